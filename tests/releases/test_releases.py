@@ -1,0 +1,87 @@
+"""What a release answered is still answered, and what it pickled still loads."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+import fusionerr as fe
+from tests.releases.record import evaluate, plain, unpickled
+
+ROWS = [
+    json.loads(line)
+    for record in sorted(Path(__file__).parent.glob("*.jsonl"))
+    for line in record.read_text(encoding="utf-8").splitlines()
+]
+ANSWERS = [pytest.param(row, id=row["call"]) for row in ROWS if "pickle" not in row]
+PICKLES = [pytest.param(row, id=row["made"]) for row in ROWS if "pickle" in row]
+
+# A pickle names the module of each class in it.
+HOMES = {
+    "_errors": "NoFormula Unreachable",
+    "analysis.report": "Report",
+    "combiners.average": "WeightedAverageCombiner",
+    "combiners.bks": "BKSCombiner",
+    "combiners.calibration": "LogisticCalibrator",
+    "combiners.fusion": "FusionClassifier",
+    "combiners.naive_bayes": "NaiveBayesCombiner",
+    "combiners.regression": "RegressionCombiner",
+    "combiners.templates": "DecisionTemplatesCombiner",
+    "combiners.weighted_vote": "WeightedVoteCombiner",
+    "models.clipped": "Clipped",
+    "models.confusions": "Confusions",
+    "models.joint": "Joint",
+    "models.multiclass": "Multiclass",
+    "models.noises.cauchy": "Cauchy",
+    "models.noises.frozen": "Noise",
+    "models.noises.laplace": "Laplace",
+    "models.noises.logistic": "Logistic",
+    "models.noises.normal": "Normal",
+    "models.noises.uniform": "Uniform",
+    "models.patterns": "PatternOfFailure PatternOfSuccess",
+    "models.unequal": "UnequalVoters",
+    "models.voters": "Voters",
+    "rules.labels": "AtLeast ThresholdVote WeightedVote",
+    "rules.soft": "GeneralizedMean TrimmedMean WeightedAverage WeightedProduct",
+    "simulation.estimate": "Estimate",
+    "verbs.bounds": "Bounds",
+    "verbs.threshold": "Outcome",
+    "verbs.verify": "Check",
+}
+
+
+def assert_kept(found, recorded, place="the answer"):
+    """A mapping may gain keys. All else stays, to the accuracy that is promised of it."""
+    if isinstance(recorded, dict):
+        assert recorded.keys() <= found.keys(), place
+        for key, inner in recorded.items():
+            assert_kept(found[key], inner, f"{place}.{key}")
+    elif isinstance(recorded, list):
+        assert len(found) == len(recorded), place
+        for index, inner in enumerate(recorded):
+            assert_kept(found[index], inner, f"{place}[{index}]")
+    elif isinstance(recorded, float):
+        assert found == pytest.approx(recorded, rel=1e-9, abs=0, nan_ok=True), place
+    else:
+        assert found == recorded, place
+
+
+@pytest.mark.parametrize("row", ANSWERS)
+def test_a_released_call_keeps_its_answer(row):
+    assert_kept(plain(evaluate(row["call"])), row["answer"])
+
+
+@pytest.mark.parametrize("row", PICKLES)
+def test_a_released_pickle_loads_and_answers_as_it_did(row):
+    thing = unpickled(row)
+    assert_kept(plain(evaluate(row["call"], it=thing)), row["answer"])
+    if "combiners" not in row["made"]:
+        assert thing == evaluate(row["made"])
+        assert hash(thing) == hash(evaluate(row["made"]))
+
+
+def test_public_classes_stay_in_their_modules():
+    public = [getattr(module, name) for module in (fe, fe.combiners) for name in module.__all__]
+    found = {each.__name__: each.__module__ for each in public if isinstance(each, type)}
+    pinned = {name: f"fusionerr.{home}" for home, names in HOMES.items() for name in names.split()}
+    assert found == pinned
