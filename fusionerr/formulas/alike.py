@@ -15,12 +15,12 @@ from fusionerr.formulas.pieces import TIE, cases
 from fusionerr.formulas.table import find, states
 from fusionerr.models.patterns import Pattern
 from fusionerr.models.voters import Voters
-from fusionerr.special.arithmetic import whole_numbers
-from fusionerr.special.fractions import as_fraction
+from fusionerr.special.core.arithmetic import whole_numbers
+from fusionerr.special.core.fractions import as_fraction
 from fusionerr.special.weighted_sum import weighted_leaders
 from fusionerr.special.whole_scores import whole_weights
-from fusionerr.symbolic.complement import complement
-from fusionerr.symbolic.numbers import Numbers, Word
+from fusionerr.symbolic.core.complement import complement
+from fusionerr.symbolic.core.data import Numbers, Word
 from fusionerr.symbolic.votes import WeightedVoteError
 
 #: The most members whose coalitions are counted by size. Independent ones can do without that.

@@ -14,12 +14,11 @@ from fusionerr.formulas.table import LARGE, states
 from fusionerr.models.clipped import Clipped
 from fusionerr.models.noises.uniform import Uniform
 from fusionerr.models.soft import HALF
-from fusionerr.symbolic.binders import i, j, x
 from fusionerr.symbolic.binomial import BinomialMass, BinomialTail
-from fusionerr.symbolic.complement import complement
 from fusionerr.symbolic.convolution import Convolution
-from fusionerr.symbolic.distributions import Difference
-from fusionerr.symbolic.power import Power
+from fusionerr.symbolic.core.binder import i, j, x
+from fusionerr.symbolic.core.complement import complement
+from fusionerr.symbolic.distributions import Difference, Power
 from fusionerr.symbolic.series import Series
 from fusionerr.symbolic.sums import IrwinHallCDF
 

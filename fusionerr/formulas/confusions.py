@@ -15,15 +15,15 @@ from fusionerr.formulas.table import states
 from fusionerr.models.chances import has_symbols
 from fusionerr.models.confusions import Confusions
 from fusionerr.models.evidence import evidence
+from fusionerr.special.core.fractions import as_fractions
 from fusionerr.special.enumeration import check_size
-from fusionerr.special.fractions import as_fractions
+from fusionerr.symbolic.core.data import Numbers, Word
+from fusionerr.symbolic.core.polynomial import polynomial
 from fusionerr.symbolic.enumerated import (
     NaiveBayesError,
     WeightedPluralityError,
     weighted_plurality,
 )
-from fusionerr.symbolic.numbers import Numbers, Word
-from fusionerr.symbolic.polynomial import polynomial
 
 _MOST_SYMBOLIC_CELLS = 3**7
 

@@ -11,7 +11,7 @@ from fusionerr.formulas.pieces import TIE, cases
 from fusionerr.formulas.table import states
 from fusionerr.models.noises.normal import Normal
 from fusionerr.models.soft import HALF, SoftModel
-from fusionerr.symbolic.binders import u
+from fusionerr.symbolic.core.binder import u
 from fusionerr.symbolic.distributions import NormalCDF
 from fusionerr.symbolic.quadrature import DoubleQuadrature, Quadrature
 

@@ -10,8 +10,8 @@ from fusionerr._errors import NoFormula
 from fusionerr._ties import Ties
 from fusionerr.formulas.pieces import TIE
 from fusionerr.models.chances import has_symbols
-from fusionerr.special.arithmetic import objects
-from fusionerr.special.fractions import as_ratio
+from fusionerr.special.core.arithmetic import objects
+from fusionerr.special.core.fractions import as_ratio
 
 
 def outcounted(fewer_right: Callable[[int], Expr], L: int, ties: Ties) -> Expr:

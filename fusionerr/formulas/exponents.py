@@ -17,9 +17,9 @@ from fusionerr.models.soft import HALF, NoiseModel, SoftModel
 from fusionerr.models.voters import Voters
 from fusionerr.rules.base import Rule
 from fusionerr.rules.catalog import as_rule
-from fusionerr.symbolic.binders import s, x
 from fusionerr.symbolic.chernoff import ChernoffRate
-from fusionerr.symbolic.complement import complement
+from fusionerr.symbolic.core.binder import s, x
+from fusionerr.symbolic.core.complement import complement
 
 
 def exponent_of(rule: Rule, model: Model) -> Expr:

@@ -14,7 +14,7 @@ from fusionerr.formulas.table import states
 from fusionerr.models.chances import has_symbols
 from fusionerr.models.evidence import evidence
 from fusionerr.models.joint import Joint, exact_arrays
-from fusionerr.special.arithmetic import objects
+from fusionerr.special.core.arithmetic import objects
 from fusionerr.special.whole_scores import optimal_weights, whole_weights
 
 

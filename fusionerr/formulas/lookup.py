@@ -20,7 +20,7 @@ from fusionerr.models.noises.uniform import Uniform
 from fusionerr.models.soft import NoiseModel, SoftModel
 from fusionerr.rules.base import Rule
 from fusionerr.rules.catalog import NAMES, as_rule
-from fusionerr.symbolic.complement import complement
+from fusionerr.symbolic.core.complement import complement
 
 _DEFAULT_RULES = ("single", "minimum", "average", "median", "vote", "oracle")
 # Under a soft model these count right votes. The other rules treat the two classes alike.

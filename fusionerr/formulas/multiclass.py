@@ -15,10 +15,10 @@ from fusionerr.formulas.table import states
 from fusionerr.models.chances import has_symbols, normalized
 from fusionerr.models.multiclass import Multiclass
 from fusionerr.models.voters import Voters
-from fusionerr.special.arithmetic import objects
+from fusionerr.special.core.arithmetic import objects
 from fusionerr.special.enumeration import check_size
 from fusionerr.special.leaders import share_of_win
-from fusionerr.symbolic.numbers import Numbers, Word
+from fusionerr.symbolic.core.data import Numbers, Word
 from fusionerr.symbolic.plurality import Multinomial, PluralityError, ThresholdVoteError
 
 

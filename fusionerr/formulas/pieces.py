@@ -7,7 +7,7 @@ from sympy import Eq, Expr, Mod, Piecewise, S, binomial, false, true
 
 from fusionerr._ties import Ties
 from fusionerr.symbolic.binomial import BinomialTail, fits
-from fusionerr.symbolic.power import Power
+from fusionerr.symbolic.distributions import Power
 
 #: How much of a tie between two classes is an error.
 TIE: dict[Ties, Expr] = {"split": S.Half, "error": S.One, "correct": S.Zero}

@@ -1,4 +1,4 @@
-"""A formula with the routes to its error, its accuracy and its log error."""
+"""A formula with the parts to its error, its accuracy and its log error."""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -12,19 +12,18 @@ from fusionerr._ties import Ties
 from fusionerr.formulas.lookup import chance_right, chance_wrong
 from fusionerr.models.base import Model
 from fusionerr.rules.base import Rule
-from fusionerr.special.chance import LOG_HALF
-from fusionerr.symbolic import compiler
-from fusionerr.symbolic.blocks import block_size
-from fusionerr.symbolic.frame import Frame, Route
-from fusionerr.symbolic.inexact import Inexact
-from fusionerr.symbolic.precise import precise
+from fusionerr.special.core.chance import LOG_HALF
+from fusionerr.symbolic.core import compiler
+from fusionerr.symbolic.core.compiled import Bindings, Compiled, block_size
+from fusionerr.symbolic.core.node import Inexact
+from fusionerr.symbolic.core.precise import precise
 
 # This near to 1, a value is rounded better from the other side: an error of 0 is an accuracy of 1.
 _NEARLY_ONE = 1 - 1e-12
 
 
 class Plan:
-    """The routes give nan for a value that is below the resolution of a convolution."""
+    """The parts give nan for a value that is below the resolution of a convolution."""
 
     def __init__(self, rule: Rule, model: Model, ties: Ties) -> None:
         self.rule, self.model, self.ties = rule, model, ties
@@ -40,55 +39,57 @@ class Plan:
         return chance_right(self.rule, self.model, self.ties)
 
     @cached_property
-    def error(self) -> Route:
+    def error(self) -> Compiled:
         return self._side(self.wrong, lambda: self.right)
 
     @cached_property
-    def accuracy(self) -> Route:
+    def accuracy(self) -> Compiled:
         return self._side(self.right, lambda: self.wrong)
 
     @cached_property
-    def log_error(self) -> Route:
+    def log_error(self) -> Compiled:
         logs = compiler.logs(self.wrong)
 
-        def route(frame: Frame) -> Any:
-            log = logs(frame)[1]
+        def compiled(bindings: Bindings) -> Any:
+            log = logs(bindings)[1]
             if self.resolution:
                 log = np.where((log > -np.inf) & (log < np.log(self.resolution)), np.nan, log)
-            return _redo(log, log > LOG_HALF, frame, lambda at: np.log1p(-self.accuracy(at)) + 0.0)
+            return _redo(
+                log, log > LOG_HALF, bindings, lambda at: np.log1p(-self.accuracy(at)) + 0.0
+            )
 
-        return route
+        return compiled
 
-    def _side(self, chance: Expr, other: Callable[[], Expr]) -> Route:
+    def _side(self, chance: Expr, other: Callable[[], Expr]) -> Compiled:
         values = compiler.values(chance)
 
-        def route(frame: Frame) -> Any:
-            value = values(frame)
+        def compiled(bindings: Bindings) -> Any:
+            value = values(bindings)
             if self.resolution:
                 value = np.where((value != 0) & (value < self.resolution), np.nan, value)
             if (value if isinstance(value, float) else np.max(value)) < _NEARLY_ONE:
                 return value
             near = (value >= _NEARLY_ONE) & (value != 1)
-            return _redo(value, near, frame, lambda at: 1 - compiler.values(other())(at))
+            return _redo(value, near, bindings, lambda at: 1 - compiler.values(other())(at))
 
-        return route
+        return compiled
 
     def precisely(self, quantity: str) -> mpf:
         """The quantity at mpmath's working precision, for a formula without symbols."""
         if quantity == "accuracy":
-            return precise(self.right)(Frame())
-        wrong = precise(self.wrong)(Frame())
+            return precise(self.right)(Bindings())
+        wrong = precise(self.wrong)(Bindings())
         if quantity == "error":
             return wrong
         return mp.log(wrong) if wrong < 0.5 else mp.log1p(-self.precisely("accuracy"))
 
 
-def _redo(found: Any, where: Any, frame: Frame, route: Route) -> Any:
-    """`found`, with the values of another route at some points."""
+def _redo(found: Any, where: Any, bindings: Bindings, compiled: Compiled) -> Any:
+    """`found`, with the values of another compiled at some points."""
     if not np.any(where):
         return found
     if np.ndim(found) == 0:
-        return route(frame)
+        return compiled(bindings)
     found = found.copy()
-    found[where] = route(frame.take(where))
+    found[where] = compiled(bindings.take(where))
     return found

@@ -13,12 +13,11 @@ from fusionerr.formulas.pieces import by_parity, every, middle_binomial, outvote
 from fusionerr.formulas.table import LARGE, states
 from fusionerr.models.noises.uniform import Uniform
 from fusionerr.models.soft import HALF, NoiseModel, SoftModel
-from fusionerr.symbolic.binders import x, z
 from fusionerr.symbolic.binomial import BinomialTail
-from fusionerr.symbolic.complement import complement
-from fusionerr.symbolic.distributions import Difference, NormalCDF, PositivePart
-from fusionerr.symbolic.power import Power
-from fusionerr.symbolic.through import At
+from fusionerr.symbolic.core.binder import x, z
+from fusionerr.symbolic.core.complement import complement
+from fusionerr.symbolic.distributions import Difference, NormalCDF, PositivePart, Power
+from fusionerr.symbolic.interpolation import At
 
 
 @states("single", under=SoftModel)

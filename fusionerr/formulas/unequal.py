@@ -15,17 +15,17 @@ from fusionerr.formulas.table import states
 from fusionerr.models.chances import has_symbols
 from fusionerr.models.evidence import evidence
 from fusionerr.models.unequal import UnequalVoters
-from fusionerr.special.fractions import as_fractions
+from fusionerr.special.core.fractions import as_fractions
 from fusionerr.special.whole_scores import whole_weights
-from fusionerr.symbolic.numbers import Numbers, Word
-from fusionerr.symbolic.polynomial import check_length, polynomial
+from fusionerr.symbolic.core.data import Numbers, Word
+from fusionerr.symbolic.core.polynomial import check_length, polynomial
 from fusionerr.symbolic.votes import (
     MeanError,
     OptimalVoteError,
     PoissonBinomialCDF,
     WeightedVoteError,
     at_most,
-    outweighed,
+    weighted_vote_masses,
 )
 
 #: A little over a million, so that the odd size just past it is in.
@@ -75,7 +75,7 @@ def weighted_vote(model: UnequalVoters, rule: Any, ties: Ties) -> Expr:
     if has_symbols(accuracies):
         check_length(accuracies)
         return polynomial(
-            partial(outweighed, *whole_weights(weights), accuracies, ties), accuracies
+            partial(weighted_vote_masses, *whole_weights(weights), accuracies, ties), accuracies
         )
     return WeightedVoteError(Numbers(weights), Numbers(accuracies), Word(ties))
 

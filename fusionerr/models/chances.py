@@ -8,7 +8,7 @@ import numpy as np
 import sympy
 
 from fusionerr._parameters import Parameter, exact, is_symbolic, read, refuse_unless
-from fusionerr.special.fractions import as_fraction, as_fractions
+from fusionerr.special.core.fractions import as_fraction, as_fractions
 
 #: How far from 1 rounding may leave a sum of probabilities, in double and in single precision.
 _ROUNDING, _SINGLE_ROUNDING = 1e-9, 1e-5

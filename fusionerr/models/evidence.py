@@ -11,7 +11,7 @@ import numpy as np
 from fusionerr.models.base import Model
 from fusionerr.models.chances import normalized
 from fusionerr.models.joint import exact_arrays
-from fusionerr.special.fractions import as_fractions
+from fusionerr.special.core.fractions import as_fractions
 
 
 class Evidence(NamedTuple):

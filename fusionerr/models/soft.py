@@ -7,8 +7,8 @@ from sympy import Expr, Lambda, Rational, S, oo
 
 from fusionerr._parameters import Parameter, exact
 from fusionerr.models.base import Model
-from fusionerr.symbolic.binders import x
 from fusionerr.symbolic.convolution import Convolution
+from fusionerr.symbolic.core.binder import x
 from fusionerr.symbolic.quadrature import Quadrature
 
 HALF = Rational(1, 2)

@@ -10,7 +10,7 @@ from fusionerr.formulas.lookup import rules_of
 from fusionerr.models.base import Model
 from fusionerr.models.soft import SoftModel
 from fusionerr.rules.base import Rule
-from fusionerr.symbolic.inexact import Inexact
+from fusionerr.symbolic.core.node import Inexact
 from fusionerr.verbs.evaluate import formula
 
 _SPANS = {"p": (0.5, 1), "rho": (0, 1), "L": (1, 25)}

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fusionerr._parameters import is_symbolic
-from fusionerr.special.fractions import as_fraction
+from fusionerr.special.core.fractions import as_fraction
 
 
 @dataclass(frozen=True, repr=False)

@@ -10,7 +10,7 @@ import numpy as np
 from fusionerr.rules.base import floats
 from fusionerr.rules.coding import ABSTAIN
 from fusionerr.rules.winners import count, winners
-from fusionerr.special.fractions import as_fraction
+from fusionerr.special.core.fractions import as_fraction
 
 # Up to this many classes, a pass over the votes for each beats one scattered count.
 _FEW_CLASSES = 16

@@ -13,7 +13,7 @@ from scipy import special
 
 from fusionerr.models.clipped import Clipped
 from fusionerr.models.soft import NoiseModel
-from fusionerr.special.fractions import as_fraction
+from fusionerr.special.core.fractions import as_fraction
 
 # Past the log-odds of any uniform number that is drawn.
 _CERTAIN = 800.0

@@ -1,1 +1,1 @@
-"""Numerics on arrays and in mpmath. Nothing here knows of ensembles."""
+"""Families of distributions, on arrays and in mpmath. Their shared methods are in `core`."""

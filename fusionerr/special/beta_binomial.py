@@ -10,10 +10,11 @@ import numpy as np
 from mpmath import mp, mpf
 from numpy.typing import ArrayLike, NDArray
 
-from fusionerr.special import binomial_precise, long_sums
+from fusionerr.special import binomial
 from fusionerr.special.binomial import deviance
-from fusionerr.special.chance import Chance
-from fusionerr.special.log_factorial import log_factorial_rest as rest
+from fusionerr.special.binomial import log_factorial_rest as rest
+from fusionerr.special.core import long_sums
+from fusionerr.special.core.chance import Chance
 
 Floats = NDArray[np.float64]
 
@@ -56,7 +57,7 @@ def precise_tail(k: int, n: int, q: mpf, p: mpf, rho: mpf) -> mpf:
     if rho == 1 or not q or not p:
         return q
     if not rho:
-        return binomial_precise.tail(k, n, Chance((lambda _: q, lambda _: p), None))
+        return binomial.precise_tail(k, n, Chance((lambda _: q, lambda _: p), None))
     size = 2 * (mp.dps * 2 // 5 + 5)
     # The log-gammas are as large as n or 1 / rho, and cancel.
     lost = max(n.bit_length(), -mp.mag(rho)) + 30

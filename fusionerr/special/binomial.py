@@ -1,13 +1,15 @@
-"""The binomial distribution in floats, right far into its tails for n up to 10**9."""
+"""The binomial distribution, right far into its tails for n up to 10**9."""
 
 import math
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from scipy.special import betainc, betaincc, gammaln
+from mpmath import mp, mpf
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import betainc, betaincc, gammaln, xlogy
 
-from fusionerr.special.chance import Chance, pick
+from fusionerr.special.core.chance import Chance, pick
 
 # Below this, the incomplete beta function loses digits to underflow on its way.
 _DEEP = 1e-250
@@ -172,3 +174,47 @@ def _log_peak(k: Any, n: Any) -> Any:
     """The log mass at k where the chance is k/n."""
     correction = stirling_error(n) - stirling_error(k) - stirling_error(n - k)
     return correction - 0.5 * np.log(2 * np.pi * k * (n - k) / n)
+
+
+def log_factorial_rest(x: ArrayLike) -> NDArray[np.float64]:
+    """log(x!) - x log(x) + x for real x >= 0, to an absolute error of 1e-14."""
+    small, large = np.minimum(x, 1.0), np.maximum(x, 1.0)
+    rest = np.log(2 * np.pi * large) / 2 + stirling_error(np.minimum(large, 1e100))
+    return np.where(small < 1, gammaln(small + 1) - xlogy(small, small) + small, rest)
+
+
+def precise_mass(k: mpf, n: mpf, q: Chance) -> mpf:
+    """The chance of exactly k successes in n trials, at mpmath's working precision."""
+    return _precise_mass(int(k), int(n), q.value, q.complement)
+
+
+def precise_tail(k: mpf, n: mpf, q: Chance) -> mpf:
+    """`tail` at mpmath's working precision."""
+    k, n = int(mp.ceil(k)), int(n)
+    if not 1 <= k <= n:
+        return mpf(k < 1)
+    p, rest = q.value, q.complement
+    if k == 1 and p < 0.5:
+        return -mp.expm1(n * mp.log1p(-p))
+    if k > n * p:
+        return _far_side(k, n, p, rest)
+    return 1 - _far_side(n - k + 1, n, rest, p)
+
+
+def _precise_mass(k: int, n: int, p: mpf, rest: mpf) -> mpf:
+    return mp.binomial(n, k) * p**k * rest ** (n - k) if 0 <= k <= n else mpf(0)
+
+
+def _far_side(k: int, n: int, p: mpf, rest: mpf) -> mpf:
+    """A tail that lies beyond the mean, whose terms only fall. They are summed in fixed point."""
+    first = _precise_mass(k, n, p, rest)
+    if not first or k == n:
+        return first
+    bits = mp.prec + 2 * n.bit_length()
+    odds = int(mp.ldexp(p / rest, bits))
+    term = total = 1 << bits
+    while term:
+        term = (term * odds >> bits) * (n - k) // (k + 1)
+        total += term
+        k += 1
+    return first * mp.ldexp(total, -bits)

@@ -6,9 +6,9 @@ from fractions import Fraction
 import numpy as np
 from scipy.special import gammaln, xlogy
 
-from fusionerr.special.characteristic import Distribution, Function, fit_density, pair_cdf
-from fusionerr.special.filon import Floats
-from fusionerr.special.gil_pelaez import Complexes, Sum, invert
+from fusionerr.special.core.characteristic import Distribution, Function, fit_density, pair_cdf
+from fusionerr.special.core.filon import Floats
+from fusionerr.special.core.gil_pelaez import Complexes, Sum, invert
 
 ACCURACY = 1e-7
 _NEGLIGIBLE = 1e-12

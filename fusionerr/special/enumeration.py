@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fusionerr.special.arithmetic import Arithmetic
+from fusionerr.special.core.arithmetic import Arithmetic
 from fusionerr.special.leaders import Leaders
 
 #: The most that c ** (L + 1) may be: the patterns, times the classes.

@@ -12,7 +12,7 @@ import numpy as np
 from mpmath import mp, mpf
 from scipy.special import gammaln
 
-from fusionerr.special.saddle import Transform, log_lower_tail, lower_tail_precisely
+from fusionerr.special.core.saddle import Transform, log_lower_tail, lower_tail_precisely
 
 _SMALL = 48
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fusionerr._ties import Ties
-from fusionerr.special.arithmetic import Arithmetic
+from fusionerr.special.core.arithmetic import Arithmetic
 
 #: The most multiplications, in machine floats and in wider numbers.
 MOST_STEPS = 10**11

@@ -14,9 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fusionerr._ties import Ties
-from fusionerr.special.arithmetic import with_complement
-from fusionerr.special.log_factorial import log_factorial_rest
-from fusionerr.special.tilting import find_tilt
+from fusionerr.special.binomial import log_factorial_rest
+from fusionerr.special.core.arithmetic import with_complement
+from fusionerr.special.core.tilting import find_tilt
 
 Floats = NDArray[np.float64]
 

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from scipy.special import gammaln, pdtr, pdtrc
 
 from fusionerr._ties import Ties
-from fusionerr.special.arithmetic import decimal_precision, decimals, floats, objects
+from fusionerr.special.core.arithmetic import decimal_precision, decimals, floats, objects
 from fusionerr.special.plurality import Race, log_plurality
 
 #: Real parts, then imaginary ones, along the first axis.

@@ -14,8 +14,8 @@ import mpmath
 import numpy as np
 from numpy.typing import NDArray
 
-from fusionerr.special.arithmetic import decimal_precision, decimals, objects, with_complement
-from fusionerr.special.tilting import find_tilt
+from fusionerr.special.core.arithmetic import decimal_precision, decimals, objects, with_complement
+from fusionerr.special.core.tilting import find_tilt
 
 Floats = NDArray[np.float64]
 

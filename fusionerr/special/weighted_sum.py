@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fusionerr.special.arithmetic import Arithmetic, objects
+from fusionerr.special.core.arithmetic import Arithmetic, objects
 from fusionerr.special.leaders import Leaders
 
 #: The sums that one half may list. It is what 40 unrelated weights need.

@@ -9,7 +9,7 @@ import numpy as np
 from mpmath import mp
 from numpy.typing import NDArray
 
-from fusionerr.special.arithmetic import whole_numbers
+from fusionerr.special.core.arithmetic import whole_numbers
 
 #: A weight with a denominator this long is an irrational number, rounded.
 _ROUNDED = 10**1000

@@ -1,1 +1,4 @@
-"""Sympy nodes for the unstable parts of formulas, and the compiler that evaluates them."""
+"""Sympy nodes for the unstable parts of formulas, by family. Their machinery is in `core`."""
+
+# The complement of any power is a binomial tail, and this module tells `complement` so.
+from fusionerr.symbolic import binomial  # noqa: F401

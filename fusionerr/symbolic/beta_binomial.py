@@ -8,13 +8,13 @@ from sympy import Add, Eq, Expr, Mul, Piecewise, Rational, S, Sum, binomial, cei
 from sympy.core.function import ArgumentIndexError
 
 from fusionerr.special import beta_binomial
-from fusionerr.special.chance import Chance
-from fusionerr.symbolic import binders, compiler
-from fusionerr.symbolic.binders import j
+from fusionerr.special.core.chance import Chance
 from fusionerr.symbolic.binomial import BinomialTail, fits
-from fusionerr.symbolic.complement import complement
-from fusionerr.symbolic.frame import Frame, SignedRoute
-from fusionerr.symbolic.node import Node
+from fusionerr.symbolic.core import binder, compiler
+from fusionerr.symbolic.core.binder import j
+from fusionerr.symbolic.core.compiled import Bindings, CompiledLog
+from fusionerr.symbolic.core.complement import complement
+from fusionerr.symbolic.core.node import Node
 
 #: The largest n that `doit` writes out, for rational arguments and for others.
 _MOST_RATIONAL_TERMS, _MOST_TERMS = 3000, 100
@@ -80,17 +80,17 @@ class BetaBinomialSlope(Node):
     def precise_kernel(k: mpf, n: mpf, q: Chance, rho: mpf, in_q: mpf, in_rho: mpf) -> mpf:
         return beta_binomial.precise_slope(k, n, q.value, rho, in_q, in_rho)
 
-    def compile_logs(self) -> SignedRoute:
-        routes = [compiler.values(argument) for argument in self.args]
+    def compile_logs(self) -> CompiledLog:
+        parts = [compiler.values(argument) for argument in self.args]
 
-        def route(frame: Frame) -> tuple[Any, Any]:
-            return np.vectorize(_signed_log_slope, "dd")(*(route(frame) for route in routes))
+        def compiled(bindings: Bindings) -> tuple[Any, Any]:
+            return np.vectorize(_signed_log_slope, "dd")(*(part(bindings) for part in parts))
 
-        return route
+        return compiled
 
     def plain(self) -> Expr:
         k, n, q, rho, in_q, in_rho = self.args
-        u, v = binders.u, binders.v
+        u, v = binder.u, binder.v
         tail = BetaBinomialTail(k, n, u, v)
         written = tail.exact() if isinstance(tail, BetaBinomialTail) else tail
         slope = (tail.plain() if written is None else written).diff((u, in_q), (v, in_rho))

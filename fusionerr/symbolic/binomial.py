@@ -3,14 +3,13 @@
 import math
 from typing import Any
 
-from sympy import Expr, Rational, S, Sum, binomial, ceiling
+from sympy import Expr, Pow, Rational, S, Sum, binomial, ceiling
 from sympy.core.function import ArgumentIndexError
 
-from fusionerr.special import binomial as floats
-from fusionerr.special import binomial_precise
-from fusionerr.symbolic.binders import j
-from fusionerr.symbolic.complement import complement
-from fusionerr.symbolic.node import Node, grouped
+from fusionerr.special import binomial as kernels
+from fusionerr.symbolic.core.binder import j
+from fusionerr.symbolic.core.complement import complement, complement_by_type
+from fusionerr.symbolic.core.node import Node, grouped
 
 #: `doit` leaves a node as it is where the exact value would run to more bits than this.
 MOST_BITS = 10**6
@@ -21,9 +20,9 @@ class BinomialTail(Node):
     """The chance of k or more successes in n trials with chance q each."""
 
     chances = (2,)
-    kernel = staticmethod(floats.tail)
-    log_kernel = staticmethod(floats.log_tail)
-    precise_kernel = staticmethod(binomial_precise.tail)
+    kernel = staticmethod(kernels.tail)
+    log_kernel = staticmethod(kernels.log_tail)
+    precise_kernel = staticmethod(kernels.precise_tail)
 
     @classmethod
     def eval(cls, k: Expr, n: Expr, q: Expr) -> Expr | None:
@@ -74,8 +73,8 @@ class BinomialMass(Node):
     """The chance of exactly k successes in n trials with chance q each."""
 
     chances = (2,)
-    log_kernel = staticmethod(floats.log_mass)
-    precise_kernel = staticmethod(binomial_precise.mass)
+    log_kernel = staticmethod(kernels.log_mass)
+    precise_kernel = staticmethod(kernels.precise_mass)
 
     def plain(self) -> Expr:
         k, n, q = self.args
@@ -92,6 +91,13 @@ class BinomialMass(Node):
             raise ArgumentIndexError(self, argindex)
         k, n, q = self.args
         return n * (BinomialMass(k - 1, n - 1, q) - BinomialMass(k, n - 1, q))
+
+
+@complement_by_type.register(Pow)
+def _not_every(power: Pow) -> Expr:
+    if power.exp.is_number and not (power.exp.is_Integer and power.exp > 0):
+        return 1 - power
+    return BinomialTail(1, power.exp, complement(power.base))
 
 
 def fits(q: Rational, n: Expr, bits: int = MOST_BITS) -> bool:

@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from fusionerr.symbolic import compiler
-from fusionerr.symbolic.binding import Binding
-from fusionerr.symbolic.complement import complement
-from fusionerr.symbolic.frame import Frame, Route, SignedRoute
-from fusionerr.symbolic.inexact import Inexact
+from fusionerr.symbolic.core import compiler
+from fusionerr.symbolic.core.binder import Binder
+from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog
+from fusionerr.symbolic.core.complement import complement
+from fusionerr.symbolic.core.node import Inexact
 
 
-class Convolution(Inexact, Binding):
+class Convolution(Inexact, Binder):
     """The chance that a sum of n copies is below a level, counting half of a tie.
 
     The arguments are one copy's distribution function as a `Lambda`, the level, n, the copy's
@@ -21,20 +21,20 @@ class Convolution(Inexact, Binding):
     resolution = 1e-6
     limitation = "a numerical convolution, right to 1e-6"
 
-    def compile_logs(self) -> SignedRoute:
+    def compile_logs(self) -> CompiledLog:
         from fusionerr.special.convolution import sum_cdf
 
         variable, symbols = self.variable, self.free_symbols
         below, above = compiler.values(self.body), compiler.values(complement(self.body))
         arguments = [compiler.values(argument) for argument in self.args[1:]]
 
-        def at_one_point(frame: Frame) -> float:
-            def function(route: Route) -> Any:
+        def at_one_point(bindings: Bindings) -> float:
+            def function(compiled: Compiled) -> Any:
                 return lambda x: np.broadcast_to(
-                    route(frame.bind(variable, np.ravel(x))), np.size(x)
+                    compiled(bindings.bind(variable, np.ravel(x))), np.size(x)
                 ).reshape(np.shape(x))
 
-            level, n, low, high, at_low, at_high = (float(each(frame)) for each in arguments)
+            level, n, low, high, at_low, at_high = (float(each(bindings)) for each in arguments)
             if level <= n * low or n == 0:
                 return float(level > 0 and n == 0)
             ends = {"at_low": at_low, "at_high": at_high}
@@ -42,13 +42,13 @@ class Convolution(Inexact, Binding):
             # Only the range of the sum, and never its rounding, may say that the chance is 0.
             return max(value, 1e-200)
 
-        def route(frame: Frame) -> tuple[Any, Any]:
-            frame = frame.only(symbols)
-            if not frame.shape:
-                return 1, np.log(at_one_point(frame))
-            return 1, np.log([at_one_point(frame.take(row)) for row in range(frame.shape[0])])
+        def compiled(bindings: Bindings) -> tuple[Any, Any]:
+            bindings = bindings.only(symbols)
+            if not bindings.shape:
+                return 1, np.log(at_one_point(bindings))
+            return 1, np.log([at_one_point(bindings.take(row)) for row in range(bindings.shape[0])])
 
-        return route
+        return compiled
 
     def shown(self, printer: Any) -> str:
         level, n, body, variable = map(printer._print, (*self.args[1:3], self.body, self.variable))

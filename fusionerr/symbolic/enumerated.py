@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from fusionerr.special.arithmetic import Arithmetic, objects
+from fusionerr.special.core.arithmetic import Arithmetic, objects
 from fusionerr.special.enumeration import enumerated_leaders
 from fusionerr.special.leaders import Leaders
 from fusionerr.special.whole_scores import whole_logs, whole_weights
-from fusionerr.symbolic.counted import Counted
+from fusionerr.symbolic.core.counted import Counted
 
 
 class Enumerated(Counted):

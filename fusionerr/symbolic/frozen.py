@@ -10,11 +10,11 @@ import numpy as np
 from sympy import Expr, S, oo
 
 from fusionerr._parameters import exact
-from fusionerr.symbolic import compiler
-from fusionerr.symbolic.data import Opaque
+from fusionerr.symbolic.core import compiler
+from fusionerr.symbolic.core.compiled import Compiled, CompiledLog
+from fusionerr.symbolic.core.data import Opaque
+from fusionerr.symbolic.core.node import Inexact
 from fusionerr.symbolic.distributions import Distribution
-from fusionerr.symbolic.frame import Route, SignedRoute
-from fusionerr.symbolic.inexact import Inexact
 
 _MIRRORED = {"cdf": "sf", "logcdf": "logsf", "ppf": "isf", "logpdf": "logpdf"}
 _QUANTILES = (1e-4, 0.02, 0.15, 0.3, 0.5, 0.7, 0.85, 0.98, 1 - 1e-4)
@@ -151,10 +151,10 @@ class FrozenQuantile(_OfLaw):
 
     sign = "F^{-1}"
 
-    def compile_values(self) -> Route:
+    def compile_values(self) -> Compiled:
         chance, law = compiler.values(self.args[0]), self.args[1]
-        return lambda frame: law.call("ppf", chance(frame))
+        return lambda bindings: law.call("ppf", chance(bindings))
 
-    def compile_logs(self) -> SignedRoute:
+    def compile_logs(self) -> CompiledLog:
         value = compiler.values(self)
-        return lambda frame: (np.sign(value(frame)), np.log(abs(value(frame))))
+        return lambda bindings: (np.sign(value(bindings)), np.log(abs(value(bindings))))

@@ -9,8 +9,8 @@ from sympy import Add, Basic, Dummy, Expr, Mul, S, Sum, Symbol, Tuple, binomial,
 
 from fusionerr._parameters import read
 from fusionerr._ties import Ties
-from fusionerr.special.arithmetic import Arithmetic, objects
-from fusionerr.special.fractions import as_fractions
+from fusionerr.special.core.arithmetic import Arithmetic, objects
+from fusionerr.special.core.fractions import as_fractions
 from fusionerr.special.leaders import (
     MOST_PRECISE_STEPS,
     check_steps,
@@ -19,9 +19,9 @@ from fusionerr.special.leaders import (
 )
 from fusionerr.special.plurality import log_plurality
 from fusionerr.special.plurality_precise import PreciseRace
-from fusionerr.symbolic.counted import Counted
-from fusionerr.symbolic.numbers import Numbers
-from fusionerr.symbolic.polynomial import is_short, polynomial
+from fusionerr.symbolic.core.counted import Counted
+from fusionerr.symbolic.core.data import Numbers
+from fusionerr.symbolic.core.polynomial import is_short, polynomial
 
 #: The most classes whose sums, one inside another, are written out.
 _MOST_NESTED = 30
@@ -81,7 +81,7 @@ class PluralityError(Multinomial):
     sign = r"P_\text{plurality}"
 
     def count(self, arithmetic: Arithmetic) -> tuple[Any, Any]:
-        return outnumbered(self.shares, int(self.args[1]), self.args[2].payload, arithmetic)
+        return plurality_masses(self.shares, int(self.args[1]), self.args[2].payload, arithmetic)
 
     def sums(self) -> Expr:
         return _over_counts(self.shares, self.args[1], self.args[2].payload)
@@ -118,7 +118,9 @@ class ThresholdVoteError(Multinomial):
         return _over_counts(self.shares, self.args[1], "error", self.args[2])
 
 
-def outnumbered(shares: np.ndarray, L: int, ties: Ties, arithmetic: Arithmetic) -> tuple[Any, Any]:
+def plurality_masses(
+    shares: np.ndarray, L: int, ties: Ties, arithmetic: Arithmetic
+) -> tuple[Any, Any]:
     """The masses of a wrong and of a right plurality vote."""
     most_tied = min(len(shares), L + 1) if ties == "split" else 2
     return multinomial_leaders(shares, L, 1, most_tied, arithmetic).lost_and_won(ties, arithmetic)

@@ -6,20 +6,19 @@ from typing import Any
 import numpy as np
 from sympy import Add, Expr, Integral, Lambda, Max, Min, Poly, S, Symbol
 
-from fusionerr.special import quadrature, quadrature_precise
-from fusionerr.symbolic import compiler
-from fusionerr.symbolic.binding import Binding
+from fusionerr.special.core import quadrature, quadrature_precise
+from fusionerr.symbolic.core import compiler
+from fusionerr.symbolic.core.binder import Binder
+from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog, in_batches
+from fusionerr.symbolic.core.node import Inexact, Node, plain, through_floats
+from fusionerr.symbolic.core.precise import precise
 from fusionerr.symbolic.distributions import Distribution, Step
-from fusionerr.symbolic.frame import Frame, Route, SignedRoute, in_batches
-from fusionerr.symbolic.inexact import Inexact, through_floats
-from fusionerr.symbolic.node import Node, plain
-from fusionerr.symbolic.precise import precise
 
 _ROWS = 256
 _HIGHEST_DEGREE = 500
 
 
-class Quadrature(Binding):
+class Quadrature(Binder):
     """The integral of a `Lambda` between two limits, of which the first is not the greater."""
 
     @classmethod
@@ -42,32 +41,34 @@ class Quadrature(Binding):
             return (value - argument.xreplace({self.variable: S.Zero})) / slope
         return None
 
-    def compile_logs(self) -> SignedRoute:
+    def compile_logs(self) -> CompiledLog:
         body, variable, symbols = compiler.logs(self.body), self.variable, self.free_symbols
         marks = [compiler.values(mark) for mark in (*self.args[1:], *self.corners())]
 
-        def integrate(frame: Frame) -> tuple[Any, Any]:
-            low, high, *corners = (np.broadcast_to(at(frame), frame.shape or 1) for at in marks)
+        def integrate(bindings: Bindings) -> tuple[Any, Any]:
+            low, high, *corners = (
+                np.broadcast_to(at(bindings), bindings.shape or 1) for at in marks
+            )
             return quadrature.integrate(
-                lambda rows, x: body(frame.bind(variable, x, rows)), low, high, corners
+                lambda rows, x: body(bindings.bind(variable, x, rows)), low, high, corners
             )
 
-        return lambda frame: in_batches(integrate, frame.only(symbols), _ROWS)
+        return lambda bindings: in_batches(integrate, bindings.only(symbols), _ROWS)
 
-    def compile_precise(self) -> Route:
+    def compile_precise(self) -> Compiled:
         if rough := self.body.atoms(Inexact):
             # On an integrand with a float's digits, the precise rule would never settle.
             return through_floats(self, rough.pop().limitation)
         body, variable = precise(self.body), self.variable
         marks = [precise(mark) for mark in (*self.args[1:], *self.corners())]
 
-        def route(frame: Frame) -> Any:
-            low, high, *corners = (at(frame) for at in marks)
+        def compiled(bindings: Bindings) -> Any:
+            low, high, *corners = (at(bindings) for at in marks)
             return quadrature_precise.integrate(
-                lambda x: body(frame.bind(variable, x)), low, high, corners
+                lambda x: body(bindings.bind(variable, x)), low, high, corners
             )
 
-        return route
+        return compiled
 
     def plain(self) -> Expr:
         if self.free_symbols or not all(mark.is_Number for mark in self.args[1:]):

@@ -8,11 +8,11 @@ import numpy as np
 from mpmath import mp, mpf
 from sympy import Add, Expr, Integer, Sum, Symbol
 
-from fusionerr.symbolic import compiler
-from fusionerr.symbolic.binding import Binding
-from fusionerr.symbolic.frame import Frame, Route, SignedRoute, in_batches
-from fusionerr.symbolic.node import plain
-from fusionerr.symbolic.precise import precise
+from fusionerr.symbolic.core import compiler
+from fusionerr.symbolic.core.binder import Binder
+from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog, in_batches
+from fusionerr.symbolic.core.node import plain
+from fusionerr.symbolic.core.precise import precise
 
 #: The sign and the log of the term of each of `rows` at the matching index.
 Terms = Callable[[np.ndarray, np.ndarray], tuple[Any, np.ndarray]]
@@ -22,37 +22,37 @@ _FEW, _TERMS = 64, 2**17
 _MOST_PRECISE, _MOST_EXACT = 200, 60
 
 
-class Series(Binding):
+class Series(Binder):
     """The sum of a `Lambda` over the whole numbers from 0 to n. The terms have one peak."""
 
-    def compile_logs(self) -> SignedRoute:
+    def compile_logs(self) -> CompiledLog:
         body, variable, symbols = compiler.logs(self.body), self.variable, self.free_symbols
         last = compiler.values(self.args[1])
 
-        def add(frame: Frame) -> tuple[Any, Any]:
-            top = np.broadcast_to(last(frame), frame.shape or 1).astype(int)
-            return _add(lambda rows, index: body(frame.bind(variable, 1.0 * index, rows)), top)
+        def add(bindings: Bindings) -> tuple[Any, Any]:
+            top = np.broadcast_to(last(bindings), bindings.shape or 1).astype(int)
+            return _add(lambda rows, index: body(bindings.bind(variable, 1.0 * index, rows)), top)
 
-        def route(frame: Frame) -> Any:
-            rows = max(1, _TERMS // int(np.max(last(frame)) + 1))
-            return in_batches(add, frame.only(symbols), rows)
+        def compiled(bindings: Bindings) -> Any:
+            rows = max(1, _TERMS // int(np.max(last(bindings)) + 1))
+            return in_batches(add, bindings.only(symbols), rows)
 
-        return route
+        return compiled
 
-    def compile_precise(self) -> Route:
+    def compile_precise(self) -> Compiled:
         body, variable, last = precise(self.body), self.variable, precise(self.args[1])
         double = self.body.has(Series)
 
-        def route(frame: Frame) -> mpf:
-            top = int(last(frame))
+        def compiled(bindings: Bindings) -> mpf:
+            top = int(last(bindings))
             if double and top > _MOST_PRECISE:
                 raise ValueError(
                     f"digits can be had for a double sum of up to {_MOST_PRECISE + 1} members, "
                     f"got {top + 1}; fe.error without digits has no such limit"
                 )
-            return mp.fsum(body(frame.bind(variable, mpf(index))) for index in range(top + 1))
+            return mp.fsum(body(bindings.bind(variable, mpf(index))) for index in range(top + 1))
 
-        return route
+        return compiled
 
     def plain(self) -> Expr:
         return Sum(plain(self.body), (self.variable, 0, self.args[1]))

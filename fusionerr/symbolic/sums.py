@@ -9,15 +9,15 @@ from sympy import Expr, Max, Piecewise, S, Sum, binomial, factorial
 from sympy.core.function import ArgumentIndexError
 
 from fusionerr.special import irwin_hall
-from fusionerr.special.chance import log1mexp
-from fusionerr.special.saddle import Transform, log_lower_tail, lower_tail_precisely
-from fusionerr.symbolic import binders, compiler
-from fusionerr.symbolic.binders import r
+from fusionerr.special.core.chance import log1mexp
+from fusionerr.special.core.saddle import Transform, log_lower_tail, lower_tail_precisely
 from fusionerr.symbolic.binomial import fits
-from fusionerr.symbolic.complement import complement
+from fusionerr.symbolic.core import binder, compiler
+from fusionerr.symbolic.core.binder import r
+from fusionerr.symbolic.core.compiled import Bindings, CompiledLog
+from fusionerr.symbolic.core.complement import complement
+from fusionerr.symbolic.core.node import Node
 from fusionerr.symbolic.distributions import Difference, Step
-from fusionerr.symbolic.frame import Frame, SignedRoute
-from fusionerr.symbolic.node import Node
 
 
 class IrwinHallCDF(Node):
@@ -97,18 +97,18 @@ class SumCDF(Node):
     def transform(cls) -> Transform:
         return Transform(cls.generating, reach=1, bend=0.5)
 
-    def compile_logs(self) -> SignedRoute:
+    def compile_logs(self) -> CompiledLog:
         level, size = map(compiler.values, self.args[:2])
         transform, order = self.transform(), self.order
 
-        def route(frame: Frame) -> tuple[Any, Any]:
-            x = level(frame)
-            sign, log = log_lower_tail(transform, -abs(x), size(frame), order)
+        def compiled(bindings: Bindings) -> tuple[Any, Any]:
+            x = level(bindings)
+            sign, log = log_lower_tail(transform, -abs(x), size(bindings), order)
             if order:
                 return np.where(x > 0, sign * (-1) ** (order - 1), sign), log
             return 1, np.where(x > 0, log1mexp(log), log)
 
-        return route
+        return compiled
 
     @classmethod
     def precise_kernel(cls, x: mpf, n: mpf, order: Any = 0) -> mpf:
@@ -119,7 +119,7 @@ class SumCDF(Node):
         x, n = self.args[:2]
         if not self.order:
             return self.definition(x, n)
-        return self.definition(binders.z, n).diff(binders.z, self.order).subs(binders.z, x)
+        return self.definition(binder.z, n).diff(binder.z, self.order).subs(binder.z, x)
 
     def opposite(self) -> Expr:
         return 1 - self if self.order else self.func(-self.args[0], self.args[1])

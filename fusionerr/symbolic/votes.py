@@ -11,13 +11,13 @@ from sympy import Expr
 
 from fusionerr._ties import Ties
 from fusionerr.special import poisson_binomial
-from fusionerr.special.arithmetic import Arithmetic
-from fusionerr.special.fractions import as_fraction
+from fusionerr.special.core.arithmetic import Arithmetic
+from fusionerr.special.core.fractions import as_fraction
 from fusionerr.special.weighted_sum import weighted_leaders, weighted_sum_masses
 from fusionerr.special.whole_scores import optimal_weights, whole_weights
-from fusionerr.symbolic.counted import Counted
-from fusionerr.symbolic.numbers import Numbers
-from fusionerr.symbolic.polynomial import polynomial
+from fusionerr.symbolic.core.counted import Counted
+from fusionerr.symbolic.core.data import Numbers
+from fusionerr.symbolic.core.polynomial import polynomial
 
 #: Up to this many members, convolving in decimals is quicker than the precise transform.
 _FEW = 1500
@@ -81,7 +81,9 @@ class WeightedVoteError(Counted):
             chances = accuracies.fractions
         else:
             chances = np.full(weights.payload.size, as_fraction(accuracies))
-        return outweighed(*whole_weights(weights.fractions), chances, ties.payload, arithmetic)
+        return weighted_vote_masses(
+            *whole_weights(weights.fractions), chances, ties.payload, arithmetic
+        )
 
     def work(self) -> float:
         weights, accuracies, _ = self.args
@@ -102,7 +104,7 @@ class OptimalVoteError(Counted):
 
     def count(self, arithmetic: Arithmetic) -> tuple[Any, Any]:
         accuracies, ties = self.args[0].fractions, self.args[1].payload
-        return outweighed(*optimal_weights(accuracies), accuracies, ties, arithmetic)
+        return weighted_vote_masses(*optimal_weights(accuracies), accuracies, ties, arithmetic)
 
     def work(self) -> float:
         return _work(optimal_weights(self.args[0].fractions)[0], self.args[0].bits)
@@ -114,7 +116,7 @@ def at_most(k: int, chances: Collection[Any], arithmetic: Arithmetic) -> tuple[A
     return few, many
 
 
-def outweighed(
+def weighted_vote_masses(
     weights: Sequence[int], slack: int, chances: Collection[Any], ties: Ties, arithmetic: Arithmetic
 ) -> tuple[Any, Any]:
     """The masses of a wrong and of a right weighted vote."""

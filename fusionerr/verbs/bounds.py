@@ -13,8 +13,8 @@ import numpy as np
 from fusionerr import _parameters
 from fusionerr.models.chances import as_floats, chances, one_number
 from fusionerr.models.joint import Joint
-from fusionerr.special.arithmetic import whole_numbers
-from fusionerr.special.fractions import as_fractions
+from fusionerr.special.core.arithmetic import whole_numbers
+from fusionerr.special.core.fractions import as_fractions
 
 #: The tables that reach a bound have a few patterns for each member, so they grow as L squared.
 MOST_LISTED = 2001

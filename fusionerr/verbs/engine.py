@@ -16,10 +16,8 @@ from fusionerr.formulas.plan import Plan
 from fusionerr.models.base import Model, check_model
 from fusionerr.rules.base import Rule
 from fusionerr.rules.catalog import as_rule
-from fusionerr.symbolic import compiler
-from fusionerr.symbolic.blocks import over
-from fusionerr.symbolic.complement import complement
-from fusionerr.symbolic.precise import precise, settled
+from fusionerr.symbolic.core.compiled import clear_caches, over
+from fusionerr.symbolic.core.precise import settled
 
 Quantity = Literal["error", "accuracy", "log_error"]
 
@@ -115,8 +113,7 @@ def make_room(model: Model) -> None:
     if sum(field.nbytes for field in _held.values()) > _MOST_BYTES:
         _plans.clear()
         _held.clear()
-        for cached in (compiler.values, compiler.logs, compiler.sharp_logs, complement, precise):
-            cached.cache_clear()
+        clear_caches()
         clear_cache()
         # A plan's routes refer back to it, so only the collector frees it.
         gc.collect()

@@ -11,8 +11,8 @@ from fusionerr._ties import Ties
 from fusionerr.formulas.lookup import chance_wrong
 from fusionerr.models.base import Model, check_model
 from fusionerr.models.soft import SoftModel
-from fusionerr.symbolic import node
 from fusionerr.symbolic.convolution import Convolution
+from fusionerr.symbolic.core import node
 from fusionerr.verbs.engine import checked, evaluate, make_room, where_known
 
 

@@ -11,8 +11,8 @@ from fusionerr._parameters import is_symbolic
 from fusionerr.formulas.exponents import exponent_of
 from fusionerr.models.base import Model, check_model
 from fusionerr.rules.base import Rule
-from fusionerr.symbolic import compiler
-from fusionerr.symbolic.blocks import over
+from fusionerr.symbolic.core import compiler
+from fusionerr.symbolic.core.compiled import over
 from fusionerr.verbs.engine import checked, generic, split
 
 

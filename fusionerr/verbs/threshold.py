@@ -19,9 +19,9 @@ from fusionerr.models.unequal import UnequalVoters
 from fusionerr.models.voters import Voters
 from fusionerr.rules.labels import AtLeast, ThresholdVote
 from fusionerr.special import beta_binomial, poisson_binomial
-from fusionerr.special.arithmetic import Arithmetic, in_floats
+from fusionerr.special.core.arithmetic import Arithmetic, in_floats
+from fusionerr.special.core.fractions import as_fractions
 from fusionerr.special.enumeration import check_size
-from fusionerr.special.fractions import as_fractions
 from fusionerr.special.leaders import Leaders, multinomial_leaders
 from fusionerr.symbolic.enumerated import weighted_plurality
 from fusionerr.verbs.evaluate import accuracy, error

@@ -7,7 +7,7 @@ import pytest
 from scipy import integrate, special, stats
 
 from fusionerr.special.convolution import sum_cdf
-from fusionerr.special.filon import spherical_bessel
+from fusionerr.special.core.filon import spherical_bessel
 
 
 def chance(law, level, n):

@@ -7,10 +7,10 @@ import mpmath
 import numpy as np
 import pytest
 
-from fusionerr.special.arithmetic import in_digits, in_logs
+from fusionerr.special.core.arithmetic import in_digits, in_logs
 from fusionerr.special.plurality import log_plurality
 from fusionerr.special.plurality_precise import PreciseRace
-from fusionerr.symbolic.plurality import outnumbered
+from fusionerr.symbolic.plurality import plurality_masses
 
 PARTS = [
     [4, 3, 2, 1],
@@ -33,7 +33,7 @@ def shares_of(parts):
 def test_floats_are_right_in_both_tails(parts, ties):
     shares = shares_of(parts)
     for L in (1, 2, 5, 24, 41):
-        expected = in_logs(partial(outnumbered, shares, L, ties))
+        expected = in_logs(partial(plurality_masses, shares, L, ties))
         found = log_plurality(np.array(shares, float), L, ties)
         assert found == pytest.approx(expected, rel=1e-11, abs=0)
 
@@ -43,7 +43,7 @@ def test_floats_are_right_in_both_tails(parts, ties):
 def test_forty_digits_are_right_in_both_tails(parts, ties):
     shares = shares_of(parts)
     with mpmath.workdps(40):
-        expected = in_digits(partial(outnumbered, shares, 20, ties))
+        expected = in_digits(partial(plurality_masses, shares, 20, ties))
         for found, chance in zip(PreciseRace(shares, 20, ties).chances(), expected, strict=True):
             assert abs(found / chance - 1) < 1e-38
 

@@ -8,8 +8,8 @@ from sympy import Expr, Lambda
 
 from fusionerr._parameters import Parameter
 from fusionerr.models.soft import NoiseModel
-from fusionerr.symbolic.binders import v, x
-from fusionerr.symbolic.complement import complement
+from fusionerr.symbolic.core.binder import v, x
+from fusionerr.symbolic.core.complement import complement
 from fusionerr.symbolic.frozen import FrozenCDF, FrozenPDF, FrozenQuantile, Law
 from fusionerr.symbolic.quadrature import Quadrature
 

@@ -7,9 +7,9 @@ from sympy import Expr, Piecewise, S, Sum, binomial, exp, gamma, log, sqrt, uppe
 
 from fusionerr._parameters import Parameter
 from fusionerr.models.soft import NoiseModel
-from fusionerr.symbolic.binders import j
+from fusionerr.symbolic.core.binder import j
+from fusionerr.symbolic.core.node import Defined
 from fusionerr.symbolic.distributions import Distribution, Step
-from fusionerr.symbolic.node import Defined
 from fusionerr.symbolic.sums import SumCDF
 
 

@@ -7,8 +7,8 @@ from sympy import Expr, Integral, Lambda, S, exp, oo, pi, sin, sinc, sinh
 
 from fusionerr._parameters import Parameter
 from fusionerr.models.soft import NoiseModel
-from fusionerr.symbolic.binders import s, t
 from fusionerr.symbolic.chernoff import ChernoffRate
+from fusionerr.symbolic.core.binder import s, t
 from fusionerr.symbolic.distributions import Distribution, Step
 from fusionerr.symbolic.sums import SumCDF
 

@@ -8,7 +8,6 @@ from sympy import Expr, S, sqrt
 
 from fusionerr._parameters import Parameter, is_symbolic, refuse_unless
 from fusionerr.models.soft import NoiseModel
-from fusionerr.special.ziggurat import standard_normal
 from fusionerr.symbolic.distributions import NormalCDF
 
 
@@ -57,7 +56,7 @@ class Normal(NoiseModel):
         return ndtri(u)
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, int]) -> np.ndarray:
-        return self.correlate(standard_normal(rng, shape))
+        return self.correlate(rng.standard_normal(shape))
 
     def correlate(self, noise: np.ndarray) -> np.ndarray:
         """Give independent draws (L, trials) the correlation rho, in place."""

@@ -6,30 +6,30 @@ from typing import Any
 import numpy as np
 from sympy import Expr, Symbol
 
-from fusionerr.special.chebyshev import interpolate
-from fusionerr.symbolic import compiler
-from fusionerr.symbolic.binding import Binding
-from fusionerr.symbolic.frame import Frame, Route, SignedRoute
-from fusionerr.symbolic.precise import precise
+from fusionerr.special.core.chebyshev import interpolate
+from fusionerr.symbolic.core import compiler
+from fusionerr.symbolic.core.binder import Binder
+from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog
+from fusionerr.symbolic.core.precise import precise
 
 _MANY = 200
 
 
-class At(Binding):
+class At(Binder):
     """The value of a `Lambda` at a point. Over many points, its logarithm is interpolated."""
 
     block = 2**18
 
-    def compile_logs(self) -> SignedRoute:
+    def compile_logs(self) -> CompiledLog:
         body, variable = compiler.logs(self.body), self.variable
         point, others = compiler.values(self.args[1]), self.args[0].free_symbols
 
-        def log_if_positive(rest: Frame, z: np.ndarray) -> np.ndarray:
+        def log_if_positive(rest: Bindings, z: np.ndarray) -> np.ndarray:
             sign, log = body(rest.bind(variable, z))
             return np.where(sign < 0, np.nan, np.broadcast_to(log, z.shape))
 
-        def route(frame: Frame) -> Any:
-            z, rest = point(frame), frame.only(others)
+        def compiled(bindings: Bindings) -> Any:
+            z, rest = point(bindings), bindings.only(others)
             if np.size(z) < _MANY:
                 return body(rest.bind(variable, z if np.ndim(z) else np.float64(z)))
             sign, log = np.ones(z.size), np.full(z.size, np.nan)
@@ -39,11 +39,11 @@ class At(Binding):
                 sign[left], log[left] = body(rest.bind(variable, z[left], left))
             return sign, log
 
-        return route
+        return compiled
 
-    def compile_precise(self) -> Route:
+    def compile_precise(self) -> Compiled:
         body, variable, point = precise(self.body), self.variable, precise(self.args[1])
-        return lambda frame: body(frame.bind(variable, point(frame)))
+        return lambda bindings: body(bindings.bind(variable, point(bindings)))
 
     def plain(self) -> Expr:
         return self.args[0](self.args[1])
@@ -71,14 +71,14 @@ class At(Binding):
         return total
 
 
-def _large_groups(frame: Frame) -> Iterator[tuple[Any, Frame]]:
+def _large_groups(bindings: Bindings) -> Iterator[tuple[Any, Bindings]]:
     """Sets of many rows at which every symbol has one value, with those values."""
-    if not frame.shape:
-        yield slice(None), frame
+    if not bindings.shape:
+        yield slice(None), bindings
         return
-    arrays = [value for value in frame.values() if isinstance(value, np.ndarray)]
+    arrays = [value for value in bindings.values() if isinstance(value, np.ndarray)]
     order = np.lexsort(arrays)
     changes = np.any([np.diff(array[order]) != 0 for array in arrays], axis=0)
     for rows in np.split(order, np.flatnonzero(changes) + 1):
         if rows.size >= _MANY:
-            yield rows, frame.take(rows[0])
+            yield rows, bindings.take(rows[0])

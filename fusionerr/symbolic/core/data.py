@@ -1,13 +1,51 @@
-"""The data that the nodes of voting theory take."""
+"""Arguments of nodes that sympy does not look into."""
 
 from collections.abc import Hashable
 from fractions import Fraction
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from sympy.core.expr import AtomicExpr
 
-from fusionerr.special.fractions import as_fraction, as_fractions
-from fusionerr.symbolic.data import Opaque
+from fusionerr.special.core.fractions import as_fraction, as_fractions
+
+
+class Opaque(AtomicExpr):
+    """An atom that carries a `payload`. Kernels get the atom itself.
+
+    A subclass says what makes two of them equal, in `identity`, and how one prints, in `label`.
+    """
+
+    is_commutative = True
+    is_number = False
+
+    def __new__(cls, payload: Any) -> "Opaque":
+        atom = super().__new__(cls)
+        atom.payload = payload
+        atom._identity = atom.identity()
+        return atom
+
+    def identity(self) -> Hashable:
+        raise NotImplementedError
+
+    def label(self) -> str:
+        raise NotImplementedError
+
+    def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
+        return type(self), (self.payload,)
+
+    def _hashable_content(self) -> tuple[Hashable]:
+        return (self._identity,)
+
+    def _sympystr(self, printer: Any) -> str:
+        return self.label()
+
+    _sympyrepr = _sympystr
+
+    def _latex(self, printer: Any) -> str:
+        return r"\text{" + self.label().replace("_", r"\_") + "}"
+
 
 _MOST_SHOWN = 20
 

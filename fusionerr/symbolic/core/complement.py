@@ -1,24 +1,23 @@
 """1 - P as an expression in which nothing cancels."""
 
-from functools import lru_cache
+from functools import singledispatch
 
 from sympy import Add, Expr, Max, Min, Mul, Piecewise, Pow, S, Symbol, expand_mul
 
+from fusionerr.symbolic.core.compiled import Compilable, cached
 
-@lru_cache(512)
+
+@cached
 def complement(chance: Expr) -> Expr:
     """One minus `chance`. It is right for any expression, and stable for these forms:
 
     a node; a ratio of polynomials; a power or a product of probabilities; a mixture with numbers
     for weights; and `Piecewise`, `Min` and `Max` of any of them.
     """
-    if hasattr(chance, "opposite"):
-        return chance.opposite()
     if is_arithmetic(chance):
         top, bottom = chance.as_numer_denom()
         return expand_mul(bottom - top) / bottom
-    rule = _RULES.get(type(chance))
-    return rule(chance) if rule else 1 - chance
+    return complement_by_type(chance)
 
 
 def is_arithmetic(expr: Expr) -> bool:
@@ -30,14 +29,17 @@ def is_arithmetic(expr: Expr) -> bool:
     return isinstance(expr, Symbol) or expr.is_Rational
 
 
-def _of_power(power: Pow) -> Expr:
-    from fusionerr.symbolic.binomial import BinomialTail
-
-    if power.exp.is_number and not (power.exp.is_Integer and power.exp > 0):
-        return 1 - power
-    return BinomialTail(1, power.exp, complement(power.base))
+@singledispatch
+def complement_by_type(chance: Expr) -> Expr:
+    return 1 - chance
 
 
+@complement_by_type.register(Compilable)
+def _of_node(node: Compilable) -> Expr:
+    return node.opposite()
+
+
+@complement_by_type.register(Mul)
 def _of_product(product: Mul) -> Expr:
     """The first factor fails, or it holds and one of the rest fails."""
     first, rest = product.as_two_terms()
@@ -47,6 +49,7 @@ def _of_product(product: Mul) -> Expr:
     return complement(first) + first * complement(rest)
 
 
+@complement_by_type.register(Add)
 def _of_sum(total: Add) -> Expr:
     weights, parts = zip(*(term.as_coeff_Mul() for term in total.args), strict=True)
     if min(weights) < 0 or sum(weights) > 1:
@@ -55,11 +58,13 @@ def _of_sum(total: Add) -> Expr:
     return Add(S.One - sum(weights), *mixed)
 
 
-_RULES = {
-    Pow: _of_power,
-    Mul: _of_product,
-    Add: _of_sum,
-    Min: lambda least: Max(*map(complement, least.args), evaluate=False),
-    Max: lambda most: Min(*map(complement, most.args), evaluate=False),
-    Piecewise: lambda cases: Piecewise(*((complement(e), when) for e, when in cases.args)),
-}
+@complement_by_type.register(Min)
+@complement_by_type.register(Max)
+def _of_extreme(extreme: Min | Max) -> Expr:
+    other = Max if isinstance(extreme, Min) else Min
+    return other(*map(complement, extreme.args), evaluate=False)
+
+
+@complement_by_type.register(Piecewise)
+def _of_cases(cases: Piecewise) -> Expr:
+    return Piecewise(*((complement(part), when) for part, when in cases.args))

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from sympy import Add, Dummy, Expr
 
-from fusionerr.special.fractions import as_fraction
-from fusionerr.symbolic.complement import is_arithmetic
-from fusionerr.symbolic.frame import Frame, Route
+from fusionerr.special.core.fractions import as_fraction
+from fusionerr.symbolic.core.compiled import Bindings, Compiled
+from fusionerr.symbolic.core.complement import is_arithmetic
 
 
 def may_cancel(total: Add) -> bool:
@@ -23,14 +23,14 @@ def may_cancel(total: Add) -> bool:
     return len(total.args) > 2 or not all(map(_is_exact, total.args))
 
 
-def careful_sum(total: Add, terms: Sequence[Route]) -> Route:
+def careful_sum(total: Add, terms: Sequence[Compiled]) -> Compiled:
     """A compensated sum, redone in decimals where it is no larger than the terms' rounding."""
     exact_terms = all(map(_is_exact, total.args))
     doubt = 1e-13 if exact_terms else 1e-3
     symbols = total.free_symbols
 
-    def route(frame: Frame) -> Any:
-        result, *others = (term(frame) for term in terms)
+    def compiled(bindings: Bindings) -> Any:
+        result, *others = (term(bindings) for term in terms)
         lost, size = 0.0, abs(result)
         for term in others:
             before, result = result, result + term
@@ -42,11 +42,11 @@ def careful_sum(total: Add, terms: Sequence[Route]) -> Route:
         if exact_terms:
             doubtful &= result != 0
         for row in np.flatnonzero(doubtful):
-            point = frame.only(symbols).take(row)
+            point = bindings.only(symbols).take(row)
             result.flat[row] = _in_decimals(total, point)
         return result[()]
 
-    return route
+    return compiled
 
 
 def _is_exact(term: Expr) -> bool:
@@ -57,7 +57,7 @@ def _is_exact(term: Expr) -> bool:
     return abs(factor.p) < 2**53 if rest == 1 else rest.is_Symbol and factor.p.bit_count() == 1
 
 
-def _in_decimals(expr: Expr, point: Frame) -> Any:
+def _in_decimals(expr: Expr, point: Bindings) -> Any:
     if expr.is_Atom:
         return as_fraction(float(point[expr]) if expr.is_Symbol else expr)
     parts = [_in_decimals(part, point) for part in expr.args]

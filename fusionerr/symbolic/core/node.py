@@ -3,18 +3,20 @@
 from typing import Any, ClassVar
 
 import numpy as np
-from mpmath import mp
-from sympy import Basic, Expr, Float, Function, Integral, S, Sum, erf, erfc
+from mpmath import mp, mpf
+from sympy import Basic, Expr, Float, Integral, S, Sum, Symbol, erf, erfc
 
-from fusionerr.symbolic import compiler, lambdified
-from fusionerr.symbolic.frame import Frame, Route, SignedRoute
-from fusionerr.symbolic.precise import guarded, precise, precise_chances
+from fusionerr.symbolic.core import compiler, lambdified
+from fusionerr.symbolic.core.compiled import Bindings, Compilable, Compiled, CompiledLog
+from fusionerr.symbolic.core.precise import guarded, precise, precise_chances
 
 # Sympy asks for a few bits whenever it wants a sign. Floats answer that at once.
 _GLANCE = 30
+# What sympy asks for on its way to the 15 digits of a plain `evalf()`, with our guard bits.
+_MOST_BITS = 135
 
 
-class Node(Function):
+class Node(Compilable):
     """A function that knows its stock form, its derivative, and how to get its value right.
 
     A subclass gives `plain`, `fdiff`, `log_kernel` and `precise_kernel`; a probability gives
@@ -24,8 +26,6 @@ class Node(Function):
 
     #: The arguments that kernels get as a `Chance`.
     chances: ClassVar[tuple[int, ...]] = ()
-    #: Whether `log_kernel` keeps its digits where the value is nearly 1.
-    sharp_near_one: ClassVar[bool] = False
     #: The function's name in LaTeX. Without one, it is shown as its stock form.
     sign: ClassVar[str] = ""
     #: The value on arrays, where there is a faster way to it than through its logarithm.
@@ -39,32 +39,28 @@ class Node(Function):
         """The same in stock sympy. Nodes that are left in it are rewritten in their turn."""
         raise NotImplementedError
 
-    def opposite(self) -> Expr:
-        """One minus the node, in a form that does not cancel."""
-        return 1 - self
-
     def exact(self) -> Expr | None:
         """What `doit` gives, where the arguments allow a closed form."""
         return None
 
-    def compile_values(self) -> Route:
+    def compile_values(self) -> Compiled:
         if self.kernel is None:
             return compiler.from_logs(compiler.logs(self))
         return self._calling(self.kernel, compiler.values, compiler.chances)
 
-    def compile_logs(self) -> SignedRoute:
+    def compile_logs(self) -> CompiledLog:
         log = self._calling(self.log_kernel, compiler.values, compiler.chances)
-        return lambda frame: (1, log(frame))
+        return lambda bindings: (1, log(bindings))
 
-    def compile_precise(self) -> Route:
+    def compile_precise(self) -> Compiled:
         return self._calling(self.precise_kernel, precise, precise_chances)
 
-    def _calling(self, kernel: Any, number: Any, chance: Any) -> Route:
-        routes = [
+    def _calling(self, kernel: Any, number: Any, chance: Any) -> Compiled:
+        parts = [
             (chance if index in self.chances else number)(argument)
             for index, argument in enumerate(self.args)
         ]
-        return lambda frame: kernel(*[route(frame) for route in routes])
+        return lambda bindings: kernel(*[part(bindings) for part in parts])
 
     @property
     def is_number(self) -> bool:
@@ -86,7 +82,7 @@ class Node(Function):
             return None
         if prec <= _GLANCE:
             with np.errstate(all="ignore"):
-                sign, log = compiler.logs(self)(Frame())
+                sign, log = compiler.logs(self)(Bindings())
             return Float(float(sign) * mp.exp(float(log)), precision=prec)
         return Float(guarded(self, {}, prec), precision=prec)
 
@@ -131,13 +127,13 @@ class Defined(Node):
     def plain(self) -> Expr:
         return self.meaning()
 
-    def compile_values(self) -> Route:
+    def compile_values(self) -> Compiled:
         return super().compile_values() if self.kernel else compiler.values(self.meaning())
 
-    def compile_logs(self) -> SignedRoute:
+    def compile_logs(self) -> CompiledLog:
         return super().compile_logs() if self.log_kernel else compiler.logs(self.meaning())
 
-    def compile_precise(self) -> Route:
+    def compile_precise(self) -> Compiled:
         return super().compile_precise() if self.precise_kernel else precise(self.meaning())
 
 
@@ -153,3 +149,37 @@ def plain(expr: Basic) -> Basic:
     if isinstance(expr, Node):
         return plain(expr.plain())
     return expr.func(*map(plain, expr.args)) if expr.has(Node) else expr
+
+
+class Inexact(Node):
+    """A node that has neither a stock form nor more digits than a float."""
+
+    #: What the node is, for the message that refuses more.
+    limitation: ClassVar[str]
+    #: The absolute error, below which a value means nothing. 0 where the error is relative.
+    resolution: ClassVar[float] = 0.0
+
+    def plain(self) -> Expr:
+        raise ValueError(f"plain=True is not possible: the formula rests on {self.limitation}")
+
+    def _eval_derivative(self, symbol: Symbol) -> Expr:
+        if symbol not in self.free_symbols:
+            return S.Zero
+        raise ValueError(f"this derivative cannot be had: the formula rests on {self.limitation}")
+
+    def compile_precise(self) -> Compiled:
+        return through_floats(self, self.limitation)
+
+
+def through_floats(node: Node, limitation: str) -> Compiled:
+    """The node's float value as an mpf, which serves `evalf` for as many digits as a float has."""
+    log, symbols = compiler.logs(node), node.free_symbols
+
+    def compiled(bindings: Bindings) -> Any:
+        if mp.prec > _MOST_BITS:
+            raise ValueError(f"more digits cannot be had: the formula rests on {limitation}")
+        with np.errstate(all="ignore"):
+            sign, found = log(Bindings((symbol, float(bindings[symbol])) for symbol in symbols))
+        return float(sign) * mp.exp(mpf(float(found)))
+
+    return compiled

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from mpmath import mp, mpf
 
-from fusionerr.special.quadrature import EDGES
+from fusionerr.special.core.quadrature import EDGES
 
 _MOST_PANELS = 3000
 

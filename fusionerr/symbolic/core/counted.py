@@ -11,9 +11,9 @@ from mpmath.libmp import to_rational
 from sympy import Expr, Rational, S, Symbol
 
 from fusionerr._parameters import exact
-from fusionerr.special.arithmetic import Arithmetic, exactly, in_digits, in_logs
-from fusionerr.symbolic.frame import Frame, Route, SignedRoute
-from fusionerr.symbolic.node import Node
+from fusionerr.special.core.arithmetic import Arithmetic, exactly, in_digits, in_logs
+from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog
+from fusionerr.symbolic.core.node import Node
 
 #: The most work, in small multiplications, for `doit`, and for a float to be rounded from it.
 _MOST_EXACT_WORK, _QUICK_WORK = 2 * 10**8, 2000
@@ -60,30 +60,30 @@ class Counted(Node):
     def _eval_derivative(self, symbol: Symbol) -> Expr:
         return self.plain().diff(symbol)
 
-    def compile_values(self, side: int = 0) -> Route:
+    def compile_values(self, side: int = 0) -> Compiled:
         return self._at_each(lambda node: node._values[side])
 
-    def compile_logs(self, side: int = 0) -> SignedRoute:
+    def compile_logs(self, side: int = 0) -> CompiledLog:
         log = self._at_each(lambda node: node._logs[side])
-        return lambda frame: (1, log(frame))
+        return lambda bindings: (1, log(bindings))
 
-    def compile_precise(self, side: int = 0) -> Route:
-        def route(frame: Frame) -> mpf:
-            point = {symbol: Rational(*to_rational(frame[symbol]._mpf_)) for symbol in symbols}
+    def compile_precise(self, side: int = 0) -> Compiled:
+        def compiled(bindings: Bindings) -> mpf:
+            point = {symbol: Rational(*to_rational(bindings[symbol]._mpf_)) for symbol in symbols}
             return self.xreplace(point).digits()[side]
 
         symbols = self.free_symbols
-        return route
+        return compiled
 
-    def _at_each(self, read: Callable[["Counted"], float]) -> Route:
+    def _at_each(self, read: Callable[["Counted"], float]) -> Compiled:
         symbols = list(self.free_symbols)
         if not symbols:
-            return lambda frame: np.float64(read(self))
+            return lambda bindings: np.float64(read(self))
 
         def at(*numbers: float) -> float:
             return read(self.xreplace(dict(zip(symbols, map(exact, numbers), strict=True))))
 
-        return lambda frame: np.vectorize(at, "d")(*(frame[symbol] for symbol in symbols))[()]
+        return lambda bindings: np.vectorize(at, "d")(*(bindings[symbol] for symbol in symbols))[()]
 
     @cached_property
     def _logs(self) -> Sequence[float]:
@@ -115,11 +115,11 @@ class Otherwise(Node):
     def fdiff(self, argindex: int = 1) -> Expr:
         return S.NegativeOne
 
-    def compile_values(self) -> Route:
+    def compile_values(self) -> Compiled:
         return self.args[0].compile_values(side=1)
 
-    def compile_logs(self) -> SignedRoute:
+    def compile_logs(self) -> CompiledLog:
         return self.args[0].compile_logs(side=1)
 
-    def compile_precise(self) -> Route:
+    def compile_precise(self) -> Compiled:
         return self.args[0].compile_precise(side=1)

@@ -10,9 +10,9 @@ import numpy as np
 from mpmath import mp
 from sympy import Expr, Symbol, default_sort_key
 
-from fusionerr.symbolic.blocks import block_size, over
-from fusionerr.symbolic.compiler import values
-from fusionerr.symbolic.precise import guarded
+from fusionerr.symbolic.core.compiled import block_size, over
+from fusionerr.symbolic.core.compiler import values
+from fusionerr.symbolic.core.precise import guarded
 
 _numbers: dict[Expr, int] = {}
 _nodes: list[tuple[Expr, list[Symbol], int]] = []

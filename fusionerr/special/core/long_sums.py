@@ -13,7 +13,7 @@ import mpmath
 import numpy as np
 from numpy.typing import NDArray
 
-from fusionerr.special.arithmetic import decimal_precision, objects
+from fusionerr.special.core.arithmetic import decimal_precision, objects
 
 Floats = NDArray[np.float64]
 

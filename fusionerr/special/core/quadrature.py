@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from fusionerr.special.chebyshev import chebyshev
+from fusionerr.special.core.chebyshev import chebyshev
 
 #: The sign and the log of the integrand of each of `rows` at the matching `x`.
 Integrand = Callable[[np.ndarray, np.ndarray], tuple[Any, np.ndarray]]

@@ -12,24 +12,24 @@ LOG_HALF = -np.log(2)
 class Chance:
     """A probability and its complement, plain and in logarithms. Each is found when first read."""
 
-    def __init__(self, routes: tuple[Callable[[Any], Any], ...], point: Any) -> None:
-        self._routes, self._point = routes, point
+    def __init__(self, parts: tuple[Callable[[Any], Any], ...], point: Any) -> None:
+        self._parts, self._point = parts, point
 
     @property
     def value(self) -> Any:
-        return self._routes[0](self._point)
+        return self._parts[0](self._point)
 
     @property
     def complement(self) -> Any:
-        return self._routes[1](self._point)
+        return self._parts[1](self._point)
 
     @cached_property
     def log(self) -> Any:
-        return self._routes[2](self._point)
+        return self._parts[2](self._point)
 
     @cached_property
     def log_complement(self) -> Any:
-        return self._routes[3](self._point)
+        return self._parts[3](self._point)
 
 
 def log1mexp(x: Any) -> Any:

@@ -9,9 +9,10 @@ import sympy
 from mpmath import mp, mpf
 from sympy import Basic, Expr
 
-from fusionerr.special.chance import Chance
-from fusionerr.symbolic.complement import complement
-from fusionerr.symbolic.frame import Frame, Route, shared
+from fusionerr.special.core.chance import Chance
+from fusionerr.symbolic.core.compiled import Bindings, Compilable, Compiled, cached, shared
+from fusionerr.symbolic.core.complement import complement
+from fusionerr.symbolic.core.data import Opaque
 
 _FUNCTIONS: dict[type, Callable[..., Any]] = {
     sympy.Add: lambda *terms: mp.fsum(terms),
@@ -28,39 +29,41 @@ _FUNCTIONS: dict[type, Callable[..., Any]] = {
 _GUARD_BITS = 48
 
 
-@lru_cache(1024)
-def precise(expr: Basic) -> Route:
-    """The route to the expression's value, in a frame of mpmath numbers."""
-    if hasattr(expr, "compile_precise"):
+@cached
+def precise(expr: Basic) -> Compiled:
+    """Compile the expression's value, under bindings to mpmath numbers."""
+    if isinstance(expr, Compilable):
         return shared(expr.compile_precise())
-    if hasattr(expr, "payload"):
-        return lambda frame: expr
+    if isinstance(expr, Opaque):
+        return lambda bindings: expr
     if expr.is_Symbol:
         return operator.itemgetter(expr)
     if expr.is_Atom:
-        return lambda frame: bool(expr) if expr.is_Boolean else _constant(expr, mp.prec)
+        return lambda bindings: bool(expr) if expr.is_Boolean else _constant(expr, mp.prec)
     if isinstance(expr, sympy.Piecewise):
         cases = [(precise(part), precise(when)) for part, when in expr.args]
-        return lambda frame: next((part(frame) for part, when in cases if when(frame)), mp.nan)
+        return lambda bindings: next(
+            (part(bindings) for part, when in cases if when(bindings)), mp.nan
+        )
     function = _FUNCTIONS.get(type(expr))
     if function is None:
         symbols = list(expr.free_symbols)
         stock = sympy.lambdify(symbols, expr, "mpmath")
-        return lambda frame: stock(*(frame[symbol] for symbol in symbols))
+        return lambda bindings: stock(*(bindings[symbol] for symbol in symbols))
     parts = [precise(part) for part in expr.args]
-    return lambda frame: function(*[part(frame) for part in parts])
+    return lambda bindings: function(*[part(bindings) for part in parts])
 
 
-def precise_chances(expr: Expr) -> Route:
-    """The route to a probability that is carried with its complement."""
-    routes = (precise(expr), lambda frame: precise(complement(expr))(frame))
-    return lambda frame: Chance(routes, frame)
+def precise_chances(expr: Expr) -> Compiled:
+    """Compile a probability that is carried with its complement."""
+    parts = (precise(expr), lambda bindings: precise(complement(expr))(bindings))
+    return lambda bindings: Chance(parts, bindings)
 
 
 def guarded(expr: Expr, point: dict[Any, Any], bits: int) -> mpf:
     """The value, found with enough guard bits for a power of 10**9 and rounded to `bits`."""
     with mp.workprec(bits + _GUARD_BITS):
-        value = precise(expr)(Frame({symbol: mp.convert(point[symbol]) for symbol in point}))
+        value = precise(expr)(Bindings({symbol: mp.convert(point[symbol]) for symbol in point}))
     with mp.workprec(bits):
         return +value
 

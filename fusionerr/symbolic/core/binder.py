@@ -1,10 +1,14 @@
-"""The base of the nodes that bind a variable, as integrals and sums do."""
+"""The nodes that bind a variable, as integrals and sums do, and the variables that they bind."""
 
 from typing import Any
 
-from sympy import DiracDelta, Expr, Lambda, S, Symbol, powsimp
+from sympy import DiracDelta, Dummy, Expr, Lambda, S, Symbol, powsimp
 
-from fusionerr.symbolic.node import Node
+from fusionerr.symbolic.core.node import Node
+
+# No symbol of a user's can be mistaken for one of these.
+i, j, r = (Dummy(name, dummy_index=index, integer=True) for index, name in enumerate("ijr"))
+s, t, u, v, x, z = (Dummy(name, dummy_index=index) for index, name in enumerate("stuvxz", 3))
 
 
 class Sealed(Lambda):
@@ -13,7 +17,7 @@ class Sealed(Lambda):
     is_Atom = True
 
 
-class Binding(Node):
+class Binder(Node):
     """A node whose first argument is a `Lambda` of one variable.
 
     The body must have no `Piecewise` in that variable, since `simplify` would move the condition

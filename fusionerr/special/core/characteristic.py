@@ -13,7 +13,7 @@ import numpy as np
 from numpy.polynomial import legendre
 from numpy.typing import NDArray
 
-from fusionerr.special.filon import Floats, wave_integrals
+from fusionerr.special.core.filon import Floats, wave_integrals
 
 Function = Callable[[Floats], Floats]
 

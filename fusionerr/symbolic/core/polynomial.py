@@ -11,7 +11,7 @@ from sympy import QQ, Dummy, Expr, default_sort_key, nsimplify
 from sympy.polys.rings import PolyRing
 
 from fusionerr._parameters import is_symbolic
-from fusionerr.special.arithmetic import Count, objects
+from fusionerr.special.core.arithmetic import Count, objects
 
 _MOST_TERMS, _MOST_DEGREE = 2**14, 101
 

@@ -1,0 +1,1 @@
+"""Methods that any family may use: arithmetics, quadrature, interpolation and inversion."""

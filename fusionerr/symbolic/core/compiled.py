@@ -1,0 +1,133 @@
+"""What an expression is compiled to, and the running of that over arrays of any shape."""
+
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
+from sympy import Expr, Function, Symbol
+
+
+class Bindings(dict[Any, Any]):
+    """Maps each symbol to one number, or to a flat array. All the arrays have one length.
+
+    It also keeps the results of shared subexpressions, under keys that are not symbols.
+    """
+
+    def take(self, rows: Any) -> "Bindings":
+        """The bindings at some of the points."""
+        return Bindings(
+            (key, value[rows] if isinstance(value, np.ndarray) else value)
+            for key, value in self.items()
+            if isinstance(key, Symbol)
+        )
+
+    def bind(self, symbol: Symbol, value: Any, rows: Any = slice(None)) -> "Bindings":
+        """`take`, with a value for one more symbol."""
+        bindings = self.take(rows)
+        bindings[symbol] = value
+        return bindings
+
+    def only(self, symbols: set[Symbol]) -> "Bindings":
+        """The bindings without the symbols that an expression does not have."""
+        return Bindings((symbol, self[symbol]) for symbol in symbols)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """(length,), or () where every symbol has one number."""
+        for key, value in self.items():
+            if isinstance(value, np.ndarray) and isinstance(key, Symbol):
+                return value.shape
+        return ()
+
+
+#: Gives an expression's value under some bindings, or its logarithm.
+Compiled = Callable[[Bindings], Any]
+#: Gives an expression's sign, and the logarithm of its modulus.
+CompiledLog = Callable[[Bindings], tuple[Any, Any]]
+
+
+Cached = TypeVar("Cached", bound=Callable[..., Any])
+
+_caches: list[Any] = []
+
+
+class Compilable(Function):
+    """What the compiler asks of a function that knows best how to evaluate itself."""
+
+    #: Whether `compile_logs` keeps its digits where the value is nearly 1.
+    sharp_near_one: ClassVar[bool] = False
+    #: How many points to take at a time.
+    block: ClassVar[int] = 2**14
+
+    def compile_values(self) -> Compiled:
+        raise NotImplementedError
+
+    def compile_logs(self) -> CompiledLog:
+        raise NotImplementedError
+
+    def compile_precise(self) -> Compiled:
+        raise NotImplementedError
+
+    def opposite(self) -> Expr:
+        """One minus the function, in a form that does not cancel."""
+        return 1 - self
+
+
+def cached(function: Cached) -> Cached:
+    """Remember the results for recent expressions, until `clear_caches`."""
+    _caches.append(lru_cache(2048)(function))
+    return _caches[-1]
+
+
+def clear_caches() -> None:
+    """Let go of all expressions that have been compiled, and of the data in them."""
+    for function in _caches:
+        function.cache_clear()
+
+
+def shared(compiled: Compiled) -> Compiled:
+    """A function that runs once under the same bindings, however many others use it."""
+
+    def once(bindings: Bindings) -> Any:
+        if compiled not in bindings:
+            bindings[compiled] = compiled(bindings)
+        return bindings[compiled]
+
+    return once
+
+
+def in_batches(compiled: CompiledLog, bindings: Bindings, rows: int) -> Any:
+    """Run a function that always gives arrays on so many points at a time, to bound its memory."""
+    if not bindings.shape:
+        return np.ravel(compiled(bindings))
+    starts = range(0, bindings.shape[0], rows)
+    return np.hstack([compiled(bindings.take(slice(start, start + rows))) for start in starts])
+
+
+def block_size(expr: Expr) -> int:
+    """Most formulas are fastest in the cache. One that interpolates wants many points at once."""
+    return max((node.block for node in expr.atoms(Compilable)), default=Compilable.block)
+
+
+def over(compiled: Compiled, point: Mapping[Symbol, Any], block: int) -> Any:
+    """A float where every symbol has one number, or else an array of the broadcast shape."""
+    arrays = [symbol for symbol, value in point.items() if isinstance(value, np.ndarray)]
+    with np.errstate(all="ignore"):
+        if not arrays:
+            return float(compiled(Bindings(point)))
+        access: Any = [*(["readonly"] for _ in arrays), ["writeonly", "allocate"]]
+        blocks: Any = np.nditer(
+            [*(point[symbol] for symbol in arrays), None],
+            flags=["external_loop", "buffered", "zerosize_ok", "refs_ok"],
+            op_flags=access,
+            op_dtypes=[float] * (len(arrays) + 1),
+            casting="unsafe",
+            buffersize=block,
+        )
+        with blocks:
+            for *inputs, output in blocks:
+                bindings = Bindings(point)
+                bindings.update(zip(arrays, inputs, strict=True))
+                output[...] = compiled(bindings)
+            return blocks.operands[-1]
