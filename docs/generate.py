@@ -12,13 +12,13 @@ from scipy import stats
 
 import fusionerr as fe
 from fusionerr._files import write_whole
-from fusionerr.formulas.lookup import size_limit
-from fusionerr.rules.catalog import NAMES, as_rule
+from fusionerr.formulas.lookup import has_formula
+from fusionerr.rules.catalog import as_rule, named_rules
 
 FOLDER = Path(__file__).parent
 ODD = sympy.Symbol("L", odd=True, positive=True)
 EVEN = 2 * sympy.Symbol("m", integer=True, positive=True)
-RULES = {f'"{name}"': name for name in NAMES} | {
+RULES = {f'"{name}"': name for name in named_rules()} | {
     "AtLeast": fe.AtLeast(2),
     "WeightedVote": fe.WeightedVote([1, 2, 3]),
     "ThresholdVote": fe.ThresholdVote(0.6),
@@ -94,11 +94,7 @@ def formulas(listed):
 
 def coverage(models):
     def mark(rule, model):
-        try:
-            size_limit(as_rule(rule), model)
-        except fe.NoFormula:
-            return ""
-        return "✓"
+        return "✓" * has_formula(as_rule(rule), model)
 
     rows = {name: [mark(rule, model) for model in models.values()] for name, rule in RULES.items()}
     lines = [f"| `{name}` | {' | '.join(marks)} |" for name, marks in rows.items() if any(marks)]
@@ -115,7 +111,7 @@ def reference(module):
     lines = ["| name | what it is |", "|---|---|"]
     for name in sorted(module.__all__, key=lambda name: name[0].isupper()):
         thing = getattr(module, name)
-        if callable(thing):
+        if callable(thing) and name != "Parameter":
             plain = isinstance(thing, type) and (issubclass(thing, Exception) or name == "Report")
             summary = " ".join(inspect.getdoc(thing).split("\n\n")[0].split())
             lines.append(f"| `{name}{'' if plain else signature(thing)}` | {summary} |")
@@ -123,6 +119,9 @@ def reference(module):
 
 
 def part(name):
+    if name.endswith("recipe"):
+        source = (FOLDER / "recipes" / f"{name.split()[0]}.py").read_text(encoding="utf-8")
+        return f"```python\n{source}```"
     if name in FORMULAS:
         return formulas(FORMULAS[name])
     if name.endswith("models"):
@@ -132,7 +131,7 @@ def part(name):
 
 def pages():
     """Each page's path, and what its text should be."""
-    for path in (FOLDER / "formulas.md", FOLDER / "reference.md"):
+    for path in (FOLDER / f"{name}.md" for name in ("extending", "formulas", "reference")):
         text = re.sub(
             r"<!-- ([a-z ]+) -->\n.*?<!-- end -->",
             lambda found: f"<!-- {found[1]} -->\n\n{part(found[1])}\n\n<!-- end -->",

@@ -12,9 +12,10 @@ from importlib import import_module as _import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from fusionerr import plot, symbols
+    from fusionerr import extend, plot, symbols
     from fusionerr._errors import NoFormula, Unreachable
     from fusionerr.analysis import Report, analyze
+    from fusionerr.models.base import Model
     from fusionerr.models.clipped import Clipped
     from fusionerr.models.confusions import Confusions
     from fusionerr.models.joint import Joint
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from fusionerr.models.patterns import PatternOfFailure, PatternOfSuccess
     from fusionerr.models.unequal import UnequalVoters
     from fusionerr.models.voters import Voters
+    from fusionerr.rules.base import Rule
     from fusionerr.rules.labels import AtLeast, ThresholdVote, WeightedVote
     from fusionerr.rules.soft import GeneralizedMean, TrimmedMean, WeightedAverage, WeightedProduct
     from fusionerr.simulation.estimate import Estimate
@@ -35,8 +37,14 @@ if TYPE_CHECKING:
     from fusionerr.verbs.compare import compare
     from fusionerr.verbs.crossover import crossover
     from fusionerr.verbs.diagnostics import repeated_tests
-    from fusionerr.verbs.evaluate import accuracy, error, formula, log_error, misclassification
-    from fusionerr.verbs.exponent import exponent
+    from fusionerr.verbs.evaluate import (
+        accuracy,
+        error,
+        exponent,
+        formula,
+        log_error,
+        misclassification,
+    )
     from fusionerr.verbs.fuse import fuse, support
     from fusionerr.verbs.simulate import simulate
     from fusionerr.verbs.size import required_size
@@ -57,6 +65,7 @@ __all__ = [
     "Joint",
     "Laplace",
     "Logistic",
+    "Model",
     "Multiclass",
     "NoFormula",
     "Noise",
@@ -65,6 +74,7 @@ __all__ = [
     "PatternOfFailure",
     "PatternOfSuccess",
     "Report",
+    "Rule",
     "ThresholdVote",
     "TrimmedMean",
     "UnequalVoters",
@@ -80,6 +90,7 @@ __all__ = [
     "crossover",
     "error",
     "exponent",
+    "extend",
     "formula",
     "fuse",
     "log_error",
@@ -100,6 +111,7 @@ __all__ = [
 _NAMES = {
     "_errors": ["NoFormula", "Unreachable"],
     "analysis": ["Report", "analyze"],
+    "models.base": ["Model"],
     "models.clipped": ["Clipped"],
     "models.confusions": ["Confusions"],
     "models.joint": ["Joint"],
@@ -113,6 +125,7 @@ _NAMES = {
     "models.patterns": ["PatternOfFailure", "PatternOfSuccess"],
     "models.unequal": ["UnequalVoters"],
     "models.voters": ["Voters"],
+    "rules.base": ["Rule"],
     "rules.labels": ["AtLeast", "ThresholdVote", "WeightedVote"],
     "rules.soft": ["GeneralizedMean", "TrimmedMean", "WeightedAverage", "WeightedProduct"],
     "simulation.estimate": ["Estimate"],
@@ -120,8 +133,14 @@ _NAMES = {
     "verbs.compare": ["compare"],
     "verbs.crossover": ["crossover"],
     "verbs.diagnostics": ["repeated_tests"],
-    "verbs.evaluate": ["accuracy", "error", "formula", "log_error", "misclassification"],
-    "verbs.exponent": ["exponent"],
+    "verbs.evaluate": [
+        "accuracy",
+        "error",
+        "exponent",
+        "formula",
+        "log_error",
+        "misclassification",
+    ],
     "verbs.fuse": ["fuse", "support"],
     "verbs.simulate": ["simulate"],
     "verbs.size": ["required_size"],
@@ -132,7 +151,7 @@ _HOMES = {name: module for module, names in _NAMES.items() for name in names}
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("combiners", "plot", "symbols"):
+    if name in ("combiners", "extend", "plot", "symbols"):
         return _import_module(f"fusionerr.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'fusionerr' has no attribute {name!r}")

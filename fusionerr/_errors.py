@@ -13,6 +13,14 @@ class NoFormula(ValueError):
     """
 
 
+class OutOfReach(ValueError):
+    """An exact method is past its limit. The verbs add whether a simulation would do."""
+
+
+class Unstated(NoFormula, OutOfReach):
+    """The same, where there is no formula at all."""
+
+
 class Unreachable(ValueError):
     """No number of members meets the target. `floor` is the error that none goes below.
 

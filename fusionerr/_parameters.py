@@ -1,7 +1,7 @@
 """Reading and checking the numbers that users pass."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping, Set
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any, TypeAlias
@@ -54,10 +54,45 @@ def size(name: str, value: object) -> Parameter:
 
 def count(name: str, value: object) -> int:
     """One whole number from 1 up: neither an array nor a symbol."""
-    number = size(name, value)
-    if not isinstance(number, int):
+    whole = size(name, value)
+    if not isinstance(whole, int):
         raise TypeError(f"{name} must be one whole number, got {value!r}")
-    return number
+    return whole
+
+
+def number(name: str, value: Any) -> Any:
+    """One real number, which may be infinite: neither an array nor a symbol."""
+    # Through its text, so that a float32 typed as 0.1 stays 0.1.
+    found = read(name, float(str(value)) if isinstance(value, np.floating) else value)
+    if found is None or isinstance(found, np.ndarray) or is_symbolic(found):
+        raise TypeError(f"{name} must be a real number, got {value!r}")
+    if found != found:
+        raise ValueError(f"{name} must be a real number, got nan")
+    return found
+
+
+def vector(name: str, values: Any) -> tuple[Any, ...]:
+    """A list of finite numbers or sympy symbols, as a tuple."""
+    if not is_list(values):
+        raise TypeError(f"{name} must be a list of numbers, got {values!r}")
+    entries = tuple(v if is_symbolic(v) else number(f"each of {name}", v) for v in values)
+    if not entries:
+        raise ValueError(f"{name} must hold at least one number, got an empty list")
+    for entry in entries:
+        if not is_symbolic(entry) and abs(entry) == math.inf:
+            raise ValueError(f"{name} must be finite, got {entry}")
+    return entries
+
+
+def as_floats(name: str, values: Any) -> np.ndarray:
+    """Entries that have been read, as floats, where symbols are of no use."""
+    try:
+        return np.asarray(values, dtype=float)
+    except TypeError:
+        symbol = next(filter(is_symbolic, np.ravel(values)))
+        raise ValueError(
+            f"{name} must be numbers here, got the symbol {symbol}; fe.formula takes symbols"
+        ) from None
 
 
 def within(name: str, value: object, allowed: Callable[[Any], Any], wording: str) -> Parameter:
@@ -106,6 +141,8 @@ def read(name: str, value: Any) -> Parameter:
             return float(value)
         return Fraction(str(value))
     if isinstance(value, sympy.Expr):
+        if value in (sympy.oo, -sympy.oo):
+            return float(value)
         if value.is_number and not value.is_real:
             raise ValueError(f"{name} must be a finite real number, got {value}")
         return value
@@ -142,11 +179,17 @@ def _core(array: np.ndarray) -> np.ndarray:
 
 def _read_elements(name: str, array: np.ndarray) -> np.ndarray:
     numbers = [read(name, element) for element in array.flat]
-    for number in numbers:
-        if type(number) not in (int, float, Fraction):
-            raise TypeError(f"{name} must be a regular array of numbers, but holds {number!r}")
+    for entry in numbers:
+        if type(entry) not in (int, float, Fraction):
+            raise TypeError(f"{name} must be a regular array of numbers, but holds {entry!r}")
     kind = object if Fraction in map(type, numbers) else None
     return np.array(numbers, dtype=kind).reshape(array.shape)
+
+
+def is_list(values: object) -> bool:
+    """Whether the value has entries in an order, and is not text."""
+    unordered = isinstance(values, str | bytes | Mapping | Set)
+    return not unordered and isinstance(values, Iterable) and np.iterable(values)
 
 
 def is_symbolic(value: object) -> bool:

@@ -1,4 +1,4 @@
-"""How each rule looks in a picture. It is plain data, so that any layer can draw with it."""
+"""The colours and the style of pictures. It is plain data, so that any layer can draw with it."""
 
 from typing import Any, NamedTuple
 
@@ -9,34 +9,15 @@ INK, GREY, FAINT = "#222222", "#888888", "#E6E6E6"
 
 
 class Look(NamedTuple):
-    """A line's colour, marker and dashes. No two rules share a marker, so print tells them too."""
+    """A line's colour, marker and dashes.
+
+    No two rules share a marker, so print tells them too. Those that often coincide are dashed.
+    """
 
     color: str
     marker: str
     linestyle: str = "-"
 
-
-# Rules that often coincide (minimum, maximum and product; median and vote) are dashed.
-_RULES = {
-    "single": Look(INK, "s"),
-    "minimum": Look(VERMILION, "v"),
-    "maximum": Look(WINE, "^", "--"),
-    "average": Look(BLUE, "P"),
-    "average_clt": Look(SKY, "x", "--"),
-    "median": Look(GREEN, "o"),
-    "vote": Look(ORANGE, "D", "--"),
-    "majority": Look(INDIGO, "p"),
-    "product": Look(PINK, "X", "--"),
-    "oracle": Look(GREY, "*", ":"),
-    "naive_bayes": Look(OLIVE, "h"),
-    "at_least": Look(WINE, ">"),
-    "weighted_vote": Look(SKY, "d"),
-    "threshold_vote": Look(PINK, "<", "-."),
-    "trimmed_mean": Look(OLIVE, "8", "-."),
-    "generalized_mean": Look(INDIGO, "H", "-."),
-    "weighted_average": Look(SKY, "+", "-."),
-    "weighted_product": Look(WINE, "1", "-."),
-}
 
 #: For lines that are not rules, in this order.
 SERIES = (
@@ -75,8 +56,3 @@ RC: dict[Any, Any] = {
     "figure.constrained_layout.use": True,
     "svg.hashsalt": "fusionerr",
 }
-
-
-def look(name: str) -> Look:
-    """The look of the rule with this name."""
-    return _RULES.get(name, Look(INDIGO, "2", "-."))

@@ -15,8 +15,11 @@ class Table:
     def __repr__(self) -> str:
         return "\n".join("  ".join(line).rstrip() for line in zip(*self.columns(), strict=True))
 
-    def columns(self) -> list[list[str]]:
-        """Each column's cells, header first, padded to one width on the screen."""
+    def columns(self, to_right: Sequence[bool] = ()) -> list[list[str]]:
+        """Each column's cells, header first, padded to one width on the screen.
+
+        `to_right` says for each column whether it goes there, in place of the usual.
+        """
         from rich.cells import cell_len
 
         columns: list[list[str]] = []
@@ -24,7 +27,8 @@ class Table:
             texts = [str(cell) for cell in cells]
             width = max(map(cell_len, texts))
             gaps = {text: " " * (width - cell_len(text)) for text in texts}
-            columns.append([gaps[text] + text if columns else text + gaps[text] for text in texts])
+            right = to_right[len(columns)] if to_right else bool(columns)
+            columns.append([gaps[text] + text if right else text + gaps[text] for text in texts])
         return columns
 
     def _repr_html_(self) -> str:

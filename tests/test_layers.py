@@ -1,6 +1,7 @@
 """Imports run one way, and the calculator starts without the heavy libraries."""
 
 import ast
+import graphlib
 import subprocess
 import sys
 from pathlib import Path
@@ -12,8 +13,9 @@ PACKAGE = Path(fusionerr.__file__).parent
 LAYERS = [
     {"__main__", "cli", "plot", "experiments"},
     {"analysis", "combiners"},
-    {"__init__", "verbs"},
+    {"__init__", "extend", "verbs"},
     {"formulas", "simulation"},
+    {"pairs"},
     {"models", "rules"},
     {"symbolic"},
     {"special"},
@@ -45,6 +47,21 @@ def test_no_part_imports_one_above_or_beside_it():
             if other < depth or (other == depth and 2 <= depth < len(LAYERS)):
                 wrong.append(f"{path.relative_to(PACKAGE)} imports {part}")
     assert wrong == []
+
+
+def test_symbolic_and_special_have_no_circle_and_their_cores_know_no_family():
+    for part in ("symbolic", "special"):
+        graph = {}
+        for path in (PACKAGE / part).rglob("[!_]*.py"):
+            own = ".".join(("fusionerr", *path.relative_to(PACKAGE).with_suffix("").parts))
+            nodes = ast.walk(ast.parse(path.read_text(encoding="utf-8")))
+            imports = [node for node in nodes if isinstance(node, ast.ImportFrom)]
+            graph[own] = {node.module for node in imports}
+            graph[own] |= {f"{node.module}.{name.name}" for node in imports for name in node.names}
+        graphlib.TopologicalSorter(graph).prepare()
+        core = {module for module in graph if ".core." in module}
+        assert core
+        assert not set().union(*map(graph.get, core)) & (graph.keys() - core)
 
 
 def test_the_calculator_loads_no_heavy_library():

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import sympy
 import typer
 from typer.testing import CliRunner
 
@@ -18,11 +19,11 @@ from fusionerr.cli import app
 from fusionerr.models.base import Model
 from fusionerr.models.catalog import named_models
 from fusionerr.rules.base import Rule
-from fusionerr.rules.catalog import NAMES
+from fusionerr.rules.catalog import named_rules
 
 PUBLIC = {
     f"{module.__name__}.{name}": getattr(module, name)
-    for module in (fe, fe.symbols, fe.plot, fe.combiners)
+    for module in (fe, fe.symbols, fe.extend, fe.plot, fe.combiners)
     for name in module.__all__
 }
 COMMANDS = [
@@ -37,11 +38,11 @@ COMMANDS = [
 
 def python_names():
     for name, thing in PUBLIC.items():
-        bare = not callable(thing) or thing is fe.Report or thing is fe.NoFormula
+        bare = not callable(thing) or thing in (fe.Report, fe.NoFormula, fe.extend.Parameter)
         yield name if bare or name.startswith("fusionerr.symbols") else f"{name}{signature(thing)}"
-        if inspect.isclass(thing) and not issubclass(thing, Model | Rule):
+        if inspect.isclass(thing) and not issubclass(thing, Model | Rule | sympy.Basic):
             yield from (f"{name}.{member}" for member in members(thing))
-    yield from (f"rule {name}" for name in NAMES)
+    yield from (f"rule {name}" for name in named_rules())
 
 
 def members(cls):
@@ -57,11 +58,7 @@ def flags():
     for name, command in typer.main.get_command(app).commands.items():
         options = (flag for each in command.params for flag in (*each.opts, *each.secondary_opts))
         yield from (f"{name} {flag}" for flag in options if flag.startswith("-"))
-    # The manual's example of a new noise is a model too, once it has run.
-    shipped = (
-        name for name, cls in named_models().items() if cls.__module__.startswith("fusionerr")
-    )
-    yield from (f"model {name}" for name in shipped)
+    yield from (f"model {name}" for name in named_models())
 
 
 def keys(value, path):
@@ -98,7 +95,9 @@ def test_the_public_surface_is_the_pinned_one():
     assert surface() == pinned.splitlines()
 
 
-@pytest.mark.parametrize("name", [name for name in PUBLIC if "symbols" not in name])
+@pytest.mark.parametrize(
+    "name", [name for name in PUBLIC if "symbols" not in name and not name.endswith("Parameter")]
+)
 def test_every_public_name_has_an_example(name):
     assert doctest.DocTestParser().get_examples(PUBLIC[name].__doc__)
 

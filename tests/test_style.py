@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 from matplotlib.colors import to_rgb
 
-from fusionerr._style import look
-from fusionerr.rules import labels, soft
-from fusionerr.rules.catalog import NAMES
+from fusionerr.rules.catalog import as_rule, rule_classes
+from fusionerr.rules.function import Function
 
 # What a dichromat sees of linear RGB (Viénot, Brettel and Mollon, 1999).
 DICHROMATS = {
@@ -16,17 +15,13 @@ DICHROMATS = {
 
 
 def test_no_two_rules_share_a_marker():
-    classes = [*vars(labels).values(), *vars(soft).values()]
-    names = {
-        *NAMES,
-        *(cls.name for cls in classes if isinstance(cls, type) and "name" in vars(cls)),
-    }
-    assert len({look(name).marker for name in [*names, "function"]}) == len(names) + 1
+    classes = [*rule_classes().values(), Function]
+    assert len({cls.look.marker for cls in classes}) == len(classes) == 19
 
 
 @pytest.mark.parametrize("sight", DICHROMATS)
 def test_the_usual_rules_differ_for_colour_blind_readers(sight):
     rules = ["single", "minimum", "average", "median", "vote"]
-    linear = np.array([to_rgb(look(rule).color) for rule in rules]) ** 2.2
+    linear = np.array([to_rgb(as_rule(rule).look.color) for rule in rules]) ** 2.2
     seen = np.clip(linear @ np.transpose(DICHROMATS[sight]), 0, 1) ** (1 / 2.2)
     assert min(np.linalg.norm(a - b) for a, b in itertools.combinations(seen, 2)) > 0.15

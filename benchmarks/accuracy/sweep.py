@@ -11,6 +11,7 @@ from benchmarks.accuracy.families import (
     clipped,
     correlated,
     frozen,
+    hardened,
     noises,
     unequal,
 )
@@ -24,6 +25,7 @@ FAMILIES: dict[str, Callable[[Draws], Cases]] = {
     "noise": frozen.cases,
     "clipped": clipped.cases,
     "correlated": correlated.cases,
+    "hardened": hardened.cases,
     "voters": alike.voters,
     "beta-binomial": alike.correlated_voters,
     "patterns": alike.patterns,

@@ -21,7 +21,7 @@ SKILLS = np.vstack([(1e-3, 1e3), 24 * np.column_stack([_MEANS, 1 - _MEANS]), (1e
 #: Its values of α, from a single rival to scattered errors.
 SCATTERS = np.array([1e-6, 0.3, 1, 3, 10])
 #: Its betas for the chance of a blank: seldom, often, mostly.
-SILENCES = np.array([(0.2, 10), (2, 4), (4, 2)])
+BLANK_RATES = np.array([(0.2, 10), (2, 4), (4, 2)])
 BOOTSTRAPS = 24
 #: n votes fix only n moments of θ. Stopping early keeps the rest smooth.
 EM_STEPS = 100
@@ -33,14 +33,14 @@ CLEAR_GAIN = 4
 class Difficulty:
     """The kinds, and what the fits say about them. The last kind is the best single one.
 
-    `skill` and `silence` have a row of beta shapes for each kind. `likelihood` is (patterns,
+    `skill` and `blank_rate` have a row of beta shapes for each kind. `likelihood` is (patterns,
     kinds), up to a factor in each row. `mixtures` has a row of the kinds' weights for the data,
     then one for each bootstrap. `trust` is the single kind's weight against the mixture.
     """
 
     skill: np.ndarray
     scatter: np.ndarray
-    silence: np.ndarray
+    blank_rate: np.ndarray
     likelihood: np.ndarray
     mixtures: np.ndarray
     trust: float
@@ -53,20 +53,20 @@ def fit_difficulty(patterns: Patterns, rivals: int, rng: np.random.Generator) ->
     scatters = SCATTERS[:1]
     if rivals > 1:
         scatters = np.append(SCATTERS, _fit_scatter(patterns, rivals))
-    silences = np.array([fit_beta(blank, right + wrong, weight)])
+    blank_rates = np.array([fit_beta(blank, right + wrong, weight)])
     if patterns.mean(blank / patterns.votes) > 0.01:
-        silences = np.vstack([SILENCES, silences])
+        blank_rates = np.vstack([BLANK_RATES, blank_rates])
 
-    i, j, k = np.indices((len(skills), len(scatters), len(silences))).reshape(3, -1)
+    i, j, k = np.indices((len(skills), len(scatters), len(blank_rates))).reshape(3, -1)
     logs = (
         _log_beta_binomial(right[:, None], wrong[:, None], *skills.T)[:, i]
         + _log_clustering(patterns, scatters, rivals)[:, j]
-        + _log_beta_binomial(blank[:, None], (right + wrong)[:, None], *silences.T)[:, k]
+        + _log_beta_binomial(blank[:, None], (right + wrong)[:, None], *blank_rates.T)[:, k]
     )
     likelihood = np.exp(np.maximum(logs - logs.max(axis=1, keepdims=True), -60))
     mixtures = _mixtures(likelihood, patterns, rng)
     trust = _trust(likelihood, mixtures, weight)
-    return Difficulty(skills[i], scatters[j], silences[k], likelihood, mixtures, trust)
+    return Difficulty(skills[i], scatters[j], blank_rates[k], likelihood, mixtures, trust)
 
 
 def fit_beta(hits: np.ndarray, misses: np.ndarray, weight: np.ndarray) -> tuple[float, float]:

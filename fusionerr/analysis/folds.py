@@ -3,6 +3,7 @@
 import numpy as np
 
 from fusionerr.analysis.tally import Tally, blocks
+from fusionerr.special.core.splitmix import scramble
 
 _NAME_BITS = 24
 
@@ -18,13 +19,17 @@ class Folds:
     def __init__(self, tally: Tally) -> None:
         ensemble = tally.ensemble
         truths = np.bincount(ensemble.truth, minlength=tally.classes)
-        members = _mix(_mix(tally.member_right) + _mix(~tally.member_votes))
-        labels = _mix(_mix(tally.label_votes) + _mix(~truths))
-        keys = _mix(_hash_items(tally, members, labels) + _mix(tally.place))
-        named = _hash_items(tally, _mix(~np.arange(len(members))), _mix(np.arange(len(labels))))
+        members = scramble(scramble(tally.member_right) + scramble(~tally.member_votes))
+        labels = scramble(scramble(tally.label_votes) + scramble(~truths))
+        keys = scramble(_hash_items(tally, members, labels) + scramble(tally.place))
+        named = _hash_items(
+            tally, scramble(~np.arange(len(members))), scramble(np.arange(len(labels)))
+        )
 
         # One sort puts equal keys together, and exact copies together among them.
-        words = (_mix(keys) >> _NAME_BITS << _NAME_BITS) | (_mix(named) >> (64 - _NAME_BITS))
+        words = (scramble(keys) >> _NAME_BITS << _NAME_BITS) | (
+            scramble(named) >> (64 - _NAME_BITS)
+        )
         self._order = np.argsort(words)
         words = words[self._order]
         firsts, self._sizes = _runs(words >> _NAME_BITS)
@@ -33,7 +38,7 @@ class Folds:
 
     def deal(self, folds: int, shuffle: int = 0) -> np.ndarray:
         """Each item's fold. Another `shuffle` deals differently."""
-        turn = np.argsort(_mix(self._keys + np.uint64(shuffle))) if shuffle else slice(None)
+        turn = np.argsort(scramble(self._keys + np.uint64(shuffle))) if shuffle else slice(None)
         before = np.empty_like(self._sizes)
         before[turn] = np.cumsum(self._sizes[turn]) - self._sizes[turn]
         fold = np.empty(len(self._order), np.int64)
@@ -50,7 +55,7 @@ def _runs(words: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _hash_items(tally: Tally, members: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """A word for each item's truth, votes and supports, given one for each member and label."""
     with_blank = np.append(labels, np.uint64(1))
-    words = _mix(~labels)[tally.ensemble.truth]
+    words = scramble(~labels)[tally.ensemble.truth]
     for rows, block in blocks(tally.ensemble):
         said = with_blank.take(block.votes, mode="wrap")
         if block.voters is None:
@@ -59,14 +64,5 @@ def _hash_items(tally: Tally, members: np.ndarray, labels: np.ndarray) -> np.nda
             words[rows] += np.add.reduceat(said * members[block.voters], block.starts[:-1])
         if block.profiles is not None:
             bits = np.ascontiguousarray(block.profiles, dtype=float).view(np.uint64)
-            words[rows] += _mix(bits) @ labels @ members
+            words[rows] += scramble(bits) @ labels @ members
     return words
-
-
-def _mix(values: np.ndarray) -> np.ndarray:
-    """SplitMix64's scrambling of 64-bit words."""
-    words = values.astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        words ^= words >> np.uint64(shift)
-        words *= np.uint64(factor)
-    return words ^ (words >> np.uint64(31))

@@ -1,7 +1,7 @@
 """How the plurality's error on these items would change, had each of them L votes.
 
-A *future* of an item is a draw of its chances for each label, given the votes that it has. The
-missing votes are drawn from those chances. All fits share one set of futures, by reweighting.
+An item's chances for each label are drawn from their posterior, given the votes that it has, and
+its missing votes from those chances. All fits share one set of posterior draws, by reweighting.
 """
 
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from fusionerr.analysis.interval import Z
 from fusionerr.analysis.patterns import Patterns, plurality_cost
 
 PATTERNS = 1000
-FUTURES = 20_000
+POSTERIOR_DRAWS = 20_000
 #: The wrong labels that are followed: an item's commonest, and some that it has not had yet.
 LEADERS = 12
 NEWCOMERS = 8
@@ -40,9 +40,9 @@ class Forecaster:
         fit = fit_difficulty(patterns, classes - 1, rng)
         self.trust = fit.trust
 
-        self.futures = _allotment(patterns, fit)
-        self.rows = np.repeat(np.arange(len(patterns)), self.futures)
-        self.starts = np.cumsum(self.futures) - self.futures
+        self.draws = _allotment(patterns, fit)
+        self.rows = np.repeat(np.arange(len(patterns)), self.draws)
+        self.starts = np.cumsum(self.draws) - self.draws
         kinds, self.weights = self._draw_kinds(fit, rng)
         self.counts, self.shares = _draw_shares(patterns, self.rows, fit, kinds, classes - 1, rng)
         self.present = self._cost(self.counts[self.starts])
@@ -64,9 +64,9 @@ class Forecaster:
         doubt = np.maximum(squares - expected**2, 0)
         unseen = patterns.mean(missing / L)
         variances = [
-            # How the missing votes fall; how the futures fell; which patterns were kept.
+            # How the missing votes fall; how the draws fell; which patterns were kept.
             patterns.weight @ doubt / N**2,
-            patterns.weight**2 @ (doubt / self.futures) / N**2,
+            patterns.weight**2 @ (doubt / self.draws) / N**2,
             patterns.thinning_variance(expected - self.present),
             # The mixture's fit, the choice between the two fits, and that of "no change".
             refits,
@@ -85,7 +85,7 @@ class Forecaster:
     def _draw_kinds(
         self, fit: Difficulty, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Each future's kind, and its weights under the single kind, the mixture and bootstraps."""
+        """Each draw's kind, and its weights under the single kind, the mixture and bootstraps."""
         rows = self.rows
         proposal = fit.likelihood * (fit.mixtures[0] + fit.mixtures.mean(axis=0))
         share = np.clip(fit.trust, 0.25, 0.6)
@@ -94,8 +94,8 @@ class Forecaster:
 
         # Evenly spaced draws: with five or more, each pattern has one of the single kind.
         rank = np.arange(len(rows)) - self.starts[rows]
-        draws = (rank + rng.uniform(0.001, 0.999, len(proposal))[rows]) / self.futures[rows]
-        kinds = np.searchsorted(np.cumsum(proposal), rows + draws) - rows * proposal.shape[1]
+        uniforms = (rank + rng.uniform(0.001, 0.999, len(proposal))[rows]) / self.draws[rows]
+        kinds = np.searchsorted(np.cumsum(proposal), rows + uniforms) - rows * proposal.shape[1]
 
         mixed = fit.mixtures[:, kinds] * (fit.likelihood / proposal)[rows, kinds]
         weights = np.vstack([kinds == proposal.shape[1] - 1, mixed])
@@ -108,13 +108,13 @@ def _faded(change: float, variance: float) -> float:
 
 
 def _allotment(patterns: Patterns, fit: Difficulty) -> np.ndarray:
-    """The futures for each pattern: most go where many items hang in the balance."""
+    """The posterior draws for each pattern: most go where many items hang in the balance."""
     right, top = patterns.right, patterns.top
     upset = ndtr(-abs(right - top) / np.sqrt(right + top + 1))
     a, b = fit.skill[-1]
     minority = betainc(a + right, b + patterns.wrong, 0.5)
     effort = patterns.weight * (np.sqrt(np.minimum(upset, minority)) + 0.01)
-    return 5 + np.round(FUTURES * effort / effort.sum()).astype(int)
+    return 5 + np.round(POSTERIOR_DRAWS * effort / effort.sum()).astype(int)
 
 
 def _draw_shares(
@@ -125,7 +125,7 @@ def _draw_shares(
     rivals: int,
     rng: np.random.Generator,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each future's votes so far and its chances: the truth, the rivals, then all the rest."""
+    """Each draw's votes so far and its chances: the truth, the rivals, then all the rest."""
     right, wrong = patterns.right[rows], patterns.wrong[rows]
     leaders = patterns.leaders(LEADERS)
     followed = min(rivals, leaders.shape[1] + NEWCOMERS)
@@ -133,7 +133,9 @@ def _draw_shares(
     counts[:, 0], counts[:, 1 : 1 + leaders.shape[1]] = right, leaders[rows]
 
     shares = np.zeros((len(rows), 2 + followed))
-    left = 1 - rng.beta(*(fit.silence[kinds].T + np.stack([patterns.blank[rows], right + wrong])))
+    left = 1 - rng.beta(
+        *(fit.blank_rate[kinds].T + np.stack([patterns.blank[rows], right + wrong]))
+    )
     shares[:, 0] = left * rng.beta(*(fit.skill[kinds].T + np.stack([right, wrong])))
     # Stick-breaking. A label not yet seen is picked by size, which is worth one vote.
     each = fit.scatter[kinds] / rivals

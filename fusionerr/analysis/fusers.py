@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from fusionerr._ties import OPPOSITE, Ties
+from fusionerr._ties import OPPOSITE, Ties, loss
 from fusionerr.analysis.absent import DoesNotApply
 from fusionerr.analysis.ensemble import BLANK, Ensemble
 from fusionerr.analysis.folds import Folds
 from fusionerr.analysis.members import FOLDS
 from fusionerr.analysis.tally import BLOCK, Tally, item_of_each_vote
-from fusionerr.rules.profiles import profile_scores
-from fusionerr.rules.winners import chance_wrong
+from fusionerr.rules.outputs import Profiles, of_truth
+from fusionerr.rules.soft import Average, Maximum, Median, Minimum, Product
 
-SOFT_RULES = ("minimum", "maximum", "average", "median", "product")
+SOFT_RULES = (Minimum(), Maximum(), Average(), Median(), Product())
 #: Beyond this the labels are an open set, and a confusion matrix would be empty.
 CLASSES = 200
 #: Sparse votes are spread into a table for the combiners only while it is this small.
@@ -26,9 +26,9 @@ def soft_errors(ensemble: Ensemble) -> dict[Ties, dict[str, float]]:
     step = max(1, BLOCK // ensemble.profiles[0].size)
     parts = np.split(ensemble.profiles, range(step, ensemble.N, step))
     for rule in SOFT_RULES:
-        leaders = np.concatenate([profile_scores(rule, p.astype(float)).winners() for p in parts])
+        leaders = np.concatenate([rule.winners(Profiles.by_item(p.astype(float))) for p in parts])
         for ties in errors:
-            errors[ties][rule] = _total_cost(leaders, ensemble.truth, ties) / ensemble.N
+            errors[ties][rule.name] = _total_cost(leaders, ensemble.truth, ties) / ensemble.N
     return errors
 
 
@@ -89,5 +89,4 @@ def _table(ensemble: Ensemble) -> np.ndarray:
 
 
 def _total_cost(leaders: np.ndarray, truth: np.ndarray, ties: Ties) -> float:
-    right_leads = leaders[np.arange(len(truth)), truth]
-    return float(np.sort(chance_wrong(right_leads, leaders.sum(axis=1), ties)).sum())
+    return float(np.sort(loss(of_truth(leaders, truth), leaders.sum(axis=1), ties)).sum())

@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import betaincinv
+
+from fusionerr.simulation.estimate import clopper_pearson
 
 #: The normal quantile of a two-sided 95% interval.
 Z = 1.959963984540054
@@ -28,7 +29,4 @@ class Interval(NamedTuple):
     @classmethod
     def of_share(cls, error: float, items: float) -> "Interval":
         """The Clopper-Pearson 95% interval for a share of so many items."""
-        wrong, right = error * items, (1 - error) * items
-        low = betaincinv(wrong, right + 1, 0.025) if wrong > 0 else 0
-        high = betaincinv(wrong + 1, right, 0.975) if right > 0 else 1
-        return cls(error, float(low), float(high))
+        return cls(error, *clopper_pearson(error * items, (1 - error) * items, 0.05))

@@ -9,19 +9,14 @@ from functools import cached_property
 
 import numpy as np
 
-from fusionerr._ties import Ties
-
-
-def tie_cost(rivals: np.ndarray, ties: Ties) -> np.ndarray:
-    """The expected error when the truth leads, level with so many rivals."""
-    cost = {"split": rivals / (rivals + 1), "error": rivals > 0, "correct": 0 * rivals}[ties]
-    return np.asarray(cost, dtype=float)
+from fusionerr._ties import Ties, tie_loss
+from fusionerr.rules.labels import Majority
 
 
 def vote_cost(right: np.ndarray, top: np.ndarray, level: np.ndarray, ties: Ties) -> np.ndarray:
     """The plurality's expected error, where `level` wrong labels have the `top` wrong count."""
     lost = (right < top) | (right == 0)
-    return np.where(lost, 1.0, tie_cost(np.where(right == top, level, 0), ties))
+    return np.where(lost, 1.0, tie_loss(np.where(right == top, level + 1, 1), ties))
 
 
 def plurality_cost(right: np.ndarray, wrong: np.ndarray, ties: Ties) -> np.ndarray:
@@ -32,7 +27,7 @@ def plurality_cost(right: np.ndarray, wrong: np.ndarray, ties: Ties) -> np.ndarr
 
 def majority_cost(right: np.ndarray, votes: np.ndarray | int, ties: Ties) -> np.ndarray:
     """The expected error when more than half must be right, and exactly half is a tie."""
-    return np.where(2 * right < votes, 1.0, tie_cost(np.asarray(2 * right == votes, int), ties))
+    return 1.0 * Majority.loss_of_lead(2 * right - votes, ties)
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,9 +5,9 @@ from functools import cached_property
 import numpy as np
 from scipy.special import gammaln
 
-from fusionerr._ties import Ties
+from fusionerr._ties import Ties, tie_loss
 from fusionerr.analysis.interval import Interval, Z
-from fusionerr.analysis.patterns import Patterns, majority_cost, plurality_cost, tie_cost
+from fusionerr.analysis.patterns import Patterns, majority_cost, plurality_cost
 
 #: Counts of subsets overflow a float beyond about this many votes.
 EXACT_VOTES = 1000
@@ -130,7 +130,7 @@ def _subsets_won(
             factor = choose[counts, drawn, None, None]
             grown[:, level : level + levels, drawn : drawn + sizes] += factor * ways
         ways = grown[:, :, : len(choose)]
-    worth = (1 - tie_cost(np.arange(ways.shape[1]), ties)) @ ways
+    worth = (1 - tie_loss(1 + np.arange(ways.shape[1]), ties)) @ ways
 
     harmless = choose[others - rivals.sum(axis=1)]
     won = np.zeros_like(harmless)

@@ -12,7 +12,7 @@ from fusionerr._ties import Ties
 from fusionerr.cli.models import Family, described, takes_model
 from fusionerr.cli.output import Format, FormatOption, Spelt, show
 from fusionerr.cli.rules import RuleOption, Tie, TiesOption, answers
-from fusionerr.models.base import LabelModel, Model
+from fusionerr.models.base import Model
 from fusionerr.rules.base import Rule
 
 _SMALLEST_FLOAT = 1e-300
@@ -53,7 +53,7 @@ def _columns(rule: Rule, model: Model, ties: Ties, digits: int | None) -> dict[s
     lossless = _SMALLEST_FLOAT < value < 0.5
     logarithm = math.log(value) if lossless else fe.log_error(rule, model, ties=ties)
     columns = {"error": value, "log_error": logarithm}
-    if isinstance(rule, fe.ThresholdVote) and isinstance(model, LabelModel):
+    if isinstance(rule, fe.ThresholdVote):
         outcome = fe.threshold_vote(model, rule.alpha)
         columns |= {"wrong": outcome.wrong, "rejected": outcome.rejected}
     return columns

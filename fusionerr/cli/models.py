@@ -13,7 +13,6 @@ from fusionerr.cli.values import call, combinations, data, numbers, unknown
 from fusionerr.models.base import Model
 from fusionerr.models.catalog import named_models
 from fusionerr.models.clipped import Clipped
-from fusionerr.models.soft import NoiseModel
 
 _PANEL = "The model"
 _HELP = {
@@ -115,7 +114,7 @@ def _family(name: str, clipped: bool, typed: dict[str, str]) -> Family:
     parameters = {key: typed[key] for key in model.parameters if key in typed}
     if not clipped:
         return Family(model, parameters)
-    if not isinstance(model, NoiseModel):
+    if model.outputs != "supports":
         raise ValueError(f"--clipped needs a model with soft outputs, such as normal, got {name}")
     return Family(Clipped(model), parameters)
 

@@ -13,6 +13,8 @@ from typing import Annotated, Any
 
 import typer
 
+from fusionerr._table import Table
+
 Record = Mapping[str, Any]
 
 _POINTERS = {
@@ -71,14 +73,9 @@ def show_table(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
     """Print aligned columns. No cell is cut or folded, however narrow the terminal."""
     from rich.cells import cell_len
 
-    columns = []
-    for name, *cells in zip(header, *rows, strict=True):
-        texts = [printable(name), *map(_for_people, cells)]
-        width = max(map(cell_len, texts))
-        numeric = all(isinstance(cell, Number | None) for cell in cells)
-        texts.insert(1, "-" * width)
-        gaps = [" " * (width - cell_len(text)) for text in texts]
-        columns.append([g + t if numeric else t + g for t, g in zip(texts, gaps, strict=True)])
+    numeric = [all(isinstance(row[at], Number | None) for row in rows) for at in range(len(header))]
+    table = Table([*map(printable, header)], [[*map(_for_people, row)] for row in rows])
+    columns = [[name, "-" * cell_len(name), *cells] for name, *cells in table.columns(numeric)]
     head, rule, *body = ("  ".join(line).rstrip() for line in zip(*columns, strict=True))
     typer.secho(head, bold=True)
     typer.secho(rule[: max(len(head), 80)], dim=True)

@@ -7,9 +7,9 @@ from typing import Annotated, Any
 import typer
 
 import fusionerr as fe
+from fusionerr._progress import working
 from fusionerr.cli.models import Family, takes_model
 from fusionerr.cli.output import say
-from fusionerr.cli.progress import working
 from fusionerr.cli.rules import RuleOption, Tie, TiesOption, read_rules
 from fusionerr.cli.simulation import RareOption, SeedOption
 from fusionerr.cli.values import number, numbers

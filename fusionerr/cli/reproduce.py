@@ -7,9 +7,9 @@ from typing import Annotated, Any
 
 import typer
 
+from fusionerr._progress import track
 from fusionerr.cli.failure import DISAGREES
 from fusionerr.cli.output import Format, FormatOption, say, show, show_json, show_table
-from fusionerr.cli.progress import track
 from fusionerr.experiments.results import Beside, Listing, Picture, Remark
 
 

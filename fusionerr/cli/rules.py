@@ -9,21 +9,18 @@ from typing import Annotated, Any, TypeVar
 
 import typer
 
+from fusionerr._progress import track
 from fusionerr.cli.output import reworded, say
-from fusionerr.cli.progress import track
 from fusionerr.cli.values import call, unknown
 from fusionerr.formulas.lookup import default_rules
 from fusionerr.models.base import Model
-from fusionerr.rules import labels, soft
 from fusionerr.rules.base import Rule
-from fusionerr.rules.catalog import as_rule
+from fusionerr.rules.catalog import as_rule, rule_classes
 
 T = TypeVar("T")
 
 _CLASSES: dict[str, Any] = {
-    vars(cls)["name"]: cls
-    for cls in Rule.__subclasses__()
-    if cls.__module__ in (labels.__name__, soft.__name__)
+    name: cls for name, cls in rule_classes().items() if dataclasses.fields(cls)
 }
 _LISTS = ("weights", "priors")
 

@@ -12,6 +12,7 @@ from fusionerr.cli.values import numbers
 from fusionerr.formulas.lookup import default_rules
 from fusionerr.models.base import Model
 from fusionerr.rules.base import Rule
+from fusionerr.rules.labels import Oracle, Single
 
 
 @takes_model
@@ -57,6 +58,6 @@ def size(
         say("note: where L is blank no size meets the target, and no error is below the floor")
 
 
-def _fusing(model: Model) -> list[str]:
+def _fusing(model: Model) -> list[Rule]:
     """More members do nothing for a single one, and the oracle is no rule that can be run."""
-    return [rule for rule in default_rules(model) if rule not in ("single", "oracle")]
+    return [rule for rule in default_rules(model) if rule not in (Single(), Oracle())]

@@ -17,7 +17,6 @@ from fusionerr.cli.values import number
 from fusionerr.formulas.lookup import rules_of
 from fusionerr.models.base import Model
 from fusionerr.rules.base import Rule
-from fusionerr.verbs.verify import APPROXIMATIONS
 
 _FALSE_ALARM = 0.001
 
@@ -107,7 +106,7 @@ def _records(
             "high": estimate.high,
             "trials": estimate.trials,
             "status": status,
-            "approximation": rule.name in APPROXIMATIONS,
+            "approximation": rule.approximate,
         }
 
 

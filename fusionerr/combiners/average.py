@@ -5,12 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fusionerr.combiners.base import ProfileCombiner, blocks
+from fusionerr.combiners.base import ProfileCombiner
 from fusionerr.combiners.inputs import Floats
-from fusionerr.rules.pools import Scores
-from fusionerr.rules.profiles import profile_scores
+from fusionerr.rules.outputs import Profiles, blocks
 from fusionerr.rules.soft import WeightedAverage
-from fusionerr.rules.winners import chance_wrong, count, winners
+from fusionerr.rules.winners import Scores
 
 
 class WeightedAverageCombiner(ProfileCombiner):
@@ -39,13 +38,11 @@ class WeightedAverageCombiner(ProfileCombiner):
 
     def _train(self, outputs: np.ndarray, truth: np.ndarray, weight: Floats) -> None:
         errors = np.zeros(outputs.shape[1])
-        for block in blocks(outputs, 1):
-            favourites = winners(outputs[block])
-            right = favourites[np.arange(len(favourites)), :, truth[block]]
-            errors += weight[block] @ chance_wrong(right, count(favourites, -1), "split")
+        for block in blocks(len(outputs), outputs[0].size):
+            errors += Profiles.by_item(outputs[block]).losses(truth[block], "split") @ weight[block]
         merits = np.divide(errors.min(), errors, out=np.ones_like(errors), where=errors > 0)
         self.weights_ = merits / merits.sum()
         self._rule = WeightedAverage(self.weights_)
 
     def _score_block(self, outputs: np.ndarray) -> Scores:
-        return profile_scores(self._rule, outputs)
+        return self._rule.scores(Profiles.by_item(outputs))

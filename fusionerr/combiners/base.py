@@ -1,7 +1,6 @@
 """What the trained combiners share: reading outputs, and going from supports to a label."""
 
 import warnings
-from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -12,12 +11,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from fusionerr.combiners import ties
 from fusionerr.combiners.inputs import Floats, class_codes, item_weights, prior_shares, vote_codes
 from fusionerr.rules.coding import ABSTAIN, as_array
-from fusionerr.rules.pools import Scores
-from fusionerr.rules.profiles import as_profiles
-from fusionerr.rules.winners import count, winners
-
-# Items are taken about this many numbers at a time, which keeps the work in the cache.
-_BLOCK = 2**18
+from fusionerr.rules.outputs import as_profiles, blocks
+from fusionerr.rules.winners import Scores, count, winners
 
 
 class Combiner(ClassifierMixin, BaseEstimator):
@@ -73,7 +68,8 @@ class Combiner(ClassifierMixin, BaseEstimator):
 
     def _scores(self, outputs: np.ndarray) -> Scores:
         """The scores of outputs that have been read."""
-        parts = [self._score_block(outputs[block]) for block in blocks(outputs, len(self.classes_))]
+        width = max(outputs[:1].size, len(self.classes_))
+        parts = [self._score_block(outputs[block]) for block in blocks(len(outputs), width)]
         return parts[0]._replace(values=np.concatenate([part.values for part in parts]))
 
     def _probabilities(self, scores: Scores, content: Any, salt: int) -> Floats:
@@ -146,12 +142,6 @@ class ProfileCombiner(Combiner):
 def leaders(combiner: Combiner, outputs: ArrayLike) -> np.ndarray:
     """A mask (N, c) of the classes that share first place, before any draw."""
     return combiner._ranking(outputs)[0].winners()
-
-
-def blocks(outputs: np.ndarray, c: int) -> Iterator[slice]:
-    """Slices that cover the items: one even of none, so that an empty result has its shape."""
-    step = max(_BLOCK // max(outputs[:1].size, c), 1)
-    return (slice(start, start + step) for start in range(0, max(len(outputs), 1), step))
 
 
 def _class_profiles(outputs: np.ndarray, classes: np.ndarray) -> Floats:

@@ -8,9 +8,8 @@ from numpy.typing import ArrayLike
 
 from fusionerr.combiners.base import LabelCombiner
 from fusionerr.combiners.inputs import Floats
-from fusionerr.rules.pools import Scores
 from fusionerr.rules.voting import tally
-from fusionerr.rules.winners import count, winners
+from fusionerr.rules.winners import Scores, count, winners
 
 # Sums of fractional weights that differ by no more than this many roundings are tied.
 _ROUNDINGS = 1000

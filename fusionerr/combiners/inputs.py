@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fusionerr.models.chances import as_floats, distributions
-from fusionerr.rules.base import number
+from fusionerr._parameters import as_floats, number
+from fusionerr.models.chances import distributions
 from fusionerr.rules.coding import ABSTAIN, as_array, code_labels
-from fusionerr.rules.profiles import as_reals
+from fusionerr.rules.outputs import as_reals
 
 Floats = NDArray[np.float64]
 

@@ -9,7 +9,7 @@ from fusionerr.combiners.base import LabelCombiner
 from fusionerr.combiners.estimates import m_estimate
 from fusionerr.combiners.inputs import Floats, amount
 from fusionerr.rules.coding import ABSTAIN
-from fusionerr.rules.pools import Scores
+from fusionerr.rules.winners import Scores
 
 
 class NaiveBayesCombiner(LabelCombiner):

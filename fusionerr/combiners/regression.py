@@ -12,7 +12,7 @@ from fusionerr.combiners.base import ProfileCombiner
 from fusionerr.combiners.estimates import softmax
 from fusionerr.combiners.inputs import Floats, amount, one_of
 from fusionerr.combiners.solvers import LOSSES, Objective
-from fusionerr.rules.pools import Scores
+from fusionerr.rules.winners import Scores
 
 
 def _by_member(goal: Objective, profiles: Floats, targets: Any, weight: Floats) -> Any:

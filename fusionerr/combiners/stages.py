@@ -14,62 +14,57 @@ from fusionerr.combiners.base import Combiner, LabelCombiner
 from fusionerr.combiners.inputs import Floats, places
 from fusionerr.combiners.naive_bayes import NaiveBayesCombiner
 from fusionerr.combiners.weighted_vote import WeightedVoteCombiner
+from fusionerr.rules.base import Rule
 from fusionerr.rules.catalog import as_rule
-from fusionerr.rules.coding import ABSTAIN, with_label
-from fusionerr.rules.decide import decide_labels
-from fusionerr.rules.pools import Scores
-from fusionerr.rules.profiles import VOTES, as_profiles, check_fixed, profile_scores
-from fusionerr.rules.voting import tally
-
-# The rules under which the class with most votes may still fail.
-_REFUSING = ("threshold_vote", "majority")
+from fusionerr.rules.coding import ABSTAIN
+from fusionerr.rules.labels import LabelRule, NaiveBayes, Single
+from fusionerr.rules.outputs import Labels, Profiles, as_profiles
+from fusionerr.rules.winners import Scores
 
 
 @dataclass
 class RuleStage:
     """A rule that needs no training."""
 
-    combiner: Any
+    combiner: Rule
     classes: np.ndarray
     salt: int
 
     @property
     def takes_labels(self) -> bool:
-        return self.combiner.name in VOTES
+        """The member that `Single` draws gives its probabilities too."""
+        return isinstance(self.combiner, LabelRule) and not isinstance(self.combiner, Single)
 
     def offers(self, method: str) -> bool:
         return method == "predict_proba"
 
     def check(self, L: int) -> None:
         """Refuse now what would otherwise fail at the first prediction."""
-        check_fixed(self.combiner, L)
-        if getattr(self.combiner, "priors", None) is not None:
-            profile_scores(self.combiner, np.ones((1, L, len(self.classes))))
+        self.combiner.check_fixed(L)
+        self.combiner.check_classes(len(self.classes))
 
     def predict(self, outputs: np.ndarray, X: Any) -> np.ndarray:
-        if self.combiner.name not in _REFUSING:
+        if not self.combiner.may_refuse:
             return self.classes[ties.draw_winners(self._scores(outputs, X), X, self.salt)]
         uniforms = ties.draw_uniforms(X, np.arange(len(outputs)), self.salt)
-        chosen = decide_labels(self.combiner, outputs, len(self.classes), uniforms)
+        chosen = self.combiner.decide(Labels(outputs, len(self.classes)), uniforms)
         if (chosen == ABSTAIN).any():
-            return with_label(self.classes, getattr(self.combiner, "reject", None))[chosen]
+            return self.combiner.labels(self.classes, chosen)
         return self.classes[chosen]
 
     def predict_proba(self, outputs: np.ndarray, X: Any) -> Floats:
         return ties.probabilities(self._scores(outputs, X), X, self.salt)
 
     def _scores(self, outputs: np.ndarray, X: Any) -> Scores:
-        n, L = outputs.shape[:2]
         if self.takes_labels:
-            weights = getattr(self.combiner, "weights", None)
-            scale = float(sum(map(abs, weights or ())))
-            return Scores(tally(outputs, len(self.classes), weights), terms=L, scale=scale)
+            return self.combiner.scores(Labels(outputs, len(self.classes)))
         profiles = as_profiles(outputs, "the members' supports")
-        if self.combiner.name == "single":
+        if isinstance(self.combiner, Single):
             # Another salt, so that the draw of the member says nothing about the draw of a tie.
-            draws = ties.draw_uniforms(X, np.arange(n), self.salt ^ 1)
-            return Scores(profiles[np.arange(n), (draws * L).astype(np.intp)])
-        return profile_scores(self.combiner, profiles)
+            rows, L = np.arange(len(profiles)), profiles.shape[1]
+            draws = ties.draw_uniforms(X, rows, self.salt ^ 1)
+            return Scores(profiles[rows, (draws * L).astype(np.intp)])
+        return self.combiner.scores(Profiles.by_item(profiles))
 
 
 @dataclass
@@ -148,8 +143,7 @@ def stage_for(combiner: Any, classes: np.ndarray, salt: int) -> RuleStage | Clas
             raise TypeError(f"combiner must be a rule or a classifier, got {combiner!r}")
         return ClassifierStage(combiner, classes, salt)
     rule = as_rule(combiner)
-    if rule.name == "naive_bayes":
-        return CombinerStage(NaiveBayesCombiner(), classes, salt)
-    if rule.name == "weighted_vote" and getattr(rule, "weights", None) is None:
-        return CombinerStage(WeightedVoteCombiner(), classes, salt)
+    if rule.trained:
+        trainer = NaiveBayesCombiner if isinstance(rule, NaiveBayes) else WeightedVoteCombiner
+        return CombinerStage(trainer(), classes, salt)
     return RuleStage(rule, classes, salt)

@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 from fusionerr.combiners import ties
 from fusionerr.combiners.base import ProfileCombiner
 from fusionerr.combiners.inputs import Floats, one_of
-from fusionerr.rules.pools import Scores
+from fusionerr.rules.winners import Scores
 
 
 def _euclidean(profiles: Floats, templates: Floats) -> Floats:

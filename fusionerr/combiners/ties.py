@@ -12,8 +12,8 @@ from sklearn.utils import _safe_indexing, check_random_state
 
 from fusionerr.combiners.estimates import softmax
 from fusionerr.combiners.inputs import Floats
-from fusionerr.rules.pools import Scores
-from fusionerr.rules.winners import count, pick
+from fusionerr.rules.winners import Scores, count, pick
+from fusionerr.special.core.splitmix import scramble
 
 Words = NDArray[np.uint64]
 
@@ -29,7 +29,7 @@ def draw_uniforms(content: Any, rows: NDArray[np.intp], salt: int) -> Floats:
     """A draw on [0, 1) for each of these rows. Equal rows of `content` draw alike."""
     if not rows.size:
         return np.empty(0)
-    return (_scramble(_fingerprints(content, rows) ^ np.uint64(salt)) >> np.uint64(11)) * 2.0**-53
+    return (scramble(_fingerprints(content, rows) ^ np.uint64(salt)) >> np.uint64(11)) * 2.0**-53
 
 
 def draw_winners(scores: Scores, content: Any, salt: int) -> NDArray[np.intp]:
@@ -99,14 +99,6 @@ def _sum_cells(table: Any) -> Words:
     table.sum_duplicates()
     table.eliminate_zeros()
     bits = np.where(np.isnan(table.data), np.nan, table.data).view(np.uint64)
-    cells = _scramble(bits ^ _scramble(table.indices.astype(np.uint64)))
+    cells = scramble(bits ^ scramble(table.indices.astype(np.uint64)))
     running = np.concatenate([np.zeros(1, np.uint64), cells.cumsum()])
     return np.diff(running[table.indptr])
-
-
-def _scramble(words: Words) -> Words:
-    """The SplitMix64 output function: every bit of the result depends on every bit given."""
-    words = words + np.uint64(0x9E3779B97F4A7C15)
-    words = (words ^ (words >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    words = (words ^ (words >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return words ^ (words >> np.uint64(31))

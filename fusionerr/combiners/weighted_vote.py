@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fusionerr.combiners.base import LabelCombiner, blocks
+from fusionerr.combiners.base import LabelCombiner
 from fusionerr.combiners.inputs import Floats
 from fusionerr.rules.coding import ABSTAIN
-from fusionerr.rules.pools import Scores
+from fusionerr.rules.outputs import blocks
 from fusionerr.rules.voting import tally
+from fusionerr.rules.winners import Scores
 
 
 class WeightedVoteCombiner(LabelCombiner):
@@ -48,7 +49,7 @@ class WeightedVoteCombiner(LabelCombiner):
     def _train(self, outputs: np.ndarray, truth: np.ndarray, weight: Floats) -> None:
         self._learn_priors(self.priors, truth, weight)
         right, wrong = np.zeros((2, outputs.shape[1]))
-        for block in blocks(outputs, 1):
+        for block in blocks(*outputs.shape):
             hits = outputs[block] == truth[block, None]
             right += weight[block] @ hits
             wrong += weight[block] @ (~hits & (outputs[block] != ABSTAIN))

@@ -5,10 +5,11 @@ from matplotlib.figure import Figure
 from sklearn.svm import SVC
 
 import fusionerr as fe
-from fusionerr._style import GREY, SERIES, look
+from fusionerr._style import GREY, SERIES
 from fusionerr.combiners import FusionClassifier
 from fusionerr.experiments.panels import one_legend, row_of
 from fusionerr.experiments.results import Listing, Picture, Results, Track, untracked
+from fusionerr.rules.catalog import as_rule
 
 # Neither chapter gives the squares' side or the angle, so these two are a guess.
 SIDE, ANGLE = 0.5, -np.pi / 3
@@ -63,7 +64,7 @@ def figure_5_8(track: Track = untracked, runs: int = 100) -> Results:
         shown = (low <= _ALPHAS) & (high >= _ALPHAS)
         ax.plot(_ALPHAS[shown], curve[shown], color=GREY)
         for alpha, name in _MEANS.items():
-            color, marker, _ = look(name if alpha >= 0 else "generalized_mean")
+            color, marker, _ = (as_rule(name) if alpha >= 0 else fe.GeneralizedMean).look
             ax.plot(alpha, at[alpha].mean(), marker, color=color, markersize=8, label=name)
         ax.set(xlabel="level of optimism α", ylabel="test error", title=f"α from {low} to {high}")
         ax.legend()

@@ -3,7 +3,7 @@
 import fusionerr as fe
 from fusionerr.experiments.results import Listing, Results
 from fusionerr.models.base import Model
-from fusionerr.verbs.verify import APPROXIMATIONS
+from fusionerr.rules.catalog import as_rule
 
 _TRIALS = 1_000_000
 _RULES = ["single", "minimum", "maximum", "average", "median", "vote", "oracle"]
@@ -33,7 +33,7 @@ def _table(
     rows = []
     checks = fe.verify(rules, model.replace(**point), trials=_TRIALS, seed=0)
     for rule, (exact, estimate, status) in checks.items():
-        verdict = "approximation" if rule in APPROXIMATIONS else status
+        verdict = "approximation" if as_rule(rule).approximate else status
         rows.append([rule, exact, estimate.error, estimate.low, estimate.high, verdict])
     place = ", ".join(f"{parameter} = {value}" for parameter, value in point.items())
     yield Listing(

@@ -3,9 +3,10 @@
 import numpy as np
 
 import fusionerr as fe
-from fusionerr._style import BLUE, GREY, SERIES, VERMILION, look
+from fusionerr._style import BLUE, GREY, SERIES, VERMILION
 from fusionerr.experiments.panels import floor, logarithmic_sizes, one_legend, row_of, sizes_up_to
 from fusionerr.experiments.results import Picture, Results
+from fusionerr.rules.catalog import as_rule
 
 _ERROR = "probability of error"
 
@@ -20,8 +21,8 @@ def patterns() -> Results:
         )
         ax.fill_between(p, worst, best, color=GREY, alpha=0.13, lw=0)
         ax.plot(p, best, color=BLUE, marker="^", markevery=18, label="pattern of success")
-        ax.plot(p, independent, **look("vote")._asdict(), markevery=18, label="independent")
-        ax.plot(p, p, color=look("single").color, lw=0.9, label="single member")
+        ax.plot(p, independent, **as_rule("vote").look._asdict(), markevery=18, label="independent")
+        ax.plot(p, p, color=as_rule("single").look.color, lw=0.9, label="single member")
         ax.plot(p, worst, color=VERMILION, marker="v", markevery=18, label="pattern of failure")
         ax.set(title=f"L = {L}", xlabel="members' accuracy p", ylabel="accuracy of the vote")
         ax.label_outer()
@@ -57,7 +58,7 @@ def plurality() -> Results:
     shares = np.arange(1, 41) / 50
     for rule in rules:
         errors = [fe.error(rule, fe.Multiclass([s, *[(1 - s) / 4] * 4], L=25)) for s in shares]
-        right.plot(shares, errors, **look(rule)._asdict(), markevery=4)
+        right.plot(shares, errors, **as_rule(rule).look._asdict(), markevery=4)
     right.set(title="Five classes, L = 25", xlabel="the right class's share of the votes")
     one_legend(figure, {"single": "single member", "vote": "vote (plurality)"})
     yield Picture("plurality", figure)

@@ -8,6 +8,7 @@ import numpy as np
 import fusionerr as fe
 from fusionerr import combiners
 from fusionerr.experiments.results import Beside, Listing, Results
+from fusionerr.rules.catalog import RuleLike
 
 
 def _supports(
@@ -55,7 +56,7 @@ def table_5_1() -> Results:
 
 def example_5_3() -> Results:
     profile = [[0.1, 0.5, 0.4], [0.0, 0.0, 1.0], [0.4, 0.3, 0.4], [0.2, 0.7, 0.1], [0.1, 0.8, 0.2]]
-    printed = {
+    printed: dict[RuleLike, str] = {
         "average": "0.16 0.46 0.42",
         "minimum": "0.00 0.00 0.10",
         "maximum": "0.40 0.80 1.00",

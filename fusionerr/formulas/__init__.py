@@ -1,1 +1,1 @@
-"""The probability of error of each rule under each model, as a sympy expression."""
+"""What each rule does under each model, as sympy expressions. Start with `textbook.py`."""

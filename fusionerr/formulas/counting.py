@@ -1,35 +1,111 @@
-"""What the label models' formulas share: rules in terms of the number of right votes."""
+"""The rules that count right votes, derived from one law for each family of models."""
 
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from sympy import Expr
+from sympy import Add, Expr, Lambda, S
 
-from fusionerr._errors import NoFormula
 from fusionerr._ties import Ties
-from fusionerr.formulas.pieces import TIE
-from fusionerr.models.chances import has_symbols
-from fusionerr.special.core.arithmetic import objects
-from fusionerr.special.core.fractions import as_ratio
+from fusionerr.formulas.table import (
+    TIE,
+    VAST,
+    Builder,
+    Quantity,
+    formula_of,
+    largest_size,
+    register,
+)
+from fusionerr.models.base import IID, Model
+from fusionerr.rules.base import Rule
+from fusionerr.rules.labels import CountingRule, Single
+from fusionerr.rules.outputs import Outputs
+from fusionerr.symbolic.binomial import BinomialTail
+from fusionerr.symbolic.core.binder import i
+from fusionerr.symbolic.core.complement import complement
 
 
-def outcounted(fewer_right: Callable[[int], Expr], L: int, ties: Ties) -> Expr:
-    """The majority's error, given the chance that fewer than k of the L members are right."""
-    if L % 2:
-        return fewer_right(L // 2 + 1)
-    shares = {L // 2 + 1: TIE[ties], L // 2: 1 - TIE[ties]}
-    return sum(share * fewer_right(k) for k, share in shares.items() if share)
+def law(*, under: type[Model], most: int = VAST) -> Callable[[Builder], Builder]:
+    """Enter a function of a model and k as the chance that fewer than k members are right.
+
+    It is asked for k from 1 to L, as a sympy number or expression, and for L up to `most`. Every
+    rule that counts right votes then has a formula `under` that class of models.
+
+    >>> import fusionerr as fe
+    >>> class Twins(fe.Model):
+    ...     p: fe.extend.Parameter = None
+    ...     outputs, classes, alike, L = "labels", 2, True, 2
+    ...
+    ...     def sample(self, rng, trials):
+    ...         return fe.extend.Sample((rng.random((1, trials)) >= self.p).repeat(2, axis=0))
+    >>> @fe.extend.law(under=Twins)
+    ... def fewer_right(model, k):
+    ...     return 1 - model.p
+    >>> fe.formula("vote", Twins())
+    1 - p
+    """
+
+    def enter(fewer_right: Builder) -> Builder:
+        @register(CountingRule, under=under, most=most, when=counts)
+        def counted(model: Model, rule: CountingRule, ties: Ties) -> Expr:
+            return too_few(lambda k: fewer_right(model, k), rule, S(model.L), ties)
+
+        @register(Single, under=under, of=("error", "accuracy"), most=most, derived=True)
+        def single(model: Model, of: Quantity) -> Expr:
+            """The mean number of wrong members is the sum of the law over k."""
+
+            def term(k: Expr) -> Expr:
+                chance = S(fewer_right(model, k))
+                return chance if of == "error" else complement(chance)
+
+            if (L := S(model.L)).is_Integer:
+                return Add(*(term(S(k + 1)) for k in range(L))) / L
+            from fusionerr.symbolic.series import Series
+
+            return Series(Lambda(i, term(i + 1)), L - 1) / L
+
+        return fewer_right
+
+    return enter
 
 
-def decisive(rule: Any, L: int) -> int:
-    """The fewest votes with which one of two classes carries a `ThresholdVote`."""
-    return max(rule.quorum(L), L // 2 + 1)
+def counts(rule: CountingRule, model: Model) -> bool:
+    return rule.counts(model.classes)
 
 
-def given_weights(rule: Any) -> np.ndarray:
-    """The weights as fractions, so that 0.1 + 0.2 ties with 0.3, and three of 1/3 with 1."""
-    weights = objects([as_ratio(weight) for weight in rule.weights])
-    if has_symbols(weights):
-        raise NoFormula(f"no formula for {rule}: who wins depends on the weights, so give numbers")
-    return weights
+def too_few(fewer_right: Callable[[Expr], Expr], rule: CountingRule, L: Expr, ties: Ties) -> Expr:
+    """The error of a rule that counts, given the chance that fewer than k of L are right."""
+    to_win, to_tie = S(rule.needed(L)), S(rule.needed_to_tie(L))
+    shares = {to_win: S.One} if to_win == to_tie else {to_win: TIE[ties], to_tie: 1 - TIE[ties]}
+    return Add(*(share * fewer_right(k) for k, share in shares.items() if share))
+
+
+@law(under=IID)
+def binomial(model: IID, k: Expr) -> Expr:
+    """More than L - k members are wrong."""
+    return BinomialTail(model.L - k + 1, model.L, model.wrong)
+
+
+class _Enough(CountingRule):
+    """`AtLeast`, for a k that may be an expression."""
+
+    k: Any
+
+    def needed(self, L: Expr) -> Expr:
+        return self.k
+
+    def counts(self, classes: int) -> bool:
+        return True
+
+    def winners(self, outputs: Outputs) -> np.ndarray:
+        return outputs.totals >= self.k
+
+
+def fewer_right(model: Model, k: Any) -> Expr:
+    """The model's law, for the formulas that are built on it."""
+    return formula_of("error", _Enough(k), model)
+
+
+def size_of_law(rule: Rule, model: Model) -> int:
+    """The largest L of those formulas."""
+    return largest_size("error", _Enough(1), model)

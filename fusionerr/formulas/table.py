@@ -1,49 +1,186 @@
-"""Which function states the formula of which rule under which kind of model."""
+"""The one table of formulas: which function states what quantity, of which rule, under which model.
+
+`textbook.py` has the best-known entries.
+"""
 
 import inspect
+import itertools
+from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TypeVar
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from importlib import import_module
+from typing import Literal, TypeVar
 
-from sympy import Expr
+from sympy import Expr, S
 
-from fusionerr._ties import Ties
+from fusionerr._errors import Unstated
+from fusionerr._ties import OPPOSITE, Ties, tie_loss
 from fusionerr.models.base import Model
+from fusionerr.models.hidden import Hidden
 from fusionerr.rules.base import Rule
+from fusionerr.rules.labels import LabelRule, Single
+from fusionerr.symbolic.core.complement import complement
 
+#: "wrong" and "rejected" are the two parts of the error of a vote that may refuse. "limit" and
+#: "exponent" are those of the error as L grows.
+Quantity = Literal["error", "accuracy", "wrong", "rejected", "limit", "exponent", "votes_to_settle"]
 Builder = TypeVar("Builder", bound=Callable[..., Expr])
 
 #: The limit on L of a formula whose cost and accuracy do not depend on it, and of the others.
 VAST, LARGE = 10**9, 10**5
+#: How much of a tie between two classes is an error.
+TIE: dict[Ties, Expr] = {ties: S(tie_loss(2, ties)) for ties in OPPOSITE}
+
+# Importing a module makes its entries. The second group brings many kernels, which a first call
+# should not wait for, so it loads when the first has no entry. It must override none of the first.
+_MODULES = (
+    ("textbook", "counting"),
+    (
+        "clipped",
+        "dependent",
+        "unequal",
+        "multiclass",
+        "confusions",
+        "weighted",
+        "threshold",
+        "asymptotics",
+    ),
+)
 
 
 @dataclass(frozen=True)
-class Statement:
-    """A function that gives P_e, and the largest L that it is good for."""
+class Entry:
+    """A function that states a quantity, and the terms on which it does. See `register`."""
 
     builder: Callable[..., Expr]
-    most: int
+    most: int | Callable[..., int]
+    marginal: bool
+    when: Callable[..., bool] | None
+    obstacle: Callable[..., str] | None
+    derived: bool
 
-    def __call__(self, rule: Rule, model: Model, ties: Ties) -> Expr:
-        """The function gets a symbolic model, and `rule` and `ties` if it names them."""
-        known = {"rule": rule, "ties": ties}
+    def __call__(self, of: Quantity, rule: Rule, model: Model, ties: Ties) -> Expr:
+        known = {"of": of, "rule": rule, "ties": ties}
         wanted = inspect.signature(self.builder).parameters
-        return self.builder(model, **{name: known[name] for name in known if name in wanted})
+        return S(self.builder(model, **{name: known[name] for name in known if name in wanted}))
 
 
-_STATEMENTS: dict[tuple[str, type[Model]], Statement] = {}
+_entries: dict[tuple[Quantity, type, tuple[type, ...]], list[Entry]] = defaultdict(list)
 
 
-def states(*names: str, under: type[Model], most: int = VAST) -> Callable[[Builder], Builder]:
-    """Enter a function as the formula of these rules, under a class and its subclasses."""
+def register(
+    *rules: type[Rule],
+    under: type[Model] | tuple[type[Model], ...],
+    of: Quantity | tuple[Quantity, ...] = "error",
+    most: int | Callable[..., int] = VAST,
+    mirror: bool = False,
+    marginal: bool = False,
+    when: Callable[..., bool] | None = None,
+    obstacle: Callable[..., str] | None = None,
+    derived: bool = False,
+) -> Callable[[Builder], Builder]:
+    """Enter a function as the formula of these rules, `under` a class of models and its subclasses.
+
+    The function gets a model whose parameters are sympy's, and `rule`, `ties` and `of` if it names
+    them. It need not allow for a hidden quantity, such as that behind `rho`, unless it says that
+    it does, with `marginal`. A tuple for `under` is a wrapper and what it wraps.
+
+    `most` is the largest L, or a function of the rule and the model that gives it. The entry holds
+    only `when` a function of those two says so, and refuses a model for which `obstacle` names
+    something. The accuracy is the error's complement; with `mirror` it is the error under the
+    model's mirror image, which keeps the digits of an integral. A `derived` entry gives way to any
+    other for the same pair.
+    """
+    lineage = under if isinstance(under, tuple) else (under,)
 
     def enter(builder: Builder) -> Builder:
-        _STATEMENTS.update({(name, under): Statement(builder, most) for name in names})
+        entry = Entry(builder, most, marginal, when, obstacle, derived)
+
+        def accuracy(model: Model, rule: Rule, ties: Ties) -> Expr:
+            if mirror:
+                return entry("error", rule, model.mirrored(), OPPOSITE[ties])
+            return complement(entry("error", rule, model, ties))
+
+        entries = dict.fromkeys(of if isinstance(of, tuple) else (of,), entry)
+        if "error" in entries:
+            entries.setdefault("accuracy", replace(entry, builder=accuracy))
+        for rule, quantity in itertools.product(rules, entries):
+            rivals = _entries[quantity, rule, lineage]
+            rivals.append(entries[quantity])
+            rivals.sort(key=lambda each: each.derived)
+        _candidates.cache_clear()
         return builder
 
     return enter
 
 
-def find(name: str, kind: type[Model]) -> Statement | None:
-    """The statement for the nearest class that has one."""
-    return next((_STATEMENTS[name, cls] for cls in kind.mro() if (name, cls) in _STATEMENTS), None)
+def formula_of(of: Quantity, rule: Rule, model: Model, ties: Ties = "split") -> Expr:
+    """The quantity under a symbolic model."""
+    if (weights := rule.member_weights) is not None and "L" in model.parameters:
+        model = model.substitute(L=S(len(weights)))
+    rule, model, found = _resolve(of, rule, model)
+    if isinstance(found, Entry):
+        return found(of, rule, model, ties)
+    if of == "exponent":
+        return found.least(lambda given: formula_of(of, rule, given, ties))
+    return found.mean(
+        lambda given: formula_of(of, rule, given, ties),
+        lambda given: formula_of(of, Single(), given, ties),
+    )
+
+
+def largest_size(of: Quantity, rule: Rule, model: Model) -> int:
+    """The largest L of the formula. Without a formula it raises `Unstated`, with any obstacle."""
+    rule, model, found = _resolve(of, rule, model)
+    if not isinstance(found, Entry):
+        if found.obstacle:
+            raise Unstated(found.obstacle)
+        return min(largest_size(of, rule, given) for given in found.models)
+    if found.obstacle and (obstacle := found.obstacle(model)):
+        raise Unstated(obstacle)
+    return found.most if isinstance(found.most, int) else found.most(rule, model)
+
+
+def _resolve(of: Quantity, rule: Rule, model: Model) -> tuple[Rule, Model, Entry | Hidden]:
+    """The pair at its simplest, with its entry, or with the quantity that must first be given."""
+    rule = rule.simplest()
+    if isinstance(rule, LabelRule):
+        model = model.voters
+    entry = _find(of, rule, model)
+    # A trained rule takes its weights from the whole model, and not from each part.
+    if not (rule.trained or (entry and entry.marginal)) and (hidden := model.hidden):
+        return rule, model, hidden
+    if entry is None:
+        raise Unstated("")
+    return rule, model, entry
+
+
+def _find(of: Quantity, rule: Rule, model: Model) -> Entry | None:
+    for modules in _MODULES:
+        _load(modules)
+        for entry in _candidates(of, type(rule), model.lineage):
+            if entry.when is None or entry.when(rule, model):
+                return entry
+    return None
+
+
+@lru_cache
+def _load(modules: tuple[str, ...]) -> None:
+    for module in modules:
+        import_module(f"fusionerr.formulas.{module}")
+
+
+@lru_cache(4096)
+def _candidates(of: Quantity, rule: type[Rule], lineage: tuple[type, ...]) -> list[Entry]:
+    """The entries for the nearest class of model first, and among those for the nearest rule."""
+    # A rule with a name of its own is another rule, whatever it inherits.
+    named = [cls for cls in rule.mro() if vars(cls).get("name")]
+    rules = [cls for cls in rule.mro() if cls not in named[1:]]
+    keys = itertools.product(_ancestry(lineage), rules)
+    return [entry for under, cls in keys for entry in _entries.get((of, cls, under), ())]
+
+
+def _ancestry(lineage: tuple[type, ...]) -> list[tuple[type, ...]]:
+    inner = [*_ancestry(lineage[1:]), ()] if lineage[1:] else [()]
+    return [(cls, *rest) for cls in lineage[0].mro() for rest in inner]

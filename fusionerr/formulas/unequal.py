@@ -2,19 +2,19 @@
 
 import itertools
 from functools import partial
-from typing import Any
 
 import numpy as np
 from sympy import Add, Expr, Max, Mul, S, sympify
 
-from fusionerr._errors import NoFormula
+from fusionerr._errors import NoFormula, OutOfReach
 from fusionerr._ties import Ties
-from fusionerr.formulas.counting import decisive, given_weights, outcounted
-from fusionerr.formulas.pieces import TIE
-from fusionerr.formulas.table import states
+from fusionerr.formulas.counting import law, too_few
+from fusionerr.formulas.table import TIE, register
+from fusionerr.formulas.weighted import given_weights
 from fusionerr.models.chances import has_symbols
 from fusionerr.models.evidence import evidence
 from fusionerr.models.unequal import UnequalVoters
+from fusionerr.rules.labels import CountingRule, Majority, NaiveBayes, Single, WeightedVote
 from fusionerr.special.core.fractions import as_fractions
 from fusionerr.special.whole_scores import whole_weights
 from fusionerr.symbolic.core.data import Numbers, Word
@@ -23,6 +23,7 @@ from fusionerr.symbolic.votes import (
     MeanError,
     OptimalVoteError,
     PoissonBinomialCDF,
+    TrialsToSettle,
     WeightedVoteError,
     at_most,
     weighted_vote_masses,
@@ -32,40 +33,42 @@ from fusionerr.symbolic.votes import (
 MOST_MEMBERS = 2**20
 #: The most members of unlike weights. Whether they can be summed depends on the weights.
 _MOST_WEIGHED = 20_001
+#: The most members that are followed one at a time.
+MOST_IN_TURN = 10_001
 
 
-@states("single", under=UnequalVoters, most=MOST_MEMBERS)
+@law(under=UnequalVoters, most=MOST_MEMBERS)
+def members(model: UnequalVoters, k: Expr) -> Expr:
+    return poisson_binomial(model.accuracies, k)
+
+
+def poisson_binomial(accuracies: np.ndarray, k: Expr) -> Expr:
+    """The chance that fewer than k members with these accuracies are right."""
+    if has_symbols(accuracies):
+        check_length(accuracies)
+        return polynomial(partial(at_most, int(k) - 1, as_fractions(accuracies)), accuracies)
+    return PoissonBinomialCDF(k - 1, numbers(accuracies))
+
+
+@register(Single, under=UnequalVoters, most=MOST_MEMBERS)
 def single(model: UnequalVoters) -> Expr:
     if has_symbols(model.accuracies):
         return 1 - Add(*as_fractions(model.accuracies)) / model.L
     return MeanError(numbers(model.accuracies))
 
 
-@states("vote", "majority", under=UnequalVoters, most=MOST_MEMBERS)
-def vote(model: UnequalVoters, ties: Ties) -> Expr:
-    return majority(model.accuracies, ties)
+@register(CountingRule, under=UnequalVoters, of="votes_to_settle", most=MOST_IN_TURN)
+def votes_to_settle(model: UnequalVoters, rule: CountingRule) -> Expr:
+    """Members vote in turn, until enough are right to win, or too few are left to tie."""
+    L = S(model.L)
+    return TrialsToSettle(rule.needed(L), L - rule.needed_to_tie(L) + 1, numbers(model.accuracies))
 
 
-@states("oracle", under=UnequalVoters, most=MOST_MEMBERS)
-def oracle(model: UnequalVoters) -> Expr:
-    return fewer_right(model.accuracies, 1)
-
-
-@states("at_least", under=UnequalVoters, most=MOST_MEMBERS)
-def at_least(model: UnequalVoters, rule: Any) -> Expr:
-    return fewer_right(model.accuracies, rule.k)
-
-
-@states("threshold_vote", under=UnequalVoters, most=MOST_MEMBERS)
-def threshold_vote(model: UnequalVoters, rule: Any) -> Expr:
-    return fewer_right(model.accuracies, decisive(rule, model.L))
-
-
-@states("weighted_vote", under=UnequalVoters, most=MOST_MEMBERS)
-def weighted_vote(model: UnequalVoters, rule: Any, ties: Ties) -> Expr:
+@register(
+    WeightedVote, under=UnequalVoters, most=MOST_MEMBERS, when=lambda rule, _: not rule.trained
+)
+def weighted_vote(model: UnequalVoters, rule: WeightedVote, ties: Ties) -> Expr:
     """Eq. 4.43."""
-    if rule.weights is None:
-        return optimal_vote(model, ties)
     if len({*map(abs, rule.weights)} - {0}) > 1:
         _check_weighable(model.L)
     weights = given_weights(rule)
@@ -80,7 +83,7 @@ def weighted_vote(model: UnequalVoters, rule: Any, ties: Ties) -> Expr:
     return WeightedVoteError(Numbers(weights), Numbers(accuracies), Word(ties))
 
 
-@states("naive_bayes", under=UnequalVoters, most=MOST_MEMBERS)
+@register(WeightedVote, NaiveBayes, under=UnequalVoters, most=MOST_MEMBERS)
 def optimal_vote(model: UnequalVoters, ties: Ties) -> Expr:
     """Theorem 4.2. A member that is always right, or always wrong, tells the class by itself."""
     accuracies = model.accuracies
@@ -94,19 +97,6 @@ def optimal_vote(model: UnequalVoters, ties: Ties) -> Expr:
         return _signed_majority(2 * accuracies - 1, accuracies, ties)
     _check_weighable(model.L)
     return OptimalVoteError(numbers(accuracies), Word(ties))
-
-
-def majority(accuracies: np.ndarray, ties: Ties) -> Expr:
-    """Half of the members, or more, are wrong."""
-    return outcounted(partial(fewer_right, accuracies), len(accuracies), ties)
-
-
-def fewer_right(accuracies: np.ndarray, k: int) -> Expr:
-    """The chance that fewer than k members are right: the Poisson binomial."""
-    if has_symbols(accuracies):
-        check_length(accuracies)
-        return polynomial(partial(at_most, k - 1, as_fractions(accuracies)), accuracies)
-    return PoissonBinomialCDF(k - 1, numbers(accuracies))
 
 
 def bayes_error(matrices: np.ndarray, priors: np.ndarray, ties: Ties) -> Expr:
@@ -137,12 +127,13 @@ def _signed_majority(signs: np.ndarray, accuracies: np.ndarray, ties: Ties) -> E
     if signs.min() < 0:
         accuracies = as_fractions(accuracies)
     counted = np.where(signs > 0, accuracies, 1 - accuracies)[signs != 0]
-    return majority(counted, ties) if len(counted) else TIE[ties]
+    if not len(counted):
+        return TIE[ties]
+    return too_few(partial(poisson_binomial, counted), Majority(), S(len(counted)), ties)
 
 
 def _check_weighable(L: int) -> None:
     if L > _MOST_WEIGHED:
-        raise ValueError(
-            f"L must be at most {_MOST_WEIGHED:,} for an exact vote with unlike weights, "
-            f"got {L:,}; fe.simulate estimates it"
+        raise OutOfReach(
+            f"L must be at most {_MOST_WEIGHED:,} for an exact vote with unlike weights, got {L:,}"
         )

@@ -1,8 +1,10 @@
-"""What every model has: checked parameters, of which any may be free, an array or a symbol."""
+"""What a model says of itself, and its parameters: each may be free, an array or a symbol."""
 
 import dataclasses
-from collections.abc import Callable, Hashable, Iterable
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, dataclass_transform
+import sys
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self, dataclass_transform
 
 import numpy as np
 import sympy
@@ -10,20 +12,64 @@ import sympy
 from fusionerr import _parameters
 from fusionerr._parameters import Parameter, exact, is_symbolic
 
+if TYPE_CHECKING:
+    from fusionerr.models.hidden import Hidden
+
+OutputKind = Literal["labels", "supports"]
+
+_EXAMPLES = {"p": 0.6, "sigma": 0.3, "b": 0.7, "scale": 0.3}
+
+
+class Sample(NamedTuple):
+    """The members' drawn `outputs`, and the `truth`: a class for each trial, or one for all.
+
+    Labels are (L, trials): codes from 0, or on two classes bools, and -1 abstains. Supports are
+    (L, trials, classes); on two classes (L, trials) will do, for class 0, which is then right.
+
+    >>> import numpy as np
+    >>> import fusionerr as fe
+    >>> fe.Voters(p=1, L=2).sample(np.random.default_rng(0), 1)
+    Sample(outputs=array([[False], [False]]), truth=0)
+    """
+
+    outputs: np.ndarray
+    truth: np.ndarray | int = 0
+
+
+class Source(NamedTuple):
+    """Supports for the right one of two classes, as rising functions of uniform numbers.
+
+    `supports` takes a row of numbers for each member, and with `shared` a last one for what they
+    have in common. Members that the model treats alike have equal `marks`.
+    """
+
+    supports: Callable[[np.ndarray], np.ndarray]
+    marks: list[Any]
+    shared: bool = False
+
 
 @dataclass_transform(frozen_default=True)
-class Model:
-    """A subclass is a frozen dataclass, and needs no decorator.
+class Model(ABC):
+    """How members behave. It says what they output, on how many classes, and if they are alike.
 
+    A subclass is a frozen dataclass, and needs no decorator. One with a `name` joins the catalog.
     Fields that are named in `checks` are its parameters: they broadcast, and may be left free.
     Any other field is its own to check, in `check`.
+
+    >>> import fusionerr as fe
+    >>> model = fe.Multiclass([0.5, 0.3, 0.2], L=5)
+    >>> isinstance(model, fe.Model), model.outputs, model.classes, model.alike
+    (True, 'labels', 3, True)
     """
 
     __dataclass_fields__: ClassVar[dict[str, dataclasses.Field[Any]]]
     _parameter_names: ClassVar[tuple[str, ...]]
     _data_names: ClassVar[tuple[str, ...]]
+    _defaults: ClassVar[dict[str, Any]]
     #: The model's name on the command line.
     name: ClassVar[str] = ""
+    #: A method that gives the `Evidence` for the optimal combiners, or None where there is none.
+    evidence: ClassVar[Any] = None
     checks: ClassVar[dict[str, Callable[[str, object], Parameter]]] = {
         "p": _parameters.probability,
         "sigma": _parameters.positive,
@@ -44,6 +90,8 @@ class Model:
         names = [field.name for field in dataclasses.fields(cls)]
         cls._parameter_names = tuple(name for name in names if name in cls.checks)
         cls._data_names = tuple(name for name in names if name not in cls.checks)
+        defaults = {name: cls.__dataclass_fields__[name].default for name in cls._parameter_names}
+        cls._defaults = {name: v for name, v in defaults.items() if isinstance(v, int | float)}
 
     def __post_init__(self) -> None:
         shapes = {}
@@ -55,8 +103,84 @@ class Model:
             broadcast_shape(shapes)
         self.check()
 
-    def check(self) -> None:
+    def check(self) -> None:  # noqa: B027
         """Refuse what the checks of single parameters cannot see."""
+
+    @classmethod
+    def examples(cls, L: int) -> list[Self]:
+        """Models of this class with about L members, which the tests try under every rule."""
+        values = _EXAMPLES | {"L": L}
+        return [cls(**{name: values[name] for name in cls._parameter_names if name in values})]
+
+    @property
+    @abstractmethod
+    def outputs(self) -> OutputKind:
+        """What a member gives."""
+
+    @property
+    @abstractmethod
+    def classes(self) -> int:
+        """How many classes there are."""
+
+    @property
+    @abstractmethod
+    def alike(self) -> bool:
+        """Whether the members are exchangeable: nothing changes when they are renumbered."""
+
+    @abstractmethod
+    def sample(self, rng: np.random.Generator, trials: int) -> Sample:
+        """Draw every member's output in each trial. The model comes from `floats`."""
+
+    def source(self, stretchable: bool) -> Source | None:
+        """What importance sampling draws from, or None where it cannot.
+
+        `stretchable` says that the rule decides the same when outputs are stretched about one half.
+        """
+        return None
+
+    def mirrored(self) -> Self:
+        """The same members as the other of two classes sees them. It comes from `symbolic`."""
+        raise NotImplementedError
+
+    @property
+    def bounded(self) -> bool:
+        """Whether it is known that no support can leave [0, 1]."""
+        return False
+
+    @property
+    def hidden(self) -> "Hidden | None":
+        """A quantity that an item's members share, given which they follow a simpler model."""
+        return None
+
+    @property
+    def sizes(self) -> range:
+        """The values that L may take, where it is a parameter and the others are single numbers."""
+        return range(1, sys.maxsize)
+
+    @property
+    def voters(self) -> "Model":
+        """The model as a rule on labels sees it."""
+        return self
+
+    @property
+    def lineage(self) -> tuple[type["Model"], ...]:
+        """Its class, and those of the models that it wraps."""
+        return (type(self),)
+
+    @property
+    def family(self) -> str:
+        """Its name in a message."""
+        return "(".join(cls.__name__ for cls in self.lineage) + ")" * (len(self.lineage) - 1)
+
+    @property
+    def title(self) -> str:
+        """Its name over a plot."""
+        return type(self).__name__
+
+    @property
+    def defaults(self) -> dict[str, Any]:
+        """The parameters that have a number for their default, with that number."""
+        return self._defaults
 
     @property
     def parameters(self) -> dict[str, Parameter]:
@@ -151,20 +275,92 @@ class Model:
         return f"{type(self).__name__}({', '.join(shown)})"
 
 
-class Votes(NamedTuple):
-    """Drawn labels, as codes from 0 to `classes` - 1 (or bools, with two classes)."""
+class IID(Model):
+    """Members that are alike, and independent once any hidden quantity is given."""
 
-    labels: np.ndarray  # (L, trials)
-    truth: np.ndarray | int  # (trials,), or the one class that is always right
-    classes: int
+    alike = True
+
+    @property
+    @abstractmethod
+    def wrong(self) -> sympy.Expr:
+        """The chance that a member is wrong. The model comes from `symbolic`."""
 
 
-class LabelModel(Model):
-    """Members that output a class."""
+class Wrapper(Model):
+    """A model made of another, whose parameters and traits it has unless it says otherwise."""
 
-    def sample(self, rng: np.random.Generator, trials: int) -> Votes:
-        """Draw every member's vote in each trial. The model comes from `floats`."""
-        raise NotImplementedError
+    model: Model
+
+    @property
+    def keeps_labels(self) -> bool:
+        """Whether each member votes as it did, so that rules on labels see no change."""
+        return False
+
+    def around(self, model: Model) -> Self:
+        """The same wrapper round another model."""
+        return Model.substitute(self, model=model)
+
+    @property
+    def L(self) -> Parameter:
+        return self.model.L
+
+    @property
+    def outputs(self) -> OutputKind:
+        return self.model.outputs
+
+    @property
+    def classes(self) -> int:
+        return self.model.classes
+
+    @property
+    def alike(self) -> bool:
+        return self.model.alike
+
+    @property
+    def sizes(self) -> range:
+        return self.model.sizes
+
+    @property
+    def hidden(self) -> "Hidden | None":
+        inner = self.model.hidden
+        return inner and inner.inside(self.around)
+
+    @property
+    def voters(self) -> Model:
+        return self.model.voters if self.keeps_labels else self
+
+    @property
+    def lineage(self) -> tuple[type[Model], ...]:
+        return type(self), *self.model.lineage
+
+    @property
+    def title(self) -> str:
+        return f"{type(self).__name__} {self.model.title}"
+
+    @property
+    def parameters(self) -> dict[str, Parameter]:
+        return self.model.parameters
+
+    @property
+    def defaults(self) -> dict[str, Any]:
+        return self.model.defaults
+
+    @property
+    def kind(self) -> Hashable:
+        own = (_key(vars(self)[name]) for name in self._data_names[1:])
+        return type(self), self.model.kind, *own
+
+    def replace(self, **values: Parameter) -> Self:
+        return self.around(self.model.replace(**values))
+
+    def substitute(self, **values: Parameter) -> Self:
+        return self.around(self.model.substitute(**values))
+
+    def mirrored(self) -> Self:
+        return self.around(self.model.mirrored())
+
+    def floats(self) -> Self:
+        return self.around(self.model.floats())
 
 
 def check_model(model: object) -> None:
@@ -190,7 +386,7 @@ def _key(value: Any) -> Hashable:
         if value.dtype == object:
             return value.shape, *value.flat
         return value.shape, value.dtype.str, value.tobytes()
-    return tuple(value.items()) if hasattr(value, "items") else value
+    return tuple(value.items()) if isinstance(value, Mapping) else value
 
 
 def _is_default(value: Any, default: object) -> bool:

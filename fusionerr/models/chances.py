@@ -1,17 +1,18 @@
-"""Reading the lists and tables of probabilities that some models are made of."""
+"""The lists and tables of probabilities that some models are made of: reading, and drawing."""
 
-from collections.abc import Mapping, Set
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 import sympy
 
-from fusionerr._parameters import Parameter, exact, is_symbolic, read, refuse_unless
-from fusionerr.special.core.fractions import as_fraction, as_fractions
+from fusionerr._parameters import exact, is_list, is_symbolic, read, refuse_unless
+from fusionerr.special.core.fractions import as_fractions
 
 #: How far from 1 rounding may leave a sum of probabilities, in double and in single precision.
 _ROUNDING, _SINGLE_ROUNDING = 1e-9, 1e-5
+#: Up to this many classes, a comparison with each is quicker than a binary search.
+_FEW_CLASSES = 32
 _LAYOUTS = {1: "a list of numbers", 3: "a list of square matrices, one for each member"}
 
 
@@ -42,13 +43,6 @@ def distributions(name: str, values: Any, ndim: int = 1) -> np.ndarray:
     return array
 
 
-def one_number(name: str, value: Parameter) -> Fraction:
-    """A checked parameter as typed, where neither an array nor a symbol is of use."""
-    if value is None or np.ndim(value) or is_symbolic(value):
-        raise TypeError(f"{name} must be one number, got {value!r}")
-    return as_fraction(value)
-
-
 def normalized(array: np.ndarray) -> np.ndarray:
     """Distributions as typed, and scaled to sum to exactly 1."""
     typed = as_fractions(array)
@@ -59,17 +53,26 @@ def has_symbols(array: np.ndarray) -> bool:
     return array.dtype == object and any(map(is_symbolic, array.flat))
 
 
-def as_floats(name: str, array: np.ndarray) -> np.ndarray:
-    """The entries as floats, where symbols are of no use."""
-    if has_symbols(array):
-        symbol = next(filter(is_symbolic, array.flat))
-        raise ValueError(f"{name} must be numbers here, got {symbol}; fe.formula takes symbols")
-    return array.astype(float, copy=False)
+def draw(rng: np.random.Generator, shares: np.ndarray, shape: int | tuple[int, ...]) -> np.ndarray:
+    """Indices drawn with these chances."""
+    uniforms, edges = rng.random(shape), upper_edges(shares)
+    if len(shares) > _FEW_CLASSES:
+        return np.searchsorted(edges, uniforms, side="right")
+    indices = np.zeros(shape, np.int8)
+    for edge in edges:
+        indices += uniforms >= edge
+    return indices
+
+
+def upper_edges(shares: np.ndarray) -> np.ndarray:
+    """Where each class but the last ends on [0, 1], along the last axis."""
+    running = shares.cumsum(axis=-1)
+    return running[..., :-1] / running[..., -1:]
 
 
 def _array(name: str, values: Any, ndim: int) -> np.ndarray:
     wrong_layout = f"{name} must be {_LAYOUTS[ndim]}, got"
-    if isinstance(values, str | bytes | Mapping | Set) or not np.iterable(values):
+    if not is_list(values):
         raise TypeError(f"{wrong_layout} {values!r}")
     if not hasattr(values, "__array__"):
         values = values if type(values) is list else list(values)

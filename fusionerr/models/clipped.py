@@ -1,16 +1,14 @@
 """Soft outputs cut to [0, 1]."""
 
-from collections.abc import Hashable
-from typing import Self
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
-from sympy import Expr
 
-from fusionerr._parameters import Parameter
-from fusionerr.models.soft import NoiseModel, SoftModel
+from fusionerr.models.base import Model, Sample, Source, Wrapper
 
 
-class Clipped(SoftModel):
+class Clipped(Wrapper):
     """A soft model whose outputs are cut to [0, 1]. It has the parameters of that model.
 
     Outputs of exactly 0 and 1 then have real probability, and so have ties.
@@ -21,43 +19,28 @@ class Clipped(SoftModel):
     [0.0557, 0.8342]
     """
 
-    model: NoiseModel
+    bounded = True
+
+    @property
+    def keeps_labels(self) -> bool:
+        """Among more than two classes, supports that are cut to 1 would tie."""
+        return self.classes == 2
 
     def check(self) -> None:
         if isinstance(self.model, Clipped):
             self.__dict__["model"] = self.model.model
-        if not isinstance(self.model, NoiseModel):
+        if not (isinstance(self.model, Model) and self.model.outputs == "supports"):
             raise TypeError(f"model must have soft outputs, as fe.Normal has, got {self.model!r}")
 
-    @property
-    def L(self) -> Parameter:
-        return self.model.L
+    def sample(self, rng: np.random.Generator, trials: int) -> Sample:
+        drawn = self.model.sample(rng, trials)
+        np.clip(drawn.outputs, 0, 1, out=drawn.outputs)
+        return drawn
 
-    @property
-    def parameters(self) -> dict[str, Parameter]:
-        return self.model.parameters
+    def source(self, stretchable: bool) -> Source | None:
+        inner = self.model.source(stretchable=False)
+        return inner and inner._replace(supports=partial(_cut, inner.supports))
 
-    @property
-    def kind(self) -> Hashable:
-        return Clipped, self.model.kind
 
-    @property
-    def bounded(self) -> bool:
-        return True
-
-    def replace(self, **values: Parameter) -> Self:
-        return type(self)(self.model.replace(**values))
-
-    def substitute(self, **values: Parameter) -> Self:
-        return type(self)(self.model.substitute(**values))
-
-    def mirrored(self) -> Self:
-        return type(self)(self.model.mirrored())
-
-    def cdf(self, output: Expr) -> Expr:
-        """Clipping changes no chance of being below an `output` between 0 and 1."""
-        return self.model.cdf(output)
-
-    def sample(self, rng: np.random.Generator, trials: int) -> np.ndarray:
-        outputs = self.model.sample(rng, trials)
-        return np.clip(outputs, 0, 1, out=outputs)
+def _cut(supports: Callable[[np.ndarray], np.ndarray], u: np.ndarray) -> np.ndarray:
+    return np.clip(supports(u), 0, 1)

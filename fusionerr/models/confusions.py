@@ -4,12 +4,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from fusionerr.models.base import LabelModel, Votes
-from fusionerr.models.chances import as_floats, distributions
-from fusionerr.models.multiclass import draw, upper_edges
+from fusionerr._parameters import as_floats
+from fusionerr.models.base import Model, Sample
+from fusionerr.models.chances import distributions, draw, normalized, upper_edges
+from fusionerr.models.evidence import Evidence
 
 
-class Confusions(LabelModel):
+class Confusions(Model):
     """Member i says class `said` with probability `matrices[i][true][said]`.
 
     The true class is drawn from `priors`, and the members are independent once it is given.
@@ -24,6 +25,8 @@ class Confusions(LabelModel):
     priors: Any
 
     name = "confusions"
+    outputs = "labels"
+    alike = False
 
     def check(self) -> None:
         self.__dict__["matrices"] = distributions("matrices", self.matrices, ndim=3)
@@ -43,16 +46,30 @@ class Confusions(LabelModel):
     def L(self) -> int:
         return len(self.matrices)
 
+    @classmethod
+    def examples(cls, L: int) -> list[Self]:
+        careful = [[0.9, 0.1, 0.0], [0.1, 0.8, 0.1], [0.0, 0.3, 0.7]]
+        hasty = [[0.6, 0.2, 0.2], [0.4, 0.5, 0.1], [0.5, 0.1, 0.4]]
+        on_two = [[[0.9 - 0.3 * i / L, 0.1 + 0.3 * i / L], [0.3, 0.7]] for i in range(L)]
+        return [cls([careful, *[hasty] * (L - 1)], [0.5, 0.3, 0.2]), cls(on_two, [0.3, 0.7])]
+
+    @property
+    def classes(self) -> int:
+        return len(self.priors)
+
+    def evidence(self) -> Evidence:
+        priors, matrices = normalized(self.priors), normalized(self.matrices)
+        return Evidence(priors, matrices.diagonal(axis1=1, axis2=2) @ priors, matrices)
+
     def floats(self) -> Self:
         return self.substitute(
             matrices=as_floats("matrices", self.matrices), priors=as_floats("priors", self.priors)
         )
 
-    def sample(self, rng: np.random.Generator, trials: int) -> Votes:
-        classes = len(self.priors)
+    def sample(self, rng: np.random.Generator, trials: int) -> Sample:
         truth = draw(rng, self.priors, trials)
         uniforms = rng.random((self.L, trials))
-        labels = np.zeros((self.L, trials), np.min_scalar_type(-classes))
+        labels = np.zeros((self.L, trials), np.min_scalar_type(-self.classes))
         for edges in np.moveaxis(upper_edges(self.matrices), -1, 0):
             labels += uniforms >= edges.take(truth, axis=1)
-        return Votes(labels, truth, classes)
+        return Sample(labels, truth)

@@ -1,7 +1,6 @@
 """What the optimal combiners know of a label model. Formulas and simulation both start here."""
 
 import math
-from collections.abc import Callable
 from fractions import Fraction
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -9,8 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fusionerr.models.base import Model
-from fusionerr.models.chances import normalized
-from fusionerr.models.joint import exact_arrays
 from fusionerr.special.core.fractions import as_fractions
 
 
@@ -24,6 +21,11 @@ class Evidence(NamedTuple):
     priors: np.ndarray
     accuracies: np.ndarray
     matrices: Any = None
+
+    @classmethod
+    def even(cls, classes: int, accuracies: Any) -> "Evidence":
+        """From the accuracies alone, where the classes are equally likely."""
+        return cls(np.full(classes, Fraction(1, classes)), as_fractions(np.asarray(accuracies)))
 
     def even_matrices(self) -> np.ndarray:
         """The confusion matrices that Theorem 4.2 assumes, as [member, true, said]."""
@@ -50,43 +52,8 @@ class Evidence(NamedTuple):
 # Few are kept, since a million accuracies as fractions take over 100 MB.
 @lru_cache(maxsize=2)
 def evidence(model: Model) -> Evidence:
-    """The evidence of a label model whose parameters are single values."""
-    return _READERS.get(model.name, _equal_members)(model)
-
-
-def _unequal(model: Any) -> Evidence:
-    return Evidence(_even(2), as_fractions(model.accuracies))
-
-
-def _equal_members(model: Any) -> Evidence:
-    return Evidence(_even(2), as_fractions(np.array([model.p], dtype=object)).repeat(model.L))
-
-
-def _multiclass(model: Any) -> Evidence:
-    return Evidence(_even(len(model.shares)), normalized(model.shares)[:1].repeat(model.L))
-
-
-def _joint(model: Any) -> Evidence:
-    patterns, masses = exact_arrays(model)
-    accuracies = [sum(masses[right], Fraction(0)) for right in patterns.T]
-    return Evidence(_even(2), np.array(accuracies, dtype=object))
-
-
-def _confusions(model: Any) -> Evidence:
-    priors, matrices = normalized(model.priors), normalized(model.matrices)
-    return Evidence(priors, matrices.diagonal(axis1=1, axis2=2) @ priors, matrices)
-
-
-_READERS: dict[str, Callable[[Any], Evidence]] = {
-    "unequal": _unequal,
-    "multiclass": _multiclass,
-    "joint": _joint,
-    "confusions": _confusions,
-}
-
-
-def _even(classes: int) -> np.ndarray:
-    return np.full(classes, Fraction(1, classes))
+    """The evidence of a model whose parameters are single values."""
+    return model.evidence()
 
 
 def _logs(values: np.ndarray) -> np.ndarray:

@@ -1,19 +1,21 @@
 """Voters with any dependence, given pattern by pattern."""
 
 from collections.abc import Iterator, Mapping
+from fractions import Fraction
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
-from fusionerr.models.base import LabelModel, Votes
-from fusionerr.models.chances import as_floats, distributions, normalized
-from fusionerr.models.multiclass import draw
+from fusionerr._parameters import as_floats
+from fusionerr.models.base import Model, Sample
+from fusionerr.models.chances import distributions, draw, normalized
+from fusionerr.models.evidence import Evidence
 
 _MASSES = "table's probabilities"
 
 
-class Joint(LabelModel):
+class Joint(Model):
     """Any dependence on two classes: `table` gives each pattern of votes its probability.
 
     In a pattern, 1 is a right vote and 0 a wrong one. Patterns that are left out never occur.
@@ -27,6 +29,9 @@ class Joint(LabelModel):
     table: Any
 
     name = "joint"
+    outputs = "labels"
+    classes = 2
+    alike = False
 
     def check(self) -> None:
         if not isinstance(self.table, Mapping):
@@ -52,6 +57,16 @@ class Joint(LabelModel):
         """Each member's chance of being right."""
         return np.minimum(as_floats(_MASSES, self.table.masses) @ self.table.patterns, 1)
 
+    @classmethod
+    def examples(cls, L: int) -> list[Self]:
+        masses = {"1101": 0.4, "0110": 0.3, "1011": 0.15, "0001": 0.05, "0000": 0.1}
+        return [cls({(row * L)[: max(L, 4)]: mass for row, mass in masses.items()})]
+
+    def evidence(self) -> Evidence:
+        masses = self.table.exact
+        accuracies = [sum(masses[right], Fraction(0)) for right in self.table.patterns.T]
+        return Evidence.even(2, np.array(accuracies, dtype=object))
+
     def floats(self) -> Self:
         if self.table.masses.dtype != object:
             return self
@@ -59,18 +74,16 @@ class Joint(LabelModel):
             table=_Table(list(self.table), as_floats(_MASSES, self.table.masses))
         )
 
-    def sample(self, rng: np.random.Generator, trials: int) -> Votes:
+    def sample(self, rng: np.random.Generator, trials: int) -> Sample:
         drawn = draw(rng, self.table.masses, trials)
-        return Votes(~self.table.patterns.T.take(drawn, axis=1), 0, 2)
-
-
-def exact_arrays(model: Joint) -> tuple[np.ndarray, np.ndarray]:
-    """Who is right in each pattern, as bools (patterns, L), and the patterns' exact chances."""
-    return model.table.patterns, model.table.exact
+        return Sample(~self.table.patterns.T.take(drawn, axis=1))
 
 
 class _Table(Mapping[str, Any]):
-    """A mapping that cannot be changed and, unlike the standard library's, can be pickled."""
+    """A mapping that cannot be changed and, unlike the standard library's, can be pickled.
+
+    `patterns` says who is right in each, as bools (patterns, L), and `exact` has their chances.
+    """
 
     def __init__(self, patterns: list[str], masses: np.ndarray) -> None:
         self._entries = dict(zip(patterns, masses.tolist(), strict=True))

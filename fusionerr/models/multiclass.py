@@ -3,16 +3,17 @@
 from typing import Any, Self
 
 import numpy as np
+from sympy import Expr, sympify
 
-from fusionerr._parameters import Parameter
-from fusionerr.models.base import LabelModel, Votes
-from fusionerr.models.chances import as_floats, distributions
+from fusionerr._parameters import Parameter, as_floats
+from fusionerr.models.base import IID, Sample
+from fusionerr.models.chances import distributions, draw, normalized
+from fusionerr.models.evidence import Evidence
 
-#: Up to this many classes, a comparison with each is quicker than a binary search.
-_FEW_CLASSES = 32
+_MOST_SHARES_SHOWN = 6
 
 
-class Multiclass(LabelModel):
+class Multiclass(IID):
     """Each of L independent votes falls on class j with probability `shares[j]`. Class 0 is right.
 
     It describes repeated samples of a language model on one question. The plurality vote can win
@@ -28,31 +29,36 @@ class Multiclass(LabelModel):
     L: Parameter = None
 
     name = "multiclass"
+    outputs = "labels"
 
     def check(self) -> None:
         self.__dict__["shares"] = distributions("shares", self.shares)
         if len(self.shares) < 2:
             raise ValueError(f"shares must cover 2 classes or more, got {self.shares.tolist()}")
 
+    @classmethod
+    def examples(cls, L: int) -> list[Self]:
+        return [cls(shares, L) for shares in ([0.4, 0.3, 0.2, 0.1], [0.2, 0.5, 0.3], [0.7, 0, 0.3])]
+
+    @property
+    def classes(self) -> int:
+        return len(self.shares)
+
+    @property
+    def wrong(self) -> Expr:
+        return 1 - sympify(normalized(self.shares)[0])
+
+    @property
+    def title(self) -> str:
+        if self.classes > _MOST_SHARES_SHOWN:
+            return super().title
+        return f"{super().title}({', '.join(f'{float(share):.3g}' for share in self.shares)})"
+
+    def evidence(self) -> Evidence:
+        return Evidence.even(self.classes, normalized(self.shares)[:1].repeat(self.L))
+
     def floats(self) -> Self:
         return super().floats().substitute(shares=as_floats("shares", self.shares))
 
-    def sample(self, rng: np.random.Generator, trials: int) -> Votes:
-        return Votes(draw(rng, self.shares, (self.L, trials)), 0, len(self.shares))
-
-
-def draw(rng: np.random.Generator, shares: np.ndarray, shape: int | tuple[int, ...]) -> np.ndarray:
-    """Indices drawn with these chances."""
-    uniforms, edges = rng.random(shape), upper_edges(shares)
-    if len(shares) > _FEW_CLASSES:
-        return np.searchsorted(edges, uniforms, side="right")
-    indices = np.zeros(shape, np.int8)
-    for edge in edges:
-        indices += uniforms >= edge
-    return indices
-
-
-def upper_edges(shares: np.ndarray) -> np.ndarray:
-    """Where each class but the last ends on [0, 1], along the last axis."""
-    running = shares.cumsum(axis=-1)
-    return running[..., :-1] / running[..., -1:]
+    def sample(self, rng: np.random.Generator, trials: int) -> Sample:
+        return Sample(draw(rng, self.shares, (self.L, trials)))

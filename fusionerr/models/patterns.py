@@ -1,32 +1,51 @@
 """The best and the worst that dependence can do to a vote."""
 
+from abc import abstractmethod
+from typing import Self
+
 import numpy as np
 
 from fusionerr._parameters import Parameter, is_symbolic, refuse_unless
-from fusionerr.models.base import LabelModel, Votes
+from fusionerr.models.base import Model, Sample
+from fusionerr.models.evidence import Evidence
 
 
-class Pattern(LabelModel):
+class Pattern(Model):
     """An odd number of members with accuracy p, of which `usual`, all or none are right."""
 
     p: Parameter = None
     L: Parameter = None
 
+    outputs = "labels"
+    classes = 2
+    alike = True
+
+    @classmethod
+    def examples(cls, L: int) -> list[Self]:
+        return [cls(p, L | 1) for p in (0.3, 0.55)]
+
     @property
+    @abstractmethod
     def usual(self) -> Parameter:
         """The one number of right votes, besides none and all, that the pattern allows."""
-        raise NotImplementedError
+
+    @property
+    def sizes(self) -> range:
+        return super().sizes[::2]
 
     def check(self) -> None:
         if self.L is not None and not is_symbolic(self.L):
             refuse_unless(self.L % 2 == 1, "L", self.L, f"odd for {type(self).__name__}")
 
-    def sample(self, rng: np.random.Generator, trials: int) -> Votes:
+    def evidence(self) -> Evidence:
+        return Evidence.even(2, np.full(self.L, self.p, dtype=object))
+
+    def sample(self, rng: np.random.Generator, trials: int) -> Sample:
         # Mixing `usual` with none or with all brings the mean number of right votes to p L.
         mean = self.p * self.L
         fewer, more = (0, self.usual) if mean <= self.usual else (self.usual, self.L)
         right = np.where(rng.random(trials) * (more - fewer) < mean - fewer, more, fewer)
-        return Votes(rng.permuted(np.arange(self.L)[:, None] >= right, axis=0), 0, 2)
+        return Sample(rng.permuted(np.arange(self.L)[:, None] >= right, axis=0))
 
 
 class PatternOfSuccess(Pattern):

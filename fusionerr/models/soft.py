@@ -1,12 +1,13 @@
 """Members that report p plus noise as their support for the likelier of two classes."""
 
+from abc import abstractmethod
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sympy import Expr, Lambda, Rational, S, oo
+from sympy import Expr, Lambda, Max, Min, Rational, S, oo
 
 from fusionerr._parameters import Parameter, exact
-from fusionerr.models.base import Model
+from fusionerr.models.base import IID, Sample, Source
 from fusionerr.symbolic.convolution import Convolution
 from fusionerr.symbolic.core.binder import x
 from fusionerr.symbolic.quadrature import Quadrature
@@ -14,33 +15,19 @@ from fusionerr.symbolic.quadrature import Quadrature
 HALF = Rational(1, 2)
 
 
-class SoftModel(Model):
-    """Members that output a support."""
-
-    def sample(self, rng: np.random.Generator, trials: int) -> np.ndarray:
-        """Draw the supports for the right class, (L, trials). The model comes from `floats`."""
-        raise NotImplementedError
-
-    def cdf(self, output: Expr) -> Expr:
-        """The chance that a member's support is below `output`."""
-        raise NotImplementedError
-
-    def mirrored(self) -> Self:
-        """The same members as the other class sees them. The model comes from `symbolic`."""
-        return self.substitute(p=1 - self.parameters["p"])
-
-    @property
-    def bounded(self) -> bool:
-        """Whether no output can leave [0, 1]."""
-        raise NotImplementedError
-
-
-class NoiseModel(SoftModel):
-    """An output is `location + spread * X`, where X has a standard form of the noise.
+class NoiseModel(IID):
+    """Members that report `location + spread * X`, where X has a standard form of the noise.
 
     A noise gives the density `f`, the distribution function `F` and its `quantile`. The rest has
-    defaults that suit a noise symmetric about 0, with a parameter named `scale`.
+    defaults that suit a noise symmetric about 0, with parameters named `p`, `scale` and `L`.
+
+    >>> import fusionerr as fe
+    >>> isinstance(fe.Laplace(), fe.extend.NoiseModel)
+    True
     """
+
+    outputs = "supports"
+    classes = 2
 
     #: The least and the greatest value of X.
     ends: ClassVar[tuple[Any, Any]] = (-oo, oo)
@@ -48,17 +35,17 @@ class NoiseModel(SoftModel):
     mean: ClassVar[Any] = S.Zero
     variance: ClassVar[Any] = None
 
+    @abstractmethod
     def f(self, x: Expr) -> Expr:
         """The density of X between its `ends`."""
-        raise NotImplementedError
 
+    @abstractmethod
     def F(self, x: Expr) -> Expr:
         """The chance that X is below x."""
-        raise NotImplementedError
 
+    @abstractmethod
     def quantile(self, u: np.ndarray) -> np.ndarray:
         """The inverse of `F`, on an array of floats between 0 and 1."""
-        raise NotImplementedError
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, int]) -> np.ndarray:
         """Draw X."""
@@ -74,8 +61,17 @@ class NoiseModel(SoftModel):
         """Cramér's rate at a `level` below the mean, where there is a short way to it."""
         return None
 
-    def integral(self, weight: Expr, low: Expr, high: Expr) -> Expr:
-        """The integral of `weight`, an expression in x, against the density."""
+    def integral(self, weight: Expr, start: Expr, stop: Expr) -> Expr:
+        """The integral of `weight`, an expression in x, against the density, within `ends`."""
+        low, high = self.ends
+
+        def reached(limit: Expr) -> Expr:
+            limit = Max(low, limit) if low.is_finite else limit
+            return Min(high, limit) if high.is_finite else limit
+
+        return self._integral(weight, reached(start), reached(stop))
+
+    def _integral(self, weight: Expr, low: Expr, high: Expr) -> Expr:
         return Quadrature(Lambda(x, self.f(x) * weight), low, high)
 
     @property
@@ -91,13 +87,31 @@ class NoiseModel(SoftModel):
         return (output - self.location) / self.spread
 
     def cdf(self, output: Expr) -> Expr:
+        """The chance that a member's support is below `output`."""
         return self.F(self.position(output))
 
-    def sample(self, rng: np.random.Generator, trials: int) -> np.ndarray:
+    @property
+    def wrong(self) -> Expr:
+        return self.cdf(HALF)
+
+    def mirrored(self) -> Self:
+        return self.substitute(p=1 - self.parameters["p"])
+
+    def sample(self, rng: np.random.Generator, trials: int) -> Sample:
         outputs = self.draw(rng, (self.L, trials))
         outputs *= self.spread
         outputs += self.location
-        return outputs
+        return Sample(outputs)
+
+    def source(self, stretchable: bool) -> Source:
+        return Source(self.floats()._supports, [0] * self.L)
+
+    def _supports(self, u: np.ndarray) -> np.ndarray:
+        with np.errstate(over="ignore"):
+            return self.location + self.spread * self._noises(u)
+
+    def _noises(self, u: np.ndarray) -> np.ndarray:
+        return self.quantile(u)
 
     @property
     def bounded(self) -> bool:

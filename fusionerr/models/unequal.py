@@ -1,14 +1,19 @@
 """Independent voters of unequal accuracy."""
 
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
-from fusionerr.models.base import LabelModel, Votes
-from fusionerr.models.chances import as_floats, chances
+from fusionerr._parameters import as_floats
+from fusionerr.models.base import Model, Sample, Source
+from fusionerr.models.chances import chances
+from fusionerr.models.evidence import Evidence
+from fusionerr.models.voters import soft_votes
+from fusionerr.special.core.fractions import as_fraction
 
 
-class UnequalVoters(LabelModel):
+class UnequalVoters(Model):
     """Independent members on two classes; member i is right with probability `accuracies[i]`.
 
     >>> import fusionerr as fe
@@ -20,6 +25,9 @@ class UnequalVoters(LabelModel):
     accuracies: Any
 
     name = "unequal"
+    outputs = "labels"
+    classes = 2
+    alike = False
 
     def check(self) -> None:
         self.__dict__["accuracies"] = chances("accuracies", self.accuracies)
@@ -28,8 +36,20 @@ class UnequalVoters(LabelModel):
     def L(self) -> int:
         return len(self.accuracies)
 
+    @classmethod
+    def examples(cls, L: int) -> list[Self]:
+        return [cls(np.linspace(0.9, 0.4, L).round(2))]
+
+    def evidence(self) -> Evidence:
+        return Evidence.even(2, self.accuracies)
+
     def floats(self) -> Self:
         return self.substitute(accuracies=as_floats("accuracies", self.accuracies))
 
-    def sample(self, rng: np.random.Generator, trials: int) -> Votes:
-        return Votes(rng.random((self.L, trials)) >= self.accuracies[:, None], 0, 2)
+    def sample(self, rng: np.random.Generator, trials: int) -> Sample:
+        return Sample(rng.random((self.L, trials)) >= self.accuracies[:, None])
+
+    def source(self, stretchable: bool) -> Source:
+        # Next to 1, a float and its shortest decimal leave different chances of being wrong.
+        wrong = [float(1 - as_fraction(p)) for p in self.accuracies]
+        return Source(partial(soft_votes, wrong=np.array(wrong)[:, None]), wrong)

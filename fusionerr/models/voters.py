@@ -1,12 +1,25 @@
 """Equally accurate voters."""
 
+import math
+from typing import Any, Self
+
 import numpy as np
+from scipy import special
+from sympy import Expr
 
 from fusionerr._parameters import Parameter, is_symbolic, refuse_unless
-from fusionerr.models.base import LabelModel, Votes
+from fusionerr.models.base import IID, Sample, Source
+from fusionerr.models.evidence import Evidence
+from fusionerr.models.hidden import Hidden, SharedAccuracy
+
+# Past the log-odds of any uniform number that is drawn.
+_CERTAIN = 800.0
+# Past this shape scipy takes ever longer over a beta quantile, and the normal one corrected for
+# skew is right to a relative 1e-8.
+_LARGE_SHAPE = 1e6
 
 
-class Voters(LabelModel):
+class Voters(IID):
     """L members, each right with probability p, on two classes.
 
     `rho`, from 0 to 1, is the correlation between any two members' being right. Above 0 the
@@ -22,6 +35,8 @@ class Voters(LabelModel):
     rho: Parameter = 0
 
     name = "voters"
+    outputs = "labels"
+    classes = 2
 
     def check(self) -> None:
         if type(self.rho) is int and self.rho == 0:
@@ -30,8 +45,23 @@ class Voters(LabelModel):
             wording = "between 0 and 1 (fe.moment_bounds takes a negative one)"
             refuse_unless(self.rho >= 0, "rho", self.rho, wording)
 
-    def sample(self, rng: np.random.Generator, trials: int) -> Votes:
-        return Votes(rng.random((self.L, trials)) >= self._chances(rng, trials), 0, 2)
+    @classmethod
+    def examples(cls, L: int) -> list[Self]:
+        return [cls(0.7, L), cls(0.4, L), cls(0.7, L, 0.2), cls(0.7, L, 1)]
+
+    @property
+    def wrong(self) -> Expr:
+        return 1 - self.p
+
+    @property
+    def hidden(self) -> Hidden | None:
+        return SharedAccuracy.of(self)
+
+    def evidence(self) -> Evidence:
+        return Evidence.even(2, np.full(self.L, self.p, dtype=object))
+
+    def sample(self, rng: np.random.Generator, trials: int) -> Sample:
+        return Sample(rng.random((self.L, trials)) >= self._chances(rng, trials))
 
     def _chances(self, rng: np.random.Generator, trials: int) -> np.ndarray | float:
         """The accuracy that the members share in each trial."""
@@ -41,3 +71,32 @@ class Voters(LabelModel):
             return rng.random(trials) < self.p
         strength = (1 - self.rho) / self.rho
         return rng.beta(self.p * strength, (1 - self.p) * strength, trials)
+
+    def source(self, stretchable: bool) -> Source:
+        return Source(self._supports, [0] * self.L, self._varies)
+
+    @property
+    def _varies(self) -> bool:
+        return bool(self.rho > 0 and 0 < self.p < 1)
+
+    def _supports(self, u: np.ndarray) -> np.ndarray:
+        wrong = float(1 - self.p)
+        if not self._varies:
+            return soft_votes(u, wrong)
+        if self.rho == 1:
+            return soft_votes(np.broadcast_to(u[-1], u[:-1].shape), wrong)
+        return soft_votes(u[:-1], _shared_chance(wrong, float(self.rho), u[-1]))
+
+
+def soft_votes(u: np.ndarray, wrong: Any) -> np.ndarray:
+    """Supports that harden to a wrong vote where u is below `wrong`, and say how near that was."""
+    return 0.5 + special.logit(u) - np.clip(special.logit(wrong), -_CERTAIN, _CERTAIN)
+
+
+def _shared_chance(q: float, rho: float, u: np.ndarray) -> np.ndarray:
+    """The chance of being wrong that voters share: the beta quantile with `u` above it."""
+    if min(q, 1 - q) < _LARGE_SHAPE * rho:
+        strength = (1 - rho) / rho
+        return special.betainccinv(q * strength, (1 - q) * strength, u)
+    z = -special.ndtri(u)
+    return q + math.sqrt(q * (1 - q) * rho) * z + (1 - 2 * q) * rho * (z**2 - 1) / 3

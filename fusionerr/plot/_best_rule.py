@@ -24,6 +24,8 @@ from fusionerr.plot._canvas import (
 from fusionerr.plot._errors import chosen, log_errors
 from fusionerr.plot._grid import Grid, lay_out, resolution
 from fusionerr.rules.base import Rule
+from fusionerr.rules.catalog import Rules
+from fusionerr.rules.labels import Oracle
 
 _POINTS = (121, 31)
 # Logarithms closer than this are equal as far as the formulas promise.
@@ -32,7 +34,7 @@ _EQUAL = 1e-9
 
 def best_rule(
     model: Model,
-    rules: Any = None,
+    rules: Rules | None = None,
     *,
     ax: Axes | None = None,
     ties: Ties = "split",
@@ -48,7 +50,7 @@ def best_rule(
     >>> [text.get_text() for text in ax.get_legend().get_texts()]
     ['average']
     """
-    rivals = [rule for rule in chosen(rules, model) if rules is not None or rule.name != "oracle"]
+    rivals = [rule for rule in chosen(rules, model) if rules is not None or rule != Oracle()]
     grid = lay_out(model, rivals, ranges, dimensions=2, points=_POINTS)
     exact = log_errors(grid, rivals, ties)
     teams = _teams(exact)

@@ -10,16 +10,14 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from matplotlib.ticker import MaxNLocator
 
-from fusionerr._style import RC, SERIES, Look, look
+from fusionerr._style import RC, SERIES, Look
 from fusionerr.models.base import Model
-from fusionerr.models.soft import SoftModel
 from fusionerr.plot._grid import Grid
 from fusionerr.rules.base import Rule
 
 ERROR = "probability of error"
 LOG_TEN = np.log(10)
 
-_MOST_SHARES = 6
 _SYMBOLS = {"sigma": "σ", "rho": "ρ"}
 _LABELS = {
     "sigma": "noise sigma (σ)",
@@ -57,7 +55,7 @@ def label_axes(ax: Any, grid: Grid) -> None:
 
 
 def _p_label(model: Model) -> str:
-    return "true posterior p" if isinstance(model, SoftModel) else "members' accuracy p"
+    return "true posterior p" if model.outputs == "supports" else "members' accuracy p"
 
 
 def title(model: Model) -> str:
@@ -65,29 +63,18 @@ def title(model: Model) -> str:
     fixed = [
         f"{_SYMBOLS.get(name, name)} = {float(value):.10g}"
         for name, value in model.parameters.items()
-        if value is not None and (name, value) != ("rho", 0)
+        if value is not None and value != model.defaults.get(name)
     ]
-    return ": ".join(filter(None, [_name(model), ", ".join(fixed)]))
-
-
-def _name(model: Any) -> str:
-    if hasattr(model, "model"):
-        return f"{type(model).__name__} {_name(model.model)}"
-    if hasattr(model, "distribution"):
-        return repr(model.replace(p=None, L=None))
-    if 0 < len(getattr(model, "shares", ())) <= _MOST_SHARES:
-        shares = ", ".join(f"{float(share):.3g}" for share in model.shares)
-        return f"{type(model).__name__}({shares})"
-    return type(model).__name__
+    return ": ".join(filter(None, [model.title, ", ".join(fixed)]))
 
 
 def looks(rules: list[Rule]) -> dict[Rule, Look]:
     """Each rule's own look. A second rule of one kind, such as AtLeast(4), takes a spare one."""
-    taken = {look(rule.name).color for rule in rules}
+    taken = {rule.look.color for rule in rules}
     spare = sorted(SERIES, key=lambda series: series.color in taken)
     found: dict[Rule, Look] = {}
     for rule in rules:
-        found[rule] = look(rule.name)
+        found[rule] = rule.look
         if list(found.values()).count(found[rule]) > 1:
             spare.append(spare.pop(0))
             found[rule] = found[rule]._replace(color=spare[-1].color)

@@ -12,6 +12,7 @@ from fusionerr.models.base import Model
 from fusionerr.plot._canvas import ERROR, canvas, label_axes, legend_label, looks, title
 from fusionerr.plot._errors import Simulated, chosen, log_errors, simulated
 from fusionerr.plot._grid import lay_out
+from fusionerr.rules.catalog import Rules
 
 _POINTS = (181, 61)
 _MARKERS = 10
@@ -19,7 +20,7 @@ _MARKERS = 10
 
 def curves(
     model: Model,
-    rules: Any = None,
+    rules: Rules | None = None,
     *,
     ax: Axes | None = None,
     log: bool = False,

@@ -10,7 +10,7 @@ from fusionerr.formulas.lookup import default_rules
 from fusionerr.models.base import Model, check_model
 from fusionerr.plot._grid import Grid, resolution
 from fusionerr.rules.base import Rule
-from fusionerr.rules.catalog import as_rules
+from fusionerr.rules.catalog import Rules, as_rules
 from fusionerr.simulation.seeds import as_seed, stream
 from fusionerr.verbs.engine import where_known
 from fusionerr.verbs.simulate import simulate
@@ -24,7 +24,7 @@ class Simulated(NamedTuple):
     high: np.ndarray
 
 
-def chosen(rules: Any, model: Model) -> list[Rule]:
+def chosen(rules: Rules | None, model: Model) -> list[Rule]:
     """The rules to draw: the model's usual ones, one rule, or a list of them."""
     check_model(model)
     return as_rules(default_rules(model) if rules is None else rules, "rules")
@@ -49,7 +49,7 @@ def log_errors(
 
 def _log_error(grid: Grid, rule: Rule, ties: Ties) -> np.ndarray:
     if not resolution(rule, grid.model):
-        return where_known("log_error", rule, grid.filled(), ties)
+        return where_known("error", rule, grid.filled(), ties, log=True)
     # A convolution cannot give the logarithm next to 1, and a picture does not need it there.
     with np.errstate(divide="ignore"):
         return np.log(where_known("error", rule, grid.filled(), ties))

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from fusionerr.formulas.lookup import rules_of
+from fusionerr.formulas.lookup import has_formula
 from fusionerr.models.base import Model
-from fusionerr.models.soft import SoftModel
 from fusionerr.rules.base import Rule
-from fusionerr.symbolic.core.node import Inexact
-from fusionerr.verbs.evaluate import formula
+from fusionerr.symbolic.convolution import Convolution
+from fusionerr.symbolic.quadrature import DoubleQuadrature
+from fusionerr.verbs.engine import compiled
 
 _SPANS = {"p": (0.5, 1), "rho": (0, 1), "L": (1, 25)}
 _SPREAD = (0.1, 1)
@@ -64,7 +64,7 @@ def lay_out(
     _check_axes(model, ranges, dimensions)
     count = points[any(_is_slow(rule, model) for rule in rules)]
     # AtLeast(k) has no meaning for fewer than k members.
-    fewest = max(getattr(rule, "k", 1) for rule in rules) | 1
+    fewest = max(rule.fewest for rule in rules) | 1
     spans = _SPANS | {"L": tuple(end + fewest - 1 for end in _SPANS["L"])}
     axes = {}
     for name in sorted(model.free, key=lambda name: name == "L"):
@@ -75,17 +75,15 @@ def lay_out(
 
 
 def _is_slow(rule: Rule, model: Model) -> bool:
-    """Whether each point takes a convolution, or an integral over the noise that members share."""
-    if isinstance(model, SoftModel) and model.parameters.get("rho", 0) != 0:
-        return rule.name in ("minimum", "maximum", "median")
-    return resolution(rule, model) > 0
+    """Whether each point takes a convolution, or an integral of an integral."""
+    return has_formula(rule, model) and compiled("error", rule, model, "split").expr.has(
+        Convolution, DoubleQuadrature
+    )
 
 
 def resolution(rule: Rule, model: Model) -> float:
     """The error below which a rule's convolution tells nothing, or 0 if it needs none."""
-    if rule.name not in ("average", "product") or rule.name not in rules_of(model):
-        return 0
-    return max((node.resolution for node in formula(rule, model).atoms(Inexact)), default=0)
+    return compiled("error", rule, model, "split").resolution if has_formula(rule, model) else 0
 
 
 def _check_axes(model: Model, ranges: Mapping[str, Any], dimensions: int) -> None:

@@ -7,7 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, PercentFormatter
 
-from fusionerr._style import BLUE, GREEN, GREY, INK, VERMILION, look
+from fusionerr._style import BLUE, GREEN, GREY, INK, VERMILION
+from fusionerr.rules.catalog import as_rule
 
 Record = dict[str, Any]
 
@@ -18,13 +19,13 @@ def curve_figure(record: Record) -> Figure:
     ax = figure.subplots()
     measured = [point for point in record["curve"] if point["method"] != "forecast"]
     for rule in ("majority", "vote", "oracle"):
-        style = look(rule)._replace(linestyle="-")._asdict()
+        style = as_rule(rule).look._replace(linestyle="-")._asdict()
         ax.plot(*_columns(measured, "L", rule), label=rule, markersize=4, **style)
 
     ahead = record["curve"][len(measured) - 1 :]
     if len(ahead) > 1:
         L, vote, low, high = _columns(ahead, "L", "vote", "low", "high")
-        color = look("vote").color
+        color = as_rule("vote").look.color
         ax.plot(L, vote, "--", color=color, label="vote, forecast")
         ax.fill_between(L, low, high, color=color, alpha=0.2, linewidth=0, label="its rough range")
         ax.plot(L, np.full(len(L), record["errors"]["vote"]), ":", color=INK, label="no change")
@@ -63,7 +64,7 @@ def _draw_members(ax: Axes, record: Record) -> None:
     (accuracy,) = _columns(record["accuracies"], "accuracy")
     ranks = np.arange(1, len(accuracy) + 1)
     ax.plot(ranks, accuracy, "o" if len(ranks) <= 300 else "-", color=BLUE, markersize=3)
-    ax.axhline(1 - record["errors"]["vote"], color=look("vote").color, label="the vote")
+    ax.axhline(1 - record["errors"]["vote"], color=as_rule("vote").look.color, label="the vote")
     if accuracy[-1] < 1.2 / record["classes"]:
         ax.axhline(1 / record["classes"], color=GREY, linestyle="--", label="chance")
     who = "members" if record["input"]["named_members"] else "samples"

@@ -27,13 +27,14 @@ from fusionerr.plot._errors import Simulated, chosen, log_errors, simulated
 from fusionerr.plot._grid import Grid, lay_out, spaced
 from fusionerr.plot._heatmap import heatmaps
 from fusionerr.rules.base import Rule
+from fusionerr.rules.catalog import Rules
 
 _POINTS = {"3d": (31, 21), "heatmap": (121, 31)}
 
 
 def surface(
     model: Model,
-    rules: Any = None,
+    rules: Rules | None = None,
     *,
     ax: Axes | None = None,
     kind: Literal["3d", "heatmap"] = "3d",

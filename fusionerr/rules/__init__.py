@@ -1,1 +1,1 @@
-"""Fusion rules: their names and parameters, and the array functions that apply them."""
+"""Fusion rules. Each is one class, which holds its array function and its traits."""

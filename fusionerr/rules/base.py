@@ -1,98 +1,149 @@
-"""What every rule has in common, and the checks of a rule's parameters."""
+"""What every rule is asked, and what it says of itself."""
 
-import math
-from collections.abc import Iterable, Mapping, Set
-from dataclasses import dataclass, fields
-from decimal import Decimal
+import dataclasses
+from abc import ABC, abstractmethod
 from fractions import Fraction
-from numbers import Rational, Real
-from typing import TYPE_CHECKING, Any
+from numbers import Rational
+from typing import Any, ClassVar, Self, dataclass_transform
 
 import numpy as np
 
-from fusionerr._parameters import is_symbolic
+from fusionerr._style import INDIGO, Look
+from fusionerr._ties import Ties, loss
+from fusionerr.rules.coding import ABSTAIN, with_label
+from fusionerr.rules.outputs import Outputs, Truth, TwoClasses, of_truth
+from fusionerr.rules.winners import Scores, count, pick
 from fusionerr.special.core.fractions import as_fraction
 
 
-@dataclass(frozen=True, repr=False)
-class Rule:
-    """A way of fusing members' outputs. It is immutable, and equal rules hash alike."""
+@dataclass_transform(frozen_default=True)
+class Rule(ABC):
+    """A way of fusing members' outputs. Every verb takes one, or the name of one.
 
-    if TYPE_CHECKING:
+    A subclass is a frozen dataclass, and needs no decorator. One with a `name` joins the catalog.
 
-        @property
-        def name(self) -> str: ...
+    >>> import fusionerr as fe
+    >>> isinstance(fe.AtLeast(2), fe.Rule)
+    True
+    """
+
+    __dataclass_fields__: ClassVar[dict[str, dataclasses.Field[Any]]]
+
+    name: ClassVar[str] = ""
+    look: ClassVar[Look] = Look(INDIGO, "2", "-.")
+    #: Whether it is one of the six that `rules=None` stands for.
+    usual: ClassVar[bool] = False
+    #: Whether its formula is known to differ from what is simulated.
+    approximate: ClassVar[bool] = False
+    #: Whether an item may be left without a label.
+    may_refuse: ClassVar[bool] = True
+    #: Whether its error follows one curve over odd and even sizes.
+    smooth: ClassVar[bool] = False
+
+    def __init_subclass__(cls) -> None:
+        dataclasses.dataclass(frozen=True, eq=False, repr=False)(cls)
+
+    @classmethod
+    def examples(cls, L: int) -> list[Self]:
+        """Rules of this class for L members, which the tests try under every model."""
+        return [cls()]
+
+    @abstractmethod
+    def scores(self, outputs: Outputs) -> Scores:
+        """The ensemble's support for each class."""
+
+    @abstractmethod
+    def winners(self, outputs: Outputs) -> np.ndarray:
+        """A mask (items, classes) of the classes that come first. A row with none is a refusal."""
+
+    def decide(self, outputs: Outputs, uniforms: np.ndarray) -> np.ndarray:
+        """Each item's class, or -1 for none. A draw on [0, 1) for each item settles its tie."""
+        first = self.winners(outputs)
+        chosen = pick(first, uniforms)
+        if self.may_refuse:
+            chosen[~first.any(axis=1)] = ABSTAIN
+        return outputs.unless_blank(chosen)
+
+    def labels(self, classes: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+        """The labels that `decide` has chosen."""
+        return (with_label(classes, None) if (chosen == ABSTAIN).any() else classes)[chosen]
+
+    def loss(self, outputs: Outputs, truth: Truth, ties: Ties) -> np.ndarray:
+        """Each item's chance of an error, which may be given as bools."""
+        first = self.winners(outputs)
+        return loss(of_truth(first, truth), count(first, -1), ties)
+
+    def margin(self, outputs: TwoClasses, ties: Ties) -> np.ndarray:
+        """For each item, a number that falls smoothly to about 0 as an error comes nearer.
+
+        It steers the search for rare errors, and never scores one.
+        """
+        raise ValueError(f"rare=True cannot search for errors of {self}; use more trials instead")
 
     @property
-    def key(self) -> Any:
-        """The rule as a user writes it, which is how mappings of results list it."""
+    def member_weights(self) -> tuple[Any, ...] | None:
+        """A weight for each member, where the rule has them. They fix L."""
+        return None
+
+    @property
+    def trained(self) -> bool:
+        """Whether it takes its parameters from the model, or from training data."""
+        return False
+
+    @property
+    def fewest(self) -> int:
+        """The least L that it takes."""
+        return 1
+
+    @property
+    def period(self) -> int:
+        """Over how many sizes a saw-tooth in its error repeats, beyond that of odd and even."""
+        return 1
+
+    def simplest(self) -> "Rule":
+        """The usual rule that always decides as this one does."""
         return self
 
     def check_size(self, L: int) -> None:
         """Refuse an ensemble whose size does not suit the parameters."""
-        weights = getattr(self, "weights", None)
+        weights = self.member_weights
         if weights is not None and len(weights) != L:
             raise ValueError(
                 f"weights must hold one number for each of the {L} members, got {len(weights)}"
             )
 
+    def check_classes(self, classes: int) -> None:  # noqa: B027
+        """Refuse a number of classes that does not suit the parameters."""
+
+    def check_fixed(self, L: int) -> None:
+        """Refuse to fuse the outputs of L members, if the rule needs more than those."""
+        self.check_size(L)
+
+    @property
+    def key(self) -> Any:
+        """The rule as a user writes it, which is how mappings of results list it."""
+        return self.name if self.name and not vars(self) else self
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and vars(other) == vars(self)
+
+    def __hash__(self) -> int:
+        return hash((type(self), *vars(self).values()))
+
     def __repr__(self) -> str:
-        first, *others = (field.name for field in fields(self))
+        names = [field.name for field in dataclasses.fields(self)]
+        if self.name and not names:
+            return self.name
         shown = [
-            _show(value) if name == first else f"{name}={_show(value)}"
-            for name in (first, *others)
-            if (value := getattr(self, name)) is not None
+            _show(value) if name == names[0] else f"{name}={_show(value)}"
+            for name in names
+            if (value := vars(self)[name]) is not None
         ]
         return f"{type(self).__name__}({', '.join(shown)})"
 
 
 def _show(value: Any) -> str:
     return repr(list(value) if isinstance(value, tuple) else value)
-
-
-def number(name: str, value: Any) -> Any:
-    """A real parameter as it was given, except that NumPy's scalars become Python's."""
-    if isinstance(value, np.floating):
-        # Through its text, so that a float32 typed as 0.1 stays 0.1.
-        value = float(str(value))
-    elif isinstance(value, np.generic | np.ndarray) and value.ndim == 0:
-        value = value.item()
-    elif isinstance(value, Decimal):
-        value = Fraction(value) if value.is_finite() else float(value)
-    from_sympy = getattr(value, "is_extended_real", False)
-    if isinstance(value, bool) or not (isinstance(value, Real) or from_sympy):
-        raise TypeError(f"{name} must be a real number, got {value!r}")
-    if value != value:
-        raise ValueError(f"{name} must be a real number, got nan")
-    return value
-
-
-def vector(name: str, values: Any) -> tuple[Any, ...]:
-    """A list of finite numbers or sympy symbols, as a tuple."""
-    unordered = isinstance(values, str | bytes | Mapping | Set)
-    if unordered or not isinstance(values, Iterable) or getattr(values, "ndim", 1) == 0:
-        raise TypeError(f"{name} must be a list of numbers, got {values!r}")
-    entries = tuple(v if is_symbolic(v) else number(f"each of {name}", v) for v in values)
-    if not entries:
-        raise ValueError(f"{name} must hold at least one number, got an empty list")
-    for entry in known(entries):
-        if abs(entry) == math.inf:
-            raise ValueError(f"{name} must be finite, got {entry}")
-    return entries
-
-
-def known(values: tuple[Any, ...]) -> list[Any]:
-    """The entries that are numbers rather than symbols."""
-    return [value for value in values if not is_symbolic(value)]
-
-
-def floats(name: str, values: tuple[Any, ...]) -> np.ndarray:
-    """The entries as an array, where data is to be fused and symbols are of no use."""
-    try:
-        return np.array(values, dtype=float)
-    except TypeError:
-        symbol = next(filter(is_symbolic, values))
-        raise ValueError(f"{name} must be numbers here, got the symbol {symbol}") from None
 
 
 def times(share: Any, L: int) -> Fraction:

@@ -1,75 +1,64 @@
-"""The rules that go by a name, and the reading of whatever a user gives as a rule."""
+"""Every rule by name, and the reading of whatever a user gives as a rule."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+import dataclasses
+from abc import ABC
+from collections.abc import Callable, Iterable
 from difflib import get_close_matches
-from typing import Any
+from typing import Any, TypeAlias
 
+from fusionerr._catalog import is_ours, named_subclasses
+from fusionerr.rules import labels, soft
 from fusionerr.rules.base import Rule
 from fusionerr.rules.function import Function
 
-NAMES = (
-    "single",
-    "minimum",
-    "maximum",
-    "average",
-    "average_clt",
-    "median",
-    "product",
-    "vote",
-    "majority",
-    "oracle",
-    "naive_bayes",
-)
+#: What a user may give as a rule: a name, a rule, or a function of the supports.
+RuleLike: TypeAlias = str | Rule | Callable[..., Any]
+Rules: TypeAlias = RuleLike | Iterable[RuleLike]
 
-# What other texts call our rules, and the rules that are objects. These are only suggested.
-_SUGGESTIONS = {name: repr(name) for name in NAMES} | {
+# What other texts call our rules. These are only suggested.
+_SYNONYMS = {
     "min": "'minimum'",
     "max": "'maximum'",
-    "mean": "'average'",
-    "avg": "'average'",
-    "sum": "'average'",
-    "soft": "'average'",
-    "hard": "'vote'",
-    "plurality": "'vote'",
-    "at_least": "fe.AtLeast(k)",
-    "weighted_vote": "fe.WeightedVote(weights)",
-    "threshold_vote": "fe.ThresholdVote(alpha)",
+    **dict.fromkeys(("mean", "avg", "sum", "soft"), "'average'"),
+    **dict.fromkeys(("hard", "plurality"), "'vote'"),
     "unanimity": "fe.ThresholdVote(1)",
-    "trimmed_mean": "fe.TrimmedMean(fraction)",
-    "generalized_mean": "fe.GeneralizedMean(alpha)",
-    "weighted_average": "fe.WeightedAverage(weights)",
-    "weighted_product": "fe.WeightedProduct(weights)",
 }
 
 
-@dataclass(frozen=True, repr=False)
-class Named(Rule):
-    """A rule without parameters."""
+class Named(ABC):  # noqa: B024
+    """Release 127b66b pickled each rule without parameters as one of these.
 
-    word: str
+    It turns into that rule, which Python allows between classes on the same base.
+    """
 
-    @property
-    def name(self) -> str:
-        return self.word
-
-    @property
-    def key(self) -> str:
-        return self.word
-
-    def __repr__(self) -> str:
-        return self.word
+    def __setstate__(self, state: dict[str, str]) -> None:
+        self.__class__ = type(as_rule(state["word"]))  # type: ignore[assignment]
 
 
-_NAMED = {name: Named(name) for name in NAMES}
+def rule_classes() -> dict[str, type[Rule]]:
+    """Our rules' classes by name, in the order of the book's tables."""
+    found = {name: cls for name, cls in named_subclasses(Rule).items() if is_ours(cls)}
+    ordered = (labels.Single, *vars(soft).values(), *vars(labels).values())
+    return {cls.name: cls for cls in ordered if cls in found.values()} | found
 
 
-def as_rule(rule: Any) -> Rule:
+def named_rules() -> dict[str, Rule]:
+    """Our rules that have no parameters, and so go by their names."""
+    return {name: cls() for name, cls in rule_classes().items() if not dataclasses.fields(cls)}
+
+
+_OURS = named_rules()
+
+
+def as_rule(rule: object) -> Rule:
     """The rule that a string, a rule object or a user's function stands for."""
     if isinstance(rule, str):
-        if rule not in _NAMED:
+        if rule in _OURS:
+            return _OURS[rule]
+        added = named_subclasses(Rule).get(rule)
+        if added is None or dataclasses.fields(added):
             raise ValueError(_unknown(rule))
-        return _NAMED[rule]
+        return added()
     if isinstance(rule, Rule):
         return rule
     if isinstance(rule, type) and issubclass(rule, Rule):
@@ -81,21 +70,27 @@ def as_rule(rule: Any) -> Rule:
     )
 
 
-def is_several(rules: Any) -> bool:
+def is_several(rules: object) -> bool:
     """Whether a user gave a list of rules rather than one."""
     return isinstance(rules, Iterable) and not isinstance(rules, str | bytes)
 
 
-def as_rules(rules: Any, name: str = "rule") -> list[Rule]:
+def as_rules(rules: Rules, name: str = "rule") -> list[Rule]:
     """The one rule, or the distinct rules of a list in their order."""
-    found = list(dict.fromkeys(map(as_rule, rules if is_several(rules) else [rules])))
+    listed: Any = rules if is_several(rules) else [rules]
+    found = list(dict.fromkeys(map(as_rule, listed)))
     if not found:
         raise ValueError(f"{name} must hold at least one rule, got an empty list")
     return found
 
 
 def _unknown(name: str) -> str:
-    nearest = get_close_matches(name.strip().lower(), _SUGGESTIONS, n=1)
-    if nearest:
-        return f"unknown rule {name!r}; did you mean {_SUGGESTIONS[nearest[0]]}?"
-    return f"unknown rule {name!r}; the names are {', '.join(NAMES)}"
+    written = {
+        key: f"fe.{cls.__name__}({fields[0].name})"
+        if (fields := dataclasses.fields(cls))
+        else repr(key)
+        for key, cls in rule_classes().items()
+    } | _SYNONYMS
+    if nearest := get_close_matches(name.strip().lower(), written, n=1):
+        return f"unknown rule {name!r}; did you mean {written[nearest[0]]}?"
+    return f"unknown rule {name!r}; the names are {', '.join(named_rules())}"

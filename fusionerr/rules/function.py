@@ -3,21 +3,22 @@
 import inspect
 from collections.abc import Callable, Hashable
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
-from fusionerr.rules.base import Rule
+from fusionerr.rules.soft import Pool
+from fusionerr.rules.winners import Scores
 
 
-@dataclass(frozen=True, repr=False)
-class Function(Rule):
+class Function(Pool):
     """A function from the members' supports for one class to the ensemble's support for it."""
 
-    name: ClassVar[str] = "function"
     function: Callable[..., Any]
+
+    # Nothing is known of it.
+    by_extremes, symmetric = True, False
 
     @property
     def key(self) -> Any:
@@ -29,11 +30,16 @@ class Function(Rule):
     def __repr__(self) -> str:
         return getattr(self.function, "__name__", None) or repr(self.function)
 
-    def reduce(self, rows: np.ndarray) -> np.ndarray:
+    def pool(self, supports: np.ndarray) -> Scores:
+        L = len(supports)
+        columns = [self._reduce(own.reshape(L, -1).T) for own in np.moveaxis(supports, -1, 0)]
+        return Scores(np.transpose(columns).reshape(supports.shape[1:]), terms=L)
+
+    def _reduce(self, rows: np.ndarray) -> np.ndarray:
         """One number for each row of L supports."""
         if len(rows) == rows.shape[1]:
             # On a square array, a reduction down the wrong axis would pass for the right one.
-            return self.reduce(np.vstack([rows, rows[:1]]))[:-1]
+            return self._reduce(np.vstack([rows, rows[:1]]))[:-1]
         fused = self._at_once(rows)
         if fused is None:
             fused = np.array([self.function(row) for row in rows.copy()])

@@ -1,15 +1,210 @@
-"""Rules with parameters that count members' labels."""
+"""The rules that need only each member's label."""
 
 import math
+from abc import abstractmethod
 from collections.abc import Hashable
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from fractions import Fraction
+from typing import Any, NoReturn, Self
 
-from fusionerr.rules.base import Rule, number, times, vector
+import numpy as np
+from sympy import Expr, Max, Rational, S, ceiling, floor, sympify
+
+from fusionerr._parameters import as_floats, is_symbolic, number, vector
+from fusionerr._style import GREY, INDIGO, INK, OLIVE, ORANGE, PINK, SKY, WINE, Look
+from fusionerr._ties import Ties, loss
+from fusionerr.rules.base import Rule, times
+from fusionerr.rules.coding import ABSTAIN, with_label
+from fusionerr.rules.outputs import Outputs, Truth, TwoClasses, of_truth
+from fusionerr.rules.winners import Scores, count, pick, winners
+from fusionerr.special.core.fractions import as_fraction
+
+# A threshold with more decimals than four is searched as the nearest one with four.
+_LONGEST_SAW_TOOTH = 10**4
 
 
-@dataclass(frozen=True, repr=False)
-class AtLeast(Rule):
+class LabelRule(Rule):
+    """A rule on labels. It gives `winners`, from `outputs.totals` and `outputs.L`.
+
+    >>> import fusionerr as fe
+    >>> class Fewest(fe.extend.LabelRule):
+    ...     def winners(self, outputs):
+    ...         return outputs.totals == outputs.totals.min(axis=1, keepdims=True)
+    >>> fe.fuse(Fewest(), [["cat", "dog", "dog"]]).tolist()
+    ['cat']
+    """
+
+    #: Whether the classes that got no vote can be left out of an item's tally.
+    sparse = False
+
+    def scores(self, outputs: Outputs) -> Scores:
+        return outputs.tally(self.member_weights)
+
+
+class CountingRule(LabelRule):
+    """A rule on labels that is right when `needed` members are, at least on two classes.
+
+    That gives it a formula under every model that has a law, and `rare=True`.
+
+    >>> import fusionerr as fe
+    >>> class Unanimity(fe.extend.CountingRule):
+    ...     def winners(self, outputs):
+    ...         return outputs.totals == outputs.L
+    ...
+    ...     def needed(self, L):
+    ...         return L
+    >>> fe.formula(Unanimity(), fe.Voters(L=3)).doit().expand()
+    1 - p**3
+    """
+
+    @abstractmethod
+    def needed(self, L: Expr) -> Expr:
+        """The fewest right votes that win. L is a sympy number or symbol."""
+
+    def needed_to_tie(self, L: Expr) -> Expr:
+        """The fewest right votes that tie or win."""
+        return self.needed(L)
+
+    def counts(self, classes: int) -> bool:
+        """Whether the number of right votes is all that matters, among so many classes."""
+        return classes == 2
+
+    @property
+    def share(self) -> Expr | None:
+        """What `needed` / L tends to, where that is known."""
+        return None
+
+    def margin(self, outputs: TwoClasses, ties: Ties) -> np.ndarray:
+        """How far every output would have to drop for the vote to be lost."""
+        needed = self.needed_to_tie if ties == "correct" else self.needed
+        spare = int(np.clip(outputs.L - int(needed(S(outputs.L))), 0, outputs.L - 1))
+        return np.partition(outputs.first, spare, axis=0)[spare] - 0.5
+
+
+class Single(LabelRule):
+    """One member, drawn at random for each item."""
+
+    name = "single"
+    look = Look(INK, "s")
+    usual = smooth = sparse = True
+    may_refuse = False
+
+    def scores(self, outputs: Outputs) -> NoReturn:
+        raise ValueError(f"rule {self} draws a member, so it has no fixed support; use fe.fuse")
+
+    winners = scores
+
+    def decide(self, outputs: Outputs, uniforms: np.ndarray) -> np.ndarray:
+        return outputs.draw_member(uniforms)
+
+    def loss(self, outputs: Outputs, truth: Truth, ties: Ties) -> np.ndarray:
+        return outputs.mean_loss(truth, ties)
+
+    def margin(self, outputs: TwoClasses, ties: Ties) -> np.ndarray:
+        return outputs.first.min(axis=0) - 0.5
+
+
+class _ByHalves(CountingRule):
+    """On two classes, more than half of the votes win, and exactly half tie."""
+
+    sparse = True
+    share = S.Half
+
+    def needed(self, L: Expr) -> Expr:
+        return floor(L / 2) + 1
+
+    def needed_to_tie(self, L: Expr) -> Expr:
+        return ceiling(L / 2)
+
+
+class Vote(_ByHalves):
+    """The plurality (eq. 4.4)."""
+
+    name = "vote"
+    look = Look(ORANGE, "D", "--")
+    usual = True
+    may_refuse = False
+
+    def winners(self, outputs: Outputs) -> np.ndarray:
+        return outputs.leaders()
+
+
+class Majority(_ByHalves):
+    """More than half of the votes cast win. Exactly half is a tie with all the rest."""
+
+    name = "majority"
+    look = Look(INDIGO, "p")
+
+    def counts(self, classes: int) -> bool:
+        return True
+
+    def winners(self, outputs: Outputs) -> np.ndarray:
+        return self._leads(outputs) >= 0
+
+    def decide(self, outputs: Outputs, uniforms: np.ndarray) -> np.ndarray:
+        leads = self._leads(outputs)
+        carries = leads >= 0
+        divided = (carries.sum(axis=1) == 1) & (leads.max(axis=1) == 0)
+        lost = ~carries.any(axis=1) | (divided & (uniforms < 0.5))
+        return outputs.unless_blank(np.where(lost, ABSTAIN, pick(carries, uniforms)))
+
+    def loss(self, outputs: Outputs, truth: Truth, ties: Ties) -> np.ndarray:
+        return self.loss_of_lead(of_truth(self._leads(outputs), truth), ties)
+
+    @staticmethod
+    def loss_of_lead(lead: np.ndarray, ties: Ties) -> np.ndarray:
+        """The chance of an error, given the right votes less all the others."""
+        return loss(lead >= 0, 1 + (lead == 0), ties)
+
+    @staticmethod
+    def _leads(outputs: Outputs) -> np.ndarray:
+        # Members that split their votes leave totals that are whole only up to rounding.
+        return np.round(2 * outputs.totals - outputs.totals.sum(axis=1, keepdims=True), 9)
+
+
+class _ByTruth(CountingRule):
+    """Right when so many members are, whatever the others say."""
+
+    smooth = True
+    share = S.Zero
+
+    def needed(self, L: Expr) -> Expr:
+        return S(self.fewest)
+
+    def counts(self, classes: int) -> bool:
+        return True
+
+    def loss(self, outputs: Outputs, truth: Truth, ties: Ties) -> np.ndarray:
+        return of_truth(outputs.totals, truth) < self.fewest
+
+    def winners(self, outputs: Outputs) -> np.ndarray:
+        """The classes for which it would be right."""
+        return outputs.totals >= self.fewest
+
+
+class Oracle(_ByTruth):
+    name = "oracle"
+    look = Look(GREY, "*", ":")
+    usual = True
+
+    def check_fixed(self, L: int) -> NoReturn:
+        raise ValueError(f"rule {self} needs the true labels; fe.analyze reports it")
+
+
+class NaiveBayes(LabelRule):
+    """The likeliest class, by the members' confusion matrices (eq. 4.54)."""
+
+    name = "naive_bayes"
+    look = Look(OLIVE, "h")
+    trained = True
+
+    def winners(self, outputs: Outputs) -> NoReturn:
+        self.check_fixed(outputs.L)
+
+    def check_fixed(self, L: int) -> NoReturn:
+        raise ValueError(f"rule {self} must be trained; use fusionerr.combiners.NaiveBayesCombiner")
+
+
+class AtLeast(_ByTruth):
     """Right when `k` or more members are. It needs the truth, so `fuse` cannot apply it.
 
     >>> import fusionerr as fe
@@ -17,22 +212,36 @@ class AtLeast(Rule):
     0.0
     """
 
-    name: ClassVar[str] = "at_least"
     k: int
+
+    name = "at_least"
+    look = Look(WINE, ">")
 
     def __post_init__(self) -> None:
         k = number("k", self.k)
         if not 1 <= k < math.inf or k != int(k):
             raise ValueError(f"k must be a whole number, 1 or more, got {k}")
-        object.__setattr__(self, "k", int(k))
+        vars(self)["k"] = int(k)
+
+    @classmethod
+    def examples(cls, L: int) -> list[Self]:
+        return [cls(min(2, L)), cls(L)]
+
+    @property
+    def fewest(self) -> int:
+        return self.k
 
     def check_size(self, L: int) -> None:
         if self.k > L:
             raise ValueError(f"k must be at most the number of members, {L}, got {self.k}")
 
+    def check_fixed(self, L: int) -> NoReturn:
+        raise ValueError(
+            f"rule {self} needs the true labels; fe.ThresholdVote asks for a quorum without them"
+        )
 
-@dataclass(frozen=True, repr=False)
-class WeightedVote(Rule):
+
+class WeightedVote(LabelRule):
     """The class whose voters weigh most. A negative weight counts against the class voted for.
 
     Left out, the weights are the optimal ones for the model that the rule is used with.
@@ -42,16 +251,59 @@ class WeightedVote(Rule):
     ['cat']
     """
 
-    name: ClassVar[str] = "weighted_vote"
     weights: Any = None
+
+    name = "weighted_vote"
+    look = Look(SKY, "d")
+    may_refuse = False
 
     def __post_init__(self) -> None:
         if self.weights is not None:
-            object.__setattr__(self, "weights", vector("weights", self.weights))
+            vars(self)["weights"] = vector("weights", self.weights)
+
+    @classmethod
+    def examples(cls, L: int) -> list[Self]:
+        return [cls(), cls(range(L, 0, -1)), cls([2] * L), cls([*[2] * (L - 1), -1])]
+
+    @property
+    def member_weights(self) -> tuple[Any, ...] | None:
+        return self.weights
+
+    @property
+    def trained(self) -> bool:
+        return self.weights is None
+
+    @property
+    def sparse(self) -> bool:  # type: ignore[override]
+        return min(self.weights) > 0
+
+    def winners(self, outputs: Outputs) -> np.ndarray:
+        return outputs.leaders(self.weights)
+
+    def margin(self, outputs: TwoClasses, ties: Ties) -> np.ndarray:
+        """The weighted median of the members' own margins."""
+        weights = as_floats("weights", self.weights)
+        leads = (outputs.first - 0.5) * np.sign(weights)[:, None]
+        order = np.argsort(leads, axis=0)
+        against = np.cumsum(np.abs(weights)[order], axis=0)
+        half = np.abs(weights).sum() / 2 * (1 + 1e-13 if ties == "correct" else 1 - 1e-13)
+        columns = np.arange(leads.shape[1])
+        return leads[order[(against >= half).argmax(axis=0), columns], columns]
+
+    def simplest(self) -> Rule:
+        first, *others = set(self.weights or (0,))
+        return self if others or is_symbolic(first) or first <= 0 else Vote()
+
+    def check_fixed(self, L: int) -> None:
+        if self.trained:
+            raise ValueError(
+                "WeightedVote() needs weights here, since outputs alone do not tell the optimal "
+                "ones; give them, or train fusionerr.combiners.WeightedVoteCombiner"
+            )
+        self.check_size(L)
 
 
-@dataclass(frozen=True, repr=False)
-class ThresholdVote(Rule):
+class ThresholdVote(CountingRule):
     """The plurality vote, if the winner stands alone and has at least `alpha` * L votes.
 
     Otherwise the ensemble refuses, and `fuse` gives the label `reject`. Unanimity is alpha = 1.
@@ -61,18 +313,62 @@ class ThresholdVote(Rule):
     ['a', '?']
     """
 
-    name: ClassVar[str] = "threshold_vote"
     alpha: Any
     reject: Hashable = None
 
+    name = "threshold_vote"
+    look = Look(PINK, "<", "-.")
+    sparse = True
+
     def __post_init__(self) -> None:
-        alpha = number("alpha", self.alpha)
+        alpha = vars(self)["alpha"] = number("alpha", self.alpha)
         if not 0 < alpha <= 1:
             raise ValueError(f"alpha must be above 0 and at most 1, got {alpha}")
         if not isinstance(self.reject, Hashable):
             raise TypeError(f"reject must be one label, got {self.reject!r}")
-        object.__setattr__(self, "alpha", alpha)
 
-    def quorum(self, L: int) -> int:
-        """The fewest votes that carry a decision."""
-        return math.ceil(times(self.alpha, L))
+    @classmethod
+    def examples(cls, L: int) -> list[Self]:
+        return [cls(0.3), cls(0.5), cls(0.75)]
+
+    def quorum(self, L: Any) -> Any:
+        """The fewest votes that carry a decision. L may be a symbol."""
+        if not is_symbolic(L):
+            return math.ceil(times(self.alpha, int(L)))
+        # Kept clear of the whole numbers, where rounding would tip it.
+        return ceiling(self.ratio * L - Rational(1, 2 * self.ratio.q))
+
+    @property
+    def ratio(self) -> Rational:
+        """`alpha` as `quorum` reads it, for which the float nearest to 5/6 is 5/6."""
+        alpha = as_fraction(self.alpha)
+        simple = alpha.limit_denominator(10**6)
+        rounded = self.quorum(simple.denominator) == simple.numerator
+        return Rational(simple if rounded and abs(simple - alpha) < 2**-52 else alpha)
+
+    def needed(self, L: Expr) -> Expr:
+        """A class that stands alone against one other has a majority, too."""
+        return Max(sympify(self.quorum(L)) if 2 * self.alpha > 1 else 0, floor(L / 2) + 1)
+
+    def counts(self, classes: int) -> bool:
+        """A quorum above half leaves no room for a rival."""
+        return classes == 2 or self.quorum(2) == 2
+
+    @property
+    def share(self) -> Expr:
+        return Max(S.Half, self.ratio)
+
+    @property
+    def period(self) -> int:
+        return (
+            Fraction(self.ratio.p, self.ratio.q).limit_denominator(_LONGEST_SAW_TOOTH).denominator
+        )
+
+    def winners(self, outputs: Outputs) -> np.ndarray:
+        totals, quorum = outputs.totals, self.quorum(outputs.L)
+        first = winners(totals, terms=quorum)
+        # Members that split their votes leave totals that are whole only up to rounding.
+        return first & (count(first, -1) == 1)[..., None] & (totals >= quorum - 1e-9)
+
+    def labels(self, classes: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+        return with_label(classes, self.reject)[chosen]

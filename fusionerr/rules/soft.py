@@ -1,14 +1,144 @@
-"""Rules with parameters that combine members' degrees of support."""
+"""The rules that pool degrees of support. Members lie along the first axis, classes the last."""
 
 import math
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from abc import abstractmethod
+from typing import Any, Self
 
-from fusionerr.rules.base import Rule, floats, known, number, times, vector
+import numpy as np
+
+from fusionerr._parameters import as_floats, is_symbolic, number, vector
+from fusionerr._style import BLUE, GREEN, INDIGO, OLIVE, PINK, SKY, VERMILION, WINE, Look
+from fusionerr._ties import Ties
+from fusionerr.rules.base import Rule, times
+from fusionerr.rules.order import ranked
+from fusionerr.rules.outputs import Outputs, Profiles, TwoClasses
+from fusionerr.rules.voting import weigh
+from fusionerr.rules.winners import Scores, safe_log, slack
 
 
-@dataclass(frozen=True, repr=False)
-class TrimmedMean(Rule):
+class Pool(Rule):
+    """A rule on supports. It gives `pool`, and the class with most support wins.
+
+    >>> import fusionerr as fe
+    >>> class Squares(fe.extend.Pool):
+    ...     def pool(self, supports):
+    ...         return fe.extend.Scores((supports**2).sum(axis=0))
+    >>> fe.support(Squares(), [[[0.5, 1], [0.5, 0]]])
+    array([[0.5, 1. ]])
+    """
+
+    may_refuse = False
+
+    #: Whether it takes logarithms or powers, so that no support may be negative.
+    logarithmic = False
+    #: Whether its result shifts and stretches with the supports. It then has a `mirror`.
+    affine = False
+    #: Whether its errors may turn on the greatest and the least support together.
+    by_extremes = False
+    #: Whether it is known to treat members alike, but for their weights.
+    symmetric = True
+
+    @abstractmethod
+    def pool(self, supports: np.ndarray) -> Scores:
+        """Fuse supports (L, ..., classes) into scores (..., classes)."""
+
+    def mirror(self) -> "Pool":
+        """For an affine pool, the one that gives 1 minus its result on 1 minus the supports."""
+        return self
+
+    def scores(self, outputs: Outputs) -> Scores:
+        if not isinstance(outputs, Profiles | TwoClasses):
+            raise TypeError(f"rule {self} fuses degrees of support, got labels")
+        supports = outputs.supports
+        if self.logarithmic and isinstance(outputs, TwoClasses):
+            # An edge typed in decimals may lie a rounding outside [0, 1].
+            np.maximum(supports, 0, out=supports)
+        return self.pool(supports)
+
+    def winners(self, outputs: Outputs) -> np.ndarray:
+        if not (self.affine and isinstance(outputs, TwoClasses)):
+            return self.scores(outputs).winners()
+        lead, tolerance = self._affine_lead(outputs)
+        return np.array([lead >= -tolerance, lead <= tolerance]).T
+
+    def margin(self, outputs: TwoClasses, ties: Ties) -> np.ndarray:
+        """The right class's score less the other's."""
+        if self.affine:
+            return self._affine_lead(outputs)[0]
+        own, other = self.scores(outputs).values.T
+        return np.subtract(own, other, out=np.zeros_like(own), where=own != other)
+
+    def _affine_lead(self, outputs: TwoClasses) -> tuple[np.ndarray, Any]:
+        """Class 0's lead and its rounding, from that class's supports alone: half of the work."""
+        own, mirror = self.pool(outputs.first), self.mirror()
+        other = own if mirror is self else mirror.pool(outputs.first)
+        return own.values - (1 - other.values), slack(1.0, own.terms)
+
+
+class Minimum(Pool):
+    name = "minimum"
+    look = Look(VERMILION, "v")
+    usual = smooth = affine = by_extremes = True
+
+    def pool(self, supports: np.ndarray) -> Scores:
+        return Scores(supports.min(axis=0))
+
+    def mirror(self) -> Pool:
+        return Maximum()
+
+
+class Maximum(Pool):
+    name = "maximum"
+    look = Look(WINE, "^", "--")
+    smooth = affine = by_extremes = True
+
+    def pool(self, supports: np.ndarray) -> Scores:
+        return Scores(supports.max(axis=0))
+
+    def mirror(self) -> Pool:
+        return Minimum()
+
+
+class Average(Pool):
+    name = "average"
+    look = Look(BLUE, "P")
+    usual = affine = True
+
+    def pool(self, supports: np.ndarray) -> Scores:
+        return Scores(supports.sum(axis=0) / len(supports), terms=len(supports))
+
+
+class AverageCLT(Pool):
+    """The average, with the normal approximation for its formula."""
+
+    name = "average_clt"
+    look = Look(SKY, "x", "--")
+    approximate = smooth = affine = True
+
+    def pool(self, supports: np.ndarray) -> Scores:
+        return Average().pool(supports)
+
+
+class Median(Pool):
+    name = "median"
+    look = Look(GREEN, "o")
+    usual = affine = True
+
+    def pool(self, supports: np.ndarray) -> Scores:
+        return _middle(supports, (len(supports) - 1) // 2)
+
+
+class Product(Pool):
+    name = "product"
+    look = Look(PINK, "X", "--")
+    logarithmic = True
+
+    def pool(self, supports: np.ndarray) -> Scores:
+        L = len(supports)
+        return Scores(safe_log(supports).sum(axis=0), log=True, terms=L, scale=L)
+
+
+class TrimmedMean(Pool):
     """The mean, once `fraction` of the supports are dropped: half at each end, rounded down.
 
     >>> import fusionerr as fe
@@ -16,22 +146,33 @@ class TrimmedMean(Rule):
     array([[0.5]])
     """
 
-    name: ClassVar[str] = "trimmed_mean"
     fraction: Any
 
+    name = "trimmed_mean"
+    look = Look(OLIVE, "8", "-.")
+    affine = True
+
     def __post_init__(self) -> None:
-        fraction = number("fraction", self.fraction)
+        fraction = vars(self)["fraction"] = number("fraction", self.fraction)
         if not 0 <= fraction < 1:
             raise ValueError(f"fraction must be at least 0 and below 1, got {fraction}")
-        object.__setattr__(self, "fraction", fraction)
+
+    @classmethod
+    def examples(cls, L: int) -> list[Self]:
+        return [cls(0), cls(0.5)]
 
     def cut(self, L: int) -> int:
         """How many supports are dropped at each end."""
         return min(times(self.fraction, L) // 2, (L - 1) // 2)
 
+    def pool(self, supports: np.ndarray) -> Scores:
+        return _middle(supports, self.cut(len(supports)))
 
-@dataclass(frozen=True, repr=False)
-class GeneralizedMean(Rule):
+    def simplest(self) -> Rule:
+        return self if self.fraction else Average()
+
+
+class GeneralizedMean(Pool):
     """The mean of the supports to the power `alpha`, to the power 1 / `alpha`.
 
     The limits are included: the minimum at -inf, the geometric mean at 0, the maximum at inf.
@@ -41,15 +182,42 @@ class GeneralizedMean(Rule):
     array([[0.4, 0.4]])
     """
 
-    name: ClassVar[str] = "generalized_mean"
     alpha: Any
 
+    name = "generalized_mean"
+    look = Look(INDIGO, "H", "-.")
+    logarithmic = by_extremes = True
+
     def __post_init__(self) -> None:
-        object.__setattr__(self, "alpha", number("alpha", self.alpha))
+        vars(self)["alpha"] = number("alpha", self.alpha)
+
+    @classmethod
+    def examples(cls, L: int) -> list[Self]:
+        return [cls(alpha) for alpha in (-math.inf, 0, 1, 2)]
+
+    def pool(self, supports: np.ndarray) -> Scores:
+        alpha, L = float(self.alpha), len(supports)
+        if alpha in _MEANS:
+            return _MEANS[alpha].pool(supports)
+        logs = safe_log(supports)
+        # Nearer to 0 than this, alpha times a logarithm would underflow.
+        if abs(alpha) < 1e-290:
+            return Scores(logs.mean(axis=0), log=True, terms=L, scale=1)
+        # Measured from the support that dominates, no power overflows. With expm1 and log1p, an
+        # alpha near 0 keeps its digits.
+        peak = logs.max(axis=0) if alpha > 0 else logs.min(axis=0)
+        with np.errstate(invalid="ignore", over="ignore"):
+            excess = np.log1p(np.expm1(alpha * (logs - peak)).mean(axis=0)) / alpha
+        return Scores(np.where(np.isinf(peak), peak, peak + excess), log=True, terms=L, scale=1)
+
+    def simplest(self) -> Rule:
+        return Product() if self.alpha == 0 else _MEANS.get(float(self.alpha), self)
 
 
-@dataclass(frozen=True, repr=False)
-class WeightedAverage(Rule):
+_MEANS = {-math.inf: Minimum(), 1.0: Average(), math.inf: Maximum()}
+
+
+class WeightedAverage(Pool):
     """The linear opinion pool. Only the ratios of the weights matter.
 
     >>> import fusionerr as fe
@@ -57,15 +225,33 @@ class WeightedAverage(Rule):
     array([[0.7, 0.3]])
     """
 
-    name: ClassVar[str] = "weighted_average"
     weights: Any
 
+    name = "weighted_average"
+    look = Look(SKY, "+", "-.")
+    affine = True
+
     def __post_init__(self) -> None:
-        object.__setattr__(self, "weights", _pool_weights(self.weights))
+        vars(self)["weights"] = _pool_weights(self.weights)
+
+    @classmethod
+    def examples(cls, L: int) -> list[Self]:
+        return [cls(range(L, 0, -1)), cls([2] * L)]
+
+    @property
+    def member_weights(self) -> tuple[Any, ...]:
+        return self.weights
+
+    def pool(self, supports: np.ndarray) -> Scores:
+        weights = as_floats("weights", self.weights)
+        weights /= weights.max()
+        return Scores(weigh(weights, supports) / weights.sum(), terms=len(supports) + 2)
+
+    def simplest(self) -> Rule:
+        return Average() if len(set(self.weights)) == 1 else self
 
 
-@dataclass(frozen=True, repr=False)
-class WeightedProduct(Rule):
+class WeightedProduct(Pool):
     """The logarithmic opinion pool: the product of the supports, each to the power of its weight.
 
     Left out, every weight is 1. With `priors`, a class's product is multiplied by its prior to
@@ -76,20 +262,60 @@ class WeightedProduct(Rule):
     array([[0.45, 0.8 ]])
     """
 
-    name: ClassVar[str] = "weighted_product"
     weights: Any = None
     priors: Any = None
 
+    name = "weighted_product"
+    look = Look(WINE, "1", "-.")
+    logarithmic = True
+
     def __post_init__(self) -> None:
         if self.weights is not None:
-            object.__setattr__(self, "weights", _pool_weights(self.weights))
+            vars(self)["weights"] = _pool_weights(self.weights)
         if self.priors is not None:
-            object.__setattr__(self, "priors", _priors(self.priors))
+            vars(self)["priors"] = _priors(self.priors)
+
+    @classmethod
+    def examples(cls, L: int) -> list[Self]:
+        return [cls(), cls(range(L, 0, -1))]
+
+    @property
+    def member_weights(self) -> tuple[Any, ...] | None:
+        return self.weights
+
+    def pool(self, supports: np.ndarray) -> Scores:
+        L, classes = len(supports), supports.shape[-1]
+        weights = np.ones(L) if self.weights is None else as_floats("weights", self.weights)
+        # A member without weight has no veto either: 0 ** 0 is 1.
+        heard = weights > 0
+        logs = weigh(weights[heard], safe_log(supports if heard.all() else supports[heard]))
+        scale = weights.sum()
+        if self.priors is not None:
+            self.check_classes(classes)
+            correction = (1 - weights.sum()) * np.log(as_floats("priors", self.priors))
+            logs += correction
+            scale += np.abs(correction).max()
+        return Scores(logs, log=True, terms=L, scale=scale)
+
+    def check_classes(self, classes: int) -> None:
+        if self.priors is not None and len(self.priors) != classes:
+            raise ValueError(
+                f"priors must hold one number for each of the {classes} classes, "
+                f"got {len(self.priors)}"
+            )
+
+    def simplest(self) -> Rule:
+        return Product() if self.priors is None and len(set(self.weights or ())) <= 1 else self
+
+
+def _middle(supports: np.ndarray, cut: int) -> Scores:
+    kept = ranked(supports, cut, len(supports) - 1 - cut)
+    return Scores(kept[0] if len(kept) == 1 else np.mean(kept, axis=0), terms=len(kept))
 
 
 def _pool_weights(given: Any) -> tuple[Any, ...]:
     weights = vector("weights", given)
-    if (lowest := min(known(weights), default=0)) < 0:
+    if (lowest := min((w for w in weights if not is_symbolic(w)), default=0)) < 0:
         raise ValueError(f"weights must not be negative, got {lowest}")
     if all(weight == 0 for weight in weights):
         raise ValueError("weights must include a positive one, got only zeros")
@@ -98,7 +324,7 @@ def _pool_weights(given: Any) -> tuple[Any, ...]:
 
 def _priors(given: Any) -> tuple[Any, ...]:
     priors = vector("priors", given)
-    values = floats("priors", priors)
+    values = as_floats("priors", priors)
     if values.min() <= 0:
         raise ValueError(f"priors must be positive, got {values.min()}")
     if not math.isclose(values.sum(), 1, rel_tol=1e-6):

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fusionerr.rules.base import floats
+from fusionerr._parameters import as_floats
 from fusionerr.rules.coding import ABSTAIN
 from fusionerr.rules.winners import count, winners
 from fusionerr.special.core.fractions import as_fraction
@@ -27,7 +27,7 @@ def tally(codes: np.ndarray, n_classes: int, weights: Any = None) -> np.ndarray:
         counts = [count(by_member == label, 0) for label in range(n_classes)]
         return np.array(counts, dtype=np.int32).T
     cells = (by_member.astype(np.intp) - ABSTAIN) * n + np.arange(n)
-    each = None if weights is None else np.repeat(floats("weights", weights), n)
+    each = None if weights is None else np.repeat(as_floats("weights", weights), n)
     totals = np.bincount(cells.ravel(), each, minlength=(n_classes + 1) * n)
     return totals.reshape(n_classes + 1, n)[1:].T
 
@@ -40,7 +40,7 @@ def vote_winners(codes: np.ndarray, n_classes: int, weights: Any = None) -> np.n
     """
     if weights is None:
         return winners(tally(codes, n_classes))
-    values = floats("weights", weights)
+    values = as_floats("weights", weights)
     limbs = _limbs(tuple(weights))
     if limbs is None:
         values = values / np.abs(values).max()
@@ -67,11 +67,9 @@ def shortlist(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return slots, candidates
 
 
-def threshold_winners(totals: np.ndarray, quorum: int) -> np.ndarray:
-    """A mask of the class that stands alone with a quorum. A row without one is a refusal."""
-    first = winners(totals, terms=quorum)
-    # Members that split their votes leave totals that are whole only up to rounding.
-    return first & (count(first, -1) == 1)[..., None] & (totals >= quorum - 1e-9)
+def weigh(weights: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """The weighted sum over members. Unlike a matrix product, it starts no threads of its own."""
+    return np.einsum("i,i...->...", weights, values)
 
 
 def _limb_bits(L: int) -> int:

@@ -1,10 +1,45 @@
-"""Which classes come first, and what a tie between them counts as."""
+"""Which classes come first."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from fusionerr._ties import Ties
-
 _EPSILON = float(np.finfo(float).eps)
+
+
+class Scores(NamedTuple):
+    """The ensemble's support for each class, or its logarithm where that could underflow.
+
+    `terms` and `scale` say how much rounding the values carry, as `winners` reads them.
+
+    >>> import numpy as np
+    >>> import fusionerr as fe
+    >>> fe.extend.Scores(np.array([[0.1 + 0.2, 0.3, 0.2]]), terms=2).winners()
+    array([[ True,  True, False]])
+    """
+
+    values: np.ndarray
+    log: bool = False
+    terms: int = 1
+    scale: float = 0.0
+
+    def winners(self) -> np.ndarray:
+        """A mask of the classes that share first place."""
+        return winners(self.values, terms=self.terms, scale=self.scale)
+
+    def supports(self) -> np.ndarray:
+        """The supports themselves."""
+        return np.exp(self.values) if self.log else self.values
+
+    def logs(self) -> np.ndarray:
+        """The logarithms of the supports."""
+        return self.values if self.log else safe_log(self.values)
+
+
+def safe_log(supports: np.ndarray) -> np.ndarray:
+    """The logarithm, with no warning for a support of 0."""
+    with np.errstate(divide="ignore"):
+        return np.log(supports)
 
 
 def slack(magnitude: np.ndarray | float, terms: int) -> np.ndarray | float:
@@ -39,10 +74,3 @@ def pick(mask: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
     ranks = (uniforms[tied] * sizes[tied]).astype(sizes.dtype)
     chosen[tied] = count(mask[tied].cumsum(axis=-1, dtype=sizes.dtype) <= ranks[:, None], -1)
     return chosen
-
-
-def chance_wrong(right_wins: np.ndarray, n_winners: np.ndarray, ties: Ties) -> np.ndarray:
-    """The chance of an error, given whether the right class is among the winners and how many."""
-    if ties == "split":
-        return 1 - right_wins / np.maximum(n_winners, 1)
-    return 1.0 - (right_wins if ties == "correct" else right_wins & (n_winners == 1))

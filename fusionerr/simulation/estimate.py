@@ -1,5 +1,6 @@
 """What was counted, and the estimate and interval that follow from it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -27,6 +28,21 @@ class Estimate(NamedTuple):
     trials: int
 
 
+def stacked(estimates: Sequence[Estimate], shape: tuple[int, ...], trials: int) -> Estimate:
+    """The estimates at a model's points as one, whose fields have the model's shape."""
+    if not shape:
+        return estimates[0]
+    error, low, high = (np.reshape([one[at] for one in estimates], shape) for at in range(3))
+    return Estimate(error, low, high, trials)
+
+
+def clopper_pearson(hits: float, misses: float, risk: float) -> tuple[float, float]:
+    """The interval for the chance of a hit that misses with a chance of at most `risk`."""
+    low = special.betaincinv(hits, misses + 1, risk / 2) if hits > 0 else 0
+    high = special.betainccinv(hits + 1, misses, risk / 2) if misses > 0 else 1
+    return float(low), float(high)
+
+
 @dataclass(frozen=True)
 class Count:
     """The errors among trials drawn from the model itself."""
@@ -41,11 +57,8 @@ class Count:
         return type(self)(self.trials + other.trials, self.errors + other.errors)
 
     def estimate(self, risk: float) -> Estimate:
-        """With the Clopper-Pearson interval, which misses with a chance of at most `risk`."""
-        k, n = self.errors, self.trials
-        low = special.betaincinv(k, n - k + 1, risk / 2) if k else 0
-        high = special.betainccinv(k + 1, n - k, risk / 2) if k < n else 1
-        return Estimate(k / n, float(low), float(high), n)
+        low, high = clopper_pearson(self.errors, self.trials - self.errors, risk)
+        return Estimate(self.errors / self.trials, low, high, self.trials)
 
     def evidence(self, error: float) -> float:
         """How many errors were to be expected, if `error` is the truth."""

@@ -1,50 +1,41 @@
 """The rules that take their parameters from the model: naive Bayes and the optimal vote."""
 
-from dataclasses import dataclass
-from typing import Any, ClassVar
-
 import numpy as np
 
+from fusionerr.models.base import Model
 from fusionerr.models.evidence import evidence
-from fusionerr.models.soft import SoftModel
 from fusionerr.rules.base import Rule
-from fusionerr.rules.catalog import as_rule
-from fusionerr.rules.labels import WeightedVote
+from fusionerr.rules.labels import LabelRule, NaiveBayes, Vote, WeightedVote
+from fusionerr.rules.outputs import Labels, Outputs
 from fusionerr.rules.winners import winners
 
 
-@dataclass(frozen=True, eq=False)
-class Trained(Rule):
+class Likeliest(LabelRule):
     """A class's score is its log prior plus each member's entry [member, said, class]."""
 
-    name: ClassVar[str] = "trained"
     log_priors: np.ndarray
     log_likelihoods: np.ndarray
 
-    def winners(self, codes: np.ndarray) -> np.ndarray:
-        """A mask (N, c) of the likeliest classes, given votes (N, L)."""
-        scores = np.tile(self.log_priors, (len(codes), 1))
-        for said, table in zip(codes.T, self.log_likelihoods, strict=True):
+    def winners(self, outputs: Outputs) -> np.ndarray:
+        assert isinstance(outputs, Labels)
+        scores = np.tile(self.log_priors, (len(outputs.codes), 1))
+        for said, table in zip(outputs.codes.T, self.log_likelihoods, strict=True):
             scores += table.take(said, axis=0)
-        return winners(np.asfortranarray(scores), terms=codes.shape[1] + 1, scale=1)
+        return winners(np.asfortranarray(scores), terms=outputs.L + 1, scale=1)
 
 
-def optimal(rule: Rule, model: Any) -> Rule:
-    """What `naive_bayes` or `WeightedVote()` comes to under a model."""
-    if isinstance(model, SoftModel):
-        raise ValueError(
-            f"rule {rule} takes its weights from a model of labels, got {model}; "
-            "its members are all alike, so use 'vote' or give the weights"
-        )
-    if "L" in model.parameters:
+def optimal(rule: Rule, model: Model) -> Rule:
+    """The fixed rule that a trained one comes to under a model."""
+    model = model.voters
+    if model.alike and "L" in model.parameters:
         sign = int(np.sign(evidence(model.substitute(L=1)).weights()[0]))
-        return as_rule("vote") if sign > 0 else WeightedVote([sign] * model.L)
+        return Vote() if sign > 0 else WeightedVote([sign] * model.L)
     known = evidence(model)
     if known.matrices is None:
         return WeightedVote(_finite(known.weights()))
-    if rule.name == "weighted_vote":
+    if not isinstance(rule, NaiveBayes):
         known = known._replace(matrices=None)
-    return Trained(known.log_priors(), known.log_likelihoods().transpose(0, 2, 1).copy())
+    return Likeliest(known.log_priors(), known.log_likelihoods().transpose(0, 2, 1).copy())
 
 
 def _finite(weights: np.ndarray) -> np.ndarray:

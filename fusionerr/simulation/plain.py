@@ -1,38 +1,71 @@
 """Plain Monte Carlo: draw from the model, and score every rule on the same draws."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from fusionerr._ties import Ties
-from fusionerr.models.soft import SoftModel
+from fusionerr.models.base import Model
 from fusionerr.rules.base import Rule
+from fusionerr.rules.outputs import Labels, Outputs, Profiles, TwoClasses
 from fusionerr.simulation.estimate import Count
-from fusionerr.simulation.trials import SoftTrials, Trials
+
+# Outputs nearer to one half than this tie by rounding, and sums of farther ones overflow.
+_NEAREST, _FARTHEST = 1e-10, 1e280
 
 
 @dataclass(frozen=True)
 class Plain:
-    """The rules come from `applicable`, and the model has one float for each parameter."""
+    """The rules are fixed ones, and the model has one float for each parameter."""
 
     rules: tuple[Rule, ...]
-    model: Any
+    model: Model
     ties: Ties
 
     @property
     def width(self) -> int:
         """How many numbers one trial takes up."""
-        if isinstance(self.model, SoftModel):
-            return self.model.L
-        return max(self.model.L, self.model.sample(np.random.default_rng(0), 1).classes)
+        L, classes = self.model.L, self.model.classes
+        if self.model.outputs == "labels":
+            return max(L, classes)
+        return L if classes == 2 else L * classes
 
     def run(self, rng: np.random.Generator, trials: int) -> list[Count]:
         """Each rule's errors in one block of trials."""
-        kind = SoftTrials if isinstance(self.model, SoftModel) else Trials
+        drawn, truth = self.model.sample(rng, trials)
+        outputs = _as_outputs(self.model, drawn, truth, trials)
         # The coins are drawn even if no rule has a tie, so that no rule's result depends on the
         # others in the list.
-        block = kind(self.model.sample(rng, trials), rng.random(trials))
-        return [
-            Count(trials, block.judge(rule).errors(self.ties, block.coins)) for rule in self.rules
-        ]
+        coins = rng.random(trials)
+        losses = (rule.loss(outputs, truth, self.ties) for rule in self.rules)
+        errors = (loss if loss.dtype == bool else coins < loss for loss in losses)
+        return [Count(trials, int(np.count_nonzero(each))) for each in errors]
+
+
+def _as_outputs(model: Model, drawn: np.ndarray, truth: np.ndarray | int, trials: int) -> Outputs:
+    """A sample as the rules take it, if it is what the model says that it gives."""
+    shape, soft = (model.L, trials), model.outputs == "supports"
+    if not soft and drawn.shape == shape and drawn.dtype.kind in "biu":
+        return Labels(drawn.T, model.classes)
+    if soft and drawn.shape == (*shape, model.classes):
+        return Profiles(drawn)
+    if soft and drawn.shape == shape and model.classes == 2 and not np.any(truth):
+        return TwoClasses(drawn)
+    raise ValueError(
+        f"{model.family} says that its {model.L} members give {model.outputs} on {model.classes} "
+        f"classes, but for {trials} trials it drew {drawn.dtype} of shape {drawn.shape}"
+    )
+
+
+def check_resolution(model: Model) -> None:
+    """Refuse a soft model whose usual outputs floats cannot fuse as real numbers would be."""
+    if model.outputs != "supports":
+        return
+    with np.errstate(over="ignore"):
+        outputs = model.floats().sample(np.random.default_rng(0), 1 + 63 // model.L).outputs
+    usual = np.median(np.abs(outputs - 0.5))
+    if not _NEAREST <= usual <= _FARTHEST:
+        raise ValueError(
+            f"outputs must usually lie between {_NEAREST:g} and {_FARTHEST:g} from one half to be "
+            f"simulated, and those of {model} lie {usual:.0e} from it; formulas have no such limit"
+        )

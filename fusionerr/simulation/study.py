@@ -8,15 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from fusionerr._parameters import count
+from fusionerr._parameters import as_floats, count
+from fusionerr._progress import working
 from fusionerr._ties import Ties, check_ties
 from fusionerr.models.base import Model, check_model
+from fusionerr.pairs import MOST_SIMULATED, mismatch
 from fusionerr.rules.base import Rule
 from fusionerr.simulation.chunks import Sampler, plan, total
-from fusionerr.simulation.pairs import applicable, check_resolution
-from fusionerr.simulation.plain import Plain
-from fusionerr.simulation.progress import progress_bar
-from fusionerr.simulation.search import check_reach, search
+from fusionerr.simulation.importance.search import check_reach, search
+from fusionerr.simulation.optimal import optimal
+from fusionerr.simulation.plain import Plain, check_resolution
 from fusionerr.simulation.seeds import as_seed, stream
 
 _MOST_TRIALS = 10**15
@@ -56,17 +57,17 @@ class Study:
         self.seed = as_seed(self.seed)
         self._points = [self.model.at(index) for index in np.ndindex(self.model.shape)]
         self._applied = [
-            tuple(applicable(rule, point) for rule in self.rules) for point in self._points
+            tuple(_applied(rule, point) for rule in self.rules) for point in self._points
         ]
-        for point in self._points:
+        for point, rules in zip(self._points, self._applied, strict=True):
             check_resolution(point)
-            if self.rare:
-                check_reach(point)
+            for rule in rules if self.rare else ():
+                check_reach(rule, point)
 
     def counts(self) -> list[list[Any]]:
         """For each rule, its count at each point of the model, in the order of `ndindex`."""
         runs = math.prod(self.model.shape) * (len(self.rules) if self.rare else 1)
-        with progress_bar(self.progress, runs * self.trials) as advance:
+        with working("Simulating", runs * self.trials, shown=self.progress) as advance:
             by_point = [
                 self._at(point, rules, advance)
                 for point, rules in zip(self._points, self._applied, strict=True)
@@ -83,6 +84,18 @@ class Study:
             ]
         runs = [plan(sampler, self.trials, self.seed) for sampler in samplers]
         return [one for run in runs for one in total(run, self.workers, self.executor, advance)]
+
+
+def _applied(rule: Rule, model: Model) -> Rule:
+    """The rule as it is applied to the model's draws, or a refusal that says why it cannot be."""
+    if model.L > MOST_SIMULATED:
+        raise ValueError(f"L must be at most {MOST_SIMULATED:,} to be simulated, got {model.L:,}")
+    rule.check_size(model.L)
+    rule.check_classes(model.classes)
+    if reason := mismatch(rule, model):
+        raise ValueError(reason)
+    as_floats("weights", rule.member_weights or ())
+    return optimal(rule, model) if rule.trained else rule.simplest()
 
 
 def _at_most(name: str, value: object, most: int) -> int:

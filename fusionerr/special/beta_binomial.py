@@ -43,11 +43,16 @@ def log_tails(
     return upper, lower
 
 
-def thin_band(first: int, last: int, n: int, q: float, p: float, rho: float) -> float:
-    """P(first <= X <= last), inside 1..n - 1, where that is small beside each tail around it."""
-    if rho == 1 or not q or not p:
-        return 0.0
-    return float(np.exp(_log_run(*np.array([first, last, n, q, p, rho], float)[:, None]))[0])
+def log_thin_band(
+    first: ArrayLike, last: ArrayLike, n: ArrayLike, q: ArrayLike, p: ArrayLike, rho: ArrayLike = 0
+) -> Floats:
+    """log P(first <= X <= last), inside 1..n - 1, where that is small beside each tail."""
+    given = np.broadcast_arrays(*(np.array(x, float, ndmin=1) for x in (first, last, n, q, p, rho)))
+    some = (given[0] <= given[1]) & (given[3] > 0) & (given[4] > 0) & (given[5] < 1)
+    logs = np.full(some.shape, -np.inf)
+    for rows in np.array_split(np.flatnonzero(some), some.sum() // _CHUNK + 1):
+        logs[rows] = _log_run(*(x[rows] for x in given)) if rows.size else 0
+    return logs
 
 
 def precise_tail(k: int, n: int, q: mpf, p: mpf, rho: mpf) -> mpf:

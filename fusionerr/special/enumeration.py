@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fusionerr._errors import OutOfReach
 from fusionerr.special.core.arithmetic import Arithmetic
 from fusionerr.special.leaders import Leaders
 
@@ -61,9 +62,8 @@ def check_size(L: int, classes: int) -> None:
     """Refuse more patterns than can be listed."""
     if classes ** min(L + 1, 64) > MOST_CELLS:
         most = max(n for n in range(27) if classes ** (n + 1) <= MOST_CELLS)
-        raise ValueError(
-            f"with {classes} classes the votes of at most {most} members can be enumerated, "
-            f"got {L}; fe.simulate estimates it"
+        raise OutOfReach(
+            f"with {classes} classes the votes of at most {most} members can be enumerated, got {L}"
         )
 
 

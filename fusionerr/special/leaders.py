@@ -1,13 +1,13 @@
 """Which cells of a multinomial hold the most, by sums of positive terms in any arithmetic."""
 
 from collections.abc import Iterable, Iterator
-from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fusionerr._ties import Ties
+from fusionerr._errors import OutOfReach
+from fusionerr._ties import Ties, tie_loss
 from fusionerr.special.core.arithmetic import Arithmetic
 
 #: The most multiplications, in machine floats and in wider numbers.
@@ -28,20 +28,15 @@ class Leaders(NamedTuple):
 
     def lost_and_won(self, ties: Ties, arithmetic: Arithmetic) -> tuple[Any, Any]:
         """The masses of a wrong and of a right decision."""
-        wins = [share_of_win(leaders, ties) for leaders in range(1, len(self.level) + 1)]
+        wins = [1 - tie_loss(leaders, ties) for leaders in range(1, len(self.level) + 1)]
         shares = arithmetic([*wins, *(1 - win for win in wins)])
         won, lost = shares.reshape(2, -1) @ self.level
         return lost + (self.beaten.sum() + self.short) * shares[0], won
 
-    def won_lost_and_refused(self) -> tuple[Any, Any, Any]:
-        """The masses where a tie, like a missed quorum, leaves the vote without a decision."""
+    def endings(self) -> tuple[Any, Any, Any]:
+        """The masses of a win, a loss and a refusal, where a tie, like a missed quorum, refuses."""
         tied = self.level[1:].sum() + self.beaten[1:].sum()
         return self.level[0], self.beaten[0], tied + self.short
-
-
-def share_of_win(leaders: int, ties: Ties) -> Fraction:
-    """What being one of so many leaders is worth."""
-    return Fraction(1, leaders) if ties == "split" else Fraction(leaders == 1 or ties == "correct")
 
 
 def multinomial_leaders(
@@ -132,7 +127,7 @@ def steps_of_leaders(classes: int, L: int, quorum: int, most_tied: int) -> int:
 
 def check_steps(steps: float, most: int, classes: int, L: int) -> None:
     if steps > most:
-        raise ValueError(
+        raise OutOfReach(
             f"L = {L:,} with {classes:,} classes takes about {steps:.0e} steps at this precision, "
-            f"and the limit is {most:.0e}; fe.simulate estimates it"
+            f"and the limit is {most:.0e}"
         )

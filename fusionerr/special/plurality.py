@@ -13,6 +13,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
+from fusionerr._errors import OutOfReach
 from fusionerr._ties import Ties
 from fusionerr.special.binomial import log_factorial_rest
 from fusionerr.special.core.arithmetic import with_complement
@@ -27,17 +28,22 @@ MOST_CELLS = 2_000_020
 _NEGLIGIBLE = -36.0
 
 
-def log_plurality(shares: Floats, L: int, ties: Ties) -> tuple[float, float]:
-    """The logarithms of the chances that class 0 loses and that it wins."""
+def most_votes(classes: int) -> int:
+    """The largest L, for so many classes with a share."""
+    return min(MOST_VOTES, MOST_CELLS // classes)
+
+
+def log_plurality(shares: Floats, L: int, ties: Ties, quorum: int = 0) -> tuple[float, float]:
+    """The logarithms of the chances that class 0 loses, or misses the quorum, and that it wins."""
     classes = 1 + int(np.count_nonzero(shares[1:]))
-    if (most := min(MOST_VOTES, MOST_CELLS // classes)) < L:
-        raise ValueError(
+    if (most := most_votes(classes)) < L:
+        raise OutOfReach(
             f"L must be at most {most:,} for the exact plurality vote on {classes:,} classes, "
-            f"got {L:,}; fe.simulate estimates it"
+            f"got {L:,}"
         )
     if not shares[0] or classes == 1:
         return (-math.inf, 0.0) if shares[0] else (0.0, -math.inf)
-    race = Race(shares, L, ties)
+    race = Race(shares, L, ties, quorum)
     # Of the two chances the smaller is summed. A class that is not ahead wins seldom enough.
     if shares[0] >= shares.max() and (lost := race.total(race.log_lose)) < math.log(0.99):
         return with_complement(lost)
@@ -47,9 +53,9 @@ def log_plurality(shares: Floats, L: int, ties: Ties) -> tuple[float, float]:
 class Race:
     """Class 0 against its rivals, strongest first."""
 
-    def __init__(self, shares: Floats, L: int, ties: Ties) -> None:
+    def __init__(self, shares: Floats, L: int, ties: Ties, quorum: int = 0) -> None:
         rivals = np.sort(shares[1:][shares[1:] > 0])[::-1]
-        self.L, self.ties, self.rivals = L, ties, rivals
+        self.L, self.ties, self.quorum, self.rivals = L, ties, quorum, rivals
         self.counts = np.arange(L + 1)
         # The chance of a set of counts is exp(rest(L)) times the product of its cells' terms.
         self.terms = self._terms(rivals)
@@ -156,6 +162,8 @@ class Race:
 
     def _settled(self, m: int) -> bool | None:
         """Whether m votes win for sure or lose for sure; None if neither."""
+        if m < self.quorum:
+            return False
         if self.L - m < m + (self.ties == "correct"):
             return True
         return False if self.L - m > (m - (self.ties == "error")) * len(self.rivals) else None

@@ -38,9 +38,9 @@ def log_tails(k: int, p: Floats, q: Floats) -> tuple[float, float]:
     return with_complement(_log_upper(len(p) - k + 1, q, p))[::-1]
 
 
-def thin_band(first: int, last: int, p: Floats, q: Floats) -> float:
-    """P(first <= X <= last), where that is small beside each tail around it."""
-    return math.exp(_log_upper(first, p, q, last - first + 1))
+def log_thin_band(first: int, last: int, p: Floats, q: Floats) -> float:
+    """log P(first <= X <= last), where that is small beside each tail around it."""
+    return _log_upper(first, p, q, last - first + 1)
 
 
 def precise_tails(k: int, chances: Sequence[Fraction]) -> tuple[mpmath.mpf, mpmath.mpf]:

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fusionerr._errors import OutOfReach
 from fusionerr.special.core.arithmetic import Arithmetic, objects
 from fusionerr.special.leaders import Leaders
 
@@ -70,10 +71,10 @@ def weighted_sum_masses(
         return _convolve(trials, low, high, numbers.dtype)
     if can_meet:
         return _meet(halves, low, high, numbers.dtype, np.int64 if total < 2**62 else object)
-    raise ValueError(
+    raise OutOfReach(
         f"an exact weighted vote takes up to 40 members with any weights, or more if the weights "
         f"are whole numbers or short decimals (in whole units, a sum of at most "
-        f"{min(LONGEST_LATTICE, most // n):,} for these {n:,} members); fe.simulate estimates it"
+        f"{min(LONGEST_LATTICE, most // n):,} for these {n:,} members)"
     )
 
 

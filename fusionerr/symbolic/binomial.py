@@ -10,6 +10,7 @@ from fusionerr.special import binomial as kernels
 from fusionerr.symbolic.core.binder import j
 from fusionerr.symbolic.core.complement import complement, complement_by_type
 from fusionerr.symbolic.core.node import Node, grouped
+from fusionerr.symbolic.distributions import Power
 
 #: `doit` leaves a node as it is where the exact value would run to more bits than this.
 MOST_BITS = 10**6
@@ -17,7 +18,13 @@ _MOST_TERMS = 1000
 
 
 class BinomialTail(Node):
-    """The chance of k or more successes in n trials with chance q each."""
+    """The chance of k or more successes in n trials with chance q each.
+
+    >>> import sympy
+    >>> import fusionerr as fe
+    >>> fe.extend.BinomialTail(2, 3, sympy.S.Half).doit()
+    1/2
+    """
 
     chances = (2,)
     kernel = staticmethod(kernels.tail)
@@ -98,6 +105,23 @@ def _not_every(power: Pow) -> Expr:
     if power.exp.is_number and not (power.exp.is_Integer and power.exp > 0):
         return 1 - power
     return BinomialTail(1, power.exp, complement(power.base))
+
+
+def every(q: Expr, L: Expr) -> Expr:
+    """q**L, but not as a fraction with thousands of digits."""
+    if q.is_Rational and L.is_Integer and not fits(q, L, bits=4000):
+        return BinomialTail(L, L, q)
+    return Power(q, L)
+
+
+def some(q: Expr, L: Expr) -> Expr:
+    """1 - (1 - q)**L."""
+    return BinomialTail(1, L, q)
+
+
+def middle_binomial(L: Expr) -> Expr:
+    """C(L, L/2), but not as a number with thousands of digits."""
+    return binomial(L, L / 2, evaluate=not (L.is_Integer and L > 60))
 
 
 def fits(q: Rational, n: Expr, bits: int = MOST_BITS) -> bool:

@@ -18,6 +18,10 @@ class Distribution(Defined):
     """The distribution function of a noise that is symmetric about 0.
 
     `definition` must keep its digits in the lower tail. The upper tail follows by symmetry.
+
+    >>> import fusionerr as fe
+    >>> isinstance(fe.formula("single", fe.Cauchy()), fe.extend.Distribution)
+    True
     """
 
     #: Where the function or its density is not smooth.

@@ -8,14 +8,11 @@ from fusionerr.special.core.arithmetic import Arithmetic, objects
 from fusionerr.special.enumeration import enumerated_leaders
 from fusionerr.special.leaders import Leaders
 from fusionerr.special.whole_scores import whole_logs, whole_weights
-from fusionerr.symbolic.core.counted import Counted
+from fusionerr.symbolic.leaders import LeadersError
 
 
-class Enumerated(Counted):
+class Enumerated(LeadersError):
     """An error summed over all patterns of votes. The last arguments: matrices, priors, ties."""
-
-    def leaders(self, arithmetic: Arithmetic) -> Leaders:
-        raise NotImplementedError
 
     def count(self, arithmetic: Arithmetic) -> tuple[Any, Any]:
         return self.leaders(arithmetic).lost_and_won(self.args[-1].payload, arithmetic)

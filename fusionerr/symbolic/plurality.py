@@ -13,6 +13,7 @@ from fusionerr.special.core.arithmetic import Arithmetic, objects
 from fusionerr.special.core.fractions import as_fractions
 from fusionerr.special.leaders import (
     MOST_PRECISE_STEPS,
+    Leaders,
     check_steps,
     multinomial_leaders,
     steps_of_leaders,
@@ -22,6 +23,7 @@ from fusionerr.special.plurality_precise import PreciseRace
 from fusionerr.symbolic.core.counted import Counted
 from fusionerr.symbolic.core.data import Numbers
 from fusionerr.symbolic.core.polynomial import is_short, polynomial
+from fusionerr.symbolic.leaders import LeadersError
 
 #: The most classes whose sums, one inside another, are written out.
 _MOST_NESTED = 30
@@ -104,15 +106,22 @@ class PluralityError(Multinomial):
         return race.chances() if race.steps < direct else super().digits()
 
 
-class ThresholdVoteError(Multinomial):
+class ThresholdVoteError(Multinomial, LeadersError):
     """The chance that class 0 does not lead alone with a quorum. Arguments: shares, L, quorum."""
 
     sign = r"P_\text{threshold}"
 
+    def leaders(self, arithmetic: Arithmetic) -> Leaders:
+        return multinomial_leaders(self.shares, int(self.args[1]), int(self.args[2]), 2, arithmetic)
+
     def count(self, arithmetic: Arithmetic) -> tuple[Any, Any]:
-        _, L, quorum = self.args
-        leaders = multinomial_leaders(self.shares, int(L), int(quorum), 2, arithmetic)
-        return leaders.lost_and_won("error", arithmetic)
+        return self.leaders(arithmetic).lost_and_won("error", arithmetic)
+
+    def logs(self) -> Sequence[float]:
+        shares, L, quorum = self.args
+        if (floats := shares.floats()) is None:
+            return super().logs()
+        return log_plurality(floats[0], int(L), "error", int(quorum))
 
     def sums(self) -> Expr:
         return _over_counts(self.shares, self.args[1], "error", self.args[2])

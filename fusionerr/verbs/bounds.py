@@ -11,10 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fusionerr import _parameters
-from fusionerr.models.chances import as_floats, chances, one_number
+from fusionerr._parameters import as_floats, number
+from fusionerr.models.chances import chances
 from fusionerr.models.joint import Joint
 from fusionerr.special.core.arithmetic import whole_numbers
-from fusionerr.special.core.fractions import as_fractions
+from fusionerr.special.core.fractions import as_fraction, as_fractions
 
 #: The tables that reach a bound have a few patterns for each member, so they grow as L squared.
 MOST_LISTED = 2001
@@ -92,7 +93,7 @@ def moment_bounds(p: float, L: int, rho: float, *, k: int | None = None) -> Boun
     >>> fe.moment_bounds(0.6, 3, 0)
     Bounds(lower=0.52, upper=0.84)
     """
-    accuracy = one_number("p", _parameters.probability("p", p))
+    accuracy = as_fraction(number("p", _parameters.probability("p", p)))
     L = _parameters.count("L", L)
     k = _quorum(k, L)
     mean = L * accuracy
@@ -154,7 +155,7 @@ def _packed(chances: Sequence[Fraction], bound: Fraction, marks: str) -> Table:
 
 def _variance(p: Fraction, L: int, rho: Any) -> Fraction:
     """The variance of the number of right votes, which cannot be less than rounding L p makes."""
-    correlation = one_number("rho", _parameters.within("rho", rho, np.isreal, "a number"))
+    correlation = as_fraction(number("rho", _parameters.within("rho", rho, np.isreal, "a number")))
     alone, part = L * p * (1 - p), L * p % 1
     least = (part * (1 - part) / alone - 1) / (L - 1) if alone and L > 1 else Fraction(-1)
     if not least - _ROUNDING <= correlation <= 1 + _ROUNDING:

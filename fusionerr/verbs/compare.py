@@ -1,8 +1,6 @@
 """Several rules under one model, best first."""
 
-import html
-from collections.abc import Iterable
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 from mpmath import mp
@@ -11,38 +9,25 @@ from fusionerr._table import Table
 from fusionerr._ties import Ties
 from fusionerr.formulas.lookup import default_rules
 from fusionerr.models.base import Model, check_model
-from fusionerr.rules.catalog import as_rule
-from fusionerr.verbs.engine import evaluate
-from fusionerr.verbs.search import rough_log_error
+from fusionerr.rules.base import Rule
+from fusionerr.rules.catalog import Rules, as_rule, is_several
+from fusionerr.rules.labels import Single
+from fusionerr.verbs.engine import evaluate, rough_log_error
+from fusionerr.verbs.results import ByRule
 
 
-class Comparison(dict[Any, Any]):
-    """Maps each rule to its error. It prints as a table, with a note for each rule left out."""
+class Comparison(ByRule[Any]):
+    """Each rule's error, in one row however many points the model has."""
 
-    def __init__(
-        self, errors: dict[Any, Any], logs: dict[Any, Any], refusals: dict[Any, str]
-    ) -> None:
-        super().__init__(errors)
-        self._logs = logs
-        self._notes = {rule: f"{rule} is left out: {why}" for rule, why in refusals.items()}
-
-    def __missing__(self, rule: Any) -> NoReturn:
-        raise KeyError(self._notes.get(rule, rule))
+    logs: dict[Any, Any]
 
     def _table(self) -> Table:
-        rows = [(rule, _shown(error, self._logs.get(rule))) for rule, error in self.items()]
+        rows = [(rule, _shown(error, self.logs.get(rule))) for rule, error in self.items()]
         return Table(("rule", "error"), rows)
-
-    def __repr__(self) -> str:
-        return "\n".join([repr(self._table()), *self._notes.values()])
-
-    def _repr_html_(self) -> str:
-        notes = (f"<p>{html.escape(note)}</p>" for note in self._notes.values())
-        return "".join([self._table()._repr_html_(), *notes])
 
 
 def compare(
-    model: Model, rules: Any = None, *, ties: Ties = "split", digits: int | None = None
+    model: Model, rules: Rules | None = None, *, ties: Ties = "split", digits: int | None = None
 ) -> dict[Any, Any]:
     """A mapping from each rule to its error, best first. It prints as a table.
 
@@ -64,33 +49,36 @@ def compare(
     if rules is None:
         errors, refusals = _default_errors(model, ties, digits)
     else:
-        listed = rules if isinstance(rules, Iterable) and not isinstance(rules, str) else [rules]
-        keys = [as_rule(rule).key for rule in listed]
-        errors, refusals = {key: evaluate("error", key, model, ties, digits) for key in keys}, {}
+        listed: Any = rules if is_several(rules) else [rules]
+        named = map(as_rule, listed)
+        errors = {rule: evaluate("error", rule, model, ties, digits=digits) for rule in named}
+        refusals = {}
     # Errors that floats round to 0 or to 1 still have an order.
     logs = {rule: _log(errors[rule], rule, model, ties) for rule in errors}
     order = sorted(errors, key=lambda rule: float(f"{_log_mean(logs[rule]):.11e}"))
-    return Comparison({rule: errors[rule] for rule in order}, logs, refusals)
+    comparison = Comparison({rule: errors[rule] for rule in order}, model, refusals)
+    comparison.logs = {rule.key: log for rule, log in logs.items()}
+    return comparison
 
 
 def _default_errors(
     model: Model, ties: Ties, digits: int | None
-) -> tuple[dict[Any, Any], dict[Any, str]]:
+) -> tuple[dict[Rule, Any], dict[Rule, str]]:
     """The errors that can be had, and the reasons for the others."""
     model.require_numbers()
     errors, refusals = {}, {}
     for rule in default_rules(model):
         try:
-            errors[rule] = evaluate("error", rule, model, ties, digits)
+            errors[rule] = evaluate("error", rule, model, ties, digits=digits)
         except ValueError as refusal:
             # What stops even one member's error is a fault in the arguments.
-            if rule == "single":
+            if rule == Single():
                 raise
-            refusals[rule] = str(refusal)
+            refusals[rule] = f"{rule} is left out: {refusal}"
     return errors, refusals
 
 
-def _log(error: Any, rule: Any, model: Model, ties: Ties) -> Any:
+def _log(error: Any, rule: Rule, model: Model, ties: Ties) -> Any:
     error = np.asarray(error, dtype=float)
     if np.all((error > 1e-300) & (error < 1 - 1e-6)):
         return np.log(error)

@@ -8,11 +8,11 @@ import numpy as np
 
 from fusionerr._parameters import is_symbolic
 from fusionerr._ties import Ties
-from fusionerr.formulas.plan import Plan
 from fusionerr.models.base import Model, check_model
 from fusionerr.rules.base import Rule
-from fusionerr.verbs.engine import checked, evaluate
-from fusionerr.verbs.search import first_where, rough_log_error, sizes_of
+from fusionerr.rules.catalog import RuleLike
+from fusionerr.verbs.engine import checked, compiled, evaluate, rough_log_error
+from fusionerr.verbs.size import first_where
 
 # Logarithms closer than this, relatively, are equal as far as floats can tell.
 _EQUAL = 1e-10
@@ -20,7 +20,12 @@ _POINTS, _SIZES = 17, 256
 
 
 def crossover(
-    rule_a: Any, rule_b: Any, model: Model, *, between: tuple[Any, Any], ties: Ties = "split"
+    rule_a: RuleLike,
+    rule_b: RuleLike,
+    model: Model,
+    *,
+    between: tuple[Any, Any],
+    ties: Ties = "split",
 ) -> Any:
     """The value of the one parameter left out at which two rules have equal errors.
 
@@ -67,7 +72,7 @@ class _Race:
     def gap(self, values: Any) -> Any:
         """Negative where the first rule is ahead, and positive where the second is."""
         at = self.model.replace(**{self.name: values})
-        logs = (evaluate("log_error", rule, at, self.ties, None) for rule in self._rules)
+        logs = (evaluate("error", rule, at, self.ties, log=True) for rule in self._rules)
         return _relative_gap(*logs)
 
     def order(self, values: Any) -> Any:
@@ -118,11 +123,13 @@ class _Race:
 
     @property
     def _step(self) -> int:
-        return sizes_of(self.first, self.model).step
+        return self.model.sizes.step
 
     @cached_property
     def _resolution(self) -> float:
-        return max(Plan(rule, self.model.symbolic(), self.ties).resolution for rule in self._rules)
+        return max(
+            compiled("error", rule, self.model, self.ties).resolution for rule in self._rules
+        )
 
 
 def _relative_gap(a: Any, b: Any) -> Any:

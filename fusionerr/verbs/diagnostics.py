@@ -5,10 +5,12 @@ from typing import Any, Literal
 
 import numpy as np
 
-from fusionerr import _parameters
-from fusionerr.models.chances import as_floats, chances, one_number
-
-MOST_TESTS = 10_001
+from fusionerr._parameters import as_floats, count, number, probability
+from fusionerr.formulas.unequal import MOST_IN_TURN
+from fusionerr.models.chances import chances
+from fusionerr.models.unequal import UnequalVoters
+from fusionerr.rules.labels import AtLeast, Majority, Oracle
+from fusionerr.verbs.engine import evaluate
 
 
 @dataclass(frozen=True)
@@ -42,14 +44,22 @@ def repeated_tests(
     """
     if scheme not in ("majority", "unanimity"):
         raise ValueError(f"scheme must be 'majority' or 'unanimity', got {scheme!r}")
-    hits, rejections = _series(L, sensitivity=sensitivity, specificity=specificity)
-    size = len(hits)
-    positives, negatives = (size, 1) if scheme == "unanimity" else (size // 2 + 1,) * 2
-    detected, tests_if_affected = _until_settled(hits, positives, negatives)
-    cleared, tests_if_not = _until_settled(rejections, negatives, positives)
+    affected, healthy = map(
+        UnequalVoters, _series(L, sensitivity=sensitivity, specificity=specificity)
+    )
+    # To be right under unanimity takes every test where it should be positive, and otherwise one.
+    detects, clears = (
+        (AtLeast(affected.L), Oracle()) if scheme == "unanimity" else (Majority(),) * 2
+    )
+    detected, cleared = (
+        evaluate("accuracy", detects, affected),
+        evaluate("accuracy", clears, healthy),
+    )
     if prevalence is None:
         return Diagnosis(detected, cleared)
-    share = float(one_number("prevalence", _parameters.probability("prevalence", prevalence)))
+    share = float(number("prevalence", probability("prevalence", prevalence)))
+    tests_if_affected = evaluate("votes_to_settle", detects, affected)
+    tests_if_not = evaluate("votes_to_settle", clears, healthy)
     return Diagnosis(
         detected,
         cleared,
@@ -60,32 +70,17 @@ def repeated_tests(
 
 def _series(L: int | None, **rates: Any) -> list[np.ndarray]:
     """Each rate with one entry for each test."""
-    sizes = {} if L is None else {"L": _parameters.count("L", L)}
+    sizes = {} if L is None else {"L": count("L", L)}
     for name, rate in rates.items():
         if np.iterable(rate):
             rates[name] = as_floats(name, chances(name, rate))
             sizes[f"the length of {name}"] = len(rates[name])
         else:
-            rates[name] = float(one_number(name, _parameters.probability(name, rate)))
+            rates[name] = float(number(name, probability(name, rate)))
     if len({*sizes.values()}) > 1:
         listed = ", ".join(f"{name} is {size}" for name, size in sizes.items())
         raise ValueError(f"the numbers of tests must agree, but {listed}")
     size = max(sizes.values(), default=3)
-    if size > MOST_TESTS:
-        raise ValueError(f"L must be at most {MOST_TESTS:,}, got {size:,}")
+    if size > MOST_IN_TURN:
+        raise ValueError(f"L must be at most {MOST_IN_TURN:,}, got {size:,}")
     return [np.broadcast_to(rate, size) for rate in rates.values()]
-
-
-def _until_settled(rates: np.ndarray, to_win: int, to_lose: int) -> tuple[float, float]:
-    """The chance of `to_win` right results before `to_lose` wrong ones, and the mean tests used."""
-    unsettled = np.zeros(to_win)
-    unsettled[0] = 1
-    won = tests = 0.0
-    for taken, rate in enumerate(rates, 1):
-        tests += unsettled.sum()
-        right = unsettled * rate
-        won += right[-1]
-        unsettled *= 1 - rate
-        unsettled[1:] += right[:-1]
-        unsettled[: max(taken - to_lose + 1, 0)] = 0
-    return min(float(won + unsettled.sum() / 2), 1.0), float(tests)

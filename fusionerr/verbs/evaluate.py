@@ -1,4 +1,4 @@
-"""A rule's error under a model: as a formula, and as a number."""
+"""A rule's error under a model: as a formula, as a number, and as L grows."""
 
 from typing import Any
 
@@ -6,17 +6,18 @@ import numpy as np
 from mpmath import mp
 from sympy import Expr
 
-from fusionerr._parameters import exact
+from fusionerr._errors import NoFormula
+from fusionerr._parameters import exact, is_symbolic
 from fusionerr._ties import Ties
-from fusionerr.formulas.lookup import chance_wrong
 from fusionerr.models.base import Model, check_model
-from fusionerr.models.soft import SoftModel
+from fusionerr.rules.base import Rule
+from fusionerr.rules.catalog import RuleLike, as_rule
 from fusionerr.symbolic.convolution import Convolution
 from fusionerr.symbolic.core import node
-from fusionerr.verbs.engine import checked, evaluate, make_room, where_known
+from fusionerr.verbs.engine import checked, evaluate, expression, where_known
 
 
-def formula(rule: Any, model: Model, *, ties: Ties = "split", plain: bool = False) -> Expr:
+def formula(rule: RuleLike, model: Model, *, ties: Ties = "split", plain: bool = False) -> Expr:
     """The probability of error as a sympy expression.
 
     Parameters left out stay symbols, found in `fe.symbols`. Given ones enter exactly: 0.6 is 3/5.
@@ -29,13 +30,11 @@ def formula(rule: Any, model: Model, *, ties: Ties = "split", plain: bool = Fals
     >>> fe.formula("vote", fe.Voters(p=0.6, L=3)).doit()
     44/125
     """
-    rule = checked(rule, model, ties)
-    make_room(model)
-    expr = chance_wrong(rule, model.symbolic(), ties)
+    expr = expression("error", rule, model, ties)
     return node.plain(expr) if plain else expr
 
 
-def error(rule: Any, model: Model, *, ties: Ties = "split", digits: int | None = None) -> Any:
+def error(rule: RuleLike, model: Model, *, ties: Ties = "split", digits: int | None = None) -> Any:
     """The probability that the fused label is wrong.
 
     It is a float, or an array where parameters are arrays. With `digits` it is an `mpmath.mpf`
@@ -45,31 +44,35 @@ def error(rule: Any, model: Model, *, ties: Ties = "split", digits: int | None =
     >>> fe.error("vote", fe.Voters(p=0.6, L=[3, 5, 7])).round(4)
     array([0.352 , 0.3174, 0.2898])
     """
-    return evaluate("error", rule, model, ties, digits)
+    return evaluate("error", rule, model, ties, digits=digits)
 
 
-def accuracy(rule: Any, model: Model, *, ties: Ties = "split", digits: int | None = None) -> Any:
+def accuracy(
+    rule: RuleLike, model: Model, *, ties: Ties = "split", digits: int | None = None
+) -> Any:
     """One minus `error`, with all its digits also where it is the small one.
 
     >>> import fusionerr as fe
     >>> print(f"{fe.accuracy('oracle', fe.Voters(p=1e-18, L=1000)):.3e}")
     1.000e-15
     """
-    return evaluate("accuracy", rule, model, ties, digits)
+    return evaluate("accuracy", rule, model, ties, digits=digits)
 
 
-def log_error(rule: Any, model: Model, *, ties: Ties = "split", digits: int | None = None) -> Any:
+def log_error(
+    rule: RuleLike, model: Model, *, ties: Ties = "split", digits: int | None = None
+) -> Any:
     """The natural logarithm of `error`, also where that underflows or is nearly 1.
 
     >>> import fusionerr as fe
     >>> round(fe.log_error("vote", fe.Voters(p=0.7, L=10_001)), 2)
     -876.55
     """
-    return evaluate("log_error", rule, model, ties, digits)
+    return evaluate("error", rule, model, ties, digits=digits, log=True)
 
 
 def misclassification(
-    rule: Any, model: Model, *, ties: Ties = "split", digits: int | None = None
+    rule: RuleLike, model: Model, *, ties: Ties = "split", digits: int | None = None
 ) -> Any:
     """For a soft model, the chance of the wrong class: (1 - p) + (2p - 1) P_e.
 
@@ -80,10 +83,12 @@ def misclassification(
     0.4317
     """
     check_model(model)
-    if not isinstance(model, SoftModel):
+    if model.outputs != "supports":
         raise TypeError(
             f"model must have soft outputs, got {model}; there fe.error is the misclassification"
         )
+    if model.classes != 2 or "p" not in model.parameters:
+        raise TypeError(f"model must have two classes and their posterior p, got {model}")
     p = model.parameters["p"]
     if digits is None:
         return _misclassified(rule, model, ties)
@@ -95,7 +100,7 @@ def misclassification(
         return precise(p) * wrong + precise(rest) * right
 
 
-def _misclassified(rule: Any, model: Model, ties: Ties) -> Any:
+def _misclassified(rule: RuleLike, model: Model, ties: Ties) -> Any:
     """As a mean of the two classes' chances, nothing cancels."""
     wrong, right = (
         where_known("error", rule, model, ties),
@@ -111,3 +116,37 @@ def _misclassified(rule: Any, model: Model, ties: Ties) -> Any:
         for quantity in (error, accuracy):
             quantity(rule, model, ties=ties)  # One of the two raises.
     return result if result.ndim else float(result)
+
+
+def exponent(rule: RuleLike, model: Model) -> Any:
+    """The limit of -log(P_e)/L as L grows. The model's own L is not read.
+
+    It is 0 where the error does not fall exponentially, and infinite where it reaches 0. It is a
+    float or an array, or a sympy expression where other parameters are left out.
+
+    >>> import fusionerr as fe
+    >>> round(fe.exponent("vote", fe.Voters(p=0.7)), 6)
+    0.087177
+    >>> fe.exponent("oracle", fe.Normal())
+    -log(NormalCDF((1/2 - p)/sigma))
+    """
+    rule = as_rule(rule)
+    model = growing(rule, model)
+    checked(rule, model, "split")
+    others = [value for name, value in model.parameters.items() if name != "L"]
+    if any(value is None or is_symbolic(value) for value in others):
+        return expression("exponent", rule, model)
+    return evaluate("exponent", rule, model) + 0.0
+
+
+def growing(rule: Rule, model: Model) -> Model:
+    """The model with L left free, if it and the rule can have any number of members."""
+    check_model(model)
+    if "L" not in model.parameters:
+        raise ValueError(
+            f"{model.family} has a fixed set of members, and L cannot grow; "
+            "fe.Voters and fe.Multiclass can"
+        )
+    if rule.member_weights is not None:
+        raise NoFormula(f"the weights of {rule} fix L; name a rule that takes any number")
+    return model.replace(L=None)

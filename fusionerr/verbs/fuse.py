@@ -1,28 +1,23 @@
 """Apply a fixed rule to real outputs."""
 
 import warnings
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from fusionerr.rules.base import Rule
-from fusionerr.rules.catalog import as_rule
-from fusionerr.rules.coding import ABSTAIN, as_array, code_labels, with_label
-from fusionerr.rules.decide import columns, decide_labels, decide_profiles
-from fusionerr.rules.pools import POOLS, Scores
-from fusionerr.rules.profiles import as_profiles, check_counts_votes, check_fixed, profile_scores
-from fusionerr.rules.voting import tally
+from fusionerr.rules.catalog import RuleLike, as_rule
+from fusionerr.rules.coding import ABSTAIN, as_array, code_labels
+from fusionerr.rules.labels import LabelRule
+from fusionerr.rules.outputs import Labels, Profiles, as_profiles, blocks
+from fusionerr.rules.voting import shortlist
 from fusionerr.simulation.seeds import as_seed
-
-# Items are fused about this many numbers at a time, which keeps the work in the cache.
-_BLOCK = 2**17
 
 _LOG_RANGE = np.log([np.finfo(float).tiny, np.finfo(float).max])
 
 
-def support(rule: Any, profiles: ArrayLike, *, log: bool = False) -> np.ndarray:
+def support(rule: RuleLike, profiles: ArrayLike, *, log: bool = False) -> np.ndarray:
     """The ensemble's support for each class, (N, c), from decision profiles (N, L, c).
 
     A vote's support is its count, or its total weight. Votes also take labels (N, L), and then
@@ -38,20 +33,21 @@ def support(rule: Any, profiles: ArrayLike, *, log: bool = False) -> np.ndarray:
     array([[1., 2.]])
     """
     rule, outputs = _read(rule, profiles, "profiles")
-    if log and min(getattr(rule, "weights", None) or (0,)) < 0:
+    if log and min(rule.member_weights or (0,)) < 0:
         raise ValueError(f"log=True needs supports that are not negative, which {rule} can give")
     if outputs.ndim == 2:
-        totals = _totals(rule, outputs)
-        return Scores(totals).logs() if log else totals
-    n, L, classes = outputs.shape
-    parts = [profile_scores(rule, outputs[block]) for block in _blocks(n, L * classes)]
-    scores = parts[0]._replace(values=np.concatenate([part.values for part in parts]))
+        codes, classes = code_labels(outputs)
+        parts = [rule.scores(Labels(codes[at], len(classes))) for at in blocks(*codes.shape)]
+    else:
+        n, L, c = outputs.shape
+        parts = [rule.scores(Profiles.by_item(outputs[at])) for at in blocks(n, L * c)]
+    scores = parts[0]._replace(values=np.concatenate([part.values for part in parts], dtype=float))
     if log:
         return scores.logs()
     return np.exp(_within_range(scores.values)) if scores.log else scores.values
 
 
-def fuse(rule: Any, outputs: ArrayLike, *, seed: Any = None) -> np.ndarray:
+def fuse(rule: RuleLike, outputs: ArrayLike, *, seed: Any = None) -> np.ndarray:
     """The ensemble's label for each item, from labels (N, L) or decision profiles (N, L, c).
 
     Labels may be of any type, and None or nan abstains. From profiles the label is the class's
@@ -71,23 +67,27 @@ def fuse(rule: Any, outputs: ArrayLike, *, seed: Any = None) -> np.ndarray:
     chosen = np.full(n, ABSTAIN)
     if outputs.ndim == 3:
         classes = np.arange(outputs.shape[2])
-        for block in _blocks(n, L * len(classes)):
-            chosen[block] = decide_profiles(rule, outputs[block], uniforms[block])
-    else:
-        codes, classes = code_labels(outputs)
-        if len(classes):
-            for block in _blocks(n, max(L, columns(rule, L, len(classes)))):
-                chosen[block] = decide_labels(rule, codes[block], len(classes), uniforms[block])
-    if rule.name == "threshold_vote" or (chosen == ABSTAIN).any():
-        classes = with_label(classes, getattr(rule, "reject", None))
-    return classes[chosen]
+        for at in blocks(n, L * len(classes)):
+            chosen[at] = rule.decide(Profiles.by_item(outputs[at]), uniforms[at])
+        return rule.labels(classes, chosen)
+    codes, classes = code_labels(outputs)
+    # In an open set of labels, an item's tally need hold only those that were voted for.
+    sparse = len(classes) > 4 * L and isinstance(rule, LabelRule) and rule.sparse
+    for at in blocks(n, L if sparse else max(L, len(classes))) if len(classes) else ():
+        if sparse:
+            slots, candidates = shortlist(codes[at])
+            slot = rule.decide(Labels(slots, L), uniforms[at])
+            chosen[at] = np.where(slot == ABSTAIN, ABSTAIN, candidates[np.arange(len(slot)), slot])
+        else:
+            chosen[at] = rule.decide(Labels(codes[at], len(classes)), uniforms[at])
+    return rule.labels(classes, chosen)
 
 
-def _read(given: Any, outputs: ArrayLike, name: str) -> tuple[Rule, np.ndarray]:
+def _read(given: RuleLike, outputs: ArrayLike, name: str) -> tuple[Rule, np.ndarray]:
     rule, array = as_rule(given), as_array(outputs, name)
     if array.ndim == 3:
         array = as_profiles(array, name)
-    elif rule.name in POOLS:
+    elif not isinstance(rule, LabelRule):
         raise ValueError(
             f"rule {rule} needs decision profiles of shape (items, members, classes), got "
             f"{name} of shape {array.shape}; put a single profile in a list, or 'vote' on labels"
@@ -97,23 +97,8 @@ def _read(given: Any, outputs: ArrayLike, name: str) -> tuple[Rule, np.ndarray]:
             f"{name} must be labels of shape (items, members) or decision profiles of shape "
             f"(items, members, classes), with at least one member, got shape {array.shape}"
         )
-    check_fixed(rule, array.shape[1])
+    rule.check_fixed(array.shape[1])
     return rule, array
-
-
-def _blocks(n: int, width: int) -> Iterator[slice]:
-    """Slices that cover n items: one even of none, so that an empty result has its shape."""
-    step = max(_BLOCK // width, 1)
-    return (slice(start, start + step) for start in range(0, max(n, 1), step))
-
-
-def _totals(rule: Rule, labels: np.ndarray) -> np.ndarray:
-    check_counts_votes(rule)
-    codes, classes = code_labels(labels)
-    totals = np.empty((len(codes), len(classes)))
-    for block in _blocks(*codes.shape):
-        totals[block] = tally(codes[block], len(classes), getattr(rule, "weights", None))
-    return totals
 
 
 def _within_range(logs: np.ndarray) -> np.ndarray:

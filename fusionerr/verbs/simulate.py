@@ -2,20 +2,29 @@
 
 import warnings
 from concurrent.futures import Executor
-from numbers import Real
 from typing import Any
 
-from fusionerr._parameters import within
+from fusionerr._parameters import number, within
 from fusionerr._ties import Ties
 from fusionerr.models.base import Model
-from fusionerr.rules.catalog import as_rules, is_several
-from fusionerr.simulation.estimate import ENOUGH
-from fusionerr.simulation.results import Estimates, stacked
+from fusionerr.rules.base import Rule
+from fusionerr.rules.catalog import Rules, as_rules, is_several
+from fusionerr.simulation.estimate import ENOUGH, Estimate, stacked
 from fusionerr.simulation.study import Study
+from fusionerr.verbs.results import ByRule, figures
+
+
+class Estimates(ByRule[Estimate]):
+    """Each rule's estimate."""
+
+    columns = ("error", "low", "high")
+
+    def _cells(self, rule: Rule, result: Estimate, index: tuple[int, ...]) -> list[str]:
+        return figures(result[:3], index)
 
 
 def simulate(
-    rule: Any,
+    rule: Rules,
     model: Model,
     *,
     trials: int = 1_000_000,
@@ -45,25 +54,23 @@ def simulate(
     """
     risk = 1 - open_chance("confidence", confidence)
     study = Study(as_rules(rule), model, trials, seed, ties, workers, executor, rare, progress)
-    estimates = []
+    estimates = {}
     for one, counts in zip(study.rules, study.counts(), strict=True):
         points = [count.estimate(risk) for count in counts]
         told = (count.evidence(point.error) for count, point in zip(counts, points, strict=True))
         if rare and (least := min(told, default=ENOUGH)) < ENOUGH:
             warnings.warn(_scant(one, least), stacklevel=2)
-        estimates.append(stacked(points, model.shape, study.trials))
-    return Estimates(study.rules, estimates, model) if is_several(rule) else estimates[0]
+        estimates[one] = stacked(points, model.shape, study.trials)
+    return Estimates(estimates, model) if is_several(rule) else estimates[study.rules[0]]
 
 
 def open_chance(name: str, value: Any) -> float:
     """One number strictly between 0 and 1."""
     chance = within(name, value, lambda x: (x > 0) & (x < 1), "above 0 and below 1")
-    if not isinstance(chance, Real):
-        raise TypeError(f"{name} must be one number, got {value!r}")
-    return float(chance)
+    return float(number(name, chance))
 
 
-def _scant(rule: Any, evidence: float) -> str:
+def _scant(rule: Rule, evidence: float) -> str:
     if not evidence:
         return (
             f"rare=True met no error of {rule}, so its estimate of 0 only says that none was seen"

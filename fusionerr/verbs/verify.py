@@ -8,15 +8,12 @@ import numpy as np
 from fusionerr._ties import Ties
 from fusionerr.models.base import Model
 from fusionerr.rules.base import Rule
-from fusionerr.rules.catalog import as_rules, is_several
-from fusionerr.simulation.estimate import ENOUGH, Count, Estimate, WeightedCount
-from fusionerr.simulation.results import ByRule, figures, stacked
+from fusionerr.rules.catalog import Rules, as_rule, as_rules, is_several
+from fusionerr.simulation.estimate import ENOUGH, Count, Estimate, WeightedCount, stacked
 from fusionerr.simulation.study import Study
 from fusionerr.verbs import evaluate
+from fusionerr.verbs.results import ByRule, figures
 from fusionerr.verbs.simulate import open_chance
-
-#: The rules whose formula is known to differ from what is simulated.
-APPROXIMATIONS = ("average_clt",)
 
 Status = Literal["agrees", "disagrees", "inconclusive"]
 
@@ -46,17 +43,17 @@ class Checks(ByRule[Check]):
     @property
     def passed(self) -> bool:
         """Whether no formula disagrees. An approximation counts only if it was checked alone."""
-        exact = [one for rule, one in self._results.items() if rule.name not in APPROXIMATIONS]
+        exact = [one for rule, one in self.items() if not as_rule(rule).approximate]
         return not any(np.any(one.status == "disagrees") for one in exact or self.values())
 
     def _cells(self, rule: Rule, result: Check, index: tuple[int, ...]) -> list[str]:
-        note = " (approximation)" if rule.name in APPROXIMATIONS else ""
+        note = " (approximation)" if rule.approximate else ""
         numbers = figures([result.exact, *result.estimate[:3]], index)
         return [*numbers, f"{np.asarray(result.status)[index]}{note}"]
 
 
 def verify(
-    rule: Any,
+    rule: Rules,
     model: Model,
     *,
     trials: int = 1_000_000,
@@ -89,14 +86,14 @@ def verify(
     exacts = [evaluate.error(one, model, ties=ties) for one in study.rules]
     # Bonferroni's division holds although the rules share their draws.
     alarm = false_alarm / max(np.size(exacts), 1)
-    checks = []
-    for exact, counts in zip(exacts, study.counts(), strict=True):
+    checks = {}
+    for one, exact, counts in zip(study.rules, exacts, study.counts(), strict=True):
         points = zip(np.ravel(exact), counts, strict=True)
         statuses = [_status(value, count, alarm) for value, count in points]
         estimate = stacked([count.estimate(risk) for count in counts], model.shape, study.trials)
         status = np.reshape(statuses, model.shape) if model.shape else statuses[0]
-        checks.append(Check(exact, estimate, status))
-    return Checks(study.rules, checks, model) if is_several(rule) else checks[0]
+        checks[one] = Check(exact, estimate, status)
+    return Checks(checks, model) if is_several(rule) else checks[study.rules[0]]
 
 
 def _status(exact: float, count: Count | WeightedCount, alarm: float) -> Status:

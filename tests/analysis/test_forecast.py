@@ -47,7 +47,7 @@ def test_blanks_slow_the_forecast_gain():
 
 
 def test_the_range_usually_holds_what_the_other_votes_then_give(monkeypatch):
-    monkeypatch.setattr(forecast, "FUTURES", 2000)
+    monkeypatch.setattr(forecast, "POSTERIOR_DRAWS", 2000)
     held, widths = 0, []
     for seed in range(20):
         votes, truth = two_classes(np.random.default_rng([seed, 1]).beta(1, 0.5, 300), 41, seed)

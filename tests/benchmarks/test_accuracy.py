@@ -23,7 +23,7 @@ from benchmarks.accuracy.references.sums import inverted_tail, irwin_hall
 from benchmarks.accuracy.score import Row
 from fusionerr.formulas.lookup import size_limit
 from fusionerr.models.catalog import named_models
-from fusionerr.rules.catalog import NAMES, as_rule
+from fusionerr.rules.catalog import as_rule, named_rules
 
 THREE_VOTERS = Case(
     ("Voters", "vote"),
@@ -143,8 +143,8 @@ def test_every_pair_with_a_formula_is_in_the_sweep():
     models = {type(case.model): case.model for case in reversed(cases)}
     assert set(named_models().values()) <= set(models)
     rules = [
-        *map(as_rule, NAMES),
-        *(fe.AtLeast(1), fe.ThresholdVote(1), fe.WeightedVote(), fe.WeightedAverage([1])),
+        *named_rules().values(),
+        *(fe.AtLeast(1), fe.ThresholdVote(1), fe.WeightedVote(), fe.WeightedAverage([1, 2])),
     ]
     for rule, (kind, model) in product(rules, models.items()):
         if (rule.name, kind) not in swept:

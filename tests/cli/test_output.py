@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import pytest
 
-from fusionerr.cli import progress
+from fusionerr import _progress as progress
 from fusionerr.cli.output import say, show_csv, show_json, show_table
 
 

@@ -1,27 +1,33 @@
-"""One battery for every noise in the package. A new noise joins it by existing."""
+"""What holds for every noise, beyond the battery. A new noise joins it by existing."""
 
 import pickle
 
 import numpy as np
 import pytest
 import sympy
-from scipy import integrate
+from scipy import integrate, stats
 
 import fusionerr as fe
+from fusionerr.extend import NoiseModel
 from fusionerr.formulas.lookup import rules_of
-from fusionerr.models.catalog import named_models
-from fusionerr.models.soft import NoiseModel
+from tests.catalog import models
 
 NOISES = [
     noise
-    for noise in named_models().values()
+    for noise in dict.fromkeys(map(type, models(4)))
     if issubclass(noise, NoiseModel) and noise is not fe.Noise
 ]
+
+
+def has_closed_form(rule, noise):
+    return "Convolution" not in str(fe.formula(rule, noise()))
+
+
 PAIRS = [
     pytest.param(noise, rule, id=f"{noise.name} {rule}")
     for noise in NOISES
     for rule in rules_of(noise(0.6, 0.7, 4))
-    if rule not in ("maximum", "majority")
+    if rule.name not in ("maximum", "majority") and has_closed_form(rule, noise)
 ]
 pairs = pytest.mark.parametrize(("noise", "rule"), PAIRS)
 
@@ -47,15 +53,20 @@ def test_the_density_integrates_to_the_distribution_function(noise):
     assert distribution(0.9) - distribution(0.1) == near(area, 1e-9)
 
 
-@pytest.mark.parametrize("clipped", [False, True])
-@pytest.mark.parametrize("L", [4, 5])
-@pytest.mark.parametrize("noise", NOISES)
-def test_every_formula_agrees_with_simulation(noise, L, clipped):
-    model = fe.Clipped(noise(0.6, 0.7, L)) if clipped else noise(0.6, 0.7, L)
-    rules = [rule for rule in rules_of(model) if rule != "average_clt"] + [fe.AtLeast(2)]
-    for ties in ("split", "error", "correct") if L % 2 == 0 else ("split",):
-        checks = fe.verify(rules, model, trials=200_000, seed=L, ties=ties)
-        assert {check.status for check in checks.values()} == {"agrees"}, checks
+@pytest.mark.parametrize(
+    ("model", "twin"),
+    [
+        (fe.Normal(0.6, 0.3, 1), stats.norm(0.6, 0.3)),
+        (fe.Uniform(0.6, 0.3, 1), stats.uniform(0.3, 0.6)),
+        (fe.Laplace(0.6, 0.3, 1), stats.laplace(0.6, 0.3)),
+        (fe.Logistic(0.6, 0.3, 1), stats.logistic(0.6, 0.3)),
+        (fe.Cauchy(0.6, 0.3, 1), stats.cauchy(0.6, 0.3)),
+    ],
+    ids=lambda each: type(each).__name__,
+)
+def test_the_place_and_scale_that_formulas_and_draws_share_are_scipys(model, twin):
+    drawn = model.sample(np.random.default_rng(0), 20_000).outputs[0]
+    assert stats.kstest(drawn, twin.cdf).pvalue > 1e-4
 
 
 @pairs

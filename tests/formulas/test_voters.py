@@ -80,7 +80,7 @@ def test_condorcets_theorem():
 @pytest.mark.parametrize("L", [1, 5])
 def test_a_patterns_members_have_accuracy_p_and_its_formulas_hold(pattern, p, L):
     model = pattern(p, L)
-    wrong = model.floats().sample(np.random.default_rng(0), 40_000).labels
+    wrong = model.floats().sample(np.random.default_rng(0), 40_000).outputs
     assert 1 - wrong.mean(axis=1) == pytest.approx([p] * L, abs=0.01)
     assert fe.error("vote", model) == pytest.approx((wrong.mean(axis=0) > 0.5).mean(), abs=0.01)
     assert fe.error("oracle", model) == pytest.approx(wrong.all(axis=0).mean(), abs=0.01)

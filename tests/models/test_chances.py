@@ -74,5 +74,5 @@ def test_votes_are_drawn_with_their_shares_and_never_for_an_empty_class(classes)
     shares = np.zeros(classes)
     shares[[0, -1]] = 0.25, 0.75
     votes = fe.Multiclass(shares, 10).floats().sample(np.random.default_rng(0), 2000)
-    assert np.unique(votes.labels).tolist() == [0, classes - 1]
-    assert (votes.labels == 0).mean() == pytest.approx(0.25, abs=0.015)
+    assert np.unique(votes.outputs).tolist() == [0, classes - 1]
+    assert (votes.outputs == 0).mean() == pytest.approx(0.25, abs=0.015)

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
+from scipy import stats
 
 import fusionerr as fe
 from tests.releases.record import evaluate, plain, unpickled
@@ -15,6 +16,11 @@ ROWS = [
 ]
 ANSWERS = [pytest.param(row, id=row["call"]) for row in ROWS if "pickle" not in row]
 PICKLES = [pytest.param(row, id=row["made"]) for row in ROWS if "pickle" in row]
+
+# Where a release was wrong. This floor was the error at the largest L, and not its limit.
+CORRECTED = {
+    "size(ThresholdVote(0.3), Voters(0.7, rho=0.1), 0.05)": {"floor": stats.beta.cdf(0.5, 6.3, 2.7)}
+}
 
 # A pickle names the module of each class in it.
 HOMES = {
@@ -28,6 +34,7 @@ HOMES = {
     "combiners.regression": "RegressionCombiner",
     "combiners.templates": "DecisionTemplatesCombiner",
     "combiners.weighted_vote": "WeightedVoteCombiner",
+    "models.base": "Model",
     "models.clipped": "Clipped",
     "models.confusions": "Confusions",
     "models.joint": "Joint",
@@ -41,6 +48,7 @@ HOMES = {
     "models.patterns": "PatternOfFailure PatternOfSuccess",
     "models.unequal": "UnequalVoters",
     "models.voters": "Voters",
+    "rules.base": "Rule",
     "rules.labels": "AtLeast ThresholdVote WeightedVote",
     "rules.soft": "GeneralizedMean TrimmedMean WeightedAverage WeightedProduct",
     "simulation.estimate": "Estimate",
@@ -68,7 +76,7 @@ def assert_kept(found, recorded, place="the answer"):
 
 @pytest.mark.parametrize("row", ANSWERS)
 def test_a_released_call_keeps_its_answer(row):
-    assert_kept(plain(evaluate(row["call"])), row["answer"])
+    assert_kept(plain(evaluate(row["call"])), CORRECTED.get(row["call"], row["answer"]))
 
 
 @pytest.mark.parametrize("row", PICKLES)

@@ -5,10 +5,11 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
+from fusionerr._ties import loss
 from fusionerr.rules.coding import code_labels
 from fusionerr.rules.order import ranked
 from fusionerr.rules.voting import shortlist, tally, vote_winners
-from fusionerr.rules.winners import chance_wrong, winners
+from fusionerr.rules.winners import winners
 
 
 @pytest.mark.parametrize("L", range(1, 27))
@@ -91,4 +92,4 @@ def test_infinite_scores_tie_with_their_like():
 )
 def test_what_a_tie_costs(ties, expected):
     right_wins, n_winners = np.array([True, True, False, False]), np.array([1, 4, 2, 0])
-    assert chance_wrong(right_wins, n_winners, ties).tolist() == expected
+    assert loss(right_wins, n_winners, ties).tolist() == expected

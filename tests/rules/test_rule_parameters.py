@@ -8,7 +8,7 @@ import pytest
 import sympy
 
 import fusionerr as fe
-from fusionerr.rules.catalog import NAMES, as_rule
+from fusionerr.rules.catalog import as_rule, named_rules
 
 
 @pytest.mark.parametrize(
@@ -83,7 +83,7 @@ def test_rules_are_values():
 
 
 def test_rules_print_as_they_are_written():
-    assert [str(as_rule(name)) for name in NAMES] == list(NAMES)
+    assert [str(rule) for rule in named_rules().values()] == list(named_rules())
     assert str(fe.TrimmedMean(0.4)) == "TrimmedMean(0.4)"
     assert str(fe.WeightedVote()) == "WeightedVote()"
     assert str(fe.WeightedProduct(priors=[0.5, 0.5])) == "WeightedProduct(priors=[0.5, 0.5])"

@@ -5,8 +5,8 @@ import pytest
 from scipy import integrate, stats
 
 import fusionerr as fe
-from fusionerr.simulation.marginals import Marginals, fit
-from fusionerr.simulation.proposal import Proposal
+from fusionerr.simulation.importance.marginals import Marginals, fit
+from fusionerr.simulation.importance.sampler import Proposal
 
 
 def normal_midrange(z, L):

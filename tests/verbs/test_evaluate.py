@@ -74,7 +74,7 @@ def test_a_large_grid_needs_little_more_memory_than_its_result():
         (lambda: fe.error("vote", MODEL, digits=10**6), "digits must be at most"),
         (lambda: fe.error("vote", fe.Voters(0.6, 10**9 + 1)), "at most 1,000,000,000"),
         (lambda: fe.error("minimum", fe.Normal(0.6, 1, [3, 10**5 + 1])), "at most 100,000"),
-        (lambda: fe.error("average", fe.Voters(0.6, 3)), "fe.simulate"),
+        (lambda: fe.error("average", fe.Voters(0.6, 3)), "give only labels"),
         (lambda: fe.error(fe.AtLeast(4), fe.Voters(0.6, 3)), "k"),
         (lambda: fe.error("vote", fe.Voters), "model must be"),
         (lambda: fe.formula("vote", fe.Voters([0.6, 0.7], 3)), "array"),

@@ -11,10 +11,8 @@ import sympy
 from scipy import stats
 
 import fusionerr as fe
-from fusionerr.rules.catalog import Named, as_rule
-from fusionerr.rules.pools import POOLS, Scores
-from fusionerr.rules.profiles import profile_scores
-from fusionerr.simulation.trials import SoftTrials
+from fusionerr.rules.catalog import as_rule
+from fusionerr.rules.outputs import Profiles, TwoClasses
 
 NORMAL = fe.Normal(p=0.6, sigma=0.3, L=9)
 VOTERS = fe.Voters(p=0.6, L=4)
@@ -107,9 +105,8 @@ def test_ties_cost_what_was_asked(rule, model, lost, tied, ties, cost):
 )
 def test_simulation_fuses_as_real_profiles_are_fused(rule, L):
     supports = np.random.default_rng(L).integers(11, size=(L, 2000)) / 10
-    first = profile_scores(rule, np.stack([supports.T, 1 - supports.T], axis=-1)).winners()
-    verdicts = SoftTrials(supports, np.empty(0)).judge(as_rule(rule))
-    np.testing.assert_array_equal(verdicts, [first[:, 0], first.sum(axis=1)])
+    first = as_rule(rule).winners(Profiles(np.stack([supports, 1 - supports], axis=-1)))
+    np.testing.assert_array_equal(as_rule(rule).winners(TwoClasses(supports)), first)
 
 
 @pytest.mark.parametrize("p", [0, 0.3, 1])
@@ -227,9 +224,12 @@ def test_tiny_noise_away_from_one_half_is_simulated():
     assert fe.simulate("average", fe.Normal(p=0.6, sigma=1e-15, L=5), trials=100).error == 0
 
 
-def test_a_new_pool_sees_the_outputs_as_they_were_drawn(monkeypatch):
-    monkeypatch.setitem(POOLS, "squares", lambda rule, supports: Scores((supports**2).sum(0)))
+def test_a_new_pool_sees_the_outputs_as_they_were_drawn():
+    class Squares(fe.extend.Pool):
+        def pool(self, supports):
+            return fe.extend.Scores((supports**2).sum(0))
+
     model = fe.Normal(p=0.6, sigma=2, L=3)
     # The sum of x**2 - (1 - x)**2 is that of 2x - 1, so this pool decides as the average does.
     simulate = partial(fe.simulate, model=model, trials=5000, seed=0)
-    assert simulate(Named("squares")) == simulate("average")
+    assert simulate(Squares()) == simulate("average")

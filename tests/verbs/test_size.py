@@ -109,3 +109,42 @@ def test_targets_broadcast_against_the_model():
     assert found.tolist() == [[4, 2], [8, 4]]
     with pytest.raises(ValueError, match=r"do not broadcast: the model \(2,\), error \(3,\)"):
         fe.required_size("vote", fe.Voters([0.6, 0.7]), error=[0.1, 0.2, 0.3])
+
+
+def test_a_tooth_of_a_threshold_may_dip_below_its_limit():
+    rule, model = fe.ThresholdVote(0.51), fe.Voters(0.6, rho=0.1)
+    least = stats.betabinom.cdf(24, 49, 5.4, 3.6)
+    assert least < 0.28 < stats.beta.cdf(0.51, 5.4, 3.6)
+    assert fe.required_size(rule, model, error=0.28) == 49
+    with pytest.raises(fe.Unreachable) as refusal:
+        fe.required_size(rule, model, error=0.27)
+    assert refusal.value.floor == pytest.approx(least, rel=1e-9)
+
+
+@given(st.integers(450, 900), st.integers(0, 120), st.sampled_from([0, 0.01, 0.1]), st.data())
+def test_a_threshold_is_searched_as_if_every_size_were_tried(alpha, lead, rho, data):
+    alpha, p, sizes = alpha / 1000, min(alpha + lead + 10, 990) / 1000, np.arange(1, 500)
+    needed = np.maximum(-(-round(1000 * alpha) * sizes // 1000), sizes // 2 + 1)
+    shapes = np.array([p, 1 - p]) * (1 / rho - 1) if rho else [p]
+    law = stats.betabinom if rho else stats.binom
+    errors = np.array(
+        [law.pmf(np.arange(k), L, *shapes).sum() for k, L in zip(needed, sizes, strict=True)]
+    )
+    target = errors[data.draw(st.integers(0, len(sizes) - 1))] * (1 + 1e-7)
+    found = fe.required_size(fe.ThresholdVote(alpha), fe.Voters(p, rho=rho), error=min(target, 1))
+    assert found == sizes[np.argmax(errors <= target)]
+
+
+def test_the_search_stays_within_the_sizes_of_the_plurality(monkeypatch):
+    monkeypatch.setattr("fusionerr.special.plurality.MOST_VOTES", 400)
+    model = fe.Multiclass([0.36, 0.32, 0.32])
+    assert fe.required_size("vote", model, error=fe.error("vote", model.replace(L=390))) == 390
+    with pytest.raises(ValueError, match="more than 400 members"):
+        fe.required_size("vote", model, error=0.01)
+
+
+def test_a_quorum_among_many_weak_rivals_needs_the_size_of_its_binomial():
+    sizes = np.arange(1, 4000)
+    errors = stats.binom.cdf(-(-3 * sizes // 10) - 1, sizes, 0.31)
+    model = fe.Multiclass([0.31] + [0.069] * 10)
+    assert fe.required_size(fe.ThresholdVote(0.3), model, error=0.1) == np.argmax(errors <= 0.1) + 1

@@ -25,11 +25,11 @@ def middle_pair(law: Law, z: mpf, L: int, reach: mpf = mp.inf) -> Chances:
 def midrange_below(law: Law, z: mpf, L: int, reach: mpf) -> mpf:
     """All draws are below z; or the greatest is y, and another is below 2z - y."""
 
-    def weighted_vote_masses(y: mpf) -> mpf:
+    def outweighed(y: mpf) -> mpf:
         under = law.below(y)
         return under and under ** (L - 1) * some(law.below(2 * z - y) / under, L - 1)
 
-    return law.below(z) ** L + (L > 1 and L * _above_z(weighted_vote_masses, law, z, reach))
+    return law.below(z) ** L + (L > 1 and L * _above_z(outweighed, law, z, reach))
 
 
 def middle_pair_below(law: Law, z: mpf, L: int, reach: mpf) -> mpf:

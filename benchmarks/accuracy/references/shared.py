@@ -46,13 +46,13 @@ def right_votes(z: mpf, L: int, shared: mpf, own: mpf) -> Split:
 
 def midrange(z: mpf, L: int, shared: mpf, own: mpf, reach: mpf) -> Chances:
     def below(z: float, reach: float) -> float:
-        def weighted_vote_masses(t: np.ndarray) -> np.ndarray:
+        def outweighed(t: np.ndarray) -> np.ndarray:
             under = log_ndtr(z + t)
             ratio = np.minimum(log_ndtr(z - t) - under, 0)
             some = np.log(-np.expm1((L - 1) * np.log1p(-np.exp(ratio))))
             return (L - 1) * under + np.where(ratio < -600, np.log(L - 1) + ratio, some)
 
-        return np.logaddexp(L * log_ndtr(z), np.log(L) + _above_z(weighted_vote_masses, z, reach))
+        return np.logaddexp(L * log_ndtr(z), np.log(L) + _above_z(outweighed, z, reach))
 
     return _mixed(below, both_ends, z, L, shared, own, reach)
 

@@ -58,7 +58,7 @@ def code_labels(
     return new_votes, new_truth, tuple(labels)
 
 
-def essence(label: Text) -> str | Decimal:
+def canonical(label: Text) -> str | Decimal:
     """What is left of a label without its case and, for a number, without its spelling."""
     text = str(label).casefold()
     if not text.isascii():
@@ -99,12 +99,12 @@ def _look_alikes(
     uses: Counter[str], truths: set[str], normalize: bool, notes: Notes
 ) -> dict[str, str]:
     """Under `normalize`, the label that each is merged into: a truth, or else the commonest."""
-    by_essence = defaultdict(list)
+    by_canonical = defaultdict(list)
     for name in uses:
-        by_essence[essence(name)].append(name)
+        by_canonical[canonical(name)].append(name)
     groups = sorted(
         sorted(group, key=lambda name: (name not in truths, -uses[name], name))
-        for group in by_essence.values()
+        for group in by_canonical.values()
         if len(group) > 1
     )
     if not groups:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from fusionerr.analysis.reading.ballots import Ballots
 from fusionerr.analysis.reading.column import Column, Text
-from fusionerr.analysis.reading.labels import essence
+from fusionerr.analysis.reading.labels import canonical
 from fusionerr.analysis.reading.names import Options
 from fusionerr.analysis.reading.notes import Notes, counted, listed
 
@@ -66,8 +66,8 @@ def _classes(truth: Column, c: int, options: Options, notes: Notes) -> tuple[lis
         if len(classes) != c or len(set(classes) - {""}) != c:
             raise ValueError(f"classes must be {c} distinct labels, got {listed(classes)}")
     if options.classes is None and len(stated) == c and None in _matched(stated, classes):
-        numeric = not any(isinstance(essence(text), str) for text in stated)
-        classes = sorted(map(str, stated), key=essence if numeric else None)
+        numeric = not any(isinstance(canonical(text), str) for text in stated)
+        classes = sorted(map(str, stated), key=canonical if numeric else None)
         notes.warnings.append(
             f"the profiles' classes are taken to be the truths in sorted order: {listed(classes)}"
         )
@@ -81,11 +81,11 @@ def _classes(truth: Column, c: int, options: Options, notes: Notes) -> tuple[lis
 
 
 def _matched(texts: list[Text], classes: list[str]) -> list[str | None]:
-    alike = {essence(name): name for name in classes}
+    alike = {canonical(name): name for name in classes}
     exact = set(classes)
     return [
         str(text)
         if str(text) in exact
-        else alike.get(essence(str(int(text)) if isinstance(text, bool) else text))
+        else alike.get(canonical(str(int(text)) if isinstance(text, bool) else text))
         for text in texts
     ]

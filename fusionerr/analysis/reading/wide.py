@@ -9,7 +9,7 @@ import numpy as np
 
 from fusionerr.analysis.reading.ballots import Ballots
 from fusionerr.analysis.reading.column import Column, interleave
-from fusionerr.analysis.reading.labels import essence
+from fusionerr.analysis.reading.labels import canonical
 from fusionerr.analysis.reading.names import (
     ITEM,
     LIKELY_ITEM,
@@ -45,7 +45,7 @@ def read_wide(sheet: Sheet, truths: Truths | None, options: Options, notes: Note
                 del columns[name]
                 notes.dropped.append(f"column {quoted(name)}, since the truth is given apart")
 
-    classes = {essence(text) for text in stated.used}
+    classes = {canonical(text) for text in stated.used}
     item = None if options.item is None else named(list(columns), options.item, "item")
     shared = key(truths.item_name) if truths and truths.item_name else None
     others = [
@@ -96,7 +96,7 @@ def _is_no_member(name: str, column: Column, classes: Set[object], position: int
     if among(name, ITEM):
         return True
     some = column.used[:: max(1, len(column.used) // 1000)]
-    strange = sum(essence(text) not in classes for text in some)
+    strange = sum(canonical(text) not in classes for text in some)
     if among(name, LIKELY_ITEM, REMARKS) or _ID_SUFFIX.search(name):
         return 2 * strange >= len(some)
     rows = len(column)
@@ -133,7 +133,7 @@ def _warn(members: dict[str, Column], classes: Set[object], notes: Notes) -> Non
     apart = [
         name
         for name, column in members.items()
-        if all(seen[text] == 1 and essence(text) not in classes for text in column.used)
+        if all(seen[text] == 1 and canonical(text) not in classes for text in column.used)
     ]
     doubts = {
         "share no label with any other column": apart if len(apart) < len(members) else [],

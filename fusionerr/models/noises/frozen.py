@@ -35,6 +35,16 @@ class Noise(NoiseModel):
     def check(self) -> None:
         self.__dict__["law"] = Law(_frozen(self.distribution))
 
+    @classmethod
+    def examples(cls, L: int) -> list[Self]:
+        from scipy import stats
+
+        return [cls(stats.t(3, scale=0.3), 0.6, L), cls(stats.beta(2, 3, -0.3, 0.6), 0.6, L)]
+
+    @property
+    def title(self) -> str:
+        return f"Noise({self._law.description})"
+
     @property
     def _law(self) -> Law:
         return self.__dict__["law"]
@@ -68,9 +78,9 @@ class Noise(NoiseModel):
     def F(self, x: Expr) -> Expr:
         return FrozenCDF(x, self._law)
 
-    def integral(self, weight: Expr, low: Expr, high: Expr) -> Expr:
+    def _integral(self, weight: Expr, low: Expr, high: Expr) -> Expr:
         if not self._law.has_pole:
-            return super().integral(weight, low, high)
+            return super()._integral(weight, low, high)
         # Floats cannot come close enough to a pole of the density to collect its mass.
         below = self.F(x)
         weight = weight.xreplace(

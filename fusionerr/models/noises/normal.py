@@ -1,12 +1,15 @@
 """Normal noise, which alone may be correlated between members."""
 
 import math
+from typing import Self
 
 import numpy as np
 from scipy.special import ndtri
 from sympy import Expr, S, sqrt
 
 from fusionerr._parameters import Parameter, is_symbolic, refuse_unless
+from fusionerr.models.base import Source
+from fusionerr.models.hidden import Hidden, SharedNoise
 from fusionerr.models.soft import NoiseModel
 from fusionerr.symbolic.distributions import NormalCDF
 
@@ -36,6 +39,20 @@ class Normal(NoiseModel):
         possible = (self.L - 1) * self.rho >= -1 - 4e-16
         refuse_unless(possible, "rho", self.rho, "at least -1/(L - 1)")
 
+    @classmethod
+    def examples(cls, L: int) -> list[Self]:
+        return [cls(0.6, 0.3, L, rho) for rho in (0, 0.3, 1, -1 / (L + 2))]
+
+    @property
+    def hidden(self) -> Hidden | None:
+        return SharedNoise.of(self)
+
+    @property
+    def sizes(self) -> range:
+        if self.rho >= 0:
+            return super().sizes
+        return super().sizes[: math.floor(1 - 1 / float(self.rho) + 1e-9)]
+
     @property
     def spread(self) -> Parameter:
         return self.sigma
@@ -56,9 +73,18 @@ class Normal(NoiseModel):
         return ndtri(u)
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, int]) -> np.ndarray:
-        return self.correlate(rng.standard_normal(shape))
+        return self._correlate(rng.standard_normal(shape))
 
-    def correlate(self, noise: np.ndarray) -> np.ndarray:
+    def source(self, stretchable: bool) -> Source:
+        return super().source(stretchable)._replace(shared=bool(self.rho > 0))
+
+    def _noises(self, u: np.ndarray) -> np.ndarray:
+        draws = self.quantile(u)
+        if self.rho > 0:
+            return math.sqrt(1 - self.rho) * draws[:-1] + math.sqrt(self.rho) * draws[-1]
+        return self._correlate(draws)
+
+    def _correlate(self, noise: np.ndarray) -> np.ndarray:
         """Give independent draws (L, trials) the correlation rho, in place."""
         if self.rho:
             # The mean and the deviations from it are independent, and each takes its own scale.

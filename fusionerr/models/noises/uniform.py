@@ -1,10 +1,16 @@
 """Uniform noise."""
 
+from fractions import Fraction
+from functools import partial
+from typing import Self
+
 import numpy as np
 from sympy import Expr, Rational, S
 
 from fusionerr._parameters import Parameter
+from fusionerr.models.base import Source
 from fusionerr.models.soft import NoiseModel
+from fusionerr.special.core.fractions import as_fraction
 from fusionerr.symbolic.distributions import UniformCDF
 from fusionerr.symbolic.sums import IrwinHallCDF
 
@@ -26,6 +32,10 @@ class Uniform(NoiseModel):
     ends = (S.Zero, S.One)
     mean = Rational(1, 2)
     variance = Rational(1, 12)
+
+    @classmethod
+    def examples(cls, L: int) -> list[Self]:
+        return [cls(0.6, 0.4, L), cls(0.4, 0.7, L)]
 
     @property
     def location(self) -> Parameter:
@@ -49,3 +59,11 @@ class Uniform(NoiseModel):
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, int]) -> np.ndarray:
         return rng.random(shape)
+
+    def source(self, stretchable: bool) -> Source:
+        sliver = Fraction(1, 2) - as_fraction(self.p) + as_fraction(self.b)
+        if not stretchable or sliver <= 0:
+            return super().source(stretchable)
+        # Rare errors lie in the sliver between the lower edge and one half. Stretched to a width
+        # of one half, it keeps the digits that floats next to 0.5 would lose.
+        return Source(partial(np.multiply, float(as_fraction(self.b) / sliver)), [0] * self.L)

@@ -32,12 +32,6 @@ def in_logs(count: Count) -> list[float]:
         return _logs(in_digits(count), mpmath.log, mpmath.log1p)
 
 
-def in_floats(count: Count) -> list[float]:
-    """Each part's probability, good down to 1e-280. The masses' total must not be far below 1."""
-    masses = np.array(count(floats), dtype=float)
-    return (masses / masses.sum()).tolist()
-
-
 def in_digits(count: Count) -> list[mpmath.mpf]:
     """Each part's probability at mpmath's working precision."""
     with decimal_precision():

@@ -22,8 +22,8 @@ _MOST_EXACT_WORK, _QUICK_WORK = 2 * 10**8, 2000
 class Counted(Node):
     """A probability that is a sum of positive terms, as is its complement.
 
-    A subclass gives `count` and `work`, and may give faster ways to `logs` and `digits`. Those
-    are asked only once every argument is a number.
+    A subclass gives `count` and `work`, and may give faster ways to `values`, `logs` and `digits`.
+    Those are asked only once every argument is a number.
     """
 
     sharp_near_one = True
@@ -38,6 +38,9 @@ class Counted(Node):
 
     def logs(self) -> Sequence[float]:
         return in_logs(self.count)
+
+    def values(self) -> Sequence[float]:
+        return [math.exp(log) for log in self._logs]
 
     def digits(self) -> Sequence[mpf]:
         return in_digits(self.count)
@@ -94,7 +97,7 @@ class Counted(Node):
         # A small case is rounded from its fraction, so that a worked example prints as it reads.
         if self.work() <= _QUICK_WORK:
             return [float(chance) for chance in exactly(self.count)]
-        return [math.exp(log) for log in self._logs]
+        return self.values()
 
 
 class Otherwise(Node):

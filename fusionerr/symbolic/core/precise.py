@@ -70,16 +70,21 @@ def guarded(expr: Expr, point: dict[Any, Any], bits: int) -> mpf:
 
 def settled(compute: Callable[[], mpf], digits: int) -> mpf:
     """Add guard digits until two precisions agree. The caller's precision is left as it was."""
-    guard, before = 12, None
-    while guard < 2000:
+
+    def at(guard: int) -> mpf:
         with mp.workdps(digits + guard):
-            value = mp.convert(compute())
-            close = mpf(10) ** -(digits + 3) * abs(value)
-            if before is not None and (value == before or abs(value - before) <= close):
+            return mp.convert(compute())
+
+    # The higher of the first two goes first, so that a method past its limit refuses at once.
+    guard, value, before = 24, at(24), at(12)
+    while guard < 1000:
+        with mp.workdps(digits + guard):
+            if value == before or abs(value - before) <= mpf(10) ** -(digits + 3) * abs(value):
                 # Five more digits keep the last one right when the result is printed.
                 with mp.workdps(digits + 5):
                     return +value
-        guard, before = 2 * guard, value
+        guard *= 2
+        value, before = at(guard), value
     raise ValueError(f"the value does not settle to {digits} digits")
 
 

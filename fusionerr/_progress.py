@@ -1,4 +1,4 @@
-"""Progress bars on stderr. They show only in a terminal, and leave nothing behind."""
+"""Progress bars on stderr."""
 
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sized
@@ -20,27 +20,39 @@ def track(steps: Iterable[T], description: str, total: int | None = None) -> Ite
 
 
 @contextmanager
-def working(description: str, total: int | None = None) -> Iterator[Callable[[], None]]:
-    """A bar for the length of a block, and the call that moves it on. Without a total it pulses."""
+def working(
+    description: str, total: int | None = None, *, shown: bool | None = None
+) -> Iterator[Callable[..., None]]:
+    """A bar for the length of a block, and the call that moves it on. Without a total it pulses.
+
+    It shows only in a terminal, and leaves nothing behind, unless `shown` says that it is wanted.
+    """
     # Under a bar, rich stands in for stderr, and before version 15 denies being a terminal.
-    if not getattr(sys.stderr, "rich_proxied_file", sys.stderr).isatty():
-        yield lambda: None
+    terminal = getattr(sys.stderr, "rich_proxied_file", sys.stderr).isatty()
+    if not (terminal if shown is None else shown):
+        yield lambda steps=1: None
         return
-    bars = _bars()
+    bars = _shared_display() if terminal else _display(transient=False)
     with ExitStack() as stack:
         if not bars.tasks:
             stack.enter_context(bars)
         task = bars.add_task(description, total=total)
-        stack.callback(bars.remove_task, task)
-        yield lambda: bars.advance(task)
+        if terminal:
+            stack.callback(bars.remove_task, task)
+        yield lambda steps=1: bars.advance(task, steps)
 
 
 @cache
-def _bars() -> Any:
+def _shared_display() -> Any:
     """One display for all bars, since a terminal can hold only one."""
+    return _display(transient=True)
+
+
+def _display(transient: bool) -> Any:
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
     name = TextColumn("{task.description}", markup=False)
     columns = name, BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
-    return Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+    console = Console(stderr=True)
+    return Progress(*columns, console=console, transient=transient, redirect_stdout=False)

@@ -1,0 +1,92 @@
+"""A formula as functions of its symbols: in floats, in logarithms and in mpmath."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from mpmath import mp, mpf
+
+from fusionerr._ties import Ties
+from fusionerr.formulas.table import Quantity, formula_of
+from fusionerr.models.base import Model
+from fusionerr.rules.base import Rule
+from fusionerr.special.core.chance import LOG_HALF
+from fusionerr.symbolic.core import compiler
+from fusionerr.symbolic.core.compiled import Bindings, Compiled, block_size
+from fusionerr.symbolic.core.node import Inexact
+from fusionerr.symbolic.core.precise import precise
+
+# This near to 1, a value is rounded better from the other side: an error of 0 is an accuracy of 1.
+_NEARLY_ONE = 1 - 1e-12
+_OTHER_SIDE: dict[Quantity, Quantity] = {"error": "accuracy", "accuracy": "error"}
+
+
+class CompiledFormula:
+    """Its functions give nan for a value that is below the resolution of a convolution."""
+
+    def __init__(self, of: Quantity, rule: Rule, model: Model, ties: Ties) -> None:
+        self.of, self._pair = of, (rule, model, ties)
+        self.expr = formula_of(of, rule, model, ties)
+        self.symbols = self.expr.free_symbols
+        self.block = block_size(self.expr)
+        roughest = max(self.expr.atoms(Inexact), key=lambda node: node.resolution, default=None)
+        #: What keeps the formula to floats, if anything does.
+        self.limitation = "" if roughest is None else roughest.limitation
+        self.resolution = 0.0 if roughest is None else roughest.resolution
+
+    @cached_property
+    def other_side(self) -> "CompiledFormula":
+        """One minus the error or the accuracy."""
+        return CompiledFormula(_OTHER_SIDE[self.of], *self._pair)
+
+    @cached_property
+    def value(self) -> Compiled:
+        values = compiler.values(self.expr)
+        if self.of not in _OTHER_SIDE:
+            return values
+
+        def from_other_side(bindings: Bindings) -> Any:
+            return 1 - compiler.values(self.other_side.expr)(bindings)
+
+        def compiled(bindings: Bindings) -> Any:
+            value = values(bindings)
+            if self.resolution:
+                value = np.where((value != 0) & (value < self.resolution), np.nan, value)
+            if (value if isinstance(value, float) else np.max(value)) < _NEARLY_ONE:
+                return value
+            return _redo(value, (value >= _NEARLY_ONE) & (value != 1), bindings, from_other_side)
+
+        return compiled
+
+    @cached_property
+    def log(self) -> Compiled:
+        logs = compiler.logs(self.expr)
+
+        def from_other_side(bindings: Bindings) -> Any:
+            return np.log1p(-self.other_side.value(bindings)) + 0.0
+
+        def compiled(bindings: Bindings) -> Any:
+            log = logs(bindings)[1]
+            if self.resolution:
+                log = np.where((log > -np.inf) & (log < np.log(self.resolution)), np.nan, log)
+            return _redo(log, log > LOG_HALF, bindings, from_other_side)
+
+        return compiled
+
+    def precisely(self, log: bool = False) -> mpf:
+        """The value or its logarithm at mpmath's working precision, where no symbol is left."""
+        value = precise(self.expr)(Bindings())
+        if not log:
+            return value
+        return mp.log(value) if value < 0.5 else mp.log1p(-self.other_side.precisely())
+
+
+def _redo(found: Any, where: Any, bindings: Bindings, compiled: Compiled) -> Any:
+    """`found`, with the values of another function at some points."""
+    if not np.any(where):
+        return found
+    if np.ndim(found) == 0:
+        return compiled(bindings)
+    found = found.copy()
+    found[where] = compiled(bindings.take(where))
+    return found

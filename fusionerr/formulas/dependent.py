@@ -1,0 +1,78 @@
+"""Dependent voters on two classes: the two extreme patterns, and any table of patterns."""
+
+import numpy as np
+from sympy import Add, Expr, Max, Min, sympify
+
+from fusionerr._errors import NoFormula
+from fusionerr._ties import Ties
+from fusionerr.formulas.counting import law
+from fusionerr.formulas.table import TIE, register
+from fusionerr.formulas.weighted import given_weights
+from fusionerr.models.chances import has_symbols
+from fusionerr.models.evidence import evidence
+from fusionerr.models.joint import Joint
+from fusionerr.models.patterns import Pattern, PatternOfFailure, PatternOfSuccess
+from fusionerr.rules.base import Rule
+from fusionerr.rules.labels import Majority, NaiveBayes, Oracle, Single, Vote, WeightedVote
+from fusionerr.special.core.arithmetic import objects
+from fusionerr.special.whole_scores import optimal_weights, whole_weights
+from fusionerr.symbolic.cases import cases
+
+
+@register(Single, under=Pattern)
+def single(model: Pattern) -> Expr:
+    return 1 - model.p
+
+
+@register(Vote, Majority, Oracle, under=PatternOfSuccess)
+def success(model: PatternOfSuccess) -> Expr:
+    """Eq. 4.22. Where this vote is wrong, every member is."""
+    p, L = model.p, model.L
+    return Max(0, (L + 1 - 2 * p * L) / (L + 1))
+
+
+@register(Vote, Majority, under=PatternOfFailure)
+def failure(model: PatternOfFailure) -> Expr:
+    """Eq. 4.25, with the floor that it lacks."""
+    p, L = model.p, model.L
+    return Min(1, 2 * L * (1 - p) / (L + 1))
+
+
+@law(under=Pattern)
+def pattern(model: Pattern, k: Expr) -> Expr:
+    """The usual number of right votes is mixed with none, or with all, to a mean of p L."""
+    p, L, usual = model.p, model.L, model.usual
+    return cases(
+        (lambda: Max(0, (usual - p * L) / usual), usual >= k),
+        (lambda: Min(1, L * (1 - p) / (L - usual)), True),
+    )
+
+
+@law(under=Joint)
+def table(model: Joint, k: Expr) -> Expr:
+    return _total(model, model.table.patterns.sum(axis=1) < int(k))
+
+
+@register(Single, under=Joint)
+def mean_error(model: Joint) -> Expr:
+    """One pass over the table, where the law would take L."""
+    wrong = (~model.table.patterns).sum(axis=1).astype(object)
+    return sympify(model.table.exact @ wrong) / model.L
+
+
+@register(WeightedVote, NaiveBayes, under=Joint)
+def weighted_vote(model: Joint, rule: Rule, ties: Ties) -> Expr:
+    """Left out, the weights are those of Theorem 4.2, which suppose independent members."""
+    if not rule.trained:
+        weights, slack = whole_weights(given_weights(rule))
+    elif has_symbols(accuracies := evidence(model).accuracies):
+        raise NoFormula("the optimal weights under Joint need numbers, not symbols")
+    else:
+        weights, slack = optimal_weights(accuracies)
+    margins = np.where(model.table.patterns, 1, -1) @ objects(weights)
+    return _total(model, margins < -slack) + TIE[ties] * _total(model, abs(margins) <= slack)
+
+
+def _total(model: Joint, patterns: np.ndarray) -> Expr:
+    masses = model.table.exact[patterns]
+    return Add(*masses) if has_symbols(masses) else sympify(masses.sum())

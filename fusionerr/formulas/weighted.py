@@ -1,0 +1,114 @@
+"""Weights among members that are alike."""
+
+import math
+from fractions import Fraction
+
+import numpy as np
+from sympy import Add, Eq, Expr, Rational, S
+
+from fusionerr._errors import NoFormula, Unstated
+from fusionerr._parameters import exact
+from fusionerr._ties import OPPOSITE, Ties
+from fusionerr.formulas.counting import fewer_right, size_of_law
+from fusionerr.formulas.table import TIE, VAST, formula_of, register
+from fusionerr.formulas.textbook import normal_mean
+from fusionerr.models.base import Model
+from fusionerr.models.chances import has_symbols
+from fusionerr.models.noises.normal import Normal
+from fusionerr.models.voters import Voters
+from fusionerr.rules.base import Rule
+from fusionerr.rules.labels import NaiveBayes, Single, Vote, WeightedVote
+from fusionerr.rules.soft import WeightedAverage
+from fusionerr.special.core.arithmetic import objects, whole_numbers
+from fusionerr.special.core.fractions import as_ratio
+from fusionerr.special.weighted_sum import weighted_leaders
+from fusionerr.special.whole_scores import whole_weights
+from fusionerr.symbolic.cases import cases
+from fusionerr.symbolic.core.data import Numbers, Word
+from fusionerr.symbolic.votes import WeightedVoteError
+
+#: The most members whose coalitions are counted by size. Independent ones can do without that.
+_MOST_COUNTED, _FEW = 201, 24
+
+
+@register(WeightedAverage, under=Normal, mirror=True, marginal=True)
+def weighted_average(model: Normal, rule: WeightedAverage, ties: Ties) -> Expr:
+    weights = [exact(weight) for weight in rule.weights]
+    total, squares = Add(*weights), Add(*(weight**2 for weight in weights))
+    inflation = 1 + (total**2 / squares - 1) * model.rho
+    return normal_mean(model, total / squares**S.Half, inflation, ties)
+
+
+def given_weights(rule: Rule) -> np.ndarray:
+    """The weights as fractions, so that 0.1 + 0.2 ties with 0.3, and three of 1/3 with 1."""
+    weights = objects([as_ratio(weight) for weight in rule.member_weights or ()])
+    if has_symbols(weights):
+        raise NoFormula(f"no formula for {rule}: who wins depends on the weights, so give numbers")
+    return weights
+
+
+def _follows_all(rule: Rule, model: Model) -> bool:
+    return rule.trained and model.alike and model.classes == 2
+
+
+@register(WeightedVote, NaiveBayes, under=Model, most=size_of_law, when=_follows_all)
+def optimal_vote(model: Model, ties: Ties) -> Expr:
+    """The weights are equal, and have the sign of p - 1/2."""
+    p = formula_of("accuracy", Single(), model)
+    return cases(
+        (lambda: formula_of("error", Vote(), model, ties), p > S.Half),
+        (lambda: TIE[ties], Eq(p, S.Half)),
+        (lambda: formula_of("accuracy", Vote(), model, OPPOSITE[ties]), True),
+    )
+
+
+def _has_coalitions(rule: Rule, model: Model) -> bool:
+    return not rule.trained and model.alike and model.classes == 2
+
+
+def _countable(rule: Rule, model: Model) -> int:
+    weights = given_weights(rule)
+    if len(weights) > _MOST_COUNTED or weights.min() < 0:
+        raise Unstated(f"a negative weight, or more than {_MOST_COUNTED} weights")
+    return size_of_law(rule, model)
+
+
+@register(WeightedVote, under=Model, most=_countable, when=_has_coalitions)
+def coalitions(model: Model, rule: WeightedVote, ties: Ties) -> Expr:
+    """Given how many members are right, every coalition of that size is as likely as the next."""
+    weights = given_weights(rule)
+    L = len(weights)
+    lost = _losing_shares(*whole_weights(weights), ties)
+    steps = ((k, lost[k - 1] - lost[k]) for k in range(1, L + 1))
+    return lost[L] + Add(*(step * fewer_right(model, k) for k, step in steps if step))
+
+
+@register(
+    WeightedVote,
+    under=Voters,
+    most=lambda rule, model: _countable(rule, model) if model.hidden else VAST,
+    marginal=True,
+    when=_has_coalitions,
+)
+def voters(model: Voters, rule: WeightedVote, ties: Ties) -> Expr:
+    """Independent members may be many, and may have negative weights."""
+    weights = given_weights(rule)
+    if not model.hidden and (len(weights) > _FEW or weights.min() < 0):
+        return WeightedVoteError(Numbers(weights), model.p, Word(ties))
+    _countable(rule, model)
+    return coalitions(model, rule, ties)
+
+
+def _losing_shares(weights: list[int], slack: int, ties: Ties) -> list[Expr]:
+    """For each size, the share of the coalitions that lose."""
+    # At odds of `base` to 1, a mass in whole numbers has the counts by size for its digits.
+    heavy = [weight for weight in weights if weight]
+    L, base = len(weights), 2 ** (len(weights) + 1)
+    leaders = weighted_leaders(heavy, [Fraction(base, base + 1)] * len(heavy), slack, whole_numbers)
+    scale = (base + 1) ** L // (sum(leaders.level) + leaders.beaten[0])
+
+    def share(mass: int, size: int) -> Expr:
+        return Rational(mass * scale // base**size % base, math.comb(L, size))
+
+    beaten, tied = leaders.beaten[0], leaders.level[1]
+    return [share(beaten, size) + TIE[ties] * share(tied, size) for size in range(L + 1)]

@@ -1,0 +1,180 @@
+"""Given a hidden quantity, the members follow a simpler model.
+
+A formula need then be stated only for that model: its mean over the quantity is the answer.
+"""
+
+import dataclasses
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Self
+
+import numpy as np
+from sympy import (
+    Add,
+    Eq,
+    Expr,
+    Heaviside,
+    Lambda,
+    Piecewise,
+    Pow,
+    S,
+    betainc_regularized,
+    erfinv,
+    oo,
+    sqrt,
+)
+
+from fusionerr._errors import Unstated
+from fusionerr._parameters import Parameter, is_symbolic
+from fusionerr.models.base import Model
+from fusionerr.symbolic.binomial import BinomialTail
+from fusionerr.symbolic.cases import cases
+from fusionerr.symbolic.core.binder import u
+from fusionerr.symbolic.distributions import Difference, NormalCDF
+from fusionerr.symbolic.quadrature import DoubleQuadrature, Quadrature
+
+#: States some quantity under any of the models that the members may follow.
+Formula = Callable[[Model], Expr]
+
+
+@dataclasses.dataclass(frozen=True)
+class Hidden(ABC):
+    """The hidden quantity of `model`. `wrap` puts back the wrappers that stood round that."""
+
+    model: Model
+    wrap: Callable[[Model], Model] = lambda model: model
+
+    def inside(self, wrapper: Callable[[Model], Model]) -> Self:
+        """The same quantity, as it acts through one more wrapper."""
+        return dataclasses.replace(self, wrap=lambda model: wrapper(self.wrap(model)))
+
+    @property
+    @abstractmethod
+    def models(self) -> list[Model]:
+        """One of each kind of model that the members may follow."""
+
+    @property
+    def obstacle(self) -> str:
+        """What keeps the model from being a mixture of those, if anything does."""
+        return ""
+
+    @abstractmethod
+    def mean(self, formula: Formula, of_one: Formula) -> Expr:
+        """The formula's mean. Where all members report the same, `of_one` takes its place."""
+
+    @abstractmethod
+    def least(self, formula: Formula) -> Expr:
+        """The least value of an exponent, which is that of the mean error."""
+
+
+class Correlation(Hidden):
+    """What gives any two members the correlation `rho`."""
+
+    @classmethod
+    def of(cls, model: Model) -> Self | None:
+        """None where rho is 0."""
+        rho = model.parameters["rho"]
+        independent = not rho.any() if isinstance(rho, np.ndarray) else rho == 0
+        return None if independent else cls(model)
+
+    @property
+    def rho(self) -> Parameter:
+        return self.model.parameters["rho"]
+
+    @property
+    def models(self) -> list[Model]:
+        return [self.given()]
+
+    def given(self, **values: Expr) -> Model:
+        """The model of independent members, with these values for its parameters."""
+        return self.wrap(self.model.substitute(rho=S.Zero, **values))
+
+    def least(self, formula: Formula) -> Expr:
+        """No number of members averages out what they share, unless none of them ever errs."""
+        return cases((lambda: formula(self.given()), self.constant), (lambda: S.Zero, True))
+
+    @property
+    def constant(self) -> Expr:
+        """The condition under which the quantity does not vary, or varies to no effect."""
+        return Eq(self.rho, 0)
+
+
+class SharedNoise(Correlation):
+    """A standard normal number u. Given it, members have p + σ √ρ u for p, and σ √(1 - ρ) for σ."""
+
+    @property
+    def obstacle(self) -> str:
+        known = self.rho is not None and not is_symbolic(self.rho)
+        return "a negative rho" if known and np.any(self.rho < 0) else ""
+
+    def mean(self, formula: Formula, of_one: Formula) -> Expr:
+        p, sigma, rho = self.model.parameters["p"], self.model.parameters["sigma"], self.rho
+
+        def mixture() -> Expr:
+            given = formula(self.given(p=p + sigma * sqrt(rho) * u, sigma=sigma * sqrt(1 - rho)))
+            if isinstance(given, Heaviside):
+                return _chance_positive(given.args[0])
+            integral = DoubleQuadrature if given.has(Quadrature) else Quadrature
+            return integral(Lambda(u, NormalCDF.density(u) * given), -oo, oo)
+
+        return cases(
+            (lambda: formula(self.given()), Eq(rho, 0)),
+            (lambda: of_one(self.given()), Eq(rho, 1)),
+            (mixture, rho > 0),
+        )
+
+
+def _chance_positive(lead: Expr) -> Expr:
+    """P(lead > 0), for a lead that falls with u and is linear in it, or in one Φ of such a line."""
+    for phi in lead.atoms(NormalCDF):
+        slope = lead.coeff(phi)
+        level = -lead.xreplace({phi: 0}) / slope
+        if level in (0, 1):
+            return S.One if (level == 0) == (slope > 0) else S.Zero
+        lead = slope * (phi.args[0] - sqrt(2) * erfinv(2 * level - 1))
+    return NormalCDF((lead.xreplace({u: 0}) / -lead.diff(u)).factor())
+
+
+class SharedAccuracy(Correlation):
+    """An accuracy u with a beta distribution, of mean p. Given it, members have u for p."""
+
+    @property
+    def p(self) -> Expr:
+        return self.model.parameters["p"]
+
+    @property
+    def constant(self) -> Expr:
+        return Eq(self.rho, 0) | Eq(self.p, 1)
+
+    def mean(self, formula: Formula, of_one: Formula) -> Expr:
+        return self._mean(formula(self.given(p=u)))
+
+    def _mean(self, given: Expr) -> Expr:
+        """Term by term, in closed form: a binomial tail becomes a beta-binomial one."""
+        from fusionerr.symbolic.beta_binomial import BetaBinomialTail
+
+        if not given.has(u) or given in (u, 1 - u):
+            return given.xreplace({u: self.p})
+        if isinstance(given, Add | Difference):
+            return given.func(*map(self._mean, given.args))
+        if given.is_Mul and (parts := given.as_independent(u))[0] != 1:
+            return parts[0] * self._mean(parts[1])
+        if isinstance(given, Piecewise) and not any(when.has(u) for _, when in given.args):
+            return Piecewise(*((self._mean(part), when) for part, when in given.args))
+        if isinstance(given, Pow) and given.base in (u, 1 - u):
+            return BetaBinomialTail(given.exp, given.exp, self._mean(given.base), self.rho)
+        if isinstance(given, BinomialTail) and given.args[2] in (u, 1 - u):
+            return BetaBinomialTail(*given.args[:2], self._mean(given.args[2]), self.rho)
+        if isinstance(given, Heaviside) and given.args[0].diff(u) == -1:
+            return self._step(given)
+        raise Unstated(f"no formula for this rule under {self.model.family} with rho other than 0")
+
+    def _step(self, step: Heaviside) -> Expr:
+        """The mean of a step down at some accuracy: the chance of an accuracy below that."""
+        p, rho, level = self.p, self.rho, step.args[0] + u
+        shapes = (p * (1 / rho - 1), (1 - p) * (1 / rho - 1))
+        return cases(
+            (lambda: step.xreplace({u: p}), Eq(rho, 0)),
+            (lambda: 1 - p, Eq(rho, 1) | Eq(p, 0) | Eq(p, 1)),
+            (lambda: level if level in (0, 1) else betainc_regularized(*shapes, 0, level), True),
+        )

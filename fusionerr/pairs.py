@@ -1,0 +1,43 @@
+"""Which rules can be applied under which models. Formulas and simulation both go by this."""
+
+import numpy as np
+
+from fusionerr._parameters import is_symbolic
+from fusionerr.models.base import Model
+from fusionerr.rules.base import Rule
+from fusionerr.rules.soft import Pool
+
+#: One trial is held in memory at once, so this bounds the memory.
+MOST_SIMULATED = 10**7
+
+
+def mismatch(rule: Rule, model: Model) -> str:
+    """Why the rule has no meaning under the model, and what has; or nothing."""
+    applied = rule.simplest()
+    if rule.trained and model.voters.evidence is None:
+        return (
+            f"rule {rule} takes its weights from a model of labels that tells its members' "
+            f"accuracies, got {model}; use 'vote', or give the weights"
+        )
+    if not isinstance(applied, Pool):
+        return ""
+    if model.outputs != "supports":
+        return (
+            f"rule {rule} fuses degrees of support, and the members of {model.family} "
+            "give only labels; use 'vote', or a soft model such as fe.Normal"
+        )
+    if applied.logarithmic and not model.bounded:
+        return (
+            f"rule {rule} needs outputs between 0 and 1, and those of {model} can leave that "
+            "range; fe.Clipped(model) cuts them to it"
+        )
+    return ""
+
+
+def advice(model: Model) -> str:
+    """The end of a message that refuses an exact answer for a pair that has a meaning."""
+    L = model.L
+    too_many = L is not None and not is_symbolic(L) and np.any(L > MOST_SIMULATED)
+    if too_many:
+        return f", and simulation takes at most {MOST_SIMULATED:,} members"
+    return "; fe.simulate estimates it"

@@ -1,0 +1,112 @@
+"""Trials that are drawn from a proposal in place of the uniform distribution, and their weights.
+
+Every member's output is a rising function of a uniform number, so errors are made common by
+drawing those numbers from somewhere else. A trial's weight is 1 over its density there.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fusionerr._ties import Ties
+from fusionerr.models.base import Source
+from fusionerr.rules.base import Rule
+from fusionerr.rules.outputs import TwoClasses
+from fusionerr.simulation.estimate import WeightedCount
+from fusionerr.simulation.importance.marginals import Marginals
+
+# Both ends of the range would be infinite outputs.
+_TINY, _BELOW_ONE = 1e-300, 1 - 2**-53
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A mixture of components, in each of which the rows are independent.
+
+    Rows that play the same part form a group, and share a marginal in each component. In a
+    `defensive` share of the trials the rows are uniform instead, but for one at random, whose
+    logarithm is uniform down to -`depth`. That covers the errors that one member causes alone.
+    """
+
+    groups: tuple[np.ndarray, ...]
+    marginals: tuple[Marginals, ...]
+    shares: np.ndarray
+    defensive: float = 0.0
+    depth: float = 1.0
+
+    @property
+    def rows(self) -> int:
+        """How many uniform numbers make one trial."""
+        return sum(map(len, self.groups))
+
+    def draw(self, rng: np.random.Generator, trials: int) -> tuple[np.ndarray, np.ndarray]:
+        """Draws (rows, trials), and the logarithm of each trial's weight."""
+        shares = np.append(self.shares * (1 - self.defensive), self.defensive)
+        draws = np.empty((self.rows, trials))
+        *fitted, guarding = np.split(draws, np.cumsum(rng.multinomial(trials, shares))[:-1], axis=1)
+        for which, part in enumerate(fitted):
+            for group, marginals in zip(self.groups, self.marginals, strict=True):
+                part[group] = marginals.draw(which, rng, (len(group), part.shape[1]))
+        n = guarding.shape[1]
+        guarding[:] = rng.random(guarding.shape)
+        guarding[rng.integers(self.rows, size=n), np.arange(n)] = np.exp(
+            -self.depth * rng.random(n)
+        )
+        np.clip(draws, _TINY, _BELOW_ONE, out=draws)
+        return draws, -self._log_density(draws)
+
+    def _log_density(self, draws: np.ndarray) -> np.ndarray:
+        logs = np.log(self.shares * (1 - self.defensive))[:, None]
+        for group, marginals in zip(self.groups, self.marginals, strict=True):
+            logs = logs + marginals.log_densities(draws[group])
+        if self.defensive:
+            guarding = ((draws >= np.exp(-self.depth)) / draws).mean(axis=0) / self.depth
+            with np.errstate(divide="ignore"):
+                logs = np.vstack([logs, np.log(self.defensive * guarding)])
+        return np.logaddexp.reduce(logs, axis=0)
+
+
+@dataclass(frozen=True)
+class ImportanceSampler:
+    """One rule's trials, drawn from a proposal. `log_unit` is near the logarithm of the error.
+
+    The proposal is fixed before these trials and is positive everywhere, so the mean weight of
+    the errors is unbiased however well or badly it was chosen.
+    """
+
+    rule: Rule
+    source: Source
+    ties: Ties
+    proposal: Proposal
+    log_unit: float = 0.0
+
+    @property
+    def width(self) -> int:
+        """How many numbers one trial takes up."""
+        return self.proposal.rows
+
+    def fuse(self, uniforms: np.ndarray) -> tuple[TwoClasses, np.ndarray]:
+        """The outputs that the numbers stand for, and each trial's chance of being an error.
+
+        The chance stands in for the draw that would settle a tie or choose the single member.
+        """
+        against = np.flatnonzero(np.less(self.rule.member_weights or (), 0))
+        if len(against):
+            # A member of negative weight does harm by being right, so its number is read backwards.
+            uniforms = uniforms.copy()
+            uniforms[against] = 1 - np.maximum(uniforms[against], 2**-53)
+        outputs = TwoClasses(self.source.supports(uniforms))
+        return outputs, 1.0 * self.rule.loss(outputs, 0, self.ties)
+
+    def run(self, rng: np.random.Generator, trials: int) -> list[WeightedCount]:
+        """The weights of the errors in one block of trials."""
+        uniforms, log_weights = self.proposal.draw(rng, trials)
+        _, wrong = self.fuse(uniforms)
+        weights = wrong[wrong > 0] * np.exp(log_weights[wrong > 0] - self.log_unit)
+        sums = (
+            weights.sum(),
+            np.square(weights).sum(),
+            weights.max(initial=0),
+            np.exp(self.log_unit),
+        )
+        return [WeightedCount(trials, *map(float, sums))]

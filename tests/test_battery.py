@@ -1,0 +1,170 @@
+"""Every rule under every model. A new one joins by existing."""
+
+import ast
+import math
+import pickle
+import re
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import fusionerr as fe
+from fusionerr.formulas.lookup import has_formula
+from tests.catalog import answer, models, rules
+
+TIES = ("split", "error", "correct")
+
+every_model = pytest.mark.parametrize("model", [*models(4), *models(3)], ids=repr)
+# What is slow is done at the size that has ties.
+even_models = pytest.mark.parametrize("model", models(4), ids=repr)
+# What is slower still takes one example of each class, and one more if it has a hidden quantity.
+FEW = {(model.lineage, not model.hidden): model for model in reversed(models(4))}
+few_models = pytest.mark.parametrize("model", list(FEW.values()), ids=repr)
+
+
+def near(value, rel=1e-9):
+    return pytest.approx(value, rel=rel, abs=0)
+
+
+def errors(model, ties="split"):
+    """The error of each rule that has one."""
+    found = {rule: answer(fe.error, rule, model, ties=ties) for rule in rules(model.L)}
+    return {rule: error for rule, error in found.items() if error is not None}
+
+
+def is_convolved(rule, model):
+    return "Convolution" in str(fe.formula(rule, model))
+
+
+def distinct(found):
+    """One of each set of rules that decide alike."""
+    return list({rule.simplest(): rule for rule in found}.values())
+
+
+@every_model
+def test_error_and_accuracy_add_up_to_one(model):
+    for ties in TIES if model.L % 2 == 0 else TIES[:1]:
+        for rule, error in errors(model, ties).items():
+            slack = 2e-6 if is_convolved(rule, model) else 1e-10
+            assert abs(error + fe.accuracy(rule, model, ties=ties) - 1) < slack, (rule, ties)
+
+
+@even_models
+def test_floats_agree_with_logarithms_and_with_digits(model):
+    found = errors(model)
+    for rule in distinct(found):
+        rel = 1e-4 if is_convolved(rule, model) else 1e-9
+        assert math.exp(fe.log_error(rule, model)) == near(found[rule], rel), rule
+        try:
+            precise = fe.error(rule, model, digits=11)
+        except ValueError as refusal:
+            assert "digits cannot be had" in str(refusal), rule  # noqa: PT017
+        else:
+            assert float(precise) == near(found[rule]), rule
+
+
+@every_model
+def test_simulation_agrees_with_every_formula(model):
+    for ties in TIES if model.L % 2 == 0 else TIES[:1]:
+        exact = [rule for rule in errors(model, ties) if not rule.approximate]
+        if not exact:
+            return
+        checks = fe.verify(exact, model, trials=100_000, seed=0, ties=ties, false_alarm=1e-5)
+        for rule, (error, _, status) in checks.items():
+            assert status == "agrees" or (status == "inconclusive" and error < 3e-4), (rule, checks)
+
+
+@few_models
+def test_importance_sampling_agrees_with_plain_sampling_or_refuses(model):
+    """Of each class of rule, the last example is tried."""
+    last = {type(rule): rule for rule in rules(model.L)}.values()
+    for rule in distinct(rule for rule in last if answer(fe.simulate, rule, model, trials=1)):
+        options = {"seed": 0, "confidence": 1 - 1e-6}
+        try:
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "rare=True met no error")
+                rare = fe.simulate(rule, model, trials=10_000, rare=True, **options)
+        except ValueError as refusal:
+            assert "use more trials" in str(refusal), rule  # noqa: PT017
+            continue
+        plain = fe.simulate(rule, model, trials=30_000, **options)
+        assert max(rare.low, plain.low) <= min(rare.high, plain.high), rule
+        assert rare.high - rare.low < 0.15, rule
+
+
+def follow(verb, rule, model, steps=3):
+    """Ask, and do as each refusal says until there is an answer."""
+    try:
+        return verb(rule, model)
+    except ValueError as refusal:
+        ways = str(refusal).partition("; ")[2]
+    assert steps, ways
+    if "fe.simulate estimates it" in ways:
+        return simulate(rule, model)
+    if "fe.Clipped(model)" in ways:
+        return follow(verb, rule, fe.Clipped(model), steps - 1)
+    (other,) = re.findall(r"use '(\w+)'", ways)
+    return follow(verb, other, model, steps - 1)
+
+
+def simulate(rule, model):
+    return fe.simulate(rule, model, trials=10).error
+
+
+@even_models
+@pytest.mark.parametrize("verb", [fe.error, simulate])
+def test_the_advice_of_a_refusal_works(verb, model):
+    for rule in rules(model.L):
+        assert 0 <= follow(verb, rule, model) <= 1, rule
+
+
+@even_models
+def test_the_endings_of_a_threshold_vote_are_those_of_fused_draws(model):
+    drawn, truth = model.floats().sample(np.random.default_rng(0), 20_000)
+    if drawn.ndim == 2 and model.outputs == "supports":
+        drawn = drawn < 0.5
+    for rule in fe.ThresholdVote.examples(model.L):
+        if has_formula(rule, model):
+            outcome = fe.threshold_vote(model, rule.alpha)
+            said = fe.fuse(fe.ThresholdVote(rule.alpha, -1), drawn.T.astype(int))
+            seen = np.mean([said == truth, (said != truth) & (said >= 0), said < 0], axis=1)
+            assert sum(outcome) == near(1)
+            assert np.abs(seen - outcome).max() < 0.018, rule
+
+
+@even_models
+def test_a_model_that_says_its_members_are_alike_draws_them_alike(model):
+    drawn = model.floats().sample(np.random.default_rng(0), 20_000).outputs
+    shares = (drawn > 0.5).reshape(model.L, -1).mean(axis=1)
+    assert not model.alike or np.ptp(shares) < 0.03
+
+
+@even_models
+def test_a_model_survives_a_pickle(model):
+    assert repr(pickle.loads(pickle.dumps(model))) == repr(model)
+
+
+@pytest.mark.parametrize("rule", rules(4), ids=repr)
+def test_a_rule_survives_a_pickle_and_fuses_as_it_is_simulated(rule):
+    assert pickle.loads(pickle.dumps(rule)) == rule
+    model = fe.Clipped(fe.Normal(0.6, 0.4, 4))
+    first = model.sample(np.random.default_rng(1), 20_000).outputs.T
+    said = answer(fe.fuse, rule, np.stack([first, 1 - first], axis=-1), seed=0)
+    if said is not None:
+        assert abs(np.mean(said != 0) - fe.simulate(rule, model, trials=10**5, seed=0).error) < 0.02
+
+
+@pytest.mark.parametrize(
+    "path",
+    sorted(Path(__file__).parents[1].joinpath("docs/recipes").glob("*.py")),
+    ids=lambda path: path.name,
+)
+def test_a_recipe_is_small_and_imports_nothing_private(path):
+    source = path.read_text(encoding="utf-8")
+    imports = [node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.ImportFrom)]
+    ours = [node for node in imports if node.module.startswith("fusionerr")]
+    assert {node.module for node in ours} == {"fusionerr.extend"}
+    assert {alias.name for node in ours for alias in node.names} <= {*fe.extend.__all__}
+    assert source.count("\n") < 50
