@@ -4,7 +4,7 @@ import numpy as np
 
 import fusionerr as fe
 from fusionerr.extend import LabelRule, Parameter, Pool, Sample, Scores, register
-from fusionerr.models.base import Wrapper
+from fusionerr.models.wrapper import Wrapper
 
 
 class ThreeSoftClasses(fe.Model):

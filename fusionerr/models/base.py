@@ -202,7 +202,7 @@ class Model(ABC):
         """Everything but the parameters. Models of one kind share their formulas."""
         cls: Any = type(self)
         data = self._data_names
-        return (cls, *(_key(self.__dict__[name]) for name in data)) if data else cls
+        return (cls, *(as_key(self.__dict__[name]) for name in data)) if data else cls
 
     def replace(self, **values: Parameter) -> Self:
         """The same model with other values for some parameters."""
@@ -264,7 +264,7 @@ class Model(ABC):
         return hash(self._identity())
 
     def _identity(self) -> Hashable:
-        return self.kind, *map(_key, self.parameters.values())
+        return self.kind, *map(as_key, self.parameters.values())
 
     def __repr__(self) -> str:
         shown = [
@@ -286,83 +286,6 @@ class IID(Model):
         """The chance that a member is wrong. The model comes from `symbolic`."""
 
 
-class Wrapper(Model):
-    """A model made of another, whose parameters and traits it has unless it says otherwise."""
-
-    model: Model
-
-    @property
-    def keeps_labels(self) -> bool:
-        """Whether each member votes as it did, so that rules on labels see no change."""
-        return False
-
-    def around(self, model: Model) -> Self:
-        """The same wrapper round another model."""
-        return Model.substitute(self, model=model)
-
-    @property
-    def L(self) -> Parameter:
-        return self.model.L
-
-    @property
-    def outputs(self) -> OutputKind:
-        return self.model.outputs
-
-    @property
-    def classes(self) -> int:
-        return self.model.classes
-
-    @property
-    def alike(self) -> bool:
-        return self.model.alike
-
-    @property
-    def sizes(self) -> range:
-        return self.model.sizes
-
-    @property
-    def hidden(self) -> "Hidden | None":
-        inner = self.model.hidden
-        return inner and inner.inside(self.around)
-
-    @property
-    def voters(self) -> Model:
-        return self.model.voters if self.keeps_labels else self
-
-    @property
-    def lineage(self) -> tuple[type[Model], ...]:
-        return type(self), *self.model.lineage
-
-    @property
-    def title(self) -> str:
-        return f"{type(self).__name__} {self.model.title}"
-
-    @property
-    def parameters(self) -> dict[str, Parameter]:
-        return self.model.parameters
-
-    @property
-    def defaults(self) -> dict[str, Any]:
-        return self.model.defaults
-
-    @property
-    def kind(self) -> Hashable:
-        own = (_key(vars(self)[name]) for name in self._data_names[1:])
-        return type(self), self.model.kind, *own
-
-    def replace(self, **values: Parameter) -> Self:
-        return self.around(self.model.replace(**values))
-
-    def substitute(self, **values: Parameter) -> Self:
-        return self.around(self.model.substitute(**values))
-
-    def mirrored(self) -> Self:
-        return self.around(self.model.mirrored())
-
-    def floats(self) -> Self:
-        return self.around(self.model.floats())
-
-
 def check_model(model: object) -> None:
     """Refuse anything but a model."""
     if not isinstance(model, Model):
@@ -381,7 +304,8 @@ def broadcast_shape(shapes: dict[str, tuple[int, ...]]) -> tuple[int, ...]:
         raise ValueError(f"the parameters' shapes do not broadcast: {listed}") from None
 
 
-def _key(value: Any) -> Hashable:
+def as_key(value: Any) -> Hashable:
+    """A field's value in a form that can be hashed."""
     if isinstance(value, np.ndarray):
         if value.dtype == object:
             return value.shape, *value.flat

@@ -5,7 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from fusionerr.models.base import Model, Sample, Source, Wrapper
+from fusionerr.models.base import Model, Sample, Source
+from fusionerr.models.wrapper import Wrapper
 
 
 class Clipped(Wrapper):

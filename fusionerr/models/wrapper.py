@@ -1,0 +1,66 @@
+"""The base of the models that change what another model's members report."""
+
+from collections.abc import Hashable
+from operator import attrgetter
+from typing import Any, Self
+
+from fusionerr._parameters import Parameter
+from fusionerr.models.base import Model, as_key
+from fusionerr.models.hidden import Hidden
+
+
+def _inner(name: str) -> Any:
+    return property(attrgetter(f"model.{name}"))
+
+
+class Wrapper(Model):
+    """It has the parameters and the traits of `model`, unless it says otherwise."""
+
+    model: Model
+
+    L, sizes = _inner("L"), _inner("sizes")
+    parameters, defaults = _inner("parameters"), _inner("defaults")
+    outputs, classes, alike = _inner("outputs"), _inner("classes"), _inner("alike")
+
+    def around(self, model: Model) -> Self:
+        """The same wrapper round another model."""
+        return Model.substitute(self, model=model)
+
+    @property
+    def keeps_labels(self) -> bool:
+        """Whether each member votes as it did, so that rules on labels see no change."""
+        return False
+
+    @property
+    def voters(self) -> Model:
+        return self.model.voters if self.keeps_labels else self
+
+    @property
+    def hidden(self) -> Hidden | None:
+        inner = self.model.hidden
+        return inner and inner.inside(self.around)
+
+    @property
+    def lineage(self) -> tuple[type[Model], ...]:
+        return type(self), *self.model.lineage
+
+    @property
+    def title(self) -> str:
+        return f"{type(self).__name__} {self.model.title}"
+
+    @property
+    def kind(self) -> Hashable:
+        own = (as_key(vars(self)[name]) for name in self._data_names[1:])
+        return type(self), self.model.kind, *own
+
+    def replace(self, **values: Parameter) -> Self:
+        return self.around(self.model.replace(**values))
+
+    def substitute(self, **values: Parameter) -> Self:
+        return self.around(self.model.substitute(**values))
+
+    def mirrored(self) -> Self:
+        return self.around(self.model.mirrored())
+
+    def floats(self) -> Self:
+        return self.around(self.model.floats())
