@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fusionerr.analysis.absent import DoesNotApply
+from fusionerr.analysis.ensemble import DoesNotApply
 from fusionerr.analysis.patterns import Patterns
 from fusionerr.analysis.tally import Tally, blocks
 

@@ -11,6 +11,10 @@ BLANK = -1
 """The code of an abstention: one of the item's votes, never right, and unable to win."""
 
 
+class DoesNotApply(ValueError):
+    """The ensemble cannot have this part of a report. The reason is worded to follow a colon."""
+
+
 @dataclass(frozen=True)
 class Account:
     """What was read, what was left out, and what looks wrong, in sentences of one line each.

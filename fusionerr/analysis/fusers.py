@@ -3,8 +3,7 @@
 import numpy as np
 
 from fusionerr._ties import OPPOSITE, Ties, loss
-from fusionerr.analysis.absent import DoesNotApply
-from fusionerr.analysis.ensemble import BLANK, Ensemble
+from fusionerr.analysis.ensemble import BLANK, DoesNotApply, Ensemble
 from fusionerr.analysis.folds import Folds
 from fusionerr.analysis.members import FOLDS
 from fusionerr.analysis.tally import BLOCK, Tally, item_of_each_vote

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from fusionerr._errors import Unreachable
 from fusionerr._ties import Ties
-from fusionerr.analysis.absent import DoesNotApply
+from fusionerr.analysis.ensemble import DoesNotApply
 from fusionerr.analysis.forecast import Forecaster
 from fusionerr.analysis.interval import Interval
 from fusionerr.analysis.members import member_effect

@@ -7,13 +7,11 @@ from typing import Any
 
 from fusionerr import _parameters
 from fusionerr._ties import Ties, check_ties
-from fusionerr.analysis.absent import DoesNotApply
-from fusionerr.analysis.ensemble import Ensemble
-from fusionerr.analysis.findings import COUNTING_RULES, Findings
+from fusionerr.analysis.ensemble import DoesNotApply, Ensemble
+from fusionerr.analysis.findings import COUNTING_RULES, Findings, record
 from fusionerr.analysis.growth import LARGEST
 from fusionerr.analysis.interval import Interval
 from fusionerr.analysis.reading.source import read
-from fusionerr.analysis.record import record
 from fusionerr.analysis.rendering import as_html, as_text
 from fusionerr.analysis.sections import sections, verdict_sentence
 
@@ -118,9 +116,8 @@ class Report:
     @cached_property
     def verdict(self) -> str:
         """The vote against the average member and the best one, in a sentence."""
-        found = self._findings
-        vote = found.vote._asdict()
-        return verdict_sentence(vote, self._optional("average"), self._optional("best"))
+        rivals = self._optional("average_member"), self._optional("best_member")
+        return verdict_sentence(self._findings.vote._asdict(), *rivals)
 
     def curve(self, L: int, rule: str = "vote") -> Interval:
         """The mean error of all sub-ensembles of L votes, as `error`, `low` and `high`.

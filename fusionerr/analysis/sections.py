@@ -2,8 +2,10 @@
 
 from typing import Any
 
+from rich.cells import cell_len, set_cell_size
+
 from fusionerr._table import Table
-from fusionerr.analysis.phrases import listed, percent, points, several, shown, span
+from fusionerr.analysis.reading.notes import counted
 from fusionerr.analysis.rendering import Note, Section
 
 Record = dict[str, Any]
@@ -80,9 +82,9 @@ def _errors(record: Record) -> list[str | Table]:
         "tie range": ranges,
         **{name: {r: percent(e) for r, e in (p or {}).items()} for name, p in predictions.items()},
     }
-    counted = list(record["errors"])[:4]
-    columns = {name: cells for name, cells in columns.items() if cells.keys() & counted}
-    rows = [[rule, *(cells.get(rule, "") for cells in columns.values())] for rule in counted]
+    counting = list(record["errors"])[:4]
+    columns = {name: cells for name, cells in columns.items() if cells.keys() & counting}
+    rows = [[rule, *(cells.get(rule, "") for cells in columns.values())] for rule in counting]
     blocks: list[str | Table] = [Table(["rule", *columns], rows)]
 
     givens = {"matan_bounds": "the accuracies (Matan)", "moment_bounds": "the correlation"}
@@ -94,7 +96,7 @@ def _errors(record: Record) -> list[str | Table]:
     soft = [
         f"{rule} {percent(error)}" + (f" (ties {ranges[rule]})" if rule in ranges else "")
         for rule, error in record["errors"].items()
-        if rule not in counted
+        if rule not in counting
     ]
     if soft:
         blocks.append(f"Soft rules: {', '.join(soft)}.")
@@ -205,7 +207,7 @@ def _target(target: Record) -> str:
     if vote is None:
         return f"The votes in hand do not reach {goal}, and there is no forecast."
     if target["method"] == "measured":
-        return f"It takes {several(target['members'], 'member')} to reach {goal}."
+        return f"It takes {counted(target['members'], 'member')} to reach {goal}."
     there = f"{percent(vote['error'])} ({span(vote['low'], vote['high'])})"
     if target["members"]:
         return f"It takes about {target['members']:,} members to reach {goal}: forecast {there}."
@@ -231,3 +233,31 @@ def _left_out(record: Record) -> list[str | Table]:
         by_reason.setdefault(reason, []).append(_PARTS[key])
     parts = [f"{listed(names)} ({reason})" for reason, names in by_reason.items()]
     return [Note(f"Left out: {'; '.join(parts)}.")] if parts else []
+
+
+def percent(share: float) -> str:
+    """Three digits of a percentage; a share too small for that as a power of ten."""
+    if 0 < share < 1e-4:
+        return f"{share:.1e}"
+    return f"{points(share)}%"
+
+
+def points(share: float) -> str:
+    """A share in hundredths, without the sign of percent."""
+    if share in (0, 1):
+        return f"{100 * share:.0f}"
+    return f"{100 * share:.{2 if abs(share) < 0.09995 else 1}f}"
+
+
+def span(low: float, high: float) -> str:
+    return f"{points(low)}-{points(high)}%" if low < high else f"{points(low)}%"
+
+
+def listed(names: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+def shown(text: object, width: int) -> str:
+    """A user's text cut to a width, with escape codes and line breaks spelt out."""
+    spelt = "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(text)[: 4 * width])
+    return spelt if cell_len(spelt) <= width else set_cell_size(spelt, width - 3) + "..."

@@ -9,8 +9,8 @@ from scipy.special import gammaln, xlog1py, xlogy
 
 import fusionerr as fe
 from fusionerr._ties import Ties
-from fusionerr.analysis.absent import DoesNotApply
 from fusionerr.analysis.diversity import pooled_correlation
+from fusionerr.analysis.ensemble import DoesNotApply
 from fusionerr.analysis.tally import Tally
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from fusionerr._ties import Ties
-from fusionerr.analysis.absent import DoesNotApply
+from fusionerr.analysis.ensemble import DoesNotApply
 from fusionerr.analysis.folds import Folds
 from fusionerr.analysis.interval import Interval
 from fusionerr.analysis.members import FOLDS, best_member_costs

@@ -52,7 +52,7 @@ def test_copies_of_one_member_are_not_called_better_than_it():
 def test_the_intervals_hold_the_true_gain_in_about_95_of_100_studies():
     gain, held = 0.3 - 0.16308, 0
     for seed in range(150):
-        found = fe.analyze(*voters([0.7] * 5, 80, seed))._findings.average
+        found = fe.analyze(*voters([0.7] * 5, 80, seed))._findings.average_member
         held += found["low"] <= gain <= found["high"]
     assert 136 <= held <= 149
 

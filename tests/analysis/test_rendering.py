@@ -1,6 +1,6 @@
 from fusionerr._table import Table
-from fusionerr.analysis.phrases import shown
 from fusionerr.analysis.rendering import Section, as_text
+from fusionerr.analysis.sections import shown
 
 SECTIONS = [
     Section("a", "Why", ["Just so."]),
