@@ -46,7 +46,7 @@ class Findings:
 
     def errors_under(self, ties: Ties) -> dict[str, float]:
         patterns = self.tally.patterns
-        counted = {rule: patterns.mean(patterns.cost(rule, ties)) for rule in COUNTING_RULES[1:]}
+        counted = {rule: patterns.error(rule, ties) for rule in COUNTING_RULES[1:]}
         return {"single": self.tally.error, **counted, **self.soft[ties]}
 
     @cached_property
@@ -84,7 +84,7 @@ class Findings:
 
     @cached_property
     def vote(self) -> Interval:
-        return verdict.vote_interval(self.tally, self.ties)
+        return Interval.of_share(self.tally.patterns.error("vote", self.ties), self.ensemble.N)
 
     @cached_property
     def average_member(self) -> dict[str, Any]:

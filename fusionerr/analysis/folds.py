@@ -5,6 +5,7 @@ import numpy as np
 from fusionerr.analysis.tally import Tally, blocks
 from fusionerr.special.core.splitmix import scramble
 
+FOLDS = 5
 _NAME_BITS = 24
 
 

@@ -11,8 +11,10 @@ from scipy.special import betainc, ndtr, stdtrit
 
 from fusionerr._ties import Ties
 from fusionerr.analysis.difficulty import Difficulty, fit_difficulty
+from fusionerr.analysis.ensemble import BLANK, Ensemble
 from fusionerr.analysis.interval import Z
-from fusionerr.analysis.patterns import Patterns, plurality_cost
+from fusionerr.analysis.patterns import Patterns, plurality_cost, vote_cost
+from fusionerr.analysis.tally import Tally, blocks, whose
 
 PATTERNS = 1000
 POSTERIOR_DRAWS = 20_000
@@ -28,23 +30,69 @@ class MemberEffect(NamedTuple):
     freedom: float = 1.0
 
 
-class Forecaster:
-    """Fitted once, then asked for any L. The same patterns always give the same answer."""
+def member_effect(tally: Tally, ties: Ties) -> MemberEffect:
+    """The jackknife over members, less what it would be if they were all alike."""
+    ensemble, patterns = tally.ensemble, tally.patterns
+    if not ensemble.named or len(ensemble.members) < 2:
+        return MemberEffect()
+    close = (abs(patterns.right - patterns.top) <= 1)[tally.place]
+    totals, alike = np.zeros(len(ensemble.members)), 0.0
+    for rows, block in blocks(ensemble):
+        votes = np.flatnonzero(np.repeat(close[rows], block.sizes))
+        item, member = whose(block, votes)
+        shifts = _shifts_without_each_vote(block, votes, item, ties)
+        totals += np.bincount(member, shifts, len(totals))
+        alike += shifts @ shifts
+    load = tally.member_votes.astype(float)
+    members = max(float(load.sum() ** 2 / (load @ load)), 2.0)
+    excess = max(float(totals @ totals - alike), 0.0) * (members - 1) / members
+    return MemberEffect(float(excess / ensemble.N**2), float(members - 1))
 
-    def __init__(self, patterns: Patterns, classes: int, ties: Ties, members: MemberEffect) -> None:
-        self.patterns = patterns = patterns.thinned(PATTERNS)
-        self.ties, self.members = ties, members
+
+def _shifts_without_each_vote(
+    ensemble: Ensemble, votes: np.ndarray, item: np.ndarray, ties: Ties
+) -> np.ndarray:
+    """An item's error without each of those votes, from its mean over the item's votes."""
+    said = ensemble.votes[votes]
+    is_right = said == ensemble.truth[item]
+    _, group, sizes = np.unique(
+        item * (len(ensemble.labels) + 1) + said, return_inverse=True, return_counts=True
+    )
+    count = np.where(is_right | (said == BLANK), 0, sizes[group])
+    tops = np.zeros(ensemble.N, np.int64)
+    np.maximum.at(tops, item, count)
+    top = tops[item]
+
+    def in_item(values: np.ndarray) -> np.ndarray:
+        return np.bincount(item, values, ensemble.N)[item]
+
+    leads = (count == top) & (top > 0)
+    level = in_item(leads) / np.maximum(top, 1)
+    runners_up = in_item((count == top - 1) & (count > 0)) / np.maximum(top - 1, 1)
+    falls = leads & (level == 1)
+    level = np.where(falls, 1 + runners_up, level - leads)
+    cost = vote_cost(in_item(is_right) - is_right, top - falls, level, ties)
+    return cost - in_item(cost) / ensemble.sizes[item]
+
+
+class Forecaster:
+    """Fitted once, then asked for any L. The same votes always give the same answer."""
+
+    def __init__(self, tally: Tally, ties: Ties) -> None:
+        self.patterns = patterns = tally.patterns.thinned(PATTERNS)
+        self.ties, self.members = ties, member_effect(tally, ties)
+        rivals = tally.classes - 1
         # Seeded by the data, so that sampling noise does not lean the same way in every study.
         self.seed = int(patterns.items @ (31 * patterns.right + patterns.top**2))
         rng = np.random.default_rng(self.seed)
-        fit = fit_difficulty(patterns, classes - 1, rng)
+        fit = fit_difficulty(patterns, rivals, rng)
         self.trust = fit.trust
 
         self.draws = _allotment(patterns, fit)
         self.rows = np.repeat(np.arange(len(patterns)), self.draws)
         self.starts = np.cumsum(self.draws) - self.draws
         kinds, self.weights = self._draw_kinds(fit, rng)
-        self.counts, self.shares = _draw_shares(patterns, self.rows, fit, kinds, classes - 1, rng)
+        self.counts, self.shares = _draw_shares(patterns, self.rows, fit, kinds, rivals, rng)
         self.present = self._cost(self.counts[self.starts])
 
     def change(self, L: int) -> tuple[float, float]:

@@ -4,8 +4,7 @@ import numpy as np
 
 from fusionerr._ties import OPPOSITE, Ties, loss
 from fusionerr.analysis.ensemble import BLANK, DoesNotApply, Ensemble
-from fusionerr.analysis.folds import Folds
-from fusionerr.analysis.members import FOLDS
+from fusionerr.analysis.folds import FOLDS, Folds
 from fusionerr.analysis.tally import BLOCK, Tally, item_of_each_vote
 from fusionerr.rules.outputs import Profiles, of_truth
 from fusionerr.rules.soft import Average, Maximum, Median, Minimum, Product

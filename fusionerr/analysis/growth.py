@@ -8,7 +8,6 @@ from fusionerr._ties import Ties
 from fusionerr.analysis.ensemble import DoesNotApply
 from fusionerr.analysis.forecast import Forecaster
 from fusionerr.analysis.interval import Interval
-from fusionerr.analysis.members import member_effect
 from fusionerr.analysis.subensembles import SubEnsembles
 from fusionerr.analysis.tally import Tally
 
@@ -44,8 +43,7 @@ class Growth:
     def _forecaster(self) -> Forecaster:
         if self.obstacle:
             raise DoesNotApply(f"there is no forecast: {self.obstacle}")
-        members = member_effect(self.tally, self.ties)
-        return Forecaster(self.tally.patterns, self.tally.classes, self.ties, members)
+        return Forecaster(self.tally, self.ties)
 
     def forecast(self, L: int) -> Interval:
         """The vote's error with L votes on every item: measured where an item has that many."""

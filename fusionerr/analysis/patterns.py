@@ -125,6 +125,10 @@ class Patterns:
         }
         return costs[rule]()
 
+    def error(self, rule: str, ties: Ties) -> float:
+        """The mean of that over the items."""
+        return self.mean(self.cost(rule, ties))
+
     def thinning_variance(self, values: np.ndarray) -> float:
         """What thinning adds to the variance of `mean(values)`."""
         return float(

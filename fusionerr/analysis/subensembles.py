@@ -31,7 +31,7 @@ class SubEnsembles:
         """Exact, or for a costly plurality sampled, with the sample's 95% interval."""
         patterns = self.patterns
         if patterns.votes.max() <= L:
-            return Interval.exact(patterns.mean(patterns.cost(rule, self.ties)))
+            return Interval.exact(patterns.error(rule, self.ties))
         if rule != "vote" or L == 1 or self._vote_is_majority:
             return Interval.exact(self._from_right_votes(L, rule))
         if self._exact_plurality is None:
@@ -141,7 +141,7 @@ def _subsets_won(
 
 def _sampled_plurality(patterns: Patterns, L: int, ties: Ties) -> Interval:
     """Draw sub-ensembles, pattern by pattern, and see how far they move from the whole vote."""
-    whole = patterns.mean(patterns.cost("vote", ties))
+    whole = patterns.error("vote", ties)
     mixed = (patterns.votes > L) & (patterns.right > 0) & (patterns.right < patterns.votes)
     if not mixed.any():
         return Interval.exact(whole)

@@ -7,15 +7,11 @@ from scipy.special import stdtrit
 
 from fusionerr._ties import Ties
 from fusionerr.analysis.ensemble import DoesNotApply
-from fusionerr.analysis.folds import Folds
-from fusionerr.analysis.interval import Interval
-from fusionerr.analysis.members import FOLDS, best_member_costs
-from fusionerr.analysis.tally import Tally
+from fusionerr.analysis.folds import FOLDS, Folds
+from fusionerr.analysis.tally import Tally, column_sums, member_of_each_vote
 
-
-def vote_interval(tally: Tally, ties: Ties) -> Interval:
-    patterns = tally.patterns
-    return Interval.of_share(patterns.mean(patterns.cost("vote", ties)), tally.ensemble.N)
+#: Small sets are dealt up to ten times, within this many votes in all.
+REPEATED_VOTES = 1_000_000
 
 
 def against_average(tally: Tally, ties: Ties) -> dict[str, Any]:
@@ -41,7 +37,7 @@ def check_rankable(tally: Tally) -> None:
 
 def against_best(tally: Tally, folds: Folds, ties: Ties) -> dict[str, Any]:
     """The error of the best member, chosen on other items, and what the vote gains on it."""
-    costs = best_member_costs(tally, folds)
+    costs = _best_member_costs(tally, folds)
     # Each fold helps choose the member for the others, which adds variance where many members
     # are close to the best. The factor comes from simulating equal members, the worst case.
     smoothed = (tally.member_right + 1) / (tally.member_votes + 2)
@@ -65,3 +61,37 @@ def _comparison(
     low, high = max(gain - margin, -1.0), min(gain + margin, 1.0)
     outcome = "better" if low > 0 else "worse" if high < 0 else "unclear"
     return {"error": error, "gain": gain, "low": low, "high": high, "vote_is": outcome}
+
+
+def _best_member_costs(tally: Tally, folds: Folds) -> np.ndarray:
+    """On each item, the error of the member, among its voters, that did best on the other folds.
+
+    Members that did equally well share the item.
+    """
+    shuffles = int(np.clip(REPEATED_VOTES // len(tally.ensemble.votes), 1, 10))
+    score = _best_of_all if tally.ensemble.complete else _best_of_voters
+    return np.mean([score(tally, folds.deal(FOLDS, turn)) for turn in range(shuffles)], axis=0)
+
+
+def _best_of_all(tally: Tally, fold: np.ndarray) -> np.ndarray:
+    right = tally.ensemble.right.reshape(len(fold), -1)
+    costs = np.empty(len(fold))
+    for held_out in range(FOLDS):
+        rows = np.flatnonzero(fold == held_out)
+        tested = right.take(rows, axis=0)
+        elsewhere = tally.member_right - column_sums(tested)
+        costs[rows] = (~tested[:, elsewhere == elsewhere.max()]).mean(axis=1)
+    return costs
+
+
+def _best_of_voters(tally: Tally, fold: np.ndarray) -> np.ndarray:
+    ensemble, members = tally.ensemble, len(tally.member_votes)
+    cell = np.repeat(fold * members, ensemble.sizes) + member_of_each_vote(ensemble)
+    right = np.tile(tally.member_right, FOLDS) - np.bincount(cell, ensemble.right, FOLDS * members)
+    votes = np.tile(tally.member_votes, FOLDS) - np.bincount(cell, minlength=FOLDS * members)
+    # Laplace's rule, so that one lucky vote does not make a member the best.
+    score = ((right + 1) / (votes + 2))[cell]
+    starts = ensemble.starts[:-1]
+    best = score == np.repeat(np.maximum.reduceat(score, starts), ensemble.sizes)
+    wrong = np.add.reduceat(best & ~ensemble.right, starts, dtype=np.int64)
+    return wrong / np.add.reduceat(best, starts, dtype=np.int64)

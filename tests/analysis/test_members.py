@@ -3,7 +3,7 @@ import pytest
 
 import fusionerr as fe
 from fusionerr.analysis.folds import Folds
-from fusionerr.analysis.members import _shifts_without_each_vote
+from fusionerr.analysis.forecast import _shifts_without_each_vote
 from fusionerr.analysis.reading.source import read
 from fusionerr.analysis.tally import count_votes
 
