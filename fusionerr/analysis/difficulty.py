@@ -17,9 +17,9 @@ from fusionerr.analysis.patterns import Patterns
 # Evenly spaced angles crowd the bumps towards 0 and 1, where most real items are.
 _MEANS = np.sin(np.linspace(0, np.pi / 2, 25)[1::2]) ** 2
 #: The mixture's betas for θ: always wrong, twelve overlapping bumps, always right.
-SKILLS = np.vstack([(1e-3, 1e3), 24 * np.column_stack([_MEANS, 1 - _MEANS]), (1e3, 1e-3)])
+ACCURACIES = np.vstack([(1e-3, 1e3), 24 * np.column_stack([_MEANS, 1 - _MEANS]), (1e3, 1e-3)])
 #: Its values of α, from a single rival to scattered errors.
-SCATTERS = np.array([1e-6, 0.3, 1, 3, 10])
+CONCENTRATIONS = np.array([1e-6, 0.3, 1, 3, 10])
 #: Its betas for the chance of a blank: seldom, often, mostly.
 BLANK_RATES = np.array([(0.2, 10), (2, 4), (4, 2)])
 BOOTSTRAPS = 24
@@ -33,13 +33,13 @@ CLEAR_GAIN = 4
 class Difficulty:
     """The kinds, and what the fits say about them. The last kind is the best single one.
 
-    `skill` and `blank_rate` have a row of beta shapes for each kind. `likelihood` is (patterns,
+    `accuracy` and `blank_rate` have a row of beta shapes for each kind. `likelihood` is (patterns,
     kinds), up to a factor in each row. `mixtures` has a row of the kinds' weights for the data,
     then one for each bootstrap. `trust` is the single kind's weight against the mixture.
     """
 
-    skill: np.ndarray
-    scatter: np.ndarray
+    accuracy: np.ndarray
+    concentration: np.ndarray
     blank_rate: np.ndarray
     likelihood: np.ndarray
     mixtures: np.ndarray
@@ -49,24 +49,24 @@ class Difficulty:
 def fit_difficulty(patterns: Patterns, rivals: int, rng: np.random.Generator) -> Difficulty:
     """Both fits, where an item has so many wrong labels to choose from."""
     right, wrong, blank, weight = patterns.right, patterns.wrong, patterns.blank, patterns.weight
-    skills = np.vstack([SKILLS, fit_beta(right, wrong, weight)])
-    scatters = SCATTERS[:1]
+    accuracies = np.vstack([ACCURACIES, fit_beta(right, wrong, weight)])
+    alphas = CONCENTRATIONS[:1]
     if rivals > 1:
-        scatters = np.append(SCATTERS, _fit_scatter(patterns, rivals))
+        alphas = np.append(CONCENTRATIONS, _fit_concentration(patterns, rivals))
     blank_rates = np.array([fit_beta(blank, right + wrong, weight)])
     if patterns.mean(blank / patterns.votes) > 0.01:
         blank_rates = np.vstack([BLANK_RATES, blank_rates])
 
-    i, j, k = np.indices((len(skills), len(scatters), len(blank_rates))).reshape(3, -1)
+    i, j, k = np.indices((len(accuracies), len(alphas), len(blank_rates))).reshape(3, -1)
     logs = (
-        _log_beta_binomial(right[:, None], wrong[:, None], *skills.T)[:, i]
-        + _log_clustering(patterns, scatters, rivals)[:, j]
+        _log_beta_binomial(right[:, None], wrong[:, None], *accuracies.T)[:, i]
+        + _log_clustering(patterns, alphas, rivals)[:, j]
         + _log_beta_binomial(blank[:, None], (right + wrong)[:, None], *blank_rates.T)[:, k]
     )
     likelihood = np.exp(np.maximum(logs - logs.max(axis=1, keepdims=True), -60))
     mixtures = _mixtures(likelihood, patterns, rng)
     trust = _trust(likelihood, mixtures, weight)
-    return Difficulty(skills[i], scatters[j], blank_rates[k], likelihood, mixtures, trust)
+    return Difficulty(accuracies[i], alphas[j], blank_rates[k], likelihood, mixtures, trust)
 
 
 def fit_beta(hits: np.ndarray, misses: np.ndarray, weight: np.ndarray) -> tuple[float, float]:
@@ -89,7 +89,7 @@ def fit_beta(hits: np.ndarray, misses: np.ndarray, weight: np.ndarray) -> tuple[
     return float(a[peak]), float(b[peak])
 
 
-def _fit_scatter(patterns: Patterns, rivals: int) -> float:
+def _fit_concentration(patterns: Patterns, rivals: int) -> float:
     tried = np.geomspace(0.01, 1000, 61)
     fit = patterns.weight @ _log_clustering(patterns, tried, rivals)
     # A faint pull towards 1 decides where no item has two wrong votes.
@@ -103,11 +103,11 @@ def _log_beta_binomial(
     return betaln(a + hits, b + misses) - betaln(a, b)
 
 
-def _log_clustering(patterns: Patterns, scatters: np.ndarray, rivals: int) -> np.ndarray:
+def _log_clustering(patterns: Patterns, alphas: np.ndarray, rivals: int) -> np.ndarray:
     """The log chance that each pattern's wrong votes fall into its groups, for each α."""
-    each = scatters / rivals
+    each = alphas / rivals
     namings = gammaln(rivals + 1) - gammaln(rivals - patterns.rivals + 1)
-    logs = namings[:, None] + gammaln(scatters) - gammaln(scatters + patterns.wrong[:, None])
+    logs = namings[:, None] + gammaln(alphas) - gammaln(alphas + patterns.wrong[:, None])
     for sizes, repeats in zip(patterns.sizes.T, patterns.repeats.T, strict=True):
         logs += repeats[:, None] * (gammaln(each + sizes[:, None]) - gammaln(each))
     return logs
@@ -120,8 +120,8 @@ def _mixtures(likelihood: np.ndarray, patterns: Patterns, rng: np.random.Generat
     The start stays in the fit with the weight of one item.
     """
     kinds = likelihood.shape[1]
-    redrawn = rng.gamma(patterns.items, size=(BOOTSTRAPS, len(patterns))) / patterns.items
-    counts = np.vstack([patterns.weight, patterns.weight * redrawn])
+    bootstrapped = rng.gamma(patterns.items, size=(BOOTSTRAPS, len(patterns))) / patterns.items
+    counts = np.vstack([patterns.weight, patterns.weight * bootstrapped])
     starts = np.vstack([np.ones(kinds), rng.gamma(0.2, size=(BOOTSTRAPS, kinds)) + 1e-4])
     mixtures = starts = starts / starts.sum(axis=1, keepdims=True)
     for _ in range(EM_STEPS):

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-BLANK = -1
-"""The code of an abstention: one of the item's votes, never right, and unable to win."""
+from fusionerr.rules.coding import ABSTAIN
 
 
 class DoesNotApply(ValueError):
@@ -37,6 +36,7 @@ class Ensemble:
     Item i has the votes `votes[starts[i]:starts[i + 1]]`, at least one, in the order of `members`.
     Votes and truths index `labels`, which is sorted, so no code depends on the order of the rows.
     They have the smallest signed type that holds them: widen them before doing arithmetic.
+    A blank has the code `ABSTAIN`: it is one of the item's votes, never right, and unable to win.
 
     `voters` gives each vote's index in `members`; it is None where every member has every item.
     `named` is False where members are only positions in a list of repeated samples.
@@ -88,4 +88,4 @@ class Ensemble:
     @cached_property
     def blanks(self) -> int:
         """The number of abstentions."""
-        return int(np.count_nonzero(self.votes == BLANK))
+        return int(np.count_nonzero(self.votes == ABSTAIN))

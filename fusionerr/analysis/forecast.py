@@ -11,10 +11,11 @@ from scipy.special import betainc, ndtr, stdtrit
 
 from fusionerr._ties import Ties
 from fusionerr.analysis.difficulty import Difficulty, fit_difficulty
-from fusionerr.analysis.ensemble import BLANK, Ensemble
+from fusionerr.analysis.ensemble import Ensemble
 from fusionerr.analysis.interval import Z
-from fusionerr.analysis.patterns import Patterns, plurality_cost, vote_cost
+from fusionerr.analysis.patterns import Patterns, plurality_loss, vote_loss
 from fusionerr.analysis.tally import Tally, blocks, whose
+from fusionerr.rules.coding import ABSTAIN
 
 PATTERNS = 1000
 POSTERIOR_DRAWS = 20_000
@@ -58,7 +59,7 @@ def _shifts_without_each_vote(
     _, group, sizes = np.unique(
         item * (len(ensemble.labels) + 1) + said, return_inverse=True, return_counts=True
     )
-    count = np.where(is_right | (said == BLANK), 0, sizes[group])
+    count = np.where(is_right | (said == ABSTAIN), 0, sizes[group])
     tops = np.zeros(ensemble.N, np.int64)
     np.maximum.at(tops, item, count)
     top = tops[item]
@@ -71,8 +72,8 @@ def _shifts_without_each_vote(
     runners_up = in_item((count == top - 1) & (count > 0)) / np.maximum(top - 1, 1)
     falls = leads & (level == 1)
     level = np.where(falls, 1 + runners_up, level - leads)
-    cost = vote_cost(in_item(is_right) - is_right, top - falls, level, ties)
-    return cost - in_item(cost) / ensemble.sizes[item]
+    loss = vote_loss(in_item(is_right) - is_right, top - falls, level, ties)
+    return loss - in_item(loss) / ensemble.sizes[item]
 
 
 class Forecaster:
@@ -88,47 +89,47 @@ class Forecaster:
         fit = fit_difficulty(patterns, rivals, rng)
         self.trust = fit.trust
 
-        self.draws = _allotment(patterns, fit)
+        self.draws = _allocation(patterns, fit)
         self.rows = np.repeat(np.arange(len(patterns)), self.draws)
         self.starts = np.cumsum(self.draws) - self.draws
         kinds, self.weights = self._draw_kinds(fit, rng)
         self.counts, self.shares = _draw_shares(patterns, self.rows, fit, kinds, rivals, rng)
-        self.present = self._cost(self.counts[self.starts])
+        self.present = self._loss(self.counts[self.starts])
 
     def change(self, L: int) -> tuple[float, float]:
         """The change in error from topping every item up to L votes, and its margin."""
         patterns, N = self.patterns, self.patterns.weight.sum()
         missing = np.maximum(L - patterns.votes, 0)
         rng = np.random.default_rng([self.seed, 1])
-        cost = self._cost(self.counts + rng.multinomial(missing[self.rows], self.shares)[:, :-1])
-        errors = np.add.reduceat(self.weights * cost, self.starts, axis=1)
-        single, mixed, *redrawn = (errors - self.present) @ patterns.weight / N
+        loss = self._loss(self.counts + rng.multinomial(missing[self.rows], self.shares)[:, :-1])
+        errors = np.add.reduceat(self.weights * loss, self.starts, axis=1)
+        single, mixed, *bootstrapped = (errors - self.present) @ patterns.weight / N
         blend = np.array([self.trust, 1 - self.trust])
-        fitted, refits = blend @ [single, mixed], np.var(redrawn, ddof=1)
-        change = _faded(fitted, refits)
+        fitted, refits = blend @ [single, mixed], np.var(bootstrapped, ddof=1)
+        change = _shrunk(fitted, refits)
 
         expected = blend @ errors[:2]
-        squares = np.add.reduceat((blend @ self.weights[:2]) * cost**2, self.starts)
-        doubt = np.maximum(squares - expected**2, 0)
+        squares = np.add.reduceat((blend @ self.weights[:2]) * loss**2, self.starts)
+        variance = np.maximum(squares - expected**2, 0)
         unseen = patterns.mean(missing / L)
         variances = [
             # How the missing votes fall; how the draws fell; which patterns were kept.
-            patterns.weight @ doubt / N**2,
-            patterns.weight**2 @ (doubt / self.draws) / N**2,
+            patterns.weight @ variance / N**2,
+            patterns.weight**2 @ (variance / self.draws) / N**2,
             patterns.thinning_variance(expected - self.present),
             # The mixture's fit, the choice between the two fits, and that of "no change".
             refits,
             blend.prod() * (single - mixed) ** 2,
             (fitted - change) ** 2,
             # What few votes cannot tell about θ, however many items there are.
-            (1.2 * unseen * patterns.mean(doubt / patterns.votes)) ** 2,
+            (1.2 * unseen * patterns.mean(variance / patterns.votes)) ** 2,
             (0.1 * unseen * change) ** 2,
         ]
         members = stdtrit(self.members.freedom, 0.975) ** 2 * self.members.variance * unseen
         return float(change), float(np.sqrt(Z**2 * sum(variances) + members))
 
-    def _cost(self, counts: np.ndarray) -> np.ndarray:
-        return plurality_cost(counts[:, 0], counts[:, 1:], self.ties)
+    def _loss(self, counts: np.ndarray) -> np.ndarray:
+        return plurality_loss(counts[:, 0], counts[:, 1:], self.ties)
 
     def _draw_kinds(
         self, fit: Difficulty, rng: np.random.Generator
@@ -150,16 +151,16 @@ class Forecaster:
         return kinds, weights / np.add.reduceat(weights, self.starts, axis=1)[:, rows]
 
 
-def _faded(change: float, variance: float) -> float:
+def _shrunk(change: float, variance: float) -> float:
     """A change that the fit cannot tell from none is drawn towards none; a clear one stays."""
     return -change * np.expm1(-(change**2) / variance) if variance > 0 else change
 
 
-def _allotment(patterns: Patterns, fit: Difficulty) -> np.ndarray:
+def _allocation(patterns: Patterns, fit: Difficulty) -> np.ndarray:
     """The posterior draws for each pattern: most go where many items hang in the balance."""
     right, top = patterns.right, patterns.top
     upset = ndtr(-abs(right - top) / np.sqrt(right + top + 1))
-    a, b = fit.skill[-1]
+    a, b = fit.accuracy[-1]
     minority = betainc(a + right, b + patterns.wrong, 0.5)
     effort = patterns.weight * (np.sqrt(np.minimum(upset, minority)) + 0.01)
     return 5 + np.round(POSTERIOR_DRAWS * effort / effort.sum()).astype(int)
@@ -184,9 +185,9 @@ def _draw_shares(
     left = 1 - rng.beta(
         *(fit.blank_rate[kinds].T + np.stack([patterns.blank[rows], right + wrong]))
     )
-    shares[:, 0] = left * rng.beta(*(fit.skill[kinds].T + np.stack([right, wrong])))
+    shares[:, 0] = left * rng.beta(*(fit.accuracy[kinds].T + np.stack([right, wrong])))
     # Stick-breaking. A label not yet seen is picked by size, which is worth one vote.
-    each = fit.scatter[kinds] / rivals
+    each = fit.concentration[kinds] / rivals
     for rival in range(1, followed + 1):
         left, wrong = left - shares[:, rival - 1], wrong - counts[:, rival]
         shares[:, rival] = left

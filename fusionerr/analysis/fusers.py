@@ -3,10 +3,11 @@
 import numpy as np
 
 from fusionerr._ties import OPPOSITE, Ties, loss
-from fusionerr.analysis.ensemble import BLANK, DoesNotApply, Ensemble
+from fusionerr.analysis.ensemble import DoesNotApply, Ensemble
 from fusionerr.analysis.folds import FOLDS, Folds
-from fusionerr.analysis.tally import BLOCK, Tally, item_of_each_vote
-from fusionerr.rules.outputs import Profiles, of_truth
+from fusionerr.analysis.tally import Tally, item_of_each_vote
+from fusionerr.rules.coding import ABSTAIN
+from fusionerr.rules.outputs import Profiles, blocks, of_truth
 from fusionerr.rules.soft import Average, Maximum, Median, Minimum, Product
 
 SOFT_RULES = (Minimum(), Maximum(), Average(), Median(), Product())
@@ -21,12 +22,11 @@ def soft_errors(ensemble: Ensemble) -> dict[Ties, dict[str, float]]:
     errors: dict[Ties, dict[str, float]] = {ties: {} for ties in OPPOSITE}
     if ensemble.profiles is None:
         return errors
-    step = max(1, BLOCK // ensemble.profiles[0].size)
-    parts = np.split(ensemble.profiles, range(step, ensemble.N, step))
+    parts = [ensemble.profiles[rows] for rows in blocks(ensemble.N, ensemble.profiles[0].size)]
     for rule in SOFT_RULES:
         leaders = np.concatenate([rule.winners(Profiles.by_item(p.astype(float))) for p in parts])
         for ties in errors:
-            errors[ties][rule.name] = _total_cost(leaders, ensemble.truth, ties) / ensemble.N
+            errors[ties][rule.name] = _total_loss(leaders, ensemble.truth, ties) / ensemble.N
     return errors
 
 
@@ -73,7 +73,7 @@ def trained_errors(tally: Tally, folds: Folds, ties: Ties) -> dict[str, float]:
             test = fold == held_out
             combiner = kind(classes=np.arange(tally.classes), random_state=0)
             combiner.fit(outputs[~test], ensemble.truth[~test])
-            total += _total_cost(leaders(combiner, outputs[test]), ensemble.truth[test], ties)
+            total += _total_loss(leaders(combiner, outputs[test]), ensemble.truth[test], ties)
         errors[name] = total / ensemble.N
     return errors
 
@@ -81,10 +81,10 @@ def trained_errors(tally: Tally, folds: Folds, ties: Ties) -> dict[str, float]:
 def _table(ensemble: Ensemble) -> np.ndarray:
     if ensemble.complete:
         return ensemble.table
-    table = np.full((ensemble.N, len(ensemble.members)), BLANK, ensemble.votes.dtype)
+    table = np.full((ensemble.N, len(ensemble.members)), ABSTAIN, ensemble.votes.dtype)
     table[item_of_each_vote(ensemble), ensemble.voters] = ensemble.votes
     return table
 
 
-def _total_cost(leaders: np.ndarray, truth: np.ndarray, ties: Ties) -> float:
+def _total_loss(leaders: np.ndarray, truth: np.ndarray, ties: Ties) -> float:
     return float(np.sort(loss(of_truth(leaders, truth), leaders.sum(axis=1), ties)).sum())

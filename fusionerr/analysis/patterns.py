@@ -13,19 +13,19 @@ from fusionerr._ties import Ties, tie_loss
 from fusionerr.rules.labels import Majority
 
 
-def vote_cost(right: np.ndarray, top: np.ndarray, level: np.ndarray, ties: Ties) -> np.ndarray:
+def vote_loss(right: np.ndarray, top: np.ndarray, level: np.ndarray, ties: Ties) -> np.ndarray:
     """The plurality's expected error, where `level` wrong labels have the `top` wrong count."""
     lost = (right < top) | (right == 0)
     return np.where(lost, 1.0, tie_loss(np.where(right == top, level + 1, 1), ties))
 
 
-def plurality_cost(right: np.ndarray, wrong: np.ndarray, ties: Ties) -> np.ndarray:
+def plurality_loss(right: np.ndarray, wrong: np.ndarray, ties: Ties) -> np.ndarray:
     """The same from a row of wrong counts for each item."""
     top = wrong.max(axis=1)
-    return vote_cost(right, top, (wrong == top[:, None]).sum(axis=1), ties)
+    return vote_loss(right, top, (wrong == top[:, None]).sum(axis=1), ties)
 
 
-def majority_cost(right: np.ndarray, votes: np.ndarray | int, ties: Ties) -> np.ndarray:
+def majority_loss(right: np.ndarray, votes: np.ndarray | int, ties: Ties) -> np.ndarray:
     """The expected error when more than half must be right, and exactly half is a tie."""
     return 1.0 * Majority.loss_of_lead(2 * right - votes, ties)
 
@@ -116,18 +116,18 @@ class Patterns:
         """The mean over items of a value that each pattern has."""
         return float(self.weight @ values / self.weight.sum())
 
-    def cost(self, rule: str, ties: Ties) -> np.ndarray:
+    def loss(self, rule: str, ties: Ties) -> np.ndarray:
         """Each pattern's expected error under "vote", "majority" or "oracle"."""
-        costs = {
-            "vote": lambda: vote_cost(self.right, self.top, self.repeats[:, 0], ties),
-            "majority": lambda: majority_cost(self.right, self.votes, ties),
+        losses = {
+            "vote": lambda: vote_loss(self.right, self.top, self.repeats[:, 0], ties),
+            "majority": lambda: majority_loss(self.right, self.votes, ties),
             "oracle": lambda: (self.right == 0).astype(float),
         }
-        return costs[rule]()
+        return losses[rule]()
 
     def error(self, rule: str, ties: Ties) -> float:
         """The mean of that over the items."""
-        return self.mean(self.cost(rule, ties))
+        return self.mean(self.loss(rule, ties))
 
     def thinning_variance(self, values: np.ndarray) -> float:
         """What thinning adds to the variance of `mean(values)`."""

@@ -7,7 +7,7 @@ from scipy.special import gammaln
 
 from fusionerr._ties import Ties, tie_loss
 from fusionerr.analysis.interval import Interval, Z
-from fusionerr.analysis.patterns import Patterns, majority_cost, plurality_cost
+from fusionerr.analysis.patterns import Patterns, majority_loss, plurality_loss
 
 #: Counts of subsets overflow a float beyond about this many votes.
 EXACT_VOTES = 1000
@@ -48,7 +48,7 @@ class SubEnsembles:
         pairs, place = np.unique(
             self.patterns.votes * base + self.patterns.right, return_inverse=True
         )
-        log_factorial, hits, costs = gammaln(np.arange(base) + 1), np.arange(L + 1), []
+        log_factorial, hits, losses = gammaln(np.arange(base) + 1), np.arange(L + 1), []
         for block in np.array_split(pairs[:, None], 1 + len(pairs) * L // BLOCK):
             votes, right = np.divmod(block, base)
             drawn = np.minimum(L, votes)
@@ -58,9 +58,9 @@ class SubEnsembles:
             ways = -log_factorial.take(cells, mode="clip").sum(axis=0)
             ways[cells.min(axis=0) < 0] = -np.inf
             chance = np.exp(ways - ways.max(axis=1, keepdims=True, initial=-np.inf))
-            cost = hits == 0 if rule == "oracle" else majority_cost(hits, drawn, self.ties)
-            costs.append((chance * cost).sum(axis=1) / chance.sum(axis=1))
-        return self.patterns.mean(np.concatenate(costs)[place])
+            loss = hits == 0 if rule == "oracle" else majority_loss(hits, drawn, self.ties)
+            losses.append((chance * loss).sum(axis=1) / chance.sum(axis=1))
+        return self.patterns.mean(np.concatenate(losses)[place])
 
     @cached_property
     def _exact_plurality(self) -> np.ndarray | None:
@@ -155,9 +155,9 @@ def _sampled_plurality(patterns: Patterns, L: int, ties: Ties) -> Interval:
         wrong = np.repeat(patterns.sizes[row], patterns.repeats[row])
         urn = np.concatenate([[patterns.blank[row], patterns.right[row], 0], wrong])
         drawn = rng.multivariate_hypergeometric(urn, L, draws[row])
-        losses = plurality_cost(drawn[:, 1], drawn[:, 2:], ties)
+        losses = plurality_loss(drawn[:, 1], drawn[:, 2:], ties)
         means[row], variances[row] = losses.mean(), losses.var(ddof=1)
-    shifts = means - patterns.cost("vote", ties)
+    shifts = means - patterns.loss("vote", ties)
     variance = weight**2 @ (variances / draws) + patterns.thinning_variance(shifts)
     # The second term keeps the interval open where every draw came out alike.
     margin = Z * np.sqrt(variance) + 3 / draws.sum()

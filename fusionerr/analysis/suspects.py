@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from fusionerr.analysis.ensemble import BLANK, Ensemble
+from fusionerr.analysis.ensemble import Ensemble
 from fusionerr.analysis.tally import Tally
+from fusionerr.rules.coding import ABSTAIN
 
 
 def lost_items(tally: Tally, count: int) -> list[dict[str, Any]]:
@@ -27,7 +28,7 @@ def lost_items(tally: Tally, count: int) -> list[dict[str, Any]]:
 
 def _describe(ensemble: Ensemble, row: int, item: Any) -> dict[str, Any]:
     votes = ensemble.votes[ensemble.starts[row] : ensemble.starts[row + 1]]
-    labels, counts = np.unique(votes[votes != BLANK], return_counts=True)
+    labels, counts = np.unique(votes[votes != ABSTAIN], return_counts=True)
     return {
         "item": item,
         "truth": ensemble.labels[ensemble.truth[row]],

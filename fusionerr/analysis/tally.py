@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fusionerr.analysis.ensemble import BLANK, Ensemble
+from fusionerr.analysis.ensemble import Ensemble
 from fusionerr.analysis.patterns import Patterns
+from fusionerr.rules.coding import ABSTAIN
 
 #: Votes handled at a time, which keeps the working arrays in the cache.
 BLOCK = 2**18
@@ -96,9 +97,8 @@ def column_sums(table: np.ndarray) -> np.ndarray:
     """The sums of a table of bools. NumPy is slow on short rows, so many are laid end to end."""
     whole = len(table) // 255 * 255
     folded = table[:whole].view(np.uint8).reshape(255, -1).sum(axis=0, dtype=np.uint8)
-    return folded.reshape(-1, table.shape[1]).sum(axis=0, dtype=np.int64) + table[whole:].sum(
-        axis=0
-    )
+    rest = table[whole:].sum(axis=0)
+    return folded.reshape(-1, table.shape[1]).sum(axis=0, dtype=np.int64) + rest
 
 
 def item_of_each_vote(ensemble: Ensemble) -> np.ndarray:
@@ -121,7 +121,7 @@ def member_of_each_vote(ensemble: Ensemble) -> np.ndarray:
 
 def wrong_labels(ensemble: Ensemble) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The item, label and count of each wrong label that an item was given."""
-    wrong = np.flatnonzero(~ensemble.right & (ensemble.votes != BLANK))
+    wrong = np.flatnonzero(~ensemble.right & (ensemble.votes != ABSTAIN))
     classes = len(ensemble.labels)
     keys = whose(ensemble, wrong)[0] * classes + ensemble.votes[wrong]
     # Narrow integers sort faster.

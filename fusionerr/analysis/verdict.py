@@ -21,8 +21,8 @@ def against_average(tally: Tally, ties: Ties) -> dict[str, Any]:
         raise DoesNotApply("no item has two votes")
     # A ratio of two totals: this is each item's part in it, to first order.
     excess = patterns.votes - patterns.right - tally.error * patterns.votes
-    costs = tally.error + excess / patterns.mean(patterns.votes)
-    return _comparison(tally, tally.error, costs[tally.place], ties)
+    losses = tally.error + excess / patterns.mean(patterns.votes)
+    return _comparison(tally, tally.error, losses[tally.place], ties)
 
 
 def check_rankable(tally: Tally) -> None:
@@ -37,33 +37,33 @@ def check_rankable(tally: Tally) -> None:
 
 def against_best(tally: Tally, folds: Folds, ties: Ties) -> dict[str, Any]:
     """The error of the best member, chosen on other items, and what the vote gains on it."""
-    costs = _best_member_costs(tally, folds)
+    losses = _best_member_losses(tally, folds)
     # Each fold helps choose the member for the others, which adds variance where many members
     # are close to the best. The factor comes from simulating equal members, the worst case.
     smoothed = (tally.member_right + 1) / (tally.member_votes + 2)
     noise = np.sqrt(smoothed * (1 - smoothed) / tally.member_votes)
     contenders = np.count_nonzero(smoothed + 2 * noise >= (smoothed - 2 * noise).max())
     inflation = min(1 + 0.6 * np.log(contenders), 3)
-    found = _comparison(tally, float(np.sort(costs).mean()), costs, ties, inflation)
+    found = _comparison(tally, float(np.sort(losses).mean()), losses, ties, inflation)
     return found | {"per_item": not tally.ensemble.complete}
 
 
 def _comparison(
-    tally: Tally, error: float, costs: np.ndarray, ties: Ties, inflation: float = 1
+    tally: Tally, error: float, losses: np.ndarray, ties: Ties, inflation: float = 1
 ) -> dict[str, Any]:
     N = tally.ensemble.N
-    vote = tally.patterns.cost("vote", ties)
+    vote = tally.patterns.loss("vote", ties)
     gain = error - tally.patterns.mean(vote)
     # Half an item won and half an item lost (Agresti and Min) keep the interval open where the
     # two never differ.
-    squares = np.sort((costs - vote[tally.place] - gain) ** 2).sum() + 1
+    squares = np.sort((losses - vote[tally.place] - gain) ** 2).sum() + 1
     margin = float(stdtrit(max(N - 1, 1), 0.975) * np.sqrt(inflation * squares) / N)
     low, high = max(gain - margin, -1.0), min(gain + margin, 1.0)
     outcome = "better" if low > 0 else "worse" if high < 0 else "unclear"
     return {"error": error, "gain": gain, "low": low, "high": high, "vote_is": outcome}
 
 
-def _best_member_costs(tally: Tally, folds: Folds) -> np.ndarray:
+def _best_member_losses(tally: Tally, folds: Folds) -> np.ndarray:
     """On each item, the error of the member, among its voters, that did best on the other folds.
 
     Members that did equally well share the item.
@@ -75,13 +75,13 @@ def _best_member_costs(tally: Tally, folds: Folds) -> np.ndarray:
 
 def _best_of_all(tally: Tally, fold: np.ndarray) -> np.ndarray:
     right = tally.ensemble.right.reshape(len(fold), -1)
-    costs = np.empty(len(fold))
+    losses = np.empty(len(fold))
     for held_out in range(FOLDS):
         rows = np.flatnonzero(fold == held_out)
         tested = right.take(rows, axis=0)
         elsewhere = tally.member_right - column_sums(tested)
-        costs[rows] = (~tested[:, elsewhere == elsewhere.max()]).mean(axis=1)
-    return costs
+        losses[rows] = (~tested[:, elsewhere == elsewhere.max()]).mean(axis=1)
+    return losses
 
 
 def _best_of_voters(tally: Tally, fold: np.ndarray) -> np.ndarray:

@@ -79,9 +79,9 @@ def test_a_sample_of_the_patterns_forecasts_what_all_of_them_do(monkeypatch):
 
 
 def test_a_change_is_kept_only_as_far_as_the_fit_can_tell_it_from_none():
-    assert forecast._faded(-0.04, 0.01**2) == pytest.approx(-0.04, rel=1e-6)
-    assert -0.0002 < forecast._faded(-0.002, 0.01**2) < 0
-    assert forecast._faded(0.0, 0.0) == 0
+    assert forecast._shrunk(-0.04, 0.01**2) == pytest.approx(-0.04, rel=1e-6)
+    assert -0.0002 < forecast._shrunk(-0.002, 0.01**2) < 0
+    assert forecast._shrunk(0.0, 0.0) == 0
 
 
 def test_within_the_votes_in_hand_the_forecast_is_the_curve(correlated):

@@ -11,7 +11,7 @@ import fusionerr as fe
 from fusionerr.analysis import subensembles
 
 
-def plurality_cost(votes, truth, ties):
+def plurality_loss(votes, truth, ties):
     counts = Counter(vote for vote in votes if vote is not None)
     leaders = [label for label in counts if counts[label] == max(counts.values())]
     if truth not in leaders:
@@ -20,14 +20,14 @@ def plurality_cost(votes, truth, ties):
     return {"split": 1 - Fraction(1, t), "error": int(t > 1), "correct": 0}[ties]
 
 
-def majority_cost(votes, truth, ties):
+def majority_loss(votes, truth, ties):
     lead = 2 * votes.count(truth) - len(votes)
     return {"split": Fraction(1, 2), "error": 1, "correct": 0}[ties] if lead == 0 else lead < 0
 
 
 COSTS = {
-    "vote": plurality_cost,
-    "majority": majority_cost,
+    "vote": plurality_loss,
+    "majority": majority_loss,
     "oracle": lambda votes, truth, ties: truth not in votes,
 }
 

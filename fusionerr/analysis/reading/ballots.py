@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fusionerr.analysis.ensemble import BLANK, Account, Ensemble
+from fusionerr.analysis.ensemble import Account, Ensemble
 from fusionerr.analysis.reading.column import Codes, Column, code_type, recode
 from fusionerr.analysis.reading.labels import code_labels
 from fusionerr.analysis.reading.names import Options
 from fusionerr.analysis.reading.notes import Notes, counted, listed
+from fusionerr.rules.coding import ABSTAIN
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ def assemble(
         labels = tuple(ballots.classes)
         index = {name: code for code, name in enumerate(labels)}
         votes, truth = (
-            recode(c.codes, np.array([index.get(t, BLANK) for t in c.texts] + [len(labels)]))
+            recode(c.codes, np.array([index.get(t, ABSTAIN) for t in c.texts] + [len(labels)]))
             for c in (ballots.votes, ballots.truth)
         )
     starts = np.concatenate([[0], np.cumsum(ballots.sizes)])
@@ -142,7 +143,7 @@ def _warn(ensemble: Ensemble, notes: Notes) -> None:
         notes.warnings.append("no vote ever equals a truth: every vote is blank")
     elif not ensemble.right.any():
         voted, true = (
-            [ensemble.labels[code] for code in np.unique(codes) if code != BLANK]
+            [ensemble.labels[code] for code in np.unique(codes) if code != ABSTAIN]
             for codes in (ensemble.votes, ensemble.truth)
         )
         notes.warnings.append(

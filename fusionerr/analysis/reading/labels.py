@@ -7,10 +7,10 @@ from decimal import Decimal, InvalidOperation
 
 import numpy as np
 
-from fusionerr.analysis.ensemble import BLANK
 from fusionerr.analysis.reading import limits
 from fusionerr.analysis.reading.column import Codes, Column, Text, natural, recode
 from fusionerr.analysis.reading.notes import Notes, counted, listed, option, quoted
+from fusionerr.rules.coding import ABSTAIN
 
 _NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]{1,6})?")
 _GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}([, ][0-9]{3})+(\.[0-9]*)?")
@@ -52,7 +52,7 @@ def code_labels(
     index = {name: code for code, name in enumerate(labels)}
     code = {t: index[merged.get(spelling[t], spelling[t])] for t in voted + true}
     new_votes, new_truth = (
-        recode(c.codes, np.array([code.get(t, BLANK) for t in c.texts] + [len(labels)]))
+        recode(c.codes, np.array([code.get(t, ABSTAIN) for t in c.texts] + [len(labels)]))
         for c in (votes, truth)
     )
     return new_votes, new_truth, tuple(labels)
