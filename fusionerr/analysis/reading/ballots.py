@@ -31,13 +31,7 @@ class Ballots:
 
 
 def assemble(
-    ballots: Ballots,
-    source: str,
-    options: Options,
-    notes: Notes,
-    *,
-    normalize: bool,
-    decimal_comma: bool,
+    ballots: Ballots, source: str, options: Options, notes: Notes, *, decimal_comma: bool
 ) -> Ensemble:
     """Drop the items that cannot be scored, and code what is left."""
     voted, known = ballots.sizes > 0, np.ones(len(ballots.sizes), dtype=bool)
@@ -59,21 +53,13 @@ def assemble(
         ballots, items = _only(ballots, kept), items[kept]
 
     if ballots.classes is None:
-        votes, truth, labels = code_labels(
-            ballots.votes,
-            ballots.truth,
-            notes,
-            missing=options.missing,
-            normalize=normalize,
-            decimal_comma=decimal_comma,
-        )
+        labels, code = code_labels(ballots.votes, ballots.truth, options, notes, decimal_comma)
     else:
-        labels = tuple(ballots.classes)
-        index = {name: code for code, name in enumerate(labels)}
-        votes, truth = (
-            recode(c.codes, np.array([index.get(t, ABSTAIN) for t in c.texts] + [len(labels)]))
-            for c in (ballots.votes, ballots.truth)
-        )
+        labels, code = tuple(ballots.classes), {name: j for j, name in enumerate(ballots.classes)}
+    votes, truth = (
+        recode(c.codes, np.array([code.get(t, ABSTAIN) for t in c.texts] + [len(labels)]))
+        for c in (ballots.votes, ballots.truth)
+    )
     starts = np.concatenate([[0], np.cumsum(ballots.sizes)])
     members, voters = _members(ballots, starts, notes)
     ensemble = Ensemble(

@@ -2,15 +2,13 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from decimal import Decimal, InvalidOperation
 
-import numpy as np
-
 from fusionerr.analysis.reading import limits
-from fusionerr.analysis.reading.column import Codes, Column, Text, natural, recode
+from fusionerr.analysis.reading.column import Column, Text, natural
+from fusionerr.analysis.reading.names import Options
 from fusionerr.analysis.reading.notes import Notes, counted, listed, option, quoted
-from fusionerr.rules.coding import ABSTAIN
 
 _NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]{1,6})?")
 _GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}([, ][0-9]{3})+(\.[0-9]*)?")
@@ -22,15 +20,10 @@ _AS_ASCII = {0x2212: ord("-"), **{code + 0xFEE0: code for code in range(0x21, 0x
 
 
 def code_labels(
-    votes: Column,
-    truth: Column,
-    notes: Notes,
-    *,
-    missing: Collection[Text],
-    normalize: bool,
-    decimal_comma: bool,
-) -> tuple[Codes, Codes, tuple[str, ...]]:
-    """The votes and the truths as codes into one sorted tuple of labels."""
+    votes: Column, truth: Column, options: Options, notes: Notes, decimal_comma: bool
+) -> tuple[tuple[str, ...], dict[Text, int]]:
+    """The sorted labels, and the place among them of each text that does not abstain."""
+    missing = options.missing
     voted, true = ([text for text in c.used if text not in missing] for c in (votes, truth))
     label = {text: text for text in voted + true if isinstance(text, str)}
     longest = max(label, key=len, default="")
@@ -46,16 +39,11 @@ def code_labels(
             if count and text in spelling and text not in missing:
                 uses[spelling[text]] += count
     truths = {spelling[text] for text in true}
-    merged = _look_alikes(uses, truths, normalize, notes)
+    merged = _look_alikes(uses, truths, options.normalize, notes)
     labels = sorted({merged.get(name, name) for name in uses}, key=natural)
     _warn({merged.get(spelling[t], spelling[t]) for t in voted}, truths, notes)
     index = {name: code for code, name in enumerate(labels)}
-    code = {t: index[merged.get(spelling[t], spelling[t])] for t in voted + true}
-    new_votes, new_truth = (
-        recode(c.codes, np.array([code.get(t, ABSTAIN) for t in c.texts] + [len(labels)]))
-        for c in (votes, truth)
-    )
-    return new_votes, new_truth, tuple(labels)
+    return tuple(labels), {t: index[merged.get(spelling[t], spelling[t])] for t in voted + true}
 
 
 def canonical(label: Text) -> str | Decimal:

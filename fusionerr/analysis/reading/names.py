@@ -1,10 +1,11 @@
 """The usual names of columns, fields and arrays, and the options that name others."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
+from fusionerr.analysis.reading.column import spell
 from fusionerr.analysis.reading.notes import listed, option, quoted
 
 # Names in tiers, the surest first. Two names of one tier in a file are ambiguous.
@@ -108,7 +109,22 @@ class Options:
     answers: str | None = None
     ignore: tuple[str, ...] = ()
     missing: frozenset[Any] = frozenset()
+    normalize: bool = False
     classes: Any = None
+
+    @classmethod
+    def checked(cls, *, ignore: Any = (), missing: Any = (), **given: Any) -> "Options":
+        """From the keywords of `analyze`, where a name may be a number and a list one value."""
+        for role in ("item", "member", "label", "answers"):
+            if given.get(role) is not None:
+                given[role] = str(given[role])
+        options = cls(**given)
+        if options.layout not in (None, "wide", "long"):
+            raise ValueError(f"layout must be 'wide', 'long' or None, got {options.layout!r}")
+        if options.normalize not in (True, False):
+            raise TypeError(f"normalize must be True or False, got {options.normalize!r}")
+        ignored = tuple(map(str, _several(ignore)))
+        return replace(options, ignore=ignored, missing=frozenset(map(spell, _several(missing))))
 
     def marks_header(self, cell: str) -> bool:
         """Whether a cell is a name that a header is expected to hold."""
@@ -116,3 +132,10 @@ class Options:
         return among(cell, TRUTH[:-1], ITEM, MEMBER, LABEL) or any(
             name is not None and key(cell) == key(name) for name in given
         )
+
+
+def _several(value: Any) -> list[Any]:
+    if value is None:
+        return []
+    single = isinstance(value, str | bytes) or not isinstance(value, Iterable)
+    return [value] if single else list(value)

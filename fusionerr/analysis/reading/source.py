@@ -1,17 +1,16 @@
 """The one way in: whatever holds an ensemble's outputs becomes an `Ensemble`."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from fusionerr.analysis.ensemble import Ensemble
 from fusionerr.analysis.reading import arrays, json_text, npz, records, storage
 from fusionerr.analysis.reading.ballots import Ballots, assemble
-from fusionerr.analysis.reading.column import spell
 from fusionerr.analysis.reading.delimited import read_delimited
 from fusionerr.analysis.reading.long import long_roles, read_long
 from fusionerr.analysis.reading.names import ANSWERS, TRUTH, Options, among, named
@@ -24,46 +23,17 @@ from fusionerr.analysis.reading.workbook import read_workbook
 _SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx", ".json", ".jsonl", ".npy", ".npz", ".gz"}
 
 
-class Contents(NamedTuple):
-    """What a file holds: a `Sheet` as "text" or a "workbook", or "records" or "arrays"."""
-
-    kind: str
-    value: Any
-
-
-def read(
-    source: Any,
-    truth: Any = None,
-    *,
-    missing: Any = (),
-    normalize: bool = False,
-    layout: str | None = None,
-    item: str | None = None,
-    member: str | None = None,
-    label: str | None = None,
-    answers: str | None = None,
-    ignore: str | Iterable[str] = (),
-    classes: Any = None,
-) -> Ensemble:
+def read(source: Any, truth: Any = None, **given: Any) -> Ensemble:
     """Read a file, an array, a ragged list, a DataFrame or decision profiles.
 
     `truth` is the truths themselves, the name of their column, field or array, or a file.
+    The keywords are those of `Options`.
 
     >>> ensemble = read([["b", "a", None], [1, 1.0, "1"]], ["a", 1])
     >>> ensemble.labels, ensemble.table.tolist(), ensemble.truth.tolist()
     (('1', 'a', 'b'), [[2, 1, -1], [0, 0, 0]], [1, 0])
     """
-    if layout not in (None, "wide", "long"):
-        raise ValueError(f"layout must be 'wide', 'long' or None, got {layout!r}")
-    if normalize not in (True, False):
-        raise TypeError(f"normalize must be True or False, got {normalize!r}")
-    item, member, label, answers = (
-        None if name is None else str(name) for name in (item, member, label, answers)
-    )
-    ignored = tuple(map(str, _several(ignore)))
-    blanks = frozenset(map(spell, _several(missing)))
-    options = Options(None, layout, item, member, label, answers, ignored, blanks, classes)
-    notes = Notes()
+    options, notes = Options.checked(**given), Notes()
 
     truths = None
     if _is_truth_file(truth):
@@ -75,7 +45,7 @@ def read(
 
     if not isinstance(source, str | os.PathLike):
         ballots = _from_memory(source, truths, options, notes)
-        return assemble(ballots, "arrays", options, notes, normalize=normalize, decimal_comma=False)
+        return assemble(ballots, "arrays", options, notes, decimal_comma=False)
     path = Path(source).expanduser()
     with _naming(path):
         kind, value = _contents(path, options, notes)
@@ -85,16 +55,7 @@ def read(
             ballots = _from_records(value, "line", truths, options, notes)
         else:
             ballots = _from_sheet(value, truths, options, notes)
-        return assemble(
-            ballots, _shown(path), options, notes, normalize=normalize, decimal_comma=kind == "text"
-        )
-
-
-def _several(value: Any) -> list[Any]:
-    if value is None:
-        return []
-    single = isinstance(value, str | bytes) or not isinstance(value, Iterable)
-    return [value] if single else list(value)
+        return assemble(ballots, _shown(path), options, notes, decimal_comma=kind == "text")
 
 
 def _is_truth_file(truth: Any) -> bool:
@@ -119,23 +80,26 @@ def _naming(path: Path) -> Iterator[None]:
         raise ValueError(f"{_shown(path)}: {fault}") from None
 
 
-def _contents(path: Path, options: Options, notes: Notes) -> Contents:
-    """The contents decide how a file is read; its name is often wrong."""
+def _contents(path: Path, options: Options, notes: Notes) -> tuple[str, Any]:
+    """What a file holds: a `Sheet` as "text" or a "workbook", or "records" or "arrays".
+
+    The contents decide how a file is read; its name is often wrong.
+    """
     data = storage.load(path, notes)
     if data.startswith(b"\x93NUMPY"):
-        return Contents("arrays", npz.load_npy(data))
+        return "arrays", npz.load_npy(data)
     if data.startswith((b"PK\x03\x04", b"PK\x05\x06")):
         with storage.unzipped(data) as archive:
             names = archive.namelist()
             if "[Content_Types].xml" in names:
-                return Contents("workbook", read_workbook(data, archive, options, notes))
+                return "workbook", read_workbook(data, archive, options, notes)
             if names and all(name.endswith(".npy") for name in names):
-                return Contents("arrays", npz.load_npz(archive))
+                return "arrays", npz.load_npz(archive)
         raise ValueError("the archive is neither .xlsx nor .npz; unpack it, or save it as CSV")
     data = storage.as_utf8(data, notes)
     if json_text.is_json(data) or {".json", ".jsonl", ".ndjson"} & set(path.suffixes[-2:]):
-        return Contents("records", json_text.records(data))
-    return Contents("text", read_delimited(data, options, notes))
+        return "records", json_text.records(data)
+    return "text", read_delimited(data, options, notes)
 
 
 def _truth_file(path: Path, options: Options, notes: Notes) -> Truths:
