@@ -53,10 +53,7 @@ class Column:
             codes, distinct = values.factorize(use_na_sentinel=False)
             return cls.spelled(codes, distinct.to_numpy())
         if isinstance(values, np.ma.MaskedArray):
-            plain = cls.of(values.data)
-            codes = plain.codes.astype(np.int32)
-            codes[np.ma.getmaskarray(values).ravel()] = len(plain.texts)
-            return cls.spelled(codes, [*plain.texts, ""])
+            return cls.of(values.data).emptied(np.ma.getmaskarray(values).ravel())
         if isinstance(values, np.ndarray):
             values = np.asarray(values).ravel()
             if values.dtype.kind in "biuf" and values.size:
@@ -73,6 +70,12 @@ class Column:
 
     def take(self, rows: NDArray[Any] | slice) -> "Column":
         return Column(self.codes[rows], self.texts)
+
+    def emptied(self, rows: NDArray[np.bool_]) -> "Column":
+        """The same column with nothing in those rows."""
+        codes = self.codes.astype(np.int32)
+        codes[rows] = len(self.texts)
+        return Column.spelled(codes, [*self.texts, ""])
 
     def equals(self, text: Text) -> NDArray[np.bool_]:
         if text not in self.texts:

@@ -90,20 +90,12 @@ def read_samples(
         check_repeats(ids, stated, lambda row: f"{unit} {numbers[row]}", options.missing, notes)
     if not len(voters):
         return Ballots("samples", votes.column(), np.array(sizes), stated, ids, named=False)
-    return by_member("samples", votes, voters, np.array(sizes), stated, ids)
-
-
-def by_member(
-    layout: str, votes: Coder, voters: Coder, sizes: np.ndarray, truth: Any, ids: Any
-) -> Ballots:
     members = voters.column().sorted()
     if len(members.texts) < len(voters.index):
         raise ValueError("two members' names differ only in the spaces around them")
     order = np.lexsort((members.codes, np.repeat(np.arange(len(sizes)), sizes)))
-    names = [str(name) for name in members.texts]
-    return Ballots(
-        layout, votes.column().take(order), sizes, truth, ids, names, members.codes[order]
-    )
+    by_member, who = votes.column().take(order), [str(name) for name in members.texts]
+    return Ballots("samples", by_member, np.array(sizes), stated, ids, who, members.codes[order])
 
 
 def _add_answers(votes: Coder, answers: Any, label: str | None, place: str) -> None:

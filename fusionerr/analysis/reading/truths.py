@@ -54,8 +54,9 @@ class Truths:
         return self.values
 
     def _joined(self, own: Column, items: Column, notes: Notes) -> Column:
-        code = dict(zip(own.texts, _per_text(own, self.values), strict=True))
-        blank = len(self.values.texts)
+        by_id = np.full(len(own.texts), -1)
+        by_id[own.codes] = self.values.codes
+        code = dict(zip(own.texts, by_id.tolist(), strict=True))
         found = np.array([code.get(text, -1) for text in items.texts])[items.codes]
         if (found < 0).all():
             raise ValueError(
@@ -67,13 +68,7 @@ class Truths:
             notes.dropped.append(
                 f"{counted(len(spare), 'truth')} without votes: {listed(spare, 3)}"
             )
-        return Column.spelled(np.where(found < 0, blank, found), [*self.values.texts, ""])
-
-
-def _per_text(items: Column, values: Column) -> list[int]:
-    codes = np.full(len(items.texts), -1)
-    codes[items.codes] = values.codes
-    return codes.tolist()
+        return Column(found, self.values.texts).emptied(found < 0)
 
 
 def one_each(items: Column, truth: Column, place: Place, missing: Collection[Text]) -> Column:
@@ -102,16 +97,11 @@ def check_repeats(
         return
     repeated = [t for t, n in zip(items.texts, items.counts, strict=True) if n > 1 and t != ""]
     if repeated:
-        one_each(items, _unless(truth, items.equals("")), place, missing)
+        one_each(items, truth.emptied(items.equals("")), place, missing)
         notes.warnings.append(
             f"{counted(len(repeated), 'id')} on more than one row ({listed(repeated, 3)}); "
             "each row counts as an item"
         )
-
-
-def _unless(column: Column, blank: np.ndarray) -> Column:
-    codes = np.where(blank, len(column.texts), column.codes.astype(np.int64))
-    return Column.spelled(codes, [*column.texts, ""])
 
 
 def truths_in(sheet: Sheet, options: Options) -> Truths:
