@@ -3,35 +3,29 @@
 from pathlib import Path
 
 from fusionerr._extras import require
-from fusionerr.experiments import (
-    noise_figures,
-    noise_tables,
-    open_figures,
-    voting_figures,
-    voting_tables,
-)
+from fusionerr.experiments import noise, open_questions, ten_objects, voting
 from fusionerr.experiments.results import Results, Track
 
 THEORY = (
-    voting_tables.table_4_1,
-    voting_tables.example_4_1,
-    voting_tables.table_4_3,
-    voting_tables.example_4_2,
-    voting_tables.example_4_3,
-    voting_tables.example_4_4,
-    noise_tables.table_5_3,
-    noise_tables.table_5_4,
-    noise_figures.figures_5_9_and_5_10,
-    noise_figures.figure_5_11,
-    noise_figures.nine_members,
-    noise_figures.size_surface,
-    noise_figures.central_limit,
-    voting_figures.patterns,
-    voting_figures.correlated_voters,
-    voting_figures.plurality,
-    open_figures.clipping,
-    open_figures.floors,
-    open_figures.which_rule_wins,
+    voting.table_4_1,
+    voting.example_4_1,
+    ten_objects.table_4_3,
+    voting.example_4_2,
+    voting.example_4_3,
+    voting.example_4_4,
+    noise.table_5_3,
+    noise.table_5_4,
+    noise.figures_5_9_and_5_10,
+    noise.figure_5_11,
+    noise.nine_members,
+    noise.size_surface,
+    noise.central_limit,
+    voting.patterns,
+    voting.correlated_voters,
+    voting.plurality,
+    open_questions.clipping,
+    open_questions.floors,
+    open_questions.which_rule_wins,
 )
 
 
@@ -41,9 +35,36 @@ def program(everything: bool, letter: Path | None, track: Track) -> list[Results
     if everything or letter is not None:
         # These load scikit-learn, which the theory does without.
         require("sklearn", "an experiment with trained classifiers")
-        from fusionerr.experiments import trained
         from fusionerr.experiments.letter import table_5_5
 
-        experiments += trained.experiments(track) if everything else []
+        experiments += trained(track) if everything else []
         experiments.append(table_5_5(letter, track))
     return experiments
+
+
+def trained(track: Track) -> list[Results]:
+    """What `reproduce --all` adds, but for the table that needs a file."""
+    from fusionerr.experiments import (
+        calibrated_svm,
+        checkerboard,
+        fish_labels,
+        fish_supports,
+        optimality,
+        worked_examples,
+    )
+
+    return [
+        worked_examples.examples_4_5_and_4_6(),
+        fish_labels.figure_4_5(),
+        optimality.table_4_8(),
+        fish_labels.table_4_9(track),
+        fish_labels.figure_4_6(),
+        calibrated_svm.figure_5_2(),
+        worked_examples.table_5_1(),
+        worked_examples.example_5_3(),
+        checkerboard.figure_5_7(),
+        checkerboard.figure_5_8(track),
+        worked_examples.example_5_6(),
+        fish_supports.figure_5_16(track),
+        fish_supports.figure_5_a1(),
+    ]

@@ -2,6 +2,8 @@
 
 import itertools
 
+import fusionerr as fe
+from fusionerr.experiments.results import Beside, Listing, Results
 from fusionerr.models.joint import Joint
 
 #: The table's columns, in the book's order.
@@ -9,6 +11,21 @@ PATTERNS = ("111", "101", "011", "001", "110", "100", "010", "000")
 _OBJECTS, _RIGHT = 10, 6
 
 Counts = tuple[int, ...]
+
+
+def table_4_3() -> Results:
+    book = ["0.9", *["0.8"] * 4, *["0.7"] * 7, *["0.6"] * 11, *["0.5"] * 4, "0.4"]
+    rows = [
+        [*counts, Beside(fe.accuracy("vote", joint(counts)), printed)]
+        for counts, printed in zip(tables(), book, strict=True)
+    ]
+    title = "Table 4.3. Every way for three members to be right on 6 of 10 objects each"
+    note = (
+        "A column counts the objects with that pattern of right (1) and wrong (0) votes. The first "
+        "row is the pattern of success, and the last the pattern of failure. Tables that differ "
+        "only in the members' names count once."
+    )
+    yield Listing(title, [*PATTERNS, "accuracy of the vote"], rows, note)
 
 
 def tables() -> list[Counts]:

@@ -17,8 +17,8 @@ from scipy.stats import binom, multivariate_normal, norm
 
 import fusionerr as fe
 from fusionerr.combiners import softmax
-from fusionerr.experiments import letter, trained
-from fusionerr.experiments.program import THEORY
+from fusionerr.experiments import letter
+from fusionerr.experiments.program import THEORY, trained
 from fusionerr.experiments.results import Listing, Picture
 
 PAGE = (Path(__file__).parents[2] / "docs" / "book.md").read_text(encoding="utf-8")
@@ -111,7 +111,7 @@ def test_a_command_has_an_experiment_that_gives_the_item(item, call, gives, lett
     name = re.sub(r"[ .-]", "_", title.replace("A.", "a").lower())
     experiments = {
         "fusionerr reproduce": lambda: {each.__name__: each() for each in THEORY},
-        "fusionerr reproduce --all": lambda: {e.__name__: e for e in trained.experiments(briefly)},
+        "fusionerr reproduce --all": lambda: {e.__name__: e for e in trained(briefly)},
         "fusionerr reproduce --letter FILE": lambda: {
             "table_5_5": letter.table_5_5(letter_file, L=2)
         },

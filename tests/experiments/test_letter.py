@@ -4,8 +4,7 @@ import zipfile
 import numpy as np
 import pytest
 
-from fusionerr.experiments.letter import table_5_5
-from fusionerr.experiments.letter_file import read_letters
+from fusionerr.experiments.letter import read_letters, table_5_5
 
 RNG = np.random.default_rng(0)
 LETTERS = np.array(list("TFY"))[np.arange(900) % 3]

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from typer.testing import CliRunner
 
 from fusionerr.cli import app
-from fusionerr.experiments import open_figures, program, voting_figures, voting_tables
+from fusionerr.experiments import open_questions, program, voting
 from fusionerr.experiments.results import Beside, Listing, Picture
 from fusionerr.plot.files import house_style
 
@@ -44,12 +44,12 @@ def test_every_formula_of_tables_5_3_and_5_4_agrees_with_its_simulation(results)
 
 
 def test_the_clipping_figure_marks_the_crossover(results):
-    ((_, figure),) = results[open_figures.clipping]
+    ((_, figure),) = results[open_questions.clipping]
     assert "b = 0.74700" in figure.axes[1].texts[0].get_text()
 
 
 def test_the_floors_are_those_of_the_shared_noise(results):
-    ((_, figure),) = results[open_figures.floors]
+    ((_, figure),) = results[open_questions.floors]
     # The normal tail at (0.7 - 0.5) / (0.4 sqrt(rho)), for rho = 0.1 and 0.3.
     assert [ax.texts[0].get_text() for ax in figure.axes] == ["floor 0.0569", "floor 0.1807"]
 
@@ -62,7 +62,7 @@ def test_the_gallery_shows_every_figure_and_each_is_small(results):
 
 
 def test_two_runs_print_and_write_the_same_bytes(monkeypatch, tmp_path):
-    experiments = (voting_tables.table_4_1, voting_figures.patterns)
+    experiments = (voting.table_4_1, voting.patterns)
     first, second = (reproduce(monkeypatch, experiments, "--out", tmp_path / n / n) for n in "ab")
     assert (first.exit_code, first.stdout) == (0, second.stdout)
     assert "0.6826 (0.6826)" in first.stdout
@@ -71,7 +71,7 @@ def test_two_runs_print_and_write_the_same_bytes(monkeypatch, tmp_path):
 
 
 def test_tables_come_as_json_and_csv_with_the_books_numbers(monkeypatch, tmp_path):
-    options = (voting_tables.table_4_1,), "--out", tmp_path, "--format"
+    options = (voting.table_4_1,), "--out", tmp_path, "--format"
     (table,) = json.loads(reproduce(monkeypatch, *options, "json").stdout)
     assert table["rows"][0]["L = 3"] == {"ours": pytest.approx(0.648), "book": "0.6480"}
     cell = list(csv.DictReader(reproduce(monkeypatch, *options, "csv").stdout.splitlines()))[1]
@@ -80,9 +80,9 @@ def test_tables_come_as_json_and_csv_with_the_books_numbers(monkeypatch, tmp_pat
 
 
 def test_all_adds_the_trained_experiments_and_says_where_to_get_the_letters(monkeypatch, tmp_path):
-    trained = pytest.importorskip("fusionerr.experiments.trained")
+    pytest.importorskip("sklearn")
     stand_in = iter([Listing("Trained", ["a"], [[1]])])
-    monkeypatch.setattr(trained, "experiments", lambda track: [stand_in])
+    monkeypatch.setattr(program, "trained", lambda track: [stand_in])
     assert "Trained" not in reproduce(monkeypatch, (), "--out", tmp_path).stdout
     result = reproduce(monkeypatch, (), "--out", tmp_path, "--all")
     assert ("Trained" in result.stdout, "--letter FILE" in result.stderr) == (True, True)
