@@ -30,8 +30,7 @@ def diversity(tally: Tally) -> dict[str, Any]:
     defined. Otherwise they come from one table of all pairs of votes on the same item.
     """
     patterns = tally.patterns
-    if patterns.votes.max() < 2:
-        raise DoesNotApply("no item has two votes")
+    tally.check_pairs()
     if tally.ensemble.N < 2:
         raise DoesNotApply("there is only one item")
     right, wrong = patterns.right.astype(float), patterns.votes - patterns.right

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fusionerr.analysis.ensemble import Ensemble
+from fusionerr.analysis.ensemble import DoesNotApply, Ensemble
 from fusionerr.analysis.patterns import Patterns
 from fusionerr.rules.coding import ABSTAIN
 
@@ -48,6 +48,11 @@ class Tally:
         """The commonest number of votes on an item; the larger, if two are as common."""
         items = np.bincount(self.patterns.votes, self.patterns.items)
         return int(np.flatnonzero(items == items.max())[-1])
+
+    def check_pairs(self) -> None:
+        """Refuse to compare votes where no two are on the same item."""
+        if self.patterns.votes.max() < 2:
+            raise DoesNotApply("no item has two votes")
 
 
 def count_votes(ensemble: Ensemble) -> Tally:

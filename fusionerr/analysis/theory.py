@@ -24,9 +24,7 @@ def independent(tally: Tally, ties: Ties) -> dict[str, float]:
 
 def dependent(tally: Tally, ties: Ties) -> dict[str, float]:
     """The errors of the beta-binomial that has the pooled accuracy and correlation."""
-    rho = pooled_correlation(tally.patterns)
-    if rho is None:
-        raise DoesNotApply("there is no correlation to fit")
+    rho = _correlation(tally)
     if rho < 0:
         raise DoesNotApply("the beta-binomial has no negative correlation")
     # Where items have different numbers of votes, the estimate can pass 1.
@@ -48,11 +46,10 @@ def matan(tally: Tally, ties: Ties) -> dict[str, float]:
 
 def moment(tally: Tally, ties: Ties) -> dict[str, float]:
     """The same, given the pooled accuracy and correlation."""
-    L, rho = tally.usual_size, pooled_correlation(tally.patterns)
+    L = tally.usual_size
     if (tally.patterns.votes != L).any():
         raise DoesNotApply("items have different numbers of votes")
-    if rho is None:
-        raise DoesNotApply("there is no correlation to fit")
+    rho = _correlation(tally)
     return _majority_bounds(partial(fe.moment_bounds, tally.accuracy, L, rho), L, ties)
 
 
@@ -62,6 +59,13 @@ def _majority_bounds(bounds: Callable[..., Any], L: int, ties: Ties) -> dict[str
     ks = needed.get(ties, needed["error"] | needed["correct"])
     lower, upper = np.mean([tuple(bounds(k=k)) for k in ks], axis=0)
     return {"low": float(1 - upper), "high": float(1 - lower)}
+
+
+def _correlation(tally: Tally) -> float:
+    rho = pooled_correlation(tally.patterns)
+    if rho is None:
+        raise DoesNotApply("there is no correlation to fit")
+    return rho
 
 
 def _accuracies(tally: Tally) -> np.ndarray:

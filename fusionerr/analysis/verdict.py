@@ -17,8 +17,7 @@ REPEATED_VOTES = 1_000_000
 def against_average(tally: Tally, ties: Ties) -> dict[str, Any]:
     """The error of all votes pooled, and what the vote gains on it."""
     patterns = tally.patterns
-    if patterns.votes.max() < 2:
-        raise DoesNotApply("no item has two votes")
+    tally.check_pairs()
     # A ratio of two totals: this is each item's part in it, to first order.
     excess = patterns.votes - patterns.right - tally.error * patterns.votes
     losses = tally.error + excess / patterns.mean(patterns.votes)
@@ -29,8 +28,7 @@ def check_rankable(tally: Tally) -> None:
     """Say why there is no best member to find, if there is none."""
     if not tally.ensemble.named:
         raise DoesNotApply("repeated samples are all alike")
-    if tally.patterns.votes.max() < 2:
-        raise DoesNotApply("no item has two votes")
+    tally.check_pairs()
     if tally.ensemble.N < FOLDS:
         raise DoesNotApply(f"it takes {FOLDS} items to choose on some and score on others")
 
