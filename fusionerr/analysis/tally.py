@@ -7,7 +7,7 @@ import numpy as np
 
 from fusionerr.analysis.ensemble import DoesNotApply, Ensemble
 from fusionerr.analysis.patterns import Patterns
-from fusionerr.rules.coding import ABSTAIN
+from fusionerr.rules.coding import ABSTAIN, code_type
 
 #: Votes handled at a time, which keeps the working arrays in the cache.
 BLOCK = 2**18
@@ -129,8 +129,8 @@ def wrong_labels(ensemble: Ensemble) -> tuple[np.ndarray, np.ndarray, np.ndarray
     wrong = np.flatnonzero(~ensemble.right & (ensemble.votes != ABSTAIN))
     classes = len(ensemble.labels)
     keys = whose(ensemble, wrong)[0] * classes + ensemble.votes[wrong]
-    # Narrow integers sort faster.
-    keys = keys.astype(np.min_scalar_type(-ensemble.N * classes - 1))
+    # Narrow integers sort faster. The type must hold `classes` too, where there is one item.
+    keys = keys.astype(code_type(ensemble.N * classes + 1))
     keys, count = np.unique(keys, return_counts=True)
     item = keys // classes
     return item.astype(np.intp), (keys - item * classes).astype(np.intp), count

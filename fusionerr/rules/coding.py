@@ -47,7 +47,7 @@ def code_labels(labels: Any) -> tuple[np.ndarray, np.ndarray]:
     present = array == array
     classes = np.unique(array[present])
     codes = np.where(present, np.searchsorted(classes, array), ABSTAIN)
-    return codes.astype(_code_type(len(classes))), classes
+    return codes.astype(code_type(len(classes))), classes
 
 
 def with_label(classes: np.ndarray, label: Any) -> np.ndarray:
@@ -60,13 +60,14 @@ def with_label(classes: np.ndarray, label: Any) -> np.ndarray:
     return np.fromiter([*(classes if classes.dtype.kind in "mM" else listed), label], dtype=object)
 
 
-def _code_type(n_classes: int) -> np.dtype:
+def code_type(n_classes: int) -> np.dtype:
+    """The narrowest signed type that holds the codes of so many classes."""
     return np.min_scalar_type(-max(n_classes, 1))
 
 
 def _code_range(array: np.ndarray, low: int, high: int) -> tuple[np.ndarray, np.ndarray]:
     size = high - low + 1
-    codes = array.astype(_code_type(size))
+    codes = array.astype(code_type(size))
     # Both casts wrap round in the same way, so the difference is right.
     codes -= np.array(low, array.dtype).astype(codes.dtype)
     flat = codes.ravel(order="K")
@@ -85,7 +86,7 @@ def _code_objects(array: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         raise TypeError(f"labels must be numbers, text or the like, got {unhashable}") from None
     classes = _sorted([_native(label) for label in places if not _is_missing(label)])
     places.update((label, place) for place, label in enumerate(classes))
-    codes = np.fromiter(map(places.__getitem__, cells), _code_type(len(classes)), len(cells))
+    codes = np.fromiter(map(places.__getitem__, cells), code_type(len(classes)), len(cells))
     return codes.reshape(array.shape), _typed(classes)
 
 

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fusionerr.analysis.ensemble import Account, Ensemble
-from fusionerr.analysis.reading.column import Codes, Column, code_type, recode
+from fusionerr.analysis.reading.column import Codes, Column, recode
 from fusionerr.analysis.reading.labels import code_labels
 from fusionerr.analysis.reading.names import Options
 from fusionerr.analysis.reading.notes import Notes, counted, listed
-from fusionerr.rules.coding import ABSTAIN
+from fusionerr.rules.coding import ABSTAIN, code_type
 
 
 @dataclass(frozen=True)

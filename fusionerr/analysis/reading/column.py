@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fusionerr.analysis.reading.notes import quoted
+from fusionerr.rules.coding import code_type
 
 Codes = NDArray[np.signedinteger]
 
@@ -163,11 +164,6 @@ def natural(text: Text) -> tuple[float, str]:
     """A sort key that puts 2 before 10, and whole numbers before words."""
     text = str(text)
     return (len(text) if text.isdecimal() else math.inf, text)
-
-
-def code_type(size: int) -> np.dtype[Any]:
-    """The smallest signed type that holds `size`."""
-    return np.min_scalar_type(-size - 1)
 
 
 def recode(codes: Codes, new: NDArray[Any]) -> Codes:

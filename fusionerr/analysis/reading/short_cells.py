@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fusionerr._extras import require
-from fusionerr.analysis.reading.column import Codes, Column, code_type
+from fusionerr.analysis.reading.column import Codes, Column
+from fusionerr.rules.coding import code_type
 
 _BLOCK = 2**17
 _LONGEST = 48
