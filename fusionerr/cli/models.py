@@ -3,13 +3,12 @@
 import dataclasses
 import inspect
 from collections.abc import Callable, Iterator
-from difflib import get_close_matches
 from typing import Annotated, Any
 
 import typer
 
 from fusionerr.cli.output import as_given
-from fusionerr.cli.values import call, combinations, data, numbers, unknown
+from fusionerr.cli.values import combinations, data, distribution, numbers, unknown
 from fusionerr.models.base import Model
 from fusionerr.models.catalog import named_models
 from fusionerr.models.clipped import Clipped
@@ -119,31 +118,11 @@ def _family(name: str, clipped: bool, typed: dict[str, str]) -> Family:
     return Family(Clipped(model), parameters)
 
 
-def _distribution(option: str, text: str) -> Any:
-    from scipy import stats
-
-    name, positional, keywords = call(text)
-    name = name.removeprefix("scipy.").removeprefix("stats.")
-    known = {key: law for key, law in vars(stats).items() if isinstance(law, stats.rv_continuous)}
-    if name not in known:
-        nearest = "".join(f"; did you mean {key!r}?" for key in get_close_matches(name, known, n=1))
-        raise ValueError(f"scipy.stats has no continuous distribution {name!r}{nearest}")
-    try:
-        return known[name](*map(float, positional), **{k: float(v) for k, v in keywords.items()})
-    except TypeError:
-        shapes = "".join(
-            f"{shape.upper()}," for shape in (known[name].shapes or "").replace(",", " ").split()
-        )
-        raise ValueError(
-            f"write this {option} as {name}:{shapes}loc=0,scale=1, got {text!r}"
-        ) from None
-
-
 def _number_or_data(option: str, text: str) -> Any:
     value = data(option, text)
     return value[0] if isinstance(value, list) and len(value) == 1 and "[" not in text else value
 
 
-_READERS = {"distribution": _distribution} | dict.fromkeys(
+_READERS = {"distribution": distribution} | dict.fromkeys(
     ("accuracies", "shares", "matrices", "priors", "table"), data
 )

@@ -133,3 +133,24 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> ValueError:
 
 def _cut(text: str) -> str:
     return text if len(text) <= 60 else text[:57] + "..."
+
+
+def distribution(option: str, text: str) -> Any:
+    """A frozen scipy.stats distribution, from `t:3,scale=0.2`."""
+    from scipy import stats
+
+    name, positional, keywords = call(text)
+    name = name.removeprefix("scipy.").removeprefix("stats.")
+    known = {key: law for key, law in vars(stats).items() if isinstance(law, stats.rv_continuous)}
+    if name not in known:
+        nearest = "".join(f"; did you mean {key!r}?" for key in get_close_matches(name, known, n=1))
+        raise ValueError(f"scipy.stats has no continuous distribution {name!r}{nearest}")
+    try:
+        return known[name](*map(float, positional), **{k: float(v) for k, v in keywords.items()})
+    except TypeError:
+        shapes = "".join(
+            f"{shape.upper()}," for shape in (known[name].shapes or "").replace(",", " ").split()
+        )
+        raise ValueError(
+            f"write this {option} as {name}:{shapes}loc=0,scale=1, got {text!r}"
+        ) from None
