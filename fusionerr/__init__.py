@@ -48,6 +48,7 @@ if TYPE_CHECKING:
     from fusionerr.verbs.fuse import fuse, support
     from fusionerr.verbs.simulate import simulate
     from fusionerr.verbs.size import required_size
+    from fusionerr.verbs.solve import solve_for
     from fusionerr.verbs.threshold import Outcome, threshold_vote
     from fusionerr.verbs.verify import Check, verify
 
@@ -101,6 +102,7 @@ __all__ = [
     "repeated_tests",
     "required_size",
     "simulate",
+    "solve_for",
     "support",
     "symbols",
     "threshold_vote",
@@ -144,6 +146,7 @@ _NAMES = {
     "verbs.fuse": ["fuse", "support"],
     "verbs.simulate": ["simulate"],
     "verbs.size": ["required_size"],
+    "verbs.solve": ["solve_for"],
     "verbs.threshold": ["Outcome", "threshold_vote"],
     "verbs.verify": ["Check", "verify"],
 }

@@ -1,6 +1,7 @@
 """Reading and checking the numbers that users pass."""
 
 import math
+import sys
 from collections.abc import Callable, Iterable, Mapping, Set
 from decimal import Decimal
 from fractions import Fraction
@@ -27,7 +28,11 @@ def probability(name: str, value: object) -> Parameter:
 
 def positive(name: str, value: object) -> Parameter:
     """A finite number above 0."""
-    return within(name, value, lambda x: x > 0, "positive")
+    value = within(name, value, lambda x: x > 0, "positive")
+    exactly = type(value) in (int, Fraction) or (np.ndim(value) and value.dtype == object)
+    if exactly and np.any((value > sys.float_info.max) | (value < math.ulp(0))):
+        raise ValueError(f"{name} must be within the range of floats, about 1e-323 to 1e308")
+    return value
 
 
 def correlation(name: str, value: object) -> Parameter:
@@ -52,12 +57,37 @@ def size(name: str, value: object) -> Parameter:
     return np.broadcast_to(_core(value).astype(np.int64, copy=False), value.shape)
 
 
+def members(name: str, value: object) -> Parameter:
+    """A `size`, or infinity for the limit. An array that holds infinity is one of floats."""
+    if type(value) is int:
+        return size(name, value)
+    value = read(name, value)
+    if not np.any(endless := is_endless(value)):
+        return size(name, value)
+    size(name, np.where(endless, 1, value))
+    return np.broadcast_to(value.astype(float), value.shape) if np.ndim(value) else value
+
+
+def is_endless(L: Parameter) -> Any:
+    """Whether L stands for the limit. For an array it is a mask."""
+    return L is sympy.oo or L == math.inf  # noqa: SIM300
+
+
 def count(name: str, value: object) -> int:
     """One whole number from 1 up: neither an array nor a symbol."""
     whole = size(name, value)
     if not isinstance(whole, int):
         raise TypeError(f"{name} must be one whole number, got {value!r}")
     return whole
+
+
+#: What each check allows, as a condition on a symbol.
+DOMAINS: dict[Callable[..., Parameter], Callable[[sympy.Expr], Any]] = {
+    probability: lambda x: (x >= 0) & (x <= 1),
+    positive: lambda x: x > 0,
+    correlation: lambda x: (x >= -1) & (x <= 1),
+    members: lambda x: (x >= 1) & sympy.Q.integer(x),
+}
 
 
 def number(name: str, value: Any) -> Any:
@@ -149,7 +179,18 @@ def read(name: str, value: Any) -> Parameter:
     return _read_array(name, value)
 
 
+def refuse_masked(name: str, value: Any) -> None:
+    """NumPy would read what lies under a mask. It may be in a list, or a list of lists."""
+    if isinstance(value, list | tuple):
+        if not {*map(type, value)} <= {int, float}:
+            for entry in value:
+                refuse_masked(name, entry)
+    elif type(value) is not np.ndarray and isinstance(value, np.ndarray) and np.ma.is_masked(value):
+        raise ValueError(f"{name} has a masked value; fill it in, or leave it out")
+
+
 def _read_array(name: str, value: Any) -> Parameter:
+    refuse_masked(name, value)
     if isinstance(value, list | tuple):
         # NumPy would read a stray True as 1, so only lists of plain numbers go to it directly.
         array = np.asarray(value, dtype=None if {*map(type, value)} <= {int, float} else object)
@@ -199,6 +240,6 @@ def is_symbolic(value: object) -> bool:
 
 def exact(value: Any) -> sympy.Expr:
     """A number as sympy's, with a float read as its shortest decimal: 0.6 is 3/5."""
-    if isinstance(value, float | np.floating):
+    if isinstance(value, float | np.floating) and math.isfinite(value):
         return sympy.Rational(*Decimal(repr(float(value))).as_integer_ratio())
     return sympy.sympify(value, strict=True)

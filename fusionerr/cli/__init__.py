@@ -6,7 +6,7 @@ import typer
 from typer.core import TyperCommand
 
 from fusionerr import __version__
-from fusionerr.cli import analyze, bounds, error, formula, plot, reproduce, size, verify
+from fusionerr.cli import analyze, bounds, error, formula, plot, reproduce, size, solve, verify
 from fusionerr.cli.failure import Commands
 
 
@@ -55,6 +55,7 @@ for _command in (
     plot.plot,
     bounds.bounds,
     size.size,
+    solve.solve,
     analyze.analyze,
     reproduce.reproduce,
 ):

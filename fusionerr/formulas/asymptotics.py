@@ -7,7 +7,22 @@ ties split, and is infinite where a large ensemble never errs.
 from collections.abc import Callable
 from functools import partial
 
-from sympy import Eq, Expr, Heaviside, Lambda, Max, Piecewise, Rational, S, exp, log, oo, sqrt
+from sympy import (
+    Eq,
+    Expr,
+    Heaviside,
+    Lambda,
+    Max,
+    Piecewise,
+    Rational,
+    S,
+    exp,
+    log,
+    oo,
+    pi,
+    sinc,
+    sqrt,
+)
 
 from fusionerr._errors import Unstated
 from fusionerr._parameters import exact
@@ -19,10 +34,15 @@ from fusionerr.formulas.textbook import no_variance
 from fusionerr.models.base import IID, Model
 from fusionerr.models.clipped import Clipped
 from fusionerr.models.multiclass import Multiclass
+from fusionerr.models.noises.cauchy import Cauchy
+from fusionerr.models.noises.laplace import Laplace
+from fusionerr.models.noises.logistic import Logistic, LogisticCDF
 from fusionerr.models.noises.normal import Normal
+from fusionerr.models.noises.uniform import Uniform
 from fusionerr.models.patterns import Pattern
 from fusionerr.models.soft import HALF, NoiseModel
 from fusionerr.models.voters import Voters
+from fusionerr.rules.base import Rule
 from fusionerr.rules.labels import (
     CountingRule,
     Majority,
@@ -34,11 +54,14 @@ from fusionerr.rules.labels import (
 )
 from fusionerr.rules.soft import Average, AverageCLT, Maximum, Median, Minimum, Product
 from fusionerr.symbolic.cases import cases
-from fusionerr.symbolic.chernoff import ChernoffRate
+from fusionerr.symbolic.chernoff import ChernoffRate, Divergence
 from fusionerr.symbolic.core.binder import s, x
 from fusionerr.symbolic.core.complement import complement
+from fusionerr.symbolic.core.steps import Step
 
 _BOTH: tuple[Quantity, ...] = ("limit", "exponent")
+
+_LEAST_MEAN = Rational(1, 10**9)
 
 limit = partial(register, of="limit")
 exponent = partial(register, of="exponent")
@@ -62,22 +85,24 @@ def single_exponent(model: Model) -> Expr:
 def condorcet(model: IID, rule: CountingRule) -> Expr:
     """The share of right votes tends to 1 - q, and wins if that is above the share needed."""
     q, share = model.wrong, S(rule.share)
-    if share == 0:
-        return Heaviside(-complement(q), 1)
-    return Heaviside(q - (1 - share), 0 if share == 1 else HALF)
+    if share in (0, 1):
+        never = _never(model, q) if share else _never(model, complement(q), end=1)
+        return Piecewise((1 - share, never), (share, True))
+    # Next to p = 1/2, q rounds to 1/2.
+    return Heaviside(
+        HALF - model.parameters["p"] if share == HALF and _even(model) else q - 1 + share
+    )
 
 
 @exponent(CountingRule, under=IID, when=_has_share)
 def chernoff(model: IID, rule: CountingRule) -> Expr:
     """The Kullback–Leibler divergence of the share needed from the members' accuracy."""
-    q, p, share = model.wrong, complement(model.wrong), S(rule.share)
+    q, share = model.wrong, S(rule.share)
     if share == 0:
         return _unless_never(model, lambda: -log(q))
-    if share in (HALF, 1):
-        rate = -log(4 * q * p) / 2 if share == HALF else S.Zero
-    else:
-        rate = share * (log(share) - log(p)) + (1 - share) * (log(1 - share) - log(q))
-    return _unless_never(model, lambda: Piecewise((rate, q < 1 - share), (0, True)))
+    if share == 1:
+        return _unless_never(model, lambda: S.Zero)
+    return _unless_never(model, lambda: Divergence(1 - share, q))
 
 
 @register(WeightedVote, NaiveBayes, under=Voters, of=_BOTH, when=lambda rule, _: rule.trained)
@@ -107,7 +132,9 @@ def plurality(model: Multiclass, rule: CountingRule, of: Quantity) -> Expr:
     if of == "exponent":
         if quorum is not None:
             raise Unstated("no formula for the exponent of a quorum up to half among many classes")
-        return _unless_never(model, lambda: -log(1 - Max(0, sqrt(right) - sqrt(max(others))) ** 2))
+        # The difference of the two square roots, in a form that does not cancel.
+        lead = max(0, right - max(others)) / (sqrt(right) + sqrt(max(others)))
+        return _unless_never(model, lambda: -log(1 - lead**2))
     won = Rational(int(bool(right >= max(others))), 1 + others.count(right))
     if quorum is None or won == 0:
         return 1 - won
@@ -125,9 +152,67 @@ def median(model: Model, of: Quantity) -> Expr:
 
 
 @limit(Minimum, Maximum, under=Normal)
-def midrange(model: Normal) -> Expr:
+def midrange(model: NoiseModel) -> Expr:
     """The midrange of normal outputs tends to p, though slowly."""
-    return Heaviside(HALF - model.p)
+    return Heaviside(HALF - model.parameters["p"])
+
+
+@limit(Minimum, Maximum, under=Laplace)
+@limit(Minimum, Maximum, under=Logistic)
+def exponential_midrange(model: NoiseModel) -> Expr:
+    """Each extreme has Gumbel's distribution, and the difference of two such is logistic."""
+    return LogisticCDF(2 * model.position(HALF))
+
+
+@limit(Minimum, Maximum, under=Cauchy)
+def wild_midrange(model: Cauchy) -> Expr:
+    return HALF
+
+
+@limit(Minimum, Maximum, under=NoiseModel, when=lambda _, model: model.ends != (-oo, oo))
+def bounded_midrange(model: NoiseModel) -> Expr:
+    """The extremes reach the ends. Where those balance, only symmetry tells which comes faster."""
+    if model.symmetric:
+        return midrange(model)
+    lead = sum(model.ends) / 2 - model.position(HALF)
+    return S(int(lead is -oo)) if lead.is_infinite else Piecewise((1, lead < 0), (0, lead > 0))
+
+
+@limit(Minimum, Maximum, Product, under=NOISE)
+def vetoes(model: Clipped, rule: Rule, ties: Ties) -> Expr:
+    """Sooner or later an output is cut to 0, and another to 1, if they can be."""
+    noise = noise_of(model)
+    no_zero, no_one = (
+        _never(noise, noise.cdf(S.Zero)),
+        _never(noise, complement(noise.cdf(S.One)), 1),
+    )
+    uncut = uncut_product if isinstance(rule, Product) else bounded_midrange
+    return cases(
+        (lambda: uncut(noise), no_zero & no_one),
+        (lambda: S.Zero, no_zero),
+        (lambda: S.One, no_one),
+        (lambda: TIE[ties], True),
+    )
+
+
+@limit(Product, under=NoiseModel)
+def uncut_product(model: NoiseModel) -> Expr:
+    return _by_mean(model, lambda: _uncut_mean(model, lambda output: log(output / (1 - output))))
+
+
+@limit(Average, under=NOISE)
+def clipped_large_numbers(model: Clipped) -> Expr:
+    noise = noise_of(model)
+    atoms = (complement(noise.cdf(S.One)) - noise.cdf(S.Zero)) / 2
+    return _by_mean(noise, lambda: atoms + _uncut_mean(noise, lambda output: output - HALF))
+
+
+def _by_mean(noise: NoiseModel, lead: Callable[[], Expr]) -> Expr:
+    """The limit of a sum of some function of the outputs that is odd about 1/2, by its mean."""
+    if noise.symmetric:
+        return Heaviside(HALF - noise.parameters["p"])
+    # An integral cannot tell a smaller mean from 0.
+    return Piecewise((1, lead() < -_LEAST_MEAN), (0, lead() > _LEAST_MEAN))
 
 
 @exponent(Minimum, Maximum, under=NoiseModel)
@@ -151,6 +236,11 @@ def large_numbers(model: NoiseModel) -> Expr:
     return Heaviside(HALF - (model.location + model.spread * model.mean))
 
 
+@limit(Average, under=Cauchy)
+def no_gain(model: Cauchy) -> Expr:
+    return model.wrong
+
+
 @exponent(Average, under=NoiseModel)
 def cramer(model: NoiseModel) -> Expr:
     z = model.position(HALF)
@@ -161,6 +251,29 @@ def cramer(model: NoiseModel) -> Expr:
         return ChernoffRate(Lambda(s, model.integral(exp(s * (z - x)), *model.ends)))
 
     return _unless_never(model, rate)
+
+
+@exponent(Average, under=Uniform)
+def uniform_cramer(model: Uniform) -> Expr:
+    z, lead = model.position(HALF), (model.p - HALF) / model.b
+    rate = ChernoffRate(
+        Lambda(s, model.integral(exp(s * (z - x)), *model.ends)), _langevin(lead**2)
+    )
+    return _unless_never(model, lambda: Piecewise((rate, model.p > HALF), (0, True)))
+
+
+@exponent(Average, under=Logistic)
+def logistic_cramer(model: Logistic) -> Expr:
+    z = model.position(HALF)
+    generating = exp(s * z) / (sinc(pi * s) * Step(1 - s))
+    rate = ChernoffRate(Lambda(s, generating), -_langevin(-((z / pi) ** 2)))
+    return Piecewise((rate, z < 0), (0, True))
+
+
+def _langevin(square: Expr) -> Expr:
+    """The greatest s y - log(sinh(s)/s), as a series in the square of y."""
+    factors = (Rational(3, 2), Rational(9, 20), Rational(99, 350), Rational(1539, 7000))
+    return sum(factor * square**power for power, factor in enumerate(factors, 1))
 
 
 @exponent(Average, under=NOISE)
@@ -196,9 +309,13 @@ def _unless_never(model: Model, rate: Callable[[], Expr]) -> Expr:
     return cases((lambda: oo, never), (rate, True))
 
 
-def _never(model: Model, chance: Expr) -> Expr:
-    """Whether a chance is 0. Under a noise without a lower end it may only underflow."""
-    endless = isinstance(model, NoiseModel) and not model.ends[0].is_finite
+def _even(model: Model) -> bool:
+    return isinstance(model, NoiseModel) and model.symmetric
+
+
+def _never(model: Model, chance: Expr, end: int = 0) -> Expr:
+    """Whether the chance of a tail is 0. Under a noise without that end it may only underflow."""
+    endless = isinstance(model, NoiseModel) and not model.ends[end].is_finite
     return S.false if endless else Eq(chance, 0)
 
 

@@ -42,16 +42,20 @@ class CompiledFormula:
     @cached_property
     def value(self) -> Compiled:
         values = compiler.values(self.expr)
+
+        def resolved(bindings: Bindings) -> Any:
+            value = values(bindings)
+            return np.where((value != 0) & (value < self.resolution), np.nan, value)
+
+        known = resolved if self.resolution else values
         if self.of not in _OTHER_SIDE:
-            return values
+            return known
 
         def from_other_side(bindings: Bindings) -> Any:
             return 1 - compiler.values(self.other_side.expr)(bindings)
 
         def compiled(bindings: Bindings) -> Any:
-            value = values(bindings)
-            if self.resolution:
-                value = np.where((value != 0) & (value < self.resolution), np.nan, value)
+            value = known(bindings)
             if (value if isinstance(value, float) else np.max(value)) < _NEARLY_ONE:
                 return value
             return _redo(value, (value >= _NEARLY_ONE) & (value != 1), bindings, from_other_side)

@@ -17,7 +17,7 @@ from fusionerr.models.evidence import evidence
 from fusionerr.rules.labels import NaiveBayes, Single, ThresholdVote, Vote, WeightedVote
 from fusionerr.special.core.fractions import as_fractions
 from fusionerr.special.enumeration import check_size
-from fusionerr.symbolic.core.data import Numbers, Word
+from fusionerr.symbolic.core.data import Word, lend
 from fusionerr.symbolic.core.polynomial import polynomial
 from fusionerr.symbolic.enumerated import (
     NaiveBayesError,
@@ -69,7 +69,7 @@ def weighted_vote(model: Confusions, rule: WeightedVote, ties: Ties) -> Expr:
     check_size(model.L, model.classes)
     priors, _, matrices = known = evidence(model)
     assumed = known.even_matrices()
-    return NaiveBayesError(Numbers(assumed), Numbers(matrices), Numbers(priors), Word(ties))
+    return NaiveBayesError(lend(assumed), lend(matrices), lend(priors), Word(ties))
 
 
 @register(NaiveBayes, under=Confusions)
@@ -79,7 +79,7 @@ def naive_bayes(model: Confusions, ties: Ties) -> Expr:
     priors, _, matrices = evidence(model)
     if has_symbols(matrices) or has_symbols(priors):
         return unequal.bayes_error(matrices, priors, ties)
-    return NaiveBayesError(Numbers(matrices), Numbers(matrices), Numbers(priors), Word(ties))
+    return NaiveBayesError(lend(matrices), lend(matrices), lend(priors), Word(ties))
 
 
 def weighted_error(
@@ -88,7 +88,7 @@ def weighted_error(
     """The weighted plurality's error, summed over every pattern of votes."""
     weights = as_fractions(weights)
     if not (has_symbols(matrices) or has_symbols(priors)):
-        data = Numbers(weights), quorum, Numbers(matrices), Numbers(priors)
+        data = lend(weights), quorum, lend(matrices), lend(priors)
         return WeightedPluralityError(*data, Word(ties))
     if len(priors) ** (len(matrices) + 1) > _MOST_SYMBOLIC_CELLS:
         raise ValueError(

@@ -1,9 +1,11 @@
 """Whether a rule has a formula under a model, and the reason where it has none."""
 
+import math
+
 import numpy as np
 
 from fusionerr._errors import NoFormula, OutOfReach, Unstated
-from fusionerr._parameters import is_symbolic, refuse_unless
+from fusionerr._parameters import is_endless, is_symbolic, refuse_unless
 from fusionerr.formulas.table import Quantity, largest_size
 from fusionerr.models.base import Model
 from fusionerr.pairs import advice, mismatch
@@ -11,7 +13,7 @@ from fusionerr.rules.base import Rule
 from fusionerr.rules.catalog import named_rules
 
 # Simulation estimates these, and no others.
-_SIMULATED = ("error", "accuracy")
+_SIMULATED = ("error", "accuracy", "misclassification", "added_error")
 _NOUNS = {"wrong": "wrong decisions", "rejected": "refusals"}
 
 
@@ -41,6 +43,8 @@ def size_limit(rule: Rule, model: Model, of: Quantity = "error") -> int:
         return largest_size(of, rule, model)
     except Unstated as refusal:
         pair = f"{rule} under {model.family}{f' with {refusal}' if str(refusal) else ''}"
+        if is_endless(model.L) is True:
+            raise NoFormula(f"no formula for the limit of {pair}; give a large L") from None
         if of in _SIMULATED:
             raise NoFormula(f"no formula for {pair}{advice(model)}") from None
         raise NoFormula(f"no formula for the {_NOUNS.get(of, of)} of {pair}") from None
@@ -49,6 +53,13 @@ def size_limit(rule: Rule, model: Model, of: Quantity = "error") -> int:
 def check_pair(rule: Rule, model: Model, of: Quantity = "error") -> None:
     """Refuse a pair that has no formula, and an L that the rule or its formula cannot take."""
     L = model.L
+    if type(L) is not int and np.any(endless := is_endless(L)):
+        if rule.member_weights is not None:
+            raise NoFormula(f"the weights of {rule} fix L; name a rule that takes any number")
+        if of in _NOUNS:
+            raise NoFormula(f"no formula for the limit of the {_NOUNS[of]}; give a large L")
+        size_limit(rule, model.substitute(L=math.inf), of)
+        L = L[~endless].astype(int) if np.ndim(L) else None
     known = type(L) is int or not (L is None or is_symbolic(L))
     for size in () if not known else (L,) if type(L) is int else np.unique(L).tolist():
         rule.check_size(size)

@@ -12,9 +12,10 @@ from functools import lru_cache
 from importlib import import_module
 from typing import Literal, TypeVar
 
-from sympy import Expr, S
+from sympy import Expr, S, Symbol, oo
 
 from fusionerr._errors import Unstated
+from fusionerr._parameters import is_endless
 from fusionerr._ties import OPPOSITE, Ties, tie_loss
 from fusionerr.models.base import Model
 from fusionerr.models.hidden import Hidden
@@ -24,8 +25,21 @@ from fusionerr.symbolic.core.complement import complement
 
 #: "wrong" and "rejected" are the two parts of the error of a vote that may refuse. "limit" and
 #: "exponent" are those of the error as L grows.
-Quantity = Literal["error", "accuracy", "wrong", "rejected", "limit", "exponent", "votes_to_settle"]
+Quantity = Literal[
+    "error",
+    "accuracy",
+    "misclassification",
+    "added_error",
+    "expected_size",
+    "wrong",
+    "rejected",
+    "limit",
+    "exponent",
+    "votes_to_settle",
+]
 Builder = TypeVar("Builder", bound=Callable[..., Expr])
+
+_SIDES = ("error", "accuracy")
 
 #: The limit on L of a formula whose cost and accuracy do not depend on it, and of the others.
 VAST, LARGE = 10**9, 10**5
@@ -45,6 +59,7 @@ _MODULES = (
         "weighted",
         "threshold",
         "asymptotics",
+        "posterior",
     ),
 )
 
@@ -117,6 +132,9 @@ def register(
 
 def formula_of(of: Quantity, rule: Rule, model: Model, ties: Ties = "split") -> Expr:
     """The quantity under a symbolic model."""
+    if model.L is oo and of in _SIDES:
+        limit = formula_of("limit", rule, model.substitute(L=Symbol("L")), ties)
+        return limit if of == "error" else complement(limit)
     if (weights := rule.member_weights) is not None and "L" in model.parameters:
         model = model.substitute(L=S(len(weights)))
     rule, model, found = _resolve(of, rule, model)
@@ -132,6 +150,8 @@ def formula_of(of: Quantity, rule: Rule, model: Model, ties: Ties = "split") -> 
 
 def largest_size(of: Quantity, rule: Rule, model: Model) -> int:
     """The largest L of the formula. Without a formula it raises `Unstated`, with any obstacle."""
+    if is_endless(model.L) is True and of in _SIDES:
+        of, model = "limit", model.substitute(L=None)
     rule, model, found = _resolve(of, rule, model)
     if not isinstance(found, Entry):
         if found.obstacle:

@@ -24,7 +24,7 @@ from fusionerr.special.core.fractions import as_ratio
 from fusionerr.special.weighted_sum import weighted_leaders
 from fusionerr.special.whole_scores import whole_weights
 from fusionerr.symbolic.cases import cases
-from fusionerr.symbolic.core.data import Numbers, Word
+from fusionerr.symbolic.core.data import Word, lend
 from fusionerr.symbolic.votes import WeightedVoteError
 
 #: The most members whose coalitions are counted by size. Independent ones can do without that.
@@ -94,7 +94,7 @@ def voters(model: Voters, rule: WeightedVote, ties: Ties) -> Expr:
     """Independent members may be many, and may have negative weights."""
     weights = given_weights(rule)
     if not model.hidden and (len(weights) > _FEW or weights.min() < 0):
-        return WeightedVoteError(Numbers(weights), model.p, Word(ties))
+        return WeightedVoteError(lend(weights), model.p, Word(ties))
     _countable(rule, model)
     return coalitions(model, rule, ties)
 

@@ -75,7 +75,7 @@ class Model(ABC):
         "sigma": _parameters.positive,
         "b": _parameters.positive,
         "scale": _parameters.positive,
-        "L": _parameters.size,
+        "L": _parameters.members,
         "rho": _parameters.correlation,
     }
 
@@ -156,6 +156,20 @@ class Model(ABC):
     def sizes(self) -> range:
         """The values that L may take, where it is a parameter and the others are single numbers."""
         return range(1, sys.maxsize)
+
+    @property
+    def domain(self) -> Any:
+        """The condition that the parameters meet in any case. The model comes from `symbolic`."""
+        known = ((_parameters.DOMAINS.get(self.checks[n]), v) for n, v in self.parameters.items())
+        return sympy.And(
+            *(within(value) for within, value in known if within and is_symbolic(value))
+        )
+
+    @property
+    def as_in_book(self) -> Any:
+        """What the book assumes of those parameters: p > 1/2, and an odd L."""
+        p, L = self.parameters.get("p", sympy.S.One), self.parameters.get("L", sympy.oo)
+        return (2 * p > 1) & (sympy.true if L is sympy.oo else sympy.Q.odd(L))
 
     @property
     def voters(self) -> "Model":
@@ -241,6 +255,8 @@ class Model(ABC):
     def floats(self) -> Self:
         """The model with floats, or arrays of them, for its parameters. L stays whole."""
         self.require_numbers()
+        if np.any(_parameters.is_endless(self.L)):
+            raise ValueError("L must be finite here, got inf; fe.error gives the limit")
         return self.substitute(
             **{
                 name: value.astype(float, copy=False) if np.ndim(value) else float(value)
@@ -253,9 +269,10 @@ class Model(ABC):
         """The model at one place in the shape that its parameters broadcast to."""
         arrays = {name: value for name, value in self.parameters.items() if np.ndim(value)}
         shape = self.shape
-        return self.substitute(
-            **{name: np.broadcast_to(value, shape).item(index) for name, value in arrays.items()}
-        )
+        values = {name: np.broadcast_to(value, shape).item(index) for name, value in arrays.items()}
+        if "L" in values:
+            values["L"] = _parameters.members("L", values["L"])
+        return self.substitute(**values)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Model) and self._identity() == other._identity()

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import sympy
 
-from fusionerr._parameters import exact, is_list, is_symbolic, read, refuse_unless
+from fusionerr._parameters import exact, is_list, is_symbolic, read, refuse_masked, refuse_unless
 from fusionerr.special.core.fractions import as_fractions
 
 #: How far from 1 rounding may leave a sum of probabilities, in double and in single precision.
@@ -74,6 +74,7 @@ def _array(name: str, values: Any, ndim: int) -> np.ndarray:
     wrong_layout = f"{name} must be {_LAYOUTS[ndim]}, got"
     if not is_list(values):
         raise TypeError(f"{wrong_layout} {values!r}")
+    refuse_masked(name, values)
     if not hasattr(values, "__array__"):
         values = values if type(values) is list else list(values)
         if {*map(type, values)} <= {float, np.float64}:

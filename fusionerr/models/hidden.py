@@ -18,8 +18,6 @@ from sympy import (
     Piecewise,
     Pow,
     S,
-    betainc_regularized,
-    erfinv,
     oo,
     sqrt,
 )
@@ -30,7 +28,7 @@ from fusionerr.models.base import Model
 from fusionerr.symbolic.binomial import BinomialTail
 from fusionerr.symbolic.cases import cases
 from fusionerr.symbolic.core.binder import u
-from fusionerr.symbolic.distributions import Difference, NormalCDF
+from fusionerr.symbolic.distributions import Difference, NormalCDF, NormalQuantile
 from fusionerr.symbolic.quadrature import DoubleQuadrature, Quadrature
 
 #: States some quantity under any of the models that the members may follow.
@@ -112,6 +110,8 @@ class SharedNoise(Correlation):
 
         def mixture() -> Expr:
             given = formula(self.given(p=p + sigma * sqrt(rho) * u, sigma=sigma * sqrt(1 - rho)))
+            if not given.has(u):
+                return given
             if isinstance(given, Heaviside):
                 return _chance_positive(given.args[0])
             integral = DoubleQuadrature if given.has(Quadrature) else Quadrature
@@ -131,8 +131,8 @@ def _chance_positive(lead: Expr) -> Expr:
         level = -lead.xreplace({phi: 0}) / slope
         if level in (0, 1):
             return S.One if (level == 0) == (slope > 0) else S.Zero
-        lead = slope * (phi.args[0] - sqrt(2) * erfinv(2 * level - 1))
-    return NormalCDF((lead.xreplace({u: 0}) / -lead.diff(u)).factor())
+        lead = slope * (phi.args[0] - NormalQuantile(level))
+    return NormalCDF(lead.xreplace({u: 0}) / -lead.diff(u))
 
 
 class SharedAccuracy(Correlation):
@@ -171,10 +171,12 @@ class SharedAccuracy(Correlation):
 
     def _step(self, step: Heaviside) -> Expr:
         """The mean of a step down at some accuracy: the chance of an accuracy below that."""
+        from fusionerr.symbolic.beta_binomial import BetaCDF
+
         p, rho, level = self.p, self.rho, step.args[0] + u
-        shapes = (p * (1 / rho - 1), (1 - p) * (1 / rho - 1))
+        shapes = (p * (1 - rho) / rho, (1 - p) * (1 - rho) / rho)
         return cases(
             (lambda: step.xreplace({u: p}), Eq(rho, 0)),
             (lambda: 1 - p, Eq(rho, 1) | Eq(p, 0) | Eq(p, 1)),
-            (lambda: level if level in (0, 1) else betainc_regularized(*shapes, 0, level), True),
+            (lambda: BetaCDF(level, *shapes), True),
         )

@@ -1,11 +1,12 @@
 """The best and the worst that dependence can do to a vote."""
 
 from abc import abstractmethod
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from sympy import Q
 
-from fusionerr._parameters import Parameter, is_symbolic, refuse_unless
+from fusionerr._parameters import Parameter, is_endless, is_symbolic, refuse_unless
 from fusionerr.models.base import Model, Sample
 from fusionerr.models.evidence import Evidence
 
@@ -35,7 +36,12 @@ class Pattern(Model):
 
     def check(self) -> None:
         if self.L is not None and not is_symbolic(self.L):
-            refuse_unless(self.L % 2 == 1, "L", self.L, f"odd for {type(self).__name__}")
+            odd = np.where(is_endless(self.L), 1, self.L) % 2 == 1
+            refuse_unless(odd, "L", self.L, f"odd for {type(self).__name__}")
+
+    @property
+    def domain(self) -> Any:
+        return super().domain & (Q.odd(self.L) if is_symbolic(self.L) else True)
 
     def evidence(self) -> Evidence:
         return Evidence.even(2, np.full(self.L, self.p, dtype=object))

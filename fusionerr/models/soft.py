@@ -10,6 +10,7 @@ from fusionerr._parameters import Parameter, exact
 from fusionerr.models.base import IID, Sample, Source
 from fusionerr.symbolic.convolution import Convolution
 from fusionerr.symbolic.core.binder import x
+from fusionerr.symbolic.core.complement import complement
 from fusionerr.symbolic.quadrature import Quadrature
 
 HALF = Rational(1, 2)
@@ -93,6 +94,12 @@ class NoiseModel(IID):
     @property
     def wrong(self) -> Expr:
         return self.cdf(HALF)
+
+    @property
+    def symmetric(self) -> bool:
+        """Whether the outputs are known to lie evenly about p. The model comes from `symbolic`."""
+        centre = self.position(self.parameters["p"])
+        return bool(complement(self.F(centre + x)) == self.F(centre - x))
 
     def mirrored(self) -> Self:
         return self.substitute(p=1 - self.parameters["p"])

@@ -50,6 +50,10 @@ class Voters(IID):
         return [cls(0.7, L), cls(0.4, L), cls(0.7, L, 0.2), cls(0.7, L, 1)]
 
     @property
+    def domain(self) -> Any:
+        return super().domain & (self.rho >= 0)
+
+    @property
     def wrong(self) -> Expr:
         return 1 - self.p
 

@@ -20,6 +20,7 @@ class Wrapper(Model):
 
     L, sizes = _inner("L"), _inner("sizes")
     parameters, defaults = _inner("parameters"), _inner("defaults")
+    domain, as_in_book = _inner("domain"), _inner("as_in_book")
     outputs, classes, alike = _inner("outputs"), _inner("classes"), _inner("alike")
 
     def around(self, model: Model) -> Self:

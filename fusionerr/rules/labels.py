@@ -335,8 +335,7 @@ class ThresholdVote(CountingRule):
         """The fewest votes that carry a decision. L may be a symbol."""
         if not is_symbolic(L):
             return math.ceil(times(self.alpha, int(L)))
-        # Kept clear of the whole numbers, where rounding would tip it.
-        return ceiling(self.ratio * L - Rational(1, 2 * self.ratio.q))
+        return ceiling(self.ratio * L)
 
     @property
     def ratio(self) -> Rational:
@@ -348,7 +347,7 @@ class ThresholdVote(CountingRule):
 
     def needed(self, L: Expr) -> Expr:
         """A class that stands alone against one other has a majority, too."""
-        return Max(sympify(self.quorum(L)) if 2 * self.alpha > 1 else 0, floor(L / 2) + 1)
+        return sympify(self.quorum(L)) if self.ratio > S.Half else floor(L / 2) + 1
 
     def counts(self, classes: int) -> bool:
         """A quorum above half leaves no room for a rival."""

@@ -9,6 +9,7 @@ import numpy as np
 from mpmath import mp
 from numpy.typing import NDArray
 
+from fusionerr._lock import lock
 from fusionerr.special.core.arithmetic import whole_numbers
 
 #: A weight with a denominator this long is an irrational number, rounded.
@@ -38,8 +39,9 @@ def whole_logs(chances: NDArray[Any], terms: int) -> NDArray[Any]:
     """
     distinct = set(chances.flat) - {0}
     longest = max(chance.denominator.bit_length() for chance in distinct)
-    bits = min(2 * terms * longest, 2 * longest + mp.prec + 64) + terms.bit_length() + 3
-    with mp.workprec(bits + longest.bit_length() + 10):
+    with lock:
+        bits = min(2 * terms * longest, 2 * longest + mp.prec + 64) + terms.bit_length() + 3
+    with lock, mp.workprec(bits + longest.bit_length() + 10):
         logs = {
             x: int(mp.nint(mp.ldexp(mp.log(mp.mpf(x.numerator) / x.denominator), bits)))
             for x in distinct

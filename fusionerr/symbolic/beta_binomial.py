@@ -4,35 +4,58 @@ from typing import Any
 
 import numpy as np
 from mpmath import mp, mpf
-from sympy import Add, Eq, Expr, Mul, Piecewise, Rational, S, Sum, binomial, ceiling, rf
+from sympy import (
+    Add,
+    Derivative,
+    Eq,
+    Expr,
+    Mul,
+    Piecewise,
+    Rational,
+    S,
+    Subs,
+    Sum,
+    Symbol,
+    beta,
+    betainc_regularized,
+    binomial,
+    rf,
+)
 from sympy.core.function import ArgumentIndexError
 
-from fusionerr.special import beta_binomial
+from fusionerr.special import beta_binomial, incomplete_beta
 from fusionerr.special.core.chance import Chance
-from fusionerr.symbolic.binomial import BinomialTail, fits
+from fusionerr.symbolic.binomial import BinomialTail, OfTrials, fits, is_known
 from fusionerr.symbolic.core import binder, compiler
 from fusionerr.symbolic.core.binder import j
 from fusionerr.symbolic.core.compiled import Bindings, CompiledLog
 from fusionerr.symbolic.core.complement import complement
+from fusionerr.symbolic.core.expansion import Unknown, about_one
 from fusionerr.symbolic.core.node import Node
 
 #: The largest n that `doit` writes out, for rational arguments and for others.
 _MOST_RATIONAL_TERMS, _MOST_TERMS = 3000, 100
 
 
-class BetaBinomialTail(Node):
+class BetaBinomialTail(OfTrials):
     """The chance of k or more successes in n trials with chance q each and correlation rho."""
 
-    chances = (2,)
     sharp_near_one = True
 
     @classmethod
     def eval(cls, k: Expr, n: Expr, q: Expr, rho: Expr) -> Expr | None:
+        if rho.is_Number and not 0 <= rho <= 1:
+            return S.NaN
+        if q in (0, 1) or (q is S.Half and 2 * k == n + 1):
+            return BinomialTail(k, n, q)
         if rho == 0 or n == 1 or (k.is_Number and k <= 0) or ((k - n).is_Number and k - n > 0):
             return BinomialTail(k, n, q)
-        if k.is_Number and n.is_Number and (q in (0, 1) or rho == 1):
-            return q
-        return None
+        return q if rho == 1 and is_known((k > 0) & (k < n + 1), n) else None
+
+    def domain(self, symbols: set[Symbol]) -> Any:
+        rho = self.args[3]
+        own = (rho >= 0) & (rho <= 1) if rho.free_symbols <= symbols else S.true
+        return own & super().domain(symbols)
 
     @staticmethod
     def log_kernel(k: Any, n: Any, q: Chance, rho: Any) -> Any:
@@ -44,7 +67,7 @@ class BetaBinomialTail(Node):
 
     def plain(self) -> Expr:
         k, n, q, rho = self.args
-        a, b = q * (1 - rho) / rho, (1 - q) * (1 - rho) / rho
+        a, b = _shapes(q, rho)
         mass = binomial(n, j) * rf(a, j) * rf(b, n - j) / rf((1 - rho) / rho, n)
         as_one = Piecewise((1, k <= 0), (0, k > n), (q, True))
         independent = BinomialTail(k, n, q)
@@ -52,9 +75,33 @@ class BetaBinomialTail(Node):
             (independent, Eq(rho, 0)), (as_one, Eq(rho, 1)), (Sum(mass, (j, k, n)), True)
         )
 
+    def as_sum(self) -> Expr:
+        """The usual form, of which the values at rho = 0 and 1 are limits."""
+        (k, n, q, rho), count = self.args, self.counter()
+        a, b = _shapes(q, rho)
+        mass = beta(count + a, n - count + b, evaluate=False) / beta(a, b, evaluate=False)
+        return mass.subs(count, n) if k == n else Sum(binomial(n, count) * mass, (count, k, n))
+
+    def shown(self, printer: Any) -> str:
+        return printer._print(self.as_sum())
+
+    def drawn(self, printer: Any) -> Any:
+        return printer._print(self.as_sum())
+
     def opposite(self) -> Expr:
         k, n, q, rho = self.args
         return BetaBinomialTail(n - k + 1, n, complement(q), rho)
+
+    def asymptote(self, x: Symbol) -> Expr | None:
+        """The share of successes comes to have the beta distribution."""
+        _, n, q, rho = self.args
+        found = self.share(x)
+        if not found or not all(each.is_positive for each in (q, 1 - q, rho, 1 - rho)):
+            return None
+        share, shapes = found[0], _shapes(1 - q, rho)
+        if share in (0, 1):
+            return Unknown.of(self.args) * n ** -shapes[0] if share else 1 - self.opposite()
+        return BetaCDF(1 - share, *shapes) * about_one(self, 1 / n)
 
     def exact(self) -> Expr | None:
         k, n, q, rho = self.args
@@ -62,19 +109,63 @@ class BetaBinomialTail(Node):
             return None
         if q.is_Rational and rho.is_Rational:
             short = n <= _MOST_RATIONAL_TERMS and fits(Rational(1, q.q * rho.q), n)
-            return _rational_tail(int(ceiling(k)), int(n), q, rho) if short else None
+            return _rational_tail(int(k), int(n), q, rho) if short else None
         if n > _MOST_TERMS:
             return None
-        return Add(*(_urn_mass(count, n, q, rho) for count in range(ceiling(k), n + 1)))
+        return Add(*(_urn_mass(count, n, q, rho) for count in range(int(k), n + 1)))
 
     def fdiff(self, argindex: int = 3) -> Expr:
         return BetaBinomialSlope(*self.args, 0, 0).fdiff(argindex)
 
 
-class BetaBinomialSlope(Node):
-    """A derivative of `BetaBinomialTail`; the last two arguments are its orders in q and in rho."""
+class BetaCDF(Node):
+    """The chance that a beta variable with shapes a and b is below x. Arguments: x, a, b."""
 
-    chances = (2,)
+    chances = (0,)
+
+    @classmethod
+    def eval(cls, x: Expr, a: Expr, b: Expr) -> Expr | None:
+        if a.is_nonpositive or b.is_nonpositive:
+            return S.NaN
+        return x if x in (0, 1) or (x is S.Half and a == b) else None
+
+    @staticmethod
+    def log_kernel(x: Chance, a: Any, b: Any) -> Any:
+        return incomplete_beta.log_cdf(x.value, x.complement, a, b)
+
+    @staticmethod
+    def precise_kernel(x: Chance, a: mpf, b: mpf) -> mpf:
+        return incomplete_beta.precise_cdf(x.value, x.complement, a, b)
+
+    def plain(self) -> Expr:
+        x, a, b = self.args
+        return betainc_regularized(a, b, 0, x)
+
+    def shown(self, printer: Any) -> str:
+        x, a, b = map(printer._print, self.args)
+        return rf"I_{{{x}}}\left({a}, {b}\right)"
+
+    def drawn(self, printer: Any) -> Any:
+        return printer.called("F_Beta", self, self.args)
+
+    def opposite(self) -> Expr:
+        x, a, b = self.args
+        return BetaCDF(complement(x), b, a)
+
+    def fdiff(self, argindex: int = 1) -> Expr:
+        if argindex != 1:
+            raise ArgumentIndexError(self, argindex)
+        x, a, b = self.args
+        return x ** (a - 1) * (1 - x) ** (b - 1) / beta(a, b)
+
+
+def _shapes(q: Expr, rho: Expr) -> tuple[Expr, Expr]:
+    """Those of the beta distribution that has the mean q, and gives trials this correlation."""
+    return q * (1 - rho) / rho, (1 - q) * (1 - rho) / rho
+
+
+class BetaBinomialSlope(OfTrials):
+    """A derivative of `BetaBinomialTail`; the last two arguments are its orders in q and in rho."""
 
     @staticmethod
     def precise_kernel(k: mpf, n: mpf, q: Chance, rho: mpf, in_q: mpf, in_rho: mpf) -> mpf:
@@ -95,6 +186,19 @@ class BetaBinomialSlope(Node):
         written = tail.exact() if isinstance(tail, BetaBinomialTail) else tail
         slope = (tail.plain() if written is None else written).diff((u, in_q), (v, in_rho))
         return slope.subs({u: q, v: rho})
+
+    def as_derivative(self) -> Expr:
+        k, n, q, rho, in_q, in_rho = self.args
+        u, v = (each if each.is_Symbol else Symbol(name) for each, name in ((q, "q"), (rho, "r")))
+        slope = Derivative(BetaBinomialTail(k, n, u, v), (u, in_q), (v, in_rho))
+        given = {symbol: value for symbol, value in ((u, q), (v, rho)) if symbol != value}
+        return Subs(slope, tuple(given), tuple(given.values())) if given else slope
+
+    def shown(self, printer: Any) -> str:
+        return rf"\left[{printer._print(self.as_derivative())}\right]"
+
+    def drawn(self, printer: Any) -> Any:
+        return printer._print(self.as_derivative())
 
     def exact(self) -> Expr | None:
         k, n = self.args[:2]

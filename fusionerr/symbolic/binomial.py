@@ -1,23 +1,76 @@
 """Nodes for the binomial distribution."""
 
 import math
-from typing import Any
+from typing import Any, ClassVar
 
-from sympy import Expr, Pow, Rational, S, Sum, binomial, ceiling
+from sympy import (
+    Expr,
+    Pow,
+    Rational,
+    S,
+    Sum,
+    Symbol,
+    Tuple,
+    binomial,
+    ceiling,
+    exp,
+    factorial,
+    floor,
+    log,
+    oo,
+    pi,
+    sqrt,
+)
 from sympy.core.function import ArgumentIndexError
 
 from fusionerr.special import binomial as kernels
 from fusionerr.symbolic.core.binder import j
 from fusionerr.symbolic.core.complement import complement, complement_by_type
-from fusionerr.symbolic.core.node import Node, grouped
+from fusionerr.symbolic.core.expansion import Unknown, Whole, about_one, log_scale, tends
+from fusionerr.symbolic.core.facts import Facts
+from fusionerr.symbolic.core.node import Node, Polynomial
+from fusionerr.symbolic.core.printing import grouped
+from fusionerr.symbolic.core.steps import Kronecker
 from fusionerr.symbolic.distributions import Power
 
 #: `doit` leaves a node as it is where the exact value would run to more bits than this.
 MOST_BITS = 10**6
-_MOST_TERMS = 1000
+_MOST_TERMS, _MOST_INTEGRATED = 1000, 32
 
 
-class BinomialTail(Node):
+class OfTrials(Node):
+    """A function of a count k, and of n trials with chance q each."""
+
+    whole: ClassVar[Whole] = {0: None, 1: 0}
+    chances = (2,)
+
+    def may_vanish(self) -> bool:
+        return self.args[2] in (0, 1)
+
+    def counter(self) -> Symbol:
+        """The variable of its sum, as it is shown."""
+        return Symbol("j'" if "j" in {symbol.name for symbol in self.free_symbols} else "j")
+
+    def share(self, x: Symbol) -> tuple[Expr, Expr] | None:
+        """a and c, where n grows as x falls, q stays, and k comes to be a n + c."""
+        k, n, q, *others = self.args
+        if Tuple(q, *others).has(x) or tends(n, x) is not oo:
+            return None
+        unrounded = {
+            r: r.args[0] + Unknown.of(r, 1) - Unknown.of(r, 2) for r in k.atoms(floor, ceiling)
+        }
+        k = k.xreplace(unrounded)
+        share = tends((k / n).expand(), x)
+        offset = tends((k - share * n).expand(), x)
+        return (share, offset) if share.is_Rational and offset.is_finite else None
+
+
+def is_known(condition: Any, n: Expr) -> bool:
+    """Whether a condition follows from n being a number of trials."""
+    return Facts().given(n >= 0).decide(condition) is S.true
+
+
+class BinomialTail(Polynomial, OfTrials):
     """The chance of k or more successes in n trials with chance q each.
 
     >>> import sympy
@@ -26,7 +79,6 @@ class BinomialTail(Node):
     1/2
     """
 
-    chances = (2,)
     kernel = staticmethod(kernels.tail)
     log_kernel = staticmethod(kernels.log_tail)
     precise_kernel = staticmethod(kernels.precise_tail)
@@ -35,11 +87,13 @@ class BinomialTail(Node):
     def eval(cls, k: Expr, n: Expr, q: Expr) -> Expr | None:
         if k.is_Number and k <= 0:
             return S.One
-        if ((k - n).is_Number and k - n > 0) or (k.is_Number and q == 0):
+        if (k - n).is_Number and k - n > 0:
             return S.Zero
-        if k.is_Number and n.is_Number and (q in (0, 1) or n == 1):
+        if k.is_Number and n == 1:
             return q
-        return None
+        if q in (0, 1) and is_known(k < n + 1 if q else k > 0, n):
+            return q
+        return q if q is S.Half and 2 * k == n + 1 else None
 
     def plain(self) -> Expr:
         k, n, q = self.args
@@ -51,23 +105,59 @@ class BinomialTail(Node):
         hit, miss = grouped(printer, q), grouped(printer, 1 - q)
         if k == 1:
             return rf"\left[1 - {{{miss}}}^{{{last}}}\right]"
-        index = "j'" if "j" in {symbol.name for symbol in self.free_symbols} else "j"
+        index = self.counter().name
         term = rf"\binom{{{last}}}{{{index}}} {{{hit}}}^{{{index}}} {{{miss}}}^{{{last} - {index}}}"
         return rf"\sum_{{{index}={first}}}^{{{last}}} {term}"
+
+    def drawn(self, printer: Any) -> Any:
+        k, n, q = self.args
+        return printer._print(1 - (1 - q) ** n if k == 1 else self.plain())
+
+    def written(self) -> Expr:
+        return self.doit(deep=False) if self.args[1] in range(_MOST_INTEGRATED) else self
 
     def opposite(self) -> Expr:
         k, n, q = self.args
         return BinomialTail(n - k + 1, n, complement(q))
+
+    def asymptote(self, x: Symbol) -> Expr | None:
+        k, n, q = self.args
+        if found := self.share(x):
+            return self._among_many(*found)
+        if k.has(x) or n.has(x) or n in range(self.most_terms):
+            return None
+        if (end := tends(q, x)) == 1:
+            return 1 - self.opposite()
+        if end == 0 and k.is_positive:
+            return binomial(n, k, evaluate=False) * q**k * about_one(self, q)
+        return exp(-Unknown.of(self) * log_scale(q, x)) if end == 0 and is_known(k > 0, n) else None
+
+    def _among_many(self, a: Expr, c: Expr) -> Expr | None:
+        """By Stirling's formula. From k = a n + c on, the terms fall as a geometric series."""
+        _, n, q = self.args
+        if (q - a).is_zero:
+            return about_one(self, 1 / sqrt(n)) / 2 if 0 < a < 1 else None
+        if (q - a).is_positive:
+            return 1 - self.opposite()
+        if not ((a - q).is_positive and q.is_positive and a <= 1):
+            return None
+        if a == 1:
+            mass = (n * (1 - q) / q) ** -c / factorial(-c) * q**n
+            return mass * about_one(self, 1 / n) if c.is_Integer else None
+        ratio = (1 - a) * q / (a * (1 - q))
+        rate = a * log(a / q) + (1 - a) * log((1 - a) / (1 - q))
+        mass = exp(-n * rate) * ratio**c / sqrt(2 * pi * n * a * (1 - a))
+        return mass / (1 - ratio) * about_one(self, 1 / n)
 
     def exact(self) -> Expr | None:
         k, n, q = self.args
         if not (k.is_Number and n.is_Integer):
             return None
         if q.is_Rational:
-            return _rational_tail(int(ceiling(k)), int(n), q) if fits(q, n) else None
+            return _rational_tail(int(k), int(n), q) if fits(q, n) else None
         if n > _MOST_TERMS or (q.is_number and q.has(Node)):
             return None
-        return sum(BinomialMass(count, n, q).plain() for count in range(ceiling(k), n + 1))
+        return sum(BinomialMass(count, n, q).plain() for count in range(int(k), n + 1))
 
     def fdiff(self, argindex: int = 3) -> Expr:
         if argindex != 3:
@@ -76,12 +166,20 @@ class BinomialTail(Node):
         return n * BinomialMass(k - 1, n - 1, q)
 
 
-class BinomialMass(Node):
+class BinomialMass(OfTrials):
     """The chance of exactly k successes in n trials with chance q each."""
 
-    chances = (2,)
+    # The derivatives of a tail ask for fewer than no trials, with a factor of 0 beside them.
+    whole: ClassVar[Whole] = {0: None, 1: None}
+    leads = True
     log_kernel = staticmethod(kernels.log_mass)
     precise_kernel = staticmethod(kernels.precise_mass)
+
+    @classmethod
+    def eval(cls, k: Expr, n: Expr, q: Expr) -> Expr | None:
+        if k.is_negative or (n - k).is_negative:
+            return S.Zero
+        return Kronecker(k - q * n) if q in (0, 1) else None
 
     def plain(self) -> Expr:
         k, n, q = self.args
@@ -89,9 +187,8 @@ class BinomialMass(Node):
 
     def exact(self) -> Expr | None:
         k, n, q = self.args
-        if k.is_Integer and n.is_Integer and q.is_Rational and fits(q, n):
-            return self.plain() if 0 <= k <= n else S.Zero
-        return None
+        short = k.is_Integer and n.is_Integer and q.is_Rational and fits(q, n)
+        return self.plain() if short else None
 
     def fdiff(self, argindex: int = 3) -> Expr:
         if argindex != 3:

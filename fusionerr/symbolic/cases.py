@@ -1,9 +1,42 @@
 """Formulas by cases."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
-from sympy import Eq, Expr, Mod, Piecewise, false, true
+import sympy
+from sympy import (
+    Add,
+    And,
+    Basic,
+    Eq,
+    Expr,
+    Mod,
+    Not,
+    Or,
+    Piecewise,
+    S,
+    Symbol,
+    exp,
+    expand_mul,
+    false,
+    true,
+)
+from sympy.functions.elementary.piecewise import ExprCondPair
+
+from fusionerr.symbolic.core.complement import complement, is_arithmetic
+from fusionerr.symbolic.core.expansion import (
+    Expandable,
+    Near,
+    Unknown,
+    log_scale,
+    simplest,
+    switches,
+    tends,
+)
+from fusionerr.symbolic.core.knowledge import Knowledge, rebuilt
+from fusionerr.symbolic.core.node import Defined, Node, Polynomial, domain
+from fusionerr.symbolic.core.steps import Impulse
 
 
 def cases(*branches: tuple[Callable[[], Expr], Any]) -> Expr:
@@ -20,3 +53,158 @@ def cases(*branches: tuple[Callable[[], Expr], Any]) -> Expr:
 def by_parity(L: Expr, odd: Callable[[], Expr], even: Callable[[], Expr]) -> Expr:
     """One formula for odd L, and another for even L."""
     return cases((odd, Eq(Mod(L, 2), 1)), (even, True))
+
+
+def for_algebra(expr: Basic, outermost: bool = True) -> Basic:
+    """The expression with cases of our own, on which sympy's calculus can be trusted."""
+    if not expr.has(Piecewise, sympy.Max, sympy.Min):
+        return expr
+    inside = outermost and not isinstance(expr, Node | Piecewise)
+    args = [for_algebra(argument, inside) for argument in expr.args]
+    if isinstance(expr, Piecewise):
+        return Cases(*args)
+    if outermost and isinstance(expr, sympy.Max | sympy.Min):
+        return (Max if isinstance(expr, sympy.Max) else Min)(*args, evaluate=False)
+    return rebuilt(expr, args)
+
+
+class Cases(Polynomial, Defined):
+    """A `Piecewise` in all but its class.
+
+    For the limit of that, sympy takes the case that holds at the point and not next to it, and
+    passes over any that it cannot decide.
+    """
+
+    def __new__(cls, *branches: Any, **options: Any) -> Expr:
+        pairs = [ExprCondPair(*branch) for branch in branches]
+        pairs = [pair for pair in pairs if pair.cond is not false]
+        pairs = pairs[: next((i + 1 for i, pair in enumerate(pairs) if pair.cond is true), None)]
+        if not pairs:
+            return S.NaN
+        if pairs[-1].cond is true and len({pair.expr for pair in pairs}) == 1:
+            return pairs[0].expr
+        return super().__new__(cls, *pairs, **options)
+
+    @classmethod
+    def class_key(cls) -> tuple[int, int, str]:
+        return Piecewise.class_key()
+
+    def meaning(self) -> Expr:
+        return Piecewise(*self.args, evaluate=False)
+
+    def each(self, change: Callable[[Expr], Expr]) -> Expr:
+        return Cases(*((change(expr), when) for expr, when in self.args))
+
+    def opposite(self) -> Expr:
+        return self.each(complement)
+
+    def domain(self, symbols: set[Symbol]) -> Any:
+        sizes = (part.args[0] for _, when in self.args for part in when.atoms(Mod))
+        within, rest = [], true
+        for expr, when in self.args:
+            if not when.free_symbols <= symbols:
+                return true
+            within.append(And(rest, when, domain(expr, symbols)))
+            rest = And(rest, Not(when))
+        return And(Or(*within), *(Eq(Mod(L, 1), 0) & (L >= 1) for L in sizes))
+
+    def under(self, known: Knowledge) -> Expr:
+        return Cases(*known.surviving(self.args))
+
+    def local(self, near: Near) -> Expr:
+        return self
+
+    def jumps(self, x: Symbol) -> bool:
+        return switches(self, x)
+
+    def may_vanish(self) -> bool:
+        return any(expr == 0 or expr.has(Cases) for expr, _ in self.args)
+
+    def asymptote(self, x: Symbol) -> Expr | None:
+        """Cases that stay open have one if they keep in step, or at least their logarithms do."""
+        if self.args[-1].cond is not true or any(expr == 0 for expr, _ in self.args):
+            return None
+        ends = {expr: tends(expr, x) for expr, _ in self.args}
+        if len({*ends.values()}) > 1 or (end := ends.popitem()[1]).has(Unknown):
+            return None
+        first, *others = (expr for expr, _ in self.args)
+        with suppress(NotImplementedError):
+            if end != 0 or all(tends(other / first, x).is_positive for other in others):
+                lead, *rests = (
+                    expand_mul(simplest(e, x) - end, deep=False) for e in (first, *others)
+                )
+                shifts = (
+                    self._chosen(e, x) * (rest - lead)
+                    for e, rest in zip(others, rests, strict=True)
+                )
+                return end + lead + Add(*shifts)
+        scales = {log_scale(expr, x) for expr, _ in self.args}
+        return exp(-Unknown.of(self) * scales.pop()) if len(scales) == 1 else None
+
+    def _chosen(self, case: Expr, x: Symbol) -> Expr:
+        """1 where this case holds, and otherwise 0; or what lies between, if that never settles."""
+        if switches(self, x):
+            return 1 / (1 + Unknown.of(self, case))
+        return self.each(lambda expr: S(int(expr == case)))
+
+    def _eval_derivative(self, symbol: Symbol) -> Expr:
+        """A case for one value of the symbol says nothing of the slope there."""
+        kept = [(expr, when) for expr, when in self.args if not _is_point(when, symbol)]
+        slopes = Cases(*((expr.diff(symbol), when) for expr, when in kept))
+        # Where the cases are flat, sympy would integrate them as a constant if no impulse told.
+        return slopes if slopes != 0 else _impulses(kept, symbol)
+
+    def _sympystr(self, printer: Any) -> str:
+        return printer._print(self.meaning())
+
+
+def _is_point(condition: Any, symbol: Symbol) -> bool:
+    if isinstance(condition, Or):
+        return all(_is_point(part, symbol) for part in condition.args)
+    return isinstance(condition, Eq) and condition.has(symbol) and is_arithmetic(condition.lhs)
+
+
+def _impulses(branches: list[tuple[Expr, Any]], symbol: Symbol) -> Expr:
+    """The derivative of cases that are constant in the symbol."""
+    if len(branches) < 2:
+        return S.Zero
+    (first, when), *rest = branches
+    later = _impulses(rest, symbol)
+    total = Cases((0, when), (later, true))
+    if when.is_Relational and when.rel_op not in ("==", "!="):
+        lead = when.gts - when.lts
+        beyond = Cases(*rest)
+        total += (first - beyond) * Impulse(lead) * lead.diff(symbol)
+    return total
+
+
+class _Extreme(Expandable):
+    """Sympy's `Max` or `Min`, and equal to that, with the series that it lacks."""
+
+    stock: Any
+
+    def __new__(cls, *args: Any, **options: Any) -> Expr:
+        found = cls.stock(*args, **options)
+        return Expr.__new__(cls, *found.args) if type(found) is cls.stock else found
+
+    @property
+    def _argset(self) -> frozenset[Expr]:
+        return frozenset(self.args)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, self.stock) and self.args == other.args
+
+    def __hash__(self) -> int:
+        return hash(self.stock(*self.args, evaluate=False))
+
+    def under(self, known: Knowledge) -> Expr:
+        node = rebuilt(self, map(known.resolve, self.args))
+        return known.extreme(node) if isinstance(node, self.stock) else node
+
+
+class Max(_Extreme, sympy.Max):
+    stock = sympy.Max
+
+
+class Min(_Extreme, sympy.Min):
+    stock = sympy.Min

@@ -1,26 +1,35 @@
-"""The node for the rate in Chernoff's bound."""
+"""The nodes for the rate in Chernoff's bound."""
 
 from typing import Any
 
 import numpy as np
+from sympy import Expr, Piecewise, S, log
 
+from fusionerr.special.binomial import deviance
 from fusionerr.symbolic.core import compiler
 from fusionerr.symbolic.core.binder import Binder
 from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog
-from fusionerr.symbolic.core.node import Inexact
+from fusionerr.symbolic.core.complement import complement
+from fusionerr.symbolic.core.node import Defined, Inexact
+from fusionerr.symbolic.remainder import log_gaps
 
 _GRID = np.linspace(-1, 1, 17)
 # The integrals behind a generating function cannot tell a smaller rate from 0.
 _LEAST = 1e-12
+_SMALL = _CLOSE = 1e-3
 
 
 class ChernoffRate(Inexact, Binder):
-    """The greatest -log M(s) over s >= 0, for a moment generating function given as a `Lambda`."""
+    """The greatest -log M(s) over s >= 0, for a moment generating function given as a `Lambda`.
+
+    A second argument is a series for it, which takes over where the rate is small.
+    """
 
     limitation = "a numerical search"
 
     def compile_values(self) -> Compiled:
         body, variable, symbols = compiler.logs(self.body), self.variable, self.free_symbols
+        series = [compiler.values(argument) for argument in self.args[1:]]
 
         def compiled(bindings: Bindings) -> Any:
             bindings = bindings.only(symbols)
@@ -35,14 +44,47 @@ class ChernoffRate(Inexact, Binder):
                 )
                 centre, radius = centre + radius * _GRID[logs.argmin(axis=1)], radius / 8
             rate = -logs.min(axis=1).reshape(bindings.shape)
+            if series and np.any(small := rate < _SMALL):
+                return np.where(small, series[0](bindings), rate)
             return np.where(rate > _LEAST, rate, 0.0)
 
         return compiled
 
     def compile_logs(self) -> CompiledLog:
-        value = compiler.values(self)
-        return lambda bindings: (1, np.log(value(bindings)))
+        return compiler.log_of_value(self)
 
     def shown(self, printer: Any) -> str:
         variable, body = printer._print(self.variable), printer._print(self.body)
         return rf"\sup_{{{variable} \ge 0}} -\log\left({body}\right)"
+
+
+class Divergence(Defined):
+    """Chernoff's rate for a share a or more of successes with chance q each. Arguments: a, q.
+
+    It is Kullback and Leibler's divergence where q is below a, and otherwise 0.
+    """
+
+    chances = (1,)
+
+    def meaning(self) -> Expr:
+        a, q = self.args
+        p = complement(q)
+        rate = a * (log(a) - log(q)) + (1 - a) * (log(1 - a) - log(p))
+        return Piecewise((-log(4 * q * p) / 2 if a is S.Half else rate, q < a), (0, True))
+
+    def compile_values(self) -> Compiled:
+        """Next to q = a the terms cancel, so they are taken from a - q, with all its digits."""
+        a, q = self.args
+        chance, share, symbols = compiler.chances(q), float(a), self.free_symbols
+
+        def compiled(bindings: Bindings) -> Any:
+            bindings = bindings.only(symbols)
+            wrong = chance(bindings)
+            gap = np.array(np.broadcast_to(share - wrong.value, bindings.shape or 1))
+            if (close := abs(gap) < _CLOSE).any() and not q.has(Inexact):
+                gap[close] = np.exp(log_gaps(a, q, bindings.take(close)))
+            rate = deviance(share, gap, np.log(share) - wrong.log)
+            rate += deviance(1 - share, -gap, np.log1p(-share) - wrong.log_complement)
+            return np.where(gap > 0, rate, 0.0).reshape(bindings.shape)
+
+        return compiled

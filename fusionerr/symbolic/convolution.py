@@ -1,6 +1,6 @@
 """The node for a sum of independent copies that has no closed form."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from fusionerr.symbolic.core import compiler
 from fusionerr.symbolic.core.binder import Binder
 from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog
 from fusionerr.symbolic.core.complement import complement
+from fusionerr.symbolic.core.expansion import Whole
 from fusionerr.symbolic.core.node import Inexact
 
 
@@ -18,6 +19,7 @@ class Convolution(Inexact, Binder):
     least and greatest values, and the masses of the atoms at those two.
     """
 
+    whole: ClassVar[Whole] = {2: 0}
     resolution = 1e-6
     limitation = "a numerical convolution, right to 1e-6"
 
@@ -37,6 +39,7 @@ class Convolution(Inexact, Binder):
             level, n, low, high, at_low, at_high = (float(each(bindings)) for each in arguments)
             if level <= n * low or n == 0:
                 return float(level > 0 and n == 0)
+            _check_resolved(function(below), level / n)
             ends = {"at_low": at_low, "at_high": at_high}
             value = sum_cdf(function(below), function(above), low, high, level, int(n), **ends)
             # Only the range of the sum, and never its rounding, may say that the chance is 0.
@@ -53,3 +56,13 @@ class Convolution(Inexact, Binder):
     def shown(self, printer: Any) -> str:
         level, n, body, variable = map(printer._print, (*self.args[1:3], self.body, self.variable))
         return rf"\left[{variable} \mapsto {body}\right]^{{\ast {n}}}\left({level}\right)"
+
+
+def _check_resolved(below: Any, centre: float) -> None:
+    """Refuse a noise so narrow that rounding has made steps of its distribution function."""
+    far_left, left, right, far_right = below(centre + np.array([-1e-15, -1e-19, 1e-19, 1e-15]))
+    if left == right and far_right - far_left > Convolution.resolution:
+        raise ValueError(
+            "the noise is too narrow for a numerical convolution: floats cannot tell its outputs "
+            "apart"
+        )

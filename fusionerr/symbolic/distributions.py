@@ -5,13 +5,19 @@ from typing import Any, ClassVar
 
 import numpy as np
 from mpmath import mp, mpf
-from scipy.special import log_ndtr, ndtr
-from sympy import Expr, Max, Min, Piecewise, S, erfc, exp, log, oo, pi, sqrt
+from scipy.special import log_ndtr, ndtr, ndtri, ndtri_exp
+from sympy import Expr, Max, Min, S, Symbol, erfc, erfcinv, exp, log, oo, pi, sqrt
 from sympy.printing.precedence import PRECEDENCE
 
 from fusionerr.special.core.chance import Chance, log_difference
+from fusionerr.symbolic.core import compiler
+from fusionerr.symbolic.core.compiled import CompiledLog
 from fusionerr.symbolic.core.complement import complement
-from fusionerr.symbolic.core.node import Defined, Node, grouped
+from fusionerr.symbolic.core.expansion import Near, Whole, about_one, tends
+from fusionerr.symbolic.core.knowledge import Branches
+from fusionerr.symbolic.core.node import Defined, Node, Polynomial
+from fusionerr.symbolic.core.printing import grouped
+from fusionerr.symbolic.core.steps import Kronecker, Step
 
 
 class Distribution(Defined):
@@ -52,6 +58,16 @@ class Distribution(Defined):
     def fdiff(self, argindex: int = 1) -> Expr:
         return self.density(self.args[0])
 
+    def jumps(self, x: Symbol) -> bool:
+        return False
+
+    def asymptote(self, x: Symbol) -> Expr | None:
+        end = tends(self.args[0], x)
+        return {-oo: self.meaning().doit(), oo: 1 - self.opposite()}.get(end)
+
+    def _eval_is_nonnegative(self) -> bool:
+        return True
+
 
 class NormalCDF(Distribution):
     """The standard normal distribution function, Φ."""
@@ -75,11 +91,58 @@ class NormalCDF(Distribution):
     def density(x: Expr) -> Expr:
         return NormalPDF(x)
 
+    def inverse(self, argindex: int = 1) -> Any:
+        return NormalQuantile
+
+    def asymptote(self, x: Symbol) -> Expr | None:
+        """Mills's ratio. Sympy takes seconds over the same from erfc."""
+        if tends(z := self.args[0], x) is not -oo:
+            return super().asymptote(x)
+        return NormalPDF(z).meaning() / -z * (1 - z**-2 + 3 * z**-4 * about_one(self, z**-2))
+
+
+class NormalQuantile(Node):
+    """The inverse of Φ."""
+
+    sign = r"\Phi^{-1}"
+    chances = (0,)
+
+    @classmethod
+    def eval(cls, q: Expr) -> Expr | None:
+        if isinstance(q, NormalCDF):
+            return q.args[0]
+        return {S.Zero: -oo, S.Half: S.Zero, S.One: oo}.get(q)
+
+    @staticmethod
+    def kernel(q: Chance) -> Any:
+        return np.where(q.value < 0.5, ndtri_exp(q.log), -ndtri(q.complement))[()]
+
+    def compile_logs(self) -> CompiledLog:
+        return compiler.log_of_value(self)
+
+    @staticmethod
+    def precise_kernel(q: Chance) -> mpf:
+        tail = mp.log(min(q.value, q.complement))
+        x = mp.findroot(lambda x: mp.log(mp.ncdf(x)) / tail - 1, ndtri_exp(float(tail)))
+        return x if q.value < 0.5 else -x
+
+    def plain(self) -> Expr:
+        return -sqrt(2) * erfcinv(2 * self.args[0])
+
+    def fdiff(self, argindex: int = 1) -> Expr:
+        return 1 / NormalPDF(self)
+
 
 class NormalPDF(Defined):
     """The standard normal density, φ."""
 
-    sign = r"\varphi"
+    sign, leads = r"\varphi", True
+
+    @classmethod
+    def eval(cls, x: Expr) -> Expr | None:
+        if x.is_infinite or x == 0:
+            return 1 / sqrt(2 * pi) if x == 0 else S.Zero
+        return None
 
     @staticmethod
     def log_kernel(x: Any) -> Any:
@@ -91,8 +154,14 @@ class NormalPDF(Defined):
     def fdiff(self, argindex: int = 1) -> Expr:
         return -self.args[0] * self
 
+    def asymptote(self, x: Symbol) -> Expr | None:
+        return self.meaning() if tends(self.args[0], x).is_infinite else None
 
-class UniformCDF(Distribution):
+    def _eval_is_positive(self) -> bool:
+        return True
+
+
+class UniformCDF(Polynomial, Distribution):
     """x, cut to [0, 1]."""
 
     corners = (0, 1)
@@ -100,9 +169,7 @@ class UniformCDF(Distribution):
 
     @classmethod
     def eval(cls, x: Expr) -> Expr | None:
-        if x.is_Number and not 0 < x < 1:
-            return S.Zero if x <= 0 else S.One
-        return None
+        return min(max(x, S.Zero), S.One) if x.is_Number else None
 
     @staticmethod
     def kernel(x: Any) -> Any:
@@ -124,6 +191,21 @@ class UniformCDF(Distribution):
     def density(x: Expr) -> Expr:
         return Step(x) * Step(1 - x)
 
+    def pieces(self) -> Branches:
+        x = self.args[0]
+        return [(S.Zero, x <= 0), (S.One, x >= 1), (x, (x >= 0) & (x <= 1))]
+
+    def may_vanish(self) -> bool:
+        return True
+
+    def inverse(self, argindex: int = 1) -> Any:
+        def inside(y: Expr) -> Expr:
+            if y in (0, 1):
+                raise NotImplementedError(f"a whole range of values gives {y}")
+            return S.NaN if y.is_number and not (y.is_real and 0 < y < 1) else y
+
+        return inside
+
     def opposite(self) -> Expr:
         return UniformCDF(complement(self.args[0]))
 
@@ -144,25 +226,11 @@ class PositivePart(UniformCDF):
     def density(x: Expr) -> Expr:
         return Step(x)
 
-
-class Step(Defined):
-    """1 above 0, and otherwise 0. Its derivative leaves the jump to the integral around it."""
-
-    corners = (0,)
-    sign = r"\theta"
-
-    @classmethod
-    def eval(cls, x: Expr) -> Expr | None:
-        return (S.One if x > 0 else S.Zero) if x.is_Number and x.is_comparable else None
-
-    def meaning(self) -> Expr:
-        return Piecewise((1, self.args[0] > 0), (0, True))
-
-    def fdiff(self, argindex: int = 1) -> Expr:
-        return S.Zero
+    def pieces(self) -> Branches:
+        return [(S.Zero, self.args[0] <= 0), (self.args[0], self.args[0] >= 0)]
 
 
-class Difference(Node):
+class Difference(Polynomial):
     """One probability less a smaller one, with its digits also where both are nearly 1."""
 
     chances = (0, 1)
@@ -188,8 +256,8 @@ class Difference(Node):
         larger, smaller = self.args
         return rf"\left[{printer._print(larger)} - {grouped(printer, smaller)}\right]"
 
-    def _pretty(self, printer: Any) -> Any:
-        return printer._print(self.plain())
+    def local(self, near: Near) -> Expr:
+        return self.plain()
 
     def _sympystr(self, printer: Any) -> str:
         larger, smaller = self.args
@@ -205,35 +273,40 @@ class Difference(Node):
         return S.One if argindex == 1 else S.NegativeOne
 
 
-class Power(Defined):
+class Power(Polynomial, Defined):
     """q**n, for a whole number n that is still a symbol.
 
-    Sympy's own derivative, n q**n q'/q, is nan wherever a bounded noise makes q zero.
+    Sympy's own derivative, n q**n q'/q, is nan wherever a bounded noise makes q zero. In ours an n
+    below 0 has a factor of 0 beside it, so the power is then taken as 1.
     """
 
+    whole: ClassVar[Whole] = {1: None}
     precedence = PRECEDENCE["Pow"]
     sharp_near_one = True
 
     @classmethod
     def eval(cls, q: Expr, n: Expr) -> Expr | None:
-        return q**n if n.is_number or not q.has(UniformCDF, Difference) else None
+        if n.is_number:
+            return q ** max(n, 0)
+        if q == 0:
+            return Kronecker(n)
+        return None if q.has(UniformCDF, Difference) else q**n
 
-    def meaning(self) -> Expr:
+    def plain(self) -> Expr:
         return self.args[0] ** self.args[1]
 
+    def meaning(self) -> Expr:
+        return self.args[0] ** Max(0, self.args[1], evaluate=False)
+
     def opposite(self) -> Expr:
-        return complement(self.meaning())
+        return complement(self.plain())
+
+    def local(self, near: Near) -> Expr:
+        return self.plain() if self.args[1].has(near.x) else self
 
     def fdiff(self, argindex: int = 1) -> Expr:
         q, n = self.args
-        return n * Power(q, Max(0, n - 1)) if argindex == 1 else self * log(q)
+        return n * Power(q, n - 1) if argindex == 1 else self * log(q)
 
     def _sympystr(self, printer: Any) -> str:
-        return printer._print(self.meaning())
-
-    def _pretty(self, printer: Any) -> Any:
-        return printer._print(self.meaning())
-
-    def _latex(self, printer: Any, exp: str | None = None) -> str:
-        text = printer._print(self.meaning())
-        return text if exp is None else rf"\left({text}\right)^{{{exp}}}"
+        return printer._print(self.plain())

@@ -4,13 +4,18 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from sympy import Expr, Symbol
+from sympy import Expr, Lambda, Max, Min, Subs, Symbol, exp, oo
 
 from fusionerr.special.core.chebyshev import interpolate
 from fusionerr.symbolic.core import compiler
 from fusionerr.symbolic.core.binder import Binder
 from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog
+from fusionerr.symbolic.core.expansion import Near, Unknown, about_one, is_zero, log_scale, tends
+from fusionerr.symbolic.core.knowledge import Knowledge
+from fusionerr.symbolic.core.node import Inexact
 from fusionerr.symbolic.core.precise import precise
+from fusionerr.symbolic.core.steps import Step
+from fusionerr.symbolic.distributions import Distribution, UniformCDF
 
 _MANY = 200
 
@@ -55,8 +60,34 @@ class At(Binder):
     def spelt(self, *parts: str) -> str:
         return "({} where {} = {})".format(*parts)
 
-    def _pretty(self, printer: Any) -> Any:
-        return printer._print(self.plain())
+    def drawn(self, printer: Any) -> Any:
+        return printer._print(Subs(self.body, self.variable, self.args[1]))
+
+    def under(self, known: Knowledge) -> Expr:
+        point = known.resolve(self.args[1])
+        body = known.where(self.variable, point).resolve(self.body)
+        return At(Lambda(self.variable, body), point) if body.has(self.variable) else body
+
+    def local(self, near: Near) -> Expr:
+        """Corners can be told only once the point is put in."""
+        cornered = self.has(Min, Max, Step) or any(f.corners for f in self.atoms(Distribution))
+        far = tends(self.args[1], near.x).is_infinite
+        return near.resolve(self.plain()) if cornered and not far else self
+
+    def may_vanish(self) -> bool:
+        return self.has(UniformCDF) and bool(self.free_symbols)
+
+    def asymptote(self, x: Symbol) -> Expr | None:
+        """Far out, a rule errs more often than all members do, and less often than any does."""
+        function, point = self.args
+        noises = {node.func for node in self.atoms(Distribution)}
+        if function.has(x) or self.has(Inexact) or len(noises) != 1:
+            return None
+        if not (end := tends(point, x)).is_infinite:
+            return None
+        tail, value = noises.pop()(point if end is -oo else -point), function(end)
+        rest = about_one(self, exp(-Unknown.of(self) * log_scale(tail, x))) - 1
+        return (1 if is_zero(value - 1) else value) + rest
 
     def exact(self) -> Expr | None:
         if self.free_symbols:

@@ -1,7 +1,7 @@
 """Nodes for equal, independent votes on many classes."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from mpmath import mpf
@@ -22,6 +22,7 @@ from fusionerr.special.plurality import log_plurality
 from fusionerr.special.plurality_precise import PreciseRace
 from fusionerr.symbolic.core.counted import Counted
 from fusionerr.symbolic.core.data import Numbers
+from fusionerr.symbolic.core.expansion import Whole
 from fusionerr.symbolic.core.polynomial import is_short, polynomial
 from fusionerr.symbolic.leaders import LeadersError
 
@@ -37,6 +38,8 @@ class Multinomial(Counted):
 
     The shares are `Numbers`, or a `Tuple` for as long as it has symbols.
     """
+
+    whole: ClassVar[Whole] = {1: 1}
 
     @classmethod
     def eval(cls, shares: Basic, *others: Basic) -> Expr | None:

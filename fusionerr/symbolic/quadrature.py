@@ -4,22 +4,34 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from sympy import Add, Expr, Integral, Lambda, Max, Min, Poly, S, Symbol
+from sympy import Add, Dummy, Expr, Integral, Lambda, Max, Min, Poly, S, Symbol, factorial2, oo
 
 from fusionerr.special.core import quadrature, quadrature_precise
 from fusionerr.symbolic.core import compiler
 from fusionerr.symbolic.core.binder import Binder
 from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog, in_batches
+from fusionerr.symbolic.core.data import Word
 from fusionerr.symbolic.core.node import Inexact, Node, plain, through_floats
 from fusionerr.symbolic.core.precise import precise
-from fusionerr.symbolic.distributions import Distribution, Step
+from fusionerr.symbolic.core.steps import Step
+from fusionerr.symbolic.distributions import Distribution, NormalPDF
 
 _ROWS = 256
 _HIGHEST_DEGREE = 500
+_INFINITIES = {Word(str(end)): end for end in (-oo, oo)}
 
 
 class Quadrature(Binder):
     """The integral of a `Lambda` between two limits, of which the first is not the greater."""
+
+    def __new__(cls, function: Lambda, *ends: Any, **options: Any) -> Expr:
+        # Sympy takes no limit of an expression that has an infinity anywhere in it.
+        spelt = (Word(str(end)) if end in (-oo, oo) else end for end in ends)
+        return super().__new__(cls, function, *spelt, **options)
+
+    @property
+    def ends(self) -> list[Expr]:
+        return [_INFINITIES.get(end, end) for end in self.args[1:]]
 
     @classmethod
     def eval(cls, integrand: Lambda, low: Expr, high: Expr) -> Expr | None:
@@ -43,7 +55,7 @@ class Quadrature(Binder):
 
     def compile_logs(self) -> CompiledLog:
         body, variable, symbols = compiler.logs(self.body), self.variable, self.free_symbols
-        marks = [compiler.values(mark) for mark in (*self.args[1:], *self.corners())]
+        marks = [compiler.values(mark) for mark in (*self.ends, *self.corners())]
 
         def integrate(bindings: Bindings) -> tuple[Any, Any]:
             low, high, *corners = (
@@ -60,7 +72,7 @@ class Quadrature(Binder):
             # On an integrand with a float's digits, the precise rule would never settle.
             return through_floats(self, rough.pop().limitation)
         body, variable = precise(self.body), self.variable
-        marks = [precise(mark) for mark in (*self.args[1:], *self.corners())]
+        marks = [precise(mark) for mark in (*self.ends, *self.corners())]
 
         def compiled(bindings: Bindings) -> Any:
             low, high, *corners = (at(bindings) for at in marks)
@@ -71,18 +83,18 @@ class Quadrature(Binder):
         return compiled
 
     def plain(self) -> Expr:
-        if self.free_symbols or not all(mark.is_Number for mark in self.args[1:]):
-            return Integral(plain(self.body), (self.variable, *self.args[1:]))
+        if self.free_symbols or not all(mark.is_Number for mark in self.ends):
+            return Integral(plain(self.body), (self.variable, *self.ends))
         # Sympy's own quadrature is slow and rough across a corner.
-        return Add(*(Integral(plain(self.body), (self.variable, *ends)) for ends in self.pieces()))
+        return Add(*(Integral(plain(self.body), (self.variable, *ends)) for ends in self.ranges()))
 
-    def pieces(self) -> list[tuple[Expr, Expr]]:
+    def ranges(self) -> list[tuple[Expr, Expr]]:
         """The ranges between corners, where the limits are numbers."""
-        low, high = self.args[1:]
+        low, high = self.ends
         return list(pairwise(sorted({low, high, *(c for c in self.corners() if low < c < high)})))
 
     def shown(self, printer: Any) -> str:
-        low, high, body, variable = map(printer._print, (*self.args[1:], self.body, self.variable))
+        low, high, body, variable = map(printer._print, (*self.ends, self.body, self.variable))
         if self.body.is_Add:
             body = rf"\left({body}\right)"
         return rf"\int_{{{low}}}^{{{high}}} {body}\, d{variable}"
@@ -90,16 +102,18 @@ class Quadrature(Binder):
     def spelt(self, *parts: str) -> str:
         return "Integral({}, ({}, {}, {}))".format(*parts)
 
-    def _pretty(self, printer: Any) -> Any:
-        return printer._print(Integral(self.body, (self.variable, *self.args[1:])))
+    def drawn(self, printer: Any) -> Any:
+        return printer._print(Integral(self.body, (self.variable, *self.ends)))
 
     def exact(self) -> Expr | None:
-        """An integrand that is a rational polynomial between its corners is integrated."""
-        low, high = self.args[1:]
+        """Polynomials are integrated: between corners, or against the normal density."""
+        low, high = self.ends
+        if (low, high) == (-oo, oo):
+            return _normal_mean(self.body, self.variable)
         if self.free_symbols or not (low.is_Rational and high.is_Rational):
             return None
         total = S.Zero
-        for left, right in self.pieces():
+        for left, right in self.ranges():
             piece = _polynomial_near(self.body, self.variable, (left + right) / 2)
             if piece is None:
                 return None
@@ -109,7 +123,7 @@ class Quadrature(Binder):
 
     def _eval_derivative(self, symbol: Symbol) -> Expr:
         total = self.with_body(self.body.diff(symbol))
-        for limit, side in zip(self.args[1:], (-1, 1), strict=True):
+        for limit, side in zip(self.ends, (-1, 1), strict=True):
             if limit.has(symbol):
                 total += side * self.args[0](limit) * limit.diff(symbol)
         return total + Add(*(self._jump(step, symbol) for step in self.body.atoms(Step)))
@@ -121,7 +135,7 @@ class Quadrature(Binder):
             return S.Zero
         height = self.body.xreplace({step: S.One}) - self.body.xreplace({step: S.Zero})
         speed = step.args[0].diff(symbol) / abs(step.args[0].diff(self.variable))
-        low, high = self.args[1:]
+        low, high = self.ends
         inside = Step(place - low) * Step(high - place)
         return (height * speed).xreplace({self.variable: place}) * inside
 
@@ -130,8 +144,20 @@ class DoubleQuadrature(Inexact, Quadrature):
     """An integral of an integral. In mpmath it would take hours."""
 
     limitation = "a double integral, which is taken in floats"
-    plain = Quadrature.plain
+    plain, drawn, jumps = Quadrature.plain, Quadrature.drawn, Quadrature.jumps
     _eval_derivative = Quadrature._eval_derivative
+
+
+def _normal_mean(body: Expr, variable: Symbol) -> Expr | None:
+    """The integral over all numbers of the normal density times a polynomial, if it is that."""
+    density = Dummy()
+    weight = body.xreplace({NormalPDF(variable): density})
+    if not weight.is_polynomial(variable, density):
+        return None
+    terms = Poly(weight, variable, density).terms()
+    if any(times != 1 for (_, times), _ in terms):
+        return None
+    return Add(*(factor * factorial2(n - 1) for (n, _), factor in terms if n % 2 == 0))
 
 
 def _polynomial_near(expr: Expr, variable: Symbol, point: Expr) -> Poly | None:

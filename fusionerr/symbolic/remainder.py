@@ -1,6 +1,7 @@
 """The node for a difference of two probabilities that may be nearly equal."""
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -33,7 +34,7 @@ class Remainder(Difference):
         larger, smaller = self.args
         rough, symbols = super().compile_logs(), self.free_symbols
         terms = compiler.logs(larger), compiler.logs(complement(smaller))
-        fine = self._between_tails() or self._in_digits
+        fine = self._between_tails() or partial(log_gaps, larger, smaller)
 
         def compiled(bindings: Bindings) -> tuple[Any, Any]:
             bindings = bindings.only(symbols)
@@ -59,10 +60,12 @@ class Remainder(Difference):
         parts = [compiler.values(argument) for argument in arguments]
         return lambda bindings: beta_binomial.log_thin_band(*(part(bindings) for part in parts))
 
-    def _in_digits(self, bindings: Bindings) -> list[float]:
-        points = map(bindings.take, range(bindings.shape[0])) if bindings.shape else [bindings]
-        typed = ({symbol: exact(value) for symbol, value in point.items()} for point in points)
-        return [_log_gap(*(part.xreplace(point) for part in self.args)) for point in typed]
+
+def log_gaps(larger: Expr, smaller: Expr, bindings: Bindings) -> list[float]:
+    """The log of the difference at each point, from as many digits as it takes; -inf for none."""
+    points = map(bindings.take, range(bindings.shape[0])) if bindings.shape else [bindings]
+    typed = ({symbol: exact(value) for symbol, value in point.items()} for point in points)
+    return [_log_gap(larger.xreplace(point), smaller.xreplace(point)) for point in typed]
 
 
 def _log_gap(larger: Expr, smaller: Expr) -> float:

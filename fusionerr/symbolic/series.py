@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from mpmath import mp, mpf
@@ -11,8 +11,11 @@ from sympy import Add, Expr, Integer, Sum, Symbol
 from fusionerr.symbolic.core import compiler
 from fusionerr.symbolic.core.binder import Binder
 from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog, in_batches
+from fusionerr.symbolic.core.expansion import Near, Whole
 from fusionerr.symbolic.core.node import plain
 from fusionerr.symbolic.core.precise import precise
+from fusionerr.symbolic.core.steps import Step
+from fusionerr.symbolic.sums import IrwinHallSlope
 
 #: The sign and the log of the term of each of `rows` at the matching index.
 Terms = Callable[[np.ndarray, np.ndarray], tuple[Any, np.ndarray]]
@@ -24,6 +27,8 @@ _MOST_PRECISE, _MOST_EXACT = 200, 60
 
 class Series(Binder):
     """The sum of a `Lambda` over the whole numbers from 0 to n. The terms have one peak."""
+
+    whole: ClassVar[Whole] = {1: -1}
 
     def compile_logs(self) -> CompiledLog:
         body, variable, symbols = compiler.logs(self.body), self.variable, self.free_symbols
@@ -64,7 +69,16 @@ class Series(Binder):
     def spelt(self, *parts: str) -> str:
         return "Sum({}, ({}, 0, {}))".format(*parts)
 
-    def _pretty(self, printer: Any) -> Any:
+    def local(self, near: Near) -> Expr:
+        """Each term has its own corners."""
+        if self.args[1] not in range(-1, self.most_terms):
+            return self
+        return near.resolve(Add(*map(self.args[0], range(self.args[1] + 1))))
+
+    def jumps(self, x: Symbol) -> bool:
+        return self.has(Step, IrwinHallSlope)
+
+    def drawn(self, printer: Any) -> Any:
         return printer._print(Sum(self.body, (self.variable, 0, self.args[1])))
 
     def exact(self) -> Expr | None:

@@ -1,11 +1,11 @@
 """Nodes for the distribution of a sum of independent noises."""
 
 import math
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from mpmath import mpf
-from sympy import Expr, Max, Piecewise, S, Sum, binomial, factorial
+from sympy import Add, Expr, Max, Piecewise, S, Sum, Symbol, binomial, exp, factorial, oo
 from sympy.core.function import ArgumentIndexError
 
 from fusionerr.special import irwin_hall
@@ -16,14 +16,28 @@ from fusionerr.symbolic.core import binder, compiler
 from fusionerr.symbolic.core.binder import r
 from fusionerr.symbolic.core.compiled import Bindings, CompiledLog
 from fusionerr.symbolic.core.complement import complement
-from fusionerr.symbolic.core.node import Node
-from fusionerr.symbolic.distributions import Difference, Step
+from fusionerr.symbolic.core.expansion import Near, Unknown, Whole, tends
+from fusionerr.symbolic.core.knowledge import Branches
+from fusionerr.symbolic.core.node import Defined, Node, Polynomial
+from fusionerr.symbolic.core.steps import Step
+
+#: The most uniform numbers whose sum's pieces are written out for sympy to integrate.
+_MOST_WRITTEN = 12
 
 
-class IrwinHallCDF(Node):
+class IrwinHallCDF(Polynomial):
     """The chance that a sum of n numbers, each uniform on [0, 1], is below x."""
 
-    sign = r"F_\text{Irwin--Hall}"
+    sign, leads = r"F_\text{Irwin--Hall}", True
+    whole: ClassVar[Whole] = {1: 0}
+
+    @classmethod
+    def eval(cls, x: Expr, n: Expr) -> Expr | None:
+        if n == 0:
+            return Step(x)
+        if x.is_nonpositive or (x - n).is_nonnegative:
+            return S.Zero if x.is_nonpositive else S.One
+        return S.Half if 2 * x == n else None
 
     @staticmethod
     def log_kernel(x: Any, n: Any) -> Any:
@@ -39,35 +53,111 @@ class IrwinHallCDF(Node):
 
     def plain(self) -> Expr:
         x, n = self.args
-        if n == 0:
-            return Piecewise((0, x <= 0), (1, True))
         return Sum((-1) ** r * binomial(n, r) * Max(0, x - r) ** n, (r, 0, n)) / factorial(n)
 
     def opposite(self) -> Expr:
         x, n = self.args
-        return IrwinHallCDF(n * complement(x / n), n) if n != 0 else 1 - self
+        return IrwinHallCDF(n * complement(x / n), n)
 
     def exact(self) -> Expr | None:
         x, n = self.args
         if not (x.is_Rational and n.is_Integer):
             return None
-        if not 0 < x < n:
-            return S.Zero if x <= 0 else S.One
         if n > 2000 or not fits(x, n):
             return None
         n = int(n)
         terms = ((-1) ** k * math.comb(n, k) * (x.p - k * x.q) ** n for k in range(int(x) + 1))
         return S(sum(terms)) / (x.q**n * math.factorial(n))
 
+    def written(self) -> Expr:
+        x, n = self.args
+        if n not in range(_MOST_WRITTEN):
+            return self
+        terms = [(-1) ** k * binomial(n, k) * (x - k) ** n / factorial(n) for k in range(n)]
+        return Piecewise(*((Add(*terms[:k]), x <= k) for k in range(n + 1)), (1, True))
+
+    def pieces(self) -> Branches:
+        x, n = self.args
+        return [(S.Zero, x / n <= 0), (S.One, x / n >= 1)]
+
+    def may_vanish(self) -> bool:
+        return not (self.args[0] / self.args[1]).is_positive
+
+    def asymptote(self, x: Symbol) -> Expr | None:
+        return _large_deviation(self, self.args[0] - self.args[1] / 2, x)
+
     def fdiff(self, argindex: int = 1) -> Expr:
         if argindex != 1:
             raise ArgumentIndexError(self, argindex)
-        x, n = self.args
-        # The density is symmetric, and in its lower half the difference does not cancel.
-        nearer = x + Step(2 * x - n) * (n - 2 * x)
-        # A second derivative at L = 1 asks for the density of a sum of none.
-        fewer = Max(0, n - 1)
-        return Step(n) * Difference(IrwinHallCDF(nearer, fewer), IrwinHallCDF(nearer - 1, fewer))
+        return IrwinHallSlope(*self.args, 1)
+
+
+class IrwinHallSlope(Polynomial, Defined):
+    """A derivative of `IrwinHallCDF` in x. The third argument is its order."""
+
+    whole: ClassVar[Whole] = {1: 0}
+
+    @classmethod
+    def eval(cls, x: Expr, n: Expr, order: Expr) -> Expr | None:
+        if n == order:
+            return _differences(x, n, order)
+        return cls(x, n, order, evaluate=False).meaning() if x.is_Number and n.is_Number else None
+
+    @property
+    def sign(self) -> str:  # type: ignore[override]
+        primes = "'" * (self.args[2] - 1)
+        return rf"f{primes}_\text{{Irwin--Hall}}"
+
+    @property
+    def listed(self) -> tuple[Expr, ...]:
+        return self.args[:2]
+
+    def meaning(self) -> Expr:
+        """It is even or odd about n/2, and in the lower half the differences cancel least."""
+        x, n, order = self.args
+        upper = Step(2 * x - n)
+        lower_half = _differences(x + upper * (n - 2 * x), Max(n, order), order)
+        return Step(n - order + 1) * (1 if order % 2 else 1 - 2 * upper) * lower_half
+
+    def plain(self) -> Expr:
+        x, n, order = self.args
+        return _differences(x, n, order) if (n - order).is_nonnegative else self.meaning()
+
+    def pieces(self) -> Branches:
+        x, n, _ = self.args
+        return [(S.Zero, (x / n < 0) | (x / n > 1))]
+
+    def local(self, near: Near) -> Expr:
+        return self
+
+    def jumps(self, x: Symbol) -> bool:
+        """Where n may be as small as the order, it jumps at the whole numbers."""
+        level, n, order = self.args
+        if (n - order).is_positive:
+            return False
+        return (n.is_number or tends(level, x).is_integer) is not False
+
+    def fdiff(self, argindex: int = 1) -> Expr:
+        if argindex != 1:
+            raise ArgumentIndexError(self, argindex)
+        return IrwinHallSlope(*self.args[:2], self.args[2] + 1)
+
+
+def _differences(x: Expr, n: Expr, order: Expr) -> Expr:
+    """Each derivative is a difference of the distribution function of one number fewer."""
+    terms = (binomial(order, k) * IrwinHallCDF(x - k, n - order) for k in range(order + 1))
+    return Add(*((-1) ** k * term for k, term in enumerate(terms)))
+
+
+def _large_deviation(node: Node, excess: Expr, x: Symbol) -> Expr | None:
+    """A sum's chance to end on the far side of its mean, as n or the distance grows."""
+    n = node.args[1]
+    far = tends(excess / n, x)
+    if not (far.is_infinite or tends(n, x) is oo) or far.is_zero:
+        return None
+    if far.is_extended_negative:
+        return exp(Unknown.of(node.args[1:]) * excess)
+    return 1 - node.opposite() if far.is_extended_positive else None
 
 
 class SumCDF(Node):
@@ -76,6 +166,8 @@ class SumCDF(Node):
     A third argument is the order of a derivative in x. A subclass gives the stock `definition`,
     and the moment `generating` function, whose poles must be real and no nearer to 0 than 1.
     """
+
+    whole: ClassVar[Whole] = {1: 1}
 
     @staticmethod
     def generating(s: Any, library: Any) -> Any:
@@ -87,6 +179,8 @@ class SumCDF(Node):
 
     @classmethod
     def eval(cls, x: Expr, n: Expr, order: Expr = S.Zero) -> Expr | None:
+        if x.is_infinite:
+            return S.One if x is oo and order == 0 else S.Zero
         return S.Half if x == 0 and order == 0 else None
 
     @property
@@ -123,6 +217,9 @@ class SumCDF(Node):
 
     def opposite(self) -> Expr:
         return 1 - self if self.order else self.func(-self.args[0], self.args[1])
+
+    def asymptote(self, x: Symbol) -> Expr | None:
+        return None if self.order else _large_deviation(self, self.args[0], x)
 
     def fdiff(self, argindex: int = 1) -> Expr:
         if argindex != 1:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from mpmath import mp
 
+from fusionerr._lock import lock
 from fusionerr._table import Table
 from fusionerr._ties import Ties
 from fusionerr.formulas.lookup import default_rules
@@ -94,5 +95,6 @@ def _shown(error: Any, log: Any) -> str:
         text = np.array2string(np.asarray(error, dtype=float), precision=6, threshold=8)
         return " ".join(text.split())
     if error < 1e-300 and log is not None and log > -np.inf:
-        return mp.nstr(mp.exp(float(log)), 6)
+        with lock:
+            return mp.nstr(mp.exp(float(log)), 6)
     return f"{float(error):.6g}"

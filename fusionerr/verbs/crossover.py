@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from fusionerr._parameters import is_symbolic
 from fusionerr._ties import Ties
-from fusionerr.models.base import Model, check_model
+from fusionerr.models.base import Model
 from fusionerr.rules.base import Rule
 from fusionerr.rules.catalog import RuleLike
 from fusionerr.verbs.engine import checked, compiled, evaluate, rough_log_error
 from fusionerr.verbs.size import first_where
+from fusionerr.verbs.unknown import ends_of, unknown_of
 
 # Logarithms closer than this, relatively, are equal as far as floats can tell.
 _EQUAL = 1e-10
@@ -37,8 +37,10 @@ def crossover(
     >>> round(fe.crossover("minimum", "average", model, between=(0.4, 1)), 5)
     0.747
     """
-    name = _unknown(model)
-    low, high = _ends(model, name, between)
+    name = unknown_of(model)
+    if model.shape:
+        raise ValueError(f"the other parameters must be single numbers, got {model}")
+    low, high = ends_of(model, name, between)
     ends = model.replace(**{name: [low, high]})
     race = _Race(checked(rule_a, ends, ties), checked(rule_b, ends, ties), model, name, ties)
     grid, order = race.scan_sizes(low, high) if name == "L" else race.scan(low, high)
@@ -136,23 +138,3 @@ def _relative_gap(a: Any, b: Any) -> Any:
     """The difference of two logarithms, over their size."""
     a, b = np.maximum(a, -1e300), np.maximum(b, -1e300)
     return (a - b) / (abs(a) + abs(b) + 1e-300)
-
-
-def _unknown(model: Model) -> str:
-    check_model(model)
-    if len(model.free) != 1:
-        left_out = ", ".join(model.free) or "none"
-        raise ValueError(f"leave exactly one parameter out of {model}; left out: {left_out}")
-    if model.shape:
-        raise ValueError(f"the other parameters must be single numbers, got {model}")
-    model.require_numbers(name for name in model.parameters if name not in model.free)
-    return model.free[0]
-
-
-def _ends(model: Model, name: str, between: Any) -> tuple[Any, Any]:
-    if not isinstance(between, tuple | list | np.ndarray) or len(between) != 2:
-        raise TypeError(f"between must be a pair (low, high), got {between!r}")
-    low, high = (model.checks[name](name, end) for end in between)
-    if any(end is None or is_symbolic(end) or np.ndim(end) for end in (low, high)) or low >= high:
-        raise ValueError(f"between must be two numbers, the lower first, got {between!r}")
-    return (low, high) if name == "L" else (float(low), float(high))

@@ -1,29 +1,34 @@
 """Numbers from formulas: built once for a rule and a kind of model, compiled, and cached."""
 
 import gc
+import math
 from collections.abc import Hashable
 from functools import cache, partial
 from typing import Any
 
 import numpy as np
 from sympy import Expr, Symbol
-from sympy.core.cache import clear_cache
 
 from fusionerr._errors import OutOfReach
-from fusionerr._parameters import count, is_symbolic
+from fusionerr._lock import lock
+from fusionerr._parameters import count, is_endless, is_symbolic
 from fusionerr._ties import Ties, check_ties
+from fusionerr.formulas.assumptions import assumed
 from fusionerr.formulas.compiled import CompiledFormula
 from fusionerr.formulas.lookup import advised, check_pair
 from fusionerr.formulas.table import Quantity, formula_of
 from fusionerr.models.base import Model, check_model
 from fusionerr.rules.base import Rule
 from fusionerr.rules.catalog import RuleLike, as_rule
+from fusionerr.symbolic.cases import for_algebra
 from fusionerr.symbolic.convolution import Convolution
+from fusionerr.symbolic.core import node
 from fusionerr.symbolic.core.compiled import clear_caches, over
+from fusionerr.symbolic.core.data import LARGE_BYTES, owned, recall
 from fusionerr.symbolic.core.precise import settled
 
 MOST_DIGITS = 1000
-_MOST_FORMULAS, _MOST_BYTES, _SMALL = 256, 2**25, 2**14
+_MOST_FORMULAS, _MOST_BYTES = 256, 2**25
 _FLOATS = (float, int, np.ndarray)
 
 _symbol = cache(Symbol)
@@ -32,14 +37,26 @@ _formulas: dict[Hashable, CompiledFormula] = {}
 _held: dict[int, Any] = {}
 
 
-def expression(of: Quantity, rule: RuleLike, model: Model, ties: Ties = "split") -> Expr:
-    """The formula, with exact numbers for the parameters that are given."""
-    rule = checked(rule, model, ties, of)
-    _make_room(model)
-    try:
-        return formula_of(of, rule, model.symbolic(), ties)
-    except OutOfReach as refusal:
-        raise advised(refusal, model) from None
+def expression(
+    of: Quantity,
+    rule: RuleLike,
+    model: Model,
+    ties: Ties = "split",
+    *,
+    assume: Any = None,
+    plain: bool = False,
+) -> Expr:
+    """The formula as a user gets it: with exact numbers, and only the cases that may arise."""
+    with lock:
+        rule = checked(rule, model, ties, of)
+        _make_room(model)
+        model = model.symbolic()
+        facts, values = assumed(rule, model, assume)
+        try:
+            expr = facts.resolve(formula_of(of, rule, model, ties).xreplace(values))
+        except OutOfReach as refusal:
+            raise advised(refusal, model) from None
+        return facts.resolve(node.plain(expr)) if plain else owned(for_algebra(expr))
 
 
 def evaluate(
@@ -52,10 +69,11 @@ def evaluate(
     log: bool = False,
 ) -> Any:
     """A float, an mpf under `digits`, or an array of either."""
-    rule = checked(rule, model, ties, of)
-    if digits is not None:
-        return _to_digits(of, rule, model, ties, digits, log)
-    formula, result = _in_floats(of, rule, model, ties, log)
+    with lock:
+        rule = checked(rule, model, ties, of)
+        if digits is not None:
+            return _to_digits(of, rule, model, ties, digits, log)
+        formula, result = _in_floats(of, rule, model, ties, log)
     if result != result if type(result) is float else np.isnan(result).any():
         place: Any = np.unravel_index(np.argmax(np.isnan(result)), np.shape(result))
         reason = "cannot be had to the promised accuracy"
@@ -69,7 +87,8 @@ def where_known(
     of: Quantity, rule: RuleLike, model: Model, ties: Ties = "split", *, log: bool = False
 ) -> Any:
     """`evaluate` in floats, with nan in place of a value that is too small to be had."""
-    return _in_floats(of, checked(rule, model, ties, of), model, ties, log)[1]
+    with lock:
+        return _in_floats(of, checked(rule, model, ties, of), model, ties, log)[1]
 
 
 def rough_log_error(rule: RuleLike, model: Model, ties: Ties) -> Any:
@@ -87,13 +106,15 @@ def checked(rule: RuleLike, model: Model, ties: Ties, of: Quantity = "error") ->
     rule = as_rule(rule)
     check_model(model)
     check_ties(ties)
-    check_pair(rule, model, of)
+    with lock:
+        check_pair(rule, model, of)
     return rule
 
 
 def compiled(of: Quantity, rule: Rule, model: Model, ties: Ties) -> CompiledFormula:
     """The formula that serves this model, and all that differ from it only in their floats."""
-    return _compiled(of, rule, model, ties, *_split(model))
+    with lock:
+        return _compiled(of, rule, model, ties, *_split(model))
 
 
 def _split(model: Model) -> tuple[dict[str, Any], dict[Symbol, Any]]:
@@ -107,7 +128,7 @@ def _split(model: Model) -> tuple[dict[str, Any], dict[Symbol, Any]]:
     for name, value in model.parameters.items():
         if type(value) is np.ndarray:
             point[_symbol(name)] = value
-        elif type(value) not in _FLOATS or value == defaults.get(name):
+        elif type(value) not in _FLOATS or value in (defaults.get(name), math.inf):
             fixed[name] = value
         else:
             point[_symbol(name)] = float(value)
@@ -133,6 +154,8 @@ def _in_floats(
         # Each fraction in an array has a formula of its own.
         found = [_in_floats(of, rule, model.at(i), ties, log) for i in np.ndindex(model.shape)]
         return found[0][0], np.reshape([value for _, value in found], model.shape)
+    if type(model.L) is np.ndarray and model.L.dtype == float:
+        return _with_limits(of, rule, model, ties, log)
     try:
         formula = _compiled(of, rule, model, ties, fixed, point)
         _require_numbers(formula.symbols - point.keys(), rule, model)
@@ -141,20 +164,33 @@ def _in_floats(
         raise advised(refusal, model) from None
 
 
+def _with_limits(
+    of: Quantity, rule: Rule, model: Model, ties: Ties, log: bool
+) -> tuple[CompiledFormula, Any]:
+    """For an array of sizes of which some are infinite."""
+    arrays = {n: np.broadcast_to(v, model.shape) for n, v in model.parameters.items() if np.ndim(v)}
+    endless, result = is_endless(arrays["L"]), np.empty(model.shape)
+    for rows, L in ((endless, math.inf), (~endless, arrays["L"][~endless].astype(int))):
+        if np.size(L):
+            part = model.substitute(**{name: arrays[name][rows] for name in arrays} | {"L": L})
+            formula, result[rows] = _in_floats(of, rule, part, ties, log)
+    return formula, result
+
+
 def _make_room(model: Model) -> None:
     """Empty the caches when they hold many formulas, or long vectors that formulas keep alive."""
     if len(_formulas) >= _MOST_FORMULAS:
         _formulas.clear()
     data = [field for name, field in vars(model).items() if name not in model.checks]
     # By identity, so that many questions about one model count it once.
-    large = {id(field): field for field in data if getattr(field, "nbytes", 0) > _SMALL}
+    large = {id(field): field for field in data if getattr(field, "nbytes", 0) > LARGE_BYTES}
     if not large.keys() - _held.keys():
         return
     if sum(field.nbytes for field in _held.values()) > _MOST_BYTES:
         _formulas.clear()
         _held.clear()
         clear_caches()
-        clear_cache()
+        recall()
         # A formula's functions refer back to it, so only the collector frees it.
         gc.collect()
     _held.update(large)

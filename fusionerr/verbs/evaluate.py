@@ -1,44 +1,59 @@
 """A rule's error under a model: as a formula, as a number, and as L grows."""
 
-from typing import Any
+from typing import Any, Literal, get_args
 
-import numpy as np
-from mpmath import mp
 from sympy import Expr
 
 from fusionerr._errors import NoFormula
-from fusionerr._parameters import exact, is_symbolic
+from fusionerr._parameters import is_symbolic
 from fusionerr._ties import Ties
 from fusionerr.models.base import Model, check_model
 from fusionerr.rules.base import Rule
 from fusionerr.rules.catalog import RuleLike, as_rule
-from fusionerr.symbolic.convolution import Convolution
-from fusionerr.symbolic.core import node
-from fusionerr.verbs.engine import checked, evaluate, expression, where_known
+from fusionerr.verbs.engine import checked, evaluate, expression
+
+#: What `formula` can state.
+Stated = Literal["error", "accuracy", "misclassification", "added_error", "expected_size"]
 
 
-def formula(rule: RuleLike, model: Model, *, ties: Ties = "split", plain: bool = False) -> Expr:
+def formula(
+    rule: RuleLike,
+    model: Model,
+    *,
+    ties: Ties = "split",
+    plain: bool = False,
+    assume: Any = None,
+    of: Stated = "error",
+) -> Expr:
     """The probability of error as a sympy expression.
 
     Parameters left out stay symbols, found in `fe.symbols`. Given ones enter exactly: 0.6 is 3/5.
-    `plain=True` gives stock sympy alone. That form is for reading and for algebra: sympy may
-    evaluate a long `Sum` to 0, unless `.doit()` comes first, and a narrow `Integral` roughly.
+    `assume` is a sympy condition, or "book" for p > 1/2, an odd L and b > p - 1/2. The cases that
+    it rules out are left out. `of` may also be "accuracy", "misclassification", "added_error" or
+    "expected_size". `plain=True` gives stock sympy alone, which may evaluate a long `Sum` to 0 and
+    a narrow `Integral` roughly.
 
     >>> import fusionerr as fe
     >>> fe.formula("average", fe.Normal())
     NormalCDF(sqrt(L)*(1/2 - p)/sigma)
-    >>> fe.formula("vote", fe.Voters(p=0.6, L=3)).doit()
-    44/125
+    >>> fe.formula("minimum", fe.Uniform(), assume="book")
+    ((b - p + 1/2)/b)**L/2
+    >>> fe.formula("vote", fe.Voters(p=0.6, L=3), of="accuracy").doit()
+    81/125
     """
-    expr = expression("error", rule, model, ties)
-    return node.plain(expr) if plain else expr
+    if not isinstance(of, str) or of not in get_args(Stated):
+        raise ValueError(f"of must be one of {', '.join(get_args(Stated))}, got {of!r}")
+    if of in ("misclassification", "added_error"):
+        _check_soft(model)
+    return expression(of, rule, model, ties, assume=assume, plain=plain)
 
 
 def error(rule: RuleLike, model: Model, *, ties: Ties = "split", digits: int | None = None) -> Any:
     """The probability that the fused label is wrong.
 
     It is a float, or an array where parameters are arrays. With `digits` it is an `mpmath.mpf`
-    with that many right digits. Below about 1e-308 a float is 0: see `log_error`.
+    with that many right digits. Below about 1e-308 a float is 0: see `log_error`. With
+    `L=math.inf` it is the limit as L grows.
 
     >>> import fusionerr as fe
     >>> fe.error("vote", fe.Voters(p=0.6, L=[3, 5, 7])).round(4)
@@ -82,40 +97,18 @@ def misclassification(
     >>> round(fe.misclassification("average", fe.Normal(p=0.6, sigma=0.3, L=9)), 4)
     0.4317
     """
+    _check_soft(model)
+    return evaluate("misclassification", rule, model, ties, digits=digits)
+
+
+def _check_soft(model: Model) -> None:
     check_model(model)
     if model.outputs != "supports":
         raise TypeError(
             f"model must have soft outputs, got {model}; there fe.error is the misclassification"
         )
-    if model.classes != 2 or "p" not in model.parameters:
+    if model.classes != 2:
         raise TypeError(f"model must have two classes and their posterior p, got {model}")
-    p = model.parameters["p"]
-    if digits is None:
-        return _misclassified(rule, model, ties)
-    wrong = error(rule, model, ties=ties, digits=digits)
-    right = accuracy(rule, model, ties=ties, digits=digits)
-    with mp.workdps(digits + 5):
-        precise = np.frompyfunc(lambda number: mp.convert(exact(number).evalf(mp.dps)), 1, 1)
-        rest = np.frompyfunc(lambda number: 1 - exact(number), 1, 1)(p)
-        return precise(p) * wrong + precise(rest) * right
-
-
-def _misclassified(rule: RuleLike, model: Model, ties: Ties) -> Any:
-    """As a mean of the two classes' chances, nothing cancels."""
-    wrong, right = (
-        where_known("error", rule, model, ties),
-        where_known("accuracy", rule, model, ties),
-    )
-    model.require_numbers(["p"])
-    p = model.parameters["p"]
-    # A chance that is too small for a convolution to resolve may be lost beside 1 - p.
-    unknown = np.isnan(wrong + right)
-    wrong, right = (np.where(np.isnan(a), 1 - b, a) for a, b in ((wrong, right), (right, wrong)))
-    result = np.asarray(p, dtype=float) * wrong + np.asarray(1 - p, dtype=float) * right
-    if np.any(unknown & ~(result > Convolution.resolution)):
-        for quantity in (error, accuracy):
-            quantity(rule, model, ties=ties)  # One of the two raises.
-    return result if result.ndim else float(result)
 
 
 def exponent(rule: RuleLike, model: Model) -> Any:

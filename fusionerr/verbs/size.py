@@ -5,19 +5,21 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from mpmath import mp
+from mpmath.libmp import to_rational
 
 from fusionerr._errors import NoFormula, Unreachable
-from fusionerr._parameters import exact, is_symbolic, probability
+from fusionerr._parameters import is_symbolic, probability
 from fusionerr._ties import Ties
 from fusionerr.formulas.lookup import size_limit
 from fusionerr.models.base import Model, broadcast_shape, check_model
 from fusionerr.rules.base import Rule
 from fusionerr.rules.catalog import RuleLike, as_rule
+from fusionerr.special.core.fractions import as_fraction
 from fusionerr.symbolic.convolution import Convolution
 from fusionerr.verbs.engine import checked, evaluate, rough_log_error, where_known
 from fusionerr.verbs.evaluate import growing
@@ -55,6 +57,19 @@ def required_size(rule: RuleLike, model: Model, *, error: Any, ties: Ties = "spl
     curves, targets = np.broadcast_arrays(curves, target)
     sizes = map(_smallest, curves.flat, targets.ravel().tolist())
     return np.fromiter(sizes, dtype=int).reshape(shape)
+
+
+def size_between(rule: Rule, model: Model, target: Any, ends: tuple[int, int], ties: Ties) -> int:
+    """The smallest L from one end to the other whose error is at most the target."""
+    checked(rule, growing(rule, model).replace(L=list(ends)), ties)
+    sizes = sizes_of(rule, model)
+    sizes = sizes[bisect_left(sizes, ends[0]) : bisect_left(sizes, ends[1] + 1)]
+    if found := _first_in(sizes, _Curve(rule, model, ties), target):
+        return found
+    raise ValueError(
+        f"no L from {ends[0]} to {ends[1]} gives an error of {float(target):g} "
+        f"for {rule} under {model}"
+    )
 
 
 def sizes_of(rule: Rule, model: Model) -> range:
@@ -99,15 +114,20 @@ class _Curve:
             self._error(L)
         if target == 0:
             return log == -math.inf
-        precise = exact(target).evalf(40)
-        gap = (log - float(mp.log(precise))) / max(1, min(abs(log), 1e6))
+        goal = as_fraction(target)
+        gap = (log - math.log(goal.numerator) + math.log(goal.denominator)) / max(
+            1, min(abs(log), 1e6)
+        )
         if abs(gap) > 1e-9:
             return gap < 0
         # Too close to call in logarithms. The target may be a float of ours, or be met exactly.
         if 0 < self._error(L) <= target:
             return True
+        if abs(gap) >= 1e-11:
+            return False
         try:
-            return abs(gap) < 1e-11 and bool(self._error(L, 30) <= precise * (1 + exact(1e-28)))
+            found = Fraction(*to_rational(self._error(L, 30)._mpf_))
+            return found <= goal * (1 + Fraction(1, 10**28))
         except ValueError:  # The formula has no more digits.
             return False
 
@@ -143,6 +163,12 @@ class _Curve:
 
 def _smallest(curve: _Curve, target: Any) -> int:
     sizes = sizes_of(curve.rule, curve.model)
+    if found := _first_in(sizes, curve, target):
+        return found
+    raise _refusal(curve, target, sizes)
+
+
+def _first_in(sizes: range, curve: _Curve, target: Any) -> int | None:
     if found := _first_of(sizes[:_FIRST], curve, target):
         return found
     # Ties make the error zigzag, so odd and even sizes are searched apart.
@@ -152,7 +178,7 @@ def _smallest(curve: _Curve, target: Any) -> int:
         found = _search(below, curve, target) or found
     found = found or _in_a_tooth(sizes, curve, target)
     if not found:
-        raise _refusal(curve, target, sizes)
+        return None
     # A longer zigzag than that of odd and even may dip below the target sooner.
     while earlier := _first_nearby(sizes[: sizes.index(found)][::-1], curve, target):
         found = earlier

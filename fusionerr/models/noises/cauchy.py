@@ -1,10 +1,13 @@
 """Cauchy noise."""
 
+from typing import Any
+
 import numpy as np
-from sympy import Expr, S, atan2, pi
+from sympy import Expr, S, atan, atan2, cot, oo, pi
 
 from fusionerr._parameters import Parameter
 from fusionerr.models.soft import NoiseModel
+from fusionerr.symbolic.core.expansion import Near, tends
 from fusionerr.symbolic.distributions import Distribution
 
 
@@ -17,6 +20,15 @@ class CauchyCDF(Distribution):
     @staticmethod
     def density(x: Expr) -> Expr:
         return 1 / (pi * (1 + x**2))
+
+    def local(self, near: Near) -> Expr:
+        """Its tails are power series in 1/x."""
+        x = self.args[0]
+        end = tends(x, near.x)
+        return int(end is oo) - atan(1 / x) / pi if end.is_infinite else self
+
+    def inverse(self, argindex: int = 1) -> Any:
+        return lambda q: S.NaN if q.is_number and not (q.is_real and 0 < q < 1) else -cot(pi * q)
 
 
 class Cauchy(NoiseModel):

@@ -3,13 +3,16 @@
 from typing import Any
 
 import numpy as np
-from sympy import Expr, Piecewise, S, Sum, binomial, exp, gamma, log, sqrt, uppergamma
+from sympy import Expr, Piecewise, S, Sum, Symbol, binomial, exp, gamma, log, sqrt, uppergamma
 
 from fusionerr._parameters import Parameter
 from fusionerr.models.soft import NoiseModel
+from fusionerr.symbolic.cases import Cases
 from fusionerr.symbolic.core.binder import j
+from fusionerr.symbolic.core.expansion import Near, tends
 from fusionerr.symbolic.core.node import Defined
-from fusionerr.symbolic.distributions import Distribution, Step
+from fusionerr.symbolic.core.steps import Step
+from fusionerr.symbolic.distributions import Distribution
 from fusionerr.symbolic.sums import SumCDF
 
 
@@ -24,9 +27,19 @@ class LaplaceCDF(Distribution):
     def density(x: Expr) -> Expr:
         return LaplacePDF(x)
 
+    def inverse(self, argindex: int = 1) -> Any:
+        return lambda q: Cases((log(2 * q), q <= S.Half), (-log(2 - 2 * q), True))
+
 
 class LaplacePDF(Defined):
-    sign = r"f_\text{Laplace}"
+    sign, leads = r"f_\text{Laplace}", True
+
+    @classmethod
+    def eval(cls, x: Expr) -> Expr | None:
+        return exp(-abs(x)) / 2 if x == 0 or x.is_infinite else None
+
+    def jumps(self, x: Symbol) -> bool:
+        return False
 
     def meaning(self) -> Expr:
         x = self.args[0]
@@ -49,6 +62,18 @@ class LaplaceSumCDF(SumCDF):
             return Sum(weight * uppergamma(n - j, t) / gamma(n - j), (j, 0, n - 1))
 
         return Piecewise((beyond(-x), x < 0), (1 - beyond(x), True))
+
+    def local(self, near: Near) -> Expr:
+        if self.args[1] not in range(self.most_terms) or tends(self.args[0], near.x) != 0:
+            return self
+        chosen = near.resolve(self.plain())
+        return self if chosen.has(Piecewise) else chosen.doit()
+
+    def jumps(self, x: Symbol) -> bool:
+        """At 0 it has 2n - 1 derivatives."""
+        level, n = self.args[:2]
+        smooth = self.order < 2 or (2 * n - self.order).is_positive
+        return not (smooth or tends(level, x).is_nonzero)
 
 
 class Laplace(NoiseModel):

@@ -3,13 +3,12 @@
 from typing import Any
 
 import numpy as np
-from sympy import Expr, Integral, Lambda, S, exp, oo, pi, sin, sinc, sinh
+from sympy import Expr, Integral, S, exp, log, oo, pi, sin, sinh
 
 from fusionerr._parameters import Parameter
 from fusionerr.models.soft import NoiseModel
-from fusionerr.symbolic.chernoff import ChernoffRate
-from fusionerr.symbolic.core.binder import s, t
-from fusionerr.symbolic.distributions import Distribution, Step
+from fusionerr.symbolic.core.binder import t
+from fusionerr.symbolic.distributions import Distribution
 from fusionerr.symbolic.sums import SumCDF
 
 
@@ -21,6 +20,9 @@ class LogisticCDF(Distribution):
     @staticmethod
     def density(x: Expr) -> Expr:
         return LogisticCDF(x) * LogisticCDF(-x)
+
+    def inverse(self, argindex: int = 1) -> Any:
+        return lambda q: log(q / (1 - q))
 
 
 class LogisticSumCDF(SumCDF):
@@ -56,9 +58,6 @@ class Logistic(NoiseModel):
 
     def sum_cdf(self, level: Expr, n: Expr) -> Expr:
         return LogisticSumCDF(level, n)
-
-    def rate(self, level: Expr) -> Expr:
-        return ChernoffRate(Lambda(s, exp(s * level) / (sinc(pi * s) * Step(1 - s))))
 
     def quantile(self, u: np.ndarray) -> np.ndarray:
         return np.log(u / (1 - u))

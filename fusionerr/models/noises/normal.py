@@ -1,13 +1,13 @@
 """Normal noise, which alone may be correlated between members."""
 
 import math
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import ndtri
 from sympy import Expr, S, sqrt
 
-from fusionerr._parameters import Parameter, is_symbolic, refuse_unless
+from fusionerr._parameters import Parameter, is_endless, is_symbolic, refuse_unless
 from fusionerr.models.base import Source
 from fusionerr.models.hidden import Hidden, SharedNoise
 from fusionerr.models.soft import NoiseModel
@@ -36,12 +36,18 @@ class Normal(NoiseModel):
         if any(value is None or is_symbolic(value) for value in (self.L, self.rho)):
             return
         # The float nearest to -1/(L - 1) may lie just below it.
-        possible = (self.L - 1) * self.rho >= -1 - 4e-16
+        with np.errstate(invalid="ignore"):
+            possible = (self.rho >= 0) | ((self.L - 1) * self.rho >= -1 - 4e-16)
         refuse_unless(possible, "rho", self.rho, "at least -1/(L - 1)")
 
     @classmethod
     def examples(cls, L: int) -> list[Self]:
         return [cls(0.6, 0.3, L, rho) for rho in (0, 0.3, 1, -1 / (L + 2))]
+
+    @property
+    def domain(self) -> Any:
+        possible = self.rho >= 0 if is_endless(self.L) else (self.L - 1) * self.rho >= -1
+        return super().domain & (possible if possible.free_symbols else True)
 
     @property
     def hidden(self) -> Hidden | None:

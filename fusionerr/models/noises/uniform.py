@@ -2,7 +2,7 @@
 
 from fractions import Fraction
 from functools import partial
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from sympy import Expr, Rational, S
@@ -36,6 +36,11 @@ class Uniform(NoiseModel):
     @classmethod
     def examples(cls, L: int) -> list[Self]:
         return [cls(0.6, 0.4, L), cls(0.4, 0.7, L)]
+
+    @property
+    def as_in_book(self) -> Any:
+        """Table 5.4 also takes it that a member can be wrong."""
+        return super().as_in_book & (self.b > self.p - S.Half)
 
     @property
     def location(self) -> Parameter:

@@ -5,6 +5,7 @@ from typing import Any
 from sympy import DiracDelta, Dummy, Expr, Lambda, S, Symbol, powsimp
 
 from fusionerr.symbolic.core.node import Node
+from fusionerr.symbolic.core.steps import Impulse
 
 # No symbol of a user's can be mistaken for one of these.
 i, j, r = (Dummy(name, dummy_index=index, integer=True) for index, name in enumerate("ijr"))
@@ -24,6 +25,8 @@ class Binder(Node):
     outside. `Step` takes its place.
     """
 
+    most_terms = 8
+
     def __new__(cls, function: Lambda, *rest: Any, **options: Any) -> Expr:
         sealed = Expr.__new__(Sealed, function.signature, function.expr)
         return super().__new__(cls, sealed, *rest, **options)
@@ -38,8 +41,9 @@ class Binder(Node):
 
     def with_body(self, body: Expr) -> Expr:
         """The same node over a derivative of its body, for a node that is linear in it."""
-        # The impulse from a `Min` or `Max` of parameters is 0 wherever the derivative exists.
-        body = body.replace(DiracDelta, lambda *_: S.Zero)
+        # An impulse in the parameters is 0 wherever the derivative exists. One in the variable is
+        # for the caller to add.
+        body = body.replace(lambda part: isinstance(part, DiracDelta | Impulse), lambda _: S.Zero)
         if body == 0:
             return S.Zero
         # Joining x**n / x keeps a derivative finite where x is 0.

@@ -5,7 +5,7 @@ Each subexpression is compiled once, so a node that a formula has twice is evalu
 
 import operator
 from collections.abc import Callable
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -30,8 +30,6 @@ _FUNCTIONS: dict[type, Callable[..., Any]] = {
     sympy.exp: np.exp,
     sympy.atan2: np.arctan2,
     sympy.Heaviside: np.heaviside,
-    sympy.floor: np.floor,
-    sympy.ceiling: np.ceil,
     sympy.Mod: operator.mod,
     sympy.Min: lambda *values: reduce(np.minimum, values),
     sympy.Max: lambda *values: reduce(np.maximum, values),
@@ -68,7 +66,7 @@ def logs(expr: Expr) -> CompiledLog:
     if expr.is_Rational and expr != 0:
         known = (1 if expr > 0 else -1, float(sympy.log(abs(expr), evaluate=False)))
         return lambda bindings: known
-    return _LOGS.get(type(expr), _log_of_value)(expr)
+    return _LOGS.get(type(expr), log_of_value)(expr)
 
 
 @cached
@@ -168,6 +166,12 @@ def _is_mild(power: Pow) -> bool:
     return power.exp.is_Rational and abs(power.exp) <= 8
 
 
+def _rounded(rounding: Callable[[Any], Any], expr: Expr) -> Compiled:
+    """The division comes last: 0.7 * 10 is above 7, and 7 * 10 / 10 is not."""
+    parts = [values(part) for part in expr.args[0].as_numer_denom()]
+    return _apply(lambda top, bottom: rounding(top / bottom), parts)
+
+
 def _cases(cases: Piecewise, compile_: Callable[[Expr], Compiled], outputs: int) -> Compiled:
     """Evaluate each case only at the points where it holds."""
     branches = [(values(when), expr) for expr, when in cases.args]
@@ -197,7 +201,8 @@ def _cases(cases: Piecewise, compile_: Callable[[Expr], Compiled], outputs: int)
     return compiled
 
 
-def _log_of_value(expr: Expr) -> CompiledLog:
+def log_of_value(expr: Expr) -> CompiledLog:
+    """The sign and the logarithm, for an expression whose value cannot underflow."""
     value = values(expr)
 
     def compiled(bindings: Bindings) -> tuple[Any, Any]:
@@ -209,7 +214,7 @@ def _log_of_value(expr: Expr) -> CompiledLog:
 
 def _signed_sum(total: Add) -> CompiledLog:
     if is_arithmetic(total) and not any(term.is_Pow for term in total.args):
-        return _log_of_value(total)
+        return log_of_value(total)
     terms = [logs(term) for term in total.args]
 
     def compiled(bindings: Bindings) -> tuple[Any, Any]:
@@ -263,6 +268,8 @@ _VALUES: dict[type, Callable[[Any], Compiled]] = {
     Mul: _product,
     Pow: _power,
     Piecewise: lambda cases: _cases(cases, values, 1),
+    sympy.floor: partial(_rounded, np.floor),
+    sympy.ceiling: partial(_rounded, np.ceil),
     sympy.log: lambda log: sharp_logs(log.args[0]),
     sympy.binomial: lambda choose: from_logs(logs(choose)),
 }

@@ -13,6 +13,7 @@ from sympy import Expr, Rational, S, Symbol
 from fusionerr._parameters import exact
 from fusionerr.special.core.arithmetic import Arithmetic, exactly, in_digits, in_logs
 from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog
+from fusionerr.symbolic.core.expansion import Near
 from fusionerr.symbolic.core.node import Node
 
 #: The most work, in small multiplications, for `doit`, and for a float to be rounded from it.
@@ -59,6 +60,13 @@ class Counted(Node):
                 f"{self} is too long to write out in stock sympy; leave out plain=True"
             )
         return written
+
+    def local(self, near: Near) -> Expr:
+        return self if (written := self.exact()) is None else written
+
+    def jumps(self, x: Symbol) -> bool:
+        """Where it cannot be written out, nothing is known."""
+        return True
 
     def _eval_derivative(self, symbol: Symbol) -> Expr:
         return self.plain().diff(symbol)

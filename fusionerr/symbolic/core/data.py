@@ -1,11 +1,14 @@
 """Arguments of nodes that sympy does not look into."""
 
+import hashlib
+import pickle
 from collections.abc import Hashable
 from fractions import Fraction
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
+from sympy import Basic
 from sympy.core.expr import AtomicExpr
 
 from fusionerr.special.core.fractions import as_fraction, as_fractions
@@ -48,6 +51,8 @@ class Opaque(AtomicExpr):
 
 
 _MOST_SHOWN = 20
+#: An array of more bytes than this is worth letting go of.
+LARGE_BYTES = 2**14
 
 
 class Numbers(Opaque):
@@ -57,7 +62,7 @@ class Numbers(Opaque):
         array = self.payload
         if array.dtype == object:
             return array.shape, "fractions", tuple(array.flat)
-        return array.shape, "floats", array.tobytes()
+        return array.shape, "floats", hashlib.sha256(np.ascontiguousarray(array).data).digest()
 
     def label(self) -> str:
         if self.payload.size > _MOST_SHOWN:
@@ -81,6 +86,45 @@ class Numbers(Opaque):
         if array.dtype == object and any(0 < min(x, 1 - x) < 1e-300 for x in array.flat):
             return None
         return array.astype(float, copy=False), (1 - array).astype(float, copy=False)
+
+
+class _Lent(Numbers):
+    """Many numbers, which `recall` can take back from sympy's cache without clearing that."""
+
+    out: ClassVar[dict["_Lent", "_Lent"]] = {}
+    recalls = 0
+
+    def identity(self) -> Hashable:
+        if self.payload.dtype == object:
+            return _Lent.recalls, hashlib.sha256(pickle.dumps(self.payload.tolist())).digest()
+        return _Lent.recalls, super().identity()
+
+
+def lend(array: np.ndarray) -> Numbers:
+    """An array as a node's argument, for a formula that is compiled or passed to `owned`."""
+    if array.nbytes <= LARGE_BYTES:
+        return Numbers(array)
+    atom = _Lent(array)
+    return _Lent.out.setdefault(atom, atom)
+
+
+def recall() -> None:
+    """Let go of all that was lent. The formulas that were built on it must be dropped."""
+    for atom in _Lent.out:
+        del atom.payload
+        atom.__dict__.pop("fractions", None)
+    _Lent.out.clear()
+    _Lent.recalls += 1
+
+
+def owned(expr: Basic) -> Basic:
+    """A copy with numbers of its own, made past sympy's cache, which would keep them alive."""
+    if isinstance(expr, _Lent):
+        return Numbers(expr.payload)
+    if not (_Lent.out and expr.has(_Lent)):
+        return expr
+    args = [*map(owned, expr.args)]
+    return expr._from_args(args) if expr.is_Add or expr.is_Mul else Basic.__new__(type(expr), *args)
 
 
 class Word(Opaque):

@@ -8,31 +8,52 @@ from typing import Any
 
 import numpy as np
 from mpmath import mp
-from sympy import Expr, Symbol, default_sort_key
+from sympy import Dummy, Expr, Indexed, Piecewise, Symbol, default_sort_key
+from sympy.core.function import AppliedUndef
+from sympy.matrices.expressions.matexpr import MatrixElement
 
+from fusionerr._lock import lock
 from fusionerr.symbolic.core.compiled import block_size, over
 from fusionerr.symbolic.core.compiler import values
 from fusionerr.symbolic.core.precise import guarded
 
-_numbers: dict[Expr, int] = {}
+#: For each node, its place in `_nodes` and the inputs that the code must hand over.
+_calls: dict[Expr, tuple[int, list[Expr]]] = {}
 _nodes: list[tuple[Expr, list[Symbol], int]] = []
 
 
-def code(node: Expr, printer: Any, function: str) -> str:
-    """The source of a call that evaluates the node."""
-    if node not in _numbers:
-        _numbers[node] = len(_nodes)
-        _nodes.append((node, sorted(node.free_symbols, key=default_sort_key), block_size(node)))
-    arguments = [str(_numbers[node]), *map(printer._print, _nodes[_numbers[node]][1])]
-    return f"{printer._module_format(f'{__name__}.{function}')}({', '.join(arguments)})"
+def code(node: Any, printer: Any, function: str) -> str:
+    """The source of a call that evaluates the node, or gives nan outside its domain."""
+    with lock:
+        if node not in _calls:
+            # What only the caller's code can evaluate is an input, as a symbol is.
+            stand_ins = {each: Dummy() for each in node.atoms(Indexed, MatrixElement, AppliedUndef)}
+            inputs = {dummy: each for each, dummy in stand_ins.items()}
+            bare = node.xreplace(stand_ins)
+            symbols = sorted(bare.free_symbols, key=default_sort_key)
+            checked = Piecewise((bare, bare.domain({*symbols})), evaluate=False)
+            _calls[node] = len(_nodes), [inputs.get(symbol, symbol) for symbol in symbols]
+            _nodes.append((checked, symbols, block_size(bare)))
+    number, arguments = _calls[node]
+    listed = ", ".join([str(number), *map(printer._print, arguments)])
+    return f"{printer._module_format(f'{__name__}.{function}')}({listed})"
 
 
 def node_in_floats(number: int, *arguments: Any) -> Any:
     node, symbols, block = _nodes[number]
-    floats = (np.asarray(value, dtype=float)[()] for value in arguments)
-    return np.asarray(over(values(node), dict(zip(symbols, floats, strict=True)), block))[()]
+    point = dict(zip(symbols, map(_real, arguments), strict=True))
+    with lock:
+        return np.asarray(over(values(node), point, block))[()]
 
 
 def node_in_mpmath(number: int, *arguments: Any) -> Any:
     node, symbols, _ = _nodes[number]
-    return guarded(node, dict(zip(symbols, arguments, strict=True)), mp.prec)
+    with lock:
+        return guarded(node, dict(zip(symbols, arguments, strict=True)), mp.prec)
+
+
+def _real(value: Any) -> Any:
+    """`sympy.plot` hands over its points as complex numbers."""
+    if np.iscomplexobj(value):
+        value = np.where(np.imag(value) == 0, np.real(value), np.nan)
+    return np.asarray(value, dtype=float)[()]

@@ -1,14 +1,37 @@
 """The base of the sympy functions that stand for the unstable parts of formulas."""
 
+from collections.abc import Iterator
 from typing import Any, ClassVar
 
 import numpy as np
 from mpmath import mp, mpf
-from sympy import Basic, Expr, Float, Integral, S, Sum, Symbol, erf, erfc
+from sympy import (
+    And,
+    Basic,
+    Eq,
+    Expr,
+    Float,
+    I,
+    Integral,
+    Lambda,
+    Max,
+    Min,
+    Mod,
+    Piecewise,
+    S,
+    Sum,
+    Symbol,
+    erf,
+    erfc,
+    sympify,
+)
+from sympy.concrete.expr_with_limits import AddWithLimits
 
 from fusionerr.symbolic.core import compiler, lambdified
 from fusionerr.symbolic.core.compiled import Bindings, Compilable, Compiled, CompiledLog
+from fusionerr.symbolic.core.expansion import Expandable, Near
 from fusionerr.symbolic.core.precise import guarded, precise, precise_chances
+from fusionerr.symbolic.core.printing import Latex, Pretty, like
 
 # Sympy asks for a few bits whenever it wants a sign. Floats answer that at once.
 _GLANCE = 30
@@ -16,24 +39,53 @@ _GLANCE = 30
 _MOST_BITS = 135
 
 
-class Node(Compilable):
+class Node(Expandable, Compilable):
     """A function that knows its stock form, its derivative, and how to get its value right.
 
     A subclass gives `plain`, `fdiff`, `log_kernel` and `precise_kernel`; a probability gives
     `opposite` too. The rest has defaults. Kernels get one number or a flat array for each
-    argument, and run with NumPy's warnings off.
+    argument, and run with NumPy's warnings off. Outside the domain that `whole` and `chances`
+    declare, the node is nan.
     """
 
     #: The arguments that kernels get as a `Chance`.
     chances: ClassVar[tuple[int, ...]] = ()
     #: The function's name in LaTeX. Without one, it is shown as its stock form.
     sign: ClassVar[str] = ""
+    #: Whether it stands first in a product, as a density does.
+    leads: ClassVar[bool] = False
     #: The value on arrays, where there is a faster way to it than through its logarithm.
     kernel: ClassVar[Any] = None
     #: The logarithm on arrays, with an absolute error near 1e-13 or its own rounding.
     log_kernel: ClassVar[Any] = None
     #: The value at mpmath's working precision.
     precise_kernel: ClassVar[Any] = None
+
+    def __new__(cls, *args: Any, **options: Any) -> Expr:
+        args = tuple(map(sympify, args))
+        if any(map(_is_undefined, args)) or not all(
+            within for argument, within in cls._limits(args, lambda each: each.is_Number)
+        ):
+            return S.NaN
+        return super().__new__(cls, *args, **options)
+
+    @classmethod
+    def _limits(cls, args: tuple[Expr, ...], wanted: Any) -> Iterator[tuple[Expr, Any]]:
+        for index, least in cls.whole.items():
+            if wanted(n := args[index]):
+                yield n, S.false if n.is_infinite else Eq(Mod(n, 1), 0)
+                yield n, least is None or n >= least
+        for q in filter(wanted, (args[index] for index in cls.chances)):
+            yield q, And(q >= 0, q <= 1)
+
+    def domain(self, symbols: set[Symbol]) -> Any:
+        """The condition on these symbols under which the node and those in it have a value."""
+
+        def can_fail(argument: Expr) -> bool:
+            return argument.free_symbols <= symbols and not argument.has(Node)
+
+        own = (within for _, within in self._limits(self.args, can_fail))
+        return And(*own, *(domain(argument, symbols) for argument in self.args))
 
     def plain(self) -> Expr:
         """The same in stock sympy. Nodes that are left in it are rewritten in their turn."""
@@ -62,6 +114,10 @@ class Node(Compilable):
         ]
         return lambda bindings: kernel(*[part(bindings) for part in parts])
 
+    @classmethod
+    def class_key(cls) -> tuple[int, int, str]:
+        return (4, 0, cls.__name__) if cls.leads else super().class_key()
+
     @property
     def is_number(self) -> bool:
         return not self.free_symbols
@@ -78,7 +134,7 @@ class Node(Compilable):
         return True
 
     def _eval_evalf(self, prec: int) -> Expr | None:
-        if self.free_symbols or self.has(S.NaN, S.ComplexInfinity):
+        if self.free_symbols:
             return None
         if prec <= _GLANCE:
             with np.errstate(all="ignore"):
@@ -94,9 +150,23 @@ class Node(Compilable):
     def _eval_rewrite(self, rule: Any, args: tuple[Basic, ...], **hints: Any) -> Basic | None:
         return plain(self) if rule in (Sum, Integral, erf, erfc) else None
 
+    @property
+    def listed(self) -> tuple[Expr, ...]:
+        """The arguments that are shown after the `sign`."""
+        return self.args
+
+    def _pretty(self, printer: Any) -> Any:
+        printer = like(Pretty, printer)
+        return printer.called(self.sign, self, self.listed) if self.sign else self.drawn(printer)
+
+    def drawn(self, printer: Pretty) -> Any:
+        """How a terminal shows a node that has no `sign`."""
+        return printer._print(self.plain())
+
     def _latex(self, printer: Any, exp: str | None = None) -> str:
+        printer = like(Latex, printer)
         if self.sign:
-            text = rf"{self.sign}\left({', '.join(map(printer._print, self.args))}\right)"
+            text = rf"{self.sign}\left({', '.join(map(printer._print, self.listed))}\right)"
         else:
             text = self.shown(printer)
         if exp is None:
@@ -106,7 +176,8 @@ class Node(Compilable):
 
     def shown(self, printer: Any) -> str:
         """The LaTeX of a node that has no `sign`."""
-        return rf"\left[{printer._print(self.plain())}\right]"
+        text = printer._print(self.plain())
+        return rf"\left[{text}\right]" if self.plain().is_Add else text
 
     def _numpycode(self, printer: Any) -> str:
         return lambdified.code(self, printer, "node_in_floats")
@@ -127,6 +198,16 @@ class Defined(Node):
     def plain(self) -> Expr:
         return self.meaning()
 
+    def local(self, near: Near) -> Expr:
+        """Where it is defined by cases, the one that holds, if that can be told."""
+        if not self.meaning().has(Piecewise, Max, Min):
+            return self
+        chosen = near.resolve(self.meaning())
+        return self if chosen.has(Piecewise, Max, Min) else chosen
+
+    def jumps(self, x: Symbol) -> bool:
+        return self.meaning().has(Piecewise)
+
     def compile_values(self) -> Compiled:
         return super().compile_values() if self.kernel else compiler.values(self.meaning())
 
@@ -137,11 +218,33 @@ class Defined(Node):
         return super().compile_precise() if self.precise_kernel else precise(self.meaning())
 
 
-def grouped(printer: Any, expr: Expr) -> str:
-    """The LaTeX of an expression, in brackets if it is a sum or a fraction."""
-    text = printer._print(expr)
-    loose = expr.is_Add or expr.is_Mul or (expr.is_Rational and not expr.is_Integer)
-    return rf"\left({text}\right)" if loose else text
+class Polynomial(Node):
+    """A node that is a polynomial between its corners, so that sympy can integrate it."""
+
+    def _eval_Integral(self, *limits: Any, **options: Any) -> Expr:
+        if (cases := self.rewrite(Piecewise)).has(Node):
+            return AddWithLimits.__new__(Integral, self, *limits, **options)
+        return Integral(cases, *limits, **options)
+
+    def _eval_rewrite_as_Piecewise(self, *args: Any, **hints: Any) -> Expr:
+        return self if (written := self.written()) == self else written.rewrite(Piecewise)
+
+    def written(self) -> Expr:
+        """The polynomials, or the node itself where they would be too long."""
+        return self.plain()
+
+
+def _is_undefined(argument: Basic) -> bool:
+    argument = argument.expr if isinstance(argument, Lambda) else argument
+    imaginary = isinstance(argument, Expr) and argument.is_number and argument.has(I)
+    return argument in (S.NaN, S.ComplexInfinity) or (imaginary and not argument.is_real)
+
+
+def domain(expr: Basic, symbols: set[Symbol]) -> Any:
+    """The condition on these symbols under which every node in the expression has a value."""
+    if isinstance(expr, Node):
+        return expr.domain(symbols)
+    return And(*(domain(argument, symbols) for argument in expr.args))
 
 
 def plain(expr: Basic) -> Basic:
@@ -161,6 +264,16 @@ class Inexact(Node):
 
     def plain(self) -> Expr:
         raise ValueError(f"plain=True is not possible: the formula rests on {self.limitation}")
+
+    def drawn(self, printer: Pretty) -> Any:
+        return printer.called(type(self).__name__, self, self.args)
+
+    def jumps(self, x: Symbol) -> bool:
+        """Nothing tells where it does."""
+        return True
+
+    def local(self, near: Near) -> Expr:
+        return self
 
     def _eval_derivative(self, symbol: Symbol) -> Expr:
         if symbol not in self.free_symbols:

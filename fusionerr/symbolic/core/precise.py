@@ -9,6 +9,7 @@ import sympy
 from mpmath import mp, mpf
 from sympy import Basic, Expr
 
+from fusionerr._lock import lock
 from fusionerr.special.core.chance import Chance
 from fusionerr.symbolic.core.compiled import Bindings, Compilable, Compiled, cached, shared
 from fusionerr.symbolic.core.complement import complement
@@ -24,6 +25,8 @@ _FUNCTIONS: dict[type, Callable[..., Any]] = {
     sympy.binomial: mp.binomial,
     sympy.Min: min,
     sympy.Max: max,
+    sympy.And: lambda *conditions: all(conditions),
+    sympy.Or: lambda *conditions: any(conditions),
     sympy.Tuple: lambda *values: values,
 }
 _GUARD_BITS = 48
@@ -45,6 +48,10 @@ def precise(expr: Basic) -> Compiled:
         return lambda bindings: next(
             (part(bindings) for part, when in cases if when(bindings)), mp.nan
         )
+    if isinstance(expr, sympy.floor | sympy.ceiling):
+        top, bottom = map(precise, expr.args[0].as_numer_denom())
+        rounded = mp.floor if isinstance(expr, sympy.floor) else mp.ceil
+        return lambda bindings: rounded(top(bindings) / bottom(bindings))
     function = _FUNCTIONS.get(type(expr))
     if function is None:
         symbols = list(expr.free_symbols)
@@ -62,9 +69,9 @@ def precise_chances(expr: Expr) -> Compiled:
 
 def guarded(expr: Expr, point: dict[Any, Any], bits: int) -> mpf:
     """The value, found with enough guard bits for a power of 10**9 and rounded to `bits`."""
-    with mp.workprec(bits + _GUARD_BITS):
+    with lock, mp.workprec(bits + _GUARD_BITS):
         value = precise(expr)(Bindings({symbol: mp.convert(point[symbol]) for symbol in point}))
-    with mp.workprec(bits):
+    with lock, mp.workprec(bits):
         return +value
 
 

@@ -1,0 +1,98 @@
+"""Conditions on the command line, as in `p > 1/2 and odd(L)`. The text is read, and never run."""
+
+import ast
+import operator
+import re
+from typing import Any
+
+import sympy
+
+_LONGEST, _HIGHEST_POWER = 500, 4
+_OPERATIONS: dict[type, Any] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.USub: operator.neg,
+    ast.UAdd: operator.pos,
+}
+_RELATIONS: dict[type, Any] = {
+    ast.Lt: sympy.Lt,
+    ast.LtE: sympy.Le,
+    ast.Gt: sympy.Gt,
+    ast.GtE: sympy.Ge,
+    ast.Eq: sympy.Eq,
+    ast.NotEq: sympy.Ne,
+}
+_PREDICATES = {name: getattr(sympy.Q, name) for name in ("odd", "even", "positive", "negative")}
+_CALLS = _PREDICATES | {"Eq": sympy.Eq, "Ne": sympy.Ne}
+#: Other spellings: sympy's own, and a lone equals sign.
+_SPELLINGS = {
+    r"&+": " and ",
+    r"\|+": " or ",
+    "~": " not ",
+    r"\bS\.Half\b": "(1/2)",
+    r"\bQ\.": "",
+    r"(?<![<>=!])=(?!=)": "==",
+}
+
+
+def condition(texts: list[str] | None, names: Any) -> Any:
+    """What `--assume` says, each time that it was given, of the parameters with these names."""
+    parts = [_one(text, names) for text in texts or () if text.strip().lower() != "book"]
+    if texts and len(parts) < len(texts):
+        if parts:
+            raise ValueError("--assume book cannot be joined with another condition")
+        return "book"
+    return sympy.And(*parts) if parts else None
+
+
+def _one(text: str, names: Any) -> Any:
+    source = text
+    for spelling, usual in _SPELLINGS.items():
+        source = re.sub(spelling, usual, source)
+    try:
+        if len(text) > _LONGEST:
+            raise SyntaxError
+        return _truth(ast.parse(source.strip(), mode="eval").body, names)
+    except KeyError as unknown:
+        raise ValueError(
+            f"--assume has {unknown}, but the parameters are {', '.join(names) or 'none'}"
+        ) from None
+    except (SyntaxError, TypeError, ValueError, RecursionError, MemoryError):
+        raise ValueError(
+            f"--assume must be book, or a condition such as 'p > 1/2 and odd(L)', got {text[:60]!r}"
+        ) from None
+
+
+def _truth(node: ast.expr, names: Any) -> Any:
+    match node:
+        case ast.BoolOp(op=ast.Or(), values=parts):
+            return sympy.Or(*(_truth(part, names) for part in parts))
+        case ast.BoolOp(values=parts) | ast.Tuple(elts=parts):
+            return sympy.And(*(_truth(part, names) for part in parts))
+        case ast.UnaryOp(op=ast.Not(), operand=part):
+            return sympy.Not(_truth(part, names))
+        case ast.Compare(left=left, ops=ops) if {*map(type, ops)} <= _RELATIONS.keys():
+            sides = [_number(side, names) for side in (left, *node.comparators)]
+            return sympy.And(*(_RELATIONS[type(op)](*sides[i : i + 2]) for i, op in enumerate(ops)))
+        case ast.Call(func=ast.Name(id=name), args=parts, keywords=[]) if name in _CALLS:
+            if len(parts) == (1 if name in _PREDICATES else 2):
+                return _CALLS[name](*(_number(part, names) for part in parts))
+    raise SyntaxError
+
+
+def _number(node: ast.expr, names: Any) -> sympy.Expr:
+    match node:
+        case ast.Constant(value=int() | float() as value):
+            return sympy.Rational(repr(value))
+        case ast.Name(id=name):
+            return {each: sympy.Symbol(each) for each in names}[name]
+        case ast.UnaryOp(op=op, operand=part) if type(op) in _OPERATIONS:
+            return _OPERATIONS[type(op)](_number(part, names))
+        case ast.BinOp(left=ast.Name() as left, op=ast.Pow(), right=ast.Constant(value=int(power))):
+            if power <= _HIGHEST_POWER:
+                return _number(left, names) ** power
+        case ast.BinOp(left=left, op=op, right=right) if type(op) in _OPERATIONS:
+            return _OPERATIONS[type(op)](_number(left, names), _number(right, names))
+    raise SyntaxError

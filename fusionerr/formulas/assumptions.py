@@ -1,0 +1,49 @@
+"""What is taken to hold of a formula's symbols: their domains, and what the user assumes."""
+
+from typing import Any
+
+from sympy import And, Eq, Expr, S, Symbol, Tuple, true
+from sympy.logic.boolalg import Boolean
+
+from fusionerr.models.base import Model
+from fusionerr.rules.base import Rule
+from fusionerr.symbolic.core.facts import Facts
+
+
+def assumed(rule: Rule, model: Model, assume: Any) -> tuple[Facts, dict[Symbol, Expr]]:
+    """The facts under a symbolic model, and the values that they fix for some symbols."""
+    facts = Facts().given(model.domain & (S(model.L) >= rule.fewest))
+    if assume is None:
+        return facts, {}
+    condition = _condition(model, assume)
+    facts = facts.given(condition)
+    if not facts.are_possible:
+        meant = (
+            "the book's assumptions (p > 1/2, odd L, b > p - 1/2)" if assume == "book" else assume
+        )
+        raise ValueError(f"{meant} cannot hold under {model}")
+    equations = (part.args for part in And.make_args(condition) if isinstance(part, Eq))
+    return facts, {left: right for left, right in equations if left.is_Symbol and right.is_number}
+
+
+def _condition(model: Model, assume: Any) -> Boolean:
+    if isinstance(assume, str) and assume == "book":
+        return model.as_in_book
+    if not isinstance(assume, Boolean | bool) or isinstance(assume, Expr):
+        refusal = ValueError if isinstance(assume, str) else TypeError
+        raise refusal(
+            f"assume must be 'book', or a sympy condition such as (p > S.Half) & Q.odd(L), "
+            f"got {assume!r}"
+        )
+    condition = And(assume, true)
+    symbols = Tuple(*model.parameters.values()).free_symbols
+    for stranger in condition.free_symbols - symbols:
+        if str(stranger) in map(str, symbols):
+            raise ValueError(
+                f"the {stranger} in assume is not the model's, since their own assumptions differ; "
+                "fe.symbols has the symbols of the parameters that are left out"
+            )
+    given = {Symbol(name): value for name, value in model.parameters.items()}
+    return condition.xreplace(
+        {s: given[s] for s in given.keys() - symbols if given[s].is_finite is not False}
+    )

@@ -1,0 +1,45 @@
+"""What follows from a rule's error: the chance of the wrong class, and the votes that are taken.
+
+The error is the chance of any label but the first class, whose posterior probability is p.
+"""
+
+from sympy import Expr, Piecewise, S
+
+from fusionerr._ties import Ties
+from fusionerr.formulas.table import formula_of, largest_size, register
+from fusionerr.models.base import Model
+from fusionerr.rules.base import Rule
+
+
+def _has_posterior(rule: Rule, model: Model) -> bool:
+    return model.outputs == "supports" and model.classes == 2 and "p" in model.parameters
+
+
+def _as_error(rule: Rule, model: Model) -> int:
+    return largest_size("error", rule, model)
+
+
+def _sides(rule: Rule, model: Model, ties: Ties) -> tuple[Expr, Expr, Expr]:
+    wrong, right = (formula_of(of, rule, model, ties) for of in ("error", "accuracy"))
+    return model.parameters["p"], wrong, right
+
+
+@register(
+    Rule, under=Model, of="misclassification", most=_as_error, marginal=True, when=_has_posterior
+)
+def misclassification(model: Model, rule: Rule, ties: Ties) -> Expr:
+    """(1 - p) + (2p - 1) P_e. As a mean of the two classes' chances, nothing cancels."""
+    p, wrong, right = _sides(rule, model, ties)
+    return p * wrong + (1 - p) * right
+
+
+@register(Rule, under=Model, of="added_error", most=_as_error, marginal=True, when=_has_posterior)
+def added_error(model: Model, rule: Rule, ties: Ties) -> Expr:
+    """Section 5.4.2: the gap between the posteriors, times the chance of the less likely class."""
+    p, wrong, right = _sides(rule, model, ties)
+    return Piecewise(((2 * p - 1) * wrong, p >= S.Half), ((1 - 2 * p) * right, True))
+
+
+@register(Rule, under=Model, of="expected_size", marginal=True)
+def every_vote(model: Model) -> Expr:
+    return model.L

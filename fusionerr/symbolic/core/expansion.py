@@ -1,0 +1,340 @@
+"""Series and limits of nodes, from one side. What is not sure to be right is refused.
+
+Sympy would take any function for smooth, and continuous at infinity. Here the kinks are first
+resolved for the side in question, and then derivatives give the Taylor coefficients. At infinity a
+node gives its `asymptote`. Throughout, x is a positive symbol that falls to 0.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import count, islice
+from typing import Any, ClassVar
+
+import numpy as np
+import sympy
+from sympy import Add, Basic, Dummy, Expr, Lambda, Order, Piecewise, PoleError, S, Symbol
+from sympy.series.gruntz import limitinf
+
+from fusionerr.symbolic.core import compiler
+from fusionerr.symbolic.core.compiled import Bindings
+from fusionerr.symbolic.core.complement import is_arithmetic
+from fusionerr.symbolic.core.facts import Facts
+from fusionerr.symbolic.core.knowledge import ANY_SIGN, ROUNDINGS, Knowledge, Resolvable
+
+_JUMPS = (sympy.Heaviside, sympy.DiracDelta, sympy.sign, sympy.Derivative, *ROUNDINGS)
+_NOT_FINITE = (S.NaN, S.ComplexInfinity, S.Infinity, S.NegativeInfinity)
+_SMALL, _LARGE = Dummy("x", positive=True), Dummy("y", positive=True)
+
+Whole = dict[int, int | None]
+
+
+class Expandable(Resolvable):
+    """What gives a function sympy's `series`, `limit` and `refine`."""
+
+    #: The arguments that count something, each with its least value, or None if it has none.
+    whole: ClassVar[Whole] = {}
+    #: Sympy asks for ever more terms of a difference that is 0. This is where that ends.
+    most_terms: ClassVar[int] = 32
+
+    def jumps(self, x: Symbol) -> bool:
+        """Whether it may be discontinuous in x."""
+        return False
+
+    def may_vanish(self) -> bool:
+        """Whether it is 0 for some ordinary values of its symbols, and not for others."""
+        return False
+
+    def local(self, near: "Near") -> Expr:
+        """The same next to the point, in a form that is easier to expand."""
+        return self
+
+    def asymptote(self, x: Symbol) -> Expr | None:
+        """The same in simpler terms, where an argument runs off to the end of its range.
+
+        It may have an `Unknown` in it, for what is not known exactly.
+        """
+        return None
+
+    def _eval_refine(self, assumptions: Any) -> Expr:
+        return Facts().given(assumptions).resolve(self)
+
+    def _eval_is_meromorphic(self, x: Symbol, a: Expr) -> None:
+        return None
+
+    def _eval_as_leading_term(self, x: Symbol, logx: Any = None, cdir: Any = 0) -> Expr:
+        return _from_one_side(self, x, cdir, lambda node, t: _leading_term(node, t, logx))
+
+    def _eval_nseries(self, x: Symbol, n: Any, logx: Any = None, cdir: Any = 0) -> Expr:
+        return _from_one_side(self, x, cdir, lambda node, t: _series(node, t, n, logx))
+
+    def _rewrite(self, pattern: Any, rule: Any, method: str, **hints: Any) -> Expr:
+        """Sympy's own way is from the inside out, which would also expand the cases not taken."""
+        if rule != "tractable" or (large := hints.get("limitvar")) is None:
+            return super()._rewrite(pattern, rule, method, **hints)
+        if not self.has(large):
+            return self
+        with _refusing(self):
+            form = _tractable(self.xreplace({large: 1 / _SMALL}), _SMALL)
+        if form is None:
+            return super()._rewrite(pattern, rule, method, **hints)
+        return form.xreplace({_SMALL: 1 / large}).rewrite(rule, **hints)
+
+
+class Unknown(Dummy):
+    """A positive quantity that stays between two bounds. A limit that depends on it is refused."""
+
+    @classmethod
+    def of(cls, *owner: Any) -> "Unknown":
+        return cls("theta", dummy_index=hash(owner), positive=True)
+
+    def _eval_rewrite_as_intractable(self, *args: Any, **hints: Any) -> Expr:
+        raise NotImplementedError("this limit depends on a rate that is not known")
+
+
+def about_one(owner: Expr, small: Expr) -> Expr:
+    """A factor that differs from 1 by no more than some multiple of a small quantity."""
+    return 1 + (Unknown.of(owner, 1) - Unknown.of(owner, 2)) * small
+
+
+@dataclass(frozen=True)
+class Near(Knowledge):
+    """What holds for every small x. Nothing is known of the variables that nodes bind."""
+
+    x: Symbol
+    symbols: set[Symbol]
+
+    def signs(self, expr: Expr) -> Any:
+        if not self.moves(expr):
+            return ANY_SIGN
+        if arithmetic := is_arithmetic(expr):
+            expr = sympy.cancel(expr)
+        try:
+            lead = expr.leadterm(self.x)[0]
+        except (NotImplementedError, PoleError, ValueError):
+            return ANY_SIGN
+        if lead.is_zero or lead.is_positive or lead.is_negative:
+            return {int(sympy.sign(lead))}
+        return {-1, 1} if arithmetic and expr.has(self.x) else ANY_SIGN
+
+    def decide(self, condition: Any) -> Any:
+        decided = super().decide(condition)
+        # Both sides may have lost x on the way, and be equal or apart for all that is known.
+        return Facts().decide(decided) if decided.is_Relational else decided
+
+    def resolve(self, expr: Basic) -> Basic:
+        if not expr.has(self.x):
+            return expr
+        expr = super().resolve(expr)
+        if isinstance(expr, sympy.DiracDelta) and 0 not in self.signs(expr.args[0]):
+            return S.Zero
+        return expr.local(self) if isinstance(expr, Expandable) and self.moves(expr) else expr
+
+    def moves(self, expr: Basic) -> bool:
+        return expr.has(self.x) and expr.free_symbols <= self.symbols
+
+
+def near(expr: Expr, x: Symbol) -> Expr:
+    """The expression for small x, with as few kinks as can be told."""
+    return Near(x, expr.free_symbols).resolve(expr)
+
+
+def tends(expr: Expr, x: Symbol) -> Expr:
+    """The limit, which may have an `Unknown` in it."""
+    if not expr.has(x):
+        return expr
+    if is_arithmetic(expr) and not (value := expr.xreplace({x: S.Zero})).has(*_NOT_FINITE):
+        return value
+    found = limitinf(expr.xreplace({x: 1 / _LARGE}), _LARGE)
+    if found.has(*_NOT_FINITE) and found not in _NOT_FINITE[2:]:
+        raise NotImplementedError(f"the limit depends on a sign that is not known: {found}")
+    return found if found.has(Unknown) else found.rewrite("intractable")
+
+
+def simplest(expr: Expr, x: Symbol) -> Expr:
+    """The expression for small x, with an asymptote in place of each node that has one."""
+    form = expr.xreplace({x: 1 / _LARGE}).rewrite("tractable", limitvar=_LARGE)
+    return form.xreplace({_LARGE: 1 / x})
+
+
+def log_scale(small: Expr, x: Symbol) -> Expr:
+    """A simple function that grows as fast as the log of a vanishing quantity falls."""
+    for scale in (x**-2, 1 / x, -sympy.log(x)):
+        if (ratio := tends(sympy.log(small) / scale, x)) != 0:
+            if ratio.is_negative:
+                return scale
+            break
+    raise NotImplementedError("this limit depends on a rate that is not known")
+
+
+@contextmanager
+def _refusing(node: Any) -> Iterator[None]:
+    """After any other error, sympy would guess a limit from those of the arguments."""
+    try:
+        yield
+    except (PoleError, ValueError, TypeError) as cause:
+        raise NotImplementedError(f"{type(node).__name__} cannot be expanded here") from cause
+
+
+def _from_one_side(node: Any, x: Symbol, cdir: Any, expand: Callable[[Any, Symbol], Expr]) -> Expr:
+    """Sympy does not always pass the direction on. Then both sides must agree."""
+    with _refusing(node):
+        if x.is_positive:
+            return expand(node, x)
+        t = Dummy("t", positive=True)
+        sides = [sympy.sign(cdir)] if cdir else [1, -1]
+        first, *other = (expand(node.xreplace({x: s * t}), t).subs(t, s * x) for s in sides)
+    if other and (first.removeO() - other[0].removeO()).expand() != 0:
+        raise NotImplementedError(f"the two sides of {type(node).__name__} differ here")
+    return first
+
+
+def _leading_term(node: Expr, x: Symbol, logx: Any) -> Expr:
+    if (form := near(node, x)) != node:
+        return form.as_leading_term(x, logx=logx)
+    step, coefficients = _taylor(node, x)
+    order, lead = next(term for term in enumerate(coefficients) if term[1] != 0)
+    factors = sympy.Mul.make_args(sympy.factor_terms(lead))
+    if any(isinstance(factor, Expandable) and factor.may_vanish() for factor in factors):
+        raise NotImplementedError(f"the leading term depends on whether {lead} is 0")
+    return lead * step.as_leading_term(x, logx=logx) ** order if order else lead
+
+
+def _series(node: Expr, x: Symbol, n: Any, logx: Any) -> Expr:
+    if (form := near(node, x)) != node:
+        return form.nseries(x, n=n, logx=logx)
+    step, coefficients = _taylor(node, x)
+    lead, power = step.leadterm(x, logx=logx)
+    if not (power.is_Rational and power > 0) or lead.has(x):
+        raise NotImplementedError(f"{step} is no power series")
+    terms = list(islice(coefficients, max(0, int(sympy.ceiling(n / power)))))
+    step, total = step.nseries(x, n=n, logx=logx).removeO(), S.Zero
+    for coefficient in reversed(terms):
+        total = _truncated(coefficient + total * step, x, n)
+    return total + Order(x**n, x)
+
+
+def _truncated(expr: Expr, x: Symbol, n: Any) -> Expr:
+    """The terms below x**n. Products are multiplied out, but not the arguments of functions."""
+
+    def terms(part: Expr) -> list[Expr]:
+        if part.is_Add and part.has(x):
+            return [term for each in part.args for term in terms(each)]
+        if part.is_Mul and part.has(x):
+            first, rest = map(terms, part.as_two_terms())
+            return [a * b for a in first for b in rest]
+        return [part]
+
+    powers: dict[Expr, Expr] = {}
+    for factor, power in (term.as_independent(x, as_Add=False) for term in terms(expr)):
+        powers[power] = powers.get(power, S.Zero) + factor
+    return Add(*(powers[power] * power for power in powers if power.as_coeff_exponent(x)[1] < n))
+
+
+def _taylor(node: Any, x: Symbol) -> tuple[Expr, Iterator[Expr]]:
+    """A step that falls to 0 with x, and the coefficient of each of its powers."""
+    _check_continuous(node, x)
+    t = Dummy("t", positive=True)
+    moving = [argument for argument in node.args if argument.has(x)]
+    if len(moving) > 1 or not isinstance(moving[0], Expr) or isinstance(moving[0], Lambda):
+        # The square root is that of rho, in the noise that members share.
+        root = 2 if node.has(sympy.sqrt(x)) else 1
+        return x ** (S.One / root), _coefficients(node.xreplace({x: t**root}), t, node.most_terms)
+    (argument,) = moving
+    if (start := tends(argument, x)).has(Unknown, *_NOT_FINITE):
+        raise NotImplementedError(f"{type(node).__name__} has no Taylor series at {start}")
+
+    def along(side: int) -> Iterator[Expr]:
+        args = (start + side * t if each == argument else each for each in node.args)
+        found = _coefficients(node.func(*args), t, node.most_terms)
+        return (side**order * coefficient for order, coefficient in enumerate(found))
+
+    signs = Near(x, node.free_symbols).signs(argument - start)
+    return argument - start, _agreed(
+        [along(side) for side in (1, -1) if side in signs or 0 in signs]
+    )
+
+
+def _agreed(sides: list[Iterator[Expr]]) -> Iterator[Expr]:
+    for first, *others in zip(*sides, strict=True):
+        if others and others[0] != first and (others[0] - first).expand() != 0:
+            raise NotImplementedError("the series depends on a sign that is not known")
+        yield first
+
+
+def _coefficients(expr: Expr, x: Symbol, most: int) -> Iterator[Expr]:
+    """By derivatives, each of which is freed of its kinks before x is set to 0."""
+    scale = None
+    for order in count():
+        if order > most:
+            raise NotImplementedError(f"this series can be had up to the power {most}")
+        expr = near(expr.diff(x) / order if order else expr, x)
+        _check_continuous(expr, x)
+        value = expr.xreplace({x: S.Zero})
+        roots = (part.base for part in expr.atoms(sympy.Pow) if not part.exp.is_Integer)
+        if value.has(*_NOT_FINITE[:2]) or any(b.has(x) and b.subs(x, 0) == 0 for b in roots):
+            raise NotImplementedError("there is no Taylor series at this point")
+        value = value.doit()
+        # At p = 1/2 symmetry makes the error 1/2, and every other coefficient 0. Sympy cannot see
+        # that in an integral, and would divide by what it takes for a small number.
+        if order == 0 and value.has(Expandable) and is_zero(value - S.Half):
+            value, scale = S.Half, 1.0
+        elif scale and value.has(Expandable) and is_zero(value, 1e-10 * scale):
+            value = S.Zero
+        elif scale or value == S.Half:
+            scale = max([scale or 1.0, *map(abs, _samples(value))])
+        yield value
+
+
+def is_zero(expr: Expr, tolerance: float = 1e-13) -> bool:
+    """Whether an expression is 0, as far as floats at a few values of its symbols can tell."""
+    samples = _samples(expr)
+    return len(samples) > 1 and max(map(abs, samples)) < tolerance
+
+
+def _samples(expr: Expr) -> list[float]:
+    nodes = [part for part in sympy.preorder_traversal(expr) if isinstance(part, Expandable)]
+    counts = [node.args[index] for node in nodes for index in node.whole]
+    counts += [power.exp for power in expr.atoms(sympy.Pow)]
+    whole, found = sympy.Tuple(*counts).free_symbols, []
+    for size, share in ((3, 0.31), (4, 0.47), (5, 0.59), (6, 0.73)):
+        point = {s: np.float64(size if s in whole else share) for s in expr.free_symbols}
+        with np.errstate(all="ignore"):
+            found.append(float(compiler.values(expr)(Bindings(point))))
+    return [value for value in found if np.isfinite(value)]
+
+
+def _check_continuous(expr: Expr, x: Symbol) -> None:
+    """An integral smooths the jumps in its own variable. No others may be left."""
+    moves = Near(x, expr.free_symbols).moves
+    for part in sympy.preorder_traversal(expr):
+        if isinstance(part, Expandable):
+            if any(part.args[index].has(x) for index in part.whole):
+                raise NotImplementedError(
+                    f"{type(part).__name__} has no series in a number of members; "
+                    "for the limit, give the model L=sympy.oo"
+                )
+            jumps = part.jumps(x)
+        else:
+            jumps = isinstance(part, _JUMPS) or (isinstance(part, Piecewise) and switches(part, x))
+        if jumps and moves(part):
+            raise NotImplementedError(
+                f"the result depends on a sign that is not known, in {type(part).__name__}"
+            )
+
+
+def switches(cases: Any, x: Symbol) -> bool:
+    """Whether the case that holds depends on x."""
+    return any(when.has(x) for _, when in cases.args)
+
+
+def _tractable(node: Expr, x: Symbol) -> Expr | None:
+    """A form that Gruntz's algorithm can take, or None if the node is one."""
+    if (form := near(node, x)) != node or (form := node.asymptote(x)) is not None:
+        return form
+    moving = [argument for argument in node.args if argument.has(x)]
+    if len(moving) == 1 and isinstance(moving[0], Expr) and not node.has(Lambda):
+        _taylor(node, x)
+        return None
+    step = _taylor(node, x)[0]
+    return _leading_term(node, x, None) * about_one(node, step)

@@ -1,0 +1,246 @@
+"""What follows from assumptions, by Fourier–Motzkin elimination on their inequalities.
+
+Sympy's `ask` cannot tell that b > p - 1/2 makes (b - p + 1/2)/b positive. This is never wrong, and
+gives up on what is not linear, or a product of two things that are.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from itertools import combinations, product
+from typing import Any, NamedTuple
+
+import sympy
+from sympy import And, Dummy, Eq, Expr, Mod, Or, Q, Rational, S, Symbol, false
+from sympy.assumptions import AppliedPredicate
+from sympy.logic.boolalg import to_nnf
+
+from fusionerr.symbolic.core.knowledge import ANY_SIGN, SIGNS, Knowledge
+
+_PREDICATES = {
+    Q.positive: ">", Q.nonnegative: ">=", Q.negative: "<", Q.nonpositive: "<=",
+    Q.zero: "==", Q.nonzero: "!=",
+    Q.gt: ">", Q.ge: ">=", Q.lt: "<", Q.le: "<=", Q.eq: "==", Q.ne: "!=",
+}  # fmt: skip
+#: A whole number is a m + b for a whole m. These are a and b.
+_STRIDES = {Q.integer: (1, 0), Q.even: (2, 0), Q.odd: (2, 1)}
+_MOST_WORLDS, _MOST_BOUNDS, _MOST_TERMS = 64, 400, 12
+
+
+class _Bound(NamedTuple):
+    """`expr` is above 0, or with `strict` false it is at least 0."""
+
+    expr: Expr
+    strict: bool
+
+
+@dataclass(frozen=True)
+class _World:
+    """Bounds that all hold, and the symbols that are whole, each with its stride."""
+
+    bounds: tuple[_Bound, ...] = ()
+    strides: tuple[tuple[Symbol, tuple[int, int]], ...] = ()
+
+    def bounded(self, expr: Expr, strict: bool) -> "_World":
+        return replace(self, bounds=(*self.bounds, _Bound(expr, strict)))
+
+    def steps(self, expr: Expr) -> dict[Symbol, Expr]:
+        """Each whole symbol in terms of a whole number m of its own."""
+        strides = [(s, (1, 0)) for s in expr.free_symbols if s.is_integer]
+        strides += [(s, (2, int(s.is_odd))) for s in expr.free_symbols if s.is_odd is not None]
+        strides = sorted([*strides, *self.strides], key=lambda pair: pair[1])
+        return {s: a * Dummy("m", dummy_index=hash(s), integer=True) + b for s, (a, b) in strides}
+
+    def is_possible(self, about: Expr = S.One) -> bool:
+        """Whether the bounds that bear on an expression, or else all, may hold together."""
+        if any({(s, (2, 0)), (s, (2, 1))} <= {*self.strides} for s, _ in self.strides):
+            return False
+        bounds = _linked(about, self.bounds) if about.free_symbols else list(self.bounds)
+        whole = sympy.Tuple(*(bound.expr for bound in bounds))
+        bounds += _self_evident(whole)
+        steps = self.steps(whole)
+        rows = [_row(_Bound(expr.xreplace(steps), strict)) for expr, strict in bounds]
+        return _is_feasible([*rows, *_products(rows)])
+
+    def signs(self, expr: Expr) -> set[int]:
+        if expr.is_Mul:
+            return {math.prod(each) for each in product(*map(self.signs, expr.args))}
+        if expr.is_Pow and expr.exp.is_Integer:
+            return {s ** abs(int(expr.exp)) for s in self.signs(expr.base) if s or expr.exp > 0}
+        if expr.is_Pow and self.signs(expr.base) == {1}:
+            return {1}
+        if expr.is_number:
+            told = {-1: expr.is_negative, 0: expr.is_zero, 1: expr.is_positive}
+            return {sign for sign in told if told[sign] is not False}
+        worlds = {
+            -1: self.bounded(-expr, True),
+            0: self.bounded(expr, False).bounded(-expr, False),
+            1: self.bounded(expr, True),
+        }
+        return {sign for sign, world in worlds.items() if world.is_possible(expr)}
+
+    def given(self, condition: Any) -> list["_World"]:
+        """The ways in which a condition may hold. One that is not understood adds nothing."""
+        if isinstance(condition, Or):
+            return [world for part in condition.args for world in self.given(part)]
+        if isinstance(condition, And):
+            worlds = [self]
+            for part in condition.args:
+                more = [each for world in worlds for each in world.given(part)]
+                worlds = more if len(more) <= _MOST_WORLDS else worlds
+            return worlds
+        if isinstance(condition, AppliedPredicate) and not condition.free_symbols:
+            return [] if sympy.ask(condition) is False else [self]
+        if stride := _stride(condition):
+            return [replace(self, strides=(*self.strides, stride))]
+        if (relation := _relation(condition)) is None:
+            return [] if condition is false else [self]
+        top, bottom = _exactly(relation.lhs - relation.rhs).as_numer_denom()
+        if len(below := self.signs(bottom) - {0}) != 1:
+            return [self]
+        top, signs = top * below.pop(), SIGNS[relation.rel_op]
+        if signs == {0}:
+            return [self.bounded(top, False).bounded(-top, False)]
+        return [self.bounded(sign * top, 0 not in signs) for sign in signs - {0}]
+
+
+@dataclass(frozen=True)
+class Facts(Knowledge):
+    """One of the `worlds` holds. `values` says what bound variables stand for."""
+
+    worlds: tuple[_World, ...] = (_World(),)
+    values: tuple[tuple[Symbol, Expr], ...] = ()
+
+    @property
+    def are_possible(self) -> bool:
+        return any(world.is_possible() for world in self.worlds)
+
+    def given(self, condition: Any) -> "Facts":
+        condition = to_nnf(S(condition).xreplace(dict(self.values)), simplify=False)
+        worlds = tuple(each for world in self.worlds for each in world.given(condition))
+        return replace(self, worlds=worlds) if len(worlds) <= _MOST_WORLDS else self
+
+    def where(self, variable: Symbol, value: Expr) -> "Facts":
+        return replace(self, values=(*self.values, (variable, value)))
+
+    def signs(self, expr: Expr) -> set[int]:
+        expr = _exactly(expr.xreplace(dict(self.values)))
+        if expr.has(S.NaN, S.Infinity, S.NegativeInfinity) or len(expr.args) > _MOST_TERMS:
+            return {*ANY_SIGN}
+        factored = sympy.factor_terms(sympy.Mul(*map(sympy.expand_mul, expr.as_numer_denom())))
+        found = set()
+        for world in self.worlds:
+            if world.is_possible():
+                found |= world.signs(factored)
+        return found or {*ANY_SIGN}
+
+    def rounded(self, expr: Expr) -> Expr:
+        def in_one(world: _World) -> Expr:
+            steps = world.steps(expr)
+            back = {
+                m: (symbol - step.xreplace({m: 0})) / step.coeff(m)
+                for symbol, step in steps.items()
+                for m in step.free_symbols
+            }
+            worked = expr.xreplace(steps)
+            return expr if worked.has(expr.func) else worked.xreplace(back)
+
+        found = {in_one(world) for world in self.worlds if world.is_possible()}
+        return found.pop() if len(found) == 1 else expr
+
+
+def _exactly(expr: Expr) -> Expr:
+    return expr.xreplace({x: Rational(str(x)) for x in expr.atoms(sympy.Float)})
+
+
+def _stride(condition: Any) -> tuple[Symbol, tuple[int, int]] | None:
+    """The symbol that a condition calls whole, odd or even."""
+    if isinstance(condition, AppliedPredicate) and condition.function in _STRIDES:
+        (symbol,) = condition.arguments
+        return (symbol, _STRIDES[condition.function]) if symbol.is_Symbol else None
+    if isinstance(condition, Eq | sympy.Ne) and isinstance(condition.lhs, Mod):
+        symbol, divisor = condition.lhs.args
+        if symbol.is_Symbol and divisor == 2 and condition.rhs in (0, 1):
+            # Formulas ask the parity of L alone, which is odd if it is not even.
+            return symbol, (2, int(isinstance(condition, Eq) == (condition.rhs == 1)))
+    if isinstance(condition, sympy.Not) and (stride := _stride(condition.args[0])):
+        symbol, (step, rest) = stride
+        return (symbol, (2, 1 - rest)) if step == 2 else None
+    return None
+
+
+def _relation(condition: Any) -> Any:
+    """A condition as a comparison, if it is one."""
+    if isinstance(condition, sympy.Not):
+        inner = _relation(condition.args[0])
+        return None if inner is None else inner.negated
+    if isinstance(condition, AppliedPredicate) and condition.function in _PREDICATES:
+        left, right = [*condition.arguments, S.Zero][:2]
+        return sympy.Rel(left, right, _PREDICATES[condition.function], evaluate=False)
+    return condition if condition.is_Relational and condition.lhs.is_finite is not False else None
+
+
+def _linked(expr: Expr, bounds: tuple[_Bound, ...]) -> list[_Bound]:
+    """The bounds that share a symbol with the expression, or with another that does."""
+    symbols, found = expr.free_symbols, []
+    while more := [b for b in bounds if b not in found and b.expr.free_symbols & symbols]:
+        found += more
+        symbols = symbols.union(*(bound.expr.free_symbols for bound in more))
+    return found
+
+
+def _self_evident(expr: Expr) -> Iterator[_Bound]:
+    """The signs that symbols and functions declare, and how far rounding goes."""
+    for part in expr.atoms(Symbol, sympy.Function):
+        if part.is_nonnegative or part.is_nonpositive:
+            yield _Bound(part if part.is_nonnegative else -part, part.is_zero is False)
+        if isinstance(part, sympy.floor | sympy.ceiling):
+            lost = (part.args[0] - part) * (1 if isinstance(part, sympy.floor) else -1)
+            yield from (_Bound(lost, False), _Bound(1 - lost, True))
+
+
+#: A bound as the coefficient of each monomial, 1 among them, and whether it is strict.
+_Row = tuple[dict[Expr, Fraction], bool]
+
+
+def _row(bound: _Bound) -> _Row:
+    terms = sympy.expand_mul(bound.expr).as_coefficients_dict()
+    row = {term: Fraction(factor.p, factor.q) for term, factor in terms.items() if factor}
+    unknowns = [term for term in row if term != 1]
+    if len(unknowns) != 1 or not unknowns[0].is_integer:
+        return row, bound.strict
+    # A whole number that is above 1/2 is at least 1.
+    (term,) = unknowns
+    least = -row.get(S.One, Fraction(0)) / abs(row[term])
+    least = Fraction(math.floor(least) + 1 if bound.strict else math.ceil(least))
+    return {term: row[term] / abs(row[term]), S.One: -least}, False
+
+
+def _products(rows: list[_Row]) -> Iterator[_Row]:
+    """The products of two bounds that have no monomial but those in the rows."""
+    monomials = {S.One}.union(*(row for row, _ in rows))
+    monomials |= {factor for term in monomials for factor in sympy.Mul.make_args(term)}
+    if all(not (term.is_Mul or term.is_Pow) for term in monomials):
+        return
+    for (first, strict), (second, also) in combinations(rows, 2):
+        row: dict[Expr, Fraction] = {}
+        for a, b in product(first, second):
+            row[a * b] = row.get(a * b, Fraction(0)) + first[a] * second[b]
+        if row.keys() <= monomials:
+            yield row, strict and also
+
+
+def _is_feasible(rows: list[_Row]) -> bool:
+    """Eliminate one monomial after another, as if each were free of the rest."""
+    while len(rows) <= _MOST_BOUNDS:
+        unknowns = [term for row, _ in rows for term in row if term != 1 and row[term]]
+        if not unknowns:
+            return all((row.get(S.One, 0), not strict) > (0, False) for row, strict in rows)
+        term = min(dict.fromkeys(unknowns), key=unknowns.count)
+        lower, upper = ([r for r in rows if side * r[0].get(term, 0) > 0] for side in (1, -1))
+        rows = [r for r in rows if not r[0].get(term)] + [
+            ({t: a.get(t, 0) / a[term] - b.get(t, 0) / b[term] for t in a | b}, strict or also)
+            for (a, strict), (b, also) in product(lower, upper)
+        ]
+    return True

@@ -1,0 +1,180 @@
+"""The value of a parameter at which a rule has a given error."""
+
+import math
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from fusionerr._parameters import is_symbolic, probability
+from fusionerr._ties import Ties
+from fusionerr.formulas.lookup import has_formula
+from fusionerr.models.base import Model, broadcast_shape
+from fusionerr.rules.base import Rule
+from fusionerr.rules.catalog import RuleLike, as_rule
+from fusionerr.special.core.fractions import as_fraction
+from fusionerr.symbolic.convolution import Convolution
+from fusionerr.verbs.engine import checked, evaluate, where_known
+from fusionerr.verbs.size import required_size, size_between
+from fusionerr.verbs.unknown import ends_of, unknown_of
+
+_POINTS = 33
+#: Where a scale is sought: closely among the usual ones, and ever more widely beyond.
+_SCALES = 10.0 ** np.unique(
+    [*np.linspace(-3, 3, 25), *(s * e for s in (-1, 1) for e in (5, 9, 17, 60))]
+)
+#: Logarithms closer than this are equal as far as floats can tell.
+_EQUAL = 1e-11
+
+
+def solve_for(
+    rule: RuleLike,
+    model: Model,
+    *,
+    error: Any,
+    between: tuple[Any, Any] | None = None,
+    ties: Ties = "split",
+) -> Any:
+    """The value of the one parameter left out at which the error is `error`.
+
+    It is a float, or an array for array arguments. For L it is the smallest size whose error is at
+    most that. Where several values far apart have this error, `between` must choose one.
+
+    >>> import fusionerr as fe
+    >>> round(fe.solve_for("vote", fe.Voters(L=9), error=0.01), 6)
+    0.829035
+    >>> round(fe.solve_for("average", fe.Normal(p=0.6, L=9), error=0.05), 6)
+    0.182387
+    """
+    name, rule = unknown_of(model), as_rule(rule)
+    ends = None if between is None else ends_of(model, name, between)
+    if name == "L" and ends is None:
+        return required_size(rule, model, error=error, ties=ties)
+    target = probability("error", error)
+    if target is None or is_symbolic(target):
+        raise TypeError(f"error must be a number between 0 and 1, got {error}")
+    shape = broadcast_shape({"the model": model.shape, "error": np.shape(target)})
+    places = np.broadcast_to(np.arange(math.prod(model.shape)).reshape(model.shape), shape)
+
+    def solved(place: Any, goal: Any) -> Any:
+        point = model.at(np.unravel_index(place, model.shape))  # type: ignore[arg-type]
+        if name == "L" and ends:
+            return size_between(rule, point, goal, ends, ties)
+        return _Equation(rule, point, name, goal, ties).root(ends)
+
+    found = [*map(solved, places.flat, np.broadcast_to(target, shape).ravel().tolist())]
+    return np.reshape(found, shape) if shape else found[0]
+
+
+@dataclass
+class _Equation:
+    """The error along the parameter `name`, against a target."""
+
+    rule: Rule
+    model: Model
+    name: str
+    target: Any
+    ties: Ties
+
+    def root(self, ends: tuple[float, float] | None) -> float:
+        from scipy.optimize import brentq
+
+        grid = self.grid(ends)
+        gaps = self.gap(grid)
+        signs = np.sign(gaps) * (abs(gaps) > _EQUAL)
+        if ends is None and grid[-1] > 1:
+            # A scale has no ends, and what the error only tends to is not a value of it.
+            reached = (signs != 0) | (self.target in (0, 1))
+            brackets = self.brackets(grid[reached], signs[reached])
+        else:
+            brackets = self.brackets(grid, signs)
+        if len(brackets) != 1:
+            raise self.refusal(grid, signs, brackets)
+        ((low, high),) = brackets
+        if low == high:
+            return float(low)
+        if self.target in (0, 1):
+            return self.edge(low, high)
+        root = brentq(self.gap, low, high, xtol=5e-324, rtol=1e-15, maxiter=5000)
+        beside = self.gap(np.clip(root * (1 + np.array([-1e-9, -1e-13, 1e-13, 1e-9])), low, high))
+        if abs(self.gap(root)) > 1e-5 and np.ptp(beside[1:3]) >= 0.9 * np.ptp(beside):
+            evaluate("error", self.rule, self.at(root), self.ties)  # Raises where it is unknown.
+            raise ValueError(f"{self.asked}: the error jumps past that at {self.name} = {root:g}")
+        return float(root)
+
+    def grid(self, ends: tuple[float, float] | None) -> np.ndarray:
+        """The values that are scanned: all that the parameter and the formula can take."""
+        if ends is None and self.allows(2.0):
+            grid = _SCALES
+        elif ends is None:
+            least = -1 / max(1, (self.model.L or 1) - 1)
+            grid = np.linspace(least if self.allows(least) else 0, 1, _POINTS)
+        else:
+            wide = ends[0] > 0 and ends[1] > 100 * ends[0]
+            grid = (np.geomspace if wide else np.linspace)(*ends, _POINTS)
+        checked(self.rule, self.at(grid), self.ties)
+        return grid
+
+    def allows(self, value: float) -> bool:
+        try:
+            model = self.at(value)
+        except ValueError:
+            return False
+        return value > 0 or has_formula(self.rule, model)
+
+    def brackets(self, grid: np.ndarray, signs: np.ndarray) -> list[tuple[float, float]]:
+        """A pair of values round each place where the error meets the target."""
+        told = np.flatnonzero(signs)
+        found = [(grid[a], grid[b]) for a, b in pairwise(told) if signs[a] != signs[b] or b > a + 1]
+        for end, inner in ((0, told[0]), (-1, told[-1])) if told.size else ():
+            if not signs[end]:
+                flat = self.target in (0, 1)
+                found.append(tuple(sorted((grid[end], grid[inner if flat else end]))))
+        return sorted(found)
+
+    def edge(self, low: float, high: float) -> float:
+        """Where the error first leaves 0 or 1, at which it may rest for a whole range."""
+        inside, outside = (low, high) if self.gap(low) == 0 else (high, low)
+        while (middle := (inside + outside) / 2) not in (inside, outside):
+            inside, outside = (middle, outside) if self.gap(middle) == 0 else (inside, middle)
+        return float(inside)
+
+    def at(self, values: Any) -> Model:
+        return self.model.replace(**{self.name: values})
+
+    def log(self, values: Any) -> Any:
+        """Of the error or of the accuracy, whichever is the small one at the target."""
+        of: Any = "error" if self.target <= 0.5 else "accuracy"
+        log = where_known(of, self.rule, self.at(values), self.ties, log=True)
+        # A convolution knows of a value below its resolution only that it is.
+        return np.where(np.isnan(log), math.log(Convolution.resolution / 2), log)
+
+    def gap(self, values: Any) -> Any:
+        small = min(as_fraction(self.target), 1 - as_fraction(self.target))
+        if not small:
+            return 1.0 * np.isfinite(self.log(values))
+        return np.maximum(self.log(values), -1e6) - (
+            math.log(small.numerator) - math.log(small.denominator)
+        )
+
+    @property
+    def asked(self) -> str:
+        goal = f"an error of {float(self.target):g} for {self.rule} under {self.model}"
+        return f"no {self.name} gives {goal}"
+
+    def refusal(self, grid: np.ndarray, signs: np.ndarray, brackets: list[Any]) -> ValueError:
+        name = self.name
+        if brackets:
+            listed = ", ".join(f"({low:.3g}, {high:.3g})" for low, high in brackets[:4])
+            return ValueError(
+                f"several values of {name} give this error under {self.model}; "
+                f"choose one with between, such as {listed}"
+            )
+        if not signs.any():
+            return ValueError(f"every {name} gives this error for {self.rule} under {self.model}")
+        errors = np.nan_to_num(where_known("error", self.rule, self.at(grid), self.ties))
+        return ValueError(
+            f"{self.asked}: from {name} = {grid[0]:g} to {grid[-1]:g} "
+            f"the error stays between {errors.min():.6g} and {errors.max():.6g}"
+        )
