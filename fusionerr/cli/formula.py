@@ -13,7 +13,7 @@ from fusionerr.cli.conditions import condition
 from fusionerr.cli.models import Family, described, takes_model
 from fusionerr.cli.output import Format, FormatOption, show
 from fusionerr.cli.rules import RuleOption, Tie, TiesOption, answers
-from fusionerr.symbolic.core.printing import Latex, drawing
+from fusionerr.symbolic.core.printing import drawing
 from fusionerr.verbs.evaluate import Stated
 
 Quantity = StrEnum("Quantity", get_args(Stated))  # type: ignore[misc]
@@ -51,7 +51,7 @@ def formula(
         lambda rule, model: fe.formula(rule, model, ties=ties.value, plain=plain, **options),
     )
     drawn = form is Format.table and not latex and sys.stdout.isatty()
-    spell = _drawn if drawn else Latex().doprint if latex else str
+    spell = _drawn if drawn else sympy.latex if latex else str
     records = [
         {"rule": str(rule), **described(model), "formula": spell(expression)}
         for model, rule, expression in found

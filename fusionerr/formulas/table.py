@@ -5,11 +5,13 @@
 
 import inspect
 import itertools
+import pkgutil
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from importlib import import_module
+from pathlib import Path
 from typing import Literal, TypeVar
 
 from sympy import Expr, S, Symbol, oo
@@ -46,22 +48,9 @@ VAST, LARGE = 10**9, 10**5
 #: How much of a tie between two classes is an error.
 TIE: dict[Ties, Expr] = {ties: S(tie_loss(2, ties)) for ties in OPPOSITE}
 
-# Importing a module makes its entries. The second group brings many kernels, which a first call
-# should not wait for, so it loads when the first has no entry. It must override none of the first.
-_MODULES = (
-    ("textbook", "counting"),
-    (
-        "clipped",
-        "dependent",
-        "unequal",
-        "multiclass",
-        "confusions",
-        "weighted",
-        "threshold",
-        "asymptotics",
-        "posterior",
-    ),
-)
+# Importing a module makes its entries. All but these bring many kernels, which a first call should
+# not wait for, so they load when these have no entry. They must override none of these.
+_FIRST = ("textbook", "counting")
 
 
 @dataclass(frozen=True)
@@ -177,8 +166,8 @@ def _resolve(of: Quantity, rule: Rule, model: Model) -> tuple[Rule, Model, Entry
 
 
 def _find(of: Quantity, rule: Rule, model: Model) -> Entry | None:
-    for modules in _MODULES:
-        _load(modules)
+    for everything in (False, True):
+        _load(everything)
         for entry in _candidates(of, type(rule), model.lineage):
             if entry.when is None or entry.when(rule, model):
                 return entry
@@ -186,8 +175,9 @@ def _find(of: Quantity, rule: Rule, model: Model) -> Entry | None:
 
 
 @lru_cache
-def _load(modules: tuple[str, ...]) -> None:
-    for module in modules:
+def _load(everything: bool) -> None:
+    found = (module.name for module in pkgutil.iter_modules([str(Path(__file__).parent)]))
+    for module in found if everything else _FIRST:
         import_module(f"fusionerr.formulas.{module}")
 
 

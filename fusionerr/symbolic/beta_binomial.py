@@ -7,6 +7,7 @@ from mpmath import mp, mpf
 from sympy import (
     Add,
     Derivative,
+    Dummy,
     Eq,
     Expr,
     Mul,
@@ -78,9 +79,10 @@ class BetaBinomialTail(OfTrials):
     def as_sum(self) -> Expr:
         """The usual form, of which the values at rho = 0 and 1 are limits."""
         (k, n, q, rho), count = self.args, self.counter()
-        a, b = _shapes(q, rho)
+        a, b = Dummy("alpha"), Dummy("beta")
         mass = beta(count + a, n - count + b, evaluate=False) / beta(a, b, evaluate=False)
-        return mass.subs(count, n) if k == n else Sum(binomial(n, count) * mass, (count, k, n))
+        total = mass.subs(count, n) if k == n else Sum(binomial(n, count) * mass, (count, k, n))
+        return Subs(total, (a, b), _shapes(q, rho))
 
     def shown(self, printer: Any) -> str:
         return printer._print(self.as_sum())
@@ -146,7 +148,7 @@ class BetaCDF(Node):
         return rf"I_{{{x}}}\left({a}, {b}\right)"
 
     def drawn(self, printer: Any) -> Any:
-        return printer.called("F_Beta", self, self.args)
+        return printer.called("I", self, self.args)
 
     def opposite(self) -> Expr:
         x, a, b = self.args

@@ -146,7 +146,10 @@ class BinomialTail(Polynomial, OfTrials):
             return mass * about_one(self, 1 / n) if c.is_Integer else None
         ratio = (1 - a) * q / (a * (1 - q))
         rate = a * log(a / q) + (1 - a) * log((1 - a) / (1 - q))
-        mass = exp(-n * rate) * ratio**c / sqrt(2 * pi * n * a * (1 - a))
+        # Sympy gets lost where two cases have the same exponential in different forms.
+        offset, n = n.as_coeff_Add()
+        rate = log(exp(a.q * rate)) / a.q if q.is_Rational and a.q <= 100 else rate
+        mass = exp(-offset * rate) * exp(-n * rate) * ratio**c / sqrt(2 * pi * n * a * (1 - a))
         return mass / (1 - ratio) * about_one(self, 1 / n)
 
     def exact(self) -> Expr | None:

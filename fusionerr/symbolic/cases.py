@@ -59,12 +59,15 @@ def for_algebra(expr: Basic, outermost: bool = True) -> Basic:
     """The expression with cases of our own, on which sympy's calculus can be trusted."""
     if not expr.has(Piecewise, sympy.Max, sympy.Min):
         return expr
-    inside = outermost and not isinstance(expr, Node | Piecewise)
+    inside = outermost and not isinstance(expr, Node)
     args = [for_algebra(argument, inside) for argument in expr.args]
     if isinstance(expr, Piecewise):
         return Cases(*args)
     if outermost and isinstance(expr, sympy.Max | sympy.Min):
         return (Max if isinstance(expr, sympy.Max) else Min)(*args, evaluate=False)
+    # Sympy's cache would hand back the sum with its own Max in it, which is equal.
+    if (expr.is_Add or expr.is_Mul) and tuple(args) == expr.args:
+        return expr._from_args(args)
     return rebuilt(expr, args)
 
 
@@ -81,8 +84,12 @@ class Cases(Polynomial, Defined):
         pairs = pairs[: next((i + 1 for i, pair in enumerate(pairs) if pair.cond is true), None)]
         if not pairs:
             return S.NaN
-        if pairs[-1].cond is true and len({pair.expr for pair in pairs}) == 1:
+        while len(pairs) > 1 and pairs[-1].cond is true and pairs[-1].expr == pairs[-2].expr:
+            del pairs[-2]
+        if pairs[0].cond is true:
             return pairs[0].expr
+        if pairs[-1].cond is true and isinstance(pairs[-1].expr, Cases):
+            pairs[-1:] = pairs[-1].expr.args
         return super().__new__(cls, *pairs, **options)
 
     @classmethod
@@ -142,9 +149,9 @@ class Cases(Polynomial, Defined):
         return exp(-Unknown.of(self) * scales.pop()) if len(scales) == 1 else None
 
     def _chosen(self, case: Expr, x: Symbol) -> Expr:
-        """1 where this case holds, and otherwise 0; or what lies between, if that never settles."""
+        """1 where this case holds, and otherwise 0; or an unknown, if that never settles."""
         if switches(self, x):
-            return 1 / (1 + Unknown.of(self, case))
+            return Unknown.of(self, case)
         return self.each(lambda expr: S(int(expr == case)))
 
     def _eval_derivative(self, symbol: Symbol) -> Expr:

@@ -58,7 +58,7 @@ def solve_for(
     places = np.broadcast_to(np.arange(math.prod(model.shape)).reshape(model.shape), shape)
 
     def solved(place: Any, goal: Any) -> Any:
-        point = model.at(np.unravel_index(place, model.shape))  # type: ignore[arg-type]
+        point = model.at(np.unravel_index(place, model.shape))
         if name == "L" and ends:
             return size_between(rule, point, goal, ends, ties)
         return _Equation(rule, point, name, goal, ties).root(ends)

@@ -148,6 +148,7 @@ def tends(expr: Expr, x: Symbol) -> Expr:
     found = limitinf(expr.xreplace({x: 1 / _LARGE}), _LARGE)
     if found.has(*_NOT_FINITE) and found not in _NOT_FINITE[2:]:
         raise NotImplementedError(f"the limit depends on a sign that is not known: {found}")
+    found = found.factor() if found.has(Expandable) else found
     return found if found.has(Unknown) else found.rewrite("intractable")
 
 
@@ -189,8 +190,13 @@ def _from_one_side(node: Any, x: Symbol, cdir: Any, expand: Callable[[Any, Symbo
     return first
 
 
+def _is_node(form: Expr, node: Expr, x: Symbol) -> bool:
+    """Whether nothing simpler has come of a node, not even by its own evaluation."""
+    return form == node and isinstance(node, Expandable) and node.has(x)
+
+
 def _leading_term(node: Expr, x: Symbol, logx: Any) -> Expr:
-    if (form := near(node, x)) != node:
+    if not _is_node(form := near(node, x), node, x):
         return form.as_leading_term(x, logx=logx)
     step, coefficients = _taylor(node, x)
     order, lead = next(term for term in enumerate(coefficients) if term[1] != 0)
@@ -201,7 +207,7 @@ def _leading_term(node: Expr, x: Symbol, logx: Any) -> Expr:
 
 
 def _series(node: Expr, x: Symbol, n: Any, logx: Any) -> Expr:
-    if (form := near(node, x)) != node:
+    if not _is_node(form := near(node, x), node, x):
         return form.nseries(x, n=n, logx=logx)
     step, coefficients = _taylor(node, x)
     lead, power = step.leadterm(x, logx=logx)
@@ -330,7 +336,7 @@ def switches(cases: Any, x: Symbol) -> bool:
 
 def _tractable(node: Expr, x: Symbol) -> Expr | None:
     """A form that Gruntz's algorithm can take, or None if the node is one."""
-    if (form := near(node, x)) != node or (form := node.asymptote(x)) is not None:
+    if not _is_node(form := near(node, x), node, x) or (form := node.asymptote(x)) is not None:
         return form
     moving = [argument for argument in node.args if argument.has(x)]
     if len(moving) == 1 and isinstance(moving[0], Expr) and not node.has(Lambda):

@@ -28,13 +28,13 @@ from sympy import (
 from sympy.concrete.expr_with_limits import AddWithLimits
 
 from fusionerr.symbolic.core import compiler, lambdified
-from fusionerr.symbolic.core.compiled import Bindings, Compilable, Compiled, CompiledLog
+from fusionerr.symbolic.core.compiled import Bindings, Compilable, Compiled, CompiledLog, cached
 from fusionerr.symbolic.core.expansion import Expandable, Near
 from fusionerr.symbolic.core.precise import guarded, precise, precise_chances
 from fusionerr.symbolic.core.printing import Latex, Pretty, like
 
-# Sympy asks for a few bits whenever it wants a sign. Floats answer that at once.
-_GLANCE = 30
+# Sympy asks for a few bits whenever it wants a sign, and some more in a sum. Floats have those.
+_GLANCE = 42
 # What sympy asks for on its way to the 15 digits of a plain `evalf()`, with our guard bits.
 _MOST_BITS = 135
 
@@ -140,7 +140,7 @@ class Node(Expandable, Compilable):
             with np.errstate(all="ignore"):
                 sign, log = compiler.logs(self)(Bindings())
             return Float(float(sign) * mp.exp(float(log)), precision=prec)
-        return Float(guarded(self, {}, prec), precision=prec)
+        return Float(_in_bits(self, prec), precision=prec)
 
     def doit(self, **hints: Any) -> Expr:
         node = super().doit(**hints)
@@ -232,6 +232,12 @@ class Polynomial(Node):
     def written(self) -> Expr:
         """The polynomials, or the node itself where they would be too long."""
         return self.plain()
+
+
+@cached
+def _in_bits(node: Node, bits: int) -> mpf:
+    """Sympy asks again and again, as when it puts terms in order to print them."""
+    return guarded(node, {}, bits)
 
 
 def _is_undefined(argument: Basic) -> bool:

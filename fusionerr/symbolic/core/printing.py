@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from sympy import Add, Dummy, Expr, Mul, Pow, S, ilcm
+from sympy import Add, Dummy, Expr, Integral, Lambda, Mul, Pow, S, Sum, ilcm
 from sympy.printing.latex import LatexPrinter, tex_greek_dictionary
 from sympy.printing.pretty.pretty import PrettyPrinter
 from sympy.printing.pretty.pretty_symbology import pretty_use_unicode
@@ -32,7 +32,24 @@ class _AsInBooks:
 
 
 class Latex(_AsInBooks, LatexPrinter):
-    pass
+    def _print_Mul(self, expr: Expr) -> str:
+        """A sum, an integral or a high power stands after a fraction, and not on top of it."""
+        tall = [factor for factor in expr.args if _is_tall(factor)]
+        front = Mul(*(factor for factor in expr.args if factor not in tall))
+        if not tall or front.as_numer_denom()[1] == 1:
+            return super()._print_Mul(expr)
+        if front.could_extract_minus_sign():
+            return f"- {self._print(-expr)}"
+        return " ".join(self._print(factor) for factor in (front, *tall))
+
+    def _print_beta(self, expr: Expr, exp: str | None = None) -> str:
+        return rf"\mathrm{{B}}\left({', '.join(map(self._print, expr.args))}\right)"
+
+
+def _is_tall(factor: Expr) -> bool:
+    if factor.is_Pow:
+        return not factor.exp.is_number and not factor.base.is_Atom
+    return isinstance(factor, Sum | Integral) or any(isinstance(a, Lambda) for a in factor.args)
 
 
 class Pretty(_AsInBooks, PrettyPrinter):

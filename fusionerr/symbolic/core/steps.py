@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sympy import DiracDelta, Eq, Expr, Ne, Piecewise, S, Symbol
+from sympy import DiracDelta, Eq, Expr, KroneckerDelta, Ne, Piecewise, S, Symbol
 
 from fusionerr.symbolic.core.knowledge import Branches
 from fusionerr.symbolic.core.node import Defined, Polynomial
@@ -67,10 +67,16 @@ class Impulse(_Jump):
 class Kronecker(_Jump):
     """1 at the whole number 0, and 0 at the others."""
 
-    sign = r"\delta_0"
-
     def pieces(self) -> Branches:
         return [(S.One, Eq(self.args[0], 0)), (S.Zero, Ne(self.args[0], 0))]
 
     def fdiff(self, argindex: int = 1) -> Expr:
         return S.Zero
+
+    def plain(self) -> Expr:
+        offset, rest = self.args[0].as_coeff_Add()
+        return KroneckerDelta(rest, -offset)
+
+    def shown(self, printer: Any) -> str:
+        offset, rest = self.args[0].as_coeff_Add()
+        return rf"\delta_{{{printer._print(rest)},\,{printer._print(-offset)}}}"
