@@ -32,7 +32,7 @@ SERIES = (
     Look(WINE, ">"),
 )
 
-#: For `matplotlib.rc_context`.
+#: The style of the files that we write. A plot in the user's program follows the user's.
 RC: dict[Any, Any] = {
     "font.size": 9.5,
     "text.color": INK,

@@ -1,28 +1,26 @@
 """A map of which rule errs least."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from matplotlib import rcParams
 from matplotlib.axes import Axes
-from matplotlib.colors import ListedColormap, to_rgb
+from matplotlib.colors import ListedColormap
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from fusionerr._style import FAINT, GREY, Look
+from fusionerr._parameters import is_list
+from fusionerr._style import GREY
 from fusionerr._ties import Ties
 from fusionerr.models.base import Model
-from fusionerr.plot._canvas import (
-    canvas,
-    label_axes,
-    legend_beside,
-    legend_label,
-    looks,
-    pale,
-    title,
-)
-from fusionerr.plot._errors import chosen, log_errors
+from fusionerr.plot._canvas import canvas, label_axes
+from fusionerr.plot._colors import check_colors, ink, paint, pale
 from fusionerr.plot._grid import Grid, lay_out, resolution
+from fusionerr.plot._room import legend_beside
+from fusionerr.plot._series import chosen, evaluate
+from fusionerr.plot._text import Label, check_label, names, set_title, title
 from fusionerr.rules.base import Rule
 from fusionerr.rules.catalog import Rules
 from fusionerr.rules.labels import Oracle
@@ -38,12 +36,16 @@ def best_rule(
     *,
     ax: Axes | None = None,
     ties: Ties = "split",
+    label: Label = None,
+    color: Any = None,
+    cmap: Any = None,
     **ranges: Any,
 ) -> Axes:
     """Map the rule with the least error over the two parameters that the model leaves out.
 
     A keyword with such a parameter's name gives its two ends, or a longer list of its values.
     The oracle takes part only if it is named. Rules that are equal all over the map count as one.
+    `color` and `cmap` colour the rules. `label` heads the legend, or as a list names the rules.
 
     >>> import fusionerr as fe
     >>> ax = fe.plot.best_rule(fe.Normal(L=9), p=(0.55, 0.95))
@@ -51,34 +53,48 @@ def best_rule(
     ['average']
     """
     rivals = [rule for rule in chosen(rules, model) if rules is not None or rule != Oracle()]
-    grid = lay_out(model, rivals, ranges, dimensions=2, points=_POINTS)
-    exact = log_errors(grid, rivals, ties)
+    (grid,) = lay_out(model, rivals, ranges, dimensions=2, points=_POINTS, most=1)
+    grid = replace(grid, listed=())
+    check_label(label, len(rivals))
+    check_colors(color, cmap, len(rivals))
+    series = evaluate([grid], rivals, ties)
+    exact = {one.rule: one.logs for one in series}
     teams = _teams(exact)
-    regions = _regions(model, {leader: exact[leader] for leader in teams})
+    regions = _regions(grid.model, {leader: exact[leader] for leader in teams})
 
-    style = looks(rivals)
-    fills = [*(pale(style[leader].color, 0.45) for leader in teams), to_rgb(FAINT), to_rgb("white")]
-    names = [*(" = ".join(map(legend_label, team)) for team in teams.values()), "tie", "unknown"]
-    with canvas(ax, (6.8, 4.6)) as ax:
-        ax.pcolormesh(
-            *grid.axes.values(),
-            regions,
-            cmap=ListedColormap(fills),
-            vmin=-0.5,
-            vmax=len(fills) - 0.5,
-            shading="nearest",
-            rasterized=True,
-        )
-        keys: list[tuple[Any, ...]] = [(Patch(fc=fill, ec=GREY, lw=0.5),) for fill in fills]
-        for number, leader in enumerate(teams):
-            keys[number] += (_stipple(ax, grid, regions == number, style[leader]),)
-        present = np.unique(regions)
-        legend_beside(
-            ax, [keys[n] for n in present], [names[n] for n in present], title="least error"
-        )
-        ax.grid(False)
-        label_axes(ax, grid)
-        ax.set_title(title(model))
+    ax = canvas(ax, (6.8, 4.6))
+    lines = {rule: ax.plot([], [])[0] for rule in rivals}
+    paint(ax, [*lines.values()], series, color, cmap)
+    fills = [pale(ax, lines[leader].get_color(), 0.45) for leader in teams]
+    fills += [pale(ax, ink(ax), 0.1), pale(ax, ink(ax), 0)]
+    ax.pcolormesh(
+        *grid.axes.values(),
+        regions,
+        cmap=ListedColormap(fills),
+        vmin=-0.5,
+        vmax=len(fills) - 0.5,
+        shading="nearest",
+        rasterized=True,
+    )
+    keys: list[tuple[Any, ...]] = [(Patch(fc=fill, ec=GREY, lw=0.5),) for fill in fills]
+    for line in lines.values():
+        line.remove()
+    for number, leader in enumerate(teams):
+        keys[number] += (_stipple(ax, grid, regions == number, lines[leader]),)
+
+    heading, given = (None, label) if is_list(label) else (label, None)
+    named = dict(zip(rivals, names(series, given), strict=True))
+    texts = [
+        *(" = ".join(map(named.__getitem__, team)) for team in teams.values()),
+        "tie",
+        "unknown",
+    ]
+    present = np.unique(regions)
+    heading = "least error" if heading is None else heading
+    legend_beside(ax, [keys[n] for n in present], [texts[n] for n in present], title=heading)
+    ax.grid(False)
+    label_axes(ax, grid)
+    set_title(ax, title(series))
     return ax
 
 
@@ -108,10 +124,11 @@ def _regions(model: Model, exact: dict[Rule, np.ndarray]) -> np.ndarray:
     return regions
 
 
-def _stipple(ax: Axes, grid: Grid, region: np.ndarray, look: Look) -> Line2D:
+def _stipple(ax: Axes, grid: Grid, region: np.ndarray, line: Line2D) -> Line2D:
     """The rule's marker, strewn over its region for those who cannot go by the colour."""
     steps = (math.ceil(length / 10) for length in region.shape)
     sparse = tuple(slice(step // 2, None, step) for step in steps)
     x, y = (values[sparse][region[sparse]] for values in grid.mesh())
-    (markers,) = ax.plot(x, y, color=look.color, marker=look.marker, ms=3.5, ls="none")
-    return markers
+    look: Any = {"color": line.get_color(), "marker": line.get_marker(), "ls": "none"}
+    # At the map's own level, so that a later map covers them too.
+    return ax.add_line(Line2D(x, y, ms=0.7 * rcParams["lines.markersize"], zorder=1, **look))

@@ -4,18 +4,24 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 from matplotlib.ticker import Locator, MaxNLocator
 
-from fusionerr._style import Look
 from fusionerr._ties import Ties
 from fusionerr.models.base import Model
-from fusionerr.plot._canvas import ERROR, canvas, label_axes, legend_label, looks, title
-from fusionerr.plot._errors import Simulated, chosen, log_errors, simulated
+from fusionerr.plot._canvas import ERROR, canvas
+from fusionerr.plot._colors import check_colors, paint
 from fusionerr.plot._grid import lay_out
+from fusionerr.plot._legend import caption
+from fusionerr.plot._series import Simulated, chosen, evaluate
+from fusionerr.plot._text import Label, check_label
 from fusionerr.rules.catalog import Rules
 
 _POINTS = (181, 61)
 _MARKERS = 10
+_MOST_VALUES = 200
+# The logarithm of the largest error that a float rounds to 0.
+_UNDERFLOW = -1075 * np.log(2)
 
 
 def curves(
@@ -28,50 +34,63 @@ def curves(
     trials: int | None = None,
     seed: Any = None,
     rare: bool = False,
+    label: Label = None,
+    color: Any = None,
+    cmap: Any = None,
     **ranges: Any,
 ) -> Axes:
     """Draw each rule's error against the one parameter that the model leaves out.
 
     A keyword with that parameter's name gives its two ends, or a longer list of its values.
+    A list in the model draws a family, with a colour for each of its values.
     `log` makes the scale logarithmic. With `trials`, the markers are simulated points with their
     95% intervals (`seed` and `rare` as in `simulate`), and a rule needs no formula.
+    `label`, `color` and `cmap` are matplotlib's; the first two may be lists.
 
     >>> import fusionerr as fe
     >>> ax = fe.plot.curves(fe.Normal(p=0.6, sigma=0.3), ["average", "vote"], L=(1, 51))
     >>> ax.get_xlabel(), [line.get_label() for line in ax.lines]
     ('members L', ['average', 'vote'])
+    >>> ax = fe.plot.curves(fe.Voters(p=0.7, rho=[0, 0.1]), "vote")
+    >>> ax.get_title(), [line.get_label() for line in ax.lines]
+    ('Voters: p = 0.7', ['vote, ρ = 0', 'vote, ρ = 0.1'])
     """
     rules = chosen(rules, model)
-    grid = lay_out(model, rules, ranges, dimensions=1, points=_POINTS)
-    exact = log_errors(grid, rules, ties, optional=trials is not None)
-    few = grid.thinned(_MARKERS + 3 if "L" in grid.axes else _MARKERS)
-    points = simulated(few, rules, ties, trials=trials, seed=seed, rare=rare)
-    (x,), (few_x,) = grid.mesh(), few.mesh()
+    grids = lay_out(model, rules, ranges, dimensions=1, points=_POINTS, most=_MOST_VALUES)
+    check_label(label, len(grids) * len(rules))
+    check_colors(color, cmap, len(grids) if grids[0].listed else len(rules))
+    points = _MARKERS + 3 if "L" in grids[0].axes else _MARKERS
+    series = evaluate(grids, rules, ties, points, trials=trials, seed=seed, rare=rare)
+    (x,) = grids[0].mesh()
 
-    with canvas(ax, (6.4, 4.2)) as ax:
-        for turn, (rule, look) in enumerate(looks(rules).items()):
-            parts = []
-            if rule in exact:
-                marked = [] if points else _staggered(len(x), turn / len(rules))
-                error = _visible(np.exp(exact[rule]), log)
-                parts += ax.plot(
-                    x, error, **look._asdict(), markevery=marked, label=legend_label(rule)
-                )
-            if points:
-                parts.append(_draw_points(ax, few_x, points[rule], look, log))
-                parts[0].set_label(legend_label(rule))
-        if log:
-            _log_scale(ax)
-        else:
-            ax.set_ylim(bottom=-0.02 * ax.dataLim.y1 or None, auto=None)
-        label_axes(ax, grid)
-        ax.set(ylabel=ERROR, title=title(model))
-        ax.legend()
+    ax = canvas(ax)
+    log = log or ax.get_yscale() == "log"
+    lines = [ax.plot(x, _visible(np.exp(one.logs), log))[0] for one in series]
+    paint(ax, lines, series, color, cmap)
+    for turn, (line, one) in enumerate(zip(lines, series, strict=True)):
+        if one.points:
+            _draw_points(ax, one.points, line, log)
+        line.set_markevery([] if one.points else _staggered(line, turn / len(series)))
+    # A line of gaps alone tells matplotlib nothing of where it runs.
+    ax.update_datalim([(x[0], 1), (x[-1], 1)], updatey=False)
+    ax.autoscale_view()
+    if log:
+        _log_scale(ax)
+    elif ax.get_autoscaley_on():
+        highest = ax.dataLim.y1 if ax.dataLim.y1 > 0 else 1
+        ax.set_ylim(-0.02 * highest, None if ax.dataLim.y1 > 0 else 1, auto=None)
+    ax.set_ylabel(ERROR)
+    caption(ax, lines, series, label, floor=_UNDERFLOW if log else None)
     return ax
 
 
 def _log_scale(ax: Axes) -> None:
     """Over many powers of ten, the usual margin would carry the axis far past an error of 1."""
+    if not ax.dataLim.y1 > 0 and ax.get_autoscaley_on():
+        # With nothing to show, matplotlib would warn and then pick a range above 1.
+        ax.set(ylim=(1e-3, 1), yscale="log")
+        ax.set_autoscaley_on(True)
+        return
     ax.set_yscale("log")
     bottom, top = ax.get_ylim()
     if top > 10 > ax.dataLim.y1 and ax.get_autoscaley_on():
@@ -88,19 +107,23 @@ class _DownFromOne(Locator):
         return [10.0**power for power in powers if low <= power <= 0]
 
 
-def _staggered(length: int, shift: float) -> list[int]:
+def _staggered(line: Line2D, shift: float) -> list[int]:
     """Each line starts its markers elsewhere, so that lines which coincide show them all."""
-    step = max(1, length // _MARKERS)
-    return list(range(int(shift * step), length, step))
+    shown = np.isfinite(line.get_ydata())
+    step = max(1, len(shown) // _MARKERS)
+    # A point between two gaps has nothing but its marker.
+    alone = np.convolve(shown, [1, 2, 1])[1:-1] == 2
+    return sorted(
+        {*range(int(shift * step), len(shown), step), *np.flatnonzero(alone & shown).tolist()}
+    )
 
 
 def _visible(error: np.ndarray, log: bool) -> np.ndarray:
     return np.where(error > 0, error, np.nan) if log else error
 
 
-def _draw_points(ax: Axes, x: np.ndarray, points: Simulated, look: Look, log: bool) -> Any:
+def _draw_points(ax: Axes, points: Simulated, line: Line2D, log: bool) -> None:
     bars = np.abs([points.error - points.low, points.high - points.error])
-    error = _visible(points.error, log)
-    return ax.errorbar(
-        x, error, bars, color=look.color, marker=look.marker, ls="none", elinewidth=1, capsize=2
-    )
+    look: Any = {"color": line.get_color(), "marker": line.get_marker(), "ls": "none"}
+    (x,) = points.grid.mesh()
+    ax.errorbar(x, _visible(points.error, log), bars, **look, elinewidth=1, capsize=2)

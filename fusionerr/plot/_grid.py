@@ -1,7 +1,8 @@
 """The points of a plot: which parameters run along its axes, and over which values."""
 
+import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,8 @@ class Grid:
 
     model: Model
     axes: dict[str, np.ndarray]
+    #: The parameters of which the user's model holds a list, and this one a single value.
+    listed: tuple[str, ...]
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -41,7 +44,7 @@ class Grid:
 
     def thinned(self, count: int) -> "Grid":
         """At most `count` values on each axis, both ends among them."""
-        return Grid(self.model, {name: v[spaced(len(v), count)] for name, v in self.axes.items()})
+        return replace(self, axes={name: v[spaced(len(v), count)] for name, v in self.axes.items()})
 
 
 def spaced(length: int, count: int) -> np.ndarray:
@@ -56,13 +59,22 @@ def lay_out(
     *,
     dimensions: int,
     points: tuple[int, int],
-) -> Grid:
-    """The grid over a model's free parameters.
+    most: int,
+) -> list[Grid]:
+    """The grid over a model's free parameters, for each of at `most` so many listed values.
 
     `points` says how many values go between two ends: usually, and where a formula is slow.
     """
     _check_axes(model, ranges, dimensions)
-    count = points[any(_is_slow(rule, model) for rule in rules)]
+    listed = tuple(name for name, value in model.parameters.items() if np.ndim(value))
+    if not 1 <= (size := math.prod(model.shape)) <= most:
+        wanted = "one number" if most == 1 else f"one number or a list of 1 to {most}"
+        raise ValueError(
+            f"{' with '.join(listed)} must be {wanted} in this plot's model, got {size:,} values; "
+            f"for an axis leave it out, and pass its values to the plot as {listed[0]}=..."
+        )
+    family = [model.at(index) for index in np.ndindex(model.shape)]
+    count = points[any(_is_slow(rule, one) for rule in rules for one in family)]
     # AtLeast(k) has no meaning for fewer than k members.
     fewest = max(rule.fewest for rule in rules) | 1
     spans = _SPANS | {"L": tuple(end + fewest - 1 for end in _SPANS["L"])}
@@ -70,8 +82,8 @@ def lay_out(
     for name in sorted(model.free, key=lambda name: name == "L"):
         given = ranges.get(name)
         span = spans.get(name, _SPREAD) if given is None else given
-        axes[name] = _values(model, name, span, count)
-    return Grid(model, axes)
+        axes[name] = _values(family[0], name, span, count)
+    return [Grid(one, axes, listed) for one in family]
 
 
 def _is_slow(rule: Rule, model: Model) -> bool:
@@ -97,12 +109,6 @@ def _check_axes(model: Model, ranges: Mapping[str, Any], dimensions: int) -> Non
         free = ", ".join(model.free) or "none"
         way = {1: "; plot.curves takes one", 2: "; plot.surface takes two"}.get(len(model.free), "")
         raise ValueError(f"this plot needs {_WANTED[dimensions]} left out, got {free}{way}")
-    for name, value in model.parameters.items():
-        if np.ndim(value):
-            raise ValueError(
-                f"{name} must be one number in a plot's model, got an array; "
-                f"leave it out, and pass its values to the plot as {name}=..."
-            )
 
 
 def _values(model: Model, name: str, given: Any, points: int) -> np.ndarray:

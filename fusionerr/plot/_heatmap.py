@@ -1,4 +1,4 @@
-"""The error over two parameters as colour, a panel for each rule."""
+"""The error over two parameters as colour, a panel for each series."""
 
 import math
 from typing import Any
@@ -9,63 +9,65 @@ from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 from matplotlib.ticker import MaxNLocator
 
-from fusionerr.plot._canvas import (
-    ERROR,
-    LOG_TEN,
-    canvas,
-    label_axes,
-    legend_label,
-    power_of_ten,
-    title,
-)
-from fusionerr.plot._grid import Grid
-from fusionerr.rules.base import Rule
+from fusionerr.plot._canvas import ERROR, LOG_TEN, canvas, label_axes, power_of_ten
+from fusionerr.plot._colors import ink, pale
+from fusionerr.plot._legend import note
+from fusionerr.plot._room import Room
+from fusionerr.plot._series import Series
+from fusionerr.plot._text import Label, names, set_title, title
 
 # Below this many powers of ten under the largest error, more colours would tell nothing.
 _DECADES = 12
 
 
-def heatmaps(grid: Grid, exact: dict[Rule, np.ndarray], ax: Axes | None, log: bool) -> Axes:
-    """Draw the log errors side by side in the room of `ax`, and return the first panel."""
-    rows = math.ceil(len(exact) / 3)
-    columns = math.ceil(len(exact) / rows)
-    shown = np.array([logs / LOG_TEN if log else np.exp(logs) for logs in exact.values()])
-    finite = shown[np.isfinite(shown)]
-    low, high = (finite.min(), finite.max()) if finite.size else (-1, 0)
-    low = max(low, high - _DECADES) if log else 0
-    scale = Normalize(low, high if high > low else low + 1)
-    beyond = bool((shown < low).any())
-    colors = colormaps["viridis"].with_extremes(bad="white")
+def heatmaps(series: list[Series], ax: Any, log: bool, label: Label, cmap: Any) -> Axes:
+    """Draw the series side by side in the room of `ax`, and return the first panel."""
+    count = len(series)
+    values = count // len({one.rule for one in series})
+    # A family has a row for each rule.
+    columns = values if 1 < values < count else math.ceil(count / math.ceil(count / 3))
+    rows = math.ceil(count / columns)
+    shown = np.array([one.logs / LOG_TEN if log else np.exp(one.logs) for one in series])
+    zero, finite = np.isneginf(shown), shown[np.isfinite(shown)]
+    low, high = (finite.min(), finite.max()) if finite.size else (0, 0)
+    if log:
+        low = max(low, high - _DECADES) if low < high else high - 1
+    else:
+        low, high = 0, high or 1
+    scale = Normalize(low, high)
 
-    with canvas(ax, (2 + 2.7 * columns + (columns == 1), 0.8 + 2.7 * rows)) as ax:
-        panels = _split(ax, rows, columns, len(exact))
-        for panel, rule, values in zip(panels, exact, shown, strict=True):
-            cells = panel.pcolormesh(
-                *grid.axes.values(),
-                np.maximum(values, low),
-                cmap=colors,
-                norm=scale,
-                shading="nearest",
-                rasterized=True,
-            )
-            panel.grid(False)
-            label_axes(panel, grid)
-            panel.set_title(f"{legend_label(rule)}\n{title(grid.model)}")
-        bar = ax.figure.colorbar(
-            cells, ax=panels, label=ERROR, extend="min" if beyond else "neither", aspect=20 * rows
-        )
-        bar.outline.set_visible(False)
-        if log:
-            bar.locator = MaxNLocator(6, integer=True)
-            bar.ax.yaxis.set_major_formatter(power_of_ten)
+    ax = canvas(ax, (2 + 2.7 * columns + (columns == 1), 0.8 + 2.7 * rows))
+    room = Room(ax, count, columns)
+    colors = colormaps.get_cmap(cmap)
+    if zero.any():
+        colors = colors.with_extremes(under=pale(ax, ink(ax), 0.2))
+    cells = np.where(zero, low - 1, np.maximum(shown, low))
+    meshes = []
+    for place, (panel, name) in enumerate(zip(room.panels, names(series, label), strict=True)):
+        grid = series[place].grid
+        options = {"cmap": colors, "norm": scale, "shading": "nearest", "rasterized": True}
+        meshes.append(panel.pcolormesh(*grid.axes.values(), cells[place], **options))
+        panel.grid(False)
+        note(panel, "error 0" if zero[place].all() else "")
+        if count > 1:
+            panel.set_title("")
+        set_title(panel, name if count > 1 else f"{name}\n{title(series)}")
+    # The panels share their ticks. The first, which is placed first, has the last word on them.
+    for panel in reversed(room.panels):
+        label_axes(panel, series[0].grid)
+    if count > 1:
+        room.add_heading(title(series))
+
+    extend = "min" if (shown < low).any() else "neither"
+    bar = ax.figure.colorbar(meshes[0], cax=room.add_bar(), label=ERROR, extend=extend)
+    bar.outline.set_visible(False)
+    bar.ax.grid(False)
+    if log:
+        bar.locator = MaxNLocator("auto", integer=True)
+        bar.ax.yaxis.set_major_formatter(power_of_ten)
+    if zero.any():
+        bar.set_label(f"{ERROR} (0 in grey)")
+    # This puts the panels in their places, where they would otherwise go only once drawn.
+    for panel in room.panels:
+        panel.get_tightbbox()
     return ax
-
-
-def _split(ax: Any, rows: int, columns: int, count: int) -> list[Axes]:
-    if count == 1:
-        return [ax]
-    if ax.get_subplotspec() is None:
-        raise ValueError(f"ax must be a subplot to hold {count} heatmaps; or name one rule")
-    cells = ax.get_subplotspec().subgridspec(rows, columns)
-    ax.set_subplotspec(cells[0])
-    return [ax, *(ax.figure.add_subplot(cells[place]) for place in range(1, count))]

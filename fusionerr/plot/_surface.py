@@ -3,33 +3,25 @@
 from typing import Any, Literal
 
 import numpy as np
+from matplotlib import rcParams
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator
 from mpl_toolkits.mplot3d.art3d import Poly3DCollection
 
-from fusionerr._style import FAINT, GREY, Look
 from fusionerr._ties import Ties
 from fusionerr.models.base import Model
-from fusionerr.plot._canvas import (
-    ERROR,
-    LOG_TEN,
-    canvas,
-    label_axes,
-    legend_beside,
-    legend_label,
-    looks,
-    pale,
-    power_of_ten,
-    title,
-)
-from fusionerr.plot._errors import Simulated, chosen, log_errors, simulated
-from fusionerr.plot._grid import Grid, lay_out, spaced
+from fusionerr.plot._canvas import ERROR, LOG_TEN, Ticks, canvas, is_stock, power_of_ten
+from fusionerr.plot._colors import background, check_colors, paint, pale
+from fusionerr.plot._grid import lay_out, spaced
 from fusionerr.plot._heatmap import heatmaps
-from fusionerr.rules.base import Rule
+from fusionerr.plot._legend import caption, drawn
+from fusionerr.plot._series import Series, Simulated, chosen, evaluate
+from fusionerr.plot._text import Label, check_label
 from fusionerr.rules.catalog import Rules
 
 _POINTS = {"3d": (31, 21), "heatmap": (121, 31)}
+_MOST_VALUES = 12
+_SHEETS = "fusionerr-sheets"
 
 
 def surface(
@@ -43,14 +35,19 @@ def surface(
     trials: int | None = None,
     seed: Any = None,
     rare: bool = False,
+    label: Label = None,
+    color: Any = None,
+    cmap: Any = None,
     **ranges: Any,
 ) -> Axes:
     """Draw each rule's error over the two parameters that the model leaves out.
 
     A keyword with such a parameter's name gives its two ends, or a longer list of its values.
     `kind="heatmap"` draws a flat panel for each rule, on one colour scale, and returns the first.
+    A list in the model draws a sheet or a panel for each of its values.
     `log` makes the scale logarithmic. With `trials`, a 3-D plot gains simulated points with their
-    95% intervals (`seed` and `rare` as in `simulate`).
+    95% intervals (`seed` and `rare` as in `simulate`). `label`, `color` and `cmap` are as
+    in `curves`, but a heatmap takes no `color`.
 
     >>> import fusionerr as fe
     >>> ax = fe.plot.surface(fe.Uniform(L=5), b=(0.2, 0.8))
@@ -61,26 +58,29 @@ def surface(
         raise ValueError(f"kind must be '3d' or 'heatmap', got {kind!r}")
     if kind == "heatmap" and trials is not None:
         raise ValueError("trials needs kind='3d': a heatmap has no room for intervals")
+    if kind == "heatmap" and color is not None:
+        raise ValueError("color needs kind='3d': a heatmap takes its colours from cmap")
     rules = chosen(rules, model)
-    grid = lay_out(model, rules, ranges, dimensions=2, points=_POINTS[kind])
-    exact = log_errors(grid, rules, ties, optional=trials is not None)
+    grids = lay_out(model, rules, ranges, dimensions=2, points=_POINTS[kind], most=_MOST_VALUES)
+    check_label(label, len(grids) * len(rules))
+    check_colors(color, cmap, len(grids) if grids[0].listed else len(rules))
+    series = evaluate(grids, rules, ties, 4, trials=trials, seed=seed, rare=rare)
     if kind == "heatmap":
-        return heatmaps(grid, exact, ax, log)
-    few = grid.thinned(4)
-    points = simulated(few, rules, ties, trials=trials, seed=seed, rare=rare)
+        return heatmaps(series, ax, log, label, cmap)
 
-    with canvas(ax, (7.6, 5.2), "3d") as ax:
-        style = looks(rules)
-        heights = {rule: _height(logs, log) for rule, logs in exact.items()}
-        _draw_sheets(ax, grid, heights, style)
-        for rule, z in heights.items():
-            _draw_rim(ax, grid, z, style[rule]._replace(marker="") if points else style[rule])
-        for rule, estimates in points.items():
-            _draw_points(ax, few, estimates, style[rule], log)
-        _dress(ax, grid, log)
-        keys = [Line2D([], [], **look._asdict()) for look in style.values()]
-        legend_beside(ax, keys, [legend_label(rule) for rule in rules])
-    return ax
+    axes = canvas(ax, (7.6, 5.2), "3d")
+    if not drawn(axes):
+        _dress(axes, log)
+    elif log != (axes.zaxis.get_major_formatter()(1) == power_of_ten(1)):
+        raise ValueError(f"ax holds a surface with log={not log}; give this one the same")
+    lines = [_draw_rim(axes, one, log) for one in series]
+    paint(axes, lines, series, color, cmap)
+    for line, one in zip(lines, series, strict=True):
+        if one.points:
+            _draw_points(axes, one.points, line, log)
+    caption(axes, lines, series, label, floor=-np.inf if log else None)
+    _draw_sheets(axes, log)
+    return axes
 
 
 def _height(logs: np.ndarray, log: bool) -> np.ndarray:
@@ -88,56 +88,72 @@ def _height(logs: np.ndarray, log: bool) -> np.ndarray:
     return np.where(np.isfinite(logs), logs / LOG_TEN, np.nan) if log else np.exp(logs)
 
 
-def _draw_sheets(
-    ax: Any, grid: Grid, heights: dict[Rule, np.ndarray], style: dict[Rule, Look]
-) -> None:
+def _draw_sheets(ax: Any, log: bool) -> None:
     """All tiles go into one collection, since matplotlib sorts by depth only within one."""
-    tiles, fills, edges = [], [], []
-    for place, (rule, z) in enumerate(heights.items()):
+    for earlier in [sheets for sheets in ax.collections if sheets.get_gid() == _SHEETS]:
+        earlier.remove()
+    tiles, fills, edges, heights = [], [], [], []
+    for place, (line, series) in enumerate(drawn(ax).items()):
+        z = _height(series.logs, log)
         # A hair apart, or sheets that coincide would show through each other at random.
         hair = 1e-7 * np.nanmax(np.abs(z), initial=0)
-        v = np.stack([*grid.mesh(), z - place * hair], axis=-1)
+        v = np.stack([*series.grid.mesh(), z - place * hair], axis=-1)
         corners = np.stack([v[:-1, :-1], v[:-1, 1:], v[1:, 1:], v[1:, :-1]], axis=2)
         whole = corners[np.isfinite(corners).all(axis=(2, 3))]
         tiles += list(whole)
-        fills += [pale(style[rule].color, 0.25)] * len(whole)
-        edges += [pale(style[rule].color, 0.6)] * len(whole)
+        fills += [pale(ax, line.get_color(), 0.25)] * len(whole)
+        edges += [pale(ax, line.get_color(), 0.6)] * len(whole)
+        heights += list(z[np.isfinite(z)])
+        # Where a sheet has gaps, the axes still run over the whole grid.
+        ax.auto_scale_xyz(*series.grid.mesh(), had_data=True)
     if tiles:
         sheets = Poly3DCollection(tiles, facecolors=fills, edgecolors=edges, lw=0.35, zorder=2)
-        ax.add_collection3d(sheets)
+        ax.add_collection3d(sheets).set_gid(_SHEETS)
+    if ax.get_autoscalez_on():
+        heights += [z for line in ax.lines for z in line.get_data_3d()[2] if np.isfinite(z)]
+        high = max(heights, default=0)
+        low = min(heights, default=0) if log else 0
+        if low == high:
+            low, high = (high - 3, high) if log else (0, 1)
+        ax.set_zlim(low, high + 0.02 * (high - low), auto=None)
 
 
-def _draw_rim(ax: Any, grid: Grid, z: np.ndarray, look: Look) -> None:
+def _draw_rim(ax: Any, series: Series, log: bool) -> Line2D:
     """The sheets hide each other in the middle, so their near edges carry the comparison."""
-    x, y = grid.mesh()
-    for near in (np.s_[-1, :], np.s_[:, -1]):
-        marked = spaced(len(z[near]), 5)[1:].tolist()
-        ax.plot(x[near], y[near], z[near], **look._asdict(), ms=4, markevery=marked, zorder=3)
+    rows, columns = series.grid.shape
+    marked = [*spaced(columns, 5)[1:], *(columns + spaced(rows, 5)[1:-1])]
+    coordinates = *series.grid.mesh(), _height(series.logs, log)
+    rim = (np.concatenate([v[-1, :], v[::-1, -1]]) for v in coordinates)
+    size = 0.8 * rcParams["lines.markersize"]
+    (line,) = ax.plot(*rim, ms=size, markevery=[] if series.points else marked, zorder=3)
+    return line
 
 
-def _draw_points(ax: Any, grid: Grid, points: Simulated, look: Look, log: bool) -> None:
+def _draw_points(ax: Any, points: Simulated, line: Line2D, log: bool) -> None:
     with np.errstate(divide="ignore"):
-        error, low, high = (_height(np.log(values).ravel(), log) for values in points)
-    x, y = (values.ravel() for values in grid.mesh())
-    ax.plot(x, y, error, color=look.color, marker=look.marker, ls="none", zorder=4)
+        error, low, high = (_height(np.log(values).ravel(), log) for values in points[1:])
+    x, y = (values.ravel() for values in points.grid.mesh())
+    color = line.get_color()
+    ax.plot(x, y, error, color=color, marker=line.get_marker(), ls="none", zorder=4)
     for at_x, at_y, *ends in zip(x, y, low, high, strict=True):
-        ax.plot([at_x] * 2, [at_y] * 2, ends, color=look.color, marker="_", lw=1, ms=4, zorder=4)
+        ax.plot([at_x] * 2, [at_y] * 2, ends, "_-", color=color, lw=1, ms=4, zorder=4)
 
 
-def _dress(ax: Any, grid: Grid, log: bool) -> None:
+def _dress(ax: Any, log: bool) -> None:
     ax.computed_zorder = False
-    label_axes(ax, grid)
-    ax.set(zlabel=ERROR, title=title(grid.model))
-    ax.zaxis.set_major_locator(MaxNLocator(5, integer=log))
+    ax.set_zlabel(ERROR)
+    ax.zaxis.set_major_locator(Ticks(steps=[1, 2, 5, 10], integer=log))
     if log:
         ax.zaxis.set_major_formatter(power_of_ten)
-    else:
-        ax.set_zlim(bottom=0)
-    for axis in (ax.xaxis, ax.yaxis, ax.zaxis):
-        axis.set_pane_color("white")
-        axis.pane.set_edgecolor(FAINT)
-        axis.line.set_color(GREY)
-    ax.tick_params(pad=1, labelsize="small")
+    for name, axis in zip("xyz", (ax.xaxis, ax.yaxis, ax.zaxis), strict=True):
+        # Styles seldom think of the panes, which would stay grey even on black.
+        if is_stock(f"axes3d.{name}axis.panecolor"):
+            axis.set_pane_color(tuple(background(ax)))
+            axis.pane.set_edgecolor(rcParams["grid.color"])
+    ax.patch.set_visible(False)
+    ax.tick_params(pad=1)
+    if is_stock("xtick.labelsize"):
+        ax.tick_params(labelsize="small")
     # From the side where p is high and the sheets have parted.
     ax.view_init(elev=19, azim=42)
     ax.set_box_aspect((1, 1, 0.8), zoom=1)

@@ -29,6 +29,17 @@ def house_style() -> Iterator[None]:
         yield
 
 
+@contextmanager
+def user_style() -> Iterator[None]:
+    """The style that the user's matplotlibrc sets, or ours if it sets none."""
+    own = matplotlib.rcParams.copy()
+    with matplotlib.style.context("default"):
+        # Asking for the backend would make matplotlib choose one.
+        styled = any(own[key] != matplotlib.rcParams[key] for key in own if key != "backend")
+    with matplotlib.rc_context({"svg.hashsalt": RC["svg.hashsalt"]} if styled else RC):
+        yield
+
+
 def file_format(path: Path) -> str:
     """The format that a file's name asks for."""
     suffix = path.suffix.lower().lstrip(".")
