@@ -4,6 +4,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
+import numpy as np
 import typer
 
 import fusionerr as fe
@@ -47,17 +48,21 @@ def plot(
 ) -> None:
     """Draw the error. A parameter that is left out, or given as LOW:HIGH or a list, is an axis.
 
+    Where there are more axes than the kind takes, a list draws a family: a curve for each value.
+
     Example: fusionerr plot uniform --L 5 --b 0.2:0.8 --out surface.png
     """
     from matplotlib import pyplot
 
-    from fusionerr.plot.files import file_format, house_style, save
+    from fusionerr.plot.files import file_format, save, user_style
 
     file_format(out)
     if not out.parent.is_dir():
         raise ValueError(f"there is no folder {str(out.parent)!r} to hold the figure")
     model, ranges = _axes(family)
-    kind = _fitting(kind, model)
+    lists = [name for name in ranges if not _is_span(family.typed[name])]
+    kind = kind or _usual_kind(len(model.free), len(lists))
+    model, ranges = _fitted(model, ranges, lists, kind)
     options: dict[str, Any] = {"ties": ties.value, **ranges}
     if kind is not Kind.best_rule:
         count = None if trials is None else number("trials", trials)
@@ -72,7 +77,7 @@ def plot(
 
     # No window is wanted, and the usual backend may need a display.
     pyplot.switch_backend("agg")
-    with house_style(), working("Drawing"):
+    with user_style(), working("Drawing"):
         figure = draw(model, read_rules(rule) or None, **options).figure
         pyplot.close(figure)
         save(figure, out)
@@ -87,22 +92,35 @@ def _axes(family: Family) -> tuple[Model, dict[str, list[Any]]]:
         if text.strip().lower() == "free":
             fixed[name] = None
             continue
-        # Here two ends need no step between them.
-        values = numbers(name, text.replace(":", ",") if text.count(":") == 1 else text)
+        values = numbers(name, text.replace(":", ",") if _is_span(text) else text)
         fixed[name] = values[0] if len(values) == 1 else None
         if len(values) > 1:
             ranges[name] = values
     return family.model.replace(**fixed), ranges
 
 
-def _fitting(kind: Kind | None, model: Model) -> Kind:
-    axes = model.free
-    kind = kind or (Kind.curves if len(axes) == 1 else Kind.surface)
+def _is_span(text: str) -> bool:
+    """Here two ends need no step between them."""
+    return text.count(":") == 1
+
+
+def _usual_kind(axes: int, lists: int) -> Kind:
+    return Kind.surface if axes == 2 or axes - lists > 1 else Kind.curves
+
+
+def _fitted(
+    model: Model, ranges: dict[str, list[Any]], lists: list[str], kind: Kind
+) -> tuple[Model, dict[str, list[Any]]]:
+    """The shortest lists go into the model, in every combination, until the axes suit the kind."""
     if not model.parameters:
         raise ValueError(f"{model.name} has no parameter that could be an axis")
-    if len(axes) != (1 if kind is Kind.curves else 2):
+    extra = len(model.free) - (1 if kind is Kind.curves else 2)
+    if not 0 <= extra <= (0 if kind is Kind.best_rule else len(lists)):
         raise ValueError(
             "curves need one parameter that is left out or a range, and the other kinds two; "
-            f"got {', '.join(f'--{name}' for name in axes) or 'none'}"
+            f"got {', '.join(f'--{name}' for name in model.free) or 'none'}"
         )
-    return kind
+    listed = sorted(lists, key=lambda name: len(ranges[name]))[:extra]
+    crossed = np.ix_(*(np.array(ranges[name]) for name in listed))
+    axes = {name: values for name, values in ranges.items() if name not in listed}
+    return model.replace(**dict(zip(listed, crossed, strict=True))), axes
