@@ -64,10 +64,8 @@ def figures_5_9_and_5_10() -> Results:
 
 
 def _surfaces(model: Model, title: str) -> Figure:
-    figure = Figure(figsize=(10, 6.6))
+    figure = Figure(figsize=(10.4, 7.2))
     figure.suptitle(title)
-    # The layout does not see the labels of a 3-D plot.
-    figure.set_layout_engine("constrained", rect=(0.03, 0.02, 0.95, 0.98), wspace=0.13)
     panels = figure.subplots(2, 3, subplot_kw={"projection": "3d"}).flat
     contents = {name: [rule] for rule, name in _CURVES.items()} | {"all five": [*_CURVES]}
     for ax, (name, rules) in zip(panels, contents.items(), strict=True):
