@@ -114,7 +114,7 @@ class BetaBinomialTail(OfTrials):
             return _rational_tail(int(k), int(n), q, rho) if short else None
         if n > _MOST_TERMS:
             return None
-        return Add(*(_urn_mass(count, n, q, rho) for count in range(int(k), n + 1)))
+        return Add(*(urn_mass(count, n, q, rho) for count in range(int(k), n + 1)))
 
     def fdiff(self, argindex: int = 3) -> Expr:
         return BetaBinomialSlope(*self.args, 0, 0).fdiff(argindex)
@@ -213,14 +213,14 @@ class BetaBinomialSlope(OfTrials):
         return BetaBinomialSlope(*arguments, in_q + int(argindex == 3), in_rho + int(argindex == 4))
 
 
-def _urn_mass(count: int, n: Expr, q: Expr, rho: Expr) -> Expr:
+def urn_mass(count: int, n: Expr, q: Expr, rho: Expr) -> Expr:
     """Pólya's urn. The factors 1 - rho that would make 0/0 at rho = 1 are divided out."""
 
     def draws(chance: Expr, number: int) -> Expr:
         later = (chance * (1 - rho) + i * rho for i in range(1, number))
         return Mul(chance, *later) if number else S.One
 
-    mixed = 1 - rho if count < n else 1
+    mixed = 1 - rho if 0 < count < n else 1
     return binomial(n, count) * mixed * draws(q, count) * draws(1 - q, n - count) / draws(S.One, n)
 
 
