@@ -128,7 +128,8 @@ def test_the_endings_of_a_threshold_vote_are_those_of_fused_draws(model):
     for rule in fe.ThresholdVote.examples(model.L):
         if has_formula(rule, model):
             outcome = fe.threshold_vote(model, rule.alpha)
-            said = fe.fuse(fe.ThresholdVote(rule.alpha, -1), drawn.T.astype(int))
+            votes = np.where(drawn < 0, np.nan, drawn).T
+            said = fe.fuse(fe.ThresholdVote(rule.alpha, -1), votes)
             seen = np.mean([said == truth, (said != truth) & (said >= 0), said < 0], axis=1)
             assert sum(outcome) == near(1)
             assert np.abs(seen - outcome).max() < 0.018, rule
