@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from fusionerr.models.noises.logistic import Logistic
     from fusionerr.models.noises.normal import Normal
     from fusionerr.models.noises.uniform import Uniform
+    from fusionerr.models.open_answers import OpenAnswers
     from fusionerr.models.patterns import PatternOfFailure, PatternOfSuccess
     from fusionerr.models.unequal import UnequalVoters
     from fusionerr.models.voters import Voters
@@ -71,6 +72,7 @@ __all__ = [
     "NoFormula",
     "Noise",
     "Normal",
+    "OpenAnswers",
     "Outcome",
     "PatternOfFailure",
     "PatternOfSuccess",
@@ -124,6 +126,7 @@ _NAMES = {
     "models.noises.logistic": ["Logistic"],
     "models.noises.normal": ["Normal"],
     "models.noises.uniform": ["Uniform"],
+    "models.open_answers": ["OpenAnswers"],
     "models.patterns": ["PatternOfFailure", "PatternOfSuccess"],
     "models.unequal": ["UnequalVoters"],
     "models.voters": ["Voters"],

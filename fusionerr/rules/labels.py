@@ -148,7 +148,9 @@ class Majority(_ByHalves):
         return outputs.unless_blank(np.where(lost, ABSTAIN, pick(carries, uniforms)))
 
     def loss(self, outputs: Outputs, truth: Truth, ties: Ties) -> np.ndarray:
-        return self.loss_of_lead(of_truth(self._leads(outputs), truth), ties)
+        """Against the truth, a blank is one of the votes that are not right."""
+        lead = 2 * of_truth(outputs.totals, truth) - outputs.voters
+        return self.loss_of_lead(np.round(lead, 9), ties)
 
     @staticmethod
     def loss_of_lead(lead: np.ndarray, ties: Ties) -> np.ndarray:

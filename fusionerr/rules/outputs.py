@@ -45,6 +45,11 @@ class Outputs(ABC):
         """The number of votes for each class, (items, classes)."""
         return self.tally().values
 
+    @property
+    def voters(self) -> np.ndarray | int:
+        """How many votes an item has, with its blanks."""
+        return self.L
+
     def leaders(self, weights: Any = None) -> np.ndarray:
         """A mask (items, classes) of the classes with most votes, or the greatest weight."""
         return self.tally(weights).winners()
@@ -130,6 +135,11 @@ class TwoClasses(Labels):
         labels = (self.first < 0.5).view(np.int8)
         labels -= (self.first == 0.5).view(np.int8)
         return labels.T
+
+    @property
+    def voters(self) -> np.ndarray:
+        """A member that is torn between the classes has left no blank."""
+        return self.totals.sum(axis=1)
 
     @property
     def supports(self) -> np.ndarray:

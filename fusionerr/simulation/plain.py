@@ -6,8 +6,11 @@ import numpy as np
 
 from fusionerr._ties import Ties
 from fusionerr.models.base import Model
+from fusionerr.models.open_answers import OPEN
 from fusionerr.rules.base import Rule
-from fusionerr.rules.outputs import Labels, Outputs, Profiles, TwoClasses
+from fusionerr.rules.coding import ABSTAIN
+from fusionerr.rules.outputs import Labels, Outputs, Profiles, Truth, TwoClasses
+from fusionerr.rules.voting import shortlist
 from fusionerr.simulation.estimate import Count
 
 # Outputs nearer to one half than this tie by rounding, and sums of farther ones overflow.
@@ -27,34 +30,50 @@ class Plain:
         """How many numbers one trial takes up."""
         L, classes = self.model.L, self.model.classes
         if self.model.outputs == "labels":
-            return max(L, classes)
+            return L + 2 if classes == OPEN else max(L, classes)
         return L if classes == 2 else L * classes
 
     def run(self, rng: np.random.Generator, trials: int) -> list[Count]:
         """Each rule's errors in one block of trials."""
         drawn, truth = self.model.sample(rng, trials)
-        outputs = _as_outputs(self.model, drawn, truth, trials)
+        outputs, truth = _as_outputs(self.model, drawn, truth, trials)
         # The coins are drawn even if no rule has a tie, so that no rule's result depends on the
         # others in the list.
         coins = rng.random(trials)
         losses = (rule.loss(outputs, truth, self.ties) for rule in self.rules)
         errors = (loss if loss.dtype == bool else coins < loss for loss in losses)
+        if self.model.outputs == "labels" and drawn.dtype.kind == "i" and drawn.min() == ABSTAIN:
+            silent = drawn.max(axis=0) == ABSTAIN
+            errors = (each | silent for each in errors)
         return [Count(trials, int(np.count_nonzero(each))) for each in errors]
 
 
-def _as_outputs(model: Model, drawn: np.ndarray, truth: np.ndarray | int, trials: int) -> Outputs:
+def _as_outputs(
+    model: Model, drawn: np.ndarray, truth: Truth, trials: int
+) -> tuple[Outputs, Truth]:
     """A sample as the rules take it, if it is what the model says that it gives."""
     shape, soft = (model.L, trials), model.outputs == "supports"
     if not soft and drawn.shape == shape and drawn.dtype.kind in "biu":
-        return Labels(drawn.T, model.classes)
+        if model.classes == OPEN:
+            return _open_labels(drawn, truth)
+        return Labels(drawn.T, model.classes), truth
     if soft and drawn.shape == (*shape, model.classes):
-        return Profiles(drawn)
+        return Profiles(drawn), truth
     if soft and drawn.shape == shape and model.classes == 2 and not np.any(truth):
-        return TwoClasses(drawn)
+        return TwoClasses(drawn), truth
     raise ValueError(
         f"{model.family} says that its {model.L} members give {model.outputs} on {model.classes} "
         f"classes, but for {trials} trials it drew {drawn.dtype} of shape {drawn.shape}"
     )
+
+
+def _open_labels(drawn: np.ndarray, truth: Truth) -> tuple[Labels, Truth]:
+    """Answers from an open set. A trial needs a class for each vote, the truth and one unused."""
+    classes = len(drawn) + 2
+    if max(drawn.max(), np.max(truth)) < classes:
+        return Labels(drawn.T, classes), truth
+    slots = shortlist(np.column_stack([np.broadcast_to(truth, drawn.shape[1]), drawn.T]))[0]
+    return Labels(slots[:, 1:], classes), slots[:, 0]
 
 
 def check_resolution(model: Model) -> None:

@@ -45,6 +45,7 @@ HOMES = {
     "models.noises.logistic": "Logistic",
     "models.noises.normal": "Normal",
     "models.noises.uniform": "Uniform",
+    "models.open_answers": "OpenAnswers",
     "models.patterns": "PatternOfFailure PatternOfSuccess",
     "models.unequal": "UnequalVoters",
     "models.voters": "Voters",

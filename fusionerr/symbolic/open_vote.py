@@ -1,0 +1,162 @@
+"""Nodes for a plurality vote on an open set of answers."""
+
+from collections.abc import Callable
+from fractions import Fraction
+from functools import partial
+from typing import Any, ClassVar
+
+import numpy as np
+from mpmath import mpf
+from mpmath.libmp import to_rational
+from sympy import QQ, Add, Dummy, Eq, Expr, Mul, S, Symbol, binomial, factor, symbols
+
+from fusionerr._errors import OutOfReach
+from fusionerr.special import open_vote, poisson_dirichlet
+from fusionerr.special.core.arithmetic import decimal_precision, decimals, objects
+from fusionerr.special.core.chance import Chance
+from fusionerr.special.open_vote import Algebra, Event, Pair
+from fusionerr.symbolic.beta_binomial import urn_mass
+from fusionerr.symbolic.core import compiler
+from fusionerr.symbolic.core.compiled import Compiled, CompiledLog
+from fusionerr.symbolic.core.counted import Counted
+from fusionerr.symbolic.core.expansion import Whole
+from fusionerr.symbolic.core.node import Inexact
+from fusionerr.symbolic.core.precise import precise, precise_chances
+
+#: The largest L for `digits`, and for `doit`: with a rational agreement, and with any other.
+_MOST_PRECISE, _MOST_EXACT, _MOST_SYMBOLIC = 1000, 60, 16
+
+
+class OpenVoteError(Counted):
+    """The chance that a vote among open answers ends in the way that an `Event` names.
+
+    Arguments: L, p, agreement, rho, blank, the quorum, and the event's word.
+    """
+
+    sign = r"P_\text{open}"
+    whole: ClassVar[Whole] = {0: 1, 5: 1}
+    chances = (1, 2, 3, 4)
+    sharp_near_one = False
+    block = 2**17
+
+    def compile_values(self, side: int = 0) -> Compiled:
+        return compiler.from_logs(self.compile_logs(side))
+
+    def compile_logs(self, side: int = 0) -> CompiledLog:
+        log = self._calling(partial(_in_logs, side), compiler.values, compiler.chances)
+        return lambda bindings: (1, log(bindings))
+
+    def compile_precise(self, side: int = 0) -> Compiled:
+        return self._calling(partial(_in_digits, side), precise, precise_chances)
+
+    def exact(self) -> Expr | None:
+        L, p, agreement, rho, blank, quorum, word = self.args
+        most = _MOST_EXACT if agreement.is_Rational else _MOST_SYMBOLIC
+        if not (L.is_Integer and quorum.is_Integer and most >= L):
+            return None
+        # In sympy's own fractions of polynomials, the table's entries stay in their lowest terms.
+        stand_in = Dummy()
+        field = QQ if agreement.is_Rational else QQ.frac_field(stand_in)
+        inner = Algebra(lambda values: objects([field.from_sympy(S(x)) for x in values]))
+        a = inner.numbers([agreement if agreement.is_Rational else stand_in])[:, None]
+        table = open_vote.table(inner, (a, 1 - a), int(L), Event(word.payload, int(quorum), 0))
+        losses = (factor(field.to_sympy(entry)).subs(stand_in, agreement) for entry in table[0])
+        outcomes = ((S(n), k) for n in range(L + 1) for k in range(n + 1))
+        return Add(
+            *(
+                Mul(
+                    binomial(L, n), (1 - blank) ** n, blank ** (L - n), urn_mass(k, n, p, rho), loss
+                )
+                for (n, k), loss in zip(outcomes, losses, strict=True)
+            )
+        )
+
+    @property
+    def listed(self) -> tuple[Expr, ...]:
+        """The later arguments are named, and left out where they make no difference."""
+        L, p, agreement, *rest, word = self.args
+        options = zip(symbols("rho blank quorum"), rest, (0, 0, 1), strict=True)
+        named = (x if x == s else Eq(s, x, evaluate=False) for s, x, usual in options if x != usual)
+        return (L, p, agreement, *named, word)
+
+    def plain(self) -> Expr:
+        if (written := self.exact()) is None:
+            raise ValueError(
+                f"the vote on open answers is written out for a given L up to {_MOST_EXACT}, or "
+                f"{_MOST_SYMBOLIC} with a symbol for agreement, got {self.args[0]}"
+            )
+        return written
+
+    def _eval_derivative(self, symbol: Symbol) -> Expr | None:
+        return super()._eval_derivative(symbol) if self.args[0].is_Integer else None
+
+
+def _in_logs(side: int, L: Any, *arguments: Any) -> Any:
+    *chances, quorum, word = arguments
+    _check_size(np.max(L), open_vote.MOST_VOTES, "")
+    return open_vote.log_chance(word.payload, side, L, quorum, *chances)
+
+
+def _in_digits(side: int, L: mpf, *arguments: Any) -> mpf:
+    *chances, quorum, word = arguments
+    _check_size(L, _MOST_PRECISE, "the digits of ")
+    algebra = Algebra(decimals)
+    with decimal_precision():
+        p, agreement, rho, blank = map(_in_decimals, chances)
+        table = open_vote.table(algebra, agreement, int(L), Event(word.payload, int(quorum), side))
+        given = open_vote.given_cast(algebra, table, [0], p, rho, range(int(L) + 1))
+        return mpf(str(open_vote.over_blanks(algebra, given, blank, int(L))[0]))
+
+
+def _check_size(L: Any, most: int, what: str) -> None:
+    if most < L:
+        raise OutOfReach(
+            f"L must be at most {most:,} for {what}a vote on open answers, got {int(L)}"
+        )
+
+
+def _in_decimals(chance: Chance) -> Pair:
+    both = decimals(
+        [Fraction(*to_rational(mpf(x)._mpf_)) for x in (chance.value, chance.complement)]
+    )
+    return both[None, :1], both[None, 1:]
+
+
+class OpenVoteLimit(Inexact):
+    """The chance that the largest wrong share among endless votes is above the right share.
+
+    Arguments: p, agreement and rho, of which only rho may be 0, and none 1.
+    """
+
+    chances = (0, 1)
+    limitation = "the Poisson–Dirichlet distribution, which is integrated in floats"
+    side: ClassVar[int] = 0
+
+    def compile_logs(self) -> CompiledLog:
+        p, agreement, rho = self.args
+        parts: list[Callable[..., Any]] = [
+            compiler.values(1 - 2 * p),
+            *map(compiler.chances, (p, agreement)),
+            compiler.values(rho),
+        ]
+        log = partial(poisson_dirichlet.log_upset, self.side)
+        return lambda bindings: (1, log(*(part(bindings) for part in parts)))
+
+    def opposite(self) -> Expr:
+        return (OpenVoteLimit if self.side else OpenVoteLimitWon)(*self.args)
+
+    def shown(self, printer: Any) -> str:
+        p, agreement, rho = self.args
+        laws = rf"V_1 \sim \mathrm{{PD}}\left({printer._print(1 / agreement - 1)}\right)"
+        odds = printer._print(p / (1 - p))
+        if rho != 0:
+            a, b = (printer._print(x * (1 - rho) / rho) for x in (p, 1 - p))
+            laws += rf",\ \theta \sim \mathrm{{Beta}}\left({a}, {b}\right)"
+            odds = r"\frac{\theta}{1 - \theta}"
+        return rf"\Pr\left[V_1 {'><'[self.side]} {odds};\ {laws}\right]"
+
+
+class OpenVoteLimitWon(OpenVoteLimit):
+    """The chance that it is below."""
+
+    side = 1
