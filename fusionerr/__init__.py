@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from fusionerr.models.clipped import Clipped
     from fusionerr.models.confusions import Confusions
     from fusionerr.models.joint import Joint
+    from fusionerr.models.mixture import Mixture
     from fusionerr.models.multiclass import Multiclass
     from fusionerr.models.noises.cauchy import Cauchy
     from fusionerr.models.noises.frozen import Noise
@@ -66,6 +67,7 @@ __all__ = [
     "Joint",
     "Laplace",
     "Logistic",
+    "Mixture",
     "Model",
     "Multiclass",
     "NoFormula",
@@ -117,6 +119,7 @@ _NAMES = {
     "models.clipped": ["Clipped"],
     "models.confusions": ["Confusions"],
     "models.joint": ["Joint"],
+    "models.mixture": ["Mixture"],
     "models.multiclass": ["Multiclass"],
     "models.noises.cauchy": ["Cauchy"],
     "models.noises.frozen": ["Noise"],

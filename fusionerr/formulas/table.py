@@ -156,6 +156,8 @@ def _resolve(of: Quantity, rule: Rule, model: Model) -> tuple[Rule, Model, Entry
     rule = rule.simplest()
     if isinstance(rule, LabelRule):
         model = model.voters
+    if not rule.trained and (hidden := model.hidden) and hidden.over_items:
+        return rule, model, hidden
     entry = _find(of, rule, model)
     # A trained rule takes its weights from the whole model, and not from each part.
     if not (rule.trained or (entry and entry.marginal)) and (hidden := model.hidden):

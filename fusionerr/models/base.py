@@ -68,6 +68,8 @@ class Model(ABC):
     _defaults: ClassVar[dict[str, Any]]
     #: The model's name on the command line.
     name: ClassVar[str] = ""
+    #: Whether `sample` takes, for any parameter but L, an array with a value for each trial.
+    per_trial: ClassVar[bool] = False
     #: A method that gives the `Evidence` for the optimal combiners, or None where there is none.
     evidence: ClassVar[Any] = None
     checks: ClassVar[dict[str, Callable[[str, object], Parameter]]] = {
@@ -130,6 +132,10 @@ class Model(ABC):
     @abstractmethod
     def sample(self, rng: np.random.Generator, trials: int) -> Sample:
         """Draw every member's output in each trial. The model comes from `floats`."""
+
+    def parts(self, rng: np.random.Generator, trials: int) -> list[tuple["Model", int]]:
+        """Models that share out the trials, where one array cannot hold the outputs of all."""
+        return [(self, trials)]
 
     def source(self, stretchable: bool) -> Source | None:
         """What importance sampling draws from, or None where it cannot.
@@ -284,12 +290,12 @@ class Model(ABC):
         return self.kind, *map(as_key, self.parameters.values())
 
     def __repr__(self) -> str:
-        shown = [
-            f"{field.name}={_show(value)}" if field.name in self.checks else _show(value)
+        fields = [
+            f"{field.name}={shown(value)}" if field.name in self.checks else shown(value)
             for field in dataclasses.fields(self)
             if not _is_default(value := getattr(self, field.name), field.default)
         ]
-        return f"{type(self).__name__}({', '.join(shown)})"
+        return f"{type(self).__name__}({', '.join(fields)})"
 
 
 class IID(Model):
@@ -334,7 +340,8 @@ def _is_default(value: Any, default: object) -> bool:
     return value is default or (type(value) in (int, float) and value == default)
 
 
-def _show(value: Any) -> str:
+def shown(value: Any) -> str:
+    """A field's value as a model prints it."""
     if isinstance(value, np.ndarray):
         return repr(value.tolist()) if value.size <= 20 else f"<array of shape {value.shape}>"
     return repr(value)

@@ -6,7 +6,7 @@ A formula need then be stated only for that model: its mean over the quantity is
 import dataclasses
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from sympy import (
@@ -41,6 +41,10 @@ class Hidden(ABC):
 
     model: Model
     wrap: Callable[[Model], Model] = lambda model: model
+
+    #: Whether it tells one item from another. No formula then allows for it by itself, and the
+    #: error may turn more than once as L grows.
+    over_items: ClassVar[bool] = False
 
     def inside(self, wrapper: Callable[[Model], Model]) -> Self:
         """The same quantity, as it acts through one more wrapper."""

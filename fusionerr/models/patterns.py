@@ -19,7 +19,7 @@ class Pattern(Model):
 
     outputs = "labels"
     classes = 2
-    alike = True
+    alike = per_trial = True
 
     @classmethod
     def examples(cls, L: int) -> list[Self]:
@@ -49,7 +49,7 @@ class Pattern(Model):
     def sample(self, rng: np.random.Generator, trials: int) -> Sample:
         # Mixing `usual` with none or with all brings the mean number of right votes to p L.
         mean = self.p * self.L
-        fewer, more = (0, self.usual) if mean <= self.usual else (self.usual, self.L)
+        fewer, more = np.where(mean <= self.usual, [[0], [self.usual]], [[self.usual], [self.L]])
         right = np.where(rng.random(trials) * (more - fewer) < mean - fewer, more, fewer)
         return Sample(rng.permuted(np.arange(self.L)[:, None] >= right, axis=0))
 

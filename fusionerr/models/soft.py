@@ -29,6 +29,7 @@ class NoiseModel(IID):
 
     outputs = "supports"
     classes = 2
+    per_trial = True
 
     #: The least and the greatest value of X.
     ends: ClassVar[tuple[Any, Any]] = (-oo, oo)

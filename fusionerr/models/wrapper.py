@@ -4,6 +4,8 @@ from collections.abc import Hashable
 from operator import attrgetter
 from typing import Any, Self
 
+import numpy as np
+
 from fusionerr._parameters import Parameter
 from fusionerr.models.base import Model, as_key
 from fusionerr.models.hidden import Hidden
@@ -20,7 +22,7 @@ class Wrapper(Model):
 
     L, sizes = _inner("L"), _inner("sizes")
     parameters, defaults = _inner("parameters"), _inner("defaults")
-    domain, as_in_book = _inner("domain"), _inner("as_in_book")
+    domain, as_in_book, per_trial = _inner("domain"), _inner("as_in_book"), _inner("per_trial")
     outputs, classes, alike = _inner("outputs"), _inner("classes"), _inner("alike")
 
     def around(self, model: Model) -> Self:
@@ -62,6 +64,9 @@ class Wrapper(Model):
 
     def mirrored(self) -> Self:
         return self.around(self.model.mirrored())
+
+    def parts(self, rng: np.random.Generator, trials: int) -> list[tuple[Model, int]]:
+        return [(self.around(part), n) for part, n in self.model.parts(rng, trials)]
 
     def floats(self) -> Self:
         return self.around(self.model.floats())

@@ -32,14 +32,18 @@ class Plain:
 
     def run(self, rng: np.random.Generator, trials: int) -> list[Count]:
         """Each rule's errors in one block of trials."""
-        drawn, truth = self.model.sample(rng, trials)
-        outputs = _as_outputs(self.model, drawn, truth, trials)
+        parts = [self._errors(part, rng, n) for part, n in self.model.parts(rng, trials)]
+        return [Count(trials, sum(errors)) for errors in zip(*parts, strict=True)]
+
+    def _errors(self, model: Model, rng: np.random.Generator, trials: int) -> list[int]:
+        drawn, truth = model.sample(rng, trials)
+        outputs = _as_outputs(model, drawn, truth, trials)
         # The coins are drawn even if no rule has a tie, so that no rule's result depends on the
         # others in the list.
         coins = rng.random(trials)
         losses = (rule.loss(outputs, truth, self.ties) for rule in self.rules)
         errors = (loss if loss.dtype == bool else coins < loss for loss in losses)
-        return [Count(trials, int(np.count_nonzero(each))) for each in errors]
+        return [int(np.count_nonzero(each)) for each in errors]
 
 
 def _as_outputs(model: Model, drawn: np.ndarray, truth: np.ndarray | int, trials: int) -> Outputs:
@@ -61,8 +65,10 @@ def check_resolution(model: Model) -> None:
     """Refuse a soft model whose usual outputs floats cannot fuse as real numbers would be."""
     if model.outputs != "supports":
         return
+    rng = np.random.default_rng(0)
+    part, trials = model.floats().parts(rng, 1 + 63 // model.L)[0]
     with np.errstate(over="ignore"):
-        outputs = model.floats().sample(np.random.default_rng(0), 1 + 63 // model.L).outputs
+        outputs = part.sample(rng, trials).outputs
     usual = np.median(np.abs(outputs - 0.5))
     if not _NEAREST <= usual <= _FARTHEST:
         raise ValueError(

@@ -68,7 +68,7 @@ def for_algebra(expr: Basic, outermost: bool = True) -> Basic:
     # Sympy's cache would hand back the sum with its own Max in it, which is equal.
     if (expr.is_Add or expr.is_Mul) and tuple(args) == expr.args:
         return expr._from_args(args)
-    return rebuilt(expr, args)
+    return expr.func(*args)
 
 
 class Cases(Polynomial, Defined):

@@ -256,7 +256,7 @@ class Difference(Polynomial):
         larger, smaller = self.args
         return rf"\left[{printer._print(larger)} - {grouped(printer, smaller)}\right]"
 
-    def local(self, near: Near) -> Expr:
+    def asymptote(self, x: Symbol) -> Expr:
         return self.plain()
 
     def _sympystr(self, printer: Any) -> str:
@@ -287,7 +287,8 @@ class Power(Polynomial, Defined):
     @classmethod
     def eval(cls, q: Expr, n: Expr) -> Expr | None:
         if n.is_number:
-            return q ** max(n, 0)
+            # Sympy has no series for a power of something that is 0 all about the point.
+            return None if n > 1 and isinstance(q, UniformCDF) else q ** max(n, 0)
         if q == 0:
             return Kronecker(n)
         return None if q.has(UniformCDF, Difference) else q**n
@@ -296,13 +297,17 @@ class Power(Polynomial, Defined):
         return self.args[0] ** self.args[1]
 
     def meaning(self) -> Expr:
-        return self.args[0] ** Max(0, self.args[1], evaluate=False)
+        q, n = self.args
+        return q ** (n if n.is_number else Max(0, n, evaluate=False))
 
     def opposite(self) -> Expr:
         return complement(self.plain())
 
     def local(self, near: Near) -> Expr:
-        return self.plain() if self.args[1].has(near.x) else self
+        return self
+
+    def asymptote(self, x: Symbol) -> Expr:
+        return self.plain()
 
     def fdiff(self, argindex: int = 1) -> Expr:
         q, n = self.args

@@ -35,7 +35,10 @@ class Quadrature(Binder):
 
     @classmethod
     def eval(cls, integrand: Lambda, low: Expr, high: Expr) -> Expr | None:
-        return S.Zero if low == high or integrand.expr == 0 else None
+        if low == high or integrand.expr == 0:
+            return S.Zero
+        everywhere = low in _INFINITIES and high in _INFINITIES
+        return _normal_mean(integrand.expr, integrand.variables[0]) if everywhere else None
 
     def corners(self) -> list[Expr]:
         """The values of the variable at which the integrand may not be smooth."""
@@ -106,10 +109,8 @@ class Quadrature(Binder):
         return printer._print(Integral(self.body, (self.variable, *self.ends)))
 
     def exact(self) -> Expr | None:
-        """Polynomials are integrated: between corners, or against the normal density."""
+        """An integrand that is a rational polynomial between its corners is integrated."""
         low, high = self.ends
-        if (low, high) == (-oo, oo):
-            return _normal_mean(self.body, self.variable)
         if self.free_symbols or not (low.is_Rational and high.is_Rational):
             return None
         total = S.Zero

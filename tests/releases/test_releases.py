@@ -38,6 +38,7 @@ HOMES = {
     "models.clipped": "Clipped",
     "models.confusions": "Confusions",
     "models.joint": "Joint",
+    "models.mixture": "Mixture",
     "models.multiclass": "Multiclass",
     "models.noises.cauchy": "Cauchy",
     "models.noises.frozen": "Noise",

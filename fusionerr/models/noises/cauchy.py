@@ -3,15 +3,17 @@
 from typing import Any
 
 import numpy as np
-from sympy import Expr, S, atan, atan2, cot, oo, pi
+from sympy import Expr, S, Symbol, atan, atan2, cot, oo, pi
 
 from fusionerr._parameters import Parameter
 from fusionerr.models.soft import NoiseModel
-from fusionerr.symbolic.core.expansion import Near, tends
+from fusionerr.symbolic.core.expansion import tends
 from fusionerr.symbolic.distributions import Distribution
 
 
 class CauchyCDF(Distribution):
+    has_far_series = True
+
     @staticmethod
     def definition(x: Expr) -> Expr:
         # The usual 1/2 + atan(x)/pi cancels in the lower tail.
@@ -21,11 +23,9 @@ class CauchyCDF(Distribution):
     def density(x: Expr) -> Expr:
         return 1 / (pi * (1 + x**2))
 
-    def local(self, near: Near) -> Expr:
-        """Its tails are power series in 1/x."""
-        x = self.args[0]
-        end = tends(x, near.x)
-        return int(end is oo) - atan(1 / x) / pi if end.is_infinite else self
+    def asymptote(self, x: Symbol) -> Expr | None:
+        end = tends(self.args[0], x)
+        return int(end is oo) - atan(1 / self.args[0]) / pi if end.is_infinite else None
 
     def inverse(self, argindex: int = 1) -> Any:
         return lambda q: S.NaN if q.is_number and not (q.is_real and 0 < q < 1) else -cot(pi * q)

@@ -92,10 +92,10 @@ class Normal(NoiseModel):
 
     def _correlate(self, noise: np.ndarray) -> np.ndarray:
         """Give independent draws (L, trials) the correlation rho, in place."""
-        if self.rho:
+        if np.any(self.rho):
             # The mean and the deviations from it are independent, and each takes its own scale.
             mean = noise.mean(axis=0)
             noise -= mean
-            noise *= math.sqrt(1 - self.rho)
-            noise += math.sqrt(max(0, 1 + (self.L - 1) * self.rho)) * mean
+            noise *= np.sqrt(1 - self.rho)
+            noise += np.sqrt(np.maximum(0, 1 + (self.L - 1) * self.rho)) * mean
         return noise

@@ -61,6 +61,9 @@ class Counted(Node):
             )
         return written
 
+    def settled(self) -> Expr:
+        return super().settled() if self.work() < 100 * _QUICK_WORK else self
+
     def local(self, near: Near) -> Expr:
         return self if (written := self.exact()) is None else written
 

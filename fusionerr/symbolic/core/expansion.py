@@ -36,6 +36,8 @@ class Expandable(Resolvable):
     whole: ClassVar[Whole] = {}
     #: Sympy asks for ever more terms of a difference that is 0. This is where that ends.
     most_terms: ClassVar[int] = 32
+    #: Whether its `asymptote` has a power series.
+    has_far_series: ClassVar[bool] = False
 
     def jumps(self, x: Symbol) -> bool:
         """Whether it may be discontinuous in x."""
@@ -46,7 +48,7 @@ class Expandable(Resolvable):
         return False
 
     def local(self, near: "Near") -> Expr:
-        """The same next to the point, in a form that is easier to expand."""
+        """The same next to the point, in a form whose derivatives show their kinks."""
         return self
 
     def asymptote(self, x: Symbol) -> Expr | None:
@@ -55,6 +57,14 @@ class Expandable(Resolvable):
         It may have an `Unknown` in it, for what is not known exactly.
         """
         return None
+
+    def settled(self) -> Expr:
+        """A number in the form that a series has it in, where it is a short fraction."""
+        return self
+
+    def _eval_expand_basic(self, **hints: Any) -> Expr:
+        # Sympy must see that F(p) less F(1/2) vanishes at 1/2, or it would divide by that.
+        return self if self.free_symbols else self.settled()
 
     def _eval_refine(self, assumptions: Any) -> Expr:
         return Facts().given(assumptions).resolve(self)
@@ -103,6 +113,8 @@ class Near(Knowledge):
 
     x: Symbol
     symbols: set[Symbol]
+    #: Whether nodes take their `local` forms.
+    opened: bool = False
 
     def signs(self, expr: Expr) -> Any:
         if not self.moves(expr):
@@ -128,22 +140,24 @@ class Near(Knowledge):
         expr = super().resolve(expr)
         if isinstance(expr, sympy.DiracDelta) and 0 not in self.signs(expr.args[0]):
             return S.Zero
-        return expr.local(self) if isinstance(expr, Expandable) and self.moves(expr) else expr
+        opens = self.opened and isinstance(expr, Expandable) and self.moves(expr)
+        return expr.local(self) if opens else expr
 
     def moves(self, expr: Basic) -> bool:
         return expr.has(self.x) and expr.free_symbols <= self.symbols
 
 
-def near(expr: Expr, x: Symbol) -> Expr:
+def near(expr: Expr, x: Symbol, opened: bool = False) -> Expr:
     """The expression for small x, with as few kinks as can be told."""
-    return Near(x, expr.free_symbols).resolve(expr)
+    return Near(x, expr.free_symbols, opened).resolve(expr)
 
 
 def tends(expr: Expr, x: Symbol) -> Expr:
     """The limit, which may have an `Unknown` in it."""
     if not expr.has(x):
         return expr
-    if is_arithmetic(expr) and not (value := expr.xreplace({x: S.Zero})).has(*_NOT_FINITE):
+    ours = all(isinstance(f, Expandable) and not f.jumps(x) for f in expr.atoms(sympy.Function))
+    if ours and not (value := expr.xreplace({x: S.Zero})).has(*_NOT_FINITE):
         return value
     found = limitinf(expr.xreplace({x: 1 / _LARGE}), _LARGE)
     if found.has(*_NOT_FINITE) and found not in _NOT_FINITE[2:]:
@@ -209,6 +223,8 @@ def _leading_term(node: Expr, x: Symbol, logx: Any) -> Expr:
 def _series(node: Expr, x: Symbol, n: Any, logx: Any) -> Expr:
     if not _is_node(form := near(node, x), node, x):
         return form.nseries(x, n=n, logx=logx)
+    if (form := _power_series(node, x)) is not None:
+        return form.nseries(x, n=n, logx=logx)
     step, coefficients = _taylor(node, x)
     lead, power = step.leadterm(x, logx=logx)
     if not (power.is_Rational and power > 0) or lead.has(x):
@@ -218,6 +234,12 @@ def _series(node: Expr, x: Symbol, n: Any, logx: Any) -> Expr:
     for coefficient in reversed(terms):
         total = _truncated(coefficient + total * step, x, n)
     return total + Order(x**n, x)
+
+
+def _power_series(node: Any, x: Symbol) -> Expr | None:
+    """The asymptote, where that is exact and has a series."""
+    form = node.asymptote(x) if node.has_far_series else None
+    return None if form is None or form.has(Unknown) else form
 
 
 def _truncated(expr: Expr, x: Symbol, n: Any) -> Expr:
@@ -239,7 +261,7 @@ def _truncated(expr: Expr, x: Symbol, n: Any) -> Expr:
 
 def _taylor(node: Any, x: Symbol) -> tuple[Expr, Iterator[Expr]]:
     """A step that falls to 0 with x, and the coefficient of each of its powers."""
-    _check_continuous(node, x)
+    _check_whole(node, x)
     t = Dummy("t", positive=True)
     moving = [argument for argument in node.args if argument.has(x)]
     if len(moving) > 1 or not isinstance(moving[0], Expr) or isinstance(moving[0], Lambda):
@@ -274,13 +296,16 @@ def _coefficients(expr: Expr, x: Symbol, most: int) -> Iterator[Expr]:
     for order in count():
         if order > most:
             raise NotImplementedError(f"this series can be had up to the power {most}")
-        expr = near(expr.diff(x) / order if order else expr, x)
+        if order:
+            expr = near(near(expr, x, opened=True).diff(x) / order, x, opened=True)
+        elif not _is_continuous(expr := near(expr, x), x):
+            expr = near(expr, x, opened=True)
         _check_continuous(expr, x)
         value = expr.xreplace({x: S.Zero})
         roots = (part.base for part in expr.atoms(sympy.Pow) if not part.exp.is_Integer)
         if value.has(*_NOT_FINITE[:2]) or any(b.has(x) and b.subs(x, 0) == 0 for b in roots):
             raise NotImplementedError("there is no Taylor series at this point")
-        value = value.doit()
+        value = value.replace(_is_constant, lambda node: node.settled())
         # At p = 1/2 symmetry makes the error 1/2, and every other coefficient 0. Sympy cannot see
         # that in an integral, and would divide by what it takes for a small number.
         if order == 0 and value.has(Expandable) and is_zero(value - S.Half):
@@ -290,6 +315,10 @@ def _coefficients(expr: Expr, x: Symbol, most: int) -> Iterator[Expr]:
         elif scale or value == S.Half:
             scale = max([scale or 1.0, *map(abs, _samples(value))])
         yield value
+
+
+def _is_constant(expr: Basic) -> bool:
+    return isinstance(expr, Expandable) and not expr.free_symbols
 
 
 def is_zero(expr: Expr, tolerance: float = 1e-13) -> bool:
@@ -310,23 +339,32 @@ def _samples(expr: Expr) -> list[float]:
     return [value for value in found if np.isfinite(value)]
 
 
-def _check_continuous(expr: Expr, x: Symbol) -> None:
-    """An integral smooths the jumps in its own variable. No others may be left."""
-    moves = Near(x, expr.free_symbols).moves
-    for part in sympy.preorder_traversal(expr):
-        if isinstance(part, Expandable):
-            if any(part.args[index].has(x) for index in part.whole):
-                raise NotImplementedError(
-                    f"{type(part).__name__} has no series in a number of members; "
-                    "for the limit, give the model L=sympy.oo"
-                )
-            jumps = part.jumps(x)
-        else:
-            jumps = isinstance(part, _JUMPS) or (isinstance(part, Piecewise) and switches(part, x))
-        if jumps and moves(part):
+def _check_whole(expr: Expr, x: Symbol) -> None:
+    for part in expr.atoms(Expandable):
+        if any(part.args[index].has(x) for index in part.whole):
             raise NotImplementedError(
-                f"the result depends on a sign that is not known, in {type(part).__name__}"
+                f"{type(part).__name__} has no series in a number of members; "
+                "for the limit, give the model L=sympy.oo"
             )
+
+
+def _check_continuous(expr: Expr, x: Symbol) -> None:
+    if not _is_continuous(expr, x):
+        raise NotImplementedError(
+            "the result depends on a sign that is not known, or on a function that works in floats"
+        )
+
+
+def _is_continuous(expr: Expr, x: Symbol) -> bool:
+    """An integral smooths the jumps in its own variable. No others may be left."""
+
+    def jumps(part: Basic) -> bool:
+        if isinstance(part, Piecewise):
+            return switches(part, x)
+        return part.jumps(x) if isinstance(part, Expandable) else isinstance(part, _JUMPS)
+
+    moving = filter(Near(x, expr.free_symbols).moves, sympy.preorder_traversal(expr))
+    return not any(map(jumps, moving))
 
 
 def switches(cases: Any, x: Symbol) -> bool:
@@ -336,11 +374,13 @@ def switches(cases: Any, x: Symbol) -> bool:
 
 def _tractable(node: Expr, x: Symbol) -> Expr | None:
     """A form that Gruntz's algorithm can take, or None if the node is one."""
-    if not _is_node(form := near(node, x), node, x) or (form := node.asymptote(x)) is not None:
+    if not _is_node(form := near(node, x), node, x):
         return form
+    if (form := node.asymptote(x)) is not None:
+        return near(form, x)
     moving = [argument for argument in node.args if argument.has(x)]
     if len(moving) == 1 and isinstance(moving[0], Expr) and not node.has(Lambda):
-        _taylor(node, x)
+        next(_taylor(node, x)[1])
         return None
     step = _taylor(node, x)[0]
     return _leading_term(node, x, None) * about_one(node, step)

@@ -29,7 +29,7 @@ from sympy.concrete.expr_with_limits import AddWithLimits
 
 from fusionerr.symbolic.core import compiler, lambdified
 from fusionerr.symbolic.core.compiled import Bindings, Compilable, Compiled, CompiledLog, cached
-from fusionerr.symbolic.core.expansion import Expandable, Near
+from fusionerr.symbolic.core.expansion import Expandable, Near, is_zero
 from fusionerr.symbolic.core.precise import guarded, precise, precise_chances
 from fusionerr.symbolic.core.printing import Latex, Pretty, like
 
@@ -37,6 +37,7 @@ from fusionerr.symbolic.core.printing import Latex, Pretty, like
 _GLANCE = 42
 # What sympy asks for on its way to the 15 digits of a plain `evalf()`, with our guard bits.
 _MOST_BITS = 135
+_SHORT = 10**60
 
 
 class Node(Expandable, Compilable):
@@ -142,6 +143,9 @@ class Node(Expandable, Compilable):
             return Float(float(sign) * mp.exp(float(log)), precision=prec)
         return Float(_in_bits(self, prec), precision=prec)
 
+    def settled(self) -> Expr:
+        return _settled(self)
+
     def doit(self, **hints: Any) -> Expr:
         node = super().doit(**hints)
         closed = node.exact() if isinstance(node, type(self)) else None
@@ -238,6 +242,15 @@ class Polynomial(Node):
 def _in_bits(node: Node, bits: int) -> mpf:
     """Sympy asks again and again, as when it puts terms in order to print them."""
     return guarded(node, {}, bits)
+
+
+@cached
+def _settled(node: Node) -> Expr:
+    value = node.doit()
+    if value.is_Rational:
+        return value if value.q < _SHORT else node
+    # At p = 1/2 symmetry makes an integral 1/2.
+    return S.Half if node.has(Lambda) and is_zero(node - S.Half) else node
 
 
 def _is_undefined(argument: Basic) -> bool:
