@@ -161,6 +161,21 @@ class NormalPDF(Defined):
         return True
 
 
+class LogisticCDF(Distribution):
+    """The standard logistic distribution function."""
+
+    @staticmethod
+    def definition(x: Expr) -> Expr:
+        return 1 / (1 + exp(-x))
+
+    @staticmethod
+    def density(x: Expr) -> Expr:
+        return LogisticCDF(x) * LogisticCDF(-x)
+
+    def inverse(self, argindex: int = 1) -> Any:
+        return lambda q: log(q / (1 - q))
+
+
 class UniformCDF(Polynomial, Distribution):
     """x, cut to [0, 1]."""
 

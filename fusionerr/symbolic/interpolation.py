@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from sympy import Expr, Lambda, Max, Min, Subs, Symbol, exp, oo
+from sympy import Expr, Lambda, Max, Min, S, Subs, Symbol, exp, oo
 
 from fusionerr.special.core.chebyshev import interpolate
 from fusionerr.symbolic.core import compiler
@@ -24,6 +24,13 @@ class At(Binder):
     """The value of a `Lambda` at a point. Over many points, its logarithm is interpolated."""
 
     block = 2**18
+
+    @classmethod
+    def eval(cls, function: Lambda, point: Expr) -> Expr | None:
+        """At p = 1/2 symmetry makes the error 1/2. Sympy would take minutes to find no gap."""
+        if point != 0 or function.free_symbols or function.has(Inexact):
+            return None
+        return S.Half if is_zero(function(point) - S.Half) else None
 
     def compile_logs(self) -> CompiledLog:
         body, variable = compiler.logs(self.body), self.variable

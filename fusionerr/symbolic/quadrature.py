@@ -10,6 +10,7 @@ from fusionerr.special.core import quadrature, quadrature_precise
 from fusionerr.symbolic.core import compiler
 from fusionerr.symbolic.core.binder import Binder
 from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog, in_batches
+from fusionerr.symbolic.core.complement import complement
 from fusionerr.symbolic.core.data import Word
 from fusionerr.symbolic.core.node import Inexact, Node, plain, through_floats
 from fusionerr.symbolic.core.precise import precise
@@ -150,7 +151,10 @@ class DoubleQuadrature(Inexact, Quadrature):
 
 
 def _normal_mean(body: Expr, variable: Symbol) -> Expr | None:
-    """The integral over all numbers of the normal density times a polynomial, if it is that."""
+    """The integral against the normal density of a polynomial, or of a symmetric step."""
+    weight = body / NormalPDF(variable)
+    if isinstance(weight, Node) and complement(weight) == weight.xreplace({variable: -variable}):
+        return S.Half
     density = Dummy()
     weight = body.xreplace({NormalPDF(variable): density})
     if not weight.is_polynomial(variable, density):

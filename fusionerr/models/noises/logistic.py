@@ -3,26 +3,13 @@
 from typing import Any
 
 import numpy as np
-from sympy import Expr, Integral, S, exp, log, oo, pi, sin, sinh
+from sympy import Expr, Integral, S, oo, pi, sin, sinh
 
 from fusionerr._parameters import Parameter
 from fusionerr.models.soft import NoiseModel
 from fusionerr.symbolic.core.binder import t
-from fusionerr.symbolic.distributions import Distribution
+from fusionerr.symbolic.distributions import LogisticCDF
 from fusionerr.symbolic.sums import SumCDF
-
-
-class LogisticCDF(Distribution):
-    @staticmethod
-    def definition(x: Expr) -> Expr:
-        return 1 / (1 + exp(-x))
-
-    @staticmethod
-    def density(x: Expr) -> Expr:
-        return LogisticCDF(x) * LogisticCDF(-x)
-
-    def inverse(self, argindex: int = 1) -> Any:
-        return lambda q: log(q / (1 - q))
 
 
 class LogisticSumCDF(SumCDF):

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import sympy
+from scipy.special import betaln, gammaln
 from sympy import Add, Basic, Expr, Mul, Piecewise, Pow
 
 from fusionerr.special.binomial import log_choose
@@ -278,6 +279,8 @@ _LOGS: dict[type, Callable[[Any], CompiledLog]] = {
     Mul: _signed_product,
     Pow: _signed_power,
     Piecewise: lambda cases: _cases(cases, logs, 2),
+    sympy.gamma: lambda gamma: _positive(_apply(gammaln, [values(gamma.args[0])])),
+    sympy.beta: lambda beta: _positive(_apply(betaln, [*map(values, beta.args)])),
     sympy.exp: lambda power: _positive(values(power.args[0])),
     sympy.binomial: lambda choose: _positive(_apply(log_choose, [*map(values, choose.args)])),
 }

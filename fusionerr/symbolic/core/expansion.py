@@ -212,6 +212,8 @@ def _is_node(form: Expr, node: Expr, x: Symbol) -> bool:
 def _leading_term(node: Expr, x: Symbol, logx: Any) -> Expr:
     if not _is_node(form := near(node, x), node, x):
         return form.as_leading_term(x, logx=logx)
+    if (form := _power_series(node, x)) is not None:
+        return form.as_leading_term(x, logx=logx)
     step, coefficients = _taylor(node, x)
     order, lead = next(term for term in enumerate(coefficients) if term[1] != 0)
     factors = sympy.Mul.make_args(sympy.factor_terms(lead))
