@@ -52,21 +52,14 @@ def trained_errors(tally: Tally, folds: Folds, ties: Ties) -> dict[str, float]:
     cast = (tally.patterns.blank < tally.patterns.votes)[tally.place]
     if len(np.unique(fold[cast])) < 2:
         raise DoesNotApply("the items are too few or too alike to split")
-    from fusionerr import combiners
-    from fusionerr.combiners.base import leaders
+    from fusionerr.combiners.base import LabelCombiner, leaders
+    from fusionerr.combiners.stages import TRAINED
 
     votes = _table(ensemble)
-    entrants = {
-        "weighted_vote": (combiners.WeightedVoteCombiner, votes),
-        "naive_bayes": (combiners.NaiveBayesCombiner, votes),
-        "bks": (combiners.BKSCombiner, votes if ensemble.complete else None),
-        "weighted_average": (combiners.WeightedAverageCombiner, ensemble.profiles),
-        "regression": (combiners.RegressionCombiner, ensemble.profiles),
-        "decision_templates": (combiners.DecisionTemplatesCombiner, ensemble.profiles),
-    }
     errors = {}
-    for name, (kind, outputs) in entrants.items():
-        if outputs is None:
+    for name, kind in TRAINED.items():
+        outputs = votes if issubclass(kind, LabelCombiner) else ensemble.profiles
+        if outputs is None or (name == "bks" and not ensemble.complete):
             continue
         total = 0.0
         for held_out in np.unique(fold):

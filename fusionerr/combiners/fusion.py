@@ -1,32 +1,38 @@
 """A whole ensemble as one scikit-learn classifier."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from copy import copy, deepcopy
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
 from sklearn.utils import Bunch, get_tags, indexable
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import assert_all_finite, check_is_fitted, column_or_1d, validate_data
 
-from fusionerr.combiners import members, splits, ties
+from fusionerr.combiners import members, metadata, splits, ties
 from fusionerr.combiners.inputs import Floats, item_weights
+from fusionerr.combiners.members import Metadata
 from fusionerr.combiners.stages import ClassifierStage, RuleStage, stage_for
 
 
 def _offers(method: str) -> Callable[[Any], bool]:
     def check(ensemble: Any) -> bool:
-        try:
-            return stage_for(ensemble.combiner, np.empty(0), 0).offers(method)
-        except (TypeError, ValueError):
-            # It is for `fit` to say what is wrong with the combiner.
-            return True
+        stage = getattr(ensemble, "_stage", None) or _untrained(ensemble.combiner)
+        return stage is None or stage.offers(method)
 
     return check
+
+
+def _untrained(combiner: Any) -> RuleStage | ClassifierStage | None:
+    try:
+        return stage_for(combiner, np.empty(0), 0)
+    except (TypeError, ValueError):
+        # It is for `fit` to say what is wrong with the combiner.
+        return None
 
 
 class FusionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
@@ -39,7 +45,7 @@ class FusionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
       stacked generalisation, and the default is five stratified folds.
     - `overlap`: from a second set that shares this fraction of the members' own (eq. 5.61).
       Together with `cv`, each fold's test rows are joined by that fraction of its training rows.
-    - `prefit=True`: from members that are already fitted, and are left as they are.
+    - `prefit=True`, or `cv="prefit"`: from members that are already fitted, and stay as they are.
 
     A tie is drawn from `random_state` and the row of `X`. Fitting sets `estimators_`,
     `named_estimators_`, `combiner_` and `classes_`.
@@ -53,6 +59,9 @@ class FusionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     >>> ensemble.fit(X, y).predict(X[[0, 50, 100]])
     array([0, 1, 2])
     """
+
+    # The rows that the members were fitted on, where that is not all and some are pairwise.
+    _fitted_on: np.ndarray | None = None
 
     def __init__(
         self,
@@ -73,6 +82,7 @@ class FusionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
+    @metadata.WeightsIfTaken
     def fit(
         self,
         X: Any,
@@ -80,35 +90,54 @@ class FusionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         sample_weight: ArrayLike | None = None,
         *,
         groups: ArrayLike | None = None,
+        **params: Any,
     ) -> Self:
-        """Fit the members and the combiner. Both get `sample_weight`, and `cv` gets `groups`."""
+        """Fit the members and the combiner. Both get `sample_weight`, and `cv` gets `groups`.
+
+        Under metadata routing each gets what it asked for, of these and of `params`.
+        """
         self.__dict__.pop("_stage", None)
+        self.__dict__.pop("_fitted_on", None)
         splits.check_plan(self.cv, self.prefit, self.overlap)
         given = members.checked(self.estimators, reserved=self.get_params(deep=False))
-        validate_data(self, X, y, skip_check_array=True)
-        X, labels = indexable(X, column_or_1d(y, warn=True))
-        assert_all_finite(labels, input_name="y")
-        check_classification_targets(labels)
-        weight = None if sample_weight is None else item_weights(sample_weight, len(labels))
-        if groups is not None and self.cv is None:
-            raise ValueError("groups needs a cv that keeps them together, such as GroupKFold()")
-        self.classes_ = members.all_classes(labels, given, self.prefit)
+        # A dict of columns has no rows to count, and is for the members to read.
+        by_column = isinstance(X, Mapping)
+        validate_data(self, None if by_column else X, y, skip_check_array=True)
+        labels = _labels(y)
+        X = X if by_column else indexable(X, labels)[0]
+        if sample_weight is not None:
+            params["sample_weight"] = item_weights(sample_weight, len(labels))
+        if groups is not None:
+            params["groups"] = groups
+        self.classes_ = members.all_classes(labels, given, self._prefit)
         theirs = getattr(self.combiner, "random_state", None)
         salt = ties.draw_salt(theirs if self.random_state is None else self.random_state)
         stage = stage_for(self.combiner, self.classes_, salt)
+        shares = self._shares(params)
         self.estimators_ = list(given.values())
+        by_member = [shares.get(name, {}) for name in given]
         if isinstance(stage, RuleStage):
             stage.check(len(given))
-            self._train_members(X, labels, weight)
+            self._train_members(X, labels, by_member)
         else:
-            self._train_both(stage, X, labels, weight, groups)
+            rows, outputs = self._training_outputs(stage, X, labels, by_member, shares["cv"])
+            own = members.of_rows(shares["combiner"], rows, len(labels))
+            stage.train(outputs, members.take(labels, rows), own)
         self.named_estimators_ = Bunch(**dict(zip(given, self.estimators_, strict=True)))
         self.combiner_, self._stage = stage.combiner, stage
         return self
 
-    def predict(self, X: Any) -> np.ndarray:
-        """The label of each row. Where a rule refuses, it is None or the rule's `reject`."""
-        return self._ask("predict", X)
+    def predict(self, X: Any, **params: Any) -> np.ndarray:
+        """The label of each row. Where a rule refuses, it is None or the rule's `reject`.
+
+        `params` are for the `predict` of a classifier that is the combiner.
+        """
+        check_is_fitted(self)
+        if params and type(self._stage) is not ClassifierStage:
+            raise TypeError(f"predict got {min(params)}, which {self.combiner!r} does not take")
+        if params and metadata.is_routed():
+            params = metadata.routed("predict", {"combiner": self.combiner_}, params)["combiner"]
+        return self._ask("predict", X, **params)
 
     @available_if(_offers("predict_proba"))
     def predict_proba(self, X: Any) -> Floats:
@@ -131,40 +160,74 @@ class FusionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         weight = item_weights(sample_weight, len(labels))
         return float(np.average(predicted == labels, weights=weight))
 
-    def _ask(self, method: str, X: Any) -> np.ndarray:
+    def _ask(self, method: str, X: Any, **params: Any) -> np.ndarray:
         check_is_fitted(self)
-        return getattr(self._stage, method)(self._outputs(X, self._stage.takes_labels), X)
+        return getattr(self._stage, method)(self._outputs(X, self._stage.takes_labels), X, **params)
 
     def _outputs(self, X: Any, labels: bool) -> np.ndarray:
+        if self._fitted_on is not None:
+            # Once the columns are cut, no member can tell that there were too many.
+            validate_data(self, X, skip_check_array=True, reset=False)
         read = delayed(members.votes if labels else members.supports)
-        jobs = (read(member, X, self.classes_) for member in self.estimators_)
+        jobs = (
+            read(member, members.view(member, X, None, self._fitted_on), self.classes_)
+            for member in self.estimators_
+        )
         return np.stack(Parallel(self.n_jobs, prefer="threads")(jobs), axis=1)
 
-    def _train_members(self, X: Any, y: np.ndarray, weight: Any, rows: Any = None) -> None:
-        if not self.prefit:
-            jobs = (delayed(members.trained)(m, X, y, weight, rows) for m in self.estimators_)
-            self.estimators_ = Parallel(self.n_jobs)(jobs)
-
-    def _train_both(
-        self, stage: ClassifierStage, X: Any, y: np.ndarray, weight: Any, groups: Any
+    def _train_members(
+        self, X: Any, y: np.ndarray, shares: list[Metadata], rows: Any = None
     ) -> None:
-        if self.prefit:
-            rows, outputs = None, self._outputs(X, stage.takes_labels)
-        elif self.cv is None and self.overlap is not None:
+        if not self._prefit:
+            pairs = zip(self.estimators_, shares, strict=True)
+            jobs = (delayed(members.trained)(m, X, y, share, rows) for m, share in pairs)
+            self.estimators_ = Parallel(self.n_jobs)(jobs)
+            if any(map(members.is_pairwise, self.estimators_)):
+                self._fitted_on = rows
+
+    def _training_outputs(
+        self, stage: ClassifierStage, X: Any, y: np.ndarray, shares: list[Metadata], cv: Metadata
+    ) -> tuple[np.ndarray | None, np.ndarray]:
+        """Train the members, and give the combiner's rows with the members' outputs on them."""
+        if self._prefit:
+            return None, self._outputs(X, stage.takes_labels)
+        if self.cv is None and self.overlap is not None:
             own, rows = splits.overlapping(self.overlap, y, stage.salt)
-            self._train_members(X, y, weight, own)
-            outputs = self._outputs(members.take(X, rows), stage.takes_labels)
-        else:
-            folds = splits.folds(self.cv, X, y, groups)
-            if self.overlap:
-                folds = [splits.widened(fold, self.overlap, X, stage.salt) for fold in folds]
-            read = members.votes if stage.takes_labels else members.supports
-            run = delayed(members.held_out)
-            jobs = (run(m, X, y, weight, folds, read, self.classes_) for m in self.estimators_)
-            outputs = np.stack(Parallel(self.n_jobs)(jobs), axis=1)
-            rows = np.concatenate([test for _, test in folds])
-            self._train_members(X, y, weight)
-        stage.train(outputs, members.take(y, rows), members.take(weight, rows))
+            self._train_members(X, y, shares, own)
+            return rows, self._outputs(members.take(X, rows), stage.takes_labels)
+        folds = splits.folds(self.cv, X, y, cv)
+        if self.overlap:
+            folds = [splits.widened(fold, self.overlap, X, stage.salt) for fold in folds]
+        read = members.votes if stage.takes_labels else members.supports
+        run, pairs = delayed(members.held_out), zip(self.estimators_, shares, strict=True)
+        jobs = (run(m, X, y, share, folds, read, self.classes_) for m, share in pairs)
+        outputs = np.stack(Parallel(self.n_jobs)(jobs), axis=1)
+        self._train_members(X, y, shares)
+        return np.concatenate([test for _, test in folds]), outputs
+
+    @property
+    def _prefit(self) -> bool:
+        return bool(self.prefit) or (isinstance(self.cv, str) and self.cv == "prefit")
+
+    def _receivers(self) -> dict[str, Any]:
+        """All that `fit` may hand metadata to, by name."""
+        pairs = [] if self._prefit else members.named(self.estimators)
+        found = {name: member for name, member in pairs if not members.is_dropped(member)}
+        if isinstance(stage := _untrained(self.combiner), ClassifierStage):
+            found["combiner"] = stage.combiner
+        return found | {"cv": None if self._prefit else self.cv}
+
+    def _shares(self, params: Metadata) -> dict[str, Metadata]:
+        receivers = self._receivers()
+        if not (params and metadata.is_routed()):
+            return metadata.unrouted(receivers, params)
+        # The combiner need not ask for the weights, as in stacking; nor need any, if we did.
+        asked = super().get_metadata_routing().fit.requests["sample_weight"]
+        return metadata.routed("fit", receivers, params, receivers if asked else ["combiner"])
+
+    def get_metadata_routing(self) -> Any:
+        """The routes from `fit` to the members, the combiner and `cv`, and from `predict`."""
+        return metadata.router(super().get_metadata_routing(), self._receivers())
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The parameters. With `deep`, also each member by its name, and `name__parameter`."""
@@ -184,12 +247,13 @@ class FusionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         return super().set_params(**params)
 
     def __sklearn_clone__(self) -> Self:
-        if not self.prefit:
+        if not self._prefit:
             return super().__sklearn_clone__()
         # A plain clone would unfit the members, and no search or cross-validation could use them.
         hollow = copy(self)
-        hollow.estimators, hollow.prefit = [], False
-        return clone(hollow).set_params(estimators=deepcopy(self.estimators), prefit=self.prefit)
+        hollow.estimators = []
+        twin = BaseEstimator.__sklearn_clone__(hollow)
+        return twin.set_params(estimators=deepcopy(self.estimators))
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_stage")
@@ -201,4 +265,19 @@ class FusionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         tags.input_tags.allow_nan = all(own.allow_nan for own in inputs)
         tags.input_tags.sparse = all(own.sparse for own in inputs)
         tags.input_tags.positive_only = any(own.positive_only for own in inputs)
+        tags.input_tags.pairwise = not self._prefit and any(
+            members.is_pairwise(m) for _, m in pairs
+        )
         return tags
+
+
+def _labels(y: ArrayLike) -> np.ndarray:
+    if len(shape := np.asarray(y).shape) == 2 and shape[1] > 1:
+        raise ValueError(
+            f"y must hold one label for each row, got shape {shape}; for several, "
+            "wrap the ensemble in MultiOutputClassifier"
+        )
+    labels = column_or_1d(y, warn=True)
+    assert_all_finite(labels, input_name="y")
+    check_classification_targets(labels)
+    return labels

@@ -1,12 +1,10 @@
 """Naming and training an ensemble's members, and reading their outputs in one order of classes."""
 
-import inspect
 from collections import Counter
 from typing import Any
 
 import numpy as np
 import scipy.sparse
-from sklearn import get_config
 from sklearn.base import BaseEstimator, clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
@@ -17,6 +15,9 @@ from sklearn.utils.validation import check_is_fitted
 from fusionerr.combiners.estimates import softmax
 from fusionerr.combiners.inputs import Floats, places, vote_codes
 from fusionerr.rules.coding import ABSTAIN
+
+#: The keywords that a method gets beside X and y.
+Metadata = dict[str, Any]
 
 
 def named(estimators: Any) -> list[tuple[str, Any]]:
@@ -63,43 +64,80 @@ def checked(estimators: Any, reserved: Any) -> dict[str, Any]:
 
 def is_classifier(estimator: Any) -> bool:
     """Whether it predicts labels, as far as one can tell before it is fitted."""
-    if isinstance(estimator, type) or not hasattr(estimator, "predict"):
+    if isinstance(estimator, type):
         return False
-    tagged = isinstance(estimator, BaseEstimator)
-    return not tagged or get_tags(estimator).estimator_type in (None, "classifier")
+    kind = get_tags(estimator).estimator_type if isinstance(estimator, BaseEstimator) else None
+    # A wrapper may have no `predict` until it is fitted.
+    return kind == "classifier" or (kind is None and hasattr(estimator, "predict"))
+
+
+def step(estimator: Any, place: int) -> Any:
+    """The first or the last step of nested pipelines. Anything else is its own."""
+    while isinstance(estimator, Pipeline) and estimator.steps:
+        estimator = estimator[place]
+    return estimator
+
+
+def is_pairwise(member: Any) -> bool:
+    """Whether X has a column for each row that it is fitted on. A frozen one keeps its columns."""
+    frozen = isinstance(step(member, 0), FrozenEstimator)
+    return isinstance(member, BaseEstimator) and not frozen and get_tags(member).input_tags.pairwise
 
 
 def all_classes(y: np.ndarray, members: dict[str, Any], prefit: bool) -> np.ndarray:
     """The sorted labels of y and of the members that are already fitted."""
-    fitted = {n: m for n, m in members.items() if prefit or isinstance(m, FrozenEstimator)}
-    for name, member in fitted.items():
-        if isinstance(member, BaseEstimator):
-            check_is_fitted(member, msg=f"prefit=True needs fitted members, but {name!r} is not")
-    known = [member.classes_ for member in fitted.values() if hasattr(member, "classes_")]
+    known = []
+    for name, member in members.items():
+        if prefit or isinstance(member := step(member, -1), FrozenEstimator):
+            if isinstance(member, BaseEstimator):
+                need = "prefit=True needs" if prefit else "FrozenEstimator needs"
+                check_is_fitted(member, msg=f"{need} fitted members, but {name!r} is not")
+            known += [member.classes_] if hasattr(member, "classes_") else []
     classes = np.unique(y)
     return unique_labels(classes, *known) if known else classes
 
 
-def trained(estimator: Any, X: Any, y: np.ndarray, weight: Floats | None, rows: Any = None) -> Any:
+def trained(estimator: Any, X: Any, y: np.ndarray, metadata: Metadata, rows: Any = None) -> Any:
     """A copy of the estimator, fitted on these rows or on all."""
-    extra = {}
-    if weight is not None:
-        extra[_weight_parameter(estimator)] = take(weight, rows)
+    if rows is not None and is_pairwise(estimator) and np.shape(X) != (len(y), len(y)):
+        raise ValueError(
+            f"X must be a square matrix of distances or kernel values for {estimator!r}, "
+            f"got shape {np.shape(X)}"
+        )
     fresh = clone(estimator)
-    fresh.fit(take(X, rows), take(y, rows), **extra)
+    fresh.fit(view(estimator, X, rows, rows), take(y, rows), **of_rows(metadata, rows, len(y)))
     return fresh
 
 
 def held_out(
-    member: Any, X: Any, y: np.ndarray, weight: Any, folds: Any, read: Any, classes: np.ndarray
+    member: Any, X: Any, y: np.ndarray, metadata: Metadata, folds: Any, read: Any, classes: Any
 ) -> np.ndarray:
     """What `read` gives on each fold's test rows, from a copy that was fitted on the others."""
     return np.concatenate(
         [
-            read(trained(member, X, y, weight, train), take(X, test), classes)
+            read(trained(member, X, y, metadata, train), view(member, X, test, train), classes)
             for train, test in folds
         ]
     )
+
+
+def view(member: Any, X: Any, rows: Any, fitted_on: Any) -> Any:
+    """These rows of X, as a member that was fitted on those rows takes them."""
+    X = take(X, rows)
+    if fitted_on is None or not is_pairwise(member):
+        return X
+    X = X.tocsr() if scipy.sparse.issparse(X) else X if hasattr(X, "shape") else np.asarray(X)
+    return _safe_indexing(X, fitted_on, axis=1)
+
+
+def of_rows(metadata: Metadata, rows: Any, n: int) -> Metadata:
+    """The metadata of these rows. What has no entry for each of the n rows stays whole."""
+
+    def by_row(value: Any) -> bool:
+        shape = (len(value),) if isinstance(value, list | tuple) else getattr(value, "shape", ())
+        return shape[:1] == (n,)
+
+    return {name: take(value, rows) if by_row(value) else value for name, value in metadata.items()}
 
 
 def take(X: Any, rows: Any) -> Any:
@@ -109,9 +147,9 @@ def take(X: Any, rows: Any) -> Any:
     return _safe_indexing(X.tocsr() if scipy.sparse.issparse(X) else X, rows)
 
 
-def votes(member: Any, X: Any, classes: np.ndarray) -> np.ndarray:
+def votes(member: Any, X: Any, classes: np.ndarray, **metadata: Any) -> np.ndarray:
     """The place among `classes` of the member's label for each item, (N,)."""
-    codes, strangers = vote_codes(np.ravel(member.predict(X)), classes)
+    codes, strangers = vote_codes(np.ravel(member.predict(X, **metadata)), classes)
     if strangers:
         raise ValueError(f"{member!r} must predict one of the classes, got {strangers[0]!r}")
     return codes
@@ -122,41 +160,42 @@ def supports(member: Any, X: Any, classes: np.ndarray) -> Floats:
 
     They are its probabilities, or else the softmax of its scores, or else 1 for its label.
     """
-    own = _own_supports(member, X)
+    its_classes = np.asarray(getattr(member, "classes_", classes))
+    own = _own_supports(member, X) if len(its_classes) > 1 else None
     if own is None:
         return (votes(member, X, classes)[:, None] == np.arange(len(classes))).astype(float)
-    columns = places(np.asarray(member.classes_), classes)
+    columns = places(its_classes, classes)
     if (columns == ABSTAIN).any() or own.shape[1:] != columns.shape:
         raise ValueError(
             f"{member!r} must give a support for each of its classes_, all among the ensemble's, "
-            f"got shape {own.shape} for {member.classes_}"
+            f"got shape {own.shape} for {its_classes}"
         )
     aligned = np.zeros((len(own), len(classes)))
     aligned[:, columns] = own
     return aligned
 
 
+def scores_pairs(estimator: Any, around: tuple[int, ...] = ()) -> bool:
+    """Whether its decision function has a column for each pair of classes, however it is wrapped.
+
+    The shape cannot tell, since three classes make three pairs. So the fitted estimators that it
+    holds are asked, but for those in lists, which are an ensemble's members and do not answer.
+    """
+    last = step(estimator, -1)
+    if getattr(last, "decision_function_shape", None) == "ovo":
+        return len(getattr(last, "classes_", ())) > 2
+    return id(last) not in around and any(
+        scores_pairs(inner, (*around, id(last)))
+        for inner in getattr(last, "__dict__", {}).values()
+        if hasattr(inner, "decision_function")
+    )
+
+
 def _own_supports(member: Any, X: Any) -> Floats | None:
-    if len(getattr(member, "classes_", ())) < 2:
-        return None
     if hasattr(member, "predict_proba"):
         return np.asarray(member.predict_proba(X))
-    by_pairs = getattr(_last_step(member), "decision_function_shape", None) == "ovo"
-    if not hasattr(member, "decision_function") or (by_pairs and len(member.classes_) > 2):
+    if not hasattr(member, "decision_function") or scores_pairs(member):
         return None
     scores = np.asarray(member.decision_function(X))
-    return softmax(np.column_stack([np.zeros(len(scores)), scores]) if scores.ndim == 1 else scores)
-
-
-def _last_step(estimator: Any) -> Any:
-    return _last_step(estimator[-1]) if isinstance(estimator, Pipeline) else estimator
-
-
-def _weight_parameter(estimator: Any) -> str:
-    if isinstance(estimator, Pipeline) and not get_config()["enable_metadata_routing"]:
-        name, last = estimator.steps[-1]
-        return f"{name}__{_weight_parameter(last)}"
-    parameters = inspect.signature(estimator.fit).parameters.values()
-    if not any(p.name == "sample_weight" or p.kind is p.VAR_KEYWORD for p in parameters):
-        raise TypeError(f"sample_weight was given, but {type(estimator).__name__} does not take it")
-    return "sample_weight"
+    scores = scores.reshape(len(scores), -1)
+    return softmax(np.hstack([np.zeros_like(scores), scores]) if scores.shape[1] == 1 else scores)

@@ -7,7 +7,7 @@ from sklearn.model_selection import check_cv
 
 from fusionerr.combiners import ties
 from fusionerr.combiners.inputs import amount
-from fusionerr.combiners.members import take
+from fusionerr.combiners.members import Metadata, take
 
 Split = tuple[np.ndarray, np.ndarray]
 
@@ -17,10 +17,11 @@ def check_plan(cv: Any, prefit: Any, overlap: Any) -> None:
     if not isinstance(prefit, bool | np.bool_):
         raise TypeError(f"prefit must be True or False, got {prefit!r}")
     if isinstance(cv, str):
-        raise ValueError(
-            f"cv must be a number of folds, a splitter or a list of splits, got {cv!r}; "
-            "for members that are already fitted, write prefit=True"
-        )
+        if cv != "prefit":
+            raise ValueError(
+                f"cv must be a number of folds, a splitter, splits or 'prefit', got {cv!r}"
+            )
+        cv, prefit = None, True
     if overlap is not None:
         amount("overlap", overlap, most=1)
     if prefit and (cv is not None or overlap is not None):
@@ -28,10 +29,12 @@ def check_plan(cv: Any, prefit: Any, overlap: Any) -> None:
         raise ValueError(f"{name} must be left out with prefit=True, since no member is fitted")
 
 
-def folds(cv: Any, X: Any, y: np.ndarray, groups: Any) -> list[Split]:
+def folds(cv: Any, X: Any, y: np.ndarray, metadata: Metadata) -> list[Split]:
     """The folds of stacked generalisation. Left out, they are five and stratified."""
     rows = np.arange(len(y))
-    splits = check_cv(cv, y, classifier=True).split(X, y, groups)
+    splits = list(check_cv(cv, y, classifier=True).split(X, y, **metadata))
+    if not splits:
+        raise ValueError("cv gave no splits; a generator is spent after one fit, so pass a list")
     return [(take(rows, train), take(rows, test)) for train, test in splits]
 
 

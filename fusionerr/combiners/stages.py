@@ -4,22 +4,38 @@ All three answer in the same way. They get the members' `outputs`, and draw ties
 """
 
 from dataclasses import dataclass
+from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 
 from fusionerr.combiners import members, ties
+from fusionerr.combiners.average import WeightedAverageCombiner
 from fusionerr.combiners.base import Combiner, LabelCombiner
+from fusionerr.combiners.bks import BKSCombiner
 from fusionerr.combiners.inputs import Floats, places
+from fusionerr.combiners.members import Metadata
 from fusionerr.combiners.naive_bayes import NaiveBayesCombiner
+from fusionerr.combiners.regression import RegressionCombiner
+from fusionerr.combiners.templates import DecisionTemplatesCombiner
 from fusionerr.combiners.weighted_vote import WeightedVoteCombiner
 from fusionerr.rules.base import Rule
 from fusionerr.rules.catalog import as_rule
 from fusionerr.rules.coding import ABSTAIN
-from fusionerr.rules.labels import LabelRule, NaiveBayes, Single
+from fusionerr.rules.labels import LabelRule, Single
 from fusionerr.rules.outputs import Labels, Profiles, as_profiles
 from fusionerr.rules.winners import Scores
+
+#: The trained combiners, by the names that they have in a report and as `combiner=`.
+TRAINED: dict[str, Any] = {
+    "weighted_vote": WeightedVoteCombiner,
+    "naive_bayes": NaiveBayesCombiner,
+    "bks": BKSCombiner,
+    "weighted_average": WeightedAverageCombiner,
+    "regression": RegressionCombiner,
+    "decision_templates": DecisionTemplatesCombiner,
+}
 
 
 @dataclass
@@ -82,18 +98,19 @@ class ClassifierStage:
     def offers(self, method: str) -> bool:
         return hasattr(self.combiner, method)
 
-    def train(self, outputs: np.ndarray, y: np.ndarray, weight: Floats | None) -> None:
-        self.combiner = members.trained(self.combiner, self._features(outputs), y, weight)
+    def train(self, outputs: np.ndarray, y: np.ndarray, metadata: Metadata) -> None:
+        self.combiner = members.trained(self.combiner, self._features(outputs), y, metadata)
 
-    def predict(self, outputs: np.ndarray, X: Any) -> np.ndarray:
-        return self.classes[members.votes(self.combiner, self._features(outputs), self.classes)]
+    def predict(self, outputs: np.ndarray, X: Any, **metadata: Any) -> np.ndarray:
+        features = self._features(outputs)
+        return self.classes[members.votes(self.combiner, features, self.classes, **metadata)]
 
     def predict_proba(self, outputs: np.ndarray, X: Any) -> Floats:
         return members.supports(self.combiner, self._features(outputs), self.classes)
 
     def decision_function(self, outputs: np.ndarray, X: Any) -> Floats:
         scores = self.combiner.decision_function(self._features(outputs))
-        if len(self.combiner.classes_) == len(self.classes):
+        if len(self.combiner.classes_) == len(self.classes) or members.scores_pairs(self.combiner):
             return scores
         aligned = np.full((len(scores), len(self.classes)), -np.inf)
         own = np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
@@ -113,7 +130,7 @@ class CombinerStage(ClassifierStage):
     def takes_labels(self) -> bool:
         return isinstance(self.combiner, LabelCombiner)
 
-    def train(self, outputs: np.ndarray, y: np.ndarray, weight: Floats | None) -> None:
+    def train(self, outputs: np.ndarray, y: np.ndarray, metadata: Metadata) -> None:
         own = self.combiner.classes
         if own is not None and not np.array_equal(own, self.classes):
             raise ValueError(
@@ -122,9 +139,9 @@ class CombinerStage(ClassifierStage):
             )
         combiner = clone(self.combiner).set_params(classes=self.classes)
         given = self.classes[outputs] if self.takes_labels else outputs
-        self.combiner = combiner.fit(given, y, weight)
+        self.combiner = combiner.fit(given, y, **metadata)
 
-    def predict(self, outputs: np.ndarray, X: Any) -> np.ndarray:
+    def predict(self, outputs: np.ndarray, X: Any, **metadata: Any) -> np.ndarray:
         return self.classes[ties.draw_winners(self.combiner._scores(outputs), X, self.salt)]
 
     def predict_proba(self, outputs: np.ndarray, X: Any) -> Floats:
@@ -142,8 +159,15 @@ def stage_for(combiner: Any, classes: np.ndarray, salt: int) -> RuleStage | Clas
         if not members.is_classifier(combiner):
             raise TypeError(f"combiner must be a rule or a classifier, got {combiner!r}")
         return ClassifierStage(combiner, classes, salt)
-    rule = as_rule(combiner)
+    if isinstance(combiner, str) and combiner in TRAINED:
+        return CombinerStage(TRAINED[combiner](), classes, salt)
+    try:
+        rule = as_rule(combiner)
+    except ValueError as unknown:
+        word = str(combiner).strip().lower().removesuffix("combiner")
+        for near in get_close_matches(word, TRAINED, n=1, cutoff=0.75):
+            raise ValueError(f"unknown combiner {combiner!r}; did you mean {near!r}?") from None
+        raise ValueError(f"{unknown} (the trained combiners are {', '.join(TRAINED)})") from None
     if rule.trained:
-        trainer = NaiveBayesCombiner if isinstance(rule, NaiveBayes) else WeightedVoteCombiner
-        return CombinerStage(trainer(), classes, salt)
+        return CombinerStage(TRAINED.get(rule.name, WeightedVoteCombiner)(), classes, salt)
     return RuleStage(rule, classes, salt)

@@ -1,6 +1,6 @@
 """Fair draws among tied classes that follow from a seed and the row's content alone."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from hashlib import blake2b
 from numbers import Real
 from typing import Any
@@ -72,6 +72,8 @@ def _fingerprints(content: Any, rows: NDArray[np.intp]) -> Words:
     """A number for each of these rows, the same in a list, an array, a frame or a sparse matrix."""
     if scipy.sparse.issparse(content):
         return _sum_cells(scipy.sparse.csr_array(content)[rows].astype(np.float64))
+    if isinstance(content, Mapping):
+        return np.sum([_fingerprints(part, rows) for part in content.values()], axis=0)
     if not (isinstance(content, list) or hasattr(content, "shape")):
         content = list(content) if isinstance(content, Sequence) else np.asarray(content)
     picked = _safe_indexing(content, rows)
