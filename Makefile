@@ -1,6 +1,9 @@
 # Every target makes the environment that it needs, when it is missing.
-PYTHON ?= $(shell for name in python3 python3.11; do \
-	$$name -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$name && break; done)
+# The first Python on the path that is new enough: python3, python, then any python3.N.
+PYTHON ?= $(shell IFS=:; for name in python3 python 'python3.[1-9][0-9]' 'python3.[1-9][0-9]t'; do \
+	for folder in $$PATH; do for found in "$${folder:-.}"/$$name; do \
+	"$$found" -c 'import sys; sys.exit(sys.version_info < (3, 11))' >/dev/null 2>&1 \
+	&& echo "'$$found'" && exit; done; done; done)
 VENV ?= .venv
 BIN = $(VENV)/bin
 
