@@ -63,4 +63,5 @@ for _command in (
 
 def main() -> None:
     """Run the command line."""
-    app(prog_name="fusionerr")
+    # On Windows typer would put the names of files in place of a ? or a * in any argument.
+    app(prog_name="fusionerr", windows_expand_args=False)
