@@ -1,5 +1,6 @@
 """`fusionerr analyze`: a file of predictions held against the theory."""
 
+import os
 import shutil
 import sys
 from collections.abc import Iterator
@@ -113,17 +114,17 @@ def analyze(
 
 def _target(text: str) -> float:
     text = text.strip()
-    value = number("target", text.removesuffix("%")) / (100 if text.endswith("%") else 1)
-    if not 0 <= value < 1:
-        raise ValueError(f"target must be an error below 1, such as 0.02 or 2%, got {text}")
-    return float(value)
+    value, whole = number("target", text.removesuffix("%")), 100 if text.endswith("%") else 1
+    if not 0 <= value < whole:
+        raise ValueError(f"target must be an error below 1, such as 0.02 or 2%, got {text!r}")
+    return float(value / whole)
 
 
 def _check_page(html: Path, inputs: list[Any]) -> None:
     """Refuse before the work, and never write over what is being read."""
     if not html.parent.is_dir():
         raise ValueError(f"--html names a file in {html.parent}, which is not a folder")
-    sources = [Path(name).expanduser() for name in inputs if name is not None]
+    sources = [Path(os.path.expanduser(name)) for name in inputs if name is not None]
     if html.exists() and any(source.exists() and html.samefile(source) for source in sources):
         raise ValueError(f"--html would overwrite the input {html}; name another file")
 

@@ -15,6 +15,7 @@ DISAGREES = 1
 BAD_INPUT = 2
 _OUR_FAULT = 70
 _INTERRUPTED = 130
+_LONGEST = 1000
 
 
 class Commands(TyperGroup):
@@ -39,6 +40,9 @@ class Commands(TyperGroup):
                 # Python would exit with 1, which here means "disagrees".
                 traceback.print_exc()
                 sys.exit(_OUR_FAULT)
+            if len(cause) > _LONGEST:
+                # What was typed may be quoted in full, between the cause and the way out.
+                cause = f"{cause[: _LONGEST // 2]} ... {cause[-_LONGEST // 2 :]}"
             say(f"error: {cause}")
             status = BAD_INPUT
         sys.exit(status or 0)

@@ -3,30 +3,40 @@
 import itertools
 import json
 import math
+import os
 import re
 from collections import Counter
 from collections.abc import Iterable
 from difflib import get_close_matches
 from fractions import Fraction
-from pathlib import Path
 from typing import Any
 
 Number = int | float | Fraction
 
 # The most values that a range, or all the lists of one command together, may stand for.
 _MOST_VALUES = 100_000
+_MOST_LISTS = 4
+# Python prints no whole number past 4,300 digits, and a range of numbers that long takes minutes.
+_DIGITS, _DIGITS_IN_RANGE = 4300, 400
 _LARGEST_FILE = 64 * 2**20
+_INFINITY = re.compile(r"[-+]?inf(inity)?", re.I | re.A)
 _NUMBER = re.compile(r"[-+]?(\d+/0*[1-9]\d*|(\d+\.?\d*|\.\d+)(e[-+]?\d{1,4})?)", re.I | re.A)
 
 
 def number(name: str, text: str) -> Number:
     """A whole number, a decimal or a fraction. A decimal that no float holds stays exact."""
     text = text.strip().replace("_", "")
-    if text.lower().lstrip("+-") in ("inf", "infinity"):
+    if _INFINITY.fullmatch(text):
         return float(text)
     if len(text) > 1000 or not _NUMBER.fullmatch(text):
         raise ValueError(f"{name} must be a number such as 3, 0.6 or 2/3, got {_cut(text)!r}")
-    return _simplest(Fraction(text))
+    return _simplest(_within(_DIGITS, name, Fraction(text), text))
+
+
+def _within(digits: int, name: str, exact: Fraction, text: str) -> Fraction:
+    if math.log10(max(abs(exact.numerator), exact.denominator)) >= digits:
+        raise ValueError(f"{name} may have {digits:,} digits when written out, got {_cut(text)!r}")
+    return exact
 
 
 def _simplest(exact: Fraction) -> Number:
@@ -41,6 +51,8 @@ def numbers(name: str, text: str) -> list[Number]:
     found: list[Number] = []
     for part in text.split(","):
         found += _steps(name, part) if ":" in part else [number(name, part)]
+        if len(found) > _MOST_VALUES:
+            raise ValueError(f"a list of {name} may hold {_MOST_VALUES:,} values")
     return found
 
 
@@ -50,7 +62,8 @@ def _steps(name: str, text: str) -> list[Number]:
         given.append(1)
     if len(given) != 3 or math.inf in map(abs, given) or given[0] > given[1] or given[2] <= 0:
         raise ValueError(f"a range of {name} must be LOW:HIGH:STEP, rising, got {text!r}")
-    low, high, step = (Fraction(str(value)) for value in given)
+    subject = f"a number in a range of {name}"
+    low, high, step = (_within(_DIGITS_IN_RANGE, subject, Fraction(str(v)), text) for v in given)
     if (count := (high - low) // step + 1) > _MOST_VALUES:
         raise ValueError(f"a range of {name} may hold {_MOST_VALUES:,} values, got {text!r}")
     return [_simplest(low + place * step) for place in range(count)]
@@ -68,10 +81,13 @@ def data(name: str, text: str) -> Any:
     if text.lstrip().startswith(("[", "{")):
         return _from_json(name, text, f"--{name}")
     looks_like_file = re.search(r"[a-df-z]", text, re.I) and "," not in text
-    if not (looks_like_file or text.lower().endswith(".json")):
+    if _INFINITY.fullmatch(text.strip()) or not (looks_like_file or text.lower().endswith(".json")):
         return numbers(f"each of {name}", text)
-    with Path(text).expanduser().open("rb") as file:
-        content = file.read(_LARGEST_FILE + 1)
+    try:
+        with open(os.path.expanduser(text), "rb") as file:
+            content = file.read(_LARGEST_FILE + 1)
+    except ValueError:
+        raise ValueError(f"no file can have the name {_cut(text)!r}") from None
     if len(content) > _LARGEST_FILE:
         raise ValueError(f"{text} is larger than the limit of {_LARGEST_FILE // 2**20} MB")
     return _from_json(name, content, text)
@@ -100,10 +116,14 @@ def call(text: str) -> tuple[str, list[Any], dict[str, Any]]:
 
     Nothing is evaluated. Numbers in brackets are a list, and so are several after one keyword.
     """
-    match = re.fullmatch(r"\s*([\w.-]+)\s*(?::(.*)|\((.*)\))?\s*", text, re.S)
+    match = re.fullmatch(r"([\w.-]+)\s*(?::(.*)|\((.*)\))?", text.strip(), re.S)
     if match is None:
         raise ValueError(f"expected NAME, NAME:VALUES or NAME(VALUES), got {_cut(text)!r}")
     name, given = match[1], (match[2] or match[3] or "").strip()
+    if given.count("[") > _MOST_LISTS:
+        raise ValueError(f"{name} is given more than {_MOST_LISTS} lists, or lists within lists")
+    if re.search(r"(^|,)\s*,", given):
+        raise ValueError(f"a value is missing before a comma in {_cut(text)!r}")
     positional, *named = re.split(r"(?:^|,)\s*([A-Za-z]\w*)\s*=", given)
     keys = named[::2]
     if len(set(keys)) < len(keys):
@@ -147,6 +167,10 @@ def distribution(option: str, text: str) -> Any:
         raise ValueError(f"scipy.stats has no continuous distribution {name!r}{nearest}")
     try:
         return known[name](*map(float, positional), **{k: float(v) for k, v in keywords.items()})
+    except OverflowError:
+        raise ValueError(f"a parameter of {name} is too large for a float in {text!r}") from None
+    except (ArithmeticError, ValueError):
+        raise ValueError(f"{name} is not defined for the parameters in {text!r}") from None
     except TypeError:
         shapes = "".join(
             f"{shape.upper()}," for shape in (known[name].shapes or "").replace(",", " ").split()

@@ -2,9 +2,11 @@ import sys
 
 import pytest
 import typer
+from typer.core import TyperGroup
 from typer.testing import CliRunner
 
 import fusionerr as fe
+from fusionerr.cli import main
 from fusionerr.cli.failure import Commands
 from fusionerr.cli.output import show_csv
 
@@ -82,6 +84,22 @@ def test_bad_input_gets_one_line_exit_2_and_no_output(run, tmp_path, monkeypatch
     (message,) = result.stderr.splitlines()
     assert message.startswith("error: ")
     assert cause in message
+
+
+def test_a_long_quotation_is_cut_and_leaves_the_cause_and_the_way_out(run):
+    line = run(f"error {VOTERS} --rule at_least:{'1,' * 5000}1").stderr
+    assert line.startswith("error: write this rule as at_least:K")
+    assert len(line) < 1100
+
+
+def test_wildcards_reach_the_command_as_they_were_typed(monkeypatch):
+    # Typer expands them only on Windows, so this reads the option that it goes by.
+    options = {}
+    monkeypatch.setattr(TyperGroup, "main", lambda self, **given: options.update(given))
+    monkeypatch.setattr(sys, "excepthook", sys.excepthook)
+    with pytest.raises(SystemExit):
+        main()
+    assert options["windows_expand_args"] is False
 
 
 def test_a_missing_extra_says_what_to_install(run, monkeypatch):

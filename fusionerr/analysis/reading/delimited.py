@@ -174,6 +174,9 @@ def _columns(body: Body, needed: int, sample: list[list[str]], lines: int) -> li
     width = max(needed, *map(len, sample))
     limits.COLUMNS.check(width, "the table")
     limits.CELLS.check(lines * width, "the table")
+    if any("".join(row[needed:]) for row in sample):
+        # Now, since pandas takes seconds over one row of thousands of cells.
+        body.width(needed)
     columns = split_short_cells(body.data, body.separator, _varied(sample, width))
     columns = columns or _any_cells(body, needed, width, sample)
     if any(column.used for column in columns[needed:]):

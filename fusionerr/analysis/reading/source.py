@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -37,7 +37,7 @@ def read(source: Any, truth: Any = None, **given: Any) -> Ensemble:
 
     truths = None
     if _is_truth_file(truth):
-        truths = _truth_file(Path(truth).expanduser(), options, notes)
+        truths = _truth_file(_path(truth), options, notes)
     elif isinstance(truth, str) or (isinstance(truth, int) and arrays.is_frame(source)):
         options = replace(options, truth=str(truth))
     elif truth is not None:
@@ -46,7 +46,7 @@ def read(source: Any, truth: Any = None, **given: Any) -> Ensemble:
     if not isinstance(source, str | os.PathLike):
         ballots = _from_memory(source, truths, options, notes)
         return assemble(ballots, "arrays", options, notes, decimal_comma=False)
-    path = Path(source).expanduser()
+    path = _path(source)
     with _naming(path):
         kind, value = _contents(path, options, notes)
         if kind == "arrays":
@@ -66,6 +66,14 @@ def _is_truth_file(truth: Any) -> bool:
         return False
     found = os.path.exists(truth) and not os.path.isdir(truth)
     return found or Path(truth).suffix.lower() in _SUFFIXES
+
+
+def _path(name: str | os.PathLike[str]) -> Path:
+    """Unlike pathlib, this leaves a leading ~ that names no user, as in Excel's ~$votes.xlsx."""
+    with suppress(UnicodeError):
+        if b"\0" not in os.fsencode(name):
+            return Path(os.path.expanduser(name))
+    raise ValueError(f"no file can have the name {quoted(os.fspath(name))}")
 
 
 def _shown(path: Path) -> str:

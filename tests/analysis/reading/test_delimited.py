@@ -156,6 +156,17 @@ def test_a_broken_file_gets_one_line_with_the_cause_and_place(contents, message,
     assert "\n" not in str(refusal.value)
 
 
+def test_windows_1252_has_signs_where_latin_1_has_control_codes(save):
+    found = read(save(b"a,b,truth\n5 \x80,c\x9cur,it\x92s\n"))
+    assert found.labels == ("5 €", "cœur", "it’s")
+
+
+def test_a_row_of_thousands_of_cells_is_refused_before_the_table_is_parsed(save, monkeypatch):
+    monkeypatch.setattr("pandas.read_csv", None)
+    with pytest.raises(ValueError, match="line 3 has 18,001 cells"):
+        read(save('truth,a,b\n"1",1,1\n1' + "," * 18_000 + "1\n1,1,1\n"))
+
+
 def test_escape_codes_in_a_file_do_not_reach_a_message(save):
     account = read(save("\x1b[2J\na,b,truth\n\x1b[1mX,\x1b[1mx,y\n")).account
     assert len(account.warnings) == 2
