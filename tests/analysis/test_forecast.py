@@ -1,10 +1,12 @@
+from math import comb
+
 import numpy as np
 import pytest
 from scipy.stats import betabinom, binom
 
 import fusionerr as fe
-from fusionerr.analysis import forecast
-from fusionerr.analysis.difficulty import fit_beta
+from fusionerr.analysis import forecast, subensembles
+from fusionerr.analysis.difficulty import fit_beta, fit_difficulty
 
 
 def two_classes(chances, L, seed=0):
@@ -58,6 +60,39 @@ def test_the_range_usually_holds_what_the_other_votes_then_give(monkeypatch):
     assert max(widths) < 0.2
 
 
+@pytest.mark.parametrize(("hard", "easy", "share"), [(0.1, 0.7, 0.1), (0.4, 0.9, 0.3)])
+def test_the_range_allows_for_what_two_votes_cannot_tell_of_an_item(hard, easy, share):
+    counts = [share, 1 - share] @ binom.pmf([2, 1, 0], 2, [[hard], [easy]])
+    votes = np.repeat([[0, 0], [0, 1], [1, 1]], np.round(20_000 * counts).astype(int), axis=0)
+    report = fe.analyze(np.random.default_rng(0).permuted(votes, axis=1), [0] * 20_000)
+    # In the end the vote loses the hard items, and no others.
+    assert report.forecast(1001).low < share < report.forecast(1001).high
+
+
+def test_the_range_of_a_large_gain_allows_for_hopeless_items_that_look_like_the_rest():
+    rng = np.random.default_rng(2)
+    right = rng.random((3000, 6)) < np.where(np.arange(3000) < 240, 0, 0.1)[:, None]
+    ahead = fe.analyze(np.where(right, 0, rng.integers(1, 10**6, (3000, 6))), [0] * 3000)
+    assert ahead.forecast(500).low < 240 / 3000 < ahead.forecast(500).high
+
+
+def test_on_few_items_the_range_is_the_chance_in_the_missing_votes():
+    votes, truth = two_classes([0.5] * 30, 21)
+    # Each item is lost or not by two more tosses of a coin.
+    lost = binom.sf(11 - votes.sum(axis=1), 2, 0.5)
+    ahead = fe.analyze(votes, truth).forecast(23)
+    margin = 1.96 * np.sqrt(lost @ (1 - lost)) / 30
+    assert ahead.high - ahead.error == pytest.approx(margin, rel=0.25)
+
+
+def test_a_forecast_is_no_surer_than_the_sampled_curve_that_it_starts_from(monkeypatch):
+    monkeypatch.setattr(subensembles, "EXACT_WORK", 0)
+    monkeypatch.setattr(subensembles, "SAMPLED_WORK", 300)
+    report = fe.analyze([*np.random.default_rng(1).integers(3, size=(40, 12)), [0, 1]], [0] * 41)
+    measured, ahead = report.curve(5), report.forecast(5)
+    assert ahead.high - ahead.low > measured.high - measured.low > 0
+
+
 def test_unequal_members_widen_the_range():
     rng = np.random.default_rng(4)
     votes = (rng.random((3000, 5)) > [0.55, 0.6, 0.7, 0.85, 0.95]).astype(int)
@@ -72,9 +107,10 @@ def test_a_sample_of_the_patterns_forecasts_what_all_of_them_do(monkeypatch):
     shares = rng.dirichlet([2, 0.7, 0.7, 0.7], 3000).cumsum(axis=1)
     votes = (rng.random((3000, 20, 1)) > shares[:, None, :-1]).sum(axis=2)
     whole = fe.analyze(votes, [0] * 3000).forecast(60)
-    monkeypatch.setattr(forecast, "PATTERNS", 150)
-    thinned = fe.analyze(votes, [0] * 3000).forecast(60)
-    assert thinned.low < whole.error < thinned.high
+    for kept in (15, 20, 25, 150):
+        monkeypatch.setattr(forecast, "PATTERNS", kept)
+        thinned = fe.analyze(votes, [0] * 3000).forecast(60)
+        assert thinned.low < whole.error < thinned.high
     assert thinned.error == pytest.approx(whole.error, abs=0.02)
 
 
@@ -97,6 +133,33 @@ def test_the_beta_fit_finds_the_shapes_that_made_the_counts():
 def test_a_target_that_is_met_exactly_is_met():
     report = fe.analyze([list("aaabbc")], ["a"])
     assert [report.required_size(error=error) for error in (0.5, 0.4, 0.3, 0)] == [1, 3, 4, 6]
+
+
+def test_a_target_that_is_missed_by_rounding_alone_is_met():
+    report = fe.analyze([[0] * 14 + [1] * 7], [0])
+    for L in range(1, 15, 2):
+        lost = sum(comb(14, k) * comb(7, L - k) for k in range(L // 2 + 1))
+        assert report.required_size(error=lost / comb(21, L)) == L
+
+
+def test_what_the_votes_leave_open_is_fitted_as_1():
+    assert sum(fit_beta(np.array([1, 0]), np.array([0, 1]), np.array([70, 30]))) == pytest.approx(
+        1, abs=0.05
+    )
+    one_wrong_vote = fe.analyze([[0, 0, 1], [0, 0, 2], [0, 0, 0]], [0] * 3)._findings.tally
+    fit = fit_difficulty(one_wrong_vote.patterns, 2, np.random.default_rng(0))
+    assert fit.concentration[-1] == pytest.approx(1)
+
+
+def test_the_mixture_is_not_believed_for_what_it_gains_by_its_freedom_alone():
+    trust = []
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        shares = rng.dirichlet([2, 0.5, 0.5, 0.5], 200).cumsum(axis=1)
+        votes = (rng.random((200, 30, 1)) > shares[:, None, :-1]).sum(axis=2)
+        patterns = fe.analyze(votes, [0] * 200)._findings.tally.patterns
+        trust.append(fit_difficulty(patterns, 3, rng).trust)
+    assert np.mean(trust) > 0.85
 
 
 def test_a_target_beyond_the_votes_in_hand_is_forecast(correlated):

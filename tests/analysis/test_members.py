@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
+from scipy.stats import binom
 
 import fusionerr as fe
 from fusionerr.analysis.folds import Folds
-from fusionerr.analysis.forecast import _shifts_without_each_vote
+from fusionerr.analysis.forecast import _shifts_without_each_vote, member_effect
 from fusionerr.analysis.reading.source import read
 from fusionerr.analysis.tally import count_votes
 
@@ -57,6 +58,28 @@ def test_the_intervals_hold_the_true_gain_in_about_95_of_100_studies():
     assert 136 <= held <= 149
 
 
+def test_the_interval_against_the_best_allows_for_choosing_among_equal_members():
+    gain, held = 0.3 - binom.cdf(4, 9, 0.7), 0
+    for seed in range(100):
+        found = fe.analyze(*voters([0.7] * 9, 60, seed))._findings.best_member
+        held += found["low"] <= gain <= found["high"]
+    assert held >= 93
+
+
+def test_one_lucky_vote_does_not_make_a_member_the_best():
+    rows = [
+        {"item": item, "worker": worker, "label": int(right), "truth": 1}
+        for item in range(40)
+        for worker, right in [
+            ("expert", item >= 4),
+            (f"novice{item // 2}", item % 2),
+            # These make the items differ, so that they are dealt into different folds.
+            *((f"bad{j}", 0) for j in range(item % 7)),
+        ]
+    ]
+    assert verdict(rows)["best_member"]["error"] == pytest.approx(4 / 40)
+
+
 def test_the_interval_of_a_vote_that_was_never_wrong_is_clopper_and_pearsons():
     found = verdict([[0, 0, 1]] * 10, [0] * 10)["vote"]
     assert found == {"error": 0, "low": 0, "high": pytest.approx(1 - 0.025**0.1)}
@@ -79,3 +102,9 @@ def test_the_jackknife_equals_leaving_each_member_out_in_turn(ties):
     places = np.arange(60)
     shifts = _shifts_without_each_vote(read(votes, [0] * 12), places, places // 5, ties)
     assert shifts == pytest.approx((costs - costs.mean(axis=1, keepdims=True)).ravel())
+
+
+def test_the_members_effect_is_the_jackknifes_variance_less_one_items_share():
+    without_each = [0.5, 0.5, 0]
+    found = member_effect(count_votes(read([[0, 0, 1]] * 50, [0] * 50)), "split")
+    assert found == pytest.approx((2 * np.var(without_each) * (1 - 1 / 50), 2))

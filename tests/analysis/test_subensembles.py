@@ -71,6 +71,14 @@ def test_a_sampled_point_states_an_error_that_holds_the_exact_one(monkeypatch, k
     assert sampled.low < exact.error < sampled.high < sampled.low + width
 
 
+def test_a_sample_in_which_no_vote_was_lost_does_not_claim_that_none_can_be(monkeypatch):
+    monkeypatch.setattr(subensembles, "EXACT_WORK", -1)
+    monkeypatch.setattr(subensembles, "SAMPLED_WORK", 10_000)
+    sampled = fe.analyze([["a"] * 200 + ["b"] * 5 + ["c"]], ["a"]).curve(9)
+    assert sampled.error == 0
+    assert sampled.high > hypergeom.pmf(5, 206, 5, 9)
+
+
 def test_thousands_of_votes_on_an_item_follow_the_hypergeometric():
     report = fe.analyze([[0] * 1600 + [1] * 1400], [0])
     expected = pytest.approx(hypergeom.cdf(100, 3000, 1600, 201), rel=1e-9)

@@ -26,6 +26,12 @@ def test_weights_that_are_equal_in_decimals_tie():
     assert combiner.predict([[1]]) == [1]
 
 
+@pytest.mark.parametrize("vote", [0, 1])
+def test_a_long_sum_of_weights_ties_with_its_total(vote):
+    combiner = BKSCombiner().fit([[vote]] * 1001, [0] * 1000 + [1], [0.1] * 1000 + [100])
+    assert combiner.predict([[vote]]) == [vote]
+
+
 @pytest.mark.parametrize("L", [3, 31, 32, 200])
 def test_it_is_a_dictionary_of_patterns_at_any_size(L):
     rng = np.random.default_rng(L)

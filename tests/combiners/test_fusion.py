@@ -246,6 +246,24 @@ def test_a_tie_is_drawn_from_the_row_of_x(combiner):
     assert_array_equal(clone(ensemble).fit(rows, y).predict(scipy.sparse.csr_array(rows)), said)
 
 
+def test_the_draw_of_a_single_member_says_nothing_about_the_draw_of_its_tie():
+    rows, y = np.arange(2000.0)[:, None], np.arange(2000) % 2
+    ensemble = FusionClassifier([DummyClassifier(), *constant(1)], "single", random_state=0)
+    assert ensemble.fit(rows, y).predict(rows).mean() == pytest.approx(3 / 4, abs=0.04)
+
+
+def test_negative_supports_are_shifted_up_to_0():
+    ensemble = FusionClassifier([DummyClassifier()], lambda s, axis: s.mean(axis) - 0.25)
+    ensemble.fit(X[:10], [0] + [1] * 3 + [2] * 6)
+    assert_allclose(ensemble.predict_proba(X[:1]), [[0, 2 / 7, 5 / 7]], atol=1e-15)
+
+
+def test_overlap_gives_each_set_the_nearest_whole_share_of_a_rare_class():
+    rows, y = np.arange(300.0)[:, None], np.arange(300) < 4
+    ensemble = FusionClassifier([Recorder()], Recorder(), overlap=0.5).fit(rows, y)
+    assert ensemble.estimators_[0].y_.sum() == ensemble.combiner_.y_.sum() == round(4 * 2 / 3)
+
+
 def test_a_refusal_gets_the_reject_label_and_counts_as_an_error():
     members = constant("setosa", "setosa", "virginica")
     for rule, label, score in [

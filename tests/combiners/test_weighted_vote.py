@@ -52,3 +52,8 @@ def test_a_perfect_member_has_the_greatest_weight_and_a_finite_one(weight):
 def test_accuracy_is_taken_over_the_votes_cast():
     votes = [[0], [1], [1], [1], [None], [None]]
     assert_allclose(WeightedVoteCombiner().fit(votes, [0, 1, 1, 0, 0, 1]).weights_, np.log([3]))
+
+
+def test_a_member_that_was_never_wrong_or_never_right_gets_half_an_item():
+    combiner = WeightedVoteCombiner().fit([[0, 1], [1, 0]] * 2, [0, 1] * 2)
+    assert np.exp(combiner.weights_) == pytest.approx([4 / 0.5, 0.5 / 4])
