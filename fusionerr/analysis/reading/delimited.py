@@ -192,13 +192,13 @@ def _varied(sample: list[list[str]], width: int) -> list[bool]:
 def _any_cells(body: Body, needed: int, width: int, sample: list[list[str]]) -> list[Column]:
     pd = require("pandas", "reading a table")
     try:
-        raw = _parse(pd, body, width, sample)
+        raw = _parse(pd, body, needed, width, sample)
     except pd.errors.ParserError:
         width = body.width(needed)
         limits.COLUMNS.check(width, "the table")
         limits.CELLS.check((body.data.count(b"\n") + 1) * width, "the table")
         try:
-            raw = _parse(pd, body, width, sample)
+            raw = _parse(pd, body, needed, width, sample)
         except pd.errors.ParserError as fault:
             if "EOF inside string" not in str(fault):
                 raise ValueError(" ".join(str(fault).split())) from None
@@ -214,9 +214,9 @@ def _any_cells(body: Body, needed: int, width: int, sample: list[list[str]]) -> 
     return [Column.spelled(column.codes, column.texts) for column in raw]
 
 
-def _parse(pd: Any, body: Body, width: int, sample: list[list[str]]) -> list[Column]:
-    # Categories are the fastest type for labels, and the slowest for ids.
-    varied = _varied(sample, width)
+def _parse(pd: Any, body: Body, needed: int, width: int, sample: list[list[str]]) -> list[Column]:
+    # Categories are the fastest type for labels, and the slowest for ids and for empty padding.
+    varied = _varied(sample, needed) + [True] * (width - needed)
     # Some versions of pandas turn categories into numbers, "07" into 7, unless one is a word.
     words = body.separator.join("x" * width).encode() + b"\n"
     frame = pd.read_csv(
