@@ -30,7 +30,23 @@ def integrate(
     integrand: Integrand, low: np.ndarray, high: np.ndarray, corners: Sequence[np.ndarray] = ()
 ) -> tuple[np.ndarray, np.ndarray]:
     """The sign and the log of each integral. The integrand need not be smooth at `corners`."""
+    sign, log = attempt(integrand, low, high, corners)
+    if np.isnan(sign).any():
+        raise ValueError("an integral in this formula does not settle to the promised accuracy")
+    return sign, log
+
+
+def attempt(
+    integrand: Integrand,
+    low: np.ndarray,
+    high: np.ndarray,
+    corners: Any = (),
+    tolerance: Any = _TOLERANCE,
+    most_panels: int = _MOST_PANELS,
+) -> tuple[np.ndarray, np.ndarray]:
+    """`integrate` to a `tolerance` for each row, with nan for an integral that does not settle."""
     count = low.size
+    tolerance = np.broadcast_to(tolerance, count)
     anchor = np.clip(0, low, high)
 
     def evaluate(rows: np.ndarray, t: np.ndarray) -> tuple[Any, np.ndarray]:
@@ -45,7 +61,7 @@ def integrate(
     points, weights, last_terms = _rule()
     # Each integral is exp(scale) times `total`, and `size` is that of the integrand's modulus.
     scale, total, size = np.full(count, -np.inf), np.zeros(count), np.zeros(count)
-    panels = np.zeros(count)
+    panels = -np.bincount(rows, minlength=count)
     while rows.size:
         middle, radius = (left + right) / 2, (right - left) / 2
         sign, log = evaluate(rows, middle[:, None] + radius[:, None] * points)
@@ -62,16 +78,17 @@ def integrate(
         whole = (size + np.bincount(rows, sizes, count))[rows]
         # A large logarithm's own rounding is the limit of what can be known.
         rounding = 4e-15 * abs(scale[rows])
-        done = abs(values @ last_terms).max(axis=1) <= whole * np.clip(rounding, _TOLERANCE, 1e-3)
+        allowed = np.maximum(np.minimum(rounding, 1e-3), tolerance[rows])
+        done = abs(values @ last_terms).max(axis=1) <= whole * allowed
         done |= (np.ptp(log, axis=1) < 10 * rounding) | (radius < 4e-16 * abs(middle) + 1e-300)
         done |= scale[rows] == np.inf
         total += np.bincount(rows[done], (values @ weights)[done], count)
         size += np.bincount(rows[done], sizes[done], count)
         panels += np.bincount(rows, minlength=count)
-        if panels.max() > _MOST_PANELS:
-            raise ValueError("an integral in this formula does not settle to the promised accuracy")
+        done |= panels[rows] > most_panels
         rows, left, middle, right = (array[~done] for array in (rows, left, middle, right))
         rows, left, right = np.tile(rows, 2), np.append(left, middle), np.append(middle, right)
+    total[panels > most_panels] = np.nan
     return np.sign(total), scale + np.log(abs(total))
 
 
