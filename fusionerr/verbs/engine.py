@@ -18,6 +18,7 @@ from fusionerr.formulas.table import Quantity, formula_of
 from fusionerr.models.base import Model, check_model
 from fusionerr.rules.base import Rule
 from fusionerr.rules.catalog import RuleLike, as_rule
+from fusionerr.special.foreign.doubt import beyond_doubt
 from fusionerr.symbolic.convolution import Convolution
 from fusionerr.symbolic.core.compiled import clear_caches, over
 from fusionerr.symbolic.core.precise import settled
@@ -61,6 +62,8 @@ def evaluate(
         reason = "cannot be had to the promised accuracy"
         if formula.resolution:
             reason = f"is too near 0 for {formula.limitation}; fe.simulate may estimate it"
+        elif formula.limitation:
+            reason += f": it rests on {formula.limitation}"
         raise ValueError(f"the {'log_' * log}{of} of {rule} under {model.at(place)} {reason}")
     return result
 
@@ -136,7 +139,8 @@ def _in_floats(
     try:
         formula = _compiled(of, rule, model, ties, fixed, point)
         _require_numbers(formula.symbols - point.keys(), rule, model)
-        return formula, over(formula.log if log else formula.value, point, formula.block)
+        work = partial(over, formula.log if log else formula.value, point, formula.block)
+        return formula, beyond_doubt(work) if formula.limitation else work()
     except OutOfReach as refusal:
         raise advised(refusal, model) from None
 
