@@ -1,99 +1,74 @@
-"""Nodes for a frozen scipy.stats distribution, as accurate as its own functions."""
+"""Nodes for a distribution of scipy.stats, which they reach through its door."""
 
-import pickle
-import warnings
 from collections.abc import Hashable
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from sympy import Expr, S, oo
+from sympy import Dummy, Expr, S, exp, oo
 
 from fusionerr._parameters import exact
+from fusionerr.special.foreign.door import Foreign
 from fusionerr.symbolic.core import compiler
-from fusionerr.symbolic.core.compiled import Compiled, CompiledLog
+from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog, in_batches
 from fusionerr.symbolic.core.data import Opaque
 from fusionerr.symbolic.core.node import Inexact
 from fusionerr.symbolic.distributions import Distribution
+from fusionerr.symbolic.quadrature import Quadrature
 
-_MIRRORED = {"cdf": "sf", "logcdf": "logsf", "ppf": "isf", "logpdf": "logpdf"}
-_QUANTILES = (1e-4, 0.02, 0.15, 0.3, 0.5, 0.7, 0.85, 0.98, 1 - 1e-4)
+# An integral binds these for the nodes inside it: see `Weight`.
+_FLOOR, _LOG_BELOW = Dummy("floor"), Dummy("log_below")
+# How many panels the integrals that are taken together may start with.
+_PANELS = 2**13
 
 
 class Law(Opaque):
-    """A frozen distribution of X, and a side: 1 for X itself, and -1 for -X."""
+    """A `Foreign` distribution. A pickle may hold a frozen distribution and a side in its place."""
 
     def __new__(cls, payload: Any) -> "Law":
-        return super().__new__(cls, payload if isinstance(payload, tuple) else (payload, 1))
+        return super().__new__(cls, Foreign(*payload) if isinstance(payload, tuple) else payload)
 
     @property
-    def frozen(self) -> Any:
-        return self.payload[0]
-
-    @property
-    def side(self) -> int:
-        return self.payload[1]
+    def door(self) -> Foreign:
+        return self.payload
 
     def identity(self) -> Hashable:
-        family = self.frozen.dist
-        if type(family).__module__.startswith("scipy.") and type(family).__name__.endswith("_gen"):
-            return self.label()
-        # A histogram or a user's own class is more than its name and its parameters.
-        state = {key: value for key, value in vars(family).items() if key != "_random_state"}
-        arrays = {key: value for key, value in state.items() if isinstance(value, np.ndarray)}
-        return f"{self.label()} {id(family)} {hash(pickle.dumps(arrays))}"
+        # Formulas are shared by equal laws, and they print the name.
+        return f"{self.label()} {self.door.identity}"
 
     def label(self) -> str:
-        return self.description if self.side > 0 else f"-{self.description}"
-
-    @property
-    def description(self) -> str:
-        named = (f"{name}={value}" for name, value in self.frozen.kwds.items())
-        return f"{self.frozen.dist.name}({', '.join([*map(str, self.frozen.args), *named])})"
+        return "-" * (self.door.side < 0) + self.door.description
 
     def reflected(self) -> "Law":
-        return Law((self.frozen, -self.side))
-
-    def call(self, method: str, x: Any) -> Any:
-        """One of `cdf`, `logcdf`, `logpdf` and `ppf`."""
-        with warnings.catch_warnings(), np.errstate(all="ignore"):
-            # The search for an integrand's peak reaches far tails, where scipy may complain.
-            warnings.simplefilter("ignore")
-            if self.side > 0:
-                return getattr(self.frozen, method)(x)
-            mirrored = getattr(self.frozen, _MIRRORED[method])
-            return -mirrored(x) if method == "ppf" else mirrored(-x)
+        return Law(self.door.mirrored())
 
     @cached_property
     def ends(self) -> tuple[Expr, Expr]:
-        low, high = sorted(self.side * float(end) for end in self.frozen.support())
+        low, high = self.door.low, self.door.high
         return (-oo if np.isinf(low) else exact(low), oo if np.isinf(high) else exact(high))
 
-    @cached_property
-    def mean(self) -> Expr | None:
-        mean = float(self.frozen.mean())
-        return self.side * exact(mean) if np.isfinite(mean) else None
+    def placed(self, x: Any) -> Any:
+        """x, moved onto a break where it is an output less a p that was typed to meet the break.
+
+        In floats 0.5 - 0.7 is above -0.2, and a density that is infinite there has mass between.
+        """
+        aliases, breaks = self._aliases
+        if not aliases.size:
+            return x
+        nearest = np.minimum(np.searchsorted(aliases, x), aliases.size - 1)
+        return np.where(aliases[nearest] == x, breaks[nearest], x)
 
     @cached_property
-    def variance(self) -> Expr | None:
-        variance = float(self.frozen.var())
-        return exact(variance) if np.isfinite(variance) and variance > 0 else None
-
-    @cached_property
-    def landmarks(self) -> list[Expr]:
-        """The ends and some quantiles, which tell a quadrature where the mass is."""
-        quantiles = self.call("ppf", np.array(_QUANTILES))
-        marks = [*self.ends, *map(exact, quantiles[np.isfinite(quantiles)])]
-        return [mark for mark in marks if mark.is_finite]
-
-    @cached_property
-    def has_pole(self) -> bool:
-        """Whether the density grows without bound toward an end or the median."""
-        low, middle, high = self.call("ppf", np.array([0.25, 0.5, 0.75]))
-        places = np.array([middle, *(float(end) for end in self.ends if end.is_finite)])
-        steps = (high - low) * np.array([1, -1])[:, None]
-        near, nearer = (self.call("logpdf", places + share * steps) for share in (1e-7, 1e-11))
-        return bool((nearer > near + 0.01).any())
+    def _aliases(self) -> tuple[np.ndarray, np.ndarray]:
+        breaks = self.door.breaks
+        breaks = breaks[abs(breaks) <= 1]
+        breaks = breaks[abs(breaks - breaks.round(13)) <= 4 * np.spacing(abs(breaks))]
+        outputs = np.array([-1, -0.5, 0, 0.5, 1])[:, None]
+        p = (outputs - breaks).round(13)
+        aliases, breaks = np.broadcast_arrays(outputs - p, breaks)
+        moved = (abs(p) <= 1) & (aliases != breaks)
+        order = np.argsort(aliases[moved])
+        return aliases[moved][order], breaks[moved][order]
 
 
 class _OfLaw(Inexact):
@@ -113,7 +88,7 @@ class FrozenPDF(_OfLaw):
 
     @staticmethod
     def log_kernel(x: Any, law: Law) -> Any:
-        return law.call("logpdf", x)
+        return law.door.log_pdf(x)
 
 
 class FrozenCDF(_OfLaw, Distribution):
@@ -127,17 +102,16 @@ class FrozenCDF(_OfLaw, Distribution):
             return S.Zero if x <= law.ends[0] else S.One
         return None
 
-    @staticmethod
-    def kernel(x: Any, law: Law) -> Any:
-        return law.call("cdf", x)
+    def compile_values(self) -> Compiled:
+        return self._through(self.args[1].door.cdf)
 
-    @staticmethod
-    def log_kernel(x: Any, law: Law) -> Any:
-        return law.call("logcdf", x)
+    def compile_logs(self) -> CompiledLog:
+        log = self._through(self.args[1].door.log_cdf)
+        return lambda bindings: (1, log(bindings))
 
-    @property
-    def corners(self) -> list[Expr]:
-        return self.args[1].landmarks
+    def _through(self, function: Any) -> Compiled:
+        x, law = compiler.values(self.args[0]), self.args[1]
+        return lambda bindings: function(law.placed(x(bindings)), bindings.get(_FLOOR, -np.inf))
 
     def opposite(self) -> Expr:
         return FrozenCDF(-self.args[0], self.args[1].reflected())
@@ -146,15 +120,37 @@ class FrozenCDF(_OfLaw, Distribution):
         return FrozenPDF(*self.args) * self.args[0].diff(symbol)
 
 
-class FrozenQuantile(_OfLaw):
-    """The value below which the chance is x."""
-
-    sign = "F^{-1}"
-
-    def compile_values(self) -> Compiled:
-        chance, law = compiler.values(self.args[0]), self.args[1]
-        return lambda bindings: law.call("ppf", chance(bindings))
+class FrozenQuadrature(Quadrature):
+    """An integral whose integrand has for a factor the `FrozenPDF` of its variable."""
 
     def compile_logs(self) -> CompiledLog:
-        value = compiler.values(self)
-        return lambda bindings: (np.sign(value(bindings)), np.log(abs(value(bindings))))
+        variable, symbols = self.variable, self.free_symbols
+        density = next(node for node in self.body.atoms(FrozenPDF) if node.args[0] == variable)
+        law, weight = density.args[1], self.body.xreplace({density: S.One})
+        # Next to a pole, x is too coarse to tell the chance below it.
+        below = FrozenCDF(variable, law)
+        by_chance = {below: exp(_LOG_BELOW), below.opposite(): 1 - exp(_LOG_BELOW)}
+        weights = compiler.logs(weight), compiler.logs(weight.xreplace(by_chance))
+        limits = [compiler.values(limit) for limit in self.args[1:]]
+        # Each other place at which the integrand reads a law: its slope, its start, and the marks.
+        lines = [
+            (float(slope), compiler.values(at.xreplace({variable: S.Zero})), other.door.marks)
+            for at, other in {node.args for node in weight.atoms(_OfLaw) - by_chance.keys()}
+            if (slope := at.diff(variable)).is_number and slope != 0
+        ]
+
+        def integrate(bindings: Bindings) -> tuple[Any, Any]:
+            def each(value: Any) -> np.ndarray:
+                return np.broadcast_to(value, bindings.shape or 1)
+
+            def weigh(rows: np.ndarray, x: np.ndarray, log_below: Any, floor: Any) -> Any:
+                point = bindings.bind(variable, x, rows)
+                point.update({_FLOOR: floor, _LOG_BELOW: log_below})
+                return weights[log_below is not None](point)
+
+            low, high = (each(law.placed(limit(bindings))) for limit in limits)
+            corners = [(marks[:, None] - each(at(bindings))) / slope for slope, at, marks in lines]
+            return law.door.integral(weigh, low, high, np.vstack([low, *corners]))
+
+        rows = 1 + _PANELS // (30 + 2 * law.door.marks.size)
+        return lambda bindings: in_batches(integrate, bindings.only(symbols), rows)
