@@ -4,6 +4,7 @@ import math
 from fractions import Fraction
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import gammaln, xlogy
 
 from fusionerr.special.core.characteristic import Distribution, Function, fit_density, pair_cdf
@@ -24,11 +25,13 @@ def sum_cdf(
     *,
     at_low: float = 0.0,
     at_high: float = 0.0,
+    breaks: ArrayLike = (),
 ) -> float:
     """P(S < level) + P(S = level) / 2 within 1e-7, for S the sum of n independent copies of X.
 
     X has the vectorised functions `cdf` and `sf` on the open interval (low, high), and may have
-    atoms at the ends if both are finite. ValueError is raised where the accuracy cannot be had.
+    atoms at the ends if both are finite. It saves work to name the `breaks` at which its density
+    jumps. ValueError is raised where the accuracy cannot be had.
 
     >>> round(sum_cdf(lambda x: x, lambda x: 1 - x, 0, 1, 1.5, 4), 8)  # 77/384
     0.20052083
@@ -41,7 +44,7 @@ def sum_cdf(
         raise ValueError(f"at_low and at_high must be probabilities, got {at_low} and {at_high}")
     if (at_low or at_high) and math.isinf(high - low):
         raise ValueError(f"atoms need two finite ends, got {low} and {high}")
-    law = Distribution(cdf, sf, float(low), float(high), float(at_low), float(at_high))
+    law = Distribution(cdf, sf, float(low), float(high), float(at_low), float(at_high), breaks)
     level, n = float(level), int(n)
     if level <= n * low:
         return law.at_low**n / 2 if level == n * low else 0.0
@@ -136,7 +139,7 @@ def _by_inversion(law: Distribution, level: float, n: int, start: float, stop: f
         n,
         mass=(on + off) ** n - on ** (n - 1) * (on + n * off),
         extent=max([density.extent, *(abs(place) for _, place in atoms)]),
-        cost=len(density.radii) + 2,
+        cost=density.cost + 1,
         noise=density.misfit(1),
     )
     rest = float(Fraction(level) - n * Fraction(origin))

@@ -8,12 +8,13 @@ Fourier transform is known exactly, at any frequency.
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.polynomial import legendre
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from fusionerr.special.core.filon import Floats, wave_integrals
+from fusionerr.special.core.filon import Floats, level_integrals, wave_integrals
 
 Function = Callable[[Floats], Floats]
 
@@ -21,6 +22,8 @@ TOLERANCE = 1e-10
 _NOISY_TOLERANCE = 1e-8
 _MOST_PANELS = 6000
 _BLOCK = 2**13
+# Terms of a panel's density that are this small are the rounding of the distribution function.
+_LEVEL = 1e-13
 
 # The nodes include a panel's ends, so no step of a monotone function can hide from them.
 _NODES = -np.cos(np.linspace(0, np.pi, 19))
@@ -33,7 +36,7 @@ _PAIRING = _TO_SERIES[:, :-1] / (np.arange(len(_NODES) - 1) + 0.5) @ _TO_DENSITY
 
 @dataclass(frozen=True)
 class Distribution:
-    """Continuous on (low, high), with atoms at its ends."""
+    """Continuous on (low, high), with atoms at its ends. Its density may jump at `breaks`."""
 
     cdf: Function
     sf: Function
@@ -41,6 +44,7 @@ class Distribution:
     high: float
     at_low: float = 0.0
     at_high: float = 0.0
+    breaks: ArrayLike = ()
 
     @property
     def continuous(self) -> float:
@@ -84,17 +88,30 @@ class Density:
     def extent(self) -> float:
         return float((np.abs(self.centres) + self.radii).max())
 
+    @cached_property
+    def _kinds(self) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+        """The panels on which the density is curved, and those on which it is level and not 0."""
+        curved = np.abs(self.series[:, 1:]).max(axis=1) > _LEVEL
+        return curved, ~curved & (self.series[:, 0] != 0)
+
+    @property
+    def cost(self) -> float:
+        """The work of `transform` at one frequency, in curved panels."""
+        curved, level = self._kinds
+        return curved.sum() + level.sum() / 10
+
     def transform(self, t: Floats) -> NDArray[np.complex128]:
         """E exp(itY), over the mass that the panels hold."""
-        step = max(_BLOCK // len(self.radii), 32)
-        blocks = [
-            (
-                wave_integrals(self.series, np.outer(self.radii, block))
-                * np.exp(1j * np.outer(self.centres, block))
-            ).sum(axis=0)
-            for block in (t[start : start + step] for start in range(0, len(t), step))
-        ]
-        return np.concatenate(blocks)
+        total = np.zeros(len(t), dtype=complex)
+        for kind, integrals in zip(self._kinds, (wave_integrals, level_integrals), strict=True):
+            series, radii, centres = self.series[kind], self.radii[kind], self.centres[kind]
+            step = max(_BLOCK // max(len(radii), 1), 32)
+            for start in range(0, len(t) if len(radii) else 0, step):
+                block = t[start : start + step]
+                waves = integrals(series, np.outer(radii, block))
+                waves = waves * np.exp(1j * np.outer(centres, block))
+                total[start : start + step] += waves.sum(axis=0)
+        return total
 
     def misfit(self, frequency: float) -> float:
         """The error at this resolution, at which it matters little how a narrow panel is filled."""
@@ -123,7 +140,7 @@ def fit_density(law: Distribution, origin: float, start: float, stop: float, n: 
         done.append([part[~rough] for part in panels])
         middle = (left + radii)[rough]
         left, right = np.append(left[rough], middle), np.append(middle, right[rough])
-        if len(left) + sum(len(batch[0]) for batch in done) > _MOST_PANELS:
+        if len(left) + sum(len(batch[0]) for batch in done) > _MOST_PANELS + np.size(law.breaks):
             raise ValueError("the distribution function is too rough or too noisy")
     return Density(unit, *map(np.concatenate, zip(*done, strict=True)))
 
@@ -135,10 +152,12 @@ def pair_cdf(law: Distribution, level: float) -> float | None:
     """
     origin = level / 2
     _, edges = _first_edges(law, origin, law.low, law.high, 2)
+    images = np.clip(level - np.asarray(law.breaks), edges[0], origin)
+    edges = np.union1d(edges, images)
     left, right = edges[edges <= origin][:-1], edges[edges <= origin][1:]
     # The smaller of the two lies below the origin; where both do, the integral counts twice.
     chance, doubt = -(law.below(np.array([origin]))[0] ** 2), 0.0
-    while 0 < len(left) < _MOST_PANELS:
+    while 0 < len(left) < _MOST_PANELS + 2 * len(images):
         own = _values(law, np.inf, left, right)
         other = _values(law, np.inf, level - right, level - left)[:, ::-1]
         misfits = sum(
@@ -200,4 +219,5 @@ def _first_edges(
     first = int((tails.sum(axis=0) <= law.continuous / 2).argmax())
     lower, upper = (2.0 ** powers[first : max(first, end) + 1] for end in ends)
     edges = np.concatenate([origin - lower, [origin], origin + upper]).clip(start, stop)
+    edges = np.append(edges, np.clip(law.breaks, edges.min(), edges.max()))
     return 2.0 ** int(powers[first]), np.unique(edges)

@@ -43,7 +43,7 @@ class Sum:
     n: int
     mass: float
     extent: float
-    cost: int
+    cost: float
     noise: float
 
 
@@ -76,14 +76,14 @@ def _limit(estimates: list[float], tolerance: float, n: int) -> float | None:
     return float(limits[-1]) if earlier < 8 * _TOLERANCE and last < _TOLERANCE else None
 
 
-def _estimates(total: Sum, x: float) -> Iterator[tuple[float, float, int]]:
+def _estimates(total: Sum, x: float) -> Iterator[tuple[float, float, float]]:
     """The value with each further octave as the last, that octave's end, and the work so far."""
     # Below this, no part of the sum turns by more than a few radians.
     start = 2.0 ** math.floor(math.log2(min(8 / (total.n * total.extent), 2)))
     t = start * (1 + _NODES) / 2
     smooth = (total.transforms(t)[1] - total.mass) * np.exp(-1j * t * x) / t
     integral = start / 2 * (smooth.imag @ _WEIGHTS) - total.mass * sici(start * x)[0]
-    octaves, pieces, work = round(math.log2(_LEAST_FREQUENCY / start)), 1, 0
+    octaves, pieces, work = round(math.log2(_LEAST_FREQUENCY / start)), 1, 0.0
     while work < _MOST_WORK and start < 1e12:
         starts = start * 2.0 ** np.arange(octaves)
         whole, faded, pieces, work = _octaves(total, x, starts, pieces, work)
@@ -94,8 +94,8 @@ def _estimates(total: Sum, x: float) -> Iterator[tuple[float, float, int]]:
 
 
 def _octaves(
-    total: Sum, x: float, starts: Floats, pieces: int, work: int
-) -> tuple[Floats, Floats, int, int]:
+    total: Sum, x: float, starts: Floats, pieces: int, work: float
+) -> tuple[Floats, Floats, int, float]:
     """The integrals over octaves, whole and faded; the pieces that the last took; and the work."""
     sums = np.zeros((2, len(starts)))
     octave = np.repeat(np.arange(len(starts)), pieces)
