@@ -9,6 +9,7 @@ from fusionerr.symbolic.core.binder import Binder
 from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog
 from fusionerr.symbolic.core.complement import complement
 from fusionerr.symbolic.core.node import Inexact
+from fusionerr.symbolic.frozen import crossings
 
 
 class Convolution(Inexact, Binder):
@@ -26,6 +27,7 @@ class Convolution(Inexact, Binder):
 
         variable, symbols = self.variable, self.free_symbols
         below, above = compiler.values(self.body), compiler.values(complement(self.body))
+        breaks = crossings(self.body, variable, lambda law: law.breaks)
         arguments = [compiler.values(argument) for argument in self.args[1:]]
 
         def at_one_point(bindings: Bindings) -> float:
@@ -37,8 +39,8 @@ class Convolution(Inexact, Binder):
             level, n, low, high, at_low, at_high = (float(each(bindings)) for each in arguments)
             if level <= n * low or n == 0:
                 return float(level > 0 and n == 0)
-            ends = {"at_low": at_low, "at_high": at_high}
-            value = sum_cdf(function(below), function(above), low, high, level, int(n), **ends)
+            more: Any = {"at_low": at_low, "at_high": at_high, "breaks": breaks(bindings).ravel()}
+            value = sum_cdf(function(below), function(above), low, high, level, int(n), **more)
             # Only the range of the sum, and never its rounding, may say that the chance is 0.
             return max(value, 1e-200)
 

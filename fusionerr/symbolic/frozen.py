@@ -1,11 +1,11 @@
 """Nodes for a distribution of scipy.stats, which they reach through its door."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from sympy import Dummy, Expr, S, exp, oo
+from sympy import Dummy, Expr, S, Symbol, exp, oo
 
 from fusionerr._parameters import exact
 from fusionerr.special.foreign.door import Foreign
@@ -132,25 +132,37 @@ class FrozenQuadrature(Quadrature):
         by_chance = {below: exp(_LOG_BELOW), below.opposite(): 1 - exp(_LOG_BELOW)}
         weights = compiler.logs(weight), compiler.logs(weight.xreplace(by_chance))
         limits = [compiler.values(limit) for limit in self.args[1:]]
-        # Each other place at which the integrand reads a law: its slope, its start, and the marks.
-        lines = [
-            (float(slope), compiler.values(at.xreplace({variable: S.Zero})), other.door.marks)
-            for at, other in {node.args for node in weight.atoms(_OfLaw) - by_chance.keys()}
-            if (slope := at.diff(variable)).is_number and slope != 0
-        ]
+        corners = crossings(weight.xreplace(by_chance), variable, lambda law: law.marks)
 
         def integrate(bindings: Bindings) -> tuple[Any, Any]:
-            def each(value: Any) -> np.ndarray:
-                return np.broadcast_to(value, bindings.shape or 1)
-
             def weigh(rows: np.ndarray, x: np.ndarray, log_below: Any, floor: Any) -> Any:
                 point = bindings.bind(variable, x, rows)
                 point.update({_FLOOR: floor, _LOG_BELOW: log_below})
                 return weights[log_below is not None](point)
 
-            low, high = (each(law.placed(limit(bindings))) for limit in limits)
-            corners = [(marks[:, None] - each(at(bindings))) / slope for slope, at, marks in lines]
-            return law.door.integral(weigh, low, high, np.vstack([low, *corners]))
+            low, high = (
+                np.broadcast_to(law.placed(at(bindings)), bindings.shape or 1) for at in limits
+            )
+            return law.door.integral(weigh, low, high, corners(bindings))
 
         rows = 1 + _PANELS // (30 + 2 * law.door.marks.size)
         return lambda bindings: in_batches(integrate, bindings.only(symbols), rows)
+
+
+def crossings(expr: Expr, variable: Symbol, points: Callable[[Foreign], np.ndarray]) -> Compiled:
+    """Where a variable takes each law in an expression to some of its points: a row for each.
+
+    Only a law's arguments that are linear in the variable are followed.
+    """
+    lines = [
+        (float(slope), compiler.values(at.xreplace({variable: S.Zero})), points(law.door)[:, None])
+        for at, law in {node.args for node in expr.atoms(_OfLaw)}
+        if (slope := at.diff(variable)).is_number and slope != 0
+    ]
+
+    def compiled(bindings: Bindings) -> np.ndarray:
+        zeros = np.zeros(bindings.shape or 1)
+        found = ((marks - (start(bindings) + zeros)) / slope for slope, start, marks in lines)
+        return np.vstack([np.empty((0, zeros.size)), *found])
+
+    return compiled
