@@ -27,7 +27,7 @@ class Convolution(Inexact, Binder):
 
         variable, symbols = self.variable, self.free_symbols
         below, above = compiler.values(self.body), compiler.values(complement(self.body))
-        breaks = crossings(self.body, variable, lambda law: law.breaks)
+        breaks = crossings(self.body, variable, lambda law: law.jumps)
         arguments = [compiler.values(argument) for argument in self.args[1:]]
 
         def at_one_point(bindings: Bindings) -> float:
