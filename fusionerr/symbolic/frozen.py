@@ -37,7 +37,7 @@ class Law(Opaque):
         return f"{self.label()} {self.door.identity}"
 
     def label(self) -> str:
-        return "-" * (self.door.side < 0) + self.door.description
+        return "-" * (self.door.sign < 0) + self.door.description
 
     def reflected(self) -> "Law":
         return Law(self.door.mirrored())
@@ -113,11 +113,29 @@ class FrozenCDF(_OfLaw, Distribution):
         x, law = compiler.values(self.args[0]), self.args[1]
         return lambda bindings: function(law.placed(x(bindings)), bindings.get(_FLOOR, -np.inf))
 
+    @property
+    def corners(self) -> list[Expr]:
+        return [exact(mark) for mark in self.args[1].door.marks]
+
     def opposite(self) -> Expr:
         return FrozenCDF(-self.args[0], self.args[1].reflected())
 
     def _eval_derivative(self, symbol: Any) -> Expr:
         return FrozenPDF(*self.args) * self.args[0].diff(symbol)
+
+
+class FrozenQuantile(_OfLaw):
+    """The value below which the chance is x. A pickled formula may hold one."""
+
+    sign = "F^{-1}"
+
+    def compile_values(self) -> Compiled:
+        chance, law = compiler.values(self.args[0]), self.args[1]
+        return lambda bindings: law.door.quantile(np.asarray(chance(bindings)))
+
+    def compile_logs(self) -> CompiledLog:
+        value = compiler.values(self)
+        return lambda bindings: (np.sign(value(bindings)), np.log(abs(value(bindings))))
 
 
 class FrozenQuadrature(Quadrature):

@@ -140,7 +140,7 @@ def _in_floats(
         formula = _compiled(of, rule, model, ties, fixed, point)
         _require_numbers(formula.symbols - point.keys(), rule, model)
         work = partial(over, formula.log if log else formula.value, point, formula.block)
-        return formula, beyond_doubt(work) if formula.limitation else work()
+        return formula, beyond_doubt(work, formula.resolution) if formula.limitation else work()
     except OutOfReach as refusal:
         raise advised(refusal, model) from None
 

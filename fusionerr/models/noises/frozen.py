@@ -4,11 +4,12 @@ from collections.abc import Hashable
 from typing import Any, Self
 
 import numpy as np
-from sympy import Expr, Lambda
+from sympy import Expr, Lambda, S
 
 from fusionerr._parameters import Parameter, exact
 from fusionerr.models.soft import NoiseModel
 from fusionerr.special.foreign.door import Foreign
+from fusionerr.symbolic.cases import cases
 from fusionerr.symbolic.core.binder import x
 from fusionerr.symbolic.frozen import FrozenCDF, FrozenPDF, FrozenQuadrature, Law
 
@@ -77,6 +78,16 @@ class Noise(NoiseModel):
 
     def F(self, x: Expr) -> Expr:
         return FrozenCDF(x, self._law)
+
+    def sum_cdf(self, level: Expr, n: Expr) -> Expr:
+        # The level in floats may miss an edge that p was typed to meet.
+        (low, high), each = self.ends, level / n
+        total = super().sum_cdf(level, n)
+        return cases(
+            (lambda: S.Zero, low.is_finite and each - low <= 0),
+            (lambda: S.One, high.is_finite and each - high >= 0),
+            (lambda: total, True),
+        )
 
     def _integral(self, weight: Expr, low: Expr, high: Expr) -> Expr:
         return FrozenQuadrature(Lambda(x, self.f(x) * weight), low, high)

@@ -31,8 +31,8 @@ class Claims:
     costly = False
     #: The relative accuracy to ask of an integral of its density.
     accuracy = 1e-12
-    #: Whether it would solve for each quantile, and for each draw, one at a time.
-    quantiles_by_search = draws_by_search = False
+    #: Whether it solves for each quantile by itself, and whether it draws through its quantile.
+    quantiles_by_search = draws_by_quantile = False
     description: str
     ends: tuple[float, float]
     breaks: np.ndarray
@@ -50,13 +50,13 @@ class Claims:
             )
         self.ends = float(low), float(high)
 
-    def ask(self, method: str, side: int, x: Any) -> np.ndarray:
-        """One of `cdf`, `sf`, `logcdf`, `logpdf` and `ppf`, of X on side 1 and of -X on side -1."""
-        name = method if side > 0 else _MIRRORED[method]
+    def ask(self, method: str, sign: int, x: Any) -> np.ndarray:
+        """One of `cdf`, `sf`, `logcdf`, `logpdf` and `ppf`, of X or of -X as `sign` says."""
+        name = method if sign > 0 else _MIRRORED[method]
         function = getattr(self.distribution, self.names.get(name, name))
         if method == "ppf":
-            return side * _answers(function, np.asarray(x, dtype=float))
-        return _answers(function, side * np.asarray(x, dtype=float))
+            return sign * _answers(function, np.asarray(x, dtype=float))
+        return _answers(function, sign * np.asarray(x, dtype=float))
 
     def moment(self, name: str) -> float:
         """The `mean` or the `var`."""
@@ -89,20 +89,18 @@ class Classic(Claims):
         family = own.dist = copy.copy(frozen.dist)
         own.args = tuple(map(float, frozen.args))
         own.kwds = {name: float(value) for name, value in frozen.kwds.items()}
-        place = dict(zip(("loc", "scale"), own.args[family.numargs :], strict=False)) | own.kwds
-        loc, scale = place.get("loc", 0.0), place.get("scale", 1.0)
+        self._shapes, self._loc, self._scale = family._parse_args(*own.args, **own.kwds)
+        loc, scale = self._loc, self._scale
         self.costly = type(family).__name__ in _COSTLY
         self.accuracy = 1e-9 if self.costly else self.accuracy
         self.quantiles_by_search = self._inherits("_ppf")
-        self.draws_by_search = self.quantiles_by_search and self._inherits("_rvs")
+        self.draws_by_quantile = self._inherits("_rvs")
         breaks, ends = np.zeros(1), np.array(own.support(), dtype=float)
         if type(family).__name__ == "vonmises_gen" and np.isinf(ends).all():
             ends = loc + scale * np.array([-np.pi, np.pi])
-        if type(family).__name__ == "pearson3_gen":
+        if type(family).__name__ == "pearson3_gen" and abs(skew := self._shapes[0]) > 1e-4:
             # It is a gamma distribution, with an end that it does not declare.
-            skew = (own.args or [own.kwds["skew"]])[0]
-            if abs(skew) > 1e-4:
-                ends[int(skew < 0)] = loc - 2 * scale / skew
+            ends[int(skew < 0)] = loc - 2 * scale / skew
         if type(family) is rv_histogram:
             counts, breaks = (np.array(part, dtype=float) for part in family._histogram)
             own.dist = rv_histogram((counts, breaks), density=family._density)
@@ -113,11 +111,11 @@ class Classic(Claims):
         self.ends = _as_typed(ends, loc)
         self.breaks = loc + scale * breaks
 
-    def ask(self, method: str, side: int, x: Any) -> np.ndarray:
-        if method == "logcdf" and self._inherits("_logcdf" if side > 0 else "_logsf"):
+    def ask(self, method: str, sign: int, x: Any) -> np.ndarray:
+        if method == "logcdf" and self._inherits("_logcdf" if sign > 0 else "_logsf"):
             # The base class has no more to say, and would solve for the median first.
-            return np.log(self.ask("cdf", side, x))
-        return super().ask(method, side, x)
+            return np.log(self.ask("cdf", sign, x))
+        return super().ask(method, sign, x)
 
     def _inherits(self, method: str) -> bool:
         from scipy.stats import rv_continuous
@@ -136,6 +134,26 @@ class Classic(Claims):
         # A user's own class may read more than its attributes.
         if not type(self.given.dist).__module__.startswith("scipy."):
             yield id(self.given.dist)
+
+
+class Stable(Classic):
+    """A `levy_stable`, whose functions stand still around one point. That stretch is bridged."""
+
+    def ask(self, method: str, sign: int, x: Any) -> np.ndarray:
+        found, own = super().ask(method, sign, x), self.distribution
+        (alpha, beta), loc, scale = self._shapes, self._loc, self._scale
+        if method not in ("cdf", "sf", "logpdf") or abs(alpha - 1) < 0.01 or alpha < 0.5:
+            return found
+        if own.dist.parameterization == "S0":
+            loc -= scale * beta * math.tan(math.pi * alpha / 2)
+        reach = 1.1 * scale * own.dist.piecewise_x_tol_near_zeta * alpha ** (1 / alpha)
+        if (near := np.abs(x - sign * loc) < reach).any():
+            steps = np.arange(-3, 4)
+            known = super().ask(method, sign, sign * loc + reach * steps)
+            if np.isfinite(known).all() and known.all():
+                bridge = np.polyfit(steps, known, 6)
+                found[near] = np.polyval(bridge, (np.asarray(x)[near] - sign * loc) / reach)
+        return found
 
 
 class Modern(Claims):
@@ -160,12 +178,13 @@ class Modern(Claims):
 
     @cached_property
     def breaks(self) -> np.ndarray:  # type: ignore[override]
+        shifts = np.array([getattr(part, "loc", 0) for part in self._parts], dtype=float)
         if len(self._parts) == 1:
-            return np.empty(0)
+            return shifts
         # A narrow component could hide between the points at which the whole is looked at.
         chances = np.array([0, 1e-15, 1e-4, 0.5])
         inverses = (inverse for part in self._parts for inverse in (part.icdf, part.iccdf))
-        return np.concatenate([_answers(inverse, chances) for inverse in inverses])
+        return np.concatenate([shifts, *(_answers(inverse, chances) for inverse in inverses)])
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
         return self.distribution.sample(shape, rng=rng)
@@ -179,7 +198,8 @@ def claims_of(distribution: Any) -> Claims:
         if isinstance(distribution, rv_continuous) and not distribution.numargs:
             distribution = distribution()
         if isinstance(getattr(distribution, "dist", None), rv_continuous):
-            return Classic(distribution)
+            stable = type(distribution.dist).__name__ == "levy_stable_gen"
+            return (Stable if stable else Classic)(distribution)
         # Scipy does not export the base class.
         bases = {cls.__name__ for cls in type(distribution).__mro__ if _is_scipys(cls)}
         if bases & {"ContinuousDistribution", "Mixture"}:
@@ -232,7 +252,7 @@ def _contents(thing: Any) -> Iterator[Any]:
     """All that a distribution holds but its caches. What cannot be read counts by its address."""
     if isinstance(thing, np.ndarray | np.generic) and thing.dtype != object:
         yield thing.dtype.str, thing.shape, thing.tobytes()
-    elif thing is None or isinstance(thing, str | int | float):
+    elif thing is None or isinstance(thing, str | int | float | np.dtype):
         yield thing
     elif isinstance(thing, list | tuple):
         yield [list(_contents(part)) for part in thing]

@@ -37,7 +37,7 @@ class Survey:
     def tails(self) -> dict[int, Tail]:
         """The lower half of X under 1, and that of -X under -1."""
         with np.errstate(all="ignore"):
-            tails = {side: Tail(self.claims, side, self.median, self.spread) for side in (1, -1)}
+            tails = {sign: Tail(self.claims, sign, self.median, self.spread) for sign in (1, -1)}
             if self.claims.costly:
                 return tails
             ladders = [tail.climb() for tail in tails.values()]
@@ -45,7 +45,8 @@ class Survey:
             rounding = sum(np.exp(ladder.rounding[-1]) for ladder in ladders)
             if excess < 1e-9 and rounding < 1e-9 and all(each.sound.size for each in ladders):
                 for tail, ladder in zip(tails.values(), ladders, strict=True):
-                    tail.adopt(ladder, excess)
+                    if tail.adopt(ladder, excess) > 1e-3:
+                        raise self._unsound("its cdf is not the integral of its density")
             else:
                 self._check_cdf(tails)
         return tails
@@ -53,7 +54,8 @@ class Survey:
     @cached_property
     def horizons(self) -> dict[int, tuple[float, float]]:
         """How far down each side is seen, and the logarithm of a bound on the mass past there."""
-        return {side: self._horizon(tail) for side, tail in self.tails.items()}
+        with np.errstate(all="ignore"):
+            return {sign: self._horizon(tail) for sign, tail in self.tails.items()}
 
     def _horizon(self, tail: Tail) -> tuple[float, float]:
         if tail.ladder is not None:
@@ -71,6 +73,7 @@ class Survey:
         for tail in self.tails.values():
             if tail.ladder is not None and np.isinf(tail.end):
                 rungs, logs = tail.ladder.rungs[2:4], tail.ladder.logs[2:4]
+                # With a moment, the distance to that power times the tail's mass must fall.
                 reach = (tail.median - rungs) / self.spread
                 if rungs.size == 2 and reach[1] > 1e3:
                     outer, inner = logs + order * np.log(reach)
@@ -81,7 +84,7 @@ class Survey:
 
     def _check_cdf(self, tails: dict[int, Tail]) -> None:
         """Refuse a cdf that the density does not bear out, unless it holds together."""
-        lower, upper = (tails[side].rungs() for side in (1, -1))
+        lower, upper = (tails[sign].rungs() for sign in (1, -1))
         x = np.append(lower, -upper[::-1])
         x = x[(abs(x - self.median) < 100 * self.spread) & ~np.isin(x, self.claims.ends)]
         below, above = (self.claims.ask(name, 1, x) for name in ("cdf", "sf"))
@@ -91,9 +94,14 @@ class Survey:
             raise self._unsound("its cdf and its sf do not sum to 1")
         if (np.diff(below) < -_LEEWAY).any():
             raise self._unsound("its cdf falls")
+        for tail in tails.values():
+            # A tail that has stopped falling short of 0 never gets there.
+            outer, inner = tail.claim(np.resize(tail.rungs()[1:], 2))[0]
+            if tail.end not in tail.poles and _LEEWAY < 0.999 * inner < outer < 0.4:
+                raise self._unsound("its total mass is not 1")
 
     def _unsound(self, reason: str) -> ValueError:
         return ValueError(
-            f"{self.claims.description} cannot be trusted: {reason}, and its density does not "
-            "make up for that; check its parameters, or its definition"
+            f"{self.claims.description} cannot be trusted: {reason}; "
+            "check its parameters, or its definition"
         )
