@@ -10,6 +10,7 @@ from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog
 from fusionerr.symbolic.core.complement import complement
 from fusionerr.symbolic.core.expansion import Whole
 from fusionerr.symbolic.core.node import Inexact
+from fusionerr.symbolic.frozen import crossings
 
 
 class Convolution(Inexact, Binder):
@@ -28,6 +29,7 @@ class Convolution(Inexact, Binder):
 
         variable, symbols = self.variable, self.free_symbols
         below, above = compiler.values(self.body), compiler.values(complement(self.body))
+        breaks = crossings(self.body, variable, lambda law: law.jumps)
         arguments = [compiler.values(argument) for argument in self.args[1:]]
 
         def at_one_point(bindings: Bindings) -> float:
@@ -40,8 +42,8 @@ class Convolution(Inexact, Binder):
             if level <= n * low or n == 0:
                 return float(level > 0 and n == 0)
             _check_resolved(function(below), level / n)
-            ends = {"at_low": at_low, "at_high": at_high}
-            value = sum_cdf(function(below), function(above), low, high, level, int(n), **ends)
+            more: Any = {"at_low": at_low, "at_high": at_high, "breaks": breaks(bindings).ravel()}
+            value = sum_cdf(function(below), function(above), low, high, level, int(n), **more)
             # Only the range of the sum, and never its rounding, may say that the chance is 0.
             return max(value, 1e-200)
 
