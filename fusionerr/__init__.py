@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from fusionerr.models.noises.normal import Normal
     from fusionerr.models.noises.uniform import Uniform
     from fusionerr.models.patterns import PatternOfFailure, PatternOfSuccess
+    from fusionerr.models.population import Population
     from fusionerr.models.unequal import UnequalVoters
     from fusionerr.models.voters import Voters
     from fusionerr.rules.base import Rule
@@ -40,6 +41,7 @@ if TYPE_CHECKING:
     from fusionerr.verbs.diagnostics import repeated_tests
     from fusionerr.verbs.evaluate import (
         accuracy,
+        added_error,
         error,
         exponent,
         formula,
@@ -48,7 +50,7 @@ if TYPE_CHECKING:
     )
     from fusionerr.verbs.fuse import fuse, support
     from fusionerr.verbs.simulate import simulate
-    from fusionerr.verbs.size import required_size
+    from fusionerr.verbs.size import best_size, required_size
     from fusionerr.verbs.solve import solve_for
     from fusionerr.verbs.threshold import Outcome, threshold_vote
     from fusionerr.verbs.verify import Check, verify
@@ -76,6 +78,7 @@ __all__ = [
     "Outcome",
     "PatternOfFailure",
     "PatternOfSuccess",
+    "Population",
     "Report",
     "Rule",
     "ThresholdVote",
@@ -88,7 +91,9 @@ __all__ = [
     "WeightedProduct",
     "WeightedVote",
     "accuracy",
+    "added_error",
     "analyze",
+    "best_size",
     "compare",
     "crossover",
     "error",
@@ -129,6 +134,7 @@ _NAMES = {
     "models.noises.uniform": ["Uniform"],
     "models.patterns": ["PatternOfFailure", "PatternOfSuccess"],
     "models.unequal": ["UnequalVoters"],
+    "models.population": ["Population"],
     "models.voters": ["Voters"],
     "rules.base": ["Rule"],
     "rules.labels": ["AtLeast", "ThresholdVote", "WeightedVote"],
@@ -140,6 +146,7 @@ _NAMES = {
     "verbs.diagnostics": ["repeated_tests"],
     "verbs.evaluate": [
         "accuracy",
+        "added_error",
         "error",
         "exponent",
         "formula",
@@ -148,7 +155,7 @@ _NAMES = {
     ],
     "verbs.fuse": ["fuse", "support"],
     "verbs.simulate": ["simulate"],
-    "verbs.size": ["required_size"],
+    "verbs.size": ["best_size", "required_size"],
     "verbs.solve": ["solve_for"],
     "verbs.threshold": ["Outcome", "threshold_vote"],
     "verbs.verify": ["Check", "verify"],

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
+from fusionerr.cli.model_files import from_json, nested_fields
 from fusionerr.cli.output import as_given
 from fusionerr.cli.values import combinations, data, distribution, numbers, unknown
 from fusionerr.models.base import Model
@@ -82,11 +83,11 @@ def _options() -> Iterator[inspect.Parameter]:
         )
 
     users: dict[str, list[str]] = {name: [] for name in _HELP}
-    for name, cls in named_models().items():
+    for name, cls in _flat_models().items():
         for field in dataclasses.fields(cls):
             users.setdefault(field.name, []).append(name)
-    choices = ", ".join(named_models())
-    yield parameter("model", str, typer.Argument(metavar="MODEL", help=f"One of {choices}."))
+    about = f"One of {', '.join(_flat_models())}; or a JSON file, which may nest models."
+    yield parameter("model", str, typer.Argument(metavar="MODEL", help=about))
     for name, models in users.items():
         where = f" ({', '.join(models)})" if len(models) < 5 else ""
         about = f"{_HELP.get(name, f'The parameter {name}')}{where}."
@@ -97,9 +98,33 @@ def _options() -> Iterator[inspect.Parameter]:
 
 
 def _family(name: str, clipped: bool, typed: dict[str, str]) -> Family:
+    is_json = name.lstrip().startswith("{") or name.lower().endswith(".json")
+    model = from_json(data("model", name)) if is_json else _from_options(name, typed)
+    if is_json and (strange := [option for option in typed if option not in model.parameters]):
+        known = ", ".join(f"--{name}" for name in model.parameters) or "none"
+        raise ValueError(f"{model} has no --{strange[0]}; its options: {known}")
+    parameters = {key: typed[key] for key in model.parameters if key in typed}
+    if not clipped:
+        return Family(model, parameters)
+    if model.outputs != "supports":
+        raise ValueError(f"--clipped needs a model with soft outputs, such as normal, got {name}")
+    return Family(Clipped(model), parameters)
+
+
+def _flat_models() -> dict[str, type[Model]]:
+    """Those that options can describe, since they hold no other model."""
+    return {name: cls for name, cls in named_models().items() if not nested_fields(cls)}
+
+
+def _from_options(name: str, typed: dict[str, str]) -> Model:
     if name.lower() not in named_models():
         raise unknown("model", name, named_models())
     cls = named_models()[name.lower()]
+    if inner := nested_fields(cls):
+        raise ValueError(
+            f"{name} holds another model, so give a JSON file in its place: "
+            f'{{"name": "{name.lower()}", "{inner[0]}": ...}}'
+        )
     fields = {field.name: field for field in dataclasses.fields(cls)}
     if strange := [option for option in typed if option not in fields]:
         raise ValueError(f"{name} has no --{strange[0]}; it takes --{', --'.join(fields)}")
@@ -109,13 +134,7 @@ def _family(name: str, clipped: bool, typed: dict[str, str]) -> Family:
             contents[key] = _READERS.get(key, _number_or_data)(key, typed[key])
         elif key not in typed and field.default is dataclasses.MISSING:
             raise ValueError(f"{name} needs --{key}")
-    model = cls(**contents)
-    parameters = {key: typed[key] for key in model.parameters if key in typed}
-    if not clipped:
-        return Family(model, parameters)
-    if model.outputs != "supports":
-        raise ValueError(f"--clipped needs a model with soft outputs, such as normal, got {name}")
-    return Family(Clipped(model), parameters)
+    return cls(**contents)
 
 
 def _number_or_data(option: str, text: str) -> Any:

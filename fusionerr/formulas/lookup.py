@@ -72,7 +72,8 @@ def check_pair(rule: Rule, model: Model, of: Quantity = "error") -> None:
             raise advised(OutOfReach(refusal), model) from None
 
 
-def advised(refusal: OutOfReach, model: Model) -> ValueError:
+def advised(refusal: OutOfReach, model: Model, of: Quantity = "error") -> ValueError:
     """A refusal as a user gets it, which says whether simulation would do."""
     kind = NoFormula if isinstance(refusal, NoFormula) else ValueError
-    return kind(f"{refusal}{advice(model)}")
+    simulated = of in _SIMULATED and not np.any(is_endless(model.L))
+    return kind(f"{refusal}{advice(model) if simulated else ''}")

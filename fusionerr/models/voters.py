@@ -37,6 +37,7 @@ class Voters(IID):
     name = "voters"
     outputs = "labels"
     classes = 2
+    per_trial = True
 
     def check(self) -> None:
         if type(self.rho) is int and self.rho == 0:
@@ -69,12 +70,16 @@ class Voters(IID):
 
     def _chances(self, rng: np.random.Generator, trials: int) -> np.ndarray | float:
         """The accuracy that the members share in each trial."""
-        if self.rho < 1e-300 or self.p in (0, 1):
+        if not np.any(varies := (self.rho >= 1e-300) & (self.p > 0) & (self.p < 1)):
             return self.p
-        if self.rho == 1:
-            return rng.random(trials) < self.p
-        strength = (1 - self.rho) / self.rho
-        return rng.beta(self.p * strength, (1 - self.p) * strength, trials)
+        if np.any(as_one := self.rho == 1):
+            all_right = rng.random(trials) < self.p
+            if np.all(as_one):
+                return all_right
+        p, rho = (np.where(varies & (self.rho < 1), value, 0.5) for value in (self.p, self.rho))
+        drawn = rng.beta(p * ((1 - rho) / rho), (1 - p) * ((1 - rho) / rho), trials)
+        drawn = np.where(varies, drawn, self.p)
+        return np.where(as_one, all_right, drawn) if np.any(as_one) else drawn
 
     def source(self, stretchable: bool) -> Source:
         return Source(self._supports, [0] * self.L, self._varies)

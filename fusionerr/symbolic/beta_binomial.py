@@ -129,7 +129,7 @@ class BetaCDF(Node):
     def eval(cls, x: Expr, a: Expr, b: Expr) -> Expr | None:
         if a.is_nonpositive or b.is_nonpositive:
             return S.NaN
-        return x if x in (0, 1) or (x is S.Half and a == b) else None
+        return x if x in (0, 1) or (a == b and (x is S.Half or a == 1)) else None
 
     @staticmethod
     def log_kernel(x: Chance, a: Any, b: Any) -> Any:

@@ -1,19 +1,26 @@
-"""The nodes for a mean over a distribution whose density is an expression."""
+"""The nodes for an integral against a parameter's distribution.
 
-from sympy import Expr, Lambda, exp, oo
+A density may have a pole at an end of the range, and with many members all errors lie next to one.
+"""
+
+from typing import Any
+
+import numpy as np
+from sympy import Expr, Lambda, S, exp, oo
 
 from fusionerr.symbolic.core import compiler
-from fusionerr.symbolic.core.compiled import Compiled, CompiledLog
+from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog, in_batches
+from fusionerr.symbolic.core.node import Inexact
 from fusionerr.symbolic.core.precise import precise
 from fusionerr.symbolic.distributions import LogisticCDF
+from fusionerr.symbolic.frozen import FrozenPDF
 from fusionerr.symbolic.quadrature import DoubleQuadrature, Quadrature
+
+_ROWS = 32
 
 
 class Stretched(Quadrature):
-    """An integral that is taken with its finite ends moved out to infinity.
-
-    A density may have a pole at an end, and with many members all errors lie next to one.
-    """
+    """An integral that is taken with its finite ends moved out to infinity."""
 
     def stretched(self) -> Expr:
         x, (low, high) = self.variable, self.ends
@@ -41,6 +48,33 @@ class Stretched(Quadrature):
 
 class DoubleStretched(DoubleQuadrature, Stretched):
     """The same over an integral."""
+
+
+class FrozenMean(Inexact, Quadrature):
+    """An integral whose integrand has for a factor the `FrozenPDF` of its variable."""
+
+    limitation = FrozenPDF.limitation
+    drawn = Quadrature.drawn
+    _eval_derivative = Quadrature._eval_derivative
+
+    def compile_logs(self) -> CompiledLog:
+        variable, symbols = self.variable, self.free_symbols
+        density = next(node for node in self.body.atoms(FrozenPDF) if node.args[0] == variable)
+        weight = compiler.logs(self.body.xreplace({density: S.One}))
+        low, high = map(float, self.ends)
+        steps = (high - low) * 4.0 ** -np.arange(1, 24 if high - low < np.inf else 0)
+        marks = np.append(low + steps, high - steps)[:, None]
+
+        def integrate(bindings: Bindings) -> tuple[Any, Any]:
+            rows = np.zeros(bindings.shape or 1)
+            return density.args[1].door.integral(
+                lambda rows, x, *_: weight(bindings.bind(variable, x, rows)),
+                low + rows,
+                high + rows,
+                marks + rows,
+            )
+
+        return lambda bindings: in_batches(integrate, bindings.only(symbols), _ROWS)
 
 
 def stretched(integrand: Lambda, low: Expr, high: Expr) -> Expr:

@@ -10,8 +10,8 @@ from fusionerr._ties import Ties
 from fusionerr.models.base import Model
 from fusionerr.rules.base import Rule
 from fusionerr.rules.catalog import RuleLike
+from fusionerr.verbs.curve import first_where
 from fusionerr.verbs.engine import checked, compiled, evaluate, rough_log_error
-from fusionerr.verbs.size import first_where
 from fusionerr.verbs.unknown import ends_of, unknown_of
 
 # Logarithms closer than this, relatively, are equal as far as floats can tell.

@@ -56,7 +56,7 @@ def expression(
         try:
             expr = facts.resolve(formula_of(of, rule, model, ties).xreplace(values))
         except OutOfReach as refusal:
-            raise advised(refusal, model) from None
+            raise advised(refusal, model, of) from None
         return facts.resolve(node.plain(expr)) if plain else owned(for_algebra(expr))
 
 
@@ -165,7 +165,7 @@ def _in_floats(
         work = partial(over, formula.log if log else formula.value, point, formula.block)
         return formula, beyond_doubt(work, formula.resolution) if formula.limitation else work()
     except OutOfReach as refusal:
-        raise advised(refusal, model) from None
+        raise advised(refusal, model, of) from None
 
 
 def _with_limits(
@@ -230,5 +230,5 @@ def _to_digits(of: Quantity, rule: Rule, model: Model, ties: Ties, digits: Any, 
                 )
             result[index] = settled(partial(formula.precisely, log), digits)
     except OutOfReach as refusal:
-        raise advised(refusal, model) from None
+        raise advised(refusal, model, of) from None
     return result[()]

@@ -101,6 +101,19 @@ def misclassification(
     return evaluate("misclassification", rule, model, ties, digits=digits)
 
 
+def added_error(
+    rule: RuleLike, model: Model, *, ties: Ties = "split", digits: int | None = None
+) -> Any:
+    """For a soft model, `misclassification` less the Bayes error, with all its digits.
+
+    >>> import fusionerr as fe
+    >>> round(fe.added_error("average", fe.Normal(p=0.6, sigma=0.3, L=9)), 4)
+    0.0317
+    """
+    _check_soft(model)
+    return evaluate("added_error", rule, model, ties, digits=digits)
+
+
 def _check_soft(model: Model) -> None:
     check_model(model)
     if model.outputs != "supports":

@@ -48,6 +48,7 @@ HOMES = {
     "models.noises.uniform": "Uniform",
     "models.patterns": "PatternOfFailure PatternOfSuccess",
     "models.unequal": "UnequalVoters",
+    "models.population": "Population",
     "models.voters": "Voters",
     "rules.base": "Rule",
     "rules.labels": "AtLeast ThresholdVote WeightedVote",

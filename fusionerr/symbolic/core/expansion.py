@@ -19,11 +19,10 @@ from sympy.series.gruntz import limitinf
 from fusionerr.symbolic.core import compiler
 from fusionerr.symbolic.core.compiled import Bindings
 from fusionerr.symbolic.core.complement import is_arithmetic
-from fusionerr.symbolic.core.facts import Facts
+from fusionerr.symbolic.core.facts import NOT_FINITE, Facts
 from fusionerr.symbolic.core.knowledge import ANY_SIGN, ROUNDINGS, Knowledge, Resolvable
 
 _JUMPS = (sympy.Heaviside, sympy.DiracDelta, sympy.sign, sympy.Derivative, *ROUNDINGS)
-_NOT_FINITE = (S.NaN, S.ComplexInfinity, S.Infinity, S.NegativeInfinity)
 _SMALL, _LARGE = Dummy("x", positive=True), Dummy("y", positive=True)
 
 Whole = dict[int, int | None]
@@ -157,10 +156,10 @@ def tends(expr: Expr, x: Symbol) -> Expr:
     if not expr.has(x):
         return expr
     ours = all(isinstance(f, Expandable) and not f.jumps(x) for f in expr.atoms(sympy.Function))
-    if ours and not (value := expr.xreplace({x: S.Zero})).has(*_NOT_FINITE):
+    if ours and not (value := expr.xreplace({x: S.Zero})).has(*NOT_FINITE):
         return value
     found = limitinf(expr.xreplace({x: 1 / _LARGE}), _LARGE)
-    if found.has(*_NOT_FINITE) and found not in _NOT_FINITE[2:]:
+    if found.has(*NOT_FINITE) and found not in NOT_FINITE[2:]:
         raise NotImplementedError(f"the limit depends on a sign that is not known: {found}")
     found = found.factor() if found.has(Expandable) else found
     return found if found.has(Unknown) else found.rewrite("intractable")
@@ -271,7 +270,7 @@ def _taylor(node: Any, x: Symbol) -> tuple[Expr, Iterator[Expr]]:
         root = 2 if node.has(sympy.sqrt(x)) else 1
         return x ** (S.One / root), _coefficients(node.xreplace({x: t**root}), t, node.most_terms)
     (argument,) = moving
-    if (start := tends(argument, x)).has(Unknown, *_NOT_FINITE):
+    if (start := tends(argument, x)).has(Unknown, *NOT_FINITE):
         raise NotImplementedError(f"{type(node).__name__} has no Taylor series at {start}")
 
     def along(side: int) -> Iterator[Expr]:
@@ -305,7 +304,7 @@ def _coefficients(expr: Expr, x: Symbol, most: int) -> Iterator[Expr]:
         _check_continuous(expr, x)
         value = expr.xreplace({x: S.Zero})
         roots = (part.base for part in expr.atoms(sympy.Pow) if not part.exp.is_Integer)
-        if value.has(*_NOT_FINITE[:2]) or any(b.has(x) and b.subs(x, 0) == 0 for b in roots):
+        if value.has(*NOT_FINITE[:2]) or any(b.has(x) and b.subs(x, 0) == 0 for b in roots):
             raise NotImplementedError("there is no Taylor series at this point")
         value = value.replace(_is_constant, lambda node: node.settled())
         # At p = 1/2 symmetry makes the error 1/2, and every other coefficient 0. Sympy cannot see

@@ -25,6 +25,7 @@ _PREDICATES = {
 }  # fmt: skip
 #: A whole number is a m + b for a whole m. These are a and b.
 _STRIDES = {Q.integer: (1, 0), Q.even: (2, 0), Q.odd: (2, 1)}
+NOT_FINITE = (S.NaN, S.ComplexInfinity, S.Infinity, S.NegativeInfinity)
 _MOST_WORLDS, _MOST_BOUNDS, _MOST_TERMS = 64, 400, 12
 
 
@@ -94,7 +95,7 @@ class _World:
             return [] if sympy.ask(condition) is False else [self]
         if stride := _stride(condition):
             return [replace(self, strides=(*self.strides, stride))]
-        if (relation := _relation(condition)) is None:
+        if (relation := _relation(condition)) is None or relation.has(*NOT_FINITE):
             return [] if condition is false else [self]
         top, bottom = _exactly(relation.lhs - relation.rhs).as_numer_denom()
         if len(below := self.signs(bottom) - {0}) != 1:
@@ -126,7 +127,7 @@ class Facts(Knowledge):
 
     def signs(self, expr: Expr) -> set[int]:
         expr = _exactly(expr.xreplace(dict(self.values)))
-        if expr.has(S.NaN, S.Infinity, S.NegativeInfinity) or len(expr.args) > _MOST_TERMS:
+        if expr.has(*NOT_FINITE) or len(expr.args) > _MOST_TERMS:
             return {*ANY_SIGN}
         factored = sympy.factor_terms(sympy.Mul(*map(sympy.expand_mul, expr.as_numer_denom())))
         found = set()
@@ -178,7 +179,7 @@ def _relation(condition: Any) -> Any:
     if isinstance(condition, AppliedPredicate) and condition.function in _PREDICATES:
         left, right = [*condition.arguments, S.Zero][:2]
         return sympy.Rel(left, right, _PREDICATES[condition.function], evaluate=False)
-    return condition if condition.is_Relational and condition.lhs.is_finite is not False else None
+    return condition if condition.is_Relational else None
 
 
 def _linked(expr: Expr, bounds: tuple[_Bound, ...]) -> list[_Bound]:

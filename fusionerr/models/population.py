@@ -1,0 +1,300 @@
+"""Items that differ in the value of a parameter."""
+
+import math
+from collections.abc import Hashable, Mapping
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+from sympy import Add, Dummy, Expr, Heaviside, Lambda, Max, Min, S
+from sympy.core.relational import Relational
+
+from fusionerr._errors import Unstated
+from fusionerr._parameters import Parameter, exact, is_list, is_symbolic, read
+from fusionerr.models.base import Model, Sample, as_key, check_model, shown
+from fusionerr.models.evidence import Evidence
+from fusionerr.models.hidden import Formula, Hidden
+from fusionerr.models.items import Given, least_over, mean_over, sample_by
+from fusionerr.models.variation import Variation, variation
+from fusionerr.models.voters import Voters
+from fusionerr.models.wrapper import Wrapper
+from fusionerr.symbolic.convolution import Convolution
+from fusionerr.symbolic.core.complement import is_arithmetic
+from fusionerr.symbolic.core.facts import Facts
+
+MOST_ITEMS = 10**6
+_MOST_INTEGRALS = 2
+
+
+class Population(Wrapper):
+    """A model in which the parameters that it leaves out vary over items.
+
+    Each is given by name: a continuous distribution of scipy.stats, a variable of `sympy.stats`, or
+    an array with each item's value. Distributions are independent, and arrays go together.
+
+    >>> import fusionerr as fe
+    >>> from scipy import stats
+    >>> model = fe.Population(fe.Normal(sigma=0.2, L=5), p=stats.beta(2, 1))
+    >>> round(fe.error("average", model), 6)
+    0.258
+    """
+
+    varying: Mapping[str, Any]
+
+    name = "population"
+    as_in_book = Model.as_in_book
+
+    def __init__(self, model: Model, **varying: Any) -> None:
+        check_model(model)
+        if not varying:
+            raise TypeError("a Population needs a parameter that varies, as in p=stats.beta(2, 1)")
+        for name in varying:
+            _check_left_out(model, name)
+        found = {name: _read(name, given) for name, given in varying.items()}
+        vars(self).update(model=model.substitute(**dict.fromkeys(varying)), varying=found)
+        lengths = {name: len(v) for name, v in found.items() if isinstance(v, np.ndarray)}
+        if len({*lengths.values()}) > 1:
+            listed = ", ".join(f"{name} has {length}" for name, length in lengths.items())
+            raise ValueError(f"the arrays must each hold a value for every item, but {listed}")
+        self.check()
+
+    def check(self) -> None:
+        for name, law in self.laws.items():
+            try:
+                self.model.replace(**{name: self._extremes[name]})
+            except ValueError as refusal:
+                low, high = (f"{float(end):g}" if end.is_number else end for end in law.ends)
+                allowed = str(refusal).partition(", got")[0]
+                raise ValueError(f"{allowed}, but {law} runs from {low} to {high}") from None
+        for name, values in self.varying.items():
+            if name not in self.laws and not self.shape:
+                self.model.replace(**{name: values})
+        self.model.replace(**self._extremes)
+
+    @classmethod
+    def examples(cls, L: int) -> list[Self]:
+        from scipy import stats
+
+        from fusionerr import Normal, Uniform
+
+        return [
+            cls(Normal(sigma=0.3, L=L), p=stats.beta(3, 0.7)),
+            cls(Voters(L=L), p=stats.triang(0.7)),
+            cls(Uniform(L=L), p=np.linspace(0.3, 0.9, 9), b=np.linspace(0.2, 0.6, 9)),
+        ]
+
+    @property
+    def laws(self) -> dict[str, Variation]:
+        """The parameters that have a distribution."""
+        return {name: v for name, v in self.varying.items() if isinstance(v, Variation)}
+
+    @cached_property
+    def table(self) -> tuple[dict[str, np.ndarray], np.ndarray]:
+        """The parameters that have arrays, with each distinct item once, and the items' counts."""
+        arrays = {name: v for name, v in self.varying.items() if name not in self.laws}
+        if not arrays:
+            return {}, np.ones(1)
+        if any(values.dtype == object for values in arrays.values()):
+            return arrays, np.ones(len(next(iter(arrays.values()))))
+        rows, counts = np.unique(np.column_stack([*arrays.values()]), axis=0, return_counts=True)
+        return dict(zip(arrays, rows.T, strict=True)), counts.astype(float)
+
+    @property
+    def _extremes(self) -> dict[str, Any]:
+        """The least and the greatest value of each that varies, along an axis of its own."""
+        found = {}
+        for axis, (name, given) in enumerate(self.varying.items()):
+            ends = _inside(*given.ends) if name in self.laws else [given.min(), given.max()]
+            found[name] = ends and np.reshape(ends, (-1, *[1] * (axis + len(self.shape))))
+        return found
+
+    @property
+    def parameters(self) -> dict[str, Parameter]:  # type: ignore[override]
+        return {name: v for name, v in self.model.parameters.items() if name not in self.varying}
+
+    @property
+    def domain(self) -> Any:  # type: ignore[override]
+        return self.model.symbolic().domain
+
+    @property
+    def kind(self) -> Hashable:
+        keys = (
+            given.key if name in self.laws else as_key(given)
+            for name, given in self.varying.items()
+        )
+        return Population, self.model.kind, *self.varying, *keys
+
+    @property
+    def hidden(self) -> Hidden:
+        return Item(self)
+
+    @property
+    def bounded(self) -> bool:
+        return self.model.substitute(**self._extremes).bounded
+
+    @property
+    def sizes(self) -> range:  # type: ignore[override]
+        least = {name: np.min(ends) for name, ends in self._extremes.items()}
+        return self.model.substitute(**least).sizes
+
+    @property
+    def evidence(self) -> Any:  # type: ignore[override]
+        return self.model.evidence and self._evidence
+
+    def _evidence(self) -> Evidence:
+        means = {
+            n: v.mean() if n in self.laws else exact(v.mean()) for n, v in self.varying.items()
+        }
+        return self.model.substitute(**{n: read(n, mean) for n, mean in means.items()}).evidence()
+
+    def replace(self, **values: Parameter) -> Self:
+        if varied := values.keys() & self.varying.keys():
+            raise TypeError(f"{min(varied)} varies over the items of {self}, and takes no value")
+        other = super().replace(**values)
+        other.model.replace(**other._extremes)
+        return other
+
+    def floats(self) -> Self:
+        self.require_numbers()
+        filled = self.model.substitute(**dict.fromkeys(self.varying, 0.5)).floats()
+        return self.around(filled.substitute(**dict.fromkeys(self.varying)))
+
+    def parts(self, rng: np.random.Generator, trials: int) -> list[tuple[Model, int]]:
+        def around(part: Model) -> Model:
+            own = {name: given for name, given in self.varying.items() if name in part.free}
+            return Model.substitute(self, model=part, varying=own) if own else part
+
+        return [(around(part), n) for part, n in self.model.parts(rng, trials)]
+
+    def sample(self, rng: np.random.Generator, trials: int) -> Sample:
+        arrays = {name: v for name, v in self.varying.items() if name not in self.laws}
+        items = rng.integers(max(map(len, arrays.values()), default=1), size=trials)
+        values = {name: array[items].astype(float) for name, array in arrays.items()}
+        values |= {name: law.draw(rng, trials) for name, law in self.laws.items()}
+        if self.per_trial:
+            return self.model.substitute(**values).sample(rng, trials)
+        return sample_by(
+            rng,
+            np.arange(trials) if self.laws else items,
+            lambda _, rows: self.model.substitute(**{n: v[rows[0]] for n, v in values.items()}),
+        )
+
+    def __repr__(self) -> str:
+        free = {name: self.model.defaults.get(name) for name in self.varying}
+        listed = ", ".join(f"{name}={shown(given)}" for name, given in self.varying.items())
+        return f"Population({self.model.substitute(**free)}, {listed})"
+
+
+class Item(Hidden):
+    """The values that the parameters of a population have on one item."""
+
+    model: Population
+    over_items = True
+
+    @property
+    def models(self) -> list[Model]:
+        return [self.wrap(self.model.model.substitute(**self.model._extremes))]
+
+    @property
+    def obstacle(self) -> str:
+        too_many = len(self.model.laws) > _MOST_INTEGRALS
+        return f"more than {_MOST_INTEGRALS} distributions" if too_many else ""
+
+    def mean(self, formula: Formula, of_one: Formula) -> Expr:
+        if correlated := self._beta_voters():
+            return formula(correlated)
+
+        def given(values: Mapping[str, Expr]) -> Expr:
+            return formula(self.wrap(self.model.model.substitute(**values)))
+
+        for name, law in self.model.laws.items():
+            given = _integrated(given, name, law)  # type: ignore[assignment]
+        columns, counts = self.model.table
+        return mean_over(given, columns, counts) if columns else given({})
+
+    def least(self, formula: Formula) -> Expr:
+        if correlated := self._beta_voters():
+            return formula(correlated)
+        if self.model.laws:
+            raise Unstated("no formula for the exponent where a parameter has a distribution")
+        inner = self.model.model
+        return least_over(
+            lambda row: formula(self.wrap(inner.substitute(**row))), self.model.table[0]
+        )
+
+    def _beta_voters(self) -> Model | None:
+        """Independent voters whose accuracy has a beta distribution are correlated voters."""
+        inner, law = self.model.model, self.model.laws.get("p")
+        if not (type(inner) is Voters and inner.rho == 0 and law and law.shapes):
+            return None
+        a, b = law.shapes
+        correlated = inner.substitute(p=a / (a + b), rho=1 / (a + b + 1))
+        return self.wrap(correlated) if law.ends == (0, 1) else None
+
+
+def _integrated(given: Given, name: str, law: Variation) -> Given:
+    """The same quantity, as a mean over one parameter. Each range between cases is one integral."""
+    x = Dummy(name, dummy_index=200 + sum(name.encode()))
+
+    def mean(others: Mapping[str, Expr]) -> Expr:
+        body, (low, high) = given({**others, name: x}), law.ends
+        if not body.has(x):
+            return body
+        if body.has(Convolution):
+            raise Unstated("no formula for the mean of a convolution over a distribution")
+        marks = [
+            -S.Infinity,
+            *sorted(_turns(body, x) | ({S.Half} if name == "p" else set())),
+            S.Infinity,
+        ]
+        total = []
+        for start, stop in pairwise(marks):
+            first, last = (Max(low, Min(high, end)) for end in (start, stop))
+            if first != last:
+                within = Facts().given((x > start) & (x < stop) & (x > low) & (x < high))
+                total.append(law.integral(Lambda(x, within.resolve(body)), first, last))
+        return Add(*total)
+
+    return mean
+
+
+def _turns(body: Expr, x: Dummy) -> set[Expr]:
+    """The numbers at which one case of a formula gives way to another."""
+    leads = [step.args[0] for step in body.atoms(Heaviside)]
+    leads += [when.lhs - when.rhs for when in body.atoms(Relational)]
+    leads += [a - b for each in body.atoms(Max, Min) for a, b in pairwise(each.args)]
+    lines = (lead.as_poly(x) for lead in leads if lead.free_symbols == {x} and is_arithmetic(lead))
+    return {-line.TC() / line.LC() for line in lines if line and line.degree() == 1}
+
+
+def _check_left_out(model: Model, name: str) -> None:
+    if name == "L":
+        raise ValueError("L cannot vary over items; give it to the model")
+    if name not in model.parameters:
+        known = ", ".join(model.parameters) or "none"
+        raise TypeError(f"{model.family} has no {name} that could vary; its parameters: {known}")
+    value = model.parameters[name]
+    if value is not None and (np.ndim(value) or value != model.defaults.get(name)):
+        raise ValueError(f"{name} varies over items, so leave it out of {model}")
+
+
+def _read(name: str, given: Any) -> Variation | np.ndarray:
+    if not is_list(given):
+        if isinstance(given, int | float | str | None):
+            raise TypeError(f"{name} must be a distribution or an array here, got {given!r}")
+        return variation(name, given)
+    values = read(name, given)
+    if np.ndim(values) != 1 or not 1 <= len(values) <= MOST_ITEMS:
+        raise ValueError(
+            f"{name} must hold a value for each of 1 to {MOST_ITEMS:,} items, "
+            f"got an array of shape {np.shape(values)}"
+        )
+    return np.array(values, dtype=object if values.dtype == object else float)
+
+
+def _inside(low: Expr, high: Expr) -> list[float] | None:
+    """A distribution's ends, but for 0 and infinity, which a scale may only tend to."""
+    if is_symbolic(low) or is_symbolic(high):
+        return None
+    return [max(float(low), -1e300) or math.ulp(0), min(float(high), 1e300)]

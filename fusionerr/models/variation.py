@@ -1,0 +1,160 @@
+"""How a parameter varies over items: by a distribution of scipy's, or of sympy's."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+from sympy import Expr, Float, Interval, Lambda, S, beta
+
+from fusionerr._parameters import exact
+from fusionerr.special.foreign.door import Foreign
+from fusionerr.symbolic.beta_binomial import BetaCDF
+from fusionerr.symbolic.core.facts import Facts
+from fusionerr.symbolic.distributions import Difference
+from fusionerr.symbolic.expectation import FrozenMean, stretched
+from fusionerr.symbolic.frozen import FrozenCDF, FrozenPDF, Law
+
+
+class Variation(ABC):
+    """A continuous distribution, which is `given` as a user wrote it."""
+
+    ends: tuple[Expr, Expr]
+    #: Its two shapes, if it is a beta distribution that is stretched from one end to the other.
+    shapes: tuple[Expr, Expr] | None = None
+
+    def __init__(self, given: Any) -> None:
+        self.given = given
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.given,)
+
+    @property
+    @abstractmethod
+    def key(self) -> Hashable:
+        """What makes two of them the same."""
+
+    @abstractmethod
+    def mean(self) -> Expr:
+        """The parameter's mean."""
+
+    @abstractmethod
+    def draw(self, rng: np.random.Generator, trials: int) -> np.ndarray:
+        """A value for each trial."""
+
+    @abstractmethod
+    def _integral(self, weight: Lambda, low: Expr, high: Expr) -> Expr: ...
+
+    def integral(self, weight: Lambda, low: Expr, high: Expr) -> Expr:
+        """The integral of a weight against the density, between two points within `ends`."""
+        if self.shapes is None:
+            return self._integral(weight, low, high)
+        (a, b), (first, last), (x,) = self.shapes, self.ends, weight.variables
+        if not weight.expr.has(x):
+            below = (BetaCDF((end - first) / (last - first), a, b) for end in (high, low))
+            return weight.expr * Difference(*below)
+        scale = (last - first) ** (a + b - 1) * (1 if a == b == 1 else beta(a, b, evaluate=False))
+        density = (x - first) ** (a - 1) * (last - x) ** (b - 1) / scale
+        return stretched(Lambda(x, density * weight.expr), low, high)
+
+
+class FromScipy(Variation):
+    """Beta and uniform distributions are taken exactly, and all others through the door."""
+
+    def __init__(self, given: Any) -> None:
+        from scipy import stats
+
+        super().__init__(given)
+        self.law = Law(Foreign(given))
+        self.ends = self.law.ends
+        family = getattr(given, "dist", given)
+        if type(family) in (type(stats.beta), type(stats.uniform)):
+            named = dict(zip("ab", given.args if family.numargs else (), strict=False))
+            named |= getattr(given, "kwds", {})
+            self.shapes = exact(float(named.get("a", 1))), exact(float(named.get("b", 1)))
+
+    @property
+    def key(self) -> Hashable:
+        return self.law
+
+    def mean(self) -> Expr:
+        return exact(self.law.door.mean)
+
+    def draw(self, rng: np.random.Generator, trials: int) -> np.ndarray:
+        return self.law.door.draw(rng, (trials,))
+
+    def _integral(self, weight: Lambda, low: Expr, high: Expr) -> Expr:
+        (x,) = weight.variables
+        if weight.expr.has(x):
+            return FrozenMean(Lambda(x, FrozenPDF(x, self.law) * weight.expr), low, high)
+        return weight.expr * Difference(FrozenCDF(high, self.law), FrozenCDF(low, self.law))
+
+    def __repr__(self) -> str:
+        return self.law.label()
+
+
+class FromSympy(Variation):
+    """A random variable of `sympy.stats`, whose shapes may be symbols."""
+
+    def __init__(self, given: Any) -> None:
+        from sympy.stats import crv_types
+
+        super().__init__(given)
+        self.distribution = given.pspace.distribution
+        self.ends = self.distribution.set.start, self.distribution.set.end
+        if isinstance(self.distribution, crv_types.BetaDistribution):
+            self.shapes = tuple(map(_typed, self.distribution.args))  # type: ignore[assignment]
+        if isinstance(self.distribution, crv_types.UniformDistribution):
+            self.shapes, self.ends = (S.One, S.One), self.distribution.args
+        self.ends = _typed(self.ends[0]), _typed(self.ends[1])
+
+    @property
+    def key(self) -> Hashable:
+        return self.distribution
+
+    def mean(self) -> Expr:
+        from sympy.stats import E
+
+        return _typed(E(self.given))
+
+    def draw(self, rng: np.random.Generator, trials: int) -> np.ndarray:
+        if symbols := self.distribution.free_symbols:
+            raise ValueError(
+                f"numbers are needed here, but {self} has the symbol {min(map(str, symbols))}; "
+                "fe.formula takes symbols"
+            )
+        from sympy.stats import sample
+
+        seed = int(rng.integers(1, 2**32))
+        return np.asarray(sample(self.given, size=(trials,), seed=seed), dtype=float)
+
+    def _integral(self, weight: Lambda, low: Expr, high: Expr) -> Expr:
+        (x,) = weight.variables
+        inside = Facts().given((x > self.ends[0]) & (x < self.ends[1]))
+        density = inside.resolve(_typed(self.distribution.pdf(x)))
+        return stretched(Lambda(x, density * weight.expr), low, high)
+
+    def __repr__(self) -> str:
+        name = type(self.distribution).__name__.removesuffix("Distribution")
+        return f"{name}({', '.join(str(_typed(shape)) for shape in self.distribution.args)})"
+
+
+def _typed(expr: Expr) -> Expr:
+    """With each float as its shortest decimal."""
+    return expr.xreplace({x: exact(float(x)) for x in expr.atoms(Float)})
+
+
+def variation(name: str, given: Any) -> Variation:
+    """The distribution that a user has given for a parameter."""
+    if not isinstance(given, Expr):
+        return FromScipy(given)
+    from sympy.stats.crv import SingleContinuousPSpace
+    from sympy.stats.rv import RandomSymbol
+
+    single = isinstance(given, RandomSymbol) and isinstance(given.pspace, SingleContinuousPSpace)
+    if not (single and isinstance(given.pspace.distribution.set, Interval)):
+        raise TypeError(
+            f"{name} must be one continuous variable of sympy.stats, such as Beta('x', 2, 1), "
+            f"got {given}"
+        )
+    return FromSympy(given)
