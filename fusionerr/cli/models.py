@@ -99,7 +99,7 @@ def _options() -> Iterator[inspect.Parameter]:
 
 def _family(name: str, clipped: bool, typed: dict[str, str]) -> Family:
     is_json = name.lstrip().startswith("{") or name.lower().endswith(".json")
-    model = from_json(data("model", name)) if is_json else _from_options(name, typed)
+    model = from_json(data("MODEL", name)) if is_json else _from_options(name, typed)
     if is_json and (strange := [option for option in typed if option not in model.parameters]):
         known = ", ".join(f"--{name}" for name in model.parameters) or "none"
         raise ValueError(f"{model} has no --{strange[0]}; its options: {known}")

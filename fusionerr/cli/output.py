@@ -89,7 +89,7 @@ def show_csv(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
 
 
 def show_json(value: Any) -> None:
-    """Print strict JSON: what is infinite or nan is null, and a Decimal is a number in full."""
+    """Print strict JSON: an infinite or nan result is null, and a Decimal is a number in full."""
     typer.echo(_json(value, "\n"))
 
 
@@ -152,6 +152,8 @@ def _json(value: Any, newline: str) -> str:
         return f"[{', '.join(items)}]"
     if isinstance(value, Decimal):
         return str(value).lower() if value.is_finite() else "null"
+    if isinstance(value, Spelt) and value == math.inf:
+        return json.dumps(value.text)
     if isinstance(value, Real) and not isinstance(value, Integral):
         return repr(float(value)) if math.isfinite(value) else "null"
     return json.dumps(value, default=str)

@@ -1,7 +1,7 @@
 """Items of several kinds, each of which follows a model of its own."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Self
 
@@ -31,7 +31,7 @@ class Mixture(Model):
     array([0.25  , 0.2108, 0.2937])
     """
 
-    models: tuple[Model, ...]
+    models: Sequence[Model]
     weights: Any = None
     L: Parameter = None
 
@@ -74,7 +74,7 @@ class Mixture(Model):
         return self.models[0].outputs
 
     @cached_property
-    def classes(self) -> int:  # type: ignore[override]
+    def classes(self) -> int:
         return max(kind.classes for kind in self.models)
 
     @property
@@ -104,7 +104,7 @@ class Mixture(Model):
         return Kind(self)
 
     @cached_property
-    def parameters(self) -> dict[str, Parameter]:  # type: ignore[override]
+    def parameters(self) -> dict[str, Parameter]:
         pairs = zip(self.models, self.slots, strict=True)
         return {
             ours: kind.parameters[name] for kind, slots in pairs for name, ours in slots.items()
@@ -115,7 +115,7 @@ class Mixture(Model):
         return {}
 
     @cached_property
-    def kind(self) -> Hashable:  # type: ignore[override]
+    def kind(self) -> Hashable:
         data = (
             (kind.kind, *(slots.get(n) or (as_key(v),) for n, v in kind.parameters.items()))
             for kind, slots in zip(self.models, self.slots, strict=True)
@@ -153,14 +153,14 @@ class Mixture(Model):
         return [kind for kind, _, _ in self.groups]
 
     @property
-    def evidence(self) -> Any:  # type: ignore[override]
+    def evidence(self) -> Any:
         known = all(kind.evidence and kind.classes == self.classes for kind in self.models)
         return self._evidence if known else None
 
     def _evidence(self) -> Evidence:
         """What is seen of the members over all items."""
         parts = [(w, kind.evidence()) for w, kind in zip(self._shares, self.models, strict=True)]
-        priors, accuracies = (sum(w * part[field] for w, part in parts) for field in (0, 1))
+        priors, accuracies = (np.sum([w * part[at] for w, part in parts], 0) for at in (0, 1))
         if all(part.matrices is None for _, part in parts):
             return Evidence(priors, accuracies)
         joint = sum(

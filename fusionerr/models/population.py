@@ -110,11 +110,11 @@ class Population(Wrapper):
         return found
 
     @property
-    def parameters(self) -> dict[str, Parameter]:  # type: ignore[override]
+    def parameters(self) -> dict[str, Parameter]:
         return {name: v for name, v in self.model.parameters.items() if name not in self.varying}
 
     @property
-    def domain(self) -> Any:  # type: ignore[override]
+    def domain(self) -> Any:
         return self.model.symbolic().domain
 
     @property
@@ -134,12 +134,12 @@ class Population(Wrapper):
         return self.model.substitute(**self._extremes).bounded
 
     @property
-    def sizes(self) -> range:  # type: ignore[override]
+    def sizes(self) -> range:
         least = {name: np.min(ends) for name, ends in self._extremes.items()}
         return self.model.substitute(**least).sizes
 
     @property
-    def evidence(self) -> Any:  # type: ignore[override]
+    def evidence(self) -> Any:
         return self.model.evidence and self._evidence
 
     def _evidence(self) -> Evidence:

@@ -103,7 +103,7 @@ class FromSympy(Variation):
         self.distribution = given.pspace.distribution
         self.ends = self.distribution.set.start, self.distribution.set.end
         if isinstance(self.distribution, crv_types.BetaDistribution):
-            self.shapes = tuple(map(_typed, self.distribution.args))  # type: ignore[assignment]
+            self.shapes = tuple(map(_typed, self.distribution.args))
         if isinstance(self.distribution, crv_types.UniformDistribution):
             self.shapes, self.ends = (S.One, S.One), self.distribution.args
         self.ends = _typed(self.ends[0]), _typed(self.ends[1])

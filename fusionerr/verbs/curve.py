@@ -108,15 +108,17 @@ class Curve:
 
     def has_settled(self, sizes: Sequence[int], level: float) -> bool:
         """Whether at all these sizes the error is far nearer to its limit than the level is."""
-        gap = max(abs(level - self.limit) / 100, 1e-12 * self.limit)
+        gap = max(abs(level - self.limit) / 100, 1e-7 * self.limit)
         return all(abs(math.exp(self.log(L)) - self.limit) <= gap for L in sizes)
 
     def rests(self, L: int, step: int) -> bool:
         """Whether the error has stopped moving at this size, and not only in floats."""
+        if L + 4 * step not in sizes_of(self.rule, self.model):
+            return False
         try:
             here, later = (self._error(size, 40) for size in (L, L + 4 * step))
         except ValueError:  # The formula has no more digits.
-            return self.log(L) == self.log(L + 4 * step) and L <= self.rule.fewest
+            return self.rule.fewest >= L and self.log(L) == self.log(L + 4 * step)
         return bool(here == later or abs(here - later) < 1e-38 * here)
 
     def best(self) -> int:

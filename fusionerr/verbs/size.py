@@ -39,7 +39,7 @@ def required_size(rule: RuleLike, model: Model, *, error: Any, ties: Ties = "spl
         raise TypeError(f"error must be a number between 0 and 1, got {error}")
     shape = broadcast_shape({"the model": model.shape, "error": np.shape(target)})
     if not shape:
-        return _smallest(curves[()], target)
+        return _smallest(curves.item(), target)
     curves, targets = np.broadcast_arrays(curves, target)
     sizes = map(_smallest, curves.flat, targets.ravel().tolist())
     return np.fromiter(sizes, dtype=int).reshape(shape)
