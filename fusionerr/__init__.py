@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from fusionerr.models.clipped import Clipped
     from fusionerr.models.confusions import Confusions
     from fusionerr.models.joint import Joint
+    from fusionerr.models.mixture import Mixture
     from fusionerr.models.multiclass import Multiclass
     from fusionerr.models.noises.cauchy import Cauchy
     from fusionerr.models.noises.frozen import Noise
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from fusionerr.models.noises.uniform import Uniform
     from fusionerr.models.open_answers import OpenAnswers
     from fusionerr.models.patterns import PatternOfFailure, PatternOfSuccess
+    from fusionerr.models.population import Population
     from fusionerr.models.unequal import UnequalVoters
     from fusionerr.models.voters import Voters
     from fusionerr.rules.base import Rule
@@ -40,6 +42,7 @@ if TYPE_CHECKING:
     from fusionerr.verbs.diagnostics import repeated_tests
     from fusionerr.verbs.evaluate import (
         accuracy,
+        added_error,
         error,
         exponent,
         formula,
@@ -48,7 +51,7 @@ if TYPE_CHECKING:
     )
     from fusionerr.verbs.fuse import fuse, support
     from fusionerr.verbs.simulate import simulate
-    from fusionerr.verbs.size import required_size
+    from fusionerr.verbs.size import best_size, required_size
     from fusionerr.verbs.solve import solve_for
     from fusionerr.verbs.threshold import Outcome, threshold_vote
     from fusionerr.verbs.verify import Check, verify
@@ -67,6 +70,7 @@ __all__ = [
     "Joint",
     "Laplace",
     "Logistic",
+    "Mixture",
     "Model",
     "Multiclass",
     "NoFormula",
@@ -76,6 +80,7 @@ __all__ = [
     "Outcome",
     "PatternOfFailure",
     "PatternOfSuccess",
+    "Population",
     "Report",
     "Rule",
     "ThresholdVote",
@@ -88,7 +93,9 @@ __all__ = [
     "WeightedProduct",
     "WeightedVote",
     "accuracy",
+    "added_error",
     "analyze",
+    "best_size",
     "compare",
     "crossover",
     "error",
@@ -119,6 +126,7 @@ _NAMES = {
     "models.clipped": ["Clipped"],
     "models.confusions": ["Confusions"],
     "models.joint": ["Joint"],
+    "models.mixture": ["Mixture"],
     "models.multiclass": ["Multiclass"],
     "models.noises.cauchy": ["Cauchy"],
     "models.noises.frozen": ["Noise"],
@@ -129,6 +137,7 @@ _NAMES = {
     "models.open_answers": ["OpenAnswers"],
     "models.patterns": ["PatternOfFailure", "PatternOfSuccess"],
     "models.unequal": ["UnequalVoters"],
+    "models.population": ["Population"],
     "models.voters": ["Voters"],
     "rules.base": ["Rule"],
     "rules.labels": ["AtLeast", "ThresholdVote", "WeightedVote"],
@@ -140,6 +149,7 @@ _NAMES = {
     "verbs.diagnostics": ["repeated_tests"],
     "verbs.evaluate": [
         "accuracy",
+        "added_error",
         "error",
         "exponent",
         "formula",
@@ -148,7 +158,7 @@ _NAMES = {
     ],
     "verbs.fuse": ["fuse", "support"],
     "verbs.simulate": ["simulate"],
-    "verbs.size": ["required_size"],
+    "verbs.size": ["best_size", "required_size"],
     "verbs.solve": ["solve_for"],
     "verbs.threshold": ["Outcome", "threshold_vote"],
     "verbs.verify": ["Check", "verify"],

@@ -161,6 +161,21 @@ class NormalPDF(Defined):
         return True
 
 
+class LogisticCDF(Distribution):
+    """The standard logistic distribution function."""
+
+    @staticmethod
+    def definition(x: Expr) -> Expr:
+        return 1 / (1 + exp(-x))
+
+    @staticmethod
+    def density(x: Expr) -> Expr:
+        return LogisticCDF(x) * LogisticCDF(-x)
+
+    def inverse(self, argindex: int = 1) -> Any:
+        return lambda q: log(q / (1 - q))
+
+
 class UniformCDF(Polynomial, Distribution):
     """x, cut to [0, 1]."""
 
@@ -256,7 +271,7 @@ class Difference(Polynomial):
         larger, smaller = self.args
         return rf"\left[{printer._print(larger)} - {grouped(printer, smaller)}\right]"
 
-    def local(self, near: Near) -> Expr:
+    def asymptote(self, x: Symbol) -> Expr:
         return self.plain()
 
     def _sympystr(self, printer: Any) -> str:
@@ -287,7 +302,8 @@ class Power(Polynomial, Defined):
     @classmethod
     def eval(cls, q: Expr, n: Expr) -> Expr | None:
         if n.is_number:
-            return q ** max(n, 0)
+            # Sympy has no series for a power of something that is 0 all about the point.
+            return None if n > 1 and isinstance(q, UniformCDF) else q ** max(n, 0)
         if q == 0:
             return Kronecker(n)
         return None if q.has(UniformCDF, Difference) else q**n
@@ -296,13 +312,17 @@ class Power(Polynomial, Defined):
         return self.args[0] ** self.args[1]
 
     def meaning(self) -> Expr:
-        return self.args[0] ** Max(0, self.args[1], evaluate=False)
+        q, n = self.args
+        return q ** (n if n.is_number else Max(0, n, evaluate=False))
 
     def opposite(self) -> Expr:
         return complement(self.plain())
 
     def local(self, near: Near) -> Expr:
-        return self.plain() if self.args[1].has(near.x) else self
+        return self
+
+    def asymptote(self, x: Symbol) -> Expr:
+        return self.plain()
 
     def fdiff(self, argindex: int = 1) -> Expr:
         q, n = self.args

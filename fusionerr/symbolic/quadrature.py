@@ -10,6 +10,7 @@ from fusionerr.special.core import quadrature, quadrature_precise
 from fusionerr.symbolic.core import compiler
 from fusionerr.symbolic.core.binder import Binder
 from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog, in_batches
+from fusionerr.symbolic.core.complement import complement
 from fusionerr.symbolic.core.data import Word
 from fusionerr.symbolic.core.node import Inexact, Node, plain, through_floats
 from fusionerr.symbolic.core.precise import precise
@@ -35,7 +36,10 @@ class Quadrature(Binder):
 
     @classmethod
     def eval(cls, integrand: Lambda, low: Expr, high: Expr) -> Expr | None:
-        return S.Zero if low == high or integrand.expr == 0 else None
+        if low == high or integrand.expr == 0:
+            return S.Zero
+        everywhere = low in _INFINITIES and high in _INFINITIES
+        return _normal_mean(integrand.expr, integrand.variables[0]) if everywhere else None
 
     def corners(self) -> list[Expr]:
         """The values of the variable at which the integrand may not be smooth."""
@@ -106,10 +110,8 @@ class Quadrature(Binder):
         return printer._print(Integral(self.body, (self.variable, *self.ends)))
 
     def exact(self) -> Expr | None:
-        """Polynomials are integrated: between corners, or against the normal density."""
+        """An integrand that is a rational polynomial between its corners is integrated."""
         low, high = self.ends
-        if (low, high) == (-oo, oo):
-            return _normal_mean(self.body, self.variable)
         if self.free_symbols or not (low.is_Rational and high.is_Rational):
             return None
         total = S.Zero
@@ -149,7 +151,10 @@ class DoubleQuadrature(Inexact, Quadrature):
 
 
 def _normal_mean(body: Expr, variable: Symbol) -> Expr | None:
-    """The integral over all numbers of the normal density times a polynomial, if it is that."""
+    """The integral against the normal density of a polynomial, or of a symmetric step."""
+    weight = body / NormalPDF(variable)
+    if isinstance(weight, Node) and complement(weight) == weight.xreplace({variable: -variable}):
+        return S.Half
     density = Dummy()
     weight = body.xreplace({NormalPDF(variable): density})
     if not weight.is_polynomial(variable, density):
