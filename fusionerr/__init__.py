@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from fusionerr.rules.base import Rule
     from fusionerr.rules.labels import AtLeast, ThresholdVote, WeightedVote
     from fusionerr.rules.soft import GeneralizedMean, TrimmedMean, WeightedAverage, WeightedProduct
+    from fusionerr.rules.stopping import FirstTo, FirstToLead, UntilConfident, UntilSettled
     from fusionerr.simulation.estimate import Estimate
     from fusionerr.verbs.bounds import Bounds, matan_bounds, moment_bounds
     from fusionerr.verbs.compare import compare
@@ -65,6 +66,8 @@ __all__ = [
     "Clipped",
     "Confusions",
     "Estimate",
+    "FirstTo",
+    "FirstToLead",
     "GeneralizedMean",
     "Joint",
     "Laplace",
@@ -86,6 +89,8 @@ __all__ = [
     "UnequalVoters",
     "Uniform",
     "Unreachable",
+    "UntilConfident",
+    "UntilSettled",
     "Voters",
     "WeightedAverage",
     "WeightedProduct",
@@ -139,6 +144,7 @@ _NAMES = {
     "rules.base": ["Rule"],
     "rules.labels": ["AtLeast", "ThresholdVote", "WeightedVote"],
     "rules.soft": ["GeneralizedMean", "TrimmedMean", "WeightedAverage", "WeightedProduct"],
+    "rules.stopping": ["FirstTo", "FirstToLead", "UntilConfident", "UntilSettled"],
     "simulation.estimate": ["Estimate"],
     "verbs.bounds": ["Bounds", "matan_bounds", "moment_bounds"],
     "verbs.compare": ["compare"],

@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from typing import Any, TypeAlias
 
 from fusionerr._catalog import is_ours, named_subclasses
-from fusionerr.rules import labels, soft
+from fusionerr.rules import labels, soft, stopping
 from fusionerr.rules.base import Rule
 from fusionerr.rules.function import Function
 
@@ -38,7 +38,12 @@ class Named(ABC):  # noqa: B024
 def rule_classes() -> dict[str, type[Rule]]:
     """Our rules' classes by name, in the order of the book's tables."""
     found = {name: cls for name, cls in named_subclasses(Rule).items() if is_ours(cls)}
-    ordered = (labels.Single, *vars(soft).values(), *vars(labels).values())
+    ordered = (
+        labels.Single,
+        *vars(soft).values(),
+        *vars(labels).values(),
+        *vars(stopping).values(),
+    )
     return {cls.name: cls for cls in ordered if cls in found.values()} | found
 
 

@@ -84,7 +84,7 @@ def _code_objects(array: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         places = dict.fromkeys(cells, ABSTAIN)
     except TypeError as unhashable:
         raise TypeError(f"labels must be numbers, text or the like, got {unhashable}") from None
-    classes = _sorted([_native(label) for label in places if not _is_missing(label)])
+    classes = _sorted([_native(label) for label in places if not is_missing(label)])
     places.update((label, place) for place, label in enumerate(classes))
     codes = np.fromiter(map(places.__getitem__, cells), code_type(len(classes)), len(cells))
     return codes.reshape(array.shape), _typed(classes)
@@ -94,7 +94,8 @@ def _native(label: Any) -> Any:
     return label.item() if isinstance(label, np.number | np.bool_ | np.character) else label
 
 
-def _is_missing(label: Any) -> bool:
+def is_missing(label: Any) -> bool:
+    """Whether the label is None, nan or the like."""
     try:
         return label is None or bool(label != label)
     except TypeError:

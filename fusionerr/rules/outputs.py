@@ -27,6 +27,8 @@ class Outputs(ABC):
 
     L: int
     classes: int
+    #: Each member's vote, (items, L). A member without one favourite has -1.
+    codes: np.ndarray
 
     @abstractmethod
     def tally(self, weights: Any = None) -> Scores:
@@ -94,6 +96,11 @@ class Profiles(Outputs):
     def by_item(cls, profiles: np.ndarray) -> "Profiles":
         """From decision profiles (items, L, classes)."""
         return cls(np.moveaxis(profiles, 1, 0))
+
+    @cached_property
+    def codes(self) -> np.ndarray:  # type: ignore[override]
+        favourites = winners(self.supports)
+        return np.where(count(favourites, -1) == 1, favourites.argmax(axis=-1), ABSTAIN).T
 
     def tally(self, weights: Any = None) -> Scores:
         weights = np.ones(self.L) if weights is None else as_floats("weights", weights)

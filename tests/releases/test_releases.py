@@ -53,6 +53,7 @@ HOMES = {
     "rules.base": "Rule",
     "rules.labels": "AtLeast ThresholdVote WeightedVote",
     "rules.soft": "GeneralizedMean TrimmedMean WeightedAverage WeightedProduct",
+    "rules.stopping": "FirstTo FirstToLead UntilConfident UntilSettled",
     "simulation.estimate": "Estimate",
     "verbs.bounds": "Bounds",
     "verbs.threshold": "Outcome",

@@ -1,0 +1,267 @@
+"""The rules that take votes one at a time, and stop once the leader is far enough ahead."""
+
+import math
+from abc import abstractmethod
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Hashable, Iterable
+from fractions import Fraction
+from functools import lru_cache
+from typing import Any, Self
+
+import numpy as np
+from scipy import special
+
+from fusionerr._parameters import count, is_list, number
+from fusionerr._style import BLUE, GREEN, PINK, VERMILION, Look
+from fusionerr._ties import Ties
+from fusionerr.rules.coding import ABSTAIN, is_missing
+from fusionerr.rules.labels import LabelRule, Vote
+from fusionerr.rules.outputs import Labels, Outputs, Truth
+from fusionerr.rules.winners import Scores
+from fusionerr.special.core.fractions import as_fraction
+
+# Up to this many classes, a running sum for each beats a sort.
+_FEW_CLASSES = 4
+# A lead or a count is held in NumPy's integers.
+_MOST_VOTES = 10**9
+# The risk that a level leaves is held in a float.
+_LEAST_RISK = 1e-200
+
+
+class StoppingRule(LabelRule):
+    """The plurality of the votes that were taken, from the first, until `enough` says to stop.
+
+    A blank uses up a vote and counts for no answer.
+    """
+
+    may_refuse = False
+    sparse = True
+
+    @abstractmethod
+    def enough(self, b: Any, remaining: Any) -> Any:
+        """The votes with which the leader stops the poll, where the runner-up has b.
+
+        It is more than b, and does not fall as either argument grows.
+        """
+
+    def stops(self, a: Any, b: Any, remaining: Any) -> Any:
+        """Whether the poll ends, with a and b votes for the two leading answers. All broadcast."""
+        return (a >= self.enough(b, remaining)) | (remaining <= 0)
+
+    def needs(self, answers: Iterable[Hashable], *, L: int | None = None) -> int:
+        """The fewest further votes that could end a poll of at most L, or 0 if it has ended.
+
+        Answers are anything hashable, and None or nan is a blank. So many can be asked for at
+        once, and none of them is wasted.
+
+        >>> import fusionerr as fe
+        >>> fe.FirstToLead(3).needs(["12", None, "12", "7"], L=40)
+        2
+        """
+        if not is_list(answers):
+            raise TypeError(f"answers must be a list with one for each vote, got {answers!r}")
+        try:
+            tally = Counter(answers)
+        except TypeError as unhashable:
+            raise TypeError(
+                f"answers must be numbers, text or the like, got {unhashable}"
+            ) from None
+        cast = (votes for answer, votes in tally.items() if not is_missing(answer))
+        *_, b, a = 0, 0, *sorted(cast)
+        remaining = math.inf if L is None else max(count("L", L) - tally.total(), 0)
+        most = min(self.enough(b, remaining) - a, remaining)
+        if most == math.inf:
+            raise ValueError(f"{type(self).__name__} needs L, the most votes that may be taken")
+        # Nothing ends a poll sooner than a run of votes for the leader.
+        return bisect_left(range(most), True, key=lambda n: self.stops(a + n, b, remaining - n))
+
+    def sizes(self, codes: np.ndarray) -> np.ndarray:
+        """How many votes each item takes, of codes (items, L) that are read from left to right."""
+        items, L = codes.shape
+        sizes, going = np.full(items, L), np.arange(items)
+        # Most polls are short, so only those that go on are read further.
+        width = 2 * self.needs((), L=L)
+        while len(going):
+            width = L if 2 * width > L else width
+            a, b = _two_leading(codes[going, :width])
+            stops = self.stops(a, b, L - np.arange(1, width + 1, dtype=np.int32))
+            ended = stops.any(axis=1)
+            sizes[going[ended]] = stops.argmax(axis=1)[ended] + 1
+            going, width = going[~ended], 3 * width
+        return sizes
+
+    def poll(self, outputs: Outputs) -> tuple[Labels, np.ndarray]:
+        """The votes with those that were not taken left blank, and how many each item took."""
+        codes = outputs.codes
+        sizes = self.sizes(codes)
+        last = sizes.max(initial=1)
+        taken = np.where(np.arange(last) < sizes[:, None], codes[:, :last], np.int8(ABSTAIN))
+        return Labels(taken, outputs.classes), sizes
+
+    def scores(self, outputs: Outputs) -> Scores:
+        return self.poll(outputs)[0].tally()
+
+    def winners(self, outputs: Outputs) -> np.ndarray:
+        return Vote().winners(self.poll(outputs)[0])
+
+    def decide(self, outputs: Outputs, uniforms: np.ndarray) -> np.ndarray:
+        return Vote().decide(self.poll(outputs)[0], uniforms)
+
+    def loss(self, outputs: Outputs, truth: Truth, ties: Ties) -> np.ndarray:
+        return Vote().loss(self.poll(outputs)[0], truth, ties)
+
+
+class FirstToLead(StoppingRule):
+    """Stop once one answer is `lead` votes ahead of every other.
+
+    >>> import fusionerr as fe
+    >>> fe.fuse(fe.FirstToLead(2), [["a", "b", "b", "b", "a", "a", "a"]]).tolist()
+    ['b']
+    """
+
+    lead: int
+
+    name = "first_to_lead"
+    look = Look(BLUE, "1")
+
+    def __post_init__(self) -> None:
+        vars(self)["lead"] = _votes("lead", self.lead)
+
+    @classmethod
+    def examples(cls, L: int) -> list[Self]:
+        return [cls(2)]
+
+    def enough(self, b: Any, remaining: Any) -> Any:
+        return b + self.lead
+
+
+class FirstTo(StoppingRule):
+    """Stop once one answer has so many `votes`.
+
+    >>> import fusionerr as fe
+    >>> fe.fuse(fe.FirstTo(2), [["a", "b", "a", "b", "b"]]).tolist()
+    ['a']
+    """
+
+    votes: int
+
+    name = "first_to"
+    look = Look(GREEN, "3")
+
+    def __post_init__(self) -> None:
+        vars(self)["votes"] = _votes("votes", self.votes)
+
+    @classmethod
+    def examples(cls, L: int) -> list[Self]:
+        return [cls(2)]
+
+    def enough(self, b: Any, remaining: Any) -> Any:
+        return self.votes
+
+
+class UntilConfident(StoppingRule):
+    """Stop once the leader is likelier than the runner-up, with a probability of `level` or more.
+
+    With a and b votes for the two, that is the chance that a Beta(a + 1, b + 1) variable is above
+    one half (Aggarwal and others, "Let's Sample Step by Step", 2023).
+
+    >>> import fusionerr as fe
+    >>> fe.UntilConfident(0.95).needs([]), fe.UntilConfident(0.95).needs(["a", "a", "a", "b"])
+    (4, 3)
+    """
+
+    level: Any
+
+    name = "until_confident"
+    look = Look(VERMILION, "4")
+
+    def __post_init__(self) -> None:
+        level = vars(self)["level"] = number("level", self.level)
+        if not 0.5 < level < 1 or 1 - as_fraction(level) < _LEAST_RISK:
+            raise ValueError(f"level must be above 0.5 and below 1, got {level}")
+
+    @classmethod
+    def examples(cls, L: int) -> list[Self]:
+        return [cls(0.8)]
+
+    def enough(self, b: Any, remaining: Any) -> Any:
+        most = b if isinstance(b, int) else int(np.max(b, initial=0))
+        return _convincing(self.level, 2 ** max(most.bit_length(), 6))[b]
+
+
+class UntilSettled(StoppingRule):
+    """Stop once the votes that remain cannot change the result, which is then the vote's.
+
+    >>> import fusionerr as fe
+    >>> fe.UntilSettled().needs(["a", "a", "b", "a"], L=7)
+    1
+    """
+
+    name = "until_settled"
+    look = Look(PINK, "|", ":")
+
+    def enough(self, b: Any, remaining: Any) -> Any:
+        return b + remaining + 1
+
+
+def _votes(name: str, value: object) -> int:
+    votes = count(name, value)
+    if votes > _MOST_VOTES:
+        raise ValueError(f"{name} must be at most {_MOST_VOTES:,}, got {votes:,}")
+    return votes
+
+
+def _two_leading(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """After each vote, the counts of the two leading answers."""
+    own = _running_counts(codes)
+    a = np.maximum.accumulate(own, axis=1)
+    # A vote that does not raise the leader's count is for another answer.
+    own[:, 1:] *= a[:, 1:] == a[:, :-1]
+    own[:, 0] = 0
+    return a, np.maximum.accumulate(own, axis=1)
+
+
+def _running_counts(codes: np.ndarray) -> np.ndarray:
+    """For each vote, how many its answer has so far. A blank has none."""
+    counts = np.zeros(codes.shape, np.int32)
+    if (classes := int(codes.max()) + 1) <= _FEW_CLASSES:
+        for label in range(classes):
+            said = codes == label
+            counts += said * said.cumsum(axis=1, dtype=np.int32)
+        return counts
+    order = np.argsort(codes, axis=1, kind="stable")
+    ranked = np.take_along_axis(codes, order, axis=1)
+    places = np.arange(codes.shape[1], dtype=np.int32)
+    starts = np.zeros_like(counts)
+    starts[:, 1:] = (ranked[:, 1:] != ranked[:, :-1]) * places[1:]
+    np.put_along_axis(counts, order, places + 1 - np.maximum.accumulate(starts, axis=1), axis=1)
+    return counts * (codes != ABSTAIN)
+
+
+@lru_cache(maxsize=64, typed=True)
+def _convincing(level: Any, length: int) -> np.ndarray:
+    """For each b below `length`, the least a at which the level is reached."""
+    risk = 1 - as_fraction(level)
+    b = np.arange(length)
+    # By Hoeffding's inequality, a lead of this much is enough.
+    bound = -2 * math.log(risk)
+    short, ample = b, b + np.ceil(bound + np.sqrt(bound * (2 * b + 1))).astype(int) + 1
+    while (ample - short > 1).any():
+        a = (short + ample + 1) // 2
+        doubt = special.betainc(a + 1, b + 1, 0.5) / float(risk)
+        reached = doubt <= 1
+        # A level such as 0.875 is met exactly, which floats cannot tell.
+        for at in np.flatnonzero(abs(doubt - 1) < 1e-11).tolist():
+            reached[at] = _doubt(int(a[at]), at) <= risk
+        short, ample = np.where(reached, short, a), np.where(reached, a, ample)
+    return ample
+
+
+def _doubt(a: int, b: int) -> Fraction:
+    """P(Beta(a + 1, b + 1) < 1/2), which is that of at most b heads in a + b + 1 tosses."""
+    tosses, ways, total = a + b + 1, 1, 0
+    for heads in range(b + 1):
+        total += ways
+        ways = ways * (tosses - heads) // (heads + 1)
+    return Fraction(total, 2**tosses)
