@@ -39,6 +39,7 @@ class OpenAnswers(IID):
     checks: ClassVar = IID.checks | dict.fromkeys(("agreement", "rho", "blank"), probability)
     outputs = "labels"
     classes = OPEN
+    per_trial = True
 
     @classmethod
     def examples(cls, L: int) -> list[Self]:
@@ -59,7 +60,7 @@ class OpenAnswers(IID):
 
     def sample(self, rng: np.random.Generator, trials: int) -> Sample:
         votes = self.cast.sample(rng, trials).outputs * self._wrong_answers(rng, trials)
-        if self.blank:
+        if np.any(self.blank):
             votes[rng.random(votes.shape) < self.blank] = -1
         return Sample(votes)
 

@@ -1,5 +1,6 @@
 """Nodes for a plurality vote on an open set of answers."""
 
+import math
 from collections.abc import Callable
 from fractions import Fraction
 from functools import partial
@@ -48,6 +49,9 @@ class OpenVoteError(Counted):
 
     def compile_precise(self, side: int = 0) -> Compiled:
         return self._calling(partial(_in_digits, side), precise, precise_chances)
+
+    def work(self) -> float:
+        return 100 * float(self.args[0]) ** 2 if self.args[0].is_Integer else math.inf
 
     def exact(self) -> Expr | None:
         L, p, agreement, rho, blank, quorum, word = self.args
