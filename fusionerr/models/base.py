@@ -72,6 +72,8 @@ class Model(ABC):
     per_trial: ClassVar[bool] = False
     #: A method that gives the `Evidence` for the optimal combiners, or None where there is none.
     evidence: ClassVar[Any] = None
+    #: For members that are not alike, a method that gives the weights of least mean squared error.
+    least_squares: ClassVar[Any] = None
     checks: ClassVar[dict[str, Callable[[str, object], Parameter]]] = {
         "p": _parameters.probability,
         "sigma": _parameters.positive,
@@ -152,6 +154,11 @@ class Model(ABC):
     def bounded(self) -> bool:
         """Whether it is known that no support can leave [0, 1]."""
         return False
+
+    @property
+    def complementary(self) -> bool:
+        """Whether there are two classes, and a member's support for one is 1 minus the other's."""
+        return self.classes == 2
 
     @property
     def hidden(self) -> "Hidden | None":

@@ -24,8 +24,8 @@ class Clipped(Wrapper):
 
     @property
     def keeps_labels(self) -> bool:
-        """Among more than two classes, supports that are cut to 1 would tie."""
-        return self.classes == 2
+        """Unless one support is 1 minus the other, two that are cut to 1 would tie."""
+        return self.complementary
 
     def check(self) -> None:
         if isinstance(self.model, Clipped):
