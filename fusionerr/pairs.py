@@ -14,7 +14,13 @@ MOST_SIMULATED = 10**7
 def mismatch(rule: Rule, model: Model) -> str:
     """Why the rule has no meaning under the model, and what has; or nothing."""
     applied = rule.simplest()
-    if rule.trained and model.voters.evidence is None:
+    if rule.trained and isinstance(rule, Pool):
+        if model.outputs == "supports" and not (model.alike or model.least_squares):
+            return (
+                f"rule {rule} takes its weights from the covariance of the members' outputs, which "
+                f"{model.family} does not tell; use 'average', or give the weights"
+            )
+    elif rule.trained and model.voters.evidence is None:
         return (
             f"rule {rule} takes its weights from a model of labels that tells its members' "
             f"accuracies, got {model}; use 'vote', or give the weights"
@@ -34,10 +40,16 @@ def mismatch(rule: Rule, model: Model) -> str:
     return ""
 
 
+def most_simulated(model: Model) -> int:
+    """The largest L that can be simulated."""
+    profiles = model.outputs == "supports" and not model.complementary
+    return MOST_SIMULATED // (model.classes if profiles else 1)
+
+
 def advice(model: Model) -> str:
     """The end of a message that refuses an exact answer for a pair that has a meaning."""
-    L = model.L
-    too_many = L is not None and not is_symbolic(L) and np.any(L > MOST_SIMULATED)
+    L, most = model.L, most_simulated(model)
+    too_many = L is not None and not is_symbolic(L) and np.any(most < L)
     if too_many:
-        return f", and simulation takes at most {MOST_SIMULATED:,} members"
+        return f", and simulation takes at most {most:,} members"
     return "; fe.simulate estimates it"

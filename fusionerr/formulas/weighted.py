@@ -2,6 +2,7 @@
 
 import math
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 from sympy import Add, Eq, Expr, Rational, S
@@ -10,7 +11,7 @@ from fusionerr._errors import NoFormula, Unstated
 from fusionerr._parameters import exact
 from fusionerr._ties import OPPOSITE, Ties
 from fusionerr.formulas.counting import fewer_right, size_of_law
-from fusionerr.formulas.table import TIE, VAST, formula_of, register
+from fusionerr.formulas.table import TIE, VAST, Quantity, formula_of, largest_size, register
 from fusionerr.formulas.textbook import normal_mean
 from fusionerr.models.base import Model
 from fusionerr.models.chances import has_symbols
@@ -18,7 +19,7 @@ from fusionerr.models.noises.normal import Normal
 from fusionerr.models.voters import Voters
 from fusionerr.rules.base import Rule
 from fusionerr.rules.labels import NaiveBayes, Single, Vote, WeightedVote
-from fusionerr.rules.soft import WeightedAverage
+from fusionerr.rules.soft import Average, WeightedAverage
 from fusionerr.special.core.arithmetic import objects, whole_numbers
 from fusionerr.special.core.fractions import as_ratio
 from fusionerr.special.weighted_sum import weighted_leaders
@@ -29,14 +30,42 @@ from fusionerr.symbolic.votes import WeightedVoteError
 
 #: The most members whose coalitions are counted by size. Independent ones can do without that.
 _MOST_COUNTED, _FEW = 201, 24
+# The accuracy comes first, so that the error's complement does not take its place.
+_OF_AVERAGE: tuple[Quantity, ...] = ("accuracy", "error", "limit", "exponent")
 
 
-@register(WeightedAverage, under=Normal, mirror=True, marginal=True)
+def has_weights(rule: Rule, model: Model) -> bool:
+    return not rule.trained
+
+
+@register(WeightedAverage, under=Normal, mirror=True, marginal=True, when=has_weights)
 def weighted_average(model: Normal, rule: WeightedAverage, ties: Ties) -> Expr:
+    return normal_mean(model, *gain_and_inflation(rule, model.rho), ties)
+
+
+def gain_and_inflation(rule: WeightedAverage, rho: Expr) -> tuple[Expr, Expr]:
     weights = [exact(weight) for weight in rule.weights]
     total, squares = Add(*weights), Add(*(weight**2 for weight in weights))
-    inflation = 1 + (total**2 / squares - 1) * model.rho
-    return normal_mean(model, total / squares**S.Half, inflation, ties)
+    return total / squares**S.Half, 1 + (total**2 / squares - 1) * rho
+
+
+def equal_weights(model: Model, of: Quantity, ties: Ties) -> Expr:
+    """The mean squared error is convex in the weights, and treats alike members alike."""
+    return formula_of(of, Average(), model, ties)
+
+
+def _as_average(of: Quantity, rule: Rule, model: Model) -> int:
+    return largest_size(of, Average(), model)
+
+
+for _of in _OF_AVERAGE:
+    register(
+        WeightedAverage,
+        under=Model,
+        of=_of,
+        most=partial(_as_average, _of),
+        when=lambda rule, model: rule.trained and model.alike,
+    )(equal_weights)
 
 
 def given_weights(rule: Rule) -> np.ndarray:

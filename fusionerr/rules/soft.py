@@ -220,27 +220,35 @@ _MEANS = {-math.inf: Minimum(), 1.0: Average(), math.inf: Maximum()}
 class WeightedAverage(Pool):
     """The linear opinion pool. Only the ratios of the weights matter.
 
+    Left out, they are those of least mean squared error under the model that the rule is used with
+    (eq. 5.49). Those may be negative, and are equal where the members are alike.
+
     >>> import fusionerr as fe
     >>> fe.support(fe.WeightedAverage([3, 1]), [[[0.8, 0.2], [0.4, 0.6]]])
     array([[0.7, 0.3]])
     """
 
-    weights: Any
+    weights: Any = None
 
     name = "weighted_average"
     look = Look(SKY, "+", "-.")
     affine = True
 
     def __post_init__(self) -> None:
-        vars(self)["weights"] = _pool_weights(self.weights)
+        if self.weights is not None:
+            vars(self)["weights"] = _pool_weights(self.weights)
 
     @classmethod
     def examples(cls, L: int) -> list[Self]:
-        return [cls(range(L, 0, -1)), cls([2] * L)]
+        return [cls(), cls(range(L, 0, -1)), cls([2] * L)]
 
     @property
-    def member_weights(self) -> tuple[Any, ...]:
+    def member_weights(self) -> tuple[Any, ...] | None:
         return self.weights
+
+    @property
+    def trained(self) -> bool:
+        return self.weights is None
 
     def pool(self, supports: np.ndarray) -> Scores:
         weights = as_floats("weights", self.weights)
@@ -248,7 +256,15 @@ class WeightedAverage(Pool):
         return Scores(weigh(weights, supports) / weights.sum(), terms=len(supports) + 2)
 
     def simplest(self) -> Rule:
-        return Average() if len(set(self.weights)) == 1 else self
+        return Average() if len(set(self.weights or ())) == 1 else self
+
+    def check_fixed(self, L: int) -> None:
+        if self.trained:
+            raise ValueError(
+                "WeightedAverage() needs weights here, since outputs alone do not tell the optimal "
+                "ones; give them, or train fusionerr.combiners.WeightedAverageCombiner"
+            )
+        self.check_size(L)
 
 
 class WeightedProduct(Pool):

@@ -1,4 +1,4 @@
-"""The rules that take their parameters from the model: naive Bayes and the optimal vote."""
+"""The rules that take their parameters from the model: naive Bayes and the optimal weights."""
 
 import numpy as np
 
@@ -7,6 +7,7 @@ from fusionerr.models.evidence import evidence
 from fusionerr.rules.base import Rule
 from fusionerr.rules.labels import LabelRule, NaiveBayes, Vote, WeightedVote
 from fusionerr.rules.outputs import Labels, Outputs
+from fusionerr.rules.soft import Average, WeightedAverage
 from fusionerr.rules.winners import winners
 
 
@@ -24,8 +25,17 @@ class Likeliest(LabelRule):
         return winners(np.asfortranarray(scores), terms=outputs.L + 1, scale=1)
 
 
+class SignedAverage(WeightedAverage):
+    """A weighted average that takes negative weights too, so long as their sum is positive."""
+
+    def __post_init__(self) -> None:
+        pass
+
+
 def optimal(rule: Rule, model: Model) -> Rule:
     """The fixed rule that a trained one comes to under a model."""
+    if isinstance(rule, WeightedAverage):
+        return Average() if model.alike else SignedAverage(tuple(model.least_squares().tolist()))
     model = model.voters
     if model.alike and "L" in model.parameters:
         sign = int(np.sign(evidence(model.substitute(L=1)).weights()[0]))

@@ -12,7 +12,7 @@ from fusionerr._parameters import as_floats, count
 from fusionerr._progress import working
 from fusionerr._ties import Ties, check_ties
 from fusionerr.models.base import Model, check_model
-from fusionerr.pairs import MOST_SIMULATED, mismatch
+from fusionerr.pairs import mismatch, most_simulated
 from fusionerr.rules.base import Rule
 from fusionerr.simulation.chunks import Sampler, plan, total
 from fusionerr.simulation.importance.search import check_reach, search
@@ -88,8 +88,8 @@ class Study:
 
 def _applied(rule: Rule, model: Model) -> Rule:
     """The rule as it is applied to the model's draws, or a refusal that says why it cannot be."""
-    if model.L > MOST_SIMULATED:
-        raise ValueError(f"L must be at most {MOST_SIMULATED:,} to be simulated, got {model.L:,}")
+    if (most := most_simulated(model)) < model.L:
+        raise ValueError(f"L must be at most {most:,} to be simulated, got {model.L:,}")
     rule.check_size(model.L)
     rule.check_classes(model.classes)
     if reason := mismatch(rule, model):
