@@ -28,7 +28,9 @@ if TYPE_CHECKING:
     from fusionerr.models.noises.normal import Normal
     from fusionerr.models.noises.uniform import Uniform
     from fusionerr.models.patterns import PatternOfFailure, PatternOfSuccess
+    from fusionerr.models.soft_multiclass import SoftMulticlass
     from fusionerr.models.unequal import UnequalVoters
+    from fusionerr.models.unequal_normal import UnequalNormal
     from fusionerr.models.voters import Voters
     from fusionerr.rules.base import Rule
     from fusionerr.rules.labels import AtLeast, ThresholdVote, WeightedVote
@@ -78,8 +80,10 @@ __all__ = [
     "PatternOfSuccess",
     "Report",
     "Rule",
+    "SoftMulticlass",
     "ThresholdVote",
     "TrimmedMean",
+    "UnequalNormal",
     "UnequalVoters",
     "Uniform",
     "Unreachable",
@@ -128,6 +132,8 @@ _NAMES = {
     "models.noises.normal": ["Normal"],
     "models.noises.uniform": ["Uniform"],
     "models.patterns": ["PatternOfFailure", "PatternOfSuccess"],
+    "models.soft_multiclass": ["SoftMulticlass"],
+    "models.unequal_normal": ["UnequalNormal"],
     "models.unequal": ["UnequalVoters"],
     "models.voters": ["Voters"],
     "rules.base": ["Rule"],

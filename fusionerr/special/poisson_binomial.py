@@ -23,6 +23,8 @@ Floats = NDArray[np.float64]
 _DEPTH = 40.0
 #: log(1 + x) is expanded in a series up to this size of x, and multiplied out beyond it.
 _RADIUS = 0.25
+#: Up to this many trials, a recursion over all rows at once is quicker than a transform for each.
+_FEW = 150
 
 
 def log_tails(k: int, p: Floats, q: Floats) -> tuple[float, float]:
@@ -36,6 +38,33 @@ def log_tails(k: int, p: Floats, q: Floats) -> tuple[float, float]:
     if k - 0.5 >= p.sum():
         return with_complement(_log_upper(k, p, q))
     return with_complement(_log_upper(len(p) - k + 1, q, p))[::-1]
+
+
+def log_at_least(k: int, log_p: Floats, log_q: Floats) -> Floats:
+    """log P(X >= k) for each row of trials, whose chances may be too small for floats."""
+    n = log_p.shape[1]
+    if n <= _FEW:
+        return _log_recursion(k, log_p, log_q)
+    # Where the kth likeliest trial is in doubt, one that floats take for sure is as good as that.
+    odds = np.sort(log_p - log_q)
+    plain = (abs(odds) < 600).all(axis=1) | (abs(odds[:, -k]) < 500)
+    result = np.empty(len(odds))
+    result[plain] = [log_tails(k, *np.exp(row))[0] for row in np.stack([log_p, log_q], 1)[plain]]
+    result[~plain] = _log_recursion(k, log_p[~plain], log_q[~plain])
+    return result
+
+
+def _log_recursion(k: int, log_p: Floats, log_q: Floats) -> Floats:
+    """Trial by trial. Only the counts that have not reached k, and still can, are followed."""
+    rows, n = log_p.shape
+    masses = np.full((k + 1, rows), -np.inf)
+    masses[0] = 0
+    for done, (p, q) in enumerate(zip(log_p.T, log_q.T, strict=True) if rows else ()):
+        low, high = max(0, k - n + done), min(done + 1, k)
+        moved = masses[low:high] + p
+        masses[low:high] += q
+        np.logaddexp(masses[low + 1 : high + 1], moved, out=masses[low + 1 : high + 1])
+    return masses[k]
 
 
 def log_thin_band(first: int, last: int, p: Floats, q: Floats) -> float:

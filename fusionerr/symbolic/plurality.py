@@ -1,11 +1,27 @@
 """Nodes for equal, independent votes on many classes."""
 
 from collections.abc import Sequence
+from fractions import Fraction
 from typing import Any, ClassVar
 
 import numpy as np
-from mpmath import mpf
-from sympy import Add, Basic, Dummy, Expr, Mul, S, Sum, Symbol, Tuple, binomial, floor, sympify
+from mpmath import mp, mpf
+from mpmath.libmp import to_rational
+from sympy import (
+    Add,
+    Basic,
+    Dummy,
+    Expr,
+    Lambda,
+    Mul,
+    S,
+    Sum,
+    Symbol,
+    Tuple,
+    binomial,
+    floor,
+    sympify,
+)
 
 from fusionerr._parameters import read
 from fusionerr._ties import Ties
@@ -20,10 +36,16 @@ from fusionerr.special.leaders import (
 )
 from fusionerr.special.plurality import log_plurality
 from fusionerr.special.plurality_precise import PreciseRace
+from fusionerr.symbolic.core.binder import Binder
+from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog
+from fusionerr.symbolic.core.complement import complement
 from fusionerr.symbolic.core.counted import Counted
 from fusionerr.symbolic.core.data import Numbers
 from fusionerr.symbolic.core.expansion import Whole
+from fusionerr.symbolic.core.node import plain
 from fusionerr.symbolic.core.polynomial import is_short, polynomial
+from fusionerr.symbolic.core.precise import precise
+from fusionerr.symbolic.independent import Events
 from fusionerr.symbolic.leaders import LeadersError
 
 #: The most classes whose sums, one inside another, are written out.
@@ -31,6 +53,9 @@ _MOST_NESTED = 30
 _FEW_STEPS = 10**5
 #: How far below 0 rounding may leave a share such as 1 - a - b.
 _ROUNDING = 1e-15
+# In logarithms: a share that is nothing beside 1, one that floats cannot hold, and one below which
+# a class's chance to win is lost in any sum. Then how far behind a rival ceases to matter.
+_FAINT, _UNDERFLOW, _LEAST, _NEGLIGIBLE = -300.0, -690.0, -5000.0, 80.0
 
 
 class Multinomial(Counted):
@@ -128,6 +153,90 @@ class ThresholdVoteError(Multinomial, LeadersError):
 
     def sums(self) -> Expr:
         return _over_counts(self.shares, self.args[1], "error", self.args[2])
+
+
+class Tallied(Events, Binder):
+    """A `Lambda` of the classes' shares, where those are integrals. Its body is `Counted`."""
+
+    def opposite(self) -> Expr:
+        return Tallied(Lambda(self.variable, complement(self.body)), *self.args[1:])
+
+    def at(self, shares: np.ndarray) -> Any:
+        """The body, given the different shares."""
+        shares = shares.repeat(self.counts)
+        return self.body.xreplace({self.variable: Numbers(shares / shares.sum())})
+
+    def compile_logs(self) -> CompiledLog:
+        def each(bindings: Bindings, logs: np.ndarray) -> np.ndarray:
+            points = map(bindings.take, range(len(logs)))
+            return np.array([self._log(*pair) for pair in zip(logs, points, strict=True)])
+
+        return self.over_points(each, self.parts)
+
+    def _log(self, logs: np.ndarray, point: Bindings) -> float:
+        own, rival = logs[0], logs[1:].max()
+        if np.isnan(logs).any():
+            return np.nan
+        if -np.inf < rival < _FAINT - 1:
+            # Only the terms of the least degree in the rivals' shares count, and they scale.
+            first, second = (
+                self._log(np.append(own, logs[1:] - rival + level), point)
+                for level in (_FAINT, _FAINT + 1)
+            )
+            return first if first == -np.inf else first + round(second - first) * (rival - _FAINT)
+        logs = np.where(logs < min(own, rival) - _NEGLIGIBLE, -np.inf, logs)
+        shares = np.exp(logs)
+        if -np.inf < own < _UNDERFLOW + _NEGLIGIBLE:
+            logs = np.where(logs > -np.inf, np.maximum(logs, _LEAST), logs)
+            shares = objects([Fraction(*to_rational(mp.exp(log)._mpf_)) for log in logs])
+        return float(self.at(shares).compile_logs()(point)[1])
+
+    def compile_few(self) -> Compiled:
+        parts = [precise(part) for part in self.parts]
+
+        def compiled(bindings: Bindings) -> mpf:
+            shares = [part(bindings) for part in parts]
+            least = min(shares[0], max(shares[1:])) * mp.eps**2
+            shares = [share * (share >= least) for share in shares]
+            if any(0 < share < mp.exp(_LEAST) for share in shares):
+                raise ValueError("digits cannot be had where a class has so small a share of votes")
+            fractions = objects([Fraction(*to_rational(share._mpf_)) for share in shares])
+            return self.at(fractions).compile_precise()(bindings)
+
+        return compiled
+
+    def plain(self) -> Expr:
+        shares = {Dummy(): share for share in self.repeated()}
+        return plain(self.body.xreplace({self.variable: Tuple(*shares)})).xreplace(shares)
+
+    def exact(self) -> Expr | None:
+        if not all(part.is_Rational for part in self.parts):
+            return None
+        return self.at(as_fractions(objects(self.parts))).doit()
+
+    def jumps(self, x: Symbol) -> bool:
+        return self.tabled or bool(self.args[0].free_symbols)
+
+    def _eval_derivative(self, symbol: Symbol) -> Expr | None:
+        return None if self.args[0].free_symbols else self.plain().diff(symbol)
+
+    def shown(self, printer: Any) -> str:
+        body, variable = map(printer._print, (self.body, self.variable))
+        shares = r",\ ".join(
+            printer._print(part) + (rf"\ \text{{{n} times}}" if n > 1 and not self.tabled else "")
+            for part, n in zip(self.parts, self.counts, strict=False)
+        )
+        return rf"\left. {body} \right|_{{{variable} = \left({shares}\right)}}"
+
+    def spelt(self, *parts: str) -> str:
+        body, variable, counts, *shares = parts
+        return f"({body} where {variable} = repeat([{', '.join(shares)}], {counts}))"
+
+    def drawn(self, printer: Any) -> Any:
+        shares = self.parts if self.tabled else self.repeated()
+        return printer._print_seq(
+            [self.body, Tuple(*shares)], delimiter=f" at {self.variable.name} = "
+        )
 
 
 def plurality_masses(

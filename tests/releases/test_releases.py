@@ -47,6 +47,8 @@ HOMES = {
     "models.noises.normal": "Normal",
     "models.noises.uniform": "Uniform",
     "models.patterns": "PatternOfFailure PatternOfSuccess",
+    "models.soft_multiclass": "SoftMulticlass",
+    "models.unequal_normal": "UnequalNormal",
     "models.unequal": "UnequalVoters",
     "models.voters": "Voters",
     "rules.base": "Rule",

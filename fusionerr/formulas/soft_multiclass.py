@@ -1,0 +1,360 @@
+"""Soft outputs on many classes.
+
+The classes' noises are independent, and so are their fused supports. A soft rule is thus a race
+between draws from one law. A member's vote is such a race too, and the votes are then multinomial.
+"""
+
+from collections import Counter
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sympy import (
+    Add,
+    Dummy,
+    Eq,
+    Expr,
+    Heaviside,
+    Lambda,
+    Max,
+    Mod,
+    Piecewise,
+    Rational,
+    S,
+    exp,
+    log,
+    oo,
+    sqrt,
+    sympify,
+)
+
+from fusionerr._errors import NoFormula
+from fusionerr._parameters import is_endless, is_symbolic
+from fusionerr._ties import Ties, tie_loss
+from fusionerr.formulas.counting import counts, too_few
+from fusionerr.formulas.table import LARGE, Quantity, formula_of, largest_size, register
+from fusionerr.formulas.textbook import no_variance
+from fusionerr.formulas.weighted import gain_and_inflation, has_weights
+from fusionerr.models.base import Model
+from fusionerr.models.chances import has_symbols
+from fusionerr.models.noises.cauchy import Cauchy
+from fusionerr.models.noises.laplace import Laplace
+from fusionerr.models.noises.logistic import Logistic
+from fusionerr.models.noises.normal import Normal
+from fusionerr.models.soft import NoiseModel
+from fusionerr.models.soft_multiclass import SoftMulticlass
+from fusionerr.rules.base import Rule
+from fusionerr.rules.labels import CountingRule, Single, ThresholdVote, Vote, WeightedVote
+from fusionerr.rules.soft import Average, AverageCLT, Maximum, Median, Minimum, WeightedAverage
+from fusionerr.special.core.fractions import as_fractions
+from fusionerr.special.plurality import most_votes
+from fusionerr.symbolic.binomial import BinomialMass, BinomialTail, some
+from fusionerr.symbolic.cases import cases
+from fusionerr.symbolic.chernoff import Divergence
+from fusionerr.symbolic.core.binder import x
+from fusionerr.symbolic.core.complement import complement
+from fusionerr.symbolic.core.data import Word
+from fusionerr.symbolic.core.node import Inexact
+from fusionerr.symbolic.distributions import Power
+from fusionerr.symbolic.independent import FEW, Rows
+from fusionerr.symbolic.leaders import Ending
+from fusionerr.symbolic.paired import Paired
+from fusionerr.symbolic.plurality import PluralityError, Tallied, ThresholdVoteError
+from fusionerr.symbolic.quadrature import Quadrature
+from fusionerr.symbolic.race import Fused, Race
+
+_NORMAL = (SoftMulticlass, Normal)
+#: An integral cannot tell a smaller difference from 0.
+_LEAST_LEAD = Rational(1, 10**9)
+
+w = Dummy("w", dummy_index=20)
+
+
+def _correlation(model: SoftMulticlass) -> str:
+    return "rho other than 0" if model.noise.hidden else ""
+
+
+def _posteriors(model: SoftMulticlass) -> list[Any]:
+    return as_fractions(model.posteriors).tolist()
+
+
+def _race(model: SoftMulticlass, fused: Fused, of: Quantity) -> Expr:
+    if of == "error":
+        return Race(_posteriors(model), fused, interpolated=True).error()
+    return _behind(model) + Race(_posteriors(model), fused).regret()
+
+
+def _behind(model: SoftMulticlass) -> Expr:
+    """With symbols a race is measured from class 0, which need not be the likeliest."""
+    return _top(model) - _posteriors(model)[0] if has_symbols(model.posteriors) else S.Zero
+
+
+def _top(model: SoftMulticlass) -> Expr:
+    posteriors = _posteriors(model)
+    return Max(*posteriors) if has_symbols(model.posteriors) else sympify(max(posteriors))
+
+
+def _ranked(noise: NoiseModel, cdf: Callable[[Expr], Expr], tilt: Callable[[Expr], Expr]) -> Fused:
+    """One of the draws. Its distribution function is some function of F, whose slope is `tilt`."""
+    return Fused(
+        lambda level: cdf(noise.F(level)),
+        lambda weight, _: noise.integral(tilt(noise.F(x)) * weight, *noise.ends),
+        noise.ends,
+        noise.spread,
+    )
+
+
+def _one(noise: NoiseModel) -> Fused:
+    return _ranked(noise, lambda F: F, lambda F: S.One)
+
+
+# Soft rules
+
+
+def _finite(rule: Rule, model: Model) -> bool:
+    return is_endless(model.L) is not True
+
+
+raced = partial(register, under=SoftMulticlass, of=("error", "added_error"), when=_finite)
+
+
+@raced(Single)
+def single(model: SoftMulticlass, of: Quantity) -> Expr:
+    return _race(model, _one(model.noise), of)
+
+
+@raced(Minimum, most=LARGE, obstacle=_correlation)
+def minimum(model: SoftMulticlass, of: Quantity) -> Expr:
+    L = model.L
+    least = _ranked(model.noise, lambda F: some(F, L), lambda F: L * Power(complement(F), L - 1))
+    return _race(model, least, of)
+
+
+@raced(Maximum, most=LARGE, obstacle=_correlation)
+def maximum(model: SoftMulticlass, of: Quantity) -> Expr:
+    L = model.L
+    greatest = _ranked(model.noise, lambda F: Power(F, L), lambda F: L * Power(F, L - 1))
+    return _race(model, greatest, of)
+
+
+def _even_or_correlated(model: SoftMulticlass) -> str:
+    known = model.L is not None and not is_symbolic(model.L)
+    with np.errstate(invalid="ignore"):
+        return "an even L" if known and np.any(model.L % 2 == 0) else _correlation(model)
+
+
+@raced(Median, most=LARGE, obstacle=_even_or_correlated)
+def median(model: SoftMulticlass, of: Quantity) -> Expr:
+    L, m = model.L, (model.L + 1) / 2
+    middle = _ranked(
+        model.noise, lambda F: BinomialTail(m, L, F), lambda F: L * BinomialMass(m - 1, L - 1, F)
+    )
+    return cases((lambda: _race(model, middle, of), Eq(Mod(L, 2), 1)))
+
+
+def _open_sum(model: SoftMulticlass) -> str:
+    convolved = model.noise.sum_cdf(x, Dummy()).has(Inexact)
+    return "a noise whose sum has no closed form" if convolved else ""
+
+
+@raced(Average, most=LARGE, obstacle=_open_sum)
+def average(model: SoftMulticlass, of: Quantity) -> Expr:
+    noise, L = model.noise, model.L
+
+    def cdf(level: Expr) -> Expr:
+        return noise.sum_cdf(L * level, L)
+
+    def mean(weight: Expr, upper: bool) -> Expr:
+        density = (-complement(cdf(x)) if upper else cdf(x)).diff(x)
+        return Quadrature(Lambda(x, density * weight), *noise.ends)
+
+    return _race(model, Fused(cdf, mean, noise.ends, noise.spread), of)
+
+
+@raced(Average, AverageCLT, under=_NORMAL)
+@raced(WeightedAverage, under=_NORMAL, when=has_weights)
+def normal_average(model: SoftMulticlass, rule: Rule, of: Quantity, ties: Ties) -> Expr:
+    """A linear rule is one member with less noise. At rho = -1/(L - 1) none is left."""
+    sigma, rho, L = (model.parameters[name] for name in ("sigma", "rho", "L"))
+    gain, inflation = sqrt(L), 1 + (L - 1) * rho
+    if isinstance(rule, WeightedAverage):
+        gain, inflation = gain_and_inflation(rule, rho)
+    return cases(
+        (lambda: _normal(model, sigma * sqrt(inflation) / gain, of), inflation > 0),
+        (lambda: _noiseless(model, ties) if of == "error" else S.Zero, True),
+    )
+
+
+@raced(AverageCLT, obstacle=lambda m: no_variance(m.noise))
+def average_clt(model: SoftMulticlass, of: Quantity) -> Expr:
+    return _normal(model, model.noise.spread * sqrt(model.noise.variance / model.L), of)
+
+
+def _normal(model: SoftMulticlass, sigma: Expr, of: Quantity) -> Expr:
+    return _race(model, _one(Normal().substitute(sigma=sigma)), of)
+
+
+def _noiseless(model: SoftMulticlass, ties: Ties = "split") -> Expr:
+    """The error of a rule that sees the posteriors themselves."""
+    own, *rivals = posteriors = _posteriors(model)
+    if has_symbols(model.posteriors):
+        return Piecewise((0, own > Max(*rivals)), (1, own < Max(*rivals)))
+    return sympify(tie_loss(posteriors.count(own), ties)) if own >= max(rivals) else S.One
+
+
+# Rules on labels
+
+
+def _votes(model: SoftMulticlass) -> Race:
+    return Race(_posteriors(model), _one(model.noise))
+
+
+@register(CountingRule, under=SoftMulticlass, most=LARGE, when=counts, obstacle=_correlation)
+def counting(model: SoftMulticlass, rule: CountingRule, ties: Ties) -> Expr:
+    q, L = _votes(model).error(), model.L
+    return too_few(lambda k: BinomialTail(L - k + 1, L, q), rule, L, ties)
+
+
+def _more_than_counts(rule: CountingRule, model: Model) -> bool:
+    return not counts(rule, model)
+
+
+tallied = partial(
+    register,
+    under=SoftMulticlass,
+    most=lambda _, model: most_votes(model.classes),
+    obstacle=_correlation,
+)
+
+
+@tallied(Vote, when=_more_than_counts)
+def vote(model: SoftMulticlass, ties: Ties) -> Expr:
+    return Tallied(Lambda(w, PluralityError(w, model.L, Word(ties))), *_votes(model).shares())
+
+
+@tallied(ThresholdVote, when=_more_than_counts)
+@tallied(ThresholdVote, of=("wrong", "rejected"), when=lambda _, model: model.classes > 2)
+def threshold_vote(model: SoftMulticlass, rule: ThresholdVote, of: Quantity) -> Expr:
+    error = ThresholdVoteError(w, model.L, rule.quorum(model.L))
+    body = error if of == "error" else Ending(error, Word(of))
+    return Tallied(Lambda(w, body), *_votes(model).shares())
+
+
+# The chance of the wrong class
+
+
+def _decides(rule: Rule, model: Model) -> bool:
+    return not rule.may_refuse
+
+
+def _too_varied(model: SoftMulticlass) -> str:
+    return f"over {FEW} different posteriors" if len({*model.posteriors.tolist()}) > FEW else ""
+
+
+@register(
+    Rule,
+    under=SoftMulticlass,
+    of="added_error",
+    most=partial(largest_size, "error"),
+    when=_decides,
+    obstacle=_too_varied,
+)
+def added_error(model: SoftMulticlass, rule: Rule, ties: Ties) -> Expr:
+    """A class is chosen as often as it would be right in the place of class 0."""
+    if ties != "split" and isinstance(rule, Vote | WeightedVote):
+        raise NoFormula(f"ties={ties!r} does not say which class a tie goes to; use ties='split'")
+    top, posteriors, terms = _top(model), _posteriors(model), []
+    for posterior, n in Counter(posteriors).items():
+        if top != posterior:
+            first = np.roll(model.posteriors, -posteriors.index(posterior))
+            chosen = formula_of("accuracy", rule, Model.substitute(model, posteriors=first))
+            terms.append(n * (top - posterior) * chosen)
+    return Add(*terms)
+
+
+@register(
+    Rule,
+    under=SoftMulticlass,
+    of="misclassification",
+    most=partial(largest_size, "added_error"),
+)
+def misclassification(model: SoftMulticlass, rule: Rule, ties: Ties) -> Expr:
+    """The Bayes error, and what the rule adds to it."""
+    return 1 - _top(model) + formula_of("added_error", rule, model, ties)
+
+
+# As L grows
+
+
+limit = partial(register, under=SoftMulticlass, of="limit", obstacle=_correlation)
+
+
+@limit(Median)
+@limit(Vote)
+@limit(Average, AverageCLT, when=lambda _, model: model.noise.mean is not None)
+@limit(Minimum, Maximum, under=_NORMAL)
+@limit(Minimum, when=lambda _, model: model.noise.ends[0].is_finite)
+@limit(Maximum, when=lambda _, model: model.noise.ends[1].is_finite)
+def consistent(model: SoftMulticlass) -> Expr:
+    """The fused noise settles, and the greatest share of votes goes to the greatest posterior."""
+    return _noiseless(model)
+
+
+@register(Average, AverageCLT, under=_NORMAL, of="limit")
+def shared_noise(model: SoftMulticlass) -> Expr:
+    """What the members share is left."""
+    sigma, rho = model.parameters["sigma"], model.parameters["rho"]
+    return cases(
+        (lambda: _normal(model, sigma * sqrt(rho), "error"), rho > 0),
+        (lambda: _noiseless(model), True),
+    )
+
+
+@limit(Average, under=(SoftMulticlass, Cauchy))
+def no_gain(model: SoftMulticlass) -> Expr:
+    return single(model, "error")
+
+
+@limit(Minimum, Maximum, under=(SoftMulticlass, Cauchy))
+def wild_extremes(model: SoftMulticlass) -> Expr:
+    return 1 - S.One / model.classes
+
+
+@limit(Maximum, under=(SoftMulticlass, Laplace))
+@limit(Maximum, under=(SoftMulticlass, Logistic))
+def gumbel(model: SoftMulticlass) -> Expr:
+    """The maxima have Gumbel's distribution, and the chances to win are a softmax."""
+    own, *rivals = _posteriors(model)
+    odds = Rows(d=[own - p for p in rivals]).total(lambda d: exp(-d / model.noise.spread))
+    return Paired(odds / (1 + odds), 1 / (1 + odds))
+
+
+def _has_share(rule: CountingRule, model: Model) -> bool:
+    return rule.share is not None and counts(rule, model)
+
+
+@limit(CountingRule, when=_has_share)
+def condorcet(model: SoftMulticlass, rule: CountingRule) -> Expr:
+    """The share of right votes tends to 1 - q, and wins if that is above the share needed."""
+    q, share = _votes(model).error(), S(rule.share)
+    if share in (0, 1):
+        return Piecewise((1 - share, _never(model, q if share else complement(q))), (share, True))
+    if model.classes == 2 and share == S.Half:
+        return _noiseless(model)
+    lead = q - 1 + share
+    if lead.is_Rational:
+        return Heaviside(lead)
+    return Piecewise((1, lead > _LEAST_LEAD), (0, lead < -_LEAST_LEAD))
+
+
+@limit(CountingRule, of="exponent", when=_has_share)
+def chernoff(model: SoftMulticlass, rule: CountingRule) -> Expr:
+    q, share = _votes(model).error(), S(rule.share)
+    rate = -log(q) if share == 0 else S.Zero if share == 1 else Divergence(1 - share, q)
+    return cases((lambda: oo, _never(model, q)), (lambda: rate, True))
+
+
+def _never(model: SoftMulticlass, chance: Expr) -> Expr:
+    """Whether a chance is 0. Unless the noise is bounded it may only underflow."""
+    return Eq(chance, 0) if all(end.is_finite for end in model.noise.ends) else S.false

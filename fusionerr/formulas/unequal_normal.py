@@ -1,0 +1,241 @@
+"""Normal noise of unequal deviations and biases.
+
+A member is wrong where its bias plus its noise is below z = 1/2 - p.
+"""
+
+import math
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from sympy import Add, Dummy, Eq, Expr, Lambda, Matrix, Poly, S, expand, oo, sqrt
+from sympy.polys.matrices import DomainMatrix
+
+from fusionerr._errors import OutOfReach
+from fusionerr._parameters import is_symbolic
+from fusionerr._ties import Ties
+from fusionerr.formulas.counting import counts, too_few
+from fusionerr.formulas.table import LARGE, TIE, formula_of, register
+from fusionerr.formulas.weighted import has_weights
+from fusionerr.models.chances import has_symbols
+from fusionerr.models.soft import HALF
+from fusionerr.models.unequal_normal import MOST_MEMBERS, UnequalNormal
+from fusionerr.rules.base import Rule
+from fusionerr.rules.labels import CountingRule, Majority, Single
+from fusionerr.rules.soft import Average, AverageCLT, Maximum, Median, Minimum, WeightedAverage
+from fusionerr.special.core.arithmetic import objects
+from fusionerr.special.core.fractions import as_fractions
+from fusionerr.symbolic.cases import cases
+from fusionerr.symbolic.core.binder import u, x, z
+from fusionerr.symbolic.core.complement import complement
+from fusionerr.symbolic.distributions import Difference, NormalCDF, NormalPDF
+from fusionerr.symbolic.independent import Ranked, Rows, Several, counted
+from fusionerr.symbolic.interpolation import At
+from fusionerr.symbolic.paired import Paired
+from fusionerr.symbolic.quadrature import Quadrature
+from fusionerr.symbolic.rounded import Rounded, shortened
+
+#: The most members for the minimum, which has an integral for each, and for exact weights.
+MOST_EXTREME, _MOST_EXACT = 201, 20
+
+
+def _members(model: UnequalNormal) -> Rows:
+    return Rows(sigma=as_fractions(model.sigmas).tolist(), b=as_fractions(model.biases).tolist())
+
+
+@register(Single, under=UnequalNormal, most=LARGE, mirror=True)
+def single(model: UnequalNormal) -> Expr:
+    return _members(model).total(lambda sigma, b: NormalCDF((HALF - model.p - b) / sigma)) / model.L
+
+
+# Averages
+
+
+@register(Average, AverageCLT, under=UnequalNormal, most=LARGE, mirror=True)
+@register(WeightedAverage, under=UnequalNormal, most=LARGE, mirror=True, when=has_weights)
+def average(model: UnequalNormal, rule: Rule, ties: Ties) -> Expr:
+    weights = as_fractions(objects(rule.member_weights or [1] * model.L))
+    return _linear(model, *_moments(model, weights), ties)
+
+
+def _moments(model: UnequalNormal, weights: np.ndarray) -> tuple[Expr, Expr, Expr]:
+    """The sum of the weights, and the mean and the variance of the weighted sum of the errors."""
+    scaled = weights * as_fractions(model.sigmas)
+    if model.correlations is None:
+        squares = scaled @ scaled
+        variance = squares + (scaled.sum() ** 2 - squares) * model.rho
+    else:
+        variance = scaled @ _times(model.correlations)(scaled)
+    return S(weights.sum()), S(weights @ as_fractions(model.biases)), S(variance)
+
+
+def _linear(model: UnequalNormal, total: Expr, bias: Expr, variance: Expr, ties: Ties) -> Expr:
+    """A weighted sum is normal. Where the noises cancel, it is a number."""
+    shortfall, variance = HALF - model.p - shortened(bias / total), shortened(variance / total**2)
+    return cases(
+        (lambda: NormalCDF(shortfall / sqrt(variance)), variance > 0),
+        (lambda: S.Zero, shortfall < 0),
+        (lambda: TIE[ties], Eq(shortfall, 0)),
+        (lambda: S.One, True),
+    )
+
+
+@register(WeightedAverage, under=UnequalNormal, most=MOST_MEMBERS, mirror=True)
+def least_squares(model: UnequalNormal, ties: Ties) -> Expr:
+    """Eq. 5.49, for any covariance Σ and biases b: the weights are as (Σ + b bᵀ)⁻¹ 1."""
+    if model.correlations is None:
+        return _linear(model, *_under_one_correlation(model), ties)
+    if model.L <= _MOST_EXACT or has_symbols(model.sigmas) or has_symbols(model.biases):
+        return _linear(model, *_moments(model, _solved(model)), ties)
+    total, bias, variance = _moments(model, _refined(model))
+    return _linear(model, S.One, Rounded.of(bias / total), Rounded.of(variance / total**2), ties)
+
+
+def _under_one_correlation(model: UnequalNormal) -> tuple[Expr, Expr, Expr]:
+    """The moments of those weights, from A = 1ᵀΣ⁻¹1, B = 1ᵀΣ⁻¹b and C = bᵀΣ⁻¹b.
+
+    The correlations' eigenvalues are 1 - ρ and 1 + (L - 1) ρ. As polynomials in those, the total
+    and the variance have no negative term, and they hold where an eigenvalue is 0 too.
+    """
+    ones = 1 / as_fractions(model.sigmas)
+    biases, inverses = as_fractions(model.biases) * ones, (Dummy(), Dummy())
+
+    def form(left: np.ndarray, right: np.ndarray) -> Expr:
+        along = left.sum() * right.sum() / model.L
+        return S(left @ right - along) * inverses[0] + S(along) * inverses[1]
+
+    A, B, C = form(ones, ones), form(ones, biases), form(biases, biases)
+    excess = expand(A * C - B**2)
+    total, bias, variance = (Poly(m, *inverses) for m in (A + excess, B, A + (2 + C) * excess))
+    eigenvalues, degrees = (1 - model.rho, 1 + (model.L - 1) * model.rho), total.degree_list()
+    unit = total.LC() if total.LC().is_Rational else 1
+
+    def cleared(moment: Poly, power: int) -> Expr:
+        return Add(
+            *(
+                factor
+                / unit**power
+                * eigenvalues[0] ** (power * degrees[0] - first)
+                * eigenvalues[1] ** (power * degrees[1] - second)
+                for (first, second), factor in moment.terms()
+            )
+        )
+
+    return cleared(total, 1), cleared(bias, 1), cleared(variance, 2)
+
+
+def _solved(model: UnequalNormal) -> np.ndarray:
+    """Lagrange's equations. Where many weights solve them, all have the same error."""
+    sigmas, biases = as_fractions(model.sigmas), as_fractions(model.biases)
+    squares = as_fractions(model.correlations) * np.outer(sigmas, sigmas) + np.outer(biases, biases)
+    system = Matrix([*([*row, 1, 0] for row in squares), [1] * model.L + [0, 1]])
+    reduced, pivots = DomainMatrix.from_Matrix(system).to_field().rref()
+    solution = dict(zip(pivots, reduced.to_Matrix()[:, -1], strict=False))
+    return as_fractions(objects([solution.get(member, 0) for member in range(model.L)]))
+
+
+def _refined(model: UnequalNormal) -> np.ndarray:
+    """The same in floats, corrected by exact residuals until they have more digits than a float."""
+    sigmas, biases = as_fractions(model.sigmas), as_fractions(model.biases)
+    system, scale = model.normal_equations()
+    inverse, correlate = np.linalg.pinv(system, 1e-14), _times(model.correlations)
+    scale, solution = as_fractions(scale), np.full(model.L + 1, Fraction(0))
+    for _ in range(8):
+        weights, multiplier = solution[:-1], solution[-1]
+        slopes = sigmas * correlate(sigmas * weights) + biases * (biases @ weights)
+        residual = (scale * np.append(-slopes - multiplier, 1 - weights.sum())).astype(float)
+        if abs(residual).max() < 1e-32 * float(scale[-1]):
+            return weights
+        solution = solution + as_fractions(scale.astype(float) * (inverse @ residual))
+    raise OutOfReach(
+        f"rho is too nearly singular for the weights of more than {_MOST_EXACT} members to be had"
+    )
+
+
+def _times(matrix: Any) -> Callable[[np.ndarray], np.ndarray]:
+    """The exact product with a vector. Whole numbers are far quicker than fractions."""
+    whole, unit = _in_whole_numbers(as_fractions(matrix))
+
+    def product(vector: np.ndarray) -> np.ndarray:
+        entries, below = (vector, 1) if has_symbols(vector) else _in_whole_numbers(vector)
+        return whole @ entries * Fraction(1, unit * below)
+
+    return product
+
+
+def _in_whole_numbers(array: np.ndarray) -> tuple[np.ndarray, int]:
+    unit = math.lcm(*{entry.denominator for entry in array.flat})
+    return np.frompyfunc(lambda x: x.numerator * (unit // x.denominator), 1, 1)(array), unit
+
+
+# Counts of votes
+
+
+def _not_shared(model: UnequalNormal) -> str:
+    if model.correlations is not None:
+        return "a matrix for rho"
+    known = model.rho is not None and not is_symbolic(model.rho)
+    return "a negative rho" if known and np.any(model.rho < 0) else ""
+
+
+@register(CountingRule, under=UnequalNormal, most=MOST_MEMBERS, when=counts, obstacle=_not_shared)
+def counting(model: UnequalNormal, rule: CountingRule, ties: Ties) -> Expr:
+    """Given the part u of the noise that they share, the members are independent."""
+    members, rho = _members(model), model.rho
+
+    def wrong(node: type[Several | Ranked], k: Expr, level: Expr, rho: Expr = S.Zero) -> Expr:
+        chances = members.each(
+            lambda sigma, b: NormalCDF(((level - b) / sigma - sqrt(rho) * u) / sqrt(1 - rho))
+        )
+        return node(model.L - k + 1, counted(members.counts), *chances)
+
+    def mean(given: Expr) -> Expr:
+        return At(Lambda(z, Quadrature(Lambda(u, NormalPDF(u) * given), -oo, oo)), HALF - model.p)
+
+    def shared(k: Expr) -> Expr:
+        given = wrong(Several, k, z, rho)
+        return Paired(mean(given), mean(complement(given)))
+
+    def by(law: Callable[[Expr], Expr]) -> Callable[[], Expr]:
+        return lambda: too_few(law, rule, S(model.L), ties)
+
+    return cases(
+        (by(lambda k: wrong(Several, k, HALF - model.p)), Eq(rho, 0)),
+        (by(lambda k: wrong(Ranked, k, HALF - model.p)), Eq(rho, 1)),
+        (by(shared), rho > 0),
+    )
+
+
+def _even_or_not_shared(model: UnequalNormal) -> str:
+    return _not_shared(model) if model.L % 2 else "an even L"
+
+
+@register(Median, under=UnequalNormal, most=MOST_MEMBERS, obstacle=_even_or_not_shared)
+def median(model: UnequalNormal) -> Expr:
+    return formula_of("error", Majority(), model)
+
+
+# Minimum and maximum
+
+
+def _dependent(model: UnequalNormal) -> str:
+    return "rho other than 0" if model.rho is None or np.any(model.rho != 0) else ""
+
+
+@register(
+    Minimum, Maximum, under=UnequalNormal, most=MOST_EXTREME, mirror=True, obstacle=_dependent
+)
+def minimum(model: UnequalNormal) -> Expr:
+    """Some member has the least error y, and the others' lie between y and 2z - y."""
+    members = _members(model)
+
+    def is_least(own_sigma: Expr, own_b: Expr) -> Expr:
+        def between(sigma: Expr, b: Expr) -> Expr:
+            least = own_b + own_sigma * x
+            return Difference(*(NormalCDF((y - b) / sigma) for y in (2 * z - least, least)))
+
+        others = members.every(between) / between(own_sigma, own_b)
+        return Quadrature(Lambda(x, NormalPDF(x) * others), -oo, (z - own_b) / own_sigma)
+
+    return At(Lambda(z, members.total(is_least)), HALF - model.p)
