@@ -12,7 +12,7 @@ from fusionerr.pairs import advice, mismatch
 from fusionerr.rules.base import Rule
 from fusionerr.rules.catalog import named_rules
 
-# Simulation estimates these, and no others.
+# Simulation estimates these, and no others. Among many classes the last two do not follow.
 _SIMULATED = ("error", "accuracy", "misclassification", "added_error")
 _NOUNS = {"wrong": "wrong decisions", "rejected": "refusals"}
 
@@ -45,7 +45,7 @@ def size_limit(rule: Rule, model: Model, of: Quantity = "error") -> int:
         pair = f"{rule} under {model.family}{f' with {refusal}' if str(refusal) else ''}"
         if is_endless(model.L) is True:
             raise NoFormula(f"no formula for the limit of {pair}; give a large L") from None
-        if of in _SIMULATED:
+        if of in (_SIMULATED if model.complementary else _SIMULATED[:2]):
             raise NoFormula(f"no formula for {pair}{advice(model)}") from None
         raise NoFormula(f"no formula for the {_NOUNS.get(of, of)} of {pair}") from None
 

@@ -8,6 +8,7 @@ from fusionerr._errors import NoFormula
 from fusionerr._parameters import is_symbolic
 from fusionerr._ties import Ties
 from fusionerr.models.base import Model, check_model
+from fusionerr.models.soft_multiclass import SoftMulticlass
 from fusionerr.rules.base import Rule
 from fusionerr.rules.catalog import RuleLike, as_rule
 from fusionerr.verbs.engine import checked, evaluate, expression
@@ -107,7 +108,7 @@ def _check_soft(model: Model) -> None:
         raise TypeError(
             f"model must have soft outputs, got {model}; there fe.error is the misclassification"
         )
-    if model.classes != 2:
+    if model.classes != 2 and SoftMulticlass not in model.lineage:
         raise TypeError(f"model must have two classes and their posterior p, got {model}")
 
 
