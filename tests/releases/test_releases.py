@@ -50,6 +50,7 @@ HOMES = {
     "models.soft_multiclass": "SoftMulticlass",
     "models.unequal_normal": "UnequalNormal",
     "models.unequal": "UnequalVoters",
+    "models.population": "Population",
     "models.voters": "Voters",
     "rules.base": "Rule",
     "rules.labels": "AtLeast ThresholdVote WeightedVote",
