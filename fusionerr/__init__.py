@@ -30,7 +30,9 @@ if TYPE_CHECKING:
     from fusionerr.models.open_answers import OpenAnswers
     from fusionerr.models.patterns import PatternOfFailure, PatternOfSuccess
     from fusionerr.models.population import Population
+    from fusionerr.models.soft_multiclass import SoftMulticlass
     from fusionerr.models.unequal import UnequalVoters
+    from fusionerr.models.unequal_normal import UnequalNormal
     from fusionerr.models.voters import Voters
     from fusionerr.rules.base import Rule
     from fusionerr.rules.labels import AtLeast, ThresholdVote, WeightedVote
@@ -86,8 +88,10 @@ __all__ = [
     "Population",
     "Report",
     "Rule",
+    "SoftMulticlass",
     "ThresholdVote",
     "TrimmedMean",
+    "UnequalNormal",
     "UnequalVoters",
     "Uniform",
     "Unreachable",
@@ -141,6 +145,8 @@ _NAMES = {
     "models.noises.uniform": ["Uniform"],
     "models.open_answers": ["OpenAnswers"],
     "models.patterns": ["PatternOfFailure", "PatternOfSuccess"],
+    "models.soft_multiclass": ["SoftMulticlass"],
+    "models.unequal_normal": ["UnequalNormal"],
     "models.unequal": ["UnequalVoters"],
     "models.population": ["Population"],
     "models.voters": ["Voters"],

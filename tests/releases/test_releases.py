@@ -48,6 +48,8 @@ HOMES = {
     "models.noises.uniform": "Uniform",
     "models.open_answers": "OpenAnswers",
     "models.patterns": "PatternOfFailure PatternOfSuccess",
+    "models.soft_multiclass": "SoftMulticlass",
+    "models.unequal_normal": "UnequalNormal",
     "models.unequal": "UnequalVoters",
     "models.population": "Population",
     "models.voters": "Voters",
