@@ -31,7 +31,7 @@ class Rule(ABC):
 
     name: ClassVar[str] = ""
     look: ClassVar[Look] = Look(INDIGO, "2", "-.")
-    #: Whether it is one of the six that `rules=None` stands for.
+    #: Whether `rules=None` stands for it, under the models where it has a formula.
     usual: ClassVar[bool] = False
     #: Whether its formula is known to differ from what is simulated.
     approximate: ClassVar[bool] = False
@@ -39,6 +39,10 @@ class Rule(ABC):
     may_refuse: ClassVar[bool] = True
     #: Whether its error follows one curve over odd and even sizes.
     smooth: ClassVar[bool] = False
+    #: Whether its error may turn at any L, so that the sizes tried say nothing of larger ones.
+    erratic: ClassVar[bool] = False
+    #: Whether it reads a score for each vote.
+    needs_scores: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:
         dataclasses.dataclass(frozen=True, eq=False, repr=False)(cls)

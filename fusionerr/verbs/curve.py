@@ -95,6 +95,8 @@ class Curve:
 
     def may_fall_below(self, target: Any) -> bool:
         """Without a known limit, the last doubling of L decides."""
+        if target > 0 and self.may_dip_later:
+            return True
         if not math.isnan(self.limit):
             return bool(self.limit < target)
         last = max(self._logs)
@@ -102,9 +104,17 @@ class Curve:
         return bool(target > 0) and self.log(last) < self.log(half) - 1e-3
 
     @property
+    def may_dip_later(self) -> bool:
+        """Whether an erratic error has no known limit, or is below it and still falls at the end."""
+        if not self.rule.erratic or math.isnan(self.limit):
+            return self.rule.erratic
+        late = 2 * self.earliest_best() > sizes_of(self.rule, self.model)[-1]
+        return late and math.exp(self.log(self.best())) < self.limit * (1 - 1e-9)
+
+    @property
     def may_turn_again(self) -> bool:
         """Each kind of item has its own pace, so their mean may fall and rise more than once."""
-        return bool((hidden := self.model.hidden) and hidden.over_items)
+        return self.rule.erratic or bool((hidden := self.model.hidden) and hidden.over_items)
 
     def has_settled(self, sizes: Sequence[int], level: float) -> bool:
         """Whether at all these sizes the error is far nearer to its limit than the level is."""

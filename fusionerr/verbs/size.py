@@ -157,6 +157,11 @@ def _best(curve: Curve, up_to: int | None) -> float:
                 break
     if curve.rule.period > 1:
         _in_a_tooth(sizes, curve, 0)
+    if endless and curve.may_dip_later:
+        raise ValueError(
+            f"the error of {curve.rule} under {curve.model} may be least past {sizes[-1]:,} "
+            "members, the limit on L; give up_to"
+        )
     best = curve.earliest_best()
     least, last = math.exp(curve.log(best)), sizes[-1]
     if endless and (
