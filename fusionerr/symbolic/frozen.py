@@ -141,6 +141,9 @@ class FrozenQuantile(_OfLaw):
 class FrozenQuadrature(Quadrature):
     """An integral whose integrand has for a factor the `FrozenPDF` of its variable."""
 
+    #: Whether tails inside it matter only beside the mass between its limits.
+    floored = True
+
     def compile_logs(self) -> CompiledLog:
         variable, symbols = self.variable, self.free_symbols
         density = next(node for node in self.body.atoms(FrozenPDF) if node.args[0] == variable)
@@ -155,7 +158,7 @@ class FrozenQuadrature(Quadrature):
         def integrate(bindings: Bindings) -> tuple[Any, Any]:
             def weigh(rows: np.ndarray, x: np.ndarray, log_below: Any, floor: Any) -> Any:
                 point = bindings.bind(variable, x, rows)
-                point.update({_FLOOR: floor, _LOG_BELOW: log_below})
+                point.update({_FLOOR: floor if self.floored else -np.inf, _LOG_BELOW: log_below})
                 return weights[log_below is not None](point)
 
             low, high = (
