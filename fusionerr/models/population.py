@@ -226,7 +226,9 @@ class Item(Hidden):
     def _beta_voters(self) -> Model | None:
         """Independent voters whose accuracy has a beta distribution are correlated voters."""
         inner, law = self.model.model, self.model.laws.get("p")
-        if not (type(inner) is Voters and inner.rho == 0 and law and law.shapes):
+        if not (
+            type(inner.voters) is Voters and inner.parameters["rho"] == 0 and law and law.shapes
+        ):
             return None
         a, b = law.shapes
         correlated = inner.substitute(p=a / (a + b), rho=1 / (a + b + 1))
