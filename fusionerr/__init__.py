@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from fusionerr.models.patterns import PatternOfFailure, PatternOfSuccess
     from fusionerr.models.population import Population
     from fusionerr.models.soft_multiclass import SoftMulticlass
+    from fusionerr.models.scored import Scored
     from fusionerr.models.unequal import UnequalVoters
     from fusionerr.models.unequal_normal import UnequalNormal
     from fusionerr.models.voters import Voters
@@ -88,6 +89,7 @@ __all__ = [
     "Population",
     "Report",
     "Rule",
+    "Scored",
     "SoftMulticlass",
     "ThresholdVote",
     "TrimmedMean",
@@ -149,6 +151,7 @@ _NAMES = {
     "models.unequal_normal": ["UnequalNormal"],
     "models.unequal": ["UnequalVoters"],
     "models.population": ["Population"],
+    "models.scored": ["Scored"],
     "models.voters": ["Voters"],
     "rules.base": ["Rule"],
     "rules.labels": ["AtLeast", "ThresholdVote", "WeightedVote"],

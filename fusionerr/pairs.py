@@ -14,6 +14,11 @@ MOST_SIMULATED = 10**7
 def mismatch(rule: Rule, model: Model) -> str:
     """Why the rule has no meaning under the model, and what has; or nothing."""
     applied = rule.simplest()
+    if rule.needs_scores and not model.scored:
+        return (
+            f"rule {rule} needs a score for every vote, which {model.family} does not give; use "
+            "'vote', or put a model of labels in fe.Scored(model, right=..., wrong=...)"
+        )
     if rule.trained and isinstance(rule, Pool):
         if model.outputs == "supports" and not (model.alike or model.least_squares):
             return (

@@ -35,6 +35,25 @@ class Sample(NamedTuple):
     outputs: np.ndarray
     truth: np.ndarray | int = 0
 
+    @property
+    def scores(self) -> np.ndarray | None:
+        """A score for each label, where the model is `scored`."""
+        return None
+
+
+class ScoredSample(Sample):
+    """A sample with scores, which unpacks as any other."""
+
+    @classmethod
+    def of(cls, sample: Sample, scores: np.ndarray) -> Self:
+        scored = cls(*sample)
+        vars(scored)["scores"] = scores
+        return scored
+
+    @property
+    def scores(self) -> np.ndarray:
+        return vars(self)["scores"]
+
 
 class Source(NamedTuple):
     """Supports for the right one of two classes, as rising functions of uniform numbers.
@@ -159,6 +178,11 @@ class Model(ABC):
     def complementary(self) -> bool:
         """Whether there are two classes, and a member's support for one is 1 minus the other's."""
         return self.classes == 2
+
+    @property
+    def scored(self) -> bool:
+        """Whether every vote carries a score."""
+        return False
 
     @property
     def hidden(self) -> "Hidden | None":

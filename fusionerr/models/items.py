@@ -7,7 +7,7 @@ import numpy as np
 from sympy import Add, Expr, Lambda, Min, Rational
 
 from fusionerr._errors import Unstated
-from fusionerr.models.base import Model, Sample
+from fusionerr.models.base import Model, Sample, ScoredSample
 from fusionerr.special.core.fractions import as_fractions
 from fusionerr.symbolic.core.data import lend
 
@@ -64,10 +64,13 @@ def sample_by(
     samples = [model_of(int(choice[rows[0]]), rows).sample(rng, len(rows)) for rows in groups]
     back = np.argsort(order)
     outputs = np.concatenate(_alike(sample.outputs for sample in samples), axis=1)[:, back]
-    if not any(np.any(sample.truth) for sample in samples):
-        return Sample(outputs)
     truths = (np.broadcast_to(s.truth, rows.shape) for s, rows in zip(samples, groups, strict=True))
-    return Sample(outputs, np.concatenate([*truths])[back])
+    varied = any(np.any(sample.truth) for sample in samples)
+    whole = Sample(outputs, np.concatenate([*truths])[back] if varied else 0)
+    scores = [sample.scores for sample in samples if sample.scores is not None]
+    if len(scores) < len(samples):
+        return whole
+    return ScoredSample.of(whole, np.concatenate(scores, axis=1)[:, back])
 
 
 def _alike(drawn: Iterable[np.ndarray]) -> list[np.ndarray]:

@@ -94,6 +94,10 @@ class Mixture(Model):
         return all(kind.complementary for kind in self.models)
 
     @property
+    def scored(self) -> bool:
+        return all(kind.scored for kind in self.models)
+
+    @property
     def sizes(self) -> range:
         ranges = [kind.sizes for kind in self.models]
         return range(1, min(each.stop for each in ranges), max(each.step for each in ranges))

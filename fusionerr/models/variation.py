@@ -77,6 +77,14 @@ class FromScipy(Variation):
     def key(self) -> Hashable:
         return self.law
 
+    @property
+    def normal(self) -> tuple[Any, Any] | None:
+        """Its mean and its variance, if it is a normal distribution."""
+        from scipy import stats
+
+        is_normal = type(getattr(self.given, "dist", self.given)) is type(stats.norm)
+        return (self.given.mean(), self.given.var()) if is_normal else None
+
     def mean(self) -> Expr:
         return exact(self.law.door.mean)
 

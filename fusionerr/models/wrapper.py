@@ -24,6 +24,7 @@ class Wrapper(Model):
     parameters, defaults = _inner("parameters"), _inner("defaults")
     domain, as_in_book, per_trial = _inner("domain"), _inner("as_in_book"), _inner("per_trial")
     outputs, classes, alike = _inner("outputs"), _inner("classes"), _inner("alike")
+    scored = _inner("scored")
     complementary = _inner("complementary")
 
     def around(self, model: Model) -> Self:

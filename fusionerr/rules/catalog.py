@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from typing import Any, TypeAlias
 
 from fusionerr._catalog import is_ours, named_subclasses
-from fusionerr.rules import labels, soft, stopping
+from fusionerr.rules import labels, scores, soft, stopping
 from fusionerr.rules.base import Rule
 from fusionerr.rules.function import Function
 
@@ -43,6 +43,7 @@ def rule_classes() -> dict[str, type[Rule]]:
         *vars(soft).values(),
         *vars(labels).values(),
         *vars(stopping).values(),
+        *vars(scores).values(),
     )
     return {cls.name: cls for cls in ordered if cls in found.values()} | found
 

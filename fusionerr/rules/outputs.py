@@ -16,8 +16,8 @@ from fusionerr.rules.winners import Scores, count, pick, winners
 #: Each item's right class, or the one class that is right on all.
 Truth = np.ndarray | int
 
-# A sum of larger supports could overflow.
-_LARGEST = 1e300
+#: A sum of larger supports or scores could overflow.
+LARGEST = 1e300
 # Items are taken about this many numbers at a time, which keeps the work in the cache.
 _BLOCK = 2**17
 
@@ -175,10 +175,10 @@ def as_profiles(profiles: Any, name: str = "profiles") -> np.ndarray:
             f"and one class, got {array.shape}"
         )
     array = as_reals(name, array)
-    if array.size and not 0 <= array.min() <= array.max() <= _LARGEST:
-        item, member, label = np.argwhere(~((array >= 0) & (array <= _LARGEST)))[0]
+    if array.size and not 0 <= array.min() <= array.max() <= LARGEST:
+        item, member, label = np.argwhere(~((array >= 0) & (array <= LARGEST)))[0]
         value = array[item, member, label]
-        allowed = f"at most {_LARGEST}" if _LARGEST < value < np.inf else "finite and not negative"
+        allowed = f"at most {LARGEST}" if LARGEST < value < np.inf else "finite and not negative"
         raise ValueError(
             f"{name} must be {allowed}, got {value} for item {item}, member {member}, class {label}"
         )

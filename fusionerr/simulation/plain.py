@@ -10,6 +10,7 @@ from fusionerr.models.open_answers import OPEN
 from fusionerr.rules.base import Rule
 from fusionerr.rules.coding import ABSTAIN
 from fusionerr.rules.outputs import Labels, Outputs, Profiles, Truth, TwoClasses
+from fusionerr.rules.scores import ScoredLabels
 from fusionerr.rules.voting import shortlist
 from fusionerr.simulation.estimate import Count
 
@@ -39,8 +40,10 @@ class Plain:
         return [Count(trials, sum(errors)) for errors in zip(*parts, strict=True)]
 
     def _errors(self, model: Model, rng: np.random.Generator, trials: int) -> list[int]:
-        drawn, truth = model.sample(rng, trials)
+        drawn, truth = sample = model.sample(rng, trials)
         outputs, truth = _as_outputs(model, drawn, truth, trials)
+        if sample.scores is not None:
+            outputs = ScoredLabels(outputs.codes, outputs.classes, sample.scores.T)
         # The coins are drawn even if no rule has a tie, so that no rule's result depends on the
         # others in the list.
         coins = rng.random(trials)

@@ -11,6 +11,7 @@ from fusionerr.rules.catalog import RuleLike, as_rule
 from fusionerr.rules.coding import ABSTAIN, as_array, code_labels
 from fusionerr.rules.labels import LabelRule
 from fusionerr.rules.outputs import Labels, Profiles, as_profiles, blocks
+from fusionerr.rules.scores import ScoredLabels, ScoreRule, as_scores
 from fusionerr.rules.voting import shortlist
 from fusionerr.simulation.seeds import as_seed
 
@@ -47,7 +48,9 @@ def support(rule: RuleLike, profiles: ArrayLike, *, log: bool = False) -> np.nda
     return np.exp(_within_range(scores.values)) if scores.log else scores.values
 
 
-def fuse(rule: RuleLike, outputs: ArrayLike, *, seed: Any = None) -> np.ndarray:
+def fuse(
+    rule: RuleLike, outputs: ArrayLike, *, seed: Any = None, scores: ArrayLike | None = None
+) -> np.ndarray:
     """The ensemble's label for each item, from labels (N, L) or decision profiles (N, L, c).
 
     Labels may be of any type, and None or nan abstains. From profiles the label is the class's
@@ -55,13 +58,17 @@ def fuse(rule: RuleLike, outputs: ArrayLike, *, seed: Any = None) -> np.ndarray:
     no label, because the rule refuses or every member abstains, gets None, or the `reject` of a
     `ThresholdVote`.
 
+    `scores` (N, L) go with labels, for "best_score" and "score_vote". No other rule reads them.
+
     >>> import fusionerr as fe
     >>> fe.fuse("vote", [["cat", "dog", "dog"], ["cat", None, None]]).tolist()
     ['dog', 'cat']
     >>> fe.fuse("product", [[[0.1, 0.9], [0.6, 0.4], [0.7, 0.3]]])
     array([1])
+    >>> fe.fuse("best_score", [["cat", "dog", "dog"]], scores=[[0.9, 0.6, 0.5]]).tolist()
+    ['cat']
     """
-    rule, outputs = _read(rule, outputs, "outputs")
+    rule, outputs = _read(rule, outputs, "outputs", scores is not None)
     n, L = outputs.shape[:2]
     uniforms = np.random.default_rng(as_seed(seed)).random((n,))
     chosen = np.full(n, ABSTAIN)
@@ -71,23 +78,35 @@ def fuse(rule: RuleLike, outputs: ArrayLike, *, seed: Any = None) -> np.ndarray:
             chosen[at] = rule.decide(Profiles.by_item(outputs[at]), uniforms[at])
         return rule.labels(classes, chosen)
     codes, classes = code_labels(outputs)
+    marks = None if scores is None else as_scores(scores, codes)
+
+    def decide(votes: np.ndarray, c: int, at: slice) -> np.ndarray:
+        labels = Labels(votes, c) if marks is None else ScoredLabels(votes, c, marks[at])
+        return rule.decide(labels, uniforms[at])
+
     # In an open set of labels, an item's tally need hold only those that were voted for.
-    sparse = len(classes) > 4 * L and isinstance(rule, LabelRule) and rule.sparse
+    sparse = len(classes) > 4 * L and isinstance(rule, LabelRule | ScoreRule) and rule.sparse
     for at in blocks(n, L if sparse else max(L, len(classes))) if len(classes) else ():
         if sparse:
             slots, candidates = shortlist(codes[at])
-            slot = rule.decide(Labels(slots, L), uniforms[at])
+            slot = decide(slots, L, at)
             chosen[at] = np.where(slot == ABSTAIN, ABSTAIN, candidates[np.arange(len(slot)), slot])
         else:
-            chosen[at] = rule.decide(Labels(codes[at], len(classes)), uniforms[at])
+            chosen[at] = decide(codes[at], len(classes), at)
     return rule.labels(classes, chosen)
 
 
-def _read(given: RuleLike, outputs: ArrayLike, name: str) -> tuple[Rule, np.ndarray]:
+def _read(
+    given: RuleLike, outputs: ArrayLike, name: str, scored: bool = False
+) -> tuple[Rule, np.ndarray]:
     rule, array = as_rule(given), as_array(outputs, name)
+    if rule.needs_scores and not scored:
+        raise ValueError(f"rule {rule} needs a score for each vote; give fe.fuse scores=")
+    if scored and array.ndim != 2:
+        raise ValueError(f"scores go with labels of shape (items, members), got {array.shape}")
     if array.ndim == 3:
         array = as_profiles(array, name)
-    elif not isinstance(rule, LabelRule):
+    elif not isinstance(rule, LabelRule | ScoreRule):
         raise ValueError(
             f"rule {rule} needs decision profiles of shape (items, members, classes), got "
             f"{name} of shape {array.shape}; put a single profile in a list, or 'vote' on labels"

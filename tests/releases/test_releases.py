@@ -52,6 +52,7 @@ HOMES = {
     "models.unequal_normal": "UnequalNormal",
     "models.unequal": "UnequalVoters",
     "models.population": "Population",
+    "models.scored": "Scored",
     "models.voters": "Voters",
     "rules.base": "Rule",
     "rules.labels": "AtLeast ThresholdVote WeightedVote",

@@ -1,0 +1,79 @@
+"""Votes that each carry a score, as from a reward model."""
+
+import dataclasses
+from collections.abc import Hashable
+from typing import Any, Self
+
+import numpy as np
+
+from fusionerr.models.base import Model, Sample, ScoredSample, Source
+from fusionerr.models.variation import FromScipy
+from fusionerr.models.wrapper import Wrapper
+
+
+class Scored(Wrapper):
+    """A model of labels in which each vote has a score, drawn from `right` or from `wrong`.
+
+    Both are continuous distributions of scipy.stats. Given which votes are right, the scores are
+    independent. It has the parameters of `model`, and rules on labels see no change.
+
+    >>> import fusionerr as fe
+    >>> from scipy import stats
+    >>> model = fe.Scored(fe.Voters(p=0.18, L=64), right=stats.norm(2), wrong=stats.norm())
+    >>> round(fe.error("best_score", model), 4), round(fe.error("vote", model), 4)
+    (0.0411, 1.0)
+    """
+
+    right: Any = dataclasses.field(kw_only=True)
+    wrong: Any = dataclasses.field(kw_only=True)
+
+    name = "scored"
+    scored = keeps_labels = True
+
+    def check(self) -> None:
+        if not (isinstance(self.model, Model) and self.model.outputs == "labels"):
+            raise TypeError(f"model must give labels, as fe.Voters does, got {self.model!r}")
+        if self.model.scored:
+            raise TypeError(f"model must have no scores of its own, got {self.model}")
+        vars(self)["_laws"] = _read("right", self.right), _read("wrong", self.wrong)
+
+    @classmethod
+    def examples(cls, L: int) -> list[Self]:
+        from scipy import stats
+
+        from fusionerr import Voters
+
+        return [cls(Voters(0.4, L), right=stats.norm(1), wrong=stats.norm())]
+
+    @property
+    def laws(self) -> tuple[FromScipy, FromScipy]:
+        """The distributions of a right vote's score and of a wrong one's, behind the door."""
+        return vars(self)["_laws"]
+
+    @property
+    def kind(self) -> Hashable:
+        return Scored, self.model.kind, *(law.key for law in self.laws)
+
+    @property
+    def evidence(self) -> Any:
+        return self.model.evidence
+
+    def source(self, stretchable: bool) -> Source | None:
+        return self.model.source(stretchable)
+
+    def sample(self, rng: np.random.Generator, trials: int) -> Sample:
+        drawn = self.model.sample(rng, trials)
+        right, scores = drawn.outputs == drawn.truth, np.empty(drawn.outputs.shape)
+        for law, votes in zip(self.laws, (right, ~right), strict=True):
+            scores[votes] = law.draw(rng, int(np.count_nonzero(votes)))
+        return ScoredSample.of(drawn, scores.clip(-1e300, 1e300))
+
+    def __repr__(self) -> str:
+        return "Scored({}, right={}, wrong={})".format(self.model, *self.laws)
+
+
+def _read(name: str, given: Any) -> FromScipy:
+    try:
+        return FromScipy(given)
+    except (TypeError, ValueError) as refusal:
+        raise type(refusal)(str(refusal).replace("distribution", name, 1)) from None

@@ -1,0 +1,100 @@
+"""The rules that choose by a score on each vote, such as a reward model's."""
+
+from typing import Any, NoReturn
+
+import numpy as np
+
+from fusionerr._style import INK, OLIVE, Look
+from fusionerr._ties import Ties
+from fusionerr.rules.base import Rule
+from fusionerr.rules.coding import ABSTAIN, as_array
+from fusionerr.rules.outputs import LARGEST, Labels, Outputs, Truth, as_reals
+from fusionerr.rules.winners import pick, slack
+
+
+class ScoredLabels(Labels):
+    """Votes with their `scores` (items, L). The score of a blank is never read."""
+
+    def __init__(self, codes: np.ndarray, classes: int, scores: np.ndarray) -> None:
+        super().__init__(codes, classes)
+        self.scores = scores
+
+    def tops(self) -> np.ndarray:
+        """A mask (items, L) of the votes that share their item's highest score."""
+        cast = self.codes != ABSTAIN
+        scores = np.where(cast, self.scores, -np.inf)
+        return cast & (scores == scores.max(axis=1, keepdims=True))
+
+    def sums(self, values: np.ndarray) -> np.ndarray:
+        """For each class, the sum of a value that each vote has, (items, classes)."""
+        n, width = len(self.codes), self.classes + 1
+        cells = self.codes + (np.arange(n) * width - ABSTAIN)[:, None]
+        return np.bincount(cells.ravel(), values.ravel(), n * width).reshape(n, width)[:, 1:]
+
+
+class ScoreRule(Rule):
+    """A rule on labels that carry scores. An answer that has no vote cannot win."""
+
+    needs_scores = sparse = True
+    may_refuse = False
+
+    def scores(self, outputs: Outputs) -> NoReturn:
+        raise ValueError(f"rule {self} reads a score for each vote; use fe.fuse, with scores=")
+
+
+class BestScore(ScoreRule):
+    """The answer with the top score: best-of-n. Of votes with equal scores, each is as likely."""
+
+    name = "best_score"
+    look = Look(OLIVE, "$b$")
+    usual = smooth = erratic = True
+
+    def winners(self, outputs: Outputs) -> np.ndarray:
+        assert isinstance(outputs, ScoredLabels)
+        return outputs.sums(outputs.tops()) > 0
+
+    def decide(self, outputs: Outputs, uniforms: np.ndarray) -> np.ndarray:
+        assert isinstance(outputs, ScoredLabels)
+        return outputs.codes[np.arange(len(uniforms)), pick(outputs.tops(), uniforms)]
+
+    def loss(self, outputs: Outputs, truth: Truth, ties: Ties) -> np.ndarray:
+        assert isinstance(outputs, ScoredLabels)
+        tops = outputs.tops()
+        right = tops & (outputs.codes == np.reshape(truth, (-1, 1)))
+        return self.loss_of_top(right.sum(axis=1), tops.sum(axis=1), ties)
+
+    @staticmethod
+    def loss_of_top(right: np.ndarray, top: np.ndarray, ties: Ties) -> np.ndarray:
+        """The chance of an error, where so many of the `top` votes are `right`."""
+        tied = (top - right) / np.maximum(top, 1) if ties == "split" else (right < top)
+        return np.where(right == 0, 1.0, tied * (ties != "correct"))
+
+
+class ScoreVote(ScoreRule):
+    """The answer whose scores sum highest. Sums that differ by rounding alone tie."""
+
+    name = "score_vote"
+    look = Look(INK, "$s$", "-.")
+
+    def winners(self, outputs: Outputs) -> np.ndarray:
+        assert isinstance(outputs, ScoredLabels)
+        voted, sums = outputs.totals > 0, outputs.sums(outputs.scores)
+        rounding = slack(outputs.sums(abs(outputs.scores)) / 2, outputs.L)
+        best = np.where(voted, sums - rounding, -np.inf).max(axis=1, keepdims=True)
+        return voted & (sums + rounding >= best)
+
+
+def as_scores(scores: Any, codes: np.ndarray) -> np.ndarray:
+    """A finite float for each of the votes (N, L). A blank may go without."""
+    array = as_reals("scores", as_array(scores, "scores"))
+    if array.shape != codes.shape:
+        raise ValueError(
+            f"scores must have one number for each vote, the shape {codes.shape}, got {array.shape}"
+        )
+    if (unfit := ~(abs(array) <= LARGEST) & (codes != ABSTAIN)).any():
+        item, member = np.argwhere(unfit)[0]
+        raise ValueError(
+            f"scores must be finite, and at most {LARGEST} in size, got {array[item, member]} "
+            f"for item {item}, member {member}"
+        )
+    return array

@@ -1,0 +1,48 @@
+"""The mean of (U x + (1 - U) y)^n over a beta variable U, for chances x and y.
+
+It is y^n 2F1(-n, a; a + b; 1 - x/y), whose series alternates. So it is integrated over the
+log-odds of U, where it has one peak and no pole. The density is written as deviances from its mean,
+so that nothing cancels however large the shapes are.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from fusionerr.special.binomial import deviance
+from fusionerr.special.binomial import log_factorial_rest as rest
+from fusionerr.special.core.quadrature import integrate
+
+_ROWS = 256
+
+
+def log_mean_power(n: Any, log_x: Any, log_y: Any, a: Any, b: Any) -> Any:
+    """Its logarithm, for the shapes a and b. The logarithms given must be sharp near 0."""
+    given = np.broadcast_arrays(*(np.asarray(each, float) for each in (n, log_x, log_y, a, b)))
+    table = np.reshape(given, (len(given), -1))
+    parts = [_integral(*table[:, at : at + _ROWS]) for at in range(0, table.shape[1], _ROWS)]
+    return np.concatenate([[], *parts]).reshape(given[0].shape)[()]
+
+
+def _integral(
+    n: np.ndarray, log_x: np.ndarray, log_y: np.ndarray, a: np.ndarray, b: np.ndarray
+) -> np.ndarray:
+    total = a + b
+    log_p, log_q, curvature = np.log(a / total), np.log(b / total), a * (b / total)
+    unit = np.minimum(1, curvature**-0.5)
+    not_x, not_y = -np.expm1(log_x), -np.expm1(log_y)
+
+    def integrand(rows: np.ndarray, z: np.ndarray) -> tuple[int, np.ndarray]:
+        t, p, q = z * unit[rows], log_p[rows], log_q[rows]
+        # The logarithms of p / U and of q / (1 - U).
+        under_p, under_q = np.logaddexp(p, q - t), np.logaddexp(q, p + t)
+        u, v = np.exp(p - under_p), np.exp(q - under_q)
+        gap = np.where(t > 0, u * b[rows], -v * a[rows]) * np.expm1(-abs(t))
+        log = -deviance(a[rows], gap, under_p) - deviance(b[rows], -gap, under_q)
+        short = u * not_x[rows] + v * not_y[rows]
+        far = np.logaddexp(p - under_p + log_x[rows], q - under_q + log_y[rows])
+        return 1, log + n[rows] * np.where(short < 0.5, np.log1p(-short), far)
+
+    ends = np.full(n.size, np.inf)
+    scale = np.log(curvature * unit) + rest(total) - rest(a) - rest(b)
+    return np.where(n == 0, 0, integrate(integrand, -ends, ends)[1] + scale)
