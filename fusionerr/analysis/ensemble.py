@@ -1,5 +1,6 @@
 """A real ensemble's votes, coded as integers, with the account of how they were read."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -43,6 +44,7 @@ class Ensemble:
     `items` holds the ids, as integers or text; without ids, the positions in the input.
     `profiles` is (N, L, c), with class j under `labels[j]`; the votes are then its largest
     supports, and a member whose largest support is shared among classes abstains.
+    `scores` and `costs` have a number for each vote. The score of a blank is 0, and is never read.
     """
 
     votes: NDArray[np.signedinteger]
@@ -55,6 +57,8 @@ class Ensemble:
     named: bool = True
     profiles: NDArray[np.floating] | None = None
     account: Account = field(default_factory=Account)
+    scores: NDArray[np.float64] | None = None
+    costs: NDArray[np.float64] | None = None
 
     @property
     def N(self) -> int:
@@ -77,6 +81,12 @@ class Ensemble:
     def sizes(self) -> NDArray[np.int64]:
         """The number of votes on each item, blanks included."""
         return np.diff(self.starts)
+
+    def by_size(self) -> Iterator[tuple[NDArray[np.intp], NDArray[np.int64]]]:
+        """For each number of votes, the items that have it, and a row of its votes' places each."""
+        for size in np.unique(self.sizes):
+            items = np.flatnonzero(self.sizes == size)
+            yield items, self.starts[items, None] + np.arange(size)
 
     @cached_property
     def right(self) -> NDArray[np.bool_]:

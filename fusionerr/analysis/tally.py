@@ -94,6 +94,8 @@ def blocks(ensemble: Ensemble) -> Iterator[tuple[slice, Ensemble]]:
             truth=ensemble.truth[rows],
             items=ensemble.items[rows],
             profiles=None if ensemble.profiles is None else ensemble.profiles[rows],
+            scores=None if ensemble.scores is None else ensemble.scores[votes],
+            costs=None if ensemble.costs is None else ensemble.costs[votes],
         )
         yield rows, block
 

@@ -76,6 +76,12 @@ def analyze(
     ignore: Annotated[
         list[str] | None, _reading("--ignore", "NAME", "A column that is no member. Repeats.")
     ] = None,
+    scores: Annotated[
+        str | None, _reading("--scores", "NAME", "Each vote's score, as from a reward model.")
+    ] = None,
+    costs: Annotated[
+        str | None, _reading("--costs", "NAME", "Each vote's cost, in tokens or money.")
+    ] = None,
 ) -> None:
     """Say how a real ensemble does, why theory differs, and what more members would buy."""
     reading: dict[str, Any] = {
@@ -88,6 +94,8 @@ def analyze(
         "label": label,
         "answers": answers,
         "ignore": ignore or (),
+        "scores": scores,
+        "costs": costs,
     }
     asked: dict[str, Any] = {
         "L": None if L is None else numbers("L", L),

@@ -1,13 +1,14 @@
 """Outputs and truths that are already in memory: arrays, lists, mappings and frames."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
 from fusionerr.analysis.reading import limits
 from fusionerr.analysis.reading.ballots import Ballots
-from fusionerr.analysis.reading.column import Coder, Column, spell
+from fusionerr.analysis.reading.column import Coder, Column, is_run, spell
+from fusionerr.analysis.reading.measures import given_by_item
 from fusionerr.analysis.reading.names import Options
 from fusionerr.analysis.reading.notes import Notes, quoted
 from fusionerr.analysis.reading.profiles import read_profiles
@@ -19,13 +20,6 @@ _SHAPES = "labels (N, L), a list of votes for each item, or profiles (N, L, c)"
 
 def is_frame(value: Any) -> bool:
     return hasattr(value, "columns") or isinstance(value, Mapping)
-
-
-def is_run(value: Any) -> bool:
-    """Whether a value is several values in an order, as text and sets are not."""
-    if isinstance(value, str | bytes):
-        return False
-    return isinstance(value, Sequence) or getattr(value, "ndim", 0) > 0
 
 
 def frame_sheet(frame: Any, notes: Notes) -> Sheet:
@@ -123,12 +117,14 @@ def read_array(
     if len(shape) > 3 or 0 in shape:
         raise ValueError(f"predictions must be {_SHAPES}, got shape {shape}")
     if len(shape) == 3:
-        return read_profiles(outputs, truth, options, notes)
-    if len(shape) == 2 and outputs.dtype != object:
-        return Ballots("wide", Column.of(outputs), np.full(shape[0], shape[1]), truth, items)
-    votes, sizes = _ragged(outputs)
-    even = bool(sizes.min() == sizes.max())
-    return Ballots("wide" if even else "samples", votes, sizes, truth, items, named=even)
+        ballots = read_profiles(outputs, truth, options, notes)
+    elif len(shape) == 2 and outputs.dtype != object:
+        ballots = Ballots("wide", Column.of(outputs), np.full(shape[0], shape[1]), truth, items)
+    else:
+        votes, sizes = _ragged(outputs)
+        even = bool(sizes.min() == sizes.max())
+        ballots = Ballots("wide" if even else "samples", votes, sizes, truth, items, named=even)
+    return ballots.measured(given_by_item(ballots.votes, ballots.sizes, options))
 
 
 def _nests_twice(rows: Any) -> bool:

@@ -1,6 +1,6 @@
 """What every layout is read into, and the last step from there to an `Ensemble`."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from fusionerr.analysis.ensemble import Account, Ensemble
 from fusionerr.analysis.reading.column import Codes, Column, recode
 from fusionerr.analysis.reading.labels import code_labels
+from fusionerr.analysis.reading.measures import Measures
 from fusionerr.analysis.reading.names import Options
 from fusionerr.analysis.reading.notes import Notes, counted, listed
 from fusionerr.rules.coding import ABSTAIN, code_type
@@ -28,6 +29,11 @@ class Ballots:
     named: bool = True
     profiles: NDArray[np.floating] | None = None
     classes: list[str] | None = None
+    measures: Measures = field(default_factory=dict)
+
+    def measured(self, measures: Measures, order: Any = slice(None)) -> "Ballots":
+        """The same with scores and costs, which come into the votes' `order`."""
+        return replace(self, measures={role: values[order] for role, values in measures.items()})
 
 
 def assemble(
@@ -74,13 +80,14 @@ def assemble(
         tuple(notes.warnings),
         without_truth,
     )
-    return replace(ensemble, account=account)
+    scores, costs = map(ballots.measures.get, ("scores", "costs"))
+    return replace(ensemble, account=account, scores=scores, costs=costs)
 
 
 def _only(ballots: Ballots, kept: NDArray[np.bool_]) -> Ballots:
     votes = np.repeat(kept, ballots.sizes)
     return replace(
-        ballots,
+        ballots.measured(ballots.measures, votes),
         votes=ballots.votes.take(votes),
         sizes=ballots.sizes[kept],
         truth=ballots.truth.take(kept),

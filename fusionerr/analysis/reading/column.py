@@ -140,6 +140,13 @@ class Coder:
         return Column.spelled(self.codes, self.index)
 
 
+def is_run(value: Any) -> bool:
+    """Whether a value is several values in an order, as text and sets are not."""
+    if isinstance(value, str | bytes):
+        return False
+    return isinstance(value, Sequence) or getattr(value, "ndim", 0) > 0
+
+
 def spell(value: Any) -> Text:
     """The label that a value stands for: 1, 1.0 and "1" are "1", and a missing value is ""."""
     if isinstance(value, bytes):

@@ -28,7 +28,7 @@ def code_labels(
     label = {text: text for text in voted + true if isinstance(text, str)}
     longest = max(label, key=len, default="")
     limits.LABEL.check(len(longest), f"the label {quoted(longest)}")
-    if decimal_comma and _has_decimal_commas(voted, true):
+    if decimal_comma and has_decimal_commas(voted, true):
         label |= {text: text.replace(",", ".") for text in label if _COMMA.fullmatch(text)}
         notes.read.append("commas in numbers are decimal commas")
     spelling: dict[Text, str] = _booleans(label)
@@ -71,7 +71,7 @@ def _booleans(texts: Iterable[str]) -> dict[Text, str]:
     return {True: words.get(True, "true"), False: words.get(False, "false")}
 
 
-def _has_decimal_commas(*sides: list[Text]) -> bool:
+def has_decimal_commas(*sides: list[Text]) -> bool:
     """Not where "1,000" could be a thousand, nor where "1,2" stands beside "1.2" or "(1,2)"."""
     sure = False
     for side in sides:

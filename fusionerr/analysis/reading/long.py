@@ -6,6 +6,7 @@ import numpy as np
 
 from fusionerr.analysis.reading.ballots import Ballots
 from fusionerr.analysis.reading.column import Column
+from fusionerr.analysis.reading.measures import Measures, given_by_row, measure
 from fusionerr.analysis.reading.names import (
     ITEM,
     LABEL,
@@ -95,15 +96,27 @@ def _looks_long(sheet: Sheet, found: dict[str, str], free: list[str]) -> bool:
 
 
 def read_long(
-    sheet: Sheet, roles: Roles, truths: Truths | None, options: Options, notes: Notes
+    sheet: Sheet,
+    roles: Roles,
+    measured: dict[str, str],
+    truths: Truths | None,
+    options: Options,
+    notes: Notes,
 ) -> Ballots:
-    """Sorted by item and member, so that the order of the rows does not matter."""
+    """Sorted by item and member, so that the order of the rows does not matter.
+
+    `measured` names the columns of scores and costs.
+    """
     items = _ids(sheet, roles.item)
     members = None if roles.member is None else _ids(sheet, roles.member)
     labels = sheet.columns[roles.label]
     ids = Column(np.arange(len(items.texts)), items.texts)
-    rest = [name for name in sheet.names if name not in roles]
+    rest = [name for name in sheet.names if name not in (*roles, *measured.values())]
     told = [f"{role}s from column {quoted(n)}" for role, n in roles._asdict().items() if n]
+    measures = given_by_row(labels, options, sheet.place)
+    for role, column in measured.items():
+        measures[role] = measure(role, sheet.columns[column], labels, options, sheet.place)
+        told.append(f"{role} from column {quoted(column)}")
     if truths is None:
         name = find(rest, TRUTH, "truth", options.truth)
         if name is None:
@@ -124,11 +137,13 @@ def read_long(
 
     if members is None:
         order = np.argsort(items.codes, kind="stable")
-        return Ballots("long", labels.take(order), items.counts, truth, ids, named=False)
-    order = _one_vote_each(sheet, items, members, labels, notes)
+        ballots = Ballots("long", labels.take(order), items.counts, truth, ids, named=False)
+        return ballots.measured(measures, order)
+    order = _one_vote_each(sheet, items, members, labels, measures, notes)
     sizes = np.bincount(items.codes[order], minlength=len(ids))
     names = [str(name) for name in members.texts]
-    return Ballots("long", labels.take(order), sizes, truth, ids, names, members.codes[order])
+    ballots = Ballots("long", labels.take(order), sizes, truth, ids, names, members.codes[order])
+    return ballots.measured(measures, order)
 
 
 def _ids(sheet: Sheet, name: str) -> Column:
@@ -139,13 +154,14 @@ def _ids(sheet: Sheet, name: str) -> Column:
 
 
 def _one_vote_each(
-    sheet: Sheet, items: Column, members: Column, labels: Column, notes: Notes
+    sheet: Sheet, items: Column, members: Column, labels: Column, measures: Measures, notes: Notes
 ) -> np.ndarray:
     """The rows by item and member, less those that repeat a vote."""
     pairs = items.codes.astype(np.int64) * len(members.texts) + members.codes
     order = np.argsort(pairs, kind="stable")
     again = np.flatnonzero(np.diff(pairs[order]) == 0)
-    clashes = again[labels.codes[order[again]] != labels.codes[order[again + 1]]]
+    parts = (labels.codes, *measures.values())
+    clashes = again[np.any([part[order[again]] != part[order[again + 1]] for part in parts], 0)]
     if len(clashes):
         first, second = order[clashes[0] : clashes[0] + 2].tolist()
         raise ValueError(

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from fusionerr.analysis.reading.column import spell
+from fusionerr.analysis.reading.column import is_run, spell
 from fusionerr.analysis.reading.notes import listed, option, quoted
 
 # Names in tiers, the surest first. Two names of one tier in a file are ambiguous.
@@ -111,6 +111,9 @@ class Options:
     missing: frozenset[Any] = frozenset()
     normalize: bool = False
     classes: Any = None
+    #: Each is an array, or the name of a column, a field or an array.
+    scores: Any = None
+    costs: Any = None
 
     @classmethod
     def checked(cls, *, ignore: Any = (), missing: Any = (), **given: Any) -> "Options":
@@ -123,12 +126,30 @@ class Options:
             raise ValueError(f"layout must be 'wide', 'long' or None, got {options.layout!r}")
         if options.normalize not in (True, False):
             raise TypeError(f"normalize must be True or False, got {options.normalize!r}")
+        for role, value in options.measure_arrays.items():
+            if not is_run(value):
+                raise TypeError(
+                    f"{role} must be an array with a number for each vote, or a name, "
+                    f"got {quoted(value)}"
+                )
         ignored = tuple(map(str, _several(ignore)))
         return replace(options, ignore=ignored, missing=frozenset(map(spell, _several(missing))))
 
+    @property
+    def measure_names(self) -> dict[str, str]:
+        """The scores and the costs, as far as they were named."""
+        given = {"scores": self.scores, "costs": self.costs}
+        return {role: name for role, name in given.items() if isinstance(name, str)}
+
+    @property
+    def measure_arrays(self) -> dict[str, Any]:
+        """The scores and the costs, as far as they were given themselves."""
+        given = {"scores": self.scores, "costs": self.costs}
+        return {role: rows for role, rows in given.items() if not isinstance(rows, str | None)}
+
     def marks_header(self, cell: str) -> bool:
         """Whether a cell is a name that a header is expected to hold."""
-        given = (self.truth, self.item, self.member, self.label)
+        given = (self.truth, self.item, self.member, self.label, *self.measure_names.values())
         return among(cell, TRUTH[:-1], ITEM, MEMBER, LABEL) or any(
             name is not None and key(cell) == key(name) for name in given
         )

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from fusionerr.analysis.reading import limits
 from fusionerr.analysis.reading.arrays import given_truths, labels_in, read_array
 from fusionerr.analysis.reading.ballots import Ballots
-from fusionerr.analysis.reading.names import ITEM, PROFILES, TRUTH, Options, find, key
+from fusionerr.analysis.reading.names import ITEM, PROFILES, TRUTH, Options, find, key, named
 from fusionerr.analysis.reading.notes import Notes, listed, option, quoted
 from fusionerr.analysis.reading.sheet import distinct_names
 from fusionerr.analysis.reading.truths import Truths, no_truth
@@ -85,6 +85,10 @@ def read_arrays(arrays: Arrays, truths: Truths | None, options: Options, notes: 
         truths = given_truths(truth, options, notes)
         del rest[name]
         told.append(f"truth from array {quoted(name)}")
+    measures = {role: named(list(rest), name, role) for role, name in options.measure_names.items()}
+    told += [f"{role} from array {quoted(name)}" for role, name in measures.items()]
+    options = replace(options, **{role: _get(rest, name) for role, name in measures.items()})
+    rest = {name: array for name, array in rest.items() if name not in measures.values()}
     tables = [name for name, array in rest.items() if array is None or array.ndim > 1]
     outputs = find(list(rest), PROFILES, "answers", options.answers)
     if outputs is None and len(tables) != 1:

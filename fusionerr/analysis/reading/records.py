@@ -9,6 +9,13 @@ import numpy as np
 from fusionerr.analysis.reading import limits
 from fusionerr.analysis.reading.ballots import Ballots
 from fusionerr.analysis.reading.column import Coder
+from fusionerr.analysis.reading.measures import (
+    as_column,
+    by_item,
+    check_count,
+    given_by_item,
+    measure,
+)
 from fusionerr.analysis.reading.names import ANSWERS, ITEM, TRUTH, Options, among, find, key
 from fusionerr.analysis.reading.notes import Notes, listed, option, quoted
 from fusionerr.analysis.reading.sheet import Sheet
@@ -44,6 +51,7 @@ def read_samples(
     numbers: list[int] = []
     sizes: list[int] = []
     used: dict[str, str] = {}
+    cells: dict[str, list[Any]] = {role: [] for role in options.measure_names}
     names: tuple[str, ...] = ()
     for number, record in records:
         place = f"{unit} {number}"
@@ -56,6 +64,7 @@ def read_samples(
                 f"{listed(names)}; name the list of answers with {option('answers')}"
             )
         used.setdefault("answers", str(answers_field))
+        members = list(answers) if isinstance(answers, dict) else None
         if isinstance(answers, dict):
             voters.extend(answers)
             answers = list(answers.values())
@@ -63,7 +72,9 @@ def read_samples(
             answers = []
         elif not isinstance(answers, _NESTS):
             raise ValueError(f"{place} has {quoted(answers)} where a list of answers should be")
-        _add_answers(votes, answers, options.label, place)
+        _add_answers(votes, answers, str(answers_field), options.label, place)
+        for role, path in options.measure_names.items():
+            cells[role].extend(_measures(record, role, path, answers, members, place))
         if len(voters) not in (0, len(votes)):
             raise ValueError(f"{place} and an earlier one differ in whether answers name members")
         limits.CELLS.check(len(votes))
@@ -83,26 +94,52 @@ def read_samples(
         if options.truth is not None:
             raise ValueError(f"truth is {quoted(options.truth)}, but no {unit} has such a value")
         raise no_truth(list(names), "field")
+    used |= options.measure_names
     notes.read.append(", ".join(f"{role} from field {quoted(n)}" for role, n in used.items()))
     ids = items.column() if "ids" in used else None
     stated = truth.column() if truths is None else truths.of(ids, len(sizes), notes)
     if ids is not None:
         check_repeats(ids, stated, lambda row: f"{unit} {numbers[row]}", options.missing, notes)
+    said, counts = votes.column(), np.array(sizes)
+    measures = given_by_item(said, counts, options)
+    where = by_item(sizes, lambda row: f"{unit} {numbers[row]}")
+    for role, each in cells.items():
+        measures[role] = measure(role, as_column(role, each, where), said, options, where)
     if not len(voters):
-        return Ballots("samples", votes.column(), np.array(sizes), stated, ids, named=False)
-    members = voters.column().sorted()
-    if len(members.texts) < len(voters.index):
+        return Ballots("samples", said, counts, stated, ids, named=False).measured(measures)
+    who = voters.column().sorted()
+    if len(who.texts) < len(voters.index):
         raise ValueError("two members' names differ only in the spaces around them")
-    order = np.lexsort((members.codes, np.repeat(np.arange(len(sizes)), sizes)))
-    by_member, who = votes.column().take(order), [str(name) for name in members.texts]
-    return Ballots("samples", by_member, np.array(sizes), stated, ids, who, members.codes[order])
+    order = np.lexsort((who.codes, np.repeat(np.arange(len(sizes)), sizes)))
+    texts = [str(name) for name in who.texts]
+    ballots = Ballots("samples", said.take(order), counts, stated, ids, texts, who.codes[order])
+    return ballots.measured(measures, order)
 
 
-def _add_answers(votes: Coder, answers: Any, label: str | None, place: str) -> None:
+def _measures(
+    record: Record, role: str, path: str, answers: Any, members: list[str] | None, place: str
+) -> Iterable[Any]:
+    """A record's scores or costs: in a field of its own, or of each of its answers."""
+    if not len(answers):
+        return ()
+    found = _get(record, path)
+    if not isinstance(found, _NESTS) and (inner := _get(list(answers), path)) is not _ABSENT:
+        found = inner
+    if found is _ABSENT:
+        raise ValueError(
+            f"{role} is {quoted(path)}, but {place} has no such field, only {listed(list(record))}"
+        )
+    if members is not None and isinstance(found, dict):
+        found = [found.get(member) for member in members]
+    check_count(role, found, len(answers), place)
+    return (None if cell is _ABSENT else cell for cell in found)
+
+
+def _add_answers(votes: Coder, answers: Any, path: str, label: str | None, place: str) -> None:
     if label is not None:
         answers = [_get(a, label) if isinstance(a, dict) else a for a in answers]
-        if any(answer is _ABSENT for answer in answers):
-            raise ValueError(f"{place} has an answer without the field {quoted(label)}")
+    if (label or "." in path) and any(answer is _ABSENT for answer in answers):
+        raise ValueError(f"{place} has an answer without the field {quoted(label or path)}")
     try:
         votes.extend(answers)
     except TypeError:
@@ -114,7 +151,13 @@ def _add_answers(votes: Coder, answers: Any, label: str | None, place: str) -> N
 
 
 def _get(record: Any, name: str | None) -> Any:
-    """The field `name`, which may be in another case, or a path such as "result.answers"."""
+    """The field `name`, which may be in another case, or a path such as "result.answers".
+
+    Of a list, it is the list of its entries' fields, some of which may be absent.
+    """
+    if isinstance(record, list | tuple | np.ndarray):
+        found = [_get(entry, name) for entry in record]
+        return _ABSENT if found and all(each is _ABSENT for each in found) else found
     if name is None or not isinstance(record, Mapping):
         return _ABSENT
     if name in record:

@@ -11,10 +11,12 @@ from typing import Any
 from fusionerr.analysis.ensemble import Ensemble
 from fusionerr.analysis.reading import arrays, json_text, npz, records, storage
 from fusionerr.analysis.reading.ballots import Ballots, assemble
+from fusionerr.analysis.reading.column import is_run
 from fusionerr.analysis.reading.delimited import read_delimited
 from fusionerr.analysis.reading.long import long_roles, read_long
+from fusionerr.analysis.reading.measures import check_index, given_by_item
 from fusionerr.analysis.reading.names import ANSWERS, TRUTH, Options, among, named
-from fusionerr.analysis.reading.notes import Notes, quoted
+from fusionerr.analysis.reading.notes import Notes, option, quoted
 from fusionerr.analysis.reading.sheet import Sheet
 from fusionerr.analysis.reading.truths import Truths, truths_in
 from fusionerr.analysis.reading.wide import read_wide
@@ -125,13 +127,14 @@ def _truth_file(path: Path, options: Options, notes: Notes) -> Truths:
 
 
 def _from_memory(source: Any, truths: Truths | None, options: Options, notes: Notes) -> Ballots:
+    check_index(source, options)
     if isinstance(source, Iterator):
         if hasattr(source, "read"):
             raise TypeError("predictions must be a file's path, not the open file")
         source = list(source)
     if hasattr(source, "iloc") and source.ndim == 2 and len(source):
         first = source.iloc[0].to_dict()
-        if options.answers or any(among(n, ANSWERS) and arrays.is_run(v) for n, v in first.items()):
+        if options.answers or any(among(n, ANSWERS) and is_run(v) for n, v in first.items()):
             source = source.to_dict("records")
     if arrays.is_frame(source):
         return _from_sheet(arrays.frame_sheet(source, notes), truths, options, notes)
@@ -140,6 +143,8 @@ def _from_memory(source: Any, truths: Truths | None, options: Options, notes: No
     for name in ("layout", "item", "member", "label", "answers", "ignore"):
         if getattr(options, name):
             raise ValueError(f"{name} applies to files and frames; an array has no named columns")
+    for role in options.measure_names:
+        raise ValueError(f"{role} must be an array here, since an array has no named columns")
     return arrays.read_array(source, truths, options, notes)
 
 
@@ -164,6 +169,14 @@ def _from_sheet(sheet: Sheet, truths: Truths | None, options: Options, notes: No
             raise ValueError("ignore leaves no columns")
         sheet = replace(sheet, columns=kept)
         notes.dropped.append(f"columns to ignore: {', '.join(map(quoted, ignored))}")
-    if roles := long_roles(sheet, options):
-        return read_long(sheet, roles, truths, options, notes)
-    return read_wide(sheet, truths, options, notes)
+    measures = {role: named(sheet.names, n, role) for role, n in options.measure_names.items()}
+    others = {name: cells for name, cells in sheet.columns.items() if name not in measures.values()}
+    if others and (roles := long_roles(replace(sheet, columns=others), options)):
+        return read_long(sheet, roles, measures, truths, options, notes)
+    for role in measures:
+        raise ValueError(
+            f"a column of {role} needs a table with a row for each vote; if this is one, "
+            f"name its columns with {option('item')} and {option('label')}"
+        )
+    ballots = read_wide(sheet, truths, options, notes)
+    return ballots.measured(given_by_item(ballots.votes, ballots.sizes, options, ballots.members))
