@@ -18,7 +18,8 @@ def curve_figure(record: Record) -> Figure:
     figure = Figure(figsize=(8.5, 3.6))
     ax = figure.subplots()
     measured = [point for point in record["curve"] if point["method"] != "forecast"]
-    for rule in ("majority", "vote", "oracle"):
+    scored = [rule for rule in record["errors"] if as_rule(rule).needs_scores]
+    for rule in ("majority", "vote", *scored, "oracle"):
         style = as_rule(rule).look._replace(linestyle="-")._asdict()
         ax.plot(*_columns(measured, "L", rule), label=rule, markersize=4, **style)
 
