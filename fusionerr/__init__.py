@@ -30,8 +30,8 @@ if TYPE_CHECKING:
     from fusionerr.models.open_answers import OpenAnswers
     from fusionerr.models.patterns import PatternOfFailure, PatternOfSuccess
     from fusionerr.models.population import Population
-    from fusionerr.models.soft_multiclass import SoftMulticlass
     from fusionerr.models.scored import Scored
+    from fusionerr.models.soft_multiclass import SoftMulticlass
     from fusionerr.models.unequal import UnequalVoters
     from fusionerr.models.unequal_normal import UnequalNormal
     from fusionerr.models.voters import Voters

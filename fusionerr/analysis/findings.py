@@ -14,6 +14,7 @@ from fusionerr.analysis.folds import Folds
 from fusionerr.analysis.growth import LARGEST, Growth
 from fusionerr.analysis.interval import Interval
 from fusionerr.analysis.sections import verdict_sentence
+from fusionerr.analysis.subsets import Subsets
 from fusionerr.analysis.suspects import lost_items, ranked_members
 from fusionerr.analysis.tally import Tally, count_votes
 
@@ -44,10 +45,15 @@ class Findings:
     def soft(self) -> dict[Ties, dict[str, float]]:
         return fusers.soft_errors(self.ensemble)
 
+    @cached_property
+    def subsets(self) -> Subsets:
+        return Subsets(self.ensemble, self.ties)
+
     def errors_under(self, ties: Ties) -> dict[str, float]:
         patterns = self.tally.patterns
         counted = {rule: patterns.error(rule, ties) for rule in COUNTING_RULES[1:]}
-        return {"single": self.tally.error, **counted, **self.soft[ties]}
+        fused = self.soft[ties] | self.subsets.score_errors[ties]
+        return {"single": self.tally.error, **counted, **fused}
 
     @cached_property
     def errors(self) -> dict[str, float]:
@@ -164,8 +170,8 @@ def record(
             "max": float(tally.accuracies.max()),
         },
         "accuracies": ranked_members(tally),
-        "curve": _curve(growth, sizes or _usual_sizes(tally.usual_size)),
-        "target": None if target is None else _target(growth, target),
+        "curve": _curve(found, sizes or _usual_sizes(tally.usual_size)),
+        "target": None if target is None else _target(found, target),
         "lost": lost_items(tally, lost),
         "left_out": left_out,
     }
@@ -189,8 +195,8 @@ def _usual_sizes(in_hand: int) -> list[int]:
     return [*measured, in_hand, *(size for size in beyond if size <= LARGEST)]
 
 
-def _curve(growth: Growth, sizes: list[int]) -> list[dict[str, Any]]:
-    points = []
+def _curve(found: Findings, sizes: list[int]) -> list[dict[str, Any]]:
+    growth, points = found.growth, []
     for L in sizes:
         ahead = growth.is_forecast(L)
         if ahead and growth.obstacle:
@@ -202,18 +208,32 @@ def _curve(growth: Growth, sizes: list[int]) -> list[dict[str, Any]]:
             for rule in ("majority", "oracle")
         }
         point = {"L": L, "method": method, "vote": vote.error, "low": vote.low, "high": vote.high}
-        points.append(point | others)
+        points.append(point | others | found.subsets.point(None if ahead else L) | _cost(found, L))
     return points
 
 
-def _target(growth: Growth, error: float) -> dict[str, Any]:
+def _cost(found: Findings, L: int | None) -> dict[str, float | None]:
+    """The mean cost of L votes on an item, if there are costs. A forecast gives every item L."""
+    costs, sizes = found.ensemble.costs, found.ensemble.sizes
+    if costs is None or L is None:
+        return {} if costs is None else {"cost": None}
+    taken = L if found.growth.is_forecast(L) else np.minimum(L, sizes)
+    return {"cost": float(np.sort(costs * np.repeat(taken / sizes, sizes)).sum() / len(sizes))}
+
+
+def _target(found: Findings, error: float) -> dict[str, Any]:
     """The members that the target takes, and the vote there; or, if none do, in the limit."""
     answer: dict[str, Any] = {"error": error, "members": None, "method": None, "vote": None}
+    growth = found.growth
     try:
         L = answer["members"] = growth.required_size(error)
     except Unreachable:
         L = LARGEST
     except DoesNotApply:
-        return answer
+        return answer | _cost(found, None)
     method = "forecast" if growth.is_forecast(L) else "measured"
-    return answer | {"method": method, "vote": growth.at(L)._asdict()}
+    return (
+        answer
+        | {"method": method, "vote": growth.at(L)._asdict()}
+        | _cost(found, answer["members"])
+    )

@@ -13,7 +13,11 @@ from fusionerr.analysis.growth import LARGEST
 from fusionerr.analysis.interval import Interval
 from fusionerr.analysis.reading.source import read
 from fusionerr.analysis.rendering import as_html, as_text
+from fusionerr.analysis.replay import Replay, Replayer
 from fusionerr.analysis.sections import sections, verdict_sentence
+from fusionerr.rules.catalog import RuleLike, as_rule
+from fusionerr.rules.labels import Vote
+from fusionerr.rules.stopping import StoppingRule
 
 
 def analyze(
@@ -30,6 +34,8 @@ def analyze(
     answers: str | None = None,
     ignore: str | Iterable[str] = (),
     classes: Any = None,
+    scores: Any = None,
+    costs: Any = None,
 ) -> "Report":
     """Hold a real ensemble against the theory.
 
@@ -40,6 +46,9 @@ def analyze(
     in a number's spelling. `layout` ("wide" or "long"), `item`, `member`, `label` and `answers`
     name what is not recognised by itself; `ignore` names columns that are not members, and
     `classes` the labels of a profile's columns.
+
+    `scores` and `costs` give a number for each vote: an array shaped as the votes are, or the name
+    of a column, an array or a field. A higher score is better, and a cost is tokens or money.
 
     >>> import fusionerr as fe
     >>> votes = [["cat", "cat", "dog"], ["dog", "dog", "dog"], ["cat", "dog", "dog"]]
@@ -60,6 +69,8 @@ def analyze(
         answers=answers,
         ignore=ignore,
         classes=classes,
+        scores=scores,
+        costs=costs,
     )
     for warning in ensemble.account.warnings:
         warnings.warn(warning, stacklevel=2)
@@ -122,20 +133,44 @@ class Report:
     def curve(self, L: int, rule: str = "vote") -> Interval:
         """The mean error of all sub-ensembles of L votes, as `error`, `low` and `high`.
 
-        `rule` is "vote", "majority", "oracle" or "single". An item with fewer votes uses them all.
-        The three numbers are equal unless the mean had to be sampled.
+        `rule` is any of those in `errors`. An item with fewer votes uses them all. The three
+        numbers are equal unless the mean had to be sampled.
         """
-        L, growth = _parameters.count("L", L), self._findings.growth
-        if not (isinstance(rule, str) and rule in COUNTING_RULES):
-            raise ValueError(f"rule must be 'single', 'vote', 'majority' or 'oracle', got {rule!r}")
-        if growth.most < L:
+        growth, others = self._findings.growth, self._findings.subsets.rules
+        if not (isinstance(rule, str) and rule in (*COUNTING_RULES, *others)):
+            known = ", ".join(map(repr, (*COUNTING_RULES, *others)))
             raise ValueError(
-                f"L must be at most the {growth.most} votes in hand, got {L}; "
-                "forecast(L) goes beyond them"
+                f"rule must be one of {known}, got {rule!r}; soft rules need decision profiles, "
+                "score rules need scores=, and a stopping rule goes to replay"
             )
+        L = self._in_hand(L, "forecast(L) goes beyond them")
+        if rule in others:
+            return self._findings.subsets.error(L, others[rule])
         if rule == "single":
             return Interval.exact(self._findings.tally.error)
         return growth.measured(L, rule)
+
+    def replay(self, rule: RuleLike, *, L: int | None = None) -> Replay:
+        """A stopping rule, or "vote", on random orders of each item's votes, up to L of them.
+
+        It gives the mean `error`, `size` and `cost`, the `disagreement` with the vote of all, and
+        the `sampling_error` of the first, which is at most 0.0005. It is the same in every run.
+
+        >>> import fusionerr as fe
+        >>> report = fe.analyze([["a", "a", "a", "b"]], ["a"], costs=[[10, 10, 10, 50]])
+        >>> replay = report.replay(fe.FirstToLead(2))
+        >>> replay.error, round(replay.size, 1), round(replay.cost, -1)
+        (0.0, 3.0, 50.0)
+        """
+        found, rule = self._findings, as_rule(rule)
+        if not isinstance(rule, StoppingRule | Vote):
+            raise ValueError(
+                f"rule must be a stopping rule such as fe.FirstToLead(3), or 'vote', got {rule}; "
+                "curve(L, rule) takes the fixed rules"
+            )
+        L = found.growth.most if L is None else self._in_hand(L, "leave it out to take them all")
+        stopping = rule if isinstance(rule, StoppingRule) else None
+        return Replayer(found.tally, stopping, L, found.ties).replay()
 
     def forecast(self, L: int) -> Interval:
         """The vote's error on these items with L votes each, as `error`, `low` and `high`.
@@ -175,6 +210,12 @@ class Report:
 
     def _repr_html_(self) -> str:
         return as_html(sections(self.to_dict(lost=5), label_width=60), level=4)
+
+    def _in_hand(self, L: int, way: str) -> int:
+        L, most = _parameters.count("L", L), self._findings.growth.most
+        if most < L:
+            raise ValueError(f"L must be at most the {most} votes in hand, got {L}; {way}")
+        return L
 
     def _optional(self, part: str) -> dict[str, Any]:
         try:

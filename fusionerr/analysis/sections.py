@@ -7,6 +7,7 @@ from rich.cells import cell_len, set_cell_size
 from fusionerr._table import Table
 from fusionerr.analysis.reading.notes import counted
 from fusionerr.analysis.rendering import Note, Section
+from fusionerr.rules.catalog import as_rule
 
 Record = dict[str, Any]
 
@@ -93,13 +94,14 @@ def _errors(record: Record) -> list[str | Table]:
     ]
     if bounds:
         blocks.append(f"Bounds on the majority: {', '.join(bounds)}.")
-    soft = [
-        f"{rule} {percent(error)}" + (f" (ties {ranges[rule]})" if rule in ranges else "")
-        for rule, error in record["errors"].items()
-        if rule not in counting
-    ]
-    if soft:
-        blocks.append(f"Soft rules: {', '.join(soft)}.")
+    for title, scored in (("Soft rules", False), ("By score", True)):
+        fused = [
+            f"{rule} {percent(error)}" + (f" (ties {ranges[rule]})" if rule in ranges else "")
+            for rule, error in record["errors"].items()
+            if rule not in counting and as_rule(rule).needs_scores == scored
+        ]
+        if fused:
+            blocks.append(f"{title}: {', '.join(fused)}.")
     if record["combiners"]:
         trained = [
             f"{_SPELLINGS.get(name, name.replace('_', ' '))} {percent(error)}"
@@ -181,7 +183,11 @@ def _curve(record: Record, brief: bool) -> list[str | Table]:
         "vote": [percent(point["vote"]) for point in curve],
         "sampling range": [_range(point, "sampled") for point in curve],
         "* forecast range": [_range(point, "forecast") for point in curve],
-        "oracle": ["" if p["oracle"] is None else percent(p["oracle"]) for p in curve],
+        **{
+            rule: [_measured(p, rule) for p in curve]
+            for rule in ("best_score", "score_vote", "oracle")
+        },
+        "cost": [amount(p["cost"]) if "cost" in p else "" for p in curve],
     }
     if "forecast" in methods:
         header.append("no change")
@@ -198,6 +204,12 @@ def _curve(record: Record, brief: bool) -> list[str | Table]:
     return blocks
 
 
+def _measured(point: Record, rule: str) -> str:
+    """A rule's error, if the point has it, with a tilde where it was sampled."""
+    sampled = point.get(f"{rule}_low") != point.get(f"{rule}_high")
+    return "" if point.get(rule) is None else "~" * sampled + percent(point[rule])
+
+
 def _range(point: Record, method: str) -> str:
     return span(point["low"], point["high"]).rstrip("%") if point["method"] == method else ""
 
@@ -206,6 +218,8 @@ def _target(target: Record) -> str:
     goal, vote = f"an error of {100 * target['error']:g}%", target["vote"]
     if vote is None:
         return f"The votes in hand do not reach {goal}, and there is no forecast."
+    if target.get("cost") is not None:
+        goal += f", at a cost of {amount(target['cost'])} an item"
     if target["method"] == "measured":
         return f"It takes {counted(target['members'], 'member')} to reach {goal}."
     there = f"{percent(vote['error'])} ({span(vote['low'], vote['high'])})"
@@ -247,6 +261,11 @@ def points(share: float) -> str:
     if share in (0, 1):
         return f"{100 * share:.0f}"
     return f"{100 * share:.{2 if abs(share) < 0.09995 else 1}f}"
+
+
+def amount(cost: float) -> str:
+    """Tokens or money: whole from 100 up, and otherwise three digits."""
+    return f"{cost:,.0f}" if 100 <= cost < 1e12 else f"{cost:.3g}"
 
 
 def span(low: float, high: float) -> str:

@@ -31,7 +31,7 @@ from fusionerr.symbolic.scores import BetaBlendPower, Blend, TopQuadrature
 from fusionerr.symbolic.series import Series
 
 _SIDES: tuple[Quantity, ...] = ("error", "accuracy")
-# The law is written out for each count. Where L may be a symbol, `Series` adds every term of so few.
+# The law is written out for each count. Where L is a symbol, `Series` skips no term of so few.
 _MOST_WRITTEN, _MOST_SUMMED = 200, 63
 
 

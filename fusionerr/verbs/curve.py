@@ -105,7 +105,7 @@ class Curve:
 
     @property
     def may_dip_later(self) -> bool:
-        """Whether an erratic error has no known limit, or is below it and still falls at the end."""
+        """Whether an erratic error has no known limit, or is below it and still falling."""
         if not self.rule.erratic or math.isnan(self.limit):
             return self.rule.erratic
         late = 2 * self.earliest_best() > sizes_of(self.rule, self.model)[-1]

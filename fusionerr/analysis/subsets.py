@@ -1,0 +1,199 @@
+"""Error against L for the rules that read more than counts: scores, or supports."""
+
+import math
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from fusionerr._ties import OPPOSITE, Ties
+from fusionerr.analysis.ensemble import Ensemble
+from fusionerr.analysis.fusers import SOFT_RULES
+from fusionerr.analysis.interval import Interval, Z
+from fusionerr.rules.base import Rule
+from fusionerr.rules.coding import ABSTAIN
+from fusionerr.rules.outputs import Outputs, Profiles, blocks
+from fusionerr.rules.scores import BestScore, ScoredLabels, ScoreVote
+from fusionerr.rules.voting import shortlist
+from fusionerr.special.core.splitmix import scramble
+
+SCORE_RULES = (BestScore(), ScoreVote())
+#: The numbers that one point may fuse, whether it takes every subset or a sample of them.
+WORK = 5_000_000
+
+
+class _Table(NamedTuple):
+    """Items with the same number of votes. `outputs` takes some rows, and each one's votes.
+
+    `order` has a row for each item, with its votes in an order that follows from their contents.
+    `rows` does the same for the items.
+    """
+
+    outputs: Callable[[np.ndarray, np.ndarray], Outputs]
+    truth: np.ndarray
+    rows: np.ndarray
+    order: np.ndarray
+    width: int
+
+
+class Subsets:
+    """The mean over all subsets of L of an item's votes. An item with fewer uses them all."""
+
+    def __init__(self, ensemble: Ensemble, ties: Ties) -> None:
+        self.ensemble, self.ties = ensemble, ties
+        self._found: dict[tuple[int, Rule], Interval] = {}
+
+    @property
+    def rules(self) -> dict[str, Rule]:
+        """Those that the ensemble has the numbers for."""
+        scored = SCORE_RULES * (self.ensemble.scores is not None)
+        soft = SOFT_RULES * (self.ensemble.profiles is not None)
+        return {rule.name: rule for rule in (*soft, *scored)}
+
+    @cached_property
+    def score_errors(self) -> dict[Ties, dict[str, float]]:
+        """The errors of the score rules on all the votes, by treatment of ties."""
+        most = int(self.ensemble.sizes.max())
+        rules = [rule for rule in self.rules.values() if rule.needs_scores]
+        return {ties: {r.name: self._mean(most, r, ties).error for r in rules} for ties in OPPOSITE}
+
+    def error(self, L: int, rule: Rule) -> Interval:
+        """Exact, or where the subsets are too many sampled, with the sample's 95% interval."""
+        if (L, rule) not in self._found:
+            by_rank = isinstance(rule, BestScore) and self.ensemble.sizes.max() > L
+            self._found[L, rule] = self._best(L) if by_rank else self._mean(L, rule, self.ties)
+        return self._found[L, rule]
+
+    def point(self, L: int | None) -> dict[str, float | None]:
+        """The score rules in a point of a report's curve, which has no L past the votes in hand."""
+        if self.ensemble.scores is None:
+            return {}
+        keys = [*(rule.name for rule in SCORE_RULES), "score_vote_low", "score_vote_high"]
+        if L is None:
+            return dict.fromkeys(keys)
+        best, summed = (self.error(L, rule) for rule in SCORE_RULES)
+        return dict(zip(keys, (best.error, *summed), strict=True))
+
+    def _best(self, L: int) -> Interval:
+        """Of n votes, that of rank j from 0 is the best of C(n - j - 1, L - 1) subsets."""
+        total = 0.0
+        for losses in self._losses_by_rank:
+            n, j = len(losses), np.arange(len(losses) - 1)
+            steps = np.maximum(n - L - j, 0) / (n - 1 - j)
+            total += np.cumprod([min(L, n) / n, *steps]) @ losses
+        return Interval.exact(min(float(total) / self.ensemble.N, 1.0))
+
+    @cached_property
+    def _losses_by_rank(self) -> list[np.ndarray]:
+        """For each number of votes, the items' total loss where the vote of each rank is chosen."""
+        ensemble, found = self.ensemble, []
+        assert ensemble.scores is not None
+        scores = np.where(ensemble.votes == ABSTAIN, -np.inf, ensemble.scores)
+        for _, places in ensemble.by_size():
+            right = ensemble.right[places]
+            # Among equal scores, the votes that a tie goes to come first.
+            order = np.lexsort((right ^ (self.ties == "correct"), -scores[places]))
+            ranked = np.take_along_axis(places, order, axis=1)
+            losses = 1.0 - ensemble.right[ranked]
+            if self.ties == "split":
+                opens = np.ones(ranked.shape, bool)
+                opens[:, 1:] = scores[ranked[:, 1:]] != scores[ranked[:, :-1]]
+                tie = np.cumsum(opens) - 1
+                losses = (np.bincount(tie, losses.ravel()) / np.bincount(tie))[tie]
+            found.append(np.sort(losses.reshape(ranked.shape), axis=0).sum(axis=0))
+        return found
+
+    def _mean(self, L: int, rule: Rule, ties: Ties) -> Interval:
+        tables = self._scored if rule.needs_scores else self._soft
+        each = max(2, WORK // sum(table.order.size * table.width for table in tables))
+        rng = np.random.default_rng(L)
+        total = variance = 0.0
+        sampled = 0
+        for table in tables:
+            n = table.order.shape[1]
+            size = min(L, n)
+            # Few subsets are long ones or short ones, which spares a binomial of many digits.
+            exact = min(size, n - size) < 30 and math.comb(n, size) <= max(each, n * (size == 1))
+            subsets = np.array([*combinations(range(n), size)]) if exact else None
+            draws = each if subsets is None else len(subsets)
+            losses = np.concatenate([*_losses(table, rule, ties, size, subsets, draws, rng)])
+            total += losses.sum() / draws
+            if not exact:
+                variance += losses.reshape(-1, draws).var(axis=1, ddof=1).sum() / draws
+                sampled += len(losses)
+        N = self.ensemble.N
+        # The second term keeps the interval open where every draw came out alike.
+        return Interval.around(total / N, sampled and Z * math.sqrt(variance) / N + 3 / sampled)
+
+    @cached_property
+    def _scored(self) -> list[_Table]:
+        return [_scored_table(self.ensemble, *group) for group in self.ensemble.by_size()]
+
+    @cached_property
+    def _soft(self) -> list[_Table]:
+        return [_soft_table(self.ensemble)]
+
+
+def _losses(
+    table: _Table,
+    rule: Rule,
+    ties: Ties,
+    size: int,
+    subsets: np.ndarray | None,
+    draws: int,
+    rng: np.random.Generator,
+) -> Iterator[np.ndarray]:
+    """The losses of each item in turn, on the `subsets` or on so many random ones."""
+    polls, n = len(table.rows) * draws, table.order.shape[1]
+    for block in blocks(polls, n * table.width):
+        item, draw = np.divmod(np.arange(*block.indices(polls)), draws)
+        rows = table.rows[item]
+        if subsets is None:
+            chosen = np.argpartition(rng.random((len(rows), n)), size - 1, axis=1)[:, :size]
+        else:
+            chosen = subsets[draw]
+        outputs = table.outputs(rows[:, None], table.order[rows[:, None], chosen])
+        yield 1.0 * rule.loss(outputs, table.truth[rows], ties)
+
+
+def _scored_table(ensemble: Ensemble, items: np.ndarray, places: np.ndarray) -> _Table:
+    assert ensemble.scores is not None
+    slots = shortlist(np.column_stack([ensemble.truth[items], ensemble.votes[places]]))[0]
+    truth, codes, scores = slots[:, 0], slots[:, 1:], ensemble.scores[places]
+    classes = int(slots.max()) + 1
+    # An answer goes by its scores and its being right, and not by its name.
+    words = scramble(scramble(scores.view(np.uint64)) + ensemble.right[places])
+    cells = np.arange(len(items))[:, None], codes
+    answers = np.zeros((len(items), classes + 1), np.uint64)
+    np.add.at(answers, cells, words)
+    answers[:, ABSTAIN] = 0
+    return _Table(
+        lambda rows, votes: ScoredLabels(codes[rows, votes], classes, scores[rows, votes]),
+        truth,
+        np.argsort(scramble(answers[cells]).sum(axis=1)),
+        np.lexsort((words, codes, answers[cells])),
+        1,
+    )
+
+
+def _soft_table(ensemble: Ensemble) -> _Table:
+    profiles = ensemble.profiles
+    assert profiles is not None
+    N, L, c = profiles.shape
+    members, named = np.empty((2, N, L), np.uint64)
+    for rows in blocks(N, L * c):
+        # A class goes by its supports and its being right. Its place parts those that are alike.
+        words = scramble((profiles[rows].astype(float) + 0.0).view(np.uint64))
+        is_truth = np.arange(c) == ensemble.truth[rows, None]
+        classes = scramble(words.sum(axis=1) + is_truth)[:, None]
+        members[rows] = scramble(words + classes).sum(axis=2)
+        named[rows] = words @ scramble(np.arange(c))
+    return _Table(
+        lambda rows, votes: Profiles.by_item(profiles[rows, votes].astype(float, copy=False)),
+        ensemble.truth,
+        np.argsort(members.sum(axis=1)),
+        np.lexsort((named, members)),
+        c,
+    )
