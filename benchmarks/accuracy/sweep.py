@@ -14,6 +14,7 @@ from benchmarks.accuracy.families import (
     hardened,
     noises,
     open_answers,
+    scored,
     unequal,
 )
 from benchmarks.accuracy.references.precision import Unsettled
@@ -35,6 +36,7 @@ FAMILIES: dict[str, Callable[[Draws], Cases]] = {
     "confusions": classes.confusions,
     "joint": classes.joint,
     "open-answers": open_answers.cases,
+    "scored": scored.cases,
 }
 
 

@@ -4,7 +4,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from fusionerr._style import INK, OLIVE, Look
+from fusionerr._style import BLUE, WINE, Look
 from fusionerr._ties import Ties
 from fusionerr.rules.base import Rule
 from fusionerr.rules.coding import ABSTAIN, as_array
@@ -46,7 +46,7 @@ class BestScore(ScoreRule):
     """The answer with the top score: best-of-n. Of votes with equal scores, each is as likely."""
 
     name = "best_score"
-    look = Look(OLIVE, "$b$")
+    look = Look(BLUE, ".")
     usual = smooth = erratic = True
 
     def winners(self, outputs: Outputs) -> np.ndarray:
@@ -74,7 +74,7 @@ class ScoreVote(ScoreRule):
     """The answer whose scores sum highest. Sums that differ by rounding alone tie."""
 
     name = "score_vote"
-    look = Look(INK, "$s$", "-.")
+    look = Look(WINE, "_", "-.")
 
     def winners(self, outputs: Outputs) -> np.ndarray:
         assert isinstance(outputs, ScoredLabels)

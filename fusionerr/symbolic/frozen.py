@@ -141,8 +141,9 @@ class FrozenQuantile(_OfLaw):
 class FrozenQuadrature(Quadrature):
     """An integral whose integrand has for a factor the `FrozenPDF` of its variable."""
 
-    #: Whether tails inside it matter only beside the mass between its limits.
-    floored = True
+    def seen(self, x: np.ndarray, floor: Any) -> tuple[np.ndarray, Any]:
+        """Where the weight is taken, and the floor below which its tails may be rough."""
+        return x, floor
 
     def compile_logs(self) -> CompiledLog:
         variable, symbols = self.variable, self.free_symbols
@@ -157,8 +158,9 @@ class FrozenQuadrature(Quadrature):
 
         def integrate(bindings: Bindings) -> tuple[Any, Any]:
             def weigh(rows: np.ndarray, x: np.ndarray, log_below: Any, floor: Any) -> Any:
+                x, floor = self.seen(x, floor)
                 point = bindings.bind(variable, x, rows)
-                point.update({_FLOOR: floor if self.floored else -np.inf, _LOG_BELOW: log_below})
+                point.update({_FLOOR: floor, _LOG_BELOW: log_below})
                 return weights[log_below is not None](point)
 
             low, high = (

@@ -2,16 +2,21 @@
 
 from typing import Any, ClassVar
 
+import numpy as np
 from sympy import Expr, Lambda, S, hyper
 from sympy.printing.precedence import PRECEDENCE
 
 from fusionerr.special.beta_power import log_mean_power
 from fusionerr.special.core.chance import Chance
-from fusionerr.symbolic.core.compiled import CompiledLog
+from fusionerr.special.foreign.door import Foreign
+from fusionerr.symbolic.core import compiler
+from fusionerr.symbolic.core.compiled import Bindings, CompiledLog
 from fusionerr.symbolic.core.complement import complement
 from fusionerr.symbolic.core.expansion import Whole
 from fusionerr.symbolic.core.node import Defined, Inexact
-from fusionerr.symbolic.frozen import FrozenPDF, FrozenQuadrature
+from fusionerr.symbolic.frozen import FrozenPDF, FrozenQuadrature, Law
+
+_PROMISE = 1e-9
 
 
 class Blend(Defined):
@@ -65,13 +70,46 @@ class BetaBlendPower(Inexact):
 class TopQuadrature(FrozenQuadrature):
     """An integral against a density, of a weight that may lie far out in the upper tail.
 
-    It is taken over -x, since a distribution keeps its digits in the lower tail.
+    It is taken over -x, since a distribution keeps its digits in the lower tail. Next to an end, or
+    far from 0, floats may be too coarse for the weight; moving it by a few of them then tells.
     """
-
-    floored = False
 
     def compile_logs(self) -> CompiledLog:
         x, (low, high) = self.variable, self.ends
         turned = {pdf: FrozenPDF(x, pdf.args[1].reflected()) for pdf in self.body.atoms(FrozenPDF)}
-        integrand = Lambda(x, self.body.xreplace(turned | {x: -x}))
-        return FrozenQuadrature.compile_logs(self.func(integrand, -high, -low))
+        args = Lambda(x, self.body.xreplace(turned | {x: -x})), -high, -low
+        integral = compiler.logs(_Turned(*args))
+        if not any(_may_be_coarse(law.door) for law in self.body.atoms(Law)):
+            return integral
+        moved = compiler.logs(_Moved(*args))
+
+        def checked(bindings: Bindings) -> tuple[Any, Any]:
+            (sign, log), other = integral(bindings), moved(bindings)[1]
+            # Of a value that underflows, only the logarithm is promised.
+            if np.any(abs(other - log) > _PROMISE * np.where(log < -700, -log, 1)):
+                raise ValueError(
+                    "the top scores lie too close together for floats to give the promised "
+                    "accuracy; take fewer votes, or scores on a wider scale, such as their logits"
+                )
+            return sign, log
+
+        return checked
+
+
+class _Turned(FrozenQuadrature):
+    """A high power magnifies the error of any tail, however small."""
+
+    floats = 0
+
+    def seen(self, x: np.ndarray, floor: Any) -> tuple[np.ndarray, Any]:
+        return x + self.floats * np.nan_to_num(np.spacing(abs(x))), -np.inf
+
+
+class _Moved(_Turned):
+    """By more than the rounding of a point of the quadrature."""
+
+    floats = 6
+
+
+def _may_be_coarse(door: Foreign) -> bool:
+    return door.high < np.inf or 100 * np.ptp(door.marks) < abs(door.marks).max()
