@@ -28,11 +28,7 @@ def probability(name: str, value: object) -> Parameter:
 
 def positive(name: str, value: object) -> Parameter:
     """A finite number above 0."""
-    value = within(name, value, lambda x: x > 0, "positive")
-    exactly = type(value) in (int, Fraction) or (np.ndim(value) and value.dtype == object)
-    if exactly and np.any((value > sys.float_info.max) | (value < math.ulp(0))):
-        raise ValueError(f"{name} must be within the range of floats, about 1e-323 to 1e308")
-    return value
+    return within(name, value, lambda x: x > 0, "positive")
 
 
 def correlation(name: str, value: object) -> Parameter:
@@ -156,16 +152,20 @@ def refuse_unless(fine: Any, name: str, value: Any, wording: str) -> None:
 
 def read(name: str, value: Any) -> Parameter:
     """Bring any spelling of a number, or of an array of numbers, to a `Parameter`."""
-    if value is None or type(value) in (int, float, Fraction):
+    if value is None or type(value) is float:
+        return value
+    if type(value) in (int, Fraction):
+        if abs(value) > sys.float_info.max:
+            raise ValueError(f"{name} must be within the range of floats, which ends near 1e308")
         return value
     if isinstance(value, bool | np.bool_ | str | bytes | complex):
         raise TypeError(f"{name} must be a real number, got {value!r}")
     if isinstance(value, np.integer | sympy.Integer | int):
-        return int(value)
+        return read(name, int(value))
     if isinstance(value, np.floating | float):
         return float(value)
     if isinstance(value, sympy.Rational):
-        return Fraction(value.p, value.q)
+        return read(name, Fraction(value.p, value.q))
     if isinstance(value, Decimal | sympy.Float | mpmath.mpf):
         if not math.isfinite(value) or (float(value) == value and len(str(value)) < 20):
             return float(value)

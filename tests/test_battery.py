@@ -5,13 +5,18 @@ import math
 import pickle
 import re
 import warnings
+from fractions import Fraction
 from pathlib import Path
 
+import mpmath
 import numpy as np
 import pytest
+import sympy
 
 import fusionerr as fe
 from fusionerr.formulas.lookup import has_formula
+from fusionerr.symbolic.core.node import Inexact
+from fusionerr.symbols import p
 from tests.catalog import answer, models, rules
 
 TIES = ("split", "error", "correct")
@@ -92,6 +97,55 @@ def test_importance_sampling_agrees_with_plain_sampling_or_refuses(model):
         plain = fe.simulate(rule, model, trials=30_000, **options)
         assert max(rare.low, plain.low) <= min(rare.high, plain.high), rule
         assert rare.high - rare.low < 0.15, rule
+
+
+def with_p_free(model):
+    """Each distinct formula of a model in p, with its rule."""
+    free = model.replace(p=None) if "p" in model.parameters else None
+    found = {answer(fe.formula, rule, free): rule for rule in rules(model.L)} if free else {}
+    return [(expr, rule, free) for expr, rule in found.items() if expr is not None and expr.has(p)]
+
+
+def differences(rule, model, at, side):
+    """The first three Taylor coefficients, from a polynomial through points on one side."""
+    exact = not fe.formula(rule, model).has(sympy.Lambda)
+    step, digits = (Fraction(1, 10**6), 30) if exact else (Fraction(1, 500), None)
+    places = [at + side * step * k for k in range(1, 8)]
+    values = fe.error(
+        rule, model.replace(p=places if exact else [*map(float, places)]), digits=digits
+    )
+    with mpmath.workdps(40):
+        powers = mpmath.matrix([[(side * k) ** n for n in range(7)] for k in range(1, 8)])
+        fitted = mpmath.lu_solve(powers, mpmath.matrix(values.tolist()))
+        return [float(fitted[n] * step.denominator**n) for n in range(3)], 1e-12 if exact else 1e-4
+
+
+@few_models
+def test_series_and_limits_in_p_agree_with_values_next_to_the_point(model):
+    at, side = (Fraction(1, 2), -1) if model.lineage[1:] == () else (Fraction(3, 5), 1)
+    terms = 2 if model.lineage[1:] or model.hidden else 3
+    for expr, rule, free in with_p_free(model):
+        try:
+            series = sympy.series(expr, p, at, terms, "+-"[side < 0]).removeO()
+        except NotImplementedError:
+            assert expr.has(Inexact), rule
+            continue
+        expected, slack = differences(rule, free, at, side)
+        found = [series.diff(p, n).subs(p, at) / math.factorial(n) for n in range(terms)]
+        found.append(sympy.limit(expr, p, at, "+-"[side < 0]))
+        wanted = [*expected[:terms], expected[0]]
+        assert sympy.lambdify((), found)() == pytest.approx(wanted, rel=slack, abs=slack), rule
+
+
+@few_models
+def test_the_limit_in_L_is_what_the_error_approaches(model):
+    endless = "L" in model.parameters and answer(lambda: model.replace(L=math.inf))
+    for rule in distinct(rules(model.L)) if endless else ():
+        if (limit := answer(fe.error, rule, endless)) is not None:
+            assert limit + fe.accuracy(rule, endless) == near(1), rule
+            if (found := answer(fe.error, rule, model.replace(L=[11, 301]))) is not None:
+                nearer, farther = abs(found - limit)[::-1]
+                assert nearer <= 0.9 * farther + 1e-3, rule
 
 
 def follow(verb, rule, model, steps=3):

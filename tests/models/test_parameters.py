@@ -81,3 +81,48 @@ def test_two_histograms_do_not_share_a_formula():
     )
     assert fe.error("single", fe.Noise(left, 0.5, 1)) == 0.75
     assert fe.error("single", fe.Noise(right, 0.5, 1)) == 0.25
+
+
+MASKED = np.ma.array([0.5, 0.5, 0.0], mask=[0, 0, 1])
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda: fe.UnequalVoters(MASKED),
+        lambda: fe.Multiclass(MASKED),
+        lambda: fe.Voters(MASKED),
+        lambda: fe.Voters([MASKED, MASKED]),
+        lambda: fe.Normal(0.6, np.ma.masked),
+        lambda: fe.Confusions([np.ma.array(np.eye(2), mask=np.eye(2))], [0.5, 0.5]),
+        lambda: fe.WeightedVote(MASKED),
+        lambda: fe.Joint({"1": np.ma.masked, "0": 1}),
+        lambda: fe.Population(fe.Voters(), p=MASKED),
+        lambda: fe.required_size("vote", fe.Voters(0.6), error=MASKED),
+    ],
+)
+def test_a_masked_value_is_refused(build):
+    with pytest.raises(ValueError, match="has a masked value"):
+        build()
+
+
+@pytest.mark.parametrize(
+    "ask",
+    [
+        lambda: fe.error("vote", fe.Normal(0.6, 10**400, 3)),
+        lambda: fe.error("vote", fe.Uniform(0.6, [1, 10**400], 3)),
+        lambda: fe.error("vote", fe.Voters(0.6, 10**400)),
+        lambda: fe.UnequalVoters([0.6, 10**400]),
+        lambda: fe.fuse(fe.WeightedVote([1, 10**400]), [[0, 1]]),
+        lambda: fe.GeneralizedMean(10**400),
+    ],
+)
+def test_a_number_too_large_for_a_float_is_a_value_error(ask):
+    with pytest.raises(ValueError, match=r"range of floats|at most"):
+        ask()
+
+
+@pytest.mark.parametrize("model", [fe.Uniform(0.5, 1e-17, 3), fe.Clipped(fe.Normal(0.5, 1e-17, 3))])
+def test_a_noise_that_floats_cannot_resolve_is_not_convolved(model):
+    with pytest.raises(ValueError, match="the noise is too narrow"):
+        fe.error("product", model)

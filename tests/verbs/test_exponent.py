@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 import sympy
-from scipy import stats
+from scipy import optimize, stats
 
 import fusionerr as fe
 
@@ -73,3 +73,28 @@ def test_it_is_infinite_where_the_error_is_0_and_exact_next_to_chance():
 def test_free_parameters_give_the_closed_form():
     expr = fe.exponent("average", fe.Normal(p=0.75))
     assert sympy.simplify(expr.subs("sigma", 2)) == sympy.Rational(1, 128)
+
+
+@pytest.mark.parametrize(
+    ("rule", "model", "expected"),
+    [
+        ("vote", fe.Normal(0.5000001, 1), 1e-14 / math.pi),
+        ("median", fe.Normal(0.6, 1e8), 1e-18 / math.pi),
+        ("vote", fe.Logistic(0.6, 1e30), 1e-62 / 8),
+        ("average", fe.Uniform(0.6, 1e8), 1.5e-18),
+        ("average", fe.Logistic(0.6, 1e8), 1.5e-18 / math.pi**2),
+        (fe.ThresholdVote(0.7), fe.Voters(0.70000000000001), 1e-28 / 0.42),
+        ("vote", fe.Multiclass([0.40000000000002, 0.39999999999998, 0.2]), 16e-28 / 1.6),
+    ],
+)
+def test_next_to_chance_it_is_the_square_of_the_lead_over_twice_the_variance(rule, model, expected):
+    assert fe.exponent(rule, model) == pytest.approx(expected, rel=1e-12, abs=0)
+
+
+def test_the_series_for_a_small_rate_joins_the_search_for_a_large_one():
+    for lead in (0.0255, 0.0262):
+        s = optimize.brentq(lambda s, y=lead: 1 / math.tanh(s) - 1 / s - y, 1e-3, 1)
+        expected = s * lead - math.log(math.sinh(s) / s)
+        assert fe.exponent("average", fe.Uniform(0.5 + lead, 1)) == pytest.approx(
+            expected, rel=1e-10
+        )

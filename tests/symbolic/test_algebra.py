@@ -1,0 +1,220 @@
+"""Sympy's calculus on our formulas is right, or it refuses."""
+
+import math
+
+import mpmath
+import numpy as np
+import pytest
+import sympy
+from mpmath import mp
+from scipy import integrate, stats
+from sympy import Q, Rational, S, limit, log, oo, series
+
+import fusionerr as fe
+from fusionerr.symbolic.distributions import NormalCDF, NormalPDF, UniformCDF
+from fusionerr.symbols import L, b, p, rho, scale, sigma
+
+F, HALF = fe.formula, S.Half
+
+
+def near(value, rel=1e-12):
+    return pytest.approx(value, rel=rel, abs=0)
+
+
+def coefficients(expr, x, at, terms, side="+"):
+    polynomial = series(expr, x, at, terms, side).removeO()
+    return [polynomial.diff(x, n).subs(x, at) / math.factorial(n) for n in range(terms)]
+
+
+@pytest.mark.parametrize(
+    ("rule", "model", "function"),
+    [
+        ("single", fe.Normal(sigma=1), lambda d: mp.ncdf(-d)),
+        ("single", fe.Logistic(scale=1), lambda d: 1 / (1 + mp.exp(d))),
+        ("single", fe.Cauchy(scale=1), lambda d: 0.5 - mp.atan(d) / mp.pi),
+        ("oracle", fe.Normal(sigma=1, L=3), lambda d: mp.ncdf(-d) ** 3),
+        ("vote", fe.Normal(sigma=1, L=3), lambda d: 3 * mp.ncdf(-d) ** 2 - 2 * mp.ncdf(-d) ** 3),
+        # The midrange of two is their average.
+        ("minimum", fe.Normal(sigma=1, L=2), lambda d: mp.ncdf(-d * mp.sqrt(2))),
+    ],
+)
+def test_six_terms_at_one_half_are_taylors(rule, model, function):
+    with mpmath.workdps(40):
+        expected = [*map(float, mpmath.taylor(function, 0, 5))]
+    found = sympy.lambdify((), coefficients(F(rule, model), p, HALF, 6))()
+    assert found == pytest.approx(expected, rel=1e-10, abs=1e-20)
+
+
+@pytest.mark.parametrize(
+    ("rule", "model", "at", "side", "expected"),
+    [
+        ("average", fe.Uniform(b=0.5, L=2), HALF, "+", [HALF, -2, 2]),
+        ("average", fe.Uniform(b=0.5, L=2), HALF, "-", [HALF, -2, -2]),
+        ("median", fe.Uniform(b=0.5, L=2), HALF, "-", [HALF, -2, -2]),
+        ("single", fe.Laplace(scale=1), HALF, "-", [HALF, -HALF, -HALF / 2]),
+        ("average", fe.Laplace(scale=1, L=2), HALF, "+", [HALF, -HALF, 0, Rational(1, 3)]),
+        ("oracle", fe.Uniform(b=0.25, L=2), Rational(3, 4), "-", [0, 0, 4]),
+        ("oracle", fe.Uniform(b=0.25, L=2), Rational(3, 4), "+", [0, 0, 0]),
+        ("vote", fe.PatternOfSuccess(L=3), Rational(2, 3), "-", [0, -Rational(3, 2)]),
+        ("vote", fe.PatternOfSuccess(L=3), Rational(2, 3), "+", [0, 0]),
+        ("vote", fe.Voters(L=5), 1, "-", [0, 0, 0, -10, -15]),
+    ],
+)
+def test_a_series_at_a_kink_is_that_of_its_side(rule, model, at, side, expected):
+    assert coefficients(F(rule, model), p, at, len(expected), side) == expected
+
+
+def test_a_series_keeps_the_cases_of_an_L_that_is_not_given():
+    slope = coefficients(F("vote", fe.Voters()), p, HALF, 2)[1]
+    assert [slope.subs(L, size).doit() for size in (2, 3, 4)] == [-1, -S(3) / 2, -S(3) / 2]
+
+
+def test_the_first_effect_of_correlation_on_three_votes_is_that_of_the_heat_equation():
+    z = -1 / 3
+    expected = 3 * stats.norm.pdf(z) ** 2 * (1 - 2 * stats.norm.cdf(z))
+    assert float(coefficients(F("vote", fe.Normal(0.6, 0.3, 3, None)), rho, 0, 2)[1]) == near(
+        expected
+    )
+
+
+EDGE = Rational(3, 4)
+
+
+@pytest.mark.parametrize(
+    ("expr", "x", "at", "side", "expected"),
+    [
+        (lambda: F("single", fe.Uniform(b=0.25)) / (EDGE - p), p, EDGE, "-", 2),
+        (lambda: F("single", fe.Uniform(b=0.25)) / (EDGE - p), p, EDGE, "+", 0),
+        (lambda: F("single", fe.Uniform(b=0.25)).diff(p), p, EDGE, "-", -2),
+        (
+            lambda: F("average", fe.Normal(0.6, 0.3, rho=0.2)),
+            L,
+            oo,
+            "-",
+            stats.norm.cdf(-(5**0.5) / 3),
+        ),
+        (lambda: F("vote", fe.Normal(0.7, L=5)), sigma, 0, "+", 0),
+        (lambda: F("median", fe.Normal(0.7)), sigma, 0, "+", 0),
+        (lambda: F("minimum", fe.Normal(0.3, L=5)), sigma, 0, "+", 1),
+        (lambda: F("minimum", fe.Normal(0.7, L=5)), sigma, oo, "-", 0.5),
+        (lambda: sigma**2 * log(F("vote", fe.Normal(0.7, L=5))), sigma, 0, "+", -3 * 0.2**2 / 2),
+        (lambda: F("vote", fe.Cauchy(0.7, L=3)) / scale**2, scale, 0, "+", 3 * (5 / math.pi) ** 2),
+        (lambda: F("vote", fe.Voters(0.7)), L, oo, "-", 0),
+        (lambda: F("vote", fe.Voters(0.3)), L, oo, "-", 1),
+        (lambda: log(F("vote", fe.Voters(0.7))) / L, L, oo, "-", math.log(0.84) / 2),
+        (lambda: F("vote", fe.Voters(0.7, rho=0.1)), L, oo, "-", stats.beta.cdf(0.5, 6.3, 2.7)),
+        (lambda: F("average", fe.Uniform(0.6, 0.4)), L, oo, "-", 0),
+        (
+            lambda: (F("minimum", fe.Normal(sigma=1, L=2)) - HALF) / (p - HALF),
+            p,
+            HALF,
+            "+",
+            -(math.pi**-0.5),
+        ),
+    ],
+)
+def test_a_limit_is_right(expr, x, at, side, expected):
+    assert float(limit(expr(), x, at, side)) == near(expected)
+
+
+def test_the_floor_under_correlation_is_a_limit_in_rho_too():
+    floor = limit(F("average", fe.Normal(0.6, 0.3, rho=None)), L, oo)
+    assert floor == NormalCDF(-1 / (3 * sympy.sqrt(rho)))
+
+
+@pytest.mark.parametrize(
+    "model", [fe.Voters(L=5), fe.Laplace(scale=0.4, L=4), fe.Uniform(b=0.4, L=4)]
+)
+@pytest.mark.parametrize("at", [HALF, Rational(3, 5)])
+def test_a_difference_quotient_tends_to_the_slope(model, at):
+    rule = "vote" if model.outputs == "labels" else "median"
+    expr, step = F(rule, model), 1e-7
+    slope = np.diff(fe.error(rule, model.replace(p=[float(at), float(at) + step])))[0] / step
+    assert float(limit((expr - expr.subs(p, at)) / (p - at), p, at).evalf(8)) == near(slope, 1e-5)
+
+
+@pytest.mark.parametrize(
+    "ask",
+    [
+        lambda: limit(F("vote", fe.Normal(L=5)), sigma, 0),
+        lambda: limit(F("vote", fe.Voters()), L, oo),
+        lambda: series(F("single", fe.Laplace()), p, HALF, 3),
+        lambda: series(F("single", fe.Uniform()), p, Rational(3, 5), 2),
+        lambda: series(F("vote", fe.Voters(0.7)), L, 5, 2),
+        lambda: limit(sigma**2 * log(F("minimum", fe.Normal(0.7, L=5))), sigma, 0),
+        lambda: limit(
+            F("vote", fe.Voters(0.7)) / F("oracle", fe.Voters(0.16)) ** HALF * L**HALF, L, oo
+        ),
+    ],
+)
+def test_what_depends_on_a_sign_or_a_rate_that_is_not_known_is_refused(ask):
+    with pytest.raises(NotImplementedError):
+        ask()
+
+
+@pytest.mark.parametrize(
+    ("rule", "model"),
+    [
+        ("average", fe.Normal(sigma=0.3, L=9)),
+        ("oracle", fe.Normal(sigma=0.3, L=3)),
+        *(
+            ("single", noise(None, 0.3))
+            for noise in (fe.Uniform, fe.Laplace, fe.Logistic, fe.Cauchy)
+        ),
+    ],
+)
+def test_solve_inverts_a_distribution_function(rule, model):
+    (root,) = sympy.solve(F(rule, model) - Rational(1, 4), p)
+    assert fe.error(rule, model.replace(p=float(root))) == near(0.25)
+    assert sympy.solve(F("single", model) - 2, p) == []
+
+
+@pytest.mark.parametrize("rule", ["single", "minimum", "average", "vote", "oracle"])
+def test_an_integral_across_a_kink_is_exact(rule):
+    model = fe.Uniform(b=0.25, L=3)
+    expected = integrate.quad(
+        lambda x: fe.error(rule, model.replace(p=x)), 0.4, 1, points=[0.5, 0.75]
+    )
+    found = sympy.integrate(F(rule, model), (p, Rational(2, 5), 1))
+    assert found.is_Rational
+    assert float(found) == near(expected[0], 1e-7)
+
+
+def test_sympy_does_not_integrate_a_step_as_a_constant():
+    weighted = sympy.integrate(p * F("vote", fe.Voters(L=oo)), (p, 0, 1))
+    assert weighted.has(sympy.Integral)
+    assert weighted.rewrite(sympy.Piecewise).doit() == Rational(1, 8)
+
+
+def test_refine_takes_the_case_that_holds():
+    assert sympy.refine(F("single", fe.Uniform()), (b > 0) & (p > b + HALF)) == 0
+    assert sympy.refine(F("vote", fe.Voters()), Q.odd(L)) == F("vote", fe.Voters(), assume="book")
+
+
+def test_a_node_is_nan_outside_its_domain():
+    vote = F("vote", fe.Voters())
+    found = sympy.lambdify((p, L), vote)(np.array([0.6, 0.6, 1.2, 0.6]), np.array([3, 1.5, 3, -1]))
+    assert found == pytest.approx([0.352, math.nan, math.nan, math.nan], nan_ok=True)
+    assert mpmath.isnan(sympy.lambdify((p, L), vote, "mpmath")(0.6, 1.5))
+    for expr in (vote, F("minimum", fe.Normal()), F("average", fe.Uniform())):
+        assert expr.subs(L, Rational(3, 2)) is S.NaN
+
+
+def test_nodes_know_their_special_values():
+    assert [NormalPDF(0), NormalPDF(-oo), UniformCDF(HALF)] == [
+        1 / sympy.sqrt(2 * sympy.pi),
+        0,
+        HALF,
+    ]
+    assert F("vote", fe.Voters()).subs(p, 1) == 0
+    assert F("minimum", fe.Normal(L=4)).subs(p, HALF) == HALF
+
+
+def test_lambdify_takes_indexed_symbols_and_plot_takes_a_formula():
+    A = sympy.IndexedBase("A")
+    expr = F("minimum", fe.Normal(L=2)).subs({p: A[0], sigma: A[1]})
+    assert sympy.lambdify(A, expr)([0.6, 0.3]) == near(stats.norm.cdf(-(2**0.5) / 3))
+    x, y = sympy.plot(F("vote", fe.Voters(L=5)), (p, 0.5, 1), show=False, n=9, adaptive=False)[
+        0
+    ].get_points()
+    assert y == pytest.approx(stats.binom.cdf(2, 5, x))

@@ -1,0 +1,56 @@
+import math
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import fusionerr as fe
+
+
+@pytest.mark.parametrize(
+    ("rule", "model", "error", "expected"),
+    [
+        ("vote", fe.Voters(L=9), 0.01, stats.beta.isf(0.01, 5, 5)),
+        ("vote", fe.Voters(L=9), 1 - 2**-40, stats.beta.ppf(2**-40, 5, 5)),
+        ("vote", fe.Voters(L=9), 0, 1),
+        ("vote", fe.Voters(L=9), 0.5, 0.5),
+        ("vote", fe.Voters(0.6), 0.01, 133),
+        ("average", fe.Normal(0.6, L=9), [0.05, 1e-200], 0.3 / stats.norm.isf([0.05, 1e-200])),
+        (
+            "average",
+            fe.Normal([0.6, 0.7], L=9),
+            0.4999,
+            np.array([0.3, 0.6]) / stats.norm.isf(0.4999),
+        ),
+        ("average", fe.Normal(0.6, 0.3, 9, None), 0.01, (stats.norm.isf(0.01) ** -2 - 1) / 8),
+        ("average", fe.Normal(0.6, 0.3, math.inf, None), 0.1, (3 * stats.norm.isf(0.1)) ** -2),
+        ("minimum", fe.Uniform(0.7, L=3), 1 / 16, 0.4),
+        ("minimum", fe.Uniform(0.7, L=3), 0, 0.2),
+    ],
+)
+def test_the_value_found_has_that_error(rule, model, error, expected):
+    assert fe.solve_for(rule, model, error=error) == pytest.approx(expected, rel=1e-10, abs=0)
+
+
+def test_between_chooses_among_several_values():
+    with pytest.raises(ValueError, match="several values of p .* choose one with between"):
+        fe.solve_for("naive_bayes", fe.Voters(L=3), error=0.216)
+    found = fe.solve_for("naive_bayes", fe.Voters(L=3), error=0.216, between=(0, 0.5))
+    assert found == pytest.approx(0.3)
+    assert fe.solve_for("vote", fe.Voters(0.6), error=0.3, between=(10, 99)) == 10
+
+
+@pytest.mark.parametrize(
+    ("model", "error", "message"),
+    [
+        (fe.Normal(0.6, L=9), 0.7, "no sigma gives .* the error stays between 0 and 0.5"),
+        (fe.Normal(0.6, L=9), 0.5, "no sigma gives"),
+        (fe.Normal(0.5, L=9), 0.5, "every sigma gives"),
+        (fe.Voters(L=math.inf), 0.2, "jumps past that at p = 0.5"),
+        (fe.Normal(L=9), 0.1, "leave exactly one parameter out .*: p, sigma"),
+        (fe.Voters(L=9), 2, "error must be between 0 and 1"),
+    ],
+)
+def test_an_equation_without_one_solution_is_refused(model, error, message):
+    with pytest.raises(ValueError, match=message):
+        fe.solve_for("vote", model, error=error)
