@@ -143,7 +143,13 @@ def _by_inversion(law: Distribution, level: float, n: int, start: float, stop: f
         noise=density.misfit(1),
     )
     rest = float(Fraction(level) - n * Fraction(origin))
-    chance, frequency = invert(total, rest / density.unit)
+    try:
+        chance, frequency = invert(total, rest / density.unit)
+    except ValueError:
+        # Bins far narrower than their gaps need more frequencies than can be afforded.
+        if atoms or (exact := density.sum_below(rest / density.unit, n)) is None:
+            raise
+        return scale**n * exact
     if not density.misfit(frequency) < ACCURACY / 5:
         raise ValueError("floats are too coarse for the distribution's detail at its location")
     return chance
