@@ -9,7 +9,7 @@ from sympy import Dummy, Expr, S, Symbol, exp, oo
 
 from fusionerr._parameters import exact
 from fusionerr.special.foreign.door import Foreign
-from fusionerr.symbolic.core import compiler
+from fusionerr.symbolic.core import binder, compiler
 from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog, in_batches
 from fusionerr.symbolic.core.data import Opaque
 from fusionerr.symbolic.core.node import Inexact
@@ -111,7 +111,9 @@ class FrozenCDF(_OfLaw, Distribution):
 
     def _through(self, function: Any) -> Compiled:
         x, law = compiler.values(self.args[0]), self.args[1]
-        return lambda bindings: function(law.placed(x(bindings)), bindings.get(_FLOOR, -np.inf))
+        # Moving one value of an integral's variable would put a step into a smooth function.
+        placed = np.asarray if self.args[0].has(binder.x) else law.placed
+        return lambda bindings: function(placed(x(bindings)), bindings.get(_FLOOR, -np.inf))
 
     @property
     def corners(self) -> list[Expr]:
@@ -122,20 +124,6 @@ class FrozenCDF(_OfLaw, Distribution):
 
     def _eval_derivative(self, symbol: Any) -> Expr:
         return FrozenPDF(*self.args) * self.args[0].diff(symbol)
-
-
-class FrozenQuantile(_OfLaw):
-    """The value below which the chance is x. A pickled formula may hold one."""
-
-    sign = "F^{-1}"
-
-    def compile_values(self) -> Compiled:
-        chance, law = compiler.values(self.args[0]), self.args[1]
-        return lambda bindings: law.door.quantile(np.asarray(chance(bindings)))
-
-    def compile_logs(self) -> CompiledLog:
-        value = compiler.values(self)
-        return lambda bindings: (np.sign(value(bindings)), np.log(abs(value(bindings))))
 
 
 class FrozenQuadrature(Quadrature):

@@ -79,8 +79,6 @@ class Classic(Claims):
     """A frozen `rv_continuous`."""
 
     def __init__(self, frozen: Any) -> None:
-        from scipy.stats import rv_histogram
-
         named = (f"{name}={value}" for name, value in frozen.kwds.items())
         self.description = f"{frozen.dist.name}({', '.join([*map(str, frozen.args), *named])})"
         super().__init__(frozen)
@@ -95,21 +93,13 @@ class Classic(Claims):
         self.accuracy = 1e-9 if self.costly else self.accuracy
         self.quantiles_by_search = self._inherits("_ppf")
         self.draws_by_quantile = self._inherits("_rvs")
-        breaks, ends = np.zeros(1), np.array(own.support(), dtype=float)
+        ends = np.array(own.support(), dtype=float)
         if type(family).__name__ == "vonmises_gen" and np.isinf(ends).all():
             ends = loc + scale * np.array([-np.pi, np.pi])
         if type(family).__name__ == "pearson3_gen" and abs(skew := self._shapes[0]) > 1e-4:
             # It is a gamma distribution, with an end that it does not declare.
             ends[int(skew < 0)] = loc - 2 * scale / skew
-        if type(family) is rv_histogram:
-            counts, breaks = (np.array(part, dtype=float) for part in family._histogram)
-            own.dist = rv_histogram((counts, breaks), density=family._density)
-            filled = np.flatnonzero(counts)
-            if not (filled.size and (counts >= 0).all() and (np.diff(breaks) > 0).all()):
-                raise ValueError("a histogram needs rising edges, and counts of 0 or more")
-            ends = loc + scale * breaks[[filled[0], filled[-1] + 1]]
-        self.ends = _as_typed(ends, loc)
-        self.breaks = loc + scale * breaks
+        self.ends, self.breaks = _as_typed(ends, loc), np.array([loc])
 
     def ask(self, method: str, sign: int, x: Any) -> np.ndarray:
         if method == "logcdf" and self._inherits("_logcdf" if sign > 0 else "_logsf"):
@@ -134,6 +124,27 @@ class Classic(Claims):
         # A user's own class may read more than its attributes.
         if not type(self.given.dist).__module__.startswith("scipy."):
             yield id(self.given.dist)
+
+
+class Histogram(Classic):
+    """An `rv_histogram`, built again in float64, and also backward for its upper tail."""
+
+    def __init__(self, frozen: Any) -> None:
+        super().__init__(frozen)
+        family, loc, scale = frozen.dist, self._loc, self._scale
+        counts, edges = (np.array(part, dtype=float) for part in family._histogram)
+        filled = np.flatnonzero(counts)
+        if not (filled.size and (counts >= 0).all() and (np.diff(edges) >= 0).all()):
+            raise ValueError("a histogram needs rising edges, and counts of 0 or more")
+        self.distribution.dist = type(family)((counts, edges), density=family._density)
+        self._backward = type(family)((counts[::-1], -edges[::-1]), density=family._density)
+        self.breaks = loc + scale * edges
+        self.ends = _as_typed(self.breaks[[filled[0], filled[-1] + 1]], loc)
+
+    def ask(self, method: str, sign: int, x: Any) -> np.ndarray:
+        if (method, sign) in (("sf", 1), ("cdf", -1)):
+            return np.array(self._backward.cdf(-sign * x, -self._loc, self._scale))
+        return super().ask(method, sign, x)
 
 
 class Stable(Classic):
@@ -190,6 +201,9 @@ class Modern(Claims):
         return self.distribution.sample(shape, rng=rng)
 
 
+_FAMILIES = {"rv_histogram": Histogram, "levy_stable_gen": Stable}
+
+
 def claims_of(distribution: Any) -> Claims:
     """The claims of a continuous distribution of either interface. Anything else is refused."""
     from scipy.stats import rv_continuous
@@ -198,8 +212,7 @@ def claims_of(distribution: Any) -> Claims:
         if isinstance(distribution, rv_continuous) and not distribution.numargs:
             distribution = distribution()
         if isinstance(getattr(distribution, "dist", None), rv_continuous):
-            stable = type(distribution.dist).__name__ == "levy_stable_gen"
-            return (Stable if stable else Classic)(distribution)
+            return _FAMILIES.get(type(distribution.dist).__name__, Classic)(distribution)
         # Scipy does not export the base class.
         bases = {cls.__name__ for cls in type(distribution).__mro__ if _is_scipys(cls)}
         if bases & {"ContinuousDistribution", "Mixture"}:

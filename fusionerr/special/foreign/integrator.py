@@ -51,10 +51,11 @@ class Integrator:
         self, weight: Weight, low: np.ndarray, high: np.ndarray, corners: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         step = np.where(high < self.side.high, np.spacing(abs(high)), 0)
-        points = np.array([low, high, high - step, high + step])
-        _, (start, stop, before, after), (_, error, *_) = self.side.below(points)
+        _, (start, stop, before), (_, error, _) = self.side.below(
+            np.array([low, high, high - step])
+        )
         # The spacing of floats limits what can be known of an integral up to `high`.
-        grain = np.where((low < high) & (stop > -np.inf), np.fmax(after - before, 0), 0)
+        grain = np.where((low < high) & (stop > -np.inf), 2 * np.fmax(stop - before, 0), 0)
         grain[error > stop + doubt.HARMLESS] = 0
         if (grain > _COARSEST + 1e-10 * abs(stop)).any():
             raise self._refusal(
