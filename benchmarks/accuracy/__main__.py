@@ -4,7 +4,8 @@ import argparse
 import sys
 from pathlib import Path
 
-from benchmarks.accuracy.page import page, table
+from benchmarks.accuracy import foreign
+from benchmarks.accuracy.page import counts, page, table
 from benchmarks.accuracy.sweep import FAMILIES, Rows, sweep
 
 PAGE = Path(__file__).parents[2] / "docs" / "accuracy.md"
@@ -16,23 +17,33 @@ def main(arguments: list[str] | None = None) -> int:
         description="Compare every formula with an independent route, and exit 1 on a miss. "
         "A run of all families with the default seed rewrites docs/accuracy.md.",
     )
-    parser.add_argument("families", nargs="*", metavar="FAMILY", help=", ".join(FAMILIES))
+    names = [*FAMILIES, foreign.NAME]
+    parser.add_argument("families", nargs="*", metavar="FAMILY", help=", ".join(names))
     parser.add_argument("--seed", type=int, default=0, help="another sample of points")
     options = parser.parse_args(arguments)
     for family in options.families:
-        if family not in FAMILIES:
-            parser.error(f"FAMILY must be one of {', '.join(FAMILIES)}, got {family!r}")
+        if family not in names:
+            parser.error(f"FAMILY must be one of {', '.join(names)}, got {family!r}")
 
     rows: Rows = {}
-    for family in options.families or FAMILIES:
+    tallies: dict[str, foreign.Tally] = {}
+    for family in options.families or names:
         _tell(f"{family} ...")
-        rows |= sweep(family, options.seed, lambda miss: _tell(f"  miss: {miss}"))
-    print(table(rows))
+        if family == foreign.NAME:
+            tallies = foreign.sweep(options.seed, _tell_miss)
+        else:
+            rows |= sweep(family, options.seed, _tell_miss)
+    print(table(rows) if rows else "", counts(tallies), sep="\n")
     if not options.families and options.seed == 0:
-        PAGE.write_text(page(rows), encoding="utf-8")
-    misses = sum(len(row.misses) for row in rows.values())
-    _tell(f"{sum(row.points for row in rows.values()):,} points, {misses} misses")
+        PAGE.write_text(page(rows, tallies), encoding="utf-8")
+    results = [*rows.values(), *tallies.values()]
+    misses = sum(len(result.misses) for result in results)
+    _tell(f"{sum(result.points for result in results):,} points, {misses} misses")
     return 1 if misses else 0
+
+
+def _tell_miss(miss: str) -> None:
+    _tell(f"  miss: {miss}")
 
 
 def _tell(line: str) -> None:

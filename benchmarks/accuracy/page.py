@@ -6,6 +6,7 @@ from itertools import groupby
 from pathlib import Path
 from string import Template
 
+from benchmarks.accuracy.foreign import Tally
 from benchmarks.accuracy.score import Row
 from benchmarks.accuracy.sweep import Rows
 
@@ -24,8 +25,8 @@ _HEADER = (
 )
 
 
-def page(rows: Rows) -> str:
-    misses = [miss for row in rows.values() for miss in row.misses]
+def page(rows: Rows, tallies: dict[str, Tally]) -> str:
+    misses = [miss for row in (*rows.values(), *tallies.values()) for miss in row.misses]
     kept = [kept for row in rows.values() for kept in row.scipy_kept]
     listed = "".join(f"\n- `{miss}`" for miss in misses)
     return Template(_TEXT.read_text(encoding="utf-8")).substitute(
@@ -35,8 +36,13 @@ def page(rows: Rows) -> str:
         scipy_misses=f"{kept.count(False):,}",
         refusals=sum(row.refusals for row in rows.values()),
         table=table(rows),
+        counts=counts(tallies),
         versions=", ".join(f"{name} {version(name)}" for name in ("numpy", "scipy", "mpmath")),
     )
+
+
+def counts(tallies: dict[str, Tally]) -> str:
+    return "\n".join(f"- {name}: {tally}" for name, tally in tallies.items())
 
 
 def table(rows: Rows) -> str:

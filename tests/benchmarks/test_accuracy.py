@@ -12,10 +12,11 @@ from mpmath import mp, mpf
 
 import fusionerr as fe
 from benchmarks.accuracy import __main__ as command
-from benchmarks.accuracy import references, sweep
+from benchmarks.accuracy import foreign, references, sweep
 from benchmarks.accuracy.case import CALCULATOR, CONVOLUTION, Case
 from benchmarks.accuracy.references import labels, laws, order, shared
 from benchmarks.accuracy.references.chances import Chances
+from benchmarks.accuracy.references.histogram import Histogram
 from benchmarks.accuracy.references.lattice import sum_below
 from benchmarks.accuracy.references.precision import right_to
 from benchmarks.accuracy.references.quadrature import integral
@@ -96,6 +97,33 @@ def test_the_lattice_gives_the_sum_of_three_uniforms():
     assert sum_below(lambda x: x, (0, 1), 3, 0.9) == pytest.approx(0.9**3 / 6, abs=1e-9)
 
 
+def test_a_histogram_of_one_bin_has_the_errors_of_uniform_noise():
+    flat, z = Histogram([1], [Fraction(0), Fraction(1)]), Fraction(3, 10)
+    assert flat.minimum(z, 5) == (2 * z) ** 5 / 2
+    assert flat.average(z, 3) == (3 * z) ** 3 / 6
+    assert flat.median(z, 2) == flat.average(z, 2)
+
+
+@pytest.mark.parametrize("name", ["exponpow", "mielke", "weibull_max"])
+def test_a_sample_of_scipys_families_is_right(name):
+    found = foreign.tally(foreign.classic(name, dict(foreign.distcont)[name]))
+    assert (found.misses, found.counts["refused"]) == ([], 0)
+
+
+def test_a_sample_of_the_histograms_is_right():
+    found = foreign.tally(q for index in range(3) for q in foreign.histogram(f"0 {index}"))
+    assert found.misses == []
+    assert found.counts["right"] >= 18
+
+
+def test_a_wrong_value_and_a_refusal_that_is_not_allowed_are_misses():
+    model = fe.Noise(foreign.stats.norm(), 0.5, 1)
+    wrong = foreign.Question("error", "single", model, 0.5 + 1e-8)
+    refused = foreign.Question("error", "single", model.replace(p=None), 0.5)
+    found = foreign.tally([wrong, refused, refused._replace(may_refuse=False)])
+    assert str(found) == "0 right, 1 refused, 2 missed"
+
+
 def test_three_routes_to_the_plurality_agree():
     shares = [Fraction(2, 5), *[Fraction(1, 5)] * 3]
     with right_to(15):
@@ -132,6 +160,7 @@ def test_the_command_writes_the_page_and_exits_1_on_a_miss(case, status, monkeyp
     families = {"three": lambda _: iter([case])}
     monkeypatch.setattr(sweep, "FAMILIES", families)
     monkeypatch.setattr(command, "FAMILIES", families)
+    monkeypatch.setattr(foreign, "sweep", lambda seed, tell: {"Histograms": foreign.Tally()})
     monkeypatch.setattr(command, "PAGE", tmp_path / "accuracy.md")
     assert command.main([]) == status
     assert ("None misses." in command.PAGE.read_text(encoding="utf-8")) == (status == 0)
