@@ -123,7 +123,10 @@ class Density:
         A convolution of steps is a sum of truncated powers.
         """
         curved, flat = self._kinds
-        if curved.any() or math.comb(2 * flat.sum() + n - 1, n) > _MOST_TERMS:
+        # A panel a few floats wide looks curved, but holds next to nothing.
+        stray = n * np.abs(self.series[curved, 0]).sum()
+        flat = flat | curved
+        if stray > _NOISY_TOLERANCE or math.comb(2 * flat.sum() + n - 1, n) > _MOST_TERMS:
             return None
         steps = [
             (Fraction(centre) - side * Fraction(radius), side * Fraction(half / radius))
