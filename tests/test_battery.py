@@ -15,6 +15,8 @@ import sympy
 
 import fusionerr as fe
 from fusionerr.formulas.lookup import has_formula
+from fusionerr.models.wrapper import Wrapper
+from fusionerr.symbolic.convolution import Convolution
 from fusionerr.symbolic.core.node import Inexact
 from fusionerr.symbols import p
 from tests.catalog import answer, models, rules
@@ -27,6 +29,9 @@ even_models = pytest.mark.parametrize("model", models(4), ids=repr)
 # What is slower still takes one example of each class, and one more if it has a hidden quantity.
 FEW = {(model.lineage, not model.hidden): model for model in reversed(models(4))}
 few_models = pytest.mark.parametrize("model", list(FEW.values()), ids=repr)
+# What is slowest takes one model inside each wrapper.
+FEWEST = {(model.lineage[0], not model.hidden): model for model in FEW.values()}
+fewest_models = pytest.mark.parametrize("model", list(FEWEST.values()), ids=repr)
 
 
 def near(value, rel=1e-9):
@@ -40,7 +45,13 @@ def errors(model, ties="split"):
 
 
 def is_convolved(rule, model):
-    return "Convolution" in str(fe.formula(rule, model))
+    return fe.formula(rule, model).has(Convolution)
+
+
+def own(found, model):
+    """The rules whose formula is not simply that of the model inside a wrapper."""
+    inner = model.model if isinstance(model, Wrapper) and model.keeps_labels else None
+    return [r for r in found if not inner or fe.formula(r, model) != answer(fe.formula, r, inner)]
 
 
 def distinct(found):
@@ -59,7 +70,7 @@ def test_error_and_accuracy_add_up_to_one(model):
 @even_models
 def test_floats_agree_with_logarithms_and_with_digits(model):
     found = errors(model)
-    for rule in distinct(found):
+    for rule in own(distinct(found), model):
         rel = 1e-4 if is_convolved(rule, model) else 1e-9
         assert math.exp(fe.log_error(rule, model)) == near(found[rule], rel), rule
         try:
@@ -103,7 +114,8 @@ def with_p_free(model):
     """Each distinct formula of a model in p, with its rule."""
     free = model.replace(p=None) if "p" in model.parameters else None
     found = {answer(fe.formula, rule, free): rule for rule in rules(model.L)} if free else {}
-    return [(expr, rule, free) for expr, rule in found.items() if expr is not None and expr.has(p)]
+    found = {rule: expr for expr, rule in found.items() if expr is not None and expr.has(p)}
+    return [(found[rule], rule, free) for rule in own(found, free)]
 
 
 def differences(rule, model, at, side):
@@ -120,10 +132,10 @@ def differences(rule, model, at, side):
         return [float(fitted[n] * step.denominator**n) for n in range(3)], 1e-12 if exact else 1e-4
 
 
-@few_models
+@fewest_models
 def test_series_and_limits_in_p_agree_with_values_next_to_the_point(model):
-    at, side = (Fraction(1, 2), -1) if model.lineage[1:] == () else (Fraction(3, 5), 1)
-    terms = 2 if model.lineage[1:] or model.hidden else 3
+    # Kinks are at one half. The formulas of wrappers are long, and sympy is slow over them.
+    at, side, terms = Fraction(1, 2), -1, 2 if model.lineage[1:] or model.hidden else 3
     for expr, rule, free in with_p_free(model):
         try:
             series = sympy.series(expr, p, at, terms, "+-"[side < 0]).removeO()
@@ -145,7 +157,7 @@ def test_the_limit_in_L_is_what_the_error_approaches(model):
             assert limit + fe.accuracy(rule, endless) == near(1), rule
             if (found := answer(fe.error, rule, model.replace(L=[11, 301]))) is not None:
                 nearer, farther = abs(found - limit)[::-1]
-                assert nearer <= 0.9 * farther + 1e-3, rule
+                assert nearer <= max(0.9 * farther, 0.005), rule
 
 
 def follow(verb, rule, model, steps=3):

@@ -13,6 +13,7 @@ from benchmarks.accuracy.families import (
     frozen,
     hardened,
     noises,
+    populations,
     unequal,
 )
 from benchmarks.accuracy.references.precision import Unsettled
@@ -33,6 +34,7 @@ FAMILIES: dict[str, Callable[[Draws], Cases]] = {
     "multiclass": classes.multiclass,
     "confusions": classes.confusions,
     "joint": classes.joint,
+    "populations": populations.cases,
 }
 
 

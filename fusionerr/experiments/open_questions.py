@@ -1,10 +1,12 @@
 """Figures of what the 2002 paper left open: clipping, correlation and other noises."""
 
+import math
+
 from matplotlib.figure import Figure
 
 import fusionerr as fe
 from fusionerr._style import INK
-from fusionerr.experiments.panels import floor, logarithmic_sizes, one_legend, row_of, sizes_up_to
+from fusionerr.experiments.panels import logarithmic_sizes, one_legend, row_of, sizes_up_to
 from fusionerr.experiments.results import Picture, Results
 
 _RULES = ["minimum", "average", "median"]
@@ -43,7 +45,7 @@ def floors() -> Results:
             model, ["single", *_RULES, "oracle"], ax=ax, L=sizes_up_to(10_000)
         ).label_outer()
         logarithmic_sizes(ax)
-        lowest = floor("average", model)
+        lowest = fe.error("average", model.replace(L=math.inf))
         ax.axhline(lowest, color=INK, lw=0.8, ls=(0, (6, 3)))
         ax.annotate(
             f"floor {lowest:.4f}",

@@ -7,9 +7,6 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
-import fusionerr as fe
-from fusionerr.models.base import Model
-
 
 def row_of(count: int, title: str, **shared: Any) -> tuple[Figure, Any]:
     """A figure with `count` panels side by side."""
@@ -41,12 +38,3 @@ def logarithmic_sizes(ax: Any) -> None:
 def sizes_up_to(largest: int) -> np.ndarray:
     """Odd sizes that are evenly spread on a logarithmic axis."""
     return np.unique(np.geomspace(1, largest, 41).astype(int) | 1)
-
-
-def floor(rule: str, model: Model) -> float:
-    """The error below which no number of members goes, as `required_size` reports it."""
-    try:
-        fe.required_size(rule, model, error=1e-12)
-    except fe.Unreachable as refusal:
-        return refusal.floor
-    return 0.0

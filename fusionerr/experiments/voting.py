@@ -7,7 +7,7 @@ import numpy as np
 
 import fusionerr as fe
 from fusionerr._style import BLUE, GREY, SERIES, VERMILION
-from fusionerr.experiments.panels import floor, logarithmic_sizes, one_legend, row_of, sizes_up_to
+from fusionerr.experiments.panels import logarithmic_sizes, one_legend, row_of, sizes_up_to
 from fusionerr.experiments.results import Beside, Listing, Picture, Results
 from fusionerr.rules.catalog import as_rule
 
@@ -110,7 +110,7 @@ def correlated_voters() -> Results:
     for rho, style in zip((0, 0.02, 0.05, 0.1, 0.3), SERIES, strict=False):
         errors = fe.error("vote", fe.Voters(p=0.7, L=sizes, rho=rho))
         ax.plot(sizes, errors, **style._asdict(), markevery=3, label=f"ρ = {rho}")
-        if lowest := floor("vote", fe.Voters(p=0.7, rho=rho)):
+        if lowest := fe.error("vote", fe.Voters(0.7, np.inf, rho)):
             ax.axhline(lowest, color=style.color, ls=":", lw=1)
     logarithmic_sizes(ax)
     ax.set(yscale="log", ylim=(1e-3, 0.5), title="Voters: p = 0.7", xlabel="members L")

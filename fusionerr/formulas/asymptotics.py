@@ -58,6 +58,7 @@ from fusionerr.symbolic.chernoff import ChernoffRate, Divergence
 from fusionerr.symbolic.core.binder import s, x
 from fusionerr.symbolic.core.complement import complement
 from fusionerr.symbolic.core.steps import Step
+from fusionerr.symbolic.distributions import never
 
 _BOTH: tuple[Quantity, ...] = ("limit", "exponent")
 
@@ -86,8 +87,8 @@ def condorcet(model: IID, rule: CountingRule) -> Expr:
     """The share of right votes tends to 1 - q, and wins if that is above the share needed."""
     q, share = model.wrong, S(rule.share)
     if share in (0, 1):
-        never = _never(model, q) if share else _never(model, complement(q), end=1)
-        return Piecewise((1 - share, never), (share, True))
+        sure = _never(model, q) if share else _never(model, complement(q), end=1)
+        return Piecewise((1 - share, sure), (share, True))
     # Next to p = 1/2, q rounds to 1/2.
     return Heaviside(
         HALF - model.parameters["p"] if share == HALF and _even(model) else q - 1 + share
@@ -119,8 +120,8 @@ def pattern(model: Pattern, rule: CountingRule, of: Quantity) -> Expr:
     if vast.usual < rule.needed(vast.L):
         found = Piecewise((2 * q, q < HALF), (1, True)), Eq(q, 0)
     else:
-        never = q < HALF if 2 * vast.usual > vast.L else q <= HALF
-        found = Piecewise((2 * q - 1, q > HALF), (0, True)), never
+        sure = q < HALF if 2 * vast.usual > vast.L else q <= HALF
+        found = Piecewise((2 * q - 1, q > HALF), (0, True)), sure
     return found[0] if of == "limit" else Piecewise((oo, found[1]), (0, True))
 
 
@@ -305,8 +306,8 @@ def product(model: Model) -> Expr:
 
 
 def _unless_never(model: Model, rate: Callable[[], Expr]) -> Expr:
-    never = _never(model, formula_of("error", Single(), model))
-    return cases((lambda: oo, never), (rate, True))
+    sure = _never(model, formula_of("error", Single(), model))
+    return cases((lambda: oo, sure), (rate, True))
 
 
 def _even(model: Model) -> bool:
@@ -315,8 +316,8 @@ def _even(model: Model) -> bool:
 
 def _never(model: Model, chance: Expr, end: int = 0) -> Expr:
     """Whether the chance of a tail is 0. Under a noise without that end it may only underflow."""
-    endless = isinstance(model, NoiseModel) and not model.ends[end].is_finite
-    return S.false if endless else Eq(chance, 0)
+    endless = isinstance(noise := model.voters, NoiseModel) and not noise.ends[end].is_finite
+    return S.false if endless else never(chance)
 
 
 def _least(noise: NoiseModel) -> Expr:

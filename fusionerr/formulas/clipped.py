@@ -19,7 +19,7 @@ from fusionerr.symbolic.cases import by_parity, cases
 from fusionerr.symbolic.convolution import Convolution
 from fusionerr.symbolic.core.binder import i, j, x
 from fusionerr.symbolic.core.complement import complement
-from fusionerr.symbolic.distributions import Difference, Power
+from fusionerr.symbolic.distributions import Difference, Power, never
 from fusionerr.symbolic.series import Series
 from fusionerr.symbolic.sums import IrwinHallCDF
 
@@ -142,7 +142,7 @@ def _unless_settled(model: Clipped, unsettled: Callable[[], Expr]) -> Expr:
     """Where a bounded noise keeps all outputs on one side of 1/2, every rule agrees."""
     (low, high), q = noise_of(model).ends, noise_of(model).cdf(HALF)
     return cases(
-        (lambda: S.Zero, low.is_finite and Eq(q, 0)),
-        (lambda: S.One, high.is_finite and Eq(complement(q), 0)),
+        (lambda: S.Zero, low.is_finite and never(q)),
+        (lambda: S.One, high.is_finite and never(complement(q))),
         (unsettled, True),
     )

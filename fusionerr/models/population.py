@@ -76,12 +76,12 @@ class Population(Wrapper):
     def examples(cls, L: int) -> list[Self]:
         from scipy import stats
 
-        from fusionerr import Normal, Uniform
+        from fusionerr import Normal
 
         return [
-            cls(Normal(sigma=0.3, L=L), p=stats.beta(3, 0.7)),
+            cls(Normal(sigma=0.3, L=L), p=stats.beta(3, 1)),
             cls(Voters(L=L), p=stats.triang(0.7)),
-            cls(Uniform(L=L), p=np.linspace(0.3, 0.9, 9), b=np.linspace(0.2, 0.6, 9)),
+            cls(Voters(L=L), p=np.arange(1, 10) / 10, rho=np.arange(9) / 10),
         ]
 
     @property

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 from mpmath import mp, mpf
 from scipy.special import log_ndtr, ndtr, ndtri, ndtri_exp
-from sympy import Expr, Max, Min, S, Symbol, erfc, erfcinv, exp, log, oo, pi, sqrt
+from sympy import Eq, Expr, Max, Min, S, Symbol, erfc, erfcinv, exp, log, oo, pi, sqrt
 from sympy.printing.precedence import PRECEDENCE
 
 from fusionerr.special.core.chance import Chance, log_difference
@@ -58,6 +58,10 @@ class Distribution(Defined):
     def fdiff(self, argindex: int = 1) -> Expr:
         return self.density(self.args[0])
 
+    def vanishes(self) -> Any:
+        """The condition under which it is 0, and not only too small for a float."""
+        return Eq(self, 0)
+
     def jumps(self, x: Symbol) -> bool:
         return False
 
@@ -67,6 +71,11 @@ class Distribution(Defined):
 
     def _eval_is_nonnegative(self) -> bool:
         return True
+
+
+def never(chance: Expr) -> Any:
+    """The condition under which a chance is 0."""
+    return chance.vanishes() if isinstance(chance, Distribution) else Eq(chance, 0)
 
 
 class NormalCDF(Distribution):
@@ -209,6 +218,9 @@ class UniformCDF(Polynomial, Distribution):
     def pieces(self) -> Branches:
         x = self.args[0]
         return [(S.Zero, x <= 0), (S.One, x >= 1), (x, (x >= 0) & (x <= 1))]
+
+    def vanishes(self) -> Any:
+        return self.args[0] <= 0
 
     def may_vanish(self) -> bool:
         return True

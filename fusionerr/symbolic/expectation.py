@@ -62,7 +62,7 @@ class FrozenMean(Inexact, Quadrature):
         density = next(node for node in self.body.atoms(FrozenPDF) if node.args[0] == variable)
         weight = compiler.logs(self.body.xreplace({density: S.One}))
         low, high = map(float, self.ends)
-        steps = (high - low) * 4.0 ** -np.arange(1, 24 if high - low < np.inf else 0)
+        steps = (high - low) * 8.0 ** -np.arange(1, 17 if high - low < np.inf else 0)
         marks = np.append(low + steps, high - steps)[:, None]
 
         def integrate(bindings: Bindings) -> tuple[Any, Any]:

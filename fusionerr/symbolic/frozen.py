@@ -119,6 +119,9 @@ class FrozenCDF(_OfLaw, Distribution):
     def corners(self) -> list[Expr]:
         return [exact(mark) for mark in self.args[1].door.marks]
 
+    def vanishes(self) -> Any:
+        return self.args[0] - self.args[1].ends[0] <= 0
+
     def opposite(self) -> Expr:
         return FrozenCDF(-self.args[0], self.args[1].reflected())
 

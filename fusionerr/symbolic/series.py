@@ -76,7 +76,8 @@ class Series(Binder):
         return near.resolve(Add(*map(self.args[0], range(self.args[1] + 1))))
 
     def jumps(self, x: Symbol) -> bool:
-        return self.has(Step, IrwinHallSlope)
+        """A short sum says so too, since it is then written out."""
+        return self.has(Step, IrwinHallSlope) or self.args[1] in range(-1, self.most_terms)
 
     def drawn(self, printer: Any) -> Any:
         return printer._print(Sum(self.body, (self.variable, 0, self.args[1])))

@@ -1,5 +1,6 @@
 import math
 
+import mpmath
 import numpy as np
 import pytest
 import sympy
@@ -98,3 +99,10 @@ def test_the_series_for_a_small_rate_joins_the_search_for_a_large_one():
         assert fe.exponent("average", fe.Uniform(0.5 + lead, 1)) == pytest.approx(
             expected, rel=1e-10
         )
+
+
+def test_a_chance_that_underflows_is_not_taken_for_0():
+    model = fe.Noise(stats.gamma(300, -0.2, 0.001), 0.699)
+    expected = -(math.log(4) + float(mpmath.log(mpmath.gammainc(300, 0, 1, regularized=True)))) / 2
+    assert fe.exponent("vote", model) == pytest.approx(expected, rel=1e-9)
+    assert fe.exponent("single", fe.Clipped(fe.Normal(0.9, 1e-3))) == 0

@@ -11,7 +11,7 @@ import fusionerr as fe
     ("rule", "model", "error", "expected"),
     [
         ("vote", fe.Voters(L=9), 0.01, stats.beta.isf(0.01, 5, 5)),
-        ("vote", fe.Voters(L=9), 1 - 2**-40, stats.beta.ppf(2**-40, 5, 5)),
+        ("vote", fe.Voters(L=9), 0.999999999999, stats.beta.ppf(1e-12, 5, 5)),
         ("vote", fe.Voters(L=9), 0, 1),
         ("vote", fe.Voters(L=9), 0.5, 0.5),
         ("vote", fe.Voters(0.6), 0.01, 133),
@@ -33,7 +33,7 @@ def test_the_value_found_has_that_error(rule, model, error, expected):
 
 
 def test_between_chooses_among_several_values():
-    with pytest.raises(ValueError, match="several values of p .* choose one with between"):
+    with pytest.raises(ValueError, match=r"several values of p .* choose one with between"):
         fe.solve_for("naive_bayes", fe.Voters(L=3), error=0.216)
     found = fe.solve_for("naive_bayes", fe.Voters(L=3), error=0.216, between=(0, 0.5))
     assert found == pytest.approx(0.3)
