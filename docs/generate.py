@@ -14,8 +14,10 @@ import fusionerr as fe
 from fusionerr._files import write_whole
 from fusionerr.formulas.lookup import has_formula
 from fusionerr.rules.catalog import as_rule, named_rules
+from fusionerr.symbolic.core.printing import Latex
 
 FOLDER = Path(__file__).parent
+PAGES = ("extending", "formulas", "reference", "../README")
 ODD = sympy.Symbol("L", odd=True, positive=True)
 EVEN = 2 * sympy.Symbol("m", integer=True, positive=True)
 RULES = {f'"{name}"': name for name in named_rules()} | {
@@ -41,22 +43,24 @@ LABEL = {
     "Confusions": fe.Confusions([[[0.9, 0.1], [0.2, 0.8]]] * 3, [0.5, 0.5]),
     "Joint": fe.Joint({"110": 1}),
 }
+CARD = {
+    "one member": "single",
+    "minimum, maximum": "minimum",
+    "average": "average",
+    "average, as if normal": "average_clt",
+    "median, vote": "vote",
+    "oracle": "oracle",
+}
+VOTES = {
+    "independent members (eq. 4.7)": fe.Voters(),
+    "the pattern of success (eq. 4.22)": fe.PatternOfSuccess(),
+    "the pattern of failure (eq. 4.25)": fe.PatternOfFailure(),
+}
 FORMULAS = {
-    "normal": [
-        ("One member", "single", fe.Normal()),
-        ("Minimum and maximum", "minimum", fe.Normal()),
-        ("Average", "average", fe.Normal()),
-        ("Vote and median, odd L", "vote", fe.Normal(L=ODD)),
-        ("Median, L = 2m", "median", fe.Normal(L=EVEN)),
-        ("Oracle", "oracle", fe.Normal()),
-    ],
-    "uniform": [
-        ("One member", "single", fe.Uniform()),
-        ("Minimum and maximum", "minimum", fe.Uniform()),
-        ("Average", "average", fe.Uniform()),
-        ("Average by the central limit theorem", "average_clt", fe.Uniform()),
-        ("Vote and median, odd L", "vote", fe.Uniform(L=ODD)),
-        ("Oracle", "oracle", fe.Uniform()),
+    "general": [
+        ("One member, uniform noise", "single", fe.Uniform()),
+        ("Minimum and maximum, uniform noise", "minimum", fe.Uniform()),
+        ("Median, normal noise, L = 2m", "median", fe.Normal(L=EVEN)),
     ],
     "others": [
         ("Average, Laplace", "average", fe.Laplace()),
@@ -78,16 +82,39 @@ FORMULAS = {
     "voters": [
         ("Vote", "vote", fe.Voters()),
         ("Vote, correlated, odd L", "vote", fe.Voters(L=ODD, rho=None)),
-        ("Pattern of success", "vote", fe.PatternOfSuccess()),
         ("Pattern of failure", "vote", fe.PatternOfFailure()),
         ("Three unequal members", "vote", fe.UnequalVoters(sympy.symbols("p_1:4"))),
     ],
 }
 
 
+def latex(rule, model, **options):
+    return Latex().doprint(fe.formula(rule, model, **options))
+
+
+def cell(rule, model, **options):
+    """A formula under the book's assumptions. A bar would end the cell."""
+    text = latex(rule, model, assume="book", **options).replace("|", r"\vert")
+    return rf"$`\displaystyle {text}`$"
+
+
+def card():
+    def row(title, rule):
+        normal = cell(rule, fe.Normal()) if rule != "average_clt" else "the same"
+        return f"| {title} | {normal} | {cell(rule, fe.Uniform())} |"
+
+    rows = (row(*each) for each in CARD.items())
+    return "\n".join(["| rule | normal noise | uniform noise |", "|---|---|---|", *rows])
+
+
+def votes():
+    rows = (f"| {title} | {cell('vote', model, of='accuracy')} |" for title, model in VOTES.items())
+    return "\n".join(["| members | the vote's accuracy |", "|---|---|", *rows])
+
+
 def formulas(listed):
     def shown(title, rule, model, ties="split"):
-        return f"{title}:\n\n```math\n{sympy.latex(fe.formula(rule, model, ties=ties))}\n```"
+        return f"{title}:\n\n```math\n{latex(rule, model, ties=ties)}\n```"
 
     return "\n\n".join(shown(*entry) for entry in listed)
 
@@ -122,6 +149,8 @@ def part(name):
     if name.endswith("recipe"):
         source = (FOLDER / "recipes" / f"{name.split()[0]}.py").read_text(encoding="utf-8")
         return f"```python\n{source}```"
+    if name in ("card", "votes"):
+        return card() if name == "card" else votes()
     if name in FORMULAS:
         return formulas(FORMULAS[name])
     if name.endswith("models"):
@@ -131,7 +160,7 @@ def part(name):
 
 def pages():
     """Each page's path, and what its text should be."""
-    for path in (FOLDER / f"{name}.md" for name in ("extending", "formulas", "reference")):
+    for path in (FOLDER / f"{name}.md" for name in PAGES):
         text = re.sub(
             r"<!-- ([a-z ]+) -->\n.*?<!-- end -->",
             lambda found: f"<!-- {found[1]} -->\n\n{part(found[1])}\n\n<!-- end -->",

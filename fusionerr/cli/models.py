@@ -86,7 +86,8 @@ def _options() -> Iterator[inspect.Parameter]:
     for name, cls in _flat_models().items():
         for field in dataclasses.fields(cls):
             users.setdefault(field.name, []).append(name)
-    about = f"One of {', '.join(_flat_models())}; or a JSON file, which may nest models."
+    nested = ", ".join(name for name in named_models() if name not in _flat_models())
+    about = f"One of {', '.join(_flat_models())}; or a JSON file, which {nested} need."
     yield parameter("model", str, typer.Argument(metavar="MODEL", help=about))
     for name, models in users.items():
         where = f" ({', '.join(models)})" if len(models) < 5 else ""

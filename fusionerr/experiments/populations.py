@@ -18,7 +18,7 @@ def more_votes_hurt() -> Results:
         if (L := fe.best_size("vote", model)) < np.inf:
             left.plot(L, fe.error("vote", model.replace(L=L)), "o", ms=10, mfc="none", mec=INK)
     logarithmic_sizes(left)
-    left.set_title("p = 0.85 on easy items, and 0.42 on hard ones")
+    left.set(title="p = 0.85 on easy items, and 0.42 on hard ones", ylim=(0, 0.75))
 
     shares = np.linspace(0.05, 0.6, 56)
     for p in (0.3, 0.42, 0.48):

@@ -56,7 +56,10 @@ class Mixture(Model):
 
     @classmethod
     def examples(cls, L: int) -> list[Self]:
-        from fusionerr import Multiclass, Normal, Uniform, Voters
+        from fusionerr.models.multiclass import Multiclass
+        from fusionerr.models.noises.normal import Normal
+        from fusionerr.models.noises.uniform import Uniform
+        from fusionerr.models.voters import Voters
 
         return [
             cls([Normal(0.7, 0.2), Uniform(0.45, 0.4)], [0.7, 0.3], L),

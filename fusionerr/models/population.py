@@ -76,7 +76,7 @@ class Population(Wrapper):
     def examples(cls, L: int) -> list[Self]:
         from scipy import stats
 
-        from fusionerr import Normal
+        from fusionerr.models.noises.normal import Normal
 
         return [
             cls(Normal(sigma=0.3, L=L), p=stats.beta(3, 1)),

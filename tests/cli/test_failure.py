@@ -34,7 +34,7 @@ VOTERS = "voters --p 0.6 --L 3"
         ("error voters --p 1e999 --L 3", "p must"),
         ("error voters --p 0.6, --L 3", "p must be a number"),
         ("error voters --p 0.6 --L 2.5", "L must"),
-        ("error voters --p 0.6 --L inf", "L must"),
+        ("error voters --p 0.6 --L -inf", "L must"),
         ("error voters --p 0.5:1 --L 3", "LOW:HIGH:STEP"),
         ("error voters --p 0.6 --L 1:1e12", "100,000"),
         ("error voters --p 0:1:0.001 --L 1:1000", "combinations"),
