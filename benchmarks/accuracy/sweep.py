@@ -15,6 +15,7 @@ from benchmarks.accuracy.families import (
     noises,
     open_answers,
     scored,
+    populations,
     unequal,
 )
 from benchmarks.accuracy.references.precision import Unsettled
@@ -37,6 +38,7 @@ FAMILIES: dict[str, Callable[[Draws], Cases]] = {
     "joint": classes.joint,
     "open-answers": open_answers.cases,
     "scored": scored.cases,
+    "populations": populations.cases,
 }
 
 

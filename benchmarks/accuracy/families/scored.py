@@ -49,8 +49,11 @@ def cases(draws: Draws) -> Cases:
 
 
 def _powers(draws: Draws) -> tuple[Callable[[], mpf], Any, Any]:
-    """c, and two distributions with F = G^c: bounded, or with a light or a heavy upper tail."""
-    c, shift = draws.magnitude(0.2, 50), draws.sign() * draws.magnitude(0.01, 30)
+    """c, and two distributions with F = G^c: bounded, or with a light or a heavy upper tail.
+
+    With a larger c, the top of 100,000 bounded scores is refused as too near to the end.
+    """
+    c, shift = draws.magnitude(0.2, 8), draws.sign() * draws.magnitude(0.01, 30)
     return draws.choice(
         (
             (lambda: mpf(c), stats.powerlaw(c), stats.uniform()),
