@@ -14,8 +14,8 @@ from benchmarks.accuracy.families import (
     hardened,
     noises,
     open_answers,
-    scored,
     populations,
+    scored,
     unequal,
 )
 from benchmarks.accuracy.references.precision import Unsettled
