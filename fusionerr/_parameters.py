@@ -55,7 +55,7 @@ def size(name: str, value: object) -> Parameter:
 
 def members(name: str, value: object) -> Parameter:
     """A `size`, or infinity for the limit. An array that holds infinity is one of floats."""
-    if type(value) is int:
+    if type(value) is int and value < 2**63:
         return size(name, value)
     value = read(name, value)
     if not np.any(endless := is_endless(value)):
@@ -82,7 +82,7 @@ DOMAINS: dict[Callable[..., Parameter], Callable[[sympy.Expr], Any]] = {
     probability: lambda x: (x >= 0) & (x <= 1),
     positive: lambda x: x > 0,
     correlation: lambda x: (x >= -1) & (x <= 1),
-    members: lambda x: (x >= 1) & sympy.Q.integer(x),
+    members: lambda x: (x >= 1) & sympy.Eq(x % 1, 0),
 }
 
 

@@ -56,6 +56,8 @@ def from_json(described: Any, depth: int = 0) -> Model:
 
 def _value(key: str, value: Any) -> Any:
     """Text is a number such as 2/3 or inf, or else a distribution such as beta:2,1."""
+    if isinstance(value, list) and str in map(type, value):
+        return [number(f"each of {key}", each) if isinstance(each, str) else each for each in value]
     if not isinstance(value, str):
         return value
     is_name = re.match(r"\s*[a-z]", value, re.I) and value.strip().lower() not in (

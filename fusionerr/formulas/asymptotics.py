@@ -58,11 +58,13 @@ from fusionerr.symbolic.chernoff import ChernoffRate, Divergence
 from fusionerr.symbolic.core.binder import s, x
 from fusionerr.symbolic.core.complement import complement
 from fusionerr.symbolic.core.steps import Step
-from fusionerr.symbolic.distributions import never
+from fusionerr.symbolic.distributions import UniformCDF, never
 
 _BOTH: tuple[Quantity, ...] = ("limit", "exponent")
 
-_LEAST_MEAN = Rational(1, 10**9)
+_LEAST_MEAN = _SMALL_RATE = Rational(1, 10**9)
+
+_LANGEVIN_RATE = Rational(1, 1000)
 
 limit = partial(register, of="limit")
 exponent = partial(register, of="exponent")
@@ -89,10 +91,13 @@ def condorcet(model: IID, rule: CountingRule) -> Expr:
     if share in (0, 1):
         sure = _never(model, q) if share else _never(model, complement(q), end=1)
         return Piecewise((1 - share, sure), (share, True))
-    # Next to p = 1/2, q rounds to 1/2.
-    return Heaviside(
-        HALF - model.parameters["p"] if share == HALF and _even(model) else q - 1 + share
-    )
+    if share == HALF and _even(model):
+        # Next to p = 1/2, q rounds to 1/2.
+        return Heaviside(HALF - model.parameters["p"])
+    if isinstance(q, UniformCDF):
+        # As one sum of the parameters, it is 0 where they were typed to meet.
+        return Heaviside((q.args[0] - 1 + share).as_numer_denom()[0].expand())
+    return Heaviside(q - 1 + share)
 
 
 @exponent(CountingRule, under=IID, when=_has_share)
@@ -258,7 +263,7 @@ def cramer(model: NoiseModel) -> Expr:
 def uniform_cramer(model: Uniform) -> Expr:
     z, lead = model.position(HALF), (model.p - HALF) / model.b
     rate = ChernoffRate(
-        Lambda(s, model.integral(exp(s * (z - x)), *model.ends)), _langevin(lead**2)
+        Lambda(s, model.integral(exp(s * (z - x)), *model.ends)), _langevin(lead**2), _LANGEVIN_RATE
     )
     return _unless_never(model, lambda: Piecewise((rate, model.p > HALF), (0, True)))
 
@@ -267,7 +272,7 @@ def uniform_cramer(model: Uniform) -> Expr:
 def logistic_cramer(model: Logistic) -> Expr:
     z = model.position(HALF)
     generating = exp(s * z) / (sinc(pi * s) * Step(1 - s))
-    rate = ChernoffRate(Lambda(s, generating), -_langevin(-((z / pi) ** 2)))
+    rate = ChernoffRate(Lambda(s, generating), -_langevin(-((z / pi) ** 2)), _LANGEVIN_RATE)
     return Piecewise((rate, z < 0), (0, True))
 
 
@@ -282,7 +287,10 @@ def clipped_cramer(model: Clipped) -> Expr:
     noise = noise_of(model)
     atoms = noise.cdf(S.Zero) * exp(s / 2) + complement(noise.cdf(S.One)) * exp(-s / 2)
     uncut = _uncut_mean(noise, lambda output: exp(s * (HALF - output)))
-    return _unless_never(noise, lambda: ChernoffRate(Lambda(s, atoms + uncut)))
+    ends = noise.cdf(S.Zero), complement(noise.cdf(S.One))
+    lead = (ends[1] - ends[0]) / 2 + _uncut_mean(noise, lambda output: output - HALF)
+    square = sum(ends) / 4 + _uncut_mean(noise, lambda output: (output - HALF) ** 2)
+    return _unless_never(noise, lambda: _searched(atoms + uncut, lead, square))
 
 
 @exponent(AverageCLT, under=NoiseModel, obstacle=no_variance)
@@ -299,10 +307,16 @@ def product(model: Model) -> Expr:
     assert isinstance(noise, NoiseModel)
 
     def rate() -> Expr:
-        return ChernoffRate(Lambda(s, _uncut_mean(noise, lambda output: (1 / output - 1) ** s)))
+        lead, square = (_uncut_mean(noise, lambda x, n=n: log(x / (1 - x)) ** n) for n in (1, 2))  # type: ignore[misc]
+        return _searched(_uncut_mean(noise, lambda output: (1 / output - 1) ** s), lead, square)
 
     no_veto = _never(noise, noise.cdf(S.Zero))
     return _unless_never(noise, lambda: cases((rate, no_veto), (lambda: S.Zero, True)))
+
+
+def _searched(generating: Expr, lead: Expr, square: Expr) -> Expr:
+    """Cramér's rate of a bounded variable. Next to chance, its first two moments give it."""
+    return ChernoffRate(Lambda(s, generating), Step(lead) * lead**2 / (2 * square), _SMALL_RATE)
 
 
 def _unless_never(model: Model, rate: Callable[[], Expr]) -> Expr:

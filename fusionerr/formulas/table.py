@@ -49,8 +49,8 @@ VAST, LARGE = 10**9, 10**5
 TIE: dict[Ties, Expr] = {ties: S(tie_loss(2, ties)) for ties in OPPOSITE}
 
 # Importing a module makes its entries. All but these bring many kernels, which a first call should
-# not wait for, so they load when these have no entry. They must override none of these.
-_FIRST = ("textbook", "counting")
+# not wait for. Each group loads when those before it have no entry, and must override none.
+_FIRST = (("textbook", "counting"), ("clipped",))
 
 
 @dataclass(frozen=True)
@@ -139,7 +139,7 @@ def formula_of(of: Quantity, rule: Rule, model: Model, ties: Ties = "split") -> 
 
 def largest_size(of: Quantity, rule: Rule, model: Model) -> int:
     """The largest L of the formula. Without a formula it raises `Unstated`, with any obstacle."""
-    if is_endless(model.L) is True and of in _SIDES:
+    if type(model.L) is not int and is_endless(model.L) is True and of in _SIDES:
         of, model = "limit", model.substitute(L=None)
     rule, model, found = _resolve(of, rule, model)
     if not isinstance(found, Entry):
@@ -156,11 +156,10 @@ def _resolve(of: Quantity, rule: Rule, model: Model) -> tuple[Rule, Model, Entry
     rule = rule.simplest()
     if isinstance(rule, LabelRule):
         model = model.voters
-    if not rule.trained and (hidden := model.hidden) and hidden.over_items:
-        return rule, model, hidden
-    entry = _find(of, rule, model)
     # A trained rule takes its weights from the whole model, and not from each part.
-    if not (rule.trained or (entry and entry.marginal)) and (hidden := model.hidden):
+    hidden = None if rule.trained else model.hidden
+    entry = None if hidden and hidden.over_items else _find(of, rule, model)
+    if hidden and not (entry and entry.marginal):
         return rule, model, hidden
     if entry is None:
         raise Unstated("")
@@ -168,8 +167,8 @@ def _resolve(of: Quantity, rule: Rule, model: Model) -> tuple[Rule, Model, Entry
 
 
 def _find(of: Quantity, rule: Rule, model: Model) -> Entry | None:
-    for everything in (False, True):
-        _load(everything)
+    for tier in range(3):
+        _load(tier)
         for entry in _candidates(of, type(rule), model.lineage):
             if entry.when is None or entry.when(rule, model):
                 return entry
@@ -177,9 +176,9 @@ def _find(of: Quantity, rule: Rule, model: Model) -> Entry | None:
 
 
 @lru_cache
-def _load(everything: bool) -> None:
-    found = (module.name for module in pkgutil.iter_modules([str(Path(__file__).parent)]))
-    for module in found if everything else _FIRST:
+def _load(tier: int) -> None:
+    rest = (module.name for module in pkgutil.iter_modules([str(Path(__file__).parent)]))
+    for module in (*_FIRST, rest)[tier]:
         import_module(f"fusionerr.formulas.{module}")
 
 

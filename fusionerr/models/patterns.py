@@ -36,7 +36,8 @@ class Pattern(Model):
 
     def check(self) -> None:
         if self.L is not None and not is_symbolic(self.L):
-            odd = np.where(is_endless(self.L), 1, self.L) % 2 == 1
+            with np.errstate(invalid="ignore"):
+                odd = is_endless(self.L) | (self.L % 2 == 1)
             refuse_unless(odd, "L", self.L, f"odd for {type(self).__name__}")
 
     @property

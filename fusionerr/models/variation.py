@@ -1,19 +1,26 @@
 """How a parameter varies over items: by a distribution of scipy's, or of sympy's."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
+from functools import cached_property
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-from sympy import Expr, Float, Interval, Lambda, S, beta
+from sympy import Dummy, Expr, Float, Interval, Lambda, S, beta
 
 from fusionerr._parameters import exact
 from fusionerr.special.foreign.door import Foreign
 from fusionerr.symbolic.beta_binomial import BetaCDF
+from fusionerr.symbolic.core import compiler
+from fusionerr.symbolic.core.compiled import over
 from fusionerr.symbolic.core.facts import Facts
 from fusionerr.symbolic.distributions import Difference
 from fusionerr.symbolic.expectation import FrozenMean, stretched
 from fusionerr.symbolic.frozen import FrozenCDF, FrozenPDF, Law
+
+_NARROW = 10**4
 
 
 class Variation(ABC):
@@ -47,7 +54,8 @@ class Variation(ABC):
 
     def integral(self, weight: Lambda, low: Expr, high: Expr) -> Expr:
         """The integral of a weight against the density, between two points within `ends`."""
-        if self.shapes is None:
+        # Sympy would work out the powers of a very narrow density in whole numbers.
+        if self.shapes is None or (sum(self.shapes) > _NARROW) is S.true:
             return self._integral(weight, low, high)
         (a, b), (first, last), (x,) = self.shapes, self.ends, weight.variables
         if not weight.expr.has(x):
@@ -100,13 +108,27 @@ class FromSympy(Variation):
         from sympy.stats import crv_types
 
         super().__init__(given)
-        self.distribution = given.pspace.distribution
+        self.distribution = _typed(given.pspace.distribution)
         self.ends = self.distribution.set.start, self.distribution.set.end
         if isinstance(self.distribution, crv_types.BetaDistribution):
-            self.shapes = tuple(map(_typed, self.distribution.args))
+            self.shapes = self.distribution.args
         if isinstance(self.distribution, crv_types.UniformDistribution):
             self.shapes, self.ends = (S.One, S.One), self.distribution.args
-        self.ends = _typed(self.ends[0]), _typed(self.ends[1])
+        if not (self.shapes or self.distribution.free_symbols):
+            self._check_mass()
+
+    def _check_mass(self) -> None:
+        """Some of sympy's ranges are not those of their densities, and a spike may be missed."""
+        x = Dummy()
+        try:
+            mass = over(compiler.values(self._integral(Lambda(x, S.One), *self.ends)), {}, 1)
+        except (TypeError, ValueError, NameError):
+            mass = math.nan
+        if not abs(mass - 1) < 1e-10:
+            raise ValueError(
+                f"the density of {self} must integrate to 1 from {self.ends[0]} to {self.ends[1]}, "
+                f"but {mass:.6g} was found; give the distribution as one of scipy.stats"
+            )
 
     @property
     def key(self) -> Hashable:
@@ -123,20 +145,43 @@ class FromSympy(Variation):
                 f"numbers are needed here, but {self} has the symbol {min(map(str, symbols))}; "
                 "fe.formula takes symbols"
             )
-        from sympy.stats import sample
+        low, high = map(float, self.ends)
+        if self.shapes:
+            return low + (high - low) * rng.beta(*map(float, self.shapes), size=trials)  # type: ignore[call-overload]
+        return self._quantile(rng.random(trials))
 
-        seed = int(rng.integers(1, 2**32))
-        return np.asarray(sample(self.given, size=(trials,), seed=seed), dtype=float)
+    @cached_property
+    def _quantile(self) -> Any:
+        """Sympy's own sampler solves for each draw."""
+        from scipy.stats.sampling import NumericalInversePolynomial, UNURANError
+
+        x, (low, high) = Dummy(), map(float, self.ends)
+        density = compiler.values(self._density(x))
+        known = SimpleNamespace(pdf=lambda at: np.nan_to_num(over(density, {x: np.float64(at)}, 1)))
+        grid = (
+            np.linspace(low, high, 99)[1:-1]
+            if high < math.inf
+            else low + np.geomspace(1e-9, 1e9, 999)
+        )
+        centre = max(grid, key=known.pdf)
+        try:
+            return NumericalInversePolynomial(known, center=centre, domain=(low, high)).ppf
+        except UNURANError:
+            raise ValueError(
+                f"{self} cannot be drawn from; give it as one of scipy.stats"
+            ) from None
+
+    def _density(self, x: Expr) -> Expr:
+        inside = Facts().given((x > self.ends[0]) & (x < self.ends[1]))
+        return inside.resolve(self.distribution.pdf(x))
 
     def _integral(self, weight: Lambda, low: Expr, high: Expr) -> Expr:
         (x,) = weight.variables
-        inside = Facts().given((x > self.ends[0]) & (x < self.ends[1]))
-        density = inside.resolve(_typed(self.distribution.pdf(x)))
-        return stretched(Lambda(x, density * weight.expr), low, high)
+        return stretched(Lambda(x, self._density(x) * weight.expr), low, high)
 
     def __repr__(self) -> str:
         name = type(self.distribution).__name__.removesuffix("Distribution")
-        return f"{name}({', '.join(str(_typed(shape)) for shape in self.distribution.args)})"
+        return f"{name}({', '.join(str(shape) for shape in self.distribution.args)})"
 
 
 def _typed(expr: Expr) -> Expr:

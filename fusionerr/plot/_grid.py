@@ -117,6 +117,8 @@ def _values(model: Model, name: str, given: Any, points: int) -> np.ndarray:
     # The model knows what each of its parameters may be.
     model.replace(**{name: given})
     values = np.asarray(given, dtype=float)
+    if np.isinf(values).any():
+        raise ValueError(f"{name} must be finite on an axis, got {given!r}")
     if (np.diff(values) <= 0).any():
         raise ValueError(f"{name} must rise from each value to the next, got {given!r}")
     if name == "L":

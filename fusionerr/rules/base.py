@@ -1,6 +1,7 @@
 """What every rule is asked, and what it says of itself."""
 
 import dataclasses
+import inspect
 from abc import ABC, abstractmethod
 from fractions import Fraction
 from numbers import Rational
@@ -41,7 +42,9 @@ class Rule(ABC):
     smooth: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:
-        dataclasses.dataclass(frozen=True, eq=False, repr=False)(cls)
+        # Making a dataclass is slow, and most rules have nothing to add to their base's.
+        if Rule in cls.__bases__ or inspect.get_annotations(cls) or "__post_init__" in vars(cls):
+            dataclasses.dataclass(frozen=True, eq=False, repr=False)(cls)
 
     @classmethod
     def examples(cls, L: int) -> list[Self]:

@@ -16,13 +16,13 @@ from fusionerr.symbolic.remainder import log_gaps
 _GRID = np.linspace(-1, 1, 17)
 # The integrals behind a generating function cannot tell a smaller rate from 0.
 _LEAST = 1e-12
-_SMALL = _CLOSE = 1e-3
+_CLOSE = 1e-3
 
 
 class ChernoffRate(Inexact, Binder):
     """The greatest -log M(s) over s >= 0, for a moment generating function given as a `Lambda`.
 
-    A second argument is a series for it, which takes over where the rate is small.
+    Two more arguments are a series for it, and the rate below which that takes over.
     """
 
     limitation = "a numerical search"
@@ -44,7 +44,7 @@ class ChernoffRate(Inexact, Binder):
                 )
                 centre, radius = centre + radius * _GRID[logs.argmin(axis=1)], radius / 8
             rate = -logs.min(axis=1).reshape(bindings.shape)
-            if series and np.any(small := rate < _SMALL):
+            if series and np.any(small := rate < series[1](bindings)):
                 return np.where(small, series[0](bindings), rate)
             return np.where(rate > _LEAST, rate, 0.0)
 

@@ -10,7 +10,6 @@ from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog
 from fusionerr.symbolic.core.complement import complement
 from fusionerr.symbolic.core.expansion import Whole
 from fusionerr.symbolic.core.node import Inexact
-from fusionerr.symbolic.frozen import crossings
 
 
 class Convolution(Inexact, Binder):
@@ -26,6 +25,7 @@ class Convolution(Inexact, Binder):
 
     def compile_logs(self) -> CompiledLog:
         from fusionerr.special.convolution import sum_cdf
+        from fusionerr.symbolic.frozen import crossings
 
         variable, symbols = self.variable, self.free_symbols
         below, above = compiler.values(self.body), compiler.values(complement(self.body))

@@ -6,11 +6,11 @@ A density may have a pole at an end of the range, and with many members all erro
 from typing import Any
 
 import numpy as np
-from sympy import Expr, Lambda, S, exp, oo
+from sympy import Dummy, Expr, Lambda, Pow, S, Symbol, exp, oo
 
 from fusionerr.symbolic.core import compiler
 from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog, in_batches
-from fusionerr.symbolic.core.node import Inexact
+from fusionerr.symbolic.core.node import Inexact, Node
 from fusionerr.symbolic.core.precise import precise
 from fusionerr.symbolic.distributions import LogisticCDF
 from fusionerr.symbolic.frozen import FrozenPDF
@@ -39,6 +39,13 @@ class Stretched(Quadrature):
         known[x] = high - below if low.is_infinite else low + above
         return Quadrature(Lambda(x, self.body.xreplace(known) * slope), -oo, oo)
 
+    def jumps(self, x: Symbol) -> bool:
+        """A limit may not be taken inside where x moves the density, or a scale comes near to 0."""
+        nodes = self.body.atoms(Node)
+        density = self.body.xreplace({node: Dummy() for node in nodes})
+        divisors = (each.base for node in nodes for each in node.atoms(Pow) if each.exp.is_negative)
+        return density.has(x) or any(divisor.has(self.variable) for divisor in divisors)
+
     def compile_logs(self) -> CompiledLog:
         return compiler.logs(self.stretched())
 
@@ -48,6 +55,8 @@ class Stretched(Quadrature):
 
 class DoubleStretched(DoubleQuadrature, Stretched):
     """The same over an integral."""
+
+    jumps = Stretched.jumps
 
 
 class FrozenMean(Inexact, Quadrature):

@@ -4,7 +4,23 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from sympy import Add, Dummy, Expr, Integral, Lambda, Max, Min, Poly, S, Symbol, factorial2, oo
+from sympy import (
+    Add,
+    Basic,
+    Dummy,
+    Expr,
+    Heaviside,
+    Integral,
+    Lambda,
+    Max,
+    Min,
+    Poly,
+    S,
+    Symbol,
+    factorial2,
+    oo,
+)
+from sympy.functions.elementary.piecewise import ExprCondPair
 
 from fusionerr.special.core import quadrature, quadrature_precise
 from fusionerr.symbolic.core import compiler
@@ -16,6 +32,7 @@ from fusionerr.symbolic.core.node import Inexact, Node, plain, through_floats
 from fusionerr.symbolic.core.precise import precise
 from fusionerr.symbolic.core.steps import Step
 from fusionerr.symbolic.distributions import Distribution, NormalPDF
+from fusionerr.symbolic.sums import IrwinHallSlope
 
 _ROWS = 256
 _HIGHEST_DEGREE = 500
@@ -52,7 +69,7 @@ class Quadrature(Binder):
         if argument.has(Inexact):
             return None
         slope = argument.diff(self.variable)
-        linear = slope.is_number and slope != 0
+        linear = slope != 0 and not slope.has(self.variable, Node)
         if linear and argument.free_symbols <= {self.variable, *self.free_symbols}:
             return (value - argument.xreplace({self.variable: S.Zero})) / slope
         return None
@@ -124,11 +141,29 @@ class Quadrature(Binder):
         return total
 
     def _eval_derivative(self, symbol: Symbol) -> Expr:
+        if self._hides_jump(self.body, symbol):
+            raise ValueError(f"this derivative cannot be had: {symbol} moves a jump in an integral")
         total = self.with_body(self.body.diff(symbol))
         for limit, side in zip(self.ends, (-1, 1), strict=True):
             if limit.has(symbol):
                 total += side * self.args[0](limit) * limit.diff(symbol)
         return total + Add(*(self._jump(step, symbol) for step in self.body.atoms(Step)))
+
+    def _hides_jump(self, part: Basic, symbol: Symbol) -> bool:
+        """Whether the symbol moves a jump of the integrand, other than a step that is followed."""
+        if not (part.has(symbol) and part.has(self.variable)):
+            return False
+        if isinstance(part, Step):
+            return self._where(part.args[0], 0) is None
+        if isinstance(part, Binder):
+            return part.has(Step, Heaviside)
+        if isinstance(part, ExprCondPair):
+            return (part.cond.has(symbol) and part.cond.has(self.variable)) or self._hides_jump(
+                part.expr, symbol
+            )
+        if isinstance(part, Heaviside) or (isinstance(part, IrwinHallSlope) and part.jumps(symbol)):
+            return True
+        return any(self._hides_jump(each, symbol) for each in part.args)
 
     def _jump(self, step: Step, symbol: Symbol) -> Expr:
         """What the integral gains as the symbol moves a step of the integrand along."""
@@ -136,7 +171,8 @@ class Quadrature(Binder):
         if place is None:
             return S.Zero
         height = self.body.xreplace({step: S.One}) - self.body.xreplace({step: S.Zero})
-        speed = step.args[0].diff(symbol) / abs(step.args[0].diff(self.variable))
+        slope = step.args[0].diff(self.variable)
+        speed = step.args[0].diff(symbol) / slope * (2 * Step(slope) - 1)
         low, high = self.ends
         inside = Step(place - low) * Step(high - place)
         return (height * speed).xreplace({self.variable: place}) * inside

@@ -7,13 +7,12 @@ from functools import cache, partial
 from typing import Any
 
 import numpy as np
-from sympy import Expr, Symbol
+from sympy import Expr, S, Symbol
 
-from fusionerr._errors import OutOfReach
+from fusionerr._errors import NoFormula, OutOfReach
 from fusionerr._lock import lock
 from fusionerr._parameters import count, is_endless, is_symbolic
 from fusionerr._ties import Ties, check_ties
-from fusionerr.formulas.assumptions import assumed
 from fusionerr.formulas.compiled import CompiledFormula
 from fusionerr.formulas.lookup import advised, check_pair
 from fusionerr.formulas.table import Quantity, formula_of
@@ -48,6 +47,8 @@ def expression(
     plain: bool = False,
 ) -> Expr:
     """The formula as a user gets it: with exact numbers, and only the cases that may arise."""
+    from fusionerr.formulas.assumptions import assumed
+
     with lock:
         rule = checked(rule, model, ties, of)
         _make_room(model)
@@ -57,6 +58,8 @@ def expression(
             expr = facts.resolve(formula_of(of, rule, model, ties).xreplace(values))
         except OutOfReach as refusal:
             raise advised(refusal, model, of) from None
+        if expr is S.NaN:
+            raise NoFormula(f"no formula for {rule} under {model} where {assume}")
         return facts.resolve(node.plain(expr)) if plain else owned(for_algebra(expr))
 
 

@@ -82,10 +82,10 @@ def _curves(rule: RuleLike, model: Model, ties: Ties) -> np.ndarray:
 
 def size_between(rule: Rule, model: Model, target: Any, ends: tuple[int, int], ties: Ties) -> int:
     """The smallest L from one end to the other whose error is at most the target."""
-    checked(rule, growing(rule, model).replace(L=list(ends)), ties)
+    checked(rule, growing(rule, model), ties)
     sizes = sizes_of(rule, model)
     sizes = sizes[bisect_left(sizes, ends[0]) : bisect_left(sizes, ends[1] + 1)]
-    if found := _first_in(sizes, Curve(rule, model, ties), target):
+    if sizes and (found := _first_in(sizes, Curve(rule, model, ties), target)):
         return found
     raise ValueError(
         f"no L from {ends[0]} to {ends[1]} gives an error of {float(target):g} "

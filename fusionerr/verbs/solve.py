@@ -1,15 +1,18 @@
 """The value of a parameter at which a rule has a given error."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from fusionerr._parameters import is_symbolic, probability
+from fusionerr._parameters import is_endless, is_symbolic, positive, probability
 from fusionerr._ties import Ties
 from fusionerr.formulas.lookup import has_formula
+from fusionerr.formulas.table import VAST
 from fusionerr.models.base import Model, broadcast_shape
 from fusionerr.rules.base import Rule
 from fusionerr.rules.catalog import RuleLike, as_rule
@@ -48,7 +51,7 @@ def solve_for(
     0.182387
     """
     name, rule = unknown_of(model), as_rule(rule)
-    ends = None if between is None else ends_of(model, name, between)
+    ends = None if between is None else ends_of(model, name, _closed(model, name, between))
     if name == "L" and ends is None:
         return required_size(rule, model, error=error, ties=ties)
     target = probability("error", error)
@@ -67,6 +70,16 @@ def solve_for(
     return np.reshape(found, shape) if shape else found[0]
 
 
+def _closed(model: Model, name: str, between: Any) -> Any:
+    """The range, with the farthest values that are tried for a scale's 0 and for infinity."""
+    if not isinstance(between, tuple | list) or len(between) != 2:
+        return between
+    low, high = between
+    if model.checks[name] is positive and np.ndim(low) == 0 and low == 0:
+        low = _SCALES[0]
+    return low, (VAST if name == "L" else _SCALES[-1]) if is_endless(high) is True else high
+
+
 @dataclass
 class _Equation:
     """The error along the parameter `name`, against a target."""
@@ -81,14 +94,16 @@ class _Equation:
         from scipy.optimize import brentq
 
         grid = self.grid(ends)
-        gaps = self.gap(grid)
-        signs = np.sign(gaps) * (abs(gaps) > _EQUAL)
-        if ends is None and grid[-1] > 1:
-            # A scale has no ends, and what the error only tends to is not a value of it.
-            reached = (signs != 0) | (self.target in (0, 1))
-            brackets = self.brackets(grid[reached], signs[reached])
-        else:
-            brackets = self.brackets(grid, signs)
+        # The usual scales come first: far from them a formula is slow, or cannot be had.
+        usual = grid[(grid >= 1e-3) & (grid <= 1e3)] if self.is_scale and ends is None else grid
+        signs, brackets = self.scan(usual)
+        if not brackets and len(usual) < len(grid):
+            with suppress(ValueError):
+                usual, (signs, brackets) = grid, self.scan(grid)
+        grid = usual
+        if not brackets and signs.any() and self.target not in (0, 1):
+            grid = np.union1d(grid, self.nearest(grid))
+            signs, brackets = self.scan(grid)
         if len(brackets) != 1:
             raise self.refusal(grid, signs, brackets)
         ((low, high),) = brackets
@@ -103,16 +118,41 @@ class _Equation:
             raise ValueError(f"{self.asked}: the error jumps past that at {self.name} = {root:g}")
         return float(root)
 
+    def scan(self, grid: np.ndarray) -> tuple[np.ndarray, list[tuple[float, float]]]:
+        """On which side of the target the error is at each value, and where it changes sides."""
+        gaps = self.gap(grid)
+        signs = np.sign(gaps) * (abs(gaps) > _EQUAL)
+        # What the error only tends to, as a scale grows or shrinks, is not a value of it.
+        reached = (signs != 0) | (self.target in (0, 1) or not self.is_scale)
+        return signs, self.brackets(grid[reached], signs[reached])
+
+    def nearest(self, grid: np.ndarray) -> float:
+        """Where the error comes nearest to the target: it may dip past that between two values."""
+        from scipy.optimize import minimize_scalar
+
+        gaps = self.gap(grid)
+        place = int(np.argmin(abs(gaps)))
+        if place in (0, len(grid) - 1):
+            return grid[place]
+        side, bounds = np.sign(gaps[place]), grid[[place - 1, place + 1]]
+        options = {"xatol": 1e-9 * np.ptp(bounds)}
+        return minimize_scalar(lambda x: side * self.gap(x), bounds=bounds, options=options).x
+
+    @cached_property
+    def is_scale(self) -> bool:
+        return self.allows(2.0)
+
     def grid(self, ends: tuple[float, float] | None) -> np.ndarray:
         """The values that are scanned: all that the parameter and the formula can take."""
-        if ends is None and self.allows(2.0):
+        if ends is None and self.is_scale:
             grid = _SCALES
         elif ends is None:
             least = -1 / max(1, (self.model.L or 1) - 1)
             grid = np.linspace(least if self.allows(least) else 0, 1, _POINTS)
         else:
-            wide = ends[0] > 0 and ends[1] > 100 * ends[0]
-            grid = (np.geomspace if wide else np.linspace)(*ends, _POINTS)
+            grid = np.linspace(*ends, _POINTS)
+            if self.is_scale and ends[1] > 100 * ends[0]:
+                grid = np.union1d(ends, _SCALES.clip(*ends))
         checked(self.rule, self.at(grid), self.ties)
         return grid
 

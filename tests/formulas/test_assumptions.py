@@ -78,6 +78,7 @@ def test_the_cases_that_an_assumption_rules_out_are_gone(rule, model, assume, ex
         (fe.Voters(), {"assume": Q.odd(L) & Q.even(L)}, "cannot hold"),
         (fe.Voters(), {"assume": "p > 0.5"}, "must be 'book', or a sympy condition"),
         (fe.Voters(), {"assume": sympy.Symbol("p", real=True) > HALF}, "is not the model's"),
+        (fe.Normal(rho=None), {"assume": rho < 0}, "no formula for vote .* where rho < 0"),
         (fe.Voters(), {"of": "limit"}, "of must be one of error, accuracy"),
     ],
 )

@@ -166,3 +166,33 @@ def test_the_best_size_tells_falling_from_resting(rule, model, up_to, expected):
 def test_a_bad_model_gets_one_clear_line(build, message):
     with pytest.raises(ValueError, match=message):
         build()
+
+
+def test_a_derivative_follows_a_kink_that_moves_through_the_range_or_is_refused():
+    b = sympy.Symbol("b")
+    model = fe.Population(fe.Uniform(L=1), p=stats.uniform(0.6, 0.3))
+    # The error is (b - 0.1)**2 / (1.2 b), from b = 0.1 to 0.4.
+    assert sympy.lambdify(b, fe.formula("single", model).diff(b, 2))(0.2) == near(
+        0.02 / 1.2 / 0.2**3
+    )
+    with pytest.raises(ValueError, match="b moves a jump in an integral"):
+        fe.formula("oracle", fe.Population(fe.Uniform(L=math.inf), p=stats.uniform())).diff(b)
+
+
+def test_a_limit_is_not_taken_inside_an_integral_over_a_scale():
+    rate = sympy.Symbol("a", positive=True)
+    model = fe.Population(fe.Normal(0.6, L=1), sigma=sympy.stats.Exponential("x", rate))
+    with pytest.raises(NotImplementedError):
+        sympy.limit(fe.formula("single", model), rate, 0)
+
+
+def test_a_density_of_sympys_is_checked_and_drawn_from():
+    narrow = fe.Population(fe.Normal(0.7), sigma=sympy.stats.Gamma("x", 400, 0.001))
+    expected = stats.gamma(400, scale=0.001).expect(
+        lambda s: stats.norm.cdf(-0.2 / s), lb=0.2, ub=0.7
+    )
+    assert fe.error("single", narrow) == near(expected, 1e-8)
+    peaked = fe.Population(fe.Voters(L=3), p=sympy.stats.Triangular("x", 0.2, 1, 0.9))
+    assert fe.simulate("single", peaked, trials=10**5, seed=0).error == near(0.3, 0.02)
+    with pytest.raises(ValueError, match="must integrate to 1"):
+        fe.Population(fe.Normal(), sigma=sympy.stats.Frechet("x", 3, 0.2, 0.1))

@@ -106,3 +106,11 @@ def test_a_chance_that_underflows_is_not_taken_for_0():
     expected = -(math.log(4) + float(mpmath.log(mpmath.gammainc(300, 0, 1, regularized=True)))) / 2
     assert fe.exponent("vote", model) == pytest.approx(expected, rel=1e-9)
     assert fe.exponent("single", fe.Clipped(fe.Normal(0.9, 1e-3))) == 0
+
+
+def test_a_sum_of_log_odds_next_to_chance_has_the_rate_of_its_first_two_moments():
+    square = stats.uniform(0.2, 0.6).expect(lambda x: math.log(x / (1 - x)) ** 2)
+    expected = (1e-7 * math.log(16) / 0.6) ** 2 / (2 * square)
+    assert fe.exponent("product", fe.Uniform(0.5000001, 0.3)) == pytest.approx(
+        expected, rel=1e-6, abs=0
+    )

@@ -34,6 +34,8 @@ INF = math.inf
             [0, 0, 1, 0.5],
         ),
         ("average", fe.Clipped(fe.Noise(stats.expon(-0.9, 2), 0.6, INF)), 0),
+        (fe.ThresholdVote(0.7), fe.Uniform(0.7, 0.5, INF), 0.5),
+        ("average", fe.Noise(stats.gamma(3, -0.3, 0.1), 0.5, INF), 0.5),
         ("vote", fe.PatternOfFailure(0.8, INF), 0.4),
         ("vote", fe.Multiclass([0.4, 0.4, 0.2], INF), 0.5),
     ],
@@ -69,6 +71,7 @@ def test_compare_ranks_the_limits():
         (lambda: fe.error(fe.WeightedVote([1, 2]), fe.Voters(0.6, INF)), "fix L"),
         (lambda: fe.error(fe.TrimmedMean(0.2), fe.Normal(0.6, 1, INF)), "give a large L"),
         (lambda: fe.Normal(0.6, 1, INF, -0.01), "rho must be at least"),
+        (lambda: fe.plot.curves(fe.Voters(0.6), "vote", L=[1, INF]), "L must be finite"),
         (lambda: fe.Voters(0.6, -INF), "L must be a whole number"),
     ],
 )

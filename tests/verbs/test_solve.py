@@ -54,3 +54,17 @@ def test_between_chooses_among_several_values():
 def test_an_equation_without_one_solution_is_refused(model, error, message):
     with pytest.raises(ValueError, match=message):
         fe.solve_for("vote", model, error=error)
+
+
+def test_a_dip_between_two_values_of_the_scan_is_found():
+    model = fe.Mixture([fe.Normal(0.9), fe.Normal(0.45)], [0.8, 0.2], L=5)
+    with pytest.raises(ValueError, match="several values of sigma"):
+        fe.solve_for("vote", model, error=0.1295)
+
+
+@pytest.mark.parametrize("between", [None, (0, 5), (0.01, math.inf)])
+def test_a_range_may_be_open_and_far_values_do_not_spoil_the_search(between):
+    model = fe.Clipped(fe.Normal(0.7, L=9))
+    rule = "minimum" if between is None else "vote"
+    sigma = fe.solve_for(rule, model, error=0.2, between=between)
+    assert fe.error(rule, model.replace(sigma=sigma)) == pytest.approx(0.2)

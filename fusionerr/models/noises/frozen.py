@@ -1,5 +1,6 @@
 """Noise from any continuous distribution of scipy.stats."""
 
+import math
 from collections.abc import Hashable
 from typing import Any, Self
 
@@ -60,7 +61,11 @@ class Noise(NoiseModel):
 
     @property
     def mean(self) -> Expr | None:
-        return _exact(self._law.door.mean)
+        """Without its last digits, so that a mean that was typed to be 0 is 0."""
+        mean, variance = self._law.door.mean, self._law.door.variance
+        if mean and variance:
+            mean = round(mean, 14 - math.ceil(math.log10(math.hypot(mean, variance**0.5))))
+        return _exact(mean)
 
     @property
     def variance(self) -> Expr | None:

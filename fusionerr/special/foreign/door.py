@@ -27,7 +27,12 @@ class Foreign:
 
     def __init__(self, distribution: Any, sign: int = 1) -> None:
         known = isinstance(distribution, Survey)
-        self._survey: Survey = distribution if known else Survey(claims_of(distribution))
+        try:
+            self._survey: Survey = distribution if known else Survey(claims_of(distribution))
+        except OverflowError:
+            raise ValueError(
+                "a distribution's parameters must be within the range of floats"
+            ) from None
         self._side = Side(self._survey, sign)
         self._inverse = Inverse(self._side)
         self._integrator = Integrator(self._inverse)

@@ -8,23 +8,25 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import lru_cache
 from itertools import combinations, product
 from typing import Any, NamedTuple
 
 import sympy
-from sympy import And, Dummy, Eq, Expr, Mod, Or, Q, Rational, S, Symbol, false
+from sympy import And, Dummy, Eq, Expr, Mod, Or, Rational, S, Symbol, false
 from sympy.assumptions import AppliedPredicate
 from sympy.logic.boolalg import to_nnf
 
 from fusionerr.symbolic.core.knowledge import ANY_SIGN, SIGNS, Knowledge
 
+# Sympy's predicates go by their names here, since the first use of `Q` takes as long as we do.
 _PREDICATES = {
-    Q.positive: ">", Q.nonnegative: ">=", Q.negative: "<", Q.nonpositive: "<=",
-    Q.zero: "==", Q.nonzero: "!=",
-    Q.gt: ">", Q.ge: ">=", Q.lt: "<", Q.le: "<=", Q.eq: "==", Q.ne: "!=",
+    "positive": ">", "nonnegative": ">=", "negative": "<", "nonpositive": "<=",
+    "zero": "==", "nonzero": "!=",
+    "gt": ">", "ge": ">=", "lt": "<", "le": "<=", "eq": "==", "ne": "!=",
 }  # fmt: skip
 #: A whole number is a m + b for a whole m. These are a and b.
-_STRIDES = {Q.integer: (1, 0), Q.even: (2, 0), Q.odd: (2, 1)}
+_STRIDES = {"integer": (1, 0), "even": (2, 0), "odd": (2, 1)}
 NOT_FINITE = (S.NaN, S.ComplexInfinity, S.Infinity, S.NegativeInfinity)
 _MOST_WORLDS, _MOST_BOUNDS, _MOST_TERMS = 64, 400, 12
 
@@ -53,6 +55,7 @@ class _World:
         strides = sorted([*strides, *self.strides], key=lambda pair: pair[1])
         return {s: a * Dummy("m", dummy_index=hash(s), integer=True) + b for s, (a, b) in strides}
 
+    @lru_cache(1024)  # noqa: B019
     def is_possible(self, about: Expr = S.One) -> bool:
         """Whether the bounds that bear on an expression, or else all, may hold together."""
         if any({(s, (2, 0)), (s, (2, 1))} <= {*self.strides} for s, _ in self.strides):
@@ -157,11 +160,13 @@ def _exactly(expr: Expr) -> Expr:
 
 def _stride(condition: Any) -> tuple[Symbol, tuple[int, int]] | None:
     """The symbol that a condition calls whole, odd or even."""
-    if isinstance(condition, AppliedPredicate) and condition.function in _STRIDES:
+    if isinstance(condition, AppliedPredicate) and str(condition.function.name) in _STRIDES:
         (symbol,) = condition.arguments
-        return (symbol, _STRIDES[condition.function]) if symbol.is_Symbol else None
+        return (symbol, _STRIDES[str(condition.function.name)]) if symbol.is_Symbol else None
     if isinstance(condition, Eq | sympy.Ne) and isinstance(condition.lhs, Mod):
         symbol, divisor = condition.lhs.args
+        if symbol.is_Symbol and divisor == 1 and condition == Eq(condition.lhs, 0):
+            return symbol, (1, 0)
         if symbol.is_Symbol and divisor == 2 and condition.rhs in (0, 1):
             # Formulas ask the parity of L alone, which is odd if it is not even.
             return symbol, (2, int(isinstance(condition, Eq) == (condition.rhs == 1)))
@@ -176,9 +181,9 @@ def _relation(condition: Any) -> Any:
     if isinstance(condition, sympy.Not):
         inner = _relation(condition.args[0])
         return None if inner is None else inner.negated
-    if isinstance(condition, AppliedPredicate) and condition.function in _PREDICATES:
+    if isinstance(condition, AppliedPredicate) and str(condition.function.name) in _PREDICATES:
         left, right = [*condition.arguments, S.Zero][:2]
-        return sympy.Rel(left, right, _PREDICATES[condition.function], evaluate=False)
+        return sympy.Rel(left, right, _PREDICATES[str(condition.function.name)], evaluate=False)
     return condition if condition.is_Relational else None
 
 
