@@ -39,7 +39,9 @@ def log_tails(
     upper[k <= 0], lower[k <= 0] = 0, -np.inf
     upper[k > n], lower[k > n] = -np.inf, 0
     inner = (k > 0) & (k <= n) & (q > 0) & (p > 0) & (rho < 1)
-    upper[inner], lower[inner] = _inner_tails(*(x[inner] for x in (k, n, q, p, rho)))
+    # The kinds of a mixture often differ only in parameters that a tail does not have.
+    cases, place = np.unique([x[inner] for x in (k, n, q, p, rho)], axis=1, return_inverse=True)
+    upper[inner], lower[inner] = (tail[place.ravel()] for tail in _inner_tails(*cases))
     return upper, lower
 
 
