@@ -14,7 +14,7 @@ from fusionerr.symbolic.convolution import Convolution
 from fusionerr.symbolic.quadrature import DoubleQuadrature
 from fusionerr.verbs.engine import compiled
 
-_SPANS = {"p": (0.5, 1), "rho": (0, 1), "L": (1, 25)}
+_SPANS = {"p": (0.5, 1), "rho": (0, 1), "agreement": (0, 1), "blank": (0, 1), "L": (1, 25)}
 _SPREAD = (0.1, 1)
 _WANTED = {1: "one parameter", 2: "two parameters"}
 
