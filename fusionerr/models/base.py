@@ -23,7 +23,7 @@ _EXAMPLES = {"p": 0.6, "sigma": 0.3, "b": 0.7, "scale": 0.3}
 class Sample(NamedTuple):
     """The members' drawn `outputs`, and the `truth`: a class for each trial, or one for all.
 
-    Labels are (L, trials): codes from 0, or on two classes bools, and -1 abstains. Supports are
+    Labels are (L, trials): codes from 0, or on two classes bools; -1 is a blank. Supports are
     (L, trials, classes); on two classes (L, trials) will do, for class 0, which is then right.
 
     >>> import numpy as np
