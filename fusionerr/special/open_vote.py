@@ -155,7 +155,7 @@ def log_chance(word: str, side: int, L: Any, quorum: Any, *chances: Chance) -> A
     return np.minimum(found, 0).reshape(columns[0].shape)[()]
 
 
-@lru_cache(8)
+@lru_cache(16)
 def _log_table(agreements: tuple[float, ...], size: int, event: Event) -> np.ndarray:
     return table(_LOGS, _pair(np.reshape(agreements, (-1, 2))), size, event)
 
