@@ -14,8 +14,11 @@ from fusionerr.analysis.folds import Folds
 from fusionerr.analysis.growth import LARGEST, Growth
 from fusionerr.analysis.interval import Interval
 from fusionerr.analysis.sections import verdict_sentence
+from fusionerr.analysis.soft_model import soft_model
 from fusionerr.analysis.suspects import lost_items, ranked_members
 from fusionerr.analysis.tally import Tally, count_votes
+from fusionerr.analysis.vote_model import QUICK_SIZE, is_two_way, predicted, vote_model
+from fusionerr.models.base import Model
 
 COUNTING_RULES = ("single", "vote", "majority", "oracle")
 #: With more votes or supports than this, combiners are trained only on request.
@@ -60,6 +63,24 @@ class Findings:
     @cached_property
     def dependent(self) -> dict[str, float]:
         return theory.dependent(self.tally, self.ties)
+
+    @cached_property
+    def vote_model(self) -> Model:
+        return vote_model(self.growth)
+
+    @cached_property
+    def soft_model(self) -> Model:
+        return soft_model(self.ensemble, self.ties)
+
+    @cached_property
+    def model(self) -> dict[str, float]:
+        growth = self.growth
+        if growth.most > QUICK_SIZE and not is_two_way(self.tally):
+            raise DoesNotApply(f"slow with over {QUICK_SIZE} votes on an item; see Report.model")
+        return {
+            rule: predicted(self.vote_model, growth, rule, [growth.most])[0]
+            for rule in COUNTING_RULES
+        }
 
     @cached_property
     def independent_unequal(self) -> dict[str, float]:
@@ -152,6 +173,7 @@ def record(
         "independent": dict(found.independent),
         "independent_unequal": part("independent_unequal"),
         "dependent": part("dependent"),
+        "model": (modelled := part("model")),
         "matan_bounds": part("matan_bounds"),
         "moment_bounds": part("moment_bounds"),
         "combiners": part("combiners"),
@@ -164,7 +186,7 @@ def record(
             "max": float(tally.accuracies.max()),
         },
         "accuracies": ranked_members(tally),
-        "curve": _curve(growth, sizes or _usual_sizes(tally.usual_size)),
+        "curve": _curve(found, sizes or _usual_sizes(tally.usual_size), bool(modelled)),
         "target": None if target is None else _target(growth, target),
         "lost": lost_items(tally, lost),
         "left_out": left_out,
@@ -189,8 +211,12 @@ def _usual_sizes(in_hand: int) -> list[int]:
     return [*measured, in_hand, *(size for size in beyond if size <= LARGEST)]
 
 
-def _curve(growth: Growth, sizes: list[int]) -> list[dict[str, Any]]:
-    points = []
+def _curve(found: Findings, sizes: list[int], modelled: bool) -> list[dict[str, Any]]:
+    growth, points, model = found.growth, [], {}
+    if modelled and (in_hand := [L for L in sizes if not growth.is_forecast(L)]):
+        model = dict(
+            zip(in_hand, predicted(found.vote_model, growth, "vote", in_hand), strict=True)
+        )
     for L in sizes:
         ahead = growth.is_forecast(L)
         if ahead and growth.obstacle:
@@ -202,7 +228,7 @@ def _curve(growth: Growth, sizes: list[int]) -> list[dict[str, Any]]:
             for rule in ("majority", "oracle")
         }
         point = {"L": L, "method": method, "vote": vote.error, "low": vote.low, "high": vote.high}
-        points.append(point | others)
+        points.append(point | others | {"model": model.get(L)})
     return points
 
 

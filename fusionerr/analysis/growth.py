@@ -29,6 +29,11 @@ class Growth:
         self._forecasts: dict[int, Interval] = {}
 
     @property
+    def is_exact(self) -> bool:
+        """Whether `measured` does without sampling."""
+        return self._subensembles.is_exact
+
+    @property
     def obstacle(self) -> str | None:
         """Why there can be no forecast, if there cannot."""
         if self.tally.ensemble.N < 2:
@@ -85,7 +90,7 @@ class Growth:
 
     def _sizes(self) -> list[int]:
         """Every size while that is cheap, since the error need not fall steadily; then strides."""
-        sizes = [*range(1, min(self.usual, 200 if self._subensembles.is_exact else 6) + 1)]
+        sizes = [*range(1, min(self.usual, 200 if self.is_exact else 6) + 1)]
         while sizes[-1] < self.usual:
             sizes.append(min(self.usual, sizes[-1] * 3 // 2))
         while sizes[-1] < LARGEST and not self.obstacle:

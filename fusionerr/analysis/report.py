@@ -14,6 +14,7 @@ from fusionerr.analysis.interval import Interval
 from fusionerr.analysis.reading.source import read
 from fusionerr.analysis.rendering import as_html, as_text
 from fusionerr.analysis.sections import sections, verdict_sentence
+from fusionerr.models.base import Model
 
 
 def analyze(
@@ -102,6 +103,34 @@ class Report:
     def dependent(self) -> dict[str, float]:
         """The same with the pooled correlation too. Empty where that is undefined or negative."""
         return self._optional("dependent")
+
+    @property
+    def model(self) -> Model:
+        """A model of the votes on new items like these, at the usual L. Any verb takes it.
+
+        >>> import numpy as np
+        >>> import fusionerr as fe
+        >>> votes = fe.OpenAnswers(0.5, 0.3, 5, rho=0.2).sample(np.random.default_rng(0), 1000)
+        >>> report = fe.analyze(votes.outputs.T, [0] * 1000)
+        >>> abs(fe.error("vote", report.model) - report.errors["vote"]) < 0.01
+        True
+        >>> report.model.L, report.model.replace(L=200).L
+        (5, 200)
+        """
+        return self._findings.vote_model
+
+    @property
+    def soft_model(self) -> Model:
+        """The same for decision profiles, fitted to the average. Labels raise `ValueError`.
+
+        >>> import numpy as np
+        >>> import fusionerr as fe
+        >>> first = np.random.default_rng(0).uniform(0.2, 1, (1000, 9))
+        >>> report = fe.analyze(np.stack([first, 1 - first], axis=2), [0] * 1000, classes=[0, 1])
+        >>> abs(fe.error("average", report.soft_model) - report.errors["average"]) < 0.015
+        True
+        """
+        return self._findings.soft_model
 
     @property
     def combiners(self) -> dict[str, float]:

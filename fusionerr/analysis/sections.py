@@ -15,6 +15,7 @@ _PARTS = {
     "average_member": "the average member",
     "best_member": "the best member",
     "predicted_vote": "predicted vote",
+    "model": "the model",
     "independent_unequal": "unequal members",
     "dependent": "fitted dependence",
     "matan_bounds": "Matan's bounds",
@@ -76,6 +77,7 @@ def _errors(record: Record) -> list[str | Table]:
         "independent": record["independent"],
         "indep. unequal": record["independent_unequal"],
         "dependent": record["dependent"],
+        "model": record["model"],
     }
     columns = {
         "observed": {rule: percent(error) for rule, error in record["errors"].items()},
@@ -181,7 +183,10 @@ def _curve(record: Record, brief: bool) -> list[str | Table]:
         "vote": [percent(point["vote"]) for point in curve],
         "sampling range": [_range(point, "sampled") for point in curve],
         "* forecast range": [_range(point, "forecast") for point in curve],
-        "oracle": ["" if p["oracle"] is None else percent(p["oracle"]) for p in curve],
+        **{
+            name: ["" if p[key] is None else percent(p[key]) for p in curve]
+            for name, key in (("model's vote", "model"), ("oracle", "oracle"))
+        },
     }
     if "forecast" in methods:
         header.append("no change")
@@ -230,7 +235,8 @@ def _lost(record: Record, width: int) -> list[str | Table]:
 def _left_out(record: Record) -> list[str | Table]:
     by_reason: dict[str, list[str]] = {}
     for key, reason in record["left_out"].items():
-        by_reason.setdefault(reason, []).append(_PARTS[key])
+        if not (key == "predicted_vote" and record["model"]):
+            by_reason.setdefault(reason, []).append(_PARTS[key])
     parts = [f"{listed(names)} ({reason})" for reason, names in by_reason.items()]
     return [Note(f"Left out: {'; '.join(parts)}.")] if parts else []
 

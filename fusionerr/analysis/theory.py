@@ -74,7 +74,7 @@ def _accuracies(tally: Tally) -> np.ndarray:
     return np.sort(tally.accuracies)
 
 
-def _sizes(tally: Tally) -> tuple[np.ndarray, np.ndarray]:
+def item_sizes(tally: Tally) -> tuple[np.ndarray, np.ndarray]:
     """The numbers of votes that items have, and the share of items with each."""
     items = np.bincount(tally.patterns.votes, tally.patterns.items)
     sizes = np.flatnonzero(items)
@@ -86,7 +86,7 @@ def _mean(errors: Any, shares: np.ndarray) -> float:
 
 
 def _voters(tally: Tally, rho: float, ties: Ties) -> dict[str, float]:
-    sizes, shares = _sizes(tally)
+    sizes, shares = item_sizes(tally)
     model = fe.Voters(p=tally.accuracy, L=sizes, rho=rho)
     majority, oracle = fe.error("vote", model, ties=ties), fe.error("oracle", model)
     return _by_rule(tally, _mean(majority, shares), _mean(oracle, shares))
@@ -105,7 +105,7 @@ def _vote_with_blanks(tally: Tally, ties: Ties) -> float:
     cast = votes - int(tally.patterns.items @ tally.patterns.blank)
     if not cast:
         return 1.0
-    sizes, shares = _sizes(tally)
+    sizes, shares = item_sizes(tally)
     voters = fe.Voters(p=tally.member_right.sum() / cast, L=np.arange(1, sizes[-1] + 1))
     errors = np.append(1, fe.error("vote", voters, ties=ties))
     return _mean([_binomial(n, cast / votes) @ errors[: n + 1] for n in sizes], shares)
@@ -129,7 +129,7 @@ def histogram(tally: Tally) -> list[dict[str, float]]:
         return np.bincount((2 * steps * right + votes) // (2 * votes), weight, steps + 1)
 
     seen = spread(patterns.right, patterns.votes, patterns.items)
-    sizes, shares = _sizes(tally)
+    sizes, shares = item_sizes(tally)
     chances = [spread(np.arange(n + 1), n, _binomial(n, tally.accuracy)) for n in sizes]
     expected = tally.ensemble.N * shares @ chances
     return [

@@ -21,6 +21,8 @@ def curve_figure(record: Record) -> Figure:
     for rule in ("majority", "vote", "oracle"):
         style = as_rule(rule).look._replace(linestyle="-")._asdict()
         ax.plot(*_columns(measured, "L", rule), label=rule, markersize=4, **style)
+    if record["model"]:
+        ax.plot(*_columns(measured, "L", "model"), color=INK, linewidth=0.8, label="vote, model")
 
     ahead = record["curve"][len(measured) - 1 :]
     if len(ahead) > 1:

@@ -10,12 +10,21 @@ import fusionerr as fe
 
 FOLDER = os.environ.get("FUSIONERR_DATA")
 
+pytestmark = [
+    pytest.mark.skipif(not FOLDER, reason="FUSIONERR_DATA names no folder of real files"),
+    pytest.mark.filterwarnings("ignore::UserWarning"),
+]
 
-def quantities(path):
+
+def report_on(path):
     truth = (
         path.with_name(path.name.replace("_labels", "_truth")) if "_labels" in path.name else None
     )
-    record = fe.analyze(path, truth).to_dict(L=[1], combiners=False)
+    return fe.analyze(path, truth)
+
+
+def quantities(path):
+    record = report_on(path).to_dict(L=[1], combiners=False)
     same = ("items_without_truth", "members", "L", "L_min", "L_max", "classes", "blank_votes")
     return {
         **{key: record[key] for key in same},
@@ -34,8 +43,6 @@ def quantities(path):
     }
 
 
-@pytest.mark.skipif(not FOLDER, reason="FUSIONERR_DATA names no folder of real files")
-@pytest.mark.filterwarnings("ignore::UserWarning")
 def test_real_files_give_their_expected_values():
     with Path(FOLDER, "expected.csv").open() as file:
         rows = [row for row in csv.DictReader(file) if "blank_as_label" not in row["quantity"]]
@@ -44,3 +51,14 @@ def test_real_files_give_their_expected_values():
     for row in rows:
         expected = pytest.approx(float(row["value"]), rel=1e-9, abs=0)
         assert found[row["file"]][row["quantity"]] == expected, row
+
+
+def test_the_model_is_within_one_and_a_half_standard_errors_of_each_real_curve():
+    with Path(FOLDER, "expected.csv").open() as file:
+        names = {row["file"] for row in csv.DictReader(file)}
+    for name in names:
+        report = report_on(Path(FOLDER, name))
+        sizes, error = range(1, report.model.L + 1), report.errors["vote"]
+        observed = [report.curve(L).error for L in sizes]
+        gaps = fe.error("vote", report.model.replace(L=sizes)) - observed
+        assert abs(gaps).max() < 1.5 * (error * (1 - error) / report.items) ** 0.5, name
