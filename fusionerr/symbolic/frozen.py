@@ -175,6 +175,7 @@ def crossings(expr: Expr, variable: Symbol, points: Callable[[Foreign], np.ndarr
     lines = [
         (float(slope), compiler.values(at.xreplace({variable: S.Zero})), points(law.door)[:, None])
         for at, law in {node.args for node in expr.atoms(_OfLaw)}
+        if at.free_symbols <= expr.free_symbols
         if (slope := at.diff(variable)).is_number and slope != 0
     ]
 

@@ -62,6 +62,12 @@ class Foreign:
         return self._integrator.marks
 
     @property
+    def tame(self) -> bool:
+        """Whether a plain integral of the density finds all of its mass."""
+        with np.errstate(all="ignore"):
+            return all(side._integrator.density_will_do for side in (self, self.mirrored()))
+
+    @property
     def mean(self) -> float | None:
         mean = self._survey.moment("mean", 1)
         return None if mean is None else self.sign * mean

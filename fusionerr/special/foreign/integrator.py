@@ -66,7 +66,7 @@ class Integrator:
             np.vstack([corners, np.repeat(self.marks[:, None], low.size, axis=1)]),
             np.clip(grain, self.side.claims.accuracy, _COARSEST),
         )
-        if self._density_will_do:
+        if self.density_will_do:
             sign, log = self._over_x(job, low, high)
         else:
             sign, log = self._over_chances(job, start, stop, floor)
@@ -87,7 +87,7 @@ class Integrator:
         missed = np.full(low.size, -np.inf)
         if unseen > -np.inf and (past := rows[low < horizon]).size:
             edge = np.minimum(horizon, high[past])
-            if self._density_will_do:
+            if self.density_will_do:
                 missed[past] = unseen + job.weight(past, edge, None)[1]
             else:
                 # That mass was counted, but as if it lay on the horizon.
@@ -99,7 +99,7 @@ class Integrator:
         return np.fmax(missed, -np.inf)
 
     @cached_property
-    def _density_will_do(self) -> bool:
+    def density_will_do(self) -> bool:
         """Whether an integral over x finds the mass that a pole, a spike or a tail may hide."""
         costly, survey = self.side.claims.costly, self.side.survey
         hidden = any(tail.poles.size or tail.ladder is None for tail in survey.tails.values())
