@@ -27,6 +27,7 @@ from fusionerr.rules.soft import Average, AverageCLT, Maximum, Median, Minimum, 
 from fusionerr.special.core.arithmetic import objects
 from fusionerr.special.core.fractions import as_fractions
 from fusionerr.symbolic.cases import cases
+from fusionerr.symbolic.constants import Rounded, kept_whole
 from fusionerr.symbolic.core.binder import u, x, z
 from fusionerr.symbolic.core.complement import complement
 from fusionerr.symbolic.distributions import Difference, NormalCDF, NormalPDF
@@ -34,7 +35,6 @@ from fusionerr.symbolic.independent import Ranked, Rows, Several, counted
 from fusionerr.symbolic.interpolation import At
 from fusionerr.symbolic.paired import Paired
 from fusionerr.symbolic.quadrature import Quadrature
-from fusionerr.symbolic.rounded import Rounded, shortened
 
 #: The most members for the minimum, which has an integral for each, and for exact weights.
 MOST_EXTREME, _MOST_EXACT = 201, 20
@@ -72,9 +72,9 @@ def _moments(model: UnequalNormal, weights: np.ndarray) -> tuple[Expr, Expr, Exp
 
 def _linear(model: UnequalNormal, total: Expr, bias: Expr, variance: Expr, ties: Ties) -> Expr:
     """A weighted sum is normal. Where the noises cancel, it is a number."""
-    shortfall, variance = HALF - model.p - shortened(bias / total), shortened(variance / total**2)
+    shortfall, variance = HALF - model.p - kept_whole(bias / total), kept_whole(variance / total**2)
     return cases(
-        (lambda: NormalCDF(shortfall / sqrt(variance)), variance > 0),
+        (lambda: NormalCDF(shortfall / sqrt(variance)), not _dependent(model) or variance > 0),
         (lambda: S.Zero, shortfall < 0),
         (lambda: TIE[ties], Eq(shortfall, 0)),
         (lambda: S.One, True),
@@ -89,7 +89,7 @@ def least_squares(model: UnequalNormal, ties: Ties) -> Expr:
     if model.L <= _MOST_EXACT or has_symbols(model.sigmas) or has_symbols(model.biases):
         return _linear(model, *_moments(model, _solved(model)), ties)
     total, bias, variance = _moments(model, _refined(model))
-    return _linear(model, S.One, Rounded.of(bias / total), Rounded.of(variance / total**2), ties)
+    return _linear(model, S.One, Rounded(bias / total), Rounded(variance / total**2), ties)
 
 
 def _under_one_correlation(model: UnequalNormal) -> tuple[Expr, Expr, Expr]:
@@ -102,7 +102,7 @@ def _under_one_correlation(model: UnequalNormal) -> tuple[Expr, Expr, Expr]:
     biases, inverses = as_fractions(model.biases) * ones, (Dummy(), Dummy())
 
     def form(left: np.ndarray, right: np.ndarray) -> Expr:
-        along = left.sum() * right.sum() / model.L
+        along = 0 if model.rho == 0 else left.sum() * right.sum() / model.L
         return S(left @ right - along) * inverses[0] + S(along) * inverses[1]
 
     A, B, C = form(ones, ones), form(ones, biases), form(biases, biases)

@@ -125,10 +125,13 @@ class UnequalNormal(Model):
     def _reported(self, noise: np.ndarray) -> np.ndarray:
         return self.p + self.biases[:, None] + self.sigmas[:, None] * noise
 
-    def source(self, stretchable: bool) -> Source | None:
-        """Under a matrix or a negative rho, an output need not rise with each number."""
+    def source(self, stretchable: bool) -> Source:
         if self.correlations is not None or self.rho < 0:
-            return None
+            # An output would then not rise with each of the numbers.
+            raise ValueError(
+                "rare=True takes UnequalNormal with one rho that is not negative; "
+                "use more trials instead"
+            )
         model = self.floats()
         noise = model._standard().substitute(p=0, sigma=1).source(stretchable)
         marks = list(zip(model.sigmas.tolist(), model.biases.tolist(), strict=True))
@@ -187,7 +190,7 @@ def _correlations(given: np.ndarray, L: int) -> tuple[Parameter, np.ndarray | No
     refuse_unless(abs(floats - floats.T) <= _ROUNDING, "rho", floats, "symmetric")
     if (least := np.linalg.eigvalsh(floats)[0]) < -_ROUNDING:
         raise ValueError(
-            f"rho must be positive semidefinite, as correlations are, got the eigenvalue {least:.3g}"
+            f"rho must be positive semidefinite, got a matrix with the eigenvalue {least:.3g}"
         )
     upper = np.triu(np.clip(given if given.dtype == object else floats, -1, 1), 1)
     if len(pairs := {*upper[np.triu_indices(L, 1)].tolist()}) <= 1:

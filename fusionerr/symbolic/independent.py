@@ -16,6 +16,7 @@ from sympy import Add, Expr, Lambda, Max, Min, Mul, Product, S, Symbol, sympify
 from fusionerr._parameters import is_symbolic
 from fusionerr.special.core.chance import log1mexp
 from fusionerr.special.poisson_binomial import log_at_least
+from fusionerr.symbolic.binomial import BinomialTail
 from fusionerr.symbolic.core import compiler
 from fusionerr.symbolic.core.binder import Binder
 from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog, in_batches
@@ -24,6 +25,7 @@ from fusionerr.symbolic.core.data import Numbers
 from fusionerr.symbolic.core.expansion import Whole
 from fusionerr.symbolic.core.node import Inexact, Node, through_floats
 from fusionerr.symbolic.core.precise import precise
+from fusionerr.symbolic.distributions import Difference, Power
 from fusionerr.symbolic.items import TableMean
 
 #: Up to this many different rows are written out.
@@ -63,6 +65,13 @@ def counted(counts: Sequence[int]) -> Numbers:
     return Numbers(np.array(counts, float))
 
 
+def otherwise(chance: Expr) -> Expr:
+    """The complement, with a power for the tail of n in n: that is quicker, and reads better."""
+    rest = complement(chance)
+    every = isinstance(rest, BinomialTail) and rest.args[0] == rest.args[1]
+    return Power(rest.args[2], rest.args[1]) if every else rest
+
+
 class Each(Inexact, Binder):
     """A `Lambda` at each row of a table. It stands for that many arguments of an `Events` node."""
 
@@ -70,7 +79,19 @@ class Each(Inexact, Binder):
     is_number = False
 
     def opposite(self) -> Expr:
-        return Each(Lambda(self.args[0].variables, complement(self.body)), self.args[1])
+        return Each(Lambda(self.args[0].variables, otherwise(self.body)), self.args[1])
+
+    def across(self, function: Compiled) -> Compiled:
+        """A function of a row's variables at every row, as (points, rows)."""
+        table = self.args[1].payload.astype(float)
+
+        def compiled(bindings: Bindings) -> np.ndarray:
+            (points,) = bindings.shape or (1,)
+            rows = bindings.take(np.arange(points).repeat(len(table)))
+            rows.update(zip(self.args[0].variables, np.tile(table.T, points), strict=True))
+            return np.broadcast_to(function(rows), rows.shape).reshape(points, -1)
+
+        return compiled
 
     def _eval_evalf(self, prec: int) -> None:
         return None
@@ -202,7 +223,7 @@ class Several(_OfRank):
     def plain(self) -> Expr:
         k, chances = int(self.args[0]), self.repeated()
         if k == 1:
-            return 1 - Mul(*map(complement, chances))
+            return 1 - Mul(*map(otherwise, chances))
         if len(chances) > FEW:
             raise ValueError(f"the sum over {len(chances):,} members is too long to write out")
         return _at_least(k, [(q, complement(q)) for q in self.parts], self.counts, Add.fromiter)
@@ -215,7 +236,7 @@ class Several(_OfRank):
         """That every event happens, or some event, as a product."""
         every = self.args[0] == sum(self.counts)
         factors, row = [], 0
-        for part in self.parts if every else map(complement, self.parts):
+        for part in self.parts if every else map(otherwise, self.parts):
             if isinstance(part, Each):
                 counts = self.counts[row : row + len(part.args[1].payload)]
                 factor = part.body ** (1 if max(counts) == 1 else Symbol("n_j"))
@@ -240,8 +261,8 @@ class Several(_OfRank):
                 left = np.subtract(self.counts, np.arange(len(self.counts)) == place)
                 kept = (part for part, m in zip(self.parts, left, strict=True) if m)
                 others = (counted(left[left > 0].tolist()), *kept)
-                total += n * slope * (complement(Several(k, *others)))
-                total -= n * slope * (complement(Several(k - 1, *others)))
+                at_most, fewer = (complement(Several(m, *others)) for m in (k, k - 1))
+                total += n * slope * Difference(at_most, fewer)
         return total
 
 
@@ -284,18 +305,11 @@ def _at_least(k: int, chances: Sequence[Any], counts: Sequence[int], add: Any) -
 
 def _columns(part: Expr) -> Compiled:
     """Compile the logs of the chances that an argument stands for, as (points, chances)."""
-    if not isinstance(part, Each):
-        log = compiler.logs(part)
-        return lambda bindings: np.broadcast_to(log(bindings)[1], bindings.shape or 1)[:, None]
-    body, table = compiler.logs(part.body), part.args[1].payload.astype(float)
-
-    def compiled(bindings: Bindings) -> np.ndarray:
-        (points,) = bindings.shape or (1,)
-        rows = bindings.take(np.arange(points).repeat(len(table)))
-        rows.update(zip(part.args[0].variables, np.tile(table.T, points), strict=True))
-        return np.broadcast_to(body(rows)[1], rows.shape).reshape(points, -1)
-
-    return compiled
+    if isinstance(part, Each):
+        body = compiler.logs(part.body)
+        return part.across(lambda rows: body(rows)[1])
+    log = compiler.logs(part)
+    return lambda bindings: np.broadcast_to(log(bindings)[1], bindings.shape or 1)[:, None]
 
 
 def _distinct(bindings: Bindings) -> tuple[np.ndarray, np.ndarray]:

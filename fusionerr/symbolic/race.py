@@ -4,24 +4,30 @@ The noise is in its standard form. A class's offset is how far its posterior lie
 greatest, in the noise's units. So it is below a level y where its noise is below y plus its offset.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 from sympy import Expr, Lambda, Max, S, sympify
 
+from fusionerr._errors import OutOfReach
 from fusionerr._parameters import is_symbolic
+from fusionerr.special.core import quadrature
+from fusionerr.symbolic.core import compiler
 from fusionerr.symbolic.core.binder import x, z
-from fusionerr.symbolic.core.compiled import CompiledLog, in_batches
-from fusionerr.symbolic.core.complement import complement
-from fusionerr.symbolic.core.node import Inexact
+from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog, in_batches
 from fusionerr.symbolic.distributions import Distribution
-from fusionerr.symbolic.frozen import FrozenCDF, FrozenPDF
-from fusionerr.symbolic.independent import Each, Rows, Several, counted
+from fusionerr.symbolic.frozen import FrozenCDF, FrozenPDF, FrozenQuadrature, Law
+from fusionerr.symbolic.independent import Each, Rows, Several, counted, otherwise
 from fusionerr.symbolic.interpolation import At
+from fusionerr.symbolic.items import column
 from fusionerr.symbolic.paired import Paired
 from fusionerr.symbolic.quadrature import Quadrature
 
-_PANELS = 2**16
+#: How many panels the integrals that are taken together may start with, and one that is smooth.
+_PANELS, _FIRST_PANELS = 2**17, 256
+#: The most different posteriors whose integrals are taken with nothing in common.
+MOST_WILD = 40
 
 
 class Fused(NamedTuple):
@@ -74,7 +80,7 @@ class Race:
     def shares(self) -> list[Expr]:
         """How many classes have each chance to win, and those chances, with class 0's first."""
         apart = (self._wins(self._offset(gap)) for gap in (self.own, self.nearest))
-        rest = self.rest.each(lambda d: self._wins(self.base + d * self.unit), "i")
+        rest = self.rest.each(self._one_of_rest_wins, "i")
         return [counted([1, self.level, *self.rest.counts]), *apart, *rest]
 
     def regret(self) -> Expr:
@@ -82,14 +88,23 @@ class Race:
         apart = ((1, self.own), (self.level, self.nearest))
         return sum(
             (n * sympify(gap) * self._wins(self._offset(gap)) for n, gap in apart if gap != 0),
-            self.rest.total(lambda d: (d + self.origin) * self._wins(self.base + d * self.unit)),
+            self.rest.total(lambda d: (d + self.origin) * self._one_of_rest_wins(d)),
         )
+
+    def _one_of_rest_wins(self, d: Expr) -> Expr:
+        wins = self._wins(self.base + d * self.unit)
+        if len(self.rest.rows) + 2 > MOST_WILD and wins.has(FrozenQuadrature):
+            raise OutOfReach(
+                "under a density with a pole, every class's chance to win can be had for up to "
+                f"{MOST_WILD} different posteriors"
+            )
+        return wins
 
     def _offset(self, gap: Any) -> Expr:
         return S.Zero if gap == 0 else self.base + (gap - self.origin) * self.unit
 
     def _beaten(self, level: Expr) -> Expr:
-        return complement(self.fused.cdf(level))
+        return otherwise(self.fused.cdf(level))
 
     def _wins(self, offset: Expr) -> Expr:
         """All classes but the one with this offset are below its level."""
@@ -106,7 +121,9 @@ class Race:
     def _mean(self, weight: Expr, shift: Expr, reach: Expr) -> Expr:
         """The integral over the noise less `shift`. The weight is 0 within `reach` of the end."""
         integral = self.fused.mean(weight, shift != 0)
-        if type(integral) is not Quadrature or integral.variable != x:
+        # A scipy.stats law has its own integrator, which knows no tables but can take a pole.
+        tame = all(law.door.tame and not self.rest.few for law in integral.atoms(Law))
+        if not (isinstance(integral, Quadrature) and tame):
             return integral
         low, high = self.fused.ends
         if high.is_finite:
@@ -118,28 +135,35 @@ class Race:
 
 
 class Jagged(Quadrature):
-    """An integral that also has the corners of every row of a table."""
+    """An integral that also has corners for every row of a table."""
 
     def corners(self) -> list[Expr]:
-        nodes = [(FrozenCDF(*node.args), None) for node in self.body.atoms(FrozenPDF)]
-        nodes += [
-            (node, each) for each in self.body.atoms(Each) for node in each.atoms(Distribution)
-        ]
-        found = {*super().corners()}
-        for node, each in nodes:
-            # A scipy.stats distribution also marks where its mass lies, which is no kink.
-            kinks = node.args[1].ends if each and isinstance(node, Inexact) else node.corners
-            for kink in (kink for kink in map(S, kinks) if kink.is_finite):
-                slope = node.args[0].diff(self.variable)
-                place = (kink - node.args[0].xreplace({self.variable: S.Zero})) / slope
-                rows = each.args[1].fractions if each else [()]
-                names = each.args[0].variables if each else ()
-                found |= {
-                    place.xreplace(dict(zip(names, map(S, row), strict=True))) for row in rows
-                }
-        return list(found)
+        """A row's own are among those, and are left out so that all rows have the same panels."""
+        marked = self.body.replace(FrozenPDF, FrozenCDF)
+        found = Quadrature(Lambda(x, marked), *self.ends).corners()
+        return [corner for corner in found if not (corner.has(column("d")) and self.has(Each))]
+
+    def _kinks(self) -> Iterator[Compiled]:
+        """Each gives an array (points, rows). Of a scipy.stats law only the ends are taken."""
+        for each in self.body.atoms(Each):
+            for node in each.atoms(Distribution):
+                start, slope = node.args[0].xreplace({x: S.Zero}), node.args[0].diff(x)
+                kinks = node.args[1].ends if isinstance(node, FrozenCDF) else map(S, node.corners)
+                places = ((kink - start) / slope for kink in kinks if kink.is_finite)
+                yield from (each.across(compiler.values(place)) for place in places)
 
     def compile_logs(self) -> CompiledLog:
-        integrate, symbols = super().compile_logs(), self.free_symbols
-        rows = 1 + _PANELS // max([1, *(len(each.args[1].payload) for each in self.atoms(Each))])
-        return lambda bindings: in_batches(integrate, bindings.only(symbols), rows)
+        body, symbols, kinks = compiler.logs(self.body), self.free_symbols, [*self._kinks()]
+        marks = [compiler.values(mark) for mark in (*self.ends, *self.corners())]
+        width = _FIRST_PANELS + len(kinks) * sum(len(e.args[1].payload) for e in self.atoms(Each))
+
+        def integrate(bindings: Bindings) -> tuple[Any, Any]:
+            low, high, *corners = (
+                np.broadcast_to(at(bindings), bindings.shape or 1) for at in marks
+            )
+            corners += [row for kink in kinks for row in kink(bindings).T]
+            return quadrature.integrate(
+                lambda rows, at: body(bindings.bind(x, at, rows)), low, high, corners
+            )
+
+        return lambda bindings: in_batches(integrate, bindings.only(symbols), 1 + _PANELS // width)
