@@ -27,7 +27,7 @@ from fusionerr.rules.soft import Average, AverageCLT, Maximum, Median, Minimum, 
 from fusionerr.special.core.arithmetic import objects
 from fusionerr.special.core.fractions import as_fractions
 from fusionerr.symbolic.cases import cases
-from fusionerr.symbolic.constants import Rounded, kept_whole
+from fusionerr.symbolic.constants import Long, Rounded, kept_whole
 from fusionerr.symbolic.core.binder import u, x, z
 from fusionerr.symbolic.core.complement import complement
 from fusionerr.symbolic.distributions import Difference, NormalCDF, NormalPDF
@@ -63,11 +63,24 @@ def _moments(model: UnequalNormal, weights: np.ndarray) -> tuple[Expr, Expr, Exp
     """The sum of the weights, and the mean and the variance of the weighted sum of the errors."""
     scaled = weights * as_fractions(model.sigmas)
     if model.correlations is None:
-        squares = scaled @ scaled
-        variance = squares + (scaled.sum() ** 2 - squares) * model.rho
+        along = scaled.sum() ** 2 / model.L
+        variance = _in_eigenvalues(model, {(1, 0): scaled @ scaled - along, (0, 1): along})
     else:
         variance = scaled @ _times(model.correlations)(scaled)
     return S(weights.sum()), S(weights @ as_fractions(model.biases)), S(variance)
+
+
+def _in_eigenvalues(model: UnequalNormal, terms: dict[tuple[int, int], Any]) -> Expr:
+    """A polynomial in 1 - ρ and 1 + (L - 1) ρ, the eigenvalues of the matrix of correlations.
+
+    With no negative factor nothing cancels, unless sympy multiplies a number into a bracket.
+    """
+    across, along = 1 - model.rho, 1 + (model.L - 1) * model.rho
+    kept = Long if is_symbolic(model.rho) else S
+    factors = {powers: S(factor) for powers, factor in terms.items() if factor != 0}
+    return Add(
+        *((kept(f) if f.is_Rational else f) * across**i * along**j for (i, j), f in factors.items())
+    )
 
 
 def _linear(model: UnequalNormal, total: Expr, bias: Expr, variance: Expr, ties: Ties) -> Expr:
@@ -95,8 +108,8 @@ def least_squares(model: UnequalNormal, ties: Ties) -> Expr:
 def _under_one_correlation(model: UnequalNormal) -> tuple[Expr, Expr, Expr]:
     """The moments of those weights, from A = 1ᵀΣ⁻¹1, B = 1ᵀΣ⁻¹b and C = bᵀΣ⁻¹b.
 
-    The correlations' eigenvalues are 1 - ρ and 1 + (L - 1) ρ. As polynomials in those, the total
-    and the variance have no negative term, and they hold where an eigenvalue is 0 too.
+    Each is linear in the inverses of the eigenvalues. Cleared of those, the moments hold where an
+    eigenvalue is 0 too.
     """
     ones = 1 / as_fractions(model.sigmas)
     biases, inverses = as_fractions(model.biases) * ones, (Dummy(), Dummy())
@@ -108,19 +121,11 @@ def _under_one_correlation(model: UnequalNormal) -> tuple[Expr, Expr, Expr]:
     A, B, C = form(ones, ones), form(ones, biases), form(biases, biases)
     excess = expand(A * C - B**2)
     total, bias, variance = (Poly(m, *inverses) for m in (A + excess, B, A + (2 + C) * excess))
-    eigenvalues, degrees = (1 - model.rho, 1 + (model.L - 1) * model.rho), total.degree_list()
-    unit = total.LC() if total.LC().is_Rational else 1
+    (m, n), unit = total.degree_list(), total.LC() if total.LC().is_Rational else 1
 
     def cleared(moment: Poly, power: int) -> Expr:
-        return Add(
-            *(
-                factor
-                / unit**power
-                * eigenvalues[0] ** (power * degrees[0] - first)
-                * eigenvalues[1] ** (power * degrees[1] - second)
-                for (first, second), factor in moment.terms()
-            )
-        )
+        terms = {(power * m - i, power * n - j): f / unit**power for (i, j), f in moment.terms()}
+        return _in_eigenvalues(model, terms)
 
     return cleared(total, 1), cleared(bias, 1), cleared(variance, 2)
 

@@ -65,9 +65,9 @@ class SoftMulticlass(Model):
 
     @classmethod
     def examples(cls, L: int) -> list[Self]:
-        from fusionerr.models.noises.normal import Normal
+        from fusionerr.models.noises.uniform import Uniform
 
-        return [cls([0.5, 0.25, 0.25], Normal(sigma=0.3, L=L))]
+        return [cls([0.5, 0.25, 0.25], Uniform(b=0.4, L=L))]
 
     @property
     def classes(self) -> int:

@@ -74,15 +74,15 @@ class UnequalNormal(Model):
     def examples(cls, L: int) -> list[Self]:
         sigmas, biases = np.resize([0.2, 0.4], L), np.resize([0.05, -0.05], L)
         chain = 0.7 ** abs(np.subtract.outer(range(L), range(L)))
-        return [cls(0.6, sigmas, biases=biases, rho=rho) for rho in (0, chain)]
+        return [cls(0.6, sigmas, biases=biases, rho=rho) for rho in (chain, 0)]
 
     @property
     def L(self) -> int:
         return len(self.sigmas)
 
     @property
-    def correlations(self) -> np.ndarray | None:
-        """The matrix, unless one correlation holds for all pairs."""
+    def correlations(self) -> Any:
+        """The matrix, or None where one correlation holds for all pairs."""
         return vars(self)["matrix"]
 
     @property
@@ -140,7 +140,7 @@ class UnequalNormal(Model):
     def _through(self, noise: Source, u: np.ndarray) -> np.ndarray:
         return self._reported(noise.supports(u))
 
-    def least_squares(self) -> np.ndarray:  # type: ignore[override]
+    def least_squares(self) -> np.ndarray:
         """The weights that sum to 1 and have the least mean squared error, in floats."""
         system, scale = self.normal_equations()
         return (scale * np.linalg.pinv(system, 1e-14)[-1] * scale[-1])[:-1]

@@ -7,19 +7,26 @@ from sympy import Expr, Rational
 from fusionerr._parameters import exact
 from fusionerr.symbolic.core.node import Defined, Inexact
 
-_MOST_BITS = 200
+_MOST_BITS, _MOST_SHOWN = 200, 40
 
 
 class Long(Defined):
-    """A fraction that is kept whole. Under a root, sympy would part it into two that overflow."""
+    """A fraction that is kept whole.
+
+    Sympy would multiply it into a bracket, or part it under a root into two numbers that overflow.
+    """
 
     def meaning(self) -> Expr:
         return self.args[0]
 
     def shown(self, printer: Any) -> str:
-        return printer._print(self.args[0].evalf(17))
+        (number,) = self.args
+        return printer._print(number if _bits(number) < _MOST_SHOWN else number.evalf(17))
 
-    _sympystr = drawn = shown
+    drawn = shown
+
+    def _sympystr(self, printer: Any) -> str:
+        return f"({self.shown(printer)})"
 
 
 class Rounded(Inexact, Long):
@@ -32,5 +39,9 @@ class Rounded(Inexact, Long):
 
 
 def kept_whole(expr: Expr) -> Expr:
-    long = (r for r in expr.atoms(Rational) if max(abs(r.p), r.q).bit_length() > _MOST_BITS)
-    return expr if expr.has(Long) else expr.xreplace({number: Long(number) for number in long})
+    long = {number: Long(number) for number in expr.atoms(Rational) if _bits(number) > _MOST_BITS}
+    return expr.xreplace(long | {node: node for node in expr.atoms(Long)})
+
+
+def _bits(number: Rational) -> int:
+    return max(abs(number.p), number.q).bit_length()
