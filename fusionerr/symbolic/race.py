@@ -18,16 +18,18 @@ from fusionerr.symbolic.core.binder import x, z
 from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog, in_batches
 from fusionerr.symbolic.distributions import Distribution
 from fusionerr.symbolic.frozen import FrozenCDF, FrozenPDF, FrozenQuadrature, Law
-from fusionerr.symbolic.independent import Each, Rows, Several, counted, otherwise
+from fusionerr.symbolic.independent import FEW, Each, Rows, Several, counted, otherwise
 from fusionerr.symbolic.interpolation import At
 from fusionerr.symbolic.items import column
 from fusionerr.symbolic.paired import Paired
 from fusionerr.symbolic.quadrature import Quadrature
+from fusionerr.symbolic.sums import IrwinHallCDF
 
 #: How many panels the integrals that are taken together may start with, and one that is smooth.
 _PANELS, _FIRST_PANELS = 2**17, 256
 #: The most different posteriors whose integrals are taken with nothing in common.
 MOST_WILD = 40
+_MOST_BLURRED = 2e-10
 
 
 class Fused(NamedTuple):
@@ -141,6 +143,10 @@ class Jagged(Quadrature):
         """A row's own are among those, and are left out so that all rows have the same panels."""
         marked = self.body.replace(FrozenPDF, FrozenCDF)
         found = Quadrature(Lambda(x, marked), *self.ends).corners()
+        for total in self.body.atoms(IrwinHallCDF):
+            level, n = total.args
+            knots = range(n + 1) if n in range(FEW) and not self.has(Each) else ()
+            found += [(knot - level.xreplace({x: S.Zero})) / level.diff(x) for knot in knots]
         return [corner for corner in found if not (corner.has(column("d")) and self.has(Each))]
 
     def _kinks(self) -> Iterator[Compiled]:
@@ -155,6 +161,9 @@ class Jagged(Quadrature):
     def compile_logs(self) -> CompiledLog:
         body, symbols, kinks = compiler.logs(self.body), self.free_symbols, [*self._kinks()]
         marks = [compiler.values(mark) for mark in (*self.ends, *self.corners())]
+        own = {node.args[0] for node in self.body.atoms(Distribution)}
+        own = {at for at in own if at.has(column("d")) and at.free_symbols <= {x, *symbols}}
+        centres = [compiler.values(-at.xreplace({x: S.Zero}) / at.diff(x)) for at in own]
         width = _FIRST_PANELS + len(kinks) * sum(len(e.args[1].payload) for e in self.atoms(Each))
 
         def integrate(bindings: Bindings) -> tuple[Any, Any]:
@@ -162,8 +171,13 @@ class Jagged(Quadrature):
                 np.broadcast_to(at(bindings), bindings.shape or 1) for at in marks
             )
             corners += [row for kink in kinks for row in kink(bindings).T]
-            return quadrature.integrate(
+            sign, log = quadrature.integrate(
                 lambda rows, at: body(bindings.bind(x, at, rows)), low, high, corners
             )
+            # Under a heavy tail, mass lies where a far class's own noise is 0. Floats blur it.
+            for at in (np.broadcast_to(centre(bindings), log.shape) for centre in centres):
+                blurred = body(bindings.bind(x, at))[1] + np.log(4e-16 * abs(at)) - log
+                log = np.where(blurred > np.log(_MOST_BLURRED), np.nan, log)
+            return sign, log
 
         return lambda bindings: in_batches(integrate, bindings.only(symbols), 1 + _PANELS // width)
