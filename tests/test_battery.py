@@ -125,6 +125,8 @@ def test_the_endings_of_a_threshold_vote_are_those_of_fused_draws(model):
     drawn, truth = model.floats().sample(np.random.default_rng(0), 20_000)
     if drawn.ndim == 2 and model.outputs == "supports":
         drawn = drawn < 0.5
+    elif drawn.ndim == 3:
+        drawn = drawn.argmax(axis=-1)
     for rule in fe.ThresholdVote.examples(model.L):
         if has_formula(rule, model):
             outcome = fe.threshold_vote(model, rule.alpha)
