@@ -13,6 +13,7 @@ from benchmarks.accuracy.families import (
     frozen,
     hardened,
     noises,
+    soft_models,
     unequal,
 )
 from benchmarks.accuracy.references.precision import Unsettled
@@ -33,6 +34,8 @@ FAMILIES: dict[str, Callable[[Draws], Cases]] = {
     "multiclass": classes.multiclass,
     "confusions": classes.confusions,
     "joint": classes.joint,
+    "soft-multiclass": soft_models.classes,
+    "unequal-normal": soft_models.members,
 }
 
 
