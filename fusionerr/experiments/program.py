@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from fusionerr._extras import require
-from fusionerr.experiments import noise, open_questions, ten_objects, voting
+from fusionerr.experiments import many_classes, noise, open_questions, ten_objects, voting
 from fusionerr.experiments.results import Results, Track
 
 THEORY = (
@@ -26,6 +26,7 @@ THEORY = (
     open_questions.clipping,
     open_questions.floors,
     open_questions.which_rule_wins,
+    many_classes.extremes_part,
 )
 
 
