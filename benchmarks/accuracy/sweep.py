@@ -13,6 +13,7 @@ from benchmarks.accuracy.families import (
     frozen,
     hardened,
     noises,
+    populations,
     soft_models,
     unequal,
 )
@@ -34,6 +35,7 @@ FAMILIES: dict[str, Callable[[Draws], Cases]] = {
     "multiclass": classes.multiclass,
     "confusions": classes.confusions,
     "joint": classes.joint,
+    "populations": populations.cases,
     "soft-multiclass": soft_models.classes,
     "unequal-normal": soft_models.members,
 }
