@@ -15,6 +15,7 @@ from benchmarks.accuracy.families import (
     noises,
     open_answers,
     populations,
+    soft_models,
     unequal,
 )
 from benchmarks.accuracy.references.precision import Unsettled
@@ -37,6 +38,8 @@ FAMILIES: dict[str, Callable[[Draws], Cases]] = {
     "joint": classes.joint,
     "open-answers": open_answers.cases,
     "populations": populations.cases,
+    "soft-multiclass": soft_models.classes,
+    "unequal-normal": soft_models.members,
 }
 
 

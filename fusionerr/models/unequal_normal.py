@@ -74,15 +74,15 @@ class UnequalNormal(Model):
     def examples(cls, L: int) -> list[Self]:
         sigmas, biases = np.resize([0.2, 0.4], L), np.resize([0.05, -0.05], L)
         chain = 0.7 ** abs(np.subtract.outer(range(L), range(L)))
-        return [cls(0.6, sigmas, biases=biases, rho=rho) for rho in (0, chain)]
+        return [cls(0.6, sigmas, biases=biases, rho=rho) for rho in (chain, 0)]
 
     @property
     def L(self) -> int:
         return len(self.sigmas)
 
     @property
-    def correlations(self) -> np.ndarray | None:
-        """The matrix, unless one correlation holds for all pairs."""
+    def correlations(self) -> Any:
+        """The matrix, or None where one correlation holds for all pairs."""
         return vars(self)["matrix"]
 
     @property
@@ -125,10 +125,13 @@ class UnequalNormal(Model):
     def _reported(self, noise: np.ndarray) -> np.ndarray:
         return self.p + self.biases[:, None] + self.sigmas[:, None] * noise
 
-    def source(self, stretchable: bool) -> Source | None:
-        """Under a matrix or a negative rho, an output need not rise with each number."""
+    def source(self, stretchable: bool) -> Source:
         if self.correlations is not None or self.rho < 0:
-            return None
+            # An output would then not rise with each of the numbers.
+            raise ValueError(
+                "rare=True takes UnequalNormal with one rho that is not negative; "
+                "use more trials instead"
+            )
         model = self.floats()
         noise = model._standard().substitute(p=0, sigma=1).source(stretchable)
         marks = list(zip(model.sigmas.tolist(), model.biases.tolist(), strict=True))
@@ -137,7 +140,7 @@ class UnequalNormal(Model):
     def _through(self, noise: Source, u: np.ndarray) -> np.ndarray:
         return self._reported(noise.supports(u))
 
-    def least_squares(self) -> np.ndarray:  # type: ignore[override]
+    def least_squares(self) -> np.ndarray:
         """The weights that sum to 1 and have the least mean squared error, in floats."""
         system, scale = self.normal_equations()
         return (scale * np.linalg.pinv(system, 1e-14)[-1] * scale[-1])[:-1]
@@ -187,7 +190,7 @@ def _correlations(given: np.ndarray, L: int) -> tuple[Parameter, np.ndarray | No
     refuse_unless(abs(floats - floats.T) <= _ROUNDING, "rho", floats, "symmetric")
     if (least := np.linalg.eigvalsh(floats)[0]) < -_ROUNDING:
         raise ValueError(
-            f"rho must be positive semidefinite, as correlations are, got the eigenvalue {least:.3g}"
+            f"rho must be positive semidefinite, got a matrix with the eigenvalue {least:.3g}"
         )
     upper = np.triu(np.clip(given if given.dtype == object else floats, -1, 1), 1)
     if len(pairs := {*upper[np.triu_indices(L, 1)].tolist()}) <= 1:
