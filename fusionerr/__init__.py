@@ -27,9 +27,12 @@ if TYPE_CHECKING:
     from fusionerr.models.noises.logistic import Logistic
     from fusionerr.models.noises.normal import Normal
     from fusionerr.models.noises.uniform import Uniform
+    from fusionerr.models.open_answers import OpenAnswers
     from fusionerr.models.patterns import PatternOfFailure, PatternOfSuccess
     from fusionerr.models.population import Population
+    from fusionerr.models.soft_multiclass import SoftMulticlass
     from fusionerr.models.unequal import UnequalVoters
+    from fusionerr.models.unequal_normal import UnequalNormal
     from fusionerr.models.voters import Voters
     from fusionerr.rules.base import Rule
     from fusionerr.rules.labels import AtLeast, ThresholdVote, WeightedVote
@@ -75,14 +78,17 @@ __all__ = [
     "NoFormula",
     "Noise",
     "Normal",
+    "OpenAnswers",
     "Outcome",
     "PatternOfFailure",
     "PatternOfSuccess",
     "Population",
     "Report",
     "Rule",
+    "SoftMulticlass",
     "ThresholdVote",
     "TrimmedMean",
+    "UnequalNormal",
     "UnequalVoters",
     "Uniform",
     "Unreachable",
@@ -132,7 +138,10 @@ _NAMES = {
     "models.noises.logistic": ["Logistic"],
     "models.noises.normal": ["Normal"],
     "models.noises.uniform": ["Uniform"],
+    "models.open_answers": ["OpenAnswers"],
     "models.patterns": ["PatternOfFailure", "PatternOfSuccess"],
+    "models.soft_multiclass": ["SoftMulticlass"],
+    "models.unequal_normal": ["UnequalNormal"],
     "models.unequal": ["UnequalVoters"],
     "models.population": ["Population"],
     "models.voters": ["Voters"],

@@ -13,7 +13,9 @@ from benchmarks.accuracy.families import (
     frozen,
     hardened,
     noises,
+    open_answers,
     populations,
+    soft_models,
     unequal,
 )
 from benchmarks.accuracy.references.precision import Unsettled
@@ -34,7 +36,10 @@ FAMILIES: dict[str, Callable[[Draws], Cases]] = {
     "multiclass": classes.multiclass,
     "confusions": classes.confusions,
     "joint": classes.joint,
+    "open-answers": open_answers.cases,
     "populations": populations.cases,
+    "soft-multiclass": soft_models.classes,
+    "unequal-normal": soft_models.members,
 }
 
 

@@ -3,7 +3,14 @@
 from pathlib import Path
 
 from fusionerr._extras import require
-from fusionerr.experiments import noise, open_questions, populations, ten_objects, voting
+from fusionerr.experiments import (
+    many_classes,
+    noise,
+    open_questions,
+    populations,
+    ten_objects,
+    voting,
+)
 from fusionerr.experiments.results import Results, Track
 
 THEORY = (
@@ -28,6 +35,7 @@ THEORY = (
     open_questions.which_rule_wins,
     populations.more_votes_hurt,
     populations.added_error,
+    many_classes.extremes_part,
 )
 
 

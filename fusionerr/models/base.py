@@ -23,7 +23,7 @@ _EXAMPLES = {"p": 0.6, "sigma": 0.3, "b": 0.7, "scale": 0.3}
 class Sample(NamedTuple):
     """The members' drawn `outputs`, and the `truth`: a class for each trial, or one for all.
 
-    Labels are (L, trials): codes from 0, or on two classes bools, and -1 abstains. Supports are
+    Labels are (L, trials): codes from 0, or on two classes bools; -1 is a blank. Supports are
     (L, trials, classes); on two classes (L, trials) will do, for class 0, which is then right.
 
     >>> import numpy as np
@@ -72,6 +72,8 @@ class Model(ABC):
     per_trial: ClassVar[bool] = False
     #: A method that gives the `Evidence` for the optimal combiners, or None where there is none.
     evidence: ClassVar[Any] = None
+    #: For members that are not alike, a method that gives the weights of least mean squared error.
+    least_squares: ClassVar[Any] = None
     checks: ClassVar[dict[str, Callable[[str, object], Parameter]]] = {
         "p": _parameters.probability,
         "sigma": _parameters.positive,
@@ -152,6 +154,11 @@ class Model(ABC):
     def bounded(self) -> bool:
         """Whether it is known that no support can leave [0, 1]."""
         return False
+
+    @property
+    def complementary(self) -> bool:
+        """Whether there are two classes, and a member's support for one is 1 minus the other's."""
+        return self.classes == 2
 
     @property
     def hidden(self) -> "Hidden | None":

@@ -1,0 +1,183 @@
+"""Which of some classes has the most support, where each has its posterior plus independent noise.
+
+The noise is in its standard form. A class's offset is how far its posterior lies behind the
+greatest, in the noise's units. So it is below a level y where its noise is below y plus its offset.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from sympy import Expr, Lambda, Max, S, sympify
+
+from fusionerr._errors import OutOfReach
+from fusionerr._parameters import is_symbolic
+from fusionerr.special.core import quadrature
+from fusionerr.symbolic.core import compiler
+from fusionerr.symbolic.core.binder import x, z
+from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog, in_batches
+from fusionerr.symbolic.distributions import Distribution
+from fusionerr.symbolic.frozen import FrozenCDF, FrozenPDF, FrozenQuadrature, Law
+from fusionerr.symbolic.independent import FEW, Each, Rows, Several, counted, otherwise
+from fusionerr.symbolic.interpolation import At
+from fusionerr.symbolic.items import column
+from fusionerr.symbolic.paired import Paired
+from fusionerr.symbolic.quadrature import Quadrature
+from fusionerr.symbolic.sums import IrwinHallCDF
+
+#: How many panels the integrals that are taken together may start with, and one that is smooth.
+_PANELS, _FIRST_PANELS = 2**17, 256
+#: The most different posteriors whose integrals are taken with nothing in common.
+MOST_WILD = 40
+_MOST_BLURRED = 2e-10
+
+
+class Fused(NamedTuple):
+    """The law of a class's noise once the members' draws are fused.
+
+    `mean` integrates a weight in x against it. It is told whether the upper end is what matters.
+    """
+
+    cdf: Callable[[Expr], Expr]
+    mean: Callable[[Expr, bool], Expr]
+    ends: tuple[Any, Any]
+    spread: Expr
+
+
+class Race:
+    """Class 0 against its rivals. The strongest of them stand apart from the `rest`."""
+
+    def __init__(
+        self, posteriors: Sequence[Any], fused: Fused, *, interpolated: bool = False
+    ) -> None:
+        self.fused, self.ordered = fused, not any(map(is_symbolic, posteriors))
+        top = max(posteriors) if self.ordered else posteriors[0]
+        self.own, *gaps = (top - posterior for posterior in posteriors)
+        self.nearest = min(gaps) if self.ordered else gaps[0]
+        self.level, self.classes = gaps.count(self.nearest), len(posteriors)
+
+        low, high = fused.ends
+        unit, decisive = 1 / S(fused.spread), sympify(self.own or self.nearest)
+        # Under a bounded noise all turns on how far the two deciding ranges overlap. That is then
+        # z, which keeps its digits and is 0 at an edge typed in decimals. Otherwise z is the unit.
+        overlaps = self.ordered and decisive != 0 and (high - low).is_finite
+        self.point = ((high - low) * fused.spread - decisive) * unit if overlaps else unit
+        self.named = is_symbolic(self.point) and (overlaps or interpolated)
+        value = z if self.named else self.point
+        self.origin = decisive if overlaps else S.Zero
+        self.base, self.unit = (high - low - value, unit) if overlaps else (S.Zero, value)
+        self.rest = Rows(d=[gap - self.origin for gap in gaps if gap != self.nearest])
+
+    def error(self) -> Expr:
+        """The chance that some rival has more support than class 0."""
+        if self.own == 0 and self.level == self.classes - 1 and self.nearest == 0:
+            return 1 - S.One / self.classes
+        own, beaten = self._offset(self.own), self._beaten
+        rivals = [beaten(x - own + self._offset(self.nearest))]
+        rivals += self.rest.each(lambda d: beaten(x - own + self.base + d * self.unit))
+        some = Several(1, counted([self.level, *self.rest.counts]), *rivals)
+        reach = self._offset(self.nearest) if self.ordered and self.own == 0 else S.Zero
+        return Paired(self._at(self._mean(some, S.Zero, reach)), self._wins(own))
+
+    def shares(self) -> list[Expr]:
+        """How many classes have each chance to win, and those chances, with class 0's first."""
+        apart = (self._wins(self._offset(gap)) for gap in (self.own, self.nearest))
+        rest = self.rest.each(self._one_of_rest_wins, "i")
+        return [counted([1, self.level, *self.rest.counts]), *apart, *rest]
+
+    def regret(self) -> Expr:
+        """The mean of how far the winner's posterior lies behind the greatest."""
+        apart = ((1, self.own), (self.level, self.nearest))
+        return sum(
+            (n * sympify(gap) * self._wins(self._offset(gap)) for n, gap in apart if gap != 0),
+            self.rest.total(lambda d: (d + self.origin) * self._one_of_rest_wins(d)),
+        )
+
+    def _one_of_rest_wins(self, d: Expr) -> Expr:
+        wins = self._wins(self.base + d * self.unit)
+        if len(self.rest.rows) + 2 > MOST_WILD and wins.has(FrozenQuadrature):
+            raise OutOfReach(
+                "under a density with a pole, every class's chance to win can be had for up to "
+                f"{MOST_WILD} different posteriors"
+            )
+        return wins
+
+    def _offset(self, gap: Any) -> Expr:
+        return S.Zero if gap == 0 else self.base + (gap - self.origin) * self.unit
+
+    def _beaten(self, level: Expr) -> Expr:
+        return otherwise(self.fused.cdf(level))
+
+    def _wins(self, offset: Expr) -> Expr:
+        """All classes but the one with this offset are below its level."""
+        cdf, level = self.fused.cdf, x - offset
+        below = cdf(level + self._offset(self.own))
+        below *= cdf(level + self._offset(self.nearest)) ** self.level
+        below *= self.rest.every(lambda d: cdf(level + self.base + d * self.unit))
+        # Taken over the level, an integral has the overlap of bounded noises next to 0, and has
+        # its product in common with the other classes' integrals.
+        by_level = not self.rest.few or any(end.is_finite for end in self.fused.ends)
+        shift = offset if by_level and self.ordered else S.Zero
+        return self._at(self._mean(below / cdf(x), shift, shift))
+
+    def _mean(self, weight: Expr, shift: Expr, reach: Expr) -> Expr:
+        """The integral over the noise less `shift`. The weight is 0 within `reach` of the end."""
+        integral = self.fused.mean(weight, shift != 0)
+        # A scipy.stats law has its own integrator, which knows no tables but can take a pole.
+        tame = all(law.door.tame and not self.rest.few for law in integral.atoms(Law))
+        if not (isinstance(integral, Quadrature) and tame):
+            return integral
+        low, high = self.fused.ends
+        if high.is_finite:
+            high = Max(low, high - reach) if low.is_finite else high - reach
+        return Jagged(Lambda(x, integral.body.xreplace({x: x + shift})), low, high)
+
+    def _at(self, expr: Expr) -> Expr:
+        return At(Lambda(z, expr), self.point) if self.named and expr.has(z) else expr
+
+
+class Jagged(Quadrature):
+    """An integral that also has corners for every row of a table."""
+
+    def corners(self) -> list[Expr]:
+        """A row's own are among those, and are left out so that all rows have the same panels."""
+        marked = self.body.replace(FrozenPDF, FrozenCDF)
+        found = Quadrature(Lambda(x, marked), *self.ends).corners()
+        for total in self.body.atoms(IrwinHallCDF):
+            level, n = total.args
+            knots = range(n + 1) if n in range(FEW) and not self.has(Each) else ()
+            found += [(knot - level.xreplace({x: S.Zero})) / level.diff(x) for knot in knots]
+        return [corner for corner in found if not (corner.has(column("d")) and self.has(Each))]
+
+    def _kinks(self) -> Iterator[Compiled]:
+        """Each gives an array (points, rows). Of a scipy.stats law only the ends are taken."""
+        for each in self.body.atoms(Each):
+            for node in each.atoms(Distribution):
+                start, slope = node.args[0].xreplace({x: S.Zero}), node.args[0].diff(x)
+                kinks = node.args[1].ends if isinstance(node, FrozenCDF) else map(S, node.corners)
+                places = ((kink - start) / slope for kink in kinks if kink.is_finite)
+                yield from (each.across(compiler.values(place)) for place in places)
+
+    def compile_logs(self) -> CompiledLog:
+        body, symbols, kinks = compiler.logs(self.body), self.free_symbols, [*self._kinks()]
+        marks = [compiler.values(mark) for mark in (*self.ends, *self.corners())]
+        own = {node.args[0] for node in self.body.atoms(Distribution)}
+        own = {at for at in own if at.has(column("d")) and at.free_symbols <= {x, *symbols}}
+        centres = [compiler.values(-at.xreplace({x: S.Zero}) / at.diff(x)) for at in own]
+        width = _FIRST_PANELS + len(kinks) * sum(len(e.args[1].payload) for e in self.atoms(Each))
+
+        def integrate(bindings: Bindings) -> tuple[Any, Any]:
+            low, high, *corners = (
+                np.broadcast_to(at(bindings), bindings.shape or 1) for at in marks
+            )
+            corners += [row for kink in kinks for row in kink(bindings).T]
+            sign, log = quadrature.integrate(
+                lambda rows, at: body(bindings.bind(x, at, rows)), low, high, corners
+            )
+            # Under a heavy tail, mass lies where a far class's own noise is 0. Floats blur it.
+            for at in (np.broadcast_to(centre(bindings), log.shape) for centre in centres):
+                blurred = body(bindings.bind(x, at))[1] + np.log(4e-16 * abs(at)) - log
+                log = np.where(blurred > np.log(_MOST_BLURRED), np.nan, log)
+            return sign, log
+
+        return lambda bindings: in_batches(integrate, bindings.only(symbols), 1 + _PANELS // width)
