@@ -84,6 +84,8 @@ def _follows_all(rule: Rule, model: Model) -> bool:
 def optimal_vote(model: Model, ties: Ties) -> Expr:
     """The weights are equal, and have the sign of p - 1/2."""
     p = formula_of("accuracy", Single(), model)
+    # A mean over items may be exactly 1/2, which floats would miss.
+    p = p.doit() if p.is_number else p
     return cases(
         (lambda: formula_of("error", Vote(), model, ties), p > S.Half),
         (lambda: TIE[ties], Eq(p, S.Half)),

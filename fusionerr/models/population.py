@@ -11,7 +11,7 @@ from sympy import Add, Dummy, Expr, Heaviside, Lambda, Max, Min, S
 from sympy.core.relational import Relational
 
 from fusionerr._errors import Unstated
-from fusionerr._parameters import Parameter, exact, is_list, is_symbolic, read
+from fusionerr._parameters import Parameter, is_list, is_symbolic, read
 from fusionerr.models.base import Model, Sample, as_key, check_model, shown
 from fusionerr.models.evidence import Evidence
 from fusionerr.models.hidden import Formula, Hidden
@@ -19,6 +19,7 @@ from fusionerr.models.items import Given, least_over, mean_over, sample_by
 from fusionerr.models.variation import Variation, variation
 from fusionerr.models.voters import Voters
 from fusionerr.models.wrapper import Wrapper
+from fusionerr.special.core.fractions import as_fractions
 from fusionerr.symbolic.convolution import Convolution
 from fusionerr.symbolic.core.complement import is_arithmetic
 from fusionerr.symbolic.core.facts import Facts
@@ -144,7 +145,8 @@ class Population(Wrapper):
 
     def _evidence(self) -> Evidence:
         means = {
-            n: v.mean() if n in self.laws else exact(v.mean()) for n, v in self.varying.items()
+            n: v.mean() if n in self.laws else as_fractions(v).mean()
+            for n, v in self.varying.items()
         }
         return self.model.substitute(**{n: read(n, mean) for n, mean in means.items()}).evidence()
 

@@ -1,6 +1,7 @@
-"""The average of normal noise over items: of several kinds, or with a parameter that varies."""
+"""Normal noise over items: of several kinds, or with a parameter that varies."""
 
 from functools import partial
+from itertools import product
 from typing import Any
 
 from mpmath import mp, mpf
@@ -9,20 +10,36 @@ from scipy import stats
 import fusionerr as fe
 from benchmarks.accuracy.case import FROZEN, OTHER_NOISES, Case, Cases
 from benchmarks.accuracy.domain import Draws
+from benchmarks.accuracy.families.independent import Members, sized
 from benchmarks.accuracy.references.chances import Chances
 from benchmarks.accuracy.references.laws import NORMAL
 from benchmarks.accuracy.references.precision import Reading, real
 from benchmarks.accuracy.references.quadrature import integral
 
+_NAMES = ("single", "minimum", "maximum", "average", "average_clt", "median", "vote", "majority")
+#: Each kind of rule, and the rule whose reference it has.
+_RULES = {name: name for name in (*_NAMES, "oracle", "at_least")}
+_RULES |= {"unanimity": "oracle", "weighted": "average"}
+
 
 def cases(draws: Draws) -> Cases:
-    for point in range(12):
-        L = draws.size(10**5)
-        places = [draws.place(L) for _ in range(draws.choice((2, 3, 40)))]
-        weights = draws.shares(len(places))
-        model = fe.Mixture([fe.Normal(*place) for place in places], weights, L)
-        truth = partial(_kinds, places, weights, L)
-        yield Case(("Mixture", "average"), "average", model, truth, OTHER_NOISES, digits=point < 2)
+    for kind, point in product(_RULES, range(4)):
+        rule, L = sized(draws, _RULES[kind], 30 if kind == "weighted" else 1000)
+        places = [draws.place(L) for _ in range(12 if point == 3 else 2)]
+        weights = draws.shares(len(places)) if point % 2 else [1] * len(places)
+        if point % 2:
+            model = fe.Mixture([fe.Normal(*place) for place in places], weights, L)
+        else:
+            model = fe.Population(
+                fe.Normal(L=L), **dict(zip(("p", "sigma"), zip(*places, strict=True), strict=True))
+            )
+        truth = partial(_kinds, fe.AtLeast(L) if kind == "unanimity" else rule, places, weights, L)
+        rule = {
+            "unanimity": fe.ThresholdVote(1),
+            "weighted": fe.WeightedAverage([2] * min(L, 30)),
+        }.get(kind, rule)
+        row = (type(model).__name__, "kinds or items, any rule")
+        yield Case(row, rule, model, truth, OTHER_NOISES, digits=point == 1 and rule == "vote")
     for _ in range(12):
         L, sigma = draws.size(10**5), draws.magnitude(1e-3, 10)
         shapes = draws.magnitude(0.3, 300), draws.magnitude(1, 10)
@@ -42,11 +59,10 @@ def _sides(p: mpf, sigma: mpf, L: int) -> tuple[mpf, mpf]:
     return NORMAL.below(z), NORMAL.above(z)
 
 
-def _kinds(places: list[Any], weights: list[float], L: int, read: Reading) -> Chances:
-    sides = [_sides(real(read(p)), real(read(sigma)), L) for p, sigma in places]
+def _kinds(rule: Any, places: list[Any], weights: list[float], L: int, read: Reading) -> Chances:
+    parts = [Members(NORMAL, stats.norm, *place, L).truth(rule, read)[:3] for place in places]
     shares = [real(read(weight) / sum(map(read, weights))) for weight in weights]
-    wrong, right = (mp.fdot(shares, side) for side in zip(*sides, strict=True))
-    return Chances(wrong, 0, right)
+    return Chances(*(mp.fdot(shares, map(real, side)) for side in zip(*parts, strict=True)))
 
 
 def _beta_posteriors(shapes: Any, sigma: float, L: int, read: Reading) -> Chances:
