@@ -16,6 +16,7 @@ from benchmarks.accuracy.families import (
     open_answers,
     populations,
     scored,
+    soft_models,
     unequal,
 )
 from benchmarks.accuracy.references.precision import Unsettled
@@ -37,8 +38,10 @@ FAMILIES: dict[str, Callable[[Draws], Cases]] = {
     "confusions": classes.confusions,
     "joint": classes.joint,
     "open-answers": open_answers.cases,
-    "scored": scored.cases,
     "populations": populations.cases,
+    "soft-multiclass": soft_models.classes,
+    "unequal-normal": soft_models.members,
+    "scored": scored.cases,
 }
 
 

@@ -7,6 +7,7 @@ from rich.cells import cell_len, set_cell_size
 from fusionerr._table import Table
 from fusionerr.analysis.reading.notes import counted
 from fusionerr.analysis.rendering import Note, Section
+from fusionerr.analysis.subsets import SCORE_RULES
 from fusionerr.rules.catalog import as_rule
 
 Record = dict[str, Any]
@@ -16,6 +17,7 @@ _PARTS = {
     "average_member": "the average member",
     "best_member": "the best member",
     "predicted_vote": "predicted vote",
+    "model": "the model",
     "independent_unequal": "unequal members",
     "dependent": "fitted dependence",
     "matan_bounds": "Matan's bounds",
@@ -24,6 +26,7 @@ _PARTS = {
     "diversity": "diversity",
     "forecast": "the forecast",
 }
+_BESIDE = (*(rule.name for rule in SCORE_RULES), "oracle")
 _SPELLINGS = {"naive_bayes": "naive Bayes", "bks": "BKS"}
 
 
@@ -77,6 +80,7 @@ def _errors(record: Record) -> list[str | Table]:
         "independent": record["independent"],
         "indep. unequal": record["independent_unequal"],
         "dependent": record["dependent"],
+        "model": record["model"],
     }
     columns = {
         "observed": {rule: percent(error) for rule, error in record["errors"].items()},
@@ -184,8 +188,8 @@ def _curve(record: Record, brief: bool) -> list[str | Table]:
         "sampling range": [_range(point, "sampled") for point in curve],
         "* forecast range": [_range(point, "forecast") for point in curve],
         **{
-            rule: [_measured(p, rule) for p in curve]
-            for rule in ("best_score", "score_vote", "oracle")
+            name: [_measured(point, key) for point in curve]
+            for name, key in (("model's vote", "model"), *((rule, rule) for rule in _BESIDE))
         },
         "cost": [amount(p["cost"]) if "cost" in p else "" for p in curve],
     }
@@ -244,7 +248,8 @@ def _lost(record: Record, width: int) -> list[str | Table]:
 def _left_out(record: Record) -> list[str | Table]:
     by_reason: dict[str, list[str]] = {}
     for key, reason in record["left_out"].items():
-        by_reason.setdefault(reason, []).append(_PARTS[key])
+        if not (key == "predicted_vote" and record["model"]):
+            by_reason.setdefault(reason, []).append(_PARTS[key])
     parts = [f"{listed(names)} ({reason})" for reason, names in by_reason.items()]
     return [Note(f"Left out: {'; '.join(parts)}.")] if parts else []
 

@@ -3,7 +3,15 @@
 from pathlib import Path
 
 from fusionerr._extras import require
-from fusionerr.experiments import noise, open_questions, populations, scorers, ten_objects, voting
+from fusionerr.experiments import (
+    many_classes,
+    noise,
+    open_questions,
+    populations,
+    scorers,
+    ten_objects,
+    voting,
+)
 from fusionerr.experiments.results import Results, Track
 
 THEORY = (
@@ -29,6 +37,7 @@ THEORY = (
     open_questions.which_rule_wins,
     populations.more_votes_hurt,
     populations.added_error,
+    many_classes.extremes_part,
 )
 
 

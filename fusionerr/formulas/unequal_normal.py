@@ -27,6 +27,7 @@ from fusionerr.rules.soft import Average, AverageCLT, Maximum, Median, Minimum, 
 from fusionerr.special.core.arithmetic import objects
 from fusionerr.special.core.fractions import as_fractions
 from fusionerr.symbolic.cases import cases
+from fusionerr.symbolic.constants import Long, Rounded, kept_whole
 from fusionerr.symbolic.core.binder import u, x, z
 from fusionerr.symbolic.core.complement import complement
 from fusionerr.symbolic.distributions import Difference, NormalCDF, NormalPDF
@@ -34,7 +35,6 @@ from fusionerr.symbolic.independent import Ranked, Rows, Several, counted
 from fusionerr.symbolic.interpolation import At
 from fusionerr.symbolic.paired import Paired
 from fusionerr.symbolic.quadrature import Quadrature
-from fusionerr.symbolic.rounded import Rounded, shortened
 
 #: The most members for the minimum, which has an integral for each, and for exact weights.
 MOST_EXTREME, _MOST_EXACT = 201, 20
@@ -63,18 +63,31 @@ def _moments(model: UnequalNormal, weights: np.ndarray) -> tuple[Expr, Expr, Exp
     """The sum of the weights, and the mean and the variance of the weighted sum of the errors."""
     scaled = weights * as_fractions(model.sigmas)
     if model.correlations is None:
-        squares = scaled @ scaled
-        variance = squares + (scaled.sum() ** 2 - squares) * model.rho
+        along = scaled.sum() ** 2 / model.L
+        variance = _in_eigenvalues(model, {(1, 0): scaled @ scaled - along, (0, 1): along})
     else:
         variance = scaled @ _times(model.correlations)(scaled)
     return S(weights.sum()), S(weights @ as_fractions(model.biases)), S(variance)
 
 
+def _in_eigenvalues(model: UnequalNormal, terms: dict[tuple[int, int], Any]) -> Expr:
+    """A polynomial in 1 - ρ and 1 + (L - 1) ρ, the eigenvalues of the matrix of correlations.
+
+    With no negative factor nothing cancels, unless sympy multiplies a number into a bracket.
+    """
+    across, along = 1 - model.rho, 1 + (model.L - 1) * model.rho
+    kept = Long if is_symbolic(model.rho) else S
+    factors = {powers: S(factor) for powers, factor in terms.items() if factor != 0}
+    return Add(
+        *((kept(f) if f.is_Rational else f) * across**i * along**j for (i, j), f in factors.items())
+    )
+
+
 def _linear(model: UnequalNormal, total: Expr, bias: Expr, variance: Expr, ties: Ties) -> Expr:
     """A weighted sum is normal. Where the noises cancel, it is a number."""
-    shortfall, variance = HALF - model.p - shortened(bias / total), shortened(variance / total**2)
+    shortfall, variance = HALF - model.p - kept_whole(bias / total), kept_whole(variance / total**2)
     return cases(
-        (lambda: NormalCDF(shortfall / sqrt(variance)), variance > 0),
+        (lambda: NormalCDF(shortfall / sqrt(variance)), not _dependent(model) or variance > 0),
         (lambda: S.Zero, shortfall < 0),
         (lambda: TIE[ties], Eq(shortfall, 0)),
         (lambda: S.One, True),
@@ -89,38 +102,30 @@ def least_squares(model: UnequalNormal, ties: Ties) -> Expr:
     if model.L <= _MOST_EXACT or has_symbols(model.sigmas) or has_symbols(model.biases):
         return _linear(model, *_moments(model, _solved(model)), ties)
     total, bias, variance = _moments(model, _refined(model))
-    return _linear(model, S.One, Rounded.of(bias / total), Rounded.of(variance / total**2), ties)
+    return _linear(model, S.One, Rounded(bias / total), Rounded(variance / total**2), ties)
 
 
 def _under_one_correlation(model: UnequalNormal) -> tuple[Expr, Expr, Expr]:
     """The moments of those weights, from A = 1ᵀΣ⁻¹1, B = 1ᵀΣ⁻¹b and C = bᵀΣ⁻¹b.
 
-    The correlations' eigenvalues are 1 - ρ and 1 + (L - 1) ρ. As polynomials in those, the total
-    and the variance have no negative term, and they hold where an eigenvalue is 0 too.
+    Each is linear in the inverses of the eigenvalues. Cleared of those, the moments hold where an
+    eigenvalue is 0 too.
     """
     ones = 1 / as_fractions(model.sigmas)
     biases, inverses = as_fractions(model.biases) * ones, (Dummy(), Dummy())
 
     def form(left: np.ndarray, right: np.ndarray) -> Expr:
-        along = left.sum() * right.sum() / model.L
+        along = 0 if model.rho == 0 else left.sum() * right.sum() / model.L
         return S(left @ right - along) * inverses[0] + S(along) * inverses[1]
 
     A, B, C = form(ones, ones), form(ones, biases), form(biases, biases)
     excess = expand(A * C - B**2)
     total, bias, variance = (Poly(m, *inverses) for m in (A + excess, B, A + (2 + C) * excess))
-    eigenvalues, degrees = (1 - model.rho, 1 + (model.L - 1) * model.rho), total.degree_list()
-    unit = total.LC() if total.LC().is_Rational else 1
+    (m, n), unit = total.degree_list(), total.LC() if total.LC().is_Rational else 1
 
     def cleared(moment: Poly, power: int) -> Expr:
-        return Add(
-            *(
-                factor
-                / unit**power
-                * eigenvalues[0] ** (power * degrees[0] - first)
-                * eigenvalues[1] ** (power * degrees[1] - second)
-                for (first, second), factor in moment.terms()
-            )
-        )
+        terms = {(power * m - i, power * n - j): f / unit**power for (i, j), f in moment.terms()}
+        return _in_eigenvalues(model, terms)
 
     return cleared(total, 1), cleared(bias, 1), cleared(variance, 2)
 

@@ -14,7 +14,7 @@ from fusionerr.symbolic.convolution import Convolution
 from fusionerr.symbolic.quadrature import DoubleQuadrature
 from fusionerr.verbs.engine import compiled
 
-_SPANS = {"p": (0.5, 1), "rho": (0, 1), "L": (1, 25)}
+_SPANS = {"p": (0.5, 1), "rho": (0, 1), "agreement": (0, 1), "blank": (0, 1), "L": (1, 25)}
 _SPREAD = (0.1, 1)
 _WANTED = {1: "one parameter", 2: "two parameters"}
 
@@ -117,6 +117,8 @@ def _values(model: Model, name: str, given: Any, points: int) -> np.ndarray:
     # The model knows what each of its parameters may be.
     model.replace(**{name: given})
     values = np.asarray(given, dtype=float)
+    if np.isinf(values).any():
+        raise ValueError(f"{name} must be finite on an axis, got {given!r}")
     if (np.diff(values) <= 0).any():
         raise ValueError(f"{name} must rise from each value to the next, got {given!r}")
     if name == "L":
