@@ -127,7 +127,7 @@ def _log_run(k: Floats, last: Floats, n: Floats, q: Floats, p: Floats, rho: Floa
     far = end[:, None] > 0
     past, left = np.where(far, (last - k - offsets, offsets), (offsets, last - k - offsets))
     excess = np.where(q < p, k - n * q, n * p - (n - k)) + past
-    logs = _log_mass(k + past, n - last + left, excess, n, q, p, rho / (1 - rho))
+    logs = log_mass(k + past, n - last + left, excess, n, q, p, rho / (1 - rho))
 
     firsts = np.flatnonzero(np.diff(run, prepend=-1))
     peaks = np.maximum.reduceat(logs.max(axis=1), firsts)
@@ -135,7 +135,7 @@ def _log_run(k: Floats, last: Floats, n: Floats, q: Floats, p: Floats, rho: Floa
     return peaks + np.log(np.add.reduceat(sums, firsts))
 
 
-def _log_mass(
+def log_mass(
     hits: Floats, misses: Floats, excess: Floats, n: Floats, q: Floats, p: Floats, spread: Floats
 ) -> Floats:
     """log P(X = hits) for real `hits`; `excess` is hits - n q, and `spread` is 1 / (a + b)."""
