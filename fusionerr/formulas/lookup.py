@@ -11,15 +11,17 @@ from fusionerr.models.base import Model
 from fusionerr.pairs import advice, mismatch
 from fusionerr.rules.base import Rule
 from fusionerr.rules.catalog import named_rules
+from fusionerr.rules.stopping import StoppingRule
 
 # Simulation estimates these, and no others. Among many classes the last two do not follow.
-_SIMULATED = ("error", "accuracy", "misclassification", "added_error")
+_SIMULATED = ("error", "accuracy", "expected_size", "misclassification", "added_error")
 _NOUNS = {"wrong": "wrong decisions", "rejected": "refusals"}
 
 
 def rules_of(model: Model) -> list[Rule]:
-    """The named rules that have a formula under the model."""
-    return [rule for rule in named_rules().values() if has_formula(rule, model)]
+    """The named rules that take every vote, and have a formula under the model."""
+    named = (rule for rule in named_rules().values() if not isinstance(rule, StoppingRule))
+    return [rule for rule in named if has_formula(rule, model)]
 
 
 def default_rules(model: Model) -> list[Rule]:
@@ -45,7 +47,7 @@ def size_limit(rule: Rule, model: Model, of: Quantity = "error") -> int:
         pair = f"{rule} under {model.family}{f' with {refusal}' if str(refusal) else ''}"
         if is_endless(model.L) is True:
             raise NoFormula(f"no formula for the limit of {pair}; give a large L") from None
-        if of in (_SIMULATED if model.complementary else _SIMULATED[:2]):
+        if of in (_SIMULATED if model.complementary else _SIMULATED[:3]):
             raise NoFormula(f"no formula for {pair}{advice(model)}") from None
         raise NoFormula(f"no formula for the {_NOUNS.get(of, of)} of {pair}") from None
 

@@ -9,6 +9,7 @@ from fusionerr._ties import Ties
 from fusionerr.formulas.table import formula_of, largest_size, register
 from fusionerr.models.base import Model
 from fusionerr.rules.base import Rule
+from fusionerr.rules.stopping import StoppingRule
 
 
 def _has_posterior(rule: Rule, model: Model) -> bool:
@@ -40,6 +41,10 @@ def added_error(model: Model, rule: Rule, ties: Ties) -> Expr:
     return Piecewise(((2 * p - 1) * wrong, p >= S.Half), ((1 - 2 * p) * right, True))
 
 
-@register(Rule, under=Model, of="expected_size", marginal=True)
+def _takes_all(rule: Rule, model: Model) -> bool:
+    return not isinstance(rule, StoppingRule)
+
+
+@register(Rule, under=Model, of="expected_size", marginal=True, when=_takes_all)
 def every_vote(model: Model) -> Expr:
     return model.L

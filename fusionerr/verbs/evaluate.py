@@ -115,6 +115,18 @@ def added_error(
     return evaluate("added_error", rule, model, ties, digits=digits)
 
 
+def expected_size(
+    rule: RuleLike, model: Model, *, ties: Ties = "split", digits: int | None = None
+) -> Any:
+    """The mean number of votes that a stopping rule takes, of the model's L. Other rules take L.
+
+    >>> import fusionerr as fe
+    >>> round(fe.expected_size(fe.FirstToLead(4), fe.Voters(p=0.61, L=41)), 4)
+    12.783
+    """
+    return evaluate("expected_size", rule, model, ties, digits=digits)
+
+
 def _check_soft(model: Model) -> None:
     check_model(model)
     if model.outputs != "supports":
