@@ -14,7 +14,7 @@ from fusionerr.formulas.weighted import given_weights
 from fusionerr.models.chances import has_symbols
 from fusionerr.models.evidence import evidence
 from fusionerr.models.unequal import UnequalVoters
-from fusionerr.rules.labels import CountingRule, Majority, NaiveBayes, Single, WeightedVote
+from fusionerr.rules.labels import Majority, NaiveBayes, Single, WeightedVote
 from fusionerr.special.core.fractions import as_fractions
 from fusionerr.special.whole_scores import whole_weights
 from fusionerr.symbolic.core.data import Numbers, Word, lend
@@ -23,7 +23,6 @@ from fusionerr.symbolic.votes import (
     MeanError,
     OptimalVoteError,
     PoissonBinomialCDF,
-    TrialsToSettle,
     WeightedVoteError,
     at_most,
     weighted_vote_masses,
@@ -33,8 +32,6 @@ from fusionerr.symbolic.votes import (
 MOST_MEMBERS = 2**20
 #: The most members of unlike weights. Whether they can be summed depends on the weights.
 _MOST_WEIGHED = 20_001
-#: The most members that are followed one at a time.
-MOST_IN_TURN = 10_001
 
 
 @law(under=UnequalVoters, most=MOST_MEMBERS)
@@ -55,13 +52,6 @@ def single(model: UnequalVoters) -> Expr:
     if has_symbols(model.accuracies):
         return 1 - Add(*as_fractions(model.accuracies)) / model.L
     return MeanError(numbers(model.accuracies))
-
-
-@register(CountingRule, under=UnequalVoters, of="votes_to_settle", most=MOST_IN_TURN)
-def votes_to_settle(model: UnequalVoters, rule: CountingRule) -> Expr:
-    """Members vote in turn, until enough are right to win, or too few are left to tie."""
-    L = S(model.L)
-    return TrialsToSettle(rule.needed(L), L - rule.needed_to_tie(L) + 1, numbers(model.accuracies))
 
 
 @register(

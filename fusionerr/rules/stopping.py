@@ -23,8 +23,8 @@ from fusionerr.special.core.fractions import as_fraction
 
 # Up to this many classes, a running sum for each beats a sort.
 _FEW_CLASSES = 4
-# A lead or a count is held in NumPy's integers.
-_MOST_VOTES = 10**9
+# A greater lead would magnify the rounding of the odds past the promised accuracy.
+_MOST_VOTES = 10**6
 # The risk that a level leaves is held in a float.
 _LEAST_RISK = 1e-200
 
@@ -48,6 +48,10 @@ class StoppingRule(LabelRule):
     def stops(self, a: Any, b: Any, remaining: Any) -> Any:
         """Whether the poll ends, with a and b votes for the two leading answers. All broadcast."""
         return (a >= self.enough(b, remaining)) | (remaining <= 0)
+
+    def longest(self, classes: int) -> float:
+        """The most votes that it takes among so many classes without blanks, whatever L is."""
+        return math.inf
 
     def needs(self, answers: Iterable[Hashable], *, L: int | None = None) -> int:
         """The fewest further votes that could end a poll of at most L, or 0 if it has ended.
@@ -158,6 +162,9 @@ class FirstTo(StoppingRule):
 
     def enough(self, b: Any, remaining: Any) -> Any:
         return self.votes
+
+    def longest(self, classes: int) -> float:
+        return classes * (self.votes - 1) + 1
 
 
 class UntilConfident(StoppingRule):

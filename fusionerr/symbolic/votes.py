@@ -17,7 +17,6 @@ from fusionerr.special.weighted_sum import weighted_leaders, weighted_sum_masses
 from fusionerr.special.whole_scores import optimal_weights, whole_weights
 from fusionerr.symbolic.core.counted import Counted
 from fusionerr.symbolic.core.data import Numbers
-from fusionerr.symbolic.core.node import Inexact
 from fusionerr.symbolic.core.polynomial import polynomial
 
 #: Up to this many members, convolving in decimals is quicker than the precise transform.
@@ -116,28 +115,6 @@ class OptimalVoteError(Counted):
 
     def work(self) -> float:
         return _work(optimal_weights(self.args[0].fractions)[0], self.args[0].bits)
-
-
-class TrialsToSettle(Inexact):
-    """The mean number of independent trials until so many succeed, or so many fail.
-
-    The arguments are those two numbers, and the trials' chances, in order. They may run out first.
-    """
-
-    sign = r"\overline{N}"
-    limitation = "a recursion in floats"
-
-    @staticmethod
-    def log_kernel(successes: float, failures: float, chances: Numbers) -> float:
-        unsettled = np.zeros(int(successes))
-        unsettled[0], trials = 1, 0.0
-        for taken, chance in enumerate(chances.payload.astype(float), 1):
-            trials += unsettled.sum()
-            advancing = unsettled[:-1] * chance
-            unsettled *= 1 - chance
-            unsettled[1:] += advancing
-            unsettled[: max(taken - int(failures) + 1, 0)] = 0
-        return math.log(trials)
 
 
 def at_most(k: int, chances: Collection[Any], arithmetic: Arithmetic) -> tuple[Any, Any]:

@@ -6,10 +6,10 @@ from typing import Any, Literal
 import numpy as np
 
 from fusionerr._parameters import as_floats, count, number, probability
-from fusionerr.formulas.unequal import MOST_IN_TURN
 from fusionerr.models.chances import chances
 from fusionerr.models.unequal import UnequalVoters
 from fusionerr.rules.labels import AtLeast, Majority, Oracle
+from fusionerr.special.polls import MOST_VOTES
 from fusionerr.verbs.engine import evaluate
 
 
@@ -81,6 +81,6 @@ def _series(L: int | None, **rates: Any) -> list[np.ndarray]:
         listed = ", ".join(f"{name} is {size}" for name, size in sizes.items())
         raise ValueError(f"the numbers of tests must agree, but {listed}")
     size = max(sizes.values(), default=3)
-    if size > MOST_IN_TURN:
-        raise ValueError(f"L must be at most {MOST_IN_TURN:,}, got {size:,}")
+    if size > MOST_VOTES:
+        raise ValueError(f"L must be at most {MOST_VOTES:,}, got {size:,}")
     return [np.broadcast_to(rate, size) for rate in rates.values()]

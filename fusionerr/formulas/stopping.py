@@ -1,0 +1,242 @@
+"""The error of a stopping rule, and the mean number of votes that it takes."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sympy import Eq, Expr, Lambda, Min, S, Tuple, beta, oo, sqrt
+
+from fusionerr._errors import Unstated
+from fusionerr._parameters import exact, is_endless, is_symbolic
+from fusionerr._ties import Ties
+from fusionerr.formulas.multiclass import right_or_wrong, rivals
+from fusionerr.formulas.table import VAST, Builder, Quantity, formula_of, largest_size, register
+from fusionerr.formulas.unequal import numbers
+from fusionerr.models.base import IID, Model
+from fusionerr.models.chances import has_symbols, normalized
+from fusionerr.models.hidden import SharedNoise
+from fusionerr.models.multiclass import Multiclass
+from fusionerr.models.noises.normal import Normal
+from fusionerr.models.soft import HALF, NoiseModel
+from fusionerr.models.unequal import UnequalVoters
+from fusionerr.models.voters import Voters
+from fusionerr.rules.base import Rule
+from fusionerr.rules.labels import CountingRule, Single, Vote
+from fusionerr.rules.stopping import FirstTo, FirstToLead, StoppingRule, UntilSettled
+from fusionerr.special.core.fractions import as_fractions
+from fusionerr.special.polls import MOST_VOTES, Measure, Stops, in_turn, most_among
+from fusionerr.symbolic.cases import cases
+from fusionerr.symbolic.core.binder import v
+from fusionerr.symbolic.core.data import Word, lend
+from fusionerr.symbolic.core.polynomial import check_length, polynomial
+from fusionerr.symbolic.expectation import stretched
+from fusionerr.symbolic.polls import (
+    GamblersRuin,
+    PollAmongClasses,
+    PollInTurn,
+    PollMean,
+    RuinDuration,
+    Stop,
+)
+from fusionerr.symbolic.quadrature import Quadrature
+
+_SIZE: Quantity = "expected_size"
+_TWO_CLASSES: tuple[type[Model], ...] = (Voters, NoiseModel)
+_ALIKE = (*_TWO_CLASSES, Multiclass)
+_MOST_CLASSES = 1000
+# Below this, the logarithm of the beta density loses too many digits to be integrated.
+_LEAST_RHO = 1e-4
+
+
+def _enter(
+    rule: type[Rule], models: tuple[type[Model], ...], **terms: Any
+) -> Callable[[Builder], Builder]:
+    """`register` under each model. The entries allow for the `rho` of voters, and of no noise."""
+
+    def enter(builder: Builder) -> Builder:
+        for model in models:
+            register(rule, under=model, marginal=model is Voters, **terms)(builder)
+        return builder
+
+    return enter
+
+
+def _classes(model: Model) -> int:
+    """Those that can get a vote, with the right one."""
+    return 1 + max(rivals(model), 1) if isinstance(model, Multiclass) else 2
+
+
+def _most(rule: StoppingRule, model: Model) -> int:
+    classes = _classes(model)
+    most = MOST_VOTES if classes == 2 else most_among(classes)
+    return VAST if rule.longest(classes) <= most else most
+
+
+def _reached(rule: StoppingRule, model: Model) -> Expr:
+    """The last vote that may be taken."""
+    longest = rule.longest(_classes(model))
+    return model.L if longest == math.inf else Min(model.L, longest)
+
+
+def _measure(of: Quantity, ties: Ties) -> Measure:
+    return "size" if of == _SIZE else ties
+
+
+def _ends(rule: StoppingRule, model: Model) -> bool:
+    """Whether there is a last vote within reach."""
+    return is_endless(model.L) is not True or _most(rule, model) == VAST
+
+
+_walked = partial(_enter, StoppingRule, of=("error", _SIZE), most=_most, when=_ends)
+
+
+@_walked(_TWO_CLASSES)
+def alike(model: IID, rule: StoppingRule, of: Quantity, ties: Ties) -> Expr:
+    """Each ending's chance, times the number of paths to it."""
+    rho = model.parameters.get("rho", S.Zero)
+    measure = Word(_measure(of, ties))
+    return PollMean(Stop((rule, rule)), _reached(rule, model), model.wrong, rho, measure)
+
+
+def _too_many(model: Multiclass) -> str:
+    return f"more than {_MOST_CLASSES:,} classes" if _classes(model) > _MOST_CLASSES else ""
+
+
+@_walked((Multiclass,), obstacle=_too_many)
+def many_classes(model: Multiclass, rule: StoppingRule, of: Quantity, ties: Ties) -> Expr:
+    if _classes(model) == 2:
+        return formula_of(of, rule, right_or_wrong(model), ties)
+    shares, L = normalized(model.shares), _reached(rule, model)
+    if of != _SIZE and shares[0] == 0:
+        return S.One
+    shares = shares[np.append(True, shares[1:] != 0)]
+    others = L, Stop((rule, rule)), Word(_measure(of, ties))
+    found = (
+        PollAmongClasses(Tuple(*shares), *others).doit()
+        if has_symbols(shares)
+        else PollAmongClasses(lend(shares), *others)
+    )
+    return L * found if of == _SIZE else found
+
+
+@_walked((UnequalVoters,))
+def unequal(model: UnequalVoters, rule: StoppingRule, of: Quantity, ties: Ties) -> Expr:
+    return _in_turn((rule, rule), model.accuracies[: _reached(rule, model)], _measure(of, ties))
+
+
+@register(CountingRule, under=UnequalVoters, of="votes_to_settle", most=MOST_VOTES)
+def votes_to_settle(model: UnequalVoters, rule: CountingRule) -> Expr:
+    """Members vote in turn, until enough are right to win, or too few are left to tie."""
+    L = S(model.L)
+    stops = FirstTo(rule.needed(L)), FirstTo(L - rule.needed_to_tie(L) + 1)
+    return _in_turn(stops, model.accuracies, "size")
+
+
+def _in_turn(stops: Stops, accuracies: np.ndarray, measure: Measure) -> Expr:
+    if has_symbols(accuracies):
+        check_length(accuracies)
+        found = polynomial(partial(in_turn, stops, as_fractions(accuracies), measure), accuracies)
+    else:
+        found = PollInTurn(numbers(accuracies), Stop(stops), Word(measure))
+    return len(accuracies) * found if measure == "size" else found
+
+
+@register(
+    StoppingRule,
+    under=Normal,
+    of=_SIZE,
+    most=lambda rule, model: largest_size(_SIZE, rule, model.hidden.given()),
+    marginal=True,
+    when=lambda _, model: model.hidden is not None,
+    obstacle=lambda model: model.hidden.obstacle,
+)
+def shared_noise(model: Normal, rule: StoppingRule) -> Expr:
+    """Polls are longest where the shared noise takes p to 1/2. The integral is cut at that peak."""
+    unanimous = Voters().substitute(p=S.One, L=model.L, rho=S.Zero)
+    size = partial(formula_of, _SIZE, rule)
+    peak = (HALF - model.p) / (model.sigma * sqrt(model.rho))
+
+    def cut(whole: Quadrature) -> Expr:
+        return Quadrature(whole.args[0], -oo, peak) + Quadrature(whole.args[0], peak, oo)
+
+    mean = SharedNoise(model).mean(size, lambda _: size(unanimous))
+    return mean.xreplace({whole: cut(whole) for whole in mean.atoms(Quadrature)})
+
+
+# The rules that decide as a vote does
+
+
+def _most_voting(rule: Rule, model: Model) -> int:
+    return largest_size("error", Vote(), model)
+
+
+@_enter(UntilSettled, (*_ALIKE, UnequalVoters), most=_most_voting)
+@_enter(UntilSettled, _ALIKE, of=("limit", "exponent"))
+def settled(model: Model, of: Quantity, ties: Ties) -> Expr:
+    return formula_of(of, Vote(), model, ties)
+
+
+@_enter(FirstTo, _TWO_CLASSES)
+def best_of(model: IID, rule: FirstTo, ties: Ties) -> Expr:
+    """Of two classes, the first to k votes has the majority of 2k - 1."""
+    return formula_of("error", Vote(), model.substitute(L=_reached(rule, model)), ties)
+
+
+# As L grows
+
+
+def _endless(rule: Rule, model: Model) -> bool:
+    return is_endless(model.L) is True
+
+
+def _two(rule: Rule, model: Model) -> bool:
+    return _classes(model) == 2
+
+
+@_enter(FirstTo, _ALIKE, of="limit", when=lambda *pair: _two(*pair) or _most(*pair) == VAST)
+def longest_poll(model: IID, rule: FirstTo) -> Expr:
+    return formula_of("error", rule, model.substitute(L=S(rule.longest(_classes(model)))))
+
+
+def _faint(model: Model) -> str:
+    rho = model.rho if isinstance(model, Voters) else None
+    faint = rho is not None and not is_symbolic(rho) and np.any((rho > 0) & (rho < _LEAST_RHO))
+    return f"a rho between 0 and {_LEAST_RHO}" if faint else ""
+
+
+_ruined = partial(_enter, FirstToLead, _ALIKE)
+
+
+@_ruined(of="limit", when=_two, obstacle=_faint)
+@_ruined(of=_SIZE, when=lambda *pair: _two(*pair) and _endless(*pair), obstacle=_faint)
+def gamblers_ruin(model: IID, rule: FirstToLead, of: Quantity) -> Expr:
+    """The lead is a random walk between two barriers. With rho, q has a beta distribution."""
+    ruin = partial(RuinDuration if of == _SIZE else GamblersRuin, rule.lead)
+    q, rho = model.wrong, model.parameters.get("rho", S.Zero)
+
+    def averaged() -> Expr:
+        a, b = q * (1 - rho) / rho, (1 - q) * (1 - rho) / rho
+        density = v ** (a - 1) * (1 - v) ** (b - 1) / beta(a, b, evaluate=False)
+        return stretched(Lambda(v, density * ruin(v)), S.Zero, S.One)
+
+    if faint := _faint(model):
+        raise Unstated(f"no formula for the limit of {rule} with {faint}; give a large L")
+    return cases(
+        (lambda: ruin(q), Eq(rho, 0)),
+        (lambda: S(rule.lead) if of == _SIZE else q, Eq(rho, 1) | Eq(q, 0) | Eq(q, 1)),
+        (averaged, rho >= exact(_LEAST_RHO)),
+    )
+
+
+@register(UntilSettled, under=Model, of=_SIZE, marginal=True, when=_endless)
+def never_settled(model: Model) -> Expr:
+    """It takes more than half of the votes."""
+    return oo
+
+
+@_enter(StoppingRule, _ALIKE, of="exponent")
+def bad_start(model: IID) -> Expr:
+    """A run of wrong votes ends the poll, however many might have followed."""
+    return formula_of("exponent", Single(), model)

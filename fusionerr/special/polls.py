@@ -1,0 +1,242 @@
+"""The ways in which a poll can end, where votes are taken until a rule says to stop.
+
+Between two classes a poll is a path through the counts (right, wrong). If the voters are alike,
+all paths to one ending are equally likely, so they are counted once for every accuracy.
+"""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import accumulate, chain
+from operator import mul
+from typing import Any, Literal, Protocol
+
+import numpy as np
+
+from fusionerr._ties import Ties, tie_loss
+from fusionerr.special import beta_binomial
+from fusionerr.special.binomial import log_choose
+from fusionerr.special.core.arithmetic import Arithmetic, objects
+from fusionerr.special.core.chance import Chance
+
+#: The most votes that are followed between two classes.
+MOST_VOTES = 10_001
+# Among more classes, the most for the tallies times the square of the classes: a few seconds.
+_MOST_STEPS = 5 * 10**7
+_TERMS = 2**16
+
+
+class Stopper(Protocol):
+    def enough(self, b: Any, remaining: Any) -> Any:
+        """The votes with which the leader stops the poll, where the runner-up has b."""
+
+
+#: What stops a poll for the right class, and what stops it for a wrong one.
+Stops = tuple[Stopper, Stopper]
+#: What is summed over the endings: the error under a treatment of ties, or the votes taken.
+Measure = Ties | Literal["size"]
+#: For each number of leaders among which the right class is, or 0 if it is behind, a mass.
+Ended = list[tuple[int, Any]]
+
+
+def log_mean(stops: Stops, L: Any, q: Chance, rho: Any, measure: Measure) -> Any:
+    """The log of the measure's mean, where voters are wrong with chance q and correlate by rho."""
+    given = np.broadcast_arrays(L, q.log_complement, q.log, rho, q.complement, q.value)
+    sizes, *columns = map(np.ravel, given)
+    found = np.empty(sizes.shape)
+    for size in np.unique(sizes):
+        right, wrong, log_paths, log_share = _log_endings(stops, int(size), measure)
+        for correlated in (False, True):
+            rows = np.flatnonzero((sizes == size) & ((columns[2] > 0) == correlated))
+            step = max(_TERMS // len(right), 1)
+            for at in (rows[start : start + step] for start in range(0, len(rows), step)):
+                log_p, log_q, *others = (column[at, None] for column in columns)
+                if correlated:
+                    logs = log_share + _log_urn(right, wrong, log_p, log_q, *others)
+                else:
+                    logs = log_paths + _times(right, log_p) + _times(wrong, log_q)
+                peak = np.maximum(logs.max(axis=1), -1e308)
+                found[at] = peak + np.log(np.exp(logs - peak[:, None]).sum(axis=1))
+    return found.reshape(given[0].shape)[()]
+
+
+def terms(stops: Stops, L: int, p: Any, q: Any, rho: Any, measure: Measure) -> Iterator[Any]:
+    """What each ending adds to that mean, in the numbers or the symbols that p, q and rho are."""
+    endings = _endings(stops, L)
+    last = max(right + wrong for right, wrong, _ in endings)
+
+    def runs(chance: Any) -> list[Any]:
+        # Pólya's urn. The factors 1 - rho that would make 0/0 at rho = 1 are divided out.
+        later = (chance * (1 - rho) + n * rho for n in range(1, last))
+        return [1, *accumulate(later, mul, initial=chance)]
+
+    rights, wrongs, votes = runs(p), runs(q), runs(1 + 0 * rho)
+    for right, wrong, paths in endings:
+        if weight := _weight(right, wrong, measure):
+            mass = rights[right] * wrongs[wrong] * (1 - rho if right and wrong else 1)
+            yield mass * (paths * int(2 * weight)) / (2 * votes[right + wrong])
+
+
+def in_turn(
+    stops: Stops, accuracies: Sequence[Any], measure: Measure, arithmetic: Arithmetic
+) -> tuple[Any, Any]:
+    """The masses of an error and of none; or for the size, of a vote's being taken and spared."""
+    L = len(accuracies)
+    chances = [arithmetic([1 - p, p]) for p in accuracies]
+
+    def vote(n: int, fewest: int, row: np.ndarray) -> np.ndarray:
+        return _spread(row * chances[n - 1][:1], row * chances[n - 1][1:])
+
+    steps = (
+        (chances[n - 1].sum(), [(_leaders(right, n - right), mass) for right, mass in ended])
+        for n, ended in _walk(stops, L, np.ones(1, chances[0].dtype), vote)
+    )
+    return _summed(steps, L, 2, measure)
+
+
+def among_classes(
+    stop: Stopper, shares: Sequence[Any], L: int, measure: Measure, arithmetic: Arithmetic
+) -> tuple[Any, Any]:
+    """The same for alike voters on any classes, of which the first is right."""
+    chances, classes = arithmetic(shares), len(shares)
+    # A tally's place among those with its total, by the combinatorial number system.
+    places = np.array([[math.comb(s + j, j + 1) for s in range(L + 1)] for j in range(classes - 1)])
+    votes = np.eye(classes, dtype=np.int16)
+
+    def steps() -> Iterator[tuple[Any, Ended]]:
+        tallies, masses = 0 * votes[:1], np.ones(1, chances.dtype)
+        for n in range(1, L + 1):
+            tallies = (votes[:, None] + tallies).reshape(-1, classes)
+            keys = sum(map(np.take, places, accumulate(tallies.T)))
+            order = np.argsort(keys, kind="stable")
+            firsts = np.flatnonzero(np.diff(np.take(keys, order), prepend=-1))
+            masses = np.add.reduceat(np.outer(chances, masses).ravel()[order], firsts)
+            tallies = tallies[order[firsts]]
+            b, a = np.sort(tallies)[:, -2:].T.astype(int)
+            ends = (a >= stop.enough(b, L - n)) | (n == L)
+            leading = tallies[ends] == a[ends, None]
+            leaders, ended = leading[:, 0] * leading.sum(axis=1), masses[ends]
+            yield chances.sum(), [(k, ended[leaders == k].sum()) for k in {*leaders.tolist()}]
+            if ends.all():
+                return
+            tallies, masses = tallies[~ends], masses[~ends]
+
+    return _summed(steps(), L, min(classes, L), measure)
+
+
+def steps_among(classes: int, L: int) -> int:
+    """A bound on the work of `among_classes`."""
+    return math.comb(L - 1 + classes, classes) * classes**2
+
+
+def most_among(classes: int) -> int:
+    """The largest L that it takes."""
+    return next(L for L in range(MOST_VOTES) if steps_among(classes, L + 1) > _MOST_STEPS)
+
+
+def _summed(
+    steps: Iterable[tuple[Any, Ended]], L: int, most_tied: int, measure: Measure
+) -> tuple[Any, Any]:
+    """Each step has the sum of its vote's chances, which is not 1 in whole numbers."""
+    whole = L if measure == "size" else math.lcm(*range(1, most_tied + 1))
+    inside = outside = 0
+    for n, (total, ended) in enumerate(steps, 1):
+        inside, outside = total * inside, total * outside
+        for leaders, mass in ended:
+            part = n if measure == "size" else int(whole * _loss(leaders, measure))
+            inside, outside = inside + mass * part, outside + mass * (whole - part)
+    return inside, outside
+
+
+def _leaders(right: int, wrong: int) -> int:
+    return (right >= wrong) + (right == wrong)
+
+
+def _loss(leaders: int, ties: Ties) -> Any:
+    return tie_loss(leaders, ties) if leaders else 1
+
+
+def _weight(right: int, wrong: int, measure: Measure) -> Any:
+    return right + wrong if measure == "size" else _loss(_leaders(right, wrong), measure)
+
+
+def _walk(
+    stops: Stops, L: int, row: np.ndarray, vote: Callable[[int, int, np.ndarray], np.ndarray]
+) -> Iterator[tuple[int, list[tuple[int, Any]]]]:
+    """For each n, the numbers of right votes with which a poll ends there, and their entries.
+
+    The row has an entry for each number that keeps it open, from the fewest up. `vote` gets n, the
+    fewest and the row, and gives the row after one more vote.
+    """
+    fewest = 0
+    for n, (right, wrong) in enumerate(zip(*(_least(stop, L) for stop in stops), strict=True), 1):
+        row = vote(n, fewest, row)
+        start = min(max(n - wrong + 1 - fewest, 0), len(row))
+        stop = max(min(right - fewest, len(row)), start) if n < L else start
+        yield n, [(fewest + at, row[at]) for at in chain(range(start), range(stop, len(row)))]
+        if start == stop:
+            return
+        row, fewest = row[start:stop], fewest + start
+
+
+def _least(stop: Stopper, L: int) -> list[int]:
+    """For n from 1 to L, the fewest of n votes that stop the poll, or n + 1."""
+    n = np.arange(1, L + 1)
+    short, ample = 0 * n, n + 1
+    for _ in range(L.bit_length() + 1):
+        a = (short + ample) // 2
+        stops = a >= stop.enough(n - a, L - n)
+        short, ample = np.where(stops, short, a), np.where(stops, a, ample)
+    return ample.tolist()
+
+
+def _spread(if_wrong: np.ndarray, if_right: np.ndarray) -> np.ndarray:
+    row = np.concatenate([if_wrong, if_right[-1:]])
+    row[1:-1] += if_right[:-1]
+    return row
+
+
+@lru_cache(maxsize=4)
+def _endings(stops: Stops, L: int) -> list[tuple[int, int, int]]:
+    """The right and the wrong votes of each ending, and how many paths lead to it."""
+    steps = _walk(stops, L, objects([1]), lambda n, fewest, row: _spread(row, row))
+    return [(right, n - right, paths) for n, ended in steps for right, paths in ended]
+
+
+@lru_cache(maxsize=256)
+def _log_endings(stops: Stops, L: int, measure: Measure) -> np.ndarray:
+    """Rows of right votes, wrong votes, and the logs of the paths' number and share, times weight.
+
+    Their share of all the orders of those votes is what is walked, since floats can hold a row.
+    """
+    halvings = 0
+
+    def vote(n: int, fewest: int, row: np.ndarray) -> np.ndarray:
+        nonlocal halvings
+        if row[len(row) // 2] < 2.0**-100:
+            row, halvings = row * 2.0**100, halvings + 100
+        right = np.arange(fewest, fewest + len(row), dtype=float)
+        return _spread(row * (n - right), row * (right + 1)) / n
+
+    right, wrong, log_share = np.transpose(
+        [
+            (right, n - right, math.log(share * weight) - halvings * math.log(2))
+            for n, ended in _walk(stops, L, np.ones(1), vote)
+            for right, share in ended
+            if (weight := float(_weight(right, n - right, measure)))
+        ]
+    )
+    return np.array([right, wrong, log_share + log_choose(right + wrong, right), log_share])
+
+
+def _times(count: np.ndarray, log: np.ndarray) -> np.ndarray:
+    return count * log if np.isfinite(log).all() else np.where(count > 0, count * log, 0)
+
+
+def _log_urn(right: Any, wrong: Any, log_p: Any, log_q: Any, rho: Any, p: Any, q: Any) -> Any:
+    """The log of the beta-binomial mass."""
+    n = right + wrong
+    excess = np.where(q < p, wrong - n * q, n * p - right)
+    mixed = beta_binomial.log_mass(wrong, right, excess, n, q, p, rho / (1 - rho))
+    as_one = np.where(right == 0, log_q, np.where(wrong == 0, log_p, -np.inf))
+    return np.where((rho < 1) & (p > 0) & (q > 0), mixed, as_one)

@@ -1,0 +1,278 @@
+"""Nodes for the error and the size of a poll that may stop early."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+from mpmath import mp, mpf
+from sympy import Add, Expr, Mul, Pow, S, Symbol
+from sympy.printing.precedence import PRECEDENCE
+
+from fusionerr._errors import OutOfReach
+from fusionerr._ties import OPPOSITE
+from fusionerr.special import polls
+from fusionerr.special.core.arithmetic import Arithmetic, floats
+from fusionerr.special.core.chance import Chance
+from fusionerr.symbolic.binomial import fits
+from fusionerr.symbolic.core.complement import complement
+from fusionerr.symbolic.core.counted import Counted
+from fusionerr.symbolic.core.data import Opaque, Word
+from fusionerr.symbolic.core.expansion import Near, Whole
+from fusionerr.symbolic.core.node import Defined, Node
+from fusionerr.symbolic.core.printing import grouped
+from fusionerr.symbolic.plurality import Multinomial
+
+#: The largest L that is written out, for independent voters and for correlated ones.
+_MOST_WRITTEN, _MOST_CORRELATED = 1000, 100
+_MOST_EXPANDED = 50
+_TIED = {"split": r"[w > r] + \frac{1}{2} [w = r]", "error": r"[w \geq r]", "correct": "[w > r]"}
+
+
+class Stop(Opaque):
+    """The rule that stops a poll for the right class, and the one that does for a wrong class."""
+
+    def identity(self) -> Hashable:
+        return self.payload
+
+    def label(self) -> str:
+        return " or ".join(map(str, dict.fromkeys(self.payload)))
+
+
+class PollMean(Node):
+    """The mean error or size of a poll of alike voters on two classes.
+
+    Arguments: the `Stop`, L, the chance q of a wrong vote, the correlation rho, and the measure.
+    """
+
+    whole: ClassVar[Whole] = {1: 1}
+    chances = (2,)
+
+    @classmethod
+    def eval(cls, stop: Stop, L: Expr, q: Expr, rho: Expr, measure: Word) -> Expr | None:
+        if rho.is_Number and not 0 <= rho <= 1:
+            return S.NaN
+        if measure.payload == "size":
+            return None
+        return q if q in (0, 1) or (q is S.Half and measure.payload == "split") else None
+
+    def domain(self, symbols: set[Symbol]) -> Any:
+        rho = self.args[3]
+        own = (rho >= 0) & (rho <= 1) if rho.free_symbols <= symbols else S.true
+        return own & super().domain(symbols)
+
+    @staticmethod
+    def log_kernel(stop: Stop, L: Any, q: Chance, rho: Any, measure: Word) -> Any:
+        return polls.log_mean(stop.payload, _within_reach(L), q, rho, measure.payload)
+
+    @staticmethod
+    def precise_kernel(stop: Stop, L: mpf, q: Chance, rho: mpf, measure: Word) -> mpf:
+        size = _within_reach(int(L))
+        return mp.fsum(polls.terms(stop.payload, size, q.complement, q.value, rho, measure.payload))
+
+    def opposite(self) -> Expr:
+        stop, L, q, rho, measure = self.args
+        if measure.payload == "size":
+            return 1 - self
+        return PollMean(stop, L, complement(q), rho, Word(OPPOSITE[measure.payload]))
+
+    def written(self) -> Expr | None:
+        """The sum over the endings, where it is short enough."""
+        stop, L, q, rho, measure = self.args
+        if not L.is_Integer or int(L) > (_MOST_WRITTEN if rho == 0 else _MOST_CORRELATED):
+            return None
+        return Add(*polls.terms(stop.payload, int(L), 1 - q, q, rho, measure.payload))
+
+    def exact(self) -> Expr | None:
+        L, q = self.args[1:3]
+        long = q.is_Rational and L.is_Integer and not fits(q, L, bits=10**4)
+        return None if long or (q.is_number and q.has(Node)) else self.written()
+
+    def plain(self) -> Expr:
+        if (written := self.written()) is None:
+            raise ValueError(
+                f"a stopping rule's formula is written out for a given L of at most "
+                f"{_MOST_WRITTEN:,}, or {_MOST_CORRELATED} with rho; got {self.args[1]}"
+            )
+        return written
+
+    def local(self, near: Near) -> Expr:
+        return self if (written := self.written()) is None else written
+
+    def jumps(self, x: Symbol) -> bool:
+        """Where it cannot be written out, nothing is known."""
+        return True
+
+    def _eval_derivative(self, symbol: Symbol) -> Expr | None:
+        # It waits until L is given.
+        return self.plain().diff(symbol) if self.args[1].is_Integer else None
+
+    def shown(self, printer: Any) -> str:
+        """A sum over the r right and w wrong votes that end the poll, in any of N orders."""
+        stop, L, q, rho, measure = self.args
+        if rho == 0:
+            mass = f"{{{grouped(printer, 1 - q)}}}^{{r}} {{{grouped(printer, q)}}}^{{w}}"
+        else:
+            a, b = (printer._print(chance * (1 - rho) / rho) for chance in (1 - q, q))
+            mass = rf"\frac{{B\left(r + {a}, w + {b}\right)}}{{B\left({a}, {b}\right)}}"
+        ends = rf"\operatorname{{ends}}\left({printer._print(stop)}, {printer._print(L)}\right)"
+        weight = _TIED.get(measure.payload, "r + w")
+        return rf"\sum_{{(r, w) \in {ends}}} \left({weight}\right) N_{{r,w}} {mass}"
+
+    def drawn(self, printer: Any) -> Any:
+        *listed, measure = self.args
+        if measure.payload == "size":
+            return printer.called("N_poll", self, listed)
+        return printer.called("P_poll", self, self.args)
+
+
+class _Walked(Counted):
+    """The error of a poll, or the share of its L votes that it takes. The measure comes last."""
+
+    @property
+    def measure(self) -> polls.Measure:
+        return self.args[-1].payload
+
+    @property
+    def sign(self) -> str:  # type: ignore[override]
+        return r"P_\text{taken}" if self.measure == "size" else r"P_\text{poll}"
+
+    def logs(self) -> Sequence[float]:
+        if self.measure != "size":
+            return super().logs()
+        # The first vote is always taken, so this share has no tail to follow.
+        masses = np.array(self.count(floats))
+        with np.errstate(divide="ignore"):
+            return np.log(masses / masses.sum()).tolist()
+
+
+class PollInTurn(_Walked):
+    """For unequal voters on two classes. Arguments: their accuracies, the `Stop`, the measure."""
+
+    def count(self, arithmetic: Arithmetic) -> tuple[Any, Any]:
+        accuracies, stop, _ = self.args
+        return polls.in_turn(stop.payload, accuracies.fractions, self.measure, arithmetic)
+
+    def work(self) -> float:
+        n = self.args[0].payload.size
+        return n * n * (1 + n * self.args[0].bits / 2000)
+
+
+class PollAmongClasses(_Walked, Multinomial):
+    """For alike voters on many classes. Arguments: the shares, L, the `Stop`, the measure."""
+
+    def count(self, arithmetic: Arithmetic) -> tuple[Any, Any]:
+        L, stop = self.args[1:3]
+        size = _within_reach(int(L), polls.most_among(len(self.shares)))
+        return polls.among_classes(stop.payload[0], self.shares, size, self.measure, arithmetic)
+
+    def work(self) -> float:
+        L = int(self.args[1])
+        return polls.steps_among(len(self.shares), L) * (10 + L * self.args[0].bits / 200)
+
+    def sums(self) -> Expr:
+        raise ValueError("among many classes, a stopping rule is written out only for a small L")
+
+
+class GamblersRuin(Defined):
+    """The chance that wrong votes, of chance q each, first lead by d. Arguments: d, q."""
+
+    whole: ClassVar[Whole] = {0: 1}
+    chances = (1,)
+    precedence = PRECEDENCE["Mul"]
+
+    @classmethod
+    def eval(cls, d: Expr, q: Expr) -> Expr | None:
+        return q if d == 1 or q in (0, S.Half, 1) else None
+
+    @staticmethod
+    def log_kernel(d: Any, q: Chance) -> Any:
+        return -np.logaddexp(0, d * (q.log_complement - q.log))
+
+    @staticmethod
+    def precise_kernel(d: mpf, q: Chance) -> mpf:
+        return q.value**d / (q.value**d + q.complement**d)
+
+    def meaning(self) -> Expr:
+        d, q = self.args
+        return q**d / (q**d + (1 - q) ** d)
+
+    def familiar(self) -> Expr:
+        """The form that is printed, which floats cannot evaluate at the ends."""
+        d, q = self.args
+        return 1 / (1 + Pow((1 - q) / q, d, evaluate=False))
+
+    def exact(self) -> Expr | None:
+        d, q = self.args
+        if q.is_number:
+            return self.meaning() if q.is_Rational and fits(q, d) else None
+        return self.meaning()
+
+    def _eval_expand_multinomial(self, **hints: Any) -> Expr:
+        """This lets `simplify` cancel it against the same in stock sympy."""
+        d, q = self.args
+        return self if d > _MOST_EXPANDED or q.has(Node) or q.is_number else self.meaning()
+
+    def opposite(self) -> Expr:
+        return GamblersRuin(self.args[0], complement(self.args[1]))
+
+    def fdiff(self, argindex: int = 2) -> Expr:
+        d, q = self.args
+        return d * (q * (1 - q)) ** (d - 1) / (q**d + (1 - q) ** d) ** 2
+
+    def local(self, near: Near) -> Expr:
+        return self.meaning()
+
+    def shown(self, printer: Any) -> str:
+        return printer._print(self.familiar())
+
+    def drawn(self, printer: Any) -> Any:
+        return printer._print(self.familiar())
+
+    _sympystr = drawn
+
+
+class RuinDuration(GamblersRuin):
+    """The mean number of votes until either class leads by d."""
+
+    @classmethod
+    def eval(cls, d: Expr, q: Expr) -> Expr | None:
+        return d if d == 1 or q in (0, 1) else d**2 if q is S.Half else None
+
+    @staticmethod
+    def log_kernel(d: Any, q: Chance) -> Any:
+        half = np.maximum(abs(q.log_complement - q.log) / 2, 1e-100)
+        return np.log(d * np.tanh(d * half) / np.tanh(half))
+
+    @staticmethod
+    def precise_kernel(d: mpf, q: Chance) -> mpf:
+        half = (mp.log(q.complement) - mp.log(q.value)) / 2
+        return d * mp.tanh(d * half) / mp.tanh(half) if half else d**2
+
+    def meaning(self) -> Expr:
+        """The familiar form is 0/0 at one half, so the common factor is divided out."""
+        d, q = self.args
+        if q.is_Rational:
+            return self.familiar()
+        if d > _MOST_WRITTEN:
+            raise ValueError(
+                f"this is written out for a lead of at most {_MOST_WRITTEN:,}, got {d}"
+            )
+        return d * Add(*(q**k * (1 - q) ** (d - 1 - k) for k in range(d))) / (q**d + (1 - q) ** d)
+
+    def familiar(self) -> Expr:
+        d, q = self.args
+        right, wrong = (1 - q) ** d, q**d
+        return Mul(d, right - wrong, 1 / (1 - 2 * q), 1 / (right + wrong))
+
+    def opposite(self) -> Expr:
+        return 1 - self
+
+    def _eval_derivative(self, symbol: Symbol) -> Expr:
+        return self.meaning().diff(symbol)
+
+
+def _within_reach(L: Any, most: int = polls.MOST_VOTES) -> Any:
+    """A formula's L may have been set after the verbs' checks."""
+    if np.any(most < L):
+        raise OutOfReach(f"L must be at most {most:,} for this stopping rule, got {np.max(L):,.0f}")
+    return L
