@@ -16,6 +16,7 @@ from fusionerr._ties import Ties
 from fusionerr.formulas.lookup import size_limit
 from fusionerr.models.base import Model
 from fusionerr.rules.base import Rule
+from fusionerr.rules.stopping import StoppingRule
 from fusionerr.special.core.fractions import as_fraction
 from fusionerr.symbolic.convolution import Convolution
 from fusionerr.verbs.engine import evaluate, rough_log_error, where_known
@@ -99,7 +100,15 @@ class Curve:
             return bool(self.limit < target)
         last = max(self._logs)
         half = last // 4 * 2 + last % 2
+        if self.stops and abs(self.log(last) - self.log(half)) > 1e-9:
+            # Only the polls that reach the last vote can still end otherwise.
+            sizes = evaluate("expected_size", self.rule, self.model.replace(L=[last - 1, last]))
+            return bool(math.exp(self.log(last)) - (sizes[1] - sizes[0]) < target)
         return bool(target > 0) and self.log(last) < self.log(half) - 1e-3
+
+    @property
+    def stops(self) -> bool:
+        return isinstance(self.rule, StoppingRule)
 
     @property
     def may_turn_again(self) -> bool:

@@ -164,7 +164,8 @@ def _best(curve: Curve, up_to: int | None) -> float:
     ):
         return math.inf
     # An error that only tends to its limit comes as near to it as floats can tell.
-    if least and abs(least - curve.limit) <= 1e-9 * least and not curve.rests(best, sizes.step):
+    far = math.exp(curve.log(last)) if math.isnan(curve.limit) and curve.stops else curve.limit
+    if least and abs(least - far) <= 1e-9 * least and not curve.rests(best, sizes.step):
         return math.inf if endless else last - (last - best) % _chains(sizes, curve)[0].step
     return best
 
