@@ -1,6 +1,8 @@
 """Plain Monte Carlo: draw from the model, and score every rule on the same draws."""
 
 from dataclasses import dataclass
+from functools import reduce
+from operator import add
 
 import numpy as np
 
@@ -9,7 +11,9 @@ from fusionerr.models.base import Model
 from fusionerr.models.open_answers import OPEN
 from fusionerr.rules.base import Rule
 from fusionerr.rules.coding import ABSTAIN
+from fusionerr.rules.labels import Vote
 from fusionerr.rules.outputs import Labels, Outputs, Profiles, Truth, TwoClasses
+from fusionerr.rules.stopping import StoppingRule
 from fusionerr.rules.voting import shortlist
 from fusionerr.simulation.estimate import Count
 
@@ -35,21 +39,34 @@ class Plain:
 
     def run(self, rng: np.random.Generator, trials: int) -> list[Count]:
         """Each rule's errors in one block of trials."""
-        parts = [self._errors(part, rng, n) for part, n in self.model.parts(rng, trials)]
-        return [Count(trials, sum(errors)) for errors in zip(*parts, strict=True)]
+        parts = [self._counts(part, rng, n) for part, n in self.model.parts(rng, trials)]
+        return [reduce(add, counts) for counts in zip(*parts, strict=True)]
 
-    def _errors(self, model: Model, rng: np.random.Generator, trials: int) -> list[int]:
+    def _counts(self, model: Model, rng: np.random.Generator, trials: int) -> list[Count]:
         drawn, truth = model.sample(rng, trials)
         outputs, truth = _as_outputs(model, drawn, truth, trials)
         # The coins are drawn even if no rule has a tie, so that no rule's result depends on the
         # others in the list.
         coins = rng.random(trials)
-        losses = (rule.loss(outputs, truth, self.ties) for rule in self.rules)
+        polls = [_polled(rule, outputs) for rule in self.rules]
+        losses = (rule.loss(taken, truth, self.ties) for rule, taken, _ in polls)
         errors = (loss if loss.dtype == bool else coins < loss for loss in losses)
         if model.outputs == "labels" and drawn.dtype.kind == "i" and drawn.min() == ABSTAIN:
             silent = drawn.max(axis=0) == ABSTAIN
             errors = (each | silent for each in errors)
-        return [int(np.count_nonzero(each)) for each in errors]
+        return [
+            Count(trials, int(np.count_nonzero(each)), *spared)
+            for each, (_, _, spared) in zip(errors, polls, strict=True)
+        ]
+
+
+def _polled(rule: Rule, outputs: Outputs) -> tuple[Rule, Outputs, tuple[int, ...]]:
+    """The rule that decides, the outputs that it gets, and what `Count` keeps of those spared."""
+    if not isinstance(rule, StoppingRule):
+        return rule, outputs, ()
+    taken, sizes = rule.poll(outputs)
+    spared = outputs.L - sizes
+    return Vote(), taken, (int(spared.sum()), int(spared @ spared))
 
 
 def _as_outputs(
