@@ -10,10 +10,11 @@ import typer
 import fusionerr as fe
 from fusionerr._ties import Ties
 from fusionerr.cli.models import Family, described, takes_model
-from fusionerr.cli.output import Format, FormatOption, Spelt, show
+from fusionerr.cli.output import Format, FormatOption, Spelt, reworded, say, show
 from fusionerr.cli.rules import RuleOption, Tie, TiesOption, answers
 from fusionerr.models.base import Model
 from fusionerr.rules.base import Rule
+from fusionerr.rules.stopping import StoppingRule
 
 _SMALLEST_FLOAT = 1e-300
 
@@ -28,7 +29,7 @@ def error(
     ] = None,
     form: FormatOption = Format.table,
 ) -> None:
-    """Print the exact probability of error of each rule.
+    """Print the exact probability of error of each rule, and the mean votes of one that stops.
 
     Example: fusionerr error normal --p 0.6 --sigma 0.3 --L 3,5,9
     """
@@ -47,16 +48,30 @@ def _columns(rule: Rule, model: Model, ties: Ties, digits: int | None) -> dict[s
         value = fe.error(rule, model, ties=ties, digits=digits)
         # As text, because whoever reads JSON would round a number to a float.
         text = mpmath.nstr(value, digits, strip_zeros=False) if value else "0"
-        return {"error": text, "log_error": float(mpmath.log(value))}
+        return {"error": text, "log_error": float(mpmath.log(value))} | size_cell(
+            rule, model, digits
+        )
     value = error_cell(rule, model, ties)
     # Next to 0 and 1, the logarithm holds what the float has lost.
     lossless = _SMALLEST_FLOAT < value < 0.5
     logarithm = math.log(value) if lossless else fe.log_error(rule, model, ties=ties)
-    columns = {"error": value, "log_error": logarithm}
+    columns = {"error": value, "log_error": logarithm} | size_cell(rule, model)
     if isinstance(rule, fe.ThresholdVote):
         outcome = fe.threshold_vote(model, rule.alpha)
         columns |= {"wrong": outcome.wrong, "rejected": outcome.rejected}
     return columns
+
+
+def size_cell(rule: Rule, model: Model, digits: int | None = None) -> dict[str, Any]:
+    """The mean number of votes that a stopping rule takes, as a column. Others have none."""
+    if not isinstance(rule, StoppingRule):
+        return {}
+    try:
+        size = fe.expected_size(rule, model, digits=digits)
+    except ValueError as refusal:
+        say(f"note: the size of {rule} is left out: {reworded(refusal)}")
+        return {"size": None}
+    return {"size": size if digits is None else mpmath.nstr(size, digits, strip_zeros=False)}
 
 
 def error_cell(rule: Rule, model: Model, ties: Ties) -> float | Decimal:

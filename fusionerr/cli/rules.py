@@ -37,7 +37,8 @@ RuleOption = Annotated[
         "--rule",
         metavar="RULE",
         help="A name (vote, average, median, minimum, ...), or one with parameters "
-        "(at_least:3, weighted_vote:3,1,1, trimmed_mean:0.4). Repeat it for several.",
+        "(at_least:3, weighted_vote:3,1,1, trimmed_mean:0.4, first_to_lead:4). "
+        "Repeat it for several.",
     ),
 ]
 TiesOption = Annotated[Tie, typer.Option("--ties", help="What a tie between classes counts as.")]

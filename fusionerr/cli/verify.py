@@ -17,6 +17,7 @@ from fusionerr.cli.values import number
 from fusionerr.formulas.lookup import rules_of
 from fusionerr.models.base import Model
 from fusionerr.rules.base import Rule
+from fusionerr.verbs.simulate import any_stops
 
 _FALSE_ALARM = 0.001
 
@@ -46,6 +47,8 @@ def verify(
 
     def exact(rule: Rule, model: Model) -> Any:
         try:
+            if any_stops([rule]):
+                fe.expected_size(rule, model)
             return error_cell(rule, model, ties.value)
         except ValueError as refusal:
             # The simulation makes its own checks, so bad input is still refused.
@@ -97,6 +100,10 @@ def _records(
             _, estimate, status = checks[rule.key]
         else:
             estimate, status = estimates[rule.key], "no formula"
+        sizes = {}
+        if any_stops([rule]):
+            size = None if exact is None else fe.expected_size(rule, model)
+            sizes = {"size": size, "simulated_size": estimate.size}
         yield {
             "rule": str(rule),
             **described(model),
@@ -104,6 +111,7 @@ def _records(
             "simulated": estimate.error,
             "low": estimate.low,
             "high": estimate.high,
+            **sizes,
             "trials": estimate.trials,
             "status": status,
             "approximation": rule.approximate,

@@ -1,39 +1,51 @@
 """What was counted, and the estimate and interval that follow from it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import add
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from scipy import special
 
+from fusionerr.models.base import Model
+
 #: With fewer errors than this, a formula could be off by a factor of two and go unnoticed.
 ENOUGH = 25
 
 
-class Estimate(NamedTuple):
-    """A simulated error, the ends of its confidence interval, and the number of trials.
-
-    Where the model's parameters are arrays, so are `error`, `low` and `high`.
-
-    >>> import fusionerr as fe
-    >>> estimate = fe.simulate("vote", fe.Voters(p=0.6, L=3), trials=100_000, seed=0)
-    >>> estimate.low < 0.352 < estimate.high
-    True
-    """
-
+class _Interval(NamedTuple):
     error: Any
     low: Any
     high: Any
     trials: int
 
 
-def stacked(estimates: Sequence[Estimate], shape: tuple[int, ...], trials: int) -> Estimate:
-    """The estimates at a model's points as one, whose fields have the model's shape."""
-    if not shape:
-        return estimates[0]
-    error, low, high = (np.reshape([one[at] for one in estimates], shape) for at in range(3))
-    return Estimate(error, low, high, trials)
+class Estimate(_Interval):
+    """A simulated error, the ends of its confidence interval, and the number of trials.
+
+    `size`, the mean number of votes taken, is an attribute and not one of the four that unpack.
+    Where the model's parameters are arrays, so are `error`, `low`, `high` and `size`.
+
+    >>> import fusionerr as fe
+    >>> estimate = fe.simulate("vote", fe.Voters(p=0.6, L=3), trials=100_000, seed=0)
+    >>> estimate.low < 0.352 < estimate.high, estimate.size
+    (True, 3.0)
+    """
+
+    size: Any = None
+
+
+def stacked(counts: Sequence[Any], risk: float, model: Model, trials: int) -> Estimate:
+    """The estimate from the counts at a model's points, with fields of the model's shape."""
+    points = zip(counts, np.broadcast_to(model.L, model.shape).flat, strict=True)
+    rows = [(*count.estimate(risk)[:3], L - count.spared / trials) for count, L in points]
+    columns = np.reshape(rows, (*model.shape, 4))
+    error, low, high, size = np.moveaxis(columns, -1, 0) if model.shape else columns.tolist()
+    estimate = Estimate(error, low, high, trials)
+    estimate.size = size
+    return estimate
 
 
 def clopper_pearson(hits: float, misses: float, risk: float) -> tuple[float, float]:
@@ -49,12 +61,15 @@ class Count:
 
     trials: int
     errors: int
+    #: The votes that a stopping rule did not take, and the sum of their squares over the trials.
+    spared: int = 0
+    spared_squares: int = 0
 
     #: Whether the interval keeps its confidence however few the errors.
     exact: ClassVar[bool] = True
 
     def __add__(self, other: Self) -> Self:
-        return type(self)(self.trials + other.trials, self.errors + other.errors)
+        return type(self)(*map(add, vars(self).values(), vars(other).values()))
 
     def estimate(self, risk: float) -> Estimate:
         low, high = clopper_pearson(self.errors, self.trials - self.errors, risk)
@@ -63,6 +78,18 @@ class Count:
     def evidence(self, error: float) -> float:
         """How many errors were to be expected, if `error` is the truth."""
         return error * self.trials
+
+    def allows_size(self, size: float, L: int, risk: float) -> bool:
+        """Whether the mean number of votes may be this. It errs with a chance of at most `risk`.
+
+        The empirical Bernstein bound holds even where the long polls are too rare to have been met.
+        """
+        n, log = self.trials, math.log(4 / risk)
+        if n == 1:
+            return True
+        variance = (n * self.spared_squares - self.spared**2) / (n * (n - 1))
+        reach = math.sqrt(2 * variance * log / n) + 7 * L * log / (3 * (n - 1))
+        return abs(L - self.spared / n - size) <= reach + 1e-9 * size
 
 
 @dataclass(frozen=True)
@@ -79,6 +106,7 @@ class WeightedCount:
     unit: float
 
     exact: ClassVar[bool] = False
+    spared: ClassVar[int] = 0
 
     def __add__(self, other: Self) -> Self:
         return type(self)(

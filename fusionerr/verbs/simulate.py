@@ -1,14 +1,18 @@
 """Estimate a rule's error from drawn outputs."""
 
 import warnings
+from collections.abc import Iterable
 from concurrent.futures import Executor
 from typing import Any
+
+import numpy as np
 
 from fusionerr._parameters import number, within
 from fusionerr._ties import Ties
 from fusionerr.models.base import Model
 from fusionerr.rules.base import Rule
-from fusionerr.rules.catalog import Rules, as_rules, is_several
+from fusionerr.rules.catalog import RuleLike, Rules, as_rule, as_rules, is_several
+from fusionerr.rules.stopping import StoppingRule
 from fusionerr.simulation.estimate import ENOUGH, Estimate, stacked
 from fusionerr.simulation.study import Study
 from fusionerr.verbs.results import ByRule, figures
@@ -17,10 +21,17 @@ from fusionerr.verbs.results import ByRule, figures
 class Estimates(ByRule[Estimate]):
     """Each rule's estimate."""
 
-    columns = ("error", "low", "high")
+    @property
+    def columns(self) -> tuple[str, ...]:  # type: ignore[override]
+        return "error", "low", "high", *["size"] * any_stops(self)
 
     def _cells(self, rule: Rule, result: Estimate, index: tuple[int, ...]) -> list[str]:
-        return figures(result[:3], index)
+        return figures([*result[:3], *[result.size] * any_stops(self)], index)
+
+
+def any_stops(rules: Iterable[RuleLike]) -> bool:
+    """Whether any of the rules may take fewer than L votes."""
+    return any(isinstance(as_rule(rule), StoppingRule) for rule in rules)
 
 
 def simulate(
@@ -38,9 +49,10 @@ def simulate(
 ) -> Any:
     """Draw the members' outputs `trials` times, fuse them by the rule, and count the errors.
 
-    Returns an `Estimate`, with a Clopper-Pearson interval at `confidence`. A list of rules gives a
-    mapping from rule to estimate, all scored on the same draws. Under a soft model the rule may be
-    your own function, from supports (trials, L) for one class to that class's support (trials,).
+    Returns an `Estimate`, with a Clopper-Pearson interval at `confidence`, and the mean `size` of
+    the poll. A list of rules gives a mapping from rule to estimate, all scored on the same draws.
+    Under a soft model the rule may be your own function, from supports (trials, L) for one class to
+    that class's support (trials,).
 
     One `seed` gives one result, whatever the number of `workers` (threads) or the `executor` (any
     from `concurrent.futures`, or Dask's). `rare=True` uses importance sampling, which reaches
@@ -56,11 +68,11 @@ def simulate(
     study = Study(as_rules(rule), model, trials, seed, ties, workers, executor, rare, progress)
     estimates = {}
     for one, counts in zip(study.rules, study.counts(), strict=True):
-        points = [count.estimate(risk) for count in counts]
-        told = (count.evidence(point.error) for count, point in zip(counts, points, strict=True))
+        estimates[one] = stacked(counts, risk, model, study.trials)
+        points = zip(counts, np.ravel(estimates[one].error), strict=True)
+        told = (count.evidence(error) for count, error in points)
         if rare and (least := min(told, default=ENOUGH)) < ENOUGH:
             warnings.warn(_scant(one, least), stacklevel=2)
-        estimates[one] = stacked(points, model.shape, study.trials)
     return Estimates(estimates, model) if is_several(rule) else estimates[study.rules[0]]
 
 

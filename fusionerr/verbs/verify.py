@@ -1,6 +1,8 @@
 """Hold a formula against a simulation."""
 
+from collections.abc import Mapping
 from concurrent.futures import Executor
+from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -13,7 +15,7 @@ from fusionerr.simulation.estimate import ENOUGH, Count, Estimate, WeightedCount
 from fusionerr.simulation.study import Study
 from fusionerr.verbs import evaluate
 from fusionerr.verbs.results import ByRule, figures
-from fusionerr.verbs.simulate import open_chance
+from fusionerr.verbs.simulate import any_stops, open_chance
 
 Status = Literal["agrees", "disagrees", "inconclusive"]
 
@@ -38,7 +40,13 @@ class Check(NamedTuple):
 class Checks(ByRule[Check]):
     """Each rule's check."""
 
-    columns = ("exact", "simulated", "low", "high", "status")
+    #: The exact size of each rule, where any of them stops early.
+    sizes: Mapping[Rule, Any] = MappingProxyType({})
+
+    @property
+    def columns(self) -> tuple[str, ...]:  # type: ignore[override]
+        sizes = ("size", "simulated size") if self.sizes else ()
+        return "exact", "simulated", "low", "high", *sizes, "status"
 
     @property
     def passed(self) -> bool:
@@ -48,7 +56,8 @@ class Checks(ByRule[Check]):
 
     def _cells(self, rule: Rule, result: Check, index: tuple[int, ...]) -> list[str]:
         note = " (approximation)" if rule.approximate else ""
-        numbers = figures([result.exact, *result.estimate[:3]], index)
+        sizes = (self.sizes[rule], result.estimate.size) if self.sizes else ()
+        numbers = figures([result.exact, *result.estimate[:3], *sizes], index)
         return [*numbers, f"{np.asarray(result.status)[index]}{note}"]
 
 
@@ -71,7 +80,8 @@ def verify(
     Returns a `Check`. A list of rules gives a mapping from rule to check, whose `passed` says that
     no exact formula disagrees. If every formula is right, the chance of any "disagrees" in the
     whole result is at most `false_alarm`. The status is "inconclusive", never "agrees", where fewer
-    than 25 errors were expected; `rare=True` then gives a verdict.
+    than 25 errors were expected; `rare=True` then gives a verdict. A stopping rule also disagrees
+    if its `expected_size` does.
 
     >>> import fusionerr as fe
     >>> model = fe.Uniform(p=0.8, b=0.35, L=9)
@@ -84,16 +94,27 @@ def verify(
     false_alarm = open_chance("false_alarm", false_alarm)
     study = Study(as_rules(rule), model, trials, seed, ties, workers, executor, rare, progress)
     exacts = [evaluate.error(one, model, ties=ties) for one in study.rules]
+    sizes = {
+        one: evaluate.expected_size(one, model) for one in study.rules if any_stops(study.rules)
+    }
+    stopping = [one for one in study.rules if any_stops([one])]
     # Bonferroni's division holds although the rules share their draws.
-    alarm = false_alarm / max(np.size(exacts), 1)
+    alarm = false_alarm / max(np.size(exacts) + len(stopping) * np.size(exacts[0]), 1)
     checks = {}
     for one, exact, counts in zip(study.rules, exacts, study.counts(), strict=True):
-        points = zip(np.ravel(exact), counts, strict=True)
-        statuses = [_status(value, count, alarm) for value, count in points]
-        estimate = stacked([count.estimate(risk) for count in counts], model.shape, study.trials)
+        statuses: list[Status] = []
+        for index, count in zip(np.ndindex(model.shape), counts, strict=True):
+            fits = one not in stopping or count.allows_size(
+                np.asarray(sizes[one])[index], model.at(index).L, alarm
+            )
+            statuses.append(
+                _status(np.asarray(exact)[index], count, alarm) if fits else "disagrees"
+            )
         status = np.reshape(statuses, model.shape) if model.shape else statuses[0]
-        checks[one] = Check(exact, estimate, status)
-    return Checks(checks, model) if is_several(rule) else checks[study.rules[0]]
+        checks[one] = Check(exact, stacked(counts, risk, model, study.trials), status)
+    table = Checks(checks, model)
+    table.sizes = sizes
+    return table if is_several(rule) else checks[study.rules[0]]
 
 
 def _status(exact: float, count: Count | WeightedCount, alarm: float) -> Status:
