@@ -13,6 +13,7 @@ from fusionerr.rules.base import Rule
 from fusionerr.rules.coding import ABSTAIN
 from fusionerr.rules.labels import Vote
 from fusionerr.rules.outputs import Labels, Outputs, Profiles, Truth, TwoClasses
+from fusionerr.rules.scores import ScoredLabels
 from fusionerr.rules.stopping import StoppingRule
 from fusionerr.rules.voting import shortlist
 from fusionerr.simulation.estimate import Count
@@ -43,8 +44,10 @@ class Plain:
         return [reduce(add, counts) for counts in zip(*parts, strict=True)]
 
     def _counts(self, model: Model, rng: np.random.Generator, trials: int) -> list[Count]:
-        drawn, truth = model.sample(rng, trials)
+        drawn, truth = sample = model.sample(rng, trials)
         outputs, truth = _as_outputs(model, drawn, truth, trials)
+        if sample.scores is not None:
+            outputs = ScoredLabels(outputs.codes, outputs.classes, sample.scores.T)
         # The coins are drawn even if no rule has a tie, so that no rule's result depends on the
         # others in the list.
         coins = rng.random(trials)
