@@ -21,6 +21,7 @@ from fusionerr.models.multiclass import Multiclass
 from fusionerr.models.noises.normal import Normal
 from fusionerr.models.soft import HALF, NoiseModel
 from fusionerr.models.unequal import UnequalVoters
+from fusionerr.models.unequal_normal import UnequalNormal
 from fusionerr.models.voters import Voters
 from fusionerr.rules.base import Rule
 from fusionerr.rules.labels import CountingRule, Single, Vote
@@ -31,21 +32,23 @@ from fusionerr.symbolic.cases import cases
 from fusionerr.symbolic.core.binder import v
 from fusionerr.symbolic.core.data import Word, lend
 from fusionerr.symbolic.core.polynomial import check_length, polynomial
+from fusionerr.symbolic.distributions import NormalCDF
 from fusionerr.symbolic.expectation import stretched
 from fusionerr.symbolic.polls import (
     GamblersRuin,
     PollAmongClasses,
     PollInTurn,
     PollMean,
+    PollOfEach,
     RuinDuration,
     Stop,
 )
 from fusionerr.symbolic.quadrature import Quadrature
 
 _SIZE: Quantity = "expected_size"
-_TWO_CLASSES: tuple[type[Model], ...] = (Voters, NoiseModel)
-_ALIKE = (*_TWO_CLASSES, Multiclass)
-_MOST_CLASSES = 1000
+_TWO_CLASSES: tuple[Any, ...] = (Voters, NoiseModel)
+_ALIKE: tuple[Any, ...] = (*_TWO_CLASSES, Multiclass)
+_MOST_CLASSES, _MOST_EACH = 1000, 201
 # Below this, the logarithm of the beta density loses too many digits to be integrated.
 _LEAST_RHO = 1e-4
 
@@ -124,6 +127,19 @@ def many_classes(model: Multiclass, rule: StoppingRule, of: Quantity, ties: Ties
 @_walked((UnequalVoters,))
 def unequal(model: UnequalVoters, rule: StoppingRule, of: Quantity, ties: Ties) -> Expr:
     return _in_turn((rule, rule), model.accuracies[: _reached(rule, model)], _measure(of, ties))
+
+
+def _dependent(model: UnequalNormal) -> str:
+    return "rho other than 0" if model.rho is None or np.any(model.rho != 0) else ""
+
+
+@register(
+    StoppingRule, under=UnequalNormal, of=("error", _SIZE), most=_MOST_EACH, obstacle=_dependent
+)
+def unequal_normal(model: UnequalNormal, rule: StoppingRule, of: Quantity, ties: Ties) -> Expr:
+    members = zip(as_fractions(model.sigmas), as_fractions(model.biases), strict=True)
+    wrong = (NormalCDF((HALF - model.p - bias) / sigma) for sigma, bias in members)
+    return PollOfEach(Stop((rule, rule)), Word(_measure(of, ties)), *wrong)
 
 
 @register(CountingRule, under=UnequalVoters, of="votes_to_settle", most=MOST_VOTES)

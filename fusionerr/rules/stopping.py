@@ -74,7 +74,7 @@ class StoppingRule(LabelRule):
         cast = (votes for answer, votes in tally.items() if not is_missing(answer))
         *_, b, a = 0, 0, *sorted(cast)
         remaining = math.inf if L is None else max(count("L", L) - tally.total(), 0)
-        most = min(self.enough(b, remaining) - a, remaining)
+        most: Any = min(self.enough(b, remaining) - a, remaining)
         if most == math.inf:
             raise ValueError(f"{type(self).__name__} needs L, the most votes that may be taken")
         # Nothing ends a poll sooner than a run of votes for the leader.

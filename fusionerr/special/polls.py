@@ -5,7 +5,7 @@ all paths to one ending are equally likely, so they are counted once for every a
 """
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import accumulate, chain
 from operator import mul
@@ -26,7 +26,9 @@ _MOST_STEPS = 5 * 10**7
 _TERMS = 2**16
 
 
-class Stopper(Protocol):
+class Stopper(Hashable, Protocol):
+    """A stopping rule."""
+
     def enough(self, b: Any, remaining: Any) -> Any:
         """The votes with which the leader stops the poll, where the runner-up has b."""
 
@@ -78,11 +80,15 @@ def terms(stops: Stops, L: int, p: Any, q: Any, rho: Any, measure: Measure) -> I
 
 
 def in_turn(
-    stops: Stops, accuracies: Sequence[Any], measure: Measure, arithmetic: Arithmetic
+    stops: Stops, accuracies: np.ndarray, measure: Measure, arithmetic: Arithmetic
 ) -> tuple[Any, Any]:
     """The masses of an error and of none; or for the size, of a vote's being taken and spared."""
-    L = len(accuracies)
-    chances = [arithmetic([1 - p, p]) for p in accuracies]
+    return by_chances(stops, [arithmetic([1 - p, p]) for p in accuracies], measure)
+
+
+def by_chances(stops: Stops, chances: Sequence[np.ndarray], measure: Measure) -> tuple[Any, Any]:
+    """The same, given each voter's chances of being wrong and right."""
+    L = len(chances)
 
     def vote(n: int, fewest: int, row: np.ndarray) -> np.ndarray:
         return _spread(row * chances[n - 1][:1], row * chances[n - 1][1:])
@@ -94,11 +100,27 @@ def in_turn(
     return _summed(steps, L, 2, measure)
 
 
+def log_in_turn(stops: Stops, log_p: np.ndarray, log_q: np.ndarray, measure: Measure) -> Any:
+    """The log of the measure's mean, from the logs of those chances, which are (voters, ...)."""
+
+    def vote(n: int, fewest: int, row: np.ndarray) -> np.ndarray:
+        return _spread(row + log_q[n - 1], row + log_p[n - 1], np.logaddexp)
+
+    return np.logaddexp.reduce(
+        [
+            log + math.log(weight)
+            for n, ended in _walk(stops, len(log_p), np.zeros_like(log_p[:1]), vote)
+            for right, log in ended
+            if (weight := _weight(right, n - right, measure))
+        ]
+    )
+
+
 def among_classes(
-    stop: Stopper, shares: Sequence[Any], L: int, measure: Measure, arithmetic: Arithmetic
+    stop: Stopper, shares: np.ndarray, L: int, measure: Measure, arithmetic: Arithmetic
 ) -> tuple[Any, Any]:
-    """The same for alike voters on any classes, of which the first is right."""
-    chances, classes = arithmetic(shares), len(shares)
+    """`in_turn` for alike voters on any classes, of which the first is right."""
+    chances, classes = arithmetic([*shares]), len(shares)
     # A tally's place among those with its total, by the combinatorial number system.
     places = np.array([[math.comb(s + j, j + 1) for s in range(L + 1)] for j in range(classes - 1)])
     votes = np.eye(classes, dtype=np.int16)
@@ -190,9 +212,9 @@ def _least(stop: Stopper, L: int) -> list[int]:
     return ample.tolist()
 
 
-def _spread(if_wrong: np.ndarray, if_right: np.ndarray) -> np.ndarray:
+def _spread(if_wrong: np.ndarray, if_right: np.ndarray, add: np.ufunc = np.add) -> np.ndarray:
     row = np.concatenate([if_wrong, if_right[-1:]])
-    row[1:-1] += if_right[:-1]
+    add(row[1:-1], if_right[:-1], out=row[1:-1])
     return row
 
 

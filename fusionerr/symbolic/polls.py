@@ -11,9 +11,10 @@ from sympy.printing.precedence import PRECEDENCE
 from fusionerr._errors import OutOfReach
 from fusionerr._ties import OPPOSITE
 from fusionerr.special import polls
-from fusionerr.special.core.arithmetic import Arithmetic, floats
+from fusionerr.special.core.arithmetic import Arithmetic, floats, objects
 from fusionerr.special.core.chance import Chance
 from fusionerr.symbolic.binomial import fits
+from fusionerr.symbolic.core.compiled import Compiled
 from fusionerr.symbolic.core.complement import complement
 from fusionerr.symbolic.core.counted import Counted
 from fusionerr.symbolic.core.data import Opaque, Word
@@ -24,7 +25,7 @@ from fusionerr.symbolic.plurality import Multinomial
 
 #: The largest L that is written out, for independent voters and for correlated ones.
 _MOST_WRITTEN, _MOST_CORRELATED = 1000, 100
-_MOST_EXPANDED = 50
+_MOST_EXPANDED, _MOST_NESTED = 50, 12
 _TIED = {"split": r"[w > r] + \frac{1}{2} [w = r]", "error": r"[w \geq r]", "correct": "[w > r]"}
 
 
@@ -123,6 +124,60 @@ class PollMean(Node):
         if measure.payload == "size":
             return printer.called("N_poll", self, listed)
         return printer.called("P_poll", self, self.args)
+
+
+class PollOfEach(Node):
+    """The mean error or size of a poll of unequal voters, whose chances are expressions.
+
+    Arguments: the `Stop`, the measure, and each voter's chance of being wrong.
+    """
+
+    @property
+    def sign(self) -> str:  # type: ignore[override]
+        return r"N_\text{poll}" if self.args[1].payload == "size" else r"P_\text{poll}"
+
+    def _calling(self, kernel: Any, number: Any, chance: Any) -> Compiled:
+        stop, measure, *wrong = self.args
+        parts = [*map(chance, wrong)]
+        return lambda bindings: kernel(stop.payload, measure.payload, [q(bindings) for q in parts])
+
+    @staticmethod
+    def log_kernel(stops: polls.Stops, measure: polls.Measure, wrong: list[Chance]) -> Any:
+        logs = np.broadcast_arrays(*(log for q in wrong for log in (q.log_complement, q.log)))
+        return polls.log_in_turn(stops, np.array(logs[::2]), np.array(logs[1::2]), measure)
+
+    @staticmethod
+    def precise_kernel(stops: polls.Stops, measure: polls.Measure, wrong: list[Chance]) -> mpf:
+        return _mean(stops, measure, [(q.value, q.complement) for q in wrong])
+
+    def opposite(self) -> Expr:
+        stop, measure, *wrong = self.args
+        if measure.payload == "size":
+            return 1 - self
+        return PollOfEach(stop, Word(OPPOSITE[measure.payload]), *map(complement, wrong))
+
+    def plain(self) -> Expr:
+        stop, measure, *wrong = self.args
+        if len(wrong) > _MOST_NESTED:
+            raise ValueError(
+                f"this is written out for up to {_MOST_NESTED} members, got {len(wrong)}"
+            )
+        return _mean(stop.payload, measure.payload, [(q, 1 - q) for q in wrong])
+
+    def local(self, near: Near) -> Expr:
+        return self.plain()
+
+    def jumps(self, x: Symbol) -> bool:
+        return True
+
+    def _eval_derivative(self, symbol: Symbol) -> Expr:
+        return self.plain().diff(symbol)
+
+
+def _mean(stops: polls.Stops, measure: polls.Measure, chances: list[tuple[Any, Any]]) -> Any:
+    """Each voter's two chances add up to 1. The mass of an error counts in halves, for the ties."""
+    mass = polls.by_chances(stops, [*map(objects, chances)], measure)[0]
+    return mass if measure == "size" else mass / 2
 
 
 class _Walked(Counted):

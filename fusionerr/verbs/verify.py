@@ -105,10 +105,10 @@ def verify(
         statuses: list[Status] = []
         for index, count in zip(np.ndindex(model.shape), counts, strict=True):
             fits = one not in stopping or count.allows_size(
-                np.asarray(sizes[one])[index], model.at(index).L, alarm
+                np.asarray(sizes[one]).item(index), model.at(index).L, alarm
             )
             statuses.append(
-                _status(np.asarray(exact)[index], count, alarm) if fits else "disagrees"
+                _status(np.asarray(exact).item(index), count, alarm) if fits else "disagrees"
             )
         status = np.reshape(statuses, model.shape) if model.shape else statuses[0]
         checks[one] = Check(exact, stacked(counts, risk, model, study.trials), status)
