@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from fusionerr._extras import require
-from fusionerr.experiments import noise, open_questions, populations, ten_objects, voting
+from fusionerr.experiments import noise, open_questions, populations, stopping, ten_objects, voting
 from fusionerr.experiments.results import Results, Track
 
 THEORY = (
@@ -23,6 +23,7 @@ THEORY = (
     voting.patterns,
     voting.correlated_voters,
     voting.plurality,
+    stopping.tradeoff,
     open_questions.clipping,
     open_questions.floors,
     open_questions.which_rule_wins,
