@@ -64,7 +64,7 @@ class Case:
     """`row` names the model and the rule in the table.
 
     `digits` asks for 50 digits too, and `grid` for the same point among that many values of p.
-    `ties` are the settings for which the truth holds.
+    `ties` are the settings for which the truth holds. `size` is the true `expected_size`.
     """
 
     row: tuple[str, str]
@@ -76,6 +76,7 @@ class Case:
     digits: bool = False
     grid: int = 0
     ties: tuple[str, ...] = ("split", "error", "correct")
+    size: Callable[[Reading], mpf] | None = None
 
     @property
     def is_outcome(self) -> bool:

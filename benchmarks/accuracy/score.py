@@ -63,6 +63,8 @@ class Row:
             questions = _about_error(case, truths, settings, turn)
         for question in questions:
             self._ask(question)
+        if case.size:
+            self._ask(_about_size(case, case.size))
         if case.obvious:
             self.scipy_calls.add(case.obvious.name)
             tries = [_about_scipy(case, truths, ties) for ties in settings]
@@ -121,6 +123,12 @@ def _about_error(case: Case, truths: Truths, settings: list[str], turn: str) -> 
                 yield Question(
                     f"{call} to 50 digits", work, quantity, truth, FIFTY_DIGITS, "digits"
                 )
+
+
+def _about_size(case: Case, truth: Callable[[Reading], mpf]) -> Question:
+    call = f"expected_size({case.rule!r}, {case.model!r})"
+    work = partial(fe.expected_size, case.rule, case.model)
+    return Question(call, work, "expected_size", truth, *_held_to(case))
 
 
 def _about_outcome(case: Case, truths: Truths) -> Iterator[Question]:

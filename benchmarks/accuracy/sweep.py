@@ -15,6 +15,7 @@ from benchmarks.accuracy.families import (
     noises,
     open_answers,
     populations,
+    stopping,
     unequal,
 )
 from benchmarks.accuracy.references.precision import Unsettled
@@ -35,6 +36,7 @@ FAMILIES: dict[str, Callable[[Draws], Cases]] = {
     "multiclass": classes.multiclass,
     "confusions": classes.confusions,
     "joint": classes.joint,
+    "stopping": stopping.cases,
     "open-answers": open_answers.cases,
     "populations": populations.cases,
 }

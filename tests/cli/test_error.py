@@ -122,3 +122,12 @@ def test_a_usual_rule_that_refuses_is_left_out_with_a_note(run):
     assert (result.exit_code, "median" in result.stdout) == (0, True)
     assert "average" not in result.stdout
     assert result.stderr.startswith("note: average is left out")
+
+
+def test_a_stopping_rule_has_its_size_beside_its_error(records):
+    model = "voters --p 0.6 --L 3 --rule vote --rule first_to:2 --rule UntilSettled()"
+    vote, *stopping = records(f"error {model}")
+    assert "size" not in vote
+    assert [(r["error"], r["size"]) for r in stopping] == [pytest.approx((0.352, 2.48))] * 2
+    checked = records(f"verify {model} --trials 1e4 --seed 0")[1]
+    assert (checked["size"], checked["simulated_size"]) == pytest.approx((2.48, 2.48), abs=0.03)
