@@ -23,6 +23,7 @@ from fusionerr.models.base import Model
 from fusionerr.models.hidden import Hidden
 from fusionerr.rules.base import Rule
 from fusionerr.rules.labels import LabelRule, Single
+from fusionerr.symbolic.core.binder import Binder
 from fusionerr.symbolic.core.complement import complement
 
 #: "wrong" and "rejected" are the two parts of the error of a vote that may refuse. "limit" and
@@ -122,8 +123,7 @@ def register(
 def formula_of(of: Quantity, rule: Rule, model: Model, ties: Ties = "split") -> Expr:
     """The quantity under a symbolic model."""
     if model.L is oo and of in _SIDES:
-        limit = formula_of("limit", rule, model.substitute(L=Symbol("L")), ties)
-        return limit if of == "error" else complement(limit)
+        return _limit_of(of, rule, model.substitute(L=Symbol("L")), ties)
     if (weights := rule.member_weights) is not None and "L" in model.parameters:
         model = model.substitute(L=S(len(weights)))
     rule, model, found = _resolve(of, rule, model)
@@ -134,6 +134,20 @@ def formula_of(of: Quantity, rule: Rule, model: Model, ties: Ties = "split") -> 
     return found.mean(
         lambda given: formula_of(of, rule, given, ties),
         lambda given: formula_of(of, Single(), given, ties),
+    )
+
+
+def _limit_of(of: Quantity, rule: Rule, model: Model, ties: Ties) -> Expr:
+    limit = formula_of("limit", rule, model, ties)
+    if of == "error":
+        return limit
+    found = _resolve("limit", rule, model)[2]
+    if isinstance(found, Entry) or not limit.has(Binder):
+        return complement(limit)
+    # One minus an integral would cancel, so the accuracy is a mean of its own.
+    return found.mean(
+        lambda given: _limit_of(of, rule, given, ties),
+        lambda given: _limit_of(of, Single(), given, ties),
     )
 
 
