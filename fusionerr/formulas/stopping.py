@@ -32,8 +32,7 @@ from fusionerr.symbolic.cases import cases
 from fusionerr.symbolic.core.binder import v
 from fusionerr.symbolic.core.data import Word, lend
 from fusionerr.symbolic.core.polynomial import check_length, polynomial
-from fusionerr.symbolic.distributions import NormalCDF
-from fusionerr.symbolic.expectation import stretched
+from fusionerr.symbolic.distributions import LogisticCDF, NormalCDF
 from fusionerr.symbolic.polls import (
     GamblersRuin,
     PollAmongClasses,
@@ -228,22 +227,41 @@ _ruined = partial(_enter, FirstToLead, _ALIKE)
 @_ruined(of="limit", when=_two, obstacle=_faint)
 @_ruined(of=_SIZE, when=lambda *pair: _two(*pair) and _endless(*pair), obstacle=_faint)
 def gamblers_ruin(model: IID, rule: FirstToLead, of: Quantity) -> Expr:
-    """The lead is a random walk between two barriers. With rho, q has a beta distribution."""
-    ruin = partial(RuinDuration if of == _SIZE else GamblersRuin, rule.lead)
-    q, rho = model.wrong, model.parameters.get("rho", S.Zero)
-
-    def averaged() -> Expr:
-        a, b = q * (1 - rho) / rho, (1 - q) * (1 - rho) / rho
-        density = v ** (a - 1) * (1 - v) ** (b - 1) / beta(a, b, evaluate=False)
-        return stretched(Lambda(v, density * ruin(v)), S.Zero, S.One)
-
+    """The lead is a random walk between two barriers."""
+    d, q, rho = rule.lead, model.wrong, model.parameters.get("rho", S.Zero)
     if faint := _faint(model):
         raise Unstated(f"no formula for the limit of {rule} with {faint}; give a large L")
     return cases(
-        (lambda: ruin(q), Eq(rho, 0)),
-        (lambda: S(rule.lead) if of == _SIZE else q, Eq(rho, 1) | Eq(q, 0) | Eq(q, 1)),
-        (averaged, rho >= exact(_LEAST_RHO)),
+        (lambda: (RuinDuration if of == _SIZE else GamblersRuin)(d, q), Eq(rho, 0) | (d == 1)),
+        (lambda: S(d) if of == _SIZE else q, Eq(rho, 1) | Eq(q, 0) | Eq(q, 1)),
+        (
+            lambda: (_mean_duration if of == _SIZE else _mean_ruin)(d, q, rho),
+            rho >= exact(_LEAST_RHO),
+        ),
     )
+
+
+def _over_odds(weight: Expr, q: Expr, rho: Expr) -> Expr:
+    """The mean of a weight in the log odds v of a wrong vote, whose chance has a beta distribution.
+
+    A shape near 0 makes a tail longer than the range of floats, so the weight must vanish there.
+    """
+    a, b = q * (1 - rho) / rho, (1 - q) * (1 - rho) / rho
+    density = LogisticCDF(v) ** a * LogisticCDF(-v) ** b * q / beta(a + 1, b, evaluate=False)
+    return Quadrature(Lambda(v, density * weight), -oo, oo)
+
+
+def _mean_ruin(d: int, q: Expr, rho: Expr) -> Expr:
+    ruin = partial(_over_odds, LogisticCDF(d * v), rho=rho)
+    return cases((lambda: ruin(q), q <= HALF), (lambda: 1 - ruin(1 - q), True))
+
+
+def _mean_duration(d: int, q: Expr, rho: Expr) -> Expr:
+    """The votes beyond the first d, as a product that follows from the duration for d - 1."""
+    wrong, right = LogisticCDF(v), LogisticCDF(-v)
+    ratio = (right ** (d - 1) + wrong ** (d - 1)) / (right**d + wrong**d)
+    beyond = 2 * right * wrong * ratio * RuinDuration(d - 1, wrong) * d / (d - 1)
+    return d + _over_odds(beyond, q, rho)
 
 
 @register(UntilSettled, under=Model, of=_SIZE, marginal=True, when=_endless)

@@ -124,6 +124,21 @@ def test_the_gamblers_ruin_prints_and_cancels_as_itself():
     assert sympy.simplify(size - 2 / (p**2 + (1 - p) ** 2)) == 0
 
 
+@pytest.mark.parametrize(
+    "model",
+    [
+        fe.Voters(1e-14, rho=0.3),
+        fe.Normal(0.1, 0.05, rho=0.1),
+        fe.Population(fe.Voters(), p=np.linspace(0, 1e-5, 30)),
+    ],
+    ids=lambda model: model.family,
+)
+def test_a_small_accuracy_and_the_size_have_the_limits_that_a_large_size_shows(model):
+    for verb in (fe.accuracy, fe.expected_size):
+        large, limit = verb(fe.FirstToLead(3), model.replace(L=[301, math.inf]))
+        assert limit == near(large)
+
+
 def test_the_other_limits():
     endless = fe.Voters(0.6, math.inf)
     assert fe.error(fe.FirstTo(2), endless) == near(0.352)
