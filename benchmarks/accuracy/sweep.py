@@ -17,6 +17,7 @@ from benchmarks.accuracy.families import (
     populations,
     scored,
     soft_models,
+    stopping,
     unequal,
 )
 from benchmarks.accuracy.references.precision import Unsettled
@@ -37,6 +38,7 @@ FAMILIES: dict[str, Callable[[Draws], Cases]] = {
     "multiclass": classes.multiclass,
     "confusions": classes.confusions,
     "joint": classes.joint,
+    "stopping": stopping.cases,
     "open-answers": open_answers.cases,
     "populations": populations.cases,
     "soft-multiclass": soft_models.classes,

@@ -9,6 +9,7 @@ from fusionerr.experiments import (
     open_questions,
     populations,
     scorers,
+    stopping,
     ten_objects,
     voting,
 )
@@ -31,6 +32,7 @@ THEORY = (
     voting.patterns,
     voting.correlated_voters,
     voting.plurality,
+    stopping.tradeoff,
     scorers.biased_scorer,
     open_questions.clipping,
     open_questions.floors,

@@ -23,8 +23,8 @@ from fusionerr.special.core.fractions import as_fraction
 
 # Up to this many classes, a running sum for each beats a sort.
 _FEW_CLASSES = 4
-# A lead or a count is held in NumPy's integers.
-_MOST_VOTES = 10**9
+# A greater lead would magnify the rounding of the odds past the promised accuracy.
+_MOST_VOTES = 10**6
 # The risk that a level leaves is held in a float.
 _LEAST_RISK = 1e-200
 
@@ -49,6 +49,10 @@ class StoppingRule(LabelRule):
         """Whether the poll ends, with a and b votes for the two leading answers. All broadcast."""
         return (a >= self.enough(b, remaining)) | (remaining <= 0)
 
+    def longest(self, classes: int) -> float:
+        """The most votes that it takes among so many classes without blanks, whatever L is."""
+        return math.inf
+
     def needs(self, answers: Iterable[Hashable], *, L: int | None = None) -> int:
         """The fewest further votes that could end a poll of at most L, or 0 if it has ended.
 
@@ -70,7 +74,7 @@ class StoppingRule(LabelRule):
         cast = (votes for answer, votes in tally.items() if not is_missing(answer))
         *_, b, a = 0, 0, *sorted(cast)
         remaining = math.inf if L is None else max(count("L", L) - tally.total(), 0)
-        most = min(self.enough(b, remaining) - a, remaining)
+        most: Any = min(self.enough(b, remaining) - a, remaining)
         if most == math.inf:
             raise ValueError(f"{type(self).__name__} needs L, the most votes that may be taken")
         # Nothing ends a poll sooner than a run of votes for the leader.
@@ -158,6 +162,9 @@ class FirstTo(StoppingRule):
 
     def enough(self, b: Any, remaining: Any) -> Any:
         return self.votes
+
+    def longest(self, classes: int) -> float:
+        return classes * (self.votes - 1) + 1
 
 
 class UntilConfident(StoppingRule):
