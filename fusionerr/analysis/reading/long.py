@@ -6,6 +6,7 @@ import numpy as np
 
 from fusionerr.analysis.reading.ballots import Ballots
 from fusionerr.analysis.reading.column import Column
+from fusionerr.analysis.reading.labels import has_decimal_commas
 from fusionerr.analysis.reading.measures import Measures, given_by_row, measure
 from fusionerr.analysis.reading.names import (
     ITEM,
@@ -115,7 +116,8 @@ def read_long(
     told = [f"{role}s from column {quoted(n)}" for role, n in roles._asdict().items() if n]
     measures = given_by_row(labels, options, sheet.place)
     for role, column in measured.items():
-        measures[role] = measure(role, sheet.columns[column], labels, options, sheet.place)
+        commas = any(has_decimal_commas(sheet.columns[n].used) for n in (*rest, *measured.values()))
+        measures[role] = measure(role, sheet.columns[column], labels, options, sheet.place, commas)
         told.append(f"{role} from column {quoted(column)}")
     if truths is None:
         name = find(rest, TRUTH, "truth", options.truth)

@@ -1,6 +1,7 @@
 """Scores and costs: a number that goes with each vote."""
 
 import math
+import re
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -20,10 +21,20 @@ from fusionerr.rules.outputs import LARGEST
 Measures = dict[str, NDArray[np.float64]]
 Place = Callable[[int], str]
 
+_THOUSANDS = {
+    ",": re.compile(r"[+-]?[1-9][0-9]{0,2}(,[0-9]{3})+(\.[0-9]*)?"),
+    ".": re.compile(r"[+-]?[1-9][0-9]{0,2}(\.[0-9]{3})+"),
+}
 
-def measure(role: str, cells: Any, votes: Column, options: Options, place: Place) -> np.ndarray:
-    """The numbers in a `Column` or a flat array. Only the score of a blank may be missing."""
-    values = _numbers(cells) if isinstance(cells, Column) else cells.astype(float)
+
+def measure(
+    role: str, cells: Any, votes: Column, options: Options, place: Place, commas: bool = False
+) -> np.ndarray:
+    """The numbers in a `Column` or a flat array. Only the score of a blank may be missing.
+
+    `commas` says that another column has decimal commas, so that a point may mark thousands.
+    """
+    values = _numbers(cells, commas) if isinstance(cells, Column) else cells.astype(float)
     unfit = ~((values >= (0 if role == "costs" else -LARGEST)) & (values <= LARGEST))
     for blank in {"", *options.missing} if role == "scores" else ():
         values[blanks := votes.equals(blank)] = 0
@@ -32,25 +43,30 @@ def measure(role: str, cells: Any, votes: Column, options: Options, place: Place
         vote = int(unfit.argmax())
         text = str(cells[vote])
         wanted = "finite numbers" + ", 0 or more" * (role == "costs")
-        way = "; write it with a decimal point, and no other separator" * ("," in text)
+        unsure = "," in text or bool(commas and _THOUSANDS["."].fullmatch(text))
+        way = "; write all numbers with one decimal mark, and none for thousands" * unsure
         found = "nothing or NaN" if text in ("", "nan") else quoted(text)
         raise ValueError(f"{role} must be {wanted}, but {place(vote)} has {found}{way}")
     # Adding 0 makes one number of 0 and -0.
     return values + 0.0
 
 
-def _numbers(column: Column) -> np.ndarray:
+def _numbers(column: Column, commas_beside: bool) -> np.ndarray:
+    """The column's numbers, with nan for a text that is none, or could be either of two."""
+    texts = [*map(str, column.used)]
     decimal_comma = has_decimal_commas(column.used)
-    grouped = any("." in text or text.count(",") > 1 for text in map(str, column.used))
+    grouped = any("." in text or text.count(",") > 1 for text in texts)
 
     def number(text: Text) -> float:
+        if _THOUSANDS[","].fullmatch(str(text)) and grouped:
+            text = str(text).replace(",", "")
+        elif "," in str(text):
+            text = str(text).replace(",", ".") if decimal_comma else ""
+        elif commas_beside and _THOUSANDS["."].fullmatch(str(text)):
+            return math.nan
         with suppress(ValueError):
             return float(text)
-        # On its own, 1,234 could be either of two numbers.
-        if "," in str(text) and not (decimal_comma or grouped):
-            return math.nan
-        found = canonical(str(text).replace(",", ".") if decimal_comma else text)
-        return float(found) if isinstance(found, Decimal) else math.nan
+        return float(found) if isinstance(found := canonical(text), Decimal) else math.nan
 
     return np.array([*map(number, column.texts)])[column.codes]
 
@@ -70,11 +86,11 @@ def given_by_item(
 ) -> Measures:
     """Those that were given as arrays, with a row for each item in the order of the source."""
     found = {}
-    for role, rows in options.measure_arrays.items():
-        if members and _is_pandas(rows) and rows.ndim == 2:
-            named = rows.rename(columns=str)
-            rows = named[members] if {*members} <= {*named.columns} else rows
-        rows = rows if isinstance(rows, list | tuple) else np.asanyarray(rows)
+    for role, given in options.measure_arrays.items():
+        rows: Any = given if isinstance(given, list | tuple) else np.asanyarray(given)
+        if members and _is_pandas(given) and given.ndim == 2:
+            named = given.rename(columns=str)
+            rows = np.asarray(named[members]) if {*members} <= {*named.columns} else rows
         if len(rows) != len(sizes):
             raise ValueError(
                 f"{role} must have a row for each of the {len(sizes):,} items, got {len(rows):,}"

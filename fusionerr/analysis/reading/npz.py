@@ -87,7 +87,8 @@ def read_arrays(arrays: Arrays, truths: Truths | None, options: Options, notes: 
         told.append(f"truth from array {quoted(name)}")
     measures = {role: named(list(rest), name, role) for role, name in options.measure_names.items()}
     told += [f"{role} from array {quoted(name)}" for role, name in measures.items()]
-    options = replace(options, **{role: _get(rest, name) for role, name in measures.items()})
+    loaded: dict[str, Any] = {role: _get(rest, name) for role, name in measures.items()}
+    options = replace(options, **loaded)
     rest = {name: array for name, array in rest.items() if name not in measures.values()}
     tables = [name for name, array in rest.items() if array is None or array.ndim > 1]
     outputs = find(list(rest), PROFILES, "answers", options.answers)

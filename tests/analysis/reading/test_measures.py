@@ -67,6 +67,10 @@ def long(*cells):
     return {"item": [1, 1], "label": ["a", "b"], "truth": ["a", "a"], "r": list(cells)}
 
 
+def test_commas_mark_thousands_beside_a_decimal_point():
+    assert read(long("1,250", "0.5"), costs="r").costs.tolist() == [1250, 0.5]
+
+
 def record(cells):
     return [{"gold": "a", "answers": ["a", "b"], "r": cells}]
 
@@ -84,7 +88,9 @@ def record(cells):
         (VOTES, {"scores": 1.0}, "must be an array with a number for each vote"),
         (long(1, "high"), {"scores": "r"}, "row 1 has 'high'"),
         (long(1, -2), {"costs": "r"}, "0 or more, but row 1 has '-2'"),
-        (long(1, "1,234"), {"costs": "r"}, "write it with a decimal point"),
+        (long(1, "1,234"), {"costs": "r"}, "none for thousands"),
+        (long("1,5", "1.250"), {"costs": "r"}, "row 0 has '1,5'; write all"),
+        (long(8, "1.250") | {"s": ["0,5", 1]}, {"scores": "s", "costs": "r"}, "'1.250'; write all"),
         (long(1, 1), {"costs": [1], "ignore": "r"}, "each of the 2 rows, got 1"),
         (long(1, 2) | {"label": ["a"] * 2, "worker": ["x"] * 2}, {"costs": "r"}, "votes twice"),
         (pd.DataFrame(long(1, 2)), {"scores": pd.Series([1, 2], [1, 0])}, "the index of"),
