@@ -22,7 +22,7 @@ _PILOT, _FEWEST = 2000, 20_000
 # A variance that the pilot may have missed.
 _UNSEEN = 0.01
 # Votes held at a time.
-_BLOCK = 2**21
+_BLOCK = 2**23
 
 
 class Replay(NamedTuple):

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import combinations
 from typing import NamedTuple
 
@@ -62,7 +62,8 @@ class Subsets:
     def error(self, L: int, rule: Rule) -> Interval:
         """Exact, or where the subsets are too many sampled, with the sample's 95% interval."""
         if (L, rule) not in self._found:
-            by_rank = isinstance(rule, BestScore) and self.ensemble.sizes.max() > L
+            # On one vote, every score rule is the best score.
+            by_rank = isinstance(rule, BestScore) or (rule.needs_scores and L == 1)
             self._found[L, rule] = self._best(L) if by_rank else self._mean(L, rule, self.ties)
         return self._found[L, rule]
 
@@ -170,12 +171,20 @@ def _scored_table(ensemble: Ensemble, items: np.ndarray, places: np.ndarray) -> 
     np.add.at(answers, cells, words)
     answers[:, ABSTAIN] = 0
     return _Table(
-        lambda rows, votes: ScoredLabels(codes[rows, votes], classes, scores[rows, votes]),
+        partial(_some_scored, ScoredLabels(codes, classes, scores)),
         truth,
         np.argsort(scramble(answers[cells]).sum(axis=1)),
         np.lexsort((words, codes, answers[cells])),
         1,
     )
+
+
+def _some_scored(whole: ScoredLabels, rows: np.ndarray, votes: np.ndarray) -> Outputs:
+    return ScoredLabels(whole.codes[rows, votes], whole.classes, whole.scores[rows, votes])
+
+
+def _some_profiles(profiles: np.ndarray, rows: np.ndarray, votes: np.ndarray) -> Outputs:
+    return Profiles.by_item(profiles[rows, votes].astype(float, copy=False))
 
 
 def _soft_table(ensemble: Ensemble) -> _Table:
@@ -191,7 +200,7 @@ def _soft_table(ensemble: Ensemble) -> _Table:
         members[rows] = scramble(words + classes).sum(axis=2)
         named[rows] = words @ scramble(np.arange(c))
     return _Table(
-        lambda rows, votes: Profiles.by_item(profiles[rows, votes].astype(float, copy=False)),
+        partial(_some_profiles, profiles),
         ensemble.truth,
         np.argsort(members.sum(axis=1)),
         np.lexsort((named, members)),

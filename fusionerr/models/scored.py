@@ -8,6 +8,7 @@ import numpy as np
 
 from fusionerr.models.base import Model, Sample, ScoredSample, Source
 from fusionerr.models.variation import FromScipy
+from fusionerr.models.voters import Voters
 from fusionerr.models.wrapper import Wrapper
 
 
@@ -40,8 +41,6 @@ class Scored(Wrapper):
     @classmethod
     def examples(cls, L: int) -> list[Self]:
         from scipy import stats
-
-        from fusionerr import Voters
 
         return [cls(Voters(0.4, L), right=stats.norm(1), wrong=stats.norm())]
 

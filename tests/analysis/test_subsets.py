@@ -1,3 +1,4 @@
+import pickle
 from collections import Counter
 from itertools import combinations
 
@@ -82,6 +83,7 @@ def test_the_report_shows_score_rules_and_costs_only_where_it_has_them():
     ]
     assert record["target"]["cost"] == 4
     assert "By score: best_score 0%, score_vote 50.0%." in repr(report)
+    assert repr(pickle.loads(pickle.dumps(report))) == repr(report)
     plain = fe.analyze(votes, truth)
     assert not any(word in repr(plain) for word in ("best_score", "cost"))
     with pytest.raises(ValueError, match="score rules need scores="):
