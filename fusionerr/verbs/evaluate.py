@@ -7,10 +7,12 @@ from sympy import Expr
 from fusionerr._errors import NoFormula
 from fusionerr._parameters import is_symbolic
 from fusionerr._ties import Ties
+from fusionerr.formulas.lookup import has_formula
 from fusionerr.models.base import Model, check_model
 from fusionerr.models.soft_multiclass import SoftMulticlass
 from fusionerr.rules.base import Rule
 from fusionerr.rules.catalog import RuleLike, as_rule
+from fusionerr.rules.labels import Single
 from fusionerr.verbs.engine import checked, evaluate, expression
 
 #: What `formula` can state.
@@ -121,7 +123,8 @@ def _check_soft(model: Model) -> None:
         raise TypeError(
             f"model must have soft outputs, got {model}; there fe.error is the misclassification"
         )
-    if model.classes != 2 and SoftMulticlass not in model.lineage:
+    known = model.classes == 2 or SoftMulticlass in model.lineage
+    if not (known or has_formula(Single(), model, "added_error")):
         raise TypeError(f"model must have two classes and their posterior p, got {model}")
 
 
