@@ -23,7 +23,7 @@ from fusionerr.symbolic.interpolation import At
 from fusionerr.symbolic.items import column
 from fusionerr.symbolic.paired import Paired
 from fusionerr.symbolic.quadrature import Quadrature
-from fusionerr.symbolic.sums import IrwinHallCDF
+from fusionerr.symbolic.sums import IrwinHallCDF, IrwinHallSlope
 
 #: How many panels the integrals that are taken together may start with, and one that is smooth.
 _PANELS, _FIRST_PANELS = 2**17, 256
@@ -116,7 +116,7 @@ class Race:
         below *= self.rest.every(lambda d: cdf(level + self.base + d * self.unit))
         # Taken over the level, an integral has the overlap of bounded noises next to 0, and has
         # its product in common with the other classes' integrals.
-        by_level = not self.rest.few or any(end.is_finite for end in self.fused.ends)
+        by_level = offset.has(column("d")) or any(end.is_finite for end in self.fused.ends)
         shift = offset if by_level and self.ordered else S.Zero
         return self._at(self._mean(below / cdf(x), shift, shift))
 
@@ -143,8 +143,8 @@ class Jagged(Quadrature):
         """A row's own are among those, and are left out so that all rows have the same panels."""
         marked = self.body.replace(FrozenPDF, FrozenCDF)
         found = Quadrature(Lambda(x, marked), *self.ends).corners()
-        for total in self.body.atoms(IrwinHallCDF):
-            level, n = total.args
+        for total in self.body.atoms(IrwinHallCDF, IrwinHallSlope):
+            level, n = total.args[:2]
             knots = range(n + 1) if n in range(FEW) and not self.has(Each) else ()
             found += [(knot - level.xreplace({x: S.Zero})) / level.diff(x) for knot in knots]
         return [corner for corner in found if not (corner.has(column("d")) and self.has(Each))]

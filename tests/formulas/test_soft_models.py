@@ -74,7 +74,7 @@ def test_many_different_posteriors_agree_with_scipy():
 
 def test_a_heavy_tail_too_narrow_for_floats_is_refused():
     with pytest.raises(ValueError, match="promised accuracy"):
-        fe.error("vote", fe.SoftMulticlass(LONG, fe.Cauchy(scale=3e-9, L=3)))
+        fe.added_error("single", fe.SoftMulticlass(LONG[::-1], fe.Cauchy(scale=1e-9, L=3)))
 
 
 def test_the_expression_does_not_grow_with_the_classes():
@@ -135,6 +135,8 @@ def test_the_misclassification_of_a_vote_weighs_each_class_by_its_posterior():
         totals = np.bincount(votes, minlength=3)
         right += chances[[*votes]].prod() * THREE.posteriors[totals == totals.max()].mean()
     assert fe.misclassification("vote", THREE.replace(L=3)) == near(1 - right)
+    either = fe.Mixture([THREE.replace(L=3), THREE.replace(L=3, posteriors=[0.2, 0.3, 0.5])])
+    assert fe.added_error("vote", either) == near(0.5 - right)
 
 
 @pytest.mark.parametrize(
