@@ -34,12 +34,15 @@ SOFT = {
     "Cauchy": fe.Cauchy(),
     "Noise": fe.Noise(stats.uniform(-0.1, 0.2), 0.6),
     "Clipped": fe.Clipped(fe.Normal()),
+    "SoftMulticlass": fe.SoftMulticlass([0.5, 0.3, 0.2], fe.Normal(L=3)),
+    "UnequalNormal": fe.UnequalNormal(None, [0.1, 0.2, 0.3]),
 }
 LABEL = {
     "Voters": fe.Voters(),
     "the patterns": fe.PatternOfSuccess(),
     "UnequalVoters": fe.UnequalVoters([0.6] * 3),
     "Multiclass": fe.Multiclass([0.5, 0.3, 0.2]),
+    "OpenAnswers": fe.OpenAnswers(),
     "Confusions": fe.Confusions([[[0.9, 0.1], [0.2, 0.8]]] * 3, [0.5, 0.5]),
     "Joint": fe.Joint({"110": 1}),
 }

@@ -148,5 +148,5 @@ def _number_or_data(option: str, text: str) -> Any:
 
 
 _READERS = {"distribution": distribution} | dict.fromkeys(
-    ("accuracies", "shares", "matrices", "priors", "table"), data
+    ("accuracies", "shares", "matrices", "priors", "table", "sigmas", "biases"), data
 )
