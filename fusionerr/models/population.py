@@ -127,6 +127,11 @@ class Population(Wrapper):
         return Population, self.model.kind, *self.varying, *keys
 
     @property
+    def title(self) -> str:
+        laws = (f"{n} ~ {self.laws[n]}" if n in self.laws else f"{n} by item" for n in self.varying)
+        return f"{self.model.title} ({', '.join(laws)})"
+
+    @property
     def hidden(self) -> Hidden:
         return Item(self)
 
