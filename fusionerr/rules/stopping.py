@@ -158,7 +158,7 @@ class FirstTo(StoppingRule):
 
     @classmethod
     def examples(cls, L: int) -> list[Self]:
-        return [cls(2)]
+        return [cls(2)] if L % 2 else []
 
     def enough(self, b: Any, remaining: Any) -> Any:
         return self.votes
@@ -190,7 +190,8 @@ class UntilConfident(StoppingRule):
 
     @classmethod
     def examples(cls, L: int) -> list[Self]:
-        return [cls(0.8)]
+        # Among a few members it is `FirstToLead` over again.
+        return [cls(0.8)] if L > 4 else []
 
     def enough(self, b: Any, remaining: Any) -> Any:
         most = b if isinstance(b, int) else int(np.max(b, initial=0))
@@ -207,6 +208,10 @@ class UntilSettled(StoppingRule):
 
     name = "until_settled"
     look = Look(PINK, "|", ":")
+
+    @classmethod
+    def examples(cls, L: int) -> list[Self]:
+        return [cls()] if L % 2 else []
 
     def enough(self, b: Any, remaining: Any) -> Any:
         return b + remaining + 1
