@@ -15,6 +15,8 @@ from benchmarks.accuracy.families import (
     noises,
     open_answers,
     populations,
+    scored,
+    soft_models,
     stopping,
     unequal,
 )
@@ -39,6 +41,9 @@ FAMILIES: dict[str, Callable[[Draws], Cases]] = {
     "stopping": stopping.cases,
     "open-answers": open_answers.cases,
     "populations": populations.cases,
+    "soft-multiclass": soft_models.classes,
+    "unequal-normal": soft_models.members,
+    "scored": scored.cases,
 }
 
 

@@ -3,7 +3,16 @@
 from pathlib import Path
 
 from fusionerr._extras import require
-from fusionerr.experiments import noise, open_questions, populations, stopping, ten_objects, voting
+from fusionerr.experiments import (
+    many_classes,
+    noise,
+    open_questions,
+    populations,
+    scorers,
+    stopping,
+    ten_objects,
+    voting,
+)
 from fusionerr.experiments.results import Results, Track
 
 THEORY = (
@@ -24,11 +33,13 @@ THEORY = (
     voting.correlated_voters,
     voting.plurality,
     stopping.tradeoff,
+    scorers.biased_scorer,
     open_questions.clipping,
     open_questions.floors,
     open_questions.which_rule_wins,
     populations.more_votes_hurt,
     populations.added_error,
+    many_classes.extremes_part,
 )
 
 
