@@ -127,7 +127,7 @@ class FirstToLead(StoppingRule):
     lead: int
 
     name = "first_to_lead"
-    look = Look(BLUE, "1")
+    look = Look(BLUE, r"$\circ$")
 
     def __post_init__(self) -> None:
         vars(self)["lead"] = _votes("lead", self.lead)

@@ -7,6 +7,7 @@ from functools import cache, partial
 from typing import Any
 
 from mpmath import mp, mpf
+from scipy import stats
 
 import fusionerr as fe
 from benchmarks.accuracy.case import FROZEN, OTHER_NOISES, Case, Cases
@@ -78,6 +79,8 @@ def _models(draws: Draws) -> Iterator[tuple[str, Any, Voting]]:
     for point, L in enumerate([*(draws.size(300) for _ in range(40)), 1001, 10_001, 10_000]):
         model = fe.Voters(draws.accuracy(L), L, draws.correlation() if point % 2 else 0)
         yield "Voters, rho" if model.rho else "Voters", model, partial(_urn, model)
+    model = fe.Voters(draws.inner_probability(), draws.size(100))
+    yield "Scored", fe.Scored(model, right=stats.norm(1), wrong=stats.norm()), partial(_urn, model)
     for noise in NOISES.values():
         for point in range(3):
             members = noise.members(draws, draws.size(200))
