@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.markers import MarkerStyle
 from matplotlib.ticker import LogLocator, NullLocator
 
 from fusionerr._parameters import count
@@ -62,8 +63,11 @@ def tradeoff(
     for rules, points, note in lines:
         color, marker, dashes = rules[0].look
         style: Any = {"color": color, "marker": marker, "ls": dashes if points[1:] else "none"}
-        size = 4 if rules[0] == Vote() else 10
-        ax.plot(*zip(*points, strict=True), label=_name(rules) + note, ms=size, mew=1.6, **style)
+        # A marker of strokes must be larger than a filled one to be seen as well.
+        style |= (
+            {"ms": 5.5, "mew": 0.4} if MarkerStyle(marker).is_filled() else {"ms": 10, "mew": 1.6}
+        )
+        ax.plot(*zip(*points, strict=True), label=_name(rules) + note, **style)
     ax.set(xscale="log", xlabel="mean votes taken", ylabel=ERROR)
     ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     ax.xaxis.set_minor_locator(NullLocator())
