@@ -6,6 +6,7 @@ import pickle
 import re
 import warnings
 from fractions import Fraction
+from functools import cache
 from pathlib import Path
 
 import mpmath
@@ -16,9 +17,9 @@ import sympy
 import fusionerr as fe
 from fusionerr.formulas.lookup import has_formula
 from fusionerr.models.wrapper import Wrapper
-from fusionerr.symbolic.convolution import Convolution
 from fusionerr.symbolic.core.node import Inexact
 from fusionerr.symbols import p
+from fusionerr.verbs.engine import compiled
 from tests.catalog import answer, models, rules
 
 TIES = ("split", "error", "correct")
@@ -38,20 +39,36 @@ def near(value, rel=1e-9):
     return pytest.approx(value, rel=rel, abs=0)
 
 
-def errors(model, ties="split"):
-    """The error of each rule that has one."""
-    found = {rule: answer(fe.error, rule, model, ties=ties) for rule in rules(model.L)}
+@cache
+def remembered(verb, rule, model, ties):
+    return answer(verb, rule, model, ties=ties)
+
+
+def errors(model, ties="split", verb=fe.error):
+    """The error of each rule that has one. Rules that decide alike share a formula."""
+    stated = (rule for rule in rules(model.L) if has_formula(rule, model))
+    found = {rule: remembered(verb, shared(rule, model), model, ties) for rule in stated}
     return {rule: error for rule, error in found.items() if error is not None}
 
 
+def shared(rule, model):
+    return rule.simplest() if is_convolved(rule, model) else rule
+
+
 def is_convolved(rule, model):
-    return fe.formula(rule, model).has(Convolution)
+    formula = answer(compiled, "error", rule, model, "split")
+    return formula is not None and formula.resolution > 0
 
 
 def own(found, model):
     """The rules whose formula is not simply that of the model inside a wrapper."""
     inner = model.model if isinstance(model, Wrapper) and model.keeps_labels else None
-    return [r for r in found if not inner or fe.formula(r, model) != answer(fe.formula, r, inner)]
+    return [rule for rule in found if not inner or stated(rule, model) != stated(rule, inner)]
+
+
+def stated(rule, model):
+    formula = has_formula(rule, model) and answer(compiled, "error", rule, model, "split")
+    return formula and formula.expr
 
 
 def distinct(found):
@@ -62,9 +79,10 @@ def distinct(found):
 @every_model
 def test_error_and_accuracy_add_up_to_one(model):
     for ties in TIES if model.L % 2 == 0 else TIES[:1]:
+        accuracies = errors(model, ties, fe.accuracy)
         for rule, error in errors(model, ties).items():
             slack = 2e-6 if is_convolved(rule, model) else 1e-10
-            assert abs(error + fe.accuracy(rule, model, ties=ties) - 1) < slack, (rule, ties)
+            assert abs(error + accuracies[rule] - 1) < slack, (rule, ties)
 
 
 @even_models

@@ -20,7 +20,7 @@ def more_votes_hurt() -> Results:
     logarithmic_sizes(left)
     left.set(title="p = 0.85 on easy items, and 0.42 on hard ones", ylim=(0, 0.75))
 
-    shares = np.linspace(0.05, 0.6, 56)
+    shares = np.linspace(0.05, 0.6, 23)
     for p in (0.3, 0.42, 0.48):
         mixtures = (fe.Mixture([kinds[0], fe.Voters(p)], [1 - hard, hard]) for hard in shares)
         sizes = [fe.best_size("vote", model) for model in mixtures]

@@ -210,7 +210,7 @@ def _polynomial_near(expr: Expr, variable: Symbol, point: Expr) -> Poly | None:
             return choose(map(local, part.args), key=lambda piece: piece.eval(point))
         if isinstance(part, Step):
             return local(Step(local(part.args[0]).eval(point)))
-        if isinstance(part, Node):
+        if isinstance(part, Node) and not isinstance(part, Inexact):
             return local(part.plain())
         if part.is_Pow and part.exp.is_Integer and 0 <= part.exp <= _HIGHEST_DEGREE:
             return local(part.base) ** int(part.exp)
