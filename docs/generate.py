@@ -24,6 +24,9 @@ RULES = {f'"{name}"': name for name in named_rules()} | {
     "AtLeast": fe.AtLeast(2),
     "WeightedVote": fe.WeightedVote([1, 2, 3]),
     "ThresholdVote": fe.ThresholdVote(0.6),
+    "FirstToLead": fe.FirstToLead(2),
+    "FirstTo": fe.FirstTo(2),
+    "UntilConfident": fe.UntilConfident(0.9),
     "WeightedAverage": fe.WeightedAverage([1, 2, 3]),
 }
 SOFT = {
