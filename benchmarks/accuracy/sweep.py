@@ -44,6 +44,7 @@ FAMILIES: dict[str, Callable[[Draws], Cases]] = {
     "soft-multiclass": soft_models.classes,
     "unequal-normal": soft_models.members,
     "scored": scored.cases,
+    "wrapped": alike.wrapped_voters,
 }
 
 

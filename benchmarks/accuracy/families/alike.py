@@ -54,6 +54,23 @@ def correlated_voters(draws: Draws) -> Cases:
     yield from _cases(draws, "Voters, rho", make, _beta_binomial)
 
 
+def wrapped_voters(draws: Draws) -> Cases:
+    """The same correlated voters in other words: with scores, as a population, and as a mixture."""
+
+    def make(most: int) -> Any:
+        a, b = draws.randint(1, 30), draws.randint(1, 30)
+        return fe.Voters(Fraction(a, a + b), draws.size(min(most, 1001)), Fraction(1, a + b + 1))
+
+    for case in list(_cases(draws, "", make, _beta_binomial))[::3]:
+        p, L, rho = case.model.parameters.values()
+        shapes = float(p * (1 / rho - 1)), float((1 - p) * (1 / rho - 1))
+        items = fe.Population(fe.Voters(L=L), p=stats.beta(*shapes))
+        scored = fe.Scored(case.model, right=stats.norm(1), wrong=stats.norm())
+        for model in (scored, items, fe.Mixture([items, case.model], [0.3, 0.7])):
+            row = type(model).__name__, OUTCOME if case.is_outcome else "rules on labels, of voters"
+            yield Case(row, case.rule, model, case.truth, CALCULATOR)
+
+
 def patterns(draws: Draws) -> Cases:
     def make(pattern: Any, most: int) -> Any:
         L = draws.size(most - 1) | 1
