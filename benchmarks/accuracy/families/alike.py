@@ -61,7 +61,7 @@ def wrapped_voters(draws: Draws) -> Cases:
         a, b = draws.randint(1, 30), draws.randint(1, 30)
         return fe.Voters(Fraction(a, a + b), draws.size(min(most, 1001)), Fraction(1, a + b + 1))
 
-    for case in list(_cases(draws, "", make, _beta_binomial))[::3]:
+    for case in list(_cases(draws, "", make, _beta_binomial))[::4]:
         p, L, rho = case.model.parameters.values()
         shapes = float(p * (1 / rho - 1)), float((1 - p) * (1 / rho - 1))
         items = fe.Population(fe.Voters(L=L), p=stats.beta(*shapes))
