@@ -20,7 +20,8 @@ from fusionerr.models.variation import Variation, variation
 from fusionerr.models.voters import Voters
 from fusionerr.models.wrapper import Wrapper
 from fusionerr.special.core.fractions import as_fractions
-from fusionerr.symbolic.convolution import Convolution
+from fusionerr.symbolic.convolution import Convolution, Tabulated
+from fusionerr.symbolic.core.binder import v
 from fusionerr.symbolic.core.complement import is_arithmetic
 from fusionerr.symbolic.core.facts import Facts
 
@@ -250,8 +251,6 @@ def _integrated(given: Given, name: str, law: Variation) -> Given:
         body, (low, high) = given({**others, name: x}), law.ends
         if not body.has(x):
             return body
-        if body.has(Convolution):
-            raise Unstated("no formula for the mean of a convolution over a distribution")
         marks = [
             -S.Infinity,
             *sorted(_turns(body, x) | ({S.Half} if name == "p" else set())),
@@ -262,10 +261,23 @@ def _integrated(given: Given, name: str, law: Variation) -> Given:
             first, last = (Max(low, Min(high, end)) for end in (start, stop))
             if first != last:
                 within = Facts().given((x > start) & (x < stop) & (x > low) & (x < high))
-                total.append(law.integral(Lambda(x, within.resolve(body)), first, last))
+                part = _tabulated(within.resolve(body), x, first, last)
+                total.append(law.integral(Lambda(x, part), first, last))
         return Add(*total)
 
     return mean
+
+
+def _tabulated(body: Expr, x: Dummy, low: Expr, high: Expr) -> Expr:
+    """An integral would ask for thousands of convolutions, and never settle on their rounding."""
+    slow = [node for node in body.atoms(Convolution) if node.has(x)]
+    if slow and (body.has(Tabulated) or not (low.is_finite and high.is_number)):
+        raise Unstated(
+            "no formula for the mean of a convolution over two distributions, or symbols"
+        )
+    return body.xreplace(
+        {node: Tabulated(Lambda(v, node.xreplace({x: v})), x, low, high) for node in slow}
+    )
 
 
 def _turns(body: Expr, x: Dummy) -> set[Expr]:

@@ -1,9 +1,11 @@
 """The node for a sum of independent copies that has no closed form."""
 
+from functools import lru_cache
 from typing import Any, ClassVar
 
 import numpy as np
 
+from fusionerr.special.core.chebyshev import by_pieces
 from fusionerr.symbolic.core import compiler
 from fusionerr.symbolic.core.binder import Binder
 from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog
@@ -58,6 +60,48 @@ class Convolution(Inexact, Binder):
     def shown(self, printer: Any) -> str:
         level, n, body, variable = map(printer._print, (*self.args[1:3], self.body, self.variable))
         return rf"\left[{variable} \mapsto {body}\right]^{{\ast {n}}}\left({level}\right)"
+
+
+class Tabulated(Inexact, Binder):
+    """A convolution as a function of one parameter, by polynomials through a few of its values.
+
+    The arguments are the function as a `Lambda`, a point, and the two ends of the points' range.
+    """
+
+    resolution, limitation = Convolution.resolution, Convolution.limitation
+
+    def compile_logs(self) -> CompiledLog:
+        body, variable, others = (
+            compiler.values(self.body),
+            self.variable,
+            list(self.args[0].free_symbols),
+        )
+        point, (low, high) = compiler.values(self.args[1]), map(float, self.args[2:])
+
+        @lru_cache(256)
+        def table(*values: float) -> Any:
+            fixed = Bindings(zip(others, map(np.float64, values), strict=True))
+            return by_pieces(
+                lambda x: body(fixed.bind(variable, x)), low, high, self.resolution / 4
+            )
+
+        def compiled(bindings: Bindings) -> tuple[Any, Any]:
+            x, *columns = np.broadcast_arrays(
+                np.ravel(point(bindings)), *(bindings[s] for s in others)
+            )
+            rows, place = np.unique(np.column_stack([0 * x, *columns]), axis=0, return_inverse=True)
+            found = np.empty(x.size)
+            for index, (_, *values) in enumerate(rows.tolist()):
+                here = place.ravel() == index
+                found[here] = table(*values)(x[here])
+            return 1, np.log(found.clip(1e-200, 1))
+
+        return compiled
+
+    def shown(self, printer: Any) -> str:
+        return printer._print(self.args[0](self.args[1]))
+
+    _sympystr = drawn = shown
 
 
 def _check_resolved(below: Any, centre: float) -> None:

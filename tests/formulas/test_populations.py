@@ -196,3 +196,9 @@ def test_a_density_of_sympys_is_checked_and_drawn_from():
     assert fe.simulate("single", peaked, trials=10**5, seed=0).error == near(0.3, 0.02)
     with pytest.raises(ValueError, match="must integrate to 1"):
         fe.Population(fe.Normal(), sigma=sympy.stats.Frechet("x", 3, 0.2, 0.1))
+
+
+def test_a_convolution_is_integrated_over_a_distribution():
+    # Two clipped outputs are averaged as their median is.
+    model = fe.Clipped(fe.Population(fe.Normal(sigma=0.4, L=2), p=stats.beta(3, 1)))
+    assert fe.error("average", model) == pytest.approx(fe.error("median", model), abs=1e-6)

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from functools import cache
+from typing import Any
 
 import numpy as np
 
 _DEGREE = 28
 _ROWS = 2**14
+_PIECE_DEGREE, _MOST_PIECES = 14, 60
 
 
 @cache
@@ -72,3 +74,37 @@ def _clenshaw(coefficients: np.ndarray, x: np.ndarray) -> np.ndarray:
     return np.concatenate(
         [np.polynomial.chebyshev.chebval(block, coefficients) for block in blocks]
     )
+
+
+def by_pieces(function: Callable[[np.ndarray], Any], low: float, high: float, within: float) -> Any:
+    """Polynomials that are `within` so much of a costly function from `low` to `high`.
+
+    It is never asked at the two ends, of which the upper may be infinite.
+    """
+
+    def share(x: np.ndarray) -> np.ndarray:
+        return (x - low) / (high - low if high < np.inf else 1 + x - low)
+
+    def at(share: np.ndarray) -> Any:
+        return function(low + share * (high - low if high < np.inf else 1 / (1 - share)))
+
+    ranges = [(0.0, 1.0)]
+    pieces: list[Any] = []
+    while ranges:
+        if len(pieces) + len(ranges) > _MOST_PIECES:
+            raise ValueError("a convolution in this formula is too rough to be integrated")
+        left, right = ranges.pop()
+        piece = np.polynomial.Chebyshev.interpolate(at, _PIECE_DEGREE, [left, right])
+        if np.abs(piece.coef[-3:]).max() < within / 3:
+            pieces.append(piece)
+        else:
+            middle = (left + right) / 2
+            ranges += [(middle, right), (left, middle)]
+    edges = np.array([piece.domain[1] for piece in pieces[:-1]])
+
+    def interpolant(x: np.ndarray) -> np.ndarray:
+        shares = np.nan_to_num(share(x), nan=1.0)
+        places = np.searchsorted(edges, shares)
+        return np.piecewise(shares, [places == index for index in range(len(pieces))], pieces)
+
+    return interpolant
