@@ -2,12 +2,14 @@
 
 import importlib
 import pkgutil
+from functools import cache
 
 from fusionerr import models
 from fusionerr._catalog import is_ours, named_subclasses
 from fusionerr.models.base import Model
 
 
+@cache
 def named_models() -> dict[str, type[Model]]:
     """Our model classes by their names on the command line."""
     for module in pkgutil.walk_packages(models.__path__, f"{models.__name__}."):
