@@ -87,11 +87,13 @@ def _options() -> Iterator[inspect.Parameter]:
         )
 
     users: dict[str, list[str]] = {name: [] for name in _HELP}
-    for name, cls in _flat_models().items():
+    # Options can describe only a model that holds no other.
+    flat = {name: cls for name, cls in named_models().items() if not nested_fields(cls)}
+    for name, cls in flat.items():
         for field in dataclasses.fields(cls):
             users.setdefault(field.name, []).append(name)
-    nested = ", ".join(name for name in named_models() if name not in _flat_models())
-    about = f"One of {', '.join(_flat_models())}; or a JSON file, which {nested} need."
+    nested = ", ".join(name for name in named_models() if name not in flat)
+    about = f"One of {', '.join(flat)}; or a JSON file, which {nested} need."
     yield parameter("model", str, typer.Argument(metavar="MODEL", help=about))
     for name, models in users.items():
         where = f" ({', '.join(models)})" if len(models) < 5 else ""
@@ -114,11 +116,6 @@ def _family(name: str, clipped: bool, typed: dict[str, str]) -> Family:
     if model.outputs != "supports":
         raise ValueError(f"--clipped needs a model with soft outputs, such as normal, got {name}")
     return Family(Clipped(model), parameters)
-
-
-def _flat_models() -> dict[str, type[Model]]:
-    """Those that options can describe, since they hold no other model."""
-    return {name: cls for name, cls in named_models().items() if not nested_fields(cls)}
 
 
 def _from_options(name: str, typed: dict[str, str]) -> Model:

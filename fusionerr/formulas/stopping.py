@@ -21,7 +21,7 @@ from fusionerr.models.multiclass import Multiclass
 from fusionerr.models.noises.normal import Normal
 from fusionerr.models.soft import HALF, NoiseModel
 from fusionerr.models.unequal import UnequalVoters
-from fusionerr.models.unequal_normal import UnequalNormal
+from fusionerr.models.unequal_normal import UnequalNormal, dependence
 from fusionerr.models.voters import Voters
 from fusionerr.rules.base import Rule
 from fusionerr.rules.labels import CountingRule, Single, Vote
@@ -128,12 +128,8 @@ def unequal(model: UnequalVoters, rule: StoppingRule, of: Quantity, ties: Ties) 
     return _in_turn((rule, rule), model.accuracies[: _reached(rule, model)], _measure(of, ties))
 
 
-def _dependent(model: UnequalNormal) -> str:
-    return "rho other than 0" if model.rho is None or np.any(model.rho != 0) else ""
-
-
 @register(
-    StoppingRule, under=UnequalNormal, of=("error", _SIZE), most=_MOST_EACH, obstacle=_dependent
+    StoppingRule, under=UnequalNormal, of=("error", _SIZE), most=_MOST_EACH, obstacle=dependence
 )
 def unequal_normal(model: UnequalNormal, rule: StoppingRule, of: Quantity, ties: Ties) -> Expr:
     members = zip(as_fractions(model.sigmas), as_fractions(model.biases), strict=True)

@@ -20,7 +20,7 @@ from fusionerr.formulas.table import LARGE, TIE, formula_of, register
 from fusionerr.formulas.weighted import has_weights
 from fusionerr.models.chances import has_symbols
 from fusionerr.models.soft import HALF
-from fusionerr.models.unequal_normal import MOST_MEMBERS, UnequalNormal
+from fusionerr.models.unequal_normal import MOST_MEMBERS, UnequalNormal, dependence
 from fusionerr.rules.base import Rule
 from fusionerr.rules.labels import CountingRule, Majority, Single
 from fusionerr.rules.soft import Average, AverageCLT, Maximum, Median, Minimum, WeightedAverage
@@ -87,7 +87,7 @@ def _linear(model: UnequalNormal, total: Expr, bias: Expr, variance: Expr, ties:
     """A weighted sum is normal. Where the noises cancel, it is a number."""
     shortfall, variance = HALF - model.p - kept_whole(bias / total), kept_whole(variance / total**2)
     return cases(
-        (lambda: NormalCDF(shortfall / sqrt(variance)), not _dependent(model) or variance > 0),
+        (lambda: NormalCDF(shortfall / sqrt(variance)), not dependence(model) or variance > 0),
         (lambda: S.Zero, shortfall < 0),
         (lambda: TIE[ties], Eq(shortfall, 0)),
         (lambda: S.One, True),
@@ -224,12 +224,8 @@ def median(model: UnequalNormal) -> Expr:
 # Minimum and maximum
 
 
-def _dependent(model: UnequalNormal) -> str:
-    return "rho other than 0" if model.rho is None or np.any(model.rho != 0) else ""
-
-
 @register(
-    Minimum, Maximum, under=UnequalNormal, most=MOST_EXTREME, mirror=True, obstacle=_dependent
+    Minimum, Maximum, under=UnequalNormal, most=MOST_EXTREME, mirror=True, obstacle=dependence
 )
 def minimum(model: UnequalNormal) -> Expr:
     """Some member has the least error y, and the others' lie between y and 2z - y."""

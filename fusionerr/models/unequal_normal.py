@@ -198,3 +198,8 @@ def _correlations(given: np.ndarray, L: int) -> tuple[Parameter, np.ndarray | No
     matrix = upper + upper.T + np.eye(L, dtype=int)
     matrix.flags.writeable = False
     return 0, matrix
+
+
+def dependence(model: UnequalNormal) -> str:
+    """The obstacle to a formula for independent members, if there is one."""
+    return "rho other than 0" if model.rho is None or np.any(model.rho != 0) else ""

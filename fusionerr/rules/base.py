@@ -153,6 +153,20 @@ def _show(value: Any) -> str:
     return repr(list(value) if isinstance(value, tuple) else value)
 
 
+class OptionalWeights:
+    """For a rule that is trained where its `weights` are left out."""
+
+    weights: Any
+
+    @property
+    def member_weights(self) -> tuple[Any, ...] | None:
+        return self.weights
+
+    @property
+    def trained(self) -> bool:
+        return self.weights is None
+
+
 def times(share: Any, L: int) -> Fraction:
     """A share of L members. It is whole where only rounding says otherwise, as in 5/6 of 6."""
     product = as_fraction(share) * L

@@ -12,7 +12,7 @@ from sympy import Expr, Max, Rational, S, ceiling, floor, sympify
 from fusionerr._parameters import as_floats, is_symbolic, number, vector
 from fusionerr._style import GREY, INDIGO, INK, OLIVE, ORANGE, PINK, SKY, WINE, Look
 from fusionerr._ties import Ties, loss
-from fusionerr.rules.base import Rule, times
+from fusionerr.rules.base import OptionalWeights, Rule, times
 from fusionerr.rules.coding import ABSTAIN, with_label
 from fusionerr.rules.outputs import Outputs, Truth, TwoClasses, of_truth
 from fusionerr.rules.winners import Scores, count, pick, winners
@@ -243,7 +243,7 @@ class AtLeast(_ByTruth):
         )
 
 
-class WeightedVote(LabelRule):
+class WeightedVote(OptionalWeights, LabelRule):
     """The class whose voters weigh most. A negative weight counts against the class voted for.
 
     Left out, the weights are the optimal ones for the model that the rule is used with.
@@ -266,14 +266,6 @@ class WeightedVote(LabelRule):
     @classmethod
     def examples(cls, L: int) -> list[Self]:
         return [cls(), cls(range(L, 0, -1)), cls([2] * L), cls([*[2] * (L - 1), -1])]
-
-    @property
-    def member_weights(self) -> tuple[Any, ...] | None:
-        return self.weights
-
-    @property
-    def trained(self) -> bool:
-        return self.weights is None
 
     @property
     def sparse(self) -> bool:  # type: ignore[override]

@@ -9,7 +9,7 @@ import numpy as np
 from fusionerr._parameters import as_floats, is_symbolic, number, vector
 from fusionerr._style import BLUE, GREEN, INDIGO, OLIVE, PINK, SKY, VERMILION, WINE, Look
 from fusionerr._ties import Ties
-from fusionerr.rules.base import Rule, times
+from fusionerr.rules.base import OptionalWeights, Rule, times
 from fusionerr.rules.order import ranked
 from fusionerr.rules.outputs import Outputs, Profiles, TwoClasses
 from fusionerr.rules.voting import weigh
@@ -217,7 +217,7 @@ class GeneralizedMean(Pool):
 _MEANS = {-math.inf: Minimum(), 1.0: Average(), math.inf: Maximum()}
 
 
-class WeightedAverage(Pool):
+class WeightedAverage(OptionalWeights, Pool):
     """The linear opinion pool. Only the ratios of the weights matter.
 
     Left out, they are those of least mean squared error under the model that the rule is used with
@@ -241,14 +241,6 @@ class WeightedAverage(Pool):
     @classmethod
     def examples(cls, L: int) -> list[Self]:
         return [cls(), cls(range(L, 0, -1)), cls([2] * L)]
-
-    @property
-    def member_weights(self) -> tuple[Any, ...] | None:
-        return self.weights
-
-    @property
-    def trained(self) -> bool:
-        return self.weights is None
 
     def pool(self, supports: np.ndarray) -> Scores:
         weights = as_floats("weights", self.weights)

@@ -42,6 +42,7 @@ class BetaBinomialTail(OfTrials):
     """The chance of k or more successes in n trials with chance q each and correlation rho."""
 
     sharp_near_one = True
+    correlations = (3,)
 
     @classmethod
     def eval(cls, k: Expr, n: Expr, q: Expr, rho: Expr) -> Expr | None:
@@ -52,11 +53,6 @@ class BetaBinomialTail(OfTrials):
         if rho == 0 or n == 1 or (k.is_Number and k <= 0) or ((k - n).is_Number and k - n > 0):
             return BinomialTail(k, n, q)
         return q if rho == 1 and is_known((k > 0) & (k < n + 1), n) else None
-
-    def domain(self, symbols: set[Symbol]) -> Any:
-        rho = self.args[3]
-        own = (rho >= 0) & (rho <= 1) if rho.free_symbols <= symbols else S.true
-        return own & super().domain(symbols)
 
     @staticmethod
     def log_kernel(k: Any, n: Any, q: Chance, rho: Any) -> Any:

@@ -47,6 +47,7 @@ class PollMean(Node):
 
     whole: ClassVar[Whole] = {1: 1}
     chances = (2,)
+    correlations = (3,)
 
     @classmethod
     def eval(cls, stop: Stop, L: Expr, q: Expr, rho: Expr, measure: Word) -> Expr | None:
@@ -55,11 +56,6 @@ class PollMean(Node):
         if measure.payload == "size":
             return None
         return q if q in (0, 1) or (q is S.Half and measure.payload == "split") else None
-
-    def domain(self, symbols: set[Symbol]) -> Any:
-        rho = self.args[3]
-        own = (rho >= 0) & (rho <= 1) if rho.free_symbols <= symbols else S.true
-        return own & super().domain(symbols)
 
     @staticmethod
     def log_kernel(stop: Stop, L: Any, q: Chance, rho: Any, measure: Word) -> Any:

@@ -51,6 +51,8 @@ class Node(Expandable, Compilable):
 
     #: The arguments that kernels get as a `Chance`.
     chances: ClassVar[tuple[int, ...]] = ()
+    #: The places of the arguments that are correlations, from 0 to 1.
+    correlations: ClassVar[tuple[int, ...]] = ()
     #: The function's name in LaTeX. Without one, it is shown as its stock form.
     sign: ClassVar[str] = ""
     #: Whether it stands first in a product, as a density does.
@@ -85,7 +87,9 @@ class Node(Expandable, Compilable):
         def can_fail(argument: Expr) -> bool:
             return argument.free_symbols <= symbols and not argument.has(Node)
 
-        own = (within for _, within in self._limits(self.args, can_fail))
+        own = [within for _, within in self._limits(self.args, can_fail)]
+        rhos = (self.args[index] for index in self.correlations)
+        own += [(rho >= 0) & (rho <= 1) for rho in rhos if rho.free_symbols <= symbols]
         return And(*own, *(domain(argument, symbols) for argument in self.args))
 
     def plain(self) -> Expr:
