@@ -60,7 +60,7 @@ def _steps(name: str, text: str) -> list[Number]:
     given = [number(name, part) for part in text.split(":")]
     if len(given) == 2 and name in ("L", "k"):
         given.append(1)
-    if len(given) != 3 or math.inf in map(abs, given) or given[0] > given[1] or given[2] <= 0:
+    if len(given) != 3 or {math.inf, -math.inf} & {*given} or given[0] > given[1] or given[2] <= 0:
         raise ValueError(f"a range of {name} must be LOW:HIGH:STEP, rising, got {text!r}")
     subject = f"a number in a range of {name}"
     low, high, step = (_within(_DIGITS_IN_RANGE, subject, Fraction(str(v)), text) for v in given)
