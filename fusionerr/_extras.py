@@ -7,8 +7,10 @@ from types import ModuleType
 _PACKAGES = {
     "dask": ("dask", "cluster"),
     "distributed": ("dask[distributed]", "cluster"),
+    "math_verify": ("math-verify", "math"),
     "openpyxl": ("openpyxl", "data"),
     "pandas": ("pandas", "data"),
+    "pyarrow": ("pyarrow", "data"),
     "sklearn": ("scikit-learn", "data"),
 }
 

@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 
 from fusionerr.rules.coding import ABSTAIN
 
+#: The code of a truth that is not known. No vote has it.
+UNKNOWN = -2
+
 
 class DoesNotApply(ValueError):
     """The ensemble cannot have this part of a report. The reason is worded to follow a colon."""
@@ -45,6 +48,10 @@ class Ensemble:
     `profiles` is (N, L, c), with class j under `labels[j]`; the votes are then its largest
     supports, and a member whose largest support is shared among classes abstains.
     `scores` and `costs` have a number for each vote. The score of a blank is 0, and is never read.
+
+    Every `truth` is `UNKNOWN` where there is none, or where a grader's `verdicts` say of each vote
+    whether it is right. `without_truth` holds the items that were set aside for want of a truth,
+    as an ensemble with labels and members of its own.
     """
 
     votes: NDArray[np.signedinteger]
@@ -59,11 +66,23 @@ class Ensemble:
     account: Account = field(default_factory=Account)
     scores: NDArray[np.float64] | None = None
     costs: NDArray[np.float64] | None = None
+    verdicts: NDArray[np.bool_] | None = None
+    without_truth: "Ensemble | None" = None
 
     @property
     def N(self) -> int:
         """The number of items."""
         return len(self.truth)
+
+    @property
+    def has_truth(self) -> bool:
+        """Whether each item's true label is known."""
+        return bool(self.truth[0] != UNKNOWN)
+
+    @property
+    def is_judged(self) -> bool:
+        """Whether right votes can be told from wrong ones, by the truth or by verdicts."""
+        return self.has_truth or self.verdicts is not None
 
     @property
     def complete(self) -> bool:
@@ -90,7 +109,9 @@ class Ensemble:
 
     @cached_property
     def right(self) -> NDArray[np.bool_]:
-        """Whether each vote equals its item's truth."""
+        """Whether each vote equals its item's truth, or else the grader's verdict on it."""
+        if self.verdicts is not None:
+            return self.verdicts
         return self.votes == np.repeat(
             self.truth, len(self.members) if self.complete else self.sizes
         )

@@ -1,9 +1,10 @@
 """`analyze`, and the `Report` that it returns."""
 
+import re
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 from fusionerr import _parameters
 from fusionerr._ties import Ties, check_ties
@@ -27,7 +28,7 @@ def analyze(
     *,
     ties: Ties = "split",
     missing: Any = (),
-    normalize: bool = False,
+    normalize: bool | Literal["math"] | Callable[[str], Any] = False,
     layout: str | None = None,
     item: str | None = None,
     member: str | None = None,
@@ -37,6 +38,9 @@ def analyze(
     classes: Any = None,
     scores: Any = None,
     costs: Any = None,
+    correct: Any = None,
+    extract: str | re.Pattern[str] | Callable[[str], Any] | None = None,
+    keep: str | Iterable[str] | None = None,
 ) -> "Report":
     """Hold a real ensemble against the theory.
 
@@ -72,6 +76,9 @@ def analyze(
         classes=classes,
         scores=scores,
         costs=costs,
+        correct=correct,
+        extract=extract,
+        keep=keep,
     )
     for warning in ensemble.account.warnings:
         warnings.warn(warning, stacklevel=2)

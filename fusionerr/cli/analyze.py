@@ -29,9 +29,13 @@ def _reading(flag: str, metavar: str | None, text: str) -> Any:
 
 
 def analyze(
-    file: Annotated[
-        Path | None,
-        typer.Argument(metavar="FILE", help="CSV, TSV, xlsx, JSON Lines or npz; gzip too."),
+    files: Annotated[
+        list[Path] | None,
+        typer.Argument(
+            metavar="FILE...",
+            help="CSV, TSV, xlsx, Parquet, JSON, JSON Lines, .eval or npz; gzip too. "
+            "Several are joined by id, each as one member or sample.",
+        ),
     ] = None,
     example: Annotated[
         bool, typer.Option("--example", help="Analyze an ensemble trained on handwritten digits.")
@@ -58,42 +62,65 @@ def analyze(
     truth: Annotated[
         str | None, _reading("--truth", "COLUMN_OR_FILE", "Where the true labels are.")
     ] = None,
+    no_truth: Annotated[
+        bool, _reading("--no-truth", None, "There is none: report agreement, and no error.")
+    ] = False,
+    correct: Annotated[
+        str | None, _reading("--correct", "PATH", "A grader's verdicts, in place of a truth.")
+    ] = None,
+    extract: Annotated[
+        str | None,
+        _reading("--extract", "HOW", "Find answers in text: boxed, number, choice, or a regex."),
+    ] = None,
     missing: Annotated[
         list[str] | None, _reading("--missing", "TEXT", "A label that abstains. Repeats.")
     ] = None,
     normalize: Annotated[
         bool, _reading("--normalize", None, "Merge labels that differ in case or number spelling.")
     ] = False,
+    math: Annotated[
+        bool, _reading("--math", None, "Merge answers that are mathematically equal.")
+    ] = False,
     layout: Annotated[
         str | None, _reading("--layout", "wide|long", "A column for each member, or a row a vote.")
     ] = None,
     item: Annotated[str | None, _reading("--item", "NAME", "The items' ids.")] = None,
     member: Annotated[str | None, _reading("--member", "NAME", "A long file's members.")] = None,
-    label: Annotated[str | None, _reading("--label", "NAME", "A long file's votes.")] = None,
+    label: Annotated[
+        str | None, _reading("--label", "NAME", "The votes of a long file, or of several files.")
+    ] = None,
     answers: Annotated[
-        str | None, _reading("--answers", "NAME", "The list in JSON Lines, or the array in npz.")
+        str | None, _reading("--answers", "PATH", "The list in JSON, or the array in npz.")
     ] = None,
     ignore: Annotated[
-        list[str] | None, _reading("--ignore", "NAME", "A column that is no member. Repeats.")
+        list[str] | None, _reading("--ignore", "NAME", "A column or member to leave out. Repeats.")
+    ] = None,
+    keep: Annotated[
+        list[str] | None, _reading("--keep", "NAME", "A member to keep. Repeats.")
     ] = None,
     scores: Annotated[
-        str | None, _reading("--scores", "NAME", "Each vote's score, as from a reward model.")
+        str | None, _reading("--scores", "PATH", "Each vote's score, as from a reward model.")
     ] = None,
     costs: Annotated[
-        str | None, _reading("--costs", "NAME", "Each vote's cost, in tokens or money.")
+        str | None, _reading("--costs", "PATH", "Each vote's cost, in tokens or money.")
     ] = None,
 ) -> None:
     """Say how a real ensemble does, why theory differs, and what more members would buy."""
+    if no_truth and truth is not None:
+        raise ValueError("give --truth or --no-truth, not both")
     reading: dict[str, Any] = {
-        "truth": truth,
+        "truth": False if no_truth else truth,
+        "correct": correct,
+        "extract": extract,
         "missing": missing or (),
-        "normalize": normalize,
+        "normalize": "math" if math else normalize,
         "layout": layout,
         "item": item,
         "member": member,
         "label": label,
         "answers": answers,
         "ignore": ignore or (),
+        "keep": keep or None,
         "scores": scores,
         "costs": costs,
     }
@@ -103,13 +130,13 @@ def analyze(
         "combiners": combiners,
     }
     if html is not None:
-        _check_page(html, [file, truth])
+        _check_page(html, [*(files or ()), truth])
     if example:
-        report = _example(file, reading, ties)
-    elif file is None:
+        report = _example(files, reading, ties)
+    elif not files:
         raise ValueError("name a FILE of predictions, or try --example")
     else:
-        report = fe.analyze(file, ties=ties.value, **reading)
+        report = fe.analyze(files if len(files) > 1 else files[0], ties=ties.value, **reading)
 
     record = report.to_dict(lost=lost or (3 if form is Format.table else 10), **asked)
     if html is not None:
@@ -137,10 +164,10 @@ def _check_page(html: Path, inputs: list[Any]) -> None:
         raise ValueError(f"--html would overwrite the input {html}; name another file")
 
 
-def _example(file: Path | None, reading: dict[str, Any], ties: Tie) -> "fe.Report":
+def _example(files: list[Path] | None, reading: dict[str, Any], ties: Tie) -> "fe.Report":
     from fusionerr.analysis.example import digits_ensemble
 
-    given = ["FILE"] * (file is not None) + [f"--{name}" for name in reading if reading[name]]
+    given = ["FILE"] * bool(files) + [f"--{name}" for name in reading if reading[name]]
     if given:
         raise ValueError(f"--example reads no file, so it takes no {given[0]}")
     return fe.Report(digits_ensemble(), ties.value)

@@ -35,6 +35,9 @@ def read(source: Any, truth: Any = None, **given: Any) -> Ensemble:
     >>> ensemble.labels, ensemble.table.tolist(), ensemble.truth.tolist()
     (('1', 'a', 'b'), [[2, 1, -1], [0, 0, 0]], [1, 0])
     """
+    for name in ("correct", "extract", "keep"):
+        if given.pop(name, None) is not None:
+            raise ValueError(f"{name} is not read yet")
     options, notes = Options.checked(**given), Notes()
 
     truths = None
