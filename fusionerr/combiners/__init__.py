@@ -14,6 +14,7 @@ _require("sklearn", "fusionerr.combiners")
 from fusionerr.combiners.average import WeightedAverageCombiner
 from fusionerr.combiners.bks import BKSCombiner
 from fusionerr.combiners.calibration import LogisticCalibrator
+from fusionerr.combiners.dawid_skene import DawidSkeneCombiner
 from fusionerr.combiners.estimates import (
     distance_weighted_estimate,
     laplace_estimate,
@@ -29,6 +30,7 @@ from fusionerr.combiners.weighted_vote import WeightedVoteCombiner
 
 __all__ = [
     "BKSCombiner",
+    "DawidSkeneCombiner",
     "DecisionTemplatesCombiner",
     "FusionClassifier",
     "LogisticCalibrator",

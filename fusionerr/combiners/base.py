@@ -24,6 +24,9 @@ class Combiner(ClassifierMixin, BaseEstimator):
     def _read(self, outputs: np.ndarray) -> np.ndarray:
         raise NotImplementedError
 
+    def _code_truth(self, y: Any, outputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return class_codes("y", y, self.classes)
+
     def _train(self, outputs: np.ndarray, truth: np.ndarray, weight: Floats) -> None:
         raise NotImplementedError
 
@@ -35,7 +38,7 @@ class Combiner(ClassifierMixin, BaseEstimator):
         # Set last, so that a fit that fails leaves nothing that passes for fitted.
         self.__dict__.pop("_salt", None)
         array = as_array(outputs)
-        self.classes_, truth = class_codes("y", y, self.classes)
+        self.classes_, truth = self._code_truth(y, array)
         truth = truth.ravel() if truth.shape[1:] == (1,) else truth
         _check_truth(truth, self.classes_, array)
         weight = item_weights(sample_weight, len(truth))

@@ -46,7 +46,10 @@ class NaiveBayesCombiner(LabelCombiner):
         self._learn_priors(self.priors, truth, weight)
         rows = truth * (c + 1) - ABSTAIN
         cells = [np.bincount(rows + votes, weight, minlength=c * (c + 1)) for votes in outputs.T]
-        self.matrices_ = m_estimate(np.reshape(cells, (-1, c, c + 1))[:, :, 1:], smoothing)
+        self._keep(m_estimate(np.reshape(cells, (-1, c, c + 1))[:, :, 1:], smoothing))
+
+    def _keep(self, matrices: Floats) -> None:
+        self.matrices_ = matrices
         # By member, vote and class. The last row, of zeros, is the one that an abstention picks.
         logs = Scores(self.matrices_).logs().transpose(0, 2, 1)
         self._evidence = np.pad(logs, [(0, 0), (0, 1), (0, 0)])

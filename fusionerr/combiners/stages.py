@@ -14,6 +14,7 @@ from fusionerr.combiners import members, ties
 from fusionerr.combiners.average import WeightedAverageCombiner
 from fusionerr.combiners.base import Combiner, LabelCombiner
 from fusionerr.combiners.bks import BKSCombiner
+from fusionerr.combiners.dawid_skene import DawidSkeneCombiner
 from fusionerr.combiners.inputs import Floats, places
 from fusionerr.combiners.members import Metadata
 from fusionerr.combiners.naive_bayes import NaiveBayesCombiner
@@ -31,6 +32,7 @@ from fusionerr.rules.winners import Scores
 TRAINED: dict[str, Any] = {
     "weighted_vote": WeightedVoteCombiner,
     "naive_bayes": NaiveBayesCombiner,
+    "dawid_skene": DawidSkeneCombiner,
     "bks": BKSCombiner,
     "weighted_average": WeightedAverageCombiner,
     "regression": RegressionCombiner,

@@ -17,6 +17,7 @@ from fusionerr import combiners
 OF_LABELS = [
     combiners.WeightedVoteCombiner(),
     combiners.NaiveBayesCombiner(),
+    combiners.DawidSkeneCombiner(),
     combiners.BKSCombiner(),
 ]
 OF_PROFILES = [
@@ -106,7 +107,6 @@ def test_many_items_are_scored_as_they_are_alone(combiner):
         ([[[1, 0]], [[np.nan, 1]]], [0, 1], "got nan for item 1"),
         ([[[1, 0]], [[-0.1, 1]]], [0, 1], "not negative, got -0.1"),
         ([[[1, 0]], [[0, 1]]], [0, 1, 1], "one label for each item"),
-        ([[[1, 0]], [[0, 1]]], [0, None], "no missing label"),
         ([[[1, 0]], [[0, 1]]], [0.5, 1.5], "continuous"),
         (np.ones((0, 1, 2)), [], "at least one"),
     ],
@@ -117,6 +117,14 @@ def test_bad_input_is_named_and_leaves_nothing_fitted(combiner, outputs, y, mess
         combiner.fit(outputs, y)
     with pytest.raises(NotFittedError):
         combiner.predict(PROFILES)
+
+
+def test_only_dawid_skene_does_without_a_truth(combiner):
+    if isinstance(combiner, combiners.DawidSkeneCombiner):
+        assert combiner.fit(PROFILES, [*TRUTH[:-1], None]).score(PROFILES, TRUTH) > 0.9
+    else:
+        with pytest.raises(ValueError, match="no missing label"):
+            combiner.fit(PROFILES, [*TRUTH[:-1], None])
 
 
 def test_other_members_or_bad_weights_are_refused(combiner):

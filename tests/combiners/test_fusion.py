@@ -44,6 +44,7 @@ TRAINED = [
     *("naive_bayes", fe.WeightedVote(), combiners.BKSCombiner(), SVC(kernel="linear")),
     *(combiners.WeightedAverageCombiner(), combiners.DecisionTemplatesCombiner()),
     *(combiners.RegressionCombiner(loss="logistic"), DecisionTreeClassifier(random_state=0)),
+    "dawid_skene",
 ]
 
 

@@ -28,6 +28,7 @@ HOMES = {
     "analysis.report": "Report",
     "combiners.average": "WeightedAverageCombiner",
     "combiners.bks": "BKSCombiner",
+    "combiners.dawid_skene": "DawidSkeneCombiner",
     "combiners.calibration": "LogisticCalibrator",
     "combiners.fusion": "FusionClassifier",
     "combiners.naive_bayes": "NaiveBayesCombiner",
