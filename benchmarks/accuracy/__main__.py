@@ -5,8 +5,8 @@ import sys
 from pathlib import Path
 
 from benchmarks.accuracy import foreign
-from benchmarks.accuracy.page import counts, page, table
-from benchmarks.accuracy.sweep import FAMILIES, Rows, sweep
+from benchmarks.accuracy.page import counts, details, every_row, page
+from benchmarks.accuracy.sweep import FAMILIES, REPORTS, Rows, sweep
 
 PAGE = Path(__file__).parents[2] / "docs" / "accuracy.md"
 
@@ -14,10 +14,10 @@ PAGE = Path(__file__).parents[2] / "docs" / "accuracy.md"
 def main(arguments: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
         prog="python -m benchmarks.accuracy",
-        description="Compare every formula with an independent route, and exit 1 on a miss. "
+        description="Compare formulas and reports with independent routes, and exit 1 on a miss. "
         "A run of all families with the default seed rewrites docs/accuracy.md.",
     )
-    names = [*FAMILIES, foreign.NAME]
+    names = [*FAMILIES, *REPORTS, foreign.NAME]
     parser.add_argument("families", nargs="*", metavar="FAMILY", help=", ".join(names))
     parser.add_argument("--seed", type=int, default=0, help="another sample of points")
     options = parser.parse_args(arguments)
@@ -25,18 +25,18 @@ def main(arguments: list[str] | None = None) -> int:
         if family not in names:
             parser.error(f"FAMILY must be one of {', '.join(names)}, got {family!r}")
 
-    rows: Rows = {}
+    found: dict[str, Rows] = {}
     tallies: dict[str, foreign.Tally] = {}
     for family in options.families or names:
         _tell(f"{family} ...")
         if family == foreign.NAME:
             tallies = foreign.sweep(options.seed, _tell_miss)
         else:
-            rows |= sweep(family, options.seed, _tell_miss)
-    print(table(rows) if rows else "", counts(tallies), sep="\n")
+            found[family] = sweep(family, options.seed, _tell_miss)
+    print(details(found) if found else "", counts(tallies), sep="\n")
     if not options.families and options.seed == 0:
-        PAGE.write_text(page(rows, tallies), encoding="utf-8")
-    results = [*rows.values(), *tallies.values()]
+        PAGE.write_text(page(found, tallies), encoding="utf-8")
+    results = [*every_row(found), *tallies.values()]
     misses = sum(len(result.misses) for result in results)
     _tell(f"{sum(result.points for result in results):,} points, {misses} misses")
     return 1 if misses else 0

@@ -40,11 +40,12 @@ class Promise(NamedTuple):
         return float(abs(value / truth - 1))
 
     def __str__(self) -> str:
-        return f"1e{math.log10(self.bound):.0f}" + " abs." * self.absolute
+        return f"{self.bound:.0e}".replace("e-0", "e-") + " abs." * self.absolute
 
 
+# These are the promises of docs/limits.md.
 CALCULATOR = Promise(1e-11)
-OTHER_NOISES = Promise(1e-9)
+EXTENDED = Promise(1e-9)
 FROZEN = Promise(1e-9, floor=SMALLEST)
 CONVOLUTION = Promise(1e-6, absolute=True, floor=2e-6)
 FIFTY_DIGITS = Promise(1e-50)

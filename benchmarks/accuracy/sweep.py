@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
+from benchmarks.accuracy import reports
 from benchmarks.accuracy.case import Cases
 from benchmarks.accuracy.domain import Draws
 from benchmarks.accuracy.families import (
@@ -20,7 +21,7 @@ from benchmarks.accuracy.families import (
     stopping,
     unequal,
 )
-from benchmarks.accuracy.references.precision import Unsettled
+from benchmarks.accuracy.references.precision import Unsettled, real
 from benchmarks.accuracy.score import Row
 
 Rows = dict[tuple[str, str], Row]
@@ -30,7 +31,7 @@ FAMILIES: dict[str, Callable[[Draws], Cases]] = {
     "noise": frozen.cases,
     "clipped": clipped.cases,
     "correlated": correlated.cases,
-    "hardened": hardened.cases,
+    "soft-threshold": hardened.cases,
     "voters": alike.voters,
     "beta-binomial": alike.correlated_voters,
     "patterns": alike.patterns,
@@ -44,7 +45,11 @@ FAMILIES: dict[str, Callable[[Draws], Cases]] = {
     "soft-multiclass": soft_models.classes,
     "unequal-normal": soft_models.members,
     "scored": scored.cases,
-    "wrapped": alike.wrapped_voters,
+    "wrapped-voters": alike.wrapped_voters,
+}
+REPORTS: dict[str, Callable[[Draws], reports.Findings]] = {
+    "curve": reports.curves,
+    "replay": reports.replays,
 }
 
 
@@ -55,6 +60,8 @@ def cases(family: str, seed: int) -> Cases:
 
 def sweep(family: str, seed: int, tell: Callable[[str], None]) -> Rows:
     """`tell` hears of each miss as it is found."""
+    if family in REPORTS:
+        return scored_findings(REPORTS[family](Draws(f"{family} {seed}")), tell)
     rows: Rows = {}
     for case in cases(family, seed):
         row = rows.setdefault(case.row, Row(case.promise))
@@ -65,4 +72,18 @@ def sweep(family: str, seed: int, tell: Callable[[str], None]) -> Rows:
             row.misses.append(f"no reference for {case.rule!r} under {case.model!r}: {problem}")
         for miss in row.misses[known:]:
             tell(miss)
+    return rows
+
+
+def scored_findings(findings: reports.Findings, tell: Callable[[str], None]) -> Rows:
+    rows: Rows = {}
+    for key, call, value, truth, promise in findings:
+        row = rows.setdefault(key, Row(promise))
+        distance = promise.distance("error", value, real(truth))
+        row.promise = max(row.promise, promise)
+        row.points += 1
+        row.worst["floats"] = max(row.worst.get("floats", 0.0), distance)
+        if distance > promise.bound:
+            row.misses.append(f"{call} is {value}, off by {distance:.1e} from {truth}")
+            tell(row.misses[-1])
     return rows

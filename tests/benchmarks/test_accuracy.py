@@ -4,6 +4,7 @@ import ast
 import math
 from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 from itertools import product
 from pathlib import Path
 
@@ -12,9 +13,10 @@ from mpmath import mp, mpf
 
 import fusionerr as fe
 from benchmarks.accuracy import __main__ as command
-from benchmarks.accuracy import foreign, references, sweep
+from benchmarks.accuracy import foreign, references, reports, sweep
 from benchmarks.accuracy.case import CALCULATOR, CONVOLUTION, Case
-from benchmarks.accuracy.references import labels, laws, order, shared
+from benchmarks.accuracy.domain import Draws
+from benchmarks.accuracy.references import labels, laws, logs, order, shared
 from benchmarks.accuracy.references.chances import Chances
 from benchmarks.accuracy.references.histogram import Histogram
 from benchmarks.accuracy.references.lattice import sum_below
@@ -132,6 +134,29 @@ def test_three_routes_to_the_plurality_agree():
             assert close(chances.values("split")["error"], listed.values("split")["error"])
 
 
+def test_brute_force_on_three_right_votes_and_a_dear_wrong_one():
+    votes = [logs.Vote("a", 0, 10)] * 3 + [logs.Vote("b", 1, 50)]
+    assert logs.over_subsets(partial(logs.label_loss, "best_score", "a", "split"), votes, 2) == 0.5
+    # Half of the orders start with two right votes, and the others take all four.
+    assert logs.over_orders(lambda a, b, left: a - b >= 2, votes, "a", "split", 4) == (0, 3, 50, 0)
+
+
+@pytest.mark.parametrize(
+    ("part", "findings"), [("curve", reports.curves), ("replay", reports.replays)]
+)
+def test_a_report_that_is_slightly_off_is_a_miss(part, findings, monkeypatch):
+    true = getattr(fe.Report, part)
+
+    def off(*arguments, **options):
+        found = true(*arguments, **options)
+        return found._replace(error=found.error + 0.005)
+
+    monkeypatch.setattr(fe.Report, part, off)
+    rows = sweep.scored_findings(findings(Draws(0), count=1), lambda _: None)
+    errors = [row for (_, name), row in rows.items() if part == "curve" or name == "error"]
+    assert sum(len(row.misses) for row in errors) == sum(row.points for row in errors) > 0
+
+
 def test_a_true_value_is_no_miss():
     assert misses(THREE_VOTERS) == []
 
@@ -160,6 +185,8 @@ def test_the_command_writes_the_page_and_exits_1_on_a_miss(case, status, monkeyp
     families = {"three": lambda _: iter([case])}
     monkeypatch.setattr(sweep, "FAMILIES", families)
     monkeypatch.setattr(command, "FAMILIES", families)
+    for name, findings in sweep.REPORTS.items():
+        monkeypatch.setitem(sweep.REPORTS, name, partial(findings, count=1))
     monkeypatch.setattr(foreign, "sweep", lambda seed, tell: {"Histograms": foreign.Tally()})
     monkeypatch.setattr(command, "PAGE", tmp_path / "accuracy.md")
     assert command.main([]) == status

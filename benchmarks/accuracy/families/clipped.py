@@ -11,8 +11,8 @@ from scipy.special import expit, logit
 import fusionerr as fe
 from benchmarks.accuracy.case import (
     CONVOLUTION,
+    EXTENDED,
     FROZEN,
-    OTHER_NOISES,
     Case,
     Cases,
     Promise,
@@ -47,7 +47,7 @@ def cases(draws: Draws) -> Cases:
         for point, noise in enumerate(islice(cycle(NOISES.values()), points)):
             rule, L = sized(draws, kind)
             members = noise.members(draws, L, clipped=True)
-            case = _case(rule, members, _named(noise, members), OTHER_NOISES)
+            case = _case(rule, members, _named(noise, members), EXTENDED)
             yield replace(
                 case, digits=point % 21 == 0 and kind != "maximum", grid=200 * (point % 6 == 1)
             )
@@ -88,7 +88,7 @@ def _uniform_averages(draws: Draws) -> Cases:
             "average",
             fe.Clipped(fe.Uniform(p, b, L)),
             lambda read, p=p, b=b, L=L: clipped_uniform(read(p), read(b), L),
-            OTHER_NOISES,
+            EXTENDED,
             digits=point % 6 == 0,
         )
 

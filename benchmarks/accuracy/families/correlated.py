@@ -8,7 +8,7 @@ from mpmath import mp
 
 import fusionerr as fe
 from benchmarks.accuracy import obvious
-from benchmarks.accuracy.case import OTHER_NOISES, Case, Cases, rule_name
+from benchmarks.accuracy.case import EXTENDED, Case, Cases, rule_name
 from benchmarks.accuracy.domain import Draws
 from benchmarks.accuracy.families.independent import counts_votes, quorum, sized
 from benchmarks.accuracy.references import shared
@@ -59,7 +59,7 @@ def _mixtures(draws: Draws, kinds: dict[str, int], clipped: bool) -> Cases:
                     rule,
                     fe.Clipped(model),
                     partial(_mixture, rule, model, clipped),
-                    OTHER_NOISES,
+                    EXTENDED,
                 )
                 continue
             plain = obvious.shared_noise((0.5 - p) / sigma, rho, *quorum(rule, L))
@@ -68,7 +68,7 @@ def _mixtures(draws: Draws, kinds: dict[str, int], clipped: bool) -> Cases:
                 rule,
                 model,
                 partial(_mixture, rule, model, clipped),
-                OTHER_NOISES,
+                EXTENDED,
                 plain if kind in ("vote", "majority", "oracle", "at_least") else None,
                 digits=kind in ("single", "vote", "oracle") and point == 2,
                 grid=20 * (point == 1),
@@ -105,7 +105,7 @@ def _pools(draws: Draws) -> Cases:
             rule,
             model,
             partial(_pool, weights, model),
-            OTHER_NOISES,
+            EXTENDED,
             None if weights else obvious.normal_sum(z, L, max(1 + (L - 1) * rho, 1e-300)),
             digits=point % 5 == 0,
         )

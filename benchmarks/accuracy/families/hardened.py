@@ -8,7 +8,7 @@ from typing import Any
 from mpmath import mp
 
 import fusionerr as fe
-from benchmarks.accuracy.case import FROZEN, OTHER_NOISES, OUTCOME, Case, Cases, rule_name
+from benchmarks.accuracy.case import CALCULATOR, FROZEN, OUTCOME, Case, Cases, rule_name
 from benchmarks.accuracy.domain import Draws
 from benchmarks.accuracy.families import frozen
 from benchmarks.accuracy.families.independent import VAST, Members
@@ -29,7 +29,7 @@ def cases(draws: Draws) -> Cases:
                 rule,
                 model,
                 partial(_truth, kind, rule, model.L, split),
-                FROZEN if name == "Noise" else OTHER_NOISES,
+                FROZEN if name == "Noise" else CALCULATOR,
             )
 
 

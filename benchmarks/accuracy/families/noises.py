@@ -7,7 +7,7 @@ from scipy import stats
 
 import fusionerr as fe
 from benchmarks.accuracy import obvious
-from benchmarks.accuracy.case import CALCULATOR, OTHER_NOISES, Case, Cases, Obvious, rule_name
+from benchmarks.accuracy.case import CALCULATOR, Case, Cases, Obvious, rule_name
 from benchmarks.accuracy.domain import Draws
 from benchmarks.accuracy.families.independent import Members, sized
 from benchmarks.accuracy.references import laws
@@ -48,7 +48,6 @@ _POINTS = {
 
 def cases(name: str, draws: Draws) -> Cases:
     noise = NOISES[name]
-    promise = CALCULATOR if name in ("normal", "uniform") else OTHER_NOISES
     for kind, points in _POINTS.items():
         for point in range(points if noise.law.moments or kind != "average_clt" else 0):
             rule, L = sized(draws, kind)
@@ -58,7 +57,7 @@ def cases(name: str, draws: Draws) -> Cases:
                 rule,
                 noise.model(members.p, members.scale, L),
                 partial(members.truth, rule),
-                promise,
+                CALCULATOR,
                 _obvious_average(name, members) if rule == "average" else members.obvious(rule),
                 digits=point % (20 if kind == "median" else 10) == 0 and kind != "maximum",
                 grid=2000 * (point % 5 == 1),

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 import fusionerr as fe
-from benchmarks.accuracy.case import OTHER_NOISES, OUTCOME, Case, Cases, rule_name
+from benchmarks.accuracy.case import EXTENDED, OUTCOME, Case, Cases, rule_name
 from benchmarks.accuracy.domain import Draws
 from benchmarks.accuracy.families.votes import counted, drawn_rule, least_votes
 from benchmarks.accuracy.references import ewens
@@ -24,18 +24,18 @@ def cases(draws: Draws) -> Cases:
         model = _model(draws, L)
         truth = partial(_vote, model)
         options: Any = {"digits": point % 6 == 0 and L < 200, "grid": 20 * (point % 6 == 1)}
-        yield Case(("OpenAnswers", "vote"), "vote", model, truth, OTHER_NOISES, **options)
+        yield Case(("OpenAnswers", "vote"), "vote", model, truth, EXTENDED, **options)
     for point, kind in enumerate(_COUNTED * 12):
         model = _model(draws, draws.size(300))
         rule = drawn_rule(draws, kind, model.L)
         row, truth = ("OpenAnswers", rule_name(rule, False)), partial(_counted, kind, rule, model)
-        yield Case(row, rule, model, truth, OTHER_NOISES, digits=point < 8)
+        yield Case(row, rule, model, truth, EXTENDED, digits=point < 8)
     for point in range(20):
         L, rule = draws.size(16), draws.threshold()
         model = _model(draws, L).replace(agreement=draws.inner_probability())
         row = ("OpenAnswers", OUTCOME if point % 2 else rule_name(rule))
         truth = partial(_endings, rule, model)
-        yield Case(row, rule, model, truth, OTHER_NOISES, ties=("error",))
+        yield Case(row, rule, model, truth, EXTENDED, ties=("error",))
     yield from _limits(draws)
 
 
@@ -71,12 +71,12 @@ def _limits(draws: Draws) -> Cases:
         p = draws.choice((0.25, 0.5 - draws.magnitude(1e-12, 0.1), draws.uniform(0.17, 0.5)))
         agreement = draws.choice((0.999, draws.inner_probability(), draws.magnitude(0.02, 1)))
         model = fe.OpenAnswers(p, min(max(agreement, 0.02), 0.999), math.inf)
-        yield Case(row, "vote", model, partial(_limit, model), OTHER_NOISES)
+        yield Case(row, "vote", model, partial(_limit, model), EXTENDED)
     for _ in range(10):
         a, alpha = (Fraction(str(draws.magnitude(0.2, most))) for most in (30, 100))
         model = fe.OpenAnswers(a / (a + alpha), 1 / (1 + alpha), math.inf, 1 / (1 + a + alpha))
         truth = partial(_gamma_limit, a, alpha)
-        yield Case(row, "vote", model, truth, OTHER_NOISES)
+        yield Case(row, "vote", model, truth, EXTENDED)
 
 
 def _limit(model: Any, read: Reading) -> Chances:

@@ -8,7 +8,7 @@ from mpmath import mp, mpf
 from scipy import stats
 
 import fusionerr as fe
-from benchmarks.accuracy.case import FROZEN, OTHER_NOISES, Case, Cases
+from benchmarks.accuracy.case import EXTENDED, FROZEN, Case, Cases
 from benchmarks.accuracy.domain import Draws
 from benchmarks.accuracy.families.independent import Members, sized
 from benchmarks.accuracy.references.chances import Chances
@@ -39,13 +39,13 @@ def cases(draws: Draws) -> Cases:
             "weighted": fe.WeightedAverage([2] * min(L, 30)),
         }.get(kind, rule)
         row = (type(model).__name__, "kinds or items, any rule")
-        yield Case(row, rule, model, truth, OTHER_NOISES, digits=point == 1 and rule == "vote")
+        yield Case(row, rule, model, truth, EXTENDED, digits=point == 1 and rule == "vote")
     for _ in range(12):
         L, sigma = draws.size(10**5), draws.magnitude(1e-3, 10)
         shapes = draws.magnitude(0.3, 300), draws.magnitude(1, 10)
         model = fe.Population(fe.Normal(sigma=sigma, L=L), p=stats.beta(*shapes))
         truth = partial(_beta_posteriors, shapes, sigma, L)
-        yield Case(("Population", "average, beta p"), "average", model, truth, OTHER_NOISES)
+        yield Case(("Population", "average, beta p"), "average", model, truth, EXTENDED)
     for _ in range(8):
         L, p = draws.size(10**5), draws.inner_probability()
         shape, scale = draws.magnitude(1, 30), draws.magnitude(1e-3, 0.1)

@@ -17,7 +17,7 @@ from mpmath import inf, mp, mpf
 from scipy import stats
 
 import fusionerr as fe
-from benchmarks.accuracy.case import FROZEN, OTHER_NOISES, Case, Cases, rule_name
+from benchmarks.accuracy.case import EXTENDED, FROZEN, Case, Cases, rule_name
 from benchmarks.accuracy.domain import Draws
 from benchmarks.accuracy.families.noises import NOISES
 from benchmarks.accuracy.families.votes import counted, least_votes, needed
@@ -39,7 +39,7 @@ def classes(draws: Draws) -> Cases:
         model = fe.SoftMulticlass(posteriors, noise)
         digits = (rule, name, len(posteriors), L) == ("maximum", "uniform", 3, 9)
         row = "SoftMulticlass", rule_name(rule, two_classes=False)
-        yield Case(row, rule, model, truth, OTHER_NOISES, digits=digits)
+        yield Case(row, rule, model, truth, EXTENDED, digits=digits)
     for rule in _RULES[:5]:
         scale, posteriors = draws.magnitude(1e-3, 1), draws.shares(3)
         model = fe.SoftMulticlass(posteriors, fe.Noise(stats.t(3, scale=scale), L=5))
@@ -195,7 +195,7 @@ def members(draws: Draws) -> Cases:
 
 def _case(rule: Any, model: Any, truth: Callable[..., Chances]) -> Case:
     name = "WeightedAverage()" if rule == fe.WeightedAverage() else rule_name(rule)
-    return Case(("UnequalNormal", name), rule, model, partial(truth, rule, model), OTHER_NOISES)
+    return Case(("UnequalNormal", name), rule, model, partial(truth, rule, model), EXTENDED)
 
 
 def _numbers(model: Any, read: Reading) -> tuple[mpf, list[mpf], list[mpf]]:

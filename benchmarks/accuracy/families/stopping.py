@@ -10,7 +10,7 @@ from mpmath import mp, mpf
 from scipy import stats
 
 import fusionerr as fe
-from benchmarks.accuracy.case import FROZEN, OTHER_NOISES, Case, Cases
+from benchmarks.accuracy.case import EXTENDED, FROZEN, Case, Cases
 from benchmarks.accuracy.domain import Draws
 from benchmarks.accuracy.families import frozen
 from benchmarks.accuracy.families.independent import Members
@@ -54,7 +54,7 @@ def _case(name: str, rule: Any, stop: polls.Stop, model: Any, voting: Voting, di
     def size(read: Reading) -> mpf:
         return real(poll(read, getcontext().prec).size)
 
-    promise = FROZEN if name == "Noise" else OTHER_NOISES
+    promise = FROZEN if name == "Noise" else EXTENDED
     return Case((name, "stopping rules"), rule, model, truth, promise, digits=digits, size=size)
 
 
