@@ -7,7 +7,7 @@ PYTHON ?= $(shell IFS=:; for name in python3 python 'python3.[1-9][0-9]' 'python
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: reproduce test lint docs bench accuracy
+.PHONY: reproduce test lint docs notebook bench accuracy
 
 reproduce: $(VENV)/.core
 	$(BIN)/fusionerr reproduce
@@ -23,6 +23,9 @@ lint: $(VENV)/.dev
 docs: $(VENV)/.dev
 	$(BIN)/python docs/generate.py
 
+notebook: $(VENV)/.core
+	$(BIN)/python -m docs.lecture
+
 bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks
 
@@ -37,6 +40,9 @@ $(VENV)/.core: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
 	touch $@
 
-$(VENV)/.dev $(VENV)/.bench: $(VENV)/.%: pyproject.toml | $(BIN)/python
+$(VENV)/.dev $(VENV)/.notebook: $(VENV)/.core
+	$(BIN)/python -m docs.lecture
+
+bench: $(VENV)/.%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[$*]"
 	touch $@

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
+from docs import lecture
 from docs.generate import pages
 from fusionerr.cli import app
 
@@ -21,6 +22,22 @@ def anchors(page):
 def test_the_generated_pages_are_current():
     stale = [path.name for path, text in pages() if path.read_text(encoding="utf-8") != text]
     assert stale == [], "run `make docs`"
+
+
+def shown(notebook):
+    """Each output's texts. A picture differs between versions of matplotlib, so it only counts."""
+    return [
+        [
+            output.get("text")
+            or {kind: kind == "image/png" or text for kind, text in output["data"].items()}
+            for output in cell["outputs"]
+        ]
+        for cell in lecture.code_cells(notebook)
+    ]
+
+
+def test_the_lecture_runs_and_shows_what_its_code_gives():
+    assert shown(lecture.executed()) == shown(lecture.stored()), "run `make notebook`"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
