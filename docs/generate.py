@@ -5,6 +5,7 @@ Each part stands in its page between `<!-- NAME -->` and `<!-- end -->`.
 
 import inspect
 import re
+from collections import defaultdict
 from pathlib import Path
 
 import sympy
@@ -18,6 +19,7 @@ from fusionerr.symbolic.core.printing import Latex
 
 FOLDER = Path(__file__).parent
 PAGES = ("extending", "formulas", "reference", "../README")
+MODULES = ("plot", "combiners", "extend")
 ODD = sympy.Symbol("L", odd=True, positive=True)
 EVEN = 2 * sympy.Symbol("m", integer=True, positive=True)
 RULES = {f'"{name}"': name for name in named_rules()} | {
@@ -42,7 +44,8 @@ SOFT = {
 }
 LABEL = {
     "Voters": fe.Voters(),
-    "the patterns": fe.PatternOfSuccess(),
+    "PatternOfSuccess": fe.PatternOfSuccess(),
+    "PatternOfFailure": fe.PatternOfFailure(),
     "UnequalVoters": fe.UnequalVoters([0.6] * 3),
     "Multiclass": fe.Multiclass([0.5, 0.3, 0.2]),
     "OpenAnswers": fe.OpenAnswers(),
@@ -75,7 +78,6 @@ FORMULAS = {
     ],
     "correlated": [
         ("Average", "average", fe.Normal(rho=sympy.Symbol("rho", positive=True), L=ODD)),
-        ("Oracle", "oracle", fe.Normal(rho=None)),
     ],
     "clipped": [
         (
@@ -88,8 +90,6 @@ FORMULAS = {
     "voters": [
         ("Vote", "vote", fe.Voters()),
         ("Vote, correlated, odd L", "vote", fe.Voters(L=ODD, rho=None)),
-        ("Pattern of failure", "vote", fe.PatternOfFailure()),
-        ("Three unequal members", "vote", fe.UnequalVoters(sympy.symbols("p_1:4"))),
     ],
 }
 
@@ -125,13 +125,25 @@ def formulas(listed):
     return "\n\n".join(shown(*entry) for entry in listed)
 
 
-def coverage(models):
-    def mark(rule, model):
-        return "✓" * has_formula(as_rule(rule), model)
+def quoted(names):
+    return ", ".join(f"`{name}`" for name in names)
 
-    rows = {name: [mark(rule, model) for model in models.values()] for name, rule in RULES.items()}
-    lines = [f"| `{name}` | {' | '.join(marks)} |" for name, marks in rows.items() if any(marks)]
-    return "\n".join([f"| | {' | '.join(models)} |", "|---|" + ":-:|" * len(models), *lines])
+
+def coverage(kind, models):
+    """Rules share a line where the same models have their formulas."""
+    groups = defaultdict(list)
+    for name, rule in RULES.items():
+        having = tuple(each for each, model in models.items() if has_formula(as_rule(rule), model))
+        groups[having].append(name)
+
+    def described(having):
+        lacking = [name for name in models if name not in having]
+        if len(lacking) >= len(having):
+            return quoted(having)
+        return f"all but {quoted(lacking)}" if lacking else "all"
+
+    rows = (f"| {quoted(rules)} | {described(key)} |" for key, rules in groups.items() if key)
+    return "\n".join([f"| rules | {kind} |", "|---|---|", *rows])
 
 
 def signature(thing):
@@ -140,14 +152,30 @@ def signature(thing):
     return inspect.Signature([each.replace(annotation=each.empty) for each in parameters])
 
 
-def reference(module):
-    lines = ["| name | what it is |", "|---|---|"]
-    for name in sorted(module.__all__, key=lambda name: name[0].isupper()):
-        thing = getattr(module, name)
-        if callable(thing) and name != "Parameter":
-            plain = isinstance(thing, type) and (issubclass(thing, Exception) or name == "Report")
+def section(thing):
+    """Where a name of the package itself stands in the reference."""
+    if not isinstance(thing, type):
+        return "functions"
+    if issubclass(thing, fe.Model | fe.Rule):
+        return "models" if issubclass(thing, fe.Model) else "rules"
+    return "results"
+
+
+def reference(name):
+    """Models, rules and plots are explained on their own pages, so they have no summary here."""
+    module = getattr(fe, name) if name in MODULES else fe
+    lines = []
+    for public in sorted(module.__all__, key=lambda public: public[0].isupper()):
+        thing = getattr(module, public)
+        if (
+            callable(thing)
+            and public != "Parameter"
+            and (name in MODULES or name == section(thing))
+        ):
+            plain = isinstance(thing, type) and (issubclass(thing, Exception) or public == "Report")
             summary = " ".join(inspect.getdoc(thing).split("\n\n")[0].split())
-            lines.append(f"| `{name}{'' if plain else signature(thing)}` | {summary} |")
+            line = f"- `{public}{'' if plain else signature(thing)}`"
+            lines.append(line if name in ("models", "rules", "plot") else f"{line}: {summary}")
     return "\n".join(lines)
 
 
@@ -159,9 +187,9 @@ def part(name):
         return card() if name == "card" else votes()
     if name in FORMULAS:
         return formulas(FORMULAS[name])
-    if name.endswith("models"):
-        return coverage(SOFT if name == "soft models" else LABEL)
-    return reference(fe if name == "fusionerr" else getattr(fe, name))
+    if name in ("soft models", "label models"):
+        return coverage(name, SOFT if name == "soft models" else LABEL)
+    return reference(name)
 
 
 def pages():
