@@ -137,11 +137,13 @@ def _expressions(text: str) -> list[Any]:
 
 @cache
 def _constant(text: str) -> Any:
-    """The value of a text that is one finite number, and no percentage. Otherwise None."""
+    """The value of a text that is a finite number or sets a letter to one, and no percentage."""
     import mpmath
-    from sympy import Expr, PrecisionExhausted, UnevaluatedExpr
+    from sympy import Eq, Expr, PrecisionExhausted, UnevaluatedExpr
 
     for form in _expressions(text):
+        if isinstance(form, Eq) and form.lhs.is_Symbol:
+            form = form.rhs
         if isinstance(form, Expr) and form.is_number and not form.has(UnevaluatedExpr):
             with suppress(PrecisionExhausted, TypeError, ValueError):
                 parts = form.doit().evalf(strict=True).as_real_imag()

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import sys
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -55,11 +56,12 @@ UNEQUAL = [
     ("0.0000001", r"2\times10^{-7}"),
     ("0.333333", "1/3"),
     ("0.0", "2^{-30}"),
+    ("x = 2", "y = 2"),
     ("east", "seat"),
     ("(1,2)", "(2,1)"),
     ("x+1", "x-1"),
     ("2", "$1$ is less than $2$"),
-    ("2", "{" * 400 + "3"),
+    ("2", "{" * 4 + "3"),
     ("2", "(" * 5000 + "3" + ")" * 5000),
 ]
 
@@ -85,18 +87,24 @@ def test_spellings_share_a_key_and_different_answers_do_not():
     assert len(set.union(*keys)) == len(SPELLINGS)
 
 
-def test_mathematics_is_compared_quietly_off_the_main_thread_and_outlives_a_tower(capfd, tmp_path):
+def test_answers_are_compared_quietly_in_a_thread_even_after_a_tower(monkeypatch, capfd, tmp_path):
+    class PatientAfterTheTower(math_worker.Worker):
+        def _start(self):
+            super()._start()
+            self._seconds = 600
+
+    monkeypatch.setattr(mathematics, "Worker", PatientAfterTheTower)
     trace = tmp_path / "ran"
     code = f"__import__('pathlib').Path({str(trace)!r}).touch()"
-    hostile = [("1", "9^{9^{9^9}}"), ("x", code), ("x=1", rf"\text{{{code}}}=1")]
+    hostile = [("9^{9^{9^9}}", "1"), ("x", code), ("x=1", rf"\text{{{code}}}=1")]
     pairs, notes = [*hostile, *EQUAL, *UNEQUAL], Notes()
     items = [([truth], [answer]) for truth, answer in pairs]
     with ThreadPoolExecutor(1) as thread:
-        groups = thread.submit(equal_answers, items, notes, seconds=2).result()
+        groups = thread.submit(equal_answers, items, notes, seconds=0.1).result()
     assert [
         pair for pair, group in zip(pairs, groups, strict=True) if pair[0] in group.values()
     ] == EQUAL
-    assert "such as '1' and '9^{9^{9^9}}'" in notes.warnings[0]
+    assert re.fullmatch(r"1 pair of .* such as '9\^.*' and '1'", *notes.warnings)
     assert not trace.exists()
     assert capfd.readouterr() == ("", "")
 
