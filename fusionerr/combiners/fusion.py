@@ -47,8 +47,14 @@ class FusionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
       Together with `cv`, each fold's test rows are joined by that fraction of its training rows.
     - `prefit=True`, or `cv="prefit"`: from members that are already fitted, and stay as they are.
 
-    A tie is drawn from `random_state` and the row of `X`. Fitting sets `estimators_`,
-    `named_estimators_`, `combiner_` and `classes_`.
+    Members see the labels of `y` as they are, and their supports are aligned by `classes_`. For
+    one on precomputed distances or kernels, every split cuts the columns of `X` with its rows,
+    unless it is frozen or prefit. `n_jobs` members work at once.
+
+    A tie is drawn from `random_state` and the row of `X`. It seeds the split of `overlap` too, but
+    not the members; left out, it is the combiner's. Fitting sets `estimators_`,
+    `named_estimators_`, `combiner_` and `classes_`. On features, scikit-learn's `check_estimator`
+    passes if the rule never refuses.
 
     >>> from sklearn.datasets import load_iris
     >>> from sklearn.naive_bayes import GaussianNB
@@ -94,7 +100,10 @@ class FusionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     ) -> Self:
         """Fit the members and the combiner. Both get `sample_weight`, and `cv` gets `groups`.
 
-        Under metadata routing each gets what it asked for, of these and of `params`.
+        Under metadata routing each gets what it asked for, of these and of `params`. A weight
+        counts as repeats, except that `overlap` without `cv` keeps an item's weight on one side.
+        Where a member or the combiner takes no weights, this signature shows none, so that
+        `BaggingClassifier` resamples.
         """
         self.__dict__.pop("_stage", None)
         self.__dict__.pop("_fitted_on", None)
@@ -141,7 +150,10 @@ class FusionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
 
     @available_if(_offers("predict_proba"))
     def predict_proba(self, X: Any) -> Floats:
-        """The fused supports, scaled to sum to 1. Under a vote, the shares of the votes."""
+        """The fused supports, scaled to sum to 1. Under a vote, the shares of the votes.
+
+        Negative supports are first shifted up to 0. A trained combiner gives its own, if any.
+        """
         return self._ask("predict_proba", X)
 
     @available_if(_offers("decision_function"))

@@ -16,7 +16,8 @@ class NaiveBayesCombiner(LabelCombiner):
     """The prior times each member's chance of its vote, from its confusion matrix (eq. 4.54).
 
     `smoothing` items are spread evenly over each row of a matrix: 1 is eq. 4.58, and 0 leaves the
-    plain proportions, where one zero vetoes a class. An abstention tells nothing about the class.
+    plain proportions, where one zero vetoes a class, and if all are vetoed they tie. An abstention
+    tells nothing about the class.
 
     `priors` default to the classes' shares of `y`, and `classes` to its sorted labels. Fitting
     sets `matrices_[member][true][said]`, `priors_` and `classes_`.

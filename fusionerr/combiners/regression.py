@@ -51,8 +51,15 @@ class RegressionCombiner(ProfileCombiner):
     `penalty`: "ridge", "lasso", or "elastic_net", which is `l1_ratio` parts lasso. The square loss
     aims at 0 and 1, so its supports estimate probabilities; the others aim at -1 and 1.
 
+    The logistic loss is in bits (eq. 5.53). For the mean loss of eq. 5.50, take `alpha` = N λ. The
+    ridge is Σ w² and the lasso Σ |w|; `alpha=0` is no penalty, which the hinge loss refuses. The
+    solvers are scikit-learn's, whose hinge loss with a ridge penalises the intercept too. For the
+    hinge loss with a lasso part SciPy solves the dual, by far the slowest case past a few thousand
+    items.
+
     `classes` names the profiles' columns, by default the sorted labels of `y`. Fitting sets
-    `weights_` (members on the last axis), `intercept_` and `classes_`.
+    `weights_` (members on the last axis), `intercept_` and `classes_`. In full, `weights_[j, k, i]`
+    weighs member i's support for class k towards class j.
 
     >>> from fusionerr.combiners import RegressionCombiner
     >>> profiles = [[[1, 0], [1, 0]], [[0, 1], [1, 0]], [[1, 0], [0, 1]], [[0, 1], [0, 1]]]
