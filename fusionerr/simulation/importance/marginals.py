@@ -57,7 +57,7 @@ def added(parts: Sequence[Steps]) -> Steps:
 
 
 def _grenander(draws: np.ndarray, weights: np.ndarray) -> Steps:
-    """The likeliest falling density."""
+    """The likeliest falling density: Grenander's estimator."""
     from scipy.optimize import isotonic_regression
 
     ends, places = np.unique(draws, return_inverse=True)
