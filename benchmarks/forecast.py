@@ -21,7 +21,6 @@ from scipy.special import expit
 
 import fusionerr as fe
 from fusionerr.analysis.reading.source import read
-from fusionerr.analysis.tally import member_of_each_vote
 
 Generator = np.random.Generator
 
@@ -63,7 +62,7 @@ def real_sets(folder: Path) -> Iterator[tuple[str, Votes]]:
         long = path.stem.endswith("_labels")
         found = read(path, path.with_name(path.name.replace("_labels", "_truth")) if long else None)
         if len(set(found.sizes)) == 1:
-            voters = None if found.complete else member_of_each_vote(found).reshape(found.N, -1)
+            voters = None if found.complete else found.casters.reshape(found.N, -1)
             labels = found.votes.reshape(found.N, -1)
             yield path.stem, Votes(labels, found.truth, found.named, voters)
             if found.named and found.complete:

@@ -1,7 +1,7 @@
 """A real ensemble's votes, coded as integers, with the account of how they were read."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -106,6 +106,32 @@ class Ensemble:
         for size in np.unique(self.sizes):
             items = np.flatnonzero(self.sizes == size)
             yield items, self.starts[items, None] + np.arange(size)
+
+    def part(self, rows: slice | NDArray[np.intp]) -> "Ensemble":
+        """Some of the items, with all the labels and members. A slice copies no votes."""
+        starts = np.append(0, np.cumsum(self.sizes[rows]))
+        firsts = self.starts[:-1][rows]
+        votes: Any
+        if isinstance(rows, slice):
+            votes = slice(firsts[0], firsts[0] + starts[-1])
+        else:
+            votes = np.repeat(firsts - starts[:-1], self.sizes[rows]) + np.arange(starts[-1])
+        places = dict.fromkeys(("votes", "voters", "scores", "costs", "verdicts"), votes)
+        places |= dict.fromkeys(("truth", "items", "profiles"), rows)
+        held = {name: whole for name in places if (whole := getattr(self, name)) is not None}
+        return replace(self, starts=starts, **{name: held[name][places[name]] for name in held})
+
+    @cached_property
+    def owners(self) -> NDArray[np.intp]:
+        """The item of each vote."""
+        return np.repeat(np.arange(self.N), self.sizes)
+
+    @cached_property
+    def casters(self) -> NDArray[np.signedinteger]:
+        """The member of each vote."""
+        if self.voters is None:
+            return np.tile(np.arange(len(self.members)), self.N)
+        return self.voters
 
     @cached_property
     def right(self) -> NDArray[np.bool_]:

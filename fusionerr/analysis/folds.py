@@ -14,12 +14,13 @@ class Folds:
 
     An item's key is a hash in which members and labels go by their totals and not by their names.
     Items that differ yet share a key start from the same fold, since nothing could put one before
-    the other. Exact copies are dealt in turn, as it cannot matter which goes where.
+    the other. Exact copies go their own ways at random. Dealt in turn, they would make every fold a
+    likeness of the others, and a combiner would score 40% on the tosses of a coin.
     """
 
     def __init__(self, tally: Tally) -> None:
         ensemble = tally.ensemble
-        truths = np.bincount(ensemble.truth, minlength=tally.classes)
+        truths = np.bincount(ensemble.truth[ensemble.truth >= 0], minlength=tally.classes)
         members = scramble(scramble(tally.member_right) + scramble(~tally.member_votes))
         labels = scramble(scramble(tally.label_votes) + scramble(~truths))
         keys = scramble(_hash_items(tally, members, labels) + scramble(tally.place))
@@ -43,7 +44,10 @@ class Folds:
         before = np.empty_like(self._sizes)
         before[turn] = np.cumsum(self._sizes[turn]) - self._sizes[turn]
         fold = np.empty(len(self._order), np.int64)
-        fold[self._order] = (np.repeat(before, self._sizes) + self._copy) % folds
+        dealt, later = np.repeat(before, self._sizes), np.flatnonzero(self._copy)
+        seeds = np.repeat(scramble(~self._keys + np.uint64(shuffle)), self._sizes)[later]
+        dealt[later] = scramble(seeds + self._copy[later].view(np.uint64)) >> 1
+        fold[self._order] = dealt % folds
         return fold
 
 
@@ -56,9 +60,11 @@ def _runs(words: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _hash_items(tally: Tally, members: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """A word for each item's truth, votes and supports, given one for each member and label."""
     with_blank = np.append(labels, np.uint64(1))
-    words = scramble(~labels)[tally.ensemble.truth]
+    words = scramble(~labels).take(tally.ensemble.truth, mode="clip") * tally.ensemble.has_truth
     for rows, block in blocks(tally.ensemble):
         said = with_blank.take(block.votes, mode="wrap")
+        if block.verdicts is not None:
+            said = scramble(said + block.verdicts)
         if block.voters is None:
             words[rows] += said.reshape(block.N, -1) @ members
         else:

@@ -11,7 +11,7 @@ from scipy.special import betainc, ndtr, stdtrit
 
 from fusionerr._ties import Ties
 from fusionerr.analysis.difficulty import Difficulty, fit_difficulty
-from fusionerr.analysis.ensemble import Ensemble
+from fusionerr.analysis.ensemble import UNKNOWN, Ensemble
 from fusionerr.analysis.interval import Z
 from fusionerr.analysis.patterns import Patterns, plurality_loss, vote_loss
 from fusionerr.analysis.tally import Tally, blocks, whose
@@ -55,9 +55,11 @@ def _shifts_without_each_vote(
 ) -> np.ndarray:
     """An item's error without each of those votes, from its mean over the item's votes."""
     said = ensemble.votes[votes]
-    is_right = said == ensemble.truth[item]
+    is_right = ensemble.right[votes]
     _, group, sizes = np.unique(
-        item * (len(ensemble.labels) + 1) + said, return_inverse=True, return_counts=True
+        item * (len(ensemble.labels) + 2) + np.where(is_right, UNKNOWN, said),
+        return_inverse=True,
+        return_counts=True,
     )
     count = np.where(is_right | (said == ABSTAIN), 0, sizes[group])
     tops = np.zeros(ensemble.N, np.int64)
@@ -82,7 +84,7 @@ class Forecaster:
     def __init__(self, tally: Tally, ties: Ties) -> None:
         self.patterns = patterns = tally.patterns.thinned(PATTERNS)
         self.ties, self.members = ties, member_effect(tally, ties)
-        rivals = tally.classes - 1
+        rivals = tally.rivals
         # Seeded by the data, so that sampling noise does not lean the same way in every study.
         self.seed = int(patterns.items @ (31 * patterns.right + patterns.top**2))
         rng = np.random.default_rng(self.seed)

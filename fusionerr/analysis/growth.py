@@ -1,14 +1,16 @@
 """Error against L: measured up to the votes in hand, forecast beyond, and solved for L."""
 
+from bisect import bisect_left
 from collections.abc import Callable
 from functools import cached_property
+from itertools import pairwise
 
 from fusionerr._errors import Unreachable
 from fusionerr._ties import Ties
 from fusionerr.analysis.ensemble import DoesNotApply
 from fusionerr.analysis.forecast import Forecaster
 from fusionerr.analysis.interval import Interval
-from fusionerr.analysis.subensembles import SubEnsembles
+from fusionerr.analysis.subensembles import GradedSubEnsembles, SubEnsembles
 from fusionerr.analysis.tally import Tally
 
 #: The largest L that is forecast. The forecast has levelled off long before.
@@ -25,20 +27,29 @@ class Growth:
         self.fewest, self.most = int(tally.patterns.votes.min()), int(tally.patterns.votes.max())
         self.usual = tally.usual_size
         self._subensembles = SubEnsembles(tally.patterns, ties)
-        self.measured = self._subensembles.error
+        self._graded = GradedSubEnsembles(tally, ties) if tally.has_split_truths else None
+        self._measured: dict[tuple[int, str], Interval] = {}
         self._forecasts: dict[int, Interval] = {}
 
     @property
     def is_exact(self) -> bool:
         """Whether `measured` does without sampling."""
-        return self._subensembles.is_exact
+        return (self._graded or self._subensembles).is_exact
+
+    def measured(self, L: int, rule: str) -> Interval:
+        """The mean error of all sub-ensembles of L votes."""
+        key = min(L, self.most), rule
+        if key not in self._measured:
+            graded = self._graded if rule == "vote" else None
+            self._measured[key] = graded.error(L) if graded else self._subensembles.error(L, rule)
+        return self._measured[key]
 
     @property
     def obstacle(self) -> str | None:
         """Why there can be no forecast, if there cannot."""
         if self.tally.ensemble.N < 2:
             return "one item cannot show how items differ"
-        if self.tally.classes < 2:
+        if not self.tally.rivals:
             return "there is only one class"
         if self.most < 2:
             return "one vote on an item cannot show how members agree"
@@ -71,35 +82,44 @@ class Growth:
 
     def required_size(self, error: float) -> int:
         """The smallest L that meets the target."""
-        best, last = 1.0, 0
-        for L in self._sizes():
-            found = self.at(L).error
-            if found <= error * (1 + ROUNDING):
-                return _bisect(lambda L: self.at(L).error <= error * (1 + ROUNDING), last, L)
-            best, last = min(best, found), L
+        if L := first_size(lambda L: self.at(L).error, self.sizes, error):
+            return L
         if self.obstacle:
             raise DoesNotApply(
                 f"the votes in hand do not reach an error of {error:g}, "
                 f"and there is no forecast: {self.obstacle}"
             )
+        best = min(self.at(L).error for L in self.sizes)
         raise Unreachable(
-            f"no number of members is forecast to reach an error of {error:g}; "
+            f"no number of members is forecast to reach an error of {error:g} by the plain vote; "
             f"the lowest is about {best:.3g}",
             best,
         )
 
-    def _sizes(self) -> list[int]:
-        """Every size while that is cheap, since the error need not fall steadily; then strides."""
-        sizes = [*range(1, min(self.usual, 200 if self.is_exact else 6) + 1)]
-        while sizes[-1] < self.usual:
-            sizes.append(min(self.usual, sizes[-1] * 3 // 2))
+    @cached_property
+    def sizes(self) -> list[int]:
+        """Where to look for a target, up to the votes in hand and then as far as is forecast."""
+        sizes = strides(self.usual, 200 if self.is_exact else 6)
         while sizes[-1] < LARGEST and not self.obstacle:
             sizes.append(min(LARGEST, sizes[-1] * (2 if sizes[-1] < 1000 else 10)))
         return sizes
 
 
-def _bisect(meets: Callable[[int], bool], fails: int, passes: int) -> int:
-    while passes - fails > 1:
-        middle = (fails + passes) // 2
-        fails, passes = (fails, middle) if meets(middle) else (middle, passes)
-    return passes
+def strides(last: int, each: int) -> list[int]:
+    """Every size up to `each`, since an error need not fall steadily; then strides to the last."""
+    sizes = [*range(1, min(last, each) + 1)]
+    while sizes[-1] < last:
+        sizes.append(min(last, sizes[-1] * 3 // 2))
+    return sizes
+
+
+def first_size(error_at: Callable[[int], float], sizes: list[int], target: float) -> int | None:
+    """The first of the sizes that meets the target, or a smaller one since the size before it."""
+
+    def meets(L: int) -> bool:
+        return error_at(L) <= target * (1 + ROUNDING)
+
+    for before, L in pairwise([0, *sizes]):
+        if meets(L):
+            return before + 1 + bisect_left(range(before + 1, L), True, key=meets)
+    return None

@@ -30,3 +30,8 @@ class Interval(NamedTuple):
     def of_share(cls, error: float, items: float) -> "Interval":
         """The Clopper-Pearson 95% interval for a share of so many items."""
         return cls(error, *clopper_pearson(error * items, (1 - error) * items, 0.05))
+
+
+def steady_mean(values: np.ndarray) -> float:
+    """The mean, added in sorted order so that not even its rounding depends on that of the rows."""
+    return float(np.sort(values[values != 0]).sum() / len(values))

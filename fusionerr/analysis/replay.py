@@ -1,17 +1,17 @@
 """A stopping rule on real votes, as a mean over random orders of each item's votes.
 
-Orders are drawn for patterns and not for items, from a fixed seed, so nothing depends on the order
-of rows, samples or labels. A pilot finds the patterns whose result varies, and those get the most.
+Orders are drawn for urns and not for items, from a fixed seed, so nothing depends on the order of
+rows, samples or labels. A pilot finds the urns whose result varies, and those get the most.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fusionerr._ties import Ties
-from fusionerr.analysis.patterns import plurality_loss
-from fusionerr.analysis.tally import Tally, item_of_each_vote
-from fusionerr.rules.coding import ABSTAIN, code_type
+from fusionerr.analysis.answers import leaders_loss
+from fusionerr.analysis.tally import Tally
+from fusionerr.rules.coding import code_type
 from fusionerr.rules.stopping import StoppingRule
 from fusionerr.rules.winners import count
 
@@ -26,13 +26,14 @@ _BLOCK = 2**23
 
 
 class Replay(NamedTuple):
-    """Means over the items and the orders of their votes. `cost` is None without costs.
+    """Means over the items and the orders of their votes.
 
     `disagreement` is the chance of an answer that does not lead among all of the item's votes.
-    `sampling_error` is the standard error that the drawing of orders leaves in `error`.
+    `sampling_error` is the standard error that the drawing of orders leaves in `error`. Without a
+    truth, `error` is None and that is the disagreement's. `cost` is None without costs.
     """
 
-    error: float
+    error: Any
     size: float
     cost: float | None
     disagreement: float
@@ -40,68 +41,77 @@ class Replay(NamedTuple):
 
 
 class Replayer:
-    """Without a `rule`, all L votes are taken. An item with fewer than L has no more to give."""
+    """Without a `rule`, all L votes are taken. An item with fewer than L has no more to give.
 
-    def __init__(self, tally: Tally, rule: StoppingRule | None, L: int, ties: Ties) -> None:
-        self.patterns, self.rule, self.L, self.ties = tally.patterns, rule, L, ties
-        self._base = int(self.patterns.votes.max()) + 2
-        self._prices = None if tally.ensemble.costs is None else _prices(tally, self._base)
+    `replay` has the means, and `losses` each urn's error.
+    """
+
+    def __init__(
+        self,
+        tally: Tally,
+        rule: StoppingRule | None,
+        L: int,
+        ties: Ties,
+        precision: float = SAMPLING_ERROR,
+    ) -> None:
+        self.urns, self.rule, self.L, self.ties = tally.urns, rule, L, ties
+        self._is_judged = tally.ensemble.is_judged
         self._rng = np.random.default_rng(0)
+        means, spread = self._means(precision)
+        error, size, cost, disagreement = map(self.urns.mean, means)
+        self.losses = means[0]
+        self.replay = Replay(
+            error if self._is_judged else None,
+            size,
+            None if tally.ensemble.costs is None else cost,
+            disagreement,
+            spread,
+        )
 
-    def replay(self) -> Replay:
-        patterns = self.patterns
-        share = patterns.weight / patterns.weight.sum()
+    def _means(self, precision: float) -> tuple[np.ndarray, float]:
+        urns = self.urns
+        share = urns.weight / urns.weight.sum()
         # The order is nothing where all votes are the same, or all are taken.
-        mixed = np.max([patterns.right, patterns.blank, patterns.top], axis=0) < patterns.votes
-        if self.rule is None:
-            mixed &= patterns.votes > self.L
-        variance = self._run(2 + mixed * min(_PILOT // len(patterns), 200))[1]
+        mixed = urns.is_mixed & ((urns.votes > self.L) | (self.rule is not None))
+        variance = self._run(2 + mixed * min(_PILOT // len(urns), 200))[1]
         # Neyman's allocation. The pilot counts towards no mean, which it would bias.
         need = mixed * share * np.sqrt(variance + _UNSEEN)
-        total = max(_FEWEST, 1.1 * (need.sum() / SAMPLING_ERROR) ** 2)
+        total = max(_FEWEST, 1.1 * (need.sum() / precision) ** 2)
         while True:
             orders = 2 + (total * need / (need.sum() or 1)).astype(int)
             means, variance = self._run(orders)
-            if (spread := float(np.sqrt(share**2 @ (variance / orders)))) <= SAMPLING_ERROR:
-                error, size, cost, disagreement = map(patterns.mean, means)
-                return Replay(error, size, self._prices and cost, disagreement, spread)
+            if (spread := float(np.sqrt(share**2 @ (variance / orders)))) <= precision:
+                return means, spread
             need = mixed * share * np.sqrt(variance + _UNSEEN)
             total *= 1.5
 
     def _run(self, orders: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each pattern's four means over so many orders, and the variance of its loss."""
-        sums = np.zeros((5, len(orders)))
-        for votes in np.unique(self.patterns.votes).tolist():
-            rows = np.flatnonzero(self.patterns.votes == votes)
+        """Each urn's four means over so many orders, and the variance of the one that is held."""
+        sums, held = np.zeros((5, len(orders))), 0 if self._is_judged else 3
+        for votes in np.unique(self.urns.votes).tolist():
+            rows = np.flatnonzero(self.urns.votes == votes)
             polls = np.repeat(rows, orders[rows])
             for block in np.array_split(polls, 1 + len(polls) * min(votes, _BLOCK // 2) // _BLOCK):
                 distinct, starts, times = np.unique(block, return_index=True, return_counts=True)
                 found = self._poll(distinct, times)
-                sums[:, distinct] += np.add.reduceat([*found, found[0] ** 2], starts, axis=1)
+                sums[:, distinct] += np.add.reduceat([*found, found[held] ** 2], starts, axis=1)
         means = sums / orders
-        variance = (means[4] - means[0] ** 2) * orders / (orders - 1)
+        variance = (means[4] - means[held] ** 2) * orders / (orders - 1)
         return means[:4], np.where(variance > 1e-12, variance, 0)
 
     def _poll(self, rows: np.ndarray, times: np.ndarray) -> list[np.ndarray]:
-        """The loss, the size, the cost and the disagreement of each poll of these patterns."""
-        patterns = self.patterns[rows]
-        # The columns are the blanks, the truth, and then each wrong answer.
-        counts = np.column_stack([patterns.blank, patterns.right, patterns.leaders(self._base)])
+        """The loss, the size, the cost and the disagreement of each poll of these urns."""
+        counts, worth, prices = self.urns.contents(rows)
         taken = self._take(counts, times)
         cast, leaders = taken[1:], counts[:, 1:] == counts[:, 1:].max(axis=1, keepdims=True)
-        first = cast == cast.max(axis=0)
+        first = (cast == cast.max(axis=0)) & (cast > 0)
         disagreement = np.where(
-            cast.any(axis=0),
-            count(first & ~leaders.T.repeat(times, axis=1), 0) / count(first, 0),
+            first.any(axis=0),
+            count(first & ~leaders.T.repeat(times, axis=1), 0) / np.maximum(count(first, 0), 1),
             counts[:, 1:].any(axis=1).repeat(times),
         )
-        cost = np.zeros(len(disagreement))
-        if self._prices is not None:
-            kinds = np.column_stack([0 * rows, 0 * rows + 1, 1 + counts[:, 2:]])
-            keys, means = self._prices
-            prices = means.take(np.searchsorted(keys, rows * self._base + kinds.T), mode="clip")
-            cost = (prices.repeat(times, axis=1) * taken).sum(axis=0)
-        loss = plurality_loss(cast[0], cast[1:].T, self.ties)
+        cost = (prices.T.repeat(times, axis=1) * taken).sum(axis=0)
+        loss = leaders_loss(first, worth.T[1:].repeat(times, axis=1), self.ties, axis=0)
         return [loss, taken.sum(axis=0), cost, disagreement]
 
     def _take(self, counts: np.ndarray, times: np.ndarray) -> np.ndarray:
@@ -128,20 +138,3 @@ class Replayer:
                 if not len(going):
                     break
         return taken.reshape(columns, polls)
-
-
-def _prices(tally: Tally, base: int) -> tuple[np.ndarray, np.ndarray]:
-    """The mean cost of the votes that a rule cannot tell apart, under sorted keys.
-
-    A key is the pattern times `base`, plus 0 for a blank, 1 for a right vote, and for a wrong one
-    1 and its answer's count. Such votes are all as likely to be taken.
-    """
-    ensemble, item = tally.ensemble, item_of_each_vote(tally.ensemble)
-    assert ensemble.costs is not None
-    answers = item * (tally.classes + 1) + ensemble.votes
-    _, answer, counts = np.unique(answers, return_inverse=True, return_counts=True)
-    kinds = np.select([ensemble.votes == ABSTAIN, ensemble.right], [0, 1], 1 + counts[answer])
-    keys = tally.place[item] * base + kinds
-    order = np.lexsort((ensemble.costs, keys))
-    keys, starts, sizes = np.unique(keys[order], return_index=True, return_counts=True)
-    return keys, np.add.reduceat(ensemble.costs[order], starts) / sizes

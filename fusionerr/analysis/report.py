@@ -8,14 +8,17 @@ from typing import Any, Literal
 
 from fusionerr import _parameters
 from fusionerr._ties import Ties, check_ties
+from fusionerr.analysis.details import verdict_sentence
 from fusionerr.analysis.ensemble import DoesNotApply, Ensemble
-from fusionerr.analysis.findings import COUNTING_RULES, Findings, record
+from fusionerr.analysis.findings import COUNTING_RULES, Findings
 from fusionerr.analysis.growth import LARGEST
 from fusionerr.analysis.interval import Interval
 from fusionerr.analysis.reading.source import read
+from fusionerr.analysis.record import Asked, Recorder
 from fusionerr.analysis.rendering import as_html, as_text
 from fusionerr.analysis.replay import Replay, Replayer
-from fusionerr.analysis.sections import sections, verdict_sentence
+from fusionerr.analysis.sections import sections
+from fusionerr.analysis.selection import Selection
 from fusionerr.models.base import Model
 from fusionerr.rules.catalog import RuleLike, as_rule
 from fusionerr.rules.labels import Vote
@@ -42,18 +45,24 @@ def analyze(
     extract: str | re.Pattern[str] | Callable[[str], Any] | None = None,
     keep: str | Iterable[str] | None = None,
 ) -> "Report":
-    """Hold a real ensemble against the theory.
+    """Say how a real ensemble does, and what to do about it.
 
-    `predictions` is a file's path, labels (N, L), ragged lists, a DataFrame, or decision profiles
-    (N, L, c). `truth` is the true labels, the name of their column or field, or a file of them.
+    `predictions` is a file's path or a list of them, labels (N, L), ragged lists, a table, or
+    decision profiles (N, L, c). `truth` is the true labels, the name or path of their column or
+    field, a file of them, or False if there are none. `correct` has a grader's verdict on each
+    vote, in place of a truth.
 
-    `missing` names labels that abstain, and `normalize` merges labels that differ only in case or
-    in a number's spelling. `layout` ("wide" or "long"), `item`, `member`, `label` and `answers`
-    name what is not recognised by itself; `ignore` names columns that are not members, and
-    `classes` the labels of a profile's columns.
+    `layout` ("wide" or "long"), `item`, `member`, `label` and `answers` name what is not recognised
+    by itself, and `classes` the labels of a profile's columns. `keep` names the members to keep,
+    and `ignore` the members or columns to leave out.
 
-    `scores` and `costs` give a number for each vote: an array shaped as the votes are, or the name
-    of a column, an array or a field. A higher score is better, and a cost is tokens or money.
+    `extract` finds the answer in a completion: "boxed", "number", "choice", a regular expression or
+    a function. `missing` names labels that abstain. `normalize` merges labels that differ only in
+    case or in a number's spelling; "math" merges those that are mathematically equal, and a
+    function those to which it gives the same result.
+
+    `scores` and `costs` give a number for each vote: an array shaped as the votes are, a column or
+    a path. A higher score is better, and a cost is tokens or money.
 
     >>> import fusionerr as fe
     >>> votes = [["cat", "cat", "dog"], ["dog", "dog", "dog"], ["cat", "dog", "dog"]]
@@ -97,9 +106,20 @@ class Report:
     def __init__(self, ensemble: Ensemble, ties: Ties) -> None:
         self._findings = Findings(ensemble, ties)
 
+    @cached_property
+    def advice(self) -> str:
+        """What to do, in at most three sentences. It advises a change only on clear evidence.
+
+        >>> import fusionerr as fe
+        >>> truth = ["a", "b"] * 20
+        >>> fe.analyze({"ann": truth, "bob": ["a"] * 40, "cy": ["a"] * 40}, truth).advice
+        'Use the best member alone (ann): on held-out items the error falls from 50.0% to 0% ...'
+        """
+        return Recorder(self._findings, Asked()).decision()["advice"]
+
     @property
     def items(self) -> int:
-        """The number of items that have votes and a truth."""
+        """The number of items that are reported on: those with votes, and a truth if any has."""
         return self._findings.ensemble.N
 
     @property
@@ -109,13 +129,13 @@ class Report:
 
     @property
     def errors(self) -> dict[str, float]:
-        """Each fixed rule's observed error. "single" pools all votes."""
-        return dict(self._findings.errors)
+        """Each fixed rule's observed error. "single" pools all votes. Empty without a truth."""
+        return self._optional("errors")
 
     @property
     def independent(self) -> dict[str, float]:
         """The errors predicted for independent members of the pooled accuracy."""
-        return dict(self._findings.independent)
+        return self._optional("independent")
 
     @property
     def dependent(self) -> dict[str, float]:
@@ -186,6 +206,28 @@ class Report:
             return Interval.exact(self._findings.tally.error)
         return growth.measured(L, rule)
 
+    def select(self, size: int | None = None) -> Selection:
+        """The `members` to keep, with the `error`, `low` and `high` of their vote on other items.
+
+        Without a `size` they are as few as will do, or all if leaving some out gains nothing.
+        `analyze` takes them as `keep`.
+
+        >>> import numpy as np
+        >>> import fusionerr as fe
+        >>> right = np.random.default_rng(0).random((2000, 5)) < [0.9, 0.5, 0.9, 0.5, 0.9]
+        >>> chosen = fe.analyze(right, [True] * 2000).select()
+        >>> sorted(chosen.members), round(chosen.error, 2)
+        (['0', '2', '4'], 0.03)
+        """
+        found = self._findings
+        if size is not None and (size := _parameters.count("size", size)) > self.members:
+            raise ValueError(f"size must be at most the {self.members:,} members, got {size:,}")
+        try:
+            selector = found.selector
+        except DoesNotApply as reason:
+            raise DoesNotApply(f"there are no members to choose: {reason}") from None
+        return selector.selection(found.choice if size is None else selector.of_size(size))
+
     def replay(self, rule: RuleLike, *, L: int | None = None) -> Replay:
         """A stopping rule, or "vote", on random orders of each item's votes, up to L of them.
 
@@ -204,9 +246,9 @@ class Report:
                 f"rule must be a stopping rule such as fe.FirstToLead(3), or 'vote', got {rule}; "
                 "curve(L, rule) takes the fixed rules"
             )
-        L = found.growth.most if L is None else self._in_hand(L, "leave it out to take them all")
+        L = self._most if L is None else self._in_hand(L, "leave it out to take them all")
         stopping = rule if isinstance(rule, StoppingRule) else None
-        return Replayer(found.tally, stopping, L, found.ties).replay()
+        return Replayer(found.counts, stopping, L, found.ties).replay
 
     def forecast(self, L: int) -> Interval:
         """The vote's error on these items with L votes each, as `error`, `low` and `high`.
@@ -233,22 +275,34 @@ class Report:
         """The whole report as plain data, as `--format json` prints it.
 
         `L` lists the curve's sizes, `target` is an error to find the members for, and `lost` is
-        the number of lost items to list. By default, `combiners` are trained unless it is slow.
+        the number of lost items to list. By default `combiners` are trained, and members chosen,
+        unless that is slow.
         """
         if L is not None:
             L = sorted({_size(size) for size in (L if isinstance(L, Iterable) else [L])})
         if target is not None:
             target = _target("target", target)
-        return record(self._findings, L, target, _parameters.count("lost", lost), combiners)
+        asked = Asked(L, target, _parameters.count("lost", lost), combiners)
+        return Recorder(self._findings, asked).whole()
 
     def __repr__(self) -> str:
+        return as_text(sections(self.to_dict(), brief=True, detailed=False))
+
+    def __format__(self, style: str) -> str:
+        """`f"{report:details}"` is what `--details` prints."""
+        if style != "details":
+            return format(repr(self), style)
         return as_text(sections(self.to_dict(lost=3), brief=True))
 
     def _repr_html_(self) -> str:
         return as_html(sections(self.to_dict(lost=5), label_width=60), level=4)
 
+    @property
+    def _most(self) -> int:
+        return int(self._findings.ensemble.sizes.max())
+
     def _in_hand(self, L: int, way: str) -> int:
-        L, most = _parameters.count("L", L), self._findings.growth.most
+        L, most = _parameters.count("L", L), self._most
         if most < L:
             raise ValueError(f"L must be at most the {most} votes in hand, got {L}; {way}")
         return L

@@ -1,5 +1,6 @@
 """The error of L of an item's votes, averaged over every way to choose them (maj@k and pass@k)."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -8,6 +9,8 @@ from scipy.special import gammaln
 from fusionerr._ties import Ties, tie_loss
 from fusionerr.analysis.interval import Interval, Z
 from fusionerr.analysis.patterns import Patterns, majority_loss, plurality_loss
+from fusionerr.analysis.replay import Replayer
+from fusionerr.analysis.tally import Tally
 
 #: Counts of subsets overflow a float beyond about this many votes.
 EXACT_VOTES = 1000
@@ -76,6 +79,46 @@ class SubEnsembles:
             for block in np.array_split(rows, 1 + len(rows) * (width + 1) * most // BLOCK):
                 total += patterns.weight[block] @ _plurality(patterns[block], choose, self.ties)
         return np.clip(total / patterns.weight.sum(), 0, 1)
+
+
+class GradedSubEnsembles:
+    """The vote's error against L, where a grader passed several answers on an item.
+
+    The vote is worth the sum, over the answers, of each one's worth times its chance of winning.
+    That chance is the vote's accuracy on an item that has the answer for its truth.
+    """
+
+    def __init__(self, tally: Tally, ties: Ties) -> None:
+        self.tally, self.ties = tally, ties
+        urns = tally.urns
+        counts, worth, _ = urns.contents(np.arange(len(urns)))
+        urn, truth = np.nonzero(worth)
+        others = counts[urn]
+        others[:, 0] = others[np.arange(len(urn)), truth] = 0
+        self._weight = urns.weight[urn] * worth[urn, truth]
+        self._wins = None
+        if len(urn):
+            rivals = np.nonzero(others)[0], others[others > 0]
+            patterns, place = Patterns.of(counts[urn, truth], counts[urn, 0], *rivals)
+            patterns = replace(patterns, weight=np.bincount(place, self._weight))
+            self._wins = SubEnsembles(patterns, "split")
+
+    def error(self, L: int) -> Interval:
+        """The sum does not hold where a tie goes to its best or worst answer: that is sampled."""
+        tally = self.tally
+        if self._wins is None or tally.urns.votes.max() <= L:
+            return Interval.exact(tally.error_of("vote", self.ties))
+        if self.ties != "split" and L > 1:
+            sampled = Replayer(tally, None, L, self.ties).replay
+            return Interval.around(sampled.error, Z * sampled.sampling_error)
+        share = self._weight.sum() / tally.ensemble.N
+        return Interval(
+            *np.clip(1 - share * np.subtract(1, self._wins.error(L, "vote")), 0, 1).tolist()
+        )
+
+    @property
+    def is_exact(self) -> bool:
+        return self._wins is None or (self.ties == "split" and self._wins.is_exact)
 
 
 def _pascal(n: int) -> np.ndarray:

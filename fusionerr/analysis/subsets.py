@@ -4,13 +4,14 @@ import math
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from itertools import combinations
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fusionerr._ties import OPPOSITE, Ties
+from fusionerr.analysis.answers import leaders_loss
 from fusionerr.analysis.ensemble import Ensemble
-from fusionerr.analysis.fusers import SOFT_RULES
+from fusionerr.analysis.fusers import SOFT_RULES, Losses
 from fusionerr.analysis.interval import Interval, Z
 from fusionerr.rules.base import Rule
 from fusionerr.rules.coding import ABSTAIN
@@ -28,11 +29,13 @@ class _Table(NamedTuple):
     """Items with the same number of votes. `outputs` takes some rows, and each one's votes.
 
     `order` has a row for each item, with its votes in an order that follows from their contents.
-    `rows` does the same for the items.
+    `rows` does the same for the items. `worth` is by item and class, and `items` has their places
+    in the ensemble.
     """
 
     outputs: Callable[[np.ndarray, np.ndarray], Outputs]
-    truth: np.ndarray
+    items: np.ndarray
+    worth: np.ndarray
     rows: np.ndarray
     order: np.ndarray
     width: int
@@ -49,15 +52,26 @@ class Subsets:
     def rules(self) -> dict[str, Rule]:
         """Those that the ensemble has the numbers for."""
         scored = SCORE_RULES * (self.ensemble.scores is not None)
-        soft = SOFT_RULES * (self.ensemble.profiles is not None)
+        soft = SOFT_RULES * (self.ensemble.profiles is not None and self.ensemble.has_truth)
         return {rule.name: rule for rule in (*soft, *scored)}
 
     @cached_property
-    def score_errors(self) -> dict[Ties, dict[str, float]]:
-        """The errors of the score rules on all the votes, by treatment of ties."""
-        most = int(self.ensemble.sizes.max())
-        rules = [rule for rule in self.rules.values() if rule.needs_scores]
-        return {ties: {r.name: self._mean(most, r, ties).error for r in rules} for ties in OPPOSITE}
+    def score_losses(self) -> dict[Ties, Losses]:
+        """The score rules on all the votes of each item, by treatment of ties."""
+        losses: dict[Ties, Losses] = {ties: {} for ties in OPPOSITE}
+        if self.ensemble.scores is None:
+            return losses
+        for ties, by_rule in losses.items():
+            best, summed = by_rule["best_score"], by_rule["score_vote"] = np.empty(
+                (2, self.ensemble.N)
+            )
+            for items, ranked in self._ranked_losses(ties):
+                best[items] = ranked[:, 0]
+            for table in self._scored:
+                whole = np.arange(table.order.shape[1])[None]
+                found = _losses(table, ScoreVote(), ties, whole.size, whole, 1, None)
+                summed[table.items[table.rows]] = np.concatenate([*found])
+        return losses
 
     def error(self, L: int, rule: Rule) -> Interval:
         """Exact, or where the subsets are too many sampled, with the sample's 95% interval."""
@@ -89,22 +103,25 @@ class Subsets:
     @cached_property
     def _losses_by_rank(self) -> list[np.ndarray]:
         """For each number of votes, the items' total loss where the vote of each rank is chosen."""
-        ensemble, found = self.ensemble, []
+        return [np.sort(losses, axis=0).sum(axis=0) for _, losses in self._ranked_losses(self.ties)]
+
+    def _ranked_losses(self, ties: Ties) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """For each number of votes, the items that have it and their votes' losses, best first."""
+        ensemble = self.ensemble
         assert ensemble.scores is not None
         scores = np.where(ensemble.votes == ABSTAIN, -np.inf, ensemble.scores)
-        for _, places in ensemble.by_size():
+        for items, places in ensemble.by_size():
             right = ensemble.right[places]
             # Among equal scores, the votes that a tie goes to come first.
-            order = np.lexsort((right ^ (self.ties == "correct"), -scores[places]))
+            order = np.lexsort((right ^ (ties == "correct"), -scores[places]))
             ranked = np.take_along_axis(places, order, axis=1)
             losses = 1.0 - ensemble.right[ranked]
-            if self.ties == "split":
+            if ties == "split":
                 opens = np.ones(ranked.shape, bool)
                 opens[:, 1:] = scores[ranked[:, 1:]] != scores[ranked[:, :-1]]
                 tie = np.cumsum(opens) - 1
                 losses = (np.bincount(tie, losses.ravel()) / np.bincount(tie))[tie]
-            found.append(np.sort(losses.reshape(ranked.shape), axis=0).sum(axis=0))
-        return found
+            yield items, losses.reshape(ranked.shape)
 
     def _mean(self, L: int, rule: Rule, ties: Ties) -> Interval:
         tables = self._scored if rule.needs_scores else self._soft
@@ -144,7 +161,7 @@ def _losses(
     size: int,
     subsets: np.ndarray | None,
     draws: int,
-    rng: np.random.Generator,
+    rng: Any,
 ) -> Iterator[np.ndarray]:
     """The losses of each item in turn, on the `subsets` or on so many random ones."""
     polls, n = len(table.rows) * draws, table.order.shape[1]
@@ -156,14 +173,14 @@ def _losses(
         else:
             chosen = subsets[draw]
         outputs = table.outputs(rows[:, None], table.order[rows[:, None], chosen])
-        yield 1.0 * rule.loss(outputs, table.truth[rows], ties)
+        yield leaders_loss(rule.winners(outputs), table.worth[rows], ties)
 
 
 def _scored_table(ensemble: Ensemble, items: np.ndarray, places: np.ndarray) -> _Table:
     assert ensemble.scores is not None
-    slots = shortlist(np.column_stack([ensemble.truth[items], ensemble.votes[places]]))[0]
-    truth, codes, scores = slots[:, 0], slots[:, 1:], ensemble.scores[places]
-    classes = int(slots.max()) + 1
+    codes, scores = shortlist(ensemble.votes[places])[0], ensemble.scores[places]
+    classes = max(int(codes.max()) + 1, 1)
+    whole = ScoredLabels(codes, classes, scores)
     # An answer goes by its scores and its being right, and not by its name.
     words = scramble(scramble(scores.view(np.uint64)) + ensemble.right[places])
     cells = np.arange(len(items))[:, None], codes
@@ -171,8 +188,9 @@ def _scored_table(ensemble: Ensemble, items: np.ndarray, places: np.ndarray) -> 
     np.add.at(answers, cells, words)
     answers[:, ABSTAIN] = 0
     return _Table(
-        partial(_some_scored, ScoredLabels(codes, classes, scores)),
-        truth,
+        partial(_some_scored, whole),
+        items,
+        whole.sums(ensemble.right[places]) / np.maximum(whole.totals, 1),
         np.argsort(scramble(answers[cells]).sum(axis=1)),
         np.lexsort((words, codes, answers[cells])),
         1,
@@ -201,7 +219,8 @@ def _soft_table(ensemble: Ensemble) -> _Table:
         named[rows] = words @ scramble(np.arange(c))
     return _Table(
         partial(_some_profiles, profiles),
-        ensemble.truth,
+        np.arange(N),
+        np.arange(c) == ensemble.truth[:, None],
         np.argsort(members.sum(axis=1)),
         np.lexsort((named, members)),
         c,

@@ -5,9 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from fusionerr.analysis.ensemble import Ensemble
+from fusionerr.analysis.ensemble import UNKNOWN, Ensemble
+from fusionerr.analysis.interval import Interval
+from fusionerr.analysis.paired import DIFFERENCE, Tried
+from fusionerr.analysis.selection import Selector
 from fusionerr.analysis.tally import Tally
 from fusionerr.rules.coding import ABSTAIN
+
+#: The weak members that are looked into.
+_SUSPECTS = 10
 
 
 def lost_items(tally: Tally, count: int) -> list[dict[str, Any]]:
@@ -27,14 +33,18 @@ def lost_items(tally: Tally, count: int) -> list[dict[str, Any]]:
 
 
 def _describe(ensemble: Ensemble, row: int, item: Any) -> dict[str, Any]:
-    votes = ensemble.votes[ensemble.starts[row] : ensemble.starts[row + 1]]
-    labels, counts = np.unique(votes[votes != ABSTAIN], return_counts=True)
+    """Under a grader, the truth is the commonest answer that passed, if any did."""
+    places = slice(*ensemble.starts[row : row + 2])
+    votes, right = ensemble.votes[places], ensemble.right[places]
+    labels, counts = np.unique(votes[~right & (votes != ABSTAIN)], return_counts=True)
+    passed = votes[right & (votes != ABSTAIN)]
+    truth = np.bincount(passed).argmax() if len(passed) else ensemble.truth[row]
     return {
         "item": item,
-        "truth": ensemble.labels[ensemble.truth[row]],
+        "truth": None if truth == UNKNOWN else ensemble.labels[truth],
         "winners": [ensemble.labels[label] for label in labels[counts == counts.max()]],
         "winner_votes": int(counts.max()),
-        "truth_votes": int(counts[labels == ensemble.truth[row]].sum()),
+        "truth_votes": int(right.sum()),
         "votes": len(votes),
     }
 
@@ -52,3 +62,22 @@ def ranked_members(tally: Tally) -> list[dict[str, Any]]:
         for name, right, votes in zip(*columns, strict=True)
     ]
     return sorted(members, key=lambda row: (-row["accuracy"], row["votes"], row["member"]))
+
+
+def harmful_members(selector: Selector, vote: np.ndarray) -> list[dict[str, Any]]:
+    """Members that are clearly worse than their peers and raise the error, the most first.
+
+    `difference` is the vote's error without that one member, less its error with all.
+    """
+    tally, rows = selector.tally, []
+    for member in selector.weak()[:_SUSPECTS].tolist():
+        votes = int(tally.member_votes[member])
+        accuracy = Interval.of_share(tally.accuracies[member].item(), votes)
+        difference = Tried(selector.losses_without(member, selector.ties)).against(vote)
+        rows.append(
+            {"member": tally.ensemble.members[member], "votes": votes}
+            | dict(zip(("accuracy", "low", "high"), accuracy, strict=True))
+            | dict(zip(DIFFERENCE, difference, strict=True))
+        )
+    harmful = (row for row in rows if row["difference"] < 0)
+    return sorted(harmful, key=lambda row: round(row["difference"], 12))

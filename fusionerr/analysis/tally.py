@@ -1,11 +1,15 @@
 """Counting an ensemble's votes, item by item, with no table over the classes."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from fusionerr._ties import Ties
+from fusionerr.analysis.answers import Answers, Urns
 from fusionerr.analysis.ensemble import DoesNotApply, Ensemble
+from fusionerr.analysis.interval import steady_mean
 from fusionerr.analysis.patterns import Patterns
 from fusionerr.rules.coding import ABSTAIN, code_type
 
@@ -15,7 +19,11 @@ BLOCK = 2**18
 
 @dataclass(frozen=True, eq=False)
 class Tally:
-    """An ensemble with its patterns, each item's `place` among them, and the members' totals."""
+    """An ensemble with its patterns, each item's `place` among them, and the members' totals.
+
+    A pattern takes an item's right votes for one answer. Where a grader's verdicts say otherwise,
+    the vote needs the `answers` themselves.
+    """
 
     ensemble: Ensemble
     patterns: Patterns
@@ -27,6 +35,47 @@ class Tally:
     @property
     def classes(self) -> int:
         return len(self.ensemble.labels)
+
+    @property
+    def rivals(self) -> int:
+        """The wrong labels that an item may be given."""
+        return max(self.classes - 1, int(self.patterns.rivals.max()))
+
+    @cached_property
+    def answers(self) -> Answers:
+        return Answers(self.ensemble)
+
+    @cached_property
+    def has_split_truths(self) -> bool:
+        """Whether some item's right votes are not exactly those of one answer."""
+        if self.ensemble.verdicts is None:
+            return False
+        answers = self.answers
+        right = self.patterns.right[self.place]
+        whole = np.bincount(answers.item, answers.count * (answers.worth == 1), len(right))
+        worthy = np.bincount(answers.item, answers.worth > 0, len(right))
+        return bool((whole != right).any() or (worthy > 1).any())
+
+    @cached_property
+    def urns(self) -> Urns:
+        """Unless votes have costs or split truths, one item of each pattern stands for all."""
+        if self.has_split_truths or self.ensemble.costs is not None:
+            return Urns(self.ensemble)
+        examples = np.empty(len(self.patterns), np.intp)
+        examples[self.place] = np.arange(self.ensemble.N)
+        return Urns(self.ensemble.part(examples), self.patterns.items)
+
+    def losses(self, rule: str, ties: Ties) -> np.ndarray:
+        """Each item's expected error under "vote", "majority" or "oracle"."""
+        if rule == "vote" and self.has_split_truths:
+            return self.answers.losses(ties)
+        return self.patterns.loss(rule, ties)[self.place]
+
+    def error_of(self, rule: str, ties: Ties) -> float:
+        """The mean of that."""
+        if rule == "vote" and self.has_split_truths:
+            return steady_mean(self.losses(rule, ties))
+        return self.patterns.error(rule, ties)
 
     @property
     def accuracy(self) -> float:
@@ -75,7 +124,10 @@ def count_votes(ensemble: Ensemble) -> Tally:
         else:
             member_right += np.bincount(block.voters[block.right], minlength=members)
             member_votes += np.bincount(block.voters, minlength=members)
-    np.add.at(label_votes, ensemble.truth, right.astype(np.int64))
+    if ensemble.verdicts is not None:
+        np.add.at(label_votes, ensemble.votes[ensemble.right & (ensemble.votes != ABSTAIN)], 1)
+    elif ensemble.has_truth:
+        np.add.at(label_votes, ensemble.truth, right.astype(np.int64))
     patterns, place = Patterns.of(right, blank, np.concatenate(items), np.concatenate(counts))
     return Tally(ensemble, patterns, place, member_right, member_votes, label_votes)
 
@@ -85,19 +137,7 @@ def blocks(ensemble: Ensemble) -> Iterator[tuple[slice, Ensemble]]:
     starts = ensemble.starts
     edges = np.unique(np.searchsorted(starts, [*range(0, starts[-1], BLOCK), starts[-1]]))
     for rows in map(slice, edges[:-1].tolist(), edges[1:].tolist()):
-        votes = slice(starts[rows.start], starts[rows.stop])
-        block = replace(
-            ensemble,
-            votes=ensemble.votes[votes],
-            starts=starts[rows.start : rows.stop + 1] - votes.start,
-            voters=None if ensemble.voters is None else ensemble.voters[votes],
-            truth=ensemble.truth[rows],
-            items=ensemble.items[rows],
-            profiles=None if ensemble.profiles is None else ensemble.profiles[rows],
-            scores=None if ensemble.scores is None else ensemble.scores[votes],
-            costs=None if ensemble.costs is None else ensemble.costs[votes],
-        )
-        yield rows, block
+        yield rows, ensemble.part(rows)
 
 
 def column_sums(table: np.ndarray) -> np.ndarray:
@@ -108,22 +148,12 @@ def column_sums(table: np.ndarray) -> np.ndarray:
     return folded.reshape(-1, table.shape[1]).sum(axis=0, dtype=np.int64) + rest
 
 
-def item_of_each_vote(ensemble: Ensemble) -> np.ndarray:
-    return np.repeat(np.arange(ensemble.N), ensemble.sizes)
-
-
 def whose(ensemble: Ensemble, votes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The item and the member of the votes at those places."""
     if ensemble.voters is None:
         item = votes // len(ensemble.members)
         return item, votes - item * len(ensemble.members)
-    return item_of_each_vote(ensemble)[votes], ensemble.voters[votes]
-
-
-def member_of_each_vote(ensemble: Ensemble) -> np.ndarray:
-    if ensemble.voters is None:
-        return np.tile(np.arange(len(ensemble.members)), ensemble.N)
-    return ensemble.voters
+    return ensemble.owners[votes], ensemble.voters[votes]
 
 
 def wrong_labels(ensemble: Ensemble) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -17,7 +17,7 @@ from fusionerr.analysis.tally import Tally
 def independent(tally: Tally, ties: Ties) -> dict[str, float]:
     """The errors of independent members that all have the pooled accuracy."""
     errors = _voters(tally, 0, ties)
-    if tally.classes == 2 and tally.patterns.blank.any():
+    if _is_two_class(tally) and tally.patterns.blank.any():
         errors = {"single": errors["single"], "vote": _vote_with_blanks(tally, ties)} | errors
     return errors
 
@@ -94,9 +94,13 @@ def _voters(tally: Tally, rho: float, ties: Ties) -> dict[str, float]:
 
 def _by_rule(tally: Tally, majority: float, oracle: float) -> dict[str, float]:
     """The vote is the majority only with two classes and no blanks."""
-    same = tally.classes == 2 and not tally.patterns.blank.any()
+    same = _is_two_class(tally) and not tally.patterns.blank.any()
     vote = {"vote": majority} if same else {}
     return {"single": tally.error, **vote, "majority": majority, "oracle": oracle}
+
+
+def _is_two_class(tally: Tally) -> bool:
+    return tally.rivals == 1 and not tally.has_split_truths
 
 
 def _vote_with_blanks(tally: Tally, ties: Ties) -> float:

@@ -1,27 +1,23 @@
-"""The vote against the average member and the best one, with 95% intervals over the items."""
+"""The vote against the average member and the best one."""
 
 from typing import Any
 
 import numpy as np
-from scipy.special import stdtrit
 
-from fusionerr._ties import Ties
 from fusionerr.analysis.ensemble import DoesNotApply
 from fusionerr.analysis.folds import FOLDS, Folds
-from fusionerr.analysis.tally import Tally, column_sums, member_of_each_vote
+from fusionerr.analysis.paired import Tried
+from fusionerr.analysis.tally import Tally, column_sums
 
 #: Small sets are dealt up to ten times, within this many votes in all.
 REPEATED_VOTES = 1_000_000
 
 
-def against_average(tally: Tally, ties: Ties) -> dict[str, Any]:
-    """The error of all votes pooled, and what the vote gains on it."""
+def average_member(tally: Tally) -> Tried:
+    """All votes pooled. That is a ratio of two totals, and an item has its part to first order."""
     patterns = tally.patterns
-    tally.check_pairs()
-    # A ratio of two totals: this is each item's part in it, to first order.
     excess = patterns.votes - patterns.right - tally.error * patterns.votes
-    losses = tally.error + excess / patterns.mean(patterns.votes)
-    return _comparison(tally, tally.error, losses[tally.place], ties)
+    return Tried((tally.error + excess / patterns.mean(patterns.votes))[tally.place])
 
 
 def check_rankable(tally: Tally) -> None:
@@ -33,32 +29,21 @@ def check_rankable(tally: Tally) -> None:
         raise DoesNotApply(f"it takes {FOLDS} items to choose on some and score on others")
 
 
-def against_best(tally: Tally, folds: Folds, ties: Ties) -> dict[str, Any]:
-    """The error of the best member, chosen on other items, and what the vote gains on it."""
-    losses = _best_member_losses(tally, folds)
+def best_member(tally: Tally, folds: Folds) -> Tried:
+    """The best member, chosen on other items."""
     # Each fold helps choose the member for the others, which adds variance where many members
     # are close to the best. The factor comes from simulating equal members, the worst case.
     smoothed = (tally.member_right + 1) / (tally.member_votes + 2)
     noise = np.sqrt(smoothed * (1 - smoothed) / tally.member_votes)
     contenders = np.count_nonzero(smoothed + 2 * noise >= (smoothed - 2 * noise).max())
-    inflation = min(1 + 0.6 * np.log(contenders), 3)
-    found = _comparison(tally, float(np.sort(losses).mean()), losses, ties, inflation)
-    return found | {"per_item": not tally.ensemble.complete}
+    return Tried(_best_member_losses(tally, folds), min(1 + 0.6 * np.log(contenders), 3))
 
 
-def _comparison(
-    tally: Tally, error: float, losses: np.ndarray, ties: Ties, inflation: float = 1
-) -> dict[str, Any]:
-    N = tally.ensemble.N
-    vote = tally.patterns.loss("vote", ties)
-    gain = error - tally.patterns.mean(vote)
-    # Half an item won and half an item lost (Agresti and Min) keep the interval open where the
-    # two never differ.
-    squares = np.sort((losses - vote[tally.place] - gain) ** 2).sum() + 1
-    margin = float(stdtrit(max(N - 1, 1), 0.975) * np.sqrt(inflation * squares) / N)
-    low, high = max(gain - margin, -1.0), min(gain + margin, 1.0)
+def comparison(member: Tried, vote: np.ndarray) -> dict[str, Any]:
+    """The member's error, and what the vote gains on it, with a 95% interval over the items."""
+    gain, low, high = member.against(vote)
     outcome = "better" if low > 0 else "worse" if high < 0 else "unclear"
-    return {"error": error, "gain": gain, "low": low, "high": high, "vote_is": outcome}
+    return {"error": member.error, "gain": gain, "low": low, "high": high, "vote_is": outcome}
 
 
 def _best_member_losses(tally: Tally, folds: Folds) -> np.ndarray:
@@ -84,7 +69,7 @@ def _best_of_all(tally: Tally, fold: np.ndarray) -> np.ndarray:
 
 def _best_of_voters(tally: Tally, fold: np.ndarray) -> np.ndarray:
     ensemble, members = tally.ensemble, len(tally.member_votes)
-    cell = np.repeat(fold * members, ensemble.sizes) + member_of_each_vote(ensemble)
+    cell = np.repeat(fold * members, ensemble.sizes) + ensemble.casters
     right = np.tile(tally.member_right, FOLDS) - np.bincount(cell, ensemble.right, FOLDS * members)
     votes = np.tile(tally.member_votes, FOLDS) - np.bincount(cell, minlength=FOLDS * members)
     # Laplace's rule, so that one lucky vote does not make a member the best.

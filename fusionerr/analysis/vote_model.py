@@ -45,7 +45,7 @@ def vote_model(growth: Growth) -> fe.Mixture:
             batch = [family(L=drawn, **{name: v[:, None] for name, v in columns.items()})]
         errors += [fe.error("vote", each, ties=ties) for each in batch]
     misses = np.vstack(errors) @ shares - [growth.measured(L, "vote").error for L in sizes]
-    error = tally.patterns.error("vote", ties)
+    error = tally.error_of("vote", ties)
     return calibrated(kinds, np.hstack(weights), misses, error, tally.ensemble.N, growth.usual)
 
 
@@ -58,7 +58,7 @@ def predicted(model: fe.Model, growth: Growth, rule: str, sizes: Any) -> list[fl
 
 def is_two_way(tally: Tally) -> bool:
     """Whether the vote is the majority."""
-    return tally.classes <= 2 and not tally.patterns.blank.any()
+    return tally.rivals <= 1 and not tally.patterns.blank.any()
 
 
 def drawn_sizes(tally: Tally, sizes: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -72,7 +72,7 @@ def drawn_sizes(tally: Tally, sizes: Any) -> tuple[np.ndarray, np.ndarray]:
 
 def _families(tally: Tally) -> Iterator[tuple[Any, dict[str, np.ndarray], np.ndarray]]:
     """Each class of model, with a column for each of its kinds' arguments, and their weights."""
-    patterns, rivals = tally.patterns, max(tally.classes - 1, 1)
+    patterns, rivals = tally.patterns, max(tally.rivals, 1)
     fit = fit_difficulty(patterns.thinned(PATTERNS), rivals, np.random.default_rng(0))
     trust = min(fit.trust, 1 - _SPARE)
     weights = (1 - trust) * fit.mixtures[0]

@@ -3,17 +3,20 @@
 import base64
 import html
 import io
+import warnings
+from collections.abc import Iterator
 from string import Template
 from typing import Any
 
 import numpy as np
+from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from fusionerr import __version__
 from fusionerr.analysis.rendering import as_html
 from fusionerr.analysis.report import Report
 from fusionerr.analysis.sections import sections
-from fusionerr.plot._report import curve_figure, diversity_figure
+from fusionerr.plot._report import curve_figure, items_figure, members_figure, stopping_figure
 from fusionerr.plot.files import house_style
 
 _PAGE = Template("""\
@@ -32,11 +35,12 @@ h1, p { overflow-wrap: anywhere; }
 h1 { font-size: 1.6rem; margin-bottom: 0; }
 h2 { font-size: 1.15rem; margin: 2.2rem 0 .5rem; }
 .input, small, footer { color: #666; }
-.verdict { font-size: 1.15rem; background: #f1f7fb; border-left: 4px solid #0072b2;
+.advice { font-size: 1.15rem; background: #f1f7fb; border-left: 4px solid #0072b2;
            padding: .8rem 1rem; }
 table { border-collapse: collapse; font-size: .92rem; font-variant-numeric: tabular-nums; }
 th, td { padding: .25rem .6rem; text-align: right; white-space: nowrap; unicode-bidi: isolate; }
 th { color: #666; font-weight: 500; border-bottom: 1px solid #888; }
+.errors td:last-child { color: #00795a; }
 td { border-bottom: 1px solid #e6e6e6; }
 th:first-child, td:first-child { text-align: left; padding-left: 0; }
 .lost td:not(:last-child) { white-space: normal; overflow-wrap: anywhere; min-width: 4rem; }
@@ -57,19 +61,32 @@ def page(report: Report, lost: int, asked: dict[str, Any]) -> str:
     """`asked` holds the other arguments of `Report.to_dict`."""
     record = report.to_dict(lost=lost, **asked)
     parts = []
-    with house_style():
+    # Names stay text in the pictures, so the browser finds the letters that our font lacks.
+    with house_style(), rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         for section in sections(record, label_width=200):
             parts.append(as_html([section], level=2))
-            if section.key == "diversity":
-                caption = "The items by their share of right votes, and the members by accuracy"
-                parts.append(_image(diversity_figure(record), caption))
-            if section.key == "curve" and record["curve"]:
-                dense = report.to_dict(
-                    L=_dense_sizes(record), target=asked["target"], combiners=False
-                )
-                parts.append(_image(curve_figure(dense), "Error against the number of votes"))
+            parts += [_image(*each) for each in _figures(section.key, record, report)]
     source = html.escape(record["input"]["source"])
     return _PAGE.substitute(source=source, body="\n".join(parts), version=__version__)
+
+
+def _figures(section: str, record: dict[str, Any], report: Report) -> Iterator[tuple[Figure, str]]:
+    """What follows a section, with its caption."""
+    has_members = record["input"]["named_members"] and record["members"] > 1
+    if (
+        section in ("errors", "agreement")
+        and has_members
+        and (record["errors"] or record["ranking"])
+    ):
+        yield members_figure(record), "The members by name, best first"
+    if section == "diversity":
+        yield items_figure(record), "The items by their share of right votes"
+    if section == "curve" and record["curve"]:
+        dense = report.to_dict(L=_dense_sizes(record), combiners=False)["curve"]
+        yield curve_figure(record | {"curve": dense}), "Error against the number of votes"
+    if section == "stopping" and not record["errors"]:
+        yield stopping_figure(record), "Disagreement with the full vote against the votes taken"
 
 
 def _dense_sizes(record: dict[str, Any]) -> set[int]:

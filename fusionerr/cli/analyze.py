@@ -1,4 +1,4 @@
-"""`fusionerr analyze`: a file of predictions held against the theory."""
+"""`fusionerr analyze`: from a file of predictions to a decision."""
 
 import os
 import shutil
@@ -17,7 +17,7 @@ from fusionerr.cli.values import number, numbers
 
 _STYLES: dict[str, dict[str, Any]] = {
     "title": {"bold": True, "fg": "cyan"},
-    "verdict": {"bold": True},
+    "advice": {"bold": True},
     "header": {"dim": True},
     "note": {"dim": True},
 }
@@ -40,19 +40,25 @@ def analyze(
     example: Annotated[
         bool, typer.Option("--example", help="Analyze an ensemble trained on handwritten digits.")
     ] = False,
+    details: Annotated[
+        bool, typer.Option("--details", help="Also show the theory, diversity and lost items.")
+    ] = False,
     target: Annotated[
         str | None,
-        typer.Option(metavar="ERROR", help="Say how many members reach this error: 0.02, or 2%."),
+        typer.Option(metavar="ERROR", help="Say what it takes to reach this error: 0.02, or 2%."),
     ] = None,
     L: Annotated[
         str | None, typer.Option("--L", metavar="SIZES", help="The curve's sizes: 1,8,64 or 1:20.")
     ] = None,
     lost: Annotated[
-        int | None, typer.Option(min=1, metavar="COUNT", help="How many lost items to list.")
+        int | None,
+        typer.Option(
+            min=1, metavar="COUNT", help="How many lost items to list; implies --details."
+        ),
     ] = None,
     combiners: Annotated[
         bool | None,
-        typer.Option(help="Train combiners. By default they are, unless the file is large."),
+        typer.Option(help="Train combiners and choose members. Done unless the file is large."),
     ] = None,
     ties: TiesOption = Tie.split,
     form: FormatOption = Format.table,
@@ -105,7 +111,7 @@ def analyze(
         str | None, _reading("--costs", "PATH", "Each vote's cost, in tokens or money.")
     ] = None,
 ) -> None:
-    """Say how a real ensemble does, why theory differs, and what more members would buy."""
+    """Say how a real ensemble does, and what to do about it."""
     if no_truth and truth is not None:
         raise ValueError("give --truth or --no-truth, not both")
     reading: dict[str, Any] = {
@@ -144,7 +150,10 @@ def analyze(
 
         write_whole(html, page(report, lost or 25, asked))
         say(f"wrote {html}")
-    {Format.table: _show_screen, Format.json: show_json, Format.csv: _show_rows}[form](record)
+    if form is Format.table:
+        _show_screen(record, detailed=details or lost is not None)
+    else:
+        {Format.json: show_json, Format.csv: _show_rows}[form](record)
 
 
 def _target(text: str) -> float:
@@ -173,15 +182,20 @@ def _example(files: list[Path] | None, reading: dict[str, Any], ties: Tie) -> "f
     return fe.Report(digits_ensemble(), ties.value)
 
 
-def _show_screen(record: dict[str, Any]) -> None:
-    from fusionerr.analysis.rendering import WIDTH, as_text
-    from fusionerr.analysis.sections import BARS, sections
+def _show_screen(record: dict[str, Any], detailed: bool) -> None:
+    from fusionerr.analysis.details import BARS
+    from fusionerr.analysis.rendering import WIDTH, Note, Section, as_text
+    from fusionerr.analysis.sections import sections
 
     # The warnings have gone to stderr already.
     record = record | {"input": record["input"] | {"warnings": []}}
     screen = shutil.get_terminal_size((WIDTH, 24))
     width, height = max(60, min(WIDTH, screen.columns)), screen.lines
-    parts = sections(record, label_width=max(10, (width - 52) // 2), brief=True)
+    parts = sections(record, label_width=max(10, (width - 52) // 2), brief=True, detailed=detailed)
+    if not detailed:
+        parts.append(
+            Section("more", "", [Note("--details has the rest, and --html FILE adds plots.")])
+        )
     text = as_text(parts, width, height if sys.stdout.isatty() else None, _styled)
     encoding = sys.stdout.encoding or "utf-8"
     if b"?" in BARS.encode(encoding, "replace"):

@@ -1,4 +1,4 @@
-"""The pictures of a real ensemble's report, drawn from `Report.to_dict`. They hold no labels."""
+"""The pictures of a real ensemble's report, drawn from `Report.to_dict`."""
 
 from typing import Any
 
@@ -8,9 +8,14 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, PercentFormatter
 
 from fusionerr._style import BLUE, GREEN, GREY, INK, VERMILION
+from fusionerr.analysis.interval import Interval
+from fusionerr.analysis.phrases import rule_name, shown
 from fusionerr.rules.catalog import as_rule
 
 Record = dict[str, Any]
+
+#: The most members that are drawn. Of more, those that differ most surely from the average.
+_MOST_MEMBERS = 40
 
 
 def curve_figure(record: Record) -> Figure:
@@ -32,10 +37,39 @@ def curve_figure(record: Record) -> Figure:
         ax.plot(L, vote, "--", color=color, label="vote, forecast")
         ax.fill_between(L, low, high, color=color, alpha=0.2, linewidth=0, label="its rough range")
         ax.plot(L, np.full(len(L), record["errors"]["vote"]), ":", color=INK, label="no change")
+    _draw_rivals(ax, record)
     if record["target"]:
         ax.axhline(record["target"]["error"], color=GREEN, linewidth=1, label="target")
 
-    ax.set(xscale="log", xlabel="votes on an item, L", ylabel="error", ylim=(0, None))
+    return _against_votes(figure, ax, "error")
+
+
+def stopping_figure(record: Record) -> Figure:
+    """Without a truth: how often each stopping rule differs from the vote, against its votes."""
+    figure = Figure(figsize=(8.5, 3.2))
+    ax = figure.subplots()
+    for row, marker in zip(record["stopping"], "osD^v<>", strict=False):
+        color = VERMILION if row["rule"] == record["advised"]["stopping"] else BLUE
+        ax.plot(
+            row["size"], row["disagreement"], marker, color=color, label=row["rule"], clip_on=False
+        )
+    ax.set_xlim(1, record["L_max"])
+    return _against_votes(figure, ax, "differs from the vote of all")
+
+
+def _draw_rivals(ax: Axes, record: Record) -> None:
+    """The stopping rules at their mean votes, and the rule that is advised."""
+    if record["stopping"]:
+        points = _columns(record["stopping"], "size", "error")
+        ax.plot(*points, "x", color=VERMILION, markersize=6, label="stopping early")
+    advised = next(row for row in record["rules"] if row["rule"] == record["advised"]["rule"])
+    if advised["rule"] != "vote":
+        label = rule_name(advised["rule"], record)
+        ax.axhline(advised["error"], color=BLUE, linestyle="-.", linewidth=1, label=label)
+
+
+def _against_votes(figure: Figure, ax: Axes, height: str) -> Figure:
+    ax.set(xscale="log", xlabel="votes on an item, L", ylabel=height, ylim=(0, None))
     ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     ax.xaxis.set_minor_locator(NullLocator())
     ax.xaxis.set_major_formatter("{x:,.0f}")
@@ -44,37 +78,61 @@ def curve_figure(record: Record) -> Figure:
     return figure
 
 
-def diversity_figure(record: Record) -> Figure:
-    """The items by their share of right votes, and the members by their accuracy."""
-    figure = Figure(figsize=(8.5, 3.1))
-    items, members = figure.subplots(1, 2, width_ratios=(3, 2))
-    _draw_items(items, record["histogram"])
-    _draw_members(members, record)
-    return figure
-
-
-def _draw_items(ax: Axes, histogram: list[Record]) -> None:
-    share, items, expected = _columns(histogram, "share", "items", "independent")
+def items_figure(record: Record) -> Figure:
+    """The items by their share of right votes."""
+    figure = Figure(figsize=(8.5, 2.6))
+    ax = figure.subplots()
+    share, items, expected = _columns(record["histogram"], "share", "items", "independent")
     ax.bar(share, items, width=0.8 * share[1], color=BLUE, label="observed")
     ax.plot(share, expected, "o:", color=VERMILION, markersize=4, label="if independent")
     ax.set(xlabel="share of right votes", ylabel="items")
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     ax.yaxis.set_major_locator(MaxNLocator(5, integer=True))
-    ax.legend()
+    figure.legend(loc="outside right upper")
+    return figure
 
 
-def _draw_members(ax: Axes, record: Record) -> None:
-    (accuracy,) = _columns(record["accuracies"], "accuracy")
-    ranks = np.arange(1, len(accuracy) + 1)
-    ax.plot(ranks, accuracy, "o" if len(ranks) <= 300 else "-", color=BLUE, markersize=3)
-    ax.axhline(1 - record["errors"]["vote"], color=as_rule("vote").look.color, label="the vote")
-    if accuracy[-1] < 1.2 / record["classes"]:
-        ax.axhline(1 / record["classes"], color=GREY, linestyle="--", label="chance")
-    who = "members" if record["input"]["named_members"] else "samples"
-    ax.set(xlabel=f"{who}, best first", ylabel="accuracy")
-    ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
-    ax.yaxis.set_major_formatter(PercentFormatter(1))
-    ax.legend()
+def members_figure(record: Record) -> Figure:
+    """The members by name, best first: their accuracy, or without a truth their agreement."""
+    key = "agreement" if record["ranking"] else "accuracy"
+    everyone = record["ranking"] or record["accuracies"]
+    shares, votes = _columns(everyone, key, "votes")
+    evidence = abs(shares - np.average(shares, weights=votes)) * np.sqrt(votes)
+    rows = [everyone[at] for at in np.sort(np.argsort(-evidence)[:_MOST_MEMBERS])]
+
+    figure = Figure(figsize=(8.5, 0.9 + 0.19 * max(len(rows), 6)))
+    ax = figure.subplots()
+    groups = _groups(record)
+    for place, row in enumerate(rows):
+        label, color = groups.get(row["member"], ("member", BLUE))
+        share, low, high = Interval.of_share(row[key], row["votes"])
+        ax.plot([low, high], [place] * 2, color=color, linewidth=1)
+        ax.plot(share, place, "o", color=color, markersize=4, label=label)
+    if record["errors"]:
+        ax.axvline(1 - record["errors"]["vote"], color=INK, linewidth=1, label="the vote")
+        if shares.min() < 1.2 / record["classes"]:
+            ax.axvline(1 / record["classes"], color=GREY, linestyle="--", label="chance")
+    # A name is the user's text, and no mathematics.
+    names = [shown(row["member"], 44) for row in rows]
+    ax.set_yticks(range(len(rows)), names, parse_math=False, fontsize="small")
+    title = "accuracy" if record["errors"] else "agreement with the consensus"
+    some = f"; {len(rows)} of {len(everyone):,} members" * (len(rows) < len(everyone))
+    ax.set(xlabel=f"{title}, with its 95% interval{some}", ylim=(len(rows) - 0.5, -0.5))
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    handles = {line.get_label(): line for line in ax.get_legend_handles_labels()[0]}
+    figure.legend(handles=[*handles.values()], loc="outside right upper")
+    return figure
+
+
+def _groups(record: Record) -> dict[str, tuple[str, str]]:
+    """The legend and the colour of the members that a clearly better choice keeps or drops."""
+    groups: dict[str, tuple[str, str]] = {}
+    better = {row["rule"] for row in record["rules"] or () if row["better"]}
+    if "without_weak" in better:
+        groups |= dict.fromkeys(record["selection"]["weak"], ("weak", VERMILION))
+    if "few_members" in better:
+        groups |= dict.fromkeys(record["selection"]["few_members"], ("chosen", GREEN))
+    return groups
 
 
 def _columns(rows: list[Record], *keys: str) -> list[np.ndarray]:

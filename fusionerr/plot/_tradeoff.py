@@ -44,8 +44,8 @@ def tradeoff(
 
     The vote takes from 1 to L votes, and the others at most L. The legend lists each family's
     parameters, from the left. Under a model, a family without a formula is simulated, with `trials`
-    and `seed`. A report's rules are replayed on its votes, with its own `ties`. `log` makes the
-    error's scale logarithmic.
+    and `seed`. A report's rules are replayed on its votes, with its own `ties`; without a truth,
+    the height is the disagreement with the vote of all. `log` makes its scale logarithmic.
 
     >>> import fusionerr as fe
     >>> ax = fe.plot.tradeoff(fe.Voters(p=0.7, L=21))
@@ -55,9 +55,9 @@ def tradeoff(
     check_ties(ties)
     options = {"ties": ties, "trials": count("trials", trials), "seed": as_seed(seed)}
     if isinstance(model_or_report, Model):
-        title, lines = _of_model(model_or_report, options)
+        title, height, lines = _of_model(model_or_report, options)
     else:
-        title, lines = _of_report(model_or_report)
+        title, height, lines = _of_report(model_or_report)
 
     ax = canvas(ax)
     for rules, points, note in lines:
@@ -68,7 +68,7 @@ def tradeoff(
             {"ms": 5.5, "mew": 0.4} if MarkerStyle(marker).is_filled() else {"ms": 10, "mew": 1.6}
         )
         ax.plot(*zip(*points, strict=True), label=_name(rules) + note, **style)
-    ax.set(xscale="log", xlabel="mean votes taken", ylabel=ERROR)
+    ax.set(xscale="log", xlabel="mean votes taken", ylabel=height)
     ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     ax.xaxis.set_minor_locator(NullLocator())
     ax.xaxis.set_major_formatter("{x:,g}")
@@ -104,7 +104,7 @@ def _sizes(L: int) -> list[int]:
     return sorted({min(size | 1, L) for size in _spread(L, 2 * _POINTS)})
 
 
-def _of_model(model: Model, options: dict[str, Any]) -> tuple[str, list[Line]]:
+def _of_model(model: Model, options: dict[str, Any]) -> tuple[str, str, list[Line]]:
     if model.floats().shape:
         raise ValueError(f"a tradeoff needs one number for each parameter, got {model}")
     if model.L > MOST_VOTES:
@@ -124,10 +124,10 @@ def _of_model(model: Model, options: dict[str, Any]) -> tuple[str, list[Line]]:
     lines = [line([Vote()], growing), *(line(rules, model) for rules in _families(model.L))]
     facts = {n: v for n, v in model.parameters.items() if v != model.defaults.get(n)}
     listed = ", ".join(f"{n} = {float(v):g}" for n, v in (facts | {"L": model.L}).items())
-    return plain(f"{model.title}: {listed}"), lines
+    return plain(f"{model.title}: {listed}"), ERROR, lines
 
 
-def _of_report(report: "Report") -> tuple[str, list[Line]]:
+def _of_report(report: "Report") -> tuple[str, str, list[Line]]:
     from fusionerr.analysis import Report
 
     if not isinstance(report, Report):
@@ -135,9 +135,15 @@ def _of_report(report: "Report") -> tuple[str, list[Line]]:
             f"a tradeoff takes a model such as fe.Voters(p=0.6, L=21), or a report of fe.analyze, "
             f"got {report!r}"
         )
-    L = report._findings.growth.most
-    points = [(report.replay("vote", L=n).size, report.curve(n).error) for n in _sizes(L)]
-    lines: list[Line] = [([Vote()], points, "")]
-    for rules in _families(L):
-        lines.append((rules, [(each.size, each.error) for each in map(report.replay, rules)], ""))
-    return f"{report.items:,} items, with up to {L:,} votes each", lines
+    L, is_judged = report._most, report._findings.ensemble.is_judged
+
+    def point(rule: Rule, L: int) -> tuple[float, float]:
+        replay = report.replay(rule, L=L)
+        if not is_judged:
+            return replay.size, replay.disagreement
+        return replay.size, report.curve(L).error if rule == Vote() else replay.error
+
+    lines: list[Line] = [([Vote()], [point(Vote(), n) for n in _sizes(L)], "")]
+    lines += [(rules, [point(rule, L) for rule in rules], "") for rules in _families(L)]
+    title = f"{report.items:,} items, with up to {L:,} votes each"
+    return title, ERROR if is_judged else "disagreement with the vote of all", lines

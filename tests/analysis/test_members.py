@@ -3,7 +3,6 @@ import pytest
 from scipy.stats import binom
 
 import fusionerr as fe
-from fusionerr.analysis.folds import Folds
 from fusionerr.analysis.forecast import _shifts_without_each_vote, member_effect
 from fusionerr.analysis.reading.source import read
 from fusionerr.analysis.tally import count_votes
@@ -85,9 +84,13 @@ def test_the_interval_of_a_vote_that_was_never_wrong_is_clopper_and_pearsons():
     assert found == {"error": 0, "low": 0, "high": pytest.approx(1 - 0.025**0.1)}
 
 
-def test_copies_of_an_item_are_spread_evenly_over_the_folds():
-    fold = Folds(count_votes(read([[0, 1], [1, 1]] * 50, [0, 1] * 50))).deal(5)
-    assert np.bincount(fold[::2]).tolist() == np.bincount(fold[1::2]).tolist() == [10] * 5
+def test_cross_validation_finds_no_skill_in_coins_whose_tosses_repeat():
+    # 300 items have only 64 patterns. Dealt in turn, their copies gave BKS an error of 0.4.
+    reports = [fe.analyze(*voters([0.5] * 5, 300, seed)) for seed in range(20)]
+    bks = np.mean([report.combiners["bks"] for report in reports])
+    best = np.mean([report._findings.best_member["error"] for report in reports])
+    assert bks == pytest.approx(0.5, abs=0.03)
+    assert best == pytest.approx(0.5, abs=0.02)
 
 
 @pytest.mark.parametrize("ties", ["split", "error", "correct"])

@@ -54,8 +54,8 @@ def test_the_report_shows_the_model_with_each_item_at_its_own_size():
         pytest.approx((at[3] + at[4]) / 2),
         None,
     ]
-    assert "model's vote" in str(report)
-    assert "needs two classes" not in str(report)
+    assert "model's vote" in f"{report:details}"
+    assert "needs two classes" not in f"{report:details}"
 
 
 @pytest.mark.filterwarnings("ignore:no vote ever equals")

@@ -101,8 +101,8 @@ def test_trained_combiners_learn_to_reverse_members_that_lie():
     truth = np.arange(60) % 2
     report = fe.analyze(np.c_[truth, 1 - truth, 1 - truth], truth)
     assert report.errors["vote"] == 1
-    assert report.combiners == {"weighted_vote": 0, "naive_bayes": 0, "bks": 0}
-    assert "2 below chance" in str(report)
+    assert report.combiners == {"weighted_vote": 0, "naive_bayes": 0, "dawid_skene": 0, "bks": 0}
+    assert [row["below_chance"] for row in report.to_dict()["accuracies"]] == [False, True, True]
 
 
 def test_trained_combiners_are_scored_on_items_that_they_have_not_seen():
@@ -138,21 +138,21 @@ def test_lost_items_come_surest_first_with_their_counts():
         ([[0, 0, 2]] * 9, [1] * 9, "moment_bounds"),
         ([[1, None], [None, None]], [1, 0], "combiners"),
         ([[1, 0]] + [[None, None]] * 11, [1, 0] * 6, "combiners"),
-        ([[0, 1, 1], [1], [0, 0]], [1, 1, 0], "matan_bounds"),
+        ([[0, 1, 1], [1], [0, 0]], [1, 1, 0], "moment_bounds"),
     ],
 )
 def test_a_part_that_does_not_apply_is_left_out_with_its_reason(votes, truth, missing_part):
     report = fe.analyze(votes, truth)
     record = report.to_dict(target=0.01)
     json.dumps(record, allow_nan=False)
-    assert record["left_out"][missing_part] in " ".join(str(report).split())
+    assert record["left_out"][missing_part] in " ".join(f"{report:details}".split())
 
 
 def test_labels_stay_text_in_a_notebook_and_a_terminal():
     report = fe.analyze([["<b>x</b>"] * 2, ["\x1b[2Jy"] * 2, ["a", "a"]], ["a"] * 3)
     assert "<td>&lt;b&gt;x&lt;/b&gt;</td>" in report._repr_html_()
-    assert "\\x1b[2Jy" in str(report)
-    assert "\x1b" not in str(report)
+    assert "\\x1b[2Jy" in f"{report:details}"
+    assert "\x1b" not in f"{report:details}"
 
 
 def test_labels_that_differ_only_in_case_are_warned_of():

@@ -1,4 +1,5 @@
 import pickle
+import re
 from collections import Counter
 from itertools import combinations
 
@@ -82,9 +83,9 @@ def test_the_report_shows_score_rules_and_costs_only_where_it_has_them():
         (None, 24),
     ]
     assert record["target"]["cost"] == 4
-    assert "By score: best_score 0%, score_vote 50.0%." in repr(report)
+    assert re.search(r"best score +0% .*score vote +50.0% ", repr(report), re.DOTALL)
     assert repr(pickle.loads(pickle.dumps(report))) == repr(report)
     plain = fe.analyze(votes, truth)
-    assert not any(word in repr(plain) for word in ("best_score", "cost"))
+    assert not any(word in repr(plain) for word in ("best score", "cost"))
     with pytest.raises(ValueError, match="score rules need scores="):
         plain.curve(2, "best_score")

@@ -27,15 +27,21 @@ def votes(tmp_path):
     return path
 
 
-def test_the_screen_starts_with_what_was_read_and_fits(votes):
+def test_the_screen_starts_with_the_advice_and_fits(votes):
     result = run(votes)
     lines = result.stdout.splitlines()
     assert result.exit_code == 0
-    assert lines[0].startswith("Read votes.csv")
-    assert "The vote is wrong on 10.0% of items" in result.stdout
+    assert lines[0].startswith("The plain vote will do: it is wrong on 10.0% of items")
+    assert "\nRead votes.csv" in result.stdout
     assert "\x1b" not in result.stdout
     assert len([line for line in lines if line]) <= 25
     assert max(map(len, lines)) <= 100
+
+
+@pytest.mark.parametrize("part", ["Beside the theory", "Why theory differs", "Items lost"])
+def test_the_details_have_the_rest(votes, part):
+    assert part not in run(votes, "--no-combiners").stdout
+    assert part in run(votes, "--no-combiners", "--details").stdout
 
 
 def test_a_long_curve_is_folded_to_the_terminal(votes):
@@ -45,7 +51,7 @@ def test_a_long_curve_is_folded_to_the_terminal(votes):
 
 
 def test_a_terminal_without_unicode_gets_plain_bars(votes):
-    result = run(votes, charset="cp1252")
+    result = run(votes, "--details", charset="cp1252")
     assert result.exit_code == 0
     assert "right: _.-#" in result.stdout
 
@@ -97,7 +103,7 @@ def test_the_page_holds_its_plots_and_keeps_labels_as_text(votes, tmp_path):
     page = Page((tmp_path / "report.html").read_text(encoding="utf-8"))
     assert not page.tags & {"script", "i", "link"}
     assert AWKWARD[0] in page.texts
-    assert [link[:18] for link in page.links] == ["data:image/svg+xml"] * 2
+    assert [link[:18] for link in page.links] == ["data:image/svg+xml"] * 3
 
 
 def test_the_page_never_replaces_the_input(votes):

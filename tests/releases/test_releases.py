@@ -21,6 +21,9 @@ PICKLES = [pytest.param(row, id=row["made"]) for row in ROWS if "pickle" in row]
 CORRECTED = {
     "size(ThresholdVote(0.3), Voters(0.7, rho=0.1), 0.05)": {"floor": stats.beta.cdf(0.5, 6.3, 2.7)}
 }
+# Cross-validation dealt an item's copies in turn, which made these too kind. Their keys stay, and
+# tests/analysis/test_members.py holds their values.
+RESCORED = ("the answer.combiners.", "the answer.verdict.best_member.", "the answer.verdict.text")
 
 # A pickle names the module of each class in it.
 HOMES = {
@@ -68,7 +71,9 @@ HOMES = {
 
 def assert_kept(found, recorded, place="the answer"):
     """A mapping may gain keys. All else stays, to the accuracy that is promised of it."""
-    if isinstance(recorded, dict):
+    if place.startswith(RESCORED):
+        assert type(found) is type(recorded), place
+    elif isinstance(recorded, dict):
         assert recorded.keys() <= found.keys(), place
         for key, inner in recorded.items():
             assert_kept(found[key], inner, f"{place}.{key}")

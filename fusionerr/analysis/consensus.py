@@ -1,0 +1,131 @@
+"""What the votes say without a truth: how far they agree, and whom the consensus follows."""
+
+from typing import Any
+
+import numpy as np
+
+from fusionerr.analysis.ensemble import UNKNOWN, DoesNotApply, Ensemble
+from fusionerr.analysis.folds import FOLDS
+from fusionerr.analysis.tally import Tally
+from fusionerr.rules import dawid_skene
+from fusionerr.rules.coding import ABSTAIN
+from fusionerr.rules.winners import winners
+
+#: Beyond this the labels are an open set, and a confusion matrix would be empty.
+CLASSES = 200
+#: A step of EM goes through the matrices, and through every vote for every class.
+_MATRIX_CELLS, _VOTE_CELLS = 2_000_000, 100_000_000
+#: A member is ranked as if it had also cast so many average votes.
+_PRIOR_VOTES = 5
+# The roundings that a posterior may have gathered.
+_ROUNDINGS = 10**6
+
+
+def check_shared_classes(ensemble: Ensemble) -> None:
+    """Say why members' confusions cannot be learned, if they cannot."""
+    classes = len(ensemble.labels)
+    if not ensemble.named:
+        raise DoesNotApply("repeated samples have no names")
+    if len(ensemble.members) < 2 or classes < 2:
+        raise DoesNotApply("they need two members and two classes")
+    if classes > CLASSES:
+        raise DoesNotApply(f"there are more than {CLASSES} classes")
+    if FOLDS * classes > sum(part.N for part in _parts(ensemble)):
+        raise DoesNotApply(f"they need {FOLDS} items for each class")
+
+
+class Crowd:
+    """An ensemble's cast votes for Dawid–Skene, followed by those on items that have no truth."""
+
+    def __init__(self, ensemble: Ensemble) -> None:
+        self.ensemble, self.items = ensemble, 0
+        members: dict[str, int] = {}
+        labels = {label: code for code, label in enumerate(ensemble.labels)}
+        columns = []
+        for part in _parts(ensemble):
+            member = np.array([members.setdefault(name, len(members)) for name in part.members])
+            label = np.array([*(labels.get(name, ABSTAIN) for name in part.labels), ABSTAIN])
+            columns.append([part.owners + self.items, member[part.casters], label[part.votes]])
+            self.items += part.N
+        votes = np.hstack(columns)
+        self.votes, self.members = votes[:, votes[2] != ABSTAIN], len(members)
+
+    @staticmethod
+    def fits(ensemble: Ensemble) -> bool:
+        """Whether EM is quick enough for a report."""
+        classes, parts = len(ensemble.labels), _parts(ensemble)
+        members, votes = np.sum([(len(part.members), len(part.votes)) for part in parts], axis=0)
+        return members * classes**2 <= _MATRIX_CELLS and votes * classes <= _VOTE_CELLS
+
+    def posteriors(self, hidden: Any = True) -> np.ndarray:
+        """By item and class, learned from all votes and from the truths that are not `hidden`."""
+        ensemble = self.ensemble
+        truth = np.full(self.items, UNKNOWN)
+        truth[: ensemble.N] = np.where(hidden, UNKNOWN, ensemble.truth)
+        item, member, label = self.votes
+        fit = dawid_skene.fit(
+            item,
+            member,
+            label,
+            truth,
+            items=self.items,
+            members=self.members,
+            classes=len(ensemble.labels),
+        )
+        return fit.posteriors[: ensemble.N]
+
+    def leaders(self, hidden: np.ndarray) -> np.ndarray:
+        """A mask of each item's likeliest classes."""
+        return winners(self.posteriors(hidden), terms=_ROUNDINGS)
+
+
+def agreement(tally: Tally) -> dict[str, float]:
+    """Means over the items. A blank agrees with nothing."""
+    tally.check_pairs()
+    patterns = tally.patterns[tally.patterns.votes > 1]
+    alike = (patterns.repeats * patterns.sizes * (patterns.sizes - 1)).sum(axis=1)
+    return {
+        "pairs": patterns.mean(alike / (patterns.votes * (patterns.votes - 1))),
+        "winner_share": patterns.mean(patterns.top / patterns.votes),
+        "unanimous": patterns.mean(patterns.top == patterns.votes),
+        "tied": patterns.mean(patterns.repeats[:, 0] > 1),
+    }
+
+
+def ranking(tally: Tally) -> list[dict[str, Any]]:
+    """The members, best first, by the share of their votes that the consensus bears out.
+
+    The consensus is Dawid–Skene's where the items share a few classes, and otherwise the other
+    members' votes.
+    """
+    ensemble = tally.ensemble
+    if not ensemble.named:
+        raise DoesNotApply("repeated samples are all alike")
+    tally.check_pairs()
+    if len(ensemble.members) < 3:
+        raise DoesNotApply("of two members that differ, either may be right")
+    if _has_confusions(ensemble):
+        borne = Crowd(ensemble).posteriors()[ensemble.owners, ensemble.votes]
+    else:
+        others = np.maximum(ensemble.sizes - 1, 1)[ensemble.owners]
+        borne = (tally.answers.count[tally.answers.of_vote] - 1) / others
+    totals = np.bincount(ensemble.casters, borne * (ensemble.votes != ABSTAIN)).round(9)
+    usual = totals.sum() / len(ensemble.votes)
+    merit = (totals + _PRIOR_VOTES * usual) / (tally.member_votes + _PRIOR_VOTES)
+    rows = zip(-merit, ensemble.members, totals.tolist(), tally.member_votes.tolist(), strict=True)
+    return [
+        {"member": name, "agreement": total / votes, "votes": votes}
+        for _, name, total, votes in sorted(rows)
+    ]
+
+
+def _has_confusions(ensemble: Ensemble) -> bool:
+    try:
+        check_shared_classes(ensemble)
+    except DoesNotApply:
+        return False
+    return Crowd.fits(ensemble)
+
+
+def _parts(ensemble: Ensemble) -> list[Ensemble]:
+    return [ensemble, *filter(None, [ensemble.without_truth])]

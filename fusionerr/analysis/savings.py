@@ -1,0 +1,76 @@
+"""What stopping early would save, and the cheapest rule that gives up nothing worth having."""
+
+from typing import Any
+
+import numpy as np
+
+from fusionerr._ties import Ties
+from fusionerr.analysis.ensemble import DoesNotApply
+from fusionerr.analysis.interval import Interval
+from fusionerr.analysis.replay import SAMPLING_ERROR, Replayer
+from fusionerr.analysis.tally import Tally
+from fusionerr.rules.stopping import FirstToLead, StoppingRule, UntilConfident, UntilSettled
+
+_LEADS = (2, 3, 4, 6, 10)
+_CONFIDENT = UntilConfident(0.95)
+#: A report replays items of up to so many votes, and so many votes in all its distinct items.
+_LONGEST, _MOST_VOTES = 1000, 5_000_000
+#: Without a truth, a rule is safe if it differs from the vote of all on at most this share.
+DISAGREEMENT = 0.01
+# The normal quantile of a one-sided 95% bound.
+_ONE_SIDED = 1.6448536269514722
+
+
+def stopping_rules(tally: Tally, ties: Ties) -> list[dict[str, Any]]:
+    """A few rules, cheapest first. Those that are `safe` do as well as the vote of all.
+
+    With a truth that takes a paired test over the items. The rules are tested from the most
+    cautious down, until one fails, so that trying several raises no false hopes.
+    """
+    most = int(tally.patterns.votes.max())
+    if most < 3:
+        raise DoesNotApply("it takes three votes on an item")
+    if most > _LONGEST or tally.patterns.votes.sum() > _MOST_VOTES:
+        raise DoesNotApply("slow at this size; see Report.replay")
+    rules: list[StoppingRule] = [FirstToLead(lead) for lead in _LEADS if 2 * lead <= most]
+    rules += [_CONFIDENT] * (2 * _CONFIDENT.needs(()) <= most)
+    error = tally.error_of("vote", ties) if tally.ensemble.is_judged else DISAGREEMENT
+    noise = (Interval.of_share(error, tally.ensemble.N).high - error) / 2
+    # What may be given up: the vote's standard error, but not half of its gain on a single vote.
+    margin = min(max(noise, error / 50), (tally.error - error) / 2)
+    # Orders need be drawn only until their noise is lost in that of the items.
+    precision = max(noise / 20, SAMPLING_ERROR)
+    settled = Replayer(tally, UntilSettled(), most, ties, precision)
+    replays = [Replayer(tally, rule, most, ties, precision) for rule in rules]
+    replays = [each for each in replays if each.replay.size < settled.replay.size]
+
+    vote = Replayer(tally, None, most, ties) if tally.ensemble.is_judged else None
+    rows, safe = [_row(settled, None, True)], True
+    if vote:
+        rows[0] |= {"error": vote.replay.error, "at_most": 0.0}
+    for each in sorted(replays, key=lambda each: -each.replay.size):
+        if vote:
+            loss, at_most = _loss(each, vote)
+            safe &= loss <= min(margin / 4, 0.01) and at_most <= margin
+        else:
+            at_most, safe = None, safe and each.replay.disagreement <= DISAGREEMENT
+        rows.append(_row(each, at_most, safe))
+    return rows[::-1]
+
+
+def _loss(rule: Replayer, vote: Replayer) -> tuple[float, float]:
+    """The error that a rule adds to the vote's, and its upper 95% bound for other such items."""
+    urns, added = rule.urns, rule.losses - vote.losses
+    loss, N = urns.mean(added), urns.weight.sum()
+    # One item that is wholly lost stands for the kinds that have not been seen.
+    variance = (urns.weight @ (added - loss) ** 2 + 1) / N**2 + rule.replay.sampling_error**2
+    return loss, loss + _ONE_SIDED * float(np.sqrt(variance))
+
+
+def _row(replayer: Replayer, at_most: float | None, safe: bool) -> dict[str, Any]:
+    return {
+        "rule": str(replayer.rule),
+        **replayer.replay._asdict(),
+        "at_most": at_most,
+        "safe": safe,
+    }
