@@ -49,10 +49,18 @@ class Column:
 
     @classmethod
     def of(cls, values: Any) -> "Column":
-        """The column of a list, a Series or an array, which is flattened."""
+        """The column of a list, a Series, a pyarrow column or an array, which is flattened."""
         if hasattr(values, "factorize"):
             codes, distinct = values.factorize(use_na_sentinel=False)
-            return cls.spelled(codes, distinct.to_numpy())
+            # Beside a gap, NumPy would round long whole numbers to floats.
+            return cls.spelled(codes, distinct.to_numpy() if values.dtype.kind == "f" else distinct)
+        if hasattr(values, "combine_chunks") and not values.type.num_fields:
+            coded = values.dictionary_encode().combine_chunks()
+            distinct = [*coded.dictionary.to_pylist(), *[None] * bool(coded.null_count)]
+            codes = coded.indices.cast("int32").fill_null(len(distinct) - 1).to_numpy()
+            return cls.spelled(codes.astype(code_type(len(distinct))), distinct)
+        if hasattr(values, "to_pylist"):
+            values = values.to_pylist()
         if isinstance(values, np.ma.MaskedArray):
             return cls.of(values.data).emptied(np.ma.getmaskarray(values).ravel())
         if isinstance(values, np.ndarray):

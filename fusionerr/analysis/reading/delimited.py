@@ -1,4 +1,4 @@
-"""CSV and its kin. pandas parses; the `csv` module finds the header, and the place of a fault."""
+"""CSV and its kin. The `csv` module reads them; pyarrow takes over a large, regular file."""
 
 import csv
 import io
@@ -7,24 +7,28 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib.util import find_spec
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from fusionerr._extras import require
 from fusionerr.analysis.reading import limits
-from fusionerr.analysis.reading.column import Column, spell
+from fusionerr.analysis.reading.column import Coder, Column, spell
 from fusionerr.analysis.reading.names import TRUTH, Options, among
-from fusionerr.analysis.reading.notes import Notes, counted
+from fusionerr.analysis.reading.notes import Notes, counted, listed
 from fusionerr.analysis.reading.sheet import SAMPLE, Sheet, extent, find_header, note_titles, tidy
-from fusionerr.analysis.reading.short_cells import split_short_cells
 from fusionerr.analysis.reading.storage import line_at
 
 # In the order of preference: a comma is the likeliest of them to stand inside a cell.
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 _NO_SEPARATOR = "\x1f"
 _HEAD = 2**22
+# Below this many bytes, importing pyarrow takes longer than it saves.
+_LARGE = 2**20
+# Mechanical Turk ends its header with these, for the requester to fill in.
+_FOR_REVIEW = ["Approve", "Reject"]
 
 
 class Record(NamedTuple):
@@ -33,6 +37,16 @@ class Record(NamedTuple):
     cells: list[str]
     line: int
     last_line: int
+
+    def fitted(self, needed: int, least: int) -> list[str]:
+        short = len(self.cells) < least
+        if "".join(self.cells if short else self.cells[needed:]).strip():
+            cause = "it is cut off" if short else "quote a label that holds the separator"
+            raise ValueError(
+                f"line {self.line} has {counted(len(self.cells), 'cell')} where the header has "
+                f"{needed}: {'a quote may be left open' if self.last_line > self.line else cause}"
+            )
+        return (self.cells + [""] * needed)[:needed]
 
 
 @dataclass(frozen=True)
@@ -65,26 +79,24 @@ class Body:
         with _long_cells():
             return f"line {next(islice(self.records(), row, None)).line}"
 
-    def width(self, needed: int) -> int:
-        """The most cells in a row. Each must have `needed`, and nothing in any beyond those."""
-        widest = needed
-        for cells, line, last_line in self.records():
-            if len(cells) == needed:
-                continue
-            short = len(cells) < needed
-            if "".join(cells if short else cells[needed:]).strip():
-                cause = "it is cut off" if short else "quote a label that holds the separator"
-                raise ValueError(
-                    f"line {line} has {counted(len(cells), 'cell')} where the header has {needed}: "
-                    + ("a quote may be left open" if last_line > line else cause)
-                )
-            widest = max(widest, len(cells))
-        return widest
+    def columns(self, needed: int, least: int) -> list[Column]:
+        """Each row must have `least` cells, and nothing in any beyond the `needed` ones."""
+        coders = [Coder() for _ in range(needed)]
+        # No text holds a zero byte, so this last line is lost only inside an open quote.
+        records = Body(self.data + b"\n\0", self.separator, self.first_line).records()
+        while batch := list(islice(records, 1 + 2**16 // needed)):
+            if batch[-1].cells == ["\0"]:
+                batch.pop()
+            elif batch[-1].cells and batch[-1].cells[-1].endswith("\0"):
+                raise ValueError(f"line {batch[-1].line} opens a quote that is never closed")
+            rows = (r.cells if len(r.cells) == needed else r.fitted(needed, least) for r in batch)
+            for coder, cells in zip(coders, zip(*rows, strict=True), strict=False):
+                coder.extend(cells)
+        return [coder.column() for coder in coders]
 
 
 def read_delimited(data: bytes, options: Options, notes: Notes) -> Sheet:
     """The table in UTF-8 text."""
-    require("pandas", "reading a table")
     lines = data.count(b"\n")
     limits.ROWS.check(lines, "the table")
     _check_line_lengths(data)
@@ -100,7 +112,16 @@ def read_delimited(data: bytes, options: Options, notes: Notes) -> Sheet:
         body = Body(_from_line(data, first_line), separator, first_line)
         if not below:
             raise ValueError(f"there are no rows under the header on line {sample[start].line}")
-        columns = _columns(body, needed, below, lines)
+        limits.COLUMNS.check(needed, "the table")
+        limits.CELLS.check(lines * needed, "the table")
+        width = max(map(len, below))
+        least = _least(header[:needed], below)
+        columns = _regular(body, width, needed, least) or body.columns(needed, least)
+    while len(columns) > least and not columns[-1].used:
+        columns.pop()
+    if absent := header[len(columns) : needed]:
+        told = notes.dropped if absent == _FOR_REVIEW else notes.warnings
+        told.append(f"the header ends in columns that no row has: {listed(absent)}")
     if separator not in (",", _NO_SEPARATOR):
         notes.read.append(f"cells separated by {_SEPARATORS[separator]}")
     note_titles(rows[:start], notes)
@@ -170,68 +191,51 @@ def _from_line(data: bytes, line: int) -> bytes:
     return data[start:end]
 
 
-def _columns(body: Body, needed: int, sample: list[list[str]], lines: int) -> list[Column]:
-    width = max(needed, *map(len, sample))
-    limits.COLUMNS.check(width, "the table")
-    limits.CELLS.check(lines * width, "the table")
-    if any("".join(row[needed:]) for row in sample):
-        # Now, since pandas takes seconds over one row of thousands of cells.
-        body.width(needed)
-    columns = split_short_cells(body.data, body.separator, _varied(sample, width))
-    columns = columns or _any_cells(body, needed, width, sample)
-    if any(column.used for column in columns[needed:]):
-        body.width(needed)
-    return columns[:needed]
+def _least(header: list[str], below: list[list[str]]) -> int:
+    """The cells that a row must have. Rows that all end early, and alike, were not cut off."""
+    if header[-2:] == _FOR_REVIEW and len(header) > 2:
+        return len(header) - 2
+    alike = len(below) > 1 and len({*map(len, below)}) == 1 and len(below[0]) > 1
+    return min(len(header), len(below[0])) if alike else len(header)
 
 
-def _varied(sample: list[list[str]], width: int) -> list[bool]:
-    """Whether each column has a new text on nearly every row, as ids do."""
-    return [len({row[j] for row in sample if j < len(row)}) > 0.9 * SAMPLE for j in range(width)]
+def _regular(body: Body, width: int, needed: int, least: int) -> list[Column] | None:
+    """The columns of a large table, or None if anything in it calls for a closer look."""
+    if len(body.data) < _LARGE or body.separator == " " or not least <= width <= needed + 100:
+        return None
+    data = body.data + b"\n"
+    columns = _characters(data, body.separator, width) or _by_arrow(data, body.separator, width)
+    return None if not columns or any(c.used for c in columns[needed:]) else columns[:needed]
 
 
-def _any_cells(body: Body, needed: int, width: int, sample: list[list[str]]) -> list[Column]:
-    pd = require("pandas", "reading a table")
+def _characters(data: bytes, separator: str, width: int) -> list[Column] | None:
+    """Cells of one digit or letter are their own codes, which is four times as fast as parsing."""
+    ends = (separator * (width - 1) + "\n").encode()
+    if len(data) % (2 * width) or data[1::2] != ends * (len(data) // (2 * width)):
+        return None
+    table = np.frombuffer(data, np.int8)[::2].reshape(-1, width).T.copy()
+    low, high = int(table.min()), int(table.max())
+    if low < ord("0") or high > ord("z") or low <= ord(separator) <= high:
+        return None
+    return [Column(codes - low, [*map(chr, range(low, high + 1))]) for codes in table]
+
+
+def _by_arrow(data: bytes, separator: str, width: int) -> list[Column] | None:
+    # pyarrow takes a quote after a space for part of the cell.
+    if not find_spec("pyarrow") or (b'"' in data and re.search(rb'[\n\t;|,] +"', b"\n" + data)):
+        return None
+    arrow, parser = (require(name, "reading a table") for name in ("pyarrow", "pyarrow.csv"))
+    names, coded = [*map(str, range(width))], arrow.dictionary(arrow.int32(), arrow.string())
     try:
-        raw = _parse(pd, body, needed, width, sample)
-    except pd.errors.ParserError:
-        width = body.width(needed)
-        limits.COLUMNS.check(width, "the table")
-        limits.CELLS.check((body.data.count(b"\n") + 1) * width, "the table")
-        try:
-            raw = _parse(pd, body, needed, width, sample)
-        except pd.errors.ParserError as fault:
-            if "EOF inside string" not in str(fault):
-                raise ValueError(" ".join(str(fault).split())) from None
-            line = max(record.line for record in body.records())
-            raise ValueError(f"line {line} opens a quote that is never closed") from None
-    # pandas pads a short row without a word. Counting separators shows whether there was one.
-    separators = body.data.count(body.separator.encode())
-    if b'"' in body.data:
-        for column in raw:
-            separators -= int(column.counts @ [text.count(body.separator) for text in column.texts])
-    if separators != len(raw[0]) * (width - 1):
-        body.width(needed)
-    return [Column.spelled(column.codes, column.texts) for column in raw]
-
-
-def _parse(pd: Any, body: Body, needed: int, width: int, sample: list[list[str]]) -> list[Column]:
-    # Categories are the fastest type for labels, and the slowest for ids and for empty padding.
-    varied = _varied(sample, needed) + [True] * (width - needed)
-    # Some versions of pandas turn categories into numbers, "07" into 7, unless one is a word.
-    words = body.separator.join("x" * width).encode() + b"\n"
-    frame = pd.read_csv(
-        io.BytesIO(words + body.data),
-        sep=body.separator,
-        header=None,
-        names=range(width),
-        index_col=False,
-        dtype={j: object if varied[j] else "category" for j in range(width)},
-        na_filter=False,
-        skipinitialspace=True,
-        skip_blank_lines=False,
-    )
-    coded = (
-        pd.factorize(cells.to_numpy()) if many else (cells.cat.codes, cells.cat.categories)
-        for many, (_, cells) in zip(varied, frame.items(), strict=True)
-    )
-    return [Column(np.asarray(codes)[1:], texts.tolist()) for codes, texts in coded]
+        table = parser.read_csv(
+            arrow.BufferReader(data),
+            parser.ReadOptions(column_names=names, block_size=_HEAD),
+            parser.ParseOptions(
+                delimiter=separator, newlines_in_values=True, ignore_empty_lines=False
+            ),
+            parser.ConvertOptions(column_types=dict.fromkeys(names, coded), check_utf8=False),
+        )
+    except arrow.ArrowInvalid:
+        return None
+    in_open_quote = table.columns[-1][-1].as_py().endswith("\n")
+    return None if in_open_quote else [Column.of(cells) for cells in table.columns]

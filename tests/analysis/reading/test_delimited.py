@@ -2,15 +2,24 @@ import csv
 import gzip
 import io
 import random
+import sys
 
 import pytest
 
-from fusionerr.analysis.reading import short_cells
+from fusionerr.analysis.reading import delimited
 from fusionerr.analysis.reading.source import read
 
 CLEAN = "id,tree,svm,truth\n1,café,dog,café\n2,dog,,dog\n3,NA,None,None\n"
 ITEMS = [("café", ["café", "dog"]), ("dog", ["dog", None]), ("None", ["NA", "None"])]
 QUOTED = "".join(f'"{line}"\n' for line in CLEAN.replace(",", '","').splitlines())
+
+
+@pytest.fixture(autouse=True, params=["small", "large"])
+def route(request, monkeypatch):
+    """A large file goes to another parser, which must read it alike."""
+    if request.param == "large":
+        monkeypatch.setattr(delimited, "_LARGE", 0)
+
 
 SAVED = {
     "clean": CLEAN,
@@ -161,8 +170,7 @@ def test_windows_1252_has_signs_where_latin_1_has_control_codes(save):
     assert found.labels == ("5 €", "cœur", "it’s")
 
 
-def test_a_row_of_thousands_of_cells_is_refused_before_the_table_is_parsed(save, monkeypatch):
-    monkeypatch.setattr("pandas.read_csv", None)
+def test_a_row_of_thousands_of_cells_is_refused(save):
     with pytest.raises(ValueError, match="line 3 has 18,001 cells"):
         read(save('truth,a,b\n"1",1,1\n1' + "," * 18_000 + "1\n1,1,1\n"))
 
@@ -175,7 +183,7 @@ def test_escape_codes_in_a_file_do_not_reach_a_message(save):
 
 @pytest.mark.parametrize("spell", ["{}", '"{}"', "the long label number {}"])
 def test_ids_and_labels_survive_being_coded_in_blocks(tmp_path, monkeypatch, spell):
-    monkeypatch.setattr(short_cells, "_BLOCK", 500)
+    monkeypatch.setattr(delimited, "_HEAD", 2000)
     rows = [[f"q{i}", *(spell.format(n) for n in (i % 3, i % 140, i, i % 7))] for i in range(400)]
     path = tmp_path / "many.csv"
     path.write_text("\n".join(map(",".join, [["id", "a", "b", "c", "truth"], *rows])))
@@ -184,3 +192,24 @@ def test_ids_and_labels_survive_being_coded_in_blocks(tmp_path, monkeypatch, spe
     assert found.items.tolist() == [row[0] for row in cells]
     assert [[found.labels[v] for v in row] for row in found.table] == [row[1:3] for row in cells]
     assert [found.labels[code] for code in found.truth] == [row[4] for row in cells]
+
+
+def test_a_table_is_read_without_the_data_extra(save, decoded, monkeypatch):
+    for package in ("pandas", "pyarrow"):
+        monkeypatch.setitem(sys.modules, package, None)
+    assert decoded(read(save(CLEAN))) == ITEMS
+
+
+def test_a_quote_may_follow_a_space(save, decoded):
+    assert decoded(read(save('a,b,truth\nx, "y",x\n "x",y,y\n')))[0] == ("x", ["x", "y"])
+
+
+def test_an_empty_line_keeps_the_lines_below_it_in_place(save):
+    with pytest.raises(ValueError, match=r"line 2.*line 5"):
+        read(save("id,a,b,truth\n1,x,x,x\n\n2,x,x,x\n1,x,x,y\n"))
+
+
+def test_columns_that_no_row_has_are_no_members(save):
+    ensemble = read(save("truth,a,b,checked\nx,x,y\ny,y,y\n"))
+    assert ensemble.members == ("a", "b")
+    assert "no row has: 'checked'" in ensemble.account.warnings[0]
