@@ -10,6 +10,8 @@ ABSTAIN = -1
 
 # Whole-number labels within this span are coded by subtraction, with no sort.
 _SPAN = 2**15
+# Floats hold every whole number below this.
+_EXACT = 2.0**53
 
 
 def as_array(outputs: Any, name: str = "outputs") -> np.ndarray:
@@ -29,7 +31,20 @@ def as_array(outputs: Any, name: str = "outputs") -> np.ndarray:
     # Among strings NumPy spells 1 as "1" and nan as "nan"; among floats it rounds 10**18 + 1.
     if isinstance(outputs, list | tuple) and array.dtype.kind in "USf" and array.ndim < 3:
         return np.array(outputs, dtype=object)
+    # Beside a gap or a float, other tables and series round long whole numbers too.
+    is_foreign = not isinstance(outputs, np.ndarray | list | tuple) and array.dtype.kind == "f"
+    if is_foreign and array.ndim in (1, 2) and (np.abs(array) >= _EXACT).any():
+        return _exactly(outputs, array)
     return array
+
+
+def _exactly(outputs: Any, rounded: np.ndarray) -> np.ndarray:
+    if hasattr(outputs, "iloc"):
+        return np.asarray(outputs.astype(object))
+    if hasattr(outputs, "to_pydict"):
+        return np.array([*outputs.to_pydict().values()], dtype=object).T
+    lister = next((name for name in ("rows", "to_list", "to_pylist") if hasattr(outputs, name)), "")
+    return np.array(getattr(outputs, lister)(), dtype=object) if lister else rounded
 
 
 def code_labels(labels: Any) -> tuple[np.ndarray, np.ndarray]:

@@ -1,19 +1,27 @@
 """Outputs and truths that are already in memory: arrays, lists, mappings and frames."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from fusionerr.analysis.reading import limits
 from fusionerr.analysis.reading.ballots import Ballots
-from fusionerr.analysis.reading.column import Coder, Column, is_run, spell
+from fusionerr.analysis.reading.column import Aliases, Coder, Column, is_run, spell
+from fusionerr.analysis.reading.logs import log_tool
 from fusionerr.analysis.reading.measures import given_by_item
 from fusionerr.analysis.reading.names import Options
 from fusionerr.analysis.reading.notes import Notes, quoted
-from fusionerr.analysis.reading.profiles import read_profiles
+from fusionerr.analysis.reading.profiles import (
+    of_class_one,
+    probabilities,
+    read_profiles,
+    with_supports,
+)
 from fusionerr.analysis.reading.sheet import Sheet, distinct_names
-from fusionerr.analysis.reading.truths import Truths, truths_in
+from fusionerr.analysis.reading.truths import NO_TRUTHS, Truths, truths_in
 
 _SHAPES = "labels (N, L), a list of votes for each item, or profiles (N, L, c)"
 
@@ -22,11 +30,62 @@ def is_frame(value: Any) -> bool:
     return hasattr(value, "columns") or isinstance(value, Mapping)
 
 
-def frame_sheet(frame: Any, notes: Notes) -> Sheet:
-    """A DataFrame, or a mapping from each column's name to its cells."""
-    pairs = (
-        list(frame.items()) if hasattr(frame, "items") else [(n, frame[n]) for n in frame.columns]
+def _columns(frame: Any) -> list[tuple[Any, Any]]:
+    if hasattr(frame, "items"):
+        return list(frame.items())
+    if hasattr(frame, "column_names"):
+        return list(zip(frame.column_names, frame.columns, strict=True))
+    return [(name, frame[name]) for name in frame.columns]
+
+
+def _listed(cells: Any) -> Any:
+    lister = next((n for n in ("to_pylist", "to_list") if hasattr(cells, n)), None)
+    return getattr(cells, lister)() if lister else cells
+
+
+def as_records(frame: Any, options: Options) -> list[dict[Any, Any]] | None:
+    """The rows of a frame whose cells hold lists or objects, or None if it is a plain table."""
+    pairs = _columns(frame)
+    if not all(is_run(cells) or hasattr(cells, "__array__") for _, cells in pairs):
+        return None
+    heads = ((name, _listed(getattr(cells, "iloc", cells)[:20])) for name, cells in pairs)
+    nested = any(
+        not options.is_truth(name) and not all(map(_is_label, head)) for name, head in heads
     )
+    if (
+        not (nested or options.answers or log_tool([name for name, _ in pairs]))
+        or len({len(c) for _, c in pairs}) != 1
+    ):
+        return None
+    names, rows = [name for name, _ in pairs], zip(*(_listed(c) for _, c in pairs), strict=True)
+    return [dict(zip(names, row, strict=True)) for row in rows]
+
+
+def by_member(source: Any, truths: Truths | None) -> tuple[np.ndarray, list[str] | None] | None:
+    """The outputs with items first, and any names, if there is an array for each member."""
+    named = isinstance(source, Mapping)
+    parts = list(source.values()) if named else source
+    if not isinstance(parts, list | tuple) or not parts or not all(map(is_run, parts)):
+        return None
+    if not hasattr(parts[0], "shape") and not (len(parts[0]) and _nests_twice(parts)):
+        return None
+    if not named:
+        count = len(parts[0]) if truths is None or truths is NO_TRUTHS else len(truths.values)
+        few = truths is not NO_TRUTHS or (len(parts) < count and np.ndim(parts[0]) == 2)
+        if len(parts) == count or len(parts[0]) != count or not few:
+            return None
+    limits.CELLS.check(len(parts) * len(parts[0]) * np.size(next(iter(parts[0]), 0)))
+    with suppress(ValueError):
+        stacked = np.stack([np.asarray(part) for part in parts], axis=1)
+        is_soft = stacked.ndim == 3 and stacked.dtype.kind == "f"
+        if is_soft or (stacked.ndim == 2 and not named):
+            return stacked, [*map(str, source)] if named else None
+    return None
+
+
+def frame_sheet(frame: Any, options: Options, notes: Notes) -> Sheet:
+    """A table of pandas, polars or pyarrow, or a mapping from each column's name to its cells."""
+    pairs = _columns(frame)
     if not pairs:
         raise ValueError("there are no columns")
     limits.COLUMNS.check(len(pairs))
@@ -40,7 +99,7 @@ def frame_sheet(frame: Any, notes: Notes) -> Sheet:
             raise ValueError(
                 f"columns must be equally long and not empty, but {quoted(name)} has {len(cells)}"
             )
-        columns[name] = labels_in(cells, f"column {quoted(name)}")
+        columns[name] = labels_in(cells, f"column {quoted(name)}", options.is_truth(name))
     return Sheet(columns, lambda row: f"row {row}", _index(frame))
 
 
@@ -53,10 +112,13 @@ def _index(values: Any) -> Column | None:
     return Column.of(index.map(str) if index.nlevels > 1 else index)
 
 
-def labels_in(values: Any, subject: str) -> Column:
+def labels_in(values: Any, subject: str, is_truth: bool = False) -> Column:
     try:
         column = Column.of(values)
     except TypeError:
+        with suppress(TypeError):
+            if is_truth:
+                return Column.of([*map(Aliases.of, _listed(values))])
         row = next((i for i, value in enumerate(values) if not _is_label(value)), 0)
         raise ValueError(f"{subject} has nested values at position {row}, not a label") from None
     if len(column) != len(values):
@@ -71,23 +133,29 @@ def _is_label(value: Any) -> bool:
 def given_truths(truth: Any, options: Options, notes: Notes) -> Truths:
     """Truths in order, by id in a mapping or a Series, or as rows with a single 1."""
     if isinstance(truth, Mapping):
-        return Truths(labels_in(list(truth.values()), "truth"), labels_in(list(truth), "truth"))
+        return Truths(labels_in([*truth.values()], "truth", True), labels_in(list(truth), "truth"))
     if is_frame(truth):
-        return truths_in(frame_sheet(truth, notes), options)
+        return truths_in(frame_sheet(truth, Options(), notes), options)
     if hasattr(truth, "iloc"):
-        return Truths(labels_in(truth, "truth"), _index(truth), str(truth.name), loose=True)
-    if hasattr(truth, "__array__"):
+        return Truths(labels_in(truth, "truth", True), _index(truth), str(truth.name), loose=True)
+    if hasattr(truth, "null_count"):
+        truth = _listed(truth)
+    elif hasattr(truth, "__array__"):
         truth = np.asanyarray(truth)
     if not is_run(truth):
         raise TypeError(
             f"truth must be a label for each item, a name or a path, got {quoted(truth)}"
         )
-    if isinstance(truth, np.ndarray) and truth.ndim == 2 and truth.shape[1] > 1:
-        ones = truth == 1
-        if (ones | (truth == 0)).all() and (ones.sum(axis=1) == 1).all():
-            truth = ones.argmax(axis=1)
-            notes.read.append("truths are one-hot rows")
-    return Truths(labels_in(truth, "truth"))
+    with suppress(ValueError):
+        rows = np.asarray(truth if len(truth) and is_run(truth[0]) else [])
+        if rows.ndim == 2 and rows.shape[1] > 1:
+            ones = rows == 1
+            if (ones | (rows == 0)).all() and (ones.sum(axis=1) == 1).all():
+                truth = ones.argmax(axis=1)
+                notes.read.append("truths are one-hot rows")
+            elif rows.dtype.kind in "OUS":
+                truth = list(truth)
+    return Truths(labels_in(truth, "truth", True))
 
 
 def read_array(
@@ -101,7 +169,12 @@ def read_array(
     if not is_run(outputs):
         raise TypeError(f"predictions must be a path, a frame, {_SHAPES}, got {quoted(outputs)}")
     if truths is None:
-        raise ValueError("no truth found: give truth as a label for each item, or a file of them")
+        if options.needs_truth:
+            raise ValueError(
+                "no truth found: give truth as a label for each item or a file of them, "
+                "or do without by truth=False"
+            )
+        truths = NO_TRUTHS
     if not len(outputs):
         raise ValueError("there are no votes")
     shape: tuple[int, ...] = getattr(outputs, "shape", ())
@@ -119,11 +192,21 @@ def read_array(
     if len(shape) == 3:
         ballots = read_profiles(outputs, truth, options, notes)
     elif len(shape) == 2 and outputs.dtype != object:
-        ballots = Ballots("wide", Column.of(outputs), np.full(shape[0], shape[1]), truth, items)
+        ballots = Ballots("wide", NO_TRUTHS.values, np.full(shape[0], shape[1]), truth, items)
+        if outputs.dtype.kind == "f" and not options.missing:
+            ballots = of_class_one(ballots, np.ma.filled(outputs, np.nan), options, notes)
+        if ballots.profiles is None:
+            ballots = replace(ballots, votes=Column.of(outputs))
     else:
         votes, sizes = _ragged(outputs)
         even = bool(sizes.min() == sizes.max())
         ballots = Ballots("wide" if even else "samples", votes, sizes, truth, items, named=even)
+        if (
+            even
+            and probabilities(votes.used)
+            and not any(isinstance(v, str) for row in outputs for v in row)
+        ):
+            ballots = with_supports(ballots, options, notes)
     return ballots.measured(given_by_item(ballots.votes, ballots.sizes, options))
 
 

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fusionerr.analysis.ensemble import Account, Ensemble
-from fusionerr.analysis.reading.column import Codes, Column, recode
+from fusionerr.analysis.ensemble import UNKNOWN, Account, Ensemble
+from fusionerr.analysis.reading.answers import answered
+from fusionerr.analysis.reading.column import Codes, Column, concatenate, recode
 from fusionerr.analysis.reading.labels import code_labels
 from fusionerr.analysis.reading.measures import Measures
-from fusionerr.analysis.reading.names import Options
-from fusionerr.analysis.reading.notes import Notes, counted, listed
+from fusionerr.analysis.reading.names import Options, named
+from fusionerr.analysis.reading.notes import Notes, counted, listed, option
 from fusionerr.rules.coding import ABSTAIN, code_type
 
 
@@ -30,23 +31,53 @@ class Ballots:
     profiles: NDArray[np.floating] | None = None
     classes: list[str] | None = None
     measures: Measures = field(default_factory=dict)
+    #: Names to ignore that are no columns, and so must be members.
+    unwanted: tuple[str, ...] = ()
+    #: The model that gave all the votes, where a log says so.
+    author: str | None = None
+
+    def who(self) -> Column:
+        """The member of each vote."""
+        members, voters = self.members or [*map(str, range(self.sizes.max()))], self.voters
+        if voters is None:
+            voters = np.arange(self.sizes.sum()) - np.repeat(
+                self.sizes.cumsum() - self.sizes, self.sizes
+            )
+        return Column(voters.astype(code_type(len(members))), members)
 
     def measured(self, measures: Measures, order: Any = slice(None)) -> "Ballots":
-        """The same with scores and costs, which come into the votes' `order`."""
+        """The same with scores, costs and verdicts, which come into the votes' `order`."""
         return replace(self, measures={role: values[order] for role, values in measures.items()})
 
 
 def assemble(
-    ballots: Ballots, source: str, options: Options, notes: Notes, *, decimal_comma: bool
+    ballots: Ballots,
+    source: str,
+    options: Options,
+    notes: Notes,
+    *,
+    decimal_comma: bool,
+    judged: bool,
 ) -> Ensemble:
-    """Drop the items that cannot be scored, and code what is left."""
-    voted, known = ballots.sizes > 0, np.ones(len(ballots.sizes), dtype=bool)
-    for text in {"", *options.missing}:
-        known &= ~ballots.truth.equals(text)
+    """Drop the items that cannot be scored, and code what is left.
+
+    Unless the votes are `judged`, by a truth or by verdicts, no item needs either.
+    """
+    ballots = _chosen(ballots, options, notes)
+    voted = ballots.sizes > 0
     if not voted.any():
         raise ValueError("there are no votes")
+    if ballots.classes is None:
+        votes, truth = answered(ballots.votes, ballots.truth, ballots.sizes, options, notes)
+        ballots = replace(ballots, votes=votes, truth=truth)
+    ballots = _graded(ballots, options, notes)
+    by_truth = judged and "correct" not in ballots.measures
+    known = ~ballots.truth.among({"", *options.missing}) if by_truth else np.ones_like(voted)
     if not (voted & known).any():
-        raise ValueError("no item with votes has a truth")
+        raise ValueError(
+            f"no item with votes has a truth; give one with {option('truth')}, "
+            "or do without by truth=False (--no-truth)"
+        )
     items = np.arange(len(known))
     if ballots.items is not None:
         items = np.fromiter(map(str, ballots.items.texts), dtype=object)[ballots.items.codes]
@@ -54,23 +85,14 @@ def assemble(
         if lost.any():
             ids = items[lost].tolist()
             notes.dropped.append(f"{counted(len(ids), 'item')} without {lack}: {listed(ids, 3)}")
-    without_truth = int((voted & ~known).sum())
-    if not (kept := voted & known).all():
-        ballots, items = _only(ballots, kept), items[kept]
 
-    if ballots.classes is None:
-        labels, code = code_labels(ballots.votes, ballots.truth, options, notes, decimal_comma)
-    else:
-        labels, code = tuple(ballots.classes), {name: j for j, name in enumerate(ballots.classes)}
-    votes, truth = (
-        recode(c.codes, np.array([code.get(t, ABSTAIN) for t in c.texts] + [len(labels)]))
-        for c in (ballots.votes, ballots.truth)
-    )
-    starts = np.concatenate([[0], np.cumsum(ballots.sizes)])
-    members, voters = _members(ballots, starts, notes)
-    ensemble = Ensemble(
-        votes, starts, voters, truth, labels, members, items, ballots.named, ballots.profiles
-    )
+    def coded(kept: NDArray[np.bool_], usual: Column | None, notes: Notes) -> Ensemble:
+        part = ballots if kept.all() else _only(ballots, kept)
+        return _coded(part, items[kept], usual, options, notes, decimal_comma)
+
+    ensemble = coded(voted & known, None if by_truth else Column.of([]), notes)
+    apart = voted & ~known
+    others = coded(apart, Column.of(ensemble.labels), Notes()) if apart.any() else None
     _warn(ensemble, notes)
     account = Account(
         source,
@@ -78,10 +100,94 @@ def assemble(
         (_summary(ensemble, ballots.layout), *notes.read),
         tuple(notes.dropped),
         tuple(notes.warnings),
-        without_truth,
+        int(apart.sum()),
     )
-    scores, costs = map(ballots.measures.get, ("scores", "costs"))
-    return replace(ensemble, account=account, scores=scores, costs=costs)
+    return replace(ensemble, account=account, without_truth=others)
+
+
+def _coded(
+    ballots: Ballots,
+    items: NDArray[Any],
+    usual: Column | None,
+    options: Options,
+    notes: Notes,
+    decimal_comma: bool,
+) -> Ensemble:
+    """With `usual` labels there is no truth, and they say only how a label is to be spelled."""
+    if ballots.classes is None:
+        stated = ballots.truth if usual is None else usual
+        labels, code = code_labels(ballots.votes, stated, options, notes, decimal_comma)
+        if usual is not None:
+            code = {text: code[text] for text in ballots.votes.used if text in code}
+            places = {old: new for new, old in enumerate(sorted({*code.values()}))}
+            labels, code = tuple(labels[j] for j in places), {t: places[j] for t, j in code.items()}
+    else:
+        labels, code = tuple(ballots.classes), {name: j for j, name in enumerate(ballots.classes)}
+    votes, truth = (
+        recode(c.codes, np.array([code.get(t, ABSTAIN) for t in c.texts] + [len(labels)]))
+        for c in (ballots.votes, ballots.truth)
+    )
+    members, voters = _members(ballots, notes)
+    scores, costs, credit = map(ballots.measures.get, ("scores", "costs", "correct"))
+    return Ensemble(
+        votes,
+        np.concatenate([[0], np.cumsum(ballots.sizes)]),
+        voters,
+        truth if usual is None else np.full_like(truth, UNKNOWN),
+        labels,
+        members,
+        items,
+        ballots.named,
+        ballots.profiles,
+        scores=None if scores is None else np.where(votes == ABSTAIN, 0.0, scores),
+        costs=costs,
+        verdicts=None if credit is None else credit == 1,
+    )
+
+
+def _chosen(ballots: Ballots, options: Options, notes: Notes) -> Ballots:
+    """The votes of the members that are kept and not ignored."""
+    if not (options.keep or ballots.unwanted):
+        return ballots
+    who = ballots.who()
+    keep = {named(who.texts, name, "keep") for name in options.keep} or {*who.texts}
+    keep -= {named(who.texts, name, "ignore") for name in ballots.unwanted}
+    if not keep:
+        raise ValueError("ignore leaves no members")
+    kept, votes = np.array([name in keep for name in who.texts]), who.among(keep)
+    if left := [name for name in who.texts if name not in keep]:
+        notes.dropped.append(f"{counted(len(left), 'member')} left out: {listed(left)}")
+    rows = np.repeat(np.arange(len(ballots.sizes)), ballots.sizes)
+    return replace(
+        ballots.measured(ballots.measures, votes),
+        votes=ballots.votes.take(votes),
+        sizes=np.bincount(rows[votes], minlength=len(ballots.sizes)),
+        members=[name for name in who.texts if name in keep],
+        voters=recode(who.codes[votes], np.cumsum(kept) - 1),
+        profiles=None if ballots.profiles is None else ballots.profiles[:, kept],
+    )
+
+
+def _graded(ballots: Ballots, options: Options, notes: Notes) -> Ballots:
+    """Only full credit for an answer is right."""
+    if (credit := ballots.measures.get("correct")) is None:
+        return ballots
+    blank = ballots.votes.among({"", *options.missing})
+    if partial := int(((credit > 0) & (credit < 1)).sum()):
+        notes.warnings.append(f"partial credit counts as wrong, on {counted(partial, 'vote')}")
+    if empty := int((blank & (credit == 1)).sum()):
+        notes.warnings.append(
+            f"a blank is never right, whatever the verdicts on {counted(empty, 'vote')} say"
+        )
+    right = (credit == 1) & ~blank
+    others = {role: values for role, values in ballots.measures.items() if role != "correct"}
+    # A truth tells the report more than verdicts do, so a tool's is used where the two agree.
+    if "correct" in options.guessed and ballots.truth.filled == len(ballots.truth):
+        both = concatenate([ballots.votes, ballots.truth]).codes
+        if (right == (both[: len(right)] == np.repeat(both[len(right) :], ballots.sizes))).all():
+            notes.read.append("the verdicts are those that the truths give")
+            return ballots.measured(others)
+    return ballots.measured(others | {"correct": right.astype(float)})
 
 
 def _only(ballots: Ballots, kept: NDArray[np.bool_]) -> Ballots:
@@ -96,9 +202,7 @@ def _only(ballots: Ballots, kept: NDArray[np.bool_]) -> Ballots:
     )
 
 
-def _members(
-    ballots: Ballots, starts: NDArray[Any], notes: Notes
-) -> tuple[tuple[str, ...], Codes | None]:
+def _members(ballots: Ballots, notes: Notes) -> tuple[tuple[str, ...], Codes | None]:
     sizes, voters = ballots.sizes, ballots.voters
     members = ballots.members or [str(j) for j in range(sizes.max())]
     if voters is not None:
@@ -111,10 +215,7 @@ def _members(
         voters = recode(voters, np.cumsum(active) - 1)
     if sizes.min() == len(members):
         return tuple(members), None
-    if voters is None:
-        positions = np.arange(starts[-1]) - np.repeat(starts[:-1], sizes)
-        voters = positions.astype(code_type(len(members)))
-    return tuple(members), voters
+    return tuple(members), ballots.who().codes if voters is None else voters
 
 
 def _summary(ensemble: Ensemble, layout: str) -> str:
@@ -134,7 +235,7 @@ def _summary(ensemble: Ensemble, layout: str) -> str:
 def _warn(ensemble: Ensemble, notes: Notes) -> None:
     if ensemble.blanks == len(ensemble.votes):
         notes.warnings.append("no vote ever equals a truth: every vote is blank")
-    elif not ensemble.right.any():
+    elif ensemble.has_truth and not ensemble.right.any():
         voted, true = (
             [ensemble.labels[code] for code in np.unique(codes) if code != ABSTAIN]
             for codes in (ensemble.votes, ensemble.truth)

@@ -5,7 +5,7 @@ import sys
 import unicodedata
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
@@ -28,6 +28,23 @@ _BLOCK = 2**16
 
 # Characters that ride along with pasted text, and that nobody could see a difference in.
 _UNSEEN = str.maketrans("\xa0\u202f", "  ", "\ufeff\u200b")
+
+
+class Aliases(tuple[Text, ...]):
+    """An item's truths, of which any is right."""
+
+    @classmethod
+    def of(cls, value: Any) -> Any:
+        """One cell for a list of labels. Anything else stays as it is."""
+        if not (is_run(value) or isinstance(value, set | frozenset)):
+            return value
+        entries = sorted(value, key=str) if isinstance(value, set | frozenset) else value
+        texts = [text for text in dict.fromkeys(map(spell, dict.fromkeys(entries))) if text != ""]
+        return cls(texts) if len(texts) > 1 else texts[0] if texts else ""
+
+
+def each_of(text: Any) -> tuple[Text, ...]:
+    return text if type(text) is Aliases else (text,)
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +107,9 @@ class Column:
         if text not in self.texts:
             return np.zeros(len(self), dtype=bool)
         return self.codes == self.texts.index(text)
+
+    def among(self, texts: Collection[Text]) -> NDArray[np.bool_]:
+        return np.array([text in texts for text in self.texts], dtype=bool)[self.codes]
 
     @cached_property
     def counts(self) -> NDArray[np.int64]:
@@ -155,7 +175,7 @@ def is_run(value: Any) -> bool:
     return isinstance(value, Sequence) or getattr(value, "ndim", 0) > 0
 
 
-def spell(value: Any) -> Text:
+def spell(value: Any) -> Any:
     """The label that a value stands for: 1, 1.0 and "1" are "1", and a missing value is ""."""
     if isinstance(value, bytes):
         value = value.decode(errors="backslashreplace")
@@ -170,6 +190,8 @@ def spell(value: Any) -> Text:
             return ""
         return str(int(value)) if math.isfinite(value) and value == int(value) else str(value)
     if isinstance(value, tuple | frozenset):
+        if type(value) is Aliases:
+            return value
         raise TypeError(f"{quoted(value)} is a collection")
     pandas = sys.modules.get("pandas")
     return "" if value is None or (pandas and pandas.isna(value)) else str(value).strip()
@@ -192,14 +214,21 @@ def recode(codes: Codes, new: NDArray[Any]) -> Codes:
     return result
 
 
+def concatenate(columns: Sequence[Column]) -> Column:
+    """The cells of one column after those of another."""
+    index = Coder().index
+    renamed = [np.array([index[text] for text in column.texts], int) for column in columns]
+    codes = np.empty(sum(map(len, columns)), dtype=code_type(len(index)))
+    parts = np.split(codes, np.cumsum([*map(len, columns)]))
+    for part, column, new in zip(parts, columns, renamed, strict=False):
+        part[:] = recode(column.codes, new)
+    return Column(codes, list(index))
+
+
 def interleave(columns: Sequence[Column]) -> Column:
     """The cells of equally long columns, row after row."""
-    index = Coder().index
-    renamed = [np.array([index[text] for text in column.texts]) for column in columns]
-    table = np.empty((len(columns), len(columns[0])), dtype=code_type(len(index)))
-    for row, column, new in zip(table, columns, renamed, strict=True):
-        row[:] = recode(column.codes, new)
-    return Column(table.T.ravel(), list(index))
+    whole = concatenate(columns)
+    return Column(whole.codes.reshape(len(columns), -1).T.ravel(), whole.texts)
 
 
 def _code_numbers(values: NDArray[Any]) -> tuple[Codes, Iterable[Any]]:

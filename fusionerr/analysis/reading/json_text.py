@@ -13,36 +13,45 @@ Record = dict[str, Any]
 
 _START = re.compile(rb'\s*(?:(?:#|//)[^\n]*\n\s*)*(?:\{\s*["}\']|\[\s*[\[{])')
 _GAP = re.compile(r"(?:[\s,\ufeff]|(?:#|//)[^\n]*)*+")
+# An Inspect log is one object that holds all its samples.
+_WHOLE_LOG = re.compile(r'\s*\{\s*"version":\s*\d+,\s*"status":\s*"\w+",\s*"eval":')
+
+
+class Number(str):
+    """A number as the file spells it."""
+
+    __slots__ = ()
 
 
 def is_json(data: bytes) -> bool:
     return _START.match(data[:100_000]) is not None
 
 
-def records(data: bytes) -> Iterator[tuple[int, Record]]:
+def records(data: bytes, limit: limits.Limit | None = None) -> Iterator[tuple[int, Record]]:
     """Each object, with the line on which it starts. Numbers are kept as they are spelled."""
     decoder = json.JSONDecoder(
-        parse_int=str,
-        parse_float=str,
+        parse_int=Number,
+        parse_float=Number,
         parse_constant=lambda name: None if name == "NaN" else name,
         object_pairs_hook=_without_repeats,
     )
     text = data.decode()
+    limit = limit or (limits.BYTES if _WHOLE_LOG.match(text) else limits.RECORD)
     position = _skip(text, 0)
     in_list = text.startswith("[", position) and text.startswith("{", _skip(text, position + 1))
     position = _skip(text, position + in_list)
     line, counted = 1, 0
     # The decoder sees only a window, so that it cannot build a record far past the limit.
-    base, window = 0, text[: 2 * limits.RECORD.most]
+    base, window = 0, text[: 2 * limit.most]
     while position < len(text):
         line += text.count("\n", counted, position)
         counted = position
         if in_list and text[position] == "]":
             in_list, position = False, _skip(text, position + 1)
             continue
-        if position - base > limits.RECORD.most:
-            base, window = position, text[position : position + 2 * limits.RECORD.most]
-        value, end = _decode(decoder, window, position - base, line)
+        if position - base > limit.most:
+            base, window = position, text[position : position + 2 * limit.most]
+        value, end = _decode(decoder, window, position - base, line, limit)
         end += base
         if not isinstance(value, dict):
             raise ValueError(
@@ -54,12 +63,14 @@ def records(data: bytes) -> Iterator[tuple[int, Record]]:
         raise ValueError(f"the file is cut off after line {line}: its list is never closed")
 
 
-def _decode(decoder: json.JSONDecoder, text: str, start: int, line: int) -> tuple[Any, int]:
+def _decode(
+    decoder: json.JSONDecoder, text: str, start: int, line: int, limit: limits.Limit
+) -> tuple[Any, int]:
     try:
         value, end = decoder.raw_decode(text, start)
     except json.JSONDecodeError as fault:
         reached = len(text) if fault.msg.startswith("Unterminated") else fault.pos
-        limits.RECORD.check(reached - start, f"line {line}")
+        limit.check(reached - start, f"line {line}")
         last = line + text.count("\n", start, fault.pos)
         raise ValueError(
             f"line {line} is cut off or is not JSON: {fault.msg.removesuffix(' at').lower()} "
@@ -69,7 +80,7 @@ def _decode(decoder: json.JSONDecoder, text: str, start: int, line: int) -> tupl
         raise limits.DEPTH.refusal(f"line {line}") from None
     except KeyError as repeat:
         raise ValueError(f"line {line} has the field {quoted(repeat.args[0])} twice") from None
-    limits.RECORD.check(end - start, f"line {line}")
+    limit.check(end - start, f"line {line}")
     if text.count("[", start, end) + text.count("{", start, end) > limits.DEPTH.most:
         limits.DEPTH.check(_depth(value), f"line {line}")
     return value, end

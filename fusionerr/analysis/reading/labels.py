@@ -14,7 +14,12 @@ _NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]{1,6})?")
 _GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}([, ][0-9]{3})+(\.[0-9]*)?")
 _COMMA = re.compile(r"[+-]?[0-9]+,[0-9]+([eE][+-]?[0-9]+)?")
 _POINT = re.compile(r"[+-]?[0-9]*\.[0-9]+")
-_PLACEHOLDER = re.compile(r"(?i)#?n/?a|nan|null|none|<na>|-|\?|#(div/0|value|ref|num|name)[!?]")
+PLACEHOLDER = re.compile(r"(?i)#?n/?a|nan|null|none|<na>|-|\?|#(div/0|value|ref|num|name)[!?]")
+# After one letter or a number, "!" is a factorial; and a quote that none opened is a prime.
+_PUNCTUATED = re.compile(
+    r"""(?s)(["'“‘`]|\*\*)?(?P<bare>[+-]?\w(?:.*\w)?)"""
+    r"""(?:[.。,;]|(?<=[^\W\d]{2})[!?:])?(?(1)(?:["'”’`]|\*\*)\.?)"""
+)
 # The minus sign, and the full-width forms that East Asian keyboards give.
 _AS_ASCII = {0x2212: ord("-"), **{code + 0xFEE0: code for code in range(0x21, 0x7F)}}
 
@@ -39,7 +44,9 @@ def code_labels(
             if count and text in spelling and text not in missing:
                 uses[spelling[text]] += count
     truths = {spelling[text] for text in true}
-    merged = _look_alikes(uses, truths, options.normalize, notes)
+    merged = (
+        {} if callable(options.normalize) else _look_alikes(uses, truths, options.normalize, notes)
+    )
     labels = sorted({merged.get(name, name) for name in uses}, key=natural)
     _warn({merged.get(spelling[t], spelling[t]) for t in voted}, truths, notes)
     index = {name: code for code, name in enumerate(labels)}
@@ -47,10 +54,12 @@ def code_labels(
 
 
 def canonical(label: Text) -> str | Decimal:
-    """What is left of a label without its case and, for a number, without its spelling."""
+    """What is left of a label without its case, outer punctuation and a number's spelling."""
     text = str(label).casefold()
     if not text.isascii():
         text = text.translate(_AS_ASCII)
+    if not text[-1:].isalnum() and (bare := _PUNCTUATED.fullmatch(text)):
+        text = bare["bare"]
     if "," in text or " " in text:
         if _GROUPED.fullmatch(text):
             text = text.replace(",", "").replace(" ", "")
@@ -99,8 +108,8 @@ def _look_alikes(
         return {}
     cells = sum(uses[name] for group in groups for name in group[1:])
     finding = (
-        f"{counted(sum(map(len, groups)), 'label')} that differ only in case or in a number's "
-        f"spelling, such as {quoted(groups[0][0])} and {quoted(groups[0][1])}"
+        f"{counted(sum(map(len, groups)), 'label')} that differ only in case, in punctuation or "
+        f"in a number's spelling, such as {quoted(groups[0][0])} and {quoted(groups[0][1])}"
     )
     if normalize:
         notes.read.append(f"merged {finding}, which changed {counted(cells, 'cell')}")
@@ -113,12 +122,12 @@ def _look_alikes(
 
 
 def _warn(voted: set[str], truths: set[str], notes: Notes) -> None:
-    if odd := sorted(name for name in voted - truths if _PLACEHOLDER.fullmatch(name)):
+    if odd := sorted(name for name in voted - truths if PLACEHOLDER.fullmatch(name)):
         notes.warnings.append(
             f"votes for {listed(odd)} count as wrong labels; to let them abstain, "
             f"name them with {option('missing')}"
         )
-    if odd := sorted(name for name in truths - voted if _PLACEHOLDER.fullmatch(name)):
+    if odd := sorted(name for name in truths - voted if PLACEHOLDER.fullmatch(name)):
         notes.warnings.append(
             f"truths of {listed(odd)} count as labels that no member gives; to drop their items, "
             f"name them with {option('missing')}"

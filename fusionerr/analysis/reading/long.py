@@ -1,5 +1,7 @@
 """Tables with a row for each vote."""
 
+import re
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +14,10 @@ from fusionerr.analysis.reading.names import (
     ITEM,
     LABEL,
     LIKELY_ITEM,
+    MEASURES,
     MEMBER,
     REMARKS,
+    SCORES,
     TRUTH,
     Options,
     among,
@@ -21,14 +25,19 @@ from fusionerr.analysis.reading.names import (
     named,
 )
 from fusionerr.analysis.reading.notes import Notes, counted, listed, option, quoted
-from fusionerr.analysis.reading.sheet import Sheet
-from fusionerr.analysis.reading.truths import Truths, no_truth, one_each
+from fusionerr.analysis.reading.sheet import Sheet, is_total
+from fusionerr.analysis.reading.truths import NO_TRUTHS, Truths, one_each, truth_name
+
+_FRACTION = re.compile(r"[+-]?[0-9]*[.,][0-9]+([eE].*)?")
 
 
 class Roles(NamedTuple):
-    """The columns of a long table. Without a member, its votes are repeated samples."""
+    """The columns of a long table. Without a member, its votes are repeated samples.
 
-    item: str
+    Only a file that is joined to others, or a tool's, may lack ids; each row is then an item.
+    """
+
+    item: str | None
     member: str | None
     label: str
 
@@ -41,8 +50,9 @@ def long_roles(sheet: Sheet, options: Options) -> Roles | None:
     free = sheet.names
     if not insisted and not any(among(name, LABEL) for name in free):
         return None
-    if options.truth is not None:
-        free.remove(named(free, options.truth, "truth"))
+    if options.truth is not None and (truth := truth_name(free, options, "column")):
+        free.remove(truth)
+    by_row = options.several or options.tool
     given = {"item": options.item, "member": options.member, "label": options.label}
     found = {role: named(free, name, role) for role, name in given.items() if name is not None}
     for role, tiers in (("item", LIKELY_ITEM), ("member", MEMBER), ("label", LABEL)):
@@ -50,7 +60,8 @@ def long_roles(sheet: Sheet, options: Options) -> Roles | None:
         if role == "item":
             # An id that never repeats numbers the rows, if another names the items.
             ids = [name for name in rest if among(name, tiers)]
-            rest = [name for name in ids if _repeats(sheet.columns[name])] or ids
+            repeat = not by_row or any(among(name, MEMBER[:2]) for name in free)
+            rest = [name for name in ids if _repeats(sheet.columns[name]) == repeat] or ids
         try:
             if role not in found and (name := find(rest, tiers, role)):
                 found[role] = name
@@ -58,8 +69,10 @@ def long_roles(sheet: Sheet, options: Options) -> Roles | None:
             if insisted or _has_repeated_ids(sheet):
                 raise
             return None
+    if insisted and by_row and "label" in found:
+        return Roles(found.get("item"), found.get("member"), found["label"])
     if insisted:
-        rest = [name for name in free if name not in found.values() and not among(name, TRUTH)]
+        rest = [name for name in _spare(sheet, found, free) if not among(name, TRUTH)]
         if len(rest) == len(lacking := [role for role in given if role not in found]):
             found.update(zip(lacking, rest, strict=True))
         for role in ("item", "label"):
@@ -91,9 +104,20 @@ def _looks_long(sheet: Sheet, found: dict[str, str], free: list[str]) -> bool:
         are_ids = among(found["item"], ITEM) or not voted.issuperset(items.used)
         many_votes = 4 * len(items.used) <= 3 * items.filled
         return (are_ids and many_votes) or voted.isdisjoint(members.used)
-    rest = [name for name in free if name not in found.values() and not among(name, TRUTH)]
-    rest = [name for name in rest if not among(name, LIKELY_ITEM, REMARKS)]
-    return _repeats(items) and not rest
+    rest = _spare(sheet, found, free)
+    return _repeats(items) and all(among(name, TRUTH, LIKELY_ITEM, REMARKS) for name in rest)
+
+
+def _spare(sheet: Sheet, found: dict[str, str], free: list[str]) -> list[str]:
+    """The columns without a role, less those that measure each vote and so name nobody."""
+
+    def measures(name: str) -> bool:
+        texts = sheet.columns[name].used[:100]
+        fractions = [text for text in texts if _FRACTION.fullmatch(str(text))]
+        unvoted = "label" in found and {*fractions}.isdisjoint(sheet.columns[found["label"]].used)
+        return among(name, MEASURES) or (unvoted and 2 * len(fractions) > len(texts) > 2)
+
+    return [name for name in free if name not in found.values() and not measures(name)]
 
 
 def read_long(
@@ -108,7 +132,12 @@ def read_long(
 
     `measured` names the columns of scores and costs.
     """
-    items = _ids(sheet, roles.item)
+    # A real item could be the word "total", but its row would be that of a known member.
+    marks = [sheet.columns[name] for name in (roles.item, roles.member, sheet.names[0]) if name]
+    alone = [c[-1] for c in marks if c[-1] == "" or c.counts[c.codes[-1]] == 1]
+    if len(sheet) > 1 and len(alone) == len(marks) and any(is_total(cell, notes) for cell in alone):
+        sheet = sheet.take(np.arange(len(sheet) - 1))
+    items = Column.of(np.arange(len(sheet))) if roles.item is None else _ids(sheet, roles.item)
     members = None if roles.member is None else _ids(sheet, roles.member)
     labels = sheet.columns[roles.label]
     ids = Column(np.arange(len(items.texts)), items.texts)
@@ -117,15 +146,22 @@ def read_long(
     measures = given_by_row(labels, options, sheet.place)
     for role, column in measured.items():
         commas = any(has_decimal_commas(sheet.columns[n].used) for n in (*rest, *measured.values()))
-        measures[role] = measure(role, sheet.columns[column], labels, options, sheet.place, commas)
-        told.append(f"{role} from column {quoted(column)}")
-    if truths is None:
-        name = find(rest, TRUTH, "truth", options.truth)
-        if name is None:
-            raise no_truth(sheet.names, "column")
+        with options.leniently(role):
+            cells = sheet.columns[column]
+            measures[role] = measure(role, cells, labels, options, sheet.place, commas)
+            told.append(f"{role} from column {quoted(column)}")
+    scores = [name for name in rest if among(name, SCORES)]
+    if members is None and len(scores) == 1 and "scores" not in measures and not options.tool:
+        with suppress(ValueError):
+            measures["scores"] = measure("scores", sheet.columns[scores[0]], labels, options, str)
+            told.append(f"scores from column {quoted(scores[0])}")
+            rest.remove(scores[0])
+    if truths is None and (name := truth_name(rest, options, "column", sheet.names)):
         rest.remove(name)
         told.append(f"truth from column {quoted(name)}")
         truth = one_each(items, sheet.columns[name], sheet.place, options.missing)
+    elif truths is None or truths is NO_TRUTHS:
+        truth = NO_TRUTHS.of(ids, len(ids), notes)
     elif truths.items is not None and not (truths.loose and len(truths.values) == len(sheet)):
         truth = Truths(truths.values, truths.items).of(ids, len(ids), notes)
     elif len(truths.values) == len(sheet):
@@ -134,17 +170,18 @@ def read_long(
     else:
         raise ValueError("truths for a long table need the items' ids, or a truth for each row")
     notes.read.append(", ".join(told))
-    if rest:
+    if rest and not options.tool:
         notes.dropped.append(f"the other columns: {listed(rest)}")
 
+    shown = None if roles.item is None else ids
     if members is None:
         order = np.argsort(items.codes, kind="stable")
-        ballots = Ballots("long", labels.take(order), items.counts, truth, ids, named=False)
+        ballots = Ballots("long", labels.take(order), items.counts, truth, shown, named=False)
         return ballots.measured(measures, order)
     order = _one_vote_each(sheet, items, members, labels, measures, notes)
     sizes = np.bincount(items.codes[order], minlength=len(ids))
     names = [str(name) for name in members.texts]
-    ballots = Ballots("long", labels.take(order), sizes, truth, ids, names, members.codes[order])
+    ballots = Ballots("long", labels.take(order), sizes, truth, shown, names, members.codes[order])
     return ballots.measured(measures, order)
 
 

@@ -1,4 +1,4 @@
-"""Scores and costs: a number that goes with each vote."""
+"""Scores, costs and verdicts: a number that goes with each vote."""
 
 import math
 import re
@@ -17,7 +17,7 @@ from fusionerr.analysis.reading.names import Options
 from fusionerr.analysis.reading.notes import counted, quoted
 from fusionerr.rules.outputs import LARGEST
 
-#: "scores" or "costs", with a float for each vote.
+#: "scores", "costs" or "correct", with a float for each vote.
 Measures = dict[str, NDArray[np.float64]]
 Place = Callable[[int], str]
 
@@ -25,24 +25,34 @@ _THOUSANDS = {
     ",": re.compile(r"[+-]?[1-9][0-9]{0,2}(,[0-9]{3})+(\.[0-9]*)?"),
     ".": re.compile(r"[+-]?[1-9][0-9]{0,2}(\.[0-9]{3})+"),
 }
+_CREDIT = {
+    **dict.fromkeys(["true", "t", "c", "correct", "yes", "y", "right", "pass", "passed"], 1.0),
+    **dict.fromkeys(["false", "f", "i", "incorrect", "no", "n", "wrong", "fail", "failed"], 0.0),
+    **dict.fromkeys(["p", "partial"], 0.5),
+}
+_JUDGEMENT = re.compile(r"(?is)^.*judge?ment\W*(yes|no)\b.*")
 
 
 def measure(
     role: str, cells: Any, votes: Column, options: Options, place: Place, commas: bool = False
 ) -> np.ndarray:
-    """The numbers in a `Column` or a flat array. Only the score of a blank may be missing.
+    """The numbers in a `Column` or a flat array. A blank needs no score and no verdict.
 
     `commas` says that another column has decimal commas, so that a point may mark thousands.
     """
-    values = _numbers(cells, commas) if isinstance(cells, Column) else cells.astype(float)
-    unfit = ~((values >= (0 if role == "costs" else -LARGEST)) & (values <= LARGEST))
-    for blank in {"", *options.missing} if role == "scores" else ():
-        values[blanks := votes.equals(blank)] = 0
+    values = _numbers(cells, commas, role) if isinstance(cells, Column) else cells.astype(float)
+    low, high = -LARGEST * (role == "scores"), 1 if role == "correct" else LARGEST
+    unfit = ~((values >= low) & (values <= high))
+    for blank in {"", *options.missing} if role != "costs" else ():
+        blanks = votes.equals(blank)
+        values[blanks & unfit if role == "correct" else blanks] = 0
         unfit &= ~blanks
     if unfit.any():
         vote = int(unfit.argmax())
         text = str(cells[vote])
         wanted = "finite numbers" + ", 0 or more" * (role == "costs")
+        if role == "correct":
+            wanted = "verdicts such as true and false, 1 and 0, or C and I"
         unsure = "," in text or bool(commas and _THOUSANDS["."].fullmatch(text))
         way = "; write all numbers with one decimal mark, and none for thousands" * unsure
         found = "nothing or NaN" if text in ("", "nan") else quoted(text)
@@ -51,13 +61,15 @@ def measure(
     return values + 0.0
 
 
-def _numbers(column: Column, commas_beside: bool) -> np.ndarray:
+def _numbers(column: Column, commas_beside: bool, role: str) -> np.ndarray:
     """The column's numbers, with nan for a text that is none, or could be either of two."""
     texts = [*map(str, column.used)]
     decimal_comma = has_decimal_commas(column.used)
     grouped = any("." in text or text.count(",") > 1 for text in texts)
 
     def number(text: Text) -> float:
+        if role == "correct" and (word := canonical(_JUDGEMENT.sub(r"\1", str(text)))) in _CREDIT:
+            return _CREDIT[str(word)]
         if _THOUSANDS[","].fullmatch(str(text)) and grouped:
             text = str(text).replace(",", "")
         elif "," in str(text):

@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, replace
+from importlib.util import find_spec
 from typing import Any
 
 from fusionerr.analysis.reading.column import is_run, spell
-from fusionerr.analysis.reading.notes import listed, option, quoted
+from fusionerr.analysis.reading.extraction import extractor
+from fusionerr.analysis.reading.notes import Notes, listed, option, quoted
 
 # Names in tiers, the surest first. Two names of one tier in a file are ambiguous.
 Tiers = tuple[frozenset[str], ...]
@@ -34,7 +37,7 @@ ITEM = _tiers(
     "item item_id",
     "task task_id question_id qid problem_id example_id instance_id image_id object_id doc_id",
     "id",
-    "uid uuid unique_id sample_id row_id idx index row unnamed_0",
+    "uid uuid unique_id sample_id row_id idx index row unnamed_0 index_level_0",
 )
 # These name the item in a long table, but could name a member in a wide one.
 LIKELY_ITEM = ITEM + _tiers(
@@ -59,11 +62,16 @@ PROFILES = _tiers(
     "probabilities probs proba probas supports scores",
     "predictions preds votes outputs answers",
 )
+SCORES = _tiers("score reward rm_score reward_score confidence probability prob logprob")
+MEASURES = SCORES + _tiers(
+    "cost tokens n_tokens num_tokens length latency seconds correct is_correct"
+)
 REMARKS = _tiers(
     "name no number nr key path url input sentence title description note notes comment comments "
     "remark remarks date time timestamp split fold subject category topic source dataset "
     "difficulty level"
 )
+_OF_VOTES = ("answers", "label", "extract", "normalize", "correct", "scores", "costs")
 
 
 def among(name: object, *groups: Tiers) -> bool:
@@ -109,14 +117,24 @@ class Options:
     answers: str | None = None
     ignore: tuple[str, ...] = ()
     missing: frozenset[Any] = frozenset()
-    normalize: bool = False
+    keep: tuple[str, ...] = ()
+    normalize: Any = False
+    extract: Any = None
     classes: Any = None
     #: Each is an array, or the name of a column, a field or an array.
     scores: Any = None
     costs: Any = None
+    correct: Any = None
+    #: The tool that wrote the input, and the options that it set and the user did not.
+    tool: str | None = None
+    guessed: frozenset[str] = frozenset()
+    #: Whether the input is one of several files.
+    several: bool = False
 
     @classmethod
-    def checked(cls, *, ignore: Any = (), missing: Any = (), **given: Any) -> "Options":
+    def checked(
+        cls, *, ignore: Any = (), keep: Any = None, missing: Any = (), **given: Any
+    ) -> "Options":
         """From the keywords of `analyze`, where a name may be a number and a list one value."""
         for role in ("item", "member", "label", "answers"):
             if given.get(role) is not None:
@@ -124,28 +142,73 @@ class Options:
         options = cls(**given)
         if options.layout not in (None, "wide", "long"):
             raise ValueError(f"layout must be 'wide', 'long' or None, got {options.layout!r}")
-        if options.normalize not in (True, False):
-            raise TypeError(f"normalize must be True or False, got {options.normalize!r}")
+        if options.normalize not in (True, False, "math") and not callable(options.normalize):
+            raise TypeError(
+                f"normalize must be True, False, 'math' or a function, got {options.normalize!r}"
+            )
+        if options.extract is not None:
+            extractor(options.extract)
+        if keep is not None and not (keep := _several(keep)):
+            raise ValueError("keep must name at least one member")
         for role, value in options.measure_arrays.items():
             if not is_run(value):
                 raise TypeError(
                     f"{role} must be an array with a number for each vote, or a name, "
                     f"got {quoted(value)}"
                 )
-        ignored = tuple(map(str, _several(ignore)))
-        return replace(options, ignore=ignored, missing=frozenset(map(spell, _several(missing))))
+        ignore, keep = (tuple(map(str, _several(names))) for names in (ignore, keep))
+        missing = frozenset(map(spell, _several(missing)))
+        return replace(options, ignore=ignore, keep=keep, missing=missing)
+
+    def under(self, tool: str, settings: dict[str, Any], notes: Notes) -> "Options":
+        """With a tool's settings, as far as the user's own leave room for them."""
+        notes.read.append(f"written by {tool}")
+        settings = {name: value for name, value in settings.items() if value is not None}
+        own, usual = self.answers or self.label, settings.get("answers") or settings.get("label")
+        # What goes with the tool's votes does not go with others, nor its verdicts with a truth.
+        if own is not None and own != usual:
+            settings = {name: settings[name] for name in settings if name not in _OF_VOTES}
+        if self.truth is not None:
+            settings.pop("correct", None)
+        if not find_spec("math_verify"):
+            settings.pop("normalize", None)
+        keep, missing = (
+            settings.pop("keep", self.keep),
+            self.missing.union(settings.pop("missing", ())),
+        )
+        new = {
+            n: v
+            for n, v in settings.items()
+            if getattr(self, n) is None or getattr(self, n) is False
+        }
+        return replace(self, **new, tool=tool, guessed=frozenset(new), keep=keep, missing=missing)
+
+    def leniently(self, role: str) -> AbstractContextManager[None]:
+        """Scores and costs that the user never asked for are left out where they do not fit."""
+        return suppress(ValueError) if role in self.guessed - {"correct"} else nullcontext()
+
+    @property
+    def needs_truth(self) -> bool:
+        """Verdicts or another file can make up for a truth that is not there."""
+        return not self.several and self.correct is None
 
     @property
     def measure_names(self) -> dict[str, str]:
-        """The scores and the costs, as far as they were named."""
-        given = {"scores": self.scores, "costs": self.costs}
-        return {role: name for role, name in given.items() if isinstance(name, str)}
+        """The scores, the costs and the verdicts, as far as they were named."""
+        return {role: name for role, name in self._measures if isinstance(name, str)}
 
     @property
     def measure_arrays(self) -> dict[str, Any]:
-        """The scores and the costs, as far as they were given themselves."""
-        given = {"scores": self.scores, "costs": self.costs}
-        return {role: rows for role, rows in given.items() if not isinstance(rows, str | None)}
+        """The same, as far as they were given themselves."""
+        return {role: rows for role, rows in self._measures if not isinstance(rows, str | None)}
+
+    @property
+    def _measures(self) -> list[tuple[str, Any]]:
+        return [("scores", self.scores), ("costs", self.costs), ("correct", self.correct)]
+
+    def is_truth(self, name: object) -> bool:
+        """Whether a column or field may hold the truths, which alone may be lists."""
+        return among(name, TRUTH) if self.truth is None else key(name) == key(self.truth)
 
     def marks_header(self, cell: str) -> bool:
         """Whether a cell is a name that a header is expected to hold."""

@@ -16,7 +16,7 @@ from fusionerr.analysis.reading.ballots import Ballots
 from fusionerr.analysis.reading.names import ITEM, PROFILES, TRUTH, Options, find, key, named
 from fusionerr.analysis.reading.notes import Notes, listed, option, quoted
 from fusionerr.analysis.reading.sheet import distinct_names
-from fusionerr.analysis.reading.truths import Truths, no_truth
+from fusionerr.analysis.reading.truths import Truths, no_truth, truth_name
 
 Arrays = dict[str, NDArray[Any] | None]
 """The arrays of a file by name, with None for one that only unpickling could read."""
@@ -65,6 +65,10 @@ def _get(arrays: Arrays, name: str) -> NDArray[Any]:
     return array
 
 
+def only_array(arrays: Arrays) -> NDArray[Any]:
+    return _get(arrays, next(iter(arrays)))
+
+
 def truth_array(arrays: Arrays, options: Options) -> tuple[str, NDArray[Any]]:
     """The array that is named as the truth, or else the only one that could be."""
     name = find(list(arrays), TRUTH, "truth", options.truth)
@@ -80,7 +84,7 @@ def truth_array(arrays: Arrays, options: Options) -> tuple[str, NDArray[Any]]:
 def read_arrays(arrays: Arrays, truths: Truths | None, options: Options, notes: Notes) -> Ballots:
     """Profiles or labels, the truth, and perhaps the names of classes, members and items."""
     rest, told = dict(arrays), []
-    if truths is None:
+    if truths is None and (options.needs_truth or truth_name(list(arrays), options, "array")):
         name, truth = truth_array(arrays, options)
         truths = given_truths(truth, options, notes)
         del rest[name]

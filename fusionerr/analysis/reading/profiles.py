@@ -1,5 +1,8 @@
 """Decision profiles: each member's support for each class."""
 
+from collections.abc import Iterable
+from dataclasses import replace
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -13,11 +16,75 @@ from fusionerr.analysis.reading.notes import Notes, counted, listed
 
 # A softmax in single precision can pass 1 by a rounding.
 _SLACK = 1e-6
+#: The truths, as `canonical` has them, under which one number can be a member's whole output.
+BINARY = {Decimal(0), Decimal(1), "false", "true"}
+
+
+def probabilities(texts: Iterable[Text]) -> list[float] | None:
+    """The numbers, with nan for a blank, if all lie in [0, 1] and some is neither end."""
+    try:
+        numbers = [float(str(text).replace(",", ".") or "nan") for text in texts]
+    except ValueError:
+        return None
+    return (
+        numbers
+        if not any(x < 0 or x > 1 for x in numbers) and any(0 < x < 1 for x in numbers)
+        else None
+    )
+
+
+def of_class_one(
+    ballots: Ballots, supports: NDArray[Any], options: Options, notes: Notes
+) -> Ballots:
+    """Each member's support for class 1 as profiles, where the truths are 0 or 1."""
+    stated = {canonical(text) for text in ballots.truth.used if text not in options.missing}
+    if not stated <= BINARY or options.correct is not None or options.extract is not None:
+        return ballots
+    if ((supports < 0) | (supports > 1)).any() or not ((supports > 0) & (supports < 1)).any():
+        return ballots
+    notes.read.append("the numbers are supports: each member's probability of class 1")
+    classes = ["false", "true"] if {"false", "true"} & stated else ["0", "1"]
+    truth = Column.spelled(
+        ballots.truth.codes, [str(t) if classes[0] == "false" else t for t in ballots.truth.texts]
+    )
+    profiles = np.stack([1 - supports, supports], axis=2)
+    soft = read_profiles(profiles, truth, replace(options, classes=classes), notes)
+    return replace(
+        soft,
+        items=ballots.items,
+        members=ballots.members,
+        named=ballots.named,
+        measures=ballots.measures,
+        unwanted=ballots.unwanted,
+    )
+
+
+def with_supports(ballots: Ballots, options: Options, notes: Notes) -> Ballots:
+    """The same for a table whose cells are all probabilities."""
+    members = len(ballots.members or ()) or int(ballots.sizes.max())
+    if (
+        ballots.profiles is not None
+        or not ballots.named
+        or ballots.layout == "samples"
+        or ballots.sizes.min() < members
+    ):
+        return ballots
+    used = ballots.votes.counts > 0
+    texts = (
+        t if u and t not in options.missing else ""
+        for t, u in zip(ballots.votes.texts, used, strict=True)
+    )
+    if (numbers := probabilities(texts)) is None:
+        return ballots
+    supports = np.array(numbers)[ballots.votes.codes].reshape(-1, members)
+    return of_class_one(ballots, supports, options, notes)
 
 
 def read_profiles(profiles: NDArray[Any], truth: Column, options: Options, notes: Notes) -> Ballots:
     """Each member votes for the class that it supports most, and abstains where that is shared."""
     N, L, c = profiles.shape
+    if options.extract is not None:
+        raise ValueError("extract takes answers out of text, and profiles hold none")
     if c < 2:
         raise ValueError(f"profiles need a support for each of two or more classes, got {c}")
     profiles = _supports(profiles, notes)

@@ -37,6 +37,21 @@ class Sheet:
     def names(self) -> list[str]:
         return list(self.columns)
 
+    def take(self, rows: NDArray[np.intp]) -> "Sheet":
+        if len(rows) == len(self):
+            return self
+        columns = {name: column.take(rows) for name, column in self.columns.items()}
+        index = self.index and self.index.take(rows)
+        return Sheet(columns, lambda row: self.place(int(rows[row])), index, self.guessed)
+
+
+def is_total(cell: object, notes: Notes) -> bool:
+    """Whether a last row with this id sums up the others. If so, the notes have it as dropped."""
+    found = key(cell) in ("total", "totals", "grandtotal", "sum", "mean", "average", "accuracy")
+    if found:
+        notes.dropped.append(f"the last row, {quoted(cell)}, which sums up the others")
+    return found
+
 
 def extent(row: Row) -> int:
     """The number of cells up to the last that is not empty."""
@@ -114,14 +129,12 @@ def tidy(header: Row | None, columns: Sequence[Column], place: Place, notes: Not
     kept = np.flatnonzero(~(empty | repeats))
     if not len(kept):
         raise ValueError("there are no rows under the header")
-    if len(kept) < len(empty):
-        pairs = [(title, column.take(kept)) for title, column in pairs]
     pairs = [(title, column) for title, column in pairs if title or column.used]
     # An unnamed first column is the index that pandas and R write.
     corner = "Unnamed: 0" if header is not None else "1"
     names = [title or (str(j + 1) if j else corner) for j, (title, _) in enumerate(pairs)]
     table = dict(zip(distinct_names(names, notes), (column for _, column in pairs), strict=True))
-    return Sheet(table, lambda row: place(int(kept[row])), guessed=header is not None)
+    return Sheet(table, place, guessed=header is not None).take(kept)
 
 
 def _in_all(masks: Iterator[NDArray[np.bool_]]) -> NDArray[np.bool_]:

@@ -1,76 +1,92 @@
 """The one way in: whatever holds an ensemble's outputs becomes an `Ensemble`."""
 
 import os
-from collections.abc import Iterator, Mapping
+import zipfile
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from fusionerr.analysis.ensemble import Ensemble
-from fusionerr.analysis.reading import arrays, json_text, npz, records, storage
+from fusionerr.analysis.reading import arrays, crowds, json_text, limits, npz, records, storage
 from fusionerr.analysis.reading.ballots import Ballots, assemble
-from fusionerr.analysis.reading.column import is_run
 from fusionerr.analysis.reading.delimited import read_delimited
+from fusionerr.analysis.reading.joining import joined, member_names
+from fusionerr.analysis.reading.logs import log_tool
 from fusionerr.analysis.reading.long import long_roles, read_long
 from fusionerr.analysis.reading.measures import check_index, given_by_item
-from fusionerr.analysis.reading.names import ANSWERS, TRUTH, Options, among, named
+from fusionerr.analysis.reading.names import LABEL, TRUTH, Options, among, find, key, named
 from fusionerr.analysis.reading.notes import Notes, option, quoted
+from fusionerr.analysis.reading.profiles import with_supports
 from fusionerr.analysis.reading.sheet import Sheet
-from fusionerr.analysis.reading.truths import Truths, truths_in
+from fusionerr.analysis.reading.truths import NO_TRUTHS, Truths, truth_name, truths_in
 from fusionerr.analysis.reading.wide import read_wide
 from fusionerr.analysis.reading.workbook import read_workbook
 
-_SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx", ".json", ".jsonl", ".npy", ".npz", ".gz"}
+_JSON = {".json", ".jsonl", ".ndjson"}
+_SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx", ".npy", ".npz", ".gz", ".parquet", ".eval", *_JSON}
+
+#: The votes, with the options as the tool that wrote them has completed them.
+Reading = tuple[Ballots, Options]
 
 
 def read(source: Any, truth: Any = None, **given: Any) -> Ensemble:
-    """Read a file, an array, a ragged list, a DataFrame or decision profiles.
+    """Read a file or several, an array, a ragged list, a DataFrame or decision profiles.
 
-    `truth` is the truths themselves, the name of their column, field or array, or a file.
+    `truth` is the truths themselves, the name of their column, field or array, a file, or False.
     The keywords are those of `Options`.
 
     >>> ensemble = read([["b", "a", None], [1, 1.0, "1"]], ["a", 1])
     >>> ensemble.labels, ensemble.table.tolist(), ensemble.truth.tolist()
     (('1', 'a', 'b'), [[2, 1, -1], [0, 0, 0]], [1, 0])
     """
-    for name in ("correct", "extract", "keep"):
-        if given.pop(name, None) is not None:
-            raise ValueError(f"{name} is not read yet")
     options, notes = Options.checked(**given), Notes()
+    if isinstance(source, Iterator):
+        if hasattr(source, "read"):
+            raise TypeError("predictions must be a file's path, not the open file")
+        source = list(source)
 
     truths = None
-    if _is_truth_file(truth):
+    if truth is False or options.correct is not None:
+        if truth is not False and truth is not None:
+            raise ValueError("correct takes the place of a truth; give one of the two")
+        truths = NO_TRUTHS
+    elif _is_file(truth):
         truths = _truth_file(_path(truth), options, notes)
     elif isinstance(truth, str) or (isinstance(truth, int) and arrays.is_frame(source)):
         options = replace(options, truth=str(truth))
     elif truth is not None:
         truths = arrays.given_truths(truth, options, notes)
+    judged = truth is not False
 
-    if not isinstance(source, str | os.PathLike):
-        ballots = _from_memory(source, truths, options, notes)
-        return assemble(ballots, "arrays", options, notes, decimal_comma=False)
-    path = _path(source)
-    with _naming(path):
-        kind, value = _contents(path, options, notes)
-        if kind == "arrays":
-            ballots = npz.read_arrays(value, truths, options, notes)
-        elif kind == "records":
-            ballots = _from_records(value, "line", truths, options, notes)
-        else:
-            ballots = _from_sheet(value, truths, options, notes)
-        return assemble(ballots, _shown(path), options, notes, decimal_comma=kind == "text")
+    files = source if isinstance(source, list | tuple) else [source]
+    names = len(files) and all(isinstance(name, str | os.PathLike) for name in files)
+    if not names or (files is source and not any(map(_is_file, files))):
+        ballots, options = _from_memory(source, truths, options, notes)
+        return assemble(ballots, "arrays", options, notes, decimal_comma=False, judged=judged)
+    paths = [*map(_path, files)]
+    if len(paths) > 1:
+        ballots, options = _from_files(paths, truths, options, notes)
+        shown = f"{_shown(paths[0])} and {len(paths) - 1:,} more"
+        return assemble(ballots, shown, options, notes, decimal_comma=False, judged=judged)
+    with _naming(paths[0]):
+        kind, value = _contents(paths[0], options, notes)
+        ballots, options = _READERS[kind](value, truths, options, notes)
+        shown = _shown(paths[0])
+        return assemble(ballots, shown, options, notes, decimal_comma=kind == "text", judged=judged)
 
 
-def _is_truth_file(truth: Any) -> bool:
+def _is_file(name: Any) -> bool:
     """A column named "truth" is not mistaken for a stray file of that name."""
-    if not isinstance(truth, str):
-        return isinstance(truth, os.PathLike)
-    if truth.isalnum() and among(truth, TRUTH):
+    if not isinstance(name, str):
+        return isinstance(name, os.PathLike)
+    if name.isalnum() and among(name, TRUTH):
         return False
-    found = os.path.exists(truth) and not os.path.isdir(truth)
-    return found or Path(truth).suffix.lower() in _SUFFIXES
+    found = os.path.exists(name) and not os.path.isdir(name)
+    return found or Path(name).suffix.lower() in _SUFFIXES
 
 
 def _path(name: str | os.PathLike[str]) -> Path:
@@ -94,13 +110,15 @@ def _naming(path: Path) -> Iterator[None]:
 
 
 def _contents(path: Path, options: Options, notes: Notes) -> tuple[str, Any]:
-    """What a file holds: a `Sheet` as "text" or a "workbook", or "records" or "arrays".
+    """What a file holds: its kind among the `_READERS`, and what that reader takes.
 
     The contents decide how a file is read; its name is often wrong.
     """
     data = storage.load(path, notes)
     if data.startswith(b"\x93NUMPY"):
         return "arrays", npz.load_npy(data)
+    if data.startswith(b"PAR1"):
+        return "frame", storage.parquet_table(data)
     if data.startswith((b"PK\x03\x04", b"PK\x05\x06")):
         with storage.unzipped(data) as archive:
             names = archive.namelist()
@@ -108,11 +126,26 @@ def _contents(path: Path, options: Options, notes: Notes) -> tuple[str, Any]:
                 return "workbook", read_workbook(data, archive, options, notes)
             if names and all(name.endswith(".npy") for name in names):
                 return "arrays", npz.load_npz(archive)
-        raise ValueError("the archive is neither .xlsx nor .npz; unpack it, or save it as CSV")
+            if {"header.json", "_journal/start.json"} & {*names} or path.suffix == ".eval":
+                return "samples", _eval_samples(archive, data)
+        raise ValueError("the archive is neither .xlsx, .npz nor .eval; unpack it first")
     data = storage.as_utf8(data, notes)
-    if json_text.is_json(data) or {".json", ".jsonl", ".ndjson"} & set(path.suffixes[-2:]):
+    if json_text.is_json(data) or _JSON & set(path.suffixes[-2:]):
         return "records", json_text.records(data)
     return "text", read_delimited(data, options, notes)
+
+
+def _eval_samples(archive: zipfile.ZipFile, data: bytes) -> Iterator[tuple[int, Any]]:
+    """The samples in Inspect's archive, less their transcripts. Of two by one name, the last."""
+    samples = []
+    for name in dict.fromkeys(archive.namelist()):
+        if name.startswith("samples/") and name.endswith(".json"):
+            with _naming(Path(name)):
+                for _, sample in json_text.records(
+                    storage.unpacked(archive, name, data), limits.BYTES
+                ):
+                    samples.append(sample | {"events": None, "attachments": None})
+    return enumerate(samples, 1)
 
 
 def _truth_file(path: Path, options: Options, notes: Notes) -> Truths:
@@ -122,64 +155,171 @@ def _truth_file(path: Path, options: Options, notes: Notes) -> Truths:
         if kind == "arrays":
             truths = arrays.given_truths(npz.truth_array(value, options)[1], options, own)
         else:
-            sheet = records.as_sheet(value, "line", options) if kind == "records" else value
-            truths = truths_in(sheet, options)
+            if kind == "frame":
+                value = arrays.frame_sheet(value, Options(), own)
+            elif not isinstance(value, Sheet):
+                value = records.as_sheet(value, "line", Options(ignore=options.ignore))
+            truths = truths_in(value, options)
     notes.read.append(f"truth from {_shown(path)}")
     notes.dropped += [f"{note} in {_shown(path)}" for note in own.dropped]
     return truths
 
 
-def _from_memory(source: Any, truths: Truths | None, options: Options, notes: Notes) -> Ballots:
+def _from_files(
+    paths: list[Path], truths: Truths | None, options: Options, notes: Notes
+) -> Reading:
+    for role in options.measure_arrays:
+        raise ValueError(f"with several files, {role} must be the name of a column or a field")
+    names, in_order = member_names(paths), truths is not None and truths.items is None
+    parts: list[Reading] = []
+    lone = {}
+    for path, name in zip(paths, names, strict=True):
+        own = Notes()
+        with _naming(path):
+            kind, value = _contents(path, options, own)
+            if kind == "arrays" and len(value) == 1:
+                lone[name] = npz.only_array(value)
+                continue
+            # Truths without ids are in the order of the first file.
+            given = truths if truths is None or (in_order and not parts) else NO_TRUTHS
+            parts.append(_READERS[kind](value, given, replace(options, several=True), own))
+        notes.read += [note for note in own.read if note not in notes.read]
+        notes.dropped += [
+            f"{note} in {_shown(path)}"
+            for note in own.dropped
+            if len(parts) == 1 or "column" not in note
+        ]
+        notes.warnings += [note for note in own.warnings if note not in notes.warnings]
+    if lone and parts:
+        raise ValueError("files of bare arrays have no ids, so they cannot be joined to tables")
+    if lone:
+        return _from_memory(lone, truths, options, notes)
+    options = parts[0][1]
+    ballots = joined(
+        [part for part, _ in parts],
+        names,
+        None if in_order and truths is not NO_TRUTHS else truths,
+        options,
+        notes,
+    )
+    unwanted = tuple(
+        n for n in options.ignore if n in names or all(n in p.unwanted for p, _ in parts)
+    )
+    return with_supports(replace(ballots, unwanted=unwanted), options, notes), options
+
+
+def _from_memory(source: Any, truths: Truths | None, options: Options, notes: Notes) -> Reading:
     check_index(source, options)
-    if isinstance(source, Iterator):
-        if hasattr(source, "read"):
-            raise TypeError("predictions must be a file's path, not the open file")
-        source = list(source)
-    if hasattr(source, "iloc") and source.ndim == 2 and len(source):
-        first = source.iloc[0].to_dict()
-        if options.answers or any(among(n, ANSWERS) and is_run(v) for n, v in first.items()):
-            source = source.to_dict("records")
-    if arrays.is_frame(source):
-        return _from_sheet(arrays.frame_sheet(source, notes), truths, options, notes)
+    if hasattr(source, "collect_schema") and hasattr(source, "collect"):
+        source = source.collect()
+    members = None
+    if not options.answers and (stacked := arrays.by_member(source, truths)):
+        source, members = stacked
+        notes.read.append("an array for each member")
+    elif isinstance(source, Mapping) and "eval" in source and "samples" in source:
+        source = [source]
+    elif arrays.is_frame(source):
+        if not (rows := arrays.as_records(source, options)):
+            return _from_sheet(arrays.frame_sheet(source, options, notes), truths, options, notes)
+        source = rows
     if isinstance(source, list | tuple) and source and all(isinstance(r, Mapping) for r in source):
-        return _from_records(enumerate(source), "row", truths, options, notes)
-    for name in ("layout", "item", "member", "label", "answers", "ignore"):
+        return _from_records(enumerate(source), truths, options, notes, unit="row")
+    for name in ("layout", "item", "member", "label", "answers"):
         if getattr(options, name):
             raise ValueError(f"{name} applies to files and frames; an array has no named columns")
     for role in options.measure_names:
         raise ValueError(f"{role} must be an array here, since an array has no named columns")
-    return arrays.read_array(source, truths, options, notes)
+    ballots = arrays.read_array(source, truths, options, notes)
+    return replace(ballots, members=members, unwanted=options.ignore), options
+
+
+def _from_arrays(value: Any, truths: Truths | None, options: Options, notes: Notes) -> Reading:
+    ballots = npz.read_arrays(value, truths, options, notes)
+    return replace(
+        ballots, unwanted=tuple(n for n in options.ignore if n in (ballots.members or ()))
+    ), options
 
 
 def _from_records(
-    numbered: Iterator[Any], unit: str, truths: Truths | None, options: Options, notes: Notes
-) -> Ballots:
+    numbered: Iterator[Any],
+    truths: Truths | None,
+    options: Options,
+    notes: Notes,
+    unit: str = "line",
+) -> Reading:
     first = next(numbered, None)
     if first is None:
         raise ValueError("there are no votes")
-    if records.holds_samples(first[1], options):
-        return records.read_samples(chain([first], numbered), unit, truths, options, notes)
-    sheet = records.as_sheet(chain([first], numbered), unit, options)
-    return _from_sheet(sheet, truths, options, notes)
+    record, numbered, author = first[1], chain([first], numbered), None
+    if "eval" in record and {"samples", "status"} & {*record} and options.answers is None:
+        samples = record.get("samples")
+        if not isinstance(samples, list) or not all(isinstance(each, dict) for each in samples):
+            raise ValueError("this log of Inspect has no samples; run it with log_samples on")
+        return _from_records(enumerate(samples, 1), truths, options, notes, "sample")
+    if crowds.is_task(record) and options.answers is None:
+        rows = crowds.annotations(
+            numbered, unit, truths is None and options.is_truth("ground_truth")
+        )
+        return _from_sheet(
+            records.as_sheet(rows, unit, options, as_text=True), truths, options, notes
+        )
+    if found := log_tool(record):
+        log, settings = found[1](dict(numbered), options, notes)
+        author = settings.pop("author", None)
+        if truths is not None:
+            settings |= {"correct": None, "truth": None}
+        options, numbered = options.under(found[0], settings, notes), iter(log.items())
+    is_export = crowds.platform_of(list(record)) is not None and options.answers is None
+    if not is_export and records.holds_samples(record, options):
+        return records.read_samples(numbered, unit, truths, options, notes), options
+    sheet = records.as_sheet(numbered, unit, options, as_text=is_export)
+    ballots, options = _from_sheet(sheet, truths, options, notes)
+    return replace(ballots, author=author), options
 
 
-def _from_sheet(sheet: Sheet, truths: Truths | None, options: Options, notes: Notes) -> Ballots:
+def _from_sheet(sheet: Sheet, truths: Truths | None, options: Options, notes: Notes) -> Reading:
     if options.answers is not None:
         raise ValueError("answers names a list in JSON Lines or an array in .npz, not a column")
-    if ignored := [named(sheet.names, name, "ignore") for name in options.ignore]:
+    platform = None if options.layout == "wide" or options.tool else crowds.platform_of(sheet.names)
+    keys = {*map(key, sheet.names)}
+    unwanted = tuple(name for name in options.ignore if key(name) not in keys)
+    if ignored := [named(sheet.names, n, "ignore") for n in options.ignore if n not in unwanted]:
         kept = {name: column for name, column in sheet.columns.items() if name not in ignored}
         if not kept:
             raise ValueError("ignore leaves no columns")
         sheet = replace(sheet, columns=kept)
         notes.dropped.append(f"columns to ignore: {', '.join(map(quoted, ignored))}")
+    if platform is not None:
+        sheet, options = crowds.as_long(platform, sheet, truths, options, notes)
+    elif options.several and options.label is None and options.layout is None:
+        # A column named "label" holds the truth, unless that is elsewhere.
+        taken = truth_name(sheet.names, options, "column") if truths is None else None
+        options = replace(
+            options, label=find([n for n in sheet.names if n != taken], LABEL, "label")
+        )
     measures = {role: named(sheet.names, n, role) for role, n in options.measure_names.items()}
     others = {name: cells for name, cells in sheet.columns.items() if name not in measures.values()}
     if others and (roles := long_roles(replace(sheet, columns=others), options)):
-        return read_long(sheet, roles, measures, truths, options, notes)
-    for role in measures:
-        raise ValueError(
-            f"a column of {role} needs a table with a row for each vote; if this is one, "
-            f"name its columns with {option('item')} and {option('label')}"
+        ballots = read_long(sheet, roles, measures, truths, options, notes)
+    else:
+        for role in measures:
+            raise ValueError(
+                f"a column of {role} needs a table with a row for each vote; if this is one, "
+                f"name its columns with {option('item')} and {option('label')}"
+            )
+        ballots = read_wide(sheet, truths, options, notes)
+        ballots = ballots.measured(
+            given_by_item(ballots.votes, ballots.sizes, options, ballots.members)
         )
-    ballots = read_wide(sheet, truths, options, notes)
-    return ballots.measured(given_by_item(ballots.votes, ballots.sizes, options, ballots.members))
+    ballots = replace(ballots, unwanted=unwanted)
+    return ballots if options.several else with_supports(ballots, options, notes), options
+
+
+_READERS: dict[str, Callable[[Any, Truths | None, Options, Notes], Reading]] = {
+    "arrays": _from_arrays,
+    "frame": _from_memory,
+    "records": _from_records,
+    "samples": partial(_from_records, unit="sample"),
+    "text": _from_sheet,
+    "workbook": _from_sheet,
+}

@@ -6,13 +6,16 @@ import io
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
+from fusionerr._extras import require
 from fusionerr.analysis.reading import limits
-from fusionerr.analysis.reading.notes import Notes
+from fusionerr.analysis.reading.notes import Notes, quoted
 
 _CHUNK = 2**22
+_ZSTD = 93
 _KEPT_UNCOUNTED = 2**27
 
 # UTF-32 comes first, since its little-endian mark begins with that of UTF-16.
@@ -24,7 +27,6 @@ _MARKS = {
 }
 _FOREIGN = {
     b"\xd0\xcf\x11\xe0": "an old or encrypted Excel workbook; save it as plain .xlsx or CSV",
-    b"PAR1": "a Parquet file; load it with pandas and pass the frame, or save it as CSV",
     b"\x89HDF": "an HDF5 file; save its arrays with numpy.savez",
     b"%PDF-": "a PDF, not a table",
     b"BZh91AY": "compressed with bzip2; unpack it, or use gzip",
@@ -92,11 +94,43 @@ def unzipped(data: bytes) -> Iterator[zipfile.ZipFile]:
                     raise zipfile.BadZipFile("an entry starts before the file does")
                 # Other methods unpack without bound before the stated size is applied.
                 plain = entry.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+                plain |= entry.compress_type == _ZSTD and entry.filename.endswith(".json")
                 if entry.flag_bits & 1 or not plain:
                     raise ValueError("the archive is encrypted, or packed by an unusual method")
             yield archive
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as fault:
         raise ValueError(f"the archive is cut off or damaged ({fault})") from None
+
+
+def unpacked(archive: zipfile.ZipFile, name: str, data: bytes) -> bytes:
+    """An entry of the archive in `data`. `zipfile` knows zstd only from Python 3.14."""
+    entry = archive.getinfo(name)
+    if entry.compress_type != _ZSTD:
+        return archive.read(entry)
+    arrow = require("pyarrow", "reading an archive packed by zstd")
+    # The entry's own header has 30 bytes, which end in the lengths of two more fields.
+    start = entry.header_offset + 30
+    start += sum(int.from_bytes(data[at : at + 2], "little") for at in (start - 4, start - 2))
+    with suppress(OSError, ValueError):
+        packed = data[start : start + entry.compress_size]
+        found = arrow.decompress(packed, entry.file_size, "zstd", asbytes=True)
+        if zlib.crc32(found) == entry.CRC:
+            return bytes(found)
+    raise zipfile.BadZipFile(f"in {quoted(name)}")
+
+
+def parquet_table(data: bytes) -> Any:
+    arrow, parquet = (require(name, "reading Parquet") for name in ("pyarrow", "pyarrow.parquet"))
+    try:
+        file = parquet.ParquetFile(arrow.BufferReader(data))
+        groups = [file.metadata.row_group(j) for j in range(file.num_row_groups)]
+        limits.ROWS.check(file.metadata.num_rows, "the table")
+        limits.BYTES.check(sum(group.total_byte_size for group in groups), "the file")
+        cells = (group.column(j).num_values for group in groups for j in range(group.num_columns))
+        limits.CELLS.check(sum(cells), "the table")
+        return file.read()
+    except (arrow.ArrowException, OSError) as fault:
+        raise ValueError(f"the Parquet file is cut off or damaged ({quoted(fault)})") from None
 
 
 def as_utf8(data: bytes, notes: Notes) -> bytes:

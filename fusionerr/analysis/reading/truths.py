@@ -29,6 +29,8 @@ class Truths:
     def of(self, items: Column | None, count: int, notes: Notes) -> Column:
         """The truths of `count` items, by their ids where both sides have them."""
         own = self.items
+        if self is NO_TRUTHS:
+            return Column(np.zeros(count, np.int8), [""])
         if own is None and self.loose and items is not None:
             own = Column.of(np.arange(len(self.values)))
         if own is not None and items is not None:
@@ -69,6 +71,22 @@ class Truths:
                 f"{counted(len(spare), 'truth')} without votes: {listed(spare, 3)}"
             )
         return Column(found, self.values.texts).emptied(found < 0)
+
+
+#: Stands for the truths where none are wanted, so that none are sought.
+NO_TRUTHS = Truths(Column(np.zeros(0, np.int8), []))
+
+
+def truth_name(
+    names: list[str], options: Options, kind: str, shown: list[str] | None = None
+) -> str | None:
+    """The column or array of truths, or None if there is none and none is needed."""
+    if options.several and options.truth and key(options.truth) not in map(key, names):
+        return None
+    name = find(names, TRUTH, "truth", options.truth)
+    if name is None and options.needs_truth:
+        raise no_truth(shown or names, kind)
+    return name
 
 
 def one_each(items: Column, truth: Column, place: Place, missing: Collection[Text]) -> Column:
@@ -133,5 +151,6 @@ def truths_in(sheet: Sheet, options: Options) -> Truths:
 def no_truth(names: list[str], kind: str) -> ValueError:
     return ValueError(
         f"no truth found: none of the {kind}s {listed(names, 8)} has a usual name such as 'truth' "
-        f"or 'gold'; name the {kind} or a file of truths with {option('truth')}"
+        f"or 'gold'; name the {kind} or a file of truths with {option('truth')}, "
+        "or do without by truth=False (--no-truth)"
     )

@@ -8,8 +8,8 @@ from itertools import islice, pairwise
 import numpy as np
 
 from fusionerr.analysis.reading.ballots import Ballots
-from fusionerr.analysis.reading.column import Column, interleave
-from fusionerr.analysis.reading.labels import canonical
+from fusionerr.analysis.reading.column import Column, each_of, interleave
+from fusionerr.analysis.reading.labels import PLACEHOLDER, canonical
 from fusionerr.analysis.reading.names import (
     ITEM,
     LIKELY_ITEM,
@@ -18,40 +18,46 @@ from fusionerr.analysis.reading.names import (
     TRUTH,
     Options,
     among,
-    find,
     key,
     named,
 )
 from fusionerr.analysis.reading.notes import Notes, counted, listed, option, quoted
-from fusionerr.analysis.reading.sheet import Sheet
-from fusionerr.analysis.reading.truths import Truths, check_repeats, no_truth
+from fusionerr.analysis.reading.profiles import BINARY, probabilities
+from fusionerr.analysis.reading.sheet import Sheet, is_total
+from fusionerr.analysis.reading.truths import NO_TRUTHS, Truths, check_repeats, truth_name
 
 _ID_SUFFIX = re.compile(r"[\W_](?i:id)$|[a-z]I[Dd]$")
+_DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{4}")
 
 
 def read_wide(sheet: Sheet, truths: Truths | None, options: Options, notes: Notes) -> Ballots:
     """Every column is a member but the truth, ids, and remarks that hold no labels."""
     columns = dict(sheet.columns)
-    if truths is None:
-        name = find(sheet.names, TRUTH, "truth", options.truth)
-        if name is None:
-            raise no_truth(sheet.names, "column")
+    if truths is None and (name := truth_name(sheet.names, options, "column")):
         stated = columns.pop(name)
         notes.read.append(f"truth from column {quoted(name)}")
     else:
+        truths = truths or NO_TRUTHS
         stated = truths.values
         for name in sheet.names:
-            if among(name, SURE_TRUTH) or (name == truths.name and among(name, TRUTH)):
+            doubtful = among(name, TRUTH) and (truths is NO_TRUTHS or name == truths.name)
+            if (among(name, SURE_TRUTH) or doubtful) and name not in options.keep:
                 del columns[name]
-                notes.dropped.append(f"column {quoted(name)}, since the truth is given apart")
+                why = "is not wanted" if truths is NO_TRUTHS else "is given apart"
+                notes.dropped.append(f"column {quoted(name)}, since the truth {why}")
 
-    classes = {canonical(text) for text in stated.used}
+    classes = {canonical(text) for cell in stated.used for text in each_of(cell)}
+    if truths is NO_TRUTHS:
+        seen = Counter(text for c in columns.values() for text in {*map(canonical, c.used[:1000])})
+        classes = {text for text, times in seen.items() if times > 1}
     item = None if options.item is None else named(list(columns), options.item, "item")
     shared = key(truths.item_name) if truths and truths.item_name else None
     others = [
         name
         for position, (name, column) in enumerate(columns.items())
-        if name == item or key(name) == shared or _is_no_member(name, column, classes, position)
+        if name == item
+        or key(name) == shared
+        or (name not in options.keep and _is_no_member(name, column, classes, position, options))
     ]
     item = item or _id_column({name: columns[name] for name in others}, shared)
     items = sheet.index if item is None else columns[item]
@@ -61,7 +67,10 @@ def read_wide(sheet: Sheet, truths: Truths | None, options: Options, notes: Note
         notes.dropped.append(f"columns that hold ids or remarks, not votes: {listed(unused)}")
     members = {name: column for name, column in columns.items() if name not in others}
     if not members:
-        raise ValueError(f"none of the columns {listed(sheet.names)} holds a member's votes")
+        raise ValueError(
+            f"none of the columns {listed(sheet.names)} holds a member's votes; name the members "
+            f"with {option('keep')}, and use {option('extract')} if they hold completions"
+        )
 
     if truths is not None:
         stated = truths.of(_ids_for(truths, sheet, items), len(sheet), notes)
@@ -72,14 +81,14 @@ def read_wide(sheet: Sheet, truths: Truths | None, options: Options, notes: Note
                 f"with {option('member')} and {option('label')}, or set {option('layout')} to wide"
             )
         check_repeats(items, stated, sheet.place, options.missing, notes)
-        if str(items[-1]).casefold() in ("total", "sum", "mean", "average", "accuracy"):
-            notes.dropped.append(f"the last row, {quoted(items[-1])}, which sums up the others")
+        if is_total(items[-1], notes):
             members = {name: column.take(slice(-1)) for name, column in members.items()}
             items, stated = items.take(slice(-1)), stated.take(slice(-1))
         if unnamed := len(items) - items.filled:
             first = sheet.place(int(items.equals("").argmax()))
             notes.warnings.append(f"{counted(unnamed, 'item')} without an id, first on {first}")
-    _warn(members, classes, notes)
+    if options.extract is None and options.normalize in (True, False):
+        members = _less_remarks(members, classes, options, notes)
     sizes = np.full(len(stated), len(members))
     return Ballots("wide", interleave(list(members.values())), sizes, stated, items, list(members))
 
@@ -92,7 +101,9 @@ def _ids_for(truths: Truths, sheet: Sheet, items: Column | None) -> Column | Non
     return sheet.index
 
 
-def _is_no_member(name: str, column: Column, classes: Set[object], position: int) -> bool:
+def _is_no_member(
+    name: str, column: Column, classes: Set[object], position: int, options: Options
+) -> bool:
     if among(name, ITEM):
         return True
     some = column.used[:: max(1, len(column.used) // 1000)]
@@ -100,7 +111,10 @@ def _is_no_member(name: str, column: Column, classes: Set[object], position: int
     if among(name, LIKELY_ITEM, REMARKS) or _ID_SUFFIX.search(name):
         return 2 * strange >= len(some)
     rows = len(column)
-    if rows >= 4 and len(column.used) > 0.9 * rows and rows >= 2 * len(classes):
+    # Completions, notation and probabilities differ from row to row, and are votes all the same.
+    raw = options.extract is not None or options.normalize not in (True, False)
+    raw = raw or (classes <= BINARY and probabilities(some) is not None)
+    if not raw and rows >= 4 and len(column.used) > 0.9 * rows and rows >= 2 * len(classes):
         # With few classes, no member gives nearly every item a label of its own.
         return strange == len(some) or (rows > 2 * len(classes) + 4 and 2 * strange > len(some))
     first_and_distinct = position == 0 and len(column.used) == rows >= 3
@@ -128,13 +142,34 @@ def _id_column(others: dict[str, Column], shared: str | None) -> str | None:
     return best if among(best, ITEM) and key(best) != "task" else None
 
 
-def _warn(members: dict[str, Column], classes: Set[object], notes: Notes) -> None:
+def _less_remarks(
+    members: dict[str, Column], classes: Set[object], options: Options, notes: Notes
+) -> dict[str, Column]:
+    """Less the dates and remarks: columns with none of the labels that the others have."""
+    labels = {name: {*map(canonical, column.used[:1000])} for name, column in members.items()}
     seen = Counter(text for column in members.values() for text in column.used)
-    apart = [
-        name
-        for name, column in members.items()
-        if all(seen[text] == 1 and canonical(text) not in classes for text in column.used)
-    ]
+    sure = {name for name in members if not labels[name].isdisjoint(classes)}
+    stems = {_stem(name) for name in sure}
+    remarks, apart = [], []
+    for name, column in members.items():
+        texts = [str(text) for text in column.used if text not in options.missing]
+        dates = all(map(_DATE.match, texts)) and not any(_DATE.match(str(c)) for c in classes)
+        if name in sure or name in options.keep or (classes <= BINARY and probabilities(texts)):
+            continue
+        alone = all(seen[text] == 1 for text in column.used)
+        # A member that is always wrong is named like the others, or gives labels of their kind.
+        unlike = _stem(name) not in stems and not all(map(PLACEHOLDER.fullmatch, texts))
+        worded = any(isinstance(label, str) for label in (*labels[name], *classes))
+        closed = len(column) >= 2 * min(len(classes), len(texts)) and len(column) > 2
+        if sure and texts and (dates or (alone and unlike and worded and closed)):
+            remarks.append(name)
+        elif alone:
+            apart.append(name)
+    if remarks:
+        notes.dropped.append(
+            f"columns that share no label with the truth: {listed(remarks)}; "
+            f"{option('keep')} names the members"
+        )
     doubts = {
         "share no label with any other column": apart if len(apart) < len(members) else [],
         "are named like a truth": [name for name in members if among(name, TRUTH[:-1])],
@@ -145,3 +180,9 @@ def _warn(members: dict[str, Column], classes: Set[object], notes: Notes) -> Non
                 f"columns that count as members but {doubt}: {listed(names)}; "
                 f"{option('ignore')} leaves a column out"
             )
+    return {name: column for name, column in members.items() if name not in remarks}
+
+
+def _stem(name: str) -> str:
+    """What rater1 and rater2 have in common, or model_a and model_b, or a and b."""
+    return re.sub(r"\d+|(?<![A-Za-z])[A-Za-z]$|(?<=[a-z])[A-Z]$", "", name)

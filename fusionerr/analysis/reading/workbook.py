@@ -20,6 +20,7 @@ _EXCEL_ROWS = limits.Limit(2**20, "rows")
 _UNCOMPUTED = re.compile(
     rb'<c r="([A-Z]+\d+)"(?![^<>]*t="str")[^<>]*><f[^<>]*>[^<]*</f>(?:<v ?/>|<v></v>)?</c>'
 )
+_FORMULA = re.compile(rb'<c r="([A-Z]+)(\d+)"[^<>]*><f[^<>]*>[^<]*</f><v>([^<]*)</v>')
 
 
 def read_workbook(data: bytes, archive: zipfile.ZipFile, options: Options, notes: Notes) -> Sheet:
@@ -41,15 +42,28 @@ def read_workbook(data: bytes, archive: zipfile.ZipFile, options: Options, notes
         page = max(visible or book.worksheets, key=lambda p: _promise(p, options), default=None)
         if page is None or not any(_promise(page, options)):
             raise ValueError("the workbook is empty")
-        if found := _UNCOMPUTED.search(archive.read(page._worksheet_path)):
+        if cell := _uncomputed(archive, page._worksheet_path):
             raise ValueError(
-                f"cell {found[1].decode()} holds a formula that was never computed; "
+                f"cell {cell.decode()} holds a formula that was never computed; "
                 "open the workbook in a spreadsheet and save it"
             )
         notes.read.append(f"sheet {quoted(page.title)}")
         if others := [name for name in book.sheetnames if name != page.title]:
             notes.dropped.append(f"the other sheets: {listed(others)}")
         return _table(page, options, notes)
+
+
+def _uncomputed(archive: zipfile.ZipFile, sheet: str) -> bytes | None:
+    """openpyxl saves no value with a formula. XlsxWriter saves 0, and asks for a calculation."""
+    cells = archive.read(sheet)
+    if found := _UNCOMPUTED.search(cells):
+        return found[1]
+    book = "xl/workbook.xml"
+    if book not in archive.namelist() or b'fullCalcOnLoad="1"' not in archive.read(book):
+        return None
+    formulas = _FORMULA.findall(cells)
+    computed = {column for column, _, value in formulas if value != b"0"}
+    return next((column + row for column, row, _ in formulas if column not in computed), None)
 
 
 def _rows(page: Any) -> Iterator[tuple[int, list[Any]]]:

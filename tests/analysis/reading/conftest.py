@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 
@@ -23,3 +25,9 @@ def decoded():
         return [(labels[t], [labels[v] for v in ensemble.votes[a:b]]) for t, a, b in bounds]
 
     return decode
+
+
+@pytest.fixture
+def lines(save):
+    """Write records as JSON Lines, and give the file's path."""
+    return lambda records, name="log.jsonl": save("\n".join(map(json.dumps, records)), name)

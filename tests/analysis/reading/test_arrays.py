@@ -1,7 +1,13 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
+import fusionerr as fe
 from fusionerr.analysis.reading.source import read
 
 ITEMS = [("1", ["1", "2"]), ("2", [None, "2"])]
@@ -113,7 +119,7 @@ def test_a_missing_profile_abstains_and_the_callers_array_is_left_alone():
         ([[1, 2], [1, [2]]], [1, 2], "nested answers in row 1"),
         ([[1, (2, 3)]], [1], "nested answers in row 0"),
         ([[["a"], ["b"]]], [1], "nested answers"),
-        ([[1], [2]], [[1], [2, 3]], "truth has nested values"),
+        ([[1], [2]], [[1], [2, [3]]], "truth has nested values"),
         (np.zeros((1, 1, 1, 1)), [1], r"got shape \(1, 1, 1, 1\)"),
         (PROFILES - 0.15, [0, 1], r"at profiles\[0, 0, 2\].*softmax"),
         (PROFILES, [0, 3], "'3' are not among the profiles' classes"),
@@ -129,3 +135,66 @@ def test_bad_arrays_are_refused(votes, truth, message):
 def test_what_is_no_array_is_a_type_error(votes, truth):
     with pytest.raises(TypeError, match="must be"):
         read(votes, truth)
+
+
+SUPPORTS = [[0.9, 0.8, 1.0], [0.2, 0.1, 0.3]]
+
+
+@pytest.mark.parametrize("form", [list, np.array, pd.DataFrame, pl.DataFrame])
+@pytest.mark.parametrize("truth", [[1, 0], [True, False]])
+def test_probabilities_of_class_1_are_supports(form, truth):
+    ensemble = read(form(np.array(SUPPORTS)) if form is pl.DataFrame else form(SUPPORTS), truth)
+    assert ensemble.right.all()
+    assert ensemble.profiles[:, :, 1].tolist() == SUPPORTS
+    assert any("probability of class 1" in note for note in ensemble.account.read)
+
+
+def test_a_file_of_probabilities_keeps_its_members(save):
+    rows = "".join(f"{i / 50},{i / 60},{int(i > 25)}\n" for i in range(50))
+    assert read(save("a,b,truth\n" + rows)).profiles.shape == (50, 2, 2)
+
+
+@pytest.mark.parametrize(
+    ("votes", "truth"), [([[0.5, 2.0]], 1), ([[0.0, 1.0]], 1), ([[0.5]], 0.5), ([["0.5"]], 1)]
+)
+def test_other_numbers_are_labels(votes, truth):
+    assert read(votes, [truth]).profiles is None
+
+
+def test_each_member_may_bring_an_array_of_its_own():
+    outputs = np.random.default_rng(0).dirichlet([1, 1], (3, 4))
+    by_name = read(dict(zip("abc", outputs, strict=True)), [0, 1, 0, 1])
+    assert by_name.members == ("a", "b", "c")
+    for ensemble in (by_name, read(list(outputs), [0, 1, 0, 1]), read(list(outputs), False)):
+        assert np.array_equal(ensemble.profiles, outputs.swapaxes(0, 1))
+    assert np.array_equal(read(list(outputs[:, :3]), [0, 1, 0]).profiles, outputs[:, :3])
+
+
+def parquet(columns, folder):
+    pq.write_table(pa.table(columns), folder / "votes")
+    return folder / "votes"
+
+
+TABLES = {
+    "pandas": lambda columns, _: pa.table(columns).to_pandas(types_mapper=pd.ArrowDtype),
+    "polars": lambda columns, _: pl.DataFrame(columns),
+    "pyarrow": lambda columns, _: pa.table(columns),
+    "parquet": parquet,
+}
+BIG = 1234567890123456789
+
+
+@pytest.mark.parametrize("table", TABLES.values(), ids=TABLES)
+@pytest.mark.parametrize(
+    "votes", [{"a": [BIG, None], "b": [BIG + 2, BIG]}, {"answers": [[BIG, BIG + 2], [None, BIG]]}]
+)
+def test_any_table_keeps_long_whole_numbers_beside_a_gap(table, votes, tmp_path, decoded):
+    found = decoded(read(table(votes | {"truth": [BIG, BIG]}, tmp_path)))
+    assert found == [(str(BIG), [str(BIG), str(BIG + 2)]), (str(BIG), [None, str(BIG)])]
+
+
+@pytest.mark.parametrize("table", [pl.DataFrame, pa.table, partial(pd.DataFrame, dtype="Int64")])
+def test_fuse_and_analyze_tell_long_whole_numbers_apart(table):
+    votes = table({"a": [BIG, None], "b": [BIG + 2, BIG], "c": [BIG + 2, BIG]})
+    assert fe.fuse("vote", votes).tolist() == [BIG + 2, BIG]
+    assert read(votes, [BIG, BIG]).labels == (str(BIG), str(BIG + 2))

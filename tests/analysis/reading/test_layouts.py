@@ -2,6 +2,7 @@ import random
 
 import numpy as np
 import pytest
+import xlsxwriter
 
 from fusionerr.analysis.reading.source import read
 
@@ -142,3 +143,42 @@ def test_a_truth_that_is_neither_a_column_nor_a_file_lists_the_columns(save):
         read(save("a,b\n1,2\n"), "gold")
     with pytest.raises(FileNotFoundError):
         read(save("a,b\n1,2\n"), "absent.csv")
+
+
+@pytest.mark.parametrize("options", [{}, {"label": "answer"}])
+def test_a_column_of_scores_names_no_members(options, save):
+    ensemble = read(save("item,answer,score,gold\n1,x,0.9,x\n1,y,2,x\n"), **options)
+    assert (ensemble.named, ensemble.scores.tolist()) == (False, [0.9, 2])
+
+
+def test_a_column_of_fractions_names_no_members(save):
+    assert not read(save("item,a,prm,gold\n1,x,.9,x\n1,y,.2,x\n1,y,.3,x\n"), label="a").named
+
+
+@pytest.mark.parametrize("last", ["Total,,5", "TOTAL:,4,5"])
+def test_a_long_table_may_end_in_a_total(last, save, decoded):
+    assert decoded(read(save(f"{LONG}\n{last}"), save(TRUTH, "truth.csv"))) == ITEMS
+
+
+def test_the_word_total_may_be_an_item(save):
+    assert read(save("item,worker,label,truth\nred,u,adj,adj\ntotal,u,adj,noun\n")).N == 2
+
+
+def test_a_member_that_is_always_wrong_is_no_remark(save):
+    path = save("m1,m2,m3,shift,truth\n" + "x,y,z,day,x\ny,y,z,night,y\n" * 3)
+    assert read(path).members == ("m1", "m2", "m3")
+    assert read(path, keep=["m1", "shift"]).members == ("m1", "shift")
+
+
+def test_formulas_that_xlsxwriter_left_at_0_are_refused(tmp_path):
+    def saved(value):
+        with xlsxwriter.Workbook(tmp_path / "votes.xlsx") as book:
+            page = book.add_worksheet()
+            page.write_row(0, 0, ["a", "b", "truth"])
+            page.write_row(1, 0, [1, 0])
+            page.write_formula(1, 2, "=A2", None, value)
+        return tmp_path / "votes.xlsx"
+
+    assert read(saved(1)).right.tolist() == [True, False]
+    with pytest.raises(ValueError, match="C2 holds a formula that was never computed"):
+        read(saved(0))

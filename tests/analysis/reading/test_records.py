@@ -70,7 +70,7 @@ def test_half_a_surrogate_pair_can_still_be_printed(save):
     [
         ('{"gold": 1, "answers": [1, [1]]}', "line 2 has nested answers: answer 2"),
         ('{"gold": 1, "answers": [{"a": 1}]}', "line 2 has nested answers.*--label"),
-        ('{"gold": [1, 2], "answers": [1]}', "line 2 has nested values in 'gold'"),
+        ('{"gold": [1, [2]], "answers": [1]}', "line 2 has nested values in 'gold'"),
         ('{"gold": 1, "answers": "12"}', "line 2 has '12' where a list"),
         ('{"gold": 1, "replies": [1]}', "line 2 has no field 'answers'.*--answers"),
         ('{"gold": 1, "answers": [1, "', "line 2 is cut off"),

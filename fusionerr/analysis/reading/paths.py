@@ -1,0 +1,148 @@
+"""Paths into a record: a name, names joined by dots, or JMESPath."""
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from typing import Any
+
+import jmespath
+import numpy as np
+from jmespath.visitor import TreeInterpreter
+
+from fusionerr.analysis.reading.json_text import Number
+from fusionerr.analysis.reading.names import key
+from fusionerr.analysis.reading.notes import quoted
+
+ABSENT: Any = object()
+LISTS = (list, tuple, np.ndarray)
+NESTS = (*LISTS, dict)
+
+_SYNTAX = re.compile(r'[\[*|{"]|\w\(')
+
+
+def follow(record: Any, path: str | None) -> Any:
+    """What the path leads to, or `ABSENT`.
+
+    >>> follow({"all": [["7", 120], [None, 80]]}, "all[*][0]")
+    ['7', None]
+    >>> follow({"a": {"text": "7"}, "b": {"text": "8"}, "gold": "7"}, "*.text")
+    {'a': '7', 'b': '8'}
+    """
+    if path is None or (isinstance(record, Mapping) and path in record) or not _SYNTAX.search(path):
+        return _by_names(record, path)
+    try:
+        found = _Search(path).found(record)
+    except (ValueError, TypeError, RecursionError) as fault:
+        reason = quoted(str(fault).partition("\n")[0].rstrip(":"))
+        raise ValueError(f"{quoted(path)} is no field, and fails as JMESPath: {reason}") from None
+    return ABSENT if found is None else found
+
+
+def _by_names(record: Any, name: str | None) -> Any:
+    """A name may be in another case. Of a list, it gives the field of each entry."""
+    if isinstance(record, LISTS):
+        found = [_by_names(entry, name) for entry in record]
+        return ABSENT if found and all(each is ABSENT for each in found) else found
+    if name is None or not isinstance(record, Mapping):
+        return ABSENT
+    if name in record:
+        return record[name]
+    for other in record:
+        if key(other) == key(name):
+            return record[other]
+    outer, dot, inner = name.partition(".")
+    return _by_names(_by_names(record, outer), inner) if dot else ABSENT
+
+
+class _Search(TreeInterpreter):
+    """JMESPath, but that a list keeps its nulls, which are blank votes, and `*` keeps the names."""
+
+    def __init__(self, path: str) -> None:
+        super().__init__()
+        self.path, self.computes = path, "?" in path or "(" in path
+        self.spellings: dict[int, tuple[float, str]] = {}
+
+    def found(self, record: Any) -> Any:
+        tree = _parsed(self.path)
+        if tree["type"] != "value_projection":
+            return self._spelled(self.visit(tree, record))
+        holder, inner = self.visit(tree["children"][0], record), tree["children"][1]
+        field = self.path.partition("*.")[2]
+        return {
+            name: self._spelled(found)
+            for name, entry in (holder.items() if isinstance(holder, dict) else ())
+            if (found := self.visit(inner, entry)) is not None or _by_names(entry, field) is None
+        } or None
+
+    def visit(self, node: Any, value: Any) -> Any:
+        found = super().visit(node, value)
+        found = list(found) if isinstance(found, tuple | np.ndarray) else found
+        if not self.computes:
+            return found
+        return [*map(self._number, found)] if isinstance(found, list) else self._number(found)
+
+    def visit_projection(self, node: Any, value: Any) -> Any:
+        outer, inner, *tests = node["children"]
+        if not isinstance(entries := self.visit(outer, value), list):
+            return None
+        if tests:
+            # The library's own filter, but of the entries themselves.
+            children = [_parsed("@"), _parsed("@"), *tests]
+            entries = super().visit_filter_projection({"children": children}, entries)
+        return [self.visit(inner, entry) for entry in entries]
+
+    visit_filter_projection = visit_projection
+
+    def _number(self, value: Any) -> Any:
+        """A file's number is a float while it is compared, and gets its spelling back after."""
+        if type(value) is not Number:
+            return value
+        number = float(value)
+        self.spellings[id(number)] = number, value
+        return number
+
+    def _spelled(self, value: Any) -> Any:
+        if not self.spellings:
+            return value
+        if isinstance(value, dict):
+            return {name: self._spelled(entry) for name, entry in value.items()}
+        if isinstance(value, list):
+            return [*map(self._spelled, value)]
+        return self.spellings.get(id(value), (0, value))[1]
+
+
+@lru_cache(maxsize=64)
+def _parsed(path: str) -> Any:
+    return jmespath.compile(path).parsed
+
+
+def suggestion(record: Mapping[str, Any]) -> str:
+    """Options that would find several answers in this record, and perhaps their verdicts."""
+    runs = sorted(_runs(record, ""), key=lambda run: -len(run[1]))
+    texts = [path for path, cells in runs if any(type(cell) is str for cell in cells)]
+    flags = [path for path, cells in runs if all(type(cell) is bool for cell in cells)]
+    if not runs:
+        return ""
+    answers = (texts or [runs[0][0]])[0]
+    return f", such as --answers {answers!r}" + "".join(
+        f" --correct {path!r}" for path in flags[:1] if path != answers
+    )
+
+
+def _runs(record: Mapping[str, Any], above: str) -> Iterator[tuple[str, list[Any]]]:
+    groups = {f"{above}*": [entry for entry in record.values() if isinstance(entry, dict)]}
+    for name, value in record.items():
+        path = above + (name if str(name).isidentifier() else f'"{name}"')
+        if isinstance(value, dict) and not above:
+            yield from _runs(value, f"{path}.")
+        elif isinstance(value, LISTS):
+            groups[f"{path}[*]"] = list(value)
+    for path, entries in groups.items():
+        first = next(iter(entries), None)
+        steps = [f".{name}" for name in first] if isinstance(first, dict) else [""]
+        for step in ["[0]", "[1]"] if isinstance(first, LISTS) else steps:
+            if re.fullmatch(r"(\.[A-Za-z_]\w*|\[.\])?", step, re.ASCII) and len(path) < 60:
+                cells = _Search(f"[*]{step}").found(entries)
+                filled = [cell for cell in cells if cell is not None]
+                if len(filled) > 1 and not any(isinstance(cell, NESTS) for cell in cells):
+                    yield path + step if step else path.removesuffix("[*]"), filled

@@ -1,0 +1,69 @@
+import numpy as np
+import pytest
+
+from fusionerr.analysis.reading.source import read
+
+ITEMS = [("x", ["x", "y"]), ("y", ["y", "y"])]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "options"),
+    [
+        ("id,prediction,truth\n1,x,x\n2,y,y", "id,prediction\n2,y\n1,y", {}),
+        ("id,task,pred,label\n1,t,x,x\n2,t,y,y", "id,task,pred,label\n2,t,y,y\n1,t,y,x", {}),
+        ("id,label\n1,x\n2,y", "id,label\n2,y\n1,y", {"truth": {2: "y", 1: "x"}}),
+        ("id,label\n2,y\n1,x", "id,label\n1,y\n2,y", {"truth": ["y", "x"]}),
+        ("q,s,k\n1,x,x\n2,y,y", "q,s\n2,y\n1,y", {"truth": "k", "item": "q", "label": "s"}),
+        ("pred,truth\nx,x\ny,y", "pred,truth\ny,x\ny,y", {}),
+        ("id,svm,truth\n1,x,x\n2,y,y", "id,tree\n2,y\n1,y", {}),
+    ],
+)
+def test_each_file_is_a_member(first, second, options, save, decoded):
+    ensemble = read([save(first, "a.csv"), str(save(second, "b.csv"))], **options)
+    assert (decoded(ensemble), ensemble.members, ensemble.named) == (ITEMS, ("a", "b"), True)
+
+
+def test_files_that_differ_in_their_seed_are_samples(lines):
+    files = [lines([{"id": 1, "answer": "x", "gold": "x"}], f"m-seed{j}.jsonl") for j in (1, 2)]
+    assert not read(files).named
+
+
+def test_files_of_one_name_go_by_their_folders(save, tmp_path):
+    for folder in ("big", "small"):
+        (tmp_path / folder).mkdir()
+        save("id,answer,gold\n1,x,x", f"{folder}/out.csv")
+    assert read(tmp_path.glob("*/out.csv")).members == ("big", "small")
+    assert read(tmp_path.glob("*/out.csv"), ignore="big").members == ("small",)
+
+
+def test_batches_keep_their_workers_and_lists_are_pooled(save, lines, decoded):
+    header = "item,worker,label,truth\n"
+    batches = save(header + "1,u,x,x\n1,v,y,x", "1.csv"), save(header + "2,u,y,y\n2,v,y,y", "2.csv")
+    assert (decoded(read(batches)), read(batches).members) == (ITEMS, ("u", "v"))
+    files = [lines([{"id": 1, "gold": "x", "answers": [v, v]}], f"{v}.jsonl") for v in "xy"]
+    assert decoded(read(files)) == [("x", ["x", "x", "y", "y"])]
+
+
+def test_files_of_probabilities_are_profiles(tmp_path):
+    for name, first in (("a", 0.9), ("b", 0.2)):
+        np.save(tmp_path / name, [[first, 1 - first]] * 3)
+    ensemble = read(sorted(tmp_path.iterdir()), [0, 0, 1])
+    assert (ensemble.members, ensemble.profiles[2, :, 0].tolist()) == (("a", "b"), [0.9, 0.2])
+
+
+@pytest.mark.parametrize(
+    ("second", "message"),
+    [
+        ("id,pred,truth\n1,x,y", r"conflicting truths: 'x' \(in 'a'\) and 'y' \(in 'b'\)"),
+        ("pred,truth\nx,x", "'b' cannot be joined"),
+        ("", "^b.csv: the file is empty"),
+    ],
+)
+def test_files_that_do_not_fit_are_refused(second, message, save):
+    with pytest.raises(ValueError, match=message):
+        read([save("id,pred,truth\n1,x,x", "a.csv"), save(second, "b.csv")])
+
+
+def test_a_file_given_twice_is_refused(save):
+    with pytest.raises(ValueError, match="given twice"):
+        read([save("id,pred,truth\n1,x,x")] * 2)

@@ -1,0 +1,166 @@
+import json
+import struct
+import zipfile
+import zlib
+
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+from fusionerr.analysis.reading import limits
+from fusionerr.analysis.reading.source import read
+
+
+def said(ensemble):
+    return [[*ensemble.labels, None][vote] for vote in ensemble.votes]
+
+
+def choices(doc, target, likelihoods, **metrics):
+    pairs = [[str(number), "False"] for number in likelihoods]
+    arguments = {f"gen_args_{j}": {"arg_0": "Q", "arg_1": f" {c}"} for j, c in enumerate("ABC")}
+    fields = {"resps": [[pair] for pair in pairs], "filtered_resps": pairs, "arguments": arguments}
+    return {"doc_id": doc, "doc": {"q": "?"}, "target": target, **fields, **metrics}
+
+
+@pytest.mark.parametrize("targets", ["12", "BC"])
+@pytest.mark.parametrize("graded", [True, False])
+def test_the_harness_chooses_the_likeliest_option(targets, graded, lines, decoded):
+    first, second = ({"acc": acc} if graded else {} for acc in (1.0, 0.0))
+    log = [choices(0, targets[0], [-10, -9, -11], **first)]
+    ensemble = read(lines([*log, choices(1, targets[1], [-0.5, -2, -3], **second)]))
+    assert decoded(ensemble) == [("1", ["1"]), ("2", ["0"])]
+    assert "written by lm-evaluation-harness" in ensemble.account.read
+
+
+def generated(doc, name, answer, match):
+    fields = {"resps": [["It is 1,200 in all."]], "filtered_resps": [answer], "filter": name}
+    return {"doc_id": doc, "target": "Add them.\n#### 1200", **fields, "exact_match": match}
+
+
+def test_the_harness_is_read_under_one_filter_with_its_own_verdicts(lines, decoded):
+    strict = [generated(doc, "strict-match", "[invalid]", 0.0) for doc in (0, 1)]
+    path = lines([*strict, *(generated(doc, "flexible", "1,200", 1.0) for doc in (0, 1))])
+    assert said(read(path)) == [None, None]
+    assert "--keep" in read(path).account.dropped[0]
+    assert read(path, keep="flexible").verdicts.tolist() == [True, True]
+    assert decoded(read(path, extract="number")) == [("1200", ["1200"])] * 2
+
+
+@pytest.mark.parametrize(
+    ("raw", "filtered"),
+    [
+        (["The answer is 9.", "So 3 + 9 = 12. The answer is 12."], "9"),
+        (["nine", "twelve"], ["9", "12"]),
+    ],
+)
+def test_the_harness_repeats_are_the_votes(raw, filtered, lines, decoded):
+    record = {"doc_id": 0, "target": "12", "resps": [raw], "filtered_resps": [filtered]}
+    assert decoded(read(lines([record | {"exact_match": 0.0}] * 2))) == [("12", ["9", "12"])]
+
+
+def test_the_harness_writes_a_list_of_targets_as_text(lines):
+    record = {"doc_id": 0, "target": "['Bern', 'Berne']", "resps": [["Berne", "Bern", "Basel"]]}
+    assert read(lines([record])).right.tolist() == [True, True, False]
+
+
+def sample(number, epoch, answer, value, model="m"):
+    output = {"model": model, "choices": [{"message": {"content": f"ANSWER: {answer}"}}]}
+    scores = {"model-graded": {"value": value, "answer": answer}} if value else None
+    return {"id": number, "epoch": epoch, "target": ["x", "y"], "output": output, "scores": scores}
+
+
+SAMPLES = [
+    sample("b", 2, "p", "I"),
+    sample("a", 1, "z", "C"),
+    sample("b", 1, "q", "P"),
+    sample("a", 2, "x", "C"),
+    sample("c", 1, "", None),
+]
+LOG = {"version": 2, "status": "success", "eval": {"task": "t"}, "samples": SAMPLES}
+
+
+def archive(path, zstd):
+    """An .eval file. `zipfile` writes no zstd, so its headers are set by the format's offsets."""
+    entries = {"header.json": {}, **{f"samples/{j}.json": s for j, s in enumerate(SAMPLES)}}
+    plain = [json.dumps(entry).encode() for entry in entries.values()]
+    with zipfile.ZipFile(path, "w") as file:
+        for name, text in zip(entries, plain, strict=True):
+            frames = (pa.compress(part, "zstd", asbytes=True) for part in (text[:1], text[1:]))
+            file.writestr(name, b"".join(frames) if zstd else text)
+    data, at = bytearray(path.read_bytes()), -1
+    for text in plain if zstd else ():
+        at = data.index(b"PK\x01\x02", at + 1)
+        struct.pack_into("<H", data, at + 10, 93)
+        struct.pack_into("<I", data, at + 16, zlib.crc32(text))
+        struct.pack_into("<I", data, at + 24, len(text))
+    path.write_bytes(data)
+    return path
+
+
+@pytest.mark.parametrize("form", ["json", "dict", "eval", "zstd"])
+def test_the_epochs_of_inspect_are_repeated_samples(form, save, tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "RECORD", limits.Limit(100, "characters"))
+    sources = {"json": save(json.dumps(LOG, indent=2), "log.json"), "dict": LOG}
+    ensemble = read(sources.get(form) or archive(tmp_path / "log.eval", form == "zstd"))
+    assert (said(ensemble), ensemble.named) == (["z", "x", "q", "p"], False)
+    assert ensemble.right.tolist() == [True, True, False, False]
+    assert "1 sample that no scorer graded" in ensemble.account.dropped
+
+
+def test_a_damaged_entry_of_zstd_is_refused(tmp_path):
+    path = archive(tmp_path / "log.eval", zstd=True)
+    path.write_bytes(path.read_bytes().replace(b"\x28\xb5\x2f\xfd", b"junk"))
+    with pytest.raises(ValueError, match="damaged"):
+        read(path)
+
+
+def test_logs_of_inspect_are_members_where_their_models_differ(save):
+    def logs(*models):
+        texts = [json.dumps(LOG | {"samples": [sample(1, 1, "x", "C", m)]}) for m in models]
+        return read([save(text, f"{name}.json") for name, text in zip("ab", texts, strict=True)])
+
+    assert (logs("big", "small").members, logs("big", "big").named) == (("big", "small"), False)
+
+
+def nemo(answer, verdict, **more):
+    fields = {"generation": f"\\boxed{{{answer}}}", "metadata": {"a": [1]}, **more}
+    return [
+        {"problem": "Half?", "expected_answer": "1/2", "predicted_answer": answer}
+        | fields
+        | verdict
+    ]
+
+
+@pytest.mark.parametrize(
+    ("field", "values"),
+    [
+        ("symbolic_correct", (True, False)),
+        ("is_correct", (True, False)),
+        ("judgement", ("No doubt.\n**Judgement**: Yes", "Judgement: No")),
+    ],
+)
+def test_the_seeds_of_nemo_skills_are_samples(field, values, lines):
+    seeds = zip(("0.5", "2"), values, strict=True)
+    files = [
+        lines(nemo(answer, {field: value}, num_generated_tokens=10 + j), f"output-rs{j}.jsonl")
+        for j, (answer, value) in enumerate(seeds)
+    ]
+    ensemble = read(files)
+    assert (said(ensemble), ensemble.verdicts.tolist()) == (["0.5", "2"], [True, False])
+    assert (ensemble.named, ensemble.costs.tolist()) == (False, [10, 11])
+    assert read(files[0]).verdicts.tolist() == [True]
+
+
+def test_the_users_options_override_a_tools(lines):
+    log = nemo("0.5", {"is_correct": True}, other="1/2")
+    assert read(lines(log), "expected_answer").right.tolist() == [False]
+    assert read(pd.DataFrame(log), label="other").labels == ("1/2",)
+    assert not read(lines(log), False).is_judged
+
+
+def test_search_and_learn_has_scores_and_may_lack_costs(lines, decoded):
+    texts = ["So \\boxed{2}.", "It ran out of", "\\boxed{3}"]
+    record = {"answer": "2", "completions": texts, "agg_scores": [0.1, 0.5, 0.9]}
+    ensemble = read(lines([record | {"scores": [[0.3, 0.1]] * 3, "completion_tokens": -1}]))
+    assert decoded(ensemble) == [("2", ["2", None, "3"])]
+    assert (ensemble.scores.tolist(), ensemble.costs) == ([0.1, 0, 0.9], None)
