@@ -48,12 +48,13 @@ _PLATFORMS = (
         r"Answer\..+",
         status="AssignmentStatus",
     ),
+    Platform("Label Studio", ("annotation_id", r"result\..+"), "id", "annotator", r"result\..+"),
     Platform(
         "Label Studio",
         ("id", "annotator", "annotation_id|lead_time"),
         "id",
         "annotator",
-        "(?!(id|annotator|annotation_id|created_at|updated_at|lead_time|agreement|data)$).+",
+        "(?!(id|annotator|annotation_id|created_at|updated_at|lead_time|agreement)$).+",
     ),
 )
 
@@ -102,9 +103,11 @@ def as_long(
         raise ValueError(f"any of {listed(golden)} could be the truth; use {option('truth')}")
     truth = truth or next(iter(golden), None)
 
-    label = options.label and named(sheet.names, options.label, "label")
-    taken = (item, truth, str(truth).removeprefix("data."), *options.measure_names.values())
-    names = [label] if label else [n for n in _like(platform.label, columns) if n not in taken]
+    taken = (item, truth, *options.measure_names.values())
+    names = [name for name in _like(platform.label, columns) if name not in taken]
+    if label := options.label:
+        short = [name for name in names if _stem(name) == key(label)]
+        names = [label := short[0] if short else named(sheet.names, label, "label")]
     for name in names:
         columns[name] = Column.spelled(columns[name].codes, map(_unwrapped, columns[name].texts))
     ticks = all({*map(canonical, columns[name].used)} <= {"true", "false"} for name in names)
@@ -126,7 +129,7 @@ def as_long(
     stated = columns[truth] if truth else truths and truths.values
     label = label or _votes_among(names, sheet, item, truth, stated)
     settings = {"item": item, "member": member, "label": label, "truth": truth}
-    return sheet, options.under(platform.name, settings, notes)
+    return sheet, replace(options, label=None).under(platform.name, settings, notes)
 
 
 def _stem(name: str) -> str:
@@ -212,8 +215,7 @@ def annotations(tasks: Numbered, unit: str, find_truth: bool) -> Numbered:
                 who = who.get("email", who.get("id")) if isinstance(who, dict) else who
                 row = shared | {"annotator": who}
                 for part in (part for part in entry["result"] if "value" in part):
-                    name = part.get("from_name", "result")
-                    row[f"{name} (annotated)" if name in data else name] = _plain(part["value"])
+                    row[f"result.{part.get('from_name')}"] = _plain(part["value"])
                 yield number, row
         except (AttributeError, KeyError, TypeError):
             raise ValueError(f"{unit} {number} is not a task as Label Studio writes them") from None

@@ -87,8 +87,8 @@ class _Search(TreeInterpreter):
             return None
         if tests:
             # The library's own filter, but of the entries themselves.
-            children = [_parsed("@"), _parsed("@"), *tests]
-            entries = super().visit_filter_projection({"children": children}, entries)
+            whole: Any = {"children": [_parsed("@"), _parsed("@"), *tests]}
+            entries = super().visit_filter_projection(whole, entries)
         return [self.visit(inner, entry) for entry in entries]
 
     visit_filter_projection = visit_projection
