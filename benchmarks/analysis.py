@@ -5,18 +5,23 @@ The files are synthetic. With FUSIONERR_DATA naming the folder of real files, th
 """
 
 import json
+import math
 import os
 import subprocess
 import sys
 import tempfile
+import warnings
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import betainc
 
 import fusionerr as fe
 from benchmarks.harness import Job
+from fusionerr.analysis.reading.source import read
 
 _FOLDER = tempfile.TemporaryDirectory()
 _PEAK = """
@@ -61,7 +66,62 @@ def jobs() -> list[Job]:
             must=0.9,
             rounds=1,
         ),
+        replay(real),
     ]
+
+
+def replay(real: str | None, level: float = 0.95) -> Job:
+    """The loop takes as many orders of each item as give it the sampling error that ours has."""
+    if real:
+        lines = Path(real, "math500_gpt-oss-20b.jsonl").read_text(encoding="utf-8").splitlines()
+        log = [json.loads(line) for line in lines]
+    else:
+        rng = np.random.default_rng(0)
+        right = rng.random((500, 80)) < rng.beta(1, 0.1, (500, 1))
+        answers = np.where(right, 0, rng.geometric(0.5, right.shape)).astype(str)
+        log = [{"answers": row, "gold": "0"} for row in answers.tolist()]
+
+    def poll(answers, gold):
+        counts = Counter()
+        for taken, answer in enumerate(answers, 1):  # noqa: B007
+            counts[answer] += bool(answer)
+            a, b, *_ = *(count for _, count in counts.most_common(2)), 0
+            if betainc(b + 1, a + 1, 0.5) >= level:
+                break
+        leaders = [answer for answer, count in counts.items() if count == a > 0]
+        return 1 - (gold in leaders) / max(len(leaders), 1), taken
+
+    def loop(orders):
+        rng = np.random.default_rng(0)
+        polls = []
+        for item in log:
+            for order in rng.permuted(
+                np.tile(np.array(item["answers"], object), (orders, 1)), axis=1
+            ):
+                polls.append(poll(order, item["gold"]))
+        return np.reshape(polls, (len(log), orders, 2))
+
+    with warnings.catch_warnings(action="ignore"):
+        ensemble = read(log)
+
+    def ours():
+        return fe.Report(ensemble, "split").replay(fe.UntilConfident(level))
+
+    variance = loop(100)[..., 0].var(axis=1, ddof=1).mean()
+    orders = math.ceil(variance / len(log) / ours().sampling_error ** 2)
+    return Job(
+        name=f"`replay`, {'MATH-500' if real else '500 items'} × 80",
+        peer="a loop with `Counter` and `betainc`",
+        ours=ours,
+        theirs=lambda: loop(orders).mean(axis=(0, 1)),
+        agree=lambda ours, theirs: (
+            abs(ours.error - theirs[0]) < 0.003 and math.isclose(ours.size, theirs[1], rel_tol=0.03)
+        ),
+        must=50,
+        goal=200,
+        rounds=3,
+        note="The loop draws enough orders to have the same sampling error.",
+    )
 
 
 def write_votes(items: int, members: int) -> Path:

@@ -37,12 +37,8 @@ class Answers:
         self.starts, self.of_vote = np.split(place, [ensemble.N])
         self.item = keys // base
         self.count = np.bincount(self.of_vote, minlength=len(keys))
-        self.worth = self.mean(ensemble.right)
+        self.worth = np.bincount(self.of_vote, ensemble.right, len(keys)) / self.count.clip(1)
         self.worth[self.starts] = 0
-
-    def mean(self, values: np.ndarray) -> np.ndarray:
-        """For each answer, the mean of a value that each vote has."""
-        return np.bincount(self.of_vote, values, len(self.count)) / np.maximum(self.count, 1)
 
     def losses(self, ties: Ties, taken: np.ndarray | None = None) -> np.ndarray:
         """Each item's error under the vote of all, or of the votes that a mask marks as `taken`."""
@@ -96,16 +92,19 @@ class Urns:
         self._widths = np.diff(answers.starts, append=len(words))[first]
         self._starts = np.cumsum(self._widths) - self._widths
 
-        price = np.zeros(len(words)) if ensemble.costs is None else answers.mean(ensemble.costs)
-        order = np.lexsort((price, words, ~is_blank, answers.item))
+        order = np.lexsort((words, ~is_blank, answers.item))
         cells = (self._starts[place] - answers.starts)[answers.item] + np.arange(len(order))
         self._cells = np.zeros((3, self._widths.sum()))
         self._cells[:2, cells] = answers.count[order], answers.worth[order]
-        # Answers that a rule cannot tell apart are all as likely to be drawn.
-        _, alike = np.unique(scramble(keys)[answers.item] + words, return_inverse=True)
-        cheapest = np.argsort(price)
-        means = np.bincount(alike[cheapest], price[cheapest]) / np.bincount(alike)
-        self._cells[2, cells] = means[alike[order]]
+        if ensemble.costs is not None:
+            # Votes that a rule cannot tell apart are all as likely to be drawn.
+            _, alike = np.unique(scramble(keys)[answers.item] + words, return_inverse=True)
+            cheapest = np.argsort(ensemble.costs)
+            totals = np.bincount(
+                alike[answers.of_vote[cheapest]], ensemble.costs[cheapest], len(alike)
+            )
+            votes = np.bincount(alike, answers.count, len(alike))
+            self._cells[2, cells] = (totals / votes.clip(1))[alike[order]]
 
     def __len__(self) -> int:
         return len(self.weight)

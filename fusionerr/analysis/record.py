@@ -118,7 +118,8 @@ class Recorder:
 
     def _combiners(self) -> dict[str, float]:
         fusers.check_trainable(self.found.tally)
-        self._check_wanted(self.asked.train)
+        tally = self.found.tally
+        self._check_wanted(self.asked.train, len(tally.member_votes) * tally.classes**2 // 10)
         return self.found.combiners
 
     def _selection(self) -> Record:
@@ -138,10 +139,11 @@ class Recorder:
         self._check_wanted(self.asked.train or None)
         return self.found.harmful
 
-    def _check_wanted(self, train: bool | None) -> None:
+    def _check_wanted(self, train: bool | None, work: int = 0) -> None:
+        """`work` is in votes' worth, for a part that grows with more than the outputs."""
         ensemble = self.found.ensemble
         outputs = ensemble.votes if ensemble.profiles is None else ensemble.profiles
-        if train is None and outputs.size > QUICK_TO_TRAIN:
+        if train is None and max(outputs.size, work) > QUICK_TO_TRAIN:
             raise DoesNotApply("slow at this size; --combiners or combiners=True asks for them")
         if train is not None and not train:
             raise DoesNotApply("not asked for")

@@ -1,9 +1,10 @@
 """A stopping rule on real votes, as a mean over random orders of each item's votes.
 
 Orders are drawn for urns and not for items, from a fixed seed, so nothing depends on the order of
-rows, samples or labels. A pilot finds the urns whose result varies, and those get the most.
+rows, samples or labels. If a first run is not precise enough, it shows which urns need more.
 """
 
+import itertools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,9 +18,9 @@ from fusionerr.rules.winners import count
 
 #: The most that the standard error of the error may be.
 SAMPLING_ERROR = 0.0005
-#: The orders of the pilot, and the fewest after it, which the size needs where the error is sure.
-_PILOT, _FEWEST = 2000, 20_000
-# A variance that the pilot may have missed.
+#: The fewest orders, were all items mixed. The size needs them where the error is sure.
+_FEWEST = 20_000
+# A variance that a run may have missed.
 _UNSEEN = 0.01
 # Votes held at a time.
 _BLOCK = 2**23
@@ -73,17 +74,17 @@ class Replayer:
         share = urns.weight / urns.weight.sum()
         # The order is nothing where all votes are the same, or all are taken.
         mixed = urns.is_mixed & ((urns.votes > self.L) | (self.rule is not None))
-        variance = self._run(2 + mixed * min(_PILOT // len(urns), 200))[1]
-        # Neyman's allocation. The pilot counts towards no mean, which it would bias.
-        need = mixed * share * np.sqrt(variance + _UNSEEN)
-        total = max(_FEWEST, 1.1 * (need.sum() / precision) ** 2)
-        while True:
-            orders = 2 + (total * need / (need.sum() or 1)).astype(int)
+        fewest = orders = 2 + (_FEWEST * mixed * share).astype(int)
+        for attempt in itertools.count():
             means, variance = self._run(orders)
             if (spread := float(np.sqrt(share**2 @ (variance / orders)))) <= precision:
-                return means, spread
+                break
+            # Neyman's allocation. A run that guides it counts towards no mean, which it would bias.
             need = mixed * share * np.sqrt(variance + _UNSEEN)
-            total *= 1.5
+            orders = np.maximum(
+                fewest, 1.1 * 1.5**attempt * need * need.sum() / precision**2
+            ).astype(int)
+        return means, spread
 
     def _run(self, orders: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each urn's four means over so many orders, and the variance of the one that is held."""

@@ -110,7 +110,7 @@ class DawidSkeneCombiner(NaiveBayesCombiner):
             steps=count("n_iter", self.n_iter),
         )
         self.priors_ = found.priors
-        self._keep(found.matrices)
+        self.matrices_ = found.matrices
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -9,7 +9,7 @@ from fusionerr.combiners.base import LabelCombiner
 from fusionerr.combiners.estimates import m_estimate
 from fusionerr.combiners.inputs import Floats, amount
 from fusionerr.rules.coding import ABSTAIN
-from fusionerr.rules.winners import Scores
+from fusionerr.rules.winners import Scores, safe_log
 
 
 class NaiveBayesCombiner(LabelCombiner):
@@ -46,18 +46,23 @@ class NaiveBayesCombiner(LabelCombiner):
         smoothing, c = amount("smoothing", self.smoothing), len(self.classes_)
         self._learn_priors(self.priors, truth, weight)
         rows = truth * (c + 1) - ABSTAIN
-        cells = [np.bincount(rows + votes, weight, minlength=c * (c + 1)) for votes in outputs.T]
-        self._keep(m_estimate(np.reshape(cells, (-1, c, c + 1))[:, :, 1:], smoothing))
-
-    def _keep(self, matrices: Floats) -> None:
-        self.matrices_ = matrices
-        # By member, vote and class. The last row, of zeros, is the one that an abstention picks.
-        logs = Scores(self.matrices_).logs().transpose(0, 2, 1)
-        self._evidence = np.pad(logs, [(0, 0), (0, 1), (0, 0)])
+        # Filled member by member, since many members of many classes leave no room for a copy.
+        self.matrices_ = np.empty((outputs.shape[1], c, c))
+        for matrix, votes in zip(self.matrices_, outputs.T, strict=True):
+            cells = np.bincount(rows + votes, weight, minlength=c * (c + 1)).reshape(c, c + 1)
+            matrix[:] = m_estimate(cells[:, 1:], smoothing)
 
     def _score_block(self, outputs: np.ndarray) -> Scores:
-        totals = np.tile(Scores(self.priors_).logs(), (len(outputs), 1))
-        for evidence, votes in zip(self._evidence, outputs.T, strict=True):
-            totals += evidence.take(votes, axis=0)
+        c = len(self.classes_)
+        totals = np.tile(safe_log(self.priors_), (len(outputs), 1))
+        # By vote and class. The last row, of ones, is the one that an abstention picks.
+        chances = np.ones((c + 1, c))
+        for matrix, votes in zip(self.matrices_, outputs.T, strict=True):
+            chances[:c] = matrix.T
+            totals += (
+                safe_log(chances[votes])
+                if len(votes) < c
+                else safe_log(chances).take(votes, axis=0)
+            )
         terms = outputs.shape[1] + 1
         return Scores(totals, log=True, terms=terms, scale=terms)

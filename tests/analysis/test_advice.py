@@ -89,7 +89,7 @@ def test_easy_items_are_told_to_stop_early_by_a_rule_that_is_as_good_as_is_said(
         record = Recorder(samples(1 * right, np.ones(1000, int))._findings, Asked()).decision()
         row = next(row for row in record["stopping"] if row["safe"])
         assert f"Stop early by {row['rule']}" in record["advice"]
-        rule = eval(row["rule"], vars(fe))
+        rule = eval(f"fe.{row['rule']}")
         assert row["size"] == pytest.approx(fe.expected_size(rule, model), rel=0.1)
         held += fe.error(rule, model) - fe.error("vote", model) <= row["at_most"] < 0.015
     assert held >= 4
