@@ -63,7 +63,10 @@ def _extracted(
     found, stated = _through(extract, votes, options), _through(of_truth, truth, options)
     way = "a function" if callable(how) else quoted(getattr(how, "pattern", how))
     lost = votes.filled - found.filled
-    notes.read.append(f"answers extracted by {way}, which left {counted(lost, 'more vote')} blank")
+    unmatched = f", with no match in {counted(lost, 'vote')}" * bool(lost)
+    notes.read.append(f"answers extracted by {way}{unmatched}")
+    if lost and 2 * lost > votes.filled:
+        notes.warnings.append(f"{option('extract')} finds no answer in most votes, which are blank")
     if changed := len(set(truth.used) - set(stated.used) - options.missing):
         notes.read.append(f"{counted(changed, 'truth')} extracted likewise")
     if "extract" in options.guessed and options.tool == "lm-evaluation-harness":

@@ -12,7 +12,7 @@ from fusionerr.analysis.reading.ballots import Ballots
 from fusionerr.analysis.reading.column import Aliases, Coder, Column, is_run, spell
 from fusionerr.analysis.reading.logs import log_tool
 from fusionerr.analysis.reading.measures import given_by_item
-from fusionerr.analysis.reading.names import Options
+from fusionerr.analysis.reading.names import ANSWERS, Options, among
 from fusionerr.analysis.reading.notes import Notes, quoted
 from fusionerr.analysis.reading.profiles import (
     of_class_one,
@@ -67,6 +67,11 @@ def by_member(source: Any, truths: Truths | None) -> tuple[np.ndarray, list[str]
     parts = list(source.values()) if named else source
     if not isinstance(parts, list | tuple) or not parts or not all(map(is_run, parts)):
         return None
+    if named and any(among(name, ANSWERS) for name in source):
+        return None
+    # A Series has an index that stacking would pass over.
+    if hasattr(parts[0], "iloc") and parts[0].ndim == 1:
+        return None
     if not hasattr(parts[0], "shape") and not (len(parts[0]) and _nests_twice(parts)):
         return None
     if not named:
@@ -75,10 +80,16 @@ def by_member(source: Any, truths: Truths | None) -> tuple[np.ndarray, list[str]
         if len(parts) == count or len(parts[0]) != count or not few:
             return None
     limits.CELLS.check(len(parts) * len(parts[0]) * np.size(next(iter(parts[0]), 0)))
+    if (
+        not named
+        and len(shapes := sorted({np.shape(part) for part in parts if hasattr(part, "shape")})) > 1
+    ):
+        raise ValueError(
+            f"the members' arrays must have one shape, got {shapes[0]} and {shapes[1]}"
+        )
     with suppress(ValueError):
         stacked = np.stack([np.asarray(part) for part in parts], axis=1)
-        is_soft = stacked.ndim == 3 and stacked.dtype.kind == "f"
-        if is_soft or (stacked.ndim == 2 and not named):
+        if (stacked.ndim == 3 and stacked.dtype.kind == "f") or (stacked.ndim == 2 and not named):
             return stacked, [*map(str, source)] if named else None
     return None
 

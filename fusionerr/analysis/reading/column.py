@@ -1,6 +1,7 @@
 """A run of labels, held as codes into its distinct texts so that work is done once per text."""
 
 import math
+import re
 import sys
 import unicodedata
 from array import array
@@ -28,6 +29,7 @@ _BLOCK = 2**16
 
 # Characters that ride along with pasted text, and that nobody could see a difference in.
 _UNSEEN = str.maketrans("\xa0\u202f", "  ", "\ufeff\u200b")
+_PLAIN = re.compile("[!-~]*")
 
 
 class Aliases(tuple[Text, ...]):
@@ -75,7 +77,9 @@ class Column:
             coded = values.dictionary_encode().combine_chunks()
             distinct = [*coded.dictionary.to_pylist(), *[None] * bool(coded.null_count)]
             codes = coded.indices.cast("int32").fill_null(len(distinct) - 1).to_numpy()
-            return cls.spelled(codes.astype(code_type(len(distinct))), distinct)
+            # A million ids are checked at once, rather than spelled one by one.
+            plain = {*map(type, distinct)} == {str} and _PLAIN.fullmatch("".join(distinct))
+            return (cls if plain else cls.spelled)(codes.astype(code_type(len(distinct))), distinct)
         if hasattr(values, "to_pylist"):
             values = values.to_pylist()
         if isinstance(values, np.ma.MaskedArray):

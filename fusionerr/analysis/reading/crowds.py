@@ -11,7 +11,7 @@ import numpy as np
 
 from fusionerr.analysis.reading.column import Column
 from fusionerr.analysis.reading.labels import canonical
-from fusionerr.analysis.reading.names import TRUTH, Options, among, key, named
+from fusionerr.analysis.reading.names import ITEM, TRUTH, Options, among, key, named
 from fusionerr.analysis.reading.notes import Notes, counted, listed, option
 from fusionerr.analysis.reading.records import Numbered
 from fusionerr.analysis.reading.sheet import Sheet
@@ -42,7 +42,7 @@ _PLATFORMS = (
     ),
     Platform(
         "Mechanical Turk",
-        ("HITId", "WorkerId", r"Answer\..+"),
+        ("HITId", "WorkerId"),
         "HITId",
         "WorkerId",
         r"Answer\..+",
@@ -60,7 +60,10 @@ _PLATFORMS = (
 
 
 def platform_of(names: Sequence[str]) -> Platform | None:
-    return next((p for p in _PLATFORMS if all(_like(sign, names) for sign in p.signs)), None)
+    found = next((p for p in _PLATFORMS if all(_like(sign, names) for sign in p.signs)), None)
+    # Any long table may number its rows "id" and its annotations too, and name its items apart.
+    is_plain = "lead_time" not in names and any(among(name, ITEM[:2]) for name in names)
+    return None if found is _PLATFORMS[-1] and is_plain else found
 
 
 def _like(pattern: str, names: Iterable[str]) -> list[str]:
@@ -92,7 +95,8 @@ def as_long(
 
     item = options.item and named(sheet.names, options.item, "item")
     if not item and (ids := _like(platform.item, columns)):
-        shared = [name for name in columns if truths and key(name) == key(truths.item_name or "")]
+        keyed = truths and truths.item_name and key(truths.item_name)
+        shared = [n for n in columns if key(n) == keyed] + [n for n in columns if _stem(n) == keyed]
         ids = shared[:1] or [name for name in ids if columns[name].used] or ids
         item = " + ".join(ids)
         columns[item] = _combined([columns[name] for name in ids], " | ".join)
@@ -101,7 +105,7 @@ def as_long(
     truth = options.truth and named(sheet.names, options.truth, "truth")
     if not truth and truths is None and len(golden) > 1:
         raise ValueError(f"any of {listed(golden)} could be the truth; use {option('truth')}")
-    truth = truth or next(iter(golden), None)
+    truth = truth or next(iter(golden + [n for n in columns if among(n, TRUTH[:1])]), None)
 
     taken = (item, truth, *options.measure_names.values())
     names = [name for name in _like(platform.label, columns) if name not in taken]
@@ -127,7 +131,8 @@ def as_long(
         )
     sheet = replace(sheet, columns=columns)
     stated = columns[truth] if truth else truths and truths.values
-    label = label or _votes_among(names, sheet, item, truth, stated)
+    if names and not label:
+        label = _votes_among(names, sheet, item, truth, stated)
     settings = {"item": item, "member": member, "label": label, "truth": truth}
     return sheet, replace(options, label=None).under(platform.name, settings, notes)
 
@@ -159,10 +164,9 @@ def _votes_among(names: list[str], sheet: Sheet, item: Any, truth: Any, stated: 
     )
     for clue in clues:
         names = [name for name in names if clue(name, sheet.columns[name])] or names
-    if len(names) != 1:
+    if len(names) > 1:
         raise ValueError(
-            f"any of {listed(names or sheet.names)} could hold the votes; "
-            f"name one with {option('label')}"
+            f"any of {listed(names)} could hold the votes; name one with {option('label')}"
         )
     return names[0]
 

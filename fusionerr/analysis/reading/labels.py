@@ -7,6 +7,7 @@ from decimal import Decimal, InvalidOperation
 
 from fusionerr.analysis.reading import limits
 from fusionerr.analysis.reading.column import Column, Text, natural
+from fusionerr.analysis.reading.extraction import looks_like_completion
 from fusionerr.analysis.reading.names import Options
 from fusionerr.analysis.reading.notes import Notes, counted, listed, option, quoted
 
@@ -132,7 +133,8 @@ def _warn(voted: set[str], truths: set[str], notes: Notes) -> None:
             f"truths of {listed(odd)} count as labels that no member gives; to drop their items, "
             f"name them with {option('missing')}"
         )
-    if broken := sorted(name for name in voted | truths if "\n" in name):
+    broken = sorted(name for name in voted | truths if "\n" in name)
+    if broken and not any(map(looks_like_completion, broken[:20])):
         notes.warnings.append(
             f"{counted(len(broken), 'label')} with a line break, such as {quoted(broken[0])}; "
             "a stray quote can join rows in this way"

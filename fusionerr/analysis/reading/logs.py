@@ -140,8 +140,9 @@ _TOOLS: dict[str, tuple[Tool, str]] = {
     "Inspect": (_inspect, "id epoch scores, id epoch target output"),
     "NeMo-Skills": (
         _nemo,
-        "predicted_answer symbolic_correct, predicted_answer expected_answer, "
-        "predicted_answer generation, generation expected_answer",
+        "predicted_answer symbolic_correct, predicted_answer generation,"
+        "generation expected_answer, predicted_answer expected_answer problem,"
+        "predicted_answer expected_answer is_correct, predicted_answer expected_answer judgement",
     ),
     "search-and-learn": (_search_and_learn, "completions agg_scores, completions scores pred"),
 }

@@ -28,7 +28,8 @@ from fusionerr.analysis.reading.notes import Notes, counted, listed, option, quo
 from fusionerr.analysis.reading.sheet import Sheet, is_total
 from fusionerr.analysis.reading.truths import NO_TRUTHS, Truths, one_each, truth_name
 
-_FRACTION = re.compile(r"[+-]?[0-9]*[.,][0-9]+([eE].*)?")
+_NUMBER = re.compile(r"(?i)[+-]?[0-9.,]+(e[+-]?[0-9]+)?|true|false|nan")
+_FRACTION = re.compile(r"[.,]0*[1-9]")
 
 
 class Roles(NamedTuple):
@@ -112,10 +113,14 @@ def _spare(sheet: Sheet, found: dict[str, str], free: list[str]) -> list[str]:
     """The columns without a role, less those that measure each vote and so name nobody."""
 
     def measures(name: str) -> bool:
-        texts = sheet.columns[name].used[:100]
-        fractions = [text for text in texts if _FRACTION.fullmatch(str(text))]
-        unvoted = "label" in found and {*fractions}.isdisjoint(sheet.columns[found["label"]].used)
-        return among(name, MEASURES) or (unvoted and 2 * len(fractions) > len(texts) > 2)
+        column = sheet.columns[name]
+        texts = [*map(str, column.used[:100])]
+        if not all(map(_NUMBER.fullmatch, texts)):
+            return False
+        # Members' numbers are whole, and come again.
+        unlike = any(map(_FRACTION.search, texts)) or len(column.used) > 0.9 * len(column) > 9
+        voted = sheet.columns[found["label"]].used if "label" in found else texts
+        return among(name, MEASURES) or (unlike and {*texts}.isdisjoint(voted))
 
     return [name for name in free if name not in found.values() and not measures(name)]
 

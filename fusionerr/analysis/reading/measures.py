@@ -100,9 +100,9 @@ def given_by_item(
     found = {}
     for role, given in options.measure_arrays.items():
         rows: Any = given if isinstance(given, list | tuple) else np.asanyarray(given)
-        if members and _is_pandas(given) and given.ndim == 2:
-            named = given.rename(columns=str)
-            rows = np.asarray(named[members]) if {*members} <= {*named.columns} else rows
+        names = [*map(str, getattr(given, "column_names", getattr(given, "columns", ())))]
+        if members and {*members} <= {*names}:
+            rows = rows[:, [names.index(name) for name in members]]
         if len(rows) != len(sizes):
             raise ValueError(
                 f"{role} must have a row for each of the {len(sizes):,} items, got {len(rows):,}"

@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from typing import Any
 
+import numpy as np
+
 from fusionerr.analysis.reading.column import is_run, spell
 from fusionerr.analysis.reading.extraction import extractor
 from fusionerr.analysis.reading.notes import Notes, listed, option, quoted
@@ -50,7 +52,7 @@ MEMBER = _tiers(
     "model model_id model_name system user user_id expert",
 )
 LABEL = _tiers(
-    "prediction predicted pred y_pred predicted_label vote",
+    "prediction predicted pred y_pred predicted_label predicted_answer vote",
     "answer response annotation rating judgment judgement output",
     "label class",
 )
@@ -151,7 +153,7 @@ class Options:
         if keep is not None and not (keep := _several(keep)):
             raise ValueError("keep must name at least one member")
         for role, value in options.measure_arrays.items():
-            if not is_run(value):
+            if not (is_run(value) or (hasattr(value, "__array__") and np.ndim(value))):
                 raise TypeError(
                     f"{role} must be an array with a number for each vote, or a name, "
                     f"got {quoted(value)}"

@@ -280,6 +280,11 @@ def _from_records(
 def _from_sheet(sheet: Sheet, truths: Truths | None, options: Options, notes: Notes) -> Reading:
     if options.answers is not None:
         raise ValueError("answers names a list in JSON Lines or an array in .npz, not a column")
+    if not (options.tool or options.layout) and (log_tool(sheet.names) or [""])[0] == "NeMo-Skills":
+        rows = (
+            {name: cells[j] for name, cells in sheet.columns.items()} for j in range(len(sheet))
+        )
+        return _from_records(enumerate(rows, 1), truths, options, notes, "row")
     platform = None if options.layout == "wide" or options.tool else crowds.platform_of(sheet.names)
     keys = {*map(key, sheet.names)}
     unwanted = tuple(name for name in options.ignore if key(name) not in keys)

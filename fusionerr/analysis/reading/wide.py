@@ -27,12 +27,14 @@ from fusionerr.analysis.reading.sheet import Sheet, is_total
 from fusionerr.analysis.reading.truths import NO_TRUTHS, Truths, check_repeats, truth_name
 
 _ID_SUFFIX = re.compile(r"[\W_](?i:id)$|[a-z]I[Dd]$")
+_CONFIDENCE = re.compile(r"(?i)conf|prob|score|agree|weight|time|sec")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{4}")
 
 
 def read_wide(sheet: Sheet, truths: Truths | None, options: Options, notes: Notes) -> Ballots:
     """Every column is a member but the truth, ids, and remarks that hold no labels."""
     columns = dict(sheet.columns)
+    kept = {*map(key, options.keep)}
     if truths is None and (name := truth_name(sheet.names, options, "column")):
         stated = columns.pop(name)
         notes.read.append(f"truth from column {quoted(name)}")
@@ -41,7 +43,7 @@ def read_wide(sheet: Sheet, truths: Truths | None, options: Options, notes: Note
         stated = truths.values
         for name in sheet.names:
             doubtful = among(name, TRUTH) and (truths is NO_TRUTHS or name == truths.name)
-            if (among(name, SURE_TRUTH) or doubtful) and name not in options.keep:
+            if (among(name, SURE_TRUTH) or doubtful) and key(name) not in kept:
                 del columns[name]
                 why = "is not wanted" if truths is NO_TRUTHS else "is given apart"
                 notes.dropped.append(f"column {quoted(name)}, since the truth {why}")
@@ -49,7 +51,10 @@ def read_wide(sheet: Sheet, truths: Truths | None, options: Options, notes: Note
     classes = {canonical(text) for cell in stated.used for text in each_of(cell)}
     if truths is NO_TRUTHS:
         seen = Counter(text for c in columns.values() for text in {*map(canonical, c.used[:1000])})
-        classes = {text for text, times in seen.items() if times > 1}
+        agreed = {text for text, times in seen.items() if times > 1}
+        # Open answers are seldom agreed on, so a column that is ever agreed with has labels.
+        found = ({*map(canonical, column.used[:1000])} for column in columns.values())
+        classes = agreed.union(*(own for own in found if 10 * len(own & agreed) > len(own) > 20))
     item = None if options.item is None else named(list(columns), options.item, "item")
     shared = key(truths.item_name) if truths and truths.item_name else None
     others = [
@@ -57,7 +62,7 @@ def read_wide(sheet: Sheet, truths: Truths | None, options: Options, notes: Note
         for position, (name, column) in enumerate(columns.items())
         if name == item
         or key(name) == shared
-        or (name not in options.keep and _is_no_member(name, column, classes, position, options))
+        or (key(name) not in kept and _is_no_member(name, column, classes, position, options))
     ]
     item = item or _id_column({name: columns[name] for name in others}, shared)
     items = sheet.index if item is None else columns[item]
@@ -87,7 +92,7 @@ def read_wide(sheet: Sheet, truths: Truths | None, options: Options, notes: Note
         if unnamed := len(items) - items.filled:
             first = sheet.place(int(items.equals("").argmax()))
             notes.warnings.append(f"{counted(unnamed, 'item')} without an id, first on {first}")
-    if options.extract is None and options.normalize in (True, False):
+    if options.extract is None and options.normalize in (True, False) and not options.keep:
         members = _less_remarks(members, classes, options, notes)
     sizes = np.full(len(stated), len(members))
     return Ballots("wide", interleave(list(members.values())), sizes, stated, items, list(members))
@@ -148,26 +153,37 @@ def _less_remarks(
     """Less the dates and remarks: columns with none of the labels that the others have."""
     labels = {name: {*map(canonical, column.used[:1000])} for name, column in members.items()}
     seen = Counter(text for column in members.values() for text in column.used)
-    sure = {name for name in members if not labels[name].isdisjoint(classes)}
-    stems = {_stem(name) for name in sure}
-    remarks, apart = [], []
+    sure = [name for name in members if not labels[name].isdisjoint(classes)]
+    stems, kinds = {*map(_stem, sure)}, {*map(_kind, classes)}
+    has_labels = any(labels[name] <= classes for name in sure)
+    remarks, apart, recoded = [], [], []
     for name, column in members.items():
         texts = [str(text) for text in column.used if text not in options.missing]
-        dates = all(map(_DATE.match, texts)) and not any(_DATE.match(str(c)) for c in classes)
-        if name in sure or name in options.keep or (classes <= BINARY and probabilities(texts)):
+        if classes <= BINARY and probabilities(texts):
+            remarks += [name] * bool(has_labels and _CONFIDENCE.search(name))
             continue
-        alone = all(seen[text] == 1 for text in column.used)
-        # A member that is always wrong is named like the others, or gives labels of their kind.
-        unlike = _stem(name) not in stems and not all(map(PLACEHOLDER.fullmatch, texts))
-        worded = any(isinstance(label, str) for label in (*labels[name], *classes))
+        if name in sure:
+            continue
+        own, alone = {*map(_kind, labels[name])}, all(seen[text] == 1 for text in column.used)
+        # A member that is always wrong is named like the others, or gives numbers as they do.
+        unlike = _stem(name) not in stems and ("word" in own or own.isdisjoint(kinds))
         closed = len(column) >= 2 * min(len(classes), len(texts)) and len(column) > 2
-        if sure and texts and (dates or (alone and unlike and worded and closed)):
+        dates = own == {"date"} and "date" not in kinds
+        if (
+            sure
+            and (dates or (alone and unlike and closed))
+            and not all(map(PLACEHOLDER.fullmatch, texts))
+        ):
             remarks.append(name)
+            recoded += [name] * (
+                len(texts) == len(classes) > 1 and not dates and texts[0] not in members
+            )
         elif alone:
             apart.append(name)
     if remarks:
-        notes.dropped.append(
-            f"columns that share no label with the truth: {listed(remarks)}; "
+        # With a label for each class, it may be a member that names the classes in its own way.
+        (notes.warnings if recoded else notes.dropped).append(
+            f"columns left out since they hold none of the truth's labels: {listed(remarks)}; "
             f"{option('keep')} names the members"
         )
     doubts = {
@@ -181,6 +197,12 @@ def _less_remarks(
                 f"{option('ignore')} leaves a column out"
             )
     return {name: column for name, column in members.items() if name not in remarks}
+
+
+def _kind(label: object) -> str:
+    if isinstance(label, str):
+        return "date" if _DATE.match(label) else "word"
+    return "fraction" if re.search(r"\.0*[1-9]", str(label)) else "whole"
 
 
 def _stem(name: str) -> str:

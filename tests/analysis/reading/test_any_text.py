@@ -15,7 +15,8 @@ CELL = st.sampled_from(["0", "1", "x"]) | pieces(
     "x", "X", "0,5", '"', '"x"', '"x\ny"', "#", "Total", "NA", "|", "---", "[1]"
 )
 PATH = st.lists(NAME, min_size=1, max_size=3).map(".".join)
-ROLES = ["truth", "item", "member", "label", "answers"]
+PATH |= st.builds(str.__add__, PATH, st.sampled_from(["[*]", "[*][0]", ".*", "[?a]", "[", "[::0]"]))
+ROLES = ["truth", "item", "member", "label", "answers", "correct", "keep"]
 OPTIONS = st.dictionaries(st.sampled_from(ROLES), PATH, max_size=2)
 SETTINGS = st.fixed_dictionaries(
     {},
@@ -90,3 +91,25 @@ def test_a_path_reaches_what_was_nested_under_it(keys):
         record = {"other": ["y"], key: record}
     ensemble = read([record | {"gold": "x"}], answers=".".join(keys))
     assert (ensemble.labels, ensemble.votes.tolist()) == (("x", "y"), [0, 1, 0])
+
+
+SIGNS = [
+    "doc_id resps filtered_resps target filter acc arguments",
+    "id epoch scores target output",
+    "eval samples",
+    "predicted_answer generation expected_answer symbolic_correct",
+    "completions agg_scores scores answer",
+    "annotations data",
+    "id annotator lead_time label gold",
+    "HITId WorkerId Answer.a.b Answer.a.c gold AssignmentStatus",
+    "OUTPUT:a ASSIGNMENT:worker_id INPUT:a GOLDEN:a",
+]
+
+
+@given(data=st.data(), signs=st.sampled_from(SIGNS), truth=st.sampled_from([None, False]))
+def test_anything_under_a_tools_names_is_read_or_refused(data, signs, truth):
+    names = signs.split()
+    fields, optional = dict.fromkeys(names[:3], VALUE), dict.fromkeys(names[3:], VALUE)
+    record = st.fixed_dictionaries(fields, optional=optional)
+    log = data.draw(st.lists(record | RECORD, min_size=1, max_size=2))
+    check(log, truth=truth, normalize=True)

@@ -182,3 +182,24 @@ def test_formulas_that_xlsxwriter_left_at_0_are_refused(tmp_path):
     assert read(saved(1)).right.tolist() == [True, False]
     with pytest.raises(ValueError, match="C2 holds a formula that was never computed"):
         read(saved(0))
+
+
+def test_a_confidence_beside_labels_is_no_member(save):
+    rows = "".join(f"{i % 2},0.{51 + i},1,{i % 2}\n" for i in range(30))
+    ensemble = read(save("a,a_conf,b,truth\n" + rows))
+    assert (ensemble.members, ensemble.profiles) == (("a", "b"), None)
+
+
+def test_a_column_that_may_be_a_member_in_other_words_is_not_dropped_in_silence(save):
+    path = save("tree,svm,truth\n" + "cat,0,cat\ndog,1,dog\n" * 2)
+    assert "'svm'" in read(path).account.warnings[0]
+
+
+def test_without_a_truth_a_member_that_seldom_agrees_is_still_one(save):
+    rows = "".join(f"a{7 * i},{'ba'[i % 5 == 0]}{7 * i}\n" for i in range(50))
+    assert read(save("big,small\n" + rows), False).members == ("big", "small")
+
+
+def test_a_long_table_with_ids_for_its_annotations_is_not_label_studios(save):
+    path = save("id,annotation_id,item,annotator,label,truth\n1,7,q,u,x,x\n2,8,q,v,x,x\n")
+    assert read(path).N == 1

@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from typer.testing import CliRunner
 
@@ -34,6 +35,10 @@ def members(votes, scores):
         (
             pd.DataFrame(VOTES, columns=["x", "y"]),
             {"truth": TRUTH, "scores": pd.DataFrame(SCORES, columns=["x", "y"])[["y", "x"]]},
+        ),
+        (
+            pl.DataFrame(VOTES, ["x", "y"], orient="row"),
+            {"truth": TRUTH, "scores": pl.DataFrame({"y": [-1.25, 7, None], "x": [0.5, 7, 2]})},
         ),
         (records(lambda v, s: {"answers": v, "r": s}), {"scores": "r"}),
         (pd.DataFrame(records(lambda v, s: {"answers": v, "r": s})), {"scores": "r"}),
