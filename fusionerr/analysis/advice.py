@@ -1,5 +1,8 @@
 """What to do, in at most three sentences. A change must pass a paired test."""
 
+import numpy as np
+from scipy.special import ndtri
+
 from fusionerr.analysis.findings import Findings
 from fusionerr.analysis.growth import LARGEST
 from fusionerr.analysis.phrases import (
@@ -13,12 +16,15 @@ from fusionerr.analysis.phrases import (
     votes,
 )
 from fusionerr.analysis.reading.notes import counted
+from fusionerr.analysis.savings import STOPS, call
 from fusionerr.analysis.suspects import ranked_members
 
 #: A stopping rule is worth its trouble if it takes at most this share of the votes.
 _WORTHWHILE = 0.75
 #: With fewer items, a rule would have to be far better to show it.
 _FEW_ITEMS = 50
+#: From fewer votes, a forecast is too rough to act on.
+_FEW_VOTES = 5
 _IN_PLACE = {
     "single": "Take one vote in place of the plurality",
     "best_score": "Take the answer with the top score (best_score) in place of the vote",
@@ -89,7 +95,7 @@ def _fewer_members(found: Findings, record: Record, better: list[Record]) -> lis
     theirs = [name in weak for name in found.ensemble.members]
     cast, right = tally.member_votes[theirs].sum(), tally.member_right[theirs].sum()
     return [
-        f"Stop asking member{'s' * (len(weak) > 1)} {names(selection['weak'])}, with "
+        f"Stop asking {_members(selection['weak'])}, with "
         f"{cast / tally.member_votes.sum():.0%} of the votes and only {right / cast:.0%} of them "
         f"right: that alone takes the plain vote to {error}."
     ]
@@ -99,7 +105,10 @@ def _plain_vote(found: Findings, record: Record, stopping: Record | None) -> lis
     vote, growth = found.vote, found.growth
     wrong = f"wrong on {percent(vote.error)} of items (95% interval {span(vote.low, vote.high)})"
     if growth.most == 1:
-        return [f"There is nothing to fuse: each item has one vote, which is {wrong}."]
+        return [
+            f"There is nothing to fuse: the one vote is {wrong}.",
+            "Take three or more on each.",
+        ]
     rivals = "no other rule is clearly better"
     if record["items"] < _FEW_ITEMS:
         rivals += f" on only {counted(record['items'], 'item')}"
@@ -109,7 +118,8 @@ def _plain_vote(found: Findings, record: Record, stopping: Record | None) -> lis
     elif record["verdict"]["average_member"]["vote_is"] != "better":
         single = percent(record["errors"]["single"])
         sentences.append(f"Nor is it clearly better than one vote alone ({single}).")
-    if not growth.obstacle and (L := 2 * growth.usual + growth.usual % 2) <= LARGEST:
+    L = 2 * growth.usual + growth.usual % 2
+    if not growth.obstacle and growth.usual >= _FEW_VOTES and L <= LARGEST:
         ahead = growth.forecast(L)
         reach = span(ahead.low, ahead.high)
         sentences.append(f"For {L:,} votes the forecast is {percent(ahead.error)} ({reach}).")
@@ -121,17 +131,31 @@ def _without_truth(found: Findings, record: Record, stopping: Record | None) -> 
         "Without a truth nothing tells how often the vote is right: label some items to see."
     ]
     if stopping:
-        differs = stopping["disagreement"]
-        change = (
-            f"differs from it on about {percent(differs)} of items" if differs else "never differs"
-        )
-        sentences.append(f"{_saving(found, stopping)} of the full vote, and {change}.")
-    if ranking := record["ranking"]:
-        last = [row["member"] for row in ranking[::-1][: min(len(ranking) // 3, 3)]]
+        differs = round(stopping["disagreement"], 4)
+        how_often = f"on about {percent(differs)} of items" if differs else "hardly ever, if at all"
+        sentences.append(f"{_saving(found, stopping)}, and changes the answer {how_often}.")
+    if strays := _strays(record["ranking"] or []):
         sentences.append(
-            f"Check the work of {names(last)} first: it is furthest from the consensus."
+            f"Check the work of {_members(strays)}: it is clearly far from the consensus."
         )
     return sentences
+
+
+def _strays(ranking: list[Record]) -> list[str]:
+    """The members that agree less than the others by more than chance allows, the least first."""
+    if not ranking:
+        return []
+    shares, cast = np.transpose([(row["agreement"], row["votes"]) for row in ranking])
+    usual = np.average(shares, weights=cast)
+    # One vote's worth of variance more, so that two votes are never enough.
+    clear = (shares - usual) * cast < ndtri(0.05 / len(cast)) * np.sqrt(
+        cast * usual * (1 - usual) + 1
+    )
+    return [ranking[at]["member"] for at in np.flatnonzero(clear)[::-1]]
+
+
+def _members(named: list[str]) -> str:
+    return f"member{'s' * (len(named) > 1)} {names(named)}"
 
 
 def _saving(found: Findings, stopping: Record) -> str:
@@ -140,7 +164,10 @@ def _saving(found: Findings, stopping: Record) -> str:
     if found.ensemble.costs is not None:
         taken += f" (a cost of {amount(stopping['cost'])})"
         whole += f" ({amount(found.ensemble.costs.sum() / found.ensemble.N)})"
-    return f"Stop early by {stopping['rule']}: it takes {taken} in place of the {whole}"
+    when = next(when for rule, when in STOPS.items() if call(rule) == stopping["rule"])
+    return (
+        f"Stop early with {stopping['rule']}, once {when}: that takes {taken} in place of {whole}"
+    )
 
 
 def _price(stopping: Record) -> str:

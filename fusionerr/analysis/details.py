@@ -38,7 +38,7 @@ def details(record: Record, width: int, brief: bool) -> list[Section]:
     if record["errors"] is None:
         return [missing]
     return [
-        Section("verdict", "", [record["verdict"]["text"]]),
+        Section("verdict", "Against its members", [record["verdict"]["text"]]),
         Section("theory", "Beside the theory", _theory(record)),
         Section("diversity", "Why theory differs", _diversity(record, brief)),
         Section("lost", "Items lost with most confidence", _lost(record, width)),

@@ -11,8 +11,12 @@ from fusionerr.analysis.replay import SAMPLING_ERROR, Replayer
 from fusionerr.analysis.tally import Tally
 from fusionerr.rules.stopping import FirstToLead, StoppingRule, UntilConfident, UntilSettled
 
-_LEADS = (2, 3, 4, 6, 10)
-_CONFIDENT = UntilConfident(0.95)
+#: The rules that a report tries, and when each stops. The last gives what the vote of all does.
+STOPS: dict[StoppingRule, str] = {
+    **{FirstToLead(lead): f"one answer leads by {lead}" for lead in (2, 3, 4, 6, 10)},
+    UntilConfident(0.95): "the leader is 95% sure",
+    UntilSettled(): "the votes that remain cannot change the result",
+}
 #: A report replays items of up to so many votes, and so many votes in all its distinct items.
 _LONGEST, _MOST_VOTES = 1000, 5_000_000
 #: Without a truth, a rule is safe if it differs from the vote of all on at most this share.
@@ -32,15 +36,15 @@ def stopping_rules(tally: Tally, ties: Ties) -> list[dict[str, Any]]:
         raise DoesNotApply("it takes three votes on an item")
     if most > _LONGEST or tally.patterns.votes.sum() > _MOST_VOTES:
         raise DoesNotApply("slow at this size; see Report.replay")
-    rules: list[StoppingRule] = [FirstToLead(lead) for lead in _LEADS if 2 * lead <= most]
-    rules += [_CONFIDENT] * (2 * _CONFIDENT.needs(()) <= most)
+    *rules, last = STOPS
+    rules = [rule for rule in rules if 2 * rule.needs((), L=most) <= most]
     error = tally.error_of("vote", ties) if tally.ensemble.is_judged else DISAGREEMENT
     noise = (Interval.of_share(error, tally.ensemble.N).high - error) / 2
     # What may be given up: the vote's standard error, but not half of its gain on a single vote.
     margin = min(max(noise, error / 50), (tally.error - error) / 2)
     # Orders need be drawn only until their noise is lost in that of the items.
     precision = max(noise / 20, SAMPLING_ERROR)
-    settled = Replayer(tally, UntilSettled(), most, ties, precision)
+    settled = Replayer(tally, last, most, ties, precision)
     replays = [Replayer(tally, rule, most, ties, precision) for rule in rules]
     replays = [each for each in replays if each.replay.size < settled.replay.size]
 
@@ -69,8 +73,13 @@ def _loss(rule: Replayer, vote: Replayer) -> tuple[float, float]:
 
 def _row(replayer: Replayer, at_most: float | None, safe: bool) -> dict[str, Any]:
     return {
-        "rule": str(replayer.rule),
+        "rule": call(replayer.rule),
         **replayer.replay._asdict(),
         "at_most": at_most,
         "safe": safe,
     }
+
+
+def call(rule: StoppingRule | None) -> str:
+    """The rule as it is written in Python."""
+    return f"{type(rule).__name__}({', '.join(map(str, vars(rule).values()))})"

@@ -23,8 +23,8 @@ _GLOSSES = {
     "majority": "majority (over half right)",
     "oracle": "oracle (any vote right)",
 }
-#: The members in a table on the screen.
-_FEW = 5
+#: The members at either end of a table: on the screen, and in detail.
+_FEW, _MANY = 5, 15
 
 
 def sections(
@@ -36,7 +36,7 @@ def sections(
         Section("target", "", _target(record)),
         Section("input", "", _input(record)),
     ]
-    most = None if detailed else _FEW
+    most = _MANY if detailed else _FEW
     if record["errors"] is None:
         found += [
             Section("agreement", "Agreement", _agreement(record)),
@@ -73,15 +73,17 @@ def _rules(record: Record, detailed: bool) -> list[str | Table]:
             "clearly better" * row["better"],
         ]
         for row in record["rules"]
-        if record["L_max"] > 1 or row["rule"] == "vote"
     ]
-    table = Table(["rule", "error", "95% interval", "points against the vote", ""], rows)
-    if detailed or not record["input"]["named_members"] or record["L_max"] == 1:
+    header = ["rule", "error", "95% interval", "points against the vote", ""]
+    if record["L_max"] == 1:
+        return [Table(header[:3], [row[:3] for row in rows if row[0] == "vote"])]
+    table = Table(header, rows)
+    if detailed or not record["input"]["named_members"]:
         return [table]
     return [table, *left_out(record, ("combiners", "selection"))]
 
 
-def _harmful(record: Record, width: int, most: int | None) -> list[str | Table]:
+def _harmful(record: Record, width: int, most: int) -> list[str | Table]:
     rows = [
         [
             shown(row["member"], width + 8),
@@ -104,7 +106,7 @@ def _agreement(record: Record) -> list[str | Table]:
     ]
 
 
-def _ranking(record: Record, width: int, most: int | None) -> list[str | Table]:
+def _ranking(record: Record, width: int, most: int) -> list[str | Table]:
     rows = [
         [
             shown(row["member"], width + 8),
@@ -114,7 +116,7 @@ def _ranking(record: Record, width: int, most: int | None) -> list[str | Table]:
         ]
         for rank, row in enumerate(record["ranking"] or (), 1)
     ]
-    if most and len(rows) > 2 * most + 1:
+    if len(rows) > 2 * most + 1:
         rows[most:-most] = [["...", "", "", ""]]
     return [Table(["member", "rank", "votes", "with the consensus"], rows)] if rows else []
 
@@ -210,5 +212,5 @@ def _size_range(way: Record) -> str:
     low, high = way["members_low"], way["members_high"]
     if low is None or low == high:
         return ""
-    reach = f"from {low:,} to {high:,}" if high else f"{low:,} or more, if any number will"
-    return f" (on other such items, {reach})"
+    reach = f"from {low:,} to {high:,}" if high else f"as few as {low:,}, or never get there"
+    return f" (other such items may take {reach})"

@@ -104,10 +104,10 @@ def members_figure(record: Record) -> Figure:
     ax = figure.subplots()
     groups = _groups(record)
     for place, row in enumerate(rows):
-        label, color = groups.get(row["member"], ("member", BLUE))
+        label, color, marker = groups.get(row["member"], ("member", BLUE, "o"))
         share, low, high = Interval.of_share(row[key], row["votes"])
         ax.plot([low, high], [place] * 2, color=color, linewidth=1)
-        ax.plot(share, place, "o", color=color, markersize=4, label=label)
+        ax.plot(share, place, marker, color=color, markersize=5, label=label)
     if record["errors"]:
         ax.axvline(1 - record["errors"]["vote"], color=INK, linewidth=1, label="the vote")
         if shares.min() < 1.2 / record["classes"]:
@@ -120,18 +120,19 @@ def members_figure(record: Record) -> Figure:
     ax.set(xlabel=f"{title}, with its 95% interval{some}", ylim=(len(rows) - 0.5, -0.5))
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     handles = {line.get_label(): line for line in ax.get_legend_handles_labels()[0]}
-    figure.legend(handles=[*handles.values()], loc="outside right upper")
+    if len(handles) > 1:
+        figure.legend(handles=[*handles.values()], loc="outside right upper")
     return figure
 
 
-def _groups(record: Record) -> dict[str, tuple[str, str]]:
-    """The legend and the colour of the members that a clearly better choice keeps or drops."""
-    groups: dict[str, tuple[str, str]] = {}
+def _groups(record: Record) -> dict[str, tuple[str, str, str]]:
+    """The legend, colour and marker of the members that a clearly better choice keeps or drops."""
+    groups: dict[str, tuple[str, str, str]] = {}
     better = {row["rule"] for row in record["rules"] or () if row["better"]}
     if "without_weak" in better:
-        groups |= dict.fromkeys(record["selection"]["weak"], ("weak", VERMILION))
+        groups |= dict.fromkeys(record["selection"]["weak"], ("weak", VERMILION, "X"))
     if "few_members" in better:
-        groups |= dict.fromkeys(record["selection"]["few_members"], ("chosen", GREEN))
+        groups |= dict.fromkeys(record["selection"]["few_members"], ("chosen", GREEN, "D"))
     return groups
 
 

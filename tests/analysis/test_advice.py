@@ -88,7 +88,7 @@ def test_easy_items_are_told_to_stop_early_by_a_rule_that_is_as_good_as_is_said(
         right = rng.random((1000, 41)) < rng.beta(1, 0.2, (1000, 1))
         record = Recorder(samples(1 * right, np.ones(1000, int))._findings, Asked()).decision()
         row = next(row for row in record["stopping"] if row["safe"])
-        assert f"Stop early by {row['rule']}" in record["advice"]
+        assert f"Stop early with {row['rule']}, once" in record["advice"]
         rule = eval(f"fe.{row['rule']}")
         assert row["size"] == pytest.approx(fe.expected_size(rule, model), rel=0.1)
         held += fe.error(rule, model) - fe.error("vote", model) <= row["at_most"] < 0.015
