@@ -152,7 +152,14 @@ def verdict_coverage(studies: int) -> None:
         found = []
         for _ in range(studies):
             report = fe.analyze((rng.random((N, len(ps))) < ps).astype(int), [1] * N)
-            found.append(report.to_dict(L=[1], combiners=False)["verdict"])
+            parts = report._findings
+            found.append(
+                {
+                    "vote": parts.vote._asdict(),
+                    "average_member": parts.average_member,
+                    "best_member": parts.best_member,
+                }
+            )
         vote = fe.error("vote", fe.UnequalVoters(ps))
         chosen = np.mean([verdict["best_member"]["error"] for verdict in found])
         truths = {

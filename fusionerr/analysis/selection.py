@@ -98,7 +98,7 @@ class Selector:
         spread = np.geomspace(1, max(len(weak), 1), _TRIES).round().astype(int)
         counts = np.unique(np.minimum([*range(_TRIES // 2 + 1), *spread], len(weak)))
         losses = [self.losses_without(weak[:count], "split")[train] for count in counts[::-1]]
-        dropped = weak[: counts[::-1][_first_near_best(losses, 1)]]
+        dropped = weak[: counts[::-1][_first_near_best(losses)]]
         return np.setdiff1d(np.arange(len(self.ensemble.members)), dropped).tolist()
 
     def _ranked(self, fold: int) -> tuple[np.ndarray, np.ndarray]:
@@ -135,8 +135,7 @@ class Selector:
             errors.append(round(self._steps(fold, len(errors) + 1)[-1][1].sum(), _DECIMALS))
             if len(errors) > 2 * np.argmin(errors) + 8:
                 break
-        # Each step takes the luckiest of many members, so a gain must be the clearer to count.
-        return _first_near_best([losses for _, losses in self._steps(fold, len(errors))], 2) + 1
+        return _first_near_best([losses for _, losses in self._steps(fold, len(errors))]) + 1
 
     def _first(self, fold: int, size: int) -> list[int]:
         return [member for member, _ in self._steps(fold, size)]
@@ -188,10 +187,8 @@ def _as_second(first: np.ndarray, others: np.ndarray) -> np.ndarray:
     return pairs.max(axis=1)
 
 
-def _first_near_best(losses: list[np.ndarray], reach: int) -> int:
-    """The first row whose total is within `reach` standard errors of the least, paired by item."""
+def _first_near_best(losses: list[np.ndarray]) -> int:
+    """The first row whose total is within a standard error of the least, paired by item."""
     table = np.array(losses)
     excess = table - table[table.sum(axis=1).round(_DECIMALS).argmin()]
-    return int(
-        (excess.sum(axis=1).round(_DECIMALS) <= reach * np.sqrt((excess**2).sum(axis=1))).argmax()
-    )
+    return int((excess.sum(axis=1).round(_DECIMALS) <= np.sqrt((excess**2).sum(axis=1))).argmax())
