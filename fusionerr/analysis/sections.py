@@ -15,6 +15,7 @@ from fusionerr.analysis.phrases import (
 )
 from fusionerr.analysis.reading.notes import counted
 from fusionerr.analysis.rendering import Note, Section
+from fusionerr.analysis.standings import BOUNDS
 from fusionerr.analysis.subsets import SCORE_RULES
 
 _BESIDE = (*(rule.name for rule in SCORE_RULES), "oracle")
@@ -77,10 +78,16 @@ def _rules(record: Record, detailed: bool) -> list[str | Table]:
     header = ["rule", "error", "95% interval", "points against the vote", ""]
     if record["L_max"] == 1:
         return [Table(header[:3], [row[:3] for row in rows if row[0] == "vote"])]
-    table = Table(header, rows)
-    if detailed or not record["input"]["named_members"]:
-        return [table]
-    return [table, *left_out(record, ("combiners", "selection"))]
+    blocks: list[str | Table] = [Table(header, rows)]
+    rivals = [row for row in record["rules"] if row["rule"] not in ("vote", *BOUNDS)]
+    if any(row["difference_high"] < 0 and not row["better"] for row in rivals):
+        luck = (
+            f'Of {len(rivals)} rules, some lead the vote by luck; "clearly better" allows for that.'
+        )
+        blocks.append(Note(luck))
+    if record["input"]["named_members"] and not detailed:
+        blocks += left_out(record, ("combiners", "selection"))
+    return blocks
 
 
 def _harmful(record: Record, width: int, most: int) -> list[str | Table]:

@@ -62,3 +62,25 @@ def test_the_model_is_within_one_and_a_half_standard_errors_of_each_real_curve()
         observed = [report.curve(L).error for L in sizes]
         gaps = fe.error("vote", report.model.replace(L=sizes)) - observed
         assert abs(gaps).max() < 1.5 * (error * (1 - error) / report.items) ** 0.5, name
+
+
+def test_five_of_the_networks_beat_all_thirty():
+    report = report_on(Path(FOLDER, "cifar10_networks.csv"))
+    assert report.select(5).error == pytest.approx(0.0242, abs=0.001)
+    assert report.advice.startswith("Keep only")
+
+
+def test_the_five_workers_who_guess_are_named_as_the_readme_says():
+    report = report_on(Path(FOLDER, "rte_labels.csv"))
+    harmful = report.to_dict()["harmful"]
+    assert (len(harmful), sum(row["votes"] for row in harmful) / 8000) == (
+        5,
+        pytest.approx(0.37, abs=0.005),
+    )
+    readme = Path(__file__).parents[2].joinpath("README.md").read_text(encoding="utf-8")
+    assert report.advice in readme.replace("\n> ", " ")
+
+
+def test_naive_bayes_takes_the_bluebirds_to_a_target_that_no_vote_reaches():
+    target = report_on(Path(FOLDER, "bluebirds_labels.csv")).to_dict(target=0.15)["target"]
+    assert (target["members"], target["best"]["rule"]) == (None, "naive_bayes")
