@@ -20,7 +20,7 @@ from benchmarks import growth
 from benchmarks.harness import race
 from fusionerr._files import write_whole
 
-MODULES = ("calculator", "voting", "simulation", "fusing", "analysis", "reading")
+MODULES = ("calculator", "integrals", "voting", "simulation", "fusing", "analysis", "reading")
 PEERS = ("numpy", "scipy", "sympy", "pandas", "scikit-learn", "fast-poibin", "deslib")
 PAGE = """# Performance
 

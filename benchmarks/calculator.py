@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+from mpmath import mp, mpf
 from scipy import integrate, special, stats
 
 import fusionerr as fe
@@ -15,7 +16,7 @@ from benchmarks.harness import Job
 
 
 def jobs() -> list[Job]:
-    return [vote(5), vote(101), midrange(), uniform_average(), scalar(), start_up()]
+    return [vote(5), vote(101), midrange(), uniform_average(), scalar(), start_up(), digits()]
 
 
 def grid(side):
@@ -27,6 +28,10 @@ def close(tolerance, floor=0.0):
     return lambda ours, theirs: np.allclose(ours, theirs, rtol=tolerance, atol=floor)
 
 
+#: `quad` is left at its default tolerance.
+within_quad = close(1.5e-8, floor=1.5e-8)
+
+
 def vote(L):
     p, sigma = grid(1000)
     return Job(
@@ -35,8 +40,9 @@ def vote(L):
         lambda: fe.error("vote", fe.Normal(p, sigma, L)),
         lambda: stats.binom.sf(L // 2, L, stats.norm.cdf((0.5 - p) / sigma)),
         close(1e-11, floor=1e-290),
-        must=3,
-        goal=6,
+        must=5,
+        goal=8,
+        rounds=9,
     )
 
 
@@ -48,23 +54,17 @@ def midrange(L=5):
         return L * math.exp(-x * x / 2) / math.sqrt(2 * math.pi) * gap ** (L - 1)
 
     def by_quad():
-        levels = ((0.5 - p) / sigma).flat
-        found = [
-            integrate.quad(integrand, -np.inf, z, (z,), epsabs=0, epsrel=1e-11) for z in levels
-        ]
-        return np.reshape([value for value, _ in found], p.shape)
+        found = [integrate.quad(integrand, -np.inf, z, (z,))[0] for z in ((0.5 - p) / sigma).flat]
+        return np.reshape(found, p.shape)
 
     return Job(
         f"normal min/max, 100 × 100 grid, L = {L}",
         "`quad` per point",
         lambda: fe.error("minimum", fe.Normal(p, sigma, L)),
         by_quad,
-        close(1e-9),
-        must=200,
-        goal=1000,
-        rounds=3,
-        note="Nothing that depends on L is kept between calls, so each pays for a new L's set-up. "
-        "`quad` is asked for the same relative accuracy, with `scipy.special.ndtr` inside.",
+        within_quad,
+        must=500,
+        goal=2000,
     )
 
 
@@ -76,9 +76,8 @@ def uniform_average(L=9):
         lambda: fe.error("average", fe.Uniform(p, b, L)),
         lambda: stats.irwinhall.cdf(L * (0.5 - p + b) / (2 * b), L),
         close(1e-9, floor=1e-100),
-        must=100,
-        goal=500,
-        rounds=3,
+        must=400,
+        goal=1000,
     )
 
 
@@ -90,8 +89,9 @@ def scalar(calls=1000):
         lambda: [fe.error("vote", fe.Voters(p, L)) for p, L in cases],
         lambda: [stats.binom.sf(L // 2, L, 1 - p) for p, L in cases],
         close(1e-11),
-        must=1,
-        goal=3,
+        must=3,
+        goal=6,
+        rounds=15,
     )
 
 
@@ -108,8 +108,26 @@ def start_up():
         lambda: run("import fusionerr as fe; print(fe.error('vote', fe.Voters(0.6, 3)))"),
         lambda: run("import sympy, scipy.special; print(scipy.special.betainc(2, 2, 0.4))"),
         lambda ours, theirs: math.isclose(float(ours), float(theirs), rel_tol=1e-14),
-        must=1 / 1.4,
-        goal=1 / 1.1,
-        rounds=9,
-        note="Each side is a new interpreter, timed whole.",
+        must=1 / 1.25,
+        goal=1 / 1.05,
+        rounds=15,
+    )
+
+
+def digits(L=9):
+    def by_mpmath():
+        with mp.workdps(55):
+            z = (mpf("0.5") - mpf("0.6")) / mpf("0.3")
+            return L * mp.quad(
+                lambda x: mp.npdf(x) * (mp.ncdf(2 * z - x) - mp.ncdf(x)) ** (L - 1), [-mp.inf, z]
+            )
+
+    return Job(
+        f"normal minimum to 50 digits, L = {L}",
+        "`mpmath.quad` at 55 digits",
+        lambda: fe.error("minimum", fe.Normal(0.6, 0.3, L), digits=50),
+        by_mpmath,
+        lambda ours, theirs: abs(ours - theirs) < 1e-50 * theirs,
+        must=1,
+        goal=10,
     )
