@@ -10,6 +10,7 @@ from sympy import Eq, Expr, Max, Min, S, Symbol, erfc, erfcinv, exp, log, oo, pi
 from sympy.printing.precedence import PRECEDENCE
 
 from fusionerr.special.core.chance import Chance, log_difference
+from fusionerr.special.normal import precise_cdf, precise_density
 from fusionerr.symbolic.core import compiler
 from fusionerr.symbolic.core.compiled import CompiledLog
 from fusionerr.symbolic.core.complement import complement
@@ -85,12 +86,7 @@ class NormalCDF(Distribution):
     sharp_near_one = True
     kernel = staticmethod(ndtr)
     log_kernel = staticmethod(log_ndtr)
-
-    @staticmethod
-    def precise_kernel(x: mpf) -> mpf:
-        if abs(x) < 1e50:
-            return mp.ncdf(x)
-        return mpf(1) if x > 0 else mp.npdf(x) / -x * (1 - x**-2)
+    precise_kernel = staticmethod(precise_cdf)
 
     @staticmethod
     def definition(x: Expr) -> Expr:
@@ -146,6 +142,7 @@ class NormalPDF(Defined):
     """The standard normal density, φ."""
 
     sign, leads = r"\varphi", True
+    precise_kernel = staticmethod(precise_density)
 
     @classmethod
     def eval(cls, x: Expr) -> Expr | None:

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, reduce
 from typing import Any
 
 import sympy
@@ -17,7 +17,7 @@ from fusionerr.symbolic.core.data import Opaque
 
 _FUNCTIONS: dict[type, Callable[..., Any]] = {
     sympy.Add: lambda *terms: mp.fsum(terms),
-    sympy.Mul: lambda *factors: mp.fprod(factors),
+    sympy.Mul: lambda *factors: reduce(operator.mul, factors),
     sympy.Pow: operator.pow,
     sympy.exp: mp.exp,
     sympy.log: mp.log,
