@@ -126,10 +126,12 @@ def within(name: str, value: object, allowed: Callable[[Any], Any], wording: str
     value = read(name, value)
     if value is None or is_symbolic(value):
         return value
-    if np.ndim(value) and value.size:
+    if type(value) is not np.ndarray:
+        if allowed(value) and value < math.inf:
+            return value
+    elif value.size:
         core = _core(value)
-        extremes = np.array([core.min(), core.max()])
-        if allowed(extremes).all() and extremes[1] < math.inf:
+        if allowed(core.min()) and allowed(most := core.max()) and most < math.inf:
             return value
     with np.errstate(invalid="ignore"):
         refuse_unless(allowed(value), name, value, wording)
@@ -139,7 +141,7 @@ def within(name: str, value: object, allowed: Callable[[Any], Any], wording: str
 
 def refuse_unless(fine: Any, name: str, value: Any, wording: str) -> None:
     """Raise for the first element of `value` that is not `fine`."""
-    if np.all(fine):
+    if fine is True or np.all(fine):
         return
     if np.ndim(fine) == 0:
         raise ValueError(f"{name} must be {wording}, got {value}")
@@ -158,6 +160,8 @@ def read(name: str, value: Any) -> Parameter:
         if abs(value) > sys.float_info.max:
             raise ValueError(f"{name} must be within the range of floats, which ends near 1e308")
         return value
+    if type(value) is np.ndarray:
+        return _read_array(name, value)
     if isinstance(value, bool | np.bool_ | str | bytes | complex):
         raise TypeError(f"{name} must be a real number, got {value!r}")
     if isinstance(value, np.integer | sympy.Integer | int):

@@ -5,16 +5,21 @@ from typing import Any
 
 import numpy as np
 from mpmath import mp, mpf
+from sympy import Symbol
 
+from fusionerr._parameters import positive
 from fusionerr._ties import Ties
 from fusionerr.formulas.table import Quantity, formula_of
 from fusionerr.models.base import Model
 from fusionerr.rules.base import Rule
 from fusionerr.special.core.chance import LOG_HALF
+from fusionerr.special.core.chebyshev import SCALES
 from fusionerr.symbolic.core import compiler
-from fusionerr.symbolic.core.compiled import Bindings, Compiled, block_size
+from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog, block_size
 from fusionerr.symbolic.core.node import Inexact
 from fusionerr.symbolic.core.precise import precise
+from fusionerr.symbolic.interpolation import MANY, At, interpolated
+from fusionerr.symbolic.quadrature import Quadrature
 
 # This near to 1, a value is rounded better from the other side: an error of 0 is an accuracy of 1.
 _NEARLY_ONE = 1 - 1e-12
@@ -33,6 +38,24 @@ class CompiledFormula:
         #: What keeps the formula to floats, if anything does.
         self.limitation = "" if roughest is None else roughest.limitation
         self.resolution = 0.0 if roughest is None else roughest.resolution
+        scales = (name for name in model.parameters if model.checks.get(name) is positive)
+        costly = self.expr.has(Quadrature) and not (self.expr.has(At) or self.resolution)
+        # In a scale an error has no narrow peak to be missed, as it may have in p.
+        self._scale = next((s for s in map(Symbol, scales) if costly and s in self.symbols), None)
+
+    @cached_property
+    def _logs(self) -> CompiledLog:
+        if self._scale is None:
+            return compiler.logs(self.expr)
+        return interpolated(self.expr, self._scale, self._scale, SCALES)
+
+    @cached_property
+    def _values(self) -> Compiled:
+        values, scale = compiler.values(self.expr), self._scale
+        if scale is None:
+            return values
+        of_many = compiler.from_logs(self._logs)
+        return lambda bindings: (values if np.size(bindings[scale]) < MANY else of_many)(bindings)
 
     @cached_property
     def other_side(self) -> "CompiledFormula":
@@ -41,7 +64,7 @@ class CompiledFormula:
 
     @cached_property
     def value(self) -> Compiled:
-        values = compiler.values(self.expr)
+        values = self._values
 
         def resolved(bindings: Bindings) -> Any:
             value = values(bindings)
@@ -52,7 +75,7 @@ class CompiledFormula:
             return known
 
         def from_other_side(bindings: Bindings) -> Any:
-            return 1 - compiler.values(self.other_side.expr)(bindings)
+            return 1 - self.other_side._values(bindings)
 
         def compiled(bindings: Bindings) -> Any:
             value = known(bindings)
@@ -64,7 +87,7 @@ class CompiledFormula:
 
     @cached_property
     def log(self) -> Compiled:
-        logs = compiler.logs(self.expr)
+        logs = self._logs
 
         def from_other_side(bindings: Bindings) -> Any:
             return np.log1p(-self.other_side.value(bindings)) + 0.0

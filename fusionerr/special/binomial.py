@@ -9,7 +9,7 @@ from mpmath import mp, mpf
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import betainc, betaincc, gammaln, xlogy
 
-from fusionerr.special.core.chance import Chance, pick
+from fusionerr.special.core.chance import Chance, anywhere, pick
 
 # Below this, the incomplete beta function loses digits to underflow on its way.
 _DEEP = 1e-250
@@ -23,7 +23,7 @@ def tail(k: Any, n: Any, q: Chance) -> Any:
     """The chance of k or more successes in n trials."""
     value = _shallow_tail(k, n, q)
     deep = value < _DEEP
-    if deep.any() if deep.ndim else deep:
+    if anywhere(deep):
         return np.where(deep, np.exp(_deep_log_tail(deep, k, n, q)), value)
     return value
 
@@ -32,7 +32,7 @@ def log_tail(k: Any, n: Any, q: Chance) -> Any:
     """The logarithm of `tail`."""
     value = _shallow_tail(k, n, q)
     deep = value < _DEEP
-    if deep.any():
+    if anywhere(deep):
         return np.where(deep, _deep_log_tail(deep, k, n, q), np.log(value))
     return np.log(value)
 
@@ -134,6 +134,8 @@ def _waiting_coefficients(k: int, n: int) -> np.ndarray:
 
 def _deep_log_tail(deep: Any, k: Any, n: Any, q: Chance) -> np.ndarray:
     """The log tail where it is `deep`: its first term, times a continued fraction."""
+    if np.all(k == 1):
+        return np.log(n * 1.0) + q.log
     deep = np.asarray(deep)
     k, n, p, rest, log_p, log_rest = pick(
         deep, np.ceil(k), n * 1.0, q.value, q.complement, q.log, q.log_complement

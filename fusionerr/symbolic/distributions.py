@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 from mpmath import mp, mpf
-from scipy.special import log_ndtr, ndtr, ndtri, ndtri_exp
+from scipy.special import log_expit, log_ndtr, ndtr, ndtri, ndtri_exp
 from sympy import Eq, Expr, Max, Min, S, Symbol, erfc, erfcinv, exp, log, oo, pi, sqrt
 from sympy.printing.precedence import PRECEDENCE
 
@@ -169,6 +169,13 @@ class NormalPDF(Defined):
 
 class LogisticCDF(Distribution):
     """The standard logistic distribution function."""
+
+    sharp_near_one = True
+    log_kernel = staticmethod(log_expit)
+
+    @staticmethod
+    def kernel(x: Any) -> Any:
+        return 1 / (1 + np.exp(-x))
 
     @staticmethod
     def definition(x: Expr) -> Expr:

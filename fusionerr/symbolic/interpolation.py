@@ -1,12 +1,13 @@
 """The node for a costly expression that depends on several parameters through one quantity."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 from sympy import Expr, Lambda, Max, Min, S, Subs, Symbol, exp, oo
 
-from fusionerr.special.core.chebyshev import interpolate
+from fusionerr.special.core.chebyshev import LEVELS, Axis, interpolate
 from fusionerr.symbolic.core import compiler
 from fusionerr.symbolic.core.binder import Binder
 from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog
@@ -17,7 +18,8 @@ from fusionerr.symbolic.core.precise import precise
 from fusionerr.symbolic.core.steps import Step
 from fusionerr.symbolic.distributions import Distribution, UniformCDF
 
-_MANY = 200
+#: The fewest points that are interpolated.
+MANY = 200
 
 
 class At(Binder):
@@ -33,25 +35,7 @@ class At(Binder):
         return S.Half if is_zero(function(point) - S.Half) else None
 
     def compile_logs(self) -> CompiledLog:
-        body, variable = compiler.logs(self.body), self.variable
-        point, others = compiler.values(self.args[1]), self.args[0].free_symbols
-
-        def log_if_positive(rest: Bindings, z: np.ndarray) -> np.ndarray:
-            sign, log = body(rest.bind(variable, z))
-            return np.where(sign < 0, np.nan, np.broadcast_to(log, z.shape))
-
-        def compiled(bindings: Bindings) -> Any:
-            z, rest = point(bindings), bindings.only(others)
-            if np.size(z) < _MANY:
-                return body(rest.bind(variable, z if np.ndim(z) else np.float64(z)))
-            sign, log = np.ones(z.size), np.full(z.size, np.nan)
-            for rows, fixed in _large_groups(rest):
-                log[rows] = interpolate(lambda at, fixed=fixed: log_if_positive(fixed, at), z[rows])  # type: ignore[misc]
-            if (left := np.isnan(log)).any():
-                sign[left], log[left] = body(rest.bind(variable, z[left], left))
-            return sign, log
-
-        return compiled
+        return interpolated(self.body, self.variable, self.args[1])
 
     def compile_precise(self) -> Compiled:
         body, variable, point = precise(self.body), self.variable, precise(self.args[1])
@@ -109,6 +93,28 @@ class At(Binder):
         return total
 
 
+def interpolated(expr: Expr, variable: Symbol, at: Expr, axis: Axis = LEVELS) -> CompiledLog:
+    """Compile the logarithm where the variable is `at`, for many points at the cost of a few."""
+    body, point, others = compiler.logs(expr), compiler.values(at), expr.free_symbols - {variable}
+
+    def log_if_positive(rest: Bindings, z: np.ndarray) -> np.ndarray:
+        sign, log = body(rest.bind(variable, z))
+        return np.where(sign < 0, np.nan, np.broadcast_to(log, z.shape))
+
+    def compiled(bindings: Bindings) -> Any:
+        z, rest = point(bindings), bindings.only(others)
+        if np.size(z) < MANY:
+            return body(rest.bind(variable, z if np.ndim(z) else np.float64(z)))
+        sign, log = np.ones(z.size), np.full(z.size, np.nan)
+        for rows, fixed in _large_groups(rest):
+            log[rows] = interpolate(partial(log_if_positive, fixed), z[rows], axis)
+        if (left := np.isnan(log)).any():
+            sign[left], log[left] = body(rest.bind(variable, z[left], left))
+        return sign, log
+
+    return compiled
+
+
 def _large_groups(bindings: Bindings) -> Iterator[tuple[Any, Bindings]]:
     """Sets of many rows at which every symbol has one value, with those values."""
     if not bindings.shape:
@@ -118,5 +124,5 @@ def _large_groups(bindings: Bindings) -> Iterator[tuple[Any, Bindings]]:
     order = np.lexsort(arrays)
     changes = np.any([np.diff(array[order]) != 0 for array in arrays], axis=0)
     for rows in np.split(order, np.flatnonzero(changes) + 1):
-        if rows.size >= _MANY:
+        if rows.size >= MANY:
             yield rows, bindings.take(rows[0])

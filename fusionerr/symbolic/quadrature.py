@@ -14,6 +14,7 @@ from sympy import (
     Lambda,
     Max,
     Min,
+    Mul,
     Poly,
     S,
     Symbol,
@@ -75,15 +76,23 @@ class Quadrature(Binder):
         return None
 
     def compile_logs(self) -> CompiledLog:
-        body, variable, symbols = compiler.logs(self.body), self.variable, self.free_symbols
-        marks = [compiler.values(mark) for mark in (*self.ends, *self.corners())]
+        variable, symbols = self.variable, self.free_symbols
+        places = [*self.ends, *self.corners()]
+        fixed = symbols and len(places) == 2 and not any(end.free_symbols for end in places)
+        factors = Mul.make_args(self.body)
+        alike = [factor for factor in factors if fixed and factor.free_symbols <= {variable}]
+        body = compiler.logs(Mul(*(factor for factor in factors if factor not in alike)))
+        shared = compiler.logs(Mul(*alike))
+        marks = [*map(compiler.values, places)]
 
         def integrate(bindings: Bindings) -> tuple[Any, Any]:
-            low, high, *corners = (
-                np.broadcast_to(at(bindings), bindings.shape or 1) for at in marks
-            )
+            low, high, *corners = (np.full(bindings.shape or 1, at(bindings)) for at in marks)
             return quadrature.integrate(
-                lambda rows, x: body(bindings.bind(variable, x, rows)), low, high, corners
+                lambda rows, x: body(bindings.bind(variable, x, rows)),
+                low,
+                high,
+                corners,
+                (lambda x: shared(Bindings({variable: x}))) if fixed else None,
             )
 
         return lambda bindings: in_batches(integrate, bindings.only(symbols), _ROWS)

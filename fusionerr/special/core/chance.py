@@ -32,9 +32,17 @@ class Chance:
         return self._parts[3](self._point)
 
 
+def anywhere(holds: Any) -> Any:
+    """`np.any`, which takes longer over one number than most formulas do."""
+    return np.count_nonzero(holds) if isinstance(holds, np.ndarray) else holds
+
+
 def log1mexp(x: Any) -> Any:
     """log(1 - exp(x)) for x <= 0."""
-    return np.where(x > LOG_HALF, np.log(-np.expm1(x)), np.log1p(-np.exp(x)))
+    x = np.asarray(x)
+    result, near = np.asarray(np.log1p(-np.exp(np.minimum(x, LOG_HALF)))), x > LOG_HALF
+    result[near] = np.log(-np.expm1(x[near]))
+    return result
 
 
 def log_gap(high: Any, low: Any) -> Any:
@@ -45,7 +53,7 @@ def log_gap(high: Any, low: Any) -> Any:
 def log_difference(larger: Chance, smaller: Chance) -> Any:
     """log(larger - smaller). Where both round to 1, it comes from their complements."""
     result = log_gap(larger.log, smaller.log)
-    if np.any(lost := smaller.log > -1e-290):
+    if anywhere(lost := smaller.log > -1e-290):
         return np.where(lost, log_gap(smaller.log_complement, larger.log_complement), result)
     return result
 

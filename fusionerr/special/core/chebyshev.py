@@ -6,9 +6,16 @@ from typing import Any
 
 import numpy as np
 
-_DEGREE = 28
-_ROWS = 2**14
+# Terms are summed in so many groups of so many.
+_GROUP = 7
+_DEGREE, _WIDEST = _GROUP**2 - 1, 3.2
+_ROWS = 2**12
 _PIECE_DEGREE, _MOST_PIECES = 14, 60
+
+#: The variable in which a function is near to a polynomial, and the way back from it.
+Axis = tuple[np.ufunc, np.ufunc]
+LEVELS: Axis = np.arcsinh, np.sinh
+SCALES: Axis = np.log, np.exp
 
 
 @cache
@@ -21,17 +28,19 @@ def chebyshev(degree: int) -> tuple[np.ndarray, np.ndarray]:
     return np.sin(np.pi / 2 - angles), matrix
 
 
-def interpolate(function: Callable[[np.ndarray], np.ndarray], x: np.ndarray) -> np.ndarray:
+def interpolate(
+    function: Callable[[np.ndarray], np.ndarray], x: np.ndarray, axis: Axis = LEVELS
+) -> np.ndarray:
     """`function(x)` for a logarithm, to within 3e-13 or its own rounding, from far fewer calls.
 
-    The range of asinh(x) is halved until a polynomial fits each part. Parts with few points, such
+    The range on the axis is halved until a polynomial fits each part. Parts with few points, such
     as those around a kink, are evaluated directly.
     """
     points, matrix = chebyshev(_DEGREE)
-    t = np.arcsinh(x)
+    t = axis[0](x)
     result = np.empty(x.shape)
     finite = np.isfinite(t)
-    parts, direct = _split(t, np.flatnonzero(finite), 1.25), [np.flatnonzero(~finite)]
+    parts, direct = _split(t, np.flatnonzero(finite), _WIDEST), [np.flatnonzero(~finite)]
     while parts:
         direct += [rows for rows in parts if rows.size <= 2 * _DEGREE]
         parts = [rows for rows in parts if rows.size > 2 * _DEGREE]
@@ -39,15 +48,15 @@ def interpolate(function: Callable[[np.ndarray], np.ndarray], x: np.ndarray) -> 
             break
         low, high = np.array([(t[rows].min(), t[rows].max()) for rows in parts]).T
         middle, radius = (low + high) / 2, np.maximum((high - low) / 2, 1e-9)
-        values = function(np.sinh(middle[:, None] + radius[:, None] * points).ravel())
+        values = function(axis[1](middle[:, None] + radius[:, None] * points).ravel())
         values = values.reshape(len(parts), -1)
         unfit = []
         for rows, centre, half, known in zip(parts, middle, radius, values, strict=True):
             coefficients = (known - known[_DEGREE // 2]) @ matrix
             tolerance = max(3e-13, 4e-15 * abs(known).min())
-            if abs(coefficients[-3:]).max() <= tolerance < np.inf:
+            if abs(coefficients[-4:]).max() <= tolerance < np.inf:
                 coefficients[0] += known[_DEGREE // 2]
-                result[rows] = _clenshaw(coefficients, (t[rows] - centre) / half)
+                result[rows] = _summed(coefficients, (t[rows] - centre) / half)
             elif half > 1e-3 and np.isfinite(known).any():
                 unfit += _split(t, rows, 1.01 * half)
             else:
@@ -64,16 +73,37 @@ def _split(t: np.ndarray, rows: np.ndarray, width: float) -> list[np.ndarray]:
     if not rows.size:
         return []
     offset = t[rows] - t[rows].min()
-    count = int(offset.max() / width) + 1
+    if (count := int(offset.max() / width) + 1) == 1:
+        return [rows]
     group = (offset * (count / (offset.max() + 1e-9))).astype(np.int16)
     return np.split(rows[np.argsort(group, kind="stable")], np.cumsum(np.bincount(group))[:-1])
 
 
-def _clenshaw(coefficients: np.ndarray, x: np.ndarray) -> np.ndarray:
-    blocks = np.split(x, range(_ROWS, x.size, _ROWS))
-    return np.concatenate(
-        [np.polynomial.chebyshev.chebval(block, coefficients) for block in blocks]
-    )
+def _summed(coefficients: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """Clenshaw's recurrence in T_7(x), on groups of terms that one matrix product sums."""
+    grouped, result = (_grouping() @ coefficients).reshape(_GROUP, _GROUP), np.empty_like(x)
+    for start in range(0, x.size, _ROWS):
+        part = x[start : start + _ROWS]
+        basis, twice = np.empty((_GROUP + 1, part.size)), 2 * part
+        basis[0], basis[1] = 1, part
+        for row in range(2, _GROUP + 1):
+            np.multiply(twice, basis[row - 1], out=basis[row])
+            basis[row] -= basis[row - 2]
+        groups, twice = grouped @ basis[:-1], 2 * basis[-1]
+        for row in range(_GROUP - 1, 1, -1):
+            groups[row - 1] += twice * groups[row]
+            groups[row - 2] -= groups[row]
+        result[start : start + _ROWS] = groups[0] + basis[-1] * groups[1]
+    return result
+
+
+@cache
+def _grouping() -> np.ndarray:
+    """From the coefficients of T_n to those of T_7j T_i, which is (T_(7j + i) + T_|7j - i|) / 2."""
+    n = np.arange(_DEGREE + 1)
+    products = np.eye(n.size) / 2
+    products[abs(n - 2 * (n % _GROUP)), n] += 0.5
+    return np.linalg.inv(products).round()
 
 
 def by_pieces(function: Callable[[np.ndarray], Any], low: float, high: float, within: float) -> Any:

@@ -14,7 +14,7 @@ from scipy.special import betaln, gammaln
 from sympy import Add, Basic, Expr, Mul, Piecewise, Pow
 
 from fusionerr.special.binomial import log_choose
-from fusionerr.special.core.chance import Chance
+from fusionerr.special.core.chance import Chance, anywhere
 from fusionerr.symbolic.core.cancellation import careful_sum, may_cancel
 from fusionerr.symbolic.core.compiled import (
     Bindings,
@@ -83,7 +83,7 @@ def sharp_logs(expr: Expr) -> Compiled:
     def compiled(bindings: Bindings) -> Any:
         sign, log = rough(bindings)
         near = (abs(log) < 0.5) & (sign > 0)
-        return np.where(near, np.log1p(-rest(bindings)), log) if np.any(near) else log
+        return np.where(near, np.log1p(-rest(bindings)), log) if anywhere(near) else log
 
     return shared(compiled)
 
@@ -208,9 +208,14 @@ def log_of_value(expr: Expr) -> CompiledLog:
 
     def compiled(bindings: Bindings) -> tuple[Any, Any]:
         found = value(bindings)
-        return np.copysign(1, found), np.log(abs(found))
+        return _sign(found), np.log(abs(found))
 
     return compiled
+
+
+def _sign(value: Any) -> Any:
+    """One number where that will do, which spares every product a pass over an array."""
+    return np.copysign(1, value) if anywhere(np.signbit(value)) else 1
 
 
 def _signed_sum(total: Add) -> CompiledLog:
@@ -222,17 +227,20 @@ def _signed_sum(total: Add) -> CompiledLog:
         parts = [term(bindings) for term in terms]
         largest = reduce(np.maximum, (log for _, log in parts), -1e308)
         scaled = sum(sign * np.exp(log - largest) for sign, log in parts)
-        return np.copysign(1, scaled), largest + np.log(abs(scaled))
+        return _sign(scaled), largest + np.log(abs(scaled))
 
     return compiled
 
 
 def _signed_product(product: Mul) -> CompiledLog:
-    factors = [logs(factor) for factor in product.args]
+    first, *others = map(logs, product.args)
 
     def compiled(bindings: Bindings) -> tuple[Any, Any]:
-        signs, parts = zip(*(factor(bindings) for factor in factors), strict=True)
-        return reduce(operator.mul, signs), reduce(operator.add, parts)
+        sign, log = first(bindings)
+        for factor in others:
+            its_sign, its_log = factor(bindings)
+            sign, log = sign * its_sign, log + its_log
+        return sign, log
 
     return compiled
 
@@ -244,7 +252,9 @@ def _signed_power(power: Pow) -> CompiledLog:
 
     def compiled(bindings: Bindings) -> tuple[Any, Any]:
         sign = base(bindings)[0]
-        return (np.float_power(sign, exponent(bindings)) if np.any(sign < 0) else 1), log(bindings)
+        return (np.float_power(sign, exponent(bindings)) if anywhere(sign < 0) else 1), log(
+            bindings
+        )
 
     return compiled
 
@@ -255,7 +265,7 @@ def _log_of_power(power: Pow, base: Compiled) -> Compiled:
     def compiled(bindings: Bindings) -> Any:
         times = exponent(bindings)
         log = times * base(bindings)
-        return log if np.all(times) else np.where(times == 0, 0.0, log)
+        return np.where(times == 0, 0.0, log) if anywhere(times == 0) else log
 
     return compiled
 
