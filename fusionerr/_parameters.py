@@ -56,7 +56,7 @@ def size(name: str, value: object) -> Parameter:
 def members(name: str, value: object) -> Parameter:
     """A `size`, or infinity for the limit. An array that holds infinity is one of floats."""
     if type(value) is int and value < 2**63:
-        return size(name, value)
+        return value if value >= 1 else size(name, value)
     value = read(name, value)
     if not np.any(endless := is_endless(value)):
         return size(name, value)

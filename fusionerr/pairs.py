@@ -37,12 +37,17 @@ def mismatch(rule: Rule, model: Model) -> str:
             f"rule {rule} fuses degrees of support, and the members of {model.family} "
             "give only labels; use 'vote', or a soft model such as fe.Normal"
         )
-    if applied.logarithmic and not model.bounded:
+    if needs_bounds(rule) and not model.bounded:
         return (
             f"rule {rule} needs outputs between 0 and 1, and those of {model} can leave that "
             "range; fe.Clipped(model) cuts them to it"
         )
     return ""
+
+
+def needs_bounds(rule: Rule) -> bool:
+    """Whether outputs must lie in [0, 1]. In `mismatch`, nothing else turns on floats."""
+    return isinstance(applied := rule.simplest(), Pool) and applied.logarithmic
 
 
 def most_simulated(model: Model) -> int:

@@ -1,5 +1,6 @@
 """A formula as functions of its symbols: in floats, in logarithms and in mpmath."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
@@ -29,10 +30,16 @@ _OTHER_SIDE: dict[Quantity, Quantity] = {"error": "accuracy", "accuracy": "error
 class CompiledFormula:
     """Its functions give nan for a value that is below the resolution of a convolution."""
 
-    def __init__(self, of: Quantity, rule: Rule, model: Model, ties: Ties) -> None:
+    def __init__(
+        self, of: Quantity, rule: Rule, model: Model, ties: Ties, bound: Iterable[Symbol] = ()
+    ) -> None:
         self.of, self._pair = of, (rule, model, ties)
         self.expr = formula_of(of, rule, model, ties)
         self.symbols = self.expr.free_symbols
+        #: The symbols that are not among those `bound` to numbers.
+        self.unbound = self.symbols.difference(bound)
+        #: The L up to which the pair needs no further check, once it has passed one.
+        self.sure_size: int | None = None
         self.block = block_size(self.expr)
         roughest = max(self.expr.atoms(Inexact), key=lambda node: node.resolution, default=None)
         #: What keeps the formula to floats, if anything does.

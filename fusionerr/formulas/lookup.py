@@ -6,15 +6,16 @@ import numpy as np
 
 from fusionerr._errors import NoFormula, OutOfReach, Unstated
 from fusionerr._parameters import is_endless, is_symbolic, refuse_unless
-from fusionerr.formulas.table import Quantity, largest_size
+from fusionerr.formulas.table import Quantity, largest_size, steady_size
 from fusionerr.models.base import Model
-from fusionerr.pairs import advice, mismatch
+from fusionerr.pairs import advice, mismatch, needs_bounds
 from fusionerr.rules.base import Rule
 from fusionerr.rules.catalog import named_rules
 from fusionerr.rules.stopping import StoppingRule
 
-# Simulation estimates these, and no others. Among many classes the last two do not follow.
-_SIMULATED = ("error", "accuracy", "expected_size", "misclassification", "added_error")
+# Simulation estimates these, and no others. On two classes two more follow from the error.
+_ALWAYS_SIMULATED = {"error", "accuracy", "expected_size"}
+_SIMULATED = _ALWAYS_SIMULATED | {"misclassification", "added_error"}
 _NOUNS = {"wrong": "wrong decisions", "rejected": "refusals"}
 
 
@@ -47,7 +48,7 @@ def size_limit(rule: Rule, model: Model, of: Quantity = "error") -> int:
         pair = f"{rule} under {model.family}{f' with {refusal}' if str(refusal) else ''}"
         if is_endless(model.L) is True:
             raise NoFormula(f"no formula for the limit of {pair}; give a large L") from None
-        if of in (_SIMULATED if model.complementary else _SIMULATED[:3]):
+        if of in (_SIMULATED if model.complementary else _ALWAYS_SIMULATED):
             raise NoFormula(f"no formula for {pair}{advice(model)}") from None
         raise NoFormula(f"no formula for the {_NOUNS.get(of, of)} of {pair}") from None
 
@@ -63,7 +64,7 @@ def check_pair(rule: Rule, model: Model, of: Quantity = "error") -> None:
         size_limit(rule, model.substitute(L=math.inf), of)
         L = L[~endless].astype(int) if np.ndim(L) else None
     known = type(L) is int or not (L is None or is_symbolic(L))
-    for size in () if not known else (L,) if type(L) is int else np.unique(L).tolist():
+    for size in (L,) if type(L) is int else np.unique(L).tolist() if known else ():
         rule.check_size(size)
     rule.check_classes(model.classes)
     most = size_limit(rule, model, of)
@@ -72,6 +73,11 @@ def check_pair(rule: Rule, model: Model, of: Quantity = "error") -> None:
             refuse_unless(most >= L, "L", L, f"at most {most:,} for {rule} under {model.family}")
         except ValueError as refusal:
             raise advised(OutOfReach(refusal), model) from None
+
+
+def sure_size(rule: Rule, model: Model, of: Quantity) -> int:
+    """For a pair that has passed, the L up to which it would with any other floats, or else 0."""
+    return 0 if needs_bounds(rule) else steady_size(of, rule, model)
 
 
 def advised(refusal: OutOfReach, model: Model, of: Quantity = "error") -> ValueError:

@@ -165,6 +165,14 @@ def largest_size(of: Quantity, rule: Rule, model: Model) -> int:
     return found.most if isinstance(found.most, int) else found.most(rule, model)
 
 
+def steady_size(of: Quantity, rule: Rule, model: Model) -> int:
+    """`largest_size` where no value of a parameter can lower it or be an obstacle, or else 0."""
+    found = _resolve(of, rule, model)[2]
+    if isinstance(found, Entry) and not found.obstacle and isinstance(found.most, int):
+        return found.most
+    return 0
+
+
 def _resolve(of: Quantity, rule: Rule, model: Model) -> tuple[Rule, Model, Entry | Hidden]:
     """The pair at its simplest, with its entry, or with the quantity that must first be given."""
     rule = rule.simplest()

@@ -118,8 +118,9 @@ class Model(ABC):
 
     def __post_init__(self) -> None:
         shapes = {}
+        fields, checks = self.__dict__, self.checks
         for name in self._parameter_names:
-            value = self.__dict__[name] = self.checks[name](name, self.__dict__[name])
+            value = fields[name] = checks[name](name, fields[name])
             if type(value) is np.ndarray:
                 shapes[name] = value.shape
         if len(shapes) > 1:
@@ -236,7 +237,8 @@ class Model(ABC):
     @property
     def parameters(self) -> dict[str, Parameter]:
         """The parameters by name, with None for a free one."""
-        return {name: self.__dict__[name] for name in self._parameter_names}
+        fields = self.__dict__
+        return {name: fields[name] for name in self._parameter_names}
 
     @property
     def free(self) -> tuple[str, ...]:

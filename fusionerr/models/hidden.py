@@ -75,7 +75,7 @@ class Correlation(Hidden):
     @classmethod
     def of(cls, model: Model) -> Self | None:
         """None where rho is 0."""
-        rho = model.parameters["rho"]
+        rho = vars(model)["rho"]
         independent = not rho.any() if isinstance(rho, np.ndarray) else rho == 0
         return None if independent else cls(model)
 

@@ -169,10 +169,7 @@ class Race:
         return False if self.L - m > (m - (self.ties == "error")) * len(self.rivals) else None
 
     def _draws(self, m: int) -> list[tuple[float, float]]:
-        """Nodes and weights for the chance that a rival level with class 0 is drawn before it."""
-        if self.ties != "split":
-            return [(0.0, 1.0)]
-        return _gauss(min(len(self.rivals), (self.L - m) // m) // 2 + 1)
+        return draws(self.ties, min(len(self.rivals), (self.L - m) // m))
 
 
 class _Circle:
@@ -194,6 +191,11 @@ class _Circle:
 
     def log_coefficient(self, spectrum: NDArray[np.complex128]) -> float:
         return math.log(np.fft.irfft(spectrum, self.points)[self.n % self.points])
+
+
+def draws(ties: Ties, most_level: int) -> list[tuple[float, float]]:
+    """Nodes and weights for the chance that a rival level with class 0 is drawn before it."""
+    return _gauss(most_level // 2 + 1) if ties == "split" else [(0.0, 1.0)]
 
 
 @cache

@@ -46,8 +46,6 @@ class BetaBinomialTail(OfTrials):
 
     @classmethod
     def eval(cls, k: Expr, n: Expr, q: Expr, rho: Expr) -> Expr | None:
-        if rho.is_Number and not 0 <= rho <= 1:
-            return S.NaN
         if q in (0, 1) or (q is S.Half and 2 * k == n + 1):
             return BinomialTail(k, n, q)
         if rho == 0 or n == 1 or (k.is_Number and k <= 0) or ((k - n).is_Number and k - n > 0):

@@ -36,10 +36,12 @@ from fusionerr.special.leaders import (
 )
 from fusionerr.special.plurality import log_plurality
 from fusionerr.special.plurality_precise import PreciseRace
+from fusionerr.special.plurality_sizes import of_sizes
+from fusionerr.symbolic.core import compiler
 from fusionerr.symbolic.core.binder import Binder
 from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog
 from fusionerr.symbolic.core.complement import complement
-from fusionerr.symbolic.core.counted import Counted
+from fusionerr.symbolic.core.counted import QUICK_WORK, Counted
 from fusionerr.symbolic.core.data import Numbers
 from fusionerr.symbolic.core.expansion import Whole
 from fusionerr.symbolic.core.node import plain
@@ -86,8 +88,21 @@ class Multinomial(Counted):
         raise NotImplementedError
 
     def work(self) -> float:
-        classes, L = len(self.shares), int(self.args[1])
+        return self._work(int(self.args[1]))
+
+    def _work(self, L: Any) -> Any:
+        classes = len(self.shares)
         return classes * L * (L * L / 4 + 30) * (1 + classes * L * (self.args[0].bits + 10) / 2000)
+
+    def _of_sizes(self, bindings: Bindings, ties: Ties, quorum: Expr = S.Zero) -> np.ndarray | None:
+        """`together` for a plurality. Small cases are left to be rounded from their fractions."""
+        L = compiler.values(self.args[1])(bindings)
+        if not (np.ndim(L) and isinstance(self.args[0], Numbers)):
+            return None
+        if (floats := self.args[0].floats()) is None:
+            return None
+        sizes = np.where(self._work(L) > QUICK_WORK, L, 0)
+        return of_sizes(floats[0], sizes, ties, compiler.values(quorum)(bindings))
 
     def exact(self) -> Expr | None:
         shares, L = self.args[:2]
@@ -122,6 +137,9 @@ class PluralityError(Multinomial):
             return super().logs()
         return log_plurality(floats[0], int(L), ties.payload)
 
+    def together(self, bindings: Bindings) -> np.ndarray | None:
+        return self._of_sizes(bindings, self.args[2].payload)
+
     def digits(self) -> Sequence[mpf]:
         """By the sum of positive terms or by the Fourier sum, whichever is shorter."""
         shares, L, ties = self.args[0], int(self.args[1]), self.args[2].payload
@@ -150,6 +168,9 @@ class ThresholdVoteError(Multinomial, LeadersError):
         if (floats := shares.floats()) is None:
             return super().logs()
         return log_plurality(floats[0], int(L), "error", int(quorum))
+
+    def together(self, bindings: Bindings) -> np.ndarray | None:
+        return self._of_sizes(bindings, "error", self.args[2])
 
     def sums(self) -> Expr:
         return _over_counts(self.shares, self.args[1], "error", self.args[2])

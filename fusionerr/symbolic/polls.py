@@ -51,8 +51,6 @@ class PollMean(Node):
 
     @classmethod
     def eval(cls, stop: Stop, L: Expr, q: Expr, rho: Expr, measure: Word) -> Expr | None:
-        if rho.is_Number and not 0 <= rho <= 1:
-            return S.NaN
         if measure.payload == "size":
             return None
         return q if q in (0, 1) or (q is S.Half and measure.payload == "split") else None

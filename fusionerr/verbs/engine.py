@@ -4,7 +4,7 @@ import gc
 import math
 from collections.abc import Hashable
 from functools import cache, partial
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from sympy import Expr, S, Symbol
@@ -14,7 +14,7 @@ from fusionerr._lock import lock
 from fusionerr._parameters import count, is_endless, is_symbolic
 from fusionerr._ties import Ties, check_ties
 from fusionerr.formulas.compiled import CompiledFormula
-from fusionerr.formulas.lookup import advised, check_pair
+from fusionerr.formulas.lookup import advised, check_pair, sure_size
 from fusionerr.formulas.table import Quantity, formula_of
 from fusionerr.models.base import Model, check_model
 from fusionerr.rules.base import Rule
@@ -29,7 +29,6 @@ from fusionerr.symbolic.core.precise import settled
 
 MOST_DIGITS = 1000
 _MOST_FORMULAS, _MOST_BYTES = 256, 2**25
-_FLOATS = (float, int, np.ndarray)
 
 _symbol = cache(Symbol)
 _formulas: dict[Hashable, CompiledFormula] = {}
@@ -74,9 +73,9 @@ def evaluate(
 ) -> Any:
     """A float, an mpf under `digits`, or an array of either."""
     with lock:
-        rule = checked(rule, model, ties, of)
         if digits is not None:
-            return _to_digits(of, rule, model, ties, digits, log)
+            return _to_digits(of, checked(rule, model, ties, of), model, ties, digits, log)
+        rule = _read(rule, model, ties)
         formula, result = _in_floats(of, rule, model, ties, log)
     if result != result if type(result) is float else np.isnan(result).any():
         place: Any = np.unravel_index(np.argmax(np.isnan(result)), np.shape(result))
@@ -94,7 +93,7 @@ def where_known(
 ) -> Any:
     """`evaluate` in floats, with nan in place of a value that is too small to be had."""
     with lock:
-        return _in_floats(of, checked(rule, model, ties, of), model, ties, log)[1]
+        return _in_floats(of, _read(rule, model, ties), model, ties, log)[1]
 
 
 def rough_log_error(rule: RuleLike, model: Model, ties: Ties) -> Any:
@@ -109,9 +108,7 @@ def rough_log_error(rule: RuleLike, model: Model, ties: Ties) -> Any:
 
 def checked(rule: RuleLike, model: Model, ties: Ties, of: Quantity = "error") -> Rule:
     """The rule as an object, once the arguments have passed their checks."""
-    rule = as_rule(rule)
-    check_model(model)
-    check_ties(ties)
+    rule = _read(rule, model, ties)
     with lock:
         check_pair(rule, model, of)
     return rule
@@ -120,53 +117,69 @@ def checked(rule: RuleLike, model: Model, ties: Ties, of: Quantity = "error") ->
 def compiled(of: Quantity, rule: Rule, model: Model, ties: Ties) -> CompiledFormula:
     """The formula that serves this model, and all that differ from it only in their floats."""
     with lock:
-        return _compiled(of, rule, model, ties, *_split(model))
+        key, point = _split(of, rule, model, ties)
+        if key not in _formulas:
+            _make_room(model)
+            generic = model.substitute(**dict.fromkeys(symbol.name for symbol in point)).symbolic()
+            _formulas[key] = CompiledFormula(of, rule, generic, ties, point)
+        return _formulas[key]
 
 
-def _split(model: Model) -> tuple[dict[str, Any], dict[Symbol, Any]]:
-    """The parameters that enter a formula exactly, and the numbers for its symbols.
+def _read(rule: RuleLike, model: Model, ties: Ties) -> Rule:
+    rule = as_rule(rule)
+    check_model(model)
+    check_ties(ties)
+    return rule
+
+
+def _split(
+    of: Quantity, rule: Rule, model: Model, ties: Ties
+) -> tuple[Hashable, dict[Symbol, Any]]:
+    """A formula's key, with the parameters that enter it exactly, and the numbers for its symbols.
 
     Floats would lose what a fraction says, and a default, such as rho = 0, has simpler formulas.
     """
-    fixed: dict[str, Any] = {}
+    key: tuple[Any, ...] = (of, rule, model.kind, ties)
     point: dict[Symbol, Any] = {}
     defaults = model.defaults
     for name, value in model.parameters.items():
-        if type(value) is np.ndarray:
-            point[_symbol(name)] = value
-        elif type(value) not in _FLOATS or value in (defaults.get(name), math.inf):
-            fixed[name] = value
-        else:
+        kind = type(value)
+        if (kind is float or kind is int) and value != defaults.get(name) and value != math.inf:
             point[_symbol(name)] = float(value)
-    return fixed, point
-
-
-def _compiled(
-    of: Quantity, rule: Rule, model: Model, ties: Ties, fixed: dict[str, Any], point: dict[Any, Any]
-) -> CompiledFormula:
-    key = (of, rule, model.kind, ties, *fixed.items())
-    if (formula := _formulas.get(key)) is None:
-        _make_room(model)
-        generic = model.substitute(**dict.fromkeys(symbol.name for symbol in point)).symbolic()
-        formula = _formulas[key] = CompiledFormula(of, rule, generic, ties)
-    return formula
+        elif kind is np.ndarray:
+            point[_symbol(name)] = value
+        else:
+            key += (name, value)
+    return key, point
 
 
 def _in_floats(
     of: Quantity, rule: Rule, model: Model, ties: Ties, log: bool
 ) -> tuple[CompiledFormula, Any]:
-    fixed, point = _split(model)
-    if any(type(value) is np.ndarray and value.dtype == object for value in point.values()):
-        # Each fraction in an array has a formula of its own.
-        found = [_in_floats(of, rule, model.at(i), ties, log) for i in np.ndindex(model.shape)]
-        return found[0][0], np.reshape([value for _, value in found], model.shape)
-    if type(model.L) is np.ndarray and model.L.dtype == float:
-        return _with_limits(of, rule, model, ties, log)
+    key, point = _split(of, rule, model, ties)
+    formula, L = _formulas.get(key), model.L
+    if formula and type(L) is int and (formula.sure_size or 0) >= L:
+        rule.check_size(L)
+    else:
+        check_pair(rule, model, of)
+    if np.ndarray in map(type, point.values()):
+        if any(type(value) is np.ndarray and value.dtype == object for value in point.values()):
+            # Each fraction in an array has a formula of its own.
+            found = [_in_floats(of, rule, model.at(i), ties, log) for i in np.ndindex(model.shape)]
+            return found[0][0], np.reshape([value for _, value in found], model.shape)
+        if type(L) is np.ndarray and L.dtype == float:
+            return _with_limits(of, rule, model, ties, log)
     try:
-        formula = _compiled(of, rule, model, ties, fixed, point)
-        _require_numbers(formula.symbols - point.keys(), rule, model)
-        work = partial(over, formula.log if log else formula.value, point, formula.block)
-        return formula, beyond_doubt(work, formula.resolution) if formula.limitation else work()
+        formula = formula or compiled(of, rule, model, ties)
+        if formula.unbound:
+            _refuse_symbols(formula.unbound, rule, model)
+        if formula.sure_size is None and type(L) is int:
+            formula.sure_size = sure_size(rule, model, of)
+        function = formula.log if log else formula.value
+        if not formula.limitation:
+            return formula, over(function, point, formula.block)
+        work = partial(over, function, point, formula.block)
+        return formula, beyond_doubt(work, formula.resolution)
     except OutOfReach as refusal:
         raise advised(refusal, model, of) from None
 
@@ -203,10 +216,8 @@ def _make_room(model: Model) -> None:
     _held.update(large)
 
 
-def _require_numbers(symbols: set[Symbol], rule: Rule, model: Model) -> None:
+def _refuse_symbols(symbols: set[Symbol], rule: Rule, model: Model) -> NoReturn:
     """Refuse a formula that has symbols left. A free parameter that it lacks does no harm."""
-    if not symbols:
-        return
     parameters = model.parameters.items()
     model.require_numbers(
         name for name, value in parameters if is_symbolic(value) or _symbol(name) in symbols
@@ -226,7 +237,8 @@ def _to_digits(of: Quantity, rule: Rule, model: Model, ties: Ties, digits: Any, 
     try:
         for index in np.ndindex(result.shape):
             formula = CompiledFormula(of, rule, model.at(index).symbolic(), ties)
-            _require_numbers(formula.symbols, rule, model)
+            if formula.unbound:
+                _refuse_symbols(formula.unbound, rule, model)
             if limitation := formula.limitation:
                 raise ValueError(
                     f"digits cannot be had for {rule} under {model}: it rests on {limitation}"

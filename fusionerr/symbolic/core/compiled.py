@@ -110,24 +110,24 @@ def block_size(expr: Expr) -> int:
     return max((node.block for node in expr.atoms(Compilable)), default=Compilable.block)
 
 
+@np.errstate(all="ignore")
 def over(compiled: Compiled, point: Mapping[Symbol, Any], block: int) -> Any:
     """A float where every symbol has one number, or else an array of the broadcast shape."""
-    arrays = [symbol for symbol, value in point.items() if isinstance(value, np.ndarray)]
-    with np.errstate(all="ignore"):
-        if not arrays:
-            return float(compiled(Bindings(point)))
-        access: Any = [*(["readonly"] for _ in arrays), ["writeonly", "allocate"]]
-        blocks: Any = np.nditer(
-            [*(point[symbol] for symbol in arrays), None],
-            flags=["external_loop", "buffered", "zerosize_ok", "refs_ok"],
-            op_flags=access,
-            op_dtypes=[float] * (len(arrays) + 1),
-            casting="unsafe",
-            buffersize=block,
-        )
-        with blocks:
-            for *inputs, output in blocks:
-                bindings = Bindings(point)
-                bindings.update(zip(arrays, inputs, strict=True))
-                output[...] = compiled(bindings)
-            return blocks.operands[-1]
+    if np.ndarray not in map(type, point.values()):
+        return float(compiled(Bindings(point)))
+    arrays = [symbol for symbol, value in point.items() if type(value) is np.ndarray]
+    access: Any = [*(["readonly"] for _ in arrays), ["writeonly", "allocate"]]
+    blocks: Any = np.nditer(
+        [*(point[symbol] for symbol in arrays), None],
+        flags=["external_loop", "buffered", "zerosize_ok", "refs_ok"],
+        op_flags=access,
+        op_dtypes=[float] * (len(arrays) + 1),
+        casting="unsafe",
+        buffersize=block,
+    )
+    with blocks:
+        for *inputs, output in blocks:
+            bindings = Bindings(point)
+            bindings.update(zip(arrays, inputs, strict=True))
+            output[...] = compiled(bindings)
+        return blocks.operands[-1]

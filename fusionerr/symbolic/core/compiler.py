@@ -46,6 +46,16 @@ _FUNCTIONS: dict[type, Callable[..., Any]] = {
 }
 
 
+class _Constant:
+    """A compiled number, which an operation can take as it is."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    def __call__(self, bindings: Bindings) -> Any:
+        return self.value
+
+
 @cached
 def values(expr: Basic) -> Compiled:
     """Compile the expression's value."""
@@ -54,8 +64,7 @@ def values(expr: Basic) -> Compiled:
     if expr.is_Symbol:
         return operator.itemgetter(expr)
     if expr.is_Atom:
-        constant = _constant(expr)
-        return lambda bindings: constant
+        return _Constant(_constant(expr))
     return _VALUES.get(type(expr), _call)(expr)
 
 
@@ -96,7 +105,7 @@ def chances(expr: Expr) -> Compiled:
         lambda bindings: sharp_logs(expr)(bindings),
         lambda bindings: sharp_logs(complement(expr))(bindings),
     )
-    return lambda bindings: Chance(parts, bindings)
+    return partial(Chance, parts)
 
 
 def from_logs(compiled: CompiledLog) -> Compiled:
@@ -124,18 +133,31 @@ def _call(expr: Basic) -> Compiled:
         symbols = list(expr.free_symbols)
         stock = sympy.lambdify(symbols, expr, ["scipy", "numpy"])
         return lambda bindings: stock(*(bindings[symbol] for symbol in symbols))
-    return _apply(function, [values(part) for part in expr.args])
+    return apply(function, [values(part) for part in expr.args])
 
 
-def _apply(function: Callable[..., Any], parts: list[Compiled]) -> Compiled:
+def apply(function: Callable[..., Any], parts: list[Compiled]) -> Compiled:
+    """The function of what the parts give. Spelling out the short cases halves a call's cost."""
+    if len(parts) == 1:
+        (first,) = parts
+        return lambda bindings: function(first(bindings))
+    if len(parts) == 3:
+        first, second, third = parts
+        return lambda bindings: function(first(bindings), second(bindings), third(bindings))
     if len(parts) == 2:
         first, second = parts
+        if type(first) is _Constant:
+            left = first.value
+            return lambda bindings: function(left, second(bindings))
+        if type(second) is _Constant:
+            right = second.value
+            return lambda bindings: function(first(bindings), right)
         return lambda bindings: function(first(bindings), second(bindings))
     return lambda bindings: function(*[part(bindings) for part in parts])
 
 
 def _fold(operation: Callable[[Any, Any], Any], parts: list[Compiled]) -> Compiled:
-    return reduce(lambda left, right: _apply(operation, [left, right]), parts)
+    return reduce(lambda left, right: apply(operation, [left, right]), parts)
 
 
 def _sum(total: Add) -> Compiled:
@@ -158,7 +180,7 @@ def _product(product: Mul) -> Compiled:
 
 def _power(power: Pow) -> Compiled:
     if _is_mild(power):
-        return _apply(np.float_power, [values(power.base), values(power.exp)])
+        return apply(np.float_power, [values(power.base), values(power.exp)])
     return from_logs(logs(power))
 
 
@@ -170,23 +192,23 @@ def _is_mild(power: Pow) -> bool:
 def _rounded(rounding: Callable[[Any], Any], expr: Expr) -> Compiled:
     """The division comes last: 0.7 * 10 is above 7, and 7 * 10 / 10 is not."""
     parts = [values(part) for part in expr.args[0].as_numer_denom()]
-    return _apply(lambda top, bottom: rounding(top / bottom), parts)
+    return apply(lambda top, bottom: rounding(top / bottom), parts)
 
 
 def _cases(cases: Piecewise, compile_: Callable[[Expr], Compiled], outputs: int) -> Compiled:
     """Evaluate each case only at the points where it holds."""
-    branches = [(values(when), expr) for expr, when in cases.args]
+    conditions = [values(when) for _, when in cases.args]
     done: dict[int, Compiled] = {}
 
     def compiled(bindings: Bindings) -> Any:
         result = left = None
-        for index, (when, expr) in enumerate(branches):
+        for index, when in enumerate(conditions):
             holds = when(bindings) if left is None else left & when(bindings)
-            array = isinstance(holds, np.ndarray)
+            array = type(holds) is np.ndarray
             if not (holds.any() if array else holds):
                 continue
             if index not in done:
-                done[index] = compile_(expr)
+                done[index] = compile_(cases.args[index].expr)
             if not array or holds.all():
                 return done[index](bindings)
             if result is None:
@@ -289,8 +311,8 @@ _LOGS: dict[type, Callable[[Any], CompiledLog]] = {
     Mul: _signed_product,
     Pow: _signed_power,
     Piecewise: lambda cases: _cases(cases, logs, 2),
-    sympy.gamma: lambda gamma: _positive(_apply(gammaln, [values(gamma.args[0])])),
-    sympy.beta: lambda beta: _positive(_apply(betaln, [*map(values, beta.args)])),
+    sympy.gamma: lambda gamma: _positive(apply(gammaln, [values(gamma.args[0])])),
+    sympy.beta: lambda beta: _positive(apply(betaln, [*map(values, beta.args)])),
     sympy.exp: lambda power: _positive(values(power.args[0])),
-    sympy.binomial: lambda choose: _positive(_apply(log_choose, [*map(values, choose.args)])),
+    sympy.binomial: lambda choose: _positive(apply(log_choose, [*map(values, choose.args)])),
 }

@@ -17,7 +17,7 @@ from fusionerr.symbolic.core.expansion import Near
 from fusionerr.symbolic.core.node import Node
 
 #: The most work, in small multiplications, for `doit`, and for a float to be rounded from it.
-_MOST_EXACT_WORK, _QUICK_WORK = 2 * 10**8, 2000
+_MOST_EXACT_WORK, QUICK_WORK = 2 * 10**8, 2000
 
 
 class Counted(Node):
@@ -46,6 +46,10 @@ class Counted(Node):
     def digits(self) -> Sequence[mpf]:
         return in_digits(self.count)
 
+    def together(self, bindings: Bindings) -> np.ndarray | None:
+        """Both chances at many points, where one sum serves them all, with nan for any left out."""
+        return None
+
     def opposite(self) -> Expr:
         return Otherwise(self)
 
@@ -62,7 +66,7 @@ class Counted(Node):
         return written
 
     def settled(self) -> Expr:
-        return super().settled() if self.work() < 100 * _QUICK_WORK else self
+        return super().settled() if self.work() < 100 * QUICK_WORK else self
 
     def local(self, near: Near) -> Expr:
         return self if (written := self.exact()) is None else written
@@ -75,10 +79,14 @@ class Counted(Node):
         return self.plain().diff(symbol)
 
     def compile_values(self, side: int = 0) -> Compiled:
-        return self._at_each(lambda node: node._values[side])
+        return self._at_each(lambda node: node._values[side], lambda chances: chances[side])
 
     def compile_logs(self, side: int = 0) -> CompiledLog:
-        log = self._at_each(lambda node: node._logs[side])
+        def sharp(chances: np.ndarray) -> np.ndarray:
+            own, other = chances[side], chances[1 - side]
+            return np.where(own < other, np.log(own), np.log1p(-other))
+
+        log = self._at_each(lambda node: node._logs[side], sharp)
         return lambda bindings: (1, log(bindings))
 
     def compile_precise(self, side: int = 0) -> Compiled:
@@ -89,7 +97,9 @@ class Counted(Node):
         symbols = self.free_symbols
         return compiled
 
-    def _at_each(self, read: Callable[["Counted"], float]) -> Compiled:
+    def _at_each(
+        self, read: Callable[["Counted"], float], read_many: Callable[..., Any]
+    ) -> Compiled:
         symbols = list(self.free_symbols)
         if not symbols:
             return lambda bindings: np.float64(read(self))
@@ -97,7 +107,18 @@ class Counted(Node):
         def at(*numbers: float) -> float:
             return read(self.xreplace(dict(zip(symbols, map(exact, numbers), strict=True))))
 
-        return lambda bindings: np.vectorize(at, "d")(*(bindings[symbol] for symbol in symbols))[()]
+        def one_by_one(bindings: Bindings) -> Any:
+            return np.vectorize(at, "d")(*(bindings[symbol] for symbol in symbols))[()]
+
+        def compiled(bindings: Bindings) -> Any:
+            if (chances := self.together(bindings)) is None:
+                return one_by_one(bindings)
+            found = read_many(chances)
+            left = np.isnan(found)
+            found[left] = one_by_one(bindings.take(left))
+            return found
+
+        return compiled
 
     @cached_property
     def _logs(self) -> Sequence[float]:
@@ -106,7 +127,7 @@ class Counted(Node):
     @cached_property
     def _values(self) -> Sequence[float]:
         # A small case is rounded from its fraction, so that a worked example prints as it reads.
-        if self.work() <= _QUICK_WORK:
+        if self.work() <= QUICK_WORK:
             return [float(chance) for chance in exactly(self.count)]
         return self.values()
 

@@ -45,8 +45,8 @@ class Node(Expandable, Compilable):
 
     A subclass gives `plain`, `fdiff`, `log_kernel` and `precise_kernel`; a probability gives
     `opposite` too. The rest has defaults. Kernels get one number or a flat array for each
-    argument, and run with NumPy's warnings off. Outside the domain that `whole` and `chances`
-    declare, the node is nan.
+    argument, and run with NumPy's warnings off. Outside the domain that `whole`, `chances` and
+    `correlations` declare, the node is nan.
     """
 
     #: The arguments that kernels get as a `Chance`.
@@ -78,7 +78,7 @@ class Node(Expandable, Compilable):
             if wanted(n := args[index]):
                 yield n, S.false if n.is_infinite else Eq(Mod(n, 1), 0)
                 yield n, least is None or n >= least
-        for q in filter(wanted, (args[index] for index in cls.chances)):
+        for q in filter(wanted, (args[index] for index in cls.chances + cls.correlations)):
             yield q, And(q >= 0, q <= 1)
 
     def domain(self, symbols: set[Symbol]) -> Any:
@@ -88,8 +88,6 @@ class Node(Expandable, Compilable):
             return argument.free_symbols <= symbols and not argument.has(Node)
 
         own = [within for _, within in self._limits(self.args, can_fail)]
-        rhos = (self.args[index] for index in self.correlations)
-        own += [(rho >= 0) & (rho <= 1) for rho in rhos if rho.free_symbols <= symbols]
         return And(*own, *(domain(argument, symbols) for argument in self.args))
 
     def plain(self) -> Expr:
@@ -117,7 +115,7 @@ class Node(Expandable, Compilable):
             (chance if index in self.chances else number)(argument)
             for index, argument in enumerate(self.args)
         ]
-        return lambda bindings: kernel(*[part(bindings) for part in parts])
+        return compiler.apply(kernel, parts)
 
     @classmethod
     def class_key(cls) -> tuple[int, int, str]:
