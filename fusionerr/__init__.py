@@ -8,6 +8,7 @@ is a verb applied to the two.
 0.352
 """
 
+import gc as _gc
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING, Any
 
@@ -189,7 +190,14 @@ def __getattr__(name: str) -> Any:
         return _import_module(f"fusionerr.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'fusionerr' has no attribute {name!r}")
-    globals()[name] = getattr(_import_module(f"fusionerr.{_HOMES[name]}"), name)
+    # A tenth of the import would go on searching sympy and scipy for garbage.
+    collecting = _gc.isenabled()
+    _gc.disable()
+    try:
+        globals()[name] = getattr(_import_module(f"fusionerr.{_HOMES[name]}"), name)
+    finally:
+        if collecting:
+            _gc.enable()
     return globals()[name]
 
 

@@ -1,31 +1,14 @@
-"""The `fusionerr` command. matplotlib, pandas and Dask load only when a subcommand needs them."""
+"""The `fusionerr` command. A library loads only when a subcommand needs it."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
-from typer.core import TyperCommand
 
 from fusionerr import __version__
-from fusionerr.cli import analyze, bounds, error, formula, plot, reproduce, size, solve, verify
-from fusionerr.cli.failure import Commands
-
-
-def _bare_flags(command: type) -> Any:
-    """The class with help that shows nothing beside a flag, where typer would put `<bool>`."""
-
-    class BareFlags(command):
-        def get_params(self, ctx: Any) -> list[Any]:
-            parameters = super().get_params(ctx)
-            for parameter in parameters:
-                if getattr(parameter, "is_flag", False):
-                    parameter.metavar = ""
-            return parameters
-
-    return BareFlags
-
+from fusionerr.cli.commands import Subcommands
 
 app = typer.Typer(
-    cls=_bare_flags(Commands),
+    cls=Subcommands,
     add_completion=False,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
@@ -46,20 +29,6 @@ def _start(
         raise typer.Exit
     if context.invoked_subcommand is None:
         typer.echo(context.get_help())
-
-
-for _command in (
-    formula.formula,
-    error.error,
-    verify.verify,
-    plot.plot,
-    bounds.bounds,
-    size.size,
-    solve.solve,
-    analyze.analyze,
-    reproduce.reproduce,
-):
-    app.command(cls=_bare_flags(TyperCommand))(_command)
 
 
 def main() -> None:

@@ -2,7 +2,8 @@
 
 import dataclasses
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from functools import cache
 from typing import Annotated, Any
 
 import typer
@@ -60,7 +61,7 @@ class Family:
 def takes_model(command: Callable[..., None]) -> Callable[..., None]:
     """Put the MODEL argument and all models' options in place of a command's first parameter."""
     own = list(inspect.signature(command).parameters.values())[1:]
-    options = list(_options())
+    options = _options(*named_models().items())
 
     def with_model(**given: Any) -> None:
         typed = {option.name: given.pop(option.name) for option in options}
@@ -79,7 +80,8 @@ def described(model: Model) -> dict[str, Any]:
     return as_given(model.parameters | {"L": model.L})
 
 
-def _options() -> Iterator[inspect.Parameter]:
+@cache
+def _options(*named: tuple[str, type[Model]]) -> list[inspect.Parameter]:
     def parameter(name: str, kind: Any, about: Any, **default: Any) -> inspect.Parameter:
         annotation = Annotated[kind, about]
         return inspect.Parameter(
@@ -88,20 +90,20 @@ def _options() -> Iterator[inspect.Parameter]:
 
     users: dict[str, list[str]] = {name: [] for name in _HELP}
     # Options can describe only a model that holds no other.
-    flat = {name: cls for name, cls in named_models().items() if not nested_fields(cls)}
+    flat = {name: cls for name, cls in named if not nested_fields(cls)}
     for name, cls in flat.items():
         for field in dataclasses.fields(cls):
             users.setdefault(field.name, []).append(name)
-    nested = ", ".join(name for name in named_models() if name not in flat)
+    nested = ", ".join(name for name, _ in named if name not in flat)
     about = f"One of {', '.join(flat)}; or a JSON file, which {nested} need."
-    yield parameter("model", str, typer.Argument(metavar="MODEL", help=about))
+    options = [parameter("model", str, typer.Argument(metavar="MODEL", help=about))]
     for name, models in users.items():
         where = f" ({', '.join(models)})" if len(models) < 5 else ""
         about = f"{_HELP.get(name, f'The parameter {name}')}{where}."
         option = typer.Option(f"--{name}", metavar="VALUE", help=about, rich_help_panel=_PANEL)
-        yield parameter(name, str | None, option, default=None)
+        options.append(parameter(name, str | None, option, default=None))
     flag = typer.Option("--clipped", help="Cut soft outputs to [0, 1].", rich_help_panel=_PANEL)
-    yield parameter("clipped", bool, flag, default=False)
+    return [*options, parameter("clipped", bool, flag, default=False)]
 
 
 def _family(name: str, clipped: bool, typed: dict[str, str]) -> Family:

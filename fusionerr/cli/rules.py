@@ -1,27 +1,27 @@
 """Rules on the command line: `vote`, `at_least:3`, or as Python writes them, `AtLeast(3)`."""
 
+from __future__ import annotations
+
 import dataclasses
 import re
 from collections.abc import Callable, Iterable
 from difflib import get_close_matches
 from enum import StrEnum
-from typing import Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
 from fusionerr._progress import track
 from fusionerr.cli.output import reworded, say
 from fusionerr.cli.values import call, unknown
-from fusionerr.formulas.lookup import default_rules
-from fusionerr.models.base import Model
-from fusionerr.rules.base import Rule
-from fusionerr.rules.catalog import as_rule, rule_classes
+
+# `analyze --help` needs only the options here, so what brings sympy is imported on use.
+if TYPE_CHECKING:
+    from fusionerr.models.base import Model
+    from fusionerr.rules.base import Rule
 
 T = TypeVar("T")
 
-_CLASSES: dict[str, Any] = {
-    name: cls for name, cls in rule_classes().items() if dataclasses.fields(cls)
-}
 _LISTS = ("weights", "priors")
 
 
@@ -46,6 +46,8 @@ TiesOption = Annotated[Tie, typer.Option("--ties", help="What a tie between clas
 
 def read_rules(texts: list[str] | None, otherwise: Iterable[Any] = ()) -> list[Rule]:
     """The rules that were named, each once, or `otherwise` if none was."""
+    from fusionerr.rules.catalog import as_rule
+
     if not texts:
         return [as_rule(rule) for rule in otherwise]
     # Commas part plain names, but belong to a rule that has parameters.
@@ -54,18 +56,23 @@ def read_rules(texts: list[str] | None, otherwise: Iterable[Any] = ()) -> list[R
 
 
 def _rule(text: str) -> Rule:
+    from fusionerr.rules.catalog import as_rule, rule_classes
+
+    classes: dict[str, Any] = {
+        n: cls for n, cls in rule_classes().items() if dataclasses.fields(cls)
+    }
     if not text.strip():
         raise ValueError("rule must be a name such as vote, got nothing")
     given, positional, keywords = call(text)
     name = re.sub(r"-|(?<=[a-z])(?=[A-Z])", "_", given.removeprefix("fe.")).lower()
-    if name not in _CLASSES:
-        if get_close_matches(name, _CLASSES, cutoff=0.75):
-            raise unknown("rule", name, _CLASSES)
+    if name not in classes:
+        if get_close_matches(name, classes, cutoff=0.75):
+            raise unknown("rule", name, classes)
         rule = as_rule(name)
         if positional or keywords:
             raise ValueError(f"the rule {name} takes no parameters, got {text!r}")
         return rule
-    fields = [field for field in dataclasses.fields(_CLASSES[name]) if field.name != "reject"]
+    fields = [field for field in dataclasses.fields(classes[name]) if field.name != "reject"]
     if fields[0].name in _LISTS and positional and not isinstance(positional[0], list):
         positional = [positional]
     values = dict(zip((field.name for field in fields), positional, strict=False))
@@ -74,19 +81,22 @@ def _rule(text: str) -> Rule:
     if len(positional) > len(fields) or not needed - {*values} <= {*keywords} <= others:
         usage = ",".join(f.name.upper() if f is fields[0] else f"{f.name}=..." for f in fields)
         raise ValueError(f"write this rule as {name}:{usage}, got {text!r}")
-    return _CLASSES[name](**values, **keywords)
+    return classes[name](**values, **keywords)
 
 
 def answers(
     models: list[Model],
     texts: list[str] | None,
     ask: Callable[[Rule, Model], T],
-    usual: Callable[[Model], Iterable[Any]] = default_rules,
+    usual: Callable[[Model], Iterable[Any]] | None = None,
 ) -> list[tuple[Model, Rule, T]]:
     """Ask about every model under every rule that was named, or else under its usual ones.
 
     A named rule's refusal ends the command. A usual rule that refuses is left out, with a note.
     """
+    from fusionerr.formulas.lookup import default_rules
+
+    usual = usual or default_rules
     pairs = [(model, rule) for model in models for rule in read_rules(texts, usual(model))]
     found: list[tuple[Model, Rule, T]] = []
     refusals: dict[Rule, ValueError] = {}

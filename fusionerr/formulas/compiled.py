@@ -86,7 +86,9 @@ class CompiledFormula:
 
         def compiled(bindings: Bindings) -> Any:
             value = known(bindings)
-            if (value if isinstance(value, float) else np.max(value)) < _NEARLY_ONE:
+            if (
+                value if isinstance(value, float) else np.maximum.reduce(value, None)
+            ) < _NEARLY_ONE:
                 return value
             return _redo(value, (value >= _NEARLY_ONE) & (value != 1), bindings, from_other_side)
 

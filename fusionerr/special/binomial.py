@@ -90,7 +90,7 @@ def _horner(k: int, n: int, p: np.ndarray) -> np.ndarray:
     half = _power(p, k // 2)
     total *= half
     total *= half
-    return total * p if k % 2 else total
+    return np.multiply(total, p, out=total) if k % 2 else total
 
 
 def _polynomial(coefficients: np.ndarray, x: np.ndarray) -> np.ndarray:
@@ -107,11 +107,13 @@ def _polynomial(coefficients: np.ndarray, x: np.ndarray) -> np.ndarray:
         for row in range(2, width + 1):
             np.multiply(powers[row - 1], x, out=powers[row])
         groups, step = coefficients @ powers[:-1], powers[-1]
-    total = np.empty_like(x)
-    total[:] = groups[-1]
-    for group in groups[-2::-1]:
-        total *= step
+    if len(groups) == 1:
+        return np.full_like(x, groups[0])
+    total = groups[-1] * step
+    for group in groups[-2:0:-1]:
         total += group
+        total *= step
+    total += groups[0]
     return total
 
 
@@ -119,8 +121,9 @@ def _power(base: np.ndarray, exponent: int) -> Any:
     """Repeated squaring, which is many times faster than `np.power`."""
     if exponent < 2:
         return base if exponent else 1.0
-    square = np.square(_power(base, exponent // 2))
-    return square * base if exponent % 2 else square
+    root = _power(base, exponent // 2)
+    square = np.square(root, out=None if root is base else root)
+    return np.multiply(square, base, out=square) if exponent % 2 else square
 
 
 @lru_cache

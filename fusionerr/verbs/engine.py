@@ -77,7 +77,7 @@ def evaluate(
             return _to_digits(of, checked(rule, model, ties, of), model, ties, digits, log)
         rule = _read(rule, model, ties)
         formula, result = _in_floats(of, rule, model, ties, log)
-    if result != result if type(result) is float else np.isnan(result).any():
+    if result != result if type(result) is float else np.isnan(np.max(result, initial=0)):
         place: Any = np.unravel_index(np.argmax(np.isnan(result)), np.shape(result))
         reason = "cannot be had to the promised accuracy"
         if formula.resolution:
