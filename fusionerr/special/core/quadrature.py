@@ -67,7 +67,7 @@ def attempt(
         offset, logs = np.sinh(t), np.log(np.cosh(t))
         if radius is not None:
             logs += np.log(radius[which])
-        signs = 1
+        signs: Any = 1
         if common is None:
             x = np.minimum(np.maximum(anchor[rows] + spread(offset), low[rows]), high[rows])
         else:
