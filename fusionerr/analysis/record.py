@@ -46,9 +46,11 @@ class Recorder:
         self.found, self.asked = found, asked
         self.left_out: dict[str, str] = {}
 
-    def whole(self) -> Record:
+    def whole(self, detailed: bool = True) -> Record:
+        """Unless it is `detailed`, only what the screen shows is filled in."""
         record = self.decision()
         if self.found.ensemble.is_judged:
+            record |= self._details() if detailed else {}
             record |= self._evidence(record)
         elif self.asked.target is not None:
             raise ValueError("a target needs a truth, without which no error can be measured")
@@ -148,7 +150,15 @@ class Recorder:
         if train is not None and not train:
             raise DoesNotApply("not asked for")
 
-    def _evidence(self, decision: Record) -> Record:
+    def _evidence(self, record: Record) -> Record:
+        sizes = self.asked.sizes or _usual_sizes(record["L"])
+        return {
+            "harmful": self._part("harmful", self._harmful),
+            "curve": _curve(self.found, sizes, bool(record["model"])),
+            "target": self._target(record),
+        }
+
+    def _details(self) -> Record:
         found, tally = self.found, self.found.tally
         lenient, strict = found.errors_under("correct"), found.errors_under("error")
         if "vote" not in found.independent:
@@ -156,10 +166,7 @@ class Recorder:
         if found.growth.obstacle:
             self.left_out["forecast"] = found.growth.obstacle
         theories = "independent_unequal dependent model matan_bounds moment_bounds diversity"
-        parts = {key: self._part(key) for key in theories.split()}
-        sizes = self.asked.sizes or _usual_sizes(tally.usual_size)
-        return parts | {
-            "harmful": self._part("harmful", self._harmful),
+        return {key: self._part(key) for key in theories.split()} | {
             "tie_ranges": {rule: {"low": lenient[rule], "high": strict[rule]} for rule in lenient},
             "independent": dict(found.independent),
             "histogram": theory.histogram(tally),
@@ -170,8 +177,6 @@ class Recorder:
                 "max": float(tally.accuracies.max()),
             },
             "accuracies": ranked_members(tally),
-            "curve": curve(found, sizes, bool(parts["model"])),
-            "target": self._target(decision),
             "lost": lost_items(tally, self.asked.lost),
         }
 
@@ -191,7 +196,7 @@ def _usual_sizes(in_hand: int) -> list[int]:
     return [*measured, in_hand, *(size for size in beyond if size <= LARGEST)]
 
 
-def curve(found: Findings, sizes: list[int], modelled: bool) -> list[dict[str, Any]]:
+def _curve(found: Findings, sizes: list[int], modelled: bool) -> list[dict[str, Any]]:
     growth, points, model = found.growth, [], {}
     if modelled and (in_hand := [L for L in sizes if not growth.is_forecast(L)]):
         model = dict(

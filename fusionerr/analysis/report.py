@@ -278,15 +278,25 @@ class Report:
         the number of lost items to list. By default `combiners` are trained, and members chosen,
         unless that is slow.
         """
+        return self._record(L, target, lost, combiners)
+
+    def _record(
+        self,
+        L: Any = None,
+        target: Any = None,
+        lost: int = 10,
+        combiners: bool | None = None,
+        detailed: bool = True,
+    ) -> dict[str, Any]:
         if L is not None:
             L = sorted({_size(size) for size in (L if isinstance(L, Iterable) else [L])})
         if target is not None:
             target = _target("target", target)
         asked = Asked(L, target, _parameters.count("lost", lost), combiners)
-        return Recorder(self._findings, asked).whole()
+        return Recorder(self._findings, asked).whole(detailed)
 
     def __repr__(self) -> str:
-        return as_text(sections(self.to_dict(), brief=True, detailed=False))
+        return as_text(sections(self._record(detailed=False), brief=True, detailed=False))
 
     def __format__(self, style: str) -> str:
         """`f"{report:details}"` is what `--details` prints."""

@@ -144,14 +144,17 @@ def analyze(
     else:
         report = fe.analyze(files if len(files) > 1 else files[0], ties=ties.value, **reading)
 
-    record = report.to_dict(lost=lost or (3 if form is Format.table else 10), **asked)
+    detailed = details or lost is not None or form is not Format.table
+    record = report._record(
+        lost=lost or (3 if form is Format.table else 10), detailed=detailed, **asked
+    )
     if html is not None:
         from fusionerr.cli.analysis_page import page
 
         write_whole(html, page(report, lost or 25, asked))
         say(f"wrote {html}")
     if form is Format.table:
-        _show_screen(record, detailed=details or lost is not None)
+        _show_screen(record, detailed)
     else:
         {Format.json: show_json, Format.csv: _show_rows}[form](record)
 
