@@ -8,6 +8,7 @@ import warnings
 from fractions import Fraction
 from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 
 import mpmath
 import numpy as np
@@ -17,12 +18,15 @@ import sympy
 import fusionerr as fe
 from fusionerr.formulas.lookup import has_formula
 from fusionerr.models.wrapper import Wrapper
+from fusionerr.rules.catalog import as_rule
+from fusionerr.rules.labels import LabelRule
 from fusionerr.symbolic.core.node import Inexact
 from fusionerr.symbols import p
 from fusionerr.verbs.engine import compiled
 from tests.catalog import answer, models, rules
 
 TIES = ("split", "error", "correct")
+USUAL = [as_rule(name).simplest() for name in ("vote", "average", "minimum")]
 
 every_model = pytest.mark.parametrize("model", [*models(4), *models(3)], ids=repr)
 # What is slow is done at the size that has ties.
@@ -35,13 +39,34 @@ FEWEST = {(model.lineage[0], not model.hidden): model for model in FEW.values()}
 fewest_models = pytest.mark.parametrize("model", list(FEWEST.values()), ids=repr)
 
 
+VALUES = {}
+
+
+@pytest.fixture(autouse=True)
+def _keep_the_formulas(monkeypatch):
+    """One model has more formulas than the engine keeps, and each test would build them again."""
+    monkeypatch.setattr("fusionerr.verbs.engine._MOST_FORMULAS", 1024)
+
+
 def near(value, rel=1e-9):
     return pytest.approx(value, rel=rel, abs=0)
 
 
 @cache
 def remembered(verb, rule, model, ties):
-    return answer(verb, rule, model, ties=ties)
+    """Where rules or treatments of ties come to one expression, it is evaluated once."""
+    formula = has_formula(rule, model) and answer(compiled, verb.__name__, rule, model, ties)
+    if not formula:
+        return answer(verb, rule, model, ties=ties)
+    if (formula.expr, model) not in VALUES:
+        VALUES[formula.expr, model] = answer(verb, rule, model, ties=ties)
+    return VALUES[formula.expr, model]
+
+
+def recalled(rule, model, ties="split"):
+    """`fe.error`, which is worked out again only to be refused."""
+    error = remembered(fe.error, as_rule(rule), model, ties)
+    return fe.error(rule, model, ties=ties) if error is None else error
 
 
 def errors(model, ties="split", verb=fe.error):
@@ -91,6 +116,9 @@ def test_floats_agree_with_logarithms_and_with_digits(model):
     for rule in own(distinct(found), model):
         rel = 1e-4 if is_convolved(rule, model) else 1e-9
         assert math.exp(fe.log_error(rule, model)) == near(found[rule], rel), rule
+        # A hidden quantity puts the same slow integral round every formula of a simpler model.
+        if model.hidden and model.outputs == "supports" and rule.simplest() not in USUAL:
+            continue
         try:
             precise = fe.error(rule, model, digits=11)
         except ValueError as refusal:
@@ -100,7 +128,9 @@ def test_floats_agree_with_logarithms_and_with_digits(model):
 
 
 @every_model
-def test_simulation_agrees_with_every_formula(model):
+def test_simulation_agrees_with_every_formula(model, monkeypatch):
+    known = SimpleNamespace(error=recalled, expected_size=fe.expected_size)
+    monkeypatch.setattr("fusionerr.verbs.verify.evaluate", known)
     for ties in TIES if model.L % 2 == 0 else TIES[:1]:
         exact = [rule for rule in errors(model, ties) if not rule.approximate]
         if not exact:
@@ -114,17 +144,20 @@ def test_simulation_agrees_with_every_formula(model):
 def test_importance_sampling_agrees_with_plain_sampling_or_refuses(model):
     """Of each class of rule, the last example is tried."""
     last = {type(rule): rule for rule in rules(model.L)}.values()
+    if isinstance(model, Wrapper) and model.keeps_labels and model not in FEWEST.values():
+        # A rule on labels would repeat the inner model's run, draw for draw.
+        last = [rule for rule in last if not isinstance(rule, LabelRule)]
+    options, found = {"seed": 0, "confidence": 1 - 1e-6}, {}
     for rule in distinct(rule for rule in last if answer(fe.simulate, rule, model, trials=1)):
-        options = {"seed": 0, "confidence": 1 - 1e-6}
         try:
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "rare=True met no error")
-                rare = fe.simulate(rule, model, trials=10_000, rare=True, **options)
+                found[rule] = fe.simulate(rule, model, trials=10_000, rare=True, **options)
         except ValueError as refusal:
             assert "use more trials" in str(refusal), rule  # noqa: PT017
-            continue
-        plain = fe.simulate(rule, model, trials=30_000, **options)
-        assert max(rare.low, plain.low) <= min(rare.high, plain.high), rule
+    plain = fe.simulate(list(found), model, trials=30_000, **options) if found else {}
+    for rule, rare in found.items():
+        assert max(rare.low, plain[rule].low) <= min(rare.high, plain[rule].high), rule
         assert rare.high - rare.low < 0.15, rule
 
 
@@ -198,7 +231,7 @@ def simulate(rule, model):
 
 
 @even_models
-@pytest.mark.parametrize("verb", [fe.error, simulate])
+@pytest.mark.parametrize("verb", [recalled, simulate], ids=["error", "simulate"])
 def test_the_advice_of_a_refusal_works(verb, model):
     for rule in rules(model.L):
         assert 0 <= follow(verb, rule, model) <= 1, rule

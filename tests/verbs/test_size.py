@@ -127,9 +127,8 @@ def test_a_threshold_is_searched_as_if_every_size_were_tried(alpha, lead, rho, d
     needed = np.maximum(-(-round(1000 * alpha) * sizes // 1000), sizes // 2 + 1)
     shapes = np.array([p, 1 - p]) * (1 / rho - 1) if rho else [p]
     law = stats.betabinom if rho else stats.binom
-    errors = np.array(
-        [law.pmf(np.arange(k), L, *shapes).sum() for k, L in zip(needed, sizes, strict=True)]
-    )
+    row, right = np.nonzero(np.arange(needed.max()) < needed[:, None])
+    errors = np.bincount(row, law.pmf(right, sizes[row], *shapes))
     target = errors[data.draw(st.integers(0, len(sizes) - 1))] * (1 + 1e-7)
     found = fe.required_size(fe.ThresholdVote(alpha), fe.Voters(p, rho=rho), error=min(target, 1))
     assert found == sizes[np.argmax(errors <= target)]
