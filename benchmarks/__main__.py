@@ -1,6 +1,7 @@
 """`make bench`: run every job beside its peer, and write docs/performance.md.
 
-With names of modules as arguments, it runs those alone and writes nothing.
+With names of modules as arguments, it runs those alone and writes nothing. The targets are only
+printed, and the exit status is 1 if a must is missed.
 """
 
 import os
@@ -21,77 +22,73 @@ from benchmarks.harness import race
 from fusionerr._files import write_whole
 
 MODULES = ("calculator", "integrals", "voting", "simulation", "fusing", "analysis", "reading")
-PEERS = ("numpy", "scipy", "sympy", "pandas", "scikit-learn", "fast-poibin", "deslib")
+PEERS = ("numpy", "scipy", "sympy", "mpmath", "pandas", "scikit-learn", "crowd-kit")
 PAGE = """# Performance
 
-`make bench` writes this page. Each job runs beside its peer in one process, on one core unless it
-asks for workers. The two results are first checked to agree. Then the two alternate for several
-rounds, and each is credited with its best time. A ratio above 1 means that fusionerr is faster.
+`make bench` writes this page. Each job runs beside its peer, on one core unless it asks for
+workers. The two results are first checked to agree. Then the two alternate, and each is credited
+with its best time, which leaves out the compiling of a formula on first use. No call is answered
+from a cache. A ratio above 1 means that fusionerr is faster.
 
 {machine}
 
-## Against peers
-
-| job | peer | ours | the peer's | ratio | must | goal | meets |
-|---|---|---:|---:|---:|---:|---:|---|
+|job|peer|ours|the peer's|ratio|
+|---|---|---:|---:|---:|
 {races}
 
-{notes}
-
-## Where the time goes
-
-| job | most of it is |
-|---|---|
-| the vote on a grid | `ndtr` at small L, as for the peer; the polynomial at large L |
-| min/max on a grid | the few dozen integrals that the surface is interpolated through |
-| a first `error` | modules that sympy itself loads on its first addition, then our own |
-| simulation | drawing the normal numbers |
+`digits` needs only mpmath. python-flint took the 50-digit integral ten times as fast, but only with
+the infinite range cut by hand, which Arb does not certify.
 
 ## At ten times the size
 
-Memory is the peak that `tracemalloc` sees during the call, with the result and without the inputs.
-A result of 10⁷ floats is 80 MB. A model copies an array of up to 2²¹ numbers, and no larger one.
+Memory is the peak that `tracemalloc` sees during the call.
 
-| what grows | from | time | growth | memory | growth |
-|---|---:|---:|---:|---:|---:|
+|what grows|from|time there|time grows|memory grows|
+|---|---:|---:|---:|---:|
 {growths}
 """
 
 
 def main(names):
-    rows, notes, missed = [], [], False
-    for name in names or MODULES:
-        for job in importlib.import_module(f"benchmarks.{name}").jobs():
-            ours, theirs = race(job)
-            ratio = theirs / ours
-            met = [label for label in ("must", "goal") if ratio >= (getattr(job, label) or 1e99)]
-            short = job.must is not None and "must" not in met
-            missed |= short
-            verdict = "**neither**" if short else met[-1] if met else "no"
-            times = [seconds(ours), seconds(theirs), *map(factor, (ratio, job.must, job.goal))]
-            rows.append(row(job.name, job.peer, *times, verdict))
-            if job.note:
-                notes.append(f"- {job.name}, against {job.peer}: {job.note}")
+    jobs = (
+        job
+        for name in names or MODULES
+        if name != "growth"
+        for job in importlib.import_module(f"benchmarks.{name}").jobs()
+    )
+    races = [raced(job) for job in jobs]
+    growths = [*map(grown, growth.CASES)] if not names or "growth" in names else []
     if not names:
-        page = PAGE.format(
-            machine=machine(),
-            races="\n".join(rows),
-            notes="\n".join(notes),
-            growths="\n".join(map(grown, growth.CASES)),
-        )
+        rows = "\n".join(line for line, _ in races)
+        page = PAGE.format(machine=machine(), races=rows, growths="\n".join(growths))
         write_whole(Path(__file__).parents[1] / "docs" / "performance.md", page)
-    return int(missed)
+    return int(not all(held for _, held in races))
+
+
+def raced(job):
+    """The job's row, and whether its must holds."""
+    ours, theirs = race(job)
+    ratio = theirs / ours
+    line = row(job.name, job.peer, seconds(ours), seconds(theirs), factor(ratio))
+    for label, target in (("must", job.must), ("goal", job.goal)):
+        if target is not None:
+            print(f"    {label} {factor(target)}: {'met' if ratio >= target else 'MISSED'}")
+    if job.note:
+        print(f"    {job.note}")
+    return line, ratio >= (job.must or 0)
 
 
 def grown(case):
     (fast, small), (slow, large) = (growth.measure(case.prepare(case.size * k)) for k in (1, 10))
-    times = f"{seconds(fast)} to {seconds(slow)}", factor(slow / fast)
-    memory = f"{small:,.2f} to {large:,.2f} MB", factor(large / small)
-    return row(case.name, f"{case.size:,}", *times, *memory)
+    line = row(
+        case.name, f"{case.size:,}", seconds(fast), factor(slow / fast), factor(large / small)
+    )
+    print(f"    {small:,.2f} to {large:,.2f} MB")
+    return line
 
 
 def row(*cells):
-    line = f"| {' | '.join(cells)} |"
+    line = f"|{'|'.join(cells)}|"
     print(line, flush=True)
     return line
 
@@ -101,7 +98,7 @@ def seconds(time):
 
 
 def factor(ratio):
-    return "" if ratio is None else f"{ratio:,.0f}×" if ratio >= 100 else f"{ratio:.3g}×"
+    return f"{ratio:,.0f}×" if ratio >= 100 else f"{ratio:.3g}×"
 
 
 def machine():

@@ -1,11 +1,13 @@
 """How time and peak memory grow when a job is ten times as large."""
 
+import itertools
 import time
 import tracemalloc
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import stats
 
 import fusionerr as fe
 from benchmarks.analysis import write_votes
@@ -38,6 +40,44 @@ def unequal(L):
     return lambda: fe.log_error("vote", fe.UnequalVoters(rng.uniform(0.4, 0.8, L)))
 
 
+def anew(rule, model):
+    """`model(size, p)` gets another p at each call, so that none is answered from a cache."""
+    calls = itertools.count()
+    return lambda size: lambda: fe.error(rule, model(size, 0.6 + 1e-6 * next(calls)))
+
+
+def mixture(kinds, p):
+    accuracies = np.linspace(0.3, p, kinds).tolist()
+    return fe.Mixture([*map(fe.Voters, accuracies)], np.full(kinds, 1 / kinds), L=101)
+
+
+def population(items, p):
+    return fe.Population(fe.Normal(sigma=0.3, L=9), p=np.linspace(0.5, p, items))
+
+
+def open_answers(L, p):
+    return fe.OpenAnswers(p / 2, agreement=p / 3, L=L)
+
+
+def many_classes(classes, p):
+    weights = np.linspace(p, 0.1, classes)
+    return fe.SoftMulticlass(weights / weights.sum(), fe.Normal(sigma=0.1, L=5))
+
+
+def unequal_normal(L, p):
+    return fe.UnequalNormal(p, np.linspace(0.2, 0.6, L))
+
+
+def scored(L, p):
+    return fe.Scored(fe.Voters(p, L), right=stats.norm(1), wrong=stats.norm())
+
+
+def polls(L):
+    """The paths are counted once for each L, so no call has the L of another."""
+    sizes = itertools.count(L, -1)
+    return lambda: fe.expected_size(fe.UntilSettled(), fe.Voters(0.6, next(sizes)))
+
+
 def simulation(trials):
     return lambda: fe.simulate(RULES, fe.Normal(0.6, 0.3, 9), trials=trials, seed=0)
 
@@ -48,13 +88,20 @@ def report(rows):
 
 
 CASES = [
-    Growth("points of a grid: normal vote", 10**6, on_grid("vote")),
-    Growth("points of a grid: normal min/max", 10**6, on_grid("minimum")),
+    Growth("points: normal vote", 10**6, on_grid("vote")),
+    Growth("points: normal min/max", 10**6, on_grid("minimum")),
     Growth("L: normal min/max", 10**4, of_size("minimum", fe.Normal(0.6, 0.3))),
     Growth("L: uniform average", 10**4, of_size("average", fe.Uniform(0.6, 0.3))),
     Growth("L: `UnequalVoters`", 10**5, unequal),
-    Growth("trials: six rules, L = 9", 10**6, simulation),
-    Growth("rows of a file: 25 members", 10**5, report),
+    Growth("L: `UnequalNormal` vote", 100, anew("vote", unequal_normal)),
+    Growth("L: `OpenAnswers` vote", 200, anew("vote", open_answers)),
+    Growth("L: `Scored`, `best_score`", 1000, anew("best_score", scored)),
+    Growth("L: `UntilSettled` size", 1000, polls),
+    Growth("kinds: `Mixture`", 1000, anew("vote", mixture)),
+    Growth("items: `Population`", 10**5, anew("vote", population)),
+    Growth("classes: `SoftMulticlass` maximum", 100, anew("maximum", many_classes)),
+    Growth("trials: six rules", 10**6, simulation),
+    Growth("rows: the report", 10**5, report),
 ]
 
 

@@ -92,3 +92,16 @@ def test_help_shows_no_value_beside_a_flag(run, command):
     shown = run(f"{command} --help").stdout
     assert "Show this message" in shown
     assert "<bool>" not in shown
+
+
+@pytest.mark.parametrize(
+    ("line", "shown"),
+    [("--help", "Print the fewest members"), ("--version", "fusionerr"), ("analyze -h", "--truth")],
+)
+def test_help_and_the_version_load_neither_sympy_nor_scipy(line, shown):
+    words = [sys.executable, "-X", "importtime", "-m", "fusionerr", *line.split()]
+    done = subprocess.run(words, capture_output=True, encoding="utf-8", errors="replace")
+    assert (done.returncode, shown in done.stdout) == (0, True)
+    loaded = {row.rpartition("|")[2].strip() for row in done.stderr.splitlines()}
+    assert "typer" in loaded
+    assert not loaded & {"sympy", "scipy"}
