@@ -10,7 +10,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 from mpmath import mp, mpf
-from scipy.special import logsumexp
 from sympy import Add, Expr, Lambda, Max, Min, Mul, Product, S, Symbol, sympify
 
 from fusionerr._parameters import is_symbolic
@@ -198,7 +197,7 @@ class Several(_OfRank):
         def some(_: Bindings, logs: np.ndarray) -> np.ndarray:
             log = log1mexp(log1mexp(logs) @ counts)
             if (faint := log < -600).any():
-                log[faint] = logsumexp(logs[faint], axis=1, b=counts)
+                log[faint] = np.logaddexp.reduce(logs[faint] + np.log(counts), axis=1)
             return log
 
         def enough(_: Bindings, *sides: np.ndarray) -> np.ndarray:

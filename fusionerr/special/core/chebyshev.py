@@ -21,11 +21,14 @@ SCALES: Axis = np.log, np.exp
 @cache
 def chebyshev(degree: int) -> tuple[np.ndarray, np.ndarray]:
     """The points, ascending, and the matrix that takes values there to coefficients."""
-    angles = np.pi * np.arange(degree, -1, -1) / degree
-    matrix = 2 / degree * np.cos(np.outer(angles, np.arange(degree + 1)))
+    steps = np.arange(degree, -1, -1)
+    # Whole turns are taken out first, since the rounding of a large angle would show.
+    turned = np.outer(steps, np.arange(degree + 1)) % (2 * degree)
+    cosines = np.sin(np.pi * (abs(turned - degree) - degree / 2) / degree)
+    matrix = 2 / degree * cosines
     matrix[[0, -1], :] /= 2
     matrix[:, [0, -1]] /= 2
-    return np.sin(np.pi / 2 - angles), matrix
+    return cosines[:, 1], matrix
 
 
 def interpolate(
