@@ -19,7 +19,7 @@ from fusionerr.analysis.reading.truths import Truths
 
 
 class Platform(NamedTuple):
-    """Patterns for the names of its columns, in any case. All the `signs` must be there."""
+    """Patterns for the names of its columns, in any case and spacing. All the `signs` must be there."""
 
     name: str
     signs: tuple[str, ...]
@@ -62,12 +62,13 @@ _PLATFORMS = (
 def platform_of(names: Sequence[str]) -> Platform | None:
     found = next((p for p in _PLATFORMS if all(_like(sign, names) for sign in p.signs)), None)
     # Any long table may number its rows "id" and its annotations too, and name its items apart.
-    is_plain = "lead_time" not in names and any(among(name, ITEM[:2]) for name in names)
+    is_plain = not _like("lead_time", names) and any(among(name, ITEM[:2]) for name in names)
     return None if found is _PLATFORMS[-1] and is_plain else found
 
 
 def _like(pattern: str, names: Iterable[str]) -> list[str]:
-    return [name for name in names if re.fullmatch(pattern, str(name), re.IGNORECASE)]
+    loose = re.compile(pattern.replace("_", "[ _-]?"), re.IGNORECASE)
+    return [name for name in names if loose.fullmatch(str(name))]
 
 
 def as_long(
