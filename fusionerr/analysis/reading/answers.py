@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from fusionerr.analysis.reading.mathematics import equal_answers, plain_spelling
 from fusionerr.analysis.reading.names import Options
 from fusionerr.analysis.reading.notes import Notes, counted, option, quoted
 
-# A warning needs only an example, so it looks no further than this many labels.
+# A warning needs only an example, so it looks no further than this many labels and items.
 _LOOKED_AT = 20_000
 
 
@@ -105,7 +106,7 @@ def _grouped(
             if text not in blanks:
                 answers[item][str(text)] = None
         groups = equal_answers(
-            zip(([*map(str, t)] for t in truths), map(list, answers), strict=True)
+            zip(([*map(str, t)] for t in truths), map(list, answers), strict=True), notes
         )
         new = [groups[i].get(text, text) for (i, _), text in zip(said, new, strict=True)]
         changed = np.array([text != old for text, (_, old) in zip(new, said, strict=True)])[places]
@@ -137,18 +138,15 @@ def _warn_of_notation(
     }
     if not form:
         return
-    items, codes, _ = _pairs(votes, sizes)
-    said = [*enumerate(truth.codes.tolist())], zip(items.tolist(), codes.tolist(), strict=True)
+    # Spellings matter only where they meet on one item.
+    sizes = sizes[:_LOOKED_AT]
+    items, codes, _ = _pairs(votes.take(slice(sizes.sum())), sizes)
+    said = zip(items.tolist(), (votes.texts[code] for code in codes.tolist()), strict=True)
     seen: dict[tuple[int, str], Text] = {}
-    clashes = {}
-    for column, cells in zip((truth, votes), said, strict=True):
-        for item, code in cells:
-            text = column.texts[code]
-            if text in form and (other := seen.setdefault((item, form[text]), text)) != text:
-                clashes[item] = other, text
-    if clashes:
-        first, second = map(quoted, next(iter(clashes.values())))
-        notes.warnings.append(
-            f"on {counted(len(clashes), 'item')} answers look like spellings of each other, "
-            f'such as {first} and {second}; normalize="math" (--math) merges those that are equal'
-        )
+    for item, text in chain(((item, truth[item]) for item in range(len(sizes))), said):
+        if text in form and (other := seen.setdefault((item, form[text]), text)) != text:
+            notes.warnings.append(
+                f"some answers look like spellings of each other, such as {quoted(other)} and "
+                f'{quoted(text)}; normalize="math" (--math) merges those that are equal'
+            )
+            return

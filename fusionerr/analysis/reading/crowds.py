@@ -19,7 +19,10 @@ from fusionerr.analysis.reading.truths import Truths
 
 
 class Platform(NamedTuple):
-    """Patterns for the names of its columns, in any case and spacing. All the `signs` must be there."""
+    """Patterns for the names of its columns, in any case, where "_" is a gap or none.
+
+    All the `signs` must be there.
+    """
 
     name: str
     signs: tuple[str, ...]
@@ -42,11 +45,11 @@ _PLATFORMS = (
     ),
     Platform(
         "Mechanical Turk",
-        ("HITId", "WorkerId"),
-        "HITId",
-        "WorkerId",
+        ("HIT_Id", "Worker_Id"),
+        "HIT_Id",
+        "Worker_Id",
         r"Answer\..+",
-        status="AssignmentStatus",
+        status="Assignment_Status",
     ),
     Platform("Label Studio", ("annotation_id", r"result\..+"), "id", "annotator", r"result\..+"),
     Platform(

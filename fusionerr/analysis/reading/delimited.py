@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -83,7 +84,7 @@ class Body:
         """Each row must have `least` cells, and nothing in any beyond the `needed` ones."""
         coders = [Coder() for _ in range(needed)]
         # No text holds a zero byte, so this last line is lost only inside an open quote.
-        records = Body(self.data + b"\n\0", self.separator, self.first_line).records()
+        records = Body(self.data + b"\0", self.separator, self.first_line).records()
         while batch := list(islice(records, 1 + 2**16 // needed)):
             if batch[-1].cells == ["\0"]:
                 batch.pop()
@@ -188,7 +189,7 @@ def _from_line(data: bytes, line: int) -> bytes:
     end = len(data)
     while end > start and data[end - 1] in b"\r\n" and len(data) - end < _HEAD:
         end -= 1
-    return data[start:end]
+    return data[start : end + 1] if data.startswith(b"\n", end) else data[start:end] + b"\n"
 
 
 def _least(header: list[str], below: list[list[str]]) -> int:
@@ -203,7 +204,7 @@ def _regular(body: Body, width: int, needed: int, least: int) -> list[Column] | 
     """The columns of a large table, or None if anything in it calls for a closer look."""
     if len(body.data) < _LARGE or body.separator == " " or not least <= width <= needed + 100:
         return None
-    data = body.data + b"\n"
+    data = body.data
     columns = _characters(data, body.separator, width) or _by_arrow(data, body.separator, width)
     return None if not columns or any(c.used for c in columns[needed:]) else columns[:needed]
 
@@ -211,7 +212,7 @@ def _regular(body: Body, width: int, needed: int, least: int) -> list[Column] | 
 def _characters(data: bytes, separator: str, width: int) -> list[Column] | None:
     """Cells of one digit or letter are their own codes, which is four times as fast as parsing."""
     ends = (separator * (width - 1) + "\n").encode()
-    if len(data) % (2 * width) or data[1::2] != ends * (len(data) // (2 * width)):
+    if data[1 : 2 * width : 2] != ends or data[1::2] != ends * math.ceil(len(data) / (2 * width)):
         return None
     table = np.frombuffer(data, np.int8)[::2].reshape(-1, width).T.copy()
     low, high = int(table.min()), int(table.max())
@@ -222,7 +223,7 @@ def _characters(data: bytes, separator: str, width: int) -> list[Column] | None:
 
 def _by_arrow(data: bytes, separator: str, width: int) -> list[Column] | None:
     # pyarrow takes a quote after a space for part of the cell.
-    if not find_spec("pyarrow") or (b'"' in data and re.search(rb'[\n\t;|,] +"', b"\n" + data)):
+    if not find_spec("pyarrow") or (b' "' in data and re.search(rb'(?:^|[\n\t;|,]) +"', data)):
         return None
     arrow, parser = (require(name, "reading a table") for name in ("pyarrow", "pyarrow.csv"))
     names, coded = [*map(str, range(width))], arrow.dictionary(arrow.int32(), arrow.string())

@@ -56,9 +56,8 @@ def _unpacked(record: dict[str, Any]) -> dict[str, Any]:
             # Under mutual information the options come again, without the question.
             options = len(pairs) // (1 + ("acc_mutual_info" in record))
             record = record | {"choice": max(range(options), key=lambda j: float(pairs[j][0]))}
-            texts = [
-                text.strip() for text in follow(record, "[arguments.*.arg_1 || arguments[*][1]][]")
-            ]
+            paths = (f"arguments.gen_args_{j}.arg_1 || arguments[{j}][1]" for j in range(options))
+            texts = [str(follow(record, path)).strip() for path in paths]
             target = target if str(target).isdecimal() else texts.index(str(target).strip())
     return record | {"target": target}
 

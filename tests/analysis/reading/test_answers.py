@@ -130,3 +130,8 @@ def test_kept_members_take_their_supports_and_scores_along():
 def test_an_unknown_member_is_refused(role, save):
     with pytest.raises(ValueError, match=f"{role} is 'q', which is not one of .*'u'"):
         read(save(LONG), **{role: "q"})
+
+
+def test_spellings_are_warned_of_only_where_they_meet():
+    assert read([["1/2"], ["0.5"]], ["1/2", "0.5"]).account.warnings == ()
+    assert "--math" in read([["1/2"], ["0.5"]], ["0.5", "0.5"]).account.warnings[0]

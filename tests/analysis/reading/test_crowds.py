@@ -88,3 +88,7 @@ def test_two_questions_in_one_export_are_refused_until_one_is_named(save):
     with pytest.raises(ValueError, match=r"'Answer.a', 'Answer.b'.*--label"):
         read(path, "Input.g")
     assert read(path, "Input.g", label="Answer.b").right.tolist() == [False, True]
+
+
+def test_the_names_of_an_export_may_have_been_spaced_out(save):
+    assert read(save("HIT Id,Worker ID,Answer.a\nH,u,x\nH,v,y\n"), False).members == ("u", "v")
