@@ -187,6 +187,8 @@ def _graded(ballots: Ballots, options: Options, notes: Notes) -> Ballots:
         if (right == (both[: len(right)] == np.repeat(both[len(right) :], ballots.sizes))).all():
             notes.read.append("the verdicts are those that the truths give")
             return ballots.measured(others)
+    if ballots.truth.used:
+        notes.read.append("judged by the verdicts, not by the truths")
     return ballots.measured(others | {"correct": right.astype(float)})
 
 

@@ -119,10 +119,10 @@ def _nemo(log: Log, options: Options, notes: Notes) -> tuple[Log, Settings]:
 
 def _search_and_learn(log: Log, options: Options, notes: Notes) -> tuple[Log, Settings]:
     first = next(iter(log.values()))
+    boxed = any("boxed" in str(record.get("completions")) for record in log.values())
     return log, {
-        "truth": _first(first, "answer"),
         "answers": "completions",
-        "extract": "boxed",
+        "extract": "boxed" if boxed else None,
         "normalize": "math",
         "scores": _first(first, "agg_scores") or "scores[*][-1]",
         "costs": _first(first, "completion_tokens"),
@@ -153,3 +153,10 @@ def log_tool(names: Any) -> tuple[str, Tool] | None:
         if any({*fields.split()} <= {*names} for fields in signs.split(",")):
             return name, tool
     return None
+
+
+def is_whole_log(value: Any) -> bool:
+    """Whether this is Inspect's one object, in which the samples are a field."""
+    if not isinstance(value, dict) or not isinstance(value.get("eval"), dict):
+        return False
+    return {"version", "status"} <= {*value} or follow(value, "samples[0].epoch") is not ABSENT

@@ -13,9 +13,10 @@ from typing import Any
 from fusionerr.analysis.ensemble import Ensemble
 from fusionerr.analysis.reading import arrays, crowds, json_text, limits, npz, records, storage
 from fusionerr.analysis.reading.ballots import Ballots, assemble
+from fusionerr.analysis.reading.column import is_run
 from fusionerr.analysis.reading.delimited import read_delimited
 from fusionerr.analysis.reading.joining import joined, member_names
-from fusionerr.analysis.reading.logs import log_tool
+from fusionerr.analysis.reading.logs import is_whole_log, log_tool
 from fusionerr.analysis.reading.long import long_roles, read_long
 from fusionerr.analysis.reading.measures import check_index, given_by_item
 from fusionerr.analysis.reading.names import LABEL, TRUTH, Options, among, find, key, named
@@ -141,10 +142,8 @@ def _eval_samples(archive: zipfile.ZipFile, data: bytes) -> Iterator[tuple[int, 
     for name in dict.fromkeys(archive.namelist()):
         if name.startswith("samples/") and name.endswith(".json"):
             with _naming(Path(name)):
-                for _, sample in json_text.records(
-                    storage.unpacked(archive, name, data), limits.BYTES
-                ):
-                    samples.append(sample | {"events": None, "attachments": None})
+                found = json_text.records(storage.unpacked(archive, name, data), limits.BYTES)
+                samples += [sample | {"events": None, "attachments": None} for _, sample in found]
     return enumerate(samples, 1)
 
 
@@ -195,13 +194,8 @@ def _from_files(
     if lone:
         return _from_memory(lone, truths, options, notes)
     options = parts[0][1]
-    ballots = joined(
-        [part for part, _ in parts],
-        names,
-        None if in_order and truths is not NO_TRUTHS else truths,
-        options,
-        notes,
-    )
+    by_id = None if in_order and truths is not NO_TRUTHS else truths
+    ballots = joined([part for part, _ in parts], names, by_id, options, notes)
     unwanted = tuple(
         n for n in options.ignore if n in names or all(n in p.unwanted for p, _ in parts)
     )
@@ -216,7 +210,7 @@ def _from_memory(source: Any, truths: Truths | None, options: Options, notes: No
     if not options.answers and (stacked := arrays.by_member(source, truths)):
         source, members = stacked
         notes.read.append("an array for each member")
-    elif isinstance(source, Mapping) and "eval" in source and "samples" in source:
+    elif is_whole_log(source):
         source = [source]
     elif arrays.is_frame(source):
         if not (rows := arrays.as_records(source, options)):
@@ -235,9 +229,8 @@ def _from_memory(source: Any, truths: Truths | None, options: Options, notes: No
 
 def _from_arrays(value: Any, truths: Truths | None, options: Options, notes: Notes) -> Reading:
     ballots = npz.read_arrays(value, truths, options, notes)
-    return replace(
-        ballots, unwanted=tuple(n for n in options.ignore if n in (ballots.members or ()))
-    ), options
+    unwanted = tuple(name for name in options.ignore if name in (ballots.members or ()))
+    return replace(ballots, unwanted=unwanted), options
 
 
 def _from_records(
@@ -251,19 +244,19 @@ def _from_records(
     if first is None:
         raise ValueError("there are no votes")
     record, numbered, author = first[1], chain([first], numbered), None
-    if "eval" in record and {"samples", "status"} & {*record} and options.answers is None:
+    if is_whole_log(record) and options.answers is None:
         samples = record.get("samples")
         if not isinstance(samples, list) or not all(isinstance(each, dict) for each in samples):
             raise ValueError("this log of Inspect has no samples; run it with log_samples on")
         return _from_records(enumerate(samples, 1), truths, options, notes, "sample")
     if crowds.is_task(record) and options.answers is None:
-        rows = crowds.annotations(
-            numbered, unit, truths is None and options.is_truth("ground_truth")
+        find_truth = truths is None and options.is_truth("ground_truth")
+        sheet = records.as_sheet(
+            crowds.annotations(numbered, unit, find_truth), unit, options, True
         )
-        return _from_sheet(
-            records.as_sheet(rows, unit, options, as_text=True), truths, options, notes
-        )
-    if found := log_tool(record):
+        return _from_sheet(sheet, truths, options, notes)
+    # Inspect's scores go by scorer. A list of them goes with a list of answers.
+    if (found := log_tool(record)) and not ("epoch" in record and is_run(record.get("scores"))):
         log, settings = found[1](dict(numbered), options, notes)
         author = settings.pop("author", None)
         if truths is not None:

@@ -164,3 +164,15 @@ def test_search_and_learn_has_scores_and_may_lack_costs(lines, decoded):
     ensemble = read(lines([record | {"scores": [[0.3, 0.1]] * 3, "completion_tokens": -1}]))
     assert decoded(ensemble) == [("2", ["2", None, "3"])]
     assert (ensemble.scores.tolist(), ensemble.costs) == ([0.1, 0, 0.9], None)
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"eval": {"name": "sums"}, "status": "done", "samples": ["x", "y"]},
+        {"id": 1, "epoch": 3, "answers": ["x", "y"], "scores": [1, 2]},
+        {"completions": ["x", "y"], "agg_scores": [1, 2]},
+    ],
+)
+def test_plain_samples_may_share_names_with_a_tools(fields, decoded):
+    assert decoded(read([{"gold": "x", **fields}])) == [("x", ["x", "y"])]
