@@ -230,7 +230,7 @@ def _by_arrow(data: bytes, separator: str, width: int) -> list[Column] | None:
     try:
         table = parser.read_csv(
             arrow.BufferReader(data),
-            parser.ReadOptions(column_names=names, block_size=_HEAD),
+            parser.ReadOptions(column_names=names, block_size=_HEAD, use_threads=False),
             parser.ParseOptions(
                 delimiter=separator, newlines_in_values=True, ignore_empty_lines=False
             ),
