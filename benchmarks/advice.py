@@ -1,6 +1,6 @@
 """How often the report advises a change where none is better, and where one is.
 
-    python -m benchmarks.advice [--studies 1000] [--only WORD]
+    python -m benchmarks.advice [--studies 400] [--only WORD]
 
 A change is another rule, or other members. Where members guess, a stopping rule counts too.
 """
@@ -68,7 +68,7 @@ def advises_a_change(report, guessing):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--studies", type=int, default=1000)
+    parser.add_argument("--studies", type=int, default=400)
     parser.add_argument("--only", default="")
     options = parser.parse_args()
     print("| study | a change is advised |\n|---|---|")

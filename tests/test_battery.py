@@ -26,7 +26,6 @@ from fusionerr.verbs.engine import compiled
 from tests.catalog import answer, models, rules
 
 TIES = ("split", "error", "correct")
-USUAL = [as_rule(name).simplest() for name in ("vote", "average", "minimum")]
 
 every_model = pytest.mark.parametrize("model", [*models(4), *models(3)], ids=repr)
 # What is slow is done at the size that has ties.
@@ -116,9 +115,6 @@ def test_floats_agree_with_logarithms_and_with_digits(model):
     for rule in own(distinct(found), model):
         rel = 1e-4 if is_convolved(rule, model) else 1e-9
         assert math.exp(fe.log_error(rule, model)) == near(found[rule], rel), rule
-        # A hidden quantity puts the same slow integral round every formula of a simpler model.
-        if model.hidden and model.outputs == "supports" and rule.simplest() not in USUAL:
-            continue
         try:
             precise = fe.error(rule, model, digits=11)
         except ValueError as refusal:

@@ -63,23 +63,24 @@ def fit(
     votes = scipy.sparse.csr_array((np.ones(len(item)), (item, said)), (items, classes * members))
     # An item with neither a vote nor a truth would only hand the priors back to themselves.
     weight = ((np.diff(votes.indptr) > 0) | (truth >= 0)) * (1.0 if weight is None else weight)
-    known, by_label = np.flatnonzero(truth >= 0), votes.T
-    certain = np.arange(classes)[:, None] == truth[known]
+    known, unknown = np.flatnonzero(truth >= 0), np.flatnonzero(truth < 0)
 
     # Classes come first in every array, since NumPy is slow to sum along a short last axis.
+    certain = (np.arange(classes)[:, None] == truth[known]) * weight[known]
+    # What the known truths tell is the same in every step, so the steps go through the rest.
+    sure_classes, sure_counts = certain.sum(axis=1), votes[known].T @ certain.T + smoothing
+    open_votes, weight = votes[unknown], weight[unknown]
+    by_label = open_votes.T
     tally = np.bincount(label.astype(np.intp) * items + item, minlength=classes * items)
-    beliefs = _shares(tally.reshape(classes, items))
-    beliefs[:, known] = certain
+    beliefs = _shares(tally.reshape(classes, items)[:, unknown])
     for _ in range(count("steps", steps)):
         weighted = beliefs * weight
-        priors = _shares(weighted.sum(axis=1))
-        counts = (by_label @ weighted.T).reshape(classes, members, classes)
-        matrices = _shares(counts + smoothing)
-        posteriors = _posteriors(votes, priors, matrices)
-        before, beliefs = beliefs, posteriors.copy()
-        beliefs[:, known] = certain
+        priors = _shares(sure_classes + weighted.sum(axis=1))
+        matrices = _shares((sure_counts + by_label @ weighted.T).reshape(classes, members, classes))
+        before, beliefs = beliefs, _posteriors(open_votes, priors, matrices)
         if np.abs(beliefs - before).max(initial=0) <= _SETTLED:
             break
+    posteriors = _posteriors(votes, priors, matrices) if len(known) else beliefs
     return Fit(priors, matrices.transpose(1, 2, 0).copy(), posteriors.T.copy())
 
 
