@@ -62,18 +62,23 @@ def trained_losses(tally: Tally, folds: Folds, ties: Ties) -> Losses:
 def _trained_leaders(ensemble: Ensemble, test: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
     """The classes that each combiner puts first on the items that are held out."""
     from fusionerr.combiners.base import LabelCombiner, leaders
+    from fusionerr.combiners.naive_bayes import leaders_in_parts
     from fusionerr.combiners.stages import TRAINED
 
-    classes = np.arange(len(ensemble.labels))
+    classes, truth = np.arange(len(ensemble.labels)), ensemble.truth[~test]
     votes = _table(ensemble) if _can_supervise(ensemble) else None
     for name, kind in TRAINED.items():
         outputs = votes if issubclass(kind, LabelCombiner) else ensemble.profiles
         if name == "dawid_skene":
             if Crowd.fits(ensemble):
                 yield name, Crowd(ensemble).leaders(hidden=test)[test]
-        elif not (votes is None or outputs is None or (name == "bks" and not ensemble.complete)):
-            combiner = kind(classes=classes, random_state=0)
-            yield name, leaders(combiner.fit(outputs[~test], ensemble.truth[~test]), outputs[test])
+        elif votes is None or outputs is None or (name == "bks" and not ensemble.complete):
+            continue
+        elif name == "naive_bayes":
+            yield name, leaders_in_parts(outputs[~test], truth, outputs[test], classes)
+        else:
+            combiner = kind(classes=classes, random_state=0).fit(outputs[~test], truth)
+            yield name, leaders(combiner, outputs[test])
 
 
 def _can_supervise(ensemble: Ensemble) -> bool:

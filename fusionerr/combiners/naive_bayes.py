@@ -11,6 +11,9 @@ from fusionerr.combiners.inputs import Floats, amount
 from fusionerr.rules.coding import ABSTAIN
 from fusionerr.rules.winners import Scores, safe_log
 
+# The cells of matrices that `leaders_in_parts` holds.
+_CELLS = 2**22
+
 
 class NaiveBayesCombiner(LabelCombiner):
     """The prior times each member's chance of its vote, from its confusion matrix (eq. 4.54).
@@ -66,3 +69,19 @@ class NaiveBayesCombiner(LabelCombiner):
             )
         terms = outputs.shape[1] + 1
         return Scores(totals, log=True, terms=terms, scale=terms)
+
+
+def leaders_in_parts(
+    outputs: np.ndarray, truth: np.ndarray, others: np.ndarray, classes: np.ndarray
+) -> np.ndarray:
+    """A mask of the classes that naive Bayes, fitted to `outputs`, puts first for `others`.
+
+    The members' evidence adds up, so only some of their matrices need be held at a time.
+    """
+    L, c = outputs.shape[1], len(classes)
+    totals, step = np.zeros((len(others), c)), max(_CELLS // c**2, 1)
+    for first in range(0, L, step):
+        part, priors = np.s_[:, first : first + step], np.full(c, 1 / c) if first else None
+        combiner = NaiveBayesCombiner(priors=priors, classes=classes, random_state=0)
+        totals += combiner.fit(outputs[part], truth)._ranking(others[part])[0].values
+    return Scores(totals, log=True, terms=L + 1, scale=L + 1).winners()

@@ -8,6 +8,7 @@ import pytest
 
 import fusionerr as fe
 from fusionerr.analysis import tally
+from fusionerr.combiners import NaiveBayesCombiner, naive_bayes
 
 
 def ensemble(N=120, L=6, c=3, seed=0):
@@ -108,6 +109,14 @@ def test_trained_combiners_learn_to_reverse_members_that_lie():
 def test_trained_combiners_are_scored_on_items_that_they_have_not_seen():
     guesses = np.random.default_rng(3).integers(2, size=(200, 61))
     assert min(fe.analyze(guesses[:, 1:], guesses[:, 0]).combiners.values()) > 0.38
+
+
+def test_naive_bayes_in_parts_is_naive_bayes(monkeypatch):
+    votes, truth = ensemble(200, 7)
+    whole = NaiveBayesCombiner().fit(votes[:150], truth[:150]).predict(votes[150:])
+    monkeypatch.setattr(naive_bayes, "_CELLS", 2 * 3**2)
+    leaders = naive_bayes.leaders_in_parts(votes[:150], truth[:150], votes[150:], np.arange(3))
+    assert (leaders == np.eye(3)[whole]).all()
 
 
 def test_lost_items_come_surest_first_with_their_counts():
