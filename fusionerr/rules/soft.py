@@ -13,7 +13,7 @@ from fusionerr.rules.base import OptionalWeights, Rule, times
 from fusionerr.rules.order import ranked
 from fusionerr.rules.outputs import Outputs, Profiles, TwoClasses
 from fusionerr.rules.voting import weigh
-from fusionerr.rules.winners import Scores, safe_log, slack
+from fusionerr.rules.winners import Scores, count, safe_log, slack
 
 
 class Pool(Rule):
@@ -126,6 +126,14 @@ class Median(Pool):
 
     def pool(self, supports: np.ndarray) -> Scores:
         return _middle(supports, (len(supports) - 1) // 2)
+
+    def winners(self, outputs: Outputs) -> np.ndarray:
+        if not (isinstance(outputs, TwoClasses) and outputs.L % 2):
+            return super().winners(outputs)
+        # The middle support is on the side that most are on, and to count is quicker than to rank.
+        reach = slack(0.5, 1)
+        sides = (outputs.first >= 0.5 - reach, outputs.first <= 0.5 + reach)
+        return np.array([count(side, 0) > outputs.L // 2 for side in sides]).T
 
 
 class Product(Pool):
