@@ -37,9 +37,9 @@ def soft_losses(ensemble: Ensemble) -> dict[Ties, Losses]:
 def check_trainable(tally: Tally) -> None:
     """Say why no combiner can be trained, if none can."""
     ensemble = tally.ensemble
-    check_shared_classes(ensemble)
-    if not ensemble.has_truth:
+    if ensemble.named and not ensemble.has_truth:
         raise DoesNotApply("they need the true labels")
+    check_shared_classes(ensemble)
     if not (_can_supervise(ensemble) or Crowd.fits(ensemble)):
         raise DoesNotApply("the members are too many and too sparse")
 

@@ -103,7 +103,9 @@ class Recorder:
         combiners = self._part("combiners", self._combiners)
         selection = self._part("selection", self._selection)
         tried = found.fixed | ({"best_member": found.best} if best else {})
-        tried |= {name: choice.tried for name, choice in found.choices.items()} if selection else {}
+        # A choice of one member is the best member over again.
+        choices = found.choices.items() if selection else ()
+        tried |= {name: choice.tried for name, choice in choices if len(choice.members) > 1}
         tried |= found.trained if combiners else {}
         return {
             "verdict": {

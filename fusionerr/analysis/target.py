@@ -91,7 +91,7 @@ def _curves(found: Findings, record: Record) -> dict[str, _Curve]:
         choice = few if size == len(few.members) else found.selector.of_size(size)
         return Interval.exact(choice.tried.error)
 
-    if record["selection"] and record["selection"]["few_members"]:
+    if any(row["rule"] == "few_members" for row in record["rules"]):
         curves["few_members"] = _Curve(chosen, [*range(1, min(in_hand - 1, MOST_CHOSEN) + 1)])
     return curves
 

@@ -40,7 +40,7 @@ h2 { font-size: 1.15rem; margin: 2.2rem 0 .5rem; }
 table { border-collapse: collapse; font-size: .92rem; font-variant-numeric: tabular-nums; }
 th, td { padding: .25rem .6rem; text-align: right; white-space: nowrap; unicode-bidi: isolate; }
 th { color: #666; font-weight: 500; border-bottom: 1px solid #888; }
-.errors td:last-child { color: #00795a; }
+.errors td:nth-child(5) { color: #00795a; }
 td { border-bottom: 1px solid #e6e6e6; }
 th:first-child, td:first-child { text-align: left; padding-left: 0; }
 .lost td:not(:last-child) { white-space: normal; overflow-wrap: anywhere; min-width: 4rem; }
