@@ -32,7 +32,7 @@ from a cache. A ratio above 1 means that fusionerr is faster.
 
 {machine}
 
-|job|peer|ours|the peer's|ratio|
+| job | peer | ours | the peer's | ratio |
 |---|---|---:|---:|---:|
 {races}
 
@@ -43,7 +43,7 @@ the infinite range cut by hand, which Arb does not certify.
 
 Memory is the peak that `tracemalloc` sees during the call.
 
-|what grows|from|time there|time grows|memory grows|
+| what grows | from | time there | time grows | memory grows |
 |---|---:|---:|---:|---:|
 {growths}
 """
@@ -88,7 +88,7 @@ def grown(case):
 
 
 def row(*cells):
-    line = f"|{'|'.join(cells)}|"
+    line = f"| {' | '.join(cells)} |"
     print(line, flush=True)
     return line
 

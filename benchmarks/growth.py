@@ -13,6 +13,7 @@ import fusionerr as fe
 from benchmarks.analysis import write_votes
 from benchmarks.calculator import grid
 from benchmarks.simulation import RULES
+from fusionerr.analysis.reading.source import read
 
 
 class Growth(NamedTuple):
@@ -87,6 +88,21 @@ def report(rows):
     return lambda: fe.analyze(path).to_dict(combiners=False)
 
 
+def dawid_skene(rows):
+    votes = read(write_votes(rows, 25)).table
+    return lambda: fe.combiners.DawidSkeneCombiner().fit(votes)
+
+
+def report_part(ask):
+    """The file is read once, and each call starts from a new report."""
+
+    def prepare(rows):
+        ensemble = read(write_votes(rows, 25))
+        return lambda: ask(fe.Report(ensemble, "split"))
+
+    return prepare
+
+
 CASES = [
     Growth("points: normal vote", 10**6, on_grid("vote")),
     Growth("points: normal min/max", 10**6, on_grid("minimum")),
@@ -102,6 +118,11 @@ CASES = [
     Growth("classes: `SoftMulticlass` maximum", 100, anew("maximum", many_classes)),
     Growth("trials: six rules", 10**6, simulation),
     Growth("rows: the report", 10**5, report),
+    Growth("rows: `advice`", 5000, report_part(lambda report: report.advice)),
+    Growth("rows: `select`", 10**4, report_part(fe.Report.select)),
+    Growth("rows: `replay`", 10**4, report_part(lambda report: report.replay(fe.FirstToLead(3)))),
+    Growth("rows: `model`", 10**4, report_part(lambda report: report.model)),
+    Growth("rows: Dawid–Skene", 10**4, dawid_skene),
 ]
 
 

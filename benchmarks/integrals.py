@@ -38,8 +38,8 @@ def many_classes(L=5):
     )
 
 
-def population(L=9, a=4.5, b=2.5):
-    """Whole shapes, which no fit gives, would make a polynomial that `quad` is quicker over."""
+def population(L=9, a=5, b=2):
+    """Whole shapes make the density a polynomial, which is `quad`'s best case."""
     sigmas, posterior, area = np.linspace(0.05, 1, 300), stats.beta(a, b), special.beta(a, b)
 
     def errs(p, sigma):

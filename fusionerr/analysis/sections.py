@@ -81,7 +81,7 @@ def _rules(record: Record, detailed: bool) -> list[str | Table]:
     blocks: list[str | Table] = [Table(header, rows)]
     rivals = [row for row in record["rules"] if row["rule"] not in ("vote", *BOUNDS)]
     if any(row["difference_high"] < 0 and not row["better"] for row in rivals):
-        luck = f'Of {len(rivals)} rules, some may lead the vote by luck; "clearly better" allows for that.'
+        luck = f'Of {len(rivals)} rules, some may lead by luck; "clearly better" allows for that.'
         blocks.append(Note(luck))
     if record["input"]["named_members"] and not detailed:
         blocks += left_out(record, ("combiners", "selection"))
