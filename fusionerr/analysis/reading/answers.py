@@ -88,7 +88,7 @@ def _grouped(
     votes: Column, truth: Column, sizes: np.ndarray, options: Options, notes: Notes
 ) -> tuple[Column, Column]:
     """Within an item, an answer that equals any truth becomes the first."""
-    blanks = {"", *options.missing}
+    blanks = options.blanks
     names = [[t for t in each_of(text) if t not in blanks] for text in truth.texts]
     items, codes, places = _pairs(votes, sizes)
     said = [

@@ -11,9 +11,9 @@ from fusionerr.analysis.reading import limits
 from fusionerr.analysis.reading.ballots import Ballots
 from fusionerr.analysis.reading.column import Aliases, Coder, Column, is_run, spell
 from fusionerr.analysis.reading.logs import log_tool
-from fusionerr.analysis.reading.measures import given_by_item
+from fusionerr.analysis.reading.measures import by_item
 from fusionerr.analysis.reading.names import ANSWERS, Options, among
-from fusionerr.analysis.reading.notes import Notes, quoted
+from fusionerr.analysis.reading.notes import TRUTH_OR_NONE, Notes, quoted
 from fusionerr.analysis.reading.profiles import (
     of_class_one,
     probabilities,
@@ -52,12 +52,10 @@ def as_records(frame: Any, options: Options) -> list[dict[Any, Any]] | None:
     nested = any(
         not options.is_truth(name) and not all(map(_is_label, head)) for name, head in heads
     )
-    if (
-        not (nested or options.answers or log_tool([name for name, _ in pairs]))
-        or len({len(c) for _, c in pairs}) != 1
-    ):
+    names = [name for name, _ in pairs]
+    if not (nested or options.answers or log_tool(names)) or len({len(c) for _, c in pairs}) != 1:
         return None
-    names, rows = [name for name, _ in pairs], zip(*(_listed(c) for _, c in pairs), strict=True)
+    rows = zip(*(_listed(cells) for _, cells in pairs), strict=True)
     return [dict(zip(names, row, strict=True)) for row in rows]
 
 
@@ -80,10 +78,8 @@ def by_member(source: Any, truths: Truths | None) -> tuple[np.ndarray, list[str]
         if len(parts) == count or len(parts[0]) != count or not few:
             return None
     limits.CELLS.check(len(parts) * len(parts[0]) * np.size(next(iter(parts[0]), 0)))
-    if (
-        not named
-        and len(shapes := sorted({np.shape(part) for part in parts if hasattr(part, "shape")})) > 1
-    ):
+    shapes = sorted({np.shape(part) for part in parts if hasattr(part, "shape")})
+    if not named and len(shapes) > 1:
         raise ValueError(
             f"the members' arrays must have one shape, got {shapes[0]} and {shapes[1]}"
         )
@@ -112,6 +108,14 @@ def frame_sheet(frame: Any, options: Options, notes: Notes) -> Sheet:
             )
         columns[name] = labels_in(cells, f"column {quoted(name)}", options.is_truth(name))
     return Sheet(columns, lambda row: f"row {row}", _index(frame))
+
+
+def check_index(source: Any, others: dict[str, Any]) -> None:
+    """Arrays go by position, which would not be what is meant where two indices differ."""
+    for name, other in others.items():
+        indexed = hasattr(source, "iloc") and hasattr(other, "iloc")
+        if indexed and not source.index.equals(other.index):
+            raise ValueError(f"{name} must have the index of the predictions; reindex them by it")
 
 
 def _index(values: Any) -> Column | None:
@@ -179,13 +183,11 @@ def read_array(
         limits.CELLS.check(outputs.size)
     if not is_run(outputs):
         raise TypeError(f"predictions must be a path, a frame, {_SHAPES}, got {quoted(outputs)}")
-    if truths is None:
-        if options.needs_truth:
-            raise ValueError(
-                "no truth found: give truth as a label for each item or a file of them, "
-                "or do without by truth=False"
-            )
-        truths = NO_TRUTHS
+    if truths is None and options.needs_truth:
+        raise ValueError(
+            f"no truth found: give a label for each item, or a file, as {TRUTH_OR_NONE}"
+        )
+    truths = truths or NO_TRUTHS
     if not len(outputs):
         raise ValueError("there are no votes")
     shape: tuple[int, ...] = getattr(outputs, "shape", ())
@@ -212,13 +214,11 @@ def read_array(
         votes, sizes = _ragged(outputs)
         even = bool(sizes.min() == sizes.max())
         ballots = Ballots("wide" if even else "samples", votes, sizes, truth, items, named=even)
-        if (
-            even
-            and probabilities(votes.used)
-            and not any(isinstance(v, str) for row in outputs for v in row)
-        ):
+        texts = (isinstance(vote, str) for row in outputs for vote in row)
+        if even and probabilities(votes.used) and not any(texts):
             ballots = with_supports(ballots, options, notes)
-    return ballots.measured(given_by_item(ballots.votes, ballots.sizes, options))
+    measures = by_item(options.measure_arrays, ballots.votes, ballots.sizes, options)
+    return replace(ballots, measures=measures)
 
 
 def _nests_twice(rows: Any) -> bool:
@@ -232,11 +232,9 @@ def _stacked(rows: Any) -> np.ndarray:
         inner = next(iter(inner), None) if is_run(inner) else None
     first = next(iter(rows))
     limits.CELLS.check(len(rows) * len(first) * len(next(iter(first))))
-    try:
-        if not is_run(inner):
+    if not is_run(inner):
+        with suppress(TypeError, ValueError):
             return np.array(list(rows), dtype=float)
-    except (TypeError, ValueError):
-        pass
     raise ValueError(f"predictions have nested answers in row 0; they must be {_SHAPES}")
 
 

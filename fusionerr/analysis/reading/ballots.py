@@ -12,7 +12,7 @@ from fusionerr.analysis.reading.column import Codes, Column, concatenate, recode
 from fusionerr.analysis.reading.labels import code_labels
 from fusionerr.analysis.reading.measures import Measures
 from fusionerr.analysis.reading.names import Options, named
-from fusionerr.analysis.reading.notes import Notes, counted, listed, option
+from fusionerr.analysis.reading.notes import TRUTH_OR_NONE, Notes, counted, listed
 from fusionerr.rules.coding import ABSTAIN, code_type
 
 
@@ -36,32 +36,45 @@ class Ballots:
     #: The model that gave all the votes, where a log says so.
     author: str | None = None
 
+    @property
+    def rows(self) -> NDArray[np.int64]:
+        """The item of each vote."""
+        return np.repeat(np.arange(len(self.sizes)), self.sizes)
+
+    @property
+    def names(self) -> list[str]:
+        """The members' names, or else their positions."""
+        return self.members or [*map(str, range(self.sizes.max()))]
+
     def who(self) -> Column:
         """The member of each vote."""
-        members, voters = self.members or [*map(str, range(self.sizes.max()))], self.voters
+        voters, sizes = self.voters, self.sizes
         if voters is None:
-            voters = np.arange(self.sizes.sum()) - np.repeat(
-                self.sizes.cumsum() - self.sizes, self.sizes
-            )
-        return Column(voters.astype(code_type(len(members))), members)
+            voters = np.arange(sizes.sum()) - np.repeat(sizes.cumsum() - sizes, sizes)
+        return Column(voters.astype(code_type(len(self.names))), self.names)
 
-    def measured(self, measures: Measures, order: Any = slice(None)) -> "Ballots":
-        """The same with scores, costs and verdicts, which come into the votes' `order`."""
-        return replace(self, measures={role: values[order] for role, values in measures.items()})
+    def take(self, votes: NDArray[Any], **changes: Any) -> "Ballots":
+        """Some of the votes, or all in another order, each with its member and its measures."""
+        taken: dict[str, Any] = {
+            "votes": self.votes.take(votes),
+            "voters": None if self.voters is None else self.voters[votes],
+            "measures": {role: values[votes] for role, values in self.measures.items()},
+        }
+        return replace(self, **taken | changes)
 
 
 def assemble(
     ballots: Ballots,
-    source: str,
     options: Options,
+    source: str,
     notes: Notes,
-    *,
-    decimal_comma: bool,
     judged: bool,
+    is_text: bool = False,
 ) -> Ensemble:
     """Drop the items that cannot be scored, and code what is left.
 
     Unless the votes are `judged`, by a truth or by verdicts, no item needs either.
+    Only delimited text may have decimal commas.
     """
     ballots = _chosen(ballots, options, notes)
     voted = ballots.sizes > 0
@@ -72,12 +85,9 @@ def assemble(
         ballots = replace(ballots, votes=votes, truth=truth)
     ballots = _graded(ballots, options, notes)
     by_truth = judged and "correct" not in ballots.measures
-    known = ~ballots.truth.among({"", *options.missing}) if by_truth else np.ones_like(voted)
+    known = ~ballots.truth.among(options.blanks) if by_truth else np.ones_like(voted)
     if not (voted & known).any():
-        raise ValueError(
-            f"no item with votes has a truth; give one with {option('truth')}, "
-            "or do without by truth=False (--no-truth)"
-        )
+        raise ValueError(f"no item with votes has a truth; give one with {TRUTH_OR_NONE}")
     items = np.arange(len(known))
     if ballots.items is not None:
         items = np.fromiter(map(str, ballots.items.texts), dtype=object)[ballots.items.codes]
@@ -88,7 +98,7 @@ def assemble(
 
     def coded(kept: NDArray[np.bool_], usual: Column | None, notes: Notes) -> Ensemble:
         part = ballots if kept.all() else _only(ballots, kept)
-        return _coded(part, items[kept], usual, options, notes, decimal_comma)
+        return _coded(part, items[kept], usual, options, notes, is_text)
 
     ensemble = coded(voted & known, None if by_truth else Column.of([]), notes)
     apart = voted & ~known
@@ -157,11 +167,9 @@ def _chosen(ballots: Ballots, options: Options, notes: Notes) -> Ballots:
     kept, votes = np.array([name in keep for name in who.texts]), who.among(keep)
     if left := [name for name in who.texts if name not in keep]:
         notes.dropped.append(f"{counted(len(left), 'member')} left out: {listed(left)}")
-    rows = np.repeat(np.arange(len(ballots.sizes)), ballots.sizes)
-    return replace(
-        ballots.measured(ballots.measures, votes),
-        votes=ballots.votes.take(votes),
-        sizes=np.bincount(rows[votes], minlength=len(ballots.sizes)),
+    return ballots.take(
+        votes,
+        sizes=np.bincount(ballots.rows[votes], minlength=len(ballots.sizes)),
         members=[name for name in who.texts if name in keep],
         voters=recode(who.codes[votes], np.cumsum(kept) - 1),
         profiles=None if ballots.profiles is None else ballots.profiles[:, kept],
@@ -172,7 +180,7 @@ def _graded(ballots: Ballots, options: Options, notes: Notes) -> Ballots:
     """Only full credit for an answer is right."""
     if (credit := ballots.measures.get("correct")) is None:
         return ballots
-    blank = ballots.votes.among({"", *options.missing})
+    blank = ballots.votes.among(options.blanks)
     if partial := int(((credit > 0) & (credit < 1)).sum()):
         notes.warnings.append(f"partial credit counts as wrong, on {counted(partial, 'vote')}")
     if empty := int((blank & (credit == 1)).sum()):
@@ -186,27 +194,23 @@ def _graded(ballots: Ballots, options: Options, notes: Notes) -> Ballots:
         both = concatenate([ballots.votes, ballots.truth]).codes
         if (right == (both[: len(right)] == np.repeat(both[len(right) :], ballots.sizes))).all():
             notes.read.append("the verdicts are those that the truths give")
-            return ballots.measured(others)
+            return replace(ballots, measures=others)
     if ballots.truth.used:
         notes.read.append("judged by the verdicts, not by the truths")
-    return ballots.measured(others | {"correct": right.astype(float)})
+    return replace(ballots, measures=others | {"correct": right.astype(float)})
 
 
 def _only(ballots: Ballots, kept: NDArray[np.bool_]) -> Ballots:
-    votes = np.repeat(kept, ballots.sizes)
-    return replace(
-        ballots.measured(ballots.measures, votes),
-        votes=ballots.votes.take(votes),
+    return ballots.take(
+        np.repeat(kept, ballots.sizes),
         sizes=ballots.sizes[kept],
         truth=ballots.truth.take(kept),
-        voters=None if ballots.voters is None else ballots.voters[votes],
         profiles=None if ballots.profiles is None else ballots.profiles[kept],
     )
 
 
 def _members(ballots: Ballots, notes: Notes) -> tuple[tuple[str, ...], Codes | None]:
-    sizes, voters = ballots.sizes, ballots.voters
-    members = ballots.members or [str(j) for j in range(sizes.max())]
+    members, voters = ballots.names, ballots.voters
     if voters is not None:
         active = np.bincount(voters, minlength=len(members)) > 0
         if idle := [name for name, voted in zip(members, active, strict=True) if not voted]:
@@ -215,7 +219,7 @@ def _members(ballots: Ballots, notes: Notes) -> tuple[tuple[str, ...], Codes | N
             )
         members = [name for name, voted in zip(members, active, strict=True) if voted]
         voters = recode(voters, np.cumsum(active) - 1)
-    if sizes.min() == len(members):
+    if ballots.sizes.min() == len(members):
         return tuple(members), None
     return tuple(members), ballots.who().codes if voters is None else voters
 

@@ -98,6 +98,10 @@ class Column:
     def __getitem__(self, row: int) -> Any:
         return self.texts[self.codes[row]]
 
+    def names(self) -> list[str]:
+        """Every cell as text."""
+        return [str(self.texts[code]) for code in self.codes]
+
     def take(self, rows: NDArray[Any] | slice) -> "Column":
         return Column(self.codes[rows], self.texts)
 
@@ -138,6 +142,10 @@ class Column:
             texts.remove("")
         return texts
 
+    def without(self, missing: Collection[Text]) -> list[Any]:
+        """The texts in use, less those that stand for a blank."""
+        return [text for text in self.used if text not in missing]
+
     @property
     def filled(self) -> int:
         return len(self) - int(np.count_nonzero(self.equals("")))
@@ -177,6 +185,11 @@ def is_run(value: Any) -> bool:
     if isinstance(value, str | bytes):
         return False
     return isinstance(value, Sequence) or getattr(value, "ndim", 0) > 0
+
+
+def column_names(table: Any) -> list[str]:
+    """Those of a table of pandas, polars or pyarrow. Anything else has none."""
+    return [*map(str, getattr(table, "column_names", getattr(table, "columns", ())))]
 
 
 def spell(value: Any) -> Any:

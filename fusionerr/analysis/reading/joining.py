@@ -63,7 +63,7 @@ def joined(
 
     ids, voters, stated = [], [], []
     for part, name, has_own in zip(parts, names, own, strict=True):
-        rows = np.repeat(np.arange(len(part.sizes)), part.sizes)
+        rows = part.rows
         ids.append((part.items or Column.of(np.arange(len(part.sizes)))).take(rows))
         stated.append(part.truth.take(rows))
         voters.append(part.who() if has_own else Column(np.zeros(len(rows), np.int8), [name]))

@@ -30,7 +30,7 @@ def code_labels(
 ) -> tuple[tuple[str, ...], dict[Text, int]]:
     """The sorted labels, and the place among them of each text that does not abstain."""
     missing = options.missing
-    voted, true = ([text for text in c.used if text not in missing] for c in (votes, truth))
+    voted, true = votes.without(missing), truth.without(missing)
     label = {text: text for text in voted + true if isinstance(text, str)}
     longest = max(label, key=len, default="")
     limits.LABEL.check(len(longest), f"the label {quoted(longest)}")

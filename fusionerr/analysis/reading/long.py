@@ -1,7 +1,7 @@
 """Tables with a row for each vote."""
 
 import re
-from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from fusionerr.analysis.reading.ballots import Ballots
 from fusionerr.analysis.reading.column import Column
 from fusionerr.analysis.reading.labels import has_decimal_commas
-from fusionerr.analysis.reading.measures import Measures, given_by_row, measure
+from fusionerr.analysis.reading.measures import Measures, by_vote
 from fusionerr.analysis.reading.names import (
     ITEM,
     LABEL,
@@ -135,7 +135,7 @@ def read_long(
 ) -> Ballots:
     """Sorted by item and member, so that the order of the rows does not matter.
 
-    `measured` names the columns of scores and costs.
+    `measured` names the columns of scores, costs and verdicts.
     """
     # A real item could be the word "total", but its row would be that of a known member.
     marks = [sheet.columns[name] for name in (roles.item, roles.member, sheet.names[0]) if name]
@@ -147,23 +147,21 @@ def read_long(
     labels = sheet.columns[roles.label]
     ids = Column(np.arange(len(items.texts)), items.texts)
     rest = [name for name in sheet.names if name not in (*roles, *measured.values())]
-    told = [f"{role}s from column {quoted(n)}" for role, n in roles._asdict().items() if n]
-    measures = given_by_row(labels, options, sheet.place)
-    for role, column in measured.items():
-        commas = any(has_decimal_commas(sheet.columns[n].used) for n in (*rest, *measured.values()))
-        with options.leniently(role):
-            cells = sheet.columns[column]
-            measures[role] = measure(role, cells, labels, options, sheet.place, commas)
-            told.append(f"{role} from column {quoted(column)}")
+    commas = bool(measured) and any(
+        has_decimal_commas(sheet.columns[name].used) for name in (*rest, *measured.values())
+    )
     scores = [name for name in rest if among(name, SCORES)]
-    if members is None and len(scores) == 1 and "scores" not in measures and not options.tool:
-        with suppress(ValueError):
-            measures["scores"] = measure("scores", sheet.columns[scores[0]], labels, options, str)
-            told.append(f"scores from column {quoted(scores[0])}")
-            rest.remove(scores[0])
+    if members is None and len(scores) == 1 and options.scores is None and not options.tool:
+        measured = measured | {"scores": scores[0]}
+        options = replace(options, guessed=frozenset({"scores"}))
+    cells = options.measure_arrays | {role: sheet.columns[n] for role, n in measured.items()}
+    measures = by_vote(cells, labels, options, sheet.place, commas)
+    measured = {role: name for role, name in measured.items() if role in measures}
+    rest = [name for name in rest if name not in measured.values()]
+    told = {f"{role}s": name for role, name in roles._asdict().items() if name} | measured
     if truths is None and (name := truth_name(rest, options, "column", sheet.names)):
         rest.remove(name)
-        told.append(f"truth from column {quoted(name)}")
+        told["truth"] = name
         truth = one_each(items, sheet.columns[name], sheet.place, options.missing)
     elif truths is None or truths is NO_TRUTHS:
         truth = NO_TRUTHS.of(ids, len(ids), notes)
@@ -174,20 +172,18 @@ def read_long(
         truth = one_each(items, by_row, sheet.place, options.missing)
     else:
         raise ValueError("truths for a long table need the items' ids, or a truth for each row")
-    notes.read.append(", ".join(told))
+    notes.found("column", told)
     if rest and not options.tool:
         notes.dropped.append(f"the other columns: {listed(rest)}")
 
     shown = None if roles.item is None else ids
+    ballots = Ballots("long", labels, items.counts, truth, shown, measures=measures)
     if members is None:
-        order = np.argsort(items.codes, kind="stable")
-        ballots = Ballots("long", labels.take(order), items.counts, truth, shown, named=False)
-        return ballots.measured(measures, order)
+        return ballots.take(np.argsort(items.codes, kind="stable"), named=False)
     order = _one_vote_each(sheet, items, members, labels, measures, notes)
     sizes = np.bincount(items.codes[order], minlength=len(ids))
-    names = [str(name) for name in members.texts]
-    ballots = Ballots("long", labels.take(order), sizes, truth, shown, names, members.codes[order])
-    return ballots.measured(measures, order)
+    names = [*map(str, members.texts)]
+    return ballots.take(order, sizes=sizes, members=names, voters=members.codes[order])
 
 
 def _ids(sheet: Sheet, name: str) -> Column:

@@ -174,20 +174,19 @@ class Options:
             settings.pop("correct", None)
         if not find_spec("math_verify"):
             settings.pop("normalize", None)
-        keep, missing = (
-            settings.pop("keep", self.keep),
-            self.missing.union(settings.pop("missing", ())),
-        )
-        new = {
-            n: v
-            for n, v in settings.items()
-            if getattr(self, n) is None or getattr(self, n) is False
-        }
+        keep = settings.pop("keep", self.keep)
+        missing = self.missing.union(settings.pop("missing", ()))
+        unset = {name for name, value in vars(self).items() if value is None or value is False}
+        new = {name: value for name, value in settings.items() if name in unset}
         return replace(self, **new, tool=tool, guessed=frozenset(new), keep=keep, missing=missing)
 
     def leniently(self, role: str) -> AbstractContextManager[None]:
         """Scores and costs that the user never asked for are left out where they do not fit."""
         return suppress(ValueError) if role in self.guessed - {"correct"} else nullcontext()
+
+    @property
+    def blanks(self) -> frozenset[Any]:
+        return self.missing | {""}
 
     @property
     def needs_truth(self) -> bool:

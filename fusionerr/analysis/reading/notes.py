@@ -12,6 +12,10 @@ class Notes:
     dropped: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
+    def found(self, kind: str, names: dict[str, str]) -> None:
+        """Say which column, field or array served in each role."""
+        self.read.append(", ".join(f"{role} from {kind} {quoted(n)}" for role, n in names.items()))
+
 
 def quoted(text: object) -> str:
     """A user's text, short and on one line, with its control characters escaped."""
@@ -33,3 +37,6 @@ def counted(number: int, noun: str) -> str:
 def option(name: str) -> str:
     """An option as Python and the command line spell it."""
     return f"{name}= (--{name})"
+
+
+TRUTH_OR_NONE = f"{option('truth')}, or do without by truth=False (--no-truth)"

@@ -83,14 +83,13 @@ def truth_array(arrays: Arrays, options: Options) -> tuple[str, NDArray[Any]]:
 
 def read_arrays(arrays: Arrays, truths: Truths | None, options: Options, notes: Notes) -> Ballots:
     """Profiles or labels, the truth, and perhaps the names of classes, members and items."""
-    rest, told = dict(arrays), []
+    rest, told = dict(arrays), {}
     if truths is None and (options.needs_truth or truth_name(list(arrays), options, "array")):
         name, truth = truth_array(arrays, options)
         truths = given_truths(truth, options, notes)
         del rest[name]
-        told.append(f"truth from array {quoted(name)}")
+        told["truth"] = name
     measures = {role: named(list(rest), name, role) for role, name in options.measure_names.items()}
-    told += [f"{role} from array {quoted(name)}" for role, name in measures.items()]
     loaded: dict[str, Any] = {role: _get(rest, name) for role, name in measures.items()}
     options = replace(options, **loaded)
     rest = {name: array for name, array in rest.items() if name not in measures.values()}
@@ -102,7 +101,6 @@ def read_arrays(arrays: Arrays, truths: Truths | None, options: Options, notes: 
             f"name the members' outputs with {option('answers')}"
         )
     outputs = outputs or tables[0]
-    told.insert(0, f"outputs from array {quoted(outputs)}")
     extras = {}
     for role, tiers in (
         ("item", (*ITEM, frozenset({"ids", "items"}))),
@@ -113,7 +111,7 @@ def read_arrays(arrays: Arrays, truths: Truths | None, options: Options, notes: 
         if found := find([name for name in rest if name != outputs], tiers, role, given):
             extras[role] = _get(rest, found)
             del rest[found]
-    notes.read.append(", ".join(told))
+    notes.found("array", {"outputs": outputs} | told | measures)
     if others := [name for name in rest if name != outputs]:
         notes.dropped.append(f"the other arrays: {listed(others)}")
 
@@ -129,6 +127,5 @@ def read_arrays(arrays: Arrays, truths: Truths | None, options: Options, notes: 
     ballots = replace(read_array(table, truths, options, notes, items), items=items)
     if "member" not in extras:
         return ballots
-    members = labels_in(extras["member"], "the members")
-    names = [str(members[j]) for j in range(len(members))]
-    return replace(ballots, members=distinct_names(names, notes))
+    names = distinct_names(labels_in(extras["member"], "the members").names(), notes)
+    return replace(ballots, members=names, unwanted=tuple(n for n in options.ignore if n in names))

@@ -26,18 +26,15 @@ def probabilities(texts: Iterable[Text]) -> list[float] | None:
         numbers = [float(str(text).replace(",", ".") or "nan") for text in texts]
     except ValueError:
         return None
-    return (
-        numbers
-        if not any(x < 0 or x > 1 for x in numbers) and any(0 < x < 1 for x in numbers)
-        else None
-    )
+    inside = not any(x < 0 or x > 1 for x in numbers)
+    return numbers if inside and any(0 < x < 1 for x in numbers) else None
 
 
 def of_class_one(
     ballots: Ballots, supports: NDArray[Any], options: Options, notes: Notes
 ) -> Ballots:
     """Each member's support for class 1 as profiles, where the truths are 0 or 1."""
-    stated = {canonical(text) for text in ballots.truth.used if text not in options.missing}
+    stated = {*map(canonical, ballots.truth.without(options.missing))}
     if not stated <= BINARY or options.correct is not None or options.extract is not None:
         return ballots
     if ((supports < 0) | (supports > 1)).any() or not ((supports > 0) & (supports < 1)).any():
@@ -49,31 +46,18 @@ def of_class_one(
     )
     profiles = np.stack([1 - supports, supports], axis=2)
     soft = read_profiles(profiles, truth, replace(options, classes=classes), notes)
-    return replace(
-        soft,
-        items=ballots.items,
-        members=ballots.members,
-        named=ballots.named,
-        measures=ballots.measures,
-        unwanted=ballots.unwanted,
-    )
+    changed = ("layout", "votes", "truth", "voters", "profiles", "classes")
+    return replace(ballots, **{name: getattr(soft, name) for name in changed})
 
 
 def with_supports(ballots: Ballots, options: Options, notes: Notes) -> Ballots:
     """The same for a table whose cells are all probabilities."""
-    members = len(ballots.members or ()) or int(ballots.sizes.max())
-    if (
-        ballots.profiles is not None
-        or not ballots.named
-        or ballots.layout == "samples"
-        or ballots.sizes.min() < members
-    ):
+    members = len(ballots.names)
+    is_table = ballots.named and ballots.layout != "samples" and ballots.sizes.min() >= members
+    if ballots.profiles is not None or not is_table:
         return ballots
-    used = ballots.votes.counts > 0
-    texts = (
-        t if u and t not in options.missing else ""
-        for t, u in zip(ballots.votes.texts, used, strict=True)
-    )
+    cells = zip(ballots.votes.texts, ballots.votes.counts, strict=True)
+    texts = (text if count and text not in options.missing else "" for text, count in cells)
     if (numbers := probabilities(texts)) is None:
         return ballots
     supports = np.array(numbers)[ballots.votes.codes].reshape(-1, members)
@@ -92,7 +76,7 @@ def read_profiles(profiles: NDArray[Any], truth: Column, options: Options, notes
     tied = np.count_nonzero(profiles == profiles.max(axis=2, keepdims=True), axis=2) > 1
     if tied.any():
         notes.read.append(
-            f"{counted(int(tied.sum()), 'vote')} left blank for want of one largest support"
+            f"{counted(int(tied.sum()), 'vote')} left blank, since the largest support is tied"
         )
     votes = Column(np.where(tied, c, profiles.argmax(axis=2)).ravel(), [*classes, ""])
     return Ballots("profiles", votes, np.full(N, L), truth, profiles=profiles, classes=classes)
@@ -125,11 +109,10 @@ def _supports(profiles: NDArray[Any], notes: Notes) -> NDArray[np.floating]:
 
 def _classes(truth: Column, c: int, options: Options, notes: Notes) -> tuple[list[str], Column]:
     """The name of each class, and the truths under those names."""
-    stated = [text for text in truth.used if text not in options.missing]
+    stated = truth.without(options.missing)
     classes = [str(j) for j in range(c)]
     if options.classes is not None:
-        given = Column.of(options.classes)
-        classes = [str(given[j]) for j in range(len(given))]
+        classes = Column.of(options.classes).names()
         if len(classes) != c or len(set(classes) - {""}) != c:
             raise ValueError(f"classes must be {c} distinct labels, got {listed(classes)}")
     if options.classes is None and len(stated) == c and None in _matched(stated, classes):

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -11,14 +10,8 @@ import numpy as np
 
 from fusionerr.analysis.reading import limits
 from fusionerr.analysis.reading.ballots import Ballots
-from fusionerr.analysis.reading.column import Aliases, Coder
-from fusionerr.analysis.reading.measures import (
-    as_column,
-    by_item,
-    check_count,
-    given_by_item,
-    measure,
-)
+from fusionerr.analysis.reading.column import Aliases, Coder, is_run
+from fusionerr.analysis.reading.measures import by_item
 from fusionerr.analysis.reading.names import ANSWERS, ITEM, TRUTH, Options, among, find
 from fusionerr.analysis.reading.notes import Notes, listed, option, quoted
 from fusionerr.analysis.reading.paths import ABSENT, LISTS, NESTS, follow, suggestion
@@ -58,7 +51,7 @@ def read_samples(
     numbers: list[int] = []
     sizes: list[int] = []
     used: dict[str, str] = {}
-    cells: dict[str, list[Any]] = {role: [] for role in options.measure_names}
+    rows: dict[str, list[Any]] = {role: [] for role in options.measure_names}
     names: tuple[str, ...] = ()
     for number, record in records:
         place = f"{unit} {number}"
@@ -83,7 +76,7 @@ def read_samples(
         _add_answers(votes, answers, str(answers_field), options.label, place)
         for role, path in options.measure_names.items():
             with options.leniently(role):
-                cells[role].extend(_measures(record, role, path, answers, members, place))
+                rows[role].append(_measures(record, role, path, answers, members, place))
         if len(voters) not in (0, len(votes)):
             raise ValueError(f"{place} and an earlier one differ in whether answers name members")
         limits.CELLS.check(len(votes))
@@ -103,31 +96,30 @@ def read_samples(
         raise no_truth(list(names), "field")
     ids = items.column() if "ids" in used else None
     stated = truth.column() if truths is None else truths.of(ids, len(sizes), notes)
+
+    def item_place(row: int) -> str:
+        return f"{unit} {numbers[row]}"
+
     if ids is not None:
-        check_repeats(ids, stated, lambda row: f"{unit} {numbers[row]}", options.missing, notes)
+        check_repeats(ids, stated, item_place, options.missing, notes)
     said, counts = votes.column(), np.array(sizes)
-    measures = given_by_item(said, counts, options)
-    where = by_item(sizes, lambda row: f"{unit} {numbers[row]}")
-    for role, each in cells.items():
-        with options.leniently(role):
-            check_count(role, each, len(said), "the source")
-            measures[role] = measure(role, as_column(role, each, where), said, options, where)
-            used[role] = options.measure_names[role]
-    notes.read.append(", ".join(f"{role} from field {quoted(n)}" for role, n in used.items()))
+    measures = by_item(options.measure_arrays | rows, said, counts, options, None, item_place)
+    notes.found("field", used | {r: n for r, n in options.measure_names.items() if r in measures})
     if options.answers is not None and "[" in options.answers and len(said) and not said.used:
         raise ValueError(
             f"{quoted(options.answers)} finds only nulls; name other answers{suggestion(record)}"
         )
+    ballots = Ballots("samples", said, counts, stated, ids, named=False, measures=measures)
     if not len(voters):
-        return Ballots("samples", said, counts, stated, ids, named=False).measured(measures)
+        return ballots
     who = voters.column().sorted()
     if len(who.texts) < len(voters.index):
         raise ValueError("two members' names differ only in the spaces around them")
-    order = np.lexsort((who.codes, np.repeat(np.arange(len(sizes)), sizes)))
-    texts = [str(name) for name in who.texts]
-    ballots = Ballots("samples", said.take(order), counts, stated, ids, texts, who.codes[order])
-    unwanted = tuple(name for name in options.ignore if name in texts)
-    return replace(ballots.measured(measures, order), unwanted=unwanted)
+    order, members = np.lexsort((who.codes, ballots.rows)), [*map(str, who.texts)]
+    unwanted = tuple(name for name in options.ignore if name in members)
+    return ballots.take(
+        order, members=members, voters=who.codes[order], named=True, unwanted=unwanted
+    )
 
 
 def _cell(value: Any, name: Any, is_truth: bool, place: str) -> Any:
@@ -144,7 +136,7 @@ def _cell(value: Any, name: Any, is_truth: bool, place: str) -> Any:
 
 def _measures(
     record: Record, role: str, path: str, answers: Any, members: list[str] | None, place: str
-) -> Iterable[Any]:
+) -> Any:
     """A record's scores, costs or verdicts: in a field of its own, or of each of its answers."""
     if not len(answers):
         return ()
@@ -157,8 +149,7 @@ def _measures(
         )
     if members is not None and isinstance(found, dict):
         found = [found.get(member) for member in members]
-    check_count(role, found, len(answers), place)
-    return (None if cell is ABSENT else cell for cell in found)
+    return [None if cell is ABSENT else cell for cell in found] if is_run(found) else found
 
 
 def _add_answers(votes: Coder, answers: Any, path: str, label: str | None, place: str) -> None:
@@ -190,22 +181,17 @@ def as_sheet(records: Numbered, unit: str, options: Options, as_text: bool = Fal
     for number, record in records:
         cells = dict(record)
         for path in paths:
-            if (
-                path not in cells
-                and not path.isidentifier()
-                and (found := follow(record, path)) is not ABSENT
-            ):
-                cells[path] = found
+            if path not in cells and not path.isidentifier():
+                cells[path] = follow(record, path)
         for name, value in cells.items():
+            if value is ABSENT:
+                continue
             if isinstance(value, NESTS):
                 is_truth = options.is_truth(name)
+                wanted = name in paths or (is_truth and isinstance(value, LISTS))
                 if as_text and not is_truth:
                     value = json.dumps(value, default=str)
-                elif name in options.ignore or (
-                    options.label
-                    and name not in paths
-                    and not (is_truth and isinstance(value, LISTS))
-                ):
+                elif name in options.ignore or (options.label and not wanted):
                     value = None
                 else:
                     value = _cell(value, name, is_truth, f"{unit} {number}")

@@ -18,7 +18,6 @@ from fusionerr.analysis.reading.delimited import read_delimited
 from fusionerr.analysis.reading.joining import joined, member_names
 from fusionerr.analysis.reading.logs import is_whole_log, log_tool
 from fusionerr.analysis.reading.long import long_roles, read_long
-from fusionerr.analysis.reading.measures import check_index, given_by_item
 from fusionerr.analysis.reading.names import LABEL, TRUTH, Options, among, find, key, named
 from fusionerr.analysis.reading.notes import Notes, option, quoted
 from fusionerr.analysis.reading.profiles import with_supports
@@ -61,23 +60,19 @@ def read(source: Any, truth: Any = None, **given: Any) -> Ensemble:
         options = replace(options, truth=str(truth))
     elif truth is not None:
         truths = arrays.given_truths(truth, options, notes)
-    judged = truth is not False
+    finish = partial(assemble, notes=notes, judged=truth is not False)
 
     files = source if isinstance(source, list | tuple) else [source]
     names = len(files) and all(isinstance(name, str | os.PathLike) for name in files)
     if not names or (files is source and not any(map(_is_file, files))):
-        ballots, options = _from_memory(source, truths, options, notes)
-        return assemble(ballots, "arrays", options, notes, decimal_comma=False, judged=judged)
+        return finish(*_from_memory(source, truths, options, notes), "arrays")
     paths = [*map(_path, files)]
-    if len(paths) > 1:
-        ballots, options = _from_files(paths, truths, options, notes)
-        shown = f"{_shown(paths[0])} and {len(paths) - 1:,} more"
-        return assemble(ballots, shown, options, notes, decimal_comma=False, judged=judged)
+    shown = _shown(paths[0])
+    if more := len(paths) - 1:
+        return finish(*_from_files(paths, truths, options, notes), f"{shown} and {more:,} more")
     with _naming(paths[0]):
         kind, value = _contents(paths[0], options, notes)
-        ballots, options = _READERS[kind](value, truths, options, notes)
-        shown = _shown(paths[0])
-        return assemble(ballots, shown, options, notes, decimal_comma=kind == "text", judged=judged)
+        return finish(*_READERS[kind](value, truths, options, notes), shown, is_text=kind == "text")
 
 
 def _is_file(name: Any) -> bool:
@@ -203,7 +198,7 @@ def _from_files(
 
 
 def _from_memory(source: Any, truths: Truths | None, options: Options, notes: Notes) -> Reading:
-    check_index(source, options)
+    arrays.check_index(source, options.measure_arrays)
     if hasattr(source, "collect_schema") and hasattr(source, "collect"):
         source = source.collect()
     members = None
@@ -228,9 +223,7 @@ def _from_memory(source: Any, truths: Truths | None, options: Options, notes: No
 
 
 def _from_arrays(value: Any, truths: Truths | None, options: Options, notes: Notes) -> Reading:
-    ballots = npz.read_arrays(value, truths, options, notes)
-    unwanted = tuple(name for name in options.ignore if name in (ballots.members or ()))
-    return replace(ballots, unwanted=unwanted), options
+    return npz.read_arrays(value, truths, options, notes), options
 
 
 def _from_records(
@@ -306,9 +299,6 @@ def _from_sheet(sheet: Sheet, truths: Truths | None, options: Options, notes: No
                 f"name its columns with {option('item')} and {option('label')}"
             )
         ballots = read_wide(sheet, truths, options, notes)
-        ballots = ballots.measured(
-            given_by_item(ballots.votes, ballots.sizes, options, ballots.members)
-        )
     ballots = replace(ballots, unwanted=unwanted)
     return ballots if options.several else with_supports(ballots, options, notes), options
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from fusionerr.analysis.reading.column import Column, Text
 from fusionerr.analysis.reading.names import LIKELY_ITEM, TRUTH, Options, among, find, key
-from fusionerr.analysis.reading.notes import Notes, counted, listed, option, quoted
+from fusionerr.analysis.reading.notes import TRUTH_OR_NONE, Notes, counted, listed, quoted
 from fusionerr.analysis.reading.sheet import Place, Sheet
 
 
@@ -91,8 +91,7 @@ def truth_name(
 
 def one_each(items: Column, truth: Column, place: Place, missing: Collection[Text]) -> Column:
     """The truth for each of `items.texts`. Some of an item's rows may leave it empty."""
-    stated = np.array([text != "" and text not in missing for text in truth.texts], dtype=bool)
-    rows = np.flatnonzero(stated[truth.codes])
+    rows = np.flatnonzero(~truth.among({"", *missing}))
     first = np.full(len(items.texts), len(truth))
     np.minimum.at(first, items.codes[rows], rows)
     codes = np.append(truth.codes.astype(np.int64), len(truth.texts))[first]
@@ -151,6 +150,5 @@ def truths_in(sheet: Sheet, options: Options) -> Truths:
 def no_truth(names: list[str], kind: str) -> ValueError:
     return ValueError(
         f"no truth found: none of the {kind}s {listed(names, 8)} has a usual name such as 'truth' "
-        f"or 'gold'; name the {kind} or a file of truths with {option('truth')}, "
-        "or do without by truth=False (--no-truth)"
+        f"or 'gold'; name the {kind} or a file of truths with {TRUTH_OR_NONE}"
     )

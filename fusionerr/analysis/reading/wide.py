@@ -10,6 +10,7 @@ import numpy as np
 from fusionerr.analysis.reading.ballots import Ballots
 from fusionerr.analysis.reading.column import Column, each_of, interleave
 from fusionerr.analysis.reading.labels import PLACEHOLDER, canonical
+from fusionerr.analysis.reading.measures import by_item
 from fusionerr.analysis.reading.names import (
     ITEM,
     LIKELY_ITEM,
@@ -37,7 +38,7 @@ def read_wide(sheet: Sheet, truths: Truths | None, options: Options, notes: Note
     kept = {*map(key, options.keep)}
     if truths is None and (name := truth_name(sheet.names, options, "column")):
         stated = columns.pop(name)
-        notes.read.append(f"truth from column {quoted(name)}")
+        notes.found("column", {"truth": name})
     else:
         truths = truths or NO_TRUTHS
         stated = truths.values
@@ -67,7 +68,7 @@ def read_wide(sheet: Sheet, truths: Truths | None, options: Options, notes: Note
     item = item or _id_column({name: columns[name] for name in others}, shared)
     items = sheet.index if item is None else columns[item]
     if item is not None:
-        notes.read.append(f"ids from column {quoted(item)}")
+        notes.found("column", {"ids": item})
     if unused := [name for name in others if name != item]:
         notes.dropped.append(f"columns that hold ids or remarks, not votes: {listed(unused)}")
     members = {name: column for name, column in columns.items() if name not in others}
@@ -94,8 +95,9 @@ def read_wide(sheet: Sheet, truths: Truths | None, options: Options, notes: Note
             notes.warnings.append(f"{counted(unnamed, 'item')} without an id, first on {first}")
     if options.extract is None and options.normalize in (True, False) and not options.keep:
         members = _less_remarks(members, classes, options, notes)
-    sizes = np.full(len(stated), len(members))
-    return Ballots("wide", interleave(list(members.values())), sizes, stated, items, list(members))
+    votes, sizes = interleave(list(members.values())), np.full(len(stated), len(members))
+    measures = by_item(options.measure_arrays, votes, sizes, options, list(members))
+    return Ballots("wide", votes, sizes, stated, items, list(members), measures=measures)
 
 
 def _ids_for(truths: Truths, sheet: Sheet, items: Column | None) -> Column | None:
@@ -158,7 +160,7 @@ def _less_remarks(
     has_labels = any(labels[name] <= classes for name in sure)
     remarks, apart, recoded = [], [], []
     for name, column in members.items():
-        texts = [str(text) for text in column.used if text not in options.missing]
+        texts = [*map(str, column.without(options.missing))]
         if classes <= BINARY and probabilities(texts):
             remarks += [name] * bool(has_labels and _CONFIDENCE.search(name))
             continue
