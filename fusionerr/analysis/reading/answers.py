@@ -1,7 +1,9 @@
 """From what was written to what was answered: extraction, functions, aliases and mathematics."""
 
+import ast
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from itertools import chain
 from typing import Any
 
@@ -16,12 +18,15 @@ from fusionerr.analysis.reading.notes import Notes, counted, option, quoted
 
 # A warning needs only an example, so it looks no further than this many labels and items.
 _LOOKED_AT = 20_000
+_LIST = re.compile(r"""\[['"]""")
 
 
 def answered(
     votes: Column, truth: Column, sizes: np.ndarray, options: Options, notes: Notes
 ) -> tuple[Column, Column]:
     """The votes and one truth for each item, in which the same answer is the same text."""
+    if _has_lists(truth) and (options.tool == "lm-evaluation-harness" or not _has_lists(votes)):
+        truth = Column.spelled(truth.codes, map(_as_aliases, truth.texts))
     if options.extract is not None:
         votes, truth = _extracted(votes, truth, options, notes)
     else:
@@ -34,6 +39,18 @@ def answered(
     if options.normalize in (True, False):
         _warn_of_notation(votes, truth, sizes, options, notes)
     return votes, truth
+
+
+def _has_lists(column: Column) -> bool:
+    return any(_LIST.match(str(text)) for text in column.used[:_LOOKED_AT])
+
+
+def _as_aliases(text: Text) -> Any:
+    """pandas and lm-evaluation-harness write a list of truths as Python prints it."""
+    with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        if isinstance(text, str) and _LIST.match(text):
+            return Aliases.of(ast.literal_eval(text))
+    return text
 
 
 def _through(function: Callable[[str], Any], column: Column, options: Options) -> Column:

@@ -1,15 +1,23 @@
 """Outputs and truths that are already in memory: arrays, lists, mappings and frames."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fusionerr.analysis.reading import limits
 from fusionerr.analysis.reading.ballots import Ballots
-from fusionerr.analysis.reading.column import Aliases, Coder, Column, is_run, spell
+from fusionerr.analysis.reading.column import (
+    Aliases,
+    Coder,
+    Column,
+    column_names,
+    is_label,
+    is_run,
+    spell,
+)
 from fusionerr.analysis.reading.logs import log_tool
 from fusionerr.analysis.reading.measures import by_item
 from fusionerr.analysis.reading.names import ANSWERS, Options, among
@@ -39,8 +47,11 @@ def _columns(frame: Any) -> list[tuple[Any, Any]]:
 
 
 def _listed(cells: Any) -> Any:
-    lister = next((n for n in ("to_pylist", "to_list") if hasattr(cells, n)), None)
-    return getattr(cells, lister)() if lister else cells
+    if not hasattr(cells, "to_pylist"):
+        return cells.to_list() if hasattr(cells, "to_list") else cells
+    # pyarrow gives a map as a list of pairs.
+    is_map = hasattr(cells.type, "key_type")
+    return [dict(cell or ()) if is_map else cell for cell in cells.to_pylist()]
 
 
 def as_records(frame: Any, options: Options) -> list[dict[Any, Any]] | None:
@@ -50,7 +61,7 @@ def as_records(frame: Any, options: Options) -> list[dict[Any, Any]] | None:
         return None
     heads = ((name, _listed(getattr(cells, "iloc", cells)[:20])) for name, cells in pairs)
     nested = any(
-        not options.is_truth(name) and not all(map(_is_label, head)) for name, head in heads
+        not options.is_truth(name) and not all(map(is_label, head)) for name, head in heads
     )
     names = [name for name, _ in pairs]
     if not (nested or options.answers or log_tool(names)) or len({len(c) for _, c in pairs}) != 1:
@@ -59,8 +70,16 @@ def as_records(frame: Any, options: Options) -> list[dict[Any, Any]] | None:
     return [dict(zip(names, row, strict=True)) for row in rows]
 
 
-def by_member(source: Any, truths: Truths | None) -> tuple[np.ndarray, list[str] | None] | None:
-    """The outputs with items first, and any names, if there is an array for each member."""
+class Stack(NamedTuple):
+    """Outputs with items first, and the names that they came with."""
+
+    outputs: np.ndarray
+    members: list[str] | None
+    classes: list[str] | None
+
+
+def by_member(source: Any, truths: Truths | None) -> Stack | None:
+    """None unless there is an array for each member."""
     named = isinstance(source, Mapping)
     parts = list(source.values()) if named else source
     if not isinstance(parts, list | tuple) or not parts or not all(map(is_run, parts)):
@@ -83,11 +102,24 @@ def by_member(source: Any, truths: Truths | None) -> tuple[np.ndarray, list[str]
         raise ValueError(
             f"the members' arrays must have one shape, got {shapes[0]} and {shapes[1]}"
         )
+    classes = column_names(parts[0])
+    parts = _aligned(parts) if classes else parts
     with suppress(ValueError):
         stacked = np.stack([np.asarray(part) for part in parts], axis=1)
         if (stacked.ndim == 3 and stacked.dtype.kind == "f") or (stacked.ndim == 2 and not named):
-            return stacked, [*map(str, source)] if named else None
+            true = {*map(str, truths.values.used)} if truths else set()
+            members = [*map(str, source)] if named else None
+            return Stack(stacked, members, classes if classes and true <= {*classes} else None)
     return None
+
+
+def _aligned(frames: Any) -> list[Any]:
+    """Frames of probabilities name their classes, and need not have them in one order."""
+    check_index(frames[0], {f"member {j}": frame for j, frame in enumerate(frames)})
+    classes = column_names(frames[0])
+    if any(sorted(column_names(frame)) != sorted(classes) for frame in frames):
+        return [*map(np.asarray, frames)]
+    return [np.asarray(f)[:, [*map(column_names(f).index, classes)]] for f in frames]
 
 
 def frame_sheet(frame: Any, options: Options, notes: Notes) -> Sheet:
@@ -134,15 +166,11 @@ def labels_in(values: Any, subject: str, is_truth: bool = False) -> Column:
         with suppress(TypeError):
             if is_truth:
                 return Column.of([*map(Aliases.of, _listed(values))])
-        row = next((i for i, value in enumerate(values) if not _is_label(value)), 0)
+        row = next((i for i, value in enumerate(values) if not is_label(value)), 0)
         raise ValueError(f"{subject} has nested values at position {row}, not a label") from None
     if len(column) != len(values):
         raise ValueError(f"{subject} must be one label for each item, got shape {np.shape(values)}")
     return column
-
-
-def _is_label(value: Any) -> bool:
-    return isinstance(value, str | bytes) or not isinstance(value, Iterable)
 
 
 def given_truths(truth: Any, options: Options, notes: Notes) -> Truths:
@@ -250,5 +278,5 @@ def _ragged(rows: Any) -> tuple[Column, np.ndarray]:
             votes.extend(row.tolist() if isinstance(row, np.ma.MaskedArray) else row)
         return votes.column(), sizes
     except TypeError:
-        i = next((i for i, row in enumerate(rows) if not all(map(_is_label, row))), 0)
+        i = next((i for i, row in enumerate(rows) if not all(map(is_label, row))), 0)
         raise ValueError(f"predictions have nested answers in row {i}") from None

@@ -11,7 +11,7 @@ from fusionerr.analysis.reading.answers import answered
 from fusionerr.analysis.reading.column import Codes, Column, concatenate, recode
 from fusionerr.analysis.reading.labels import code_labels
 from fusionerr.analysis.reading.measures import Measures
-from fusionerr.analysis.reading.names import Options, named
+from fusionerr.analysis.reading.names import Options, kept_members, named
 from fusionerr.analysis.reading.notes import TRUTH_OR_NONE, Notes, counted, listed
 from fusionerr.rules.coding import ABSTAIN, code_type
 
@@ -160,7 +160,7 @@ def _chosen(ballots: Ballots, options: Options, notes: Notes) -> Ballots:
     if not (options.keep or ballots.unwanted):
         return ballots
     who = ballots.who()
-    keep = {named(who.texts, name, "keep") for name in options.keep} or {*who.texts}
+    keep = {*kept_members(who.texts, options.keep)} or {*who.texts}
     keep -= {named(who.texts, name, "ignore") for name in ballots.unwanted}
     if not keep:
         raise ValueError("ignore leaves no members")

@@ -75,7 +75,10 @@ class Column:
             return cls.spelled(codes, distinct.to_numpy() if values.dtype.kind == "f" else distinct)
         if hasattr(values, "combine_chunks") and not values.type.num_fields:
             coded = values.dictionary_encode().combine_chunks()
-            distinct = [*coded.dictionary.to_pylist(), *[None] * bool(coded.null_count)]
+            # As a Python float, 1.1 in single precision would be spelled 1.100000023841858.
+            found = coded.dictionary
+            distinct = [*found.to_numpy()] if found.type == "float32" else found.to_pylist()
+            distinct += [None] * bool(coded.null_count)
             codes = coded.indices.cast("int32").fill_null(len(distinct) - 1).to_numpy()
             # A million ids are checked at once, rather than spelled one by one.
             plain = {*map(type, distinct)} == {str} and _PLAIN.fullmatch("".join(distinct))
@@ -185,6 +188,11 @@ def is_run(value: Any) -> bool:
     if isinstance(value, str | bytes):
         return False
     return isinstance(value, Sequence) or getattr(value, "ndim", 0) > 0
+
+
+def is_label(value: Any) -> bool:
+    """Whether a value is a single one, as text is."""
+    return isinstance(value, str | bytes) or not isinstance(value, Iterable)
 
 
 def column_names(table: Any) -> list[str]:

@@ -106,7 +106,7 @@ def as_long(
         columns[item] = _combined([columns[name] for name in ids], " | ".join)
     golden = [name for name in _like(platform.truth, columns) if columns[name].used]
     golden = [name for name in golden if _stem(name) == _stem(options.label or "")] or golden
-    truth = options.truth and named(sheet.names, options.truth, "truth")
+    truth = options.truth and _named(sheet.names, sheet.names, options.truth, "truth")
     if not truth and truths is None and len(golden) > 1:
         raise ValueError(f"any of {listed(golden)} could be the truth; use {option('truth')}")
     truth = truth or next(iter(golden + [n for n in columns if among(n, TRUTH[:1])]), None)
@@ -114,35 +114,44 @@ def as_long(
     taken = (item, truth, *options.measure_names.values())
     names = [name for name in _like(platform.label, columns) if name not in taken]
     if label := options.label:
-        short = [name for name in names if _stem(name) == key(label)]
-        names = [label := short[0] if short else named(sheet.names, label, "label")]
+        names = [label := _named(sheet.names, names, label, "label")]
     for name in names:
         columns[name] = Column.spelled(columns[name].codes, map(_unwrapped, columns[name].texts))
-    ticks = all({*map(canonical, columns[name].used)} <= {"true", "false"} for name in names)
-    if (
-        ticks
-        and len(names) > 1
-        and len({name.rpartition(".")[0] for name in names}) == 1 < names[0].count(".")
-    ):
-        # A form's radio buttons have a column each.
-        ends = [name.rpartition(".")[2] for name in names]
-        label = names[0].rpartition(".")[0]
-        columns[label] = _combined(
-            [columns[name] for name in names],
-            lambda row: _plain(
-                {e: cell.lower() == "true" for e, cell in zip(ends, row, strict=True)}
-            ),
-        )
+    if buttons := _radio_buttons({name: columns[name] for name in names}):
+        label = buttons[0]
+        columns[label] = buttons[1]
     sheet = replace(sheet, columns=columns)
     stated = columns[truth] if truth else truths and truths.values
     if names and not label:
         label = _votes_among(names, sheet, item, truth, stated)
     settings = {"item": item, "member": member, "label": label, "truth": truth}
-    return sheet, replace(options, label=None).under(platform.name, settings, notes)
+    options = replace(options, label=None, truth=options.truth and truth)
+    return sheet, options.under(platform.name, settings, notes)
+
+
+def _named(names: list[str], likely: list[str], given: str, role: str) -> str:
+    """A likely column may be named without its prefix: "gold" for "Input.gold"."""
+    short = [name for name in likely if _stem(name) == key(given)]
+    return short[0] if len(short) == 1 and given not in names else named(names, given, role)
 
 
 def _stem(name: str) -> str:
     return key(re.split("[:.]", name, maxsplit=1)[-1])
+
+
+def _radio_buttons(columns: dict[str, Column]) -> tuple[str, Column] | None:
+    """A form's buttons have a column each, "Answer.pet.cat" or "Answer.cat.on". This is one."""
+    paths = [name.removesuffix(".on").rpartition(".") for name in columns]
+    if len(paths) < 2 or len({group for group, _, _ in paths}) > 1:
+        return None
+    for name, column in columns.items():
+        if name.count(".") < 2 or not {*map(canonical, column.used)} <= {"true", "false"}:
+            return None
+
+    def ticked(row: Iterable[str]) -> Any:
+        return _plain({p[2]: cell.lower() == "true" for p, cell in zip(paths, row, strict=True)})
+
+    return paths[0][0], _combined([*columns.values()], ticked)
 
 
 def _combined(columns: list[Column], join: Any) -> Column:

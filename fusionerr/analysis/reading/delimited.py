@@ -7,10 +7,10 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -39,15 +39,12 @@ class Record(NamedTuple):
     line: int
     last_line: int
 
-    def fitted(self, needed: int, least: int) -> list[str]:
-        short = len(self.cells) < least
-        if "".join(self.cells if short else self.cells[needed:]).strip():
-            cause = "it is cut off" if short else "quote a label that holds the separator"
-            raise ValueError(
-                f"line {self.line} has {counted(len(self.cells), 'cell')} where the header has "
-                f"{needed}: {'a quote may be left open' if self.last_line > self.line else cause}"
-            )
-        return (self.cells + [""] * needed)[:needed]
+    def misfit(self, needed: int, short: bool) -> ValueError:
+        cause = "it is cut off" if short else "quote a label that holds the separator"
+        return ValueError(
+            f"line {self.line} has {counted(len(self.cells), 'cell')} where the header has "
+            f"{needed}: {'a quote may be left open' if self.last_line > self.line else cause}"
+        )
 
 
 @dataclass(frozen=True)
@@ -57,10 +54,15 @@ class Body:
     data: bytes
     separator: str
     first_line: int = 1
+    #: Whether spaces may pad a cell. If not, two spaces that separate have a blank between them.
+    padded: bool = True
+
+    def _reader(self, end: bytes = b"") -> Any:
+        lines = io.TextIOWrapper(io.BytesIO(self.data + end), "utf-8", "replace", newline="")
+        return csv.reader(lines, delimiter=self.separator, skipinitialspace=self.padded)
 
     def records(self) -> Iterator[Record]:
-        lines = io.TextIOWrapper(io.BytesIO(self.data), "utf-8", "replace", newline="")
-        reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True)
+        reader = self._reader()
         line = self.first_line
         for cells in reader:
             yield Record(cells, line, self.first_line + reader.line_num - 1)
@@ -69,30 +71,39 @@ class Body:
     def sample(self) -> list[Record]:
         """The first rows that are not empty, with their cells trimmed."""
         end = self.data.find(b"\n", _HEAD)
-        head = Body(self.data[:end] if end > 0 else self.data, self.separator)
+        head = replace(self, data=self.data[:end]) if end > 0 else self
         rows = (r for r in head.records() if "".join(r.cells).strip())
         return [
             r._replace(cells=[str(spell(c)) for c in r.cells[: limits.COLUMNS.most + 1]])
             for r in islice(rows, SAMPLE)
         ]
 
-    def place(self, row: int) -> str:
+    def record(self, row: int) -> Record:
         with _long_cells():
-            return f"line {next(islice(self.records(), row, None)).line}"
+            return next(islice(self.records(), row, None))
+
+    def place(self, row: int) -> str:
+        return f"line {self.record(row).line}"
 
     def columns(self, needed: int, least: int) -> list[Column]:
         """Each row must have `least` cells, and nothing in any beyond the `needed` ones."""
         coders = [Coder() for _ in range(needed)]
         # No text holds a zero byte, so this last line is lost only inside an open quote.
-        records = Body(self.data + b"\0", self.separator, self.first_line).records()
-        while batch := list(islice(records, 1 + 2**16 // needed)):
-            if batch[-1].cells == ["\0"]:
-                batch.pop()
-            elif batch[-1].cells and batch[-1].cells[-1].endswith("\0"):
-                raise ValueError(f"line {batch[-1].line} opens a quote that is never closed")
-            rows = (r.cells if len(r.cells) == needed else r.fitted(needed, least) for r in batch)
-            for coder, cells in zip(coders, zip(*rows, strict=True), strict=False):
-                coder.extend(cells)
+        reader = self._reader(b"\0")
+        while rows := list(islice(reader, 1 + 2**11 // needed)):
+            done = len(coders[0])
+            if rows[-1] == ["\0"]:
+                rows.pop()
+            elif rows[-1] and rows[-1][-1].endswith("\0"):
+                place = self.place(done + len(rows) - 1)
+                raise ValueError(f"{place} opens a quote that is never closed")
+            for j, cells in ((j, row) for j, row in enumerate(rows) if len(row) != needed):
+                short = len(cells) < least
+                if "".join(cells if short else cells[needed:]).strip():
+                    raise self.record(done + j).misfit(needed, short)
+                rows[j] = (cells + [""] * needed)[:needed]
+            for coder, column in zip(coders, zip(*rows, strict=True), strict=False):
+                coder.extend(column)
         return [coder.column() for coder in coders]
 
 
@@ -102,7 +113,10 @@ def read_delimited(data: bytes, options: Options, notes: Notes) -> Sheet:
     limits.ROWS.check(lines, "the table")
     _check_line_lengths(data)
     with _long_cells():
-        separator, sample = _dialect(data, options)
+        whole = _dialect(data, options)
+        separator, sample = whole.separator, whole.sample()
+        if not sample:
+            raise ValueError("the file starts with nothing but empty cells")
         rows = [record.cells for record in sample]
         start, has_header = find_header(rows, options)
         header, below = rows[start], rows[start + has_header :]
@@ -110,7 +124,7 @@ def read_delimited(data: bytes, options: Options, notes: Notes) -> Sheet:
             header = ["", *header]
         needed = extent(header) if has_header else len(header)
         first_line = sample[start].last_line + 1 if has_header else sample[start].line
-        body = Body(_from_line(data, first_line), separator, first_line)
+        body = replace(whole, data=_from_line(data, first_line), first_line=first_line)
         if not below:
             raise ValueError(f"there are no rows under the header on line {sample[start].line}")
         limits.COLUMNS.check(needed, "the table")
@@ -147,31 +161,34 @@ def _long_cells() -> Iterator[None]:
         csv.field_size_limit(before)
 
 
-def _dialect(data: bytes, options: Options) -> tuple[str, list[Record]]:
-    """The separator under which the first rows look most like a table, and those rows."""
-    head = data[:_HEAD]
-    if among(head.lstrip().partition(b"\n")[0].decode(errors="replace"), TRUTH) and not re.match(
-        rb"\s*[^\n]*[\t;|,]", head
-    ):
-        return _NO_SEPARATOR, Body(data, _NO_SEPARATOR).sample()
-    best: tuple[tuple[bool, float], str, list[Record]] | None = None
+def _dialect(data: bytes, options: Options) -> Body:
+    """The whole file, with the separator under which its first rows look most like a table."""
+    head, best, top = data[:_HEAD], Body(data, _NO_SEPARATOR), None
+    first = head.lstrip().partition(b"\n")[0].decode(errors="replace")
+    if among(first, TRUTH) and not re.search(r"[\t;|,]", first):
+        return best
     for separator in (s for s in _SEPARATORS if s.encode() in head):
-        sample = Body(data, separator).sample()
-        rows = [record.cells for record in sample]
-        if not rows:
-            raise ValueError("the file starts with nothing but empty cells")
+        body = _spaced(data) if separator == " " else Body(data, separator)
+        if not (rows := [record.cells for record in body.sample()]):
+            return body
         header = rows[find_header(rows, options)[0]]
         marked = any(map(options.marks_header, header[:100] + header[-100:]))
         even = Counter(map(len, rows))[len(header)] / len(rows)
-        if len(header) < 2 or (separator == " " and (best or not marked or even < 0.5)):
+        fit = sum(extent(row) <= len(header) <= len(row) for row in rows) / len(rows)
+        if len(header) < 2 or (separator == " " and (top or not marked or fit < 0.5)):
             continue
-        if best is None or (marked, even) > best[0]:
-            best = (marked, even), separator, sample
-    if best:
-        return best[1:]
-    if sample := Body(data, _NO_SEPARATOR).sample():
-        return _NO_SEPARATOR, sample
-    raise ValueError("the file starts with nothing but empty cells")
+        if top is None or (marked, even) > top:
+            best, top = body, (marked, even)
+    return best
+
+
+def _spaced(data: bytes) -> Body:
+    """Spaces align the columns, unless single ones give every row the first one's cells."""
+    single = Body(data, " ", padded=False)
+    rows = [record.cells for record in single.sample()] or [[]]
+    width = extent(rows[0])
+    even = all(rows[0][1:width]) and all(extent(row) <= width <= len(row) for row in rows)
+    return single if even else Body(data, " ")
 
 
 def _has_row_names(header: list[str], below: list[list[str]]) -> bool:

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +16,14 @@ from fusionerr.analysis.reading.long import Roles, read_long
 from fusionerr.analysis.reading.names import Options
 from fusionerr.analysis.reading.notes import Notes, counted, listed, option, quoted
 from fusionerr.analysis.reading.sheet import Sheet
-from fusionerr.analysis.reading.truths import Truths
+from fusionerr.analysis.reading.truths import NO_TRUTHS, Truths
 
 # What tells one run of a model from another: a seed's number, or the time.
 _RUN = re.compile(
     r"(?i)(?<![a-z])(rs|seed|run|sample|epoch|trial|rep|repeat)[\W_]?\d+|\d{4}-\d\d-\d\dT[\d.:-]+"
 )
+# The task, in the name that lm-evaluation-harness or Inspect gives a log.
+_TASK = re.compile(r"samples_(.+)_\d{4}-\d\d-\d\dT.+|\d{4}-\d\d-\d\dT[^_]+_(.+)_\w{22}\..+")
 
 
 def member_names(paths: Sequence[Path]) -> list[str]:
@@ -38,15 +41,37 @@ def member_names(paths: Sequence[Path]) -> list[str]:
     )
 
 
+def _tasks(parts: list[Ballots], paths: list[Path]) -> list[str]:
+    """Each log's task. Tasks with the same truths on the same ids differ only in their prompts."""
+    found = [match for path in paths if (match := _TASK.fullmatch(path.name))]
+    if len(found) < len(paths):
+        return []
+    tasks: dict[str, str] = {}
+    by_truths: dict[object, str] = {}
+    for part, match in zip(parts, found, strict=True):
+        task, ids = match[1] or match[2], part.items.names() if part.items else ()
+        truths = part.truth.used and frozenset(zip(ids, part.truth.names(), strict=False))
+        tasks.setdefault(task, by_truths.setdefault(truths or task, task))
+    return [tasks[match[1] or match[2]] for match in found]
+
+
 def joined(
-    parts: list[Ballots], names: list[str], truths: Truths | None, options: Options, notes: Notes
+    parts: list[Ballots], paths: list[Path], truths: Truths | None, options: Options, notes: Notes
 ) -> Ballots:
     """A file with one vote on each item is a member, unless the files are runs of one model."""
-    files, authors = names, [part.author for part in parts]
+    files = names = member_names(paths)
+    tasks = _tasks(parts, paths) if truths is None or truths is NO_TRUTHS else []
+    if len({*tasks}) > 1:
+        # Every task numbers its items from the start, and a model's logs share a folder.
+        parts = [_within(task, part) for task, part in zip(tasks, parts, strict=True)]
+        names = [path.absolute().parent.name for path in paths]
+        notes.read.append(f"the items of {len({*tasks})} tasks, side by side")
+    authors = [part.author for part in parts]
     runs = len({_RUN.sub("", name) for name in names}) == 1
     if all(authors):
         runs = len({*authors}) == 1
-        names = [*map(str, authors)] if len({*authors}) == len(parts) else names
+        if len({*zip_longest(authors, tasks)}) == len(parts):
+            names = [*map(str, authors)]
     own = [part.named and len(part.members or ()) > 1 for part in parts]
     named = all(
         o or (part.sizes.max() < 2 and not runs) for o, part in zip(own, parts, strict=True)
@@ -85,6 +110,11 @@ def joined(
     notes.warnings += quiet.warnings
     kind = "members" if named else "repeated samples"
     notes.read.append(f"{counted(len(parts), 'file')} joined as {kind}")
-    if not any(own) and (lacking := int((ballots.sizes < len(parts)).sum())):
+    if not any(own) and (lacking := int((ballots.sizes < len({*names})).sum())):
         notes.warnings.append(f"{counted(lacking, 'item')} with no vote in some of the files")
     return replace(ballots, layout="files")
+
+
+def _within(task: str, part: Ballots) -> Ballots:
+    ids = part.items or Column.of(np.arange(len(part.sizes)))
+    return replace(part, items=Column(ids.codes, [f"{task} {text}" for text in ids.texts]))

@@ -1,6 +1,5 @@
 """The logs of evaluation tools. Each is known by a few fields, and is a few paths into them."""
 
-import ast
 import re
 from collections.abc import Callable
 from contextlib import suppress
@@ -45,11 +44,8 @@ def _harness(log: Log, options: Options, notes: Notes) -> tuple[Log, Settings]:
 
 
 def _unpacked(record: dict[str, Any]) -> dict[str, Any]:
-    """The harness writes a list of targets as text, and a choice as every option's likelihood."""
-    target = record.get("target")
-    if isinstance(target, str) and re.match(r"""\[['"]""", target):
-        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            target = ast.literal_eval(target)
+    """The harness writes a choice as every option's likelihood, and its target in three ways."""
+    target = str(record.get("target")).strip()
     pairs = follow(record, "filtered_resps || resps[*][0]")
     with suppress(ValueError, TypeError, LookupError):
         if all(str(greedy).lower() in ("true", "false") for _, greedy in pairs):
@@ -58,8 +54,9 @@ def _unpacked(record: dict[str, Any]) -> dict[str, Any]:
             record = record | {"choice": max(range(options), key=lambda j: float(pairs[j][0]))}
             paths = (f"arguments.gen_args_{j}.arg_1 || arguments[{j}][1]" for j in range(options))
             texts = [str(follow(record, path)).strip() for path in paths]
-            target = target if str(target).isdecimal() else texts.index(str(target).strip())
-    return record | {"target": target}
+            if not target.isdecimal():
+                record["target"] = (texts if target in texts else [*"ABCDEFGHIJ"]).index(target)
+    return record
 
 
 def _ending(responses: Any, target: Any) -> str | None:
@@ -84,6 +81,8 @@ def _inspect(log: Log, options: Options, notes: Notes) -> tuple[Log, Settings]:
     }
     # Epochs are written as they finish.
     log = dict(sorted(log.items(), key=lambda pair: str(pair[1].get("epoch")).zfill(9)))
+    # The first logs had one scorer, without a name.
+    log = {n: {"scores": r.get("score") and {"score": r["score"]}} | r for n, r in log.items()}
     scored = {n: r for n, r in log.items() if isinstance(r.get("scores"), dict) and r["scores"]}
     model = follow(next(iter((scored or log).values())), "output.model")
     settings["author"] = model if isinstance(model, str) else None
@@ -99,8 +98,11 @@ def _inspect(log: Log, options: Options, notes: Notes) -> tuple[Log, Settings]:
     score = f"scores.{scorer}" if scorer.isidentifier() else f'scores."{scorer}"'
     if any(follow(r, f"{score}.answer") not in (ABSENT, None) for r in scored.values()):
         settings["label"] = f"{score}.answer" if options.extract is None else text
+    verdict = f"{score}.value"
+    if isinstance(parts := follow(next(iter(scored.values())), verdict), dict) and parts:
+        verdict += f'."{next(iter(parts))}"'
     keep = tuple(name for name in options.keep if name != scorer)
-    return scored, settings | {"correct": f"{score}.value", "keep": keep}
+    return scored, settings | {"correct": verdict, "keep": keep}
 
 
 def _nemo(log: Log, options: Options, notes: Notes) -> tuple[Log, Settings]:
@@ -157,6 +159,9 @@ def log_tool(names: Any) -> tuple[str, Tool] | None:
 
 def is_whole_log(value: Any) -> bool:
     """Whether this is Inspect's one object, in which the samples are a field."""
-    if not isinstance(value, dict) or not isinstance(value.get("eval"), dict):
+    if not isinstance(value, dict):
         return False
+    if not isinstance(value.get("eval"), dict):
+        first = follow(value, "samples[0]")
+        return isinstance(first, dict) and {"id", "epoch", "scores"} <= {*first}
     return {"version", "status"} <= {*value} or follow(value, "samples[0].epoch") is not ABSENT

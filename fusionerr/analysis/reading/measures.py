@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fusionerr.analysis.reading.column import Column, Text, column_names, is_run
+from fusionerr.analysis.reading.column import Column, Text, column_names, is_label, is_run
 from fusionerr.analysis.reading.labels import canonical, has_decimal_commas
 from fusionerr.analysis.reading.names import Options
 from fusionerr.analysis.reading.notes import counted, quoted
@@ -102,7 +102,7 @@ def _cells(role: str, cells: Any, place: Place) -> Column | np.ndarray:
             return np.ma.filled(cells.astype(float), np.nan)
     with suppress(TypeError):
         return Column.of(list(cells))
-    vote = next((j for j, cell in enumerate(cells) if is_run(cell) or not cell.__hash__), 0)
+    vote = next((j for j, cell in enumerate(cells) if not is_label(cell)), 0)
     raise ValueError(f"{role} must be one number for each vote, but {place(vote)} has several")
 
 

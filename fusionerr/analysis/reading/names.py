@@ -1,7 +1,7 @@
 """The usual names of columns, fields and arrays, and the options that name others."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from fusionerr.analysis.reading.column import is_run, spell
+from fusionerr.analysis.reading.column import is_label, is_run, spell
 from fusionerr.analysis.reading.extraction import extractor
 from fusionerr.analysis.reading.notes import Notes, listed, option, quoted
 
@@ -107,6 +107,14 @@ def named(names: Sequence[str], given: str, role: str) -> str:
     return found[0]
 
 
+def kept_members(members: Sequence[str], keep: Sequence[str]) -> list[str]:
+    """The members that `keep` names, or counts from 0 if no member's own name is a number."""
+    if any(map(str.isdecimal, members)):
+        return [named(members, name, "keep") for name in keep]
+    places = {str(place): name for place, name in enumerate(members)}
+    return [places.get(name) or named(members, name, "keep") for name in keep]
+
+
 @dataclass(frozen=True)
 class Options:
     """What the user said about the input. `truth` is a name here, never the truths themselves."""
@@ -189,6 +197,11 @@ class Options:
         return self.missing | {""}
 
     @property
+    def takes_raw_text(self) -> bool:
+        """Whether a vote may look nothing like its label."""
+        return self.extract is not None or self.normalize not in (True, False)
+
+    @property
     def needs_truth(self) -> bool:
         """Verdicts or another file can make up for a truth that is not there."""
         return not self.several and self.correct is None
@@ -220,7 +233,4 @@ class Options:
 
 
 def _several(value: Any) -> list[Any]:
-    if value is None:
-        return []
-    single = isinstance(value, str | bytes) or not isinstance(value, Iterable)
-    return [value] if single else list(value)
+    return [] if value is None else [value] if is_label(value) else list(value)

@@ -10,7 +10,7 @@ import numpy as np
 
 from fusionerr.analysis.reading import limits
 from fusionerr.analysis.reading.ballots import Ballots
-from fusionerr.analysis.reading.column import Aliases, Coder, is_run
+from fusionerr.analysis.reading.column import Aliases, Coder, is_label, is_run
 from fusionerr.analysis.reading.measures import by_item
 from fusionerr.analysis.reading.names import ANSWERS, ITEM, TRUTH, Options, among, find
 from fusionerr.analysis.reading.notes import Notes, listed, option, quoted
@@ -157,16 +157,15 @@ def _add_answers(votes: Coder, answers: Any, path: str, label: str | None, place
         answers = [follow(a, label) if isinstance(a, dict) else a for a in answers]
     if (label or "." in path) and any(answer is ABSENT for answer in answers):
         raise ValueError(f"{place} has an answer without the field {quoted(label or path)}")
-    try:
-        votes.extend(answers)
-    except TypeError:
-        position, nested = next((j, a) for j, a in enumerate(answers, 1) if not a.__hash__)
+    if not all(map(is_label, {type(answer): answer for answer in answers}.values())):
+        position, nested = next((j, a) for j, a in enumerate(answers, 1) if not is_label(a))
         way = f", or its field named with {option('label')}"
         if not isinstance(nested, dict):
             way = f"; a path such as {quoted(path + '[*][0]')} reaches into it"
         raise ValueError(
             f"{place} has nested answers: answer {position} must be text, a number or null{way}"
-        ) from None
+        )
+    votes.extend(answers)
 
 
 def as_sheet(records: Numbered, unit: str, options: Options, as_text: bool = False) -> Sheet:

@@ -18,7 +18,16 @@ from fusionerr.analysis.reading.delimited import read_delimited
 from fusionerr.analysis.reading.joining import joined, member_names
 from fusionerr.analysis.reading.logs import is_whole_log, log_tool
 from fusionerr.analysis.reading.long import long_roles, read_long
-from fusionerr.analysis.reading.names import LABEL, TRUTH, Options, among, find, key, named
+from fusionerr.analysis.reading.names import (
+    LABEL,
+    TRUTH,
+    Options,
+    among,
+    find,
+    kept_members,
+    key,
+    named,
+)
 from fusionerr.analysis.reading.notes import Notes, option, quoted
 from fusionerr.analysis.reading.profiles import with_supports
 from fusionerr.analysis.reading.sheet import Sheet
@@ -152,11 +161,19 @@ def _truth_file(path: Path, options: Options, notes: Notes) -> Truths:
             if kind == "frame":
                 value = arrays.frame_sheet(value, Options(), own)
             elif not isinstance(value, Sheet):
-                value = records.as_sheet(value, "line", Options(ignore=options.ignore))
+                value = records.as_sheet(_by_id([*value]), "line", Options(ignore=options.ignore))
             truths = truths_in(value, options)
     notes.read.append(f"truth from {_shown(path)}")
     notes.dropped += [f"{note} in {_shown(path)}" for note in own.dropped]
     return truths
+
+
+def _by_id(numbered: list[tuple[int, Any]]) -> records.Numbered:
+    """A lone object that maps ids to truths, as a record for each."""
+    if len(numbered) != 1 or any(among(name, TRUTH) for name in numbered[0][1]):
+        return numbered
+    line, truths = numbered[0]
+    return [(line, {"id": item, "truth": truth}) for item, truth in truths.items()]
 
 
 def _from_files(
@@ -190,7 +207,9 @@ def _from_files(
         return _from_memory(lone, truths, options, notes)
     options = parts[0][1]
     by_id = None if in_order and truths is not NO_TRUTHS else truths
-    ballots = joined([part for part, _ in parts], names, by_id, options, notes)
+    ballots = joined([part for part, _ in parts], paths, by_id, options, notes)
+    if {*names} == {*ballots.names}:
+        options = replace(options, keep=tuple(kept_members(names, options.keep)))
     unwanted = tuple(
         n for n in options.ignore if n in names or all(n in p.unwanted for p, _ in parts)
     )
@@ -203,7 +222,8 @@ def _from_memory(source: Any, truths: Truths | None, options: Options, notes: No
         source = source.collect()
     members = None
     if not options.answers and (stacked := arrays.by_member(source, truths)):
-        source, members = stacked
+        source, members, classes = stacked
+        options = replace(options, classes=classes) if options.classes is None else options
         notes.read.append("an array for each member")
     elif is_whole_log(source):
         source = [source]
@@ -295,7 +315,7 @@ def _from_sheet(sheet: Sheet, truths: Truths | None, options: Options, notes: No
     else:
         for role in measures:
             raise ValueError(
-                f"a column of {role} needs a table with a row for each vote; if this is one, "
+                f"{role} names a column, which needs a row for each vote; if the table has that, "
                 f"name its columns with {option('item')} and {option('label')}"
             )
         ballots = read_wide(sheet, truths, options, notes)

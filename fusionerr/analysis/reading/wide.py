@@ -93,7 +93,7 @@ def read_wide(sheet: Sheet, truths: Truths | None, options: Options, notes: Note
         if unnamed := len(items) - items.filled:
             first = sheet.place(int(items.equals("").argmax()))
             notes.warnings.append(f"{counted(unnamed, 'item')} without an id, first on {first}")
-    if options.extract is None and options.normalize in (True, False) and not options.keep:
+    if not options.takes_raw_text and kept.isdisjoint(map(key, members)):
         members = _less_remarks(members, classes, options, notes)
     votes, sizes = interleave(list(members.values())), np.full(len(stated), len(members))
     measures = by_item(options.measure_arrays, votes, sizes, options, list(members))
@@ -119,8 +119,7 @@ def _is_no_member(
         return 2 * strange >= len(some)
     rows = len(column)
     # Completions, notation and probabilities differ from row to row, and are votes all the same.
-    raw = options.extract is not None or options.normalize not in (True, False)
-    raw = raw or (classes <= BINARY and probabilities(some) is not None)
+    raw = options.takes_raw_text or (classes <= BINARY and probabilities(some) is not None)
     if not raw and rows >= 4 and len(column.used) > 0.9 * rows and rows >= 2 * len(classes):
         # With few classes, no member gives nearly every item a label of its own.
         return strange == len(some) or (rows > 2 * len(classes) + 4 and 2 * strange > len(some))

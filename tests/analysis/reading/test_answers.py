@@ -135,3 +135,18 @@ def test_an_unknown_member_is_refused(role, save):
 def test_spellings_are_warned_of_only_where_they_meet():
     assert read([["1/2"], ["0.5"]], ["1/2", "0.5"]).account.warnings == ()
     assert "--math" in read([["1/2"], ["0.5"]], ["0.5", "0.5"]).account.warnings[0]
+
+
+def test_aliases_survive_being_saved_by_pandas(save):
+    path = save("a,b,truth\nBerne,Basel,\"['Bern', 'Berne']\"\nOslo,Oslo,['Oslo']")
+    assert read(path).right.tolist() == [True, False, True, True]
+
+
+def test_a_list_stays_text_where_the_votes_are_lists_too(save):
+    assert read(save("a,b,truth\n['x'],x,['x']")).right.tolist() == [True, False]
+
+
+def test_a_file_of_truths_may_map_ids_to_them(save):
+    votes = save("id,a,b\nq1,x,y\nq2,x,y\nq3,x,y")
+    truths = save('{"q3": "x", "q2": ["x", "y"], "q1": "y"}', "truths.json")
+    assert read(votes, truths).right.tolist() == [False, True, True, True, True, False]

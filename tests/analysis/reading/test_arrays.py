@@ -198,3 +198,27 @@ def test_fuse_and_analyze_tell_long_whole_numbers_apart(table):
     votes = table({"a": [BIG, None], "b": [BIG + 2, BIG], "c": [BIG + 2, BIG]})
     assert fe.fuse("vote", votes).tolist() == [BIG + 2, BIG]
     assert read(votes, [BIG, BIG]).labels == (str(BIG), str(BIG + 2))
+
+
+def test_frames_of_probabilities_go_by_their_columns_names(decoded):
+    first = pd.DataFrame({"dog": [0.9, 0.2, 0.3], "cat": [0.1, 0.8, 0.7]})
+    ensemble = read({"a": first, "b": first[["cat", "dog"]]}, ["dog", "cat", "dog"])
+    assert decoded(ensemble) == [("dog", ["dog"] * 2), ("cat", ["cat"] * 2), ("dog", ["cat"] * 2)]
+    with pytest.raises(ValueError, match="must have the index"):
+        read({"a": first, "b": first[::-1]}, ["dog", "cat", "dog"])
+
+
+def test_a_map_of_pyarrow_names_the_members(decoded):
+    answers = pa.array([[("b", "y"), ("a", "x")]], pa.map_(pa.string(), pa.string()))
+    ensemble = read(pa.table({"gold": ["x"], "answers": answers}))
+    assert (ensemble.members, decoded(ensemble)) == (("a", "b"), [("x", ["x", "y"])])
+
+
+def test_single_precision_in_pyarrow_is_spelled_as_it_was_typed():
+    table = pa.table({"a": pa.array([1.1, None], pa.float32()), "gold": [1.1, 1.1]})
+    assert read(table).labels == ("1.1",)
+
+
+def test_tuples_among_the_answers_are_refused_with_a_path_into_them():
+    with pytest.raises(ValueError, match=r"answers\[\*\]\[0\]"):
+        read([{"gold": "x", "answers": [("x", 0.9), ("y", 0.1)]}])

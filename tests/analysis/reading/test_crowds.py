@@ -92,3 +92,9 @@ def test_two_questions_in_one_export_are_refused_until_one_is_named(save):
 
 def test_the_names_of_an_export_may_have_been_spaced_out(save):
     assert read(save("HIT Id,Worker ID,Answer.a\nH,u,x\nH,v,y\n"), False).members == ("u", "v")
+
+
+def test_radio_buttons_that_end_in_on_are_one_answer(save, decoded):
+    header = "HITId,WorkerId,Input.gold,Answer.cat.on,Answer.dog.on\n"
+    path = save(header + "H,u,cat,true,false\nH,v,cat,false,true")
+    assert decoded(read(path, "gold")) == [("cat", ["cat", "dog"])]

@@ -213,3 +213,10 @@ def test_columns_that_no_row_has_are_no_members(save):
     ensemble = read(save("truth,a,b,checked\nx,x,y\ny,y,y\n"))
     assert ensemble.members == ("a", "b")
     assert "no row has: 'checked'" in ensemble.account.warnings[0]
+
+
+@pytest.mark.parametrize("end", ["", " "])
+def test_two_spaces_hold_a_blank_where_single_ones_separate(end, save, decoded):
+    path = save(f"a b c truth\nx  y x{end}\n y y y{end}\nx y x x{end}\n")
+    expected = [("x", ["x", None, "y"]), ("y", [None, "y", "y"]), ("x", ["x", "y", "x"])]
+    assert decoded(read(path)) == expected

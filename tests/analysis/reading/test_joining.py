@@ -67,3 +67,36 @@ def test_files_that_do_not_fit_are_refused(second, message, save):
 def test_a_file_given_twice_is_refused(save):
     with pytest.raises(ValueError, match="given twice"):
         read([save("id,pred,truth\n1,x,x")] * 2)
+
+
+def test_positions_to_keep_count_the_files_as_they_were_given(save):
+    files = [save("id,pred,truth\n1,x,x", f"{name}.csv") for name in "cab"]
+    assert read(files, keep=[0, 2]).members == ("b", "c")
+
+
+@pytest.fixture
+def task_logs(lines, tmp_path):
+    """A log for each of two models on each task, given as its name and its targets."""
+
+    def write(**tasks):
+        for model in "xy":
+            (tmp_path / model).mkdir()
+            for task, targets in tasks.items():
+                log = [
+                    {"doc_id": j, "target": t, "filtered_resps": [model]}
+                    for j, t in enumerate(targets)
+                ]
+                yield lines(log, f"{model}/samples_{task}_2025-01-02T10-00-00.123.jsonl")
+
+    return write
+
+
+def test_logs_of_different_tasks_hold_different_items(task_logs, decoded):
+    files = list(task_logs(art="xy", law="yy"))
+    assert decoded(read(files)) == [(truth, ["x", "y"]) for truth in "xyyy"]
+    assert (read(files).members, read(files, False).N) == (("x", "y"), 4)
+
+
+def test_tasks_with_the_same_truths_are_prompts_for_the_same_items(task_logs):
+    ensemble = read(task_logs(plain="xy", cot="xy"))
+    assert (ensemble.N, len(ensemble.members)) == (2, 4)

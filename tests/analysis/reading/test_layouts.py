@@ -203,3 +203,23 @@ def test_without_a_truth_a_member_that_seldom_agrees_is_still_one(save):
 def test_a_long_table_with_ids_for_its_annotations_is_not_label_studios(save):
     path = save("id,annotation_id,item,annotator,label,truth\n1,7,q,u,x,x\n2,8,q,v,x,x\n")
     assert read(path).N == 1
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,seen,a,b,c,truth\n1,2026-01-02,x,y,z,x\n2,2026-01-02,x,x,x,x",
+        "item,worker,label,truth\n1,c,z,x\n1,a,x,x\n1,b,y,x",
+        '{"gold": "x", "answers": {"a": "x", "b": "y", "c": "z"}}',
+    ],
+)
+def test_members_are_kept_by_position(text, save, decoded):
+    ensemble = read(save(text), keep=[0, 2])
+    assert (ensemble.members, decoded(ensemble)[0]) == (("a", "c"), ("x", ["x", "z"]))
+
+
+def test_numbers_to_keep_are_names_where_members_are_numbered(save):
+    path = save("item,worker,label,truth\n1,1,x,x\n1,2,y,x\n1,3,y,x")
+    assert read(path, keep=[1, 2]).members == ("1", "2")
+    with pytest.raises(ValueError, match="keep is '0', which is not one of '1', '2', '3'"):
+        read(path, keep=[0, 2])

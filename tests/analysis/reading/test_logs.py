@@ -176,3 +176,23 @@ def test_search_and_learn_has_scores_and_may_lack_costs(lines, decoded):
 )
 def test_plain_samples_may_share_names_with_a_tools(fields, decoded):
     assert decoded(read([{"gold": "x", **fields}])) == [("x", ["x", "y"])]
+
+
+def test_a_letter_as_the_harness_target_counts_the_options(lines, decoded):
+    record = choices(0, "C", [-3, -2, -1])
+    del record["arguments"]
+    assert decoded(read(lines([record]))) == [("2", ["2"])]
+
+
+@pytest.mark.parametrize(
+    "graded",
+    [
+        lambda value: {"scores": {"match": {"value": value, "answer": "z"}}},
+        lambda value: {"scores": {"match": {"value": {"exact": value}, "answer": "z"}}},
+        lambda value: {"score": {"value": value, "answer": "z"}, "target": "x", "output": {}},
+    ],
+)
+def test_the_verdicts_of_inspect_are_read_in_every_form(graded, save):
+    samples = [{"id": 1, "epoch": j, **graded(value)} for j, value in enumerate("CI")]
+    log = {"samples": samples} | ({} if "scores" in samples[0] else {"eval": {}})
+    assert read(save(json.dumps(log), "log.json")).verdicts.tolist() == [True, False]
