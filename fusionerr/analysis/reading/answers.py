@@ -18,15 +18,13 @@ from fusionerr.analysis.reading.notes import Notes, counted, option, quoted
 
 # A warning needs only an example, so it looks no further than this many labels and items.
 _LOOKED_AT = 20_000
-_LIST = re.compile(r"""\[['"]""")
 
 
 def answered(
     votes: Column, truth: Column, sizes: np.ndarray, options: Options, notes: Notes
 ) -> tuple[Column, Column]:
     """The votes and one truth for each item, in which the same answer is the same text."""
-    if _has_lists(truth) and (options.tool == "lm-evaluation-harness" or not _has_lists(votes)):
-        truth = Column.spelled(truth.codes, map(_as_aliases, truth.texts))
+    truth = _with_aliases(truth, votes)
     if options.extract is not None:
         votes, truth = _extracted(votes, truth, options, notes)
     else:
@@ -41,28 +39,31 @@ def answered(
     return votes, truth
 
 
-def _has_lists(column: Column) -> bool:
-    return any(_LIST.match(str(text)) for text in column.used[:_LOOKED_AT])
+def _with_aliases(truth: Column, votes: Column) -> Column:
+    """pandas and lm-evaluation-harness write a list of truths as Python prints it.
 
-
-def _as_aliases(text: Text) -> Any:
-    """pandas and lm-evaluation-harness write a list of truths as Python prints it."""
-    with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-        if isinstance(text, str) and _LIST.match(text):
-            return Aliases.of(ast.literal_eval(text))
-    return text
+    Where a vote is the same text, the list is one label.
+    """
+    lists = {text for text in truth.used if type(text) is str and text.startswith(("['", '["'))}
+    if not lists or not lists.isdisjoint(votes.used):
+        return truth
+    parsed = {}
+    for text in lists:
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            parsed[text] = Aliases.of(ast.literal_eval(text))
+    return Column.spelled(truth.codes, [parsed.get(text, text) for text in truth.texts])
 
 
 def _through(function: Callable[[str], Any], column: Column, options: Options) -> Column:
     """Blanks stay blank, and the function sees only texts that some cell holds."""
-    used = set(column.used) - options.missing
-    found = (
-        [function(str(t)) for t in each_of(text)] if text in used else [] for text in column.texts
-    )
-    hashable = (
-        [str(t) if isinstance(t, tuple | list | frozenset | set) else t for t in ts] for ts in found
-    )
-    return Column.spelled(column.codes, map(Aliases.of, hashable))
+    used = {*column.without(options.missing)}
+
+    def applied(text: Text) -> Any:
+        found = function(str(text))
+        return str(found) if isinstance(found, tuple | list | frozenset | set) else found
+
+    found = ([*map(applied, each_of(text))] if text in used else [] for text in column.texts)
+    return Column.spelled(column.codes, map(Aliases.of, found))
 
 
 def _extracted(
@@ -87,18 +88,15 @@ def _extracted(
         notes.warnings.append(f"{option('extract')} finds no answer in most votes, which are blank")
     if changed := len(set(truth.used) - set(stated.used) - options.missing):
         notes.read.append(f"{counted(changed, 'truth')} extracted likewise")
-    if "extract" in options.guessed and options.tool == "lm-evaluation-harness":
-        notes.warnings.append(
-            f"the repeats are read by {way}; {option('extract')} sets another way"
-        )
     return found, stated
 
 
-def _pairs(votes: Column, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The distinct answers on each item, as items and codes, and each vote's place among them."""
+def _pairs(votes: Column, sizes: np.ndarray) -> tuple[list[tuple[int, Any]], np.ndarray]:
+    """The distinct pairs of an item and an answer, and each vote's place among them."""
     keys = np.repeat(np.arange(len(sizes)) * len(votes.texts), sizes) + votes.codes
     distinct, places = np.unique(keys, return_inverse=True)
-    return *np.divmod(distinct, len(votes.texts)), places
+    items, codes = (part.tolist() for part in np.divmod(distinct, len(votes.texts)))
+    return [(item, votes.texts[code]) for item, code in zip(items, codes, strict=True)], places
 
 
 def _grouped(
@@ -107,10 +105,7 @@ def _grouped(
     """Within an item, an answer that equals any truth becomes the first."""
     blanks = options.blanks
     names = [[t for t in each_of(text) if t not in blanks] for text in truth.texts]
-    items, codes, places = _pairs(votes, sizes)
-    said = [
-        (item, votes.texts[code]) for item, code in zip(items.tolist(), codes.tolist(), strict=True)
-    ]
+    said, places = _pairs(votes, sizes)
     truths = [names[code] for code in truth.codes.tolist()]
     alike: Callable[[Text], Any] = canonical if options.normalize in (True, "math") else str
     right = [{*map(alike, texts)} for texts in names]
@@ -157,8 +152,7 @@ def _warn_of_notation(
         return
     # Spellings matter only where they meet on one item.
     sizes = sizes[:_LOOKED_AT]
-    items, codes, _ = _pairs(votes.take(slice(sizes.sum())), sizes)
-    said = zip(items.tolist(), (votes.texts[code] for code in codes.tolist()), strict=True)
+    said, _ = _pairs(votes.take(slice(sizes.sum())), sizes)
     seen: dict[tuple[int, str], Text] = {}
     for item, text in chain(((item, truth[item]) for item in range(len(sizes))), said):
         if text in form and (other := seen.setdefault((item, form[text]), text)) != text:

@@ -231,7 +231,7 @@ def read_array(
     if len(shape) > 3 or 0 in shape:
         raise ValueError(f"predictions must be {_SHAPES}, got shape {shape}")
     if len(shape) == 3:
-        ballots = read_profiles(outputs, truth, options, notes)
+        ballots = replace(read_profiles(outputs, truth, options, notes), items=items)
     elif len(shape) == 2 and outputs.dtype != object:
         ballots = Ballots("wide", NO_TRUTHS.values, np.full(shape[0], shape[1]), truth, items)
         if outputs.dtype.kind == "f" and not options.missing:

@@ -63,6 +63,10 @@ class Ballots:
         return replace(self, **taken | changes)
 
 
+#: The votes, with the options as the input has completed them.
+Reading = tuple[Ballots, Options]
+
+
 def assemble(
     ballots: Ballots,
     options: Options,

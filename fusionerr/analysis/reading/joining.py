@@ -36,9 +36,8 @@ def member_names(paths: Sequence[Path]) -> list[str]:
     for names in (stems, [path.parent.name for path in whole]):
         if len({_RUN.sub("", name) for name in names}) == len(names):
             return names
-    return (
-        stems if len({path.parent for path in whole}) == 1 < len({*stems}) == len(stems) else within
-    )
+    in_one_folder = len({path.parent for path in whole}) == 1
+    return stems if in_one_folder and len({*stems}) == len(stems) else within
 
 
 def _tasks(parts: list[Ballots], paths: list[Path]) -> list[str]:
@@ -49,9 +48,9 @@ def _tasks(parts: list[Ballots], paths: list[Path]) -> list[str]:
     tasks: dict[str, str] = {}
     by_truths: dict[object, str] = {}
     for part, match in zip(parts, found, strict=True):
-        task, ids = match[1] or match[2], part.items.names() if part.items else ()
-        truths = part.truth.used and frozenset(zip(ids, part.truth.names(), strict=False))
-        tasks.setdefault(task, by_truths.setdefault(truths or task, task))
+        task = match[1] or match[2]
+        truths = frozenset(zip(_ids(part).names(), part.truth.names(), strict=True))
+        tasks.setdefault(task, by_truths.setdefault(truths if part.truth.used else task, task))
     return [tasks[match[1] or match[2]] for match in found]
 
 
@@ -63,7 +62,7 @@ def joined(
     tasks = _tasks(parts, paths) if truths is None or truths is NO_TRUTHS else []
     if len({*tasks}) > 1:
         # Every task numbers its items from the start, and a model's logs share a folder.
-        parts = [_within(task, part) for task, part in zip(tasks, parts, strict=True)]
+        parts = [replace(p, items=_ids(p, task)) for p, task in zip(parts, tasks, strict=True)]
         names = [path.absolute().parent.name for path in paths]
         notes.read.append(f"the items of {len({*tasks})} tasks, side by side")
     authors = [part.author for part in parts]
@@ -73,9 +72,8 @@ def joined(
         if len({*zip_longest(authors, tasks)}) == len(parts):
             names = [*map(str, authors)]
     own = [part.named and len(part.members or ()) > 1 for part in parts]
-    named = all(
-        o or (part.sizes.max() < 2 and not runs) for o, part in zip(own, parts, strict=True)
-    )
+    lone = [not runs and part.sizes.max() < 2 for part in parts]
+    named = all(map(any, zip(own, lone, strict=True)))
     if any(part.profiles is not None for part in parts):
         raise ValueError("files of profiles cannot be joined; stack them, and save one .npz")
     if by_order := [name for name, part in zip(files, parts, strict=True) if part.items is None]:
@@ -89,7 +87,7 @@ def joined(
     ids, voters, stated = [], [], []
     for part, name, has_own in zip(parts, names, own, strict=True):
         rows = part.rows
-        ids.append((part.items or Column.of(np.arange(len(part.sizes)))).take(rows))
+        ids.append(_ids(part).take(rows))
         stated.append(part.truth.take(rows))
         voters.append(part.who() if has_own else Column(np.zeros(len(rows), np.int8), [name]))
     columns = {"item": ids, "member": voters, "label": [p.votes for p in parts], "truth": stated}
@@ -99,9 +97,7 @@ def joined(
         lambda row: f"in {quoted(files[ends.searchsorted(row, side='right')])}",
     )
     shared = [role for role in parts[0].measures if all(role in part.measures for part in parts)]
-    measures: dict[str, Any] = {
-        role: np.concatenate([p.measures[role] for p in parts]) for role in shared
-    }
+    measures: Any = {role: np.concatenate([p.measures[role] for p in parts]) for role in shared}
     quiet = Notes()
     roles = Roles("item", "member" if named else None, "label")
     plain = Options(missing=options.missing, **measures)
@@ -115,6 +111,6 @@ def joined(
     return replace(ballots, layout="files")
 
 
-def _within(task: str, part: Ballots) -> Ballots:
+def _ids(part: Ballots, task: str | None = None) -> Column:
     ids = part.items or Column.of(np.arange(len(part.sizes)))
-    return replace(part, items=Column(ids.codes, [f"{task} {text}" for text in ids.texts]))
+    return ids if task is None else Column(ids.codes, [f"{task} {text}" for text in ids.texts])

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from importlib.util import find_spec
 from typing import Any
 
 from fusionerr.analysis.reading.names import Options
@@ -18,10 +19,7 @@ Tool = Callable[[Log, Options, Notes], tuple[Log, Settings]]
 def _harness(log: Log, options: Options, notes: Notes) -> tuple[Log, Settings]:
     # Each filter writes every document again.
     filters = list(dict.fromkeys(str(record.get("filter")) for record in log.values()))
-    chosen = next((name for name in filters if name in options.keep), filters[0])
-    if others := [name for name in filters if name != chosen]:
-        notes.read.append(f"filter {quoted(chosen)}")
-        notes.dropped.append(f"the other filters: {listed(others)}; {option('keep')} chooses one")
+    chosen, keep = _one_of(filters, "filter", options, notes)
     places = {
         str(record.get("doc_id")): n
         for n, record in reversed(log.items())
@@ -30,7 +28,6 @@ def _harness(log: Log, options: Options, notes: Notes) -> tuple[Log, Settings]:
     log = {n: _unpacked(log[n]) for n in sorted(places.values())}
     first = next(iter(log.values()))
     raw, filtered = follow(first, "resps[0]"), follow(first, "filtered_resps[0]")
-    keep = tuple(name for name in options.keep if name != chosen)
     settings = {"item": "doc_id", "truth": "target", "missing": {"[invalid]"}, "keep": keep}
     verdict = _first(first, "exact_match acc math_verify em prompt_level_strict_acc pass@1")
     if "choice" in first:
@@ -39,7 +36,11 @@ def _harness(log: Log, options: Options, notes: Notes) -> tuple[Log, Settings]:
     if not anew and isinstance(filtered, LISTS) and (raw is ABSENT or len(filtered) > 1):
         return log, settings | {"answers": "filtered_resps[0]"}
     if anew or (isinstance(raw, LISTS) and len(raw) > 1):
-        return log, settings | {"answers": "resps[0]", "extract": _ending(raw, first.get("target"))}
+        if (way := _ending(raw, first.get("target"))) and not (options.extract or options.answers):
+            notes.warnings.append(
+                f"the repeats are read by {way!r}; {option('extract')} sets another way"
+            )
+        return log, settings | {"answers": "resps[0]", "extract": way}
     return log, settings | {"label": "filtered_resps[] | [0]", "correct": verdict}
 
 
@@ -90,18 +91,14 @@ def _inspect(log: Log, options: Options, notes: Notes) -> tuple[Log, Settings]:
         return log, settings
     if len(scored) < len(log):
         notes.dropped.append(f"{counted(len(log) - len(scored), 'sample')} that no scorer graded")
-    scorers = list(next(iter(scored.values()))["scores"])
-    asked = (*options.keep, *str(options.correct).split("."))
-    scorer = next((name for name in scorers if name in asked), scorers[0])
-    if others := [name for name in scorers if name != scorer]:
-        notes.dropped.append(f"the other scorers: {listed(others)}; {option('keep')} chooses one")
+    first = next(iter(scored.values()))
+    scorer, keep = _one_of(list(first["scores"]), "scorer", options, notes)
     score = f"scores.{scorer}" if scorer.isidentifier() else f'scores."{scorer}"'
     if any(follow(r, f"{score}.answer") not in (ABSENT, None) for r in scored.values()):
         settings["label"] = f"{score}.answer" if options.extract is None else text
     verdict = f"{score}.value"
-    if isinstance(parts := follow(next(iter(scored.values())), verdict), dict) and parts:
+    if isinstance(parts := follow(first, verdict), dict) and parts:
         verdict += f'."{next(iter(parts))}"'
-    keep = tuple(name for name in options.keep if name != scorer)
     return scored, settings | {"correct": verdict, "keep": keep}
 
 
@@ -125,10 +122,20 @@ def _search_and_learn(log: Log, options: Options, notes: Notes) -> tuple[Log, Se
     return log, {
         "answers": "completions",
         "extract": "boxed" if boxed else None,
-        "normalize": "math",
+        "normalize": "math" if find_spec("math_verify") else None,
         "scores": _first(first, "agg_scores") or "scores[*][-1]",
         "costs": _first(first, "completion_tokens"),
     }
+
+
+def _one_of(names: list[str], noun: str, options: Options, notes: Notes) -> tuple[str, Any]:
+    """The filter or scorer that the options name, or else the first; and the rest of `keep`."""
+    asked = (*options.keep, *options.measure_names.get("correct", "").split("."))
+    chosen = next((name for name in names if name in asked), names[0])
+    if others := [name for name in names if name != chosen]:
+        notes.read.append(f"{noun} {quoted(chosen)}")
+        notes.dropped.append(f"the other {noun}s: {listed(others)}; {option('keep')} chooses one")
+    return chosen, tuple(name for name in options.keep if name != chosen)
 
 
 def _first(record: dict[str, Any], names: str) -> str | None:

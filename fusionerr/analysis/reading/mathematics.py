@@ -101,7 +101,7 @@ class _Judge:
         self._intractable: set[str] = set()
         self._equal = cache(self._compare)
         self._forms = cache(_forms)
-        self._try = cache(self._try_alone)
+        self._try = cache(lambda question, formula: worker.ask(question, formula) is not None)
 
     def group(self, truths: Sequence[str], answers: Sequence[str]) -> dict[str, str]:
         firsts: list[str] = []
@@ -130,9 +130,6 @@ class _Judge:
             self._intractable.update(each for each in formulas if not self._try("simplify", each))
         self.unsettled.append((first, second))
         return False
-
-    def _try_alone(self, question: str, formula: str) -> bool:
-        return self._worker.ask(question, formula) is not None
 
 
 def _forms(text: str) -> tuple[str, str]:

@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, replace
-from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -73,7 +72,8 @@ REMARKS = _tiers(
     "remark remarks date time timestamp split fold subject category topic source dataset "
     "difficulty level"
 )
-_OF_VOTES = ("answers", "label", "extract", "normalize", "correct", "scores", "costs")
+_MEASURED = ("scores", "costs", "correct")
+_OF_VOTES = ("answers", "label", "extract", "normalize", *_MEASURED)
 
 
 def among(name: object, *groups: Tiers) -> bool:
@@ -180,8 +180,6 @@ class Options:
             settings = {name: settings[name] for name in settings if name not in _OF_VOTES}
         if self.truth is not None:
             settings.pop("correct", None)
-        if not find_spec("math_verify"):
-            settings.pop("normalize", None)
         keep = settings.pop("keep", self.keep)
         missing = self.missing.union(settings.pop("missing", ()))
         unset = {name for name, value in vars(self).items() if value is None or value is False}
@@ -209,16 +207,13 @@ class Options:
     @property
     def measure_names(self) -> dict[str, str]:
         """The scores, the costs and the verdicts, as far as they were named."""
-        return {role: name for role, name in self._measures if isinstance(name, str)}
+        return {role: name for role in _MEASURED if isinstance(name := getattr(self, role), str)}
 
     @property
     def measure_arrays(self) -> dict[str, Any]:
         """The same, as far as they were given themselves."""
-        return {role: rows for role, rows in self._measures if not isinstance(rows, str | None)}
-
-    @property
-    def _measures(self) -> list[tuple[str, Any]]:
-        return [("scores", self.scores), ("costs", self.costs), ("correct", self.correct)]
+        given = {role: getattr(self, role) for role in _MEASURED}
+        return {role: rows for role, rows in given.items() if not isinstance(rows, str | None)}
 
     def is_truth(self, name: object) -> bool:
         """Whether a column or field may hold the truths, which alone may be lists."""

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from fusionerr.analysis.reading import limits
 from fusionerr.analysis.reading.arrays import given_truths, labels_in, read_array
-from fusionerr.analysis.reading.ballots import Ballots
+from fusionerr.analysis.reading.ballots import Reading
 from fusionerr.analysis.reading.names import ITEM, PROFILES, TRUTH, Options, find, key, named
 from fusionerr.analysis.reading.notes import Notes, listed, option, quoted
 from fusionerr.analysis.reading.sheet import distinct_names
@@ -81,7 +81,7 @@ def truth_array(arrays: Arrays, options: Options) -> tuple[str, NDArray[Any]]:
     return name, _get(arrays, name)
 
 
-def read_arrays(arrays: Arrays, truths: Truths | None, options: Options, notes: Notes) -> Ballots:
+def read_arrays(arrays: Arrays, truths: Truths | None, options: Options, notes: Notes) -> Reading:
     """Profiles or labels, the truth, and perhaps the names of classes, members and items."""
     rest, told = dict(arrays), {}
     if truths is None and (options.needs_truth or truth_name(list(arrays), options, "array")):
@@ -124,8 +124,9 @@ def read_arrays(arrays: Arrays, truths: Truths | None, options: Options, notes: 
     if options.classes is None:
         options = replace(options, classes=extras.get("classes"))
     items = labels_in(extras["item"], "the ids") if "item" in extras else None
-    ballots = replace(read_array(table, truths, options, notes, items), items=items)
-    if "member" not in extras:
-        return ballots
-    names = distinct_names(labels_in(extras["member"], "the members").names(), notes)
-    return replace(ballots, members=names, unwanted=tuple(n for n in options.ignore if n in names))
+    ballots = read_array(table, truths, options, notes, items)
+    if "member" in extras:
+        names = distinct_names(labels_in(extras["member"], "the members").names(), notes)
+        unwanted = tuple(name for name in options.ignore if name in names)
+        ballots = replace(ballots, members=names, unwanted=unwanted)
+    return ballots, options

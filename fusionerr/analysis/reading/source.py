@@ -12,7 +12,7 @@ from typing import Any
 
 from fusionerr.analysis.ensemble import Ensemble
 from fusionerr.analysis.reading import arrays, crowds, json_text, limits, npz, records, storage
-from fusionerr.analysis.reading.ballots import Ballots, assemble
+from fusionerr.analysis.reading.ballots import Reading, assemble
 from fusionerr.analysis.reading.column import is_run
 from fusionerr.analysis.reading.delimited import read_delimited
 from fusionerr.analysis.reading.joining import joined, member_names
@@ -37,9 +37,6 @@ from fusionerr.analysis.reading.workbook import read_workbook
 
 _JSON = {".json", ".jsonl", ".ndjson"}
 _SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx", ".npy", ".npz", ".gz", ".parquet", ".eval", *_JSON}
-
-#: The votes, with the options as the tool that wrote them has completed them.
-Reading = tuple[Ballots, Options]
 
 
 def read(source: Any, truth: Any = None, **given: Any) -> Ensemble:
@@ -242,10 +239,6 @@ def _from_memory(source: Any, truths: Truths | None, options: Options, notes: No
     return replace(ballots, members=members, unwanted=options.ignore), options
 
 
-def _from_arrays(value: Any, truths: Truths | None, options: Options, notes: Notes) -> Reading:
-    return npz.read_arrays(value, truths, options, notes), options
-
-
 def _from_records(
     numbered: Iterator[Any],
     truths: Truths | None,
@@ -324,7 +317,7 @@ def _from_sheet(sheet: Sheet, truths: Truths | None, options: Options, notes: No
 
 
 _READERS: dict[str, Callable[[Any, Truths | None, Options, Notes], Reading]] = {
-    "arrays": _from_arrays,
+    "arrays": npz.read_arrays,
     "frame": _from_memory,
     "records": _from_records,
     "samples": partial(_from_records, unit="sample"),

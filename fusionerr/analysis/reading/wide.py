@@ -3,7 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Set
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise
+from typing import Any
 
 import numpy as np
 
@@ -51,10 +52,9 @@ def read_wide(sheet: Sheet, truths: Truths | None, options: Options, notes: Note
 
     classes = {canonical(text) for cell in stated.used for text in each_of(cell)}
     if truths is NO_TRUTHS:
-        seen = Counter(text for c in columns.values() for text in {*map(canonical, c.used[:1000])})
-        agreed = {text for text, times in seen.items() if times > 1}
+        found = [*map(_labels, columns.values())]
+        agreed = {text for text, times in Counter(chain(*found)).items() if times > 1}
         # Open answers are seldom agreed on, so a column that is ever agreed with has labels.
-        found = ({*map(canonical, column.used[:1000])} for column in columns.values())
         classes = agreed.union(*(own for own in found if 10 * len(own & agreed) > len(own) > 20))
     item = None if options.item is None else named(list(columns), options.item, "item")
     shared = key(truths.item_name) if truths and truths.item_name else None
@@ -98,6 +98,10 @@ def read_wide(sheet: Sheet, truths: Truths | None, options: Options, notes: Note
     votes, sizes = interleave(list(members.values())), np.full(len(stated), len(members))
     measures = by_item(options.measure_arrays, votes, sizes, options, list(members))
     return Ballots("wide", votes, sizes, stated, items, list(members), measures=measures)
+
+
+def _labels(column: Column) -> set[Any]:
+    return {*map(canonical, column.used[:1000])}
 
 
 def _ids_for(truths: Truths, sheet: Sheet, items: Column | None) -> Column | None:
@@ -152,7 +156,7 @@ def _less_remarks(
     members: dict[str, Column], classes: Set[object], options: Options, notes: Notes
 ) -> dict[str, Column]:
     """Less the dates and remarks: columns with none of the labels that the others have."""
-    labels = {name: {*map(canonical, column.used[:1000])} for name, column in members.items()}
+    labels = {name: _labels(column) for name, column in members.items()}
     seen = Counter(text for column in members.values() for text in column.used)
     sure = [name for name in members if not labels[name].isdisjoint(classes)]
     stems, kinds = {*map(_stem, sure)}, {*map(_kind, classes)}
