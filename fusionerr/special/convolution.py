@@ -31,7 +31,7 @@ def sum_cdf(
 
     X has the vectorised functions `cdf` and `sf` on the open interval (low, high), and may have
     atoms at the ends if both are finite. It saves work to name the `breaks` at which its density
-    jumps. ValueError is raised where the accuracy cannot be had.
+    jumps. ValueError is raised where the accuracy cannot be reached.
 
     >>> round(sum_cdf(lambda x: x, lambda x: 1 - x, 0, 1, 1.5, 4), 8)  # 77/384
     0.20052083
@@ -56,7 +56,7 @@ def sum_cdf(
         chance = _with_atoms(law, level, n) if at_low or at_high else _continuous(law, level, n)
     except ValueError as cause:
         raise ValueError(
-            f"the distribution of a sum of {n} cannot be had within {ACCURACY:g}: {cause}"
+            f"the distribution of a sum of {n} cannot be computed within {ACCURACY:g}: {cause}"
         ) from None
     return min(max(float(chance), 0.0), 1.0)
 

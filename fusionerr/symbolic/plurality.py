@@ -220,7 +220,7 @@ class Tallied(Events, Binder):
             least = min(shares[0], max(shares[1:])) * mp.eps**2
             shares = [share * (share >= least) for share in shares]
             if any(0 < share < mp.exp(_LEAST) for share in shares):
-                raise ValueError("digits cannot be had where a class has so small a share of votes")
+                raise ValueError("digits are not available for so small a share of the votes")
             fractions = objects([Fraction(*to_rational(share._mpf_)) for share in shares])
             return self.at(fractions).compile_precise()(bindings)
 

@@ -97,7 +97,7 @@ class Race:
         wins = self._wins(self.base + d * self.unit)
         if len(self.rest.rows) + 2 > MOST_WILD and wins.has(FrozenQuadrature):
             raise OutOfReach(
-                "under a density with a pole, every class's chance to win can be had for up to "
+                "under a density with a pole, every class's chance to win is computed for up to "
                 f"{MOST_WILD} different posteriors"
             )
         return wins

@@ -52,7 +52,7 @@ class Series(Binder):
             top = int(last(bindings))
             if double and top > _MOST_PRECISE:
                 raise ValueError(
-                    f"digits can be had for a double sum of up to {_MOST_PRECISE + 1} members, "
+                    f"digits are available for a double sum of up to {_MOST_PRECISE + 1} members, "
                     f"got {top + 1}; fe.error without digits has no such limit"
                 )
             return mp.fsum(body(bindings.bind(variable, mpf(index))) for index in range(top + 1))

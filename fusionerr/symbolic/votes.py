@@ -69,7 +69,7 @@ class PoissonBinomialCDF(Counted):
         k, chances = self.args
         if (distinct := len({*chances.payload.tolist()})) * mp.dps > _MOST_DIGITS:
             raise ValueError(
-                f"this many digits can be had for up to {_MOST_DIGITS // mp.dps:,} different "
+                f"this many digits are available for up to {_MOST_DIGITS // mp.dps:,} different "
                 f"accuracies, got {distinct:,}; round the accuracies, or leave out digits"
             )
         if chances.payload.size <= _FEW or chances.floats() is None:

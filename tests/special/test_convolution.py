@@ -178,7 +178,7 @@ def test_what_cannot_be_had_to_the_accuracy_is_refused():
         (law.cdf, stats.norm(1).sf),
         (stats.t(0.01).cdf, stats.t(0.01).sf),
     ]:
-        with pytest.raises(ValueError, match="cannot be had within 1e-07"):
+        with pytest.raises(ValueError, match="cannot be computed within 1e-07"):
             sum_cdf(cdf, sf, -np.inf, np.inf, 0, 3)
 
 

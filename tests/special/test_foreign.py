@@ -97,7 +97,7 @@ def test_a_spike_that_only_the_cdf_shows_is_counted():
     [fe.Noise(stats.t(0.02, scale=0.1), 0.5, 1001), fe.Noise(stats.norm(-0.2, 1e-17), 0.7, 3)],
 )
 def test_mass_that_floats_cannot_place_is_refused(model):
-    with pytest.raises(ValueError, match="cannot be had to the promised accuracy"):
+    with pytest.raises(ValueError, match="does not reach the promised accuracy"):
         fe.error("minimum", model)
 
 

@@ -41,7 +41,7 @@ def test_the_slope_is_0_where_a_bounded_noise_cannot_err(rule):
 
 
 def test_a_convolution_refuses_a_derivative():
-    with pytest.raises(ValueError, match="derivative cannot be had"):
+    with pytest.raises(ValueError, match="derivative is not available"):
         fe.formula("average", fe.Clipped(fe.Normal(sigma=0.3, L=4))).diff(p)
 
 
@@ -68,7 +68,7 @@ def test_simplify_leaves_bound_variables_inside():
 def test_evalf_of_an_integral_over_a_scipy_noise_has_the_digits_of_a_float():
     expression = fe.formula("minimum", fe.Noise(stats.norm(0, 0.3), 0.6, 2))
     assert expression.evalf() == pytest.approx(stats.norm.cdf(-math.sqrt(2) / 3), rel=1e-12)
-    with pytest.raises(ValueError, match="more digits cannot be had"):
+    with pytest.raises(ValueError, match="more digits are not available"):
         expression.evalf(50)
 
 

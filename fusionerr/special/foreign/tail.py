@@ -1,4 +1,4 @@
-"""A distribution's lower half, with what it claims held against the integral of its density.
+"""A distribution's lower half, with what it claims checked against the integral of its density.
 
 The half is cut at rungs, from the median outward, and the density is integrated between them.
 Where the claimed cdf agrees at two rungs, it is believed between them. Elsewhere the integral

@@ -296,7 +296,7 @@ def _coefficients(expr: Expr, x: Symbol, most: int) -> Iterator[Expr]:
     scale = None
     for order in count():
         if order > most:
-            raise NotImplementedError(f"this series can be had up to the power {most}")
+            raise NotImplementedError(f"this series is available up to the power {most}")
         if order:
             expr = near(near(expr, x, opened=True).diff(x) / order, x, opened=True)
         elif not _is_continuous(expr := near(expr, x), x):

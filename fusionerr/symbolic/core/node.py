@@ -299,7 +299,9 @@ class Inexact(Node):
     def _eval_derivative(self, symbol: Symbol) -> Expr:
         if symbol not in self.free_symbols:
             return S.Zero
-        raise ValueError(f"this derivative cannot be had: the formula rests on {self.limitation}")
+        raise ValueError(
+            f"this derivative is not available: the formula rests on {self.limitation}"
+        )
 
     def compile_precise(self) -> Compiled:
         return through_floats(self, self.limitation)
@@ -311,7 +313,7 @@ def through_floats(node: Node, limitation: str) -> Compiled:
 
     def compiled(bindings: Bindings) -> Any:
         if mp.prec > _MOST_BITS:
-            raise ValueError(f"more digits cannot be had: the formula rests on {limitation}")
+            raise ValueError(f"more digits are not available: the formula rests on {limitation}")
         with np.errstate(all="ignore"):
             sign, found = log(Bindings((symbol, float(bindings[symbol])) for symbol in symbols))
         return float(sign) * mp.exp(mpf(float(found)))
