@@ -12,7 +12,7 @@ import numpy as np
 from mpmath import mp, mpf
 from scipy.special import gammaln
 
-from fusionerr.special.core.saddle import Transform, log_lower_tail, lower_tail_precisely
+from fusionerr.special.core.saddle import Transform, log_lower_tail, precise_lower_tail
 
 _SMALL = 48
 
@@ -25,17 +25,17 @@ def log_lower_half(x: Any, n: Any) -> np.ndarray:
     pieces = np.asarray((x > 1) & (n <= _SMALL))
     for size in np.unique(n[pieces][: 1 if shared else None]):
         rows = pieces if shared else pieces & (n == size)
-        result[rows] = np.log(_by_pieces(x[rows], int(size)))
+        result[rows] = np.log(_by_polynomials(x[rows], int(size)))
     rows = np.asarray((x > 1) & (n > _SMALL))
     if rows.any():
         result[rows] = log_lower_tail(_transform(n[rows].max()), x[rows], n[rows])[1]
     return result
 
 
-def lower_half_precisely(x: mpf, n: int) -> mpf:
+def precise_lower_half(x: mpf, n: int) -> mpf:
     """P(sum < x) at mpmath's working precision, for x at most n/2."""
     if x > 50 and n > max(300, 10 * mp.dps):
-        return lower_tail_precisely(_transform(n), x, n)
+        return precise_lower_tail(_transform(n), x, n)
     with mp.extraprec(min(2 * n, int(2 * max(x, 0) * n.bit_length()))):
         terms = ((-1) ** k * math.comb(n, k) * (x - k) ** n for k in range(int(mp.ceil(x))))
         return mp.fsum(terms) / mp.factorial(n)
@@ -46,7 +46,7 @@ def _transform(n: float) -> Transform:
     return Transform(lambda s, library: library.expm1(s) / s, reach=4.0 * float(n), bend=0)
 
 
-def _by_pieces(x: np.ndarray, n: int) -> np.ndarray:
+def _by_polynomials(x: np.ndarray, n: int) -> np.ndarray:
     piece = x.astype(np.intp)
     offset = x - piece
     first, *others = _coefficients(n)

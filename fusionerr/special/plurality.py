@@ -88,9 +88,9 @@ class Race:
             logs[middle] = given(middle)
             largest = max(largest, log_masses[middle] + logs[middle])
             for a, b in ((start, middle), (middle, stop)):
-                gaps.append((_log_sum(log_masses[a : b + 1]) + max(logs[a], logs[b]), a, b))
+                gaps.append((_logsumexp(log_masses[a : b + 1]) + max(logs[a], logs[b]), a, b))
             gaps.sort()
-        return _log_sum(log_masses + logs)
+        return _logsumexp(log_masses + logs)
 
     def in_doubt(self, floor: float) -> range:
         """Class 0's counts at which both ends have a log chance above `floor`.
@@ -120,11 +120,13 @@ class Race:
             return means.sum(), max((masses @ counts**2.0 - means**2).sum(), 0.0)
 
         self.tilt = find_tilt(moments, n - 0.4, self.tilt)
-        circle = _Circle(n)
-        spectra = circle.spectra(masses)
-        level = masses[:, -1:] * circle.power(cap)
-        product = np.sum([w * (spectra - v * level).prod(axis=0) for v, w in self._draws(m)], 0)
-        return circle.log_coefficient(product) + scale - self.tilt * n - self.rest[m]
+        roots = _RootsOfUnity(n)
+        spectra = roots.spectra(masses)
+        level = masses[:, -1:] * roots.power(cap)
+        product = np.sum(
+            [w * (spectra - v * level).prod(axis=0) for v, w in self._tie_break_rule(m)], 0
+        )
+        return roots.log_coefficient(product) + scale - self.tilt * n - self.rest[m]
 
     def log_lose(self, m: int) -> float:
         """The log of the chance that class 0 loses with m votes, summed over who beats it first."""
@@ -147,18 +149,18 @@ class Race:
         height = logs[:, first:].max()
         beating = np.exp(logs[:, first:] - height)
 
-        circle = _Circle(n)
-        spectra, beats = circle.spectra(masses), circle.spectra(beating) * circle.power(first)
-        level = beating[:, :1] * circle.power(first)
+        roots = _RootsOfUnity(n)
+        spectra, beats = roots.spectra(masses), roots.spectra(beating) * roots.power(first)
+        level = beating[:, :1] * roots.power(first)
         later = np.ones_like(spectra)
         later[:-1] = np.cumprod(spectra[:0:-1], axis=0)[::-1]
         product = np.zeros_like(spectra[0])
-        for v, w in self._draws(m):
+        for v, w in self._tie_break_rule(m):
             wins = beats - (1 - v) * level if self.ties == "split" else beats
             earlier = np.cumprod(spectra[:-1] - math.exp(height) * wins[:-1], axis=0)
             wins = wins * later
             product += w * (wins[0] + (wins[1:] * earlier).sum(axis=0))
-        return circle.log_coefficient(product) + scale + height - tilt * n - self.rest[m]
+        return roots.log_coefficient(product) + scale + height - tilt * n - self.rest[m]
 
     def _settled(self, m: int) -> bool | None:
         """Whether m votes win for sure or lose for sure; None if neither."""
@@ -168,11 +170,11 @@ class Race:
             return True
         return False if self.L - m > (m - (self.ties == "error")) * len(self.rivals) else None
 
-    def _draws(self, m: int) -> list[tuple[float, float]]:
-        return draws(self.ties, min(len(self.rivals), (self.L - m) // m))
+    def _tie_break_rule(self, m: int) -> list[tuple[float, float]]:
+        return tie_break_rule(self.ties, min(len(self.rivals), (self.L - m) // m))
 
 
-class _Circle:
+class _RootsOfUnity:
     """Enough roots of unity to tell a total of n from the others near it."""
 
     def __init__(self, n: int) -> None:
@@ -193,13 +195,13 @@ class _Circle:
         return math.log(np.fft.irfft(spectrum, self.points)[self.n % self.points])
 
 
-def draws(ties: Ties, most_level: int) -> list[tuple[float, float]]:
-    """Nodes and weights for the chance that a rival level with class 0 is drawn before it."""
-    return _gauss(most_level // 2 + 1) if ties == "split" else [(0.0, 1.0)]
+def tie_break_rule(ties: Ties, most_tied: int) -> list[tuple[float, float]]:
+    """Quadrature nodes and weights for the chance that a tied rival is drawn before class 0."""
+    return _gauss_legendre(most_tied // 2 + 1) if ties == "split" else [(0.0, 1.0)]
 
 
 @cache
-def _gauss(size: int) -> list[tuple[float, float]]:
+def _gauss_legendre(size: int) -> list[tuple[float, float]]:
     nodes, weights = np.polynomial.legendre.leggauss(size)
     return list(zip((nodes + 1) / 2, weights / 2, strict=True))
 
@@ -213,6 +215,7 @@ def _normalized(logs: Floats) -> tuple[Floats, float]:
     return masses / sums, float((peaks + np.log(sums)).sum())
 
 
-def _log_sum(logs: Floats) -> float:
+def _logsumexp(logs: Floats) -> float:
+    """Scipy's takes many times as long on arrays this short."""
     peak = logs.max()
     return float(peak + math.log(np.exp(logs - peak).sum())) if peak > -math.inf else -math.inf

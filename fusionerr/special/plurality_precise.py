@@ -56,7 +56,7 @@ class PreciseRace:
         self.bands = {m: self._band(m, own) for m, own in zip(self.doubtful, depths, strict=False)}
         self.widest = max(self.bands.values(), default=0)
         factors = sum(2 * times.bit_length() - 1 for times in self.rivals.values())
-        products = 4 * factors * sum(self._nodes(m) * band for m, band in self.bands.items())
+        products = 4 * factors * sum(self._node_count(m) * band for m, band in self.bands.items())
         products += 2 * len(self.rivals) * self.doubtful.stop * self.widest
         self.steps = products * (2 + (self.digits / 70) ** 2)
 
@@ -103,7 +103,7 @@ class PreciseRace:
             if band := self.bands.get(m):
                 products = [
                     w * self._over_rivals(below[..., :band] + level[..., :band] * u)
-                    for u, w in self._draws(m)
+                    for u, w in self._tie_break_rule(m)
                 ]
                 real, imaginary = np.sum(products, axis=0)
                 cosines, sines = circle[:, frequencies[:band] * (self.L - m) % self.points]
@@ -115,12 +115,12 @@ class PreciseRace:
         """The product over the rivals, given one factor for each distinct share."""
         return reduce(_times, map(_power, factors, self.rivals.values()))
 
-    def _nodes(self, m: int) -> int:
+    def _node_count(self, m: int) -> int:
         return min(self.rivals.total(), (self.L - m) // m) // 2 + 1 if self.ties == "split" else 1
 
-    def _draws(self, m: int) -> list[tuple[Decimal, Decimal]]:
+    def _tie_break_rule(self, m: int) -> list[tuple[Decimal, Decimal]]:
         if self.ties == "split":
-            return _gauss(self._nodes(m), mp.prec)
+            return _gauss_legendre(self._node_count(m), mp.prec)
         return [(Decimal(self.ties == "correct"), Decimal(1))]
 
 
@@ -146,7 +146,7 @@ def _power(base: Complex, exponent: int) -> Complex:
 
 
 @lru_cache(256)
-def _gauss(size: int, bits: int) -> list[tuple[Decimal, Decimal]]:
+def _gauss_legendre(size: int, bits: int) -> list[tuple[Decimal, Decimal]]:
     with mp.workprec(bits):
         nodes, weights = mp.gauss_quadrature(size, "legendre01")
         return [(_decimal(x), _decimal(w)) for x, w in zip(nodes, weights, strict=True)]

@@ -10,26 +10,26 @@ from typing import Any
 import numpy as np
 
 from fusionerr._ties import Ties
-from fusionerr.special.plurality import Floats, draws
+from fusionerr.special.plurality import Floats, tie_break_rule
 
 # The masses reach exp(L / e), and floats must hold those with room for an error far below.
-_LARGEST = 1000
+_MOST_VOTES = 1000
 
 
-def of_sizes(shares: Floats, sizes: Floats, ties: Ties, quorums: Any) -> Floats | None:
+def plurality_at_sizes(shares: Floats, sizes: Floats, ties: Ties, quorums: Any) -> Floats | None:
     """The chances that class 0 loses, or misses the quorum, and that it wins, as two rows.
 
     They are nan where they might underflow, and at sizes that are quicker to take one by one.
     """
-    taken = (sizes >= 1) & (sizes <= _LARGEST) & (sizes % 1 == 0)
+    taken = (sizes >= 1) & (sizes <= _MOST_VOTES) & (sizes % 1 == 0)
     L, quorums = sizes[taken].astype(int), np.broadcast_to(quorums, sizes.shape)[taken]
     most, rivals = int(L.max(initial=0)), shares[1:][shares[1:] > 0]
     # Measured: the sum up to a size costs as much as this many sizes do, taken one by one.
     if not rivals.size or len(np.unique(L)) < 4 + most * math.sqrt(rivals.size) / 100:
         return None
     rate = most / math.e
-    own, *terms = (_terms(rate * share, most) for share in (shares[0], *rivals))
-    rest = _terms(rate * rivals.sum(), most)
+    own, *terms = (_powers_over_factorials(rate * share, most) for share in (shares[0], *rivals))
+    rest = _powers_over_factorials(rate * rivals.sum(), most)
     masses = np.zeros((2, L.size))
     for m in range(most + 1):
         lost, won = _given(m, terms, rest[: most - m + 1], ties)
@@ -42,7 +42,7 @@ def of_sizes(shares: Floats, sizes: Floats, ties: Ties, quorums: Any) -> Floats 
     return chances
 
 
-def _terms(mean: float, most: int) -> Floats:
+def _powers_over_factorials(mean: float, most: int) -> Floats:
     """mean**k / k!, for k from 0."""
     return np.append(1, np.cumprod(mean / np.arange(1, most + 1)))
 
@@ -52,7 +52,7 @@ def _given(m: int, terms: list[Floats], rest: Floats, ties: Ties) -> tuple[Float
     size = len(rest)
     if m == 0 or m >= size:
         return (rest, 0 * rest) if m == 0 else (0 * rest, rest)
-    nodes = draws(ties, min(len(terms), (size - 1) // m))
+    nodes = tie_break_rule(ties, min(len(terms), (size - 1) // m))
     # For each node, the masses with which no rival so far has beaten class 0.
     ahead = [np.array([weight]) for _, weight in nodes]
     lost, won = np.zeros(size), np.zeros(size)

@@ -147,14 +147,14 @@ def _product(r: Floats, z: NDArray[np.complex128]) -> NDArray[np.complex128]:
         large = r * size > _RADIUS
         product, r = (1 + r[large, None] * z).prod(axis=0), r[~large]
     power, sums = r.copy(), []
-    for _ in range(_terms(r.max(initial=0) * size, len(r), _DEPTH)):
+    for _ in range(_series_length(r.max(initial=0) * size, len(r), _DEPTH)):
         sums.append(power.sum())
         power *= r
     orders = np.arange(1, len(sums) + 1)
     return product * np.exp(-((-z[:, None]) ** orders @ (sums / orders)))
 
 
-def _terms(largest: float, n: int, depth: float) -> int:
+def _series_length(largest: float, n: int, depth: float) -> int:
     """How many terms the series of log(1 + x) needs, when summed over n values of x."""
     return math.ceil((depth + math.log(n)) / -math.log(largest)) if largest else 0
 
@@ -200,7 +200,7 @@ def _precise_product(
     large = sizes > _RADIUS
     factors = [(mpmath.mpf(str(x)), n) for x, n in zip(r[large], times[large], strict=True)]
     r, power, series = r[~large], times[~large], [mpmath.mpf(0)]
-    for order in range(1, _terms(sizes[~large].max(initial=0), power.sum(), depth) + 1):
+    for order in range(1, _series_length(sizes[~large].max(initial=0), power.sum(), depth) + 1):
         power = power * r
         series.insert(0, mpmath.mpf(str(power.sum())) / order)
     return [

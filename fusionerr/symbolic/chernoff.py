@@ -11,11 +11,11 @@ from fusionerr.symbolic.core.binder import Binder
 from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog
 from fusionerr.symbolic.core.complement import complement
 from fusionerr.symbolic.core.node import Defined, Inexact
-from fusionerr.symbolic.remainder import log_gaps
+from fusionerr.symbolic.remainder import precise_log_gaps
 
 _GRID = np.linspace(-1, 1, 17)
 # The integrals behind a generating function cannot tell a smaller rate from 0.
-_LEAST = 1e-12
+_LEAST_RATE = 1e-12
 _CLOSE = 1e-3
 
 
@@ -46,7 +46,7 @@ class ChernoffRate(Inexact, Binder):
             rate = -logs.min(axis=1).reshape(bindings.shape)
             if series and np.any(small := rate < series[1](bindings)):
                 return np.where(small, series[0](bindings), rate)
-            return np.where(rate > _LEAST, rate, 0.0)
+            return np.where(rate > _LEAST_RATE, rate, 0.0)
 
         return compiled
 
@@ -82,7 +82,7 @@ class Divergence(Defined):
             wrong = chance(bindings)
             gap = np.array(np.broadcast_to(share - wrong.value, bindings.shape or 1))
             if (close := abs(gap) < _CLOSE).any() and not q.has(Inexact):
-                gap[close] = np.exp(log_gaps(a, q, bindings.take(close)))
+                gap[close] = np.exp(precise_log_gaps(a, q, bindings.take(close)))
             rate = deviance(share, gap, np.log(share) - wrong.log)
             rate += deviance(1 - share, -gap, np.log1p(-share) - wrong.log_complement)
             return np.where(gap > 0, rate, 0.0).reshape(bindings.shape)

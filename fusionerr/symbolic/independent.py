@@ -231,7 +231,7 @@ class Several(_OfRank):
         known = all(part.is_Rational for part in self.parts) and sum(self.counts) <= FEW
         return self.plain() if known else None
 
-    def written(self) -> Expr:
+    def as_product(self) -> Expr:
         """That every event happens, or some event, as a product."""
         every = self.args[0] == sum(self.counts)
         factors, row = [], 0
@@ -247,10 +247,10 @@ class Several(_OfRank):
         return Mul(*factors) if every else 1 - Mul(*factors)
 
     def shown(self, printer: Any) -> str:
-        return rf"\left[{printer._print(self.written())}\right]"
+        return rf"\left[{printer._print(self.as_product())}\right]"
 
     def drawn(self, printer: Any) -> Any:
-        return printer._print(self.written())
+        return printer._print(self.as_product())
 
     def _eval_derivative(self, symbol: Symbol) -> Expr:
         """An event counts where exactly k - 1 of the others happen."""

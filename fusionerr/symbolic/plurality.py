@@ -36,7 +36,7 @@ from fusionerr.special.leaders import (
 )
 from fusionerr.special.plurality import log_plurality
 from fusionerr.special.plurality_precise import PreciseRace
-from fusionerr.special.plurality_sizes import of_sizes
+from fusionerr.special.plurality_sizes import plurality_at_sizes
 from fusionerr.symbolic.core import compiler
 from fusionerr.symbolic.core.binder import Binder
 from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog
@@ -94,7 +94,7 @@ class Multinomial(Counted):
         classes = len(self.shares)
         return classes * L * (L * L / 4 + 30) * (1 + classes * L * (self.args[0].bits + 10) / 2000)
 
-    def _of_sizes(self, bindings: Bindings, ties: Ties, quorum: Expr = S.Zero) -> np.ndarray | None:
+    def _at_sizes(self, bindings: Bindings, ties: Ties, quorum: Expr = S.Zero) -> np.ndarray | None:
         """`together` for a plurality. Small cases are left to be rounded from their fractions."""
         L = compiler.values(self.args[1])(bindings)
         if not (np.ndim(L) and isinstance(self.args[0], Numbers)):
@@ -102,7 +102,7 @@ class Multinomial(Counted):
         if (floats := self.args[0].floats()) is None:
             return None
         sizes = np.where(self._work(L) > QUICK_WORK, L, 0)
-        return of_sizes(floats[0], sizes, ties, compiler.values(quorum)(bindings))
+        return plurality_at_sizes(floats[0], sizes, ties, compiler.values(quorum)(bindings))
 
     def exact(self) -> Expr | None:
         shares, L = self.args[:2]
@@ -138,7 +138,7 @@ class PluralityError(Multinomial):
         return log_plurality(floats[0], int(L), ties.payload)
 
     def together(self, bindings: Bindings) -> np.ndarray | None:
-        return self._of_sizes(bindings, self.args[2].payload)
+        return self._at_sizes(bindings, self.args[2].payload)
 
     def digits(self) -> Sequence[mpf]:
         """By the sum of positive terms or by the Fourier sum, whichever is shorter."""
@@ -170,7 +170,7 @@ class ThresholdVoteError(Multinomial, LeadersError):
         return log_plurality(floats[0], int(L), "error", int(quorum))
 
     def together(self, bindings: Bindings) -> np.ndarray | None:
-        return self._of_sizes(bindings, "error", self.args[2])
+        return self._at_sizes(bindings, "error", self.args[2])
 
     def sums(self) -> Expr:
         return _over_counts(self.shares, self.args[1], "error", self.args[2])

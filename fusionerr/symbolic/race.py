@@ -28,7 +28,7 @@ from fusionerr.symbolic.sums import IrwinHallCDF, IrwinHallSlope
 #: How many panels the integrals that are taken together may start with, and one that is smooth.
 _PANELS, _FIRST_PANELS = 2**17, 256
 #: The most different posteriors whose integrals are taken with nothing in common.
-MOST_WILD = 40
+_MOST_SEPARATE = 40
 _MOST_BLURRED = 2e-10
 
 
@@ -95,10 +95,10 @@ class Race:
 
     def _one_of_rest_wins(self, d: Expr) -> Expr:
         wins = self._wins(self.base + d * self.unit)
-        if len(self.rest.rows) + 2 > MOST_WILD and wins.has(FrozenQuadrature):
+        if len(self.rest.rows) + 2 > _MOST_SEPARATE and wins.has(FrozenQuadrature):
             raise OutOfReach(
                 "under a density with a pole, every class's chance to win is computed for up to "
-                f"{MOST_WILD} different posteriors"
+                f"{_MOST_SEPARATE} different posteriors"
             )
         return wins
 

@@ -34,7 +34,7 @@ class Remainder(Difference):
         larger, smaller = self.args
         rough, symbols = super().compile_logs(), self.free_symbols
         terms = compiler.logs(larger), compiler.logs(complement(smaller))
-        fine = self._between_tails() or partial(log_gaps, larger, smaller)
+        fine = self._between_tails() or partial(precise_log_gaps, larger, smaller)
 
         def compiled(bindings: Bindings) -> tuple[Any, Any]:
             bindings = bindings.only(symbols)
@@ -61,14 +61,14 @@ class Remainder(Difference):
         return lambda bindings: beta_binomial.log_thin_band(*(part(bindings) for part in parts))
 
 
-def log_gaps(larger: Expr, smaller: Expr, bindings: Bindings) -> list[float]:
+def precise_log_gaps(larger: Expr, smaller: Expr, bindings: Bindings) -> list[float]:
     """The log of the difference at each point, from as many digits as it takes; -inf for none."""
     points = map(bindings.take, range(bindings.shape[0])) if bindings.shape else [bindings]
     typed = ({symbol: exact(value) for symbol, value in point.items()} for point in points)
-    return [_log_gap(larger.xreplace(point), smaller.xreplace(point)) for point in typed]
+    return [_precise_log_gap(larger.xreplace(point), smaller.xreplace(point)) for point in typed]
 
 
-def _log_gap(larger: Expr, smaller: Expr) -> float:
+def _precise_log_gap(larger: Expr, smaller: Expr) -> float:
     for digits, least in _PRECISIONS:
         with mp.workdps(digits):
             whole = precise(larger)(Bindings())

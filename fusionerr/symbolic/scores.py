@@ -76,15 +76,17 @@ class TopQuadrature(FrozenQuadrature):
 
     def compile_logs(self) -> CompiledLog:
         x, (low, high) = self.variable, self.ends
-        turned = {pdf: FrozenPDF(x, pdf.args[1].reflected()) for pdf in self.body.atoms(FrozenPDF)}
-        args = Lambda(x, self.body.xreplace(turned | {x: -x})), -high, -low
-        integral = compiler.logs(_Turned(*args))
+        reflected = {
+            pdf: FrozenPDF(x, pdf.args[1].reflected()) for pdf in self.body.atoms(FrozenPDF)
+        }
+        args = Lambda(x, self.body.xreplace(reflected | {x: -x})), -high, -low
+        integral = compiler.logs(_Reflected(*args))
         if not any(_may_be_coarse(law.door) for law in self.body.atoms(Law)):
             return integral
-        moved = compiler.logs(_Moved(*args))
+        perturbed = compiler.logs(_Perturbed(*args))
 
         def checked(bindings: Bindings) -> tuple[Any, Any]:
-            (sign, log), other = integral(bindings), moved(bindings)[1]
+            (sign, log), other = integral(bindings), perturbed(bindings)[1]
             # Of a value that underflows, only the logarithm is promised.
             if np.any(abs(other - log) > _PROMISE * np.where(log < -700, -log, 1)):
                 raise ValueError(
@@ -96,19 +98,19 @@ class TopQuadrature(FrozenQuadrature):
         return checked
 
 
-class _Turned(FrozenQuadrature):
-    """A high power magnifies the error of any tail, however small."""
+class _Reflected(FrozenQuadrature):
+    """The integral over -x. It has no floor, since a high power magnifies any tail's error."""
 
-    floats = 0
+    ulps = 0
 
     def seen(self, x: np.ndarray, floor: Any) -> tuple[np.ndarray, Any]:
-        return x + self.floats * np.nan_to_num(np.spacing(abs(x))), -np.inf
+        return x + self.ulps * np.nan_to_num(np.spacing(abs(x))), -np.inf
 
 
-class _Moved(_Turned):
-    """By more than the rounding of a point of the quadrature."""
+class _Perturbed(_Reflected):
+    """The same, with the weight moved by more than the rounding of a quadrature point."""
 
-    floats = 6
+    ulps = 6
 
 
 def _may_be_coarse(door: Foreign) -> bool:

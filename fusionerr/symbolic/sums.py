@@ -10,7 +10,7 @@ from sympy.core.function import ArgumentIndexError
 
 from fusionerr.special import irwin_hall
 from fusionerr.special.core.chance import log1mexp
-from fusionerr.special.core.saddle import Transform, log_lower_tail, lower_tail_precisely
+from fusionerr.special.core.saddle import Transform, log_lower_tail, precise_lower_tail
 from fusionerr.symbolic.binomial import fits
 from fusionerr.symbolic.core import binder, compiler
 from fusionerr.symbolic.core.binder import r
@@ -48,8 +48,8 @@ class IrwinHallCDF(Polynomial):
     @staticmethod
     def precise_kernel(x: mpf, n: mpf) -> mpf:
         if x > n / 2:
-            return 1 - irwin_hall.lower_half_precisely(n - x, int(n))
-        return irwin_hall.lower_half_precisely(x, int(n))
+            return 1 - irwin_hall.precise_lower_half(n - x, int(n))
+        return irwin_hall.precise_lower_half(x, int(n))
 
     def plain(self) -> Expr:
         x, n = self.args
@@ -206,7 +206,7 @@ class SumCDF(Node):
 
     @classmethod
     def precise_kernel(cls, x: mpf, n: mpf, order: Any = 0) -> mpf:
-        lower = lower_tail_precisely(cls.transform(), -abs(x), int(n), int(order))
+        lower = precise_lower_tail(cls.transform(), -abs(x), int(n), int(order))
         return lower if x <= 0 else (order == 0) - (-1) ** int(order) * lower
 
     def plain(self) -> Expr:

@@ -17,17 +17,17 @@ import numpy as np
 from numpy.polynomial import legendre
 from numpy.typing import ArrayLike, NDArray
 
-from fusionerr.special.core.filon import Floats, level_integrals, wave_integrals
+from fusionerr.special.core.filon import Floats, flat_integrals, wave_integrals
 
 Function = Callable[[Floats], Floats]
 
-TOLERANCE = 1e-10
+_TOLERANCE = 1e-10
 _NOISY_TOLERANCE = 1e-8
 _MOST_PANELS = 6000
 _MOST_TERMS = 100_000
 _BLOCK = 2**13
 # Terms of a panel's density that are this small are the rounding of the distribution function.
-_LEVEL = 1e-13
+_FLAT = 1e-13
 
 # The nodes include a panel's ends, so no step of a monotone function can hide from them.
 _NODES = -np.cos(np.linspace(0, np.pi, 19))
@@ -94,20 +94,20 @@ class Density:
 
     @cached_property
     def _kinds(self) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-        """The panels on which the density is curved, and those on which it is level and not 0."""
-        curved = np.abs(self.series[:, 1:]).max(axis=1) > _LEVEL
+        """The panels on which the density is curved, and those on which it is flat and not 0."""
+        curved = np.abs(self.series[:, 1:]).max(axis=1) > _FLAT
         return curved, ~curved & (self.series[:, 0] != 0)
 
     @property
     def cost(self) -> float:
         """The work of `transform` at one frequency, in curved panels."""
-        curved, level = self._kinds
-        return curved.sum() + level.sum() / 10
+        curved, flat = self._kinds
+        return curved.sum() + flat.sum() / 10
 
     def transform(self, t: Floats) -> NDArray[np.complex128]:
         """E exp(itY), over the mass that the panels hold."""
         total = np.zeros(len(t), dtype=complex)
-        for kind, integrals in zip(self._kinds, (wave_integrals, level_integrals), strict=True):
+        for kind, integrals in zip(self._kinds, (wave_integrals, flat_integrals), strict=True):
             series, radii, centres = self.series[kind], self.radii[kind], self.centres[kind]
             step = max(_BLOCK // max(len(radii), 1), 32)
             for start in range(0, len(t) if len(radii) else 0, step):
@@ -158,7 +158,7 @@ def fit_density(law: Distribution, origin: float, start: float, stop: float, n: 
         share = np.maximum(np.abs(values).max(axis=1), 1 / n)
         misfits = np.abs(values @ _TO_SERIES[:, -3:]).sum(axis=1) * np.sqrt(n / share)
         felt = misfits * np.minimum(1, 1e5 * radii / unit)
-        rough = (felt > TOLERANCE) & (radii > 2048 * np.spacing(np.maximum(-left, right)))
+        rough = (felt > _TOLERANCE) & (radii > 2048 * np.spacing(np.maximum(-left, right)))
         # Where halving helps nowhere, the error is the noise of the functions themselves.
         if rough.sum() > 64:
             rough &= felt > _NOISY_TOLERANCE
@@ -193,12 +193,12 @@ def pair_cdf(law: Distribution, level: float) -> float | None:
             for u, v in ((own, other), (other, own))
         )
         reach = np.maximum(np.abs(left), np.abs(level - left))
-        rough = (misfits > TOLERANCE / 100) & (right - left > 4096 * np.spacing(reach))
+        rough = (misfits > _TOLERANCE / 100) & (right - left > 4096 * np.spacing(reach))
         chance += 2 * (other @ _PAIRING * (own - own[:, :1]))[~rough].sum()
         doubt += np.sum(misfits, where=~rough)
         middle = (left + right)[rough] / 2
         left, right = np.append(left[rough], middle), np.append(middle, right[rough])
-    return float(chance) if not len(left) and doubt < 10 * TOLERANCE else None
+    return float(chance) if not len(left) and doubt < 10 * _TOLERANCE else None
 
 
 def _values(law: Distribution, origin: float, left: Floats, right: Floats) -> Floats:
@@ -221,7 +221,7 @@ def _first_edges(
     law: Distribution, origin: float, start: float, stop: float, n: int
 ) -> tuple[float, Floats]:
     """The radius about the origin that holds half the mass, and edges at its doublings."""
-    negligible = TOLERANCE / n / 4
+    negligible = _TOLERANCE / n / 4
 
     def outside(powers: NDArray[np.int_]) -> Floats:
         lower, upper = origin - 2.0**powers, origin + 2.0**powers

@@ -20,7 +20,7 @@ def wave_integrals(series: NDArray[Any], omega: Floats) -> NDArray[np.complex128
     return parts[:, 0] + 1j * parts[:, 1]
 
 
-def level_integrals(series: NDArray[Any], omega: Floats) -> Floats:
+def flat_integrals(series: NDArray[Any], omega: Floats) -> Floats:
     """The same for polynomials that are constants, at a tenth of the cost."""
     return 2 * series[:, :1] * np.sinc(omega / np.pi)
 

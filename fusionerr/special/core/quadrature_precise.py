@@ -13,7 +13,7 @@ from fusionerr.special.core.quadrature import EDGES
 
 _MOST_STEPS = 9000
 #: How many times its lowest degree a panel may come to have.
-_MOST_TIMES = 16
+_MOST_GROWTH = 16
 _GUARD_BITS = 32
 
 
@@ -54,12 +54,12 @@ def integrate(
         return _measured(left, right, heights)
 
     def panel(left: mpf, right: mpf) -> _Panel:
-        glimpse = [*starmap(height, _nodes(left, right, lowest, mp.prec, False))]
-        peak = max(map(abs, glimpse))
-        if any(0 < abs(value) < peak * tolerance**3 for value in glimpse):
+        coarse = [*starmap(height, _nodes(left, right, lowest, mp.prec, False))]
+        peak = max(map(abs, coarse))
+        if any(0 < abs(value) < peak * tolerance**3 for value in coarse):
             # Far too steep for the rule: it is either to be split or too faint to matter.
             return _Panel(2 * peak, mpf(0), mpf(0), left, right, [])
-        return doubled(left, right, glimpse)
+        return doubled(left, right, coarse)
 
     farthest = 700 + mp.prec
     first, last = (min(max(mp.asinh(end - anchor), -farthest), farthest) for end in (low, high))
@@ -76,7 +76,7 @@ def integrate(
         panels.remove(worst)
         left, right, degree = worst.left, worst.right, len(worst.heights) - 1
         # Where the integrand is smooth, each doubling squares the relative error.
-        doublings = (_MOST_TIMES * lowest // degree).bit_length() - 1 if worst.size else 0
+        doublings = (_MOST_GROWTH * lowest // degree).bit_length() - 1 if worst.size else 0
         if doublings and worst.size * (worst.error / worst.size) ** (2**doublings * 2) < allowed:
             panels.append(doubled(left, right, worst.heights))
         else:

@@ -38,7 +38,7 @@ def log_lower_tail(transform: Transform, x: Any, n: Any, order: int = 0) -> tupl
     return sign.reshape(x.shape), log.reshape(x.shape)
 
 
-def lower_tail_precisely(transform: Transform, x: mpf, n: int, order: int = 0) -> mpf:
+def precise_lower_tail(transform: Transform, x: mpf, n: int, order: int = 0) -> mpf:
     """The same at mpmath's working precision, as a plain number."""
     with np.errstate(all="ignore"):
         saddle, width = _saddle(transform, np.array([float(x)]), np.array([float(n)]))

@@ -17,7 +17,7 @@ _MIRRORED = {"cdf": "sf", "sf": "cdf", "logcdf": "logsf", "ppf": "isf", "logpdf"
 _CIRCULAR = ("vonmises_gen", "wrapcauchy_gen")
 # Their densities are numerical integrals or differences: slow, and no check on the cdf.
 _COSTLY = ("levy_stable_gen", "studentized_range_gen", "ksone_gen", "kstwo_gen")
-_PASSING = ("_random_state", "_ctor_param", "_parameterization", "_variable", "__doc__")
+_TRANSIENT = ("_random_state", "_ctor_param", "_parameterization", "_variable", "__doc__")
 
 
 class Claims:
@@ -181,7 +181,7 @@ class Modern(Claims):
     def __init__(self, distribution: Any) -> None:
         self._parts = getattr(distribution, "components", [distribution])
         for part in self._parts:
-            _mend_normal(part)
+            _repair_normal(part)
         text = " ".join(str(distribution).split())
         self.description = text.replace("( [ ", "([").replace(", ]", "]").replace(", )", ")")
         super().__init__(distribution)
@@ -247,7 +247,7 @@ def _as_typed(ends: np.ndarray, loc: float) -> tuple[float, float]:
     return low, high
 
 
-def _mend_normal(part: Any) -> None:
+def _repair_normal(part: Any) -> None:
     """A `Normal` that has been pickled or copied turns standard, but keeps its parameters."""
     from scipy import stats
 
@@ -272,7 +272,7 @@ def _contents(thing: Any) -> Iterator[Any]:
     elif isinstance(thing, dict):
         for key in sorted(thing, key=str):
             derived = inspect.ismethod(thing[key]) or isinstance(thing[key], np.vectorize)
-            if not (derived or str(key).startswith(_PASSING) or str(key).endswith("_cache")):
+            if not (derived or str(key).startswith(_TRANSIENT) or str(key).endswith("_cache")):
                 yield key, list(_contents(thing[key]))
     elif any(map(_is_scipys, type(thing).__mro__)) and hasattr(thing, "support"):
         yield id(type(thing)), list(_contents(vars(thing)))

@@ -48,17 +48,17 @@ class Inverse:
             x = self.side.claims.ask("ppf", self.side.sign, np.exp(log))
             left = np.flatnonzero(~self._inverts(x, log, floor, 1e-12))
         if left.size:
-            x[left] = self._sought(log[left], floor[left])
+            x[left] = self._search(log[left], floor[left])
         return x.clip(max(self.side.low, -1e300), min(self.side.high, 1e300))
 
-    def _sought(self, log: np.ndarray, floor: np.ndarray) -> np.ndarray:
+    def _search(self, log: np.ndarray, floor: np.ndarray) -> np.ndarray:
         """Newton's method between two rungs, which halves the floats between them if it strays."""
         rungs, logs = self._rungs
         piece = np.clip(np.searchsorted(logs, log), 1, rungs.size - 1)
         below, above = rungs[piece - 1], rungs[piece]
         x, rows = _halfway(below, above), np.flatnonzero(log > logs[0])
         x[log <= logs[0]] = rungs[0]
-        for turn in range(100):
+        for step in range(100):
             here = x[rows]
             found = self.side.below(here, floor[rows])[1]
             miss = found - log[rows]
@@ -66,7 +66,7 @@ class Inverse:
             above[rows] = high = np.where(miss < 0, above[rows], here)
             newton = here - miss * np.exp(found - self.side.log_pdf(here))
             middle = _halfway(low, high)
-            useful = (newton >= low) & (newton <= high) & (turn < 30) & np.isfinite(miss)
+            useful = (newton >= low) & (newton <= high) & (step < 30) & np.isfinite(miss)
             close = useful & (abs(miss) < 1e-8 * np.minimum(1, 1e3 * abs(log[rows])))
             x[rows] = np.where(close | (useful & (newton != here)), newton, middle)
             if not (rows := rows[~(close | (middle == low) | (middle == high))]).size:
@@ -78,8 +78,8 @@ class Inverse:
         """For each range between the chances tried, whether scipy's quantile holds at its ends."""
         if self.side.claims.quantiles_by_search:
             return np.zeros(_TRIED.size + 1, dtype=bool)
-        said = self.side.claims.ask("ppf", self.side.sign, np.exp(_TRIED))
-        holds = self._inverts(said, _TRIED, -np.inf, 1e-7)
+        claimed = self.side.claims.ask("ppf", self.side.sign, np.exp(_TRIED))
+        holds = self._inverts(claimed, _TRIED, -np.inf, 1e-7)
         return np.append(holds, True) & np.append(False, holds)
 
     def _inverts(self, x: np.ndarray, log: np.ndarray, floor: Any, within: float) -> np.ndarray:

@@ -73,9 +73,9 @@ class Tail:
         # A logarithm may be that of one of the few floats next to 0.
         denormal = (log > -746) & (log < _FAINT)
         error = np.where(coarse, _LOG_ROUNDING, np.where(denormal, -744.0, -np.inf))
-        wild = ~(log <= 0)
-        error[wild] = np.fmin(np.log(2 * abs(value[wild])), 0)
-        value[wild], log[wild] = 0, -np.inf
+        invalid = ~(log <= 0)
+        error[invalid] = np.fmin(np.log(2 * abs(value[invalid])), 0)
+        value[invalid], log[invalid] = 0, -np.inf
         return value, log, error
 
     def climb(self) -> Ladder:
@@ -92,10 +92,10 @@ class Tail:
         if lost.size:
             unseen, cut = bounds[lost[-1]], lost[-1] + 1
             rungs, masses, noise, sound = rungs[cut:], masses[cut:], noise[cut:], sound[cut:]
-        said = self.claim(rungs)[1]
-        said[0] = min(said[0], unseen)
-        masses = np.where(sound, masses, log_gap(said[1:], said[:-1]))
-        logs = np.logaddexp.accumulate(np.append(said[0], masses))
+        claimed = self.claim(rungs)[1]
+        claimed[0] = min(claimed[0], unseen)
+        masses = np.where(sound, masses, log_gap(claimed[1:], claimed[:-1]))
+        logs = np.logaddexp.accumulate(np.append(claimed[0], masses))
         rounding = np.where(sound, masses + np.log(noise), -np.inf)
         rounding = np.logaddexp.accumulate([-np.inf, *rounding])
         return Ladder(rungs, logs, sound, unseen, rounding, lost.size > 0 and np.isinf(self.end))
@@ -105,9 +105,9 @@ class Tail:
 
         Returns the greatest gap between the two near the median.
         """
-        said, logs = self.claim(ladder.rungs)[1], ladder.logs
-        gaps = log_gap(np.maximum(said, logs), np.minimum(said, logs))
-        off = ~(abs(said - logs) <= _TOLERANCE + 10 * excess + 1e-14 * np.fmin(abs(logs), 1e308))
+        claimed, logs = self.claim(ladder.rungs)[1], ladder.logs
+        gaps = log_gap(np.maximum(claimed, logs), np.minimum(claimed, logs))
+        off = ~(abs(claimed - logs) <= _TOLERANCE + 10 * excess + 1e-14 * np.fmin(abs(logs), 1e308))
         off &= gaps > np.logaddexp(ladder.rounding, ladder.unseen)
         self._errors = np.where(off[:-1] | off[1:], np.maximum(gaps[:-1], gaps[1:]), -np.inf)
         self.ladder = ladder

@@ -23,7 +23,7 @@ def may_cancel(total: Add) -> bool:
     return len(total.args) > 2 or not all(map(_is_exact, total.args))
 
 
-def careful_sum(total: Add, terms: Sequence[Compiled]) -> Compiled:
+def compensated_sum(total: Add, terms: Sequence[Compiled]) -> Compiled:
     """A compensated sum, redone in decimals where it is no larger than the terms' rounding."""
     exact_terms = all(map(_is_exact, total.args))
     doubt = 1e-13 if exact_terms else 1e-3

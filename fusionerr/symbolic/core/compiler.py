@@ -15,7 +15,7 @@ from sympy import Add, Basic, Expr, Mul, Piecewise, Pow
 
 from fusionerr.special.binomial import log_choose
 from fusionerr.special.core.chance import Chance, anywhere
-from fusionerr.symbolic.core.cancellation import careful_sum, may_cancel
+from fusionerr.symbolic.core.cancellation import compensated_sum, may_cancel
 from fusionerr.symbolic.core.compiled import (
     Bindings,
     Compilable,
@@ -162,7 +162,7 @@ def _fold(operation: Callable[[Any, Any], Any], parts: list[Compiled]) -> Compil
 
 def _sum(total: Add) -> Compiled:
     if may_cancel(total):
-        return shared(careful_sum(total, [values(term) for term in total.args]))
+        return shared(compensated_sum(total, [values(term) for term in total.args]))
     added = [term for term in total.args if term.as_coeff_Mul()[0] != -1] or [total.args[0]]
     taken = [values(-term) for term in total.args if term not in added]
     return _fold(operator.sub, [_fold(operator.add, [values(term) for term in added]), *taken])

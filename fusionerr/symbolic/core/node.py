@@ -34,10 +34,10 @@ from fusionerr.symbolic.core.precise import guarded, precise, precise_chances
 from fusionerr.symbolic.core.printing import Latex, Pretty, like
 
 # Sympy asks for a few bits whenever it wants a sign, and some more in a sum. Floats have those.
-_GLANCE = 42
+_FLOAT_BITS = 42
 # What sympy asks for on its way to the 15 digits of a plain `evalf()`, with our guard bits.
 _MOST_BITS = 135
-_SHORT = 10**60
+_SHORT_DENOMINATOR = 10**60
 
 
 class Node(Expandable, Compilable):
@@ -139,7 +139,7 @@ class Node(Expandable, Compilable):
     def _eval_evalf(self, prec: int) -> Expr | None:
         if self.free_symbols:
             return None
-        if prec <= _GLANCE:
+        if prec <= _FLOAT_BITS:
             with np.errstate(all="ignore"):
                 sign, log = compiler.logs(self)(Bindings())
             return Float(float(sign) * mp.exp(float(log)), precision=prec)
@@ -250,7 +250,7 @@ def _in_bits(node: Node, bits: int) -> mpf:
 def _settled(node: Node) -> Expr:
     value = node.doit()
     if value.is_Rational:
-        return value if value.q < _SHORT else node
+        return value if value.q < _SHORT_DENOMINATOR else node
     # At p = 1/2 symmetry makes an integral 1/2.
     return S.Half if node.has(Lambda) and is_zero(node - S.Half) else node
 
