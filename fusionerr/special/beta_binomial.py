@@ -14,9 +14,8 @@ from fusionerr.special import binomial
 from fusionerr.special.binomial import deviance
 from fusionerr.special.binomial import log_factorial_rest as rest
 from fusionerr.special.core import long_sums
+from fusionerr.special.core.arithmetic import Floats
 from fusionerr.special.core.chance import Chance
-
-Floats = NDArray[np.float64]
 
 _NODES = 20
 _CHUNK = 256

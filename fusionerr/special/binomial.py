@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 from mpmath import mp, mpf
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy.special import betainc, betaincc, gammaln, xlogy
 
+from fusionerr.special.core.arithmetic import Floats
 from fusionerr.special.core.chance import Chance, anywhere, pick
 
 # Below this, the incomplete beta function loses digits to underflow on its way.
@@ -181,7 +182,7 @@ def _log_peak(k: Any, n: Any) -> Any:
     return correction - 0.5 * np.log(2 * np.pi * k * (n - k) / n)
 
 
-def log_factorial_rest(x: ArrayLike) -> NDArray[np.float64]:
+def log_factorial_rest(x: ArrayLike) -> Floats:
     """log(x!) - x log(x) + x for real x >= 0, to an absolute error of 1e-14."""
     small, large = np.minimum(x, 1.0), np.maximum(x, 1.0)
     rest = np.log(2 * np.pi * large) / 2 + stirling_error(np.minimum(large, 1e100))

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import gammaln, xlogy
 
+from fusionerr.special.core.arithmetic import Floats
 from fusionerr.special.core.characteristic import Distribution, Function, fit_density, pair_cdf
-from fusionerr.special.core.filon import Floats
 from fusionerr.special.core.gil_pelaez import Complexes, Sum, invert
 
 ACCURACY = 1e-7

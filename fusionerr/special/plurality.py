@@ -16,10 +16,8 @@ from numpy.typing import NDArray
 from fusionerr._errors import OutOfReach
 from fusionerr._ties import Ties
 from fusionerr.special.binomial import log_factorial_rest
-from fusionerr.special.core.arithmetic import with_complement
+from fusionerr.special.core.arithmetic import Floats, with_complement
 from fusionerr.special.core.tilting import find_tilt
-
-Floats = NDArray[np.float64]
 
 MOST_VOTES = 100_001
 #: The most that L times the number of classes may be.

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from fusionerr._ties import Ties
-from fusionerr.special.plurality import Floats, tie_break_rule
+from fusionerr.special.core.arithmetic import Floats
+from fusionerr.special.plurality import tie_break_rule
 
 # The masses reach exp(L / e), and floats must hold those with room for an error far below.
 _MOST_VOTES = 1000

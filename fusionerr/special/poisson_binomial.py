@@ -14,10 +14,14 @@ import mpmath
 import numpy as np
 from numpy.typing import NDArray
 
-from fusionerr.special.core.arithmetic import decimal_precision, decimals, objects, with_complement
+from fusionerr.special.core.arithmetic import (
+    Floats,
+    decimal_precision,
+    decimals,
+    objects,
+    with_complement,
+)
 from fusionerr.special.core.tilting import find_tilt
-
-Floats = NDArray[np.float64]
 
 #: Terms below exp(-_DEPTH) of the largest are dropped.
 _DEPTH = 40.0

@@ -156,7 +156,7 @@ class BetaCDF(Node):
 
 
 def _shapes(q: Expr, rho: Expr) -> tuple[Expr, Expr]:
-    """Those of the beta distribution that has the mean q, and gives trials this correlation."""
+    """The shapes of the beta distribution with mean q that gives trials this correlation."""
     return q * (1 - rho) / rho, (1 - q) * (1 - rho) / rho
 
 

@@ -10,6 +10,7 @@ from fusionerr._errors import OutOfReach
 from fusionerr.symbolic.core import compiler
 from fusionerr.symbolic.core.binder import Binder, i
 from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog, in_batches
+from fusionerr.symbolic.core.expansion import Near
 from fusionerr.symbolic.core.node import plain
 from fusionerr.symbolic.core.precise import precise
 
@@ -34,6 +35,10 @@ class TableMean(Binder):
             (Rational(share), function(*map(Rational, row)))
             for share, row in zip(shares, table.fractions, strict=True)
         ]
+
+    def written(self) -> Expr:
+        """The sum, with a term for each row."""
+        return Add(*(share * value for share, value in self.rows()))
 
     def compile_logs(self) -> CompiledLog:
         body, variables, symbols = (
@@ -69,7 +74,7 @@ class TableMean(Binder):
         return compiled
 
     def plain(self) -> Expr:
-        return plain(Add(*(share * value for share, value in self.rows())))
+        return plain(self.written())
 
     def exact(self) -> Expr | None:
         if self.free_symbols or len(self.args[1].payload) > _MOST_EXACT:
@@ -81,8 +86,8 @@ class TableMean(Binder):
         """Each row may have corners of its own."""
         return True
 
-    def local(self, near: Any) -> Expr:
-        return near.resolve(Add(*(share * value for share, value in self.rows())))
+    def local(self, near: Near) -> Expr:
+        return near.resolve(self.written())
 
     def _eval_derivative(self, symbol: Symbol) -> Expr:
         slope = self.body.diff(symbol)

@@ -2,19 +2,18 @@
 
 import math
 from collections.abc import Callable
-from fractions import Fraction
 from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
 from mpmath import mpf
-from mpmath.libmp import to_rational
 from sympy import QQ, Add, Dummy, Eq, Expr, Mul, S, Symbol, binomial, factor, symbols
 
 from fusionerr._errors import OutOfReach
 from fusionerr.special import open_vote, poisson_dirichlet
 from fusionerr.special.core.arithmetic import decimal_precision, decimals, objects
 from fusionerr.special.core.chance import Chance
+from fusionerr.special.core.fractions import from_mpf
 from fusionerr.special.open_vote import Algebra, Event, Pair
 from fusionerr.symbolic.beta_binomial import urn_mass
 from fusionerr.symbolic.core import compiler
@@ -120,9 +119,7 @@ def _check_size(L: Any, most: int, what: str) -> None:
 
 
 def _in_decimals(chance: Chance) -> Pair:
-    both = decimals(
-        [Fraction(*to_rational(mpf(x)._mpf_)) for x in (chance.value, chance.complement)]
-    )
+    both = decimals([from_mpf(mpf(x)) for x in (chance.value, chance.complement)])
     return both[None, :1], both[None, 1:]
 
 

@@ -1,12 +1,10 @@
 """Nodes for equal, independent votes on many classes."""
 
 from collections.abc import Sequence
-from fractions import Fraction
 from typing import Any, ClassVar
 
 import numpy as np
 from mpmath import mp, mpf
-from mpmath.libmp import to_rational
 from sympy import (
     Add,
     Basic,
@@ -26,7 +24,7 @@ from sympy import (
 from fusionerr._parameters import read
 from fusionerr._ties import Ties
 from fusionerr.special.core.arithmetic import Arithmetic, objects
-from fusionerr.special.core.fractions import as_fractions
+from fusionerr.special.core.fractions import as_fractions, from_mpf
 from fusionerr.special.leaders import (
     MOST_PRECISE_STEPS,
     Leaders,
@@ -209,7 +207,7 @@ class Tallied(Events, Binder):
         shares = np.exp(logs)
         if -np.inf < own < _UNDERFLOW + _NEGLIGIBLE:
             logs = np.where(logs > -np.inf, np.maximum(logs, _LEAST), logs)
-            shares = objects([Fraction(*to_rational(mp.exp(log)._mpf_)) for log in logs])
+            shares = objects([from_mpf(mp.exp(log)) for log in logs])
         return float(self.at(shares).compile_logs()(point)[1])
 
     def compile_few(self) -> Compiled:
@@ -221,7 +219,7 @@ class Tallied(Events, Binder):
             shares = [share * (share >= least) for share in shares]
             if any(0 < share < mp.exp(_LEAST) for share in shares):
                 raise ValueError("digits are not available for so small a share of the votes")
-            fractions = objects([Fraction(*to_rational(share._mpf_)) for share in shares])
+            fractions = objects([from_mpf(share) for share in shares])
             return self.at(fractions).compile_precise()(bindings)
 
         return compiled

@@ -17,6 +17,7 @@ import mpmath
 import numpy as np
 from numpy.typing import NDArray
 
+Floats = NDArray[np.float64]
 Arithmetic = Callable[[Sequence[Any]], NDArray[Any]]
 Count = Callable[[Arithmetic], Sequence[Any]]
 
@@ -45,7 +46,7 @@ def exactly(count: Count) -> list[Fraction]:
     return [Fraction(mass, sum(masses)) for mass in masses]
 
 
-def floats(values: Sequence[Fraction]) -> NDArray[np.float64]:
+def floats(values: Sequence[Fraction]) -> Floats:
     return np.array([float(value) for value in values])
 
 

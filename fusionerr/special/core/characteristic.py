@@ -17,7 +17,8 @@ import numpy as np
 from numpy.polynomial import legendre
 from numpy.typing import ArrayLike, NDArray
 
-from fusionerr.special.core.filon import Floats, flat_integrals, wave_integrals
+from fusionerr.special.core.arithmetic import Floats
+from fusionerr.special.core.filon import flat_integrals, wave_integrals
 
 Function = Callable[[Floats], Floats]
 

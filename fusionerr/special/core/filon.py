@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from fusionerr.special.core.arithmetic import Floats
 
 # The downward recurrence forgets its arbitrary start within this many steps.
 _RUN_UP = 24

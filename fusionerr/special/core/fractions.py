@@ -6,6 +6,8 @@ from numbers import Rational
 from typing import Any
 
 import numpy as np
+from mpmath import mpf
+from mpmath.libmp import to_rational
 
 #: An irrational number is read to more digits than a result can be asked for.
 _IRRATIONAL_DIGITS = 1050
@@ -31,6 +33,11 @@ def as_fractions(array: np.ndarray) -> np.ndarray:
         return convert(array)
     distinct, places = np.unique(array, return_inverse=True)
     return convert(distinct)[places.reshape(array.shape)]
+
+
+def from_mpf(value: mpf) -> Fraction:
+    """The exact value of a binary number, where `as_fraction` reads its decimals."""
+    return Fraction(*to_rational(value._mpf_))
 
 
 def as_ratio(value: Any) -> Any:

@@ -15,7 +15,8 @@ from numpy.polynomial import legendre
 from numpy.typing import NDArray
 from scipy.special import betainc, sici
 
-from fusionerr.special.core.filon import Floats, wave_integrals
+from fusionerr.special.core.arithmetic import Floats
+from fusionerr.special.core.filon import wave_integrals
 
 Complexes = NDArray[np.complex128]
 

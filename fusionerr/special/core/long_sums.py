@@ -13,9 +13,7 @@ import mpmath
 import numpy as np
 from numpy.typing import NDArray
 
-from fusionerr.special.core.arithmetic import decimal_precision, objects
-
-Floats = NDArray[np.float64]
+from fusionerr.special.core.arithmetic import Floats, decimal_precision, objects
 
 
 def blocks(terms: NDArray[np.int64], first: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 from mpmath import mpf
-from mpmath.libmp import to_rational
 from sympy import Expr, Rational, S, Symbol
 
 from fusionerr._parameters import exact
 from fusionerr.special.core.arithmetic import Arithmetic, exactly, in_digits, in_logs
+from fusionerr.special.core.fractions import from_mpf
 from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog
 from fusionerr.symbolic.core.expansion import Near
 from fusionerr.symbolic.core.node import Node
@@ -90,11 +90,12 @@ class Counted(Node):
         return lambda bindings: (1, log(bindings))
 
     def compile_precise(self, side: int = 0) -> Compiled:
+        symbols = self.free_symbols
+
         def compiled(bindings: Bindings) -> mpf:
-            point = {symbol: Rational(*to_rational(bindings[symbol]._mpf_)) for symbol in symbols}
+            point = {symbol: Rational(from_mpf(bindings[symbol])) for symbol in symbols}
             return self.xreplace(point).digits()[side]
 
-        symbols = self.free_symbols
         return compiled
 
     def _at_each(

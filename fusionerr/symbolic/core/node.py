@@ -66,20 +66,20 @@ class Node(Expandable, Compilable):
 
     def __new__(cls, *args: Any, **options: Any) -> Expr:
         args = tuple(map(sympify, args))
-        if any(map(_is_undefined, args)) or not all(
-            within for argument, within in cls._limits(args, lambda each: each.is_Number)
-        ):
+        conditions = cls._conditions(args, lambda each: each.is_Number)
+        if any(map(_is_undefined, args)) or not all(conditions):
             return S.NaN
         return super().__new__(cls, *args, **options)
 
     @classmethod
-    def _limits(cls, args: tuple[Expr, ...], wanted: Any) -> Iterator[tuple[Expr, Any]]:
+    def _conditions(cls, args: tuple[Expr, ...], wanted: Any) -> Iterator[Any]:
+        """What the domain asks of the arguments that are `wanted`."""
         for index, least in cls.whole.items():
             if wanted(n := args[index]):
-                yield n, S.false if n.is_infinite else Eq(Mod(n, 1), 0)
-                yield n, least is None or n >= least
+                yield S.false if n.is_infinite else Eq(Mod(n, 1), 0)
+                yield least is None or n >= least
         for q in filter(wanted, (args[index] for index in cls.chances + cls.correlations)):
-            yield q, And(q >= 0, q <= 1)
+            yield And(q >= 0, q <= 1)
 
     def domain(self, symbols: set[Symbol]) -> Any:
         """The condition on these symbols under which the node and those in it have a value."""
@@ -87,7 +87,7 @@ class Node(Expandable, Compilable):
         def can_fail(argument: Expr) -> bool:
             return argument.free_symbols <= symbols and not argument.has(Node)
 
-        own = [within for _, within in self._limits(self.args, can_fail)]
+        own = self._conditions(self.args, can_fail)
         return And(*own, *(domain(argument, symbols) for argument in self.args))
 
     def plain(self) -> Expr:
