@@ -17,7 +17,7 @@ _ROWS = 256
 
 
 def log_mean_power(n: Any, log_x: Any, log_y: Any, a: Any, b: Any) -> Any:
-    """Its logarithm, for the shapes a and b. The logarithms given must be sharp near 0."""
+    """The log of that mean, for shapes a and b. The logs given must keep their digits near 0."""
     given = np.broadcast_arrays(*(np.asarray(each, float) for each in (n, log_x, log_y, a, b)))
     table = np.reshape(given, (len(given), -1))
     parts = [_integral(*table[:, at : at + _ROWS]) for at in range(0, table.shape[1], _ROWS)]

@@ -94,9 +94,8 @@ def _with_atoms(law: Distribution, level: float, n: int) -> float:
         highs = round(highs)
     none_off = _on_atoms(law, n) @ np.heaviside(highs - np.arange(n + 1), 0.5)
     room = highs - np.arange(n)
-    one_off = (
-        n * _on_atoms(law, n - 1) @ law.below(np.where(room < 1, law.low + room * width, np.inf))
-    )
+    fits = law.below(np.where(room < 1, law.low + room * width, np.inf))
+    one_off = n * _on_atoms(law, n - 1) @ fits
     if n * law.continuous < math.sqrt(_NEGLIGIBLE):
         return none_off + one_off
     return none_off + one_off + _by_inversion(law, level, n, law.low, law.high)

@@ -61,14 +61,9 @@ def _by_polynomials(x: np.ndarray, n: int) -> np.ndarray:
 def _coefficients(n: int) -> np.ndarray:
     """Row r has, for each unit interval, the coefficient of the offset to the power n - r."""
     signed = [(-1) ** k * math.comb(n, k) for k in range(n // 2 + 1)]
-    return np.array(
-        [
-            [
-                math.comb(n, r)
-                * sum(signed[k] * (piece - k) ** r for k in range(piece + 1))
-                / math.factorial(n)
-                for piece in range(len(signed))
-            ]
-            for r in range(n + 1)
-        ]
-    )
+
+    def coefficient(r: int, piece: int) -> float:
+        total = sum(signed[k] * (piece - k) ** r for k in range(piece + 1))
+        return math.comb(n, r) * total / math.factorial(n)
+
+    return np.array([[coefficient(r, piece) for piece in range(len(signed))] for r in range(n + 1)])

@@ -1,6 +1,6 @@
 """The plurality vote to many digits, by the Fourier sum of `plurality` without its tilts.
 
-In their place stand more digits. Floats say how many it takes, and which counts of class 0
+Guard digits take their place. Floats say how many are needed, and which counts of class 0
 leave the vote in doubt.
 """
 
@@ -33,9 +33,8 @@ class PreciseRace:
         #: How many rivals have each share.
         self.rivals = Counter(filter(None, shares[1:]))
         rough = floats([self.own, *self.rivals.elements()])
-        floor = (
-            min(log_plurality(rough, L, ties)) - mp.prec * math.log(2) - math.log(L * len(rough))
-        )
+        smaller = min(log_plurality(rough, L, ties))
+        floor = smaller - mp.prec * math.log(2) - math.log(L * len(rough))
         race = Race(rough, L, ties)
         self.doubtful = race.in_doubt(floor)
 

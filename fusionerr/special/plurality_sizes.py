@@ -25,7 +25,7 @@ def plurality_at_sizes(shares: Floats, sizes: Floats, ties: Ties, quorums: Any) 
     taken = (sizes >= 1) & (sizes <= _MOST_VOTES) & (sizes % 1 == 0)
     L, quorums = sizes[taken].astype(int), np.broadcast_to(quorums, sizes.shape)[taken]
     most, rivals = int(L.max(initial=0)), shares[1:][shares[1:] > 0]
-    # Measured: the sum up to a size costs as much as this many sizes do, taken one by one.
+    # The sum up to a size costs as much as this many sizes do, taken one by one.
     if not rivals.size or len(np.unique(L)) < 4 + most * math.sqrt(rivals.size) / 100:
         return None
     rate = most / math.e

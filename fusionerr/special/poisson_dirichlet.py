@@ -53,11 +53,10 @@ def log_upset(side: int, deficit: Any, p: Chance, agreement: Chance, rho: Any) -
     for alpha, varies in itertools.product(np.unique(alphas[alphas > 0]), (False, True)):
         if (rows := (alphas == alpha) & ((rest[3] > 0) == varies)).any():
             lead, right, wrong, shared = (each[rows] for each in rest)
-            found[rows] = (
-                _mean(side, alpha, right, wrong, shared)
-                if varies
-                else _at(side, alpha, lead / right)
-            )
+            if varies:
+                found[rows] = _mean(side, alpha, right, wrong, shared)
+            else:
+                found[rows] = _at(side, alpha, lead / right)
     return np.minimum(found, 0).reshape(given[0].shape)[()]
 
 

@@ -21,7 +21,7 @@ from fusionerr.special.core.chance import Chance
 
 #: The most votes that are followed between two classes.
 MOST_VOTES = 10_001
-# Among more classes, the most for the tallies times the square of the classes: a few seconds.
+# The limit on `steps_among`, which takes a few seconds.
 _MOST_STEPS = 5 * 10**7
 _TERMS = 2**16
 
@@ -152,7 +152,7 @@ def steps_among(classes: int, L: int) -> int:
 
 
 def most_among(classes: int) -> int:
-    """The largest L that it takes."""
+    """The largest L for `among_classes`."""
     return next(L for L in range(MOST_VOTES) if steps_among(classes, L + 1) > _MOST_STEPS)
 
 

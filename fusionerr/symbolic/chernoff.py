@@ -16,6 +16,7 @@ from fusionerr.symbolic.remainder import precise_log_gaps
 _GRID = np.linspace(-1, 1, 17)
 # The integrals behind a generating function cannot tell a smaller rate from 0.
 _LEAST_RATE = 1e-12
+# This near to the share, a chance's distance from it is taken in mpmath.
 _CLOSE = 1e-3
 
 
@@ -39,9 +40,8 @@ class ChernoffRate(Inexact, Binder):
             # log M is convex, so its least value lies next to the least on a grid of log s.
             for _ in range(9):
                 grid = centre[:, None] + radius * _GRID
-                logs = body(bindings.bind(variable, np.exp(grid.ravel()), rows))[1].reshape(
-                    grid.shape
-                )
+                points = bindings.bind(variable, np.exp(grid.ravel()), rows)
+                logs = body(points)[1].reshape(grid.shape)
                 centre, radius = centre + radius * _GRID[logs.argmin(axis=1)], radius / 8
             rate = -logs.min(axis=1).reshape(bindings.shape)
             if series and np.any(small := rate < series[1](bindings)):

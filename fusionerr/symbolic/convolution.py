@@ -1,4 +1,4 @@
-"""The node for a sum of independent copies that has no closed form."""
+"""The nodes for a sum of independent copies that has no closed form."""
 
 from functools import lru_cache
 from typing import Any, ClassVar
@@ -36,9 +36,11 @@ class Convolution(Inexact, Binder):
 
         def at_one_point(bindings: Bindings) -> float:
             def function(compiled: Compiled) -> Any:
-                return lambda x: np.broadcast_to(
-                    compiled(bindings.bind(variable, np.ravel(x))), np.size(x)
-                ).reshape(np.shape(x))
+                def at(x: Any) -> np.ndarray:
+                    found = compiled(bindings.bind(variable, np.ravel(x)))
+                    return np.broadcast_to(found, np.size(x)).reshape(np.shape(x))
+
+                return at
 
             level, n, low, high, at_low, at_high = (float(each(bindings)) for each in arguments)
             if level <= n * low or n == 0:
@@ -71,11 +73,8 @@ class Tabulated(Inexact, Binder):
     resolution, limitation = Convolution.resolution, Convolution.limitation
 
     def compile_logs(self) -> CompiledLog:
-        body, variable, others = (
-            compiler.values(self.body),
-            self.variable,
-            list(self.args[0].free_symbols),
-        )
+        body, variable = compiler.values(self.body), self.variable
+        others = list(self.args[0].free_symbols)
         point, (low, high) = compiler.values(self.args[1]), map(float, self.args[2:])
 
         @lru_cache(256)
@@ -86,9 +85,8 @@ class Tabulated(Inexact, Binder):
             )
 
         def compiled(bindings: Bindings) -> tuple[Any, Any]:
-            x, *columns = np.broadcast_arrays(
-                np.ravel(point(bindings)), *(bindings[s] for s in others)
-            )
+            given = (bindings[symbol] for symbol in others)
+            x, *columns = np.broadcast_arrays(np.ravel(point(bindings)), *given)
             rows, place = np.unique(np.column_stack([0 * x, *columns]), axis=0, return_inverse=True)
             found = np.empty(x.size)
             for index, (_, *values) in enumerate(rows.tolist()):

@@ -1,4 +1,4 @@
-"""Nodes for a distribution of scipy.stats, which they reach through its door."""
+"""Nodes for a distribution of scipy.stats, whose answers `Foreign` checks."""
 
 from collections.abc import Callable, Hashable
 from functools import cached_property

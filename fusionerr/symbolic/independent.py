@@ -107,7 +107,7 @@ class Each(Inexact, Binder):
 
 
 class Events(Node):
-    """A function of some chances. Its arguments: any one, how often each chance occurs, those."""
+    """A function of some chances. Arguments: a subclass's own, their counts, and the chances."""
 
     @property
     def counts(self) -> list[int]:

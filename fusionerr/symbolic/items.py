@@ -41,11 +41,8 @@ class TableMean(Binder):
         return Add(*(share * value for share, value in self.rows()))
 
     def compile_logs(self) -> CompiledLog:
-        body, variables, symbols = (
-            compiler.logs(self.body),
-            self.args[0].variables,
-            self.free_symbols,
-        )
+        body = compiler.logs(self.body)
+        variables, symbols = self.args[0].variables, self.free_symbols
         table, weights = (each.payload.astype(float, copy=False) for each in self.args[1:])
         logs = np.log(weights / weights.sum())
 
@@ -91,11 +88,9 @@ class TableMean(Binder):
 
     def _eval_derivative(self, symbol: Symbol) -> Expr:
         slope = self.body.diff(symbol)
-        return (
-            S.Zero
-            if slope == 0
-            else self.func(Lambda(self.args[0].variables, slope), *self.args[1:])
-        )
+        if slope == 0:
+            return S.Zero
+        return self.func(Lambda(self.args[0].variables, slope), *self.args[1:])
 
     def as_sum(self) -> Expr:
         return Sum(Symbol("w_i") * self.body, (i, 1, len(self.args[1].payload)))

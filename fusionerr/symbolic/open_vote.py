@@ -65,14 +65,11 @@ class OpenVoteError(Counted):
         table = open_vote.table(inner, (a, 1 - a), int(L), Event(word.payload, int(quorum), 0))
         losses = (factor(field.to_sympy(entry)).subs(stand_in, agreement) for entry in table[0])
         outcomes = ((S(n), k) for n in range(L + 1) for k in range(n + 1))
-        return Add(
-            *(
-                Mul(
-                    binomial(L, n), (1 - blank) ** n, blank ** (L - n), urn_mass(k, n, p, rho), loss
-                )
-                for (n, k), loss in zip(outcomes, losses, strict=True)
-            )
+        terms = (
+            Mul(binomial(L, n), (1 - blank) ** n, blank ** (L - n), urn_mass(k, n, p, rho), loss)
+            for (n, k), loss in zip(outcomes, losses, strict=True)
         )
+        return Add(*terms)
 
     @property
     def listed(self) -> tuple[Expr, ...]:

@@ -53,9 +53,12 @@ _MOST_NESTED = 30
 _FEW_STEPS = 10**5
 #: How far below 0 rounding may leave a share such as 1 - a - b.
 _ROUNDING = 1e-15
-# In logarithms: a share that is nothing beside 1, one that floats cannot hold, and one below which
-# a class's chance to win is lost in any sum. Then how far behind a rival ceases to matter.
-_FAINT, _UNDERFLOW, _LEAST, _NEGLIGIBLE = -300.0, -690.0, -5000.0, 80.0
+#: The logs of a share that is nothing beside 1, and of one that floats cannot hold.
+_FAINT, _UNDERFLOW = -300.0, -690.0
+#: The log of a share below which a class's chance to win is lost in any sum.
+_LEAST = -5000.0
+#: How far behind, in logarithms, a rival ceases to matter.
+_NEGLIGIBLE = 80.0
 
 
 class Multinomial(Counted):
@@ -253,9 +256,8 @@ class Tallied(Events, Binder):
 
     def drawn(self, printer: Any) -> Any:
         shares = self.parts if self.tabled else self.repeated()
-        return printer._print_seq(
-            [self.body, Tuple(*shares)], delimiter=f" at {self.variable.name} = "
-        )
+        delimiter = f" at {self.variable.name} = "
+        return printer._print_seq([self.body, Tuple(*shares)], delimiter=delimiter)
 
 
 def plurality_masses(

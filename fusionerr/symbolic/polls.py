@@ -98,7 +98,7 @@ class PollMean(Node):
         return True
 
     def _eval_derivative(self, symbol: Symbol) -> Expr | None:
-        # It waits until L is given.
+        # The derivative stays unevaluated until L is given.
         return self.plain().diff(symbol) if self.args[1].is_Integer else None
 
     def shown(self, printer: Any) -> str:

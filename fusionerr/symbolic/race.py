@@ -27,8 +27,9 @@ from fusionerr.symbolic.sums import IrwinHallCDF, IrwinHallSlope
 
 #: How many panels the integrals that are taken together may start with, and one that is smooth.
 _PANELS, _FIRST_PANELS = 2**17, 256
-#: The most different posteriors whose integrals are taken with nothing in common.
+#: The most different posteriors whose integrals are taken separately, as a pole requires.
 _MOST_SEPARATE = 40
+#: The share of an integral that the rounding of its variable may put in doubt.
 _MOST_BLURRED = 2e-10
 
 

@@ -42,10 +42,9 @@ class MeanError(Counted):
         if (floats := self.args[0].floats()) is None:
             return super().logs()
         right, wrong = (side.mean() for side in floats)
+        sides = (wrong, right), (right, wrong)
         with np.errstate(divide="ignore"):
-            return [
-                np.log(x) if x < y else np.log1p(-y) for x, y in ((wrong, right), (right, wrong))
-            ]
+            return [np.log(own) if own < other else np.log1p(-other) for own, other in sides]
 
 
 class PoissonBinomialCDF(Counted):
@@ -88,9 +87,8 @@ class WeightedVoteError(Counted):
             chances = accuracies.fractions
         else:
             chances = np.full(weights.payload.size, as_fraction(accuracies))
-        return weighted_vote_masses(
-            *whole_weights(weights.fractions), chances, ties.payload, arithmetic
-        )
+        whole, slack = whole_weights(weights.fractions)
+        return weighted_vote_masses(whole, slack, chances, ties.payload, arithmetic)
 
     def work(self) -> float:
         weights, accuracies, _ = self.args

@@ -1,1 +1,1 @@
-"""The distributions of scipy.stats, checked before they are believed. The way in is `door`."""
+"""The distributions of scipy.stats, checked before they are trusted. Start at `door`."""

@@ -1,4 +1,4 @@
-"""The one way in for a distribution of scipy.stats."""
+"""`Foreign`, the only interface through which a distribution of scipy.stats is used."""
 
 from typing import Any
 

@@ -137,7 +137,7 @@ def _call(expr: Basic) -> Compiled:
 
 
 def apply(function: Callable[..., Any], parts: list[Compiled]) -> Compiled:
-    """The function of what the parts give. Spelling out the short cases halves a call's cost."""
+    """The function of what the parts give. Writing out the short cases halves a call's cost."""
     if len(parts) == 1:
         (first,) = parts
         return lambda bindings: function(first(bindings))
@@ -274,9 +274,8 @@ def _signed_power(power: Pow) -> CompiledLog:
 
     def compiled(bindings: Bindings) -> tuple[Any, Any]:
         sign = base(bindings)[0]
-        return (np.float_power(sign, exponent(bindings)) if anywhere(sign < 0) else 1), log(
-            bindings
-        )
+        sign = np.float_power(sign, exponent(bindings)) if anywhere(sign < 0) else 1
+        return sign, log(bindings)
 
     return compiled
 

@@ -279,9 +279,8 @@ def _taylor(node: Any, x: Symbol) -> tuple[Expr, Iterator[Expr]]:
         return (side**order * coefficient for order, coefficient in enumerate(found))
 
     signs = Near(x, node.free_symbols).signs(argument - start)
-    return argument - start, _agreed(
-        [along(side) for side in (1, -1) if side in signs or 0 in signs]
-    )
+    sides = [along(side) for side in (1, -1) if side in signs or 0 in signs]
+    return argument - start, _agreed(sides)
 
 
 def _agreed(sides: list[Iterator[Expr]]) -> Iterator[Expr]:

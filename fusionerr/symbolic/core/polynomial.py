@@ -35,9 +35,10 @@ def polynomial(count: Count, entries: Iterable[Any]) -> Expr:
 
     masses = [polynomials(mass) for mass in count(lambda values: objects([*map(convert, values)]))]
     total = sum(masses, polynomials.zero)
-    ratio = (
-        (masses[0] / total).as_expr() if total.is_ground else masses[0].as_expr() / total.as_expr()
-    )
+    if total.is_ground:
+        ratio = (masses[0] / total).as_expr()
+    else:
+        ratio = masses[0].as_expr() / total.as_expr()
     return ratio.xreplace({dummy: entry for entry, dummy in stand_ins.items()})
 
 
