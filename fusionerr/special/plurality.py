@@ -121,9 +121,8 @@ class Race:
         roots = _RootsOfUnity(n)
         spectra = roots.spectra(masses)
         level = masses[:, -1:] * roots.power(cap)
-        product = np.sum(
-            [w * (spectra - v * level).prod(axis=0) for v, w in self._tie_break_rule(m)], 0
-        )
+        products = [w * (spectra - v * level).prod(axis=0) for v, w in self._tie_breaks(m)]
+        product = np.sum(products, axis=0)
         return roots.log_coefficient(product) + scale - self.tilt * n - self.rest[m]
 
     def log_lose(self, m: int) -> float:
@@ -153,7 +152,7 @@ class Race:
         later = np.ones_like(spectra)
         later[:-1] = np.cumprod(spectra[:0:-1], axis=0)[::-1]
         product = np.zeros_like(spectra[0])
-        for v, w in self._tie_break_rule(m):
+        for v, w in self._tie_breaks(m):
             wins = beats - (1 - v) * level if self.ties == "split" else beats
             earlier = np.cumprod(spectra[:-1] - math.exp(height) * wins[:-1], axis=0)
             wins = wins * later
@@ -168,8 +167,8 @@ class Race:
             return True
         return False if self.L - m > (m - (self.ties == "error")) * len(self.rivals) else None
 
-    def _tie_break_rule(self, m: int) -> list[tuple[float, float]]:
-        return tie_break_rule(self.ties, min(len(self.rivals), (self.L - m) // m))
+    def _tie_breaks(self, m: int) -> list[tuple[float, float]]:
+        return tie_breaks(self.ties, min(len(self.rivals), (self.L - m) // m))
 
 
 class _RootsOfUnity:
@@ -193,7 +192,7 @@ class _RootsOfUnity:
         return math.log(np.fft.irfft(spectrum, self.points)[self.n % self.points])
 
 
-def tie_break_rule(ties: Ties, most_tied: int) -> list[tuple[float, float]]:
+def tie_breaks(ties: Ties, most_tied: int) -> list[tuple[float, float]]:
     """Quadrature nodes and weights for the chance that a tied rival is drawn before class 0."""
     return _gauss_legendre(most_tied // 2 + 1) if ties == "split" else [(0.0, 1.0)]
 

@@ -102,7 +102,7 @@ class PreciseRace:
             if band := self.bands.get(m):
                 products = [
                     w * self._over_rivals(below[..., :band] + level[..., :band] * u)
-                    for u, w in self._tie_break_rule(m)
+                    for u, w in self._tie_breaks(m)
                 ]
                 real, imaginary = np.sum(products, axis=0)
                 cosines, sines = circle[:, frequencies[:band] * (self.L - m) % self.points]
@@ -117,7 +117,7 @@ class PreciseRace:
     def _node_count(self, m: int) -> int:
         return min(self.rivals.total(), (self.L - m) // m) // 2 + 1 if self.ties == "split" else 1
 
-    def _tie_break_rule(self, m: int) -> list[tuple[Decimal, Decimal]]:
+    def _tie_breaks(self, m: int) -> list[tuple[Decimal, Decimal]]:
         if self.ties == "split":
             return _gauss_legendre(self._node_count(m), mp.prec)
         return [(Decimal(self.ties == "correct"), Decimal(1))]

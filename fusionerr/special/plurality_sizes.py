@@ -11,7 +11,7 @@ import numpy as np
 
 from fusionerr._ties import Ties
 from fusionerr.special.core.arithmetic import Floats
-from fusionerr.special.plurality import tie_break_rule
+from fusionerr.special.plurality import tie_breaks
 
 # The masses reach exp(L / e), and floats must hold those with room for an error far below.
 _MOST_VOTES = 1000
@@ -53,7 +53,7 @@ def _given(m: int, terms: list[Floats], rest: Floats, ties: Ties) -> tuple[Float
     size = len(rest)
     if m == 0 or m >= size:
         return (rest, 0 * rest) if m == 0 else (0 * rest, rest)
-    nodes = tie_break_rule(ties, min(len(terms), (size - 1) // m))
+    nodes = tie_breaks(ties, min(len(terms), (size - 1) // m))
     # For each node, the masses with which no rival so far has beaten class 0.
     ahead = [np.array([weight]) for _, weight in nodes]
     lost, won = np.zeros(size), np.zeros(size)

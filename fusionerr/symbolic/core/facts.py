@@ -19,7 +19,7 @@ from sympy.logic.boolalg import to_nnf
 
 from fusionerr.symbolic.core.knowledge import ANY_SIGN, SIGNS, Knowledge
 
-# Sympy's predicates go by their names here, since the first use of `Q` would double our import time.
+# Sympy's predicates go by their names here, since the first use of `Q` is slow.
 _PREDICATES = {
     "positive": ">", "nonnegative": ">=", "negative": "<", "nonpositive": "<=",
     "zero": "==", "nonzero": "!=",
