@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from scipy.special import gammaln, pdtr, pdtrc
 
 from fusionerr._ties import Ties
-from fusionerr.special.core.arithmetic import Floats, decimal_precision, decimals, floats, objects
+from fusionerr.special.core.arithmetic import decimal_precision, decimals, floats, objects
 from fusionerr.special.plurality import Race, log_plurality
 
 #: Real parts, then imaginary ones, along the first axis.
@@ -86,7 +86,7 @@ class PreciseRace:
         return max(int(np.count_nonzero(logs > -depth)), 1)
 
     @cached_property
-    def _rough_means(self) -> Floats:
+    def _rough_means(self) -> NDArray[np.float64]:
         return floats(self._means(*self.rivals))
 
     def _rivals_held(self, means: NDArray[Any]) -> dict[int, Decimal]:

@@ -62,18 +62,18 @@ class Integrator:
                 "its cdf jumps from one float to the next at this p; widen it, or move p"
             )
         floor = np.minimum(stop, log1mexp(start)) + _LOG_FLOOR
-        integral = _Integral(
+        job = _Integral(
             lambda rows, x, log: weight(rows, x, log, floor[rows]),
             np.vstack([corners, np.repeat(self.marks[:, None], low.size, axis=1)]),
             np.clip(grain, self.side.claims.accuracy, _COARSEST),
         )
         if self.density_will_do:
-            sign, log = self._over_x(integral, low, high)
+            sign, log = self._over_x(job, low, high)
         else:
-            sign, log = self._over_chances(integral, start, stop, floor)
+            sign, log = self._over_chances(job, start, stop, floor)
         if np.isnan(sign).any():
             raise self._refusal("it does not settle; fe.simulate may estimate it")
-        missed = np.where(low < high, self._missed(integral, low, high, stop, error), -np.inf)
+        missed = np.where(low < high, self._missed(job, low, high, stop, error), -np.inf)
         doubt.shift(stop, np.where(low < high, error, -np.inf))
         return np.where(sign == 0, 1, sign), np.logaddexp(log, doubt.shift(log, missed))
 
@@ -81,9 +81,7 @@ class Integrator:
         name = self.side.claims.description
         return ValueError(f"an integral over {name} does not reach the promised accuracy: {why}")
 
-    def _missed(
-        self, integral: _Integral, low: Any, high: Any, stop: Any, error: Any
-    ) -> np.ndarray:
+    def _missed(self, job: _Integral, low: Any, high: Any, stop: Any, error: Any) -> np.ndarray:
         """The logarithm of what each integral may lack, for the mass that cannot be placed."""
         horizon, unseen = self.side.survey.horizons[self.side.sign]
         rows, farthest = np.arange(low.size), np.maximum(low, -1e300)
@@ -91,16 +89,14 @@ class Integrator:
         if unseen > -np.inf and (past := rows[low < horizon]).size:
             edge = np.minimum(horizon, high[past])
             if self.density_will_do:
-                missed[past] = unseen + integral.weight(past, edge, None)[1]
+                missed[past] = unseen + job.weight(past, edge, None)[1]
             else:
                 # That mass was counted, but as if it lay on the horizon.
                 log = np.minimum(unseen, stop[past])
-                one, other = (integral.weight(past, x, log)[1] for x in (edge, farthest[past]))
+                one, other = (job.weight(past, x, log)[1] for x in (edge, farthest[past]))
                 missed[past] = unseen + log_gap(np.maximum(one, other), np.minimum(one, other))
-        if (doubtful := rows[error > stop + doubt.HARMLESS]).size:
-            missed[doubtful] = (
-                error[doubtful] + integral.weight(doubtful, farthest[doubtful], None)[1]
-            )
+        if (dark := rows[error > stop + doubt.HARMLESS]).size:
+            missed[dark] = error[dark] + job.weight(dark, farthest[dark], None)[1]
         return np.fmax(missed, -np.inf)
 
     @cached_property
@@ -111,45 +107,39 @@ class Integrator:
         if not costly and (hidden or survey.horizons[self.side.sign][1] > np.log(1e-15)):
             return False
         tolerance = 1e-7 if costly else 1e-12
-        integral = _Integral(lambda _, x, log: (1, 0 * x), self.marks[:, None], tolerance)
-        log_mass = self._over_x(integral, np.array([self.side.low]), np.array([self.side.high]))[1][
-            0
-        ]
+        job = _Integral(lambda _, x, log: (1, 0 * x), self.marks[:, None], tolerance)
+        log_mass = self._over_x(job, np.array([self.side.low]), np.array([self.side.high]))[1][0]
         if costly and not abs(log_mass) < 1e-6:
             raise self._refusal("its density's total is not 1; fe.simulate may estimate it")
         return costly or abs(log_mass) < 1e-10
 
-    def _over_x(self, integral: _Integral, low: Any, high: Any) -> tuple[np.ndarray, np.ndarray]:
+    def _over_x(self, job: _Integral, low: Any, high: Any) -> tuple[np.ndarray, np.ndarray]:
         # A power of two rounds nothing.
         unit = 2.0 ** np.round(np.log2(self.side.survey.spread))
         first, last = self.side.horizons
         inside = np.nextafter(first, np.inf), np.nextafter(last, -np.inf)
 
         def integrand(rows: np.ndarray, y: np.ndarray) -> tuple[Any, np.ndarray]:
-            sign, log = integral.weight(rows, y * unit, None)
+            sign, log = job.weight(rows, y * unit, None)
             return sign, log + self.side.log_pdf(np.clip(y * unit, *inside))
 
         low, high = (np.clip(limit, first, last) / unit for limit in (low, high))
-        sign, log = attempt(
-            integrand, low, high, integral.corners / unit, integral.tolerance, integral.panels
-        )
+        sign, log = attempt(integrand, low, high, job.corners / unit, job.tolerance, job.panels)
         return sign, log + np.log(unit)
 
     def _over_chances(
-        self, integral: _Integral, start: np.ndarray, stop: np.ndarray, floor: np.ndarray
+        self, job: _Integral, start: np.ndarray, stop: np.ndarray, floor: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """The variable is the cdf, as a share of that at the upper limit. No mass is missed."""
 
         def integrand(rows: np.ndarray, share: np.ndarray) -> tuple[Any, np.ndarray]:
             log = stop[rows] + np.log(np.maximum(share, 1e-300))
-            return integral.weight(rows, self.inverse.of_logs(log, floor[rows]), log)
+            return job.weight(rows, self.inverse.of_logs(log, floor[rows]), log)
 
-        marks = np.exp(np.fmin(self.side.below(integral.corners, floor)[1] - stop, 0))
+        marks = np.exp(np.fmin(self.side.below(job.corners, floor)[1] - stop, 0))
         if self.side.jumps.size:
             # The quantile jumps over a gap in the density.
             marks = np.vstack([marks * (1 - 2**-46), marks * (1 + 2**-46)])
         first = np.exp(np.fmin(start - stop, 0))
-        sign, log = attempt(
-            integrand, first, np.ones(first.size), marks, integral.tolerance, integral.panels
-        )
+        sign, log = attempt(integrand, first, np.ones(first.size), marks, job.tolerance, job.panels)
         return sign, log + stop
