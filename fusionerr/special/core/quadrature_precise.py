@@ -15,6 +15,8 @@ _MOST_STEPS = 9000
 #: How many times its lowest degree a panel may come to have.
 _MOST_GROWTH = 16
 _GUARD_BITS = 32
+#: Out to this t, the integrand may rise again past a faint edge. Farther out it can be slow.
+_SURVEYED = 7
 
 
 class _Panel(NamedTuple):
@@ -106,7 +108,7 @@ def _visible(height: Callable[[mpf], mpf], edges: list[mpf], faint: mpf) -> list
         before = heights[0]
         for t in side:
             heights[t] = abs(height(t))
-            if abs(t) >= 2 and heights[t] < min(before, faint * max(heights.values())):
+            if abs(t) >= _SURVEYED and heights[t] < min(before, faint * max(heights.values())):
                 break
             before = heights[t]
     least = faint * max(heights.values())
