@@ -93,11 +93,14 @@ def test_a_spike_that_only_the_cdf_shows_is_counted():
 
 
 @pytest.mark.parametrize(
-    "model",
-    [fe.Noise(stats.t(0.02, scale=0.1), 0.5, 1001), fe.Noise(stats.norm(-0.2, 1e-17), 0.7, 3)],
+    ("model", "reason"),
+    [
+        (fe.Noise(stats.t(0.02, scale=0.1), 0.5, 1001), "it rests on a scipy.stats distribution"),
+        (fe.Noise(stats.norm(-0.2, 1e-17), 0.7, 3), "its cdf jumps from one float to the next"),
+    ],
 )
-def test_mass_that_floats_cannot_place_is_refused(model):
-    with pytest.raises(ValueError, match="does not reach the promised accuracy"):
+def test_mass_that_floats_cannot_place_is_refused(model, reason):
+    with pytest.raises(ValueError, match=f"to the promised accuracy: {reason}"):
         fe.error("minimum", model)
 
 

@@ -79,7 +79,8 @@ class Integrator:
 
     def _refusal(self, why: str) -> ValueError:
         name = self.side.claims.description
-        return ValueError(f"an integral over {name} does not reach the promised accuracy: {why}")
+        reason = f"cannot be computed to the promised accuracy: {why}"
+        return ValueError(f"an integral over {name} {reason}")
 
     def _missed(self, job: _Integral, low: Any, high: Any, stop: Any, error: Any) -> np.ndarray:
         """The logarithm of what each integral may lack, for the mass that cannot be placed."""
