@@ -109,6 +109,11 @@ def _plain_vote(found: Findings, record: Record, stopping: Record | None) -> lis
             f"There is nothing to fuse: the one vote is {wrong}.",
             "Take three or more on each.",
         ]
+    # Twice the interval's reach, which members that merely guess do not come to.
+    least = 2 * vote.low - vote.error
+    if least > (1 - 1 / max(record["classes"], 2) if vote.error < 1 else 0):
+        doubt = "check that the votes and the truths are read rightly"
+        return [f"The vote is {wrong}, which is worse than guessing: {doubt}."]
     rivals = "no other rule is clearly better"
     if record["items"] < _FEW_ITEMS:
         rivals += f" on only {counted(record['items'], 'item')}"

@@ -68,6 +68,6 @@ def listed(names: list[str]) -> str:
 
 
 def shown(text: object, width: int) -> str:
-    """A user's text cut to a width, with escape codes and line breaks spelt out."""
-    spelt = "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(text)[: 4 * width])
-    return spelt if cell_len(spelt) <= width else set_cell_size(spelt, width - 3) + "..."
+    """A user's text cut to a width, with escape codes and line breaks spelled out."""
+    plain = "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(text)[: 4 * width])
+    return plain if cell_len(plain) <= width else set_cell_size(plain, width - 3) + "..."

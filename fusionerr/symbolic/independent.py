@@ -313,9 +313,7 @@ def _columns(part: Expr) -> Compiled:
 
 def _distinct(bindings: Bindings) -> tuple[np.ndarray, np.ndarray]:
     """A row for each different point, and the place of every row among those."""
-    arrays = [value for value in bindings.values() if isinstance(value, np.ndarray)]
-    order = np.lexsort(arrays)
-    new = np.append(True, np.any([np.diff(array[order]) != 0 for array in arrays], axis=0))
+    order, new = bindings.runs()
     places = np.empty_like(order)
     places[order] = np.cumsum(new) - 1
     return order[new], places

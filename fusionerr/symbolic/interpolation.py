@@ -1,4 +1,4 @@
-"""The node for a costly expression that depends on several parameters through one quantity."""
+"""Costly expressions interpolated in one quantity, and the node that names that quantity."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -48,7 +48,7 @@ class At(Binder):
         body, variable, point = map(printer._print, (self.body, self.variable, self.args[1]))
         return rf"\left. {body} \right|_{{{variable} = {point}}}"
 
-    def spelt(self, *parts: str) -> str:
+    def as_text(self, *parts: str) -> str:
         return "({} where {} = {})".format(*parts)
 
     def drawn(self, printer: Any) -> Any:
@@ -120,9 +120,7 @@ def _large_groups(bindings: Bindings) -> Iterator[tuple[Any, Bindings]]:
     if not bindings.shape:
         yield slice(None), bindings
         return
-    arrays = [value for value in bindings.values() if isinstance(value, np.ndarray)]
-    order = np.lexsort(arrays)
-    changes = np.any([np.diff(array[order]) != 0 for array in arrays], axis=0)
-    for rows in np.split(order, np.flatnonzero(changes) + 1):
+    order, new = bindings.runs()
+    for rows in np.split(order, np.flatnonzero(new)[1:]):
         if rows.size >= MANY:
             yield rows, bindings.take(rows[0])

@@ -250,7 +250,7 @@ class Tallied(Events, Binder):
         )
         return rf"\left. {body} \right|_{{{variable} = \left({shares}\right)}}"
 
-    def spelt(self, *parts: str) -> str:
+    def as_text(self, *parts: str) -> str:
         body, variable, counts, *shares = parts
         return f"({body} where {variable} = repeat([{', '.join(shares)}], {counts}))"
 

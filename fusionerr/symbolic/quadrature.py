@@ -45,8 +45,8 @@ class Quadrature(Binder):
 
     def __new__(cls, function: Lambda, *ends: Any, **options: Any) -> Expr:
         # Sympy takes no limit of an expression that has an infinity anywhere in it.
-        spelt = (Word(str(end)) if end in (-oo, oo) else end for end in ends)
-        return super().__new__(cls, function, *spelt, **options)
+        words = (Word(str(end)) if end in (-oo, oo) else end for end in ends)
+        return super().__new__(cls, function, *words, **options)
 
     @property
     def ends(self) -> list[Expr]:
@@ -82,7 +82,7 @@ class Quadrature(Binder):
         factors = Mul.make_args(self.body)
         alike = [factor for factor in factors if fixed and factor.free_symbols <= {variable}]
         body = compiler.logs(Mul(*(factor for factor in factors if factor not in alike)))
-        shared = compiler.logs(Mul(*alike))
+        common = compiler.logs(Mul(*alike))
         marks = [*map(compiler.values, places)]
 
         def integrate(bindings: Bindings) -> tuple[Any, Any]:
@@ -92,7 +92,7 @@ class Quadrature(Binder):
                 low,
                 high,
                 corners,
-                (lambda x: shared(Bindings({variable: x}))) if fixed else None,
+                (lambda x: common(Bindings({variable: x}))) if fixed else None,
             )
 
         return lambda bindings: in_batches(integrate, bindings.only(symbols), _ROWS)
@@ -129,7 +129,7 @@ class Quadrature(Binder):
             body = rf"\left({body}\right)"
         return rf"\int_{{{low}}}^{{{high}}} {body}\, d{variable}"
 
-    def spelt(self, *parts: str) -> str:
+    def as_text(self, *parts: str) -> str:
         return "Integral({}, ({}, {}, {}))".format(*parts)
 
     def drawn(self, printer: Any) -> Any:
@@ -151,7 +151,7 @@ class Quadrature(Binder):
 
     def _eval_derivative(self, symbol: Symbol) -> Expr:
         if self._hides_jump(self.body, symbol):
-            raise ValueError(f"this derivative cannot be had: {symbol} moves a jump in an integral")
+            raise ValueError(f"there is no derivative: {symbol} moves a jump in an integral")
         total = self.with_body(self.body.diff(symbol))
         for limit, side in zip(self.ends, (-1, 1), strict=True):
             if limit.has(symbol):
@@ -167,9 +167,8 @@ class Quadrature(Binder):
         if isinstance(part, Binder):
             return part.has(Step, Heaviside)
         if isinstance(part, ExprCondPair):
-            return (part.cond.has(symbol) and part.cond.has(self.variable)) or self._hides_jump(
-                part.expr, symbol
-            )
+            moved = part.cond.has(symbol) and part.cond.has(self.variable)
+            return moved or self._hides_jump(part.expr, symbol)
         if isinstance(part, Heaviside) or (isinstance(part, IrwinHallSlope) and part.jumps(symbol)):
             return True
         return any(self._hides_jump(each, symbol) for each in part.args)

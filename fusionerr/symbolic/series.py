@@ -66,7 +66,7 @@ class Series(Binder):
         last, body, variable = map(printer._print, (self.args[1], self.body, self.variable))
         return rf"\sum_{{{variable}=0}}^{{{last}}} {body}"
 
-    def spelt(self, *parts: str) -> str:
+    def as_text(self, *parts: str) -> str:
         return "Sum({}, ({}, 0, {}))".format(*parts)
 
     def local(self, near: Near) -> Expr:

@@ -24,6 +24,13 @@ def test_equal_members_are_told_that_the_plain_vote_will_do():
     assert analyzed([0.7] * 5, 400).advice.startswith("The plain vote will do")
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("votes", [[None] * 3, ["b"] * 3])
+def test_a_vote_that_is_never_right_is_not_said_to_do(votes):
+    rows = [{"answers": votes, "gold": "a"}] * 20
+    assert "worse than guessing" in fe.analyze(rows).advice
+
+
 def test_members_that_guess_are_seldom_told_to_change():
     study = GUESSING["5 members guess, 300 items"]
     assert sum(advises_a_change(study(np.random.default_rng(s)), True) for s in range(12)) <= 1

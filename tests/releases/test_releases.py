@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from scipy import stats
+from sklearn.linear_model import LogisticRegression
 
 import fusionerr as fe
 from tests.releases.record import evaluate, plain, unpickled
@@ -94,6 +95,8 @@ def test_a_released_call_keeps_its_answer(row):
 
 @pytest.mark.parametrize("row", PICKLES)
 def test_a_released_pickle_loads_and_answers_as_it_did(row):
+    if "LogisticRegression" in row["made"] and hasattr(LogisticRegression(), "multi_class"):
+        pytest.skip("the member was pickled by a later scikit-learn, which this one cannot run")
     thing = unpickled(row)
     assert_kept(plain(evaluate(row["call"], it=thing)), row["answer"])
     if "combiners" not in row["made"]:

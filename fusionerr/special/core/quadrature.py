@@ -24,6 +24,8 @@ _OUTWARD = (1.2, 2, 2.6, 4.7, 7, 12, 24, 48, 120, 300)
 EDGES = (*(-edge for edge in reversed(_OUTWARD)), 0, *_OUTWARD)
 
 _FARTHEST = 700
+# A panel whose logarithm is this far below the highest at both edges adds nothing.
+_NEGLIGIBLE = 48
 _DEGREE = 32
 _TOLERANCE = 1e-12
 _MOST_PANELS = 3000
@@ -155,7 +157,7 @@ def _first_panels(
     wide = distinct[:, 1:] = right > left
     heights = evaluate(distinct.nonzero()[0], edges[distinct])[1][0]
     heights = heights[distinct.cumsum().reshape(distinct.shape) - 1]
-    visible = heights >= heights.max(axis=1, keepdims=True) - 48
+    visible = heights >= heights.max(axis=1, keepdims=True) - _NEGLIGIBLE
     keep = visible[:, :-1] | visible[:, 1:]
     if len(corners):
         # Between corners the integrand may have further peaks.

@@ -55,7 +55,7 @@ class Binder(Node):
         closed = node.exact() if isinstance(node, type(self)) else None
         return node if closed is None else closed
 
-    def spelt(self, *parts: str) -> str:
+    def as_text(self, *parts: str) -> str:
         """The node as text, given the text of its body, its variable and its other arguments."""
         body, variable, *rest = parts
         return f"{type(self).__name__}({', '.join([f'{variable} -> {body}', *rest])})"
@@ -65,4 +65,4 @@ class Binder(Node):
         clash = self.variable.name in {symbol.name for symbol in self.free_symbols}
         variable = self.variable if clash else Symbol(self.variable.name)
         body = self.body.xreplace({self.variable: variable})
-        return self.spelt(*map(printer._print, (body, variable, *self.args[1:])))
+        return self.as_text(*map(printer._print, (body, variable, *self.args[1:])))

@@ -14,6 +14,13 @@ class Bindings(dict[Any, Any]):
     It also keeps the results of shared subexpressions, under keys that are not symbols.
     """
 
+    def runs(self) -> tuple[np.ndarray, np.ndarray]:
+        """An order of the rows that puts equal points together, and where in it each one starts."""
+        arrays = [value for value in self.values() if isinstance(value, np.ndarray)]
+        order = np.lexsort(arrays)
+        changes = np.any([np.diff(array[order]) != 0 for array in arrays], axis=0)
+        return order, np.append(True, changes)
+
     def take(self, rows: Any) -> "Bindings":
         """The bindings at some of the points."""
         return Bindings(
