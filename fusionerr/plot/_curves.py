@@ -77,11 +77,20 @@ def curves(
     if log:
         _log_scale(ax)
     elif ax.get_autoscaley_on():
-        highest = ax.dataLim.y1 if ax.dataLim.y1 > 0 else 1
-        ax.set_ylim(-0.02 * highest, None if ax.dataLim.y1 > 0 else 1, auto=None)
+        _linear_scale(ax)
     ax.set_ylabel(ERROR)
     caption(ax, lines, series, label, floor=_UNDERFLOW if log else None)
     return ax
+
+
+def _linear_scale(ax: Axes) -> None:
+    """From 0. The usual margin goes by the errors' range, and may leave no room for a marker."""
+    if ax.dataLim.y1 > 0:
+        highest = max(each.dataLim.y1 for each in ax.get_shared_y_axes().get_siblings(ax))
+        top = max(ax.get_ylim()[1], (1 + ax.get_ymargin()) * highest)
+        ax.set_ylim(-0.02 * ax.dataLim.y1, top, auto=None)
+    else:
+        ax.set_ylim(-0.02, 1, auto=None)
 
 
 def _log_scale(ax: Axes) -> None:

@@ -142,3 +142,9 @@ def test_a_long_logarithmic_axis_has_no_tick_past_an_error_of_1():
 def test_the_title_gives_the_shares():
     ax = fe.plot.curves(fe.Multiclass([0.4, 0.3, 0.3]), "single")
     assert ax.get_title() == "Multiclass(0.4, 0.3, 0.3)"
+
+
+@pytest.mark.parametrize("rule", ["single", "vote"])
+def test_the_highest_marker_is_clear_of_the_frame_where_the_error_hardly_moves(rule):
+    bottom, top = fe.plot.curves(fe.Voters(p=0.7, rho=0.5), rule).get_ylim()
+    assert (top - 0.3) / (top - bottom) > 0.04
