@@ -3,6 +3,7 @@
 import dataclasses
 import inspect
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from fractions import Fraction
 from numbers import Rational
 from typing import Any, ClassVar, Self, dataclass_transform
@@ -15,6 +16,8 @@ from fusionerr.rules.coding import ABSTAIN, with_label
 from fusionerr.rules.outputs import Outputs, Truth, TwoClasses, of_truth
 from fusionerr.rules.winners import Scores, count, pick
 from fusionerr.special.core.fractions import as_fraction
+
+_MOST_SHOWN = 20
 
 
 @dataclass_transform(frozen_default=True)
@@ -138,19 +141,35 @@ class Rule(ABC):
         return hash((type(self), *vars(self).values()))
 
     def __repr__(self) -> str:
+        return self._written(_in_full)
+
+    def __format__(self, spec: str) -> str:
+        """As a message names it: with the length of a long list in place of its numbers."""
+        is_long = any(map(_is_long, vars(self).values()))
+        return format(self._written(_in_short) if is_long else str(self), spec)
+
+    def _written(self, show: Callable[[Any], str]) -> str:
         names = [field.name for field in dataclasses.fields(self)]
         if self.name and not names:
             return self.name
         shown = [
-            _show(value) if name == names[0] else f"{name}={_show(value)}"
+            show(value) if name == names[0] else f"{name}={show(value)}"
             for name in names
             if (value := vars(self)[name]) is not None
         ]
         return f"{type(self).__name__}({', '.join(shown)})"
 
 
-def _show(value: Any) -> str:
+def _in_full(value: Any) -> str:
     return repr(list(value) if isinstance(value, tuple) else value)
+
+
+def _in_short(value: Any) -> str:
+    return f"<{len(value):,} numbers>" if _is_long(value) else _in_full(value)
+
+
+def _is_long(value: Any) -> bool:
+    return isinstance(value, tuple) and len(value) > _MOST_SHOWN
 
 
 class OptionalWeights:

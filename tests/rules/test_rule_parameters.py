@@ -102,3 +102,10 @@ def test_rounding_adds_no_vote_to_a_quorum(alpha, L, votes):
 )
 def test_a_trimmed_mean_drops_half_of_its_fraction_at_each_end(fraction, L, cut):
     assert fe.TrimmedMean(fraction).cut(L) == cut
+
+
+def test_a_refusal_gives_the_length_of_a_long_list_of_weights():
+    rule = fe.WeightedVote(range(1, 203))
+    with pytest.raises(fe.NoFormula, match=r"^no formula for WeightedVote\(<202 numbers>\) under"):
+        fe.error(rule, fe.Voters(p=0.6, L=202, rho=0.1))
+    assert str(rule) == repr(rule) == f"WeightedVote({[*range(1, 203)]})"

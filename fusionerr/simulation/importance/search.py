@@ -70,8 +70,8 @@ def _source(rule: Rule, model: Model) -> Source:
     source = model.source(stretchable=not isinstance(rule, Pool) or rule.affine)
     if source is None:
         raise ValueError(
-            "rare=True takes the noises, Voters and UnequalVoters, "
-            f"got {model.family}; use more trials instead"
+            f"rare=True needs a model with an importance sampler, got {model.family}; "
+            "use more trials instead"
         )
     return source
 
