@@ -242,6 +242,11 @@ def is_symbolic(value: object) -> bool:
     return isinstance(value, sympy.Expr) and bool(value.free_symbols)
 
 
+def is_numeric(value: Parameter) -> bool:
+    """Whether a parameter is a number or an array of them: neither left out nor symbolic."""
+    return value is not None and not is_symbolic(value)
+
+
 def exact(value: Any) -> sympy.Expr:
     """A number as sympy's, with a float read as its shortest decimal: 0.6 is 3/5."""
     if isinstance(value, float | np.floating) and math.isfinite(value):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fusionerr._parameters import is_symbolic
+from fusionerr._parameters import is_numeric
 from fusionerr.models.base import Model
 from fusionerr.rules.base import Rule
 from fusionerr.rules.soft import Pool
@@ -59,7 +59,6 @@ def most_simulated(model: Model) -> int:
 def advice(model: Model) -> str:
     """The end of a message that refuses an exact answer for a pair that has a meaning."""
     L, most = model.L, most_simulated(model)
-    too_many = L is not None and not is_symbolic(L) and np.any(most < L)
-    if too_many:
+    if is_numeric(L) and np.any(most < L):
         return f", and simulation takes at most {most:,} members"
     return "; fe.simulate estimates it"

@@ -9,10 +9,17 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fusionerr.combiners import ties
-from fusionerr.combiners.inputs import Floats, class_codes, item_weights, prior_shares, vote_codes
-from fusionerr.rules.coding import ABSTAIN, as_array
-from fusionerr.rules.outputs import as_profiles, blocks
-from fusionerr.rules.winners import Scores, count, winners
+from fusionerr.combiners.inputs import (
+    Floats,
+    check_discrete,
+    class_codes,
+    item_weights,
+    prior_shares,
+    vote_codes,
+)
+from fusionerr.rules.coding import ABSTAIN, as_array, code_type
+from fusionerr.rules.outputs import as_profiles, blocks, harden
+from fusionerr.rules.winners import Scores
 
 
 class Combiner(ClassifierMixin, BaseEstimator):
@@ -96,9 +103,8 @@ class LabelCombiner(Combiner):
 
     def _read(self, outputs: np.ndarray) -> np.ndarray:
         if outputs.ndim == 3:
-            favourites = winners(_class_profiles(outputs, self.classes_))
-            codes = np.where(count(favourites, -1) == 1, favourites.argmax(axis=-1), ABSTAIN)
-            return codes.astype(np.min_scalar_type(-len(self.classes_)))
+            codes = harden(_class_profiles(outputs, self.classes_))
+            return codes.astype(code_type(len(self.classes_)))
         if outputs.ndim != 2 or outputs.shape[1] == 0:
             raise ValueError(
                 "outputs must be labels of shape (items, members) or decision profiles of shape "
@@ -163,5 +169,4 @@ def _check_truth(truth: np.ndarray, classes: np.ndarray, outputs: np.ndarray) ->
             "y must hold one label for each item of outputs, and at least one, got shape "
             f"{truth.shape} for outputs of shape {outputs.shape}"
         )
-    if classes.dtype.kind == "f" and (fractions := classes[classes != np.round(classes)]).size:
-        raise ValueError(f"y must hold class labels, got the continuous value {fractions[0]}")
+    check_discrete("y", classes)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fusionerr._parameters import count
-from fusionerr.combiners.inputs import Floats, amount, class_codes
+from fusionerr.combiners.inputs import Floats, amount, check_discrete, class_codes
 from fusionerr.combiners.naive_bayes import NaiveBayesCombiner
 from fusionerr.rules import dawid_skene
 from fusionerr.rules.coding import ABSTAIN, as_array, code_labels
@@ -120,8 +120,7 @@ class DawidSkeneCombiner(NaiveBayesCombiner):
 
 def _joined(held: np.ndarray, offered: np.ndarray) -> np.ndarray:
     """The classes of a few truths, and those that only the votes show."""
-    if offered.dtype.kind == "f" and (fractions := offered[offered != np.round(offered)]).size:
-        raise ValueError(f"outputs must hold class labels, got the continuous value {fractions[0]}")
+    check_discrete("outputs", offered)
     # Truths that no vote matches are spelt another way, which reading the outputs will report.
     if held.size and set(held.tolist()).isdisjoint(offered.tolist()):
         return held

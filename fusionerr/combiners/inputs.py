@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from fusionerr._parameters import as_floats, number
 from fusionerr.models.chances import distributions
-from fusionerr.rules.coding import ABSTAIN, as_array, code_labels
+from fusionerr.rules.coding import ABSTAIN, as_array, code_labels, code_type
 from fusionerr.rules.outputs import as_reals
 
 Floats = NDArray[np.float64]
@@ -74,6 +74,12 @@ def item_weights(sample_weight: Any, n: int) -> Floats:
     return weights * np.ones(n)
 
 
+def check_discrete(name: str, labels: np.ndarray) -> None:
+    """Refuse floats that are not whole, which are measurements rather than labels."""
+    if labels.dtype.kind == "f" and (fractions := labels[labels != np.round(labels)]).size:
+        raise ValueError(f"{name} must hold class labels, got the continuous value {fractions[0]}")
+
+
 def class_codes(name: str, labels: Any, classes: Any = None) -> tuple[np.ndarray, np.ndarray]:
     """The classes (left out: the sorted labels) and each label's place among them."""
     codes, seen = code_labels(as_array(labels, name))
@@ -94,7 +100,7 @@ def places(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
     """Where each label stands among the classes, or -1, in the narrowest type that holds it."""
     place = {label: index for index, label in enumerate(classes.tolist())}
     found = [place.get(label, ABSTAIN) for label in labels.tolist()]
-    return np.array(found, np.min_scalar_type(-max(len(classes), 1)))
+    return np.array(found, code_type(len(classes)))
 
 
 def vote_codes(labels: Any, classes: np.ndarray) -> tuple[np.ndarray, list[Any]]:

@@ -10,7 +10,7 @@ from fusionerr.combiners.inputs import Floats
 from fusionerr.rules.coding import ABSTAIN
 from fusionerr.rules.outputs import blocks
 from fusionerr.rules.voting import tally
-from fusionerr.rules.winners import Scores
+from fusionerr.rules.winners import Scores, safe_log
 
 
 class WeightedVoteCombiner(LabelCombiner):
@@ -59,6 +59,6 @@ class WeightedVoteCombiner(LabelCombiner):
         self.weights_ = np.log(np.maximum(right * rivals, half)) - np.log(np.maximum(wrong, half))
 
     def _score_block(self, outputs: np.ndarray) -> Scores:
-        totals = tally(outputs, len(self.classes_), self.weights_) + Scores(self.priors_).logs()
+        totals = tally(outputs, len(self.classes_), self.weights_) + safe_log(self.priors_)
         L = len(self.weights_)
         return Scores(totals, log=True, terms=L + 1, scale=np.abs(self.weights_).sum() + L)

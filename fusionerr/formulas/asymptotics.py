@@ -28,7 +28,7 @@ from fusionerr._errors import Unstated
 from fusionerr._parameters import exact
 from fusionerr._ties import Ties
 from fusionerr.formulas.clipped import NOISE, noise_of
-from fusionerr.formulas.counting import counts
+from fusionerr.formulas.counting import has_share, more_than_counts
 from fusionerr.formulas.table import TIE, VAST, Quantity, formula_of, register
 from fusionerr.formulas.textbook import no_variance
 from fusionerr.models.base import IID, Model
@@ -70,10 +70,6 @@ limit = partial(register, of="limit")
 exponent = partial(register, of="exponent")
 
 
-def _has_share(rule: CountingRule, model: Model) -> bool:
-    return rule.share is not None and counts(rule, model)
-
-
 @limit(Single, under=Model, marginal=True)
 def single_limit(model: Model) -> Expr:
     return formula_of("error", Single(), model)
@@ -84,7 +80,7 @@ def single_exponent(model: Model) -> Expr:
     return _unless_never(model, lambda: S.Zero)
 
 
-@limit(CountingRule, under=IID, when=_has_share)
+@limit(CountingRule, under=IID, when=has_share)
 def condorcet(model: IID, rule: CountingRule) -> Expr:
     """The share of right votes tends to 1 - q, and wins if that is above the share needed."""
     q, share = model.wrong, S(rule.share)
@@ -100,7 +96,7 @@ def condorcet(model: IID, rule: CountingRule) -> Expr:
     return Heaviside(q - 1 + share)
 
 
-@exponent(CountingRule, under=IID, when=_has_share)
+@exponent(CountingRule, under=IID, when=has_share)
 def chernoff(model: IID, rule: CountingRule) -> Expr:
     """The Kullback–Leibler divergence of the share needed from the members' accuracy."""
     q, share = model.wrong, S(rule.share)
@@ -118,7 +114,7 @@ def optimal_vote(model: Voters, of: Quantity, ties: Ties) -> Expr:
     return Piecewise((TIE[ties], Eq(model.p, HALF)), (follows, True)) if of == "limit" else follows
 
 
-@register(CountingRule, under=Pattern, of=_BOTH, when=_has_share)
+@register(CountingRule, under=Pattern, of=_BOTH, when=has_share)
 def pattern(model: Pattern, rule: CountingRule, of: Quantity) -> Expr:
     """The usual count is about L/2. The error is 0 from some L on, or falls no faster than 1/L."""
     q, vast = 1 - model.p, model.substitute(L=S(VAST + 1))
@@ -130,7 +126,7 @@ def pattern(model: Pattern, rule: CountingRule, of: Quantity) -> Expr:
     return found[0] if of == "limit" else Piecewise((oo, found[1]), (0, True))
 
 
-@register(Vote, ThresholdVote, under=Multiclass, of=_BOTH, when=lambda *pair: not counts(*pair))
+@register(Vote, ThresholdVote, under=Multiclass, of=_BOTH, when=more_than_counts)
 def plurality(model: Multiclass, rule: CountingRule, of: Quantity) -> Expr:
     """Among many classes only the strongest rival counts, and a quorum if there is one."""
     right, *others = map(exact, model.shares.tolist())

@@ -8,6 +8,7 @@ from sympy import Add, Expr, Lambda, S
 
 from fusionerr._ties import Ties
 from fusionerr.formulas.table import (
+    SIDES,
     TIE,
     VAST,
     Builder,
@@ -50,7 +51,7 @@ def law(*, under: type[Model], most: int = VAST) -> Callable[[Builder], Builder]
         def counted(model: Model, rule: CountingRule, ties: Ties) -> Expr:
             return too_few(lambda k: fewer_right(model, k), rule, S(model.L), ties)
 
-        @register(Single, under=under, of=("error", "accuracy"), most=most, derived=True)
+        @register(Single, under=under, of=SIDES, most=most, derived=True)
         def single(model: Model, of: Quantity) -> Expr:
             """The mean number of wrong members is the sum of the law over k."""
 
@@ -70,7 +71,18 @@ def law(*, under: type[Model], most: int = VAST) -> Callable[[Builder], Builder]
 
 
 def counts(rule: CountingRule, model: Model) -> bool:
+    """Whether the number of right votes is all that matters to the rule under the model."""
     return rule.counts(model.classes)
+
+
+def more_than_counts(rule: CountingRule, model: Model) -> bool:
+    """Whether it also matters how the wrong votes are spread."""
+    return not counts(rule, model)
+
+
+def has_share(rule: CountingRule, model: Model) -> bool:
+    """Whether the rule counts, and the share of the votes that it needs has a known limit."""
+    return rule.share is not None and counts(rule, model)
 
 
 def too_few(fewer_right: Callable[[Expr], Expr], rule: CountingRule, L: Expr, ties: Ties) -> Expr:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from fusionerr._errors import NoFormula, OutOfReach, Unstated
-from fusionerr._parameters import is_endless, is_symbolic, refuse_unless
+from fusionerr._parameters import is_endless, is_numeric, refuse_unless
 from fusionerr.formulas.table import Quantity, largest_size, steady_size
 from fusionerr.models.base import Model
 from fusionerr.pairs import advice, mismatch, needs_bounds
@@ -57,13 +57,12 @@ def check_pair(rule: Rule, model: Model, of: Quantity = "error") -> None:
     """Refuse a pair that has no formula, and an L that the rule or its formula cannot take."""
     L = model.L
     if type(L) is not int and np.any(endless := is_endless(L)):
-        if rule.member_weights is not None:
-            raise NoFormula(f"the weights of {rule} fix L; name a rule that takes any number")
+        check_can_grow(rule)
         if of in _NOUNS:
             raise NoFormula(f"no formula for the limit of the {_NOUNS[of]}; give a large L")
         size_limit(rule, model.substitute(L=math.inf), of)
         L = L[~endless].astype(int) if np.ndim(L) else None
-    known = type(L) is int or not (L is None or is_symbolic(L))
+    known = type(L) is int or is_numeric(L)
     for size in (L,) if type(L) is int else np.unique(L).tolist() if known else ():
         rule.check_size(size)
     rule.check_classes(model.classes)
@@ -73,6 +72,12 @@ def check_pair(rule: Rule, model: Model, of: Quantity = "error") -> None:
             refuse_unless(most >= L, "L", L, f"at most {most:,} for {rule} under {model.family}")
         except ValueError as refusal:
             raise advised(OutOfReach(refusal), model) from None
+
+
+def check_can_grow(rule: Rule) -> None:
+    """Refuse a rule that is for one number of members."""
+    if rule.member_weights is not None:
+        raise NoFormula(f"the weights of {rule} fix L; name a rule that takes any number")
 
 
 def sure_size(rule: Rule, model: Model, of: Quantity) -> int:

@@ -9,13 +9,14 @@ from sympy import Expr, S, Tuple, sympify
 from fusionerr._errors import Unstated
 from fusionerr._ties import Ties, tie_loss
 from fusionerr.formulas.confusions import weighted_error
+from fusionerr.formulas.counting import more_than_counts
 from fusionerr.formulas.table import VAST, formula_of, register
 from fusionerr.formulas.weighted import given_weights
 from fusionerr.models.chances import has_symbols, normalized
 from fusionerr.models.multiclass import Multiclass
 from fusionerr.models.voters import Voters
 from fusionerr.rules.base import Rule
-from fusionerr.rules.labels import CountingRule, NaiveBayes, ThresholdVote, Vote, WeightedVote
+from fusionerr.rules.labels import NaiveBayes, ThresholdVote, Vote, WeightedVote
 from fusionerr.special.core.arithmetic import objects
 from fusionerr.special.enumeration import check_size
 from fusionerr.special.plurality import most_votes
@@ -37,11 +38,7 @@ def _most_votes(rule: Rule, model: Multiclass) -> int:
     return VAST if rivals(model) <= 1 else most_votes(rivals(model) + 1)
 
 
-def _more_than_counts(rule: CountingRule, model: Multiclass) -> bool:
-    return not rule.counts(model.classes)
-
-
-@register(Vote, under=Multiclass, most=_most_votes, when=_more_than_counts)
+@register(Vote, under=Multiclass, most=_most_votes, when=more_than_counts)
 def vote(model: Multiclass, ties: Ties) -> Expr:
     """Eq. 4.4. Against one rival the plurality is the majority."""
     if rivals(model) <= 1:
@@ -54,7 +51,7 @@ def _most_with_quorum(rule: ThresholdVote, model: Multiclass) -> int:
     return VAST if odd and rule.ratio == S.Half else _most_votes(rule, model)
 
 
-@register(ThresholdVote, under=Multiclass, most=_most_with_quorum, when=_more_than_counts)
+@register(ThresholdVote, under=Multiclass, most=_most_with_quorum, when=more_than_counts)
 def threshold_vote(model: Multiclass, rule: ThresholdVote) -> Expr:
     """Eq. 4.5. A refusal is an error. Half of an odd number leaves no room for a rival."""
     counted = partial(formula_of, "error", rule, right_or_wrong(model))

@@ -6,8 +6,9 @@ import numpy as np
 from sympy import Add, Eq, Expr, Lambda, Min, S, sympify
 
 from fusionerr._ties import Ties
-from fusionerr.formulas.counting import counts, too_few
-from fusionerr.formulas.table import LARGE, VAST, Quantity, formula_of, register
+from fusionerr.formulas.counting import counts, has_share, more_than_counts, too_few
+from fusionerr.formulas.table import LARGE, SIDES, VAST, Quantity, formula_of, register
+from fusionerr.models.hidden import beta_shapes
 from fusionerr.models.open_answers import OpenAnswers
 from fusionerr.models.voters import Voters
 from fusionerr.rules.base import Rule
@@ -37,7 +38,7 @@ def vote(model: OpenAnswers, ties: Ties) -> Expr:
     return _ending(model, 1, ties)
 
 
-@enter(ThresholdVote, most=MOST_VOTES, when=lambda *pair: not counts(*pair))
+@enter(ThresholdVote, most=MOST_VOTES, when=more_than_counts)
 @enter(ThresholdVote, most=MOST_VOTES, of=("wrong", "rejected"))
 def threshold_vote(model: OpenAnswers, rule: ThresholdVote, of: Quantity) -> Expr:
     """Eq. 4.5. A refusal is an error, and blanks count among the L of the quorum."""
@@ -53,7 +54,7 @@ def _most_counted(rule: Rule, model: OpenAnswers) -> int:
     return LARGE if model.hidden and np.any(model.blank != 0) else VAST
 
 
-@enter(CountingRule, of=("error", "accuracy"), most=_most_counted, when=counts)
+@enter(CountingRule, of=SIDES, most=_most_counted, when=counts)
 def counted(model: OpenAnswers, rule: CountingRule, of: Quantity, ties: Ties) -> Expr:
     """A blank is not right. Where members share an accuracy, sum over the i votes that are cast."""
     p, L, rho, blank = model.p, model.L, model.rho, model.blank
@@ -91,7 +92,7 @@ def vote_limit(model: OpenAnswers) -> Expr:
     )
 
 
-@enter(CountingRule, of="limit", when=lambda r, model: counts(r, model) and r.share is not None)
+@enter(CountingRule, of="limit", when=has_share)
 def counted_limit(model: OpenAnswers, rule: CountingRule) -> Expr:
     """The share of right votes tends to the item's accuracy, times the share that is cast."""
     p, rho, blank = model.p, model.rho, model.blank
@@ -101,7 +102,7 @@ def counted_limit(model: OpenAnswers, rule: CountingRule) -> Expr:
 
     def varying() -> Expr:
         level = Min(1, rule.share / (1 - blank))
-        return BetaCDF(level, p * (1 - rho) / rho, (1 - p) * (1 - rho) / rho)
+        return BetaCDF(level, *beta_shapes(p, rho))
 
     return cases(
         (lambda: given(p), Eq(rho, 0)),

@@ -6,7 +6,7 @@ The error is the chance of any label but the first class, whose posterior probab
 from sympy import Expr, Piecewise, S
 
 from fusionerr._ties import Ties
-from fusionerr.formulas.table import formula_of, largest_size, register
+from fusionerr.formulas.table import SIDES, formula_of, largest_size, register
 from fusionerr.models.base import Model
 from fusionerr.rules.base import Rule
 from fusionerr.rules.stopping import StoppingRule
@@ -21,7 +21,7 @@ def _as_error(rule: Rule, model: Model) -> int:
 
 
 def _sides(rule: Rule, model: Model, ties: Ties) -> tuple[Expr, Expr, Expr]:
-    wrong, right = (formula_of(of, rule, model, ties) for of in ("error", "accuracy"))
+    wrong, right = (formula_of(of, rule, model, ties) for of in SIDES)
     return model.parameters["p"], wrong, right
 
 

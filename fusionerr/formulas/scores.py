@@ -9,9 +9,10 @@ from typing import Any
 from sympy import Add, Eq, Expr, Lambda, S
 
 from fusionerr.formulas.counting import fewer_right
-from fusionerr.formulas.table import LARGE, Builder, Quantity, register
+from fusionerr.formulas.table import LARGE, SIDES, Builder, Quantity, register
 from fusionerr.models.base import IID
 from fusionerr.models.confusions import Confusions
+from fusionerr.models.hidden import beta_shapes
 from fusionerr.models.joint import Joint
 from fusionerr.models.multiclass import Multiclass
 from fusionerr.models.open_answers import OpenAnswers
@@ -30,7 +31,6 @@ from fusionerr.symbolic.frozen import FrozenCDF, FrozenPDF
 from fusionerr.symbolic.scores import BetaBlendPower, Blend, TopQuadrature
 from fusionerr.symbolic.series import Series
 
-_SIDES: tuple[Quantity, ...] = ("error", "accuracy")
 # The law is written out for each count. Where L is a symbol, `Series` skips no term of so few.
 _MOST_WRITTEN, _MOST_SUMMED = 200, 63
 
@@ -46,7 +46,7 @@ def alike(**terms: Any) -> Callable[[Builder], Builder]:
     return enter
 
 
-@alike(of=_SIDES, most=LARGE)
+@alike(of=SIDES, most=LARGE)
 def best_of_alike(model: Scored, of: Quantity) -> Expr:
     """One of L votes is wrong and has some score x, and each of the others is blank or below x.
 
@@ -62,7 +62,7 @@ def best_of_alike(model: Scored, of: Quantity) -> Expr:
         return silent + L * first * _integral(model.laws[1 - won], others)
 
     def shared() -> Expr:
-        a, b = p * (1 - rho) / rho, (1 - p) * (1 - rho) / rho
+        a, b = beta_shapes(p, rho)
         return top(BetaBlendPower(L - 1, F, G, a + won, b + (1 - won)))
 
     return cases(
@@ -89,10 +89,10 @@ def best_limit(model: Scored) -> Expr:
     )
 
 
-@register(BestScore, under=(Scored, UnequalVoters), of=_SIDES, most=_MOST_WRITTEN)
-@register(BestScore, under=(Scored, Confusions), of=_SIDES, most=_MOST_WRITTEN)
-@register(BestScore, under=(Scored, Joint), of=_SIDES, most=_MOST_WRITTEN)
-@register(BestScore, under=(Scored, Pattern), of=_SIDES, most=_MOST_SUMMED)
+@register(BestScore, under=(Scored, UnequalVoters), of=SIDES, most=_MOST_WRITTEN)
+@register(BestScore, under=(Scored, Confusions), of=SIDES, most=_MOST_WRITTEN)
+@register(BestScore, under=(Scored, Joint), of=SIDES, most=_MOST_WRITTEN)
+@register(BestScore, under=(Scored, Pattern), of=SIDES, most=_MOST_SUMMED)
 def best_by_law(model: Scored, of: Quantity) -> Expr:
     """Without blanks, the sum over k of P(fewer than k are right), times what a kth one gains.
 

@@ -30,9 +30,9 @@ from sympy import (
 )
 
 from fusionerr._errors import NoFormula
-from fusionerr._parameters import is_endless, is_symbolic
+from fusionerr._parameters import is_endless, is_numeric
 from fusionerr._ties import Ties, tie_loss
-from fusionerr.formulas.counting import counts, too_few
+from fusionerr.formulas.counting import counts, has_share, more_than_counts, too_few
 from fusionerr.formulas.table import LARGE, Quantity, formula_of, largest_size, register
 from fusionerr.formulas.textbook import no_variance
 from fusionerr.formulas.weighted import gain_and_inflation, has_weights
@@ -139,9 +139,10 @@ def maximum(model: SoftMulticlass, of: Quantity) -> Expr:
 
 
 def _even_or_correlated(model: SoftMulticlass) -> str:
-    known = model.L is not None and not is_symbolic(model.L)
     with np.errstate(invalid="ignore"):
-        return "an even L" if known and np.any(model.L % 2 == 0) else _correlation(model)
+        return (
+            "an even L" if is_numeric(model.L) and np.any(model.L % 2 == 0) else _correlation(model)
+        )
 
 
 @raced(Median, most=LARGE, obstacle=_even_or_correlated)
@@ -216,10 +217,6 @@ def counting(model: SoftMulticlass, rule: CountingRule, ties: Ties) -> Expr:
     return too_few(lambda k: BinomialTail(L - k + 1, L, q), rule, L, ties)
 
 
-def _more_than_counts(rule: CountingRule, model: Model) -> bool:
-    return not counts(rule, model)
-
-
 tallied = partial(
     register,
     under=SoftMulticlass,
@@ -228,12 +225,12 @@ tallied = partial(
 )
 
 
-@tallied(Vote, when=_more_than_counts)
+@tallied(Vote, when=more_than_counts)
 def vote(model: SoftMulticlass, ties: Ties) -> Expr:
     return Tallied(Lambda(w, PluralityError(w, model.L, Word(ties))), *_votes(model).shares())
 
 
-@tallied(ThresholdVote, when=_more_than_counts)
+@tallied(ThresholdVote, when=more_than_counts)
 @tallied(ThresholdVote, of=("wrong", "rejected"), when=lambda _, model: model.classes > 2)
 def threshold_vote(model: SoftMulticlass, rule: ThresholdVote, of: Quantity) -> Expr:
     error = ThresholdVoteError(w, model.L, rule.quorum(model.L))
@@ -330,11 +327,7 @@ def gumbel(model: SoftMulticlass) -> Expr:
     return Paired(odds / (1 + odds), 1 / (1 + odds))
 
 
-def _has_share(rule: CountingRule, model: Model) -> bool:
-    return rule.share is not None and counts(rule, model)
-
-
-@limit(CountingRule, when=_has_share)
+@limit(CountingRule, when=has_share)
 def condorcet(model: SoftMulticlass, rule: CountingRule) -> Expr:
     """The share of right votes tends to 1 - q, and wins if that is above the share needed."""
     q, share = _votes(model).error(), S(rule.share)
@@ -348,7 +341,7 @@ def condorcet(model: SoftMulticlass, rule: CountingRule) -> Expr:
     return Piecewise((1, lead > _LEAST_LEAD), (0, lead < -_LEAST_LEAD))
 
 
-@limit(CountingRule, of="exponent", when=_has_share)
+@limit(CountingRule, of="exponent", when=has_share)
 def chernoff(model: SoftMulticlass, rule: CountingRule) -> Expr:
     q, share = _votes(model).error(), S(rule.share)
     rate = -log(q) if share == 0 else S.Zero if share == 1 else Divergence(1 - share, q)

@@ -9,14 +9,14 @@ import numpy as np
 from sympy import Eq, Expr, Lambda, Min, S, Tuple, beta, oo, sqrt
 
 from fusionerr._errors import Unstated
-from fusionerr._parameters import exact, is_endless, is_symbolic
+from fusionerr._parameters import exact, is_endless, is_numeric
 from fusionerr._ties import Ties
 from fusionerr.formulas.multiclass import right_or_wrong, rivals
 from fusionerr.formulas.table import VAST, Builder, Quantity, formula_of, largest_size, register
 from fusionerr.formulas.unequal import numbers
 from fusionerr.models.base import IID, Model
 from fusionerr.models.chances import has_symbols, normalized
-from fusionerr.models.hidden import SharedNoise
+from fusionerr.models.hidden import SharedNoise, beta_shapes
 from fusionerr.models.multiclass import Multiclass
 from fusionerr.models.noises.normal import Normal
 from fusionerr.models.soft import HALF, NoiseModel
@@ -213,7 +213,7 @@ def longest_poll(model: IID, rule: FirstTo) -> Expr:
 
 def _faint(model: Model) -> str:
     rho = model.rho if isinstance(model, Voters) else None
-    faint = rho is not None and not is_symbolic(rho) and np.any((rho > 0) & (rho < _LEAST_RHO))
+    faint = is_numeric(rho) and np.any((rho > 0) & (rho < _LEAST_RHO))
     return f"a rho between 0 and {_LEAST_RHO}" if faint else ""
 
 
@@ -242,7 +242,7 @@ def _over_odds(weight: Expr, q: Expr, rho: Expr) -> Expr:
 
     A shape near 0 makes a tail longer than the range of floats, so the weight must vanish there.
     """
-    a, b = q * (1 - rho) / rho, (1 - q) * (1 - rho) / rho
+    a, b = beta_shapes(q, rho)
     density = LogisticCDF(v) ** a * LogisticCDF(-v) ** b * q / beta(a + 1, b, evaluate=False)
     return Quadrature(Lambda(v, density * weight), -oo, oo)
 

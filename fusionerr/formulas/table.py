@@ -42,7 +42,8 @@ Quantity = Literal[
 ]
 Builder = TypeVar("Builder", bound=Callable[..., Expr])
 
-_SIDES = ("error", "accuracy")
+#: Each is one minus the other.
+SIDES: tuple[Quantity, ...] = ("error", "accuracy")
 
 #: The limit on L of a formula whose cost and accuracy do not depend on it, and of the others.
 VAST, LARGE = 10**9, 10**5
@@ -122,7 +123,7 @@ def register(
 
 def formula_of(of: Quantity, rule: Rule, model: Model, ties: Ties = "split") -> Expr:
     """The quantity under a symbolic model."""
-    if model.L is oo and of in _SIDES:
+    if model.L is oo and of in SIDES:
         return _limit_of(of, rule, model.substitute(L=Symbol("L")), ties)
     if (weights := rule.member_weights) is not None and "L" in model.parameters:
         model = model.substitute(L=S(len(weights)))
@@ -153,7 +154,7 @@ def _limit_of(of: Quantity, rule: Rule, model: Model, ties: Ties) -> Expr:
 
 def largest_size(of: Quantity, rule: Rule, model: Model) -> int:
     """The largest L of the formula. Without a formula it raises `Unstated`, with any obstacle."""
-    if type(model.L) is not int and is_endless(model.L) is True and of in _SIDES:
+    if type(model.L) is not int and is_endless(model.L) is True and of in SIDES:
         of, model = "limit", model.substitute(L=None)
     rule, model, found = _resolve(of, rule, model)
     if not isinstance(found, Entry):

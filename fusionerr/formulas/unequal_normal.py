@@ -19,6 +19,7 @@ from fusionerr.formulas.counting import counts, too_few
 from fusionerr.formulas.table import LARGE, TIE, formula_of, register
 from fusionerr.formulas.weighted import has_weights
 from fusionerr.models.chances import has_symbols
+from fusionerr.models.hidden import negative_rho
 from fusionerr.models.soft import HALF
 from fusionerr.models.unequal_normal import MOST_MEMBERS, UnequalNormal, dependence
 from fusionerr.rules.base import Rule
@@ -178,10 +179,7 @@ def _in_whole_numbers(array: np.ndarray) -> tuple[np.ndarray, int]:
 
 
 def _not_shared(model: UnequalNormal) -> str:
-    if model.correlations is not None:
-        return "a matrix for rho"
-    known = model.rho is not None and not is_symbolic(model.rho)
-    return "a negative rho" if known and np.any(model.rho < 0) else ""
+    return negative_rho(model.rho) if model.correlations is None else "a matrix for rho"
 
 
 @register(CountingRule, under=UnequalNormal, most=MOST_MEMBERS, when=counts, obstacle=_not_shared)

@@ -23,7 +23,7 @@ from sympy import (
 )
 
 from fusionerr._errors import Unstated
-from fusionerr._parameters import Parameter, is_symbolic
+from fusionerr._parameters import Parameter, is_numeric
 from fusionerr.models.base import Model
 from fusionerr.symbolic.binomial import BinomialTail
 from fusionerr.symbolic.cases import cases
@@ -106,8 +106,7 @@ class SharedNoise(Correlation):
 
     @property
     def obstacle(self) -> str:
-        known = self.rho is not None and not is_symbolic(self.rho)
-        return "a negative rho" if known and np.any(self.rho < 0) else ""
+        return negative_rho(self.rho)
 
     def mean(self, formula: Formula, of_one: Formula) -> Expr:
         p, sigma, rho = self.model.parameters["p"], self.model.parameters["sigma"], self.rho
@@ -128,6 +127,11 @@ class SharedNoise(Correlation):
         )
 
 
+def negative_rho(rho: Parameter) -> str:
+    """The obstacle to a noise that members share, if there is one."""
+    return "a negative rho" if is_numeric(rho) and np.any(rho < 0) else ""
+
+
 def _chance_positive(lead: Expr) -> Expr:
     """P(lead > 0), for a lead that falls with u and is linear in it, or in one Φ of such a line."""
     for phi in lead.atoms(NormalCDF):
@@ -137,6 +141,11 @@ def _chance_positive(lead: Expr) -> Expr:
             return S.One if (level == 0) == (slope > 0) else S.Zero
         lead = slope * (phi.args[0] - NormalQuantile(level))
     return NormalCDF(lead.xreplace({u: 0}) / -lead.diff(u))
+
+
+def beta_shapes(mean: Expr, rho: Expr) -> tuple[Expr, Expr]:
+    """The shapes of the beta distribution with this mean that gives votes the correlation rho."""
+    return mean * (1 - rho) / rho, (1 - mean) * (1 - rho) / rho
 
 
 class SharedAccuracy(Correlation):
@@ -178,7 +187,7 @@ class SharedAccuracy(Correlation):
         from fusionerr.symbolic.beta_binomial import BetaCDF
 
         p, rho, level = self.p, self.rho, step.args[0] + u
-        shapes = (p * (1 - rho) / rho, (1 - p) * (1 - rho) / rho)
+        shapes = beta_shapes(p, rho)
         return cases(
             (lambda: step.xreplace({u: p}), Eq(rho, 0)),
             (lambda: 1 - p, Eq(rho, 1) | Eq(p, 0) | Eq(p, 1)),

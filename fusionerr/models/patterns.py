@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from sympy import Q
 
-from fusionerr._parameters import Parameter, is_endless, is_symbolic, refuse_unless
+from fusionerr._parameters import Parameter, is_endless, is_numeric, is_symbolic, refuse_unless
 from fusionerr.models.base import Model, Sample
 from fusionerr.models.evidence import Evidence
 
@@ -35,7 +35,7 @@ class Pattern(Model):
         return super().sizes[::2]
 
     def check(self) -> None:
-        if self.L is not None and not is_symbolic(self.L):
+        if is_numeric(self.L):
             with np.errstate(invalid="ignore"):
                 odd = is_endless(self.L) | (self.L % 2 == 1)
             refuse_unless(odd, "L", self.L, f"odd for {type(self).__name__}")

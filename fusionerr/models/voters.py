@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 from sympy import Expr
 
-from fusionerr._parameters import Parameter, is_symbolic, refuse_unless
+from fusionerr._parameters import Parameter, is_numeric, refuse_unless
 from fusionerr.models.base import IID, Sample, Source
 from fusionerr.models.evidence import Evidence
 from fusionerr.models.hidden import Hidden, SharedAccuracy
@@ -42,7 +42,7 @@ class Voters(IID):
     def check(self) -> None:
         if type(self.rho) is int and self.rho == 0:
             return
-        if self.rho is not None and not is_symbolic(self.rho):
+        if is_numeric(self.rho):
             wording = "between 0 and 1 (fe.moment_bounds takes a negative one)"
             refuse_unless(self.rho >= 0, "rho", self.rho, wording)
 

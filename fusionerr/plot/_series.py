@@ -38,7 +38,7 @@ class Series(NamedTuple):
 def chosen(rules: Rules | None, model: Model) -> list[Rule]:
     """The rules to draw: the model's usual ones, one rule, or a list of them."""
     check_model(model)
-    return [*dict.fromkeys(as_rules(default_rules(model) if rules is None else rules, "rules"))]
+    return as_rules(default_rules(model) if rules is None else rules, "rules")
 
 
 def evaluate(

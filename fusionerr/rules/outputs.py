@@ -104,8 +104,7 @@ class Profiles(Outputs):
 
     @cached_property
     def codes(self) -> np.ndarray:  # type: ignore[override]
-        favourites = winners(self.supports)
-        return np.where(count(favourites, -1) == 1, favourites.argmax(axis=-1), ABSTAIN).T
+        return harden(self.supports).T
 
     def tally(self, weights: Any = None) -> Scores:
         weights = np.ones(self.L) if weights is None else as_floats("weights", weights)
@@ -152,6 +151,12 @@ class TwoClasses(Labels):
     def supports(self) -> np.ndarray:
         """Both classes' supports, (L, items, 2)."""
         return np.moveaxis(np.array([self.first, 1 - self.first]), 0, -1)
+
+
+def harden(supports: np.ndarray) -> np.ndarray:
+    """The class with the highest support, along the last axis, or -1 where several have it."""
+    favourites = winners(supports)
+    return np.where(count(favourites, -1) == 1, favourites.argmax(axis=-1), ABSTAIN)
 
 
 def of_truth(by_class: np.ndarray, truth: Truth) -> np.ndarray:

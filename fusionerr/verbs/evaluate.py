@@ -4,10 +4,9 @@ from typing import Any, Literal, get_args
 
 from sympy import Expr
 
-from fusionerr._errors import NoFormula
-from fusionerr._parameters import is_symbolic
+from fusionerr._parameters import is_numeric
 from fusionerr._ties import Ties
-from fusionerr.formulas.lookup import has_formula
+from fusionerr.formulas.lookup import check_can_grow, has_formula
 from fusionerr.models.base import Model, check_model
 from fusionerr.models.soft_multiclass import SoftMulticlass
 from fusionerr.rules.base import Rule
@@ -156,7 +155,7 @@ def exponent(rule: RuleLike, model: Model) -> Any:
     model = growing(rule, model)
     checked(rule, model, "split")
     others = [value for name, value in model.parameters.items() if name != "L"]
-    if any(value is None or is_symbolic(value) for value in others):
+    if not all(map(is_numeric, others)):
         return expression("exponent", rule, model)
     return evaluate("exponent", rule, model) + 0.0
 
@@ -169,6 +168,5 @@ def growing(rule: Rule, model: Model) -> Model:
             f"{model.family} has a fixed set of members, and L cannot grow; "
             "fe.Voters and fe.Multiclass can"
         )
-    if rule.member_weights is not None:
-        raise NoFormula(f"the weights of {rule} fix L; name a rule that takes any number")
+    check_can_grow(rule)
     return model.replace(L=None)

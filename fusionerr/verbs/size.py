@@ -8,15 +8,16 @@ from typing import Any
 import numpy as np
 
 from fusionerr._errors import Unreachable
-from fusionerr._parameters import count, is_endless, is_symbolic, probability
+from fusionerr._parameters import count, is_endless
 from fusionerr._ties import Ties
 from fusionerr.formulas.lookup import size_limit
-from fusionerr.models.base import Model, broadcast_shape, check_model
+from fusionerr.models.base import Model, check_model
 from fusionerr.rules.base import Rule
 from fusionerr.rules.catalog import RuleLike, as_rule
 from fusionerr.verbs.curve import Curve, first_where, sizes_of
 from fusionerr.verbs.engine import checked
 from fusionerr.verbs.evaluate import growing
+from fusionerr.verbs.unknown import target_of
 
 # The first sizes are tried one by one. After them, a chain is taken to turn at most once between
 # one size and four times that.
@@ -34,10 +35,7 @@ def required_size(rule: RuleLike, model: Model, *, error: Any, ties: Ties = "spl
     133
     """
     curves = _curves(rule, model, ties)
-    target = probability("error", error)
-    if target is None or is_symbolic(target):
-        raise TypeError(f"error must be a number between 0 and 1, got {error}")
-    shape = broadcast_shape({"the model": model.shape, "error": np.shape(target)})
+    target, shape = target_of(model, error)
     if not shape:
         return _smallest(curves.item(), target)
     curves, targets = np.broadcast_arrays(curves, target)

@@ -9,18 +9,18 @@ from typing import Any
 
 import numpy as np
 
-from fusionerr._parameters import is_endless, is_symbolic, positive, probability
+from fusionerr._parameters import is_endless, positive
 from fusionerr._ties import Ties
 from fusionerr.formulas.lookup import has_formula
 from fusionerr.formulas.table import VAST
-from fusionerr.models.base import Model, broadcast_shape
+from fusionerr.models.base import Model
 from fusionerr.rules.base import Rule
 from fusionerr.rules.catalog import RuleLike, as_rule
 from fusionerr.special.core.fractions import as_fraction
 from fusionerr.symbolic.convolution import Convolution
 from fusionerr.verbs.engine import checked, evaluate, where_known
 from fusionerr.verbs.size import required_size, size_between
-from fusionerr.verbs.unknown import ends_of, unknown_of
+from fusionerr.verbs.unknown import ends_of, target_of, unknown_of
 
 _POINTS = 33
 #: Where a scale is sought: closely among the usual ones, and ever more widely beyond.
@@ -54,10 +54,7 @@ def solve_for(
     ends = None if between is None else ends_of(model, name, _closed(model, name, between))
     if name == "L" and ends is None:
         return required_size(rule, model, error=error, ties=ties)
-    target = probability("error", error)
-    if target is None or is_symbolic(target):
-        raise TypeError(f"error must be a number between 0 and 1, got {error}")
-    shape = broadcast_shape({"the model": model.shape, "error": np.shape(target)})
+    target, shape = target_of(model, error)
     places = np.broadcast_to(np.arange(math.prod(model.shape)).reshape(model.shape), shape)
 
     def solved(place: Any, goal: Any) -> Any:

@@ -1,15 +1,15 @@
-"""The one parameter that a design question leaves out, and the range in which it is sought."""
+"""The terms of a design question: the parameter left out, its range, and the target error."""
 
 from typing import Any
 
 import numpy as np
 
-from fusionerr._parameters import is_endless, is_symbolic
-from fusionerr.models.base import Model, check_model
+from fusionerr._parameters import is_endless, is_numeric, probability
+from fusionerr.models.base import Model, broadcast_shape, check_model
 
 
 def unknown_of(model: Model) -> str:
-    """Its name. The other parameters must be numbers."""
+    """The name of the one parameter left out. The others must be numbers."""
     check_model(model)
     if len(model.free) != 1:
         left_out = ", ".join(model.free) or "none"
@@ -23,8 +23,16 @@ def ends_of(model: Model, name: str, between: Any) -> tuple[Any, Any]:
     if not isinstance(between, tuple | list | np.ndarray) or len(between) != 2:
         raise TypeError(f"between must be a pair (low, high), got {between!r}")
     low, high = (model.checks[name](name, end) for end in between)
-    if any(end is None or is_symbolic(end) or np.ndim(end) for end in (low, high)) or low >= high:
+    if any(not is_numeric(end) or np.ndim(end) for end in (low, high)) or low >= high:
         raise ValueError(f"between must be two numbers, the lower first, got {between!r}")
     if is_endless(high):
         raise ValueError(f"between must be finite, got {between!r}")
     return (low, high) if name == "L" else (float(low), float(high))
+
+
+def target_of(model: Model, error: Any) -> tuple[Any, tuple[int, ...]]:
+    """The error that is asked for, and the shape to which it and the model broadcast."""
+    target = probability("error", error)
+    if not is_numeric(target):
+        raise TypeError(f"error must be a number between 0 and 1, got {error}")
+    return target, broadcast_shape({"the model": model.shape, "error": np.shape(target)})

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import ndtri
 from sympy import Expr, S, sqrt
 
-from fusionerr._parameters import Parameter, is_endless, is_symbolic, refuse_unless
+from fusionerr._parameters import Parameter, is_endless, is_numeric, refuse_unless
 from fusionerr.models.base import Source
 from fusionerr.models.hidden import Hidden, SharedNoise
 from fusionerr.models.soft import NoiseModel
@@ -33,7 +33,7 @@ class Normal(NoiseModel):
     variance = S.One
 
     def check(self) -> None:
-        if any(value is None or is_symbolic(value) for value in (self.L, self.rho)):
+        if not (is_numeric(self.L) and is_numeric(self.rho)):
             return
         # The float nearest to -1/(L - 1) may lie just below it.
         with np.errstate(invalid="ignore"):
