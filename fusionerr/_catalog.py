@@ -7,7 +7,7 @@ Base = TypeVar("Base")
 
 
 def named_subclasses(base: type[Base]) -> dict[str, type[Base]]:
-    """The subclasses with a `name` of their own. Ours keep theirs; among others the last does."""
+    """The subclasses by their own `name`. In a clash ours wins, or else the last one defined."""
     named = [cls for cls in _descendants(base) if vars(cls).get("name")]
     ours = [cls for cls in named if is_ours(cls)]
     return {cls.name: cls for cls in (*named, *ours)}

@@ -1,4 +1,4 @@
-"""The exceptions of our own."""
+"""The package's exceptions."""
 
 
 class NoFormula(ValueError):
@@ -18,7 +18,7 @@ class OutOfReach(ValueError):
 
 
 class Unstated(NoFormula, OutOfReach):
-    """The same, where there is no formula at all."""
+    """The table has no formula for a pair. The verbs add whether a simulation would do."""
 
 
 class Unreachable(ValueError):

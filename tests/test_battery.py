@@ -118,7 +118,7 @@ def test_floats_agree_with_logarithms_and_with_digits(model):
         try:
             precise = fe.error(rule, model, digits=11)
         except ValueError as refusal:
-            assert "digits cannot be had" in str(refusal), rule  # noqa: PT017
+            assert "digits are not available" in str(refusal), rule  # noqa: PT017
         else:
             assert float(precise) == near(found[rule]), rule
 

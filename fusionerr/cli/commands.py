@@ -64,7 +64,7 @@ def _loaded(name: str) -> Any:
 
 
 def _docstring(name: str) -> str | None:
-    """From the source, since the module would bring sympy and scipy with it."""
+    """A command's help, read from its source: to import it would load sympy and scipy."""
     module = ast.parse((resources.files("fusionerr.cli") / f"{name}.py").read_bytes())
     functions = {node.name: node for node in module.body if isinstance(node, ast.FunctionDef)}
     return ast.get_docstring(functions[name])

@@ -10,7 +10,7 @@ import typer
 import fusionerr as fe
 from fusionerr._ties import Ties
 from fusionerr.cli.models import Family, described, takes_model
-from fusionerr.cli.output import Format, FormatOption, Spelt, reworded, say, show
+from fusionerr.cli.output import Format, FormatOption, Formatted, reworded, say, show
 from fusionerr.cli.rules import RuleOption, Tie, TiesOption, answers
 from fusionerr.models.base import Model
 from fusionerr.rules.base import Rule
@@ -34,7 +34,7 @@ def error(
     Example: fusionerr error normal --p 0.6 --sigma 0.3 --L 3,5,9
     """
     found = answers(
-        family.members(), rule, lambda rule, model: _columns(rule, model, ties.value, digits)
+        family.models(), rule, lambda rule, model: _columns(rule, model, ties.value, digits)
     )
     records = [{"rule": str(rule), **described(model), **values} for model, rule, values in found]
     if form is Format.table:
@@ -81,5 +81,5 @@ def error_cell(rule: Rule, model: Model, ties: Ties) -> float | Decimal:
         return value
     digits = 11 - math.ceil(math.log10(-logarithm))
     if digits < 1:
-        return Spelt(value, f"exp({logarithm:.6g})")
+        return Formatted(value, f"exp({logarithm:.6g})")
     return Context(prec=digits, Emin=MIN_EMIN, Emax=MAX_EMAX).exp(Decimal(logarithm))

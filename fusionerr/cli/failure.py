@@ -24,7 +24,7 @@ class Commands(TyperGroup):
     def main(self, *args: Any, **options: Any) -> Any:
         options["standalone_mode"] = False
         if isinstance(sys.stdout, io.TextIOWrapper):
-            # A label that the terminal's encoding lacks is spelt out, as it is on stderr.
+            # A label that the terminal's encoding lacks is escaped, as it is on stderr.
             sys.stdout.reconfigure(errors="backslashreplace")
         try:
             with warnings.catch_warnings():

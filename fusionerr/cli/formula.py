@@ -43,7 +43,7 @@ def formula(
 
     Example: fusionerr formula uniform --rule minimum --assume book
     """
-    models = family.members(free=tuple(family.model.parameters))
+    models = family.models(free=tuple(family.model.parameters))
     options = {"of": of.value, "assume": condition(assume, family.model.parameters)}
     found = answers(
         models,
@@ -51,9 +51,9 @@ def formula(
         lambda rule, model: fe.formula(rule, model, ties=ties.value, plain=plain, **options),
     )
     drawn = form is Format.table and not latex and sys.stdout.isatty()
-    spell = _drawn if drawn else sympy.latex if latex else str
+    render = _drawn if drawn else sympy.latex if latex else str
     records = [
-        {"rule": str(rule), **described(model), "formula": spell(expression)}
+        {"rule": str(rule), **described(model), "formula": render(expression)}
         for model, rule, expression in found
     ]
     if form is not Format.table:

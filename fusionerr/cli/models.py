@@ -1,4 +1,4 @@
-"""Models on the command line. Their names and options come from the classes, so none is listed."""
+"""Models on the command line. Their names and options come from the classes."""
 
 import dataclasses
 import inspect
@@ -50,7 +50,7 @@ class Family:
             for name, text in self.typed.items()
         }
 
-    def members(self, *, free: tuple[str, ...] = ()) -> list[Model]:
+    def models(self, *, free: tuple[str, ...] = ()) -> list[Model]:
         """A checked model for every combination of the lists. Only `free` may be left out."""
         models = [self.model.replace(**point) for point in combinations(self.values())]
         if missing := [f"--{name}" for name in models[0].free if name not in free]:
@@ -109,9 +109,9 @@ def _options(*named: tuple[str, type[Model]]) -> list[inspect.Parameter]:
 def _family(name: str, clipped: bool, typed: dict[str, str]) -> Family:
     is_json = name.lstrip().startswith("{") or name.lower().endswith(".json")
     model = from_json(data("MODEL", name)) if is_json else _from_options(name, typed)
-    if is_json and (strange := [option for option in typed if option not in model.parameters]):
+    if is_json and (unexpected := [option for option in typed if option not in model.parameters]):
         known = ", ".join(f"--{name}" for name in model.parameters) or "none"
-        raise ValueError(f"{model} has no --{strange[0]}; its options: {known}")
+        raise ValueError(f"{model} has no --{unexpected[0]}; its options: {known}")
     parameters = {key: typed[key] for key in model.parameters if key in typed}
     if not clipped:
         return Family(model, parameters)
@@ -130,8 +130,8 @@ def _from_options(name: str, typed: dict[str, str]) -> Model:
             f'{{"name": "{name.lower()}", "{inner[0]}": ...}}'
         )
     fields = {field.name: field for field in dataclasses.fields(cls)}
-    if strange := [option for option in typed if option not in fields]:
-        raise ValueError(f"{name} has no --{strange[0]}; it takes --{', --'.join(fields)}")
+    if unexpected := [option for option in typed if option not in fields]:
+        raise ValueError(f"{name} has no --{unexpected[0]}; it takes --{', --'.join(fields)}")
     contents = {}
     for key, field in fields.items():
         if key in typed and key not in cls.checks:

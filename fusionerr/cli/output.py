@@ -39,12 +39,12 @@ class Format(StrEnum):
 FormatOption = Annotated[Format, typer.Option("--format", help="How to print the results.")]
 
 
-class Spelt(float):
+class Formatted(float):
     """A number that a table shows as the given text."""
 
     text: str
 
-    def __new__(cls, value: Any, text: str) -> "Spelt":
+    def __new__(cls, value: Any, text: str) -> "Formatted":
         number = super().__new__(cls, value)
         number.text = text
         return number
@@ -56,7 +56,7 @@ class Spelt(float):
 def as_given(values: Mapping[str, Any]) -> dict[str, Any]:
     """The values that are not None, as cells that a table will not round."""
     known = {name: value for name, value in values.items() if value is not None}
-    return {name: v if isinstance(v, int) else Spelt(v, str(v)) for name, v in known.items()}
+    return {name: v if isinstance(v, int) else Formatted(v, str(v)) for name, v in known.items()}
 
 
 def show(records: Sequence[Record], form: Format) -> None:
@@ -107,7 +107,7 @@ def reworded(message: object) -> str:
 
 
 def printable(text: str) -> str:
-    """The text with escape codes and other unprintable characters spelt out."""
+    """The text with control codes and other unprintable characters escaped."""
     if text.isprintable():
         return text
     return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
@@ -132,8 +132,8 @@ def _for_spreadsheets(cell: Any) -> str:
     return f"'{text}" if text.lstrip().startswith(tuple("=+-@")) and not plain_number else text
 
 
-def _list(cells: list[Any], spell: Any) -> str:
-    return f"[{', '.join(map(spell, cells))}]"
+def _list(cells: list[Any], render: Any) -> str:
+    return f"[{', '.join(map(render, cells))}]"
 
 
 def _json(value: Any, newline: str) -> str:
@@ -152,7 +152,7 @@ def _json(value: Any, newline: str) -> str:
         return f"[{', '.join(items)}]"
     if isinstance(value, Decimal):
         return str(value).lower() if value.is_finite() else "null"
-    if isinstance(value, Spelt) and value == math.inf:
+    if isinstance(value, Formatted) and value == math.inf:
         return json.dumps(value.text)
     if isinstance(value, Real) and not isinstance(value, Integral):
         return repr(float(value)) if math.isfinite(value) else "null"

@@ -100,7 +100,7 @@ def _axes(family: Family) -> tuple[Model, dict[str, list[Any]]]:
 
 
 def _is_span(text: str) -> bool:
-    """Here two ends need no step between them."""
+    """Whether it is LOW:HIGH, which needs no step in a plot."""
     return text.count(":") == 1
 
 

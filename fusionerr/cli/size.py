@@ -43,7 +43,7 @@ def size(
         return found
 
     records, unreachable = [], []
-    for model, each, found in answers(family.members(free=("L",)), rule, sizes, _fusing):
+    for model, each, found in answers(family.models(free=("L",)), rule, sizes, _fusing):
         for target, answer in zip(targets, found, strict=True):
             record = {"rule": str(each), **described(model), **as_given({"target": target})}
             record["L"] = answer

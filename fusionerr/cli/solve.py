@@ -28,7 +28,7 @@ def solve(
 
     Example: fusionerr solve normal --p 0.6 --L 9 --error 0.05
     """
-    models = family.members(free=tuple(family.model.parameters))
+    models = family.models(free=tuple(family.model.parameters))
     if len(free := models[0].free) != 1:
         left_out = ", ".join(f"--{name}" for name in free) or "none"
         raise ValueError(f"leave exactly one parameter out; left out: {left_out}")

@@ -56,7 +56,7 @@ def verify(
             return None
 
     tables: dict[Model, dict[Rule, Any]] = {}
-    for model, each, value in answers(family.members(), rule, exact, rules_of):
+    for model, each, value in answers(family.models(), rule, exact, rules_of):
         tables.setdefault(model, {})[each] = value
     options: dict[str, Any] = {
         "trials": number("trials", trials),

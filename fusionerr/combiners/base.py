@@ -110,15 +110,15 @@ class LabelCombiner(Combiner):
                 "outputs must be labels of shape (items, members) or decision profiles of shape "
                 f"(items, members, classes), with at least one member, got shape {outputs.shape}"
             )
-        codes, strangers = vote_codes(outputs, self.classes_)
-        if strangers and not self.__sklearn_is_fitted__() and (codes == ABSTAIN).all():
+        codes, unknown = vote_codes(outputs, self.classes_)
+        if unknown and not self.__sklearn_is_fitted__() and (codes == ABSTAIN).all():
             raise ValueError(
                 f"outputs must hold labels of the classes, such as {self.classes_.tolist()[0]!r}, "
-                f"got only others, such as {strangers[0]!r}"
+                f"got only others, such as {unknown[0]!r}"
             )
-        if strangers and self.classes is None:
+        if unknown and self.classes is None:
             warnings.warn(
-                f"votes for labels that y did not hold, such as {strangers[0]!r}, count as "
+                f"votes for labels that y did not hold, such as {unknown[0]!r}, count as "
                 "abstentions; list the classes in classes= to silence this",
                 stacklevel=4 if self.__sklearn_is_fitted__() else 3,
             )

@@ -121,7 +121,7 @@ class DawidSkeneCombiner(NaiveBayesCombiner):
 def _joined(held: np.ndarray, offered: np.ndarray) -> np.ndarray:
     """The classes of a few truths, and those that only the votes show."""
     check_discrete("outputs", offered)
-    # Truths that no vote matches are spelt another way, which reading the outputs will report.
+    # Truths that no vote matches are written another way, which reading the outputs will report.
     if held.size and set(held.tolist()).isdisjoint(offered.tolist()):
         return held
     return code_labels(np.concatenate([offered.astype(object), held.astype(object)]))[1]

@@ -122,15 +122,15 @@ class FusionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         theirs = getattr(self.combiner, "random_state", None)
         salt = ties.draw_salt(theirs if self.random_state is None else self.random_state)
         stage = stage_for(self.combiner, self.classes_, salt)
-        shares = self._shares(params)
+        routed = self._route(params)
         self.estimators_ = list(given.values())
-        by_member = [shares.get(name, {}) for name in given]
+        by_member = [routed.get(name, {}) for name in given]
         if isinstance(stage, RuleStage):
             stage.check(len(given))
             self._train_members(X, labels, by_member)
         else:
-            rows, outputs = self._training_outputs(stage, X, labels, by_member, shares["cv"])
-            own = members.of_rows(shares["combiner"], rows, len(labels))
+            rows, outputs = self._training_outputs(stage, X, labels, by_member, routed["cv"])
+            own = members.of_rows(routed["combiner"], rows, len(labels))
             stage.train(outputs, members.take(labels, rows), own)
         self.named_estimators_ = Bunch(**dict(zip(given, self.estimators_, strict=True)))
         self.combiner_, self._stage = stage.combiner, stage
@@ -188,33 +188,33 @@ class FusionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         return np.stack(Parallel(self.n_jobs, prefer="threads")(jobs), axis=1)
 
     def _train_members(
-        self, X: Any, y: np.ndarray, shares: list[Metadata], rows: Any = None
+        self, X: Any, y: np.ndarray, by_member: list[Metadata], rows: Any = None
     ) -> None:
         if not self._prefit:
-            pairs = zip(self.estimators_, shares, strict=True)
-            jobs = (delayed(members.trained)(m, X, y, share, rows) for m, share in pairs)
+            pairs = zip(self.estimators_, by_member, strict=True)
+            jobs = (delayed(members.trained)(m, X, y, own, rows) for m, own in pairs)
             self.estimators_ = Parallel(self.n_jobs)(jobs)
             if any(map(members.is_pairwise, self.estimators_)):
                 self._fitted_on = rows
 
     def _training_outputs(
-        self, stage: ClassifierStage, X: Any, y: np.ndarray, shares: list[Metadata], cv: Metadata
+        self, stage: ClassifierStage, X: Any, y: np.ndarray, by_member: list[Metadata], cv: Metadata
     ) -> tuple[np.ndarray | None, np.ndarray]:
         """Train the members, and give the combiner's rows with the members' outputs on them."""
         if self._prefit:
             return None, self._outputs(X, stage.takes_labels)
         if self.cv is None and self.overlap is not None:
             own, rows = splits.overlapping(self.overlap, y, stage.salt)
-            self._train_members(X, y, shares, own)
+            self._train_members(X, y, by_member, own)
             return rows, self._outputs(members.take(X, rows), stage.takes_labels)
         folds = splits.folds(self.cv, X, y, cv)
         if self.overlap:
             folds = [splits.widened(fold, self.overlap, X, stage.salt) for fold in folds]
         read = members.votes if stage.takes_labels else members.supports
-        run, pairs = delayed(members.held_out), zip(self.estimators_, shares, strict=True)
-        jobs = (run(m, X, y, share, folds, read, self.classes_) for m, share in pairs)
+        run, pairs = delayed(members.held_out), zip(self.estimators_, by_member, strict=True)
+        jobs = (run(m, X, y, own, folds, read, self.classes_) for m, own in pairs)
         outputs = np.stack(Parallel(self.n_jobs)(jobs), axis=1)
-        self._train_members(X, y, shares)
+        self._train_members(X, y, by_member)
         return np.concatenate([test for _, test in folds]), outputs
 
     @property
@@ -229,7 +229,8 @@ class FusionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             found["combiner"] = stage.combiner
         return found | {"cv": None if self._prefit else self.cv}
 
-    def _shares(self, params: Metadata) -> dict[str, Metadata]:
+    def _route(self, params: Metadata) -> dict[str, Metadata]:
+        """The metadata that each receiver gets."""
         receivers = self._receivers()
         if not (params and metadata.is_routed()):
             return metadata.unrouted(receivers, params)

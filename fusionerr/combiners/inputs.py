@@ -91,8 +91,8 @@ def class_codes(name: str, labels: Any, classes: Any = None) -> tuple[np.ndarray
     if order.shape != distinct.shape or (order == ABSTAIN).any():
         raise ValueError(f"classes must be a list of distinct labels, got {classes!r}")
     found = places(seen, distinct[order])
-    if (strangers := seen[found == ABSTAIN]).size:
-        raise ValueError(f"{name} must hold only labels in classes, got {strangers.tolist()[0]!r}")
+    if (unknown := seen[found == ABSTAIN]).size:
+        raise ValueError(f"{name} must hold only labels in classes, got {unknown.tolist()[0]!r}")
     return distinct[order], found[codes].astype(np.intp)
 
 

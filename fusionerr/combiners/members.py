@@ -149,9 +149,9 @@ def take(X: Any, rows: Any) -> Any:
 
 def votes(member: Any, X: Any, classes: np.ndarray, **metadata: Any) -> np.ndarray:
     """The place among `classes` of the member's label for each item, (N,)."""
-    codes, strangers = vote_codes(np.ravel(member.predict(X, **metadata)), classes)
-    if strangers:
-        raise ValueError(f"{member!r} must predict one of the classes, got {strangers[0]!r}")
+    codes, unknown = vote_codes(np.ravel(member.predict(X, **metadata)), classes)
+    if unknown:
+        raise ValueError(f"{member!r} must predict one of the classes, got {unknown[0]!r}")
     return codes
 
 

@@ -33,6 +33,7 @@ _HAND_ON = (GridSearchCV, RandomizedSearchCV, StackingClassifier, VotingClassifi
 
 
 def is_routed() -> bool:
+    """Whether scikit-learn's metadata routing is on."""
     return get_config()["enable_metadata_routing"]
 
 

@@ -18,13 +18,13 @@ def extremes_part() -> Results:
         "normal noise, σ = 0.2: the maximum is worse": fe.Normal(sigma=0.2, L=9),
         "uniform noise, b = 0.4: the minimum is worse": fe.Uniform(b=0.4, L=9),
     }
-    for ax, (moral, noise) in zip(panels, noises.items(), strict=True):
+    for ax, (finding, noise) in zip(panels, noises.items(), strict=True):
         models = [fe.SoftMulticlass(_posteriors(classes), noise) for classes in _CLASSES]
         for rule in ("minimum", "maximum", "average"):
             errors = [fe.error(rule, model) for model in models]
             ax.plot(_CLASSES, errors, label=rule, **as_rule(rule).look._asdict())
         logarithmic_sizes(ax)
-        ax.set(title=moral, xlabel="classes", yscale="log")
+        ax.set(title=finding, xlabel="classes", yscale="log")
         ax.legend()
     panels[0].set_ylabel("probability of error")
     one_legend(figure)

@@ -68,9 +68,9 @@ def which_rule_wins() -> Results:
         "Cauchy: the median wins": fe.Cauchy(scale=0.2),
     }
     panels = figure.subplots(2, len(noises), sharey="row").T
-    for (top, bottom), (moral, model) in zip(panels, noises.items(), strict=True):
+    for (top, bottom), (finding, model) in zip(panels, noises.items(), strict=True):
         fe.plot.curves(model.replace(p=0.65), _RULES, ax=top, log=True, L=(1, 41))
-        top.set_title(f"{moral}\n{top.get_title().partition(': ')[2]}")
+        top.set_title(f"{finding}\n{top.get_title().partition(': ')[2]}")
         top.set_ylim(1e-5, 0.6)
         fe.plot.best_rule(model, _RULES, ax=bottom, p=(0.51, 0.95), L=(3, 41))
         bottom.get_legend().remove()

@@ -37,10 +37,10 @@ def _condition(model: Model, assume: Any) -> Boolean:
         )
     condition = And(assume, true)
     symbols = Tuple(*model.parameters.values()).free_symbols
-    for stranger in condition.free_symbols - symbols:
-        if str(stranger) in map(str, symbols):
+    for unknown in condition.free_symbols - symbols:
+        if str(unknown) in map(str, symbols):
             raise ValueError(
-                f"the {stranger} in assume is not the model's, since their own assumptions differ; "
+                f"the {unknown} in assume is not the model's, since their own assumptions differ; "
                 "fe.symbols has the symbols of the parameters that are left out"
             )
     given = {Symbol(name): value for name, value in model.parameters.items()}

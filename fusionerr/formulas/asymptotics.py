@@ -87,7 +87,7 @@ def condorcet(model: IID, rule: CountingRule) -> Expr:
     if share in (0, 1):
         sure = _never(model, q) if share else _never(model, complement(q), end=1)
         return Piecewise((1 - share, sure), (share, True))
-    if share == HALF and _even(model):
+    if share == HALF and _is_symmetric(model):
         # Next to p = 1/2, q rounds to 1/2.
         return Heaviside(HALF - model.parameters["p"])
     if isinstance(q, UniformCDF):
@@ -167,7 +167,7 @@ def exponential_midrange(model: NoiseModel) -> Expr:
 
 
 @limit(Minimum, Maximum, under=Cauchy)
-def wild_midrange(model: Cauchy) -> Expr:
+def cauchy_midrange(model: Cauchy) -> Expr:
     return HALF
 
 
@@ -239,7 +239,7 @@ def large_numbers(model: NoiseModel) -> Expr:
 
 
 @limit(Average, under=Cauchy)
-def no_gain(model: Cauchy) -> Expr:
+def cauchy_average(model: Cauchy) -> Expr:
     return model.wrong
 
 
@@ -320,7 +320,7 @@ def _unless_never(model: Model, rate: Callable[[], Expr]) -> Expr:
     return cases((lambda: oo, sure), (rate, True))
 
 
-def _even(model: Model) -> bool:
+def _is_symmetric(model: Model) -> bool:
     return isinstance(model, NoiseModel) and model.symmetric
 
 

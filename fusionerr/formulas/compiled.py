@@ -28,7 +28,7 @@ _OTHER_SIDE: dict[Quantity, Quantity] = {"error": "accuracy", "accuracy": "error
 
 
 class CompiledFormula:
-    """Its functions give nan for a value that is below the resolution of a convolution."""
+    """A formula's `value` and `log`. Both give nan below the resolution of a convolution."""
 
     def __init__(
         self, of: Quantity, rule: Rule, model: Model, ties: Ties, bound: Iterable[Symbol] = ()

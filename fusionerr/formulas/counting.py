@@ -119,5 +119,5 @@ def fewer_right(model: Model, k: Any) -> Expr:
 
 
 def size_of_law(rule: Rule, model: Model) -> int:
-    """The largest L of those formulas."""
+    """The largest L of the model's law."""
     return largest_size("error", _Enough(1), model)

@@ -81,7 +81,7 @@ def check_can_grow(rule: Rule) -> None:
 
 
 def sure_size(rule: Rule, model: Model, of: Quantity) -> int:
-    """For a pair that has passed, the L up to which it would with any other floats, or else 0."""
+    """For a checked pair, the L up to which any other floats pass `check_pair` too, or 0."""
     return 0 if needs_bounds(rule) else steady_size(of, rule, model)
 
 

@@ -55,18 +55,18 @@ def best_of_alike(model: Scored, of: Quantity) -> Expr:
     """
     (p, rho, blank), L, won = _chances(model), model.L, int(of == "accuracy")
     F, G = (Blend(blank, 1, FrozenCDF(x, each.law)) for each in model.laws)
-    silent = 0 if won else every(blank, L)
+    all_blank = 0 if won else every(blank, L)
 
     def top(others: Expr) -> Expr:
         first = (1 - blank) * (p if won else 1 - p)
-        return silent + L * first * _integral(model.laws[1 - won], others)
+        return all_blank + L * first * _integral(model.laws[1 - won], others)
 
     def shared() -> Expr:
         a, b = beta_shapes(p, rho)
         return top(BetaBlendPower(L - 1, F, G, a + won, b + (1 - won)))
 
     return cases(
-        (lambda: p * some(1 - blank, L) if won else 1 - p + p * silent, _blind(model)),
+        (lambda: p * some(1 - blank, L) if won else 1 - p + p * all_blank, _uninformative(model)),
         (lambda: top(Power(Blend(p, F, G), L - 1)), Eq(rho, 0)),
         (shared, True),
     )
@@ -84,7 +84,7 @@ def best_limit(model: Scored) -> Expr:
     p, _, blank = _chances(model)
     return cases(
         (lambda: S.One, Eq(blank, 1)),
-        (lambda: 1 - p, _blind(model)),
+        (lambda: 1 - p, _uninformative(model)),
         (lambda: S(int(bool(_wrong_on_top(model)))), True),
     )
 
@@ -134,7 +134,7 @@ def _chances(model: Scored) -> tuple[Expr, Expr, Expr]:
     return given.get("p", 1 - model.model.wrong), given["rho"], given["blank"]
 
 
-def _blind(model: Scored) -> Any:
+def _uninformative(model: Scored) -> Any:
     """The condition under which scores cannot matter: they tell nothing, or all votes agree."""
     (p, rho, blank), (right, wrong) = _chances(model), model.laws
     return right.key == wrong.key or Eq(rho, 1) | Eq(p, 0) | Eq(p, 1) | Eq(blank, 1)

@@ -87,10 +87,14 @@ def _race(model: SoftMulticlass, fused: Fused, of: Quantity) -> Expr:
 
 def _behind(model: SoftMulticlass) -> Expr:
     """With symbols a race is measured from class 0, which need not be the likeliest."""
-    return _top(model) - _posteriors(model)[0] if has_symbols(model.posteriors) else S.Zero
+    return (
+        _greatest_posterior(model) - _posteriors(model)[0]
+        if has_symbols(model.posteriors)
+        else S.Zero
+    )
 
 
-def _top(model: SoftMulticlass) -> Expr:
+def _greatest_posterior(model: SoftMulticlass) -> Expr:
     posteriors = _posteriors(model)
     return Max(*posteriors) if has_symbols(model.posteriors) else sympify(max(posteriors))
 
@@ -154,12 +158,12 @@ def median(model: SoftMulticlass, of: Quantity) -> Expr:
     return cases((lambda: _race(model, middle, of), Eq(Mod(L, 2), 1)))
 
 
-def _open_sum(model: SoftMulticlass) -> str:
+def _no_closed_sum(model: SoftMulticlass) -> str:
     convolved = model.noise.sum_cdf(x, Dummy()).has(Inexact)
     return "a noise whose sum has no closed form" if convolved else ""
 
 
-@raced(Average, most=LARGE, obstacle=_open_sum)
+@raced(Average, most=LARGE, obstacle=_no_closed_sum)
 def average(model: SoftMulticlass, of: Quantity) -> Expr:
     noise, L = model.noise, model.L
 
@@ -261,7 +265,7 @@ def added_error(model: SoftMulticlass, rule: Rule, ties: Ties) -> Expr:
     """A class is chosen as often as it would be right in the place of class 0."""
     if ties != "split" and isinstance(rule, Vote | WeightedVote):
         raise NoFormula(f"ties={ties!r} does not say which class a tie goes to; use ties='split'")
-    top, posteriors, terms = _top(model), _posteriors(model), []
+    top, posteriors, terms = _greatest_posterior(model), _posteriors(model), []
     for posterior, n in Counter(posteriors).items():
         if top != posterior:
             first = np.roll(model.posteriors, -posteriors.index(posterior))
@@ -278,7 +282,7 @@ def added_error(model: SoftMulticlass, rule: Rule, ties: Ties) -> Expr:
 )
 def misclassification(model: SoftMulticlass, rule: Rule, ties: Ties) -> Expr:
     """The Bayes error, and what the rule adds to it."""
-    return 1 - _top(model) + formula_of("added_error", rule, model, ties)
+    return 1 - _greatest_posterior(model) + formula_of("added_error", rule, model, ties)
 
 
 # As L grows
@@ -309,12 +313,12 @@ def shared_noise(model: SoftMulticlass) -> Expr:
 
 
 @limit(Average, under=(SoftMulticlass, Cauchy))
-def no_gain(model: SoftMulticlass) -> Expr:
+def cauchy_average(model: SoftMulticlass) -> Expr:
     return single(model, "error")
 
 
 @limit(Minimum, Maximum, under=(SoftMulticlass, Cauchy))
-def wild_extremes(model: SoftMulticlass) -> Expr:
+def cauchy_extremes(model: SoftMulticlass) -> Expr:
     return 1 - S.One / model.classes
 
 

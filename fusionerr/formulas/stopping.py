@@ -66,7 +66,7 @@ def _enter(
 
 
 def _classes(model: Model) -> int:
-    """Those that can get a vote, with the right one."""
+    """How many classes can get a vote, with the right one."""
     return 1 + max(rivals(model), 1) if isinstance(model, Multiclass) else 2
 
 
@@ -86,12 +86,12 @@ def _measure(of: Quantity, ties: Ties) -> Measure:
     return "size" if of == _SIZE else ties
 
 
-def _ends(rule: StoppingRule, model: Model) -> bool:
+def _has_last_vote(rule: StoppingRule, model: Model) -> bool:
     """Whether there is a last vote within reach."""
     return is_endless(model.L) is not True or _most(rule, model) == VAST
 
 
-_walked = partial(_enter, StoppingRule, of=("error", _SIZE), most=_most, when=_ends)
+_walked = partial(_enter, StoppingRule, of=("error", _SIZE), most=_most, when=_has_last_vote)
 
 
 @_walked(_TWO_CLASSES)
@@ -202,31 +202,31 @@ def _endless(rule: Rule, model: Model) -> bool:
     return is_endless(model.L) is True
 
 
-def _two(rule: Rule, model: Model) -> bool:
+def _two_classes(rule: Rule, model: Model) -> bool:
     return _classes(model) == 2
 
 
-@_enter(FirstTo, _ALIKE, of="limit", when=lambda *pair: _two(*pair) or _most(*pair) == VAST)
+@_enter(FirstTo, _ALIKE, of="limit", when=lambda *pair: _two_classes(*pair) or _most(*pair) == VAST)
 def longest_poll(model: IID, rule: FirstTo) -> Expr:
     return formula_of("error", rule, model.substitute(L=S(rule.longest(_classes(model)))))
 
 
-def _faint(model: Model) -> str:
-    rho = model.rho if isinstance(model, Voters) else None
-    faint = is_numeric(rho) and np.any((rho > 0) & (rho < _LEAST_RHO))
-    return f"a rho between 0 and {_LEAST_RHO}" if faint else ""
+def _tiny_rho(model: Model) -> str:
+    rho = model.rho if isinstance(model, Voters) else 0
+    tiny = is_numeric(rho) and np.any((rho > 0) & (rho < _LEAST_RHO))
+    return f"a rho between 0 and {_LEAST_RHO}" if tiny else ""
 
 
 _ruined = partial(_enter, FirstToLead, _ALIKE)
 
 
-@_ruined(of="limit", when=_two, obstacle=_faint)
-@_ruined(of=_SIZE, when=lambda *pair: _two(*pair) and _endless(*pair), obstacle=_faint)
+@_ruined(of="limit", when=_two_classes, obstacle=_tiny_rho)
+@_ruined(of=_SIZE, when=lambda *pair: _two_classes(*pair) and _endless(*pair), obstacle=_tiny_rho)
 def gamblers_ruin(model: IID, rule: FirstToLead, of: Quantity) -> Expr:
     """The lead is a random walk between two barriers."""
     d, q, rho = rule.lead, model.wrong, model.parameters.get("rho", S.Zero)
-    if faint := _faint(model):
-        raise Unstated(f"no formula for the limit of {rule} with {faint}; give a large L")
+    if tiny := _tiny_rho(model):
+        raise Unstated(f"no formula for the limit of {rule} with {tiny}; give a large L")
     return cases(
         (lambda: (RuinDuration if of == _SIZE else GamblersRuin)(d, q), Eq(rho, 0) | (d == 1)),
         (lambda: S(d) if of == _SIZE else q, Eq(rho, 1) | Eq(q, 0) | Eq(q, 1)),

@@ -27,7 +27,7 @@ from fusionerr.symbolic.interpolation import At
 
 @register(Single, under=IID, marginal=True)
 def single(model: IID) -> Expr:
-    """q."""
+    """One member is wrong: q."""
     return model.wrong
 
 

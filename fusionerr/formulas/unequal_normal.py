@@ -132,7 +132,7 @@ def _under_one_correlation(model: UnequalNormal) -> tuple[Expr, Expr, Expr]:
 
 
 def _solved(model: UnequalNormal) -> np.ndarray:
-    """Lagrange's equations. Where many weights solve them, all have the same error."""
+    """The exact weights, from Lagrange's equations. Where many solve them, all err alike."""
     sigmas, biases = as_fractions(model.sigmas), as_fractions(model.biases)
     squares = as_fractions(model.correlations) * np.outer(sigmas, sigmas) + np.outer(biases, biases)
     system = Matrix([*([*row, 1, 0] for row in squares), [1] * model.L + [0, 1]])
@@ -142,7 +142,7 @@ def _solved(model: UnequalNormal) -> np.ndarray:
 
 
 def _refined(model: UnequalNormal) -> np.ndarray:
-    """The same in floats, corrected by exact residuals until they have more digits than a float."""
+    """The weights by iterative refinement: solved in floats, and corrected by exact residuals."""
     sigmas, biases = as_fractions(model.sigmas), as_fractions(model.biases)
     system, scale = model.normal_equations()
     inverse, correlate = np.linalg.pinv(system, 1e-14), _times(model.correlations)
@@ -155,7 +155,7 @@ def _refined(model: UnequalNormal) -> np.ndarray:
             return weights
         solution = solution + as_fractions(scale.astype(float) * (inverse @ residual))
     raise OutOfReach(
-        f"rho is too nearly singular for the weights of more than {_MOST_EXACT} members to be had"
+        f"rho is too nearly singular to solve for the weights of more than {_MOST_EXACT} members"
     )
 
 

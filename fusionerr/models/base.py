@@ -1,4 +1,4 @@
-"""What a model says of itself, and its parameters: each may be free, an array or a symbol."""
+"""The base of all models, and their parameters: each may be free, an array or a symbol."""
 
 import dataclasses
 import sys

@@ -29,7 +29,7 @@ class Clipped(Wrapper):
 
     def check(self) -> None:
         if isinstance(self.model, Clipped):
-            self.__dict__["model"] = self.model.model
+            vars(self)["model"] = self.model.model
         if not (isinstance(self.model, Model) and self.model.outputs == "supports"):
             raise TypeError(f"model must have soft outputs, as fe.Normal has, got {self.model!r}")
 

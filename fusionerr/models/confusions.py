@@ -29,8 +29,8 @@ class Confusions(Model):
     alike = False
 
     def check(self) -> None:
-        self.__dict__["matrices"] = distributions("matrices", self.matrices, ndim=3)
-        self.__dict__["priors"] = distributions("priors", self.priors)
+        vars(self)["matrices"] = distributions("matrices", self.matrices, ndim=3)
+        vars(self)["priors"] = distributions("priors", self.priors)
         _, rows, columns = self.matrices.shape
         if rows != columns or rows < 2:
             raise ValueError(

@@ -46,7 +46,7 @@ class Joint(Model):
             _check_pattern(pattern, first)
         patterns = sorted(self.table, reverse=True)
         masses = distributions(_MASSES, [self.table[pattern] for pattern in patterns])
-        self.__dict__["table"] = _Table(patterns, masses)
+        vars(self)["table"] = _Table(patterns, masses)
 
     @property
     def L(self) -> int:

@@ -32,7 +32,7 @@ class Multiclass(IID):
     outputs = "labels"
 
     def check(self) -> None:
-        self.__dict__["shares"] = distributions("shares", self.shares)
+        vars(self)["shares"] = distributions("shares", self.shares)
         if len(self.shares) < 2:
             raise ValueError(f"shares must cover 2 classes or more, got {self.shares.tolist()}")
 

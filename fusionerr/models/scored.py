@@ -46,7 +46,7 @@ class Scored(Wrapper):
 
     @property
     def laws(self) -> tuple[FromScipy, FromScipy]:
-        """The distributions of a right vote's score and of a wrong one's, behind the door."""
+        """The distributions of a right vote's score and of a wrong one's."""
         return vars(self)["_laws"]
 
     @property

@@ -30,7 +30,7 @@ class UnequalVoters(Model):
     alike = False
 
     def check(self) -> None:
-        self.__dict__["accuracies"] = chances("accuracies", self.accuracies)
+        vars(self)["accuracies"] = chances("accuracies", self.accuracies)
 
     @property
     def L(self) -> int:

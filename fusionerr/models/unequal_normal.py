@@ -146,7 +146,7 @@ class UnequalNormal(Model):
         return (scale * np.linalg.pinv(system, 1e-14)[-1] * scale[-1])[:-1]
 
     def normal_equations(self) -> tuple[np.ndarray, np.ndarray]:
-        """Lagrange's equations for those, and the scale by which rows and columns are evened."""
+        """Lagrange's equations for `least_squares`, and the scale that equilibrates them."""
         if self.L > MOST_MEMBERS:
             raise ValueError(
                 f"L must be at most {MOST_MEMBERS:,} for WeightedAverage(), got {self.L:,}; "

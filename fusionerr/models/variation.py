@@ -67,7 +67,7 @@ class Variation(ABC):
 
 
 class FromScipy(Variation):
-    """Beta and uniform distributions are taken exactly, and all others through the door."""
+    """Beta and uniform distributions are taken exactly, and all others through `Foreign`."""
 
     def __init__(self, given: Any) -> None:
         from scipy import stats

@@ -105,7 +105,7 @@ def soft_votes(u: np.ndarray, wrong: Any) -> np.ndarray:
 def _shared_chance(q: float, rho: float, u: np.ndarray) -> np.ndarray:
     """The chance of being wrong that voters share: the beta quantile with `u` above it."""
     if min(q, 1 - q) < _LARGE_SHAPE * rho:
-        strength = (1 - rho) / rho
-        return special.betainccinv(q * strength, (1 - q) * strength, u)
+        concentration = (1 - rho) / rho
+        return special.betainccinv(q * concentration, (1 - q) * concentration, u)
     z = -special.ndtri(u)
     return q + math.sqrt(q * (1 - q) * rho) * z + (1 - 2 * q) * rho * (z**2 - 1) / 3

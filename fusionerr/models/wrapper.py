@@ -16,7 +16,7 @@ def _inner(name: str) -> Any:
 
 
 class Wrapper(Model):
-    """It has the parameters and the traits of `model`, unless it says otherwise."""
+    """A model with the parameters and the traits of `model`, but for those it overrides."""
 
     model: Model
 

@@ -72,21 +72,21 @@ def paint(ax: Any, lines: list[Line2D], series: list[Series], color: Any, cmap: 
         colors = _unused(ax, lines[:count], series, {to_hex(line.get_color()) for line in earlier})
 
     cycled = rcParams["axes.prop_cycle"].keys - {"color"}
-    alike = Counter(_signs(line) for line in earlier if line.get_linestyle() != "None")
+    alike = Counter(_color_and_marker(line) for line in earlier if line.get_linestyle() != "None")
     for place, (line, one) in enumerate(zip(lines, series, strict=True)):
         look = one.rule.look._replace(color=colors[place % count])
         if rules == 1 and count > _MOST_MARKED and not one.points:
             look = look._replace(marker="", linestyle="-")
         line.set(**{key: value for key, value in look._asdict().items() if key not in cycled})
-        if (twins := alike[_signs(line)]) and not cycled:
+        if (twins := alike[_color_and_marker(line)]) and not cycled:
             others = [dashes for dashes in _DASHES if dashes != look.linestyle]
             line.set_linestyle(others[(twins - 1) % len(others)])
-        alike[_signs(line)] += 1
+        alike[_color_and_marker(line)] += 1
         if one.points and np.isnan(one.logs).all():
             line.set_linestyle("none")
 
 
-def _signs(line: Line2D) -> tuple[str, str]:
+def _color_and_marker(line: Line2D) -> tuple[str, str]:
     return to_hex(line.get_color()), str(line.get_marker())
 
 

@@ -70,7 +70,7 @@ def surface(
 
     axes = canvas(ax, (7.6, 5.2), "3d")
     if not drawn(axes):
-        _dress(axes, log)
+        _style_axes(axes, log)
     elif log != (axes.zaxis.get_major_formatter()(1) == power_of_ten(1)):
         raise ValueError(f"ax holds a surface with log={not log}; give this one the same")
     lines = [_draw_rim(axes, one, log) for one in series]
@@ -95,9 +95,9 @@ def _draw_sheets(ax: Any, log: bool) -> None:
     tiles, fills, edges, heights = [], [], [], []
     for place, (line, series) in enumerate(drawn(ax).items()):
         z = _height(series.logs, log)
-        # A hair apart, or sheets that coincide would show through each other at random.
-        hair = 1e-7 * np.nanmax(np.abs(z), initial=0)
-        v = np.stack([*series.grid.mesh(), z - place * hair], axis=-1)
+        # Slightly apart, or sheets that coincide would show through each other at random.
+        offset = 1e-7 * np.nanmax(np.abs(z), initial=0)
+        v = np.stack([*series.grid.mesh(), z - place * offset], axis=-1)
         corners = np.stack([v[:-1, :-1], v[:-1, 1:], v[1:, 1:], v[1:, :-1]], axis=2)
         whole = corners[np.isfinite(corners).all(axis=(2, 3))]
         tiles += list(whole)
@@ -139,7 +139,7 @@ def _draw_points(ax: Any, points: Simulated, line: Line2D, log: bool) -> None:
         ax.plot([at_x] * 2, [at_y] * 2, ends, "_-", color=color, lw=1, ms=4, zorder=4)
 
 
-def _dress(ax: Any, log: bool) -> None:
+def _style_axes(ax: Any, log: bool) -> None:
     ax.computed_zorder = False
     ax.set_zlabel(ERROR)
     ax.zaxis.set_major_locator(Ticks(steps=[1, 2, 5, 10], integer=log))

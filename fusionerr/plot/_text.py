@@ -43,7 +43,7 @@ def plain(text: str, longest: int = 60) -> str:
 
 
 def rule_name(rule: Rule) -> str:
-    """A legend would leave out a name that starts with an underscore."""
+    """The rule's name without leading underscores, for which a legend would leave it out."""
     return plain(str(rule).lstrip("_") or "rule", 40)
 
 

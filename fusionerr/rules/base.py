@@ -1,4 +1,4 @@
-"""What every rule is asked, and what it says of itself."""
+"""The base of all rules: the methods that each implements, and the traits that it declares."""
 
 import dataclasses
 import inspect

@@ -26,7 +26,7 @@ _SYNONYMS = {
 
 
 class Named(ABC):  # noqa: B024
-    """Release 127b66b pickled each rule without parameters as one of these.
+    """What older pickles hold in place of a rule without parameters.
 
     It turns into that rule, which Python allows between classes on the same base.
     """

@@ -75,9 +75,9 @@ def with_label(classes: np.ndarray, label: Any) -> np.ndarray:
     return np.fromiter([*(classes if classes.dtype.kind in "mM" else listed), label], dtype=object)
 
 
-def code_type(n_classes: int) -> np.dtype:
+def code_type(classes: int) -> np.dtype:
     """The narrowest signed type that holds the codes of so many classes."""
-    return np.min_scalar_type(-max(n_classes, 1))
+    return np.min_scalar_type(-max(classes, 1))
 
 
 def _code_range(array: np.ndarray, low: int, high: int) -> tuple[np.ndarray, np.ndarray]:

@@ -72,15 +72,16 @@ def fit(
     open_votes, weight = votes[unknown], weight[unknown]
     by_label = open_votes.T
     tally = np.bincount(label.astype(np.intp) * items + item, minlength=classes * items)
-    beliefs = _shares(tally.reshape(classes, items)[:, unknown])
+    posteriors = _shares(tally.reshape(classes, items)[:, unknown])
     for _ in range(count("steps", steps)):
-        weighted = beliefs * weight
+        weighted = posteriors * weight
         priors = _shares(sure_classes + weighted.sum(axis=1))
         matrices = _shares((sure_counts + by_label @ weighted.T).reshape(classes, members, classes))
-        before, beliefs = beliefs, _posteriors(open_votes, priors, matrices)
-        if np.abs(beliefs - before).max(initial=0) <= _SETTLED:
+        before, posteriors = posteriors, _posteriors(open_votes, priors, matrices)
+        if np.abs(posteriors - before).max(initial=0) <= _SETTLED:
             break
-    posteriors = _posteriors(votes, priors, matrices) if len(known) else beliefs
+    if len(known):
+        posteriors = _posteriors(votes, priors, matrices)
     return Fit(priors, matrices.transpose(1, 2, 0).copy(), posteriors.T.copy())
 
 

@@ -17,7 +17,7 @@ class Function(Pool):
 
     function: Callable[..., Any]
 
-    # Nothing is known of it.
+    # Nothing is known of the function, so importance sampling assumes the worst.
     by_extremes, symmetric = True, False
 
     @property

@@ -184,6 +184,8 @@ class _ByTruth(CountingRule):
 
 
 class Oracle(_ByTruth):
+    """Right when any member is."""
+
     name = "oracle"
     look = Look(GREY, "*", ":")
     usual = True

@@ -76,6 +76,8 @@ class Pool(Rule):
 
 
 class Minimum(Pool):
+    """Each class's least support."""
+
     name = "minimum"
     look = Look(VERMILION, "v")
     usual = smooth = affine = by_extremes = True
@@ -88,6 +90,8 @@ class Minimum(Pool):
 
 
 class Maximum(Pool):
+    """Each class's greatest support."""
+
     name = "maximum"
     look = Look(WINE, "^", "--")
     smooth = affine = by_extremes = True
@@ -100,6 +104,8 @@ class Maximum(Pool):
 
 
 class Average(Pool):
+    """Each class's mean support."""
+
     name = "average"
     look = Look(BLUE, "P")
     usual = affine = True
@@ -120,6 +126,8 @@ class AverageCLT(Pool):
 
 
 class Median(Pool):
+    """Each class's middle support, or for even L the mean of the middle two."""
+
     name = "median"
     look = Look(GREEN, "o")
     usual = affine = True
@@ -137,6 +145,8 @@ class Median(Pool):
 
 
 class Product(Pool):
+    """The product of each class's supports, as a sum of logarithms."""
+
     name = "product"
     look = Look(PINK, "X", "--")
     logarithmic = True

@@ -195,7 +195,7 @@ class UntilConfident(StoppingRule):
 
     def enough(self, b: Any, remaining: Any) -> Any:
         most = b if isinstance(b, int) else int(np.max(b, initial=0))
-        return _convincing(self.level, 2 ** max(most.bit_length(), 6))[b]
+        return _votes_needed(self.level, 2 ** max(most.bit_length(), 6))[b]
 
 
 class UntilSettled(StoppingRule):
@@ -252,7 +252,7 @@ def _running_counts(codes: np.ndarray) -> np.ndarray:
 
 
 @lru_cache(maxsize=64, typed=True)
-def _convincing(level: Any, length: int) -> np.ndarray:
+def _votes_needed(level: Any, length: int) -> np.ndarray:
     """For each b below `length`, the least a at which the level is reached."""
     risk = 1 - as_fraction(level)
     b = np.arange(length)
@@ -261,16 +261,16 @@ def _convincing(level: Any, length: int) -> np.ndarray:
     short, ample = b, b + np.ceil(bound + np.sqrt(bound * (2 * b + 1))).astype(int) + 1
     while (ample - short > 1).any():
         a = (short + ample + 1) // 2
-        doubt = special.betainc(a + 1, b + 1, 0.5) / float(risk)
-        reached = doubt <= 1
+        ratio = special.betainc(a + 1, b + 1, 0.5) / float(risk)
+        reached = ratio <= 1
         # A level such as 0.875 is met exactly, which floats cannot tell.
-        for at in np.flatnonzero(abs(doubt - 1) < 1e-11).tolist():
-            reached[at] = _doubt(int(a[at]), at) <= risk
+        for at in np.flatnonzero(abs(ratio - 1) < 1e-11).tolist():
+            reached[at] = _exact_risk(int(a[at]), at) <= risk
         short, ample = np.where(reached, short, a), np.where(reached, a, ample)
     return ample
 
 
-def _doubt(a: int, b: int) -> Fraction:
+def _exact_risk(a: int, b: int) -> Fraction:
     """P(Beta(a + 1, b + 1) < 1/2), which is that of at most b heads in a + b + 1 tosses."""
     tosses, ways, total = a + b + 1, 1, 0
     for heads in range(b + 1):

@@ -19,34 +19,34 @@ _FEW_CLASSES = 16
 _TYPED_DIGITS = 12
 
 
-def tally(codes: np.ndarray, n_classes: int, weights: Any = None) -> np.ndarray:
+def tally(codes: np.ndarray, classes: int, weights: Any = None) -> np.ndarray:
     """The votes for each class, (N, c): their number, or with `weights` their total weight."""
     by_member = np.ascontiguousarray(codes.T)
     n = len(codes)
-    if weights is None and 0 < n_classes <= _FEW_CLASSES:
-        counts = [count(by_member == label, 0) for label in range(n_classes)]
+    if weights is None and 0 < classes <= _FEW_CLASSES:
+        counts = [count(by_member == label, 0) for label in range(classes)]
         return np.array(counts, dtype=np.int32).T
     cells = (by_member.astype(np.intp) - ABSTAIN) * n + np.arange(n)
     each = None if weights is None else np.repeat(as_floats("weights", weights), n)
-    totals = np.bincount(cells.ravel(), each, minlength=(n_classes + 1) * n)
-    return totals.reshape(n_classes + 1, n)[1:].T
+    totals = np.bincount(cells.ravel(), each, minlength=(classes + 1) * n)
+    return totals.reshape(classes + 1, n)[1:].T
 
 
-def vote_winners(codes: np.ndarray, n_classes: int, weights: Any = None) -> np.ndarray:
+def vote_winners(codes: np.ndarray, classes: int, weights: Any = None) -> np.ndarray:
     """A mask (N, c) of the classes with the most votes, or the greatest weight of them.
 
     Whole numbers, fractions and short decimals are added exactly. Other weights tie where their
     totals differ by rounding alone. Neither depends on the order of the members.
     """
     if weights is None:
-        return winners(tally(codes, n_classes))
+        return winners(tally(codes, classes))
     values = as_floats("weights", weights)
     limbs = _limbs(tuple(weights))
     if limbs is None:
         values = values / np.abs(values).max()
-        totals = tally(codes, n_classes, values)
+        totals = tally(codes, classes, values)
         return winners(totals, terms=len(values), scale=float(np.abs(values).sum()))
-    return _greatest([tally(codes, n_classes, limb) for limb in limbs], _limb_bits(len(values)))
+    return _greatest([tally(codes, classes, limb) for limb in limbs], _limb_bits(len(values)))
 
 
 def shortlist(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

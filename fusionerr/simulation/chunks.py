@@ -20,7 +20,7 @@ import numpy as np
 from fusionerr.simulation.seeds import stream
 
 # Blocks of this many numbers stay near the processor while every rule passes over them. With
-# smaller ones, threads would spend their time waiting for the interpreter.
+# smaller ones, threads would spend their time waiting for the GIL.
 _BLOCK = 2**18
 # Long trials are still taken several at a time, within this many numbers: NumPy is slow on
 # arrays whose rows are very short.
@@ -111,7 +111,7 @@ def _results(run: Run, workers: int, executor: Executor | None) -> Any:
     if workers == 1 or done:
         yield from (run_chunk(run, index) for index in range(done, len(run)))
         return
-    # NumPy lets go of the interpreter while it draws and compares, so threads use the cores. They
+    # NumPy releases the GIL while it draws and compares, so threads use the cores. They
     # also take any function as a rule, and need no guard around a script's main code.
     stop = Event()
     with ThreadPoolExecutor(workers) as threads:
@@ -124,15 +124,15 @@ def _results(run: Run, workers: int, executor: Executor | None) -> Any:
 def _in_order(run: Run, executor: Executor, window: int, *extra: Any) -> Iterator[list[Any]]:
     """The chunks' results in order, with at most `window` of them submitted and not yet read."""
     waiting = iter(range(len(run)))
-    flying: deque[Future] = deque()
+    in_flight: deque[Future] = deque()
     try:
         while True:
-            for index in islice(waiting, window - len(flying)):
-                flying.append(executor.submit(run_chunk, run, index, *extra))
-            if not flying:
+            for index in islice(waiting, window - len(in_flight)):
+                in_flight.append(executor.submit(run_chunk, run, index, *extra))
+            if not in_flight:
                 return
-            yield flying[0].result()
-            flying.popleft()
+            yield in_flight[0].result()
+            in_flight.popleft()
     finally:
-        for future in flying:
+        for future in in_flight:
             future.cancel()

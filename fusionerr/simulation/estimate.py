@@ -49,7 +49,7 @@ def stacked(counts: Sequence[Any], risk: float, model: Model, trials: int) -> Es
 
 
 def clopper_pearson(hits: float, misses: float, risk: float) -> tuple[float, float]:
-    """The interval for the chance of a hit that misses with a chance of at most `risk`."""
+    """The exact interval for the chance of a hit, at a confidence of 1 - `risk`."""
     low = special.betaincinv(hits, misses + 1, risk / 2) if hits > 0 else 0
     high = special.betainccinv(hits + 1, misses, risk / 2) if misses > 0 else 1
     return float(low), float(high)
@@ -118,7 +118,7 @@ class WeightedCount:
         )
 
     def estimate(self, risk: float) -> Estimate:
-        """With Fay and Feuer's gamma interval for a weighted count.
+        """The estimate, with Fay and Feuer's gamma interval for a weighted count.
 
         It follows the skew of the sum, and its upper end allows for one more of the heaviest
         weight. With many errors it is the normal interval.

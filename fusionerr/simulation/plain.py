@@ -24,7 +24,7 @@ _NEAREST, _FARTHEST = 1e-10, 1e280
 
 @dataclass(frozen=True)
 class Plain:
-    """The rules are fixed ones, and the model has one float for each parameter."""
+    """A sampler for fixed rules, under a model with one float for each parameter."""
 
     rules: tuple[Rule, ...]
     model: Model
@@ -55,8 +55,8 @@ class Plain:
         losses = (rule.loss(taken, truth, self.ties) for rule, taken, _ in polls)
         errors = (loss if loss.dtype == bool else coins < loss for loss in losses)
         if model.outputs == "labels" and drawn.dtype.kind == "i" and drawn.min() == ABSTAIN:
-            silent = drawn.max(axis=0) == ABSTAIN
-            errors = (each | silent for each in errors)
+            all_blank = drawn.max(axis=0) == ABSTAIN
+            errors = (each | all_blank for each in errors)
         return [
             Count(trials, int(np.count_nonzero(each)), *spared)
             for each, (_, _, spared) in zip(errors, polls, strict=True)

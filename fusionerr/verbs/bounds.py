@@ -22,7 +22,7 @@ MOST_LISTED = 2001
 #: A correlation estimated at the edge of its range may be this far past it.
 _ROUNDING = Fraction(1, 10**12)
 
-Table = dict[str, Fraction]
+Patterns = dict[str, Fraction]
 Counts = dict[int, Fraction]
 
 
@@ -42,7 +42,7 @@ class Bounds(_Pair):
     Joint({'110': 0.3, '101': 0.3, '011': 0.3, '000': 0.1})
     """
 
-    _tables: tuple[Callable[[], Table], ...] = ()
+    _tables: tuple[Callable[[], Patterns], ...] = ()
 
     @property
     def worst(self) -> Joint:
@@ -133,7 +133,7 @@ def _greatest(chances: Sequence[Fraction], k: int) -> Fraction:
     return Fraction(least, members * one)
 
 
-def _packed(chances: Sequence[Fraction], bound: Fraction, marks: str) -> Table:
+def _packed(chances: Sequence[Fraction], bound: Fraction, digits: str) -> Patterns:
     """Events with these chances, spread evenly over the first `bound` of the unit interval.
 
     They are laid end to end, wrapping round at `bound`. What is left of a longer one lies beyond.
@@ -143,10 +143,10 @@ def _packed(chances: Sequence[Fraction], bound: Fraction, marks: str) -> Table:
     arcs = [min(length, width) for length in lengths]
     starts = [end % (width or 1) for end in itertools.accumulate(arcs, initial=0)]
     cuts = sorted({one, width, *starts, *(length for length in lengths if length > width)})
-    table: Table = defaultdict(Fraction)
+    table: Patterns = defaultdict(Fraction)
     for x, stop in itertools.pairwise(cuts):
         pattern = "".join(
-            marks[(x - start) % width < length if x < width else x < length]
+            digits[(x - start) % width < length if x < width else x < length]
             for start, length in zip(starts, lengths, strict=False)
         )
         table[pattern] += Fraction(stop - x, one)
@@ -195,10 +195,10 @@ def _lagrange(x: int, others: set[int], mean: Fraction, square: Fraction) -> Fra
     return (square - (a + b) * mean + a * b) / ((x - a) * (x - b))
 
 
-def _rotated(counts: Counts, L: int) -> Table:
+def _rotated(counts: Counts, L: int) -> Patterns:
     """Right votes that go round the members in turn, so that all are equally accurate."""
     _check_listable(L)
-    table: Table = defaultdict(Fraction)
+    table: Patterns = defaultdict(Fraction)
     for count, mass in counts.items():
         pattern = "1" * count + "0" * (L - count)
         for turn in range(L):

@@ -33,7 +33,7 @@ def compare(
     """A mapping from each rule to its error, best first. It prints as a table.
 
     Without `rules` it has single, minimum, average, median, vote and oracle, as far as the model
-    has them. One of those whose error cannot be had is left out, and a note under the table says
+    has them. One whose error cannot be computed is left out, and a note under the table says
     why. Where parameters are arrays, the order is that of the mean error.
 
     >>> import fusionerr as fe
@@ -65,7 +65,7 @@ def compare(
 def _default_errors(
     model: Model, ties: Ties, digits: int | None
 ) -> tuple[dict[Rule, Any], dict[Rule, str]]:
-    """The errors that can be had, and the reasons for the others."""
+    """The usual rules' errors, and the reason for each rule that is left out."""
     model.require_numbers()
     errors, refusals = {}, {}
     for rule in default_rules(model):

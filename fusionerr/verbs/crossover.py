@@ -42,13 +42,13 @@ def crossover(
         raise ValueError(f"the other parameters must be single numbers, got {model}")
     low, high = ends_of(model, name, between)
     ends = model.replace(**{name: [low, high]})
-    race = _Race(checked(rule_a, ends, ties), checked(rule_b, ends, ties), model, name, ties)
-    grid, order = race.scan_sizes(low, high) if name == "L" else race.scan(low, high)
+    rivals = _Rivals(checked(rule_a, ends, ties), checked(rule_b, ends, ties), model, name, ties)
+    grid, order = rivals.scan_sizes(low, high) if name == "L" else rivals.scan(low, high)
     # Rules that are equal at an end, as all are at L = 1, take the order next to it.
-    told, order = grid[order != 0], order[order != 0]
+    unequal, order = grid[order != 0], order[order != 0]
     where = f"from {name} = {low} to {high} under {model}"
-    if not told.size:
-        race.gap(grid)  # Raises where the errors are unknown rather than equal.
+    if not unequal.size:
+        rivals.gap(grid)  # Raises where the errors are unknown rather than equal.
         raise ValueError(f"{rule_a} and {rule_b} have the same error {where}")
     if order[0] == order[-1]:
         better, worse = (rule_a, rule_b) if order[0] < 0 else (rule_b, rule_a)
@@ -57,12 +57,12 @@ def crossover(
             "between must have one rule ahead at one end and the other rule at the other"
         )
     turn = int(np.argmax(order != order[0]))
-    before, after = told[turn - 1 : turn + 1].tolist()
-    return race.first_turn(before, after) if name == "L" else race.root(before, after)
+    before, after = unequal[turn - 1 : turn + 1].tolist()
+    return rivals.first_turn(before, after) if name == "L" else rivals.root(before, after)
 
 
 @dataclass
-class _Race:
+class _Rivals:
     """Two rules along the parameter `name`, which the model leaves out."""
 
     first: Rule
@@ -89,8 +89,8 @@ class _Race:
         grid = np.linspace(low, high, _POINTS)
         order = self.order(grid)
         for _ in range(2):
-            told = np.flatnonzero(order)
-            partings = {told[-1] + 1, told[0]} - {0, grid.size} if told.size else set()
+            unequal = np.flatnonzero(order)
+            partings = {unequal[-1] + 1, unequal[0]} - {0, grid.size} if unequal.size else set()
             for place in sorted(partings, reverse=True):
                 finer = np.linspace(grid[place - 1], grid[place], _POINTS)[1:-1]
                 grid = np.insert(grid, place, finer)

@@ -43,6 +43,7 @@ class Curve:
     _logs: dict[int, float] = field(default_factory=dict)
 
     def log(self, L: int) -> float:
+        """The logarithm of the error, which is found once for each size."""
         if L not in self._logs:
             self._logs[L] = float(rough_log_error(self.rule, self.model.replace(L=L), self.ties))
         return self._logs[L]
@@ -54,13 +55,14 @@ class Curve:
             self._logs.update(zip(new, logs.tolist(), strict=True))
 
     def rises(self, smaller: int, larger: int) -> bool:
+        """Whether the error is greater at the larger size, by more than rounding."""
         return self.log(larger) > self.log(smaller) * (1 - 1e-9)
 
     def meets(self, L: int, target: Any) -> bool:
         """Whether the error is at most the target, also where the two are equal."""
         log = self.log(L)
         if target < Convolution.resolution and log <= math.log(Convolution.resolution):
-            # A stand-in cannot be held against such a target, and this raises for one.
+            # The logarithm may be a placeholder, too rough for such a target. This raises if so.
             self._error(L)
         if target == 0:
             return log == -math.inf
@@ -95,7 +97,10 @@ class Curve:
         return math.nan
 
     def may_fall_below(self, target: Any) -> bool:
-        """Without a known limit, the last doubling of L decides."""
+        """Whether a size past those tried may meet the target.
+
+        Without a known limit, the last doubling of L decides.
+        """
         if target > 0 and self.may_dip_later:
             return True
         if not math.isnan(self.limit):
@@ -145,7 +150,7 @@ class Curve:
         return min(self._logs, key=self.log)
 
     def earliest_best(self) -> int:
-        """The same, but the smallest of those that rounding alone tells apart."""
+        """The smallest size tried whose error differs from the least by rounding alone."""
         least = self.log(self.best())
         return min(L for L, log in self._logs.items() if log <= least + 1e-12 * max(1, -least))
 

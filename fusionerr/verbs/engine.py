@@ -79,7 +79,7 @@ def evaluate(
         formula, result = _in_floats(of, rule, model, ties, log)
     if result != result if type(result) is float else np.isnan(np.max(result, initial=0)):
         place: Any = np.unravel_index(np.argmax(np.isnan(result)), np.shape(result))
-        reason = "cannot be had to the promised accuracy"
+        reason = "cannot be computed to the promised accuracy"
         if formula.resolution:
             reason = f"is too near 0 for {formula.limitation}; fe.simulate may estimate it"
         elif formula.limitation:
@@ -91,13 +91,13 @@ def evaluate(
 def where_known(
     of: Quantity, rule: RuleLike, model: Model, ties: Ties = "split", *, log: bool = False
 ) -> Any:
-    """`evaluate` in floats, with nan in place of a value that is too small to be had."""
+    """`evaluate` in floats, with nan in place of a value that is too small to be computed."""
     with lock:
         return _in_floats(of, _read(rule, model, ties), model, ties, log)[1]
 
 
 def rough_log_error(rule: RuleLike, model: Model, ties: Ties) -> Any:
-    """`log_error`, with a stand-in that is good for comparing where a convolution cannot tell."""
+    """`log_error`, with a placeholder below a convolution's resolution, for comparisons."""
     log = where_known("error", rule, model, ties, log=True)
     if not np.isnan(log).any():
         return log
@@ -241,7 +241,7 @@ def _to_digits(of: Quantity, rule: Rule, model: Model, ties: Ties, digits: Any, 
                 _refuse_symbols(formula.unbound, rule, model)
             if limitation := formula.limitation:
                 raise ValueError(
-                    f"digits cannot be had for {rule} under {model}: it rests on {limitation}"
+                    f"digits are not available for {rule} under {model}: it rests on {limitation}"
                 )
             result[index] = settled(partial(formula.precisely, log), digits)
     except OutOfReach as refusal:

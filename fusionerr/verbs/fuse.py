@@ -78,10 +78,12 @@ def fuse(
             chosen[at] = rule.decide(Profiles.by_item(outputs[at]), uniforms[at])
         return rule.labels(classes, chosen)
     codes, classes = code_labels(outputs)
-    marks = None if scores is None else as_scores(scores, codes)
+    vote_scores = None if scores is None else as_scores(scores, codes)
 
     def decide(votes: np.ndarray, c: int, at: slice) -> np.ndarray:
-        labels = Labels(votes, c) if marks is None else ScoredLabels(votes, c, marks[at])
+        labels = (
+            Labels(votes, c) if vote_scores is None else ScoredLabels(votes, c, vote_scores[at])
+        )
         return rule.decide(labels, uniforms[at])
 
     # In an open set of labels, an item's tally need hold only those that were voted for.

@@ -59,6 +59,6 @@ class ByRule(dict[Any, Result]):
         return Table(["rule", *varied, *self.columns], rows)
 
 
-def figures(values: Sequence[Any], index: tuple[int, ...]) -> list[str]:
+def formatted(values: Sequence[Any], index: tuple[int, ...]) -> list[str]:
     """Numbers, or the entries of arrays at one index, as a table shows them."""
     return [f"{np.asarray(value)[index]:.5g}" for value in values]

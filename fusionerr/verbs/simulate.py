@@ -15,7 +15,7 @@ from fusionerr.rules.catalog import RuleLike, Rules, as_rule, as_rules, is_sever
 from fusionerr.rules.stopping import StoppingRule
 from fusionerr.simulation.estimate import ENOUGH, Estimate, stacked
 from fusionerr.simulation.study import Study
-from fusionerr.verbs.results import ByRule, figures
+from fusionerr.verbs.results import ByRule, formatted
 
 
 class Estimates(ByRule[Estimate]):
@@ -26,7 +26,7 @@ class Estimates(ByRule[Estimate]):
         return "error", "low", "high", *["size"] * any_stops(self)
 
     def _cells(self, rule: Rule, result: Estimate, index: tuple[int, ...]) -> list[str]:
-        return figures([*result[:3], *[result.size] * any_stops(self)], index)
+        return formatted([*result[:3], *[result.size] * any_stops(self)], index)
 
 
 def any_stops(rules: Iterable[RuleLike]) -> bool:
@@ -70,9 +70,9 @@ def simulate(
     for one, counts in zip(study.rules, study.counts(), strict=True):
         estimates[one] = stacked(counts, risk, model, study.trials)
         points = zip(counts, np.ravel(estimates[one].error), strict=True)
-        told = (count.evidence(error) for count, error in points)
-        if rare and (least := min(told, default=ENOUGH)) < ENOUGH:
-            warnings.warn(_scant(one, least), stacklevel=2)
+        effective = (count.evidence(error) for count, error in points)
+        if rare and (least := min(effective, default=ENOUGH)) < ENOUGH:
+            warnings.warn(_too_few_errors(one, least), stacklevel=2)
     return Estimates(estimates, model) if is_several(rule) else estimates[study.rules[0]]
 
 
@@ -82,7 +82,7 @@ def open_chance(name: str, value: Any) -> float:
     return float(number(name, chance))
 
 
-def _scant(rule: Rule, evidence: float) -> str:
+def _too_few_errors(rule: Rule, evidence: float) -> str:
     if not evidence:
         return (
             f"rare=True met no error of {rule}, so its estimate of 0 only says that none was seen"

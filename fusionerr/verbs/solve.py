@@ -91,7 +91,7 @@ class _Equation:
         from scipy.optimize import brentq
 
         grid = self.grid(ends)
-        # The usual scales come first: far from them a formula is slow, or cannot be had.
+        # The usual scales come first: far from them a formula is slow, or is refused.
         usual = grid[(grid >= 1e-3) & (grid <= 1e3)] if self.is_scale and ends is None else grid
         signs, brackets = self.scan(usual)
         if not brackets and len(usual) < len(grid):
@@ -162,9 +162,11 @@ class _Equation:
 
     def brackets(self, grid: np.ndarray, signs: np.ndarray) -> list[tuple[float, float]]:
         """A pair of values round each place where the error meets the target."""
-        told = np.flatnonzero(signs)
-        found = [(grid[a], grid[b]) for a, b in pairwise(told) if signs[a] != signs[b] or b > a + 1]
-        for end, inner in ((0, told[0]), (-1, told[-1])) if told.size else ():
+        nonzero = np.flatnonzero(signs)
+        found = [
+            (grid[a], grid[b]) for a, b in pairwise(nonzero) if signs[a] != signs[b] or b > a + 1
+        ]
+        for end, inner in ((0, nonzero[0]), (-1, nonzero[-1])) if nonzero.size else ():
             if not signs[end]:
                 flat = self.target in (0, 1)
                 found.append(tuple(sorted((grid[end], grid[inner if flat else end]))))
@@ -181,10 +183,10 @@ class _Equation:
         return self.model.replace(**{self.name: values})
 
     def log(self, values: Any) -> Any:
-        """Of the error or of the accuracy, whichever is the small one at the target."""
+        """The logarithm of the error or of the accuracy, whichever is small at the target."""
         of: Any = "error" if self.target <= 0.5 else "accuracy"
         log = where_known(of, self.rule, self.at(values), self.ties, log=True)
-        # A convolution knows of a value below its resolution only that it is.
+        # Of a value below a convolution's resolution, nothing more is known.
         return np.where(np.isnan(log), math.log(Convolution.resolution / 2), log)
 
     def gap(self, values: Any) -> Any:

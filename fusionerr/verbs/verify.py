@@ -1,4 +1,4 @@
-"""Hold a formula against a simulation."""
+"""Check a formula against a simulation."""
 
 from collections.abc import Mapping
 from concurrent.futures import Executor
@@ -14,7 +14,7 @@ from fusionerr.rules.catalog import Rules, as_rule, as_rules, is_several
 from fusionerr.simulation.estimate import ENOUGH, Count, Estimate, WeightedCount, stacked
 from fusionerr.simulation.study import Study
 from fusionerr.verbs import evaluate
-from fusionerr.verbs.results import ByRule, figures
+from fusionerr.verbs.results import ByRule, formatted
 from fusionerr.verbs.simulate import any_stops, open_chance
 
 Status = Literal["agrees", "disagrees", "inconclusive"]
@@ -57,7 +57,7 @@ class Checks(ByRule[Check]):
     def _cells(self, rule: Rule, result: Check, index: tuple[int, ...]) -> list[str]:
         note = " (approximation)" if rule.approximate else ""
         sizes = (self.sizes[rule], result.estimate.size) if self.sizes else ()
-        numbers = figures([result.exact, *result.estimate[:3], *sizes], index)
+        numbers = formatted([result.exact, *result.estimate[:3], *sizes], index)
         return [*numbers, f"{np.asarray(result.status)[index]}{note}"]
 
 
@@ -98,7 +98,7 @@ def verify(
         one: evaluate.expected_size(one, model) for one in study.rules if any_stops(study.rules)
     }
     stopping = [one for one in study.rules if any_stops([one])]
-    # Bonferroni's division holds although the rules share their draws.
+    # The Bonferroni correction holds although the rules share their draws.
     alarm = false_alarm / max(np.size(exacts) + len(stopping) * np.size(exacts[0]), 1)
     checks = {}
     for one, exact, counts in zip(study.rules, exacts, study.counts(), strict=True):

@@ -118,7 +118,7 @@ def test_an_interrupt_or_a_fault_is_not_taken_for_a_disagreement(run, monkeypatc
     assert (result.exit_code, result.stdout) == (status, "")
 
 
-def test_text_that_the_terminal_cannot_encode_is_spelt_out():
+def test_text_that_the_terminal_cannot_encode_is_escaped():
     app = typer.Typer(cls=Commands)
     app.callback(invoke_without_command=True)(lambda: show_csv(["σ"], []))
     result = CliRunner(charset="cp1252").invoke(app)

@@ -16,7 +16,7 @@ def test_a_new_noise_brings_its_name_and_options_to_a_command(monkeypatch):
     @app.command()
     @models.takes_model
     def command(family):
-        seen.extend(family.members())
+        seen.extend(family.models())
 
     line = "shaped --p 0.6 --scale 0.2 --L 3,5 --shape_of_tail 2.5"
     CliRunner().invoke(app, line.split(), catch_exceptions=False)

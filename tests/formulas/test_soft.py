@@ -161,7 +161,7 @@ def test_a_convolution_refuses_a_value_below_its_resolution():
 
 def test_a_scipy_distribution_refuses_digits_and_the_plain_form():
     model = fe.Noise(stats.t(3), 0.6, 5)
-    with pytest.raises(ValueError, match="digits cannot be had"):
+    with pytest.raises(ValueError, match="digits are not available"):
         fe.error("vote", model, digits=30)
     with pytest.raises(ValueError, match="plain=True is not possible"):
         fe.formula("vote", model, plain=True)

@@ -180,7 +180,7 @@ def test_where_the_density_underflows_too_the_error_is_0_and_its_logarithm_is_re
     noise = defined(pdf=bell, cdf=special.ndtr, ppf=special.ndtri)(scale=0.001)
     model = fe.Noise(noise, 0.7, 4)
     assert (fe.error(rule, model), fe.accuracy(rule, model)) == (0, 1)
-    with pytest.raises(ValueError, match=r"log_error of .* cannot be had"):
+    with pytest.raises(ValueError, match=r"log_error of .* cannot be computed"):
         fe.log_error(rule, model)
 
 

@@ -28,7 +28,7 @@ class Chances(NamedTuple):
 
 
 def from_smaller(wrong: Callable[[], mpf], right: Callable[[], mpf], tie: Any = 0) -> Chances:
-    """Work out `wrong`, and `right` only where it is too small to be had by subtraction."""
+    """Work out `wrong`, and `right` only where it is too small to be found by subtraction."""
     below = wrong()
     rest = 1 - below - tie
     return Chances(below, tie, rest if rest > 0.25 else right())

@@ -35,7 +35,7 @@ class Noise(NoiseModel):
     name = "noise"
 
     def check(self) -> None:
-        self.__dict__["law"] = Law(Foreign(self.distribution))
+        vars(self)["law"] = Law(Foreign(self.distribution))
 
     @classmethod
     def examples(cls, L: int) -> list[Self]:
@@ -49,7 +49,7 @@ class Noise(NoiseModel):
 
     @property
     def _law(self) -> Law:
-        return self.__dict__["law"]
+        return vars(self)["law"]
 
     @property
     def kind(self) -> Hashable:

@@ -43,13 +43,14 @@ class Proposal:
         """Draws (rows, trials), and the logarithm of each trial's weight."""
         shares = np.append(self.shares * (1 - self.defensive), self.defensive)
         draws = np.empty((self.rows, trials))
-        *fitted, guarding = np.split(draws, np.cumsum(rng.multinomial(trials, shares))[:-1], axis=1)
+        cuts = np.cumsum(rng.multinomial(trials, shares))[:-1]
+        *fitted, defensive = np.split(draws, cuts, axis=1)
         for which, part in enumerate(fitted):
             for group, marginals in zip(self.groups, self.marginals, strict=True):
                 part[group] = marginals.draw(which, rng, (len(group), part.shape[1]))
-        n = guarding.shape[1]
-        guarding[:] = rng.random(guarding.shape)
-        guarding[rng.integers(self.rows, size=n), np.arange(n)] = np.exp(
+        n = defensive.shape[1]
+        defensive[:] = rng.random(defensive.shape)
+        defensive[rng.integers(self.rows, size=n), np.arange(n)] = np.exp(
             -self.depth * rng.random(n)
         )
         np.clip(draws, _TINY, _BELOW_ONE, out=draws)
@@ -60,9 +61,9 @@ class Proposal:
         for group, marginals in zip(self.groups, self.marginals, strict=True):
             logs = logs + marginals.log_densities(draws[group])
         if self.defensive:
-            guarding = ((draws >= np.exp(-self.depth)) / draws).mean(axis=0) / self.depth
+            density = ((draws >= np.exp(-self.depth)) / draws).mean(axis=0) / self.depth
             with np.errstate(divide="ignore"):
-                logs = np.vstack([logs, np.log(self.defensive * guarding)])
+                logs = np.vstack([logs, np.log(self.defensive * density)])
         return np.logaddexp.reduce(logs, axis=0)
 
 

@@ -98,7 +98,7 @@ def _descend(sampler: ImportanceSampler, rng: np.random.Generator) -> Importance
             if not kept.any():
                 return None
             log_share, weights = _normalised(log_weights, kept)
-            if effective(weights) >= needed:
+            if effective_size(weights) >= needed:
                 break
         if log_share < _LOG_SMALLEST:
             return None
@@ -107,7 +107,7 @@ def _descend(sampler: ImportanceSampler, rng: np.random.Generator) -> Importance
         last_rounds += bool(arrived)
         if last_rounds == _LAST_ROUNDS:
             return sampler
-        if arrived or effective(weights) < needed / 2:
+        if arrived or effective_size(weights) < needed / 2:
             n = min(2 * n, _MOST_NUMBERS // sampler.width)
     return None
 
@@ -156,8 +156,8 @@ def _groups(rule: Rule, source: Source, rng: np.random.Generator) -> tuple[np.nd
     return tuple(map(np.array, groups.values()))
 
 
-def effective(weights: np.ndarray) -> float:
-    """How many trials of equal weight would tell as much."""
+def effective_size(weights: np.ndarray) -> float:
+    """The effective sample size: how many trials of equal weight would tell as much."""
     return float(1 / np.square(weights / weights.sum()).sum())
 
 
@@ -208,7 +208,7 @@ def _strata(
 
 def _component(sampler: ImportanceSampler, uniforms: np.ndarray, shares: np.ndarray) -> list[Steps]:
     """A density for each group of rows."""
-    size, floor = effective(shares), _FLOOR / len(uniforms)
+    size, floor = effective_size(shares), _FLOOR / len(uniforms)
 
     def fitted(rows: np.ndarray) -> Steps:
         return fit(uniforms[rows].ravel(), np.tile(shares, len(rows)), size * len(rows), floor)
