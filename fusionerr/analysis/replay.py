@@ -14,7 +14,7 @@ from fusionerr.analysis.answers import leaders_loss
 from fusionerr.analysis.tally import Tally
 from fusionerr.rules.coding import code_type
 from fusionerr.rules.stopping import StoppingRule
-from fusionerr.rules.winners import count
+from fusionerr.rules.winners import count_true
 
 #: The most that the standard error of the error may be.
 SAMPLING_ERROR = 0.0005
@@ -108,7 +108,8 @@ class Replayer:
         first = (cast == cast.max(axis=0)) & (cast > 0)
         disagreement = np.where(
             first.any(axis=0),
-            count(first & ~leaders.T.repeat(times, axis=1), 0) / np.maximum(count(first, 0), 1),
+            count_true(first & ~leaders.T.repeat(times, axis=1), 0)
+            / np.maximum(count_true(first, 0), 1),
             counts[:, 1:].any(axis=1).repeat(times),
         )
         cost = (prices.T.repeat(times, axis=1) * taken).sum(axis=0)

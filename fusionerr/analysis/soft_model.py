@@ -11,7 +11,7 @@ from fusionerr._ties import Ties, loss
 from fusionerr.analysis.calibration import calibrated
 from fusionerr.analysis.ensemble import DoesNotApply, Ensemble
 from fusionerr.rules.outputs import blocks, of_truth
-from fusionerr.rules.winners import count, winners
+from fusionerr.rules.winners import count_true, winners
 
 #: Weaker rivals seldom win an average, and normal noise would make them win too often.
 RIVALS = 2
@@ -87,5 +87,5 @@ def _average_curve(
             drawn = profiles[rows[:, None], rng.permuted(members, axis=1)]
             sums = np.moveaxis(drawn.cumsum(axis=1, dtype=float)[:, sizes - 1], 1, 0)
             first = winners(sums, terms=sizes[-1])
-            total += loss(of_truth(first, truth[rows]), count(first, -1), ties).sum(axis=1)
+            total += loss(of_truth(first, truth[rows]), count_true(first, -1), ties).sum(axis=1)
     return total / (orders * len(order))

@@ -18,7 +18,7 @@ from fusionerr.combiners.inputs import (
     vote_codes,
 )
 from fusionerr.rules.coding import ABSTAIN, as_array, code_type
-from fusionerr.rules.outputs import as_profiles, blocks, harden
+from fusionerr.rules.outputs import as_profiles, blocks, check_labels, harden
 from fusionerr.rules.winners import Scores
 
 
@@ -105,11 +105,7 @@ class LabelCombiner(Combiner):
         if outputs.ndim == 3:
             codes = harden(_class_profiles(outputs, self.classes_))
             return codes.astype(code_type(len(self.classes_)))
-        if outputs.ndim != 2 or outputs.shape[1] == 0:
-            raise ValueError(
-                "outputs must be labels of shape (items, members) or decision profiles of shape "
-                f"(items, members, classes), with at least one member, got shape {outputs.shape}"
-            )
+        check_labels(outputs, "outputs")
         codes, unknown = vote_codes(outputs, self.classes_)
         if unknown and not self.__sklearn_is_fitted__() and (codes == ABSTAIN).all():
             raise ValueError(

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from fusionerr.combiners.base import LabelCombiner
 from fusionerr.combiners.inputs import Floats
 from fusionerr.rules.voting import tally
-from fusionerr.rules.winners import Scores, count, winners
+from fusionerr.rules.winners import Scores, count_true, winners
 
 # Sums of fractional weights that differ by no more than this many roundings are tied.
 _ROUNDINGS = 1000
@@ -43,7 +43,7 @@ class BKSCombiner(LabelCombiner):
         keys = self._keys(outputs)
         cells = np.minimum(np.searchsorted(self._patterns, keys), self.n_cells_ - 1)
         counts = self._counts[cells].toarray()
-        alone = count(winners(counts, terms=_ROUNDINGS), -1) == 1
+        alone = count_true(winners(counts, terms=_ROUNDINGS), -1) == 1
         undecided = ~(alone & (self._patterns[cells] == keys))
         counts[undecided] = tally(outputs[undecided], len(self.classes_))
         return Scores(counts / np.maximum(counts.sum(axis=1, keepdims=True), np.finfo(float).tiny))

@@ -12,7 +12,7 @@ from sklearn.utils import _safe_indexing, check_random_state
 
 from fusionerr.combiners.estimates import softmax
 from fusionerr.combiners.inputs import Floats
-from fusionerr.rules.winners import Scores, count, pick
+from fusionerr.rules.winners import Scores, count_true, pick
 from fusionerr.special.core.splitmix import scramble
 
 Words = NDArray[np.uint64]
@@ -35,7 +35,7 @@ def draw_uniforms(content: Any, rows: NDArray[np.intp], salt: int) -> Floats:
 def draw_winners(scores: Scores, content: Any, salt: int) -> NDArray[np.intp]:
     """The winning class of each row, drawn where several share first place."""
     leaders = scores.winners()
-    tied = np.flatnonzero(count(leaders, -1) > 1)
+    tied = np.flatnonzero(count_true(leaders, -1) > 1)
     uniforms = np.zeros(len(leaders))
     uniforms[tied] = draw_uniforms(content, tied, salt)
     return pick(leaders, uniforms)

@@ -27,7 +27,7 @@ from sympy import (
 from fusionerr._errors import Unstated
 from fusionerr._parameters import exact
 from fusionerr._ties import Ties
-from fusionerr.formulas.clipped import NOISE, noise_of
+from fusionerr.formulas.clipped import CLIPPED_NOISE, noise_of
 from fusionerr.formulas.counting import has_share, more_than_counts
 from fusionerr.formulas.table import TIE, VAST, Quantity, formula_of, register
 from fusionerr.formulas.textbook import no_variance
@@ -148,7 +148,7 @@ def plurality(model: Multiclass, rule: CountingRule, of: Quantity) -> Expr:
 
 
 @register(Median, under=NoiseModel, of=_BOTH)
-@register(Median, under=NOISE, of=_BOTH)
+@register(Median, under=CLIPPED_NOISE, of=_BOTH)
 def median(model: Model, of: Quantity) -> Expr:
     return formula_of(of, Majority(), model)
 
@@ -180,7 +180,7 @@ def bounded_midrange(model: NoiseModel) -> Expr:
     return S(int(lead is -oo)) if lead.is_infinite else Piecewise((1, lead < 0), (0, lead > 0))
 
 
-@limit(Minimum, Maximum, Product, under=NOISE)
+@limit(Minimum, Maximum, Product, under=CLIPPED_NOISE)
 def vetoes(model: Clipped, rule: Rule, ties: Ties) -> Expr:
     """Sooner or later an output is cut to 0, and another to 1, if they can be."""
     noise = noise_of(model)
@@ -202,7 +202,7 @@ def uncut_product(model: NoiseModel) -> Expr:
     return _by_mean(model, lambda: _uncut_mean(model, lambda output: log(output / (1 - output))))
 
 
-@limit(Average, under=NOISE)
+@limit(Average, under=CLIPPED_NOISE)
 def clipped_large_numbers(model: Clipped) -> Expr:
     noise = noise_of(model)
     atoms = (complement(noise.cdf(S.One)) - noise.cdf(S.Zero)) / 2
@@ -225,7 +225,7 @@ def minimum(model: NoiseModel) -> Expr:
     return _unless_never(model, lambda: -log(model.cdf(1 - _least(model))))
 
 
-@exponent(Minimum, Maximum, under=NOISE)
+@exponent(Minimum, Maximum, under=CLIPPED_NOISE)
 def clipped_minimum(model: Clipped) -> Expr:
     """Sooner or later an output is cut to 0, if it can be."""
     noise = noise_of(model)
@@ -278,7 +278,7 @@ def _langevin(square: Expr) -> Expr:
     return sum(factor * square**power for power, factor in enumerate(factors, 1))
 
 
-@exponent(Average, under=NOISE)
+@exponent(Average, under=CLIPPED_NOISE)
 def clipped_cramer(model: Clipped) -> Expr:
     noise = noise_of(model)
     atoms = noise.cdf(S.Zero) * exp(s / 2) + complement(noise.cdf(S.One)) * exp(-s / 2)
@@ -296,7 +296,7 @@ def average_clt(model: NoiseModel) -> Expr:
 
 
 @exponent(Product, under=NoiseModel)
-@exponent(Product, under=NOISE)
+@exponent(Product, under=CLIPPED_NOISE)
 def product(model: Model) -> Expr:
     """Sooner or later an output of 0 vetoes the right class, if there can be one."""
     noise = model.voters
@@ -316,6 +316,7 @@ def _searched(generating: Expr, lead: Expr, square: Expr) -> Expr:
 
 
 def _unless_never(model: Model, rate: Callable[[], Expr]) -> Expr:
+    """The exponent: infinite where no member is ever wrong, and otherwise `rate`."""
     sure = _never(model, formula_of("error", Single(), model))
     return cases((lambda: oo, sure), (rate, True))
 

@@ -25,7 +25,8 @@ from fusionerr.symbolic.sums import IrwinHallCDF
 
 #: The exact average under uniform noise is a double sum, whose cost limits L.
 MOST_UNIFORM = 10_001
-NOISE = (Clipped, NoiseModel)
+#: What an entry for any clipped noise is `under`.
+CLIPPED_NOISE = (Clipped, NoiseModel)
 
 
 def noise_of(model: Clipped) -> NoiseModel:
@@ -38,7 +39,7 @@ def _correlation(model: Clipped) -> str:
     return "rho other than 0" if model.hidden else ""
 
 
-@register(Minimum, Maximum, under=NOISE, most=LARGE, mirror=True)
+@register(Minimum, Maximum, under=CLIPPED_NOISE, most=LARGE, mirror=True)
 def minimum(model: Clipped, ties: Ties) -> Expr:
     """A 0 without a 1 is an error, both together a tie, and otherwise nothing was cut."""
 
@@ -55,7 +56,9 @@ def bounded_product(model: NoiseModel, ties: Ties) -> Expr:
     return product(Clipped(model), ties)
 
 
-@register(Product, under=NOISE, most=LARGE, mirror=True, marginal=True, obstacle=_correlation)
+@register(
+    Product, under=CLIPPED_NOISE, most=LARGE, mirror=True, marginal=True, obstacle=_correlation
+)
 def product(model: Clipped, ties: Ties) -> Expr:
     """A 0 or a 1 vetoes a class. Without either, the log-odds are summed."""
 
@@ -69,7 +72,7 @@ def product(model: Clipped, ties: Ties) -> Expr:
     return _unless_settled(model, unsettled)
 
 
-@register(Median, under=NOISE, most=LARGE, mirror=True)
+@register(Median, under=CLIPPED_NOISE, most=LARGE, mirror=True)
 def median(model: Clipped, ties: Ties) -> Expr:
     """For even L, the middle pair is two 0s, a 0 and an uncut output, a 0 and a 1, or above 0."""
     (a, c), L = _atoms(model), model.L
@@ -85,7 +88,9 @@ def median(model: Clipped, ties: Ties) -> Expr:
     return by_parity(L, lambda: BinomialTail((L + 1) / 2, L, noise_of(model).cdf(HALF)), even)
 
 
-@register(Average, under=NOISE, most=LARGE, mirror=True, marginal=True, obstacle=_correlation)
+@register(
+    Average, under=CLIPPED_NOISE, most=LARGE, mirror=True, marginal=True, obstacle=_correlation
+)
 def average(model: Clipped, ties: Ties) -> Expr:
     """The only tie is between L/2 zeros and L/2 ones."""
     L, tie = model.L, _tied_average(model)
@@ -116,6 +121,7 @@ def _tied_average(model: Clipped) -> Expr:
 
 
 def _atoms(model: Clipped) -> tuple[Expr, Expr]:
+    """a and c: the chances that a member reports exactly 0, and exactly 1."""
     return noise_of(model).cdf(S.Zero), complement(noise_of(model).cdf(S.One))
 
 
@@ -134,6 +140,7 @@ def _both_ends(model: Clipped) -> Expr:
 
 
 def _half_and_half(model: Clipped) -> Expr:
+    """Half of the members report 0, and the others 1."""
     a, c = _atoms(model)
     return middle_binomial(model.L) * every(a, model.L / 2) * every(c, model.L / 2)
 

@@ -31,6 +31,7 @@ def rivals(model: Multiclass) -> int:
 
 
 def right_or_wrong(model: Multiclass) -> Voters:
+    """The same members, with all the wrong classes taken as one."""
     return Voters().substitute(p=1 - model.wrong, L=model.L)
 
 
@@ -62,6 +63,7 @@ def threshold_vote(model: Multiclass, rule: ThresholdVote) -> Expr:
 
 
 def not_alone_ahead(model: Multiclass, rule: ThresholdVote) -> Expr:
+    """The chance that the right class does not lead alone with a quorum."""
     return _over_shares(ThresholdVoteError, model, sympify(rule.quorum(model.L)))
 
 

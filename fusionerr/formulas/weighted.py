@@ -44,6 +44,7 @@ def weighted_average(model: Normal, rule: WeightedAverage, ties: Ties) -> Expr:
 
 
 def gain_and_inflation(rule: WeightedAverage, rho: Expr) -> tuple[Expr, Expr]:
+    """What `normal_mean` takes, for these weights. Equal ones give √L and 1 + (L - 1) ρ."""
     weights = [exact(weight) for weight in rule.weights]
     total, squares = Add(*weights), Add(*(weight**2 for weight in weights))
     return total / squares**S.Half, 1 + (total**2 / squares - 1) * rho

@@ -14,7 +14,7 @@ from fusionerr._style import INDIGO, Look
 from fusionerr._ties import Ties, loss
 from fusionerr.rules.coding import ABSTAIN, with_label
 from fusionerr.rules.outputs import Outputs, Truth, TwoClasses, of_truth
-from fusionerr.rules.winners import Scores, count, pick
+from fusionerr.rules.winners import Scores, count_true, pick
 from fusionerr.special.core.fractions import as_fraction
 
 _MOST_SHOWN = 20
@@ -81,7 +81,7 @@ class Rule(ABC):
     def loss(self, outputs: Outputs, truth: Truth, ties: Ties) -> np.ndarray:
         """Each item's chance of an error, which may be given as bools."""
         first = self.winners(outputs)
-        return loss(of_truth(first, truth), count(first, -1), ties)
+        return loss(of_truth(first, truth), count_true(first, -1), ties)
 
     def margin(self, outputs: TwoClasses, ties: Ties) -> np.ndarray:
         """For each item, a number that falls smoothly to about 0 as an error comes nearer.

@@ -15,7 +15,7 @@ from fusionerr._ties import Ties, loss
 from fusionerr.rules.base import OptionalWeights, Rule, times
 from fusionerr.rules.coding import ABSTAIN, with_label
 from fusionerr.rules.outputs import Outputs, Truth, TwoClasses, of_truth
-from fusionerr.rules.winners import Scores, count, pick, winners
+from fusionerr.rules.winners import Scores, count_true, pick, winners
 from fusionerr.special.core.fractions import as_fraction
 
 # A threshold with more decimals than four is searched as the nearest one with four.
@@ -363,7 +363,7 @@ class ThresholdVote(CountingRule):
         totals, quorum = outputs.totals, self.quorum(outputs.L)
         first = winners(totals, terms=quorum)
         # Members that split their votes leave totals that are whole only up to rounding.
-        return first & (count(first, -1) == 1)[..., None] & (totals >= quorum - 1e-9)
+        return first & (count_true(first, -1) == 1)[..., None] & (totals >= quorum - 1e-9)
 
     def labels(self, classes: np.ndarray, chosen: np.ndarray) -> np.ndarray:
         return with_label(classes, self.reject)[chosen]

@@ -11,7 +11,7 @@ from fusionerr._parameters import as_floats
 from fusionerr._ties import Ties, loss
 from fusionerr.rules.coding import ABSTAIN, as_array
 from fusionerr.rules.voting import tally, vote_winners, weigh
-from fusionerr.rules.winners import Scores, count, pick, winners
+from fusionerr.rules.winners import Scores, count_true, pick, winners
 
 #: Each item's right class, or the one class that is right on all.
 Truth = np.ndarray | int
@@ -109,7 +109,7 @@ class Profiles(Outputs):
     def tally(self, weights: Any = None) -> Scores:
         weights = np.ones(self.L) if weights is None else as_floats("weights", weights)
         favourites = winners(self.supports)
-        shares = favourites / count(favourites, -1)[..., None]
+        shares = favourites / count_true(favourites, -1)[..., None]
         return Scores(weigh(weights, shares), terms=self.L, scale=float(np.abs(weights).sum()))
 
     def draw_member(self, uniforms: np.ndarray) -> np.ndarray:
@@ -123,7 +123,7 @@ class Profiles(Outputs):
     def losses(self, truth: Truth, ties: Ties) -> np.ndarray:
         """Each member's chance of an error on each item, (L, items)."""
         favourites = winners(self.supports)
-        return loss(of_truth(favourites, truth), count(favourites, -1), ties)
+        return loss(of_truth(favourites, truth), count_true(favourites, -1), ties)
 
 
 class TwoClasses(Labels):
@@ -156,7 +156,7 @@ class TwoClasses(Labels):
 def harden(supports: np.ndarray) -> np.ndarray:
     """The class with the highest support, along the last axis, or -1 where several have it."""
     favourites = winners(supports)
-    return np.where(count(favourites, -1) == 1, favourites.argmax(axis=-1), ABSTAIN)
+    return np.where(count_true(favourites, -1) == 1, favourites.argmax(axis=-1), ABSTAIN)
 
 
 def of_truth(by_class: np.ndarray, truth: Truth) -> np.ndarray:
@@ -169,6 +169,15 @@ def blocks(items: int, width: int) -> Iterator[slice]:
     """Slices that cover the items: one even of none, so that an empty result has its shape."""
     step = max(_BLOCK // width, 1)
     return (slice(start, start + step) for start in range(0, max(items, 1), step))
+
+
+def check_labels(outputs: np.ndarray, name: str) -> None:
+    """Refuse outputs that are not decision profiles, unless they are labels (N, L)."""
+    if outputs.ndim != 2 or outputs.shape[1] == 0:
+        raise ValueError(
+            f"{name} must be labels of shape (items, members) or decision profiles of shape "
+            f"(items, members, classes), with at least one member, got shape {outputs.shape}"
+        )
 
 
 def as_profiles(profiles: Any, name: str = "profiles") -> np.ndarray:

@@ -13,7 +13,7 @@ from fusionerr.rules.base import OptionalWeights, Rule, times
 from fusionerr.rules.order import ranked
 from fusionerr.rules.outputs import Outputs, Profiles, TwoClasses
 from fusionerr.rules.voting import weigh
-from fusionerr.rules.winners import Scores, count, safe_log, slack
+from fusionerr.rules.winners import Scores, count_true, safe_log, slack
 
 
 class Pool(Rule):
@@ -141,7 +141,7 @@ class Median(Pool):
         # The middle support is on the side that most are on, and to count is quicker than to rank.
         reach = slack(0.5, 1)
         sides = (outputs.first >= 0.5 - reach, outputs.first <= 0.5 + reach)
-        return np.array([count(side, 0) > outputs.L // 2 for side in sides]).T
+        return np.array([count_true(side, 0) > outputs.L // 2 for side in sides]).T
 
 
 class Product(Pool):

@@ -9,7 +9,7 @@ import numpy as np
 
 from fusionerr._parameters import as_floats
 from fusionerr.rules.coding import ABSTAIN
-from fusionerr.rules.winners import count, winners
+from fusionerr.rules.winners import count_true, winners
 from fusionerr.special.core.fractions import as_fraction
 
 # Up to this many classes, a pass over the votes for each beats one scattered count.
@@ -24,7 +24,7 @@ def tally(codes: np.ndarray, classes: int, weights: Any = None) -> np.ndarray:
     by_member = np.ascontiguousarray(codes.T)
     n = len(codes)
     if weights is None and 0 < classes <= _FEW_CLASSES:
-        counts = [count(by_member == label, 0) for label in range(classes)]
+        counts = [count_true(by_member == label, 0) for label in range(classes)]
         return np.array(counts, dtype=np.int32).T
     cells = (by_member.astype(np.intp) - ABSTAIN) * n + np.arange(n)
     each = None if weights is None else np.repeat(as_floats("weights", weights), n)

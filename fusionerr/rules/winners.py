@@ -60,7 +60,7 @@ def winners(scores: np.ndarray, *, terms: int = 1, scale: float = 0.0) -> np.nda
     return scores >= best - slack(magnitude + scale, terms)
 
 
-def count(mask: np.ndarray, axis: int) -> np.ndarray:
+def count_true(mask: np.ndarray, axis: int) -> np.ndarray:
     """How many entries are true along an axis, added in the narrowest type that holds them all."""
     narrow = np.int8 if mask.shape[axis] < 2**7 else np.int32
     return np.add.reduce(mask.view(np.int8), axis=axis, dtype=narrow)
@@ -69,8 +69,8 @@ def count(mask: np.ndarray, axis: int) -> np.ndarray:
 def pick(mask: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
     """The column of one true entry in each row, each as likely as the next for a draw on [0, 1)."""
     chosen = mask.argmax(axis=-1)
-    sizes = count(mask, -1)
+    sizes = count_true(mask, -1)
     tied = np.flatnonzero(sizes > 1)
     ranks = (uniforms[tied] * sizes[tied]).astype(sizes.dtype)
-    chosen[tied] = count(mask[tied].cumsum(axis=-1, dtype=sizes.dtype) <= ranks[:, None], -1)
+    chosen[tied] = count_true(mask[tied].cumsum(axis=-1, dtype=sizes.dtype) <= ranks[:, None], -1)
     return chosen

@@ -56,7 +56,7 @@ class Bounds(_Pair):
 
     def _ensemble(self, side: int) -> Joint:
         if not self._tables:
-            raise ValueError("only what matan_bounds or moment_bounds returns knows its ensembles")
+            raise ValueError("only Bounds from matan_bounds or moment_bounds have ensembles")
         table = sorted(self._tables[side]().items(), reverse=True)
         return Joint({pattern: float(mass) for pattern, mass in table if mass})
 

@@ -10,7 +10,7 @@ from fusionerr.rules.base import Rule
 from fusionerr.rules.catalog import RuleLike, as_rule
 from fusionerr.rules.coding import ABSTAIN, as_array, code_labels
 from fusionerr.rules.labels import LabelRule
-from fusionerr.rules.outputs import Labels, Profiles, as_profiles, blocks
+from fusionerr.rules.outputs import Labels, Profiles, as_profiles, blocks, check_labels
 from fusionerr.rules.scores import ScoredLabels, ScoreRule, as_scores
 from fusionerr.rules.voting import shortlist
 from fusionerr.simulation.seeds import as_seed
@@ -113,11 +113,8 @@ def _read(
             f"rule {rule} needs decision profiles of shape (items, members, classes), got "
             f"{name} of shape {array.shape}; put a single profile in a list, or 'vote' on labels"
         )
-    elif array.ndim != 2 or array.shape[1] == 0:
-        raise ValueError(
-            f"{name} must be labels of shape (items, members) or decision profiles of shape "
-            f"(items, members, classes), with at least one member, got shape {array.shape}"
-        )
+    else:
+        check_labels(array, name)
     rule.check_fixed(array.shape[1])
     return rule, array
 

@@ -83,7 +83,7 @@ def size_between(rule: Rule, model: Model, target: Any, ends: tuple[int, int], t
     checked(rule, growing(rule, model), ties)
     sizes = sizes_of(rule, model)
     sizes = sizes[bisect_left(sizes, ends[0]) : bisect_left(sizes, ends[1] + 1)]
-    if sizes and (found := _first_in(sizes, Curve(rule, model, ties), target)):
+    if sizes and (found := _smallest_among(sizes, Curve(rule, model, ties), target)):
         return found
     raise ValueError(
         f"no L from {ends[0]} to {ends[1]} gives an error of {float(target):g} "
@@ -93,13 +93,14 @@ def size_between(rule: Rule, model: Model, target: Any, ends: tuple[int, int], t
 
 def _smallest(curve: Curve, target: Any) -> int:
     sizes = sizes_of(curve.rule, curve.model)
-    if found := _first_in(sizes, curve, target):
+    if found := _smallest_among(sizes, curve, target):
         return found
     raise _refusal(curve, target, sizes)
 
 
-def _first_in(sizes: range, curve: Curve, target: Any) -> int | None:
-    if found := _first_of(sizes[:_FIRST], curve, target):
+def _smallest_among(sizes: range, curve: Curve, target: Any) -> int | None:
+    """The smallest of these sizes that meets the target, without trying them all."""
+    if found := _scan(sizes[:_FIRST], curve, target):
         return found
     for chain in _chains(sizes, curve):
         below = range(chain.start, found or chain.stop, chain.step)
@@ -173,7 +174,7 @@ def _best(curve: Curve, up_to: int | None) -> float:
     return best
 
 
-def _first_of(sizes: range, curve: Curve, target: Any) -> int | None:
+def _scan(sizes: range, curve: Curve, target: Any) -> int | None:
     return next((L for L in sizes if curve.meets(L, target)), None)
 
 
@@ -191,7 +192,7 @@ def _first_nearby(sizes: range, curve: Curve, target: Any) -> int | None:
     goal = math.log(target) if target > 1e-300 else -math.inf
     for seen in _doubling(sizes[: _period(curve)]):
         curve.prepare(seen)
-        if found := _first_of(seen, curve, target):
+        if found := _scan(seen, curve, target):
             return found
         logs = np.array([*map(curve.log, seen)])
         steps = np.diff(logs[np.isfinite(logs)], prepend=logs[0])
@@ -226,7 +227,7 @@ def _in_a_tooth(sizes: range, curve: Curve, target: Any) -> int | None:
 def _search(chain: range, curve: Curve, target: Any) -> int | None:
     """The first size of a chain that meets the target, by doubling and then bisecting."""
     if len(chain) <= _FIRST:
-        return _first_of(chain, curve, target)
+        return _scan(chain, curve, target)
     # A saw-tooth can rise from one probe to the next while it falls on the whole.
     may_give_up = not curve.limit < target and curve.rule.period == 1
     probes = _probes(chain)
