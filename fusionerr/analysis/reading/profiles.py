@@ -76,7 +76,7 @@ def read_profiles(profiles: NDArray[Any], truth: Column, options: Options, notes
     tied = np.count_nonzero(profiles == profiles.max(axis=2, keepdims=True), axis=2) > 1
     if tied.any():
         notes.read.append(
-            f"{counted(int(tied.sum()), 'vote')} left blank, since the largest support is tied"
+            f"{counted(int(tied.sum()), 'vote')} left blank for want of one largest support"
         )
     votes = Column(np.where(tied, c, profiles.argmax(axis=2)).ravel(), [*classes, ""])
     return Ballots("profiles", votes, np.full(N, L), truth, profiles=profiles, classes=classes)
