@@ -62,9 +62,10 @@ class Population(Wrapper):
         self.check()
 
     def check(self) -> None:
+        extremes = self._extremes
         for name, law in self.laws.items():
             try:
-                self.model.replace(**{name: self._extremes[name]})
+                self.model.replace(**{name: extremes[name]})
             except ValueError as refusal:
                 low, high = (f"{float(end):g}" if end.is_number else end for end in law.ends)
                 allowed = str(refusal).partition(", got")[0]
@@ -72,7 +73,8 @@ class Population(Wrapper):
         for name, values in self.varying.items():
             if name not in self.laws and not self.shape:
                 self.model.replace(**{name: values})
-        self.model.replace(**self._extremes)
+        if len(extremes) > 1 or not self.laws:
+            self.model.replace(**extremes)
 
     @classmethod
     def examples(cls, L: int) -> list[Self]:
