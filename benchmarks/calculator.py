@@ -91,7 +91,6 @@ def scalar(calls=1000):
         close(1e-11),
         must=3,
         goal=6,
-        rounds=15,
     )
 
 
@@ -110,7 +109,6 @@ def start_up():
         lambda ours, theirs: math.isclose(float(ours), float(theirs), rel_tol=1e-14),
         must=1 / 1.25,
         goal=1 / 1.05,
-        rounds=15,
     )
 
 

@@ -39,7 +39,7 @@ def many_classes(L=5):
 
 
 def population(a, b, must=None, L=9):
-    """Whole shapes make the density a polynomial, `quad`'s best case, where we fall short of 10×."""
+    """Whole shapes make the density a polynomial: `quad`'s best case, and short of 10×."""
     sigmas, posterior, area = np.linspace(0.05, 1, 300), stats.beta(a, b), special.beta(a, b)
 
     def errs(p, sigma):
