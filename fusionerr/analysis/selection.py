@@ -51,7 +51,7 @@ class Selector:
     def __init__(self, tally: Tally, folds: Folds, ties: Ties) -> None:
         self.tally, self.ensemble, self.ties = tally, tally.ensemble, ties
         self._fold = folds.deal(FOLDS)
-        self._paths: dict[int, tuple[list[Any], Iterator[Any]]] = {}
+        self._paths: dict[int, list[tuple[int, np.ndarray]]] = {}
 
     @cached_property
     def few(self) -> Choice:
@@ -130,29 +130,31 @@ class Selector:
 
     def _enough(self, fold: int) -> int:
         """How many members to take. The search ends well past the best number so far."""
-        errors: list[float] = []
-        while len(errors) < min(MOST_CHOSEN, len(self.ensemble.members)):
-            errors.append(round(self._steps(fold, len(errors) + 1)[-1][1].sum(), _DECIMALS))
-            if len(errors) > 2 * np.argmin(errors) + 8:
-                break
-        return _first_near_best([losses for _, losses in self._steps(fold, len(errors))]) + 1
+        most, best = min(MOST_CHOSEN, len(self.ensemble.members)), 0
+        losses: list[np.ndarray] = []
+        while len(losses) < (size := min(2 * best + 9, most)):
+            losses = [each for _, each in self._steps(fold, size)]
+            best = int(np.sum(losses, axis=1).round(_DECIMALS).argmin())
+        return _first_near_best(losses) + 1
 
     def _first(self, fold: int, size: int) -> list[int]:
         return [member for member, _ in self._steps(fold, size)]
 
     def _steps(self, fold: int, size: int) -> list[tuple[int, np.ndarray]]:
-        done, rest = self._paths.setdefault(fold, ([], self._forward(fold)))
-        done += islice(rest, max(size - len(done), 0))
+        done = self._paths.setdefault(fold, [])
+        if len(done) < size:
+            done += islice(self._forward(fold, [member for member, _ in done]), size - len(done))
         return done[:size]
 
-    def _forward(self, fold: int) -> Iterator[tuple[int, np.ndarray]]:
+    def _forward(self, fold: int, chosen: list[int]) -> Iterator[tuple[int, np.ndarray]]:
         """Each next member that helps the vote most, and the losses on the items in dispute."""
         rows, answers = self._disputed
         train = self._fold[rows] != fold
         table = answers.of_vote.reshape(len(rows), len(self.ensemble.members))[train]
         # Of members that help alike, the more accurate.
         free = self._ranked(fold)[0][::-1]
-        count, best = np.zeros_like(answers.count), free[0]
+        free, best = free[~np.isin(free, chosen)], chosen[-1] if chosen else free[0]
+        count = np.bincount(table[:, chosen].ravel(), minlength=len(answers.count))
         while len(free):
             worth = answers.worth_after_a_vote(count)[table]
             merit = worth.sum(axis=0)[free]

@@ -139,3 +139,29 @@ def test_the_interval_of_a_single_vote_counts_the_votes_that_are_independent():
 def test_repeated_samples_get_no_figures_that_need_names():
     text = f"{samples(*members(np.random.default_rng(0), 100, [0.7] * 5)):details}"
     assert not any(word in text for word in ("unequal", "Matan", " Q ", "accuracies", "worth"))
+
+
+KEYS = {
+    "advised": "rule stopping",
+    "rules": "rule error low high difference difference_low difference_high better",
+    "selection": "members error low high few_members weak",
+    "harmful": "member votes accuracy low high difference difference_low difference_high",
+    "stopping": "rule error size cost disagreement sampling_error at_most safe",
+    "target": "error members members_low members_high method vote rules best",
+    "best": "rule members members_low members_high error low high",
+    "agreement": "pairs winner_share unanimous tied",
+    "ranking": "member agreement votes",
+}
+
+
+def test_the_keys_of_the_decision_are_pinned():
+    votes, truth = members(np.random.default_rng(0), 300, [0.9, 0.9, 0.9, 0.3, 0.3])
+    judged, blind = fe.analyze(votes, truth).to_dict(target=0.1), fe.analyze(votes, False).to_dict()
+    parts = (
+        judged
+        | {key: blind[key] for key in ("agreement", "ranking")}
+        | {"best": judged["target"]["best"]}
+    )
+    for name, keys in KEYS.items():
+        part = parts[name][0] if isinstance(parts[name], list) else parts[name]
+        assert {*keys.split()} <= {*part}, name

@@ -1,3 +1,4 @@
+import pickle
 from collections import Counter
 
 import numpy as np
@@ -43,6 +44,12 @@ def test_members_chosen_among_many_who_guess_score_no_better_than_chance():
     reports = [fe.analyze(*members(np.random.default_rng(s), 100, [0.5] * 60)) for s in range(10)]
     # On the items that chose them, five of these would have about 0.3.
     assert np.mean([report.select(5).error for report in reports]) == pytest.approx(0.5, abs=0.05)
+
+
+def test_a_report_that_has_chosen_members_is_pickled_and_goes_on():
+    fresh, used = (fe.analyze(*members(np.random.default_rng(0), 200, [0.7] * 9)) for _ in "ab")
+    used.select(1)
+    assert pickle.loads(pickle.dumps(used)).select(6) == fresh.select(6)
 
 
 def test_equal_members_are_all_kept():
