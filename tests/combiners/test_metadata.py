@@ -67,10 +67,10 @@ def test_routed_weights_reach_those_that_ask_as_in_voting_and_stacking(asked):
 
 
 @pytest.mark.usefixtures("routing")
-@pytest.mark.parametrize(
-    ("member", "refusal"), [(GaussianNB(), UnsetMetadataPassedError), (NEAR, TypeError)], ids=str
-)
-def test_routed_weights_that_nobody_asked_for_are_refused_as_in_voting(member, refusal):
+@pytest.mark.parametrize("refusal", [UnsetMetadataPassedError, TypeError])
+def test_routed_weights_that_nobody_asked_for_are_refused_as_in_voting(refusal):
+    # From scikit-learn 1.10 a member asks for weights unless its request is unset.
+    member = NEAR if refusal is TypeError else GaussianNB().set_fit_request(sample_weight=None)
     for kind in (VotingClassifier, FusionClassifier):
         with pytest.raises(refusal):
             kind([("only", member)]).fit(X, Y, sample_weight=WEIGHT)
@@ -168,6 +168,13 @@ UNWEIGHABLE = {
 }
 
 
+class VotingWithoutWeights(VotingClassifier):
+    """Bagging must resample for this, in every version."""
+
+    def fit(self, X, y):
+        return super().fit(X, y)
+
+
 @pytest.mark.parametrize("routed", [False, True])
 @pytest.mark.parametrize("member", UNWEIGHABLE.values(), ids=UNWEIGHABLE)
 def test_bagging_resamples_where_a_member_takes_no_weights(member, routed):
@@ -177,9 +184,8 @@ def test_bagging_resamples_where_a_member_takes_no_weights(member, routed):
     members = [("bayes", GaussianNB()), ("other", member)]
     with sklearn.config_context(enable_metadata_routing=routed):
         ours = bagged(FusionClassifier(members, "average"))
-    # Routing makes every version of voting resample.
-    with sklearn.config_context(enable_metadata_routing=True):
-        assert_allclose(ours, bagged(VotingClassifier(members, voting="soft")))
+        theirs = (VotingClassifier if routed else VotingWithoutWeights)(members, voting="soft")
+        assert_allclose(ours, bagged(theirs))
 
 
 def test_the_signature_shows_weights_only_where_all_that_is_fitted_takes_them():

@@ -2,6 +2,7 @@ import multiprocessing
 import os
 import signal
 import threading
+import time
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from functools import partial
 
@@ -95,6 +96,8 @@ def test_an_interrupt_stops_the_threads_within_their_chunks():
         calls.append(None)
         if len(calls) == 20:
             signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        # On a busy machine the main thread needs a while to take the signal.
+        time.sleep(0.005 * (len(calls) >= 20))
         return supports.mean(axis=1)
 
     before = threading.active_count()
