@@ -7,8 +7,14 @@ does not depend on where, when or how often a chunk is run.
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future, ThreadPoolExecutor
-from contextlib import closing
+from concurrent.futures import (
+    BrokenExecutor,
+    CancelledError,
+    Executor,
+    Future,
+    ThreadPoolExecutor,
+)
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from itertools import islice
 from operator import add
@@ -30,6 +36,8 @@ _SHORTEST_ROW = 64
 _CHUNK_RANGE = (2**18, 2**24)
 _CHUNKS_WANTED = 64
 _LEAST_IN_FLIGHT = 32
+# The seconds between looks for an interrupt.
+_WAIT = 0.05
 
 
 class Sampler(Protocol):
@@ -131,6 +139,10 @@ def _in_order(run: Run, executor: Executor, window: int, *extra: Any) -> Iterato
                 in_flight.append(executor.submit(run_chunk, run, index, *extra))
             if not in_flight:
                 return
+            # Ctrl-C does not always end an untimed wait, and would be noticed a chunk later.
+            while not in_flight[0].done():
+                with suppress(TimeoutError):
+                    in_flight[0].result(_WAIT)
             yield in_flight[0].result()
             in_flight.popleft()
     finally:

@@ -74,7 +74,7 @@ def test_a_dask_worker_that_dies_changes_no_count(tmp_path):
 
 def test_a_huge_run_keeps_few_chunks_in_flight_and_cancels_them_when_interrupted():
     class Interrupted(Future):
-        def result(self):
+        def result(self, timeout=None):
             raise KeyboardInterrupt
 
     class Idle(Executor):
