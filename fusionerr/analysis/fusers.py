@@ -51,27 +51,30 @@ def trained_losses(tally: Tally, folds: Folds, ties: Ties) -> Losses:
     cast = (tally.patterns.blank < tally.patterns.votes)[tally.place]
     if len(np.unique(fold[cast])) < 2:
         raise DoesNotApply("the items are too few or too alike to split")
+    votes = _table(ensemble) if _can_supervise(ensemble) else None
+    crowd = Crowd(ensemble) if Crowd.fits(ensemble) else None
     losses: Losses = {}
     for test in (fold == held_out for held_out in np.unique(fold)):
-        for name, leaders in _trained_leaders(ensemble, test):
+        for name, leaders in _trained_leaders(ensemble, votes, crowd, test):
             each = losses.setdefault(name, np.empty(ensemble.N))
             each[test] = _losses(leaders, ensemble.truth[test], ties)
     return losses
 
 
-def _trained_leaders(ensemble: Ensemble, test: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
+def _trained_leaders(
+    ensemble: Ensemble, votes: np.ndarray | None, crowd: Crowd | None, test: np.ndarray
+) -> Iterator[tuple[str, np.ndarray]]:
     """The classes that each combiner puts first on the items that are held out."""
     from fusionerr.combiners.base import LabelCombiner, leaders
     from fusionerr.combiners.naive_bayes import leaders_in_parts
     from fusionerr.combiners.stages import TRAINED
 
     classes, truth = np.arange(len(ensemble.labels)), ensemble.truth[~test]
-    votes = _table(ensemble) if _can_supervise(ensemble) else None
     for name, kind in TRAINED.items():
         outputs = votes if issubclass(kind, LabelCombiner) else ensemble.profiles
         if name == "dawid_skene":
-            if Crowd.fits(ensemble):
-                yield name, Crowd(ensemble).leaders(hidden=test)[test]
+            if crowd:
+                yield name, crowd.leaders(hidden=test)[test]
         elif votes is None or outputs is None or (name == "bks" and not ensemble.complete):
             continue
         elif name == "naive_bayes":

@@ -10,7 +10,7 @@ from fusionerr.analysis.interval import steady_mean
 #: The chance of calling any rule better than the vote where none is.
 FALSE_ALARMS = 0.04
 #: Under cross-validation each fold helps to train for the others, which adds variance. This factor
-#: comes from simulating members that guess, the worst case.
+#: is an allowance, which `benchmarks.advice` checks on members that guess.
 CROSS_VALIDATION = 1.5
 #: The JSON keys of what `Tried.against` gives.
 DIFFERENCE = ("difference", "difference_low", "difference_high")

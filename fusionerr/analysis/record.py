@@ -12,11 +12,10 @@ from fusionerr.analysis.details import verdict_sentence
 from fusionerr.analysis.ensemble import DoesNotApply
 from fusionerr.analysis.findings import Findings
 from fusionerr.analysis.growth import LARGEST
+from fusionerr.analysis.phrases import Record
 from fusionerr.analysis.standings import standings
 from fusionerr.analysis.suspects import lost_items, ranked_members
 from fusionerr.analysis.vote_model import predicted
-
-Record = dict[str, Any]
 
 #: With more votes or supports than this, combiners are trained and members chosen only on request.
 QUICK_TO_TRAIN = 2_000_000

@@ -3,15 +3,14 @@
 import math
 from collections.abc import Callable, Iterator
 from functools import cache, partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from fusionerr.analysis.findings import Findings
 from fusionerr.analysis.growth import LARGEST, ROUNDING, first_size, strides
 from fusionerr.analysis.interval import Interval
+from fusionerr.analysis.phrases import Record
 from fusionerr.analysis.selection import MOST_CHOSEN
 from fusionerr.analysis.standings import BOUNDS
-
-Record = dict[str, Any]
 
 
 class _Curve(NamedTuple):
