@@ -19,7 +19,7 @@ from pathlib import Path
 
 from benchmarks import growth
 from benchmarks.harness import race
-from fusionerr._files import write_whole
+from fusionerr.display.files import write_whole
 
 MODULES = ("calculator", "integrals", "voting", "simulation", "fusing", "analysis", "reading")
 PEERS = ("numpy", "scipy", "sympy", "mpmath", "pandas", "scikit-learn", "crowd-kit")

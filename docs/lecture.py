@@ -13,7 +13,7 @@ from pathlib import Path
 from matplotlib import pyplot
 from PIL import Image
 
-from fusionerr._files import write_whole
+from fusionerr.display.files import write_whole
 
 PATH = Path(__file__).with_suffix(".ipynb")
 _FORMS = {"text/html": "_repr_html_", "text/latex": "_repr_latex_"}

@@ -12,10 +12,12 @@ import gc as _gc
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING, Any
 
+from fusionerr import migrations as _migrations  # noqa: F401
+
 if TYPE_CHECKING:
     from fusionerr import extend, plot, symbols
-    from fusionerr._errors import NoFormula, Unreachable
     from fusionerr.analysis import Report, analyze
+    from fusionerr.exceptions import NoFormula, Refusal, Unreachable
     from fusionerr.models.base import Model
     from fusionerr.models.clipped import Clipped
     from fusionerr.models.confusions import Confusions
@@ -89,6 +91,7 @@ __all__ = [
     "PatternOfFailure",
     "PatternOfSuccess",
     "Population",
+    "Refusal",
     "Report",
     "Rule",
     "Scored",
@@ -134,7 +137,7 @@ __all__ = [
 
 # Each name loads on first use, so that a program pays only for the parts that it calls.
 _NAMES = {
-    "_errors": ["NoFormula", "Unreachable"],
+    "exceptions": ["NoFormula", "Refusal", "Unreachable"],
     "analysis": ["Report", "analyze"],
     "models.base": ["Model"],
     "models.clipped": ["Clipped"],

@@ -7,7 +7,7 @@ True
 
 from collections.abc import Callable
 
-from fusionerr._parameters import Parameter
+from fusionerr.arguments.parameters import Parameter
 from fusionerr.formulas import table
 from fusionerr.formulas.counting import law
 from fusionerr.models.base import Model, Sample

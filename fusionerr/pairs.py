@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fusionerr._parameters import is_numeric
+from fusionerr.arguments.parameters import is_numeric
 from fusionerr.models.base import Model
 from fusionerr.rules.base import Rule
 from fusionerr.rules.soft import Pool

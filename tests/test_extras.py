@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from fusionerr._extras import require
+from fusionerr.extras import require
 
 
 def test_a_module_that_is_there_is_returned():

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from fusionerr._files import write_whole
+from fusionerr.display.files import write_whole
 
 
 def test_text_is_written_as_utf_8_and_no_draft_stays(tmp_path):

@@ -19,6 +19,8 @@ LAYERS = [
     {"models", "rules"},
     {"symbolic"},
     {"special"},
+    {"arguments", "display", "extras", "symbols", "migrations"},
+    {"exceptions"},
 ]
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}
 

@@ -38,7 +38,12 @@ COMMANDS = [
 
 def python_names():
     for name, thing in PUBLIC.items():
-        bare = not callable(thing) or thing in (fe.Report, fe.NoFormula, fe.extend.Parameter)
+        bare = not callable(thing) or thing in (
+            fe.Report,
+            fe.NoFormula,
+            fe.Refusal,
+            fe.extend.Parameter,
+        )
         yield name if bare or name.startswith("fusionerr.symbols") else f"{name}{signature(thing)}"
         if inspect.isclass(thing) and not issubclass(thing, Model | Rule | sympy.Basic):
             yield from (f"{name}.{member}" for member in members(thing))

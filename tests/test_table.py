@@ -1,4 +1,4 @@
-from fusionerr._table import Table
+from fusionerr.display.table import Table
 
 
 def test_wide_and_combining_characters_keep_the_columns_straight():

@@ -1,4 +1,95 @@
 """A real ensemble: how it does, why the theory differs, and what to do."""
 
-from fusionerr.analysis.report import Report as Report
-from fusionerr.analysis.report import analyze as analyze
+import re
+import warnings
+from collections.abc import Callable, Iterable
+from typing import Any, Literal
+
+from fusionerr.analysis.details import verdict_sentence as verdict_sentence
+from fusionerr.analysis.ensemble import DoesNotApply as DoesNotApply, Ensemble as Ensemble
+from fusionerr.analysis.findings import COUNTING_RULES as COUNTING_RULES, Findings as Findings
+from fusionerr.analysis.growth import LARGEST as LARGEST
+from fusionerr.analysis.interval import Interval as Interval
+from fusionerr.analysis.reading.source import read
+from fusionerr.analysis.record import Asked as Asked, Recorder as Recorder
+from fusionerr.analysis.rendering import as_html as as_html, as_text as as_text
+from fusionerr.analysis.replay import Replay as Replay, Replayer as Replayer
+from fusionerr.analysis.report import Report
+from fusionerr.analysis.sections import sections as sections
+from fusionerr.analysis.selection import Selection as Selection
+from fusionerr.arguments import parameters as checks
+from fusionerr.arguments.ties import Ties, check_ties
+from fusionerr.exceptions import BadType as BadType, BadValue as BadValue
+from fusionerr.models.base import Model as Model
+from fusionerr.rules.catalog import RuleLike as RuleLike, as_rule as as_rule
+from fusionerr.rules.labels import Vote as Vote
+from fusionerr.rules.stopping import StoppingRule as StoppingRule
+
+
+def analyze(
+    predictions: Any,
+    truth: Any = None,
+    *,
+    ties: Ties = "split",
+    missing: Any = (),
+    normalize: bool | Literal["math"] | Callable[[str], Any] = False,
+    layout: str | None = None,
+    item: str | None = None,
+    member: str | None = None,
+    label: str | None = None,
+    answers: str | None = None,
+    ignore: str | Iterable[str] = (),
+    classes: Any = None,
+    scores: Any = None,
+    costs: Any = None,
+    correct: Any = None,
+    extract: str | re.Pattern[str] | Callable[[str], Any] | None = None,
+    keep: str | Iterable[str] | None = None,
+) -> Report:
+    """Say how a real ensemble does, and what to do about it.
+
+    `predictions` is a file's path or a list of them, labels (N, L), ragged lists, a table, or
+    decision profiles (N, L, c). `truth` is the true labels, the name or path of their column or
+    field, a file of them, or False if there are none. `correct` has a grader's verdict on each
+    vote, in place of a truth.
+
+    `layout` ("wide" or "long"), `item`, `member`, `label` and `answers` name what is not recognised
+    by itself, and `classes` the labels of a profile's columns. `keep` names the members to keep,
+    and `ignore` the members or columns to leave out.
+
+    `extract` finds the answer in a completion: "boxed", "number", "choice", a regular expression or
+    a function. `missing` names labels that abstain. `normalize` merges labels that differ only in
+    case or in a number's spelling; "math" merges those that are mathematically equal, and a
+    function those to which it gives the same result.
+
+    `scores` and `costs` give a number for each vote: an array shaped as the votes are, a column or
+    a path. A higher score is better, and a cost is tokens or money.
+
+    >>> import fusionerr as fe
+    >>> votes = [["cat", "cat", "dog"], ["dog", "dog", "dog"], ["cat", "dog", "dog"]]
+    >>> report = fe.analyze(votes, ["cat", "dog", "cat"])
+    >>> round(report.errors["vote"], 4), report.errors["oracle"]
+    (0.3333, 0.0)
+    """
+    check_ties(ties)
+    ensemble = read(
+        predictions,
+        truth,
+        missing=missing,
+        normalize=normalize,
+        layout=layout,
+        item=item,
+        member=member,
+        label=label,
+        answers=answers,
+        ignore=ignore,
+        classes=classes,
+        scores=scores,
+        costs=costs,
+        correct=correct,
+        extract=extract,
+        keep=keep,
+    )
+    for warning in ensemble.account.warnings:
+        warnings.warn(warning, stacklevel=2)
+    return Report(ensemble, ties)

@@ -6,8 +6,8 @@ grader may pass several answers on one item, or only some of the votes for one.
 
 import numpy as np
 
-from fusionerr._ties import Ties
 from fusionerr.analysis.ensemble import Ensemble
+from fusionerr.arguments.ties import Ties
 from fusionerr.rules.coding import ABSTAIN
 from fusionerr.special.core.splitmix import scramble
 

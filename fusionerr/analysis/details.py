@@ -2,9 +2,9 @@
 
 from collections.abc import Container
 
-from fusionerr._table import Table
 from fusionerr.analysis.phrases import Record, listed, percent, points, shown, span
 from fusionerr.analysis.rendering import Note, Section
+from fusionerr.display.table import Table
 
 BARS = "·▁▂▃▄▅▆▇█"
 _PARTS = {

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fusionerr.exceptions import BadValue
 from fusionerr.rules.coding import ABSTAIN
 
 #: The code of a truth that is not known. No vote has it.
 UNKNOWN = -2
 
 
-class DoesNotApply(ValueError):
+class DoesNotApply(BadValue):
     """The ensemble cannot have this part of a report. The reason is worded to follow a colon."""
 
 
@@ -93,7 +94,7 @@ class Ensemble:
     def table(self) -> NDArray[np.signedinteger]:
         """The votes of a complete ensemble as an (N, members) view."""
         if not self.complete:
-            raise ValueError("members vote on different items, so their votes form no table")
+            raise BadValue("members vote on different items, so their votes form no table")
         return self.votes.reshape(self.N, len(self.members))
 
     @cached_property

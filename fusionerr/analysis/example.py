@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from fusionerr._extras import require
 from fusionerr.analysis.ensemble import Ensemble
 from fusionerr.analysis.reading.source import read
+from fusionerr.extras import require
 
 #: Each member sees this many of the 64 pixels.
 PIXELS = 32

@@ -3,7 +3,6 @@
 from functools import cached_property
 from typing import Any
 
-from fusionerr._ties import Ties
 from fusionerr.analysis import consensus, fusers, theory, verdict
 from fusionerr.analysis.diversity import diversity
 from fusionerr.analysis.ensemble import DoesNotApply, Ensemble
@@ -18,6 +17,7 @@ from fusionerr.analysis.subsets import Subsets
 from fusionerr.analysis.suspects import harmful_members
 from fusionerr.analysis.tally import Tally, count_votes
 from fusionerr.analysis.vote_model import QUICK_SIZE, is_two_way, predicted, vote_model
+from fusionerr.arguments.ties import Ties
 from fusionerr.models.base import Model
 
 COUNTING_RULES = ("single", "vote", "majority", "oracle")

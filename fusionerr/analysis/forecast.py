@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betainc, ndtr, stdtrit
 
-from fusionerr._ties import Ties
 from fusionerr.analysis.difficulty import Difficulty, fit_difficulty
 from fusionerr.analysis.ensemble import UNKNOWN, Ensemble
 from fusionerr.analysis.interval import Z
 from fusionerr.analysis.patterns import Patterns, plurality_loss, vote_loss
 from fusionerr.analysis.tally import Tally, blocks, whose
+from fusionerr.arguments.ties import Ties
 from fusionerr.rules.coding import ABSTAIN
 
 PATTERNS = 1000

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fusionerr._ties import OPPOSITE, Ties, loss
 from fusionerr.analysis.consensus import Crowd, check_shared_classes
 from fusionerr.analysis.ensemble import DoesNotApply, Ensemble
 from fusionerr.analysis.folds import FOLDS, Folds
 from fusionerr.analysis.tally import Tally
+from fusionerr.arguments.ties import OPPOSITE, Ties, loss
 from fusionerr.rules.coding import ABSTAIN
 from fusionerr.rules.outputs import Profiles, blocks, of_truth
 from fusionerr.rules.soft import Average, Maximum, Median, Minimum, Product

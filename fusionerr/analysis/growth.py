@@ -5,13 +5,13 @@ from collections.abc import Callable
 from functools import cached_property
 from itertools import pairwise
 
-from fusionerr._errors import Unreachable
-from fusionerr._ties import Ties
 from fusionerr.analysis.ensemble import DoesNotApply
 from fusionerr.analysis.forecast import Forecaster
 from fusionerr.analysis.interval import Interval
 from fusionerr.analysis.subensembles import GradedSubEnsembles, SubEnsembles
 from fusionerr.analysis.tally import Tally
+from fusionerr.arguments.ties import Ties
+from fusionerr.exceptions import Unreachable
 
 #: The largest L that is forecast. The forecast has levelled off long before.
 LARGEST = 10**6

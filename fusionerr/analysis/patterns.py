@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from fusionerr._ties import Ties, tie_loss
+from fusionerr.arguments.ties import Ties, tie_loss
 from fusionerr.rules.labels import Majority
 
 

@@ -16,6 +16,7 @@ from fusionerr.analysis.phrases import Record
 from fusionerr.analysis.standings import standings
 from fusionerr.analysis.suspects import lost_items, ranked_members
 from fusionerr.analysis.vote_model import predicted
+from fusionerr.exceptions import BadValue
 
 #: With more votes or supports than this, combiners are trained and members chosen only on request.
 QUICK_TO_TRAIN = 2_000_000
@@ -52,7 +53,7 @@ class Recorder:
             record |= self._details() if detailed else {}
             record |= self._evidence(record)
         elif self.asked.target is not None:
-            raise ValueError("a target needs a truth, without which no error can be measured")
+            raise BadValue("a target needs a truth, without which no error can be measured")
         return record | {"left_out": self.left_out}
 
     def decision(self) -> Record:

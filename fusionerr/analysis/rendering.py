@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from rich.cells import cell_len
 
-from fusionerr._table import Table
+from fusionerr.display.table import Table
 
 WIDTH = 100
 INDENT = "  "

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fusionerr._ties import Ties
 from fusionerr.analysis.answers import leaders_loss
 from fusionerr.analysis.tally import Tally
+from fusionerr.arguments.ties import Ties
 from fusionerr.rules.coding import code_type
 from fusionerr.rules.stopping import StoppingRule
 from fusionerr.rules.winners import count_true

@@ -1,97 +1,26 @@
-"""`analyze`, and the `Report` that it returns."""
+"""The `Report` that `analyze` returns."""
 
-import re
-import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
-from fusionerr import _parameters
-from fusionerr._ties import Ties, check_ties
 from fusionerr.analysis.details import verdict_sentence
 from fusionerr.analysis.ensemble import DoesNotApply, Ensemble
 from fusionerr.analysis.findings import COUNTING_RULES, Findings
 from fusionerr.analysis.growth import LARGEST
 from fusionerr.analysis.interval import Interval
-from fusionerr.analysis.reading.source import read
 from fusionerr.analysis.record import Asked, Recorder
 from fusionerr.analysis.rendering import as_html, as_text
 from fusionerr.analysis.replay import Replay, Replayer
 from fusionerr.analysis.sections import sections
 from fusionerr.analysis.selection import Selection
+from fusionerr.arguments import parameters as checks
+from fusionerr.arguments.ties import Ties
+from fusionerr.exceptions import BadType, BadValue
 from fusionerr.models.base import Model
 from fusionerr.rules.catalog import RuleLike, as_rule
 from fusionerr.rules.labels import Vote
 from fusionerr.rules.stopping import StoppingRule
-
-
-def analyze(
-    predictions: Any,
-    truth: Any = None,
-    *,
-    ties: Ties = "split",
-    missing: Any = (),
-    normalize: bool | Literal["math"] | Callable[[str], Any] = False,
-    layout: str | None = None,
-    item: str | None = None,
-    member: str | None = None,
-    label: str | None = None,
-    answers: str | None = None,
-    ignore: str | Iterable[str] = (),
-    classes: Any = None,
-    scores: Any = None,
-    costs: Any = None,
-    correct: Any = None,
-    extract: str | re.Pattern[str] | Callable[[str], Any] | None = None,
-    keep: str | Iterable[str] | None = None,
-) -> "Report":
-    """Say how a real ensemble does, and what to do about it.
-
-    `predictions` is a file's path or a list of them, labels (N, L), ragged lists, a table, or
-    decision profiles (N, L, c). `truth` is the true labels, the name or path of their column or
-    field, a file of them, or False if there are none. `correct` has a grader's verdict on each
-    vote, in place of a truth.
-
-    `layout` ("wide" or "long"), `item`, `member`, `label` and `answers` name what is not recognised
-    by itself, and `classes` the labels of a profile's columns. `keep` names the members to keep,
-    and `ignore` the members or columns to leave out.
-
-    `extract` finds the answer in a completion: "boxed", "number", "choice", a regular expression or
-    a function. `missing` names labels that abstain. `normalize` merges labels that differ only in
-    case or in a number's spelling; "math" merges those that are mathematically equal, and a
-    function those to which it gives the same result.
-
-    `scores` and `costs` give a number for each vote: an array shaped as the votes are, a column or
-    a path. A higher score is better, and a cost is tokens or money.
-
-    >>> import fusionerr as fe
-    >>> votes = [["cat", "cat", "dog"], ["dog", "dog", "dog"], ["cat", "dog", "dog"]]
-    >>> report = fe.analyze(votes, ["cat", "dog", "cat"])
-    >>> round(report.errors["vote"], 4), report.errors["oracle"]
-    (0.3333, 0.0)
-    """
-    check_ties(ties)
-    ensemble = read(
-        predictions,
-        truth,
-        missing=missing,
-        normalize=normalize,
-        layout=layout,
-        item=item,
-        member=member,
-        label=label,
-        answers=answers,
-        ignore=ignore,
-        classes=classes,
-        scores=scores,
-        costs=costs,
-        correct=correct,
-        extract=extract,
-        keep=keep,
-    )
-    for warning in ensemble.account.warnings:
-        warnings.warn(warning, stacklevel=2)
-    return Report(ensemble, ties)
 
 
 class Report:
@@ -195,7 +124,7 @@ class Report:
         growth, others = self._findings.growth, self._findings.subsets.rules
         if not (isinstance(rule, str) and rule in (*COUNTING_RULES, *others)):
             known = ", ".join(map(repr, (*COUNTING_RULES, *others)))
-            raise ValueError(
+            raise BadValue(
                 f"rule must be one of {known}, got {rule!r}; soft rules need decision profiles, "
                 "score rules need scores=, and a stopping rule goes to replay"
             )
@@ -220,8 +149,8 @@ class Report:
         (['0', '2', '4'], 0.03)
         """
         found = self._findings
-        if size is not None and (size := _parameters.count("size", size)) > self.members:
-            raise ValueError(f"size must be at most the {self.members:,} members, got {size:,}")
+        if size is not None and (size := checks.count("size", size)) > self.members:
+            raise BadValue(f"size must be at most the {self.members:,} members, got {size:,}")
         try:
             selector = found.selector
         except DoesNotApply as reason:
@@ -242,7 +171,7 @@ class Report:
         """
         found, rule = self._findings, as_rule(rule)
         if not isinstance(rule, StoppingRule | Vote):
-            raise ValueError(
+            raise BadValue(
                 f"rule must be a stopping rule such as fe.FirstToLead(3), or 'vote', got {rule}; "
                 "curve(L, rule) takes the fixed rules"
             )
@@ -292,7 +221,7 @@ class Report:
             L = sorted({_size(size) for size in (L if isinstance(L, Iterable) else [L])})
         if target is not None:
             target = _target("target", target)
-        asked = Asked(L, target, _parameters.count("lost", lost), combiners)
+        asked = Asked(L, target, checks.count("lost", lost), combiners)
         return Recorder(self._findings, asked).whole(detailed)
 
     def __repr__(self) -> str:
@@ -312,9 +241,9 @@ class Report:
         return int(self._findings.ensemble.sizes.max())
 
     def _in_hand(self, L: int, way: str) -> int:
-        L, most = _parameters.count("L", L), self._most
+        L, most = checks.count("L", L), self._most
         if most < L:
-            raise ValueError(f"L must be at most the {most} votes in hand, got {L}; {way}")
+            raise BadValue(f"L must be at most the {most} votes in hand, got {L}; {way}")
         return L
 
     def _optional(self, part: str) -> dict[str, Any]:
@@ -325,15 +254,15 @@ class Report:
 
 
 def _size(L: int) -> int:
-    L = _parameters.count("L", L)
+    L = checks.count("L", L)
     if L > LARGEST:
-        raise ValueError(f"L must be at most {LARGEST:,}, got {L}")
+        raise BadValue(f"L must be at most {LARGEST:,}, got {L}")
     return L
 
 
 def _target(name: str, error: float) -> float:
-    value = _parameters.probability(name, error)
+    value = checks.probability(name, error)
     try:
         return float(value)
     except TypeError:
-        raise TypeError(f"{name} must be one number between 0 and 1, got {error!r}") from None
+        raise BadType(f"{name} must be one number between 0 and 1, got {error!r}") from None

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from fusionerr._ties import Ties
 from fusionerr.analysis.ensemble import DoesNotApply
 from fusionerr.analysis.interval import Interval
 from fusionerr.analysis.replay import SAMPLING_ERROR, Replayer
 from fusionerr.analysis.tally import Tally
+from fusionerr.arguments.ties import Ties
 from fusionerr.rules.stopping import FirstToLead, StoppingRule, UntilConfident, UntilSettled
 
 #: The rules that a report tries, and when each stops. The last gives what the vote of all does.

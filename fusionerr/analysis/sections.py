@@ -1,6 +1,5 @@
 """The advice and its evidence, in the same words for a terminal, a notebook and a page."""
 
-from fusionerr._table import Table
 from fusionerr.analysis.details import details, left_out
 from fusionerr.analysis.phrases import (
     Record,
@@ -17,6 +16,7 @@ from fusionerr.analysis.reading.notes import counted
 from fusionerr.analysis.rendering import Note, Section
 from fusionerr.analysis.standings import BOUNDS
 from fusionerr.analysis.subsets import SCORE_RULES
+from fusionerr.display.table import Table
 
 _BESIDE = (*(rule.name for rule in SCORE_RULES), "oracle")
 _GLOSSES = {

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
-from fusionerr._ties import Ties
 from fusionerr.analysis.answers import Answers
 from fusionerr.analysis.folds import FOLDS, Folds
 from fusionerr.analysis.interval import Interval
 from fusionerr.analysis.paired import CROSS_VALIDATION, Tried
 from fusionerr.analysis.tally import Tally
+from fusionerr.arguments.ties import Ties
 from fusionerr.special.core.splitmix import scramble
 
 #: The most members that are chosen one by one, unless a size is asked for.

@@ -7,9 +7,9 @@ deviation of that lead among the members. A kind has its items' mean supports, w
 import numpy as np
 
 import fusionerr as fe
-from fusionerr._ties import Ties, loss
 from fusionerr.analysis.calibration import calibrated
 from fusionerr.analysis.ensemble import DoesNotApply, Ensemble
+from fusionerr.arguments.ties import Ties, loss
 from fusionerr.rules.outputs import blocks, of_truth
 from fusionerr.rules.winners import count_true, winners
 

@@ -6,11 +6,11 @@ from functools import cached_property
 import numpy as np
 from scipy.special import gammaln
 
-from fusionerr._ties import Ties, tie_loss
 from fusionerr.analysis.interval import Interval, Z
 from fusionerr.analysis.patterns import Patterns, majority_loss, plurality_loss
 from fusionerr.analysis.replay import Replayer
 from fusionerr.analysis.tally import Tally
+from fusionerr.arguments.ties import Ties, tie_loss
 
 #: Counts of subsets overflow a float beyond about this many votes.
 EXACT_VOTES = 1000

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fusionerr._ties import OPPOSITE, Ties
 from fusionerr.analysis.answers import leaders_loss
 from fusionerr.analysis.ensemble import Ensemble
 from fusionerr.analysis.fusers import SOFT_RULES, Losses
 from fusionerr.analysis.interval import Interval, Z
+from fusionerr.arguments.ties import OPPOSITE, Ties
 from fusionerr.rules.base import Rule
 from fusionerr.rules.coding import ABSTAIN
 from fusionerr.rules.outputs import Outputs, Profiles, blocks

@@ -6,11 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from fusionerr._ties import Ties
 from fusionerr.analysis.answers import Answers, Urns
 from fusionerr.analysis.ensemble import DoesNotApply, Ensemble
 from fusionerr.analysis.interval import steady_mean
 from fusionerr.analysis.patterns import Patterns
+from fusionerr.arguments.ties import Ties
 from fusionerr.rules.coding import ABSTAIN, code_type
 
 #: Votes handled at a time, which keeps the working arrays in the cache.

@@ -8,10 +8,10 @@ import numpy as np
 from scipy.special import gammaln, xlog1py, xlogy
 
 import fusionerr as fe
-from fusionerr._ties import Ties
 from fusionerr.analysis.diversity import pooled_correlation
 from fusionerr.analysis.ensemble import DoesNotApply
 from fusionerr.analysis.tally import Tally
+from fusionerr.arguments.ties import Ties
 
 
 def independent(tally: Tally, ties: Ties) -> dict[str, float]:

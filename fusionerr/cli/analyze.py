@@ -10,10 +10,11 @@ from typing import Annotated, Any
 import typer
 
 import fusionerr as fe
-from fusionerr._files import write_whole
 from fusionerr.cli.output import Format, FormatOption, say, show_csv, show_json
 from fusionerr.cli.rules import Tie, TiesOption
 from fusionerr.cli.values import number, numbers
+from fusionerr.display.files import write_whole
+from fusionerr.exceptions import BadValue
 
 _STYLES: dict[str, dict[str, Any]] = {
     "title": {"bold": True, "fg": "cyan"},
@@ -113,7 +114,7 @@ def analyze(
 ) -> None:
     """Say how a real ensemble does, and what to do about it."""
     if no_truth and truth is not None:
-        raise ValueError("give --truth or --no-truth, not both")
+        raise BadValue("give --truth or --no-truth, not both")
     reading: dict[str, Any] = {
         "truth": False if no_truth else truth,
         "correct": correct,
@@ -140,7 +141,7 @@ def analyze(
     if example:
         report = _example(files, reading, ties)
     elif not files:
-        raise ValueError("name a FILE of predictions, or try --example")
+        raise BadValue("name a FILE of predictions, or try --example")
     else:
         report = fe.analyze(files if len(files) > 1 else files[0], ties=ties.value, **reading)
 
@@ -163,17 +164,17 @@ def _target(text: str) -> float:
     text = text.strip()
     value, whole = number("target", text.removesuffix("%")), 100 if text.endswith("%") else 1
     if not 0 <= value < whole:
-        raise ValueError(f"target must be an error below 1, such as 0.02 or 2%, got {text!r}")
+        raise BadValue(f"target must be an error below 1, such as 0.02 or 2%, got {text!r}")
     return float(value / whole)
 
 
 def _check_page(html: Path, inputs: list[Any]) -> None:
     """Refuse before the work, and never write over what is being read."""
     if not html.parent.is_dir():
-        raise ValueError(f"--html names a file in {html.parent}, which is not a folder")
+        raise BadValue(f"--html names a file in {html.parent}, which is not a folder")
     sources = [Path(os.path.expanduser(name)) for name in inputs if name is not None]
     if html.exists() and any(source.exists() and html.samefile(source) for source in sources):
-        raise ValueError(f"--html would overwrite the input {html}; name another file")
+        raise BadValue(f"--html would overwrite the input {html}; name another file")
 
 
 def _example(files: list[Path] | None, reading: dict[str, Any], ties: Tie) -> "fe.Report":
@@ -181,7 +182,7 @@ def _example(files: list[Path] | None, reading: dict[str, Any], ties: Tie) -> "f
 
     given = ["FILE"] * bool(files) + [f"--{name}" for name in reading if reading[name]]
     if given:
-        raise ValueError(f"--example reads no file, so it takes no {given[0]}")
+        raise BadValue(f"--example reads no file, so it takes no {given[0]}")
     return fe.Report(digits_ensemble(), ties.value)
 
 

@@ -8,6 +8,7 @@ import typer
 import fusionerr as fe
 from fusionerr.cli.output import Format, FormatOption, as_given, show
 from fusionerr.cli.values import combinations, data, numbers
+from fusionerr.exceptions import BadValue
 
 _MOST_EQUAL_MEMBERS = 10**6
 
@@ -33,9 +34,9 @@ def bounds(
     typed = {"p": p, "L": L, "rho": rho, "k": k}
     lists = {name: numbers(name, text) for name, text in typed.items() if text is not None}
     if accuracies is not None and {*lists} - {"k"}:
-        raise ValueError("--accuracies goes with --k alone; the moment bounds take --p, --L, --rho")
+        raise BadValue("--accuracies goes with --k alone; the moment bounds take --p, --L, --rho")
     if accuracies is None and not {"p", "L"} <= {*lists}:
-        raise ValueError("bounds needs --accuracies, or --p and --L")
+        raise BadValue("bounds needs --accuracies, or --p and --L")
     members = None if accuracies is None else data("accuracies", accuracies)
     show([_record(members, **point) for point in combinations(lists)], form)
 
@@ -54,5 +55,5 @@ def _record(accuracies: Any, k: Any = None, **given: Any) -> dict[str, Any]:
 def _equal_members(p: Any, L: Any) -> list[Any]:
     voters = fe.Voters(p=p, L=L)
     if voters.L > _MOST_EQUAL_MEMBERS:
-        raise ValueError(f"L must be at most {_MOST_EQUAL_MEMBERS:,} here, got {L}")
+        raise BadValue(f"L must be at most {_MOST_EQUAL_MEMBERS:,} here, got {L}")
     return list(itertools.repeat(p, voters.L))

@@ -7,6 +7,8 @@ from typing import Any
 
 import sympy
 
+from fusionerr.exceptions import BadValue
+
 _LONGEST, _HIGHEST_POWER = 500, 4
 _OPERATIONS: dict[type, Any] = {
     ast.Add: operator.add,
@@ -42,7 +44,7 @@ def condition(texts: list[str] | None, names: Any) -> Any:
     parts = [_one(text, names) for text in texts or () if text.strip().lower() != "book"]
     if texts and len(parts) < len(texts):
         if parts:
-            raise ValueError("--assume book cannot be joined with another condition")
+            raise BadValue("--assume book cannot be joined with another condition")
         return "book"
     return sympy.And(*parts) if parts else None
 
@@ -56,11 +58,11 @@ def _one(text: str, names: Any) -> Any:
             raise SyntaxError
         return _truth(ast.parse(source.strip(), mode="eval").body, names)
     except KeyError as unknown:
-        raise ValueError(
+        raise BadValue(
             f"--assume has {unknown}, but the parameters are {', '.join(names) or 'none'}"
         ) from None
     except (SyntaxError, TypeError, ValueError, RecursionError, MemoryError):
-        raise ValueError(
+        raise BadValue(
             f"--assume must be book, or a condition such as 'p > 1/2 and odd(L)', got {text[:60]!r}"
         ) from None
 

@@ -8,7 +8,7 @@ import mpmath
 import typer
 
 import fusionerr as fe
-from fusionerr._ties import Ties
+from fusionerr.arguments.ties import Ties
 from fusionerr.cli.models import Family, described, takes_model
 from fusionerr.cli.output import Format, FormatOption, Formatted, reworded, say, show
 from fusionerr.cli.rules import RuleOption, Tie, TiesOption, answers

@@ -9,6 +9,7 @@ import re
 from typing import Any
 
 from fusionerr.cli.values import distribution, number, unknown
+from fusionerr.exceptions import BadValue
 from fusionerr.models.base import Model
 from fusionerr.models.catalog import named_models
 from fusionerr.models.clipped import Clipped
@@ -24,12 +25,12 @@ def nested_fields(cls: type[Model]) -> list[str]:
 def from_json(described: Any, depth: int = 0) -> Model:
     """The model that an object describes."""
     if not (isinstance(described, dict) and isinstance(described.get("name"), str)):
-        raise ValueError(
+        raise BadValue(
             f'a model must be an object such as {{"name": "voters", "p": 0.6}}, '
             f"got {str(described)[:60]}"
         )
     if depth > _DEEPEST:
-        raise ValueError(f"models may be nested up to {_DEEPEST} deep")
+        raise BadValue(f"models may be nested up to {_DEEPEST} deep")
     classes = named_models() | {"clipped": Clipped}
     spellings = classes | {cls.__name__.lower(): cls for cls in classes.values()}
     name = described["name"].lower()
@@ -48,7 +49,7 @@ def from_json(described: Any, depth: int = 0) -> Model:
     try:
         inspect.signature(cls).bind(**arguments)
     except TypeError as fault:
-        raise ValueError(
+        raise BadValue(
             f"{name} takes {', '.join(inspect.signature(cls).parameters)}: {fault}"
         ) from None
     return cls(**arguments)

@@ -11,6 +11,7 @@ import typer
 from fusionerr.cli.model_files import from_json, nested_fields
 from fusionerr.cli.output import as_given
 from fusionerr.cli.values import combinations, data, distribution, numbers, unknown
+from fusionerr.exceptions import BadValue
 from fusionerr.models.base import Model
 from fusionerr.models.catalog import named_models
 from fusionerr.models.clipped import Clipped
@@ -54,7 +55,7 @@ class Family:
         """A checked model for every combination of the lists. Only `free` may be left out."""
         models = [self.model.replace(**point) for point in combinations(self.values())]
         if missing := [f"--{name}" for name in models[0].free if name not in free]:
-            raise ValueError(f"a number is needed for {' and '.join(missing)}")
+            raise BadValue(f"a number is needed for {' and '.join(missing)}")
         return models
 
 
@@ -111,12 +112,12 @@ def _family(name: str, clipped: bool, typed: dict[str, str]) -> Family:
     model = from_json(data("MODEL", name)) if is_json else _from_options(name, typed)
     if is_json and (unexpected := [option for option in typed if option not in model.parameters]):
         known = ", ".join(f"--{name}" for name in model.parameters) or "none"
-        raise ValueError(f"{model} has no --{unexpected[0]}; its options: {known}")
+        raise BadValue(f"{model} has no --{unexpected[0]}; its options: {known}")
     parameters = {key: typed[key] for key in model.parameters if key in typed}
     if not clipped:
         return Family(model, parameters)
     if model.outputs != "supports":
-        raise ValueError(f"--clipped needs a model with soft outputs, such as normal, got {name}")
+        raise BadValue(f"--clipped needs a model with soft outputs, such as normal, got {name}")
     return Family(Clipped(model), parameters)
 
 
@@ -125,19 +126,19 @@ def _from_options(name: str, typed: dict[str, str]) -> Model:
         raise unknown("model", name, named_models())
     cls = named_models()[name.lower()]
     if inner := nested_fields(cls):
-        raise ValueError(
+        raise BadValue(
             f"{name} holds another model, so give a JSON file in its place: "
             f'{{"name": "{name.lower()}", "{inner[0]}": ...}}'
         )
     fields = {field.name: field for field in dataclasses.fields(cls)}
     if unexpected := [option for option in typed if option not in fields]:
-        raise ValueError(f"{name} has no --{unexpected[0]}; it takes --{', --'.join(fields)}")
+        raise BadValue(f"{name} has no --{unexpected[0]}; it takes --{', --'.join(fields)}")
     contents = {}
     for key, field in fields.items():
         if key in typed and key not in cls.checks:
             contents[key] = _READERS.get(key, _number_or_data)(key, typed[key])
         elif key not in typed and field.default is dataclasses.MISSING:
-            raise ValueError(f"{name} needs --{key}")
+            raise BadValue(f"{name} needs --{key}")
     return cls(**contents)
 
 

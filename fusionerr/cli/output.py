@@ -13,7 +13,7 @@ from typing import Annotated, Any
 
 import typer
 
-from fusionerr._table import Table
+from fusionerr.display.table import Table
 
 Record = Mapping[str, Any]
 

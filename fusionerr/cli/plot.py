@@ -8,12 +8,13 @@ import numpy as np
 import typer
 
 import fusionerr as fe
-from fusionerr._progress import working
 from fusionerr.cli.models import Family, takes_model
 from fusionerr.cli.output import say
 from fusionerr.cli.rules import RuleOption, Tie, TiesOption, read_rules
 from fusionerr.cli.simulation import RareOption, SeedOption
 from fusionerr.cli.values import number, numbers
+from fusionerr.display.progress import working
+from fusionerr.exceptions import BadValue
 from fusionerr.models.base import Model
 
 
@@ -58,7 +59,7 @@ def plot(
 
     file_format(out)
     if not out.parent.is_dir():
-        raise ValueError(f"there is no folder {str(out.parent)!r} to hold the figure")
+        raise BadValue(f"there is no folder {str(out.parent)!r} to hold the figure")
     model, ranges = _axes(family)
     lists = [name for name in ranges if not _is_span(family.typed[name])]
     kind = kind or _usual_kind(len(model.free), len(lists))
@@ -68,7 +69,7 @@ def plot(
         count = None if trials is None else number("trials", trials)
         options |= {"log": log, "trials": count, "seed": seed, "rare": rare}
     elif log or trials is not None:
-        raise ValueError("a map of the best rule shows no errors; leave --log and --trials out")
+        raise BadValue("a map of the best rule shows no errors; leave --log and --trials out")
     if kind is Kind.heatmap:
         options["kind"] = "heatmap"
     draw = {Kind.curves: fe.plot.curves, Kind.best_rule: fe.plot.best_rule}.get(
@@ -113,10 +114,10 @@ def _fitted(
 ) -> tuple[Model, dict[str, list[Any]]]:
     """The shortest lists go into the model, in every combination, until the axes suit the kind."""
     if not model.parameters:
-        raise ValueError(f"{model.name} has no parameter that could be an axis")
+        raise BadValue(f"{model.name} has no parameter that could be an axis")
     extra = len(model.free) - (1 if kind is Kind.curves else 2)
     if not 0 <= extra <= (0 if kind is Kind.best_rule else len(lists)):
-        raise ValueError(
+        raise BadValue(
             "curves need one parameter that is left out or a range, and the other kinds two; "
             f"got {', '.join(f'--{name}' for name in model.free) or 'none'}"
         )

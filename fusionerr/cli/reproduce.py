@@ -7,9 +7,10 @@ from typing import Annotated, Any
 
 import typer
 
-from fusionerr._progress import track
 from fusionerr.cli.failure import DISAGREES
 from fusionerr.cli.output import Format, FormatOption, say, show, show_json, show_table
+from fusionerr.display.progress import track
+from fusionerr.exceptions import BadValue
 from fusionerr.experiments.results import Beside, Listing, Picture, Remark
 
 
@@ -36,7 +37,7 @@ def reproduce(
     # What is sure to fail should fail before the minutes of work, not after them.
     experiments = program(everything, letter, track)
     if out.exists() and not out.is_dir():
-        raise ValueError(f"--out must be a folder, got the file {str(out)!r}")
+        raise BadValue(f"--out must be a folder, got the file {str(out)!r}")
     out.mkdir(parents=True, exist_ok=True)
 
     listings, drawn = [], 0

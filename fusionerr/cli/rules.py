@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
-from fusionerr._progress import track
 from fusionerr.cli.output import reworded, say
 from fusionerr.cli.values import call, unknown
+from fusionerr.display.progress import track
+from fusionerr.exceptions import BadValue
 
 # `analyze --help` needs only the options here, so what brings sympy is imported on use.
 if TYPE_CHECKING:
@@ -62,7 +63,7 @@ def _rule(text: str) -> Rule:
         n: cls for n, cls in rule_classes().items() if dataclasses.fields(cls)
     }
     if not text.strip():
-        raise ValueError("rule must be a name such as vote, got nothing")
+        raise BadValue("rule must be a name such as vote, got nothing")
     given, positional, keywords = call(text)
     name = re.sub(r"-|(?<=[a-z])(?=[A-Z])", "_", given.removeprefix("fe.")).lower()
     if name not in classes:
@@ -70,7 +71,7 @@ def _rule(text: str) -> Rule:
             raise unknown("rule", name, classes)
         rule = as_rule(name)
         if positional or keywords:
-            raise ValueError(f"the rule {name} takes no parameters, got {text!r}")
+            raise BadValue(f"the rule {name} takes no parameters, got {text!r}")
         return rule
     fields = [field for field in dataclasses.fields(classes[name]) if field.name != "reject"]
     if fields[0].name in _LISTS and positional and not isinstance(positional[0], list):
@@ -80,7 +81,7 @@ def _rule(text: str) -> Rule:
     others = {field.name for field in fields} - {*values}
     if len(positional) > len(fields) or not needed - {*values} <= {*keywords} <= others:
         usage = ",".join(f.name.upper() if f is fields[0] else f"{f.name}=..." for f in fields)
-        raise ValueError(f"write this rule as {name}:{usage}, got {text!r}")
+        raise BadValue(f"write this rule as {name}:{usage}, got {text!r}")
     return classes[name](**values, **keywords)
 
 

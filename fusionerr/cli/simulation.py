@@ -7,7 +7,8 @@ from typing import Annotated
 
 import typer
 
-from fusionerr._extras import require
+from fusionerr.exceptions import BadValue
+from fusionerr.extras import require
 
 SeedOption = Annotated[
     int | None, typer.Option("--seed", metavar="N", help="The same seed gives the same draws.")
@@ -27,7 +28,7 @@ def cluster(address: str | None) -> Iterator[Executor | None]:
         return
     # Given nothing, Dask would start a cluster of its own.
     if not address.strip():
-        raise ValueError("--scheduler must be an address such as tcp://HOST:8786, got nothing")
+        raise BadValue("--scheduler must be an address such as tcp://HOST:8786, got nothing")
     distributed = require("distributed", "--scheduler")
     try:
         client = distributed.Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)

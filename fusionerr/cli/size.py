@@ -9,6 +9,7 @@ from fusionerr.cli.models import Family, described, takes_model
 from fusionerr.cli.output import Format, FormatOption, as_given, say, show
 from fusionerr.cli.rules import RuleOption, Tie, TiesOption, answers
 from fusionerr.cli.values import numbers
+from fusionerr.exceptions import BadValue
 from fusionerr.formulas.lookup import default_rules
 from fusionerr.models.base import Model
 from fusionerr.rules.base import Rule
@@ -30,7 +31,7 @@ def size(
     Example: fusionerr size voters --p 0.6 --error 0.01
     """
     if "L" in family.typed:
-        raise ValueError("size finds the number of members; leave --L out")
+        raise BadValue("size finds the number of members; leave --L out")
     targets = numbers("error", error)
 
     def sizes(rule: Rule, model: Model) -> list[Any]:

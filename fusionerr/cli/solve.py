@@ -9,6 +9,7 @@ from fusionerr.cli.models import Family, described, takes_model
 from fusionerr.cli.output import Format, FormatOption, as_given, show
 from fusionerr.cli.rules import RuleOption, Tie, TiesOption, answers
 from fusionerr.cli.values import numbers
+from fusionerr.exceptions import BadValue
 from fusionerr.models.base import Model
 from fusionerr.rules.base import Rule
 
@@ -31,7 +32,7 @@ def solve(
     models = family.models(free=tuple(family.model.parameters))
     if len(free := models[0].free) != 1:
         left_out = ", ".join(f"--{name}" for name in free) or "none"
-        raise ValueError(f"leave exactly one parameter out; left out: {left_out}")
+        raise BadValue(f"leave exactly one parameter out; left out: {left_out}")
     targets = numbers("error", error)
     ends: Any = None if between is None else numbers("between", between)
 

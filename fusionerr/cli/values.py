@@ -11,6 +11,8 @@ from difflib import get_close_matches
 from fractions import Fraction
 from typing import Any
 
+from fusionerr.exceptions import BadValue
+
 Number = int | float | Fraction
 
 # The most values that a range, or all the lists of one command together, may stand for.
@@ -29,13 +31,13 @@ def number(name: str, text: str) -> Number:
     if _INFINITY.fullmatch(text):
         return float(text)
     if len(text) > 1000 or not _NUMBER.fullmatch(text):
-        raise ValueError(f"{name} must be a number such as 3, 0.6 or 2/3, got {_cut(text)!r}")
+        raise BadValue(f"{name} must be a number such as 3, 0.6 or 2/3, got {_cut(text)!r}")
     return _simplest(_within(_DIGITS, name, Fraction(text), text))
 
 
 def _within(digits: int, name: str, exact: Fraction, text: str) -> Fraction:
     if math.log10(max(abs(exact.numerator), exact.denominator)) >= digits:
-        raise ValueError(f"{name} may have {digits:,} digits when written out, got {_cut(text)!r}")
+        raise BadValue(f"{name} may have {digits:,} digits when written out, got {_cut(text)!r}")
     return exact
 
 
@@ -52,7 +54,7 @@ def numbers(name: str, text: str) -> list[Number]:
     for part in text.split(","):
         found += _steps(name, part) if ":" in part else [number(name, part)]
         if len(found) > _MOST_VALUES:
-            raise ValueError(f"a list of {name} may hold {_MOST_VALUES:,} values")
+            raise BadValue(f"a list of {name} may hold {_MOST_VALUES:,} values")
     return found
 
 
@@ -61,18 +63,18 @@ def _steps(name: str, text: str) -> list[Number]:
     if len(given) == 2 and name in ("L", "k"):
         given.append(1)
     if len(given) != 3 or {math.inf, -math.inf} & {*given} or given[0] > given[1] or given[2] <= 0:
-        raise ValueError(f"a range of {name} must be LOW:HIGH:STEP, rising, got {text!r}")
+        raise BadValue(f"a range of {name} must be LOW:HIGH:STEP, rising, got {text!r}")
     subject = f"a number in a range of {name}"
     low, high, step = (_within(_DIGITS_IN_RANGE, subject, Fraction(str(v)), text) for v in given)
     if (count := (high - low) // step + 1) > _MOST_VALUES:
-        raise ValueError(f"a range of {name} may hold {_MOST_VALUES:,} values, got {text!r}")
+        raise BadValue(f"a range of {name} may hold {_MOST_VALUES:,} values, got {text!r}")
     return [_simplest(low + place * step) for place in range(count)]
 
 
 def combinations(lists: dict[str, list[Any]]) -> list[dict[str, Any]]:
     """Every way to take one value from each list."""
     if (count := math.prod(map(len, lists.values()))) > _MOST_VALUES:
-        raise ValueError(f"the lists may make {_MOST_VALUES:,} combinations, got {count:,}")
+        raise BadValue(f"the lists may make {_MOST_VALUES:,} combinations, got {count:,}")
     return [dict(zip(lists, point, strict=True)) for point in itertools.product(*lists.values())]
 
 
@@ -87,9 +89,9 @@ def data(name: str, text: str) -> Any:
         with open(os.path.expanduser(text), "rb") as file:
             content = file.read(_LARGEST_FILE + 1)
     except ValueError:
-        raise ValueError(f"no file can have the name {_cut(text)!r}") from None
+        raise BadValue(f"no file can have the name {_cut(text)!r}") from None
     if len(content) > _LARGEST_FILE:
-        raise ValueError(f"{text} is larger than the limit of {_LARGEST_FILE // 2**20} MB")
+        raise BadValue(f"{text} is larger than the limit of {_LARGEST_FILE // 2**20} MB")
     return _from_json(name, content, text)
 
 
@@ -97,9 +99,9 @@ def _from_json(name: str, content: str | bytes, source: str) -> Any:
     try:
         value = json.loads(content, object_pairs_hook=_without_repeats)
     except RecursionError:
-        raise ValueError(f"{source} is nested too deeply to hold {name}") from None
+        raise BadValue(f"{source} is nested too deeply to hold {name}") from None
     except ValueError as fault:
-        raise ValueError(f"{source} must hold {name} as JSON: {fault}") from None
+        raise BadValue(f"{source} must hold {name} as JSON: {fault}") from None
     # One file may hold all of a model's data, each part under its option's name.
     return value.get(name, value) if isinstance(value, dict) else value
 
@@ -107,7 +109,7 @@ def _from_json(name: str, content: str | bytes, source: str) -> Any:
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     for key, count in Counter(key for key, _ in pairs).most_common(1):
         if count > 1:
-            raise ValueError(f"the key {_cut(key)!r} stands {count} times")
+            raise BadValue(f"the key {_cut(key)!r} stands {count} times")
     return dict(pairs)
 
 
@@ -118,16 +120,16 @@ def call(text: str) -> tuple[str, list[Any], dict[str, Any]]:
     """
     match = re.fullmatch(r"([\w.-]+)\s*(?::(.*)|\((.*)\))?", text.strip(), re.S)
     if match is None:
-        raise ValueError(f"expected NAME, NAME:VALUES or NAME(VALUES), got {_cut(text)!r}")
+        raise BadValue(f"expected NAME, NAME:VALUES or NAME(VALUES), got {_cut(text)!r}")
     name, given = match[1], (match[2] or match[3] or "").strip()
     if given.count("[") > _MOST_LISTS:
-        raise ValueError(f"{name} is given more than {_MOST_LISTS} lists, or lists within lists")
+        raise BadValue(f"{name} is given more than {_MOST_LISTS} lists, or lists within lists")
     if re.search(r"(^|,)\s*,", given):
-        raise ValueError(f"a value is missing before a comma in {_cut(text)!r}")
+        raise BadValue(f"a value is missing before a comma in {_cut(text)!r}")
     positional, *named = re.split(r"(?:^|,)\s*([A-Za-z]\w*)\s*=", given)
     keys = named[::2]
     if len(set(keys)) < len(keys):
-        raise ValueError(f"a keyword is repeated in {_cut(text)!r}")
+        raise BadValue(f"a keyword is repeated in {_cut(text)!r}")
     keywords = {}
     for key, part in zip(keys, named[1::2], strict=True):
         values = _arguments(key, part)
@@ -148,7 +150,7 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> ValueError:
     known = list(known)
     nearest = get_close_matches(name.lower(), known, n=1)
     advice = f"did you mean {nearest[0]!r}?" if nearest else f"the names are {', '.join(known)}"
-    return ValueError(f"unknown {kind} {_cut(name)!r}; {advice}")
+    return BadValue(f"unknown {kind} {_cut(name)!r}; {advice}")
 
 
 def _cut(text: str) -> str:
@@ -164,17 +166,17 @@ def distribution(option: str, text: str) -> Any:
     known = {key: law for key, law in vars(stats).items() if isinstance(law, stats.rv_continuous)}
     if name not in known:
         nearest = "".join(f"; did you mean {key!r}?" for key in get_close_matches(name, known, n=1))
-        raise ValueError(f"scipy.stats has no continuous distribution {name!r}{nearest}")
+        raise BadValue(f"scipy.stats has no continuous distribution {name!r}{nearest}")
     try:
         return known[name](*map(float, positional), **{k: float(v) for k, v in keywords.items()})
     except OverflowError:
-        raise ValueError(f"a parameter of {name} is too large for a float in {text!r}") from None
+        raise BadValue(f"a parameter of {name} is too large for a float in {text!r}") from None
     except (ArithmeticError, ValueError):
-        raise ValueError(f"{name} is not defined for the parameters in {text!r}") from None
+        raise BadValue(f"{name} is not defined for the parameters in {text!r}") from None
     except TypeError:
         shapes = "".join(
             f"{shape.upper()}," for shape in (known[name].shapes or "").replace(",", " ").split()
         )
-        raise ValueError(
+        raise BadValue(
             f"write this {option} as {name}:{shapes}loc=0,scale=1, got {text!r}"
         ) from None

@@ -7,7 +7,7 @@
 """
 
 # ruff: noqa: E402
-from fusionerr._extras import require as _require
+from fusionerr.extras import require as _require
 
 _require("sklearn", "fusionerr.combiners")
 

@@ -17,6 +17,7 @@ from fusionerr.combiners.inputs import (
     prior_shares,
     vote_codes,
 )
+from fusionerr.exceptions import BadValue
 from fusionerr.rules.coding import ABSTAIN, as_array, code_type
 from fusionerr.rules.outputs import as_profiles, blocks, check_labels, harden
 from fusionerr.rules.winners import Scores
@@ -68,7 +69,7 @@ class Combiner(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         array = self._read(as_array(outputs))
         if array.shape[1] != self.n_features_in_:
-            raise ValueError(
+            raise BadValue(
                 f"outputs must come from {self.n_features_in_} members, as in fit, "
                 f"got {array.shape[1]}"
             )
@@ -108,7 +109,7 @@ class LabelCombiner(Combiner):
         check_labels(outputs, "outputs")
         codes, unknown = vote_codes(outputs, self.classes_)
         if unknown and not self.__sklearn_is_fitted__() and (codes == ABSTAIN).all():
-            raise ValueError(
+            raise BadValue(
                 f"outputs must hold labels of the classes, such as {self.classes_.tolist()[0]!r}, "
                 f"got only others, such as {unknown[0]!r}"
             )
@@ -152,7 +153,7 @@ def leaders(combiner: Combiner, outputs: ArrayLike) -> np.ndarray:
 def _class_profiles(outputs: np.ndarray, classes: np.ndarray) -> Floats:
     profiles = as_profiles(outputs, "outputs")
     if profiles.shape[2] != len(classes):
-        raise ValueError(
+        raise BadValue(
             f"outputs must hold a support for each of the {len(classes)} classes, got "
             f"{profiles.shape[2]}; where y lacks a class, name the columns with classes="
         )
@@ -161,7 +162,7 @@ def _class_profiles(outputs: np.ndarray, classes: np.ndarray) -> Floats:
 
 def _check_truth(truth: np.ndarray, classes: np.ndarray, outputs: np.ndarray) -> None:
     if truth.ndim != 1 or truth.shape != outputs.shape[:1] or not truth.size:
-        raise ValueError(
+        raise BadValue(
             "y must hold one label for each item of outputs, and at least one, got shape "
             f"{truth.shape} for outputs of shape {outputs.shape}"
         )

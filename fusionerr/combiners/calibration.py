@@ -9,6 +9,7 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fusionerr.combiners.inputs import Floats, class_codes, item_weights, numbers
+from fusionerr.exceptions import BadValue
 
 
 class LogisticCalibrator(ClassifierMixin, BaseEstimator):
@@ -31,7 +32,7 @@ class LogisticCalibrator(ClassifierMixin, BaseEstimator):
         classes, truth = class_codes("y", y)
         n, c = len(columns), max(columns.shape[1], 2)
         if truth.shape != (n,) or len(classes) != c:
-            raise ValueError(
+            raise BadValue(
                 f"y must hold {n} labels of {c} classes, to go with the scores, "
                 f"got shape {truth.shape} and {len(classes)} classes"
             )
@@ -69,7 +70,7 @@ class _GivenScores(ClassifierMixin, BaseEstimator):
 def _columns(scores: ArrayLike) -> Floats:
     values = numbers("scores", scores)
     if values.ndim not in (1, 2):
-        raise ValueError(f"scores must have shape (items,) or (items, classes), got {values.shape}")
+        raise BadValue(f"scores must have shape (items,) or (items, classes), got {values.shape}")
     if np.isinf(values).any():
-        raise ValueError("scores must be finite, got inf")
+        raise BadValue("scores must be finite, got inf")
     return values[:, None] if values.ndim == 1 else values

@@ -5,9 +5,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fusionerr._parameters import count
+from fusionerr.arguments.parameters import count
 from fusionerr.combiners.inputs import Floats, amount, check_discrete, class_codes
 from fusionerr.combiners.naive_bayes import NaiveBayesCombiner
+from fusionerr.exceptions import BadValue
 from fusionerr.rules import dawid_skene
 from fusionerr.rules.coding import ABSTAIN, as_array, code_labels
 
@@ -87,7 +88,7 @@ class DawidSkeneCombiner(NaiveBayesCombiner):
         if len(truths) != outputs.shape[2]:
             return np.arange(outputs.shape[2])
         if _UNLABELLED in truths.tolist():
-            raise ValueError(
+            raise BadValue(
                 "-1 in y may be a class of the decision profiles or mark an unknown truth; "
                 "name the columns with classes="
             )
@@ -96,7 +97,7 @@ class DawidSkeneCombiner(NaiveBayesCombiner):
     def _train(self, outputs: np.ndarray, truth: np.ndarray, weight: Floats) -> None:
         item, member = np.nonzero(outputs != ABSTAIN)
         if not item.size and (truth == ABSTAIN).all():
-            raise ValueError("outputs must hold at least one vote where y holds no truth")
+            raise BadValue("outputs must hold at least one vote where y holds no truth")
         found = dawid_skene.fit(
             item,
             member,

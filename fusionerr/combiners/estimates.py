@@ -12,6 +12,7 @@ from fusionerr.combiners.inputs import (
     numbers,
     prior_shares,
 )
+from fusionerr.exceptions import BadValue
 
 
 def softmax(scores: ArrayLike) -> Floats:
@@ -100,7 +101,7 @@ def distance_weighted_estimate(
     distances = non_negative("distances", distances)
     classes, codes = class_codes("labels", labels, classes)
     if distances.shape != codes.shape or distances.ndim == 0 or distances.shape[-1] == 0:
-        raise ValueError(
+        raise BadValue(
             "distances and labels must have one shape, with one or more neighbours on the last "
             f"axis, got {distances.shape} and {codes.shape}"
         )
@@ -117,5 +118,5 @@ def _counts(counts: ArrayLike) -> Floats:
 
 def _per_class(name: str, values: Floats) -> Floats:
     if values.ndim == 0 or values.shape[-1] == 0:
-        raise ValueError(f"{name} must have the classes on the last axis, got shape {values.shape}")
+        raise BadValue(f"{name} must have the classes on the last axis, got shape {values.shape}")
     return values

@@ -17,6 +17,7 @@ from fusionerr.combiners import members, metadata, splits, ties
 from fusionerr.combiners.inputs import Floats, item_weights
 from fusionerr.combiners.members import Metadata
 from fusionerr.combiners.stages import ClassifierStage, RuleStage, stage_for
+from fusionerr.exceptions import BadType, BadValue
 
 
 def _offers(method: str) -> Callable[[Any], bool]:
@@ -143,7 +144,7 @@ class FusionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         """
         check_is_fitted(self)
         if params and type(self._stage) is not ClassifierStage:
-            raise TypeError(f"predict got {min(params)}, which {self.combiner!r} does not take")
+            raise BadType(f"predict got {min(params)}, which {self.combiner!r} does not take")
         if params and metadata.is_routed():
             params = metadata.routed("predict", {"combiner": self.combiner_}, params)["combiner"]
         return self._ask("predict", X, **params)
@@ -286,7 +287,7 @@ class FusionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
 
 def _labels(y: ArrayLike) -> np.ndarray:
     if len(shape := np.asarray(y).shape) == 2 and shape[1] > 1:
-        raise ValueError(
+        raise BadValue(
             f"y must hold one label for each row, got shape {shape}; for several, "
             "wrap the ensemble in MultiOutputClassifier"
         )

@@ -13,6 +13,7 @@ from scipy.optimize import Bounds, linprog, minimize
 from sklearn.exceptions import ConvergenceWarning
 
 from fusionerr.combiners.inputs import Floats
+from fusionerr.exceptions import BadValue
 
 #: How far the objective may stay above the dual's bound, as a share of it.
 _GAP = 1e-5
@@ -51,7 +52,7 @@ class SparseHinge:
             options={"presolve": False},
         )
         if not found.success:
-            raise ValueError(f"the hinge loss cannot be minimised here: {found.message}")
+            raise BadValue(f"the hinge loss cannot be minimised here: {found.message}")
         above, below = found.ineqlin.marginals.reshape(2, -1)
         return below - above, -found.eqlin.marginals[0]
 

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fusionerr._parameters import as_floats, number
+from fusionerr.arguments.parameters import as_floats, number
+from fusionerr.exceptions import BadValue
 from fusionerr.models.chances import distributions
 from fusionerr.rules.coding import ABSTAIN, as_array, code_labels, code_type
 from fusionerr.rules.outputs import as_reals
@@ -19,10 +20,10 @@ def numbers(name: str, values: Any) -> Floats:
     try:
         array = np.asarray(values)
     except ValueError:
-        raise ValueError(f"{name} must have the same length in every row") from None
+        raise BadValue(f"{name} must have the same length in every row") from None
     array = as_reals(name, array)
     if np.isnan(array).any():
-        raise ValueError(f"{name} must hold real numbers, got nan")
+        raise BadValue(f"{name} must hold real numbers, got nan")
     return array
 
 
@@ -30,7 +31,7 @@ def non_negative(name: str, values: Any) -> Floats:
     """An array of finite floats, none below 0."""
     array = numbers(name, values)
     if (bad := array[np.isinf(array) | (array < 0)]).size:
-        raise ValueError(f"{name} must be finite and not negative, got {bad[0]}")
+        raise BadValue(f"{name} must be finite and not negative, got {bad[0]}")
     return array
 
 
@@ -39,7 +40,7 @@ def amount(name: str, value: Any, most: float = np.inf) -> float:
     given = float(number(name, value))
     if not 0 <= given <= most or given == np.inf:
         allowed = "finite and not negative" if most == np.inf else f"from 0 to {most:g}"
-        raise ValueError(f"{name} must be {allowed}, got {value}")
+        raise BadValue(f"{name} must be {allowed}, got {value}")
     return given
 
 
@@ -47,7 +48,7 @@ def one_of(name: str, value: Any, choices: Collection[str]) -> str:
     """One of a few words."""
     if not (isinstance(value, str) and value in choices):
         *first, last = map(repr, choices)
-        raise ValueError(f"{name} must be {', '.join(first)} or {last}, got {value!r}")
+        raise BadValue(f"{name} must be {', '.join(first)} or {last}, got {value!r}")
     return value
 
 
@@ -55,7 +56,7 @@ def prior_shares(priors: Any, c: int) -> Floats:
     """A probability for each of c classes."""
     shares = as_floats("priors", distributions("priors", priors))
     if shares.shape != (c,):
-        raise ValueError(f"priors must hold one number for each of the {c} classes, got {priors}")
+        raise BadValue(f"priors must hold one number for each of the {c} classes, got {priors}")
     return shares / shares.sum()
 
 
@@ -65,34 +66,34 @@ def item_weights(sample_weight: Any, n: int) -> Floats:
         return np.ones(n)
     weights = non_negative("sample_weight", sample_weight)
     if weights.shape not in ((), (n,)):
-        raise ValueError(
+        raise BadValue(
             f"sample_weight must hold one number for each of the {n} items, "
             f"got shape {weights.shape}"
         )
     if not weights.any():
-        raise ValueError("sample_weight must include a positive weight, got only zeros")
+        raise BadValue("sample_weight must include a positive weight, got only zeros")
     return weights * np.ones(n)
 
 
 def check_discrete(name: str, labels: np.ndarray) -> None:
     """Refuse floats that are not whole, which are measurements rather than labels."""
     if labels.dtype.kind == "f" and (fractions := labels[labels != np.round(labels)]).size:
-        raise ValueError(f"{name} must hold class labels, got the continuous value {fractions[0]}")
+        raise BadValue(f"{name} must hold class labels, got the continuous value {fractions[0]}")
 
 
 def class_codes(name: str, labels: Any, classes: Any = None) -> tuple[np.ndarray, np.ndarray]:
     """The classes (left out: the sorted labels) and each label's place among them."""
     codes, seen = code_labels(as_array(labels, name))
     if (codes == ABSTAIN).any():
-        raise ValueError(f"{name} must have no missing label, got {(codes == ABSTAIN).sum()}")
+        raise BadValue(f"{name} must have no missing label, got {(codes == ABSTAIN).sum()}")
     if classes is None:
         return seen, codes.astype(np.intp)
     order, distinct = code_labels(as_array(classes, "classes"))
     if order.shape != distinct.shape or (order == ABSTAIN).any():
-        raise ValueError(f"classes must be a list of distinct labels, got {classes!r}")
+        raise BadValue(f"classes must be a list of distinct labels, got {classes!r}")
     found = places(seen, distinct[order])
     if (unknown := seen[found == ABSTAIN]).size:
-        raise ValueError(f"{name} must hold only labels in classes, got {unknown.tolist()[0]!r}")
+        raise BadValue(f"{name} must hold only labels in classes, got {unknown.tolist()[0]!r}")
     return distinct[order], found[codes].astype(np.intp)
 
 

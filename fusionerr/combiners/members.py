@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from fusionerr.combiners.estimates import softmax
 from fusionerr.combiners.inputs import Floats, places, vote_codes
+from fusionerr.exceptions import BadType, BadValue
 from fusionerr.rules.coding import ABSTAIN
 
 #: The keywords that a method gets beside X and y.
@@ -46,19 +47,19 @@ def checked(estimators: Any, reserved: Any) -> dict[str, Any]:
     pairs = named(estimators)
     for name, times in Counter(name for name, _ in pairs).items():
         if times > 1 or "__" in name or name in reserved:
-            raise ValueError(
+            raise BadValue(
                 "estimators must have distinct names, without '__' and unlike the ensemble's own "
                 f"parameters, got {name!r}"
             )
     members = {name: member for name, member in pairs if not is_dropped(member)}
     if not members:
-        raise ValueError(
+        raise BadValue(
             "estimators must be a list of one or more classifiers or (name, classifier) pairs, "
             f"got {estimators!r}"
         )
     for name, member in members.items():
         if not is_classifier(member):
-            raise TypeError(f"estimators must be classifiers, got {member!r} for {name!r}")
+            raise BadType(f"estimators must be classifiers, got {member!r} for {name!r}")
     return members
 
 
@@ -100,7 +101,7 @@ def all_classes(y: np.ndarray, members: dict[str, Any], prefit: bool) -> np.ndar
 def trained(estimator: Any, X: Any, y: np.ndarray, metadata: Metadata, rows: Any = None) -> Any:
     """A copy of the estimator, fitted on these rows or on all."""
     if rows is not None and is_pairwise(estimator) and np.shape(X) != (len(y), len(y)):
-        raise ValueError(
+        raise BadValue(
             f"X must be a square matrix of distances or kernel values for {estimator!r}, "
             f"got shape {np.shape(X)}"
         )
@@ -151,7 +152,7 @@ def votes(member: Any, X: Any, classes: np.ndarray, **metadata: Any) -> np.ndarr
     """The place among `classes` of the member's label for each item, (N,)."""
     codes, unknown = vote_codes(np.ravel(member.predict(X, **metadata)), classes)
     if unknown:
-        raise ValueError(f"{member!r} must predict one of the classes, got {unknown[0]!r}")
+        raise BadValue(f"{member!r} must predict one of the classes, got {unknown[0]!r}")
     return codes
 
 
@@ -166,7 +167,7 @@ def supports(member: Any, X: Any, classes: np.ndarray) -> Floats:
         return (votes(member, X, classes)[:, None] == np.arange(len(classes))).astype(float)
     columns = places(its_classes, classes)
     if (columns == ABSTAIN).any() or own.shape[1:] != columns.shape:
-        raise ValueError(
+        raise BadValue(
             f"{member!r} must give a support for each of its classes_, all among the ensemble's, "
             f"got shape {own.shape} for {its_classes}"
         )

@@ -25,6 +25,7 @@ from sklearn.utils.metadata_routing import (
 from sklearn.utils.validation import has_fit_parameter
 
 from fusionerr.combiners.members import Metadata, step
+from fusionerr.exceptions import BadType, BadValue
 
 # For each of the ensemble's methods, the receiver's method that it calls.
 _CALLS = {"combiner": {"fit": "fit", "predict": "predict"}, "cv": {"fit": "split"}}
@@ -63,12 +64,12 @@ def routed(
 def unrouted(receivers: dict[str, Any], given: Metadata) -> dict[str, Metadata]:
     """Without routing, `cv` gets the groups, and all others must take the weights."""
     if others := given.keys() - {"sample_weight", "groups"}:
-        raise ValueError(
+        raise BadValue(
             f"fit takes {min(others)} only where it is routed: "
             "call sklearn.set_config(enable_metadata_routing=True)"
         )
     if "groups" in given and receivers["cv"] is None:
-        raise ValueError("groups needs a cv that keeps them together, such as GroupKFold()")
+        raise BadValue("groups needs a cv that keeps them together, such as GroupKFold()")
     weight = given.get("sample_weight")
     return {
         name: {} if weight is None else {_weight_parameter(receiver): weight}
@@ -93,7 +94,7 @@ def _weight_parameter(estimator: Any) -> str:
         return f"{name}__{_weight_parameter(last)}"
     parameters = inspect.signature(estimator.fit).parameters.values()
     if not any(p.name == "sample_weight" or p.kind is p.VAR_KEYWORD for p in parameters):
-        raise TypeError(
+        raise BadType(
             f"sample_weight was given, but {type(estimator).__name__} does not take it; "
             "under sklearn.set_config(enable_metadata_routing=True) it goes to those that ask"
         )

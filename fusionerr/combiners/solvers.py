@@ -9,6 +9,7 @@ from sklearn.svm import LinearSVC
 
 from fusionerr.combiners.hinge import SparseHinge
 from fusionerr.combiners.inputs import Floats
+from fusionerr.exceptions import BadValue
 
 _ITERATIONS = 10_000
 
@@ -75,7 +76,7 @@ def _logistic(goal: Objective, X: Floats, weight: Floats) -> Any:
 def _hinge(goal: Objective, X: Floats, weight: Floats) -> Any:
     strength = goal.l1 + 2 * goal.l2
     if not strength:
-        raise ValueError("alpha must be positive for the hinge loss, got 0")
+        raise BadValue("alpha must be positive for the hinge loss, got 0")
     if goal.l1:
         return SparseHinge(goal.l1, goal.l2, goal.fit_intercept)
     return LinearSVC(

@@ -8,6 +8,7 @@ from sklearn.model_selection import check_cv
 from fusionerr.combiners import ties
 from fusionerr.combiners.inputs import amount
 from fusionerr.combiners.members import Metadata, take
+from fusionerr.exceptions import BadType, BadValue
 
 Split = tuple[np.ndarray, np.ndarray]
 
@@ -15,10 +16,10 @@ Split = tuple[np.ndarray, np.ndarray]
 def check_plan(cv: Any, prefit: Any, overlap: Any) -> None:
     """Refuse options that cannot say where the combiner's training outputs come from."""
     if not isinstance(prefit, bool | np.bool_):
-        raise TypeError(f"prefit must be True or False, got {prefit!r}")
+        raise BadType(f"prefit must be True or False, got {prefit!r}")
     if isinstance(cv, str):
         if cv != "prefit":
-            raise ValueError(
+            raise BadValue(
                 f"cv must be a number of folds, a splitter, splits or 'prefit', got {cv!r}"
             )
         cv, prefit = None, True
@@ -26,7 +27,7 @@ def check_plan(cv: Any, prefit: Any, overlap: Any) -> None:
         amount("overlap", overlap, most=1)
     if prefit and (cv is not None or overlap is not None):
         name = "overlap" if cv is None else "cv"
-        raise ValueError(f"{name} must be left out with prefit=True, since no member is fitted")
+        raise BadValue(f"{name} must be left out with prefit=True, since no member is fitted")
 
 
 def folds(cv: Any, X: Any, y: np.ndarray, metadata: Metadata) -> list[Split]:
@@ -34,7 +35,7 @@ def folds(cv: Any, X: Any, y: np.ndarray, metadata: Metadata) -> list[Split]:
     rows = np.arange(len(y))
     splits = list(check_cv(cv, y, classifier=True).split(X, y, **metadata))
     if not splits:
-        raise ValueError("cv gave no splits; a generator is spent after one fit, so pass a list")
+        raise BadValue("cv gave no splits; a generator is spent after one fit, so pass a list")
     return [(take(rows, train), take(rows, test)) for train, test in splits]
 
 
@@ -51,7 +52,7 @@ def widened(split: Split, overlap: Any, X: Any, salt: int) -> Split:
 def overlapping(overlap: Any, y: np.ndarray, seed: int) -> Split:
     """Two stratified sets of one size that cover the rows and share `overlap` of it (eq. 5.61)."""
     if (n := len(y)) < 2:
-        raise ValueError(f"overlap needs 2 samples or more to split, got {n} sample")
+        raise BadValue(f"overlap needs 2 samples or more to split, got {n} sample")
     _, truth, sizes = np.unique(y, return_inverse=True, return_counts=True)
     by_class = np.lexsort([np.random.default_rng(seed).random(n), truth])
     # Each class is spread evenly from 0 to 1, so any stretch of the order has its share of it.

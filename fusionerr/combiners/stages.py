@@ -21,6 +21,7 @@ from fusionerr.combiners.naive_bayes import NaiveBayesCombiner
 from fusionerr.combiners.regression import RegressionCombiner
 from fusionerr.combiners.templates import DecisionTemplatesCombiner
 from fusionerr.combiners.weighted_vote import WeightedVoteCombiner
+from fusionerr.exceptions import BadType, BadValue
 from fusionerr.rules.base import Rule
 from fusionerr.rules.catalog import as_rule
 from fusionerr.rules.coding import ABSTAIN
@@ -135,7 +136,7 @@ class CombinerStage(ClassifierStage):
     def train(self, outputs: np.ndarray, y: np.ndarray, metadata: Metadata) -> None:
         own = self.combiner.classes
         if own is not None and not np.array_equal(own, self.classes):
-            raise ValueError(
+            raise BadValue(
                 f"the combiner's classes must be left out or be the ensemble's, {self.classes}, "
                 f"got {own}"
             )
@@ -159,7 +160,7 @@ def stage_for(combiner: Any, classes: np.ndarray, salt: int) -> RuleStage | Clas
         return CombinerStage(combiner, classes, salt)
     if hasattr(combiner, "fit"):
         if not members.is_classifier(combiner):
-            raise TypeError(f"combiner must be a rule or a classifier, got {combiner!r}")
+            raise BadType(f"combiner must be a rule or a classifier, got {combiner!r}")
         return ClassifierStage(combiner, classes, salt)
     if isinstance(combiner, str) and combiner in TRAINED:
         return CombinerStage(TRAINED[combiner](), classes, salt)
@@ -168,8 +169,8 @@ def stage_for(combiner: Any, classes: np.ndarray, salt: int) -> RuleStage | Clas
     except ValueError as unknown:
         word = str(combiner).strip().lower().removesuffix("combiner")
         for near in get_close_matches(word, TRAINED, n=1, cutoff=0.75):
-            raise ValueError(f"unknown combiner {combiner!r}; did you mean {near!r}?") from None
-        raise ValueError(f"{unknown} (the trained combiners are {', '.join(TRAINED)})") from None
+            raise BadValue(f"unknown combiner {combiner!r}; did you mean {near!r}?") from None
+        raise BadValue(f"{unknown} (the trained combiners are {', '.join(TRAINED)})") from None
     if rule.trained:
         return CombinerStage(TRAINED.get(rule.name, WeightedVoteCombiner)(), classes, salt)
     return RuleStage(rule, classes, salt)

@@ -10,6 +10,7 @@ from scipy.spatial.distance import cdist
 from fusionerr.combiners import ties
 from fusionerr.combiners.base import ProfileCombiner
 from fusionerr.combiners.inputs import Floats, one_of
+from fusionerr.exceptions import BadValue
 from fusionerr.rules.winners import Scores
 
 
@@ -19,7 +20,7 @@ def _euclidean(profiles: Floats, templates: Floats) -> Floats:
 
 def _symmetric_difference(profiles: Floats, templates: Floats) -> Floats:
     if (highest := max(profiles.max(initial=0), templates.max())) > 1 + 1e-6:
-        raise ValueError(f"the symmetric difference needs supports from 0 to 1, got {highest}")
+        raise BadValue(f"the symmetric difference needs supports from 0 to 1, got {highest}")
     absent = 1 - profiles
     return np.column_stack(
         [np.maximum(np.minimum(t, absent), np.minimum(1 - t, profiles)).sum(1) for t in templates]

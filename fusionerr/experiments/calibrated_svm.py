@@ -6,8 +6,8 @@ from sklearn.metrics import brier_score_loss
 from sklearn.model_selection import cross_val_predict
 from sklearn.svm import SVC
 
-from fusionerr._style import GREEN, GREY, INK, ORANGE, SERIES
 from fusionerr.combiners import LogisticCalibrator, softmax
+from fusionerr.display.style import GREEN, GREY, INK, ORANGE, SERIES
 from fusionerr.experiments.panels import row_of
 from fusionerr.experiments.results import Listing, Picture, Results
 

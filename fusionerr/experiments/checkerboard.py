@@ -5,8 +5,8 @@ from matplotlib.figure import Figure
 from sklearn.svm import SVC
 
 import fusionerr as fe
-from fusionerr._style import GREY, SERIES
 from fusionerr.combiners import FusionClassifier
+from fusionerr.display.style import GREY, SERIES
 from fusionerr.experiments.panels import one_legend, row_of
 from fusionerr.experiments.results import Listing, Picture, Results, Track, untracked
 from fusionerr.rules.catalog import as_rule

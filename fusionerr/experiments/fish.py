@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 
-from fusionerr._style import BLUE, INK, SKY, VERMILION
+from fusionerr.display.style import BLUE, INK, SKY, VERMILION
 
 SIDE = 50
 _TICKS = np.arange(1, SIDE + 1) / SIDE

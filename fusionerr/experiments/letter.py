@@ -15,6 +15,7 @@ from fusionerr.analysis.reading.notes import Notes, quoted
 from fusionerr.analysis.reading.sheet import Sheet
 from fusionerr.analysis.reading.workbook import read_workbook
 from fusionerr.combiners import FusionClassifier, RegressionCombiner
+from fusionerr.exceptions import BadValue
 from fusionerr.experiments.fish_supports import discriminant, tree
 from fusionerr.experiments.results import Beside, Listing, Remark, Results, Track, untracked
 
@@ -48,7 +49,7 @@ def table_5_5(path: Path | None, track: Track = untracked, L: int = 51) -> Resul
         return iter([Remark(skipped)])
     X, y = read_letters(path)
     if len(y) < FEWEST_ROWS:
-        raise ValueError(
+        raise BadValue(
             f"the letter data must have at least {FEWEST_ROWS} rows, to train on 4% of them, "
             f"got {len(y)}; the whole file has {ROWS:,}"
         )
@@ -115,7 +116,7 @@ def read_letters(path: Path) -> tuple[np.ndarray, np.ndarray]:
     try:
         return _features_and_letters(_sheet(path))
     except ValueError as fault:
-        raise ValueError(f"{quoted(path.name)} is not the letter data: {fault}") from None
+        raise BadValue(f"{quoted(path.name)} is not the letter data: {fault}") from None
 
 
 def _features_and_letters(sheet: Sheet) -> tuple[np.ndarray, np.ndarray]:
@@ -125,15 +126,13 @@ def _features_and_letters(sheet: Sheet) -> tuple[np.ndarray, np.ndarray]:
     # A damaged first row passes for a header, and would be lost without a word.
     numbers = [int(other) for other in columns if other.isdecimal()]
     if _letter(name) and numbers != sorted(numbers):
-        raise ValueError(f"a row above {sheet.place(0)} has a cell that is not a whole number")
+        raise BadValue(f"a row above {sheet.place(0)} has a cell that is not a whole number")
     features = list(columns.values())
     if len(features) > FEATURES:
         # Row numbers and remarks are the usual additions.
         features = [column for column in features if 2 * _readable(column, _feature) > len(sheet)]
     if len(features) != FEATURES:
-        raise ValueError(
-            f"a row must hold {FEATURES} numbers beside its letter, got {len(features)}"
-        )
+        raise BadValue(f"a row must hold {FEATURES} numbers beside its letter, got {len(features)}")
     wanted = f"a whole number from 0 to {HIGHEST}"
     return np.column_stack([_cells(sheet, own, _feature, wanted) for own in features]), letters
 
@@ -147,7 +146,7 @@ def _sheet(path: Path) -> Sheet:
                 return read_workbook(data, archive, options, notes)
             found = [name for name in archive.namelist() if Path(name).name == NAME]
             if not found:
-                raise ValueError(f"the archive holds no {NAME}")
+                raise BadValue(f"the archive holds no {NAME}")
             data = archive.read(found[0])
     return read_delimited(storage.as_utf8(data, notes), options, notes)
 
@@ -172,5 +171,5 @@ def _cells(sheet: Sheet, column: Column, read: Callable[[str], Any], wanted: str
     values = np.array([read(text) for text in column.texts], dtype=object)[column.codes].tolist()
     if None in values:
         row = values.index(None)
-        raise ValueError(f"{sheet.place(row)} has {quoted(column[row])} where {wanted} belongs")
+        raise BadValue(f"{sheet.place(row)} has {quoted(column[row])} where {wanted} belongs")
     return np.array(values)

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 import fusionerr as fe
-from fusionerr._style import GREY, SERIES
+from fusionerr.display.style import GREY, SERIES
 from fusionerr.experiments.panels import one_legend, row_of
 from fusionerr.experiments.results import Listing, Picture, Results
 from fusionerr.models.base import Model

@@ -5,7 +5,7 @@ import math
 from matplotlib.figure import Figure
 
 import fusionerr as fe
-from fusionerr._style import INK
+from fusionerr.display.style import INK
 from fusionerr.experiments.panels import logarithmic_sizes, one_legend, row_of, sizes_up_to
 from fusionerr.experiments.results import Picture, Results
 

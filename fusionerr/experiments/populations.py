@@ -4,7 +4,7 @@ import numpy as np
 from scipy import stats
 
 import fusionerr as fe
-from fusionerr._style import INK
+from fusionerr.display.style import INK
 from fusionerr.experiments.panels import logarithmic_sizes, one_legend, row_of, sizes_up_to
 from fusionerr.experiments.results import Picture, Results
 

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from fusionerr._extras import require
 from fusionerr.experiments import (
     many_classes,
     noise,
@@ -14,6 +13,7 @@ from fusionerr.experiments import (
     voting,
 )
 from fusionerr.experiments.results import Results, Track
+from fusionerr.extras import require
 
 THEORY = (
     voting.table_4_1,

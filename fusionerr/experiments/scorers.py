@@ -1,7 +1,7 @@
 """A figure of best-of-n under a scorer that some items mislead."""
 
 import fusionerr as fe
-from fusionerr._style import INK
+from fusionerr.display.style import INK
 from fusionerr.experiments.panels import logarithmic_sizes, one_legend, row_of, sizes_up_to
 from fusionerr.experiments.results import Picture, Results
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 import fusionerr as fe
-from fusionerr._style import BLUE, GREY, SERIES, VERMILION
+from fusionerr.display.style import BLUE, GREY, SERIES, VERMILION
 from fusionerr.experiments.panels import logarithmic_sizes, one_legend, row_of, sizes_up_to
 from fusionerr.experiments.results import Beside, Listing, Picture, Results
 from fusionerr.rules.catalog import as_rule

@@ -5,6 +5,7 @@ from typing import Any
 from sympy import And, Eq, Expr, S, Symbol, Tuple, true
 from sympy.logic.boolalg import Boolean
 
+from fusionerr.exceptions import BadType, BadValue
 from fusionerr.models.base import Model
 from fusionerr.rules.base import Rule
 from fusionerr.symbolic.core.facts import Facts
@@ -21,7 +22,7 @@ def assumed(rule: Rule, model: Model, assume: Any) -> tuple[Facts, dict[Symbol, 
         meant = (
             "the book's assumptions (p > 1/2, odd L, b > p - 1/2)" if assume == "book" else assume
         )
-        raise ValueError(f"{meant} cannot hold under {model}")
+        raise BadValue(f"{meant} cannot hold under {model}")
     equations = (part.args for part in And.make_args(condition) if isinstance(part, Eq))
     return facts, {left: right for left, right in equations if left.is_Symbol and right.is_number}
 
@@ -30,7 +31,7 @@ def _condition(model: Model, assume: Any) -> Boolean:
     if isinstance(assume, str) and assume == "book":
         return model.as_in_book
     if not isinstance(assume, Boolean | bool) or isinstance(assume, Expr):
-        refusal = ValueError if isinstance(assume, str) else TypeError
+        refusal = BadValue if isinstance(assume, str) else BadType
         raise refusal(
             f"assume must be 'book', or a sympy condition such as (p > S.Half) & Q.odd(L), "
             f"got {assume!r}"
@@ -39,7 +40,7 @@ def _condition(model: Model, assume: Any) -> Boolean:
     symbols = Tuple(*model.parameters.values()).free_symbols
     for unknown in condition.free_symbols - symbols:
         if str(unknown) in map(str, symbols):
-            raise ValueError(
+            raise BadValue(
                 f"the {unknown} in assume is not the model's, since their own assumptions differ; "
                 "fe.symbols has the symbols of the parameters that are left out"
             )

@@ -24,9 +24,9 @@ from sympy import (
     sqrt,
 )
 
-from fusionerr._errors import Unstated
-from fusionerr._parameters import exact
-from fusionerr._ties import Ties
+from fusionerr.arguments.parameters import exact
+from fusionerr.arguments.ties import Ties
+from fusionerr.exceptions import Unstated
 from fusionerr.formulas.clipped import CLIPPED_NOISE, noise_of
 from fusionerr.formulas.counting import has_share, more_than_counts
 from fusionerr.formulas.table import TIE, VAST, Quantity, formula_of, register

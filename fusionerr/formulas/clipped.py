@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from sympy import Eq, Expr, Lambda, Min, S, binomial, exp, floor, oo
 
-from fusionerr._ties import Ties
+from fusionerr.arguments.ties import Ties
 from fusionerr.formulas.table import LARGE, TIE, register
 from fusionerr.formulas.textbook import middle_pair_below, midrange_below
 from fusionerr.models.clipped import Clipped

@@ -8,8 +8,8 @@ import numpy as np
 from mpmath import mp, mpf
 from sympy import Symbol
 
-from fusionerr._parameters import positive
-from fusionerr._ties import Ties
+from fusionerr.arguments.parameters import positive
+from fusionerr.arguments.ties import Ties
 from fusionerr.formulas.table import Quantity, formula_of
 from fusionerr.models.base import Model
 from fusionerr.rules.base import Rule

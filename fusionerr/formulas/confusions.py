@@ -5,8 +5,8 @@ from functools import partial
 import numpy as np
 from sympy import Add, Expr, S
 
-from fusionerr._errors import NoFormula
-from fusionerr._ties import Ties
+from fusionerr.arguments.ties import Ties
+from fusionerr.exceptions import BadValue, NoFormula
 from fusionerr.formulas import unequal
 from fusionerr.formulas.counting import law
 from fusionerr.formulas.table import register
@@ -92,7 +92,7 @@ def weighted_error(
         data = lend(weights), quorum, lend(matrices), lend(priors)
         return WeightedPluralityError(*data, Word(ties))
     if len(priors) ** (len(matrices) + 1) > _MOST_SYMBOLIC_CELLS:
-        raise ValueError(
+        raise BadValue(
             f"with symbols, c ** (L + 1) must be at most {_MOST_SYMBOLIC_CELLS:,}, "
             f"got c = {len(priors)} and L = {len(matrices)}"
         )

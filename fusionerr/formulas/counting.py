@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sympy import Add, Expr, Lambda, S
 
-from fusionerr._ties import Ties
+from fusionerr.arguments.ties import Ties
 from fusionerr.formulas.table import (
     SIDES,
     TIE,

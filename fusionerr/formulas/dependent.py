@@ -3,8 +3,8 @@
 import numpy as np
 from sympy import Add, Expr, Max, Min, sympify
 
-from fusionerr._errors import NoFormula
-from fusionerr._ties import Ties
+from fusionerr.arguments.ties import Ties
+from fusionerr.exceptions import NoFormula
 from fusionerr.formulas.counting import law
 from fusionerr.formulas.table import TIE, register
 from fusionerr.formulas.weighted import given_weights

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from fusionerr._errors import NoFormula, OutOfReach, Unstated
-from fusionerr._parameters import is_endless, is_numeric, refuse_unless
+from fusionerr.arguments.parameters import is_endless, is_numeric, refuse_unless
+from fusionerr.exceptions import BadValue, NoFormula, OutOfReach, Unstated
 from fusionerr.formulas.table import Quantity, largest_size, steady_size
 from fusionerr.models.base import Model
 from fusionerr.pairs import advice, mismatch, needs_bounds
@@ -87,6 +87,6 @@ def sure_size(rule: Rule, model: Model, of: Quantity) -> int:
 
 def advised(refusal: OutOfReach, model: Model, of: Quantity = "error") -> ValueError:
     """A refusal as a user gets it, which says whether simulation would do."""
-    kind = NoFormula if isinstance(refusal, NoFormula) else ValueError
+    kind = NoFormula if isinstance(refusal, NoFormula) else BadValue
     simulated = of in _SIMULATED and not np.any(is_endless(model.L))
     return kind(f"{refusal}{advice(model) if simulated else ''}")

@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 from sympy import Expr, S, Tuple, sympify
 
-from fusionerr._errors import Unstated
-from fusionerr._ties import Ties, tie_loss
+from fusionerr.arguments.ties import Ties, tie_loss
+from fusionerr.exceptions import Unstated
 from fusionerr.formulas.confusions import weighted_error
 from fusionerr.formulas.counting import more_than_counts
 from fusionerr.formulas.table import VAST, formula_of, register

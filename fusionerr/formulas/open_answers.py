@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 from sympy import Add, Eq, Expr, Lambda, Min, S, sympify
 
-from fusionerr._ties import Ties
+from fusionerr.arguments.ties import Ties
 from fusionerr.formulas.counting import counts, has_share, more_than_counts, too_few
 from fusionerr.formulas.table import LARGE, SIDES, VAST, Quantity, formula_of, register
 from fusionerr.models.hidden import beta_shapes

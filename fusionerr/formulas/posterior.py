@@ -5,7 +5,7 @@ The error is the chance of any label but the first class, whose posterior probab
 
 from sympy import Expr, Piecewise, S
 
-from fusionerr._ties import Ties
+from fusionerr.arguments.ties import Ties
 from fusionerr.formulas.table import SIDES, formula_of, largest_size, register
 from fusionerr.models.base import Model
 from fusionerr.rules.base import Rule

@@ -29,9 +29,9 @@ from sympy import (
     sympify,
 )
 
-from fusionerr._errors import NoFormula
-from fusionerr._parameters import is_endless, is_numeric
-from fusionerr._ties import Ties, tie_loss
+from fusionerr.arguments.parameters import is_endless, is_numeric
+from fusionerr.arguments.ties import Ties, tie_loss
+from fusionerr.exceptions import NoFormula
 from fusionerr.formulas.counting import counts, has_share, more_than_counts, too_few
 from fusionerr.formulas.table import LARGE, Quantity, formula_of, largest_size, register
 from fusionerr.formulas.textbook import no_variance

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from sympy import Eq, Expr, Lambda, Min, S, Tuple, beta, oo, sqrt
 
-from fusionerr._errors import Unstated
-from fusionerr._parameters import exact, is_endless, is_numeric
-from fusionerr._ties import Ties
+from fusionerr.arguments.parameters import exact, is_endless, is_numeric
+from fusionerr.arguments.ties import Ties
+from fusionerr.exceptions import Unstated
 from fusionerr.formulas.multiclass import right_or_wrong, rivals
 from fusionerr.formulas.table import VAST, Builder, Quantity, formula_of, largest_size, register
 from fusionerr.formulas.unequal import numbers

@@ -16,9 +16,9 @@ from typing import Literal, TypeVar
 
 from sympy import Expr, S, Symbol, oo
 
-from fusionerr._errors import Unstated
-from fusionerr._parameters import is_endless
-from fusionerr._ties import OPPOSITE, Ties, tie_loss
+from fusionerr.arguments.parameters import is_endless
+from fusionerr.arguments.ties import OPPOSITE, Ties, tie_loss
+from fusionerr.exceptions import Unstated
 from fusionerr.models.base import Model
 from fusionerr.models.hidden import Hidden
 from fusionerr.rules.base import Rule

@@ -7,7 +7,7 @@ where its support is below 1/2: that is, where X is below z, which has the chanc
 
 from sympy import Eq, Expr, Lambda, Piecewise, S, sqrt
 
-from fusionerr._ties import Ties
+from fusionerr.arguments.ties import Ties
 from fusionerr.formulas.table import LARGE, TIE, register
 from fusionerr.models.base import IID
 from fusionerr.models.noises.normal import Normal

@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 from sympy import Add, Expr, Max, Mul, S, sympify
 
-from fusionerr._errors import NoFormula, OutOfReach
-from fusionerr._ties import Ties
+from fusionerr.arguments.ties import Ties
+from fusionerr.exceptions import NoFormula, OutOfReach
 from fusionerr.formulas.counting import law, too_few
 from fusionerr.formulas.table import TIE, register
 from fusionerr.formulas.weighted import given_weights

@@ -12,9 +12,9 @@ import numpy as np
 from sympy import Add, Dummy, Eq, Expr, Lambda, Matrix, Poly, S, expand, oo, sqrt
 from sympy.polys.matrices import DomainMatrix
 
-from fusionerr._errors import OutOfReach
-from fusionerr._parameters import is_symbolic
-from fusionerr._ties import Ties
+from fusionerr.arguments.parameters import is_symbolic
+from fusionerr.arguments.ties import Ties
+from fusionerr.exceptions import OutOfReach
 from fusionerr.formulas.counting import counts, too_few
 from fusionerr.formulas.table import LARGE, TIE, formula_of, register
 from fusionerr.formulas.weighted import has_weights

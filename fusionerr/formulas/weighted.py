@@ -7,9 +7,9 @@ from functools import partial
 import numpy as np
 from sympy import Add, Eq, Expr, Rational, S
 
-from fusionerr._errors import NoFormula, Unstated
-from fusionerr._parameters import exact
-from fusionerr._ties import OPPOSITE, Ties
+from fusionerr.arguments.parameters import exact
+from fusionerr.arguments.ties import OPPOSITE, Ties
+from fusionerr.exceptions import NoFormula, Unstated
 from fusionerr.formulas.counting import fewer_right, size_of_law
 from fusionerr.formulas.table import TIE, VAST, Quantity, formula_of, largest_size, register
 from fusionerr.formulas.textbook import normal_mean

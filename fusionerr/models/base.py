@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self, data
 import numpy as np
 import sympy
 
-from fusionerr import _parameters
-from fusionerr._parameters import Parameter, exact, is_symbolic
+from fusionerr.arguments import parameters as allowed
+from fusionerr.arguments.parameters import Parameter, exact, is_symbolic
+from fusionerr.exceptions import BadType, BadValue
 
 if TYPE_CHECKING:
     from fusionerr.models.hidden import Hidden
@@ -94,12 +95,12 @@ class Model(ABC):
     #: For members that are not alike, a method that gives the weights of least mean squared error.
     least_squares: ClassVar[Any] = None
     checks: ClassVar[dict[str, Callable[[str, object], Parameter]]] = {
-        "p": _parameters.probability,
-        "sigma": _parameters.positive,
-        "b": _parameters.positive,
-        "scale": _parameters.positive,
-        "L": _parameters.members,
-        "rho": _parameters.correlation,
+        "p": allowed.probability,
+        "sigma": allowed.positive,
+        "b": allowed.positive,
+        "scale": allowed.positive,
+        "L": allowed.members,
+        "rho": allowed.correlation,
     }
 
     if TYPE_CHECKING:
@@ -198,7 +199,7 @@ class Model(ABC):
     @property
     def domain(self) -> Any:
         """The condition that the parameters meet in any case. The model comes from `symbolic`."""
-        known = ((_parameters.DOMAINS.get(self.checks[n]), v) for n, v in self.parameters.items())
+        known = ((allowed.DOMAINS.get(self.checks[n]), v) for n, v in self.parameters.items())
         return sympy.And(
             *(within(value) for within, value in known if within and is_symbolic(value))
         )
@@ -261,7 +262,7 @@ class Model(ABC):
         """The same model with other values for some parameters."""
         if unknown := values.keys() - self.__dataclass_fields__.keys():
             known = ", ".join(self.parameters) or "none"
-            raise TypeError(f"{type(self).__name__} has no {min(unknown)}; its parameters: {known}")
+            raise BadType(f"{type(self).__name__} has no {min(unknown)}; its parameters: {known}")
         return dataclasses.replace(self, **values)
 
     def substitute(self, **values: Parameter) -> Self:
@@ -275,7 +276,7 @@ class Model(ABC):
         values = {}
         for name, value in self.parameters.items():
             if isinstance(value, np.ndarray):
-                raise TypeError(f"{name} must be one number or a symbol here, got an array")
+                raise BadType(f"{name} must be one number or a symbol here, got an array")
             values[name] = sympy.Symbol(name) if value is None else exact(value)
         return self.substitute(**values)
 
@@ -284,9 +285,9 @@ class Model(ABC):
         parameters = self.parameters
         for name in parameters if names is None else names:
             if parameters[name] is None:
-                raise ValueError(f"{name} was left out of {self}, and a number is needed")
+                raise BadValue(f"{name} was left out of {self}, and a number is needed")
             if is_symbolic(parameters[name]):
-                raise ValueError(
+                raise BadValue(
                     f"{name} must be a number here, got {parameters[name]}; "
                     "fe.formula takes symbols"
                 )
@@ -294,8 +295,8 @@ class Model(ABC):
     def floats(self) -> Self:
         """The model with floats, or arrays of them, for its parameters. L stays whole."""
         self.require_numbers()
-        if np.any(_parameters.is_endless(self.L)):
-            raise ValueError("L must be finite here, got inf; fe.error gives the limit")
+        if np.any(allowed.is_endless(self.L)):
+            raise BadValue("L must be finite here, got inf; fe.error gives the limit")
         return self.substitute(
             **{
                 name: value.astype(float, copy=False) if np.ndim(value) else float(value)
@@ -310,7 +311,7 @@ class Model(ABC):
         shape = self.shape
         values = {name: np.broadcast_to(value, shape).item(index) for name, value in arrays.items()}
         if "L" in values:
-            values["L"] = _parameters.members("L", values["L"])
+            values["L"] = allowed.members("L", values["L"])
         return self.substitute(**values)
 
     def __eq__(self, other: object) -> bool:
@@ -347,8 +348,8 @@ def check_model(model: object) -> None:
     if not isinstance(model, Model):
         if isinstance(model, type) and issubclass(model, Model):
             name = model.__name__
-            raise TypeError(f"model must be a model such as fe.{name}(...), got the class itself")
-        raise TypeError(f"model must be a model such as fe.Voters(p=0.6, L=5), got {model!r}")
+            raise BadType(f"model must be a model such as fe.{name}(...), got the class itself")
+        raise BadType(f"model must be a model such as fe.Voters(p=0.6, L=5), got {model!r}")
 
 
 def broadcast_shape(shapes: dict[str, tuple[int, ...]]) -> tuple[int, ...]:
@@ -357,7 +358,7 @@ def broadcast_shape(shapes: dict[str, tuple[int, ...]]) -> tuple[int, ...]:
         return np.broadcast_shapes(*shapes.values())
     except ValueError:
         listed = ", ".join(f"{name} {shape}" for name, shape in shapes.items())
-        raise ValueError(f"the parameters' shapes do not broadcast: {listed}") from None
+        raise BadValue(f"the parameters' shapes do not broadcast: {listed}") from None
 
 
 def as_key(value: Any) -> Hashable:

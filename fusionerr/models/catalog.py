@@ -5,7 +5,7 @@ import pkgutil
 from functools import cache
 
 from fusionerr import models
-from fusionerr._catalog import is_ours, named_subclasses
+from fusionerr.arguments.names import is_ours, named_subclasses
 from fusionerr.models.base import Model
 
 

@@ -6,7 +6,15 @@ from typing import Any
 import numpy as np
 import sympy
 
-from fusionerr._parameters import exact, is_list, is_symbolic, read, refuse_masked, refuse_unless
+from fusionerr.arguments.parameters import (
+    exact,
+    is_list,
+    is_symbolic,
+    read,
+    refuse_masked,
+    refuse_unless,
+)
+from fusionerr.exceptions import BadType, BadValue
 from fusionerr.special.core.fractions import as_fractions
 
 #: How far from 1 rounding may leave a sum of probabilities, in double and in single precision.
@@ -39,7 +47,7 @@ def distributions(name: str, values: Any, ndim: int = 1) -> np.ndarray:
         if is_symbolic(total) or abs(total - 1) > (_SINGLE_ROUNDING if single else _ROUNDING):
             row = name + "".join(f"[{index}]" for index in place)
             shown = total if is_symbolic(total) else f"{float(total):.12g}"
-            raise ValueError(f"{row} must sum to 1, got {shown}")
+            raise BadValue(f"{row} must sum to 1, got {shown}")
     return array
 
 
@@ -73,7 +81,7 @@ def upper_edges(shares: np.ndarray) -> np.ndarray:
 def _array(name: str, values: Any, ndim: int) -> np.ndarray:
     wrong_layout = f"{name} must be {_LAYOUTS[ndim]}, got"
     if not is_list(values):
-        raise TypeError(f"{wrong_layout} {values!r}")
+        raise BadType(f"{wrong_layout} {values!r}")
     refuse_masked(name, values)
     if not hasattr(values, "__array__"):
         values = values if type(values) is list else list(values)
@@ -85,20 +93,20 @@ def _array(name: str, values: Any, ndim: int) -> np.ndarray:
     try:
         array = np.array(values, dtype=float if plain else object)
     except ValueError:
-        raise ValueError(f"{wrong_layout} rows of different lengths") from None
+        raise BadValue(f"{wrong_layout} rows of different lengths") from None
     if not array.size:
-        raise ValueError(f"{wrong_layout} an empty list")
+        raise BadValue(f"{wrong_layout} an empty list")
     if array.ndim != ndim or (not plain and any(map(np.ndim, array.flat))):
         ragged = not plain and any(map(np.ndim, array.flat))
         found = "rows of different lengths" if ragged else f"an array of shape {array.shape}"
-        raise ValueError(f"{wrong_layout} {found}")
+        raise BadValue(f"{wrong_layout} {found}")
     return array if plain else _entries(name, array)
 
 
 def _entries(name: str, array: np.ndarray) -> np.ndarray:
     entries = [read(f"each of {name}", entry) for entry in array.flat]
     if any(entry is None for entry in entries):
-        raise TypeError(f"each of {name} must be a real number, got None")
+        raise BadType(f"each of {name} must be a real number, got None")
     if {*map(type, entries)} <= {int, float}:
         return np.array(entries, dtype=float).reshape(array.shape)
     entries = [Fraction(entry) if type(entry) is int else entry for entry in entries]

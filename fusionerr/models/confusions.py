@@ -4,7 +4,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from fusionerr._parameters import as_floats
+from fusionerr.arguments.parameters import as_floats
+from fusionerr.exceptions import BadValue
 from fusionerr.models.base import Model, Sample
 from fusionerr.models.chances import distributions, draw, normalized, upper_edges
 from fusionerr.models.evidence import Evidence
@@ -33,11 +34,11 @@ class Confusions(Model):
         vars(self)["priors"] = distributions("priors", self.priors)
         _, rows, columns = self.matrices.shape
         if rows != columns or rows < 2:
-            raise ValueError(
+            raise BadValue(
                 f"matrices must be square, with 2 classes or more, got {rows} by {columns}"
             )
         if len(self.priors) != rows:
-            raise ValueError(
+            raise BadValue(
                 f"priors must hold one number for each of the {rows} classes, "
                 f"got {len(self.priors)}"
             )

@@ -22,8 +22,8 @@ from sympy import (
     sqrt,
 )
 
-from fusionerr._errors import Unstated
-from fusionerr._parameters import Parameter, is_numeric
+from fusionerr.arguments.parameters import Parameter, is_numeric
+from fusionerr.exceptions import Unstated
 from fusionerr.models.base import Model
 from fusionerr.symbolic.binomial import BinomialTail
 from fusionerr.symbolic.cases import cases

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sympy import Add, Expr, Lambda, Min, Rational
 
-from fusionerr._errors import Unstated
+from fusionerr.exceptions import Unstated
 from fusionerr.models.base import Model, Sample, ScoredSample
 from fusionerr.special.core.fractions import as_fractions
 from fusionerr.symbolic.core.data import lend

@@ -7,7 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from fusionerr._parameters import as_floats
+from fusionerr.arguments.parameters import as_floats
+from fusionerr.exceptions import BadType, BadValue
 from fusionerr.models.base import Model, Sample
 from fusionerr.models.chances import distributions, draw, normalized
 from fusionerr.models.evidence import Evidence
@@ -35,12 +36,12 @@ class Joint(Model):
 
     def check(self) -> None:
         if not isinstance(self.table, Mapping):
-            raise TypeError(
+            raise BadType(
                 "table must map patterns to probabilities, as in {'101': 0.3, ...}, "
                 f"got {self.table!r}"
             )
         if not self.table:
-            raise ValueError("table must hold at least one pattern, got an empty one")
+            raise BadValue("table must hold at least one pattern, got an empty one")
         first = next(iter(self.table))
         for pattern in self.table:
             _check_pattern(pattern, first)
@@ -114,8 +115,8 @@ class _Table(Mapping[str, Any]):
 
 def _check_pattern(pattern: object, first: str) -> None:
     if not isinstance(pattern, str):
-        raise TypeError(f"table's patterns must be strings such as '101', got {pattern!r}")
+        raise BadType(f"table's patterns must be strings such as '101', got {pattern!r}")
     if not pattern or pattern.strip("01"):
-        raise ValueError(f"table's patterns must be made of 0 and 1, got {pattern!r}")
+        raise BadValue(f"table's patterns must be made of 0 and 1, got {pattern!r}")
     if len(pattern) != len(first):
-        raise ValueError(f"table's patterns must have one length, got {first!r} and {pattern!r}")
+        raise BadValue(f"table's patterns must have one length, got {first!r} and {pattern!r}")

@@ -8,7 +8,8 @@ from typing import Any, Self
 import numpy as np
 from sympy import Add, And, Expr, Min, sympify
 
-from fusionerr._parameters import Parameter, as_floats, is_list, is_symbolic
+from fusionerr.arguments.parameters import Parameter, as_floats, is_list, is_symbolic
+from fusionerr.exceptions import BadType, BadValue
 from fusionerr.models.base import Model, OutputKind, Sample, as_key, broadcast_shape, shown
 from fusionerr.models.chances import distributions, draw, has_symbols, normalized
 from fusionerr.models.evidence import Evidence
@@ -42,7 +43,7 @@ class Mixture(Model):
         even = np.full(len(kinds), sympify(1) / len(kinds))
         weights = distributions("weights", even if self.weights is None else self.weights)
         if len(weights) != len(kinds):
-            raise ValueError(
+            raise BadValue(
                 f"weights must hold one number for each of the {len(kinds)} models, "
                 f"got {len(weights)}"
             )
@@ -185,7 +186,7 @@ class Mixture(Model):
     def replace(self, **values: Parameter) -> Self:
         if unknown := values.keys() - self.parameters.keys():
             known = ", ".join(self.parameters) or "none"
-            raise TypeError(f"this Mixture has no {min(unknown)}; its parameters: {known}")
+            raise BadType(f"this Mixture has no {min(unknown)}; its parameters: {known}")
         other = self._with("replace", values)
         other.check()
         return other
@@ -283,15 +284,15 @@ def _ends(columns: Mapping[str, np.ndarray], kind: Model) -> dict[str, np.ndarra
 
 def _kinds(models: Any) -> list[Model]:
     if isinstance(models, Model) or not is_list(models):
-        raise TypeError(f"models must be a list of models, got {models!r}")
+        raise BadType(f"models must be a list of models, got {models!r}")
     kinds = list(models)
     if not 1 <= len(kinds) <= MOST_KINDS:
-        raise ValueError(f"models must hold from 1 to {MOST_KINDS:,} models, got {len(kinds):,}")
+        raise BadValue(f"models must hold from 1 to {MOST_KINDS:,} models, got {len(kinds):,}")
     for kind in kinds:
         if not isinstance(kind, Model):
-            raise TypeError(f"each of models must be a model such as fe.Voters(0.6), got {kind!r}")
+            raise BadType(f"each of models must be a model such as fe.Voters(0.6), got {kind!r}")
         if kind.outputs != kinds[0].outputs:
-            raise ValueError(
+            raise BadValue(
                 f"all models must give labels, or all supports, but {kinds[0].family} gives "
                 f"{kinds[0].outputs} and {kind.family} gives {kind.outputs}"
             )
@@ -303,9 +304,7 @@ def _size(kinds: list[Model], L: Parameter) -> tuple[Parameter, bool]:
     sizes = {as_key(size): size for size in (L, *(kind.L for kind in kinds)) if size is not None}
     if len(sizes) > 1:
         first, second, *_ = map(shown, sizes.values())
-        raise ValueError(
-            f"all models must have the mixture's L, but there are {first} and {second}"
-        )
+        raise BadValue(f"all models must have the mixture's L, but there are {first} and {second}")
     return next(iter(sizes.values()), None), any("L" not in kind.parameters for kind in kinds)
 
 

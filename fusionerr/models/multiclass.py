@@ -5,7 +5,8 @@ from typing import Any, Self
 import numpy as np
 from sympy import Expr, sympify
 
-from fusionerr._parameters import Parameter, as_floats
+from fusionerr.arguments.parameters import Parameter, as_floats
+from fusionerr.exceptions import BadValue
 from fusionerr.models.base import IID, Sample
 from fusionerr.models.chances import distributions, draw, normalized
 from fusionerr.models.evidence import Evidence
@@ -34,7 +35,7 @@ class Multiclass(IID):
     def check(self) -> None:
         vars(self)["shares"] = distributions("shares", self.shares)
         if len(self.shares) < 2:
-            raise ValueError(f"shares must cover 2 classes or more, got {self.shares.tolist()}")
+            raise BadValue(f"shares must cover 2 classes or more, got {self.shares.tolist()}")
 
     @classmethod
     def examples(cls, L: int) -> list[Self]:

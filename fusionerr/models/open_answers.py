@@ -6,7 +6,7 @@ from typing import ClassVar, Self
 import numpy as np
 from sympy import Expr
 
-from fusionerr._parameters import Parameter, probability
+from fusionerr.arguments.parameters import Parameter, probability
 from fusionerr.models.base import IID, Sample
 from fusionerr.models.hidden import Hidden, SharedAccuracy
 from fusionerr.models.voters import Voters

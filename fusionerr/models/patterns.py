@@ -6,7 +6,13 @@ from typing import Any, Self
 import numpy as np
 from sympy import Q
 
-from fusionerr._parameters import Parameter, is_endless, is_numeric, is_symbolic, refuse_unless
+from fusionerr.arguments.parameters import (
+    Parameter,
+    is_endless,
+    is_numeric,
+    is_symbolic,
+    refuse_unless,
+)
 from fusionerr.models.base import Model, Sample
 from fusionerr.models.evidence import Evidence
 

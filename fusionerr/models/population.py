@@ -10,8 +10,8 @@ import numpy as np
 from sympy import Add, Dummy, Expr, Heaviside, Lambda, Max, Min, S
 from sympy.core.relational import Relational
 
-from fusionerr._errors import Unstated
-from fusionerr._parameters import Parameter, is_list, is_symbolic, read
+from fusionerr.arguments.parameters import Parameter, is_list, is_symbolic, read
+from fusionerr.exceptions import BadType, BadValue, Unstated
 from fusionerr.models.base import Model, Sample, as_key, check_model, shown
 from fusionerr.models.evidence import Evidence
 from fusionerr.models.hidden import Formula, Hidden
@@ -50,7 +50,7 @@ class Population(Wrapper):
     def __init__(self, model: Model, **varying: Any) -> None:
         check_model(model)
         if not varying:
-            raise TypeError("a Population needs a parameter that varies, as in p=stats.beta(2, 1)")
+            raise BadType("a Population needs a parameter that varies, as in p=stats.beta(2, 1)")
         for name in varying:
             _check_left_out(model, name)
         found = {name: _read(name, given) for name, given in varying.items()}
@@ -58,7 +58,7 @@ class Population(Wrapper):
         lengths = {name: len(v) for name, v in found.items() if isinstance(v, np.ndarray)}
         if len({*lengths.values()}) > 1:
             listed = ", ".join(f"{name} has {length}" for name, length in lengths.items())
-            raise ValueError(f"the arrays must each hold a value for every item, but {listed}")
+            raise BadValue(f"the arrays must each hold a value for every item, but {listed}")
         self.check()
 
     def check(self) -> None:
@@ -69,7 +69,7 @@ class Population(Wrapper):
             except ValueError as refusal:
                 low, high = (f"{float(end):g}" if end.is_number else end for end in law.ends)
                 allowed = str(refusal).partition(", got")[0]
-                raise ValueError(f"{allowed}, but {law} runs from {low} to {high}") from None
+                raise BadValue(f"{allowed}, but {law} runs from {low} to {high}") from None
         for name, values in self.varying.items():
             if name not in self.laws and not self.shape:
                 self.model.replace(**{name: values})
@@ -160,7 +160,7 @@ class Population(Wrapper):
 
     def replace(self, **values: Parameter) -> Self:
         if varied := values.keys() & self.varying.keys():
-            raise TypeError(f"{min(varied)} varies over the items of {self}, and takes no value")
+            raise BadType(f"{min(varied)} varies over the items of {self}, and takes no value")
         other = super().replace(**values)
         other.model.replace(**other._extremes)
         return other
@@ -293,23 +293,23 @@ def _turns(body: Expr, x: Dummy) -> set[Expr]:
 
 def _check_left_out(model: Model, name: str) -> None:
     if name == "L":
-        raise ValueError("L cannot vary over items; give it to the model")
+        raise BadValue("L cannot vary over items; give it to the model")
     if name not in model.parameters:
         known = ", ".join(model.parameters) or "none"
-        raise TypeError(f"{model.family} has no {name} that could vary; its parameters: {known}")
+        raise BadType(f"{model.family} has no {name} that could vary; its parameters: {known}")
     value = model.parameters[name]
     if value is not None and (np.ndim(value) or value != model.defaults.get(name)):
-        raise ValueError(f"{name} varies over items, so leave it out of {model}")
+        raise BadValue(f"{name} varies over items, so leave it out of {model}")
 
 
 def _read(name: str, given: Any) -> Variation | np.ndarray:
     if not is_list(given):
         if isinstance(given, int | float | str | None):
-            raise TypeError(f"{name} must be a distribution or an array here, got {given!r}")
+            raise BadType(f"{name} must be a distribution or an array here, got {given!r}")
         return variation(name, given)
     values = read(name, given)
     if np.ndim(values) != 1 or not 1 <= len(values) <= MOST_ITEMS:
-        raise ValueError(
+        raise BadValue(
             f"{name} must hold a value for each of 1 to {MOST_ITEMS:,} items, "
             f"got an array of shape {np.shape(values)}"
         )

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from fusionerr.exceptions import BadType
 from fusionerr.models.base import Model, Sample, ScoredSample, Source
 from fusionerr.models.variation import FromScipy
 from fusionerr.models.voters import Voters
@@ -33,9 +34,9 @@ class Scored(Wrapper):
 
     def check(self) -> None:
         if not (isinstance(self.model, Model) and self.model.outputs == "labels"):
-            raise TypeError(f"model must give labels, as fe.Voters does, got {self.model!r}")
+            raise BadType(f"model must give labels, as fe.Voters does, got {self.model!r}")
         if self.model.scored:
-            raise TypeError(f"model must have no scores of its own, got {self.model}")
+            raise BadType(f"model must have no scores of its own, got {self.model}")
         vars(self)["_laws"] = _read("right", self.right), _read("wrong", self.wrong)
 
     @classmethod

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sympy import Expr, Lambda, Max, Min, Rational, S, oo
 
-from fusionerr._parameters import Parameter, exact
+from fusionerr.arguments.parameters import Parameter, exact
 from fusionerr.models.base import IID, Sample, Source
 from fusionerr.symbolic.convolution import Convolution
 from fusionerr.symbolic.core.binder import x

@@ -6,7 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from fusionerr._parameters import Parameter, as_floats
+from fusionerr.arguments.parameters import Parameter, as_floats
+from fusionerr.exceptions import BadType, BadValue
 from fusionerr.models.base import Model, Sample, as_key
 from fusionerr.models.chances import distributions, has_symbols
 from fusionerr.models.clipped import Clipped
@@ -53,15 +54,15 @@ class SoftMulticlass(Model):
     def check(self) -> None:
         vars(self)["posteriors"] = distributions("posteriors", self.posteriors)
         if not 2 <= self.classes <= MOST_CLASSES:
-            raise ValueError(
+            raise BadValue(
                 f"posteriors must cover from 2 to {MOST_CLASSES:,} classes, got {self.classes:,}"
             )
         if not isinstance(self.noise, NoiseModel):
-            raise TypeError(
+            raise BadType(
                 f"noise must be a noise such as fe.Normal(sigma=0.2, L=5), got {self.noise!r}"
             )
         if self.noise.parameters["p"] is not None:
-            raise ValueError(f"noise must leave out p, which the posteriors give, got {self.noise}")
+            raise BadValue(f"noise must leave out p, which the posteriors give, got {self.noise}")
 
     @classmethod
     def examples(cls, L: int) -> list[Self]:
@@ -102,7 +103,7 @@ class SoftMulticlass(Model):
         data = {name: values.pop(name, vars(self)[name]) for name in self._data_names}
         if unknown := values.keys() - self.parameters.keys():
             known = ", ".join(self.parameters)
-            raise TypeError(f"{self.family} has no {min(unknown)}; its parameters: {known}")
+            raise BadType(f"{self.family} has no {min(unknown)}; its parameters: {known}")
         return type(self)(data["posteriors"], data["noise"].replace(**values))
 
     def substitute(self, **values: Parameter) -> Self:

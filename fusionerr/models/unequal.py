@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from fusionerr._parameters import as_floats
+from fusionerr.arguments.parameters import as_floats
 from fusionerr.models.base import Model, Sample, Source
 from fusionerr.models.chances import chances
 from fusionerr.models.evidence import Evidence

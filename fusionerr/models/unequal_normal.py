@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from sympy import And
 
-from fusionerr._parameters import (
+from fusionerr.arguments.parameters import (
     Parameter,
     as_floats,
     is_symbolic,
@@ -17,6 +17,7 @@ from fusionerr._parameters import (
     refuse_unless,
     vector,
 )
+from fusionerr.exceptions import BadValue
 from fusionerr.models.base import Model, Sample, Source, as_key, shown
 from fusionerr.models.noises.normal import Normal
 from fusionerr.special.core.arithmetic import objects
@@ -54,7 +55,7 @@ class UnequalNormal(Model):
         refuse_unless([is_symbolic(s) or s > 0 for s in sigmas], "sigmas", sigmas, "positive")
         biases = _entries("biases", [0] * len(sigmas) if self.biases is None else self.biases)
         if len(biases) != len(sigmas):
-            raise ValueError(
+            raise BadValue(
                 f"biases must hold one number for each of the {len(sigmas)} members, "
                 f"got {len(biases)}"
             )
@@ -128,7 +129,7 @@ class UnequalNormal(Model):
     def source(self, stretchable: bool) -> Source:
         if self.correlations is not None or self.rho < 0:
             # An output would then not rise with each of the numbers.
-            raise ValueError(
+            raise BadValue(
                 "rare=True takes UnequalNormal with one rho that is not negative; "
                 "use more trials instead"
             )
@@ -148,7 +149,7 @@ class UnequalNormal(Model):
     def normal_equations(self) -> tuple[np.ndarray, np.ndarray]:
         """Lagrange's equations for `least_squares`, and the scale that equilibrates them."""
         if self.L > MOST_MEMBERS:
-            raise ValueError(
+            raise BadValue(
                 f"L must be at most {MOST_MEMBERS:,} for WeightedAverage(), got {self.L:,}; "
                 "give the weights"
             )
@@ -179,9 +180,9 @@ def _entries(name: str, values: Any) -> np.ndarray:
 def _correlations(given: np.ndarray, L: int) -> tuple[Parameter, np.ndarray | None]:
     """The one correlation that a matrix holds for all pairs, or else 0 and the matrix."""
     if given.shape != (L, L):
-        raise ValueError(f"rho must be one number or a {L} x {L} matrix, got shape {given.shape}")
+        raise BadValue(f"rho must be one number or a {L} x {L} matrix, got shape {given.shape}")
     if L > MOST_MEMBERS:
-        raise ValueError(f"rho can be a matrix for up to {MOST_MEMBERS:,} members, got {L:,}")
+        raise BadValue(f"rho can be a matrix for up to {MOST_MEMBERS:,} members, got {L:,}")
     floats = given.astype(float)
     refuse_unless(abs(floats) <= 1 + _ROUNDING, "rho", floats, "between -1 and 1")
     refuse_unless(
@@ -189,7 +190,7 @@ def _correlations(given: np.ndarray, L: int) -> tuple[Parameter, np.ndarray | No
     )
     refuse_unless(abs(floats - floats.T) <= _ROUNDING, "rho", floats, "symmetric")
     if (least := np.linalg.eigvalsh(floats)[0]) < -_ROUNDING:
-        raise ValueError(
+        raise BadValue(
             f"rho must be positive semidefinite, got a matrix with the eigenvalue {least:.3g}"
         )
     upper = np.triu(np.clip(given if given.dtype == object else floats, -1, 1), 1)

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 from sympy import Dummy, Expr, Float, Interval, Lambda, S, beta
 
-from fusionerr._parameters import exact
+from fusionerr.arguments.parameters import exact
+from fusionerr.exceptions import BadType, BadValue
 from fusionerr.special.foreign.door import Foreign
 from fusionerr.symbolic.beta_binomial import BetaCDF
 from fusionerr.symbolic.core import compiler
@@ -133,7 +134,7 @@ class FromSympy(Variation):
         except (TypeError, ValueError, NameError):
             mass = math.nan
         if not abs(mass - 1) < 1e-10:
-            raise ValueError(
+            raise BadValue(
                 f"the density of {self} must integrate to 1 from {self.ends[0]} to {self.ends[1]}, "
                 f"but {mass:.6g} was found; give the distribution as one of scipy.stats"
             )
@@ -149,7 +150,7 @@ class FromSympy(Variation):
 
     def draw(self, rng: np.random.Generator, trials: int) -> np.ndarray:
         if symbols := self.distribution.free_symbols:
-            raise ValueError(
+            raise BadValue(
                 f"numbers are needed here, but {self} has the symbol {min(map(str, symbols))}; "
                 "fe.formula takes symbols"
             )
@@ -175,9 +176,7 @@ class FromSympy(Variation):
         try:
             return NumericalInversePolynomial(known, center=centre, domain=(low, high)).ppf
         except UNURANError:
-            raise ValueError(
-                f"{self} cannot be drawn from; give it as one of scipy.stats"
-            ) from None
+            raise BadValue(f"{self} cannot be drawn from; give it as one of scipy.stats") from None
 
     def _density(self, x: Expr) -> Expr:
         inside = Facts().given((x > self.ends[0]) & (x < self.ends[1]))
@@ -206,7 +205,7 @@ def variation(name: str, given: Any) -> Variation:
 
     single = isinstance(given, RandomSymbol) and isinstance(given.pspace, SingleContinuousPSpace)
     if not (single and isinstance(given.pspace.distribution.set, Interval)):
-        raise TypeError(
+        raise BadType(
             f"{name} must be one continuous variable of sympy.stats, such as Beta('x', 2, 1), "
             f"got {given}"
         )

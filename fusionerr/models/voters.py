@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 from sympy import Expr
 
-from fusionerr._parameters import Parameter, is_numeric, refuse_unless
+from fusionerr.arguments.parameters import Parameter, is_numeric, refuse_unless
 from fusionerr.models.base import IID, Sample, Source
 from fusionerr.models.evidence import Evidence
 from fusionerr.models.hidden import Hidden, SharedAccuracy

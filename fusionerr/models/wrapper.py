@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from fusionerr._parameters import Parameter
+from fusionerr.arguments.parameters import Parameter
 from fusionerr.models.base import Model, as_key
 from fusionerr.models.hidden import Hidden
 

@@ -11,9 +11,9 @@ from matplotlib.colors import ListedColormap
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from fusionerr._parameters import is_list
-from fusionerr._style import GREY
-from fusionerr._ties import Ties
+from fusionerr.arguments.parameters import is_list
+from fusionerr.arguments.ties import Ties
+from fusionerr.display.style import GREY
 from fusionerr.models.base import Model
 from fusionerr.plot._canvas import canvas, label_axes
 from fusionerr.plot._colors import check_colors, ink, paint, pale

@@ -7,6 +7,7 @@ from matplotlib import rcParams, rcParamsDefault
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from fusionerr.exceptions import BadType, BadValue
 from fusionerr.plot._grid import Grid
 from fusionerr.plot._text import axis_name
 
@@ -23,10 +24,10 @@ def canvas(ax: Any, size: tuple[float, float] | None = None, projection: str | N
     """The user's Axes, or a new one. `size` is for type of 10 points, and yields to the user's."""
     if ax is not None:
         if not isinstance(ax, Axes):
-            raise TypeError(f"ax must be one matplotlib Axes, got {type(ax).__name__}")
+            raise BadType(f"ax must be one matplotlib Axes, got {type(ax).__name__}")
         if (ax.name == "3d") != (projection == "3d"):
             wanted = "made with projection='3d'" if projection else "flat, not 3-D"
-            raise ValueError(f"ax must be {wanted} for this plot")
+            raise BadValue(f"ax must be {wanted} for this plot")
         return ax
     # Through pyplot, so that plt.show() and notebooks find the figure.
     from matplotlib import pyplot

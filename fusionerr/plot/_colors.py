@@ -9,7 +9,8 @@ from matplotlib import colormaps, rcParams
 from matplotlib.colors import Colormap, is_color_like, to_hex, to_rgb, to_rgba
 from matplotlib.lines import Line2D
 
-from fusionerr._style import SERIES
+from fusionerr.display.style import SERIES
+from fusionerr.exceptions import BadValue
 from fusionerr.plot._canvas import is_stock
 from fusionerr.plot._series import Series
 
@@ -25,16 +26,16 @@ _MOST_MARKED = 10
 def check_colors(color: Any, cmap: Any, count: int) -> None:
     """Refuse what cannot give `count` colours."""
     if color is not None and cmap is not None:
-        raise ValueError("color and cmap both choose the colours; give one of them")
+        raise BadValue("color and cmap both choose the colours; give one of them")
     if not (
         cmap is None or isinstance(cmap, Colormap) or (type(cmap) is str and cmap in colormaps)
     ):
-        raise ValueError(f"cmap must be a colour map or its name, such as 'viridis', got {cmap!r}")
+        raise BadValue(f"cmap must be a colour map or its name, such as 'viridis', got {cmap!r}")
     if color is None or is_color_like(color):
         return
     given = list(color) if np.iterable(color) and not isinstance(color, str) else []
     if len(given) != count or not all(map(is_color_like, given)):
-        raise ValueError(f"color must be one matplotlib colour or a list of {count}, got {color!r}")
+        raise BadValue(f"color must be one matplotlib colour or a list of {count}, got {color!r}")
 
 
 def background(ax: Any) -> np.ndarray:

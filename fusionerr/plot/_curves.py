@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import Locator, MaxNLocator
 
-from fusionerr._ties import Ties
+from fusionerr.arguments.ties import Ties
 from fusionerr.models.base import Model
 from fusionerr.plot._canvas import ERROR, canvas
 from fusionerr.plot._colors import check_colors, paint

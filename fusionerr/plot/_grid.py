@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from fusionerr.exceptions import BadType, BadValue
 from fusionerr.formulas.lookup import has_formula
 from fusionerr.models.base import Model
 from fusionerr.rules.base import Rule
@@ -69,7 +70,7 @@ def lay_out(
     listed = tuple(name for name, value in model.parameters.items() if np.ndim(value))
     if not 1 <= (size := math.prod(model.shape)) <= most:
         wanted = "one number" if most == 1 else f"one number or a list of 1 to {most}"
-        raise ValueError(
+        raise BadValue(
             f"{' with '.join(listed)} must be {wanted} in this plot's model, got {size:,} values; "
             f"for an axis leave it out, and pass its values to the plot as {listed[0]}=..."
         )
@@ -102,25 +103,25 @@ def _check_axes(model: Model, ranges: Mapping[str, Any], dimensions: int) -> Non
     for name in ranges:
         if name not in model.parameters:
             known = ", ".join(model.parameters) or "none"
-            raise TypeError(f"{name} is neither an option nor a parameter of the model ({known})")
+            raise BadType(f"{name} is neither an option nor a parameter of the model ({known})")
         if name not in model.free:
-            raise ValueError(f"{name} cannot be an axis while the model fixes it; set {name}=None")
+            raise BadValue(f"{name} cannot be an axis while the model fixes it; set {name}=None")
     if len(model.free) != dimensions:
         free = ", ".join(model.free) or "none"
         way = {1: "; plot.curves takes one", 2: "; plot.surface takes two"}.get(len(model.free), "")
-        raise ValueError(f"this plot needs {_WANTED[dimensions]} left out, got {free}{way}")
+        raise BadValue(f"this plot needs {_WANTED[dimensions]} left out, got {free}{way}")
 
 
 def _values(model: Model, name: str, given: Any, points: int) -> np.ndarray:
     if np.ndim(given) != 1 or len(given) < 2:
-        raise ValueError(f"{name} must be two ends or a list of values, got {given!r}")
+        raise BadValue(f"{name} must be two ends or a list of values, got {given!r}")
     # The model knows what each of its parameters may be.
     model.replace(**{name: given})
     values = np.asarray(given, dtype=float)
     if np.isinf(values).any():
-        raise ValueError(f"{name} must be finite on an axis, got {given!r}")
+        raise BadValue(f"{name} must be finite on an axis, got {given!r}")
     if (np.diff(values) <= 0).any():
-        raise ValueError(f"{name} must rise from each value to the next, got {given!r}")
+        raise BadValue(f"{name} must rise from each value to the next, got {given!r}")
     if name == "L":
         return values.astype(int) if len(values) > 2 else _sizes(*map(int, values), count=points)
     if len(values) > 2:

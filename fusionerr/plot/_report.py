@@ -7,9 +7,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, PercentFormatter
 
-from fusionerr._style import BLUE, GREEN, GREY, INK, VERMILION
 from fusionerr.analysis.interval import Interval
 from fusionerr.analysis.phrases import rule_name, shown
+from fusionerr.display.style import BLUE, GREEN, GREY, INK, VERMILION
 from fusionerr.rules.catalog import as_rule
 
 Record = dict[str, Any]

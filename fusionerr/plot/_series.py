@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fusionerr._errors import NoFormula
-from fusionerr._ties import Ties
+from fusionerr.arguments.ties import Ties
+from fusionerr.exceptions import NoFormula
 from fusionerr.formulas.lookup import default_rules
 from fusionerr.models.base import Model, check_model
 from fusionerr.plot._grid import Grid, resolution

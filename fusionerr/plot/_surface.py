@@ -8,7 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from mpl_toolkits.mplot3d.art3d import Poly3DCollection
 
-from fusionerr._ties import Ties
+from fusionerr.arguments.ties import Ties
+from fusionerr.exceptions import BadValue
 from fusionerr.models.base import Model
 from fusionerr.plot._canvas import ERROR, LOG_TEN, Ticks, canvas, is_stock, power_of_ten
 from fusionerr.plot._colors import background, check_colors, paint, pale
@@ -55,11 +56,11 @@ def surface(
     ('true posterior p', 'noise half-width b', 'probability of error')
     """
     if not (isinstance(kind, str) and kind in _POINTS):
-        raise ValueError(f"kind must be '3d' or 'heatmap', got {kind!r}")
+        raise BadValue(f"kind must be '3d' or 'heatmap', got {kind!r}")
     if kind == "heatmap" and trials is not None:
-        raise ValueError("trials needs kind='3d': a heatmap has no room for intervals")
+        raise BadValue("trials needs kind='3d': a heatmap has no room for intervals")
     if kind == "heatmap" and color is not None:
-        raise ValueError("color needs kind='3d': a heatmap takes its colours from cmap")
+        raise BadValue("color needs kind='3d': a heatmap takes its colours from cmap")
     rules = chosen(rules, model)
     grids = lay_out(model, rules, ranges, dimensions=2, points=_POINTS[kind], most=_MOST_VALUES)
     check_label(label, len(grids) * len(rules))
@@ -72,7 +73,7 @@ def surface(
     if not drawn(axes):
         _style_axes(axes, log)
     elif log != (axes.zaxis.get_major_formatter()(1) == power_of_ten(1)):
-        raise ValueError(f"ax holds a surface with log={not log}; give this one the same")
+        raise BadValue(f"ax holds a surface with log={not log}; give this one the same")
     lines = [_draw_rim(axes, one, log) for one in series]
     paint(axes, lines, series, color, cmap)
     for line, one in zip(lines, series, strict=True):

@@ -9,6 +9,7 @@ import numpy as np
 from matplotlib import rcParams
 from matplotlib.axes import Axes
 
+from fusionerr.exceptions import BadValue
 from fusionerr.models.base import Model
 from fusionerr.plot._series import Series
 from fusionerr.rules.base import Rule
@@ -91,7 +92,7 @@ def names(series: list[Series], label: Any = None) -> list[str]:
 def check_label(label: Any, count: int) -> None:
     """Refuse a list of labels that does not name each of `count` series."""
     if np.ndim(label) and np.shape(label) != (count,):
-        raise ValueError(f"label must be one text or a list of {count}, got {label!r}")
+        raise BadValue(f"label must be one text or a list of {count}, got {label!r}")
 
 
 def _facts(series: Series, *, defaults: bool = False, digits: int = 10) -> dict[str, str]:

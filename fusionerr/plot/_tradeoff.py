@@ -8,8 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.markers import MarkerStyle
 from matplotlib.ticker import LogLocator, NullLocator
 
-from fusionerr._parameters import count
-from fusionerr._ties import Ties, check_ties
+from fusionerr.arguments.parameters import count
+from fusionerr.arguments.ties import Ties, check_ties
+from fusionerr.exceptions import BadType, BadValue
 from fusionerr.models.base import Model
 from fusionerr.plot._canvas import ERROR, canvas
 from fusionerr.plot._text import plain, set_title
@@ -106,9 +107,9 @@ def _sizes(L: int) -> list[int]:
 
 def _of_model(model: Model, options: dict[str, Any]) -> tuple[str, str, list[Line]]:
     if model.floats().shape:
-        raise ValueError(f"a tradeoff needs one number for each parameter, got {model}")
+        raise BadValue(f"a tradeoff needs one number for each parameter, got {model}")
     if model.L > MOST_VOTES:
-        raise ValueError(f"L must be at most {MOST_VOTES:,} for a tradeoff, got {model.L:,}")
+        raise BadValue(f"L must be at most {MOST_VOTES:,} for a tradeoff, got {model.L:,}")
 
     def line(rules: Sequence[Rule], model: Model) -> Line:
         try:
@@ -131,7 +132,7 @@ def _of_report(report: "Report") -> tuple[str, str, list[Line]]:
     from fusionerr.analysis import Report
 
     if not isinstance(report, Report):
-        raise TypeError(
+        raise BadType(
             f"a tradeoff takes a model such as fe.Voters(p=0.6, L=21), or a report of fe.analyze, "
             f"got {report!r}"
         )

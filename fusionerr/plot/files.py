@@ -9,8 +9,9 @@ import matplotlib.style
 from matplotlib.figure import Figure
 from PIL import Image
 
-from fusionerr._files import write_whole
-from fusionerr._style import RC
+from fusionerr.display.files import write_whole
+from fusionerr.display.style import RC
+from fusionerr.exceptions import BadValue
 
 DPI = 120
 
@@ -44,7 +45,7 @@ def file_format(path: Path) -> str:
     """The format that a file's name asks for."""
     suffix = path.suffix.lower().lstrip(".")
     if suffix not in _METADATA:
-        raise ValueError(f"a figure's file must end in .png, .svg or .pdf, got {str(path)!r}")
+        raise BadValue(f"a figure's file must end in .png, .svg or .pdf, got {str(path)!r}")
     return suffix
 
 

@@ -10,8 +10,9 @@ from typing import Any, ClassVar, Self, dataclass_transform
 
 import numpy as np
 
-from fusionerr._style import INDIGO, Look
-from fusionerr._ties import Ties, loss
+from fusionerr.arguments.ties import Ties, loss
+from fusionerr.display.style import INDIGO, Look
+from fusionerr.exceptions import BadValue
 from fusionerr.rules.coding import ABSTAIN, with_label
 from fusionerr.rules.outputs import Outputs, Truth, TwoClasses, of_truth
 from fusionerr.rules.winners import Scores, count_true, pick
@@ -88,7 +89,7 @@ class Rule(ABC):
 
         It steers the search for rare errors, and never scores one.
         """
-        raise ValueError(f"rare=True cannot search for errors of {self}; use more trials instead")
+        raise BadValue(f"rare=True cannot search for errors of {self}; use more trials instead")
 
     @property
     def member_weights(self) -> tuple[Any, ...] | None:
@@ -118,7 +119,7 @@ class Rule(ABC):
         """Refuse an ensemble whose size does not suit the parameters."""
         weights = self.member_weights
         if weights is not None and len(weights) != L:
-            raise ValueError(
+            raise BadValue(
                 f"weights must hold one number for each of the {L} members, got {len(weights)}"
             )
 

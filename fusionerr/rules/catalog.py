@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable
 from difflib import get_close_matches
 from typing import Any, TypeAlias
 
-from fusionerr._catalog import is_ours, named_subclasses
+from fusionerr.arguments.names import is_ours, named_subclasses
+from fusionerr.exceptions import BadType, BadValue
 from fusionerr.rules import labels, scores, soft, stopping
 from fusionerr.rules.base import Rule
 from fusionerr.rules.function import Function
@@ -63,17 +64,15 @@ def as_rule(rule: object) -> Rule:
             return _OURS[rule]
         added = named_subclasses(Rule).get(rule)
         if added is None or dataclasses.fields(added):
-            raise ValueError(_unknown(rule))
+            raise BadValue(_unknown(rule))
         return added()
     if isinstance(rule, Rule):
         return rule
     if isinstance(rule, type) and issubclass(rule, Rule):
-        raise TypeError(f"rule must be made first: write {rule.__name__}(...), not the class")
+        raise BadType(f"rule must be made first: write {rule.__name__}(...), not the class")
     if callable(rule) and not isinstance(rule, type):
         return Function(rule)
-    raise TypeError(
-        f"rule must be a name such as 'vote', a rule object or a function, got {rule!r}"
-    )
+    raise BadType(f"rule must be a name such as 'vote', a rule object or a function, got {rule!r}")
 
 
 def is_several(rules: object) -> bool:
@@ -86,7 +85,7 @@ def as_rules(rules: Rules, name: str = "rule") -> list[Rule]:
     listed: Any = rules if is_several(rules) else [rules]
     found = list(dict.fromkeys(map(as_rule, listed)))
     if not found:
-        raise ValueError(f"{name} must hold at least one rule, got an empty list")
+        raise BadValue(f"{name} must hold at least one rule, got an empty list")
     return found
 
 

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from fusionerr.exceptions import BadType, BadValue
+
 #: The code of a missing vote.
 ABSTAIN = -1
 
@@ -24,7 +26,7 @@ def as_array(outputs: Any, name: str = "outputs") -> np.ndarray:
     try:
         array = np.asarray(outputs)
     except ValueError:
-        raise ValueError(
+        raise BadValue(
             f"{name} must have the same length in every row, got ragged rows; "
             "write None for a missing vote"
         ) from None
@@ -98,7 +100,7 @@ def _code_objects(array: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     try:
         places = dict.fromkeys(cells, ABSTAIN)
     except TypeError as unhashable:
-        raise TypeError(f"labels must be numbers, text or the like, got {unhashable}") from None
+        raise BadType(f"labels must be numbers, text or the like, got {unhashable}") from None
     classes = _sorted([_native(label) for label in places if not is_missing(label)])
     places.update((label, place) for place, label in enumerate(classes))
     codes = np.fromiter(map(places.__getitem__, cells), code_type(len(classes)), len(cells))

@@ -6,7 +6,8 @@ import numpy as np
 import scipy.sparse
 from numpy.typing import NDArray
 
-from fusionerr._parameters import count
+from fusionerr.arguments.parameters import count
+from fusionerr.exceptions import BadValue
 
 Floats = NDArray[np.float64]
 
@@ -55,7 +56,7 @@ def fit(
     array([0, 0, 1, 1])
     """
     if (cells := members * classes**2) > _CELLS:
-        raise ValueError(
+        raise BadValue(
             f"Dawid–Skene needs a few classes that all items share, got {classes:,}: the "
             f"confusion matrices of {members:,} members would have {cells:,} cells"
         )

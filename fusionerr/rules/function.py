@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from fusionerr.exceptions import BadValue
 from fusionerr.rules.soft import Pool
 from fusionerr.rules.winners import Scores
 
@@ -44,13 +45,13 @@ class Function(Pool):
         if fused is None:
             fused = np.array([self.function(row) for row in rows.copy()])
         if fused.shape != (len(rows),) or fused.dtype.kind not in "biuf":
-            raise ValueError(
+            raise BadValue(
                 f"rule {self} must return one real number for each row of {rows.shape[1]} "
                 f"supports, got {fused.dtype} of shape {fused.shape} for {len(rows)} rows"
             )
         if np.isnan(fused).any():
             row = np.array2string(rows[np.isnan(fused)][0], threshold=10, max_line_width=200)
-            raise ValueError(f"rule {self} must return a number, got nan for the supports {row}")
+            raise BadValue(f"rule {self} must return a number, got nan for the supports {row}")
         return fused.astype(float)
 
     def _at_once(self, rows: np.ndarray) -> np.ndarray | None:

@@ -9,9 +9,10 @@ from typing import Any, NoReturn, Self
 import numpy as np
 from sympy import Expr, Max, Rational, S, ceiling, floor, sympify
 
-from fusionerr._parameters import as_floats, is_symbolic, number, vector
-from fusionerr._style import GREY, INDIGO, INK, OLIVE, ORANGE, PINK, SKY, WINE, Look
-from fusionerr._ties import Ties, loss
+from fusionerr.arguments.parameters import as_floats, is_symbolic, number, vector
+from fusionerr.arguments.ties import Ties, loss
+from fusionerr.display.style import GREY, INDIGO, INK, OLIVE, ORANGE, PINK, SKY, WINE, Look
+from fusionerr.exceptions import BadType, BadValue
 from fusionerr.rules.base import OptionalWeights, Rule, times
 from fusionerr.rules.coding import ABSTAIN, with_label
 from fusionerr.rules.outputs import Outputs, Truth, TwoClasses, of_truth
@@ -89,7 +90,7 @@ class Single(LabelRule):
     may_refuse = False
 
     def scores(self, outputs: Outputs) -> NoReturn:
-        raise ValueError(f"rule {self} draws a member, so it has no fixed support; use fe.fuse")
+        raise BadValue(f"rule {self} draws a member, so it has no fixed support; use fe.fuse")
 
     winners = scores
 
@@ -191,7 +192,7 @@ class Oracle(_ByTruth):
     usual = True
 
     def check_fixed(self, L: int) -> NoReturn:
-        raise ValueError(f"rule {self} needs the true labels; fe.analyze reports it")
+        raise BadValue(f"rule {self} needs the true labels; fe.analyze reports it")
 
 
 class NaiveBayes(LabelRule):
@@ -205,7 +206,7 @@ class NaiveBayes(LabelRule):
         self.check_fixed(outputs.L)
 
     def check_fixed(self, L: int) -> NoReturn:
-        raise ValueError(f"rule {self} must be trained; use fusionerr.combiners.NaiveBayesCombiner")
+        raise BadValue(f"rule {self} must be trained; use fusionerr.combiners.NaiveBayesCombiner")
 
 
 class AtLeast(_ByTruth):
@@ -224,7 +225,7 @@ class AtLeast(_ByTruth):
     def __post_init__(self) -> None:
         k = number("k", self.k)
         if not 1 <= k < math.inf or k != int(k):
-            raise ValueError(f"k must be a whole number, 1 or more, got {k}")
+            raise BadValue(f"k must be a whole number, 1 or more, got {k}")
         vars(self)["k"] = int(k)
 
     @classmethod
@@ -237,10 +238,10 @@ class AtLeast(_ByTruth):
 
     def check_size(self, L: int) -> None:
         if self.k > L:
-            raise ValueError(f"k must be at most the number of members, {L}, got {self.k}")
+            raise BadValue(f"k must be at most the number of members, {L}, got {self.k}")
 
     def check_fixed(self, L: int) -> NoReturn:
-        raise ValueError(
+        raise BadValue(
             f"rule {self} needs the true labels; fe.ThresholdVote asks for a quorum without them"
         )
 
@@ -292,7 +293,7 @@ class WeightedVote(OptionalWeights, LabelRule):
 
     def check_fixed(self, L: int) -> None:
         if self.trained:
-            raise ValueError(
+            raise BadValue(
                 "WeightedVote() needs weights here, since outputs alone do not tell the optimal "
                 "ones; give them, or train fusionerr.combiners.WeightedVoteCombiner"
             )
@@ -319,9 +320,9 @@ class ThresholdVote(CountingRule):
     def __post_init__(self) -> None:
         alpha = vars(self)["alpha"] = number("alpha", self.alpha)
         if not 0 < alpha <= 1:
-            raise ValueError(f"alpha must be above 0 and at most 1, got {alpha}")
+            raise BadValue(f"alpha must be above 0 and at most 1, got {alpha}")
         if not isinstance(self.reject, Hashable):
-            raise TypeError(f"reject must be one label, got {self.reject!r}")
+            raise BadType(f"reject must be one label, got {self.reject!r}")
 
     @classmethod
     def examples(cls, L: int) -> list[Self]:

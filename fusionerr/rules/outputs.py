@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from fusionerr._parameters import as_floats
-from fusionerr._ties import Ties, loss
+from fusionerr.arguments.parameters import as_floats
+from fusionerr.arguments.ties import Ties, loss
+from fusionerr.exceptions import BadType, BadValue
 from fusionerr.rules.coding import ABSTAIN, as_array
 from fusionerr.rules.voting import tally, vote_winners, weigh
 from fusionerr.rules.winners import Scores, count_true, pick, winners
@@ -174,7 +175,7 @@ def blocks(items: int, width: int) -> Iterator[slice]:
 def check_labels(outputs: np.ndarray, name: str) -> None:
     """Refuse outputs that are not decision profiles, unless they are labels (N, L)."""
     if outputs.ndim != 2 or outputs.shape[1] == 0:
-        raise ValueError(
+        raise BadValue(
             f"{name} must be labels of shape (items, members) or decision profiles of shape "
             f"(items, members, classes), with at least one member, got shape {outputs.shape}"
         )
@@ -184,7 +185,7 @@ def as_profiles(profiles: Any, name: str = "profiles") -> np.ndarray:
     """Decision profiles as floats (N, L, c), all finite and none negative."""
     array = as_array(profiles, name)
     if array.ndim != 3 or 0 in array.shape[1:]:
-        raise ValueError(
+        raise BadValue(
             f"{name} must have the shape (items, members, classes), with at least one member "
             f"and one class, got {array.shape}"
         )
@@ -193,7 +194,7 @@ def as_profiles(profiles: Any, name: str = "profiles") -> np.ndarray:
         item, member, label = np.argwhere(~((array >= 0) & (array <= LARGEST)))[0]
         value = array[item, member, label]
         allowed = f"at most {LARGEST}" if LARGEST < value < np.inf else "finite and not negative"
-        raise ValueError(
+        raise BadValue(
             f"{name} must be {allowed}, got {value} for item {item}, member {member}, class {label}"
         )
     return array
@@ -203,7 +204,7 @@ def as_reals(name: str, array: np.ndarray) -> np.ndarray:
     """The array as floats. Text, dates and complex numbers are refused."""
     try:
         if array.dtype.kind not in "biufO":
-            raise TypeError(array.dtype)
+            raise BadType(array.dtype)
         return array.astype(float, copy=False)
     except (TypeError, ValueError):
-        raise TypeError(f"{name} must hold real numbers, got {array.dtype.name}") from None
+        raise BadType(f"{name} must hold real numbers, got {array.dtype.name}") from None

@@ -4,8 +4,9 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from fusionerr._style import BLUE, WINE, Look
-from fusionerr._ties import Ties
+from fusionerr.arguments.ties import Ties
+from fusionerr.display.style import BLUE, WINE, Look
+from fusionerr.exceptions import BadValue
 from fusionerr.rules.base import Rule
 from fusionerr.rules.coding import ABSTAIN, as_array
 from fusionerr.rules.outputs import LARGEST, Labels, Outputs, Truth, as_reals
@@ -39,7 +40,7 @@ class ScoreRule(Rule):
     may_refuse = False
 
     def scores(self, outputs: Outputs) -> NoReturn:
-        raise ValueError(f"rule {self} reads a score for each vote; use fe.fuse, with scores=")
+        raise BadValue(f"rule {self} reads a score for each vote; use fe.fuse, with scores=")
 
 
 class BestScore(ScoreRule):
@@ -88,12 +89,12 @@ def as_scores(scores: Any, codes: np.ndarray) -> np.ndarray:
     """A finite float for each of the votes (N, L). A blank may go without."""
     array = as_reals("scores", as_array(scores, "scores"))
     if array.shape != codes.shape:
-        raise ValueError(
+        raise BadValue(
             f"scores must have one number for each vote, the shape {codes.shape}, got {array.shape}"
         )
     if (unfit := ~(abs(array) <= LARGEST) & (codes != ABSTAIN)).any():
         item, member = np.argwhere(unfit)[0]
-        raise ValueError(
+        raise BadValue(
             f"scores must be finite, and at most {LARGEST} in size, got {array[item, member]} "
             f"for item {item}, member {member}"
         )

@@ -6,9 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from fusionerr._parameters import as_floats, is_symbolic, number, vector
-from fusionerr._style import BLUE, GREEN, INDIGO, OLIVE, PINK, SKY, VERMILION, WINE, Look
-from fusionerr._ties import Ties
+from fusionerr.arguments.parameters import as_floats, is_symbolic, number, vector
+from fusionerr.arguments.ties import Ties
+from fusionerr.display.style import BLUE, GREEN, INDIGO, OLIVE, PINK, SKY, VERMILION, WINE, Look
+from fusionerr.exceptions import BadType, BadValue
 from fusionerr.rules.base import OptionalWeights, Rule, times
 from fusionerr.rules.order import ranked
 from fusionerr.rules.outputs import Outputs, Profiles, TwoClasses
@@ -48,7 +49,7 @@ class Pool(Rule):
 
     def scores(self, outputs: Outputs) -> Scores:
         if not isinstance(outputs, Profiles | TwoClasses):
-            raise TypeError(f"rule {self} fuses degrees of support, got labels")
+            raise BadType(f"rule {self} fuses degrees of support, got labels")
         supports = outputs.supports
         if self.logarithmic and isinstance(outputs, TwoClasses):
             # An edge typed in decimals may lie a rounding outside [0, 1].
@@ -173,7 +174,7 @@ class TrimmedMean(Pool):
     def __post_init__(self) -> None:
         fraction = vars(self)["fraction"] = number("fraction", self.fraction)
         if not 0 <= fraction < 1:
-            raise ValueError(f"fraction must be at least 0 and below 1, got {fraction}")
+            raise BadValue(f"fraction must be at least 0 and below 1, got {fraction}")
 
     @classmethod
     def examples(cls, L: int) -> list[Self]:
@@ -270,7 +271,7 @@ class WeightedAverage(OptionalWeights, Pool):
 
     def check_fixed(self, L: int) -> None:
         if self.trained:
-            raise ValueError(
+            raise BadValue(
                 "WeightedAverage() needs weights here, since outputs alone do not tell the optimal "
                 "ones; give them, or train fusionerr.combiners.WeightedAverageCombiner"
             )
@@ -325,7 +326,7 @@ class WeightedProduct(Pool):
 
     def check_classes(self, classes: int) -> None:
         if self.priors is not None and len(self.priors) != classes:
-            raise ValueError(
+            raise BadValue(
                 f"priors must hold one number for each of the {classes} classes, "
                 f"got {len(self.priors)}"
             )
@@ -342,9 +343,9 @@ def _middle(supports: np.ndarray, cut: int) -> Scores:
 def _pool_weights(given: Any) -> tuple[Any, ...]:
     weights = vector("weights", given)
     if (lowest := min((w for w in weights if not is_symbolic(w)), default=0)) < 0:
-        raise ValueError(f"weights must not be negative, got {lowest}")
+        raise BadValue(f"weights must not be negative, got {lowest}")
     if all(weight == 0 for weight in weights):
-        raise ValueError("weights must include a positive one, got only zeros")
+        raise BadValue("weights must include a positive one, got only zeros")
     return weights
 
 
@@ -352,7 +353,7 @@ def _priors(given: Any) -> tuple[Any, ...]:
     priors = vector("priors", given)
     values = as_floats("priors", priors)
     if values.min() <= 0:
-        raise ValueError(f"priors must be positive, got {values.min()}")
+        raise BadValue(f"priors must be positive, got {values.min()}")
     if not math.isclose(values.sum(), 1, rel_tol=1e-6):
-        raise ValueError(f"priors must sum to 1, got a sum of {values.sum():.10g}")
+        raise BadValue(f"priors must sum to 1, got a sum of {values.sum():.10g}")
     return priors

@@ -12,9 +12,10 @@ from typing import Any, Self
 import numpy as np
 from scipy import special
 
-from fusionerr._parameters import count, is_list, number
-from fusionerr._style import BLUE, GREEN, PINK, VERMILION, Look
-from fusionerr._ties import Ties
+from fusionerr.arguments.parameters import count, is_list, number
+from fusionerr.arguments.ties import Ties
+from fusionerr.display.style import BLUE, GREEN, PINK, VERMILION, Look
+from fusionerr.exceptions import BadType, BadValue
 from fusionerr.rules.coding import ABSTAIN, is_missing
 from fusionerr.rules.labels import LabelRule, Vote
 from fusionerr.rules.outputs import Labels, Outputs, Truth
@@ -64,19 +65,17 @@ class StoppingRule(LabelRule):
         2
         """
         if not is_list(answers):
-            raise TypeError(f"answers must be a list with one for each vote, got {answers!r}")
+            raise BadType(f"answers must be a list with one for each vote, got {answers!r}")
         try:
             tally = Counter(answers)
         except TypeError as unhashable:
-            raise TypeError(
-                f"answers must be numbers, text or the like, got {unhashable}"
-            ) from None
+            raise BadType(f"answers must be numbers, text or the like, got {unhashable}") from None
         cast = (votes for answer, votes in tally.items() if not is_missing(answer))
         *_, b, a = 0, 0, *sorted(cast)
         remaining = math.inf if L is None else max(count("L", L) - tally.total(), 0)
         most: Any = min(self.enough(b, remaining) - a, remaining)
         if most == math.inf:
-            raise ValueError(f"{type(self).__name__} needs L, the most votes that may be taken")
+            raise BadValue(f"{type(self).__name__} needs L, the most votes that may be taken")
         # Nothing ends a poll sooner than a run of votes for the leader.
         return bisect_left(range(most), True, key=lambda n: self.stops(a + n, b, remaining - n))
 
@@ -186,7 +185,7 @@ class UntilConfident(StoppingRule):
     def __post_init__(self) -> None:
         level = vars(self)["level"] = number("level", self.level)
         if not 0.5 < level < 1 or 1 - as_fraction(level) < _LEAST_RISK:
-            raise ValueError(f"level must be above 0.5 and below 1, got {level}")
+            raise BadValue(f"level must be above 0.5 and below 1, got {level}")
 
     @classmethod
     def examples(cls, L: int) -> list[Self]:
@@ -220,7 +219,7 @@ class UntilSettled(StoppingRule):
 def _votes(name: str, value: object) -> int:
     votes = count(name, value)
     if votes > _MOST_VOTES:
-        raise ValueError(f"{name} must be at most {_MOST_VOTES:,}, got {votes:,}")
+        raise BadValue(f"{name} must be at most {_MOST_VOTES:,}, got {votes:,}")
     return votes
 
 

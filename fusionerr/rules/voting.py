@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fusionerr._parameters import as_floats
+from fusionerr.arguments.parameters import as_floats
 from fusionerr.rules.coding import ABSTAIN
 from fusionerr.rules.winners import count_true, winners
 from fusionerr.special.core.fractions import as_fraction

@@ -6,7 +6,8 @@ from operator import add
 
 import numpy as np
 
-from fusionerr._ties import Ties
+from fusionerr.arguments.ties import Ties
+from fusionerr.exceptions import BadValue
 from fusionerr.models.base import Model
 from fusionerr.models.open_answers import OPEN
 from fusionerr.rules.base import Rule
@@ -85,7 +86,7 @@ def _as_outputs(
         return Profiles(drawn), truth
     if soft and drawn.shape == shape and model.classes == 2 and not np.any(truth):
         return TwoClasses(drawn), truth
-    raise ValueError(
+    raise BadValue(
         f"{model.family} says that its {model.L} members give {model.outputs} on {model.classes} "
         f"classes, but for {trials} trials it drew {drawn.dtype} of shape {drawn.shape}"
     )
@@ -110,7 +111,7 @@ def check_resolution(model: Model) -> None:
         outputs = part.sample(rng, trials).outputs
     usual = np.median(np.abs(outputs - 0.5))
     if not _NEAREST <= usual <= _FARTHEST:
-        raise ValueError(
+        raise BadValue(
             f"outputs must usually lie between {_NEAREST:g} and {_FARTHEST:g} from one half to be "
             f"simulated, and those of {model} lie {usual:.0e} from it; formulas have no such limit"
         )

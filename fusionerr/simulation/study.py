@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from fusionerr._parameters import as_floats, count
-from fusionerr._progress import working
-from fusionerr._ties import Ties, check_ties
+from fusionerr.arguments.parameters import as_floats, count
+from fusionerr.arguments.ties import Ties, check_ties
+from fusionerr.display.progress import working
+from fusionerr.exceptions import BadType, BadValue
 from fusionerr.models.base import Model, check_model
 from fusionerr.pairs import mismatch, most_simulated
 from fusionerr.rules.base import Rule
@@ -48,12 +49,12 @@ class Study:
         self.trials = _at_most("trials", self.trials, _MOST_TRIALS)
         self.workers = _at_most("workers", self.workers, _MOST_WORKERS)
         if self.executor is not None and not callable(getattr(self.executor, "submit", None)):
-            raise TypeError(
+            raise BadType(
                 f"executor must be a concurrent.futures executor or None, got {self.executor!r}"
             )
         for name in ("rare", "progress"):
             if not isinstance(getattr(self, name), bool | np.bool_):
-                raise TypeError(f"{name} must be True or False, got {getattr(self, name)!r}")
+                raise BadType(f"{name} must be True or False, got {getattr(self, name)!r}")
         self.seed = as_seed(self.seed)
         self._points = [self.model.at(index) for index in np.ndindex(self.model.shape)]
         self._applied = [
@@ -89,11 +90,11 @@ class Study:
 def _applied(rule: Rule, model: Model) -> Rule:
     """The rule as it is applied to the model's draws, or a refusal that says why it cannot be."""
     if (most := most_simulated(model)) < model.L:
-        raise ValueError(f"L must be at most {most:,} to be simulated, got {model.L:,}")
+        raise BadValue(f"L must be at most {most:,} to be simulated, got {model.L:,}")
     rule.check_size(model.L)
     rule.check_classes(model.classes)
     if reason := mismatch(rule, model):
-        raise ValueError(reason)
+        raise BadValue(reason)
     as_floats("weights", rule.member_weights or ())
     return optimal(rule, model) if rule.trained else rule.simplest()
 
@@ -101,5 +102,5 @@ def _applied(rule: Rule, model: Model) -> Rule:
 def _at_most(name: str, value: object, most: int) -> int:
     number = count(name, value)
     if number > most:
-        raise ValueError(f"{name} must be at most {most:,}, got {value}")
+        raise BadValue(f"{name} must be at most {most:,}, got {value}")
     return number

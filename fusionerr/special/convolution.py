@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import gammaln, xlogy
 
+from fusionerr.exceptions import BadValue
 from fusionerr.special.core.arithmetic import Floats
 from fusionerr.special.core.characteristic import Distribution, Function, fit_density, pair_cdf
 from fusionerr.special.core.gil_pelaez import Complexes, Sum, invert
@@ -37,13 +38,13 @@ def sum_cdf(
     0.20052083
     """
     if n < 1 or n != int(n):
-        raise ValueError(f"n must be a positive whole number, got {n}")
+        raise BadValue(f"n must be a positive whole number, got {n}")
     if not low < high or math.isnan(level):
-        raise ValueError(f"need low < high and a level, got {low}, {high} and {level}")
+        raise BadValue(f"need low < high and a level, got {low}, {high} and {level}")
     if not (at_low >= 0 and at_high >= 0 and at_low + at_high <= 1 + _NEGLIGIBLE):
-        raise ValueError(f"at_low and at_high must be probabilities, got {at_low} and {at_high}")
+        raise BadValue(f"at_low and at_high must be probabilities, got {at_low} and {at_high}")
     if (at_low or at_high) and math.isinf(high - low):
-        raise ValueError(f"atoms need two finite ends, got {low} and {high}")
+        raise BadValue(f"atoms need two finite ends, got {low} and {high}")
     law = Distribution(cdf, sf, float(low), float(high), float(at_low), float(at_high), breaks)
     level, n = float(level), int(n)
     if level <= n * low:
@@ -55,7 +56,7 @@ def sum_cdf(
     try:
         chance = _with_atoms(law, level, n) if at_low or at_high else _continuous(law, level, n)
     except ValueError as cause:
-        raise ValueError(
+        raise BadValue(
             f"the distribution of a sum of {n} cannot be computed within {ACCURACY:g}: {cause}"
         ) from None
     return min(max(float(chance), 0.0), 1.0)
@@ -64,7 +65,7 @@ def sum_cdf(
 def _at(function: Function, x: float) -> float:
     value = float(function(np.array([x]))[0])
     if math.isnan(value):
-        raise ValueError(f"the distribution function is not finite at {x}")
+        raise BadValue(f"the distribution function is not finite at {x}")
     return value
 
 
@@ -115,7 +116,7 @@ def _by_inversion(law: Distribution, level: float, n: int, start: float, stop: f
         tail(np.array([origin, end])) for tail, end in ((law.below, start), (law.above, stop))
     )
     if not (gap := abs(below[0] + above[0] - law.continuous)) < ACCURACY / 10:
-        raise ValueError(f"cdf and sf miss a sum of 1 by {gap:.1g} at {origin}")
+        raise BadValue(f"cdf and sf miss a sum of 1 by {gap:.1g} at {origin}")
     density = fit_density(law, origin, start, stop, n)
     # An error in the mass would be multiplied by n.
     scale = (law.continuous - below[1] - above[1]) / density.mass
@@ -150,5 +151,5 @@ def _by_inversion(law: Distribution, level: float, n: int, start: float, stop: f
             raise
         return scale**n * exact
     if not density.misfit(frequency) < ACCURACY / 5:
-        raise ValueError("floats are too coarse for the distribution's detail at its location")
+        raise BadValue("floats are too coarse for the distribution's detail at its location")
     return chance

@@ -6,7 +6,7 @@ import numpy as np
 from mpmath import mp, mpf
 from scipy.special import betainc, betaincc
 
-from fusionerr._errors import OutOfReach
+from fusionerr.exceptions import OutOfReach
 
 _MOST_STEPS = 10**5
 #: Below this, scipy's value has lost digits or underflowed.

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fusionerr._errors import OutOfReach
-from fusionerr._ties import Ties, tie_loss
+from fusionerr.arguments.ties import Ties, tie_loss
+from fusionerr.exceptions import OutOfReach
 from fusionerr.special.core.arithmetic import Arithmetic
 
 #: The most multiplications, in machine floats and in wider numbers.

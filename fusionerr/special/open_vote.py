@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fusionerr._ties import tie_loss
+from fusionerr.arguments.ties import tie_loss
 from fusionerr.special.core.arithmetic import Arithmetic
 from fusionerr.special.core.chance import Chance
 

@@ -13,8 +13,8 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from fusionerr._errors import OutOfReach
-from fusionerr._ties import Ties
+from fusionerr.arguments.ties import Ties
+from fusionerr.exceptions import OutOfReach
 from fusionerr.special.binomial import log_factorial_rest
 from fusionerr.special.core.arithmetic import Floats, with_complement
 from fusionerr.special.core.tilting import find_tilt

@@ -17,7 +17,7 @@ from mpmath import mp, mpf
 from numpy.typing import NDArray
 from scipy.special import gammaln, pdtr, pdtrc
 
-from fusionerr._ties import Ties
+from fusionerr.arguments.ties import Ties
 from fusionerr.special.core.arithmetic import decimal_precision, decimals, floats, objects
 from fusionerr.special.plurality import Race, log_plurality
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from fusionerr._ties import Ties
+from fusionerr.arguments.ties import Ties
 from fusionerr.special.core.arithmetic import Floats
 from fusionerr.special.plurality import tie_breaks
 

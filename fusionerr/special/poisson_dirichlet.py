@@ -18,7 +18,7 @@ import numpy as np
 from numpy.polynomial import legendre
 from scipy.special import betaln, logsumexp
 
-from fusionerr._errors import Unstated
+from fusionerr.exceptions import Unstated
 from fusionerr.special import incomplete_beta
 from fusionerr.special.core.chance import Chance
 

@@ -13,7 +13,7 @@ from typing import Any, Literal, Protocol
 
 import numpy as np
 
-from fusionerr._ties import Ties, tie_loss
+from fusionerr.arguments.ties import Ties, tie_loss
 from fusionerr.special import beta_binomial
 from fusionerr.special.binomial import log_choose
 from fusionerr.special.core.arithmetic import Arithmetic, objects

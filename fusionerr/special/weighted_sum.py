@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fusionerr._errors import OutOfReach
+from fusionerr.exceptions import OutOfReach
 from fusionerr.special.core.arithmetic import Arithmetic, objects
 from fusionerr.special.leaders import Leaders
 

@@ -9,8 +9,8 @@ import numpy as np
 from mpmath import mp
 from numpy.typing import NDArray
 
-from fusionerr._lock import lock
 from fusionerr.special.core.arithmetic import whole_numbers
+from fusionerr.special.core.lock import lock
 
 #: A weight with a denominator this long is an irrational number, rounded.
 _ROUNDED = 10**1000

@@ -4,7 +4,7 @@ from typing import Any
 
 from sympy import Expr, Rational
 
-from fusionerr._parameters import exact
+from fusionerr.arguments.parameters import exact
 from fusionerr.symbolic.core.node import Defined, Inexact
 
 _MOST_BITS, _MOST_SHOWN = 200, 40

@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from fusionerr.exceptions import BadValue
 from fusionerr.special.core.chebyshev import by_pieces
 from fusionerr.symbolic.core import compiler
 from fusionerr.symbolic.core.binder import Binder
@@ -106,7 +107,7 @@ def _check_resolved(below: Any, centre: float) -> None:
     """Refuse a noise so narrow that rounding has made steps of its distribution function."""
     far_left, left, right, far_right = below(centre + np.array([-1e-15, -1e-19, 1e-19, 1e-15]))
     if left == right and far_right - far_left > Convolution.resolution:
-        raise ValueError(
+        raise BadValue(
             "the noise is too narrow for a numerical convolution: floats cannot tell its outputs "
             "apart"
         )

@@ -9,6 +9,7 @@ from scipy.special import log_expit, log_ndtr, ndtr, ndtri, ndtri_exp
 from sympy import Eq, Expr, Max, Min, S, Symbol, erfc, erfcinv, exp, log, oo, pi, sqrt
 from sympy.printing.precedence import PRECEDENCE
 
+from fusionerr.exceptions import Unsupported
 from fusionerr.special.core.chance import Chance, log_difference
 from fusionerr.special.normal import precise_cdf, precise_density
 from fusionerr.symbolic.core import compiler
@@ -232,7 +233,7 @@ class UniformCDF(Polynomial, Distribution):
     def inverse(self, argindex: int = 1) -> Any:
         def inside(y: Expr) -> Expr:
             if y in (0, 1):
-                raise NotImplementedError(f"a whole range of values gives {y}")
+                raise Unsupported(f"a whole range of values gives {y}")
             return S.NaN if y.is_number and not (y.is_real and 0 < y < 1) else y
 
         return inside

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sympy import Dummy, Expr, S, Symbol, exp, oo
 
-from fusionerr._parameters import exact
+from fusionerr.arguments.parameters import exact
 from fusionerr.special.foreign.door import Foreign
 from fusionerr.symbolic.core import binder, compiler
 from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog, in_batches

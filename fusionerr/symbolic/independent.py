@@ -12,7 +12,8 @@ import numpy as np
 from mpmath import mp, mpf
 from sympy import Add, Expr, Lambda, Max, Min, Mul, Product, S, Symbol, sympify
 
-from fusionerr._parameters import is_symbolic
+from fusionerr.arguments.parameters import is_symbolic
+from fusionerr.exceptions import BadValue
 from fusionerr.special.core.chance import log1mexp
 from fusionerr.special.poisson_binomial import log_at_least
 from fusionerr.symbolic.binomial import BinomialTail
@@ -151,7 +152,7 @@ class Events(Node):
     def repeated(self) -> list[Expr]:
         """Every chance, as often as it occurs."""
         if self.tabled:
-            raise ValueError(f"this cannot be written out: the formula rests on {Each.limitation}")
+            raise BadValue(f"this cannot be written out: the formula rests on {Each.limitation}")
         return [part for part, n in zip(self.parts, self.counts, strict=True) for _ in range(n)]
 
     def jumps(self, x: Symbol) -> bool:
@@ -224,7 +225,7 @@ class Several(_OfRank):
         if k == 1:
             return 1 - Mul(*map(otherwise, chances))
         if len(chances) > FEW:
-            raise ValueError(f"the sum over {len(chances):,} members is too long to write out")
+            raise BadValue(f"the sum over {len(chances):,} members is too long to write out")
         return _at_least(k, [(q, complement(q)) for q in self.parts], self.counts, Add.fromiter)
 
     def exact(self) -> Expr | None:
@@ -280,7 +281,7 @@ class Ranked(_OfRank):
 
     def plain(self) -> Expr:
         if len(chances := self.repeated()) > FEW // 2:
-            raise ValueError(f"the order of {len(chances):,} members is too long to write out")
+            raise BadValue(f"the order of {len(chances):,} members is too long to write out")
         groups = combinations(chances, int(self.args[0]))
         return Max(*(Min(*group, evaluate=False) for group in groups), evaluate=False)
 

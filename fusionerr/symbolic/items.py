@@ -6,7 +6,7 @@ import numpy as np
 from mpmath import mp, mpf
 from sympy import Add, Expr, Lambda, Rational, S, Sum, Symbol
 
-from fusionerr._errors import OutOfReach
+from fusionerr.exceptions import OutOfReach
 from fusionerr.symbolic.core import compiler
 from fusionerr.symbolic.core.binder import Binder, i
 from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog, in_batches

@@ -9,7 +9,7 @@ import numpy as np
 from mpmath import mpf
 from sympy import QQ, Add, Dummy, Eq, Expr, Mul, S, Symbol, binomial, factor, symbols
 
-from fusionerr._errors import OutOfReach
+from fusionerr.exceptions import BadValue, OutOfReach
 from fusionerr.special import open_vote, poisson_dirichlet
 from fusionerr.special.core.arithmetic import decimal_precision, decimals, objects
 from fusionerr.special.core.chance import Chance
@@ -81,7 +81,7 @@ class OpenVoteError(Counted):
 
     def plain(self) -> Expr:
         if (written := self.exact()) is None:
-            raise ValueError(
+            raise BadValue(
                 f"the vote on open answers is written out for a given L up to {_MOST_EXACT}, or "
                 f"{_MOST_SYMBOLIC} with a symbol for agreement, got {self.args[0]}"
             )

@@ -21,8 +21,9 @@ from sympy import (
     sympify,
 )
 
-from fusionerr._parameters import read
-from fusionerr._ties import Ties
+from fusionerr.arguments.parameters import read
+from fusionerr.arguments.ties import Ties
+from fusionerr.exceptions import BadValue
 from fusionerr.special.core.arithmetic import Arithmetic, objects
 from fusionerr.special.core.fractions import as_fractions, from_mpf
 from fusionerr.special.leaders import (
@@ -75,7 +76,7 @@ class Multinomial(Counted):
             return None
         typed = as_fractions(objects([read("each of shares", share) for share in shares]))
         if typed.min() < -_ROUNDING:
-            raise ValueError(f"shares must be between 0 and 1, got {float(typed.min())}")
+            raise BadValue(f"shares must be between 0 and 1, got {float(typed.min())}")
         typed = np.maximum(typed, 0 * typed)
         return cls(Numbers(typed / typed.sum()), *others)
 
@@ -221,7 +222,7 @@ class Tallied(Events, Binder):
             least = min(shares[0], max(shares[1:])) * mp.eps**2
             shares = [share * (share >= least) for share in shares]
             if any(0 < share < mp.exp(_LEAST) for share in shares):
-                raise ValueError("digits are not available for so small a share of the votes")
+                raise BadValue("digits are not available for so small a share of the votes")
             fractions = objects([from_mpf(share) for share in shares])
             return self.at(fractions).compile_precise()(bindings)
 
@@ -271,7 +272,7 @@ def plurality_masses(
 def _over_counts(shares: np.ndarray, L: Expr, ties: Ties, quorum: Any = 0) -> Expr:
     """The plurality's error as stock sums over the classes' counts."""
     if len(shares) > _MOST_NESTED:
-        raise ValueError(
+        raise BadValue(
             f"the sums over {len(shares):,} classes are too long to write out; "
             f"the limit is {_MOST_NESTED}"
         )

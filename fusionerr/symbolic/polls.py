@@ -8,8 +8,8 @@ from mpmath import mp, mpf
 from sympy import Add, Expr, Mul, Pow, S, Symbol
 from sympy.printing.precedence import PRECEDENCE
 
-from fusionerr._errors import OutOfReach
-from fusionerr._ties import OPPOSITE
+from fusionerr.arguments.ties import OPPOSITE
+from fusionerr.exceptions import BadValue, OutOfReach
 from fusionerr.special import polls
 from fusionerr.special.core.arithmetic import Arithmetic, floats, objects
 from fusionerr.special.core.chance import Chance
@@ -84,7 +84,7 @@ class PollMean(Node):
 
     def plain(self) -> Expr:
         if (written := self.written()) is None:
-            raise ValueError(
+            raise BadValue(
                 f"a stopping rule's formula is written out for a given L of at most "
                 f"{_MOST_WRITTEN:,}, or {_MOST_CORRELATED} with rho; got {self.args[1]}"
             )
@@ -153,7 +153,7 @@ class PollOfEach(Node):
     def plain(self) -> Expr:
         stop, measure, *wrong = self.args
         if len(wrong) > _MOST_NESTED:
-            raise ValueError(
+            raise BadValue(
                 f"this is written out for up to {_MOST_NESTED} members, got {len(wrong)}"
             )
         return _mean(stop.payload, measure.payload, [(q, 1 - q) for q in wrong])
@@ -219,7 +219,7 @@ class PollAmongClasses(_Walked, Multinomial):
         return polls.steps_among(len(self.shares), L) * (10 + L * self.args[0].bits / 200)
 
     def sums(self) -> Expr:
-        raise ValueError("among many classes, a stopping rule is written out only for a small L")
+        raise BadValue("among many classes, a stopping rule is written out only for a small L")
 
 
 class GamblersRuin(Defined):
@@ -303,9 +303,7 @@ class RuinDuration(GamblersRuin):
         if q.is_Rational:
             return self.familiar()
         if d > _MOST_WRITTEN:
-            raise ValueError(
-                f"this is written out for a lead of at most {_MOST_WRITTEN:,}, got {d}"
-            )
+            raise BadValue(f"this is written out for a lead of at most {_MOST_WRITTEN:,}, got {d}")
         return d * Add(*(q**k * (1 - q) ** (d - 1 - k) for k in range(d))) / (q**d + (1 - q) ** d)
 
     def familiar(self) -> Expr:

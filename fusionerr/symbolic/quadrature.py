@@ -23,6 +23,7 @@ from sympy import (
 )
 from sympy.functions.elementary.piecewise import ExprCondPair
 
+from fusionerr.exceptions import BadValue
 from fusionerr.special.core import quadrature, quadrature_precise
 from fusionerr.symbolic.core import compiler
 from fusionerr.symbolic.core.binder import Binder
@@ -151,7 +152,7 @@ class Quadrature(Binder):
 
     def _eval_derivative(self, symbol: Symbol) -> Expr:
         if self._hides_jump(self.body, symbol):
-            raise ValueError(f"there is no derivative: {symbol} moves a jump in an integral")
+            raise BadValue(f"there is no derivative: {symbol} moves a jump in an integral")
         total = self.with_body(self.body.diff(symbol))
         for limit, side in zip(self.ends, (-1, 1), strict=True):
             if limit.has(symbol):

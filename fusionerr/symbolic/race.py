@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from sympy import Expr, Lambda, Max, S, sympify
 
-from fusionerr._errors import OutOfReach
-from fusionerr._parameters import is_symbolic
+from fusionerr.arguments.parameters import is_symbolic
+from fusionerr.exceptions import OutOfReach
 from fusionerr.special.core import quadrature
 from fusionerr.symbolic.core import compiler
 from fusionerr.symbolic.core.binder import x, z

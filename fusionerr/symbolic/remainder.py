@@ -8,7 +8,7 @@ import numpy as np
 from mpmath import mp
 from sympy import Expr
 
-from fusionerr._parameters import exact
+from fusionerr.arguments.parameters import exact
 from fusionerr.special import beta_binomial, poisson_binomial
 from fusionerr.symbolic.beta_binomial import BetaBinomialTail
 from fusionerr.symbolic.binomial import BinomialTail

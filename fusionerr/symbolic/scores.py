@@ -6,6 +6,7 @@ import numpy as np
 from sympy import Expr, Lambda, S, hyper
 from sympy.printing.precedence import PRECEDENCE
 
+from fusionerr.exceptions import BadValue
 from fusionerr.special.beta_power import log_mean_power
 from fusionerr.special.core.chance import Chance
 from fusionerr.special.foreign.door import Foreign
@@ -89,7 +90,7 @@ class TopQuadrature(FrozenQuadrature):
             (sign, log), other = integral(bindings), perturbed(bindings)[1]
             # Of a value that underflows, only the logarithm is promised.
             if np.any(abs(other - log) > _PROMISE * np.where(log < -700, -log, 1)):
-                raise ValueError(
+                raise BadValue(
                     "the top scores lie too close together for floats to give the promised "
                     "accuracy; take fewer votes, or scores on a wider scale, such as their logits"
                 )

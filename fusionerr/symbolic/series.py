@@ -8,6 +8,7 @@ import numpy as np
 from mpmath import mp, mpf
 from sympy import Add, Expr, Integer, Sum, Symbol
 
+from fusionerr.exceptions import BadValue
 from fusionerr.symbolic.core import compiler
 from fusionerr.symbolic.core.binder import Binder
 from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog, in_batches
@@ -51,7 +52,7 @@ class Series(Binder):
         def compiled(bindings: Bindings) -> mpf:
             top = int(last(bindings))
             if double and top > _MOST_PRECISE:
-                raise ValueError(
+                raise BadValue(
                     f"digits are available for a double sum of up to {_MOST_PRECISE + 1} members, "
                     f"got {top + 1}; fe.error without digits has no such limit"
                 )

@@ -9,7 +9,8 @@ import numpy as np
 from mpmath import mp, mpf
 from sympy import Expr
 
-from fusionerr._ties import Ties
+from fusionerr.arguments.ties import Ties
+from fusionerr.exceptions import BadValue
 from fusionerr.special import poisson_binomial
 from fusionerr.special.core.arithmetic import Arithmetic
 from fusionerr.special.core.fractions import as_fraction
@@ -67,7 +68,7 @@ class PoissonBinomialCDF(Counted):
     def digits(self) -> Sequence[mpf]:
         k, chances = self.args
         if (distinct := len({*chances.payload.tolist()})) * mp.dps > _MOST_DIGITS:
-            raise ValueError(
+            raise BadValue(
                 f"this many digits are available for up to {_MOST_DIGITS // mp.dps:,} different "
                 f"accuracies, got {distinct:,}; round the accuracies, or leave out digits"
             )

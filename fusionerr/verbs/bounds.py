@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fusionerr import _parameters
-from fusionerr._parameters import as_floats, number
+from fusionerr.arguments import parameters as checks
+from fusionerr.arguments.parameters import as_floats, number
+from fusionerr.exceptions import BadValue
 from fusionerr.models.chances import chances
 from fusionerr.models.joint import Joint
 from fusionerr.special.core.arithmetic import whole_numbers
@@ -56,7 +57,7 @@ class Bounds(_Pair):
 
     def _ensemble(self, side: int) -> Joint:
         if not self._tables:
-            raise ValueError("only Bounds from matan_bounds or moment_bounds have ensembles")
+            raise BadValue("only Bounds from matan_bounds or moment_bounds have ensembles")
         table = sorted(self._tables[side]().items(), reverse=True)
         return Joint({pattern: float(mass) for pattern, mass in table if mass})
 
@@ -93,8 +94,8 @@ def moment_bounds(p: float, L: int, rho: float, *, k: int | None = None) -> Boun
     >>> fe.moment_bounds(0.6, 3, 0)
     Bounds(lower=0.52, upper=0.84)
     """
-    accuracy = as_fraction(number("p", _parameters.probability("p", p)))
-    L = _parameters.count("L", L)
+    accuracy = as_fraction(number("p", checks.probability("p", p)))
+    L = checks.count("L", L)
     k = _quorum(k, L)
     mean = L * accuracy
     variance = _variance(accuracy, L, rho)
@@ -111,14 +112,14 @@ def moment_bounds(p: float, L: int, rho: float, *, k: int | None = None) -> Boun
 def _quorum(k: int | None, L: int) -> int:
     if k is None:
         if L % 2 == 0:
-            raise ValueError(
+            raise BadValue(
                 f"L must be odd unless k is given, got {L}: an even vote can tie, so name "
                 f"k={L // 2 + 1} (a tie is wrong) or k={L // 2} (a tie is right)"
             )
         return L // 2 + 1
-    k = _parameters.count("k", k)
+    k = checks.count("k", k)
     if k > L:
-        raise ValueError(f"k must be at most the number of members, {L}, got {k}")
+        raise BadValue(f"k must be at most the number of members, {L}, got {k}")
     return k
 
 
@@ -155,11 +156,11 @@ def _packed(chances: Sequence[Fraction], bound: Fraction, digits: str) -> Patter
 
 def _variance(p: Fraction, L: int, rho: Any) -> Fraction:
     """The variance of the number of right votes, which cannot be less than rounding L p makes."""
-    correlation = as_fraction(number("rho", _parameters.within("rho", rho, np.isreal, "a number")))
+    correlation = as_fraction(number("rho", checks.within("rho", rho, np.isreal, "a number")))
     alone, part = L * p * (1 - p), L * p % 1
     least = (part * (1 - part) / alone - 1) / (L - 1) if alone and L > 1 else Fraction(-1)
     if not least - _ROUNDING <= correlation <= 1 + _ROUNDING:
-        raise ValueError(
+        raise BadValue(
             f"rho must be between {float(least):.12g} and 1 for {L} members of mean accuracy "
             f"{float(p):.12g}, got {rho}"
         )
@@ -208,4 +209,4 @@ def _rotated(counts: Counts, L: int) -> Patterns:
 
 def _check_listable(L: int) -> None:
     if L > MOST_LISTED:
-        raise ValueError(f"L must be at most {MOST_LISTED:,} to list an ensemble, got {L:,}")
+        raise BadValue(f"L must be at most {MOST_LISTED:,} to list an ensemble, got {L:,}")

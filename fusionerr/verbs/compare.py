@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 from mpmath import mp
 
-from fusionerr._lock import lock
-from fusionerr._table import Table
-from fusionerr._ties import Ties
+from fusionerr.arguments.ties import Ties
+from fusionerr.display.table import Table
 from fusionerr.formulas.lookup import default_rules
 from fusionerr.models.base import Model, check_model
 from fusionerr.rules.base import Rule
 from fusionerr.rules.catalog import Rules, as_rule, is_several
 from fusionerr.rules.labels import Single
+from fusionerr.special.core.lock import lock
 from fusionerr.verbs.engine import evaluate, rough_log_error
 from fusionerr.verbs.results import ByRule
 

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from fusionerr._ties import Ties
+from fusionerr.arguments.ties import Ties
+from fusionerr.exceptions import BadValue
 from fusionerr.models.base import Model
 from fusionerr.rules.base import Rule
 from fusionerr.rules.catalog import RuleLike
@@ -39,7 +40,7 @@ def crossover(
     """
     name = unknown_of(model)
     if model.shape:
-        raise ValueError(f"the other parameters must be single numbers, got {model}")
+        raise BadValue(f"the other parameters must be single numbers, got {model}")
     low, high = ends_of(model, name, between)
     ends = model.replace(**{name: [low, high]})
     rivals = _Rivals(checked(rule_a, ends, ties), checked(rule_b, ends, ties), model, name, ties)
@@ -49,10 +50,10 @@ def crossover(
     where = f"from {name} = {low} to {high} under {model}"
     if not unequal.size:
         rivals.gap(grid)  # Raises where the errors are unknown rather than equal.
-        raise ValueError(f"{rule_a} and {rule_b} have the same error {where}")
+        raise BadValue(f"{rule_a} and {rule_b} have the same error {where}")
     if order[0] == order[-1]:
         better, worse = (rule_a, rule_b) if order[0] < 0 else (rule_b, rule_a)
-        raise ValueError(
+        raise BadValue(
             f"{better} is ahead of {worse} at both ends {where}; "
             "between must have one rule ahead at one end and the other rule at the other"
         )

@@ -11,8 +11,8 @@ from typing import Any
 
 from mpmath.libmp import to_rational
 
-from fusionerr._errors import NoFormula
-from fusionerr._ties import Ties
+from fusionerr.arguments.ties import Ties
+from fusionerr.exceptions import NoFormula
 from fusionerr.formulas.lookup import size_limit
 from fusionerr.models.base import Model
 from fusionerr.rules.base import Rule

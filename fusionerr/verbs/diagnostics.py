@@ -5,7 +5,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from fusionerr._parameters import as_floats, count, number, probability
+from fusionerr.arguments.parameters import as_floats, count, number, probability
+from fusionerr.exceptions import BadValue
 from fusionerr.models.chances import chances
 from fusionerr.models.unequal import UnequalVoters
 from fusionerr.rules.labels import AtLeast, Majority, Oracle
@@ -43,7 +44,7 @@ def repeated_tests(
     (0.857375, 0.999999, 1.19434)
     """
     if scheme not in ("majority", "unanimity"):
-        raise ValueError(f"scheme must be 'majority' or 'unanimity', got {scheme!r}")
+        raise BadValue(f"scheme must be 'majority' or 'unanimity', got {scheme!r}")
     affected, healthy = map(
         UnequalVoters, _series(L, sensitivity=sensitivity, specificity=specificity)
     )
@@ -79,8 +80,8 @@ def _series(L: int | None, **rates: Any) -> list[np.ndarray]:
             rates[name] = float(number(name, probability(name, rate)))
     if len({*sizes.values()}) > 1:
         listed = ", ".join(f"{name} is {size}" for name, size in sizes.items())
-        raise ValueError(f"the numbers of tests must agree, but {listed}")
+        raise BadValue(f"the numbers of tests must agree, but {listed}")
     size = max(sizes.values(), default=3)
     if size > MOST_VOTES:
-        raise ValueError(f"L must be at most {MOST_VOTES:,}, got {size:,}")
+        raise BadValue(f"L must be at most {MOST_VOTES:,}, got {size:,}")
     return [np.broadcast_to(rate, size) for rate in rates.values()]

@@ -9,16 +9,16 @@ from typing import Any, NoReturn
 import numpy as np
 from sympy import Expr, S, Symbol
 
-from fusionerr._errors import NoFormula, OutOfReach
-from fusionerr._lock import lock
-from fusionerr._parameters import count, is_endless, is_symbolic
-from fusionerr._ties import Ties, check_ties
+from fusionerr.arguments.parameters import count, is_endless, is_symbolic
+from fusionerr.arguments.ties import Ties, check_ties
+from fusionerr.exceptions import BadValue, NoFormula, OutOfReach
 from fusionerr.formulas.compiled import CompiledFormula
 from fusionerr.formulas.lookup import advised, check_pair, sure_size
 from fusionerr.formulas.table import Quantity, formula_of
 from fusionerr.models.base import Model, check_model
 from fusionerr.rules.base import Rule
 from fusionerr.rules.catalog import RuleLike, as_rule
+from fusionerr.special.core.lock import lock
 from fusionerr.special.foreign.doubt import beyond_doubt
 from fusionerr.symbolic.cases import for_algebra
 from fusionerr.symbolic.convolution import Convolution
@@ -84,7 +84,7 @@ def evaluate(
             reason = f"is too near 0 for {formula.limitation}; fe.simulate may estimate it"
         elif formula.limitation:
             reason += f": it rests on {formula.limitation}"
-        raise ValueError(f"the {'log_' * log}{of} of {rule} under {model.at(place)} {reason}")
+        raise BadValue(f"the {'log_' * log}{of} of {rule} under {model.at(place)} {reason}")
     return result
 
 
@@ -222,7 +222,7 @@ def _refuse_symbols(symbols: set[Symbol], rule: Rule, model: Model) -> NoReturn:
     model.require_numbers(
         name for name, value in parameters if is_symbolic(value) or _symbol(name) in symbols
     )
-    raise ValueError(
+    raise BadValue(
         f"numbers are needed here, but {rule} under {model} has the symbol "
         f"{min(map(str, symbols))}; fe.formula takes symbols"
     )
@@ -231,7 +231,7 @@ def _refuse_symbols(symbols: set[Symbol], rule: Rule, model: Model) -> NoReturn:
 def _to_digits(of: Quantity, rule: Rule, model: Model, ties: Ties, digits: Any, log: bool) -> Any:
     digits = count("digits", digits)
     if digits > MOST_DIGITS:
-        raise ValueError(f"digits must be at most {MOST_DIGITS}, got {digits}")
+        raise BadValue(f"digits must be at most {MOST_DIGITS}, got {digits}")
     _make_room(model)
     result = np.empty(model.shape, dtype=object)
     try:
@@ -240,7 +240,7 @@ def _to_digits(of: Quantity, rule: Rule, model: Model, ties: Ties, digits: Any, 
             if formula.unbound:
                 _refuse_symbols(formula.unbound, rule, model)
             if limitation := formula.limitation:
-                raise ValueError(
+                raise BadValue(
                     f"digits are not available for {rule} under {model}: it rests on {limitation}"
                 )
             result[index] = settled(partial(formula.precisely, log), digits)

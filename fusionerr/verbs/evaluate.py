@@ -4,8 +4,9 @@ from typing import Any, Literal, get_args
 
 from sympy import Expr
 
-from fusionerr._parameters import is_numeric
-from fusionerr._ties import Ties
+from fusionerr.arguments.parameters import is_numeric
+from fusionerr.arguments.ties import Ties
+from fusionerr.exceptions import BadType, BadValue
 from fusionerr.formulas.lookup import check_can_grow, has_formula
 from fusionerr.models.base import Model, check_model
 from fusionerr.models.soft_multiclass import SoftMulticlass
@@ -44,7 +45,7 @@ def formula(
     81/125
     """
     if not isinstance(of, str) or of not in get_args(Stated):
-        raise ValueError(f"of must be one of {', '.join(get_args(Stated))}, got {of!r}")
+        raise BadValue(f"of must be one of {', '.join(get_args(Stated))}, got {of!r}")
     if of in ("misclassification", "added_error"):
         _check_soft(model)
     return expression(of, rule, model, ties, assume=assume, plain=plain)
@@ -131,12 +132,12 @@ def expected_size(
 def _check_soft(model: Model) -> None:
     check_model(model)
     if model.outputs != "supports":
-        raise TypeError(
+        raise BadType(
             f"model must have soft outputs, got {model}; there fe.error is the misclassification"
         )
     known = model.classes == 2 or SoftMulticlass in model.lineage
     if not (known or has_formula(Single(), model, "added_error")):
-        raise TypeError(f"model must have two classes and their posterior p, got {model}")
+        raise BadType(f"model must have two classes and their posterior p, got {model}")
 
 
 def exponent(rule: RuleLike, model: Model) -> Any:
@@ -164,7 +165,7 @@ def growing(rule: Rule, model: Model) -> Model:
     """The model with L left free, if it and the rule can have any number of members."""
     check_model(model)
     if "L" not in model.parameters:
-        raise ValueError(
+        raise BadValue(
             f"{model.family} has a fixed set of members, and L cannot grow; "
             "fe.Voters and fe.Multiclass can"
         )

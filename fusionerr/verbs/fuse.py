@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fusionerr.exceptions import BadValue
 from fusionerr.rules.base import Rule
 from fusionerr.rules.catalog import RuleLike, as_rule
 from fusionerr.rules.coding import ABSTAIN, as_array, code_labels
@@ -35,7 +36,7 @@ def support(rule: RuleLike, profiles: ArrayLike, *, log: bool = False) -> np.nda
     """
     rule, outputs = _read(rule, profiles, "profiles")
     if log and min(rule.member_weights or (0,)) < 0:
-        raise ValueError(f"log=True needs supports that are not negative, which {rule} can give")
+        raise BadValue(f"log=True needs supports that are not negative, which {rule} can give")
     if outputs.ndim == 2:
         codes, classes = code_labels(outputs)
         parts = [rule.scores(Labels(codes[at], len(classes))) for at in blocks(*codes.shape)]
@@ -103,13 +104,13 @@ def _read(
 ) -> tuple[Rule, np.ndarray]:
     rule, array = as_rule(given), as_array(outputs, name)
     if rule.needs_scores and not scored:
-        raise ValueError(f"rule {rule} needs a score for each vote; give fe.fuse scores=")
+        raise BadValue(f"rule {rule} needs a score for each vote; give fe.fuse scores=")
     if scored and array.ndim != 2:
-        raise ValueError(f"scores go with labels of shape (items, members), got {array.shape}")
+        raise BadValue(f"scores go with labels of shape (items, members), got {array.shape}")
     if array.ndim == 3:
         array = as_profiles(array, name)
     elif not isinstance(rule, LabelRule | ScoreRule):
-        raise ValueError(
+        raise BadValue(
             f"rule {rule} needs decision profiles of shape (items, members, classes), got "
             f"{name} of shape {array.shape}; put a single profile in a list, or 'vote' on labels"
         )

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from fusionerr._parameters import number, within
-from fusionerr._ties import Ties
+from fusionerr.arguments.parameters import number, within
+from fusionerr.arguments.ties import Ties
 from fusionerr.models.base import Model
 from fusionerr.rules.base import Rule
 from fusionerr.rules.catalog import RuleLike, Rules, as_rule, as_rules, is_several

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from fusionerr._errors import Unreachable
-from fusionerr._parameters import count, is_endless
-from fusionerr._ties import Ties
+from fusionerr.arguments.parameters import count, is_endless
+from fusionerr.arguments.ties import Ties
+from fusionerr.exceptions import BadValue, Unreachable
 from fusionerr.formulas.lookup import size_limit
 from fusionerr.models.base import Model, check_model
 from fusionerr.rules.base import Rule
@@ -68,7 +68,7 @@ def _curves(rule: RuleLike, model: Model, ties: Ties) -> np.ndarray:
     """A curve for each point of a model that leaves L out."""
     check_model(model)
     if model.parameters.get("L") is not None:
-        raise ValueError(f"L is the unknown here, so leave it out of {model}")
+        raise BadValue(f"L is the unknown here, so leave it out of {model}")
     rule = as_rule(rule)
     checked(rule, growing(rule, model), ties)
     model.require_numbers(name for name in model.parameters if name != "L")
@@ -85,7 +85,7 @@ def size_between(rule: Rule, model: Model, target: Any, ends: tuple[int, int], t
     sizes = sizes[bisect_left(sizes, ends[0]) : bisect_left(sizes, ends[1] + 1)]
     if sizes and (found := _smallest_among(sizes, Curve(rule, model, ties), target)):
         return found
-    raise ValueError(
+    raise BadValue(
         f"no L from {ends[0]} to {ends[1]} gives an error of {float(target):g} "
         f"for {rule} under {model}"
     )
@@ -157,7 +157,7 @@ def _best(curve: Curve, up_to: int | None) -> float:
     if curve.rule.period > 1:
         _in_a_tooth(sizes, curve, 0)
     if endless and curve.may_dip_later:
-        raise ValueError(
+        raise BadValue(
             f"the error of {curve.rule} under {curve.model} may be least past {sizes[-1]:,} "
             "members, the limit on L; give up_to"
         )
@@ -260,6 +260,6 @@ def _refusal(curve: Curve, target: Any, sizes: range) -> ValueError:
     # A negative rho, unlike the formula's limit, leaves no larger size to hope for.
     more = sizes.stop > size_limit(curve.rule, curve.model)
     if more and curve.may_fall_below(target):
-        return ValueError(f"{asked} takes more than {sizes[-1]:,} members, the limit on L")
+        return BadValue(f"{asked} takes more than {sizes[-1]:,} members, the limit on L")
     floor = curve.floor()
     return Unreachable(f"no number of members reaches {asked}: the floor is {floor:.6g}", floor)

@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from fusionerr._parameters import is_endless, positive
-from fusionerr._ties import Ties
+from fusionerr.arguments.parameters import is_endless, positive
+from fusionerr.arguments.ties import Ties
+from fusionerr.exceptions import BadValue
 from fusionerr.formulas.lookup import has_formula
 from fusionerr.formulas.table import VAST
 from fusionerr.models.base import Model
@@ -112,7 +113,7 @@ class _Equation:
         beside = self.gap(np.clip(root * (1 + np.array([-1e-9, -1e-13, 1e-13, 1e-9])), low, high))
         if abs(self.gap(root)) > 1e-5 and np.ptp(beside[1:3]) >= 0.9 * np.ptp(beside):
             evaluate("error", self.rule, self.at(root), self.ties)  # Raises where it is unknown.
-            raise ValueError(f"{self.asked}: the error jumps past that at {self.name} = {root:g}")
+            raise BadValue(f"{self.asked}: the error jumps past that at {self.name} = {root:g}")
         return float(root)
 
     def scan(self, grid: np.ndarray) -> tuple[np.ndarray, list[tuple[float, float]]]:
@@ -206,14 +207,14 @@ class _Equation:
         name = self.name
         if brackets:
             listed = ", ".join(f"({low:.3g}, {high:.3g})" for low, high in brackets[:4])
-            return ValueError(
+            return BadValue(
                 f"several values of {name} give this error under {self.model}; "
                 f"choose one with between, such as {listed}"
             )
         if not signs.any():
-            return ValueError(f"every {name} gives this error for {self.rule} under {self.model}")
+            return BadValue(f"every {name} gives this error for {self.rule} under {self.model}")
         errors = np.nan_to_num(where_known("error", self.rule, self.at(grid), self.ties))
-        return ValueError(
+        return BadValue(
             f"{self.asked}: from {name} = {grid[0]:g} to {grid[-1]:g} "
             f"the error stays between {errors.min():.6g} and {errors.max():.6g}"
         )

@@ -1,6 +1,6 @@
-from fusionerr._table import Table
 from fusionerr.analysis.rendering import Section, as_text
 from fusionerr.analysis.sections import shown
+from fusionerr.display.table import Table
 
 SECTIONS = [
     Section("a", "Why", ["Just so."]),

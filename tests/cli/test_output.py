@@ -6,8 +6,8 @@ import sys
 import numpy as np
 import pytest
 
-from fusionerr import _progress as progress
 from fusionerr.cli.output import say, show_csv, show_json, show_table
+from fusionerr.display import progress
 
 
 def test_markup_and_escape_codes_stay_text_in_a_table(capsys):

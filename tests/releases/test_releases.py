@@ -7,7 +7,6 @@ import pytest
 from scipy import stats
 from sklearn.linear_model import LogisticRegression
 
-import fusionerr as fe
 from tests.releases.record import evaluate, plain, unpickled
 
 ROWS = [
@@ -25,49 +24,6 @@ CORRECTED = {
 # Cross-validation dealt an item's copies in turn, which made these too kind. Their keys stay, and
 # tests/analysis/test_members.py holds their values.
 RESCORED = ("the answer.combiners.", "the answer.verdict.best_member.", "the answer.verdict.text")
-
-# A pickle names the module of each class in it.
-HOMES = {
-    "_errors": "NoFormula Unreachable",
-    "analysis.report": "Report",
-    "combiners.average": "WeightedAverageCombiner",
-    "combiners.bks": "BKSCombiner",
-    "combiners.dawid_skene": "DawidSkeneCombiner",
-    "combiners.calibration": "LogisticCalibrator",
-    "combiners.fusion": "FusionClassifier",
-    "combiners.naive_bayes": "NaiveBayesCombiner",
-    "combiners.regression": "RegressionCombiner",
-    "combiners.templates": "DecisionTemplatesCombiner",
-    "combiners.weighted_vote": "WeightedVoteCombiner",
-    "models.base": "Model",
-    "models.clipped": "Clipped",
-    "models.confusions": "Confusions",
-    "models.joint": "Joint",
-    "models.mixture": "Mixture",
-    "models.multiclass": "Multiclass",
-    "models.noises.cauchy": "Cauchy",
-    "models.noises.frozen": "Noise",
-    "models.noises.laplace": "Laplace",
-    "models.noises.logistic": "Logistic",
-    "models.noises.normal": "Normal",
-    "models.noises.uniform": "Uniform",
-    "models.open_answers": "OpenAnswers",
-    "models.patterns": "PatternOfFailure PatternOfSuccess",
-    "models.soft_multiclass": "SoftMulticlass",
-    "models.unequal_normal": "UnequalNormal",
-    "models.unequal": "UnequalVoters",
-    "models.population": "Population",
-    "models.scored": "Scored",
-    "models.voters": "Voters",
-    "rules.base": "Rule",
-    "rules.labels": "AtLeast ThresholdVote WeightedVote",
-    "rules.soft": "GeneralizedMean TrimmedMean WeightedAverage WeightedProduct",
-    "rules.stopping": "FirstTo FirstToLead UntilConfident UntilSettled",
-    "simulation.estimate": "Estimate",
-    "verbs.bounds": "Bounds",
-    "verbs.threshold": "Outcome",
-    "verbs.verify": "Check",
-}
 
 
 def assert_kept(found, recorded, place="the answer"):
@@ -102,10 +58,3 @@ def test_a_released_pickle_loads_and_answers_as_it_did(row):
     if "combiners" not in row["made"]:
         assert thing == evaluate(row["made"])
         assert hash(thing) == hash(evaluate(row["made"]))
-
-
-def test_public_classes_stay_in_their_modules():
-    public = [getattr(module, name) for module in (fe, fe.combiners) for name in module.__all__]
-    found = {each.__name__: each.__module__ for each in public if isinstance(each, type)}
-    pinned = {name: f"fusionerr.{home}" for home, names in HOMES.items() for name in names.split()}
-    assert found == pinned

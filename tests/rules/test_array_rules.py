@@ -5,7 +5,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from fusionerr._ties import loss
+from fusionerr.arguments.ties import loss
 from fusionerr.rules.coding import code_labels
 from fusionerr.rules.order import ranked
 from fusionerr.rules.voting import shortlist, tally, vote_winners

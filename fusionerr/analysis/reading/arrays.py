@@ -30,6 +30,7 @@ from fusionerr.analysis.reading.profiles import (
 )
 from fusionerr.analysis.reading.sheet import Sheet, distinct_names
 from fusionerr.analysis.reading.truths import NO_TRUTHS, Truths, truths_in
+from fusionerr.exceptions import BadType, BadValue
 
 _SHAPES = "labels (N, L), a list of votes for each item, or profiles (N, L, c)"
 
@@ -99,9 +100,7 @@ def by_member(source: Any, truths: Truths | None) -> Stack | None:
     limits.CELLS.check(len(parts) * len(parts[0]) * np.size(next(iter(parts[0]), 0)))
     shapes = sorted({np.shape(part) for part in parts if hasattr(part, "shape")})
     if not named and len(shapes) > 1:
-        raise ValueError(
-            f"the members' arrays must have one shape, got {shapes[0]} and {shapes[1]}"
-        )
+        raise BadValue(f"the members' arrays must have one shape, got {shapes[0]} and {shapes[1]}")
     classes = column_names(parts[0])
     parts = _aligned(parts) if classes else parts
     with suppress(ValueError):
@@ -126,16 +125,16 @@ def frame_sheet(frame: Any, options: Options, notes: Notes) -> Sheet:
     """A table of pandas, polars or pyarrow, or a mapping from each column's name to its cells."""
     pairs = _columns(frame)
     if not pairs:
-        raise ValueError("there are no columns")
+        raise BadValue("there are no columns")
     limits.COLUMNS.check(len(pairs))
     names = distinct_names([str(spell(str(name))) for name, _ in pairs], notes)
     columns = {}
     for name, (_, cells) in zip(names, pairs, strict=True):
         if isinstance(cells, str | bytes | Mapping) or not hasattr(cells, "__len__"):
-            raise TypeError(f"column {quoted(name)} must be a list of labels, got {quoted(cells)}")
+            raise BadType(f"column {quoted(name)} must be a list of labels, got {quoted(cells)}")
         limits.CELLS.check(len(cells) * len(pairs))
         if len(cells) != len(pairs[0][1]) or not len(cells):
-            raise ValueError(
+            raise BadValue(
                 f"columns must be equally long and not empty, but {quoted(name)} has {len(cells)}"
             )
         columns[name] = labels_in(cells, f"column {quoted(name)}", options.is_truth(name))
@@ -147,7 +146,7 @@ def check_index(source: Any, others: dict[str, Any]) -> None:
     for name, other in others.items():
         indexed = hasattr(source, "iloc") and hasattr(other, "iloc")
         if indexed and not source.index.equals(other.index):
-            raise ValueError(f"{name} must have the index of the predictions; reindex them by it")
+            raise BadValue(f"{name} must have the index of the predictions; reindex them by it")
 
 
 def _index(values: Any) -> Column | None:
@@ -167,9 +166,9 @@ def labels_in(values: Any, subject: str, is_truth: bool = False) -> Column:
             if is_truth:
                 return Column.of([*map(Aliases.of, _listed(values))])
         row = next((i for i, value in enumerate(values) if not is_label(value)), 0)
-        raise ValueError(f"{subject} has nested values at position {row}, not a label") from None
+        raise BadValue(f"{subject} has nested values at position {row}, not a label") from None
     if len(column) != len(values):
-        raise ValueError(f"{subject} must be one label for each item, got shape {np.shape(values)}")
+        raise BadValue(f"{subject} must be one label for each item, got shape {np.shape(values)}")
     return column
 
 
@@ -186,9 +185,7 @@ def given_truths(truth: Any, options: Options, notes: Notes) -> Truths:
     elif hasattr(truth, "__array__"):
         truth = np.asanyarray(truth)
     if not is_run(truth):
-        raise TypeError(
-            f"truth must be a label for each item, a name or a path, got {quoted(truth)}"
-        )
+        raise BadType(f"truth must be a label for each item, a name or a path, got {quoted(truth)}")
     with suppress(ValueError):
         rows = np.asarray(truth if len(truth) and is_run(truth[0]) else [])
         if rows.ndim == 2 and rows.shape[1] > 1:
@@ -210,17 +207,15 @@ def read_array(
         outputs = np.asanyarray(outputs)
         limits.CELLS.check(outputs.size)
     if not is_run(outputs):
-        raise TypeError(f"predictions must be a path, a frame, {_SHAPES}, got {quoted(outputs)}")
+        raise BadType(f"predictions must be a path, a frame, {_SHAPES}, got {quoted(outputs)}")
     if truths is None and options.needs_truth:
-        raise ValueError(
-            f"no truth found: give a label for each item, or a file, as {TRUTH_OR_NONE}"
-        )
+        raise BadValue(f"no truth found: give a label for each item, or a file, as {TRUTH_OR_NONE}")
     truths = truths or NO_TRUTHS
     if not len(outputs):
-        raise ValueError("there are no votes")
+        raise BadValue("there are no votes")
     shape: tuple[int, ...] = getattr(outputs, "shape", ())
     if len(shape) > 1 and shape[0] != len(truths.values) == shape[1] and truths.items is None:
-        raise ValueError(
+        raise BadValue(
             f"predictions have shape {shape} but there are {shape[1]:,} truths; "
             "items come first, so swap the first two axes"
         )
@@ -229,7 +224,7 @@ def read_array(
         outputs = _stacked(outputs)
         shape = outputs.shape
     if len(shape) > 3 or 0 in shape:
-        raise ValueError(f"predictions must be {_SHAPES}, got shape {shape}")
+        raise BadValue(f"predictions must be {_SHAPES}, got shape {shape}")
     if len(shape) == 3:
         ballots = replace(read_profiles(outputs, truth, options, notes), items=items)
     elif len(shape) == 2 and outputs.dtype != object:
@@ -263,13 +258,13 @@ def _stacked(rows: Any) -> np.ndarray:
     if not is_run(inner):
         with suppress(TypeError, ValueError):
             return np.array(list(rows), dtype=float)
-    raise ValueError(f"predictions have nested answers in row 0; they must be {_SHAPES}")
+    raise BadValue(f"predictions have nested answers in row 0; they must be {_SHAPES}")
 
 
 def _ragged(rows: Any) -> tuple[Column, np.ndarray]:
     for i, row in enumerate(rows):
         if type(row) is not list and not is_run(row):
-            raise ValueError(f"predictions must be {_SHAPES}, but row {i} is {quoted(row)}")
+            raise BadValue(f"predictions must be {_SHAPES}, but row {i} is {quoted(row)}")
     sizes = np.array([len(row) for row in rows])
     limits.CELLS.check(int(sizes.sum()))
     votes = Coder()
@@ -279,4 +274,4 @@ def _ragged(rows: Any) -> tuple[Column, np.ndarray]:
         return votes.column(), sizes
     except TypeError:
         i = next((i for i, row in enumerate(rows) if not all(map(is_label, row))), 0)
-        raise ValueError(f"predictions have nested answers in row {i}") from None
+        raise BadValue(f"predictions have nested answers in row {i}") from None

@@ -13,6 +13,7 @@ from fusionerr.analysis.reading.labels import code_labels
 from fusionerr.analysis.reading.measures import Measures
 from fusionerr.analysis.reading.names import Options, kept_members, named
 from fusionerr.analysis.reading.notes import TRUTH_OR_NONE, Notes, counted, listed
+from fusionerr.exceptions import BadValue
 from fusionerr.rules.coding import ABSTAIN, code_type
 
 
@@ -83,7 +84,7 @@ def assemble(
     ballots = _chosen(ballots, options, notes)
     voted = ballots.sizes > 0
     if not voted.any():
-        raise ValueError("there are no votes")
+        raise BadValue("there are no votes")
     if ballots.classes is None:
         votes, truth = answered(ballots.votes, ballots.truth, ballots.sizes, options, notes)
         ballots = replace(ballots, votes=votes, truth=truth)
@@ -91,7 +92,7 @@ def assemble(
     by_truth = judged and "correct" not in ballots.measures
     known = ~ballots.truth.among(options.blanks) if by_truth else np.ones_like(voted)
     if not (voted & known).any():
-        raise ValueError(f"no item with votes has a truth; give one with {TRUTH_OR_NONE}")
+        raise BadValue(f"no item with votes has a truth; give one with {TRUTH_OR_NONE}")
     items = np.arange(len(known))
     if ballots.items is not None:
         items = np.fromiter(map(str, ballots.items.texts), dtype=object)[ballots.items.codes]
@@ -167,7 +168,7 @@ def _chosen(ballots: Ballots, options: Options, notes: Notes) -> Ballots:
     keep = {*kept_members(who.texts, options.keep)} or {*who.texts}
     keep -= {named(who.texts, name, "ignore") for name in ballots.unwanted}
     if not keep:
-        raise ValueError("ignore leaves no members")
+        raise BadValue("ignore leaves no members")
     kept, votes = np.array([name in keep for name in who.texts]), who.among(keep)
     if left := [name for name in who.texts if name not in keep]:
         notes.dropped.append(f"{counted(len(left), 'member')} left out: {listed(left)}")

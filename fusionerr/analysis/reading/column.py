@@ -17,6 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fusionerr.analysis.reading.notes import quoted
+from fusionerr.exceptions import BadType
 from fusionerr.rules.coding import code_type
 
 Codes = NDArray[np.signedinteger]
@@ -217,7 +218,7 @@ def spell(value: Any) -> Any:
     if isinstance(value, tuple | frozenset):
         if type(value) is Aliases:
             return value
-        raise TypeError(f"{quoted(value)} is a collection")
+        raise BadType(f"{quoted(value)} is a collection")
     pandas = sys.modules.get("pandas")
     return "" if value is None or (pandas and pandas.isna(value)) else str(value).strip()
 

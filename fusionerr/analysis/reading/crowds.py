@@ -16,6 +16,7 @@ from fusionerr.analysis.reading.notes import Notes, counted, listed, option
 from fusionerr.analysis.reading.records import Numbered
 from fusionerr.analysis.reading.sheet import Sheet
 from fusionerr.analysis.reading.truths import Truths
+from fusionerr.exceptions import BadValue
 
 
 class Platform(NamedTuple):
@@ -93,7 +94,7 @@ def as_long(
             )
         void |= refused
     if void.all():
-        raise ValueError("there are no votes: every row was rejected, or has no member")
+        raise BadValue("there are no votes: every row was rejected, or has no member")
     sheet = sheet.take(np.flatnonzero(~void))
     columns = dict(sheet.columns)
 
@@ -108,7 +109,7 @@ def as_long(
     golden = [name for name in golden if _stem(name) == _stem(options.label or "")] or golden
     truth = options.truth and _named(sheet.names, sheet.names, options.truth, "truth")
     if not truth and truths is None and len(golden) > 1:
-        raise ValueError(f"any of {listed(golden)} could be the truth; use {option('truth')}")
+        raise BadValue(f"any of {listed(golden)} could be the truth; use {option('truth')}")
     truth = truth or next(iter(golden + [n for n in columns if among(n, TRUTH[:1])]), None)
 
     taken = (item, truth, *options.measure_names.values())
@@ -178,7 +179,7 @@ def _votes_among(names: list[str], sheet: Sheet, item: Any, truth: Any, stated: 
     for clue in clues:
         names = [name for name in names if clue(name, sheet.columns[name])] or names
     if len(names) > 1:
-        raise ValueError(
+        raise BadValue(
             f"any of {listed(names)} could hold the votes; name one with {option('label')}"
         )
     return names[0]
@@ -235,4 +236,4 @@ def annotations(tasks: Numbered, unit: str, find_truth: bool) -> Numbered:
                     row[f"result.{part.get('from_name')}"] = _plain(part["value"])
                 yield number, row
         except (AttributeError, KeyError, TypeError):
-            raise ValueError(f"{unit} {number} is not a task as Label Studio writes them") from None
+            raise BadValue(f"{unit} {number} is not a task as Label Studio writes them") from None

@@ -14,13 +14,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fusionerr._extras import require
 from fusionerr.analysis.reading import limits
 from fusionerr.analysis.reading.column import Coder, Column, spell
 from fusionerr.analysis.reading.names import TRUTH, Options, among
 from fusionerr.analysis.reading.notes import Notes, counted, listed
 from fusionerr.analysis.reading.sheet import SAMPLE, Sheet, extent, find_header, note_titles, tidy
 from fusionerr.analysis.reading.storage import line_at
+from fusionerr.exceptions import BadValue
+from fusionerr.extras import require
 
 # In the order of preference: a comma is the likeliest of them to stand inside a cell.
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
@@ -41,7 +42,7 @@ class Record(NamedTuple):
 
     def misfit(self, needed: int, short: bool) -> ValueError:
         cause = "it is cut off" if short else "quote a label that holds the separator"
-        return ValueError(
+        return BadValue(
             f"line {self.line} has {counted(len(self.cells), 'cell')} where the header has "
             f"{needed}: {'a quote may be left open' if self.last_line > self.line else cause}"
         )
@@ -96,7 +97,7 @@ class Body:
                 rows.pop()
             elif rows[-1] and rows[-1][-1].endswith("\0"):
                 place = self.place(done + len(rows) - 1)
-                raise ValueError(f"{place} opens a quote that is never closed")
+                raise BadValue(f"{place} opens a quote that is never closed")
             for j, cells in ((j, row) for j, row in enumerate(rows) if len(row) != needed):
                 short = len(cells) < least
                 if "".join(cells if short else cells[needed:]).strip():
@@ -116,7 +117,7 @@ def read_delimited(data: bytes, options: Options, notes: Notes) -> Sheet:
         whole = _dialect(data, options)
         separator, sample = whole.separator, whole.sample()
         if not sample:
-            raise ValueError("the file starts with nothing but empty cells")
+            raise BadValue("the file starts with nothing but empty cells")
         rows = [record.cells for record in sample]
         start, has_header = find_header(rows, options)
         header, below = rows[start], rows[start + has_header :]
@@ -126,7 +127,7 @@ def read_delimited(data: bytes, options: Options, notes: Notes) -> Sheet:
         first_line = sample[start].last_line + 1 if has_header else sample[start].line
         body = replace(whole, data=_from_line(data, first_line), first_line=first_line)
         if not below:
-            raise ValueError(f"there are no rows under the header on line {sample[start].line}")
+            raise BadValue(f"there are no rows under the header on line {sample[start].line}")
         limits.COLUMNS.check(needed, "the table")
         limits.CELLS.check(lines * needed, "the table")
         width = max(map(len, below))

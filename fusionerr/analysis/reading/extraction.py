@@ -9,6 +9,7 @@ from numbers import Number
 from typing import Any
 
 from fusionerr.analysis.reading.notes import quoted
+from fusionerr.exceptions import BadType, BadValue
 
 Extractor = Callable[[str], str | None]
 
@@ -114,7 +115,7 @@ def extractor(how: str | re.Pattern[str] | Callable[[str], Any]) -> Extractor:
         return partial(_last_match, how)
     if callable(how):
         return partial(_call, how)
-    raise TypeError(f"extract must be {_CHOICES}, got {how!r}")
+    raise BadType(f"extract must be {_CHOICES}, got {how!r}")
 
 
 def looks_like_completion(text: str) -> bool:
@@ -190,16 +191,16 @@ def _compiled(pattern: str) -> re.Pattern[str]:
     if re.fullmatch(r"[\w -]*", pattern) or pattern in (r"\boxed", r"\boxed{}"):
         near = get_close_matches(pattern.lower(), _NAMED, n=1)
         advice = f"; did you mean {near[0]!r}?" if near else ""
-        raise ValueError(f"extract must be {_CHOICES}, got {quoted(pattern)}{advice}")
+        raise BadValue(f"extract must be {_CHOICES}, got {quoted(pattern)}{advice}")
     if re.search(r"(?<!\\)\\boxed|\x08oxed", pattern):
-        raise ValueError(
+        raise BadValue(
             f"extract is {quoted(pattern)}, but in a regular expression \\b is no backslash and b; "
             "double the backslash, or use 'boxed'"
         )
     try:
         return re.compile(pattern)
     except (re.error, OverflowError, RecursionError) as fault:
-        raise ValueError(
+        raise BadValue(
             f"extract is {quoted(pattern)}, which is no regular expression: {fault}"
         ) from None
 
@@ -219,5 +220,5 @@ def _call(function: Callable[[str], Any], text: str) -> str | None:
         fault.add_note(f"extract was given {quoted(text)}")
         raise
     if not (answer is None or isinstance(answer, str | Number)):
-        raise TypeError(f"extract must return text, a number or None, got {answer!r}")
+        raise BadType(f"extract must return text, a number or None, got {answer!r}")
     return None if answer is None or answer != answer else str(answer).strip() or None

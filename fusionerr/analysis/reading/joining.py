@@ -17,6 +17,7 @@ from fusionerr.analysis.reading.names import Options
 from fusionerr.analysis.reading.notes import Notes, counted, listed, option, quoted
 from fusionerr.analysis.reading.sheet import Sheet
 from fusionerr.analysis.reading.truths import NO_TRUTHS, Truths
+from fusionerr.exceptions import BadValue
 
 # What tells one run of a model from another: a seed's number, or the time.
 _RUN = re.compile(
@@ -30,7 +31,7 @@ def member_names(paths: Sequence[Path]) -> list[str]:
     """The shortest part of the paths that tells them all apart."""
     whole = [Path(os.path.abspath(path)) for path in paths]
     if twice := [path.name for path in whole if whole.count(path) > 1]:
-        raise ValueError(f"the file {quoted(twice[0])} is given twice")
+        raise BadValue(f"the file {quoted(twice[0])} is given twice")
     stems = [Path(path.name.removesuffix(".gz")).stem for path in whole]
     within = [str(path.relative_to(os.path.commonpath(whole))) for path in whole]
     for names in (stems, [path.parent.name for path in whole]):
@@ -75,10 +76,10 @@ def joined(
     lone = [not runs and part.sizes.max() < 2 for part in parts]
     named = all(map(any, zip(own, lone, strict=True)))
     if any(part.profiles is not None for part in parts):
-        raise ValueError("files of profiles cannot be joined; stack them, and save one .npz")
+        raise BadValue("files of profiles cannot be joined; stack them, and save one .npz")
     if by_order := [name for name, part in zip(files, parts, strict=True) if part.items is None]:
         if len(by_order) < len(parts) or len({len(part.sizes) for part in parts}) > 1:
-            raise ValueError(
+            raise BadValue(
                 f"{listed(by_order)} cannot be joined by id or row by row, since the files differ "
                 f"in their ids or lengths; name the ids with {option('item')}"
             )

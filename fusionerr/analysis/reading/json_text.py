@@ -8,6 +8,7 @@ from typing import Any
 
 from fusionerr.analysis.reading import limits
 from fusionerr.analysis.reading.notes import quoted
+from fusionerr.exceptions import BadValue
 
 Record = dict[str, Any]
 
@@ -54,13 +55,13 @@ def records(data: bytes, limit: limits.Limit | None = None) -> Iterator[tuple[in
         value, end = _decode(decoder, window, position - base, line, limit)
         end += base
         if not isinstance(value, dict):
-            raise ValueError(
+            raise BadValue(
                 f'line {line} is not an object such as {{"gold": "A", "answers": ["A", "B"]}}'
             )
         yield line, value
         position = _skip(text, end)
     if in_list:
-        raise ValueError(f"the file is cut off after line {line}: its list is never closed")
+        raise BadValue(f"the file is cut off after line {line}: its list is never closed")
 
 
 def _decode(
@@ -72,14 +73,14 @@ def _decode(
         reached = len(text) if fault.msg.startswith("Unterminated") else fault.pos
         limit.check(reached - start, f"line {line}")
         last = line + text.count("\n", start, fault.pos)
-        raise ValueError(
+        raise BadValue(
             f"line {line} is cut off or is not JSON: {fault.msg.removesuffix(' at').lower()} "
             f"at line {last}, column {fault.colno}"
         ) from None
     except RecursionError:
         raise limits.DEPTH.refusal(f"line {line}") from None
     except KeyError as repeat:
-        raise ValueError(f"line {line} has the field {quoted(repeat.args[0])} twice") from None
+        raise BadValue(f"line {line} has the field {quoted(repeat.args[0])} twice") from None
     limit.check(end - start, f"line {line}")
     if text.count("[", start, end) + text.count("{", start, end) > limits.DEPTH.most:
         limits.DEPTH.check(_depth(value), f"line {line}")

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from fusionerr.exceptions import BadValue
+
 
 class Limit(NamedTuple):
     """The largest amount allowed, and what it counts."""
@@ -14,7 +16,7 @@ class Limit(NamedTuple):
             raise self.refusal(subject)
 
     def refusal(self, subject: str = "the input") -> ValueError:
-        return ValueError(f"{subject} is past the limit of {self.most:,} {self.unit}")
+        return BadValue(f"{subject} is past the limit of {self.most:,} {self.unit}")
 
 
 BYTES = Limit(2**30, "bytes, once unpacked")

@@ -27,6 +27,7 @@ from fusionerr.analysis.reading.names import (
 from fusionerr.analysis.reading.notes import Notes, counted, listed, option, quoted
 from fusionerr.analysis.reading.sheet import Sheet, is_total
 from fusionerr.analysis.reading.truths import NO_TRUTHS, Truths, one_each, truth_name
+from fusionerr.exceptions import BadValue
 
 _NUMBER = re.compile(r"(?i)[+-]?[0-9.,]+(e[+-]?[0-9]+)?|true|false|nan")
 _FRACTION = re.compile(r"[.,]0*[1-9]")
@@ -78,7 +79,7 @@ def long_roles(sheet: Sheet, options: Options) -> Roles | None:
             found.update(zip(lacking, rest, strict=True))
         for role in ("item", "label"):
             if role not in found:
-                raise ValueError(
+                raise BadValue(
                     f"a long table needs a column for the {role}; "
                     f"name one of {listed(free, 8)} with {option(role)}"
                 )
@@ -171,7 +172,7 @@ def read_long(
         by_row = truths.of(sheet.index, len(sheet), notes)
         truth = one_each(items, by_row, sheet.place, options.missing)
     else:
-        raise ValueError("truths for a long table need the items' ids, or a truth for each row")
+        raise BadValue("truths for a long table need the items' ids, or a truth for each row")
     notes.found("column", told)
     if rest and not options.tool:
         notes.dropped.append(f"the other columns: {listed(rest)}")
@@ -189,7 +190,7 @@ def read_long(
 def _ids(sheet: Sheet, name: str) -> Column:
     column = sheet.columns[name]
     if (empty := np.flatnonzero(column.equals(""))).size:
-        raise ValueError(f"{sheet.place(int(empty[0]))} has nothing in column {quoted(name)}")
+        raise BadValue(f"{sheet.place(int(empty[0]))} has nothing in column {quoted(name)}")
     return column.sorted()
 
 
@@ -204,7 +205,7 @@ def _one_vote_each(
     clashes = again[np.any([part[order[again]] != part[order[again + 1]] for part in parts], 0)]
     if len(clashes):
         first, second = order[clashes[0] : clashes[0] + 2].tolist()
-        raise ValueError(
+        raise BadValue(
             f"member {quoted(members[first])} votes twice on item {quoted(items[first])}: "
             f"{quoted(labels[first])} ({sheet.place(first)}) and {quoted(labels[second])} "
             f"({sheet.place(second)}); for repeated samples, leave the members' column out "

@@ -15,6 +15,8 @@ from contextlib import suppress
 from functools import cache
 from typing import Any
 
+from fusionerr.exceptions import BadValue
+
 # The most bytes that the process may ask for, where the system can hold it to that.
 _MEMORY = 2**31
 _READY = b"ready\n"
@@ -116,7 +118,7 @@ def _forbid_code() -> None:
 
     def inert_only(text: str, *rest: Any) -> str:
         if not _INERT.fullmatch(text):
-            raise ValueError(f"only numerals and names are evaluated, got {text!r}")
+            raise BadValue(f"only numerals and names are evaluated, got {text!r}")
         return translate(text, *rest)
 
     sympy_parser.stringify_expr = inert_only

@@ -6,11 +6,11 @@ from contextlib import closing
 from fractions import Fraction
 from functools import cache
 
-from fusionerr._extras import require
-from fusionerr._progress import track
 from fusionerr.analysis.reading.extraction import extractor, looks_like_completion
 from fusionerr.analysis.reading.math_worker import Worker
 from fusionerr.analysis.reading.notes import Notes, counted, quoted
+from fusionerr.display.progress import track
+from fusionerr.extras import require
 
 # A longer text is no formula, and the parser would take seconds to find that out.
 _LONGEST = 1000

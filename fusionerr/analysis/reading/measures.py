@@ -14,6 +14,7 @@ from fusionerr.analysis.reading.labels import canonical, has_decimal_commas
 from fusionerr.analysis.reading.names import Options
 from fusionerr.analysis.reading.notes import counted, quoted
 from fusionerr.analysis.reading.sheet import Place
+from fusionerr.exceptions import BadValue
 from fusionerr.rules.outputs import LARGEST
 
 #: "scores", "costs" or "correct", with a float for each vote.
@@ -41,7 +42,7 @@ def by_vote(
     found = {}
     for role, cells in given.items():
         if len(cells) != len(votes):
-            raise ValueError(
+            raise BadValue(
                 f"{role} must have a number for each of the {len(votes):,} rows, got {len(cells):,}"
             )
         with options.leniently(role):
@@ -78,14 +79,14 @@ def _flattened(
     if members and {*members} <= {*names}:
         rows = rows[:, [names.index(name) for name in members]]
     if len(rows) != len(sizes):
-        raise ValueError(
+        raise BadValue(
             f"{role} must have a row for each of the {len(sizes):,} items, got {len(rows):,}"
         )
     is_array = isinstance(rows, np.ndarray) and rows.ndim > 1
     lengths = rows.shape[1] if is_array else [len(row) if is_run(row) else -1 for row in rows]
     for item in np.flatnonzero(lengths != sizes)[:1].tolist():
         found = f"{len(rows[item]):,}" if is_run(rows[item]) else "no list of them"
-        raise ValueError(
+        raise BadValue(
             f"{role} must have a number for each vote, but {place(item)} has "
             f"{counted(int(sizes[item]), 'vote')} and {found}"
         )
@@ -103,7 +104,7 @@ def _cells(role: str, cells: Any, place: Place) -> Column | np.ndarray:
     with suppress(TypeError):
         return Column.of(list(cells))
     vote = next((j for j, cell in enumerate(cells) if not is_label(cell)), 0)
-    raise ValueError(f"{role} must be one number for each vote, but {place(vote)} has several")
+    raise BadValue(f"{role} must be one number for each vote, but {place(vote)} has several")
 
 
 def _checked(
@@ -126,7 +127,7 @@ def _checked(
         unsure = "," in text or bool(commas and _THOUSANDS["."].fullmatch(text))
         way = "; write all numbers with one decimal mark, and none for thousands" * unsure
         found = "nothing or NaN" if text in ("", "nan") else quoted(text)
-        raise ValueError(f"{role} must be {wanted}, but {place(vote)} has {found}{way}")
+        raise BadValue(f"{role} must be {wanted}, but {place(vote)} has {found}{way}")
     # Adding 0 makes one number of 0 and -0.
     return values + 0.0
 

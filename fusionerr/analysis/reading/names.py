@@ -11,6 +11,7 @@ import numpy as np
 from fusionerr.analysis.reading.column import is_label, is_run, spell
 from fusionerr.analysis.reading.extraction import extractor
 from fusionerr.analysis.reading.notes import Notes, listed, option, quoted
+from fusionerr.exceptions import BadType, BadValue
 
 # Names in tiers, the surest first. Two names of one tier in a file are ambiguous.
 Tiers = tuple[frozenset[str], ...]
@@ -89,7 +90,7 @@ def find(names: Sequence[str], tiers: Tiers, role: str, given: str | None = None
     for tier in tiers:
         found = [name for name, spelling in zip(names, keys, strict=True) if spelling in tier]
         if len(found) > 1:
-            raise ValueError(
+            raise BadValue(
                 f"any of {listed(found)} could be the {role}; name one with {option(role)}"
             )
         if found:
@@ -103,7 +104,7 @@ def named(names: Sequence[str], given: str, role: str) -> str:
         return given
     found = [name for name in names if key(name) == key(given)]
     if len(found) != 1:
-        raise ValueError(f"{role} is {quoted(given)}, which is not one of {listed(names, 12)}")
+        raise BadValue(f"{role} is {quoted(given)}, which is not one of {listed(names, 12)}")
     return found[0]
 
 
@@ -151,18 +152,18 @@ class Options:
                 given[role] = str(given[role])
         options = cls(**given)
         if options.layout not in (None, "wide", "long"):
-            raise ValueError(f"layout must be 'wide', 'long' or None, got {options.layout!r}")
+            raise BadValue(f"layout must be 'wide', 'long' or None, got {options.layout!r}")
         if options.normalize not in (True, False, "math") and not callable(options.normalize):
-            raise TypeError(
+            raise BadType(
                 f"normalize must be True, False, 'math' or a function, got {options.normalize!r}"
             )
         if options.extract is not None:
             extractor(options.extract)
         if keep is not None and not (keep := _several(keep)):
-            raise ValueError("keep must name at least one member")
+            raise BadValue("keep must name at least one member")
         for role, value in options.measure_arrays.items():
             if not (is_run(value) or (hasattr(value, "__array__") and np.ndim(value))):
-                raise TypeError(
+                raise BadType(
                     f"{role} must be an array with a number for each vote, or a name, "
                     f"got {quoted(value)}"
                 )

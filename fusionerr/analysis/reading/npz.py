@@ -17,6 +17,7 @@ from fusionerr.analysis.reading.names import ITEM, PROFILES, TRUTH, Options, fin
 from fusionerr.analysis.reading.notes import Notes, listed, option, quoted
 from fusionerr.analysis.reading.sheet import distinct_names
 from fusionerr.analysis.reading.truths import Truths, no_truth, truth_name
+from fusionerr.exceptions import BadValue
 
 Arrays = dict[str, NDArray[Any] | None]
 """The arrays of a file by name, with None for one that only unpickling could read."""
@@ -42,13 +43,13 @@ def _array(file: IO[bytes], size: int, name: str) -> NDArray[Any] | None:
         first = npy.read_magic(file) == (1, 0)
         shape, _, dtype = (npy.read_array_header_1_0 if first else npy.read_array_header_2_0)(file)
     except (ValueError, TypeError, SyntaxError, TokenError):
-        raise ValueError(f"{subject} has a damaged header") from None
+        raise BadValue(f"{subject} has a damaged header") from None
     if dtype.hasobject:
         return None
     # NumPy allocates whatever shape the header claims, before it reads.
     limits.CELLS.check(max(math.prod(shape), *shape, 0), subject)
     if math.prod(shape) * dtype.itemsize > size - file.tell():
-        raise ValueError(f"{subject} is cut off: its shape {shape} needs more data than it has")
+        raise BadValue(f"{subject} is cut off: its shape {shape} needs more data than it has")
     file.seek(0)
     return npy.read_array(file, allow_pickle=False)
 
@@ -56,12 +57,12 @@ def _array(file: IO[bytes], size: int, name: str) -> NDArray[Any] | None:
 def _get(arrays: Arrays, name: str) -> NDArray[Any]:
     array = arrays[name]
     if array is None:
-        raise ValueError(
+        raise BadValue(
             f"array {quoted(name)} holds pickled objects, which are never loaded; "
             "save it as numbers or text, with astype(float) or astype(str)"
         )
     if array.ndim == 0:
-        raise ValueError(f"array {quoted(name)} is a single value")
+        raise BadValue(f"array {quoted(name)} is a single value")
     return array
 
 
@@ -96,7 +97,7 @@ def read_arrays(arrays: Arrays, truths: Truths | None, options: Options, notes: 
     tables = [name for name, array in rest.items() if array is None or array.ndim > 1]
     outputs = find(list(rest), PROFILES, "answers", options.answers)
     if outputs is None and len(tables) != 1:
-        raise ValueError(
+        raise BadValue(
             f"none of the arrays {listed(list(arrays))} is named 'profiles' or 'predictions'; "
             f"name the members' outputs with {option('answers')}"
         )
@@ -118,7 +119,7 @@ def read_arrays(arrays: Arrays, truths: Truths | None, options: Options, notes: 
     table = _get(arrays, outputs)
     for role, axis in (("item", 0), ("member", 1)):
         if role in extras and extras[role].shape != table.shape[axis : axis + 1]:
-            raise ValueError(
+            raise BadValue(
                 f"the {role}s have shape {extras[role].shape}, but the outputs {table.shape}"
             )
     if options.classes is None:

@@ -12,6 +12,7 @@ from jmespath.visitor import TreeInterpreter
 from fusionerr.analysis.reading.json_text import Number
 from fusionerr.analysis.reading.names import key
 from fusionerr.analysis.reading.notes import quoted
+from fusionerr.exceptions import BadValue
 
 ABSENT: Any = object()
 LISTS = (list, tuple, np.ndarray)
@@ -34,7 +35,7 @@ def follow(record: Any, path: str | None) -> Any:
         found = _Search(path).found(record)
     except (ValueError, TypeError, RecursionError) as fault:
         reason = quoted(str(fault).partition("\n")[0].rstrip(":"))
-        raise ValueError(f"{quoted(path)} is no field, and fails as JMESPath: {reason}") from None
+        raise BadValue(f"{quoted(path)} is no field, and fails as JMESPath: {reason}") from None
     return ABSENT if found is None else found
 
 

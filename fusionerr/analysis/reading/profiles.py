@@ -13,6 +13,7 @@ from fusionerr.analysis.reading.column import Column, Text
 from fusionerr.analysis.reading.labels import canonical
 from fusionerr.analysis.reading.names import Options
 from fusionerr.analysis.reading.notes import Notes, counted, listed
+from fusionerr.exceptions import BadValue
 
 # A softmax in single precision can pass 1 by a rounding.
 _SLACK = 1e-6
@@ -68,9 +69,9 @@ def read_profiles(profiles: NDArray[Any], truth: Column, options: Options, notes
     """Each member votes for the class that it supports most, and abstains where that is shared."""
     N, L, c = profiles.shape
     if options.extract is not None:
-        raise ValueError("extract takes answers out of text, and profiles hold none")
+        raise BadValue("extract takes answers out of text, and profiles hold none")
     if c < 2:
-        raise ValueError(f"profiles need a support for each of two or more classes, got {c}")
+        raise BadValue(f"profiles need a support for each of two or more classes, got {c}")
     profiles = _supports(profiles, notes)
     classes, truth = _classes(truth, c, options, notes)
     tied = np.count_nonzero(profiles == profiles.max(axis=2, keepdims=True), axis=2) > 1
@@ -84,12 +85,12 @@ def read_profiles(profiles: NDArray[Any], truth: Column, options: Options, notes
 
 def _supports(profiles: NDArray[Any], notes: Notes) -> NDArray[np.floating]:
     if profiles.dtype.kind not in "biufO":
-        raise ValueError(f"profiles (N, L, c) must hold numbers, got {profiles.dtype}")
+        raise BadValue(f"profiles (N, L, c) must hold numbers, got {profiles.dtype}")
     try:
         if profiles.dtype not in (np.float32, np.float64):
             profiles = profiles.astype(float)
     except (TypeError, ValueError):
-        raise ValueError("profiles (N, L, c) must hold numbers") from None
+        raise BadValue("profiles (N, L, c) must hold numbers") from None
     profiles = np.ma.filled(profiles, np.nan)
     if profiles.min() >= 0 and profiles.max() <= 1:
         return profiles
@@ -100,7 +101,7 @@ def _supports(profiles: NDArray[Any], notes: Notes) -> NDArray[np.floating]:
     wrong = ~((profiles >= -_SLACK) & (profiles <= 1 + _SLACK))
     if wrong.any():
         i, j, k = np.unravel_index(wrong.argmax(), wrong.shape)
-        raise ValueError(
+        raise BadValue(
             f"supports must lie in [0, 1], got {profiles[i, j, k]} at profiles[{i}, {j}, {k}]"
             + ("; pass logits through a softmax" if np.isfinite(profiles[i, j, k]) else "")
         )
@@ -114,7 +115,7 @@ def _classes(truth: Column, c: int, options: Options, notes: Notes) -> tuple[lis
     if options.classes is not None:
         classes = Column.of(options.classes).names()
         if len(classes) != c or len(set(classes) - {""}) != c:
-            raise ValueError(f"classes must be {c} distinct labels, got {listed(classes)}")
+            raise BadValue(f"classes must be {c} distinct labels, got {listed(classes)}")
     if options.classes is None and len(stated) == c and None in _matched(stated, classes):
         numeric = not any(isinstance(canonical(text), str) for text in stated)
         classes = sorted(map(str, stated), key=canonical if numeric else None)
@@ -123,7 +124,7 @@ def _classes(truth: Column, c: int, options: Options, notes: Notes) -> tuple[lis
         )
     names = dict(zip(stated, _matched(stated, classes), strict=True))
     if unknown := [text for text, name in names.items() if name is None]:
-        raise ValueError(
+        raise BadValue(
             f"the truths {listed(unknown, 3)} are not among the profiles' classes "
             f"{listed(classes)}; name those in order with classes=, or an array 'classes' in a file"
         )

@@ -17,6 +17,7 @@ from fusionerr.analysis.reading.notes import Notes, listed, option, quoted
 from fusionerr.analysis.reading.paths import ABSENT, LISTS, NESTS, follow, suggestion
 from fusionerr.analysis.reading.sheet import Sheet
 from fusionerr.analysis.reading.truths import Truths, check_repeats, no_truth
+from fusionerr.exceptions import BadValue
 
 Record = Mapping[str, Any]
 Numbered = Iterable[tuple[int, Record]]
@@ -59,7 +60,7 @@ def read_samples(
         answers_field, truth_field, item_field = fields(names)
         answers = follow(record, answers_field)
         if answers is ABSENT:
-            raise ValueError(
+            raise BadValue(
                 f"{place} has no field {quoted(options.answers or 'answers')}, only "
                 f"{listed(names)}; name the list of answers with {option('answers')}"
                 + suggestion(record)
@@ -72,13 +73,13 @@ def read_samples(
         elif answers is None:
             answers = []
         elif not isinstance(answers, NESTS):
-            raise ValueError(f"{place} has {quoted(answers)} where a list of answers should be")
+            raise BadValue(f"{place} has {quoted(answers)} where a list of answers should be")
         _add_answers(votes, answers, str(answers_field), options.label, place)
         for role, path in options.measure_names.items():
             with options.leniently(role):
                 rows[role].append(_measures(record, role, path, answers, members, place))
         if len(voters) not in (0, len(votes)):
-            raise ValueError(f"{place} and an earlier one differ in whether answers name members")
+            raise BadValue(f"{place} and an earlier one differ in whether answers name members")
         limits.CELLS.check(len(votes))
         for role, coder, name in (("truth", truth, truth_field), ("ids", items, item_field)):
             value = None if truths is not None and role == "truth" else follow(record, name)
@@ -89,10 +90,10 @@ def read_samples(
         sizes.append(len(answers))
 
     if options.item is not None and "ids" not in used:
-        raise ValueError(f"item is {quoted(options.item)}, which is not one of {listed(names)}")
+        raise BadValue(f"item is {quoted(options.item)}, which is not one of {listed(names)}")
     if truths is None and "truth" not in used and options.needs_truth:
         if options.truth is not None:
-            raise ValueError(f"truth is {quoted(options.truth)}, but no {unit} has such a value")
+            raise BadValue(f"truth is {quoted(options.truth)}, but no {unit} has such a value")
         raise no_truth(list(names), "field")
     ids = items.column() if "ids" in used else None
     stated = truth.column() if truths is None else truths.of(ids, len(sizes), notes)
@@ -106,7 +107,7 @@ def read_samples(
     measures = by_item(options.measure_arrays | rows, said, counts, options, None, item_place)
     notes.found("field", used | {r: n for r, n in options.measure_names.items() if r in measures})
     if options.answers is not None and "[" in options.answers and len(said) and not said.used:
-        raise ValueError(
+        raise BadValue(
             f"{quoted(options.answers)} finds only nulls; name other answers{suggestion(record)}"
         )
     ballots = Ballots("samples", said, counts, stated, ids, named=False, measures=measures)
@@ -114,7 +115,7 @@ def read_samples(
         return ballots
     who = voters.column().sorted()
     if len(who.texts) < len(voters.index):
-        raise ValueError("two members' names differ only in the spaces around them")
+        raise BadValue("two members' names differ only in the spaces around them")
     order, members = np.lexsort((who.codes, ballots.rows)), [*map(str, who.texts)]
     unwanted = tuple(name for name in options.ignore if name in members)
     return ballots.take(
@@ -128,7 +129,7 @@ def _cell(value: Any, name: Any, is_truth: bool, place: str) -> Any:
     with suppress(TypeError):
         if is_truth and not isinstance(value, dict):
             return Aliases.of(value)
-    raise ValueError(
+    raise BadValue(
         f"{place} has nested values in {quoted(name)}, which takes one; "
         f"a path reaches into them, and {option('ignore')} leaves a field out"
     )
@@ -144,7 +145,7 @@ def _measures(
     if not isinstance(found, NESTS) and (inner := follow(list(answers), path)) is not ABSENT:
         found = inner
     if found is ABSENT:
-        raise ValueError(
+        raise BadValue(
             f"{role} is {quoted(path)}, but {place} has no such field, only {listed(list(record))}"
         )
     if members is not None and isinstance(found, dict):
@@ -156,13 +157,13 @@ def _add_answers(votes: Coder, answers: Any, path: str, label: str | None, place
     if label is not None:
         answers = [follow(a, label) if isinstance(a, dict) else a for a in answers]
     if (label or "." in path) and any(answer is ABSENT for answer in answers):
-        raise ValueError(f"{place} has an answer without the field {quoted(label or path)}")
+        raise BadValue(f"{place} has an answer without the field {quoted(label or path)}")
     if not all(map(is_label, {type(answer): answer for answer in answers}.values())):
         position, nested = next((j, a) for j, a in enumerate(answers, 1) if not is_label(a))
         way = f", or its field named with {option('label')}"
         if not isinstance(nested, dict):
             way = f"; a path such as {quoted(path + '[*][0]')} reaches into it"
-        raise ValueError(
+        raise BadValue(
             f"{place} has nested answers: answer {position} must be text, a number or null{way}"
         )
     votes.extend(answers)
@@ -201,7 +202,7 @@ def as_sheet(records: Numbered, unit: str, options: Options, as_text: bool = Fal
         numbers.append(number)
         limits.CELLS.check(len(numbers) * len(coders))
     if not coders:
-        raise ValueError("there are no votes")
+        raise BadValue("there are no votes")
     # What a tool may write, this log may lack.
     for role in options.guessed & {"label", "truth", "scores", "costs", "correct"}:
         coders.setdefault(getattr(options, role), Coder())

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from fusionerr.analysis.reading.column import Column
 from fusionerr.analysis.reading.names import TRUTH, Options, among, key
 from fusionerr.analysis.reading.notes import Notes, counted, listed, quoted
+from fusionerr.exceptions import BadValue
 
 Place = Callable[[int], str]
 Row = Sequence[str]
@@ -128,7 +129,7 @@ def tidy(header: Row | None, columns: Sequence[Column], place: Place, notes: Not
             notes.dropped.append(counted(int(rows.sum()), what))
     kept = np.flatnonzero(~(empty | repeats))
     if not len(kept):
-        raise ValueError("there are no rows under the header")
+        raise BadValue("there are no rows under the header")
     pairs = [(title, column) for title, column in pairs if title or column.used]
     # An unnamed first column is the index that pandas and R write.
     corner = "Unnamed: 0" if header is not None else "1"
@@ -149,7 +150,7 @@ def distinct_names(names: Sequence[str], notes: Notes) -> list[str]:
     repeated = [name for name, times in Counter(names).items() if times > 1]
     for name in repeated:
         if among(name, TRUTH):
-            raise ValueError(f"more than one column is named {quoted(name)}; rename all but one")
+            raise BadValue(f"more than one column is named {quoted(name)}; rename all but one")
     if repeated:
         notes.warnings.append(f"columns that share a name were numbered: {listed(repeated)}")
     taken, result = set(names), []

@@ -34,6 +34,7 @@ from fusionerr.analysis.reading.sheet import Sheet
 from fusionerr.analysis.reading.truths import NO_TRUTHS, Truths, truth_name, truths_in
 from fusionerr.analysis.reading.wide import read_wide
 from fusionerr.analysis.reading.workbook import read_workbook
+from fusionerr.exceptions import BadType, BadValue
 
 _JSON = {".json", ".jsonl", ".ndjson"}
 _SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx", ".npy", ".npz", ".gz", ".parquet", ".eval", *_JSON}
@@ -52,13 +53,13 @@ def read(source: Any, truth: Any = None, **given: Any) -> Ensemble:
     options, notes = Options.checked(**given), Notes()
     if isinstance(source, Iterator):
         if hasattr(source, "read"):
-            raise TypeError("predictions must be a file's path, not the open file")
+            raise BadType("predictions must be a file's path, not the open file")
         source = list(source)
 
     truths = None
     if truth is False or options.correct is not None:
         if truth is not False and truth is not None:
-            raise ValueError("correct takes the place of a truth; give one of the two")
+            raise BadValue("correct takes the place of a truth; give one of the two")
         truths = NO_TRUTHS
     elif _is_file(truth):
         truths = _truth_file(_path(truth), options, notes)
@@ -96,7 +97,7 @@ def _path(name: str | os.PathLike[str]) -> Path:
     with suppress(UnicodeError):
         if b"\0" not in os.fsencode(name):
             return Path(os.path.expanduser(name))
-    raise ValueError(f"no file can have the name {quoted(os.fspath(name))}")
+    raise BadValue(f"no file can have the name {quoted(os.fspath(name))}")
 
 
 def _shown(path: Path) -> str:
@@ -108,7 +109,7 @@ def _naming(path: Path) -> Iterator[None]:
     try:
         yield
     except ValueError as fault:
-        raise ValueError(f"{_shown(path)}: {fault}") from None
+        raise BadValue(f"{_shown(path)}: {fault}") from None
 
 
 def _contents(path: Path, options: Options, notes: Notes) -> tuple[str, Any]:
@@ -130,7 +131,7 @@ def _contents(path: Path, options: Options, notes: Notes) -> tuple[str, Any]:
                 return "arrays", npz.load_npz(archive)
             if {"header.json", "_journal/start.json"} & {*names} or path.suffix == ".eval":
                 return "samples", _eval_samples(archive, data)
-        raise ValueError("the archive is neither .xlsx, .npz nor .eval; unpack it first")
+        raise BadValue("the archive is neither .xlsx, .npz nor .eval; unpack it first")
     data = storage.as_utf8(data, notes)
     if json_text.is_json(data) or _JSON & set(path.suffixes[-2:]):
         return "records", json_text.records(data)
@@ -177,7 +178,7 @@ def _from_files(
     paths: list[Path], truths: Truths | None, options: Options, notes: Notes
 ) -> Reading:
     for role in options.measure_arrays:
-        raise ValueError(f"with several files, {role} must be the name of a column or a field")
+        raise BadValue(f"with several files, {role} must be the name of a column or a field")
     names, in_order = member_names(paths), truths is not None and truths.items is None
     parts: list[Reading] = []
     lone = {}
@@ -199,7 +200,7 @@ def _from_files(
         ]
         notes.warnings += [note for note in own.warnings if note not in notes.warnings]
     if lone and parts:
-        raise ValueError("files of bare arrays have no ids, so they cannot be joined to tables")
+        raise BadValue("files of bare arrays have no ids, so they cannot be joined to tables")
     if lone:
         return _from_memory(lone, truths, options, notes)
     options = parts[0][1]
@@ -232,9 +233,9 @@ def _from_memory(source: Any, truths: Truths | None, options: Options, notes: No
         return _from_records(enumerate(source), truths, options, notes, unit="row")
     for name in ("layout", "item", "member", "label", "answers"):
         if getattr(options, name):
-            raise ValueError(f"{name} applies to files and frames; an array has no named columns")
+            raise BadValue(f"{name} applies to files and frames; an array has no named columns")
     for role in options.measure_names:
-        raise ValueError(f"{role} must be an array here, since an array has no named columns")
+        raise BadValue(f"{role} must be an array here, since an array has no named columns")
     ballots = arrays.read_array(source, truths, options, notes)
     return replace(ballots, members=members, unwanted=options.ignore), options
 
@@ -248,12 +249,12 @@ def _from_records(
 ) -> Reading:
     first = next(numbered, None)
     if first is None:
-        raise ValueError("there are no votes")
+        raise BadValue("there are no votes")
     record, numbered, author = first[1], chain([first], numbered), None
     if is_whole_log(record) and options.answers is None:
         samples = record.get("samples")
         if not isinstance(samples, list) or not all(isinstance(each, dict) for each in samples):
-            raise ValueError("this log of Inspect has no samples; run it with log_samples on")
+            raise BadValue("this log of Inspect has no samples; run it with log_samples on")
         return _from_records(enumerate(samples, 1), truths, options, notes, "sample")
     if crowds.is_task(record) and options.answers is None:
         find_truth = truths is None and options.is_truth("ground_truth")
@@ -278,7 +279,7 @@ def _from_records(
 
 def _from_sheet(sheet: Sheet, truths: Truths | None, options: Options, notes: Notes) -> Reading:
     if options.answers is not None:
-        raise ValueError("answers names a list in JSON Lines or an array in .npz, not a column")
+        raise BadValue("answers names a list in JSON Lines or an array in .npz, not a column")
     if not (options.tool or options.layout) and (log_tool(sheet.names) or [""])[0] == "NeMo-Skills":
         rows = (
             {name: cells[j] for name, cells in sheet.columns.items()} for j in range(len(sheet))
@@ -290,7 +291,7 @@ def _from_sheet(sheet: Sheet, truths: Truths | None, options: Options, notes: No
     if ignored := [named(sheet.names, n, "ignore") for n in options.ignore if n not in unwanted]:
         kept = {name: column for name, column in sheet.columns.items() if name not in ignored}
         if not kept:
-            raise ValueError("ignore leaves no columns")
+            raise BadValue("ignore leaves no columns")
         sheet = replace(sheet, columns=kept)
         notes.dropped.append(f"columns to ignore: {', '.join(map(quoted, ignored))}")
     if platform is not None:
@@ -307,7 +308,7 @@ def _from_sheet(sheet: Sheet, truths: Truths | None, options: Options, notes: No
         ballots = read_long(sheet, roles, measures, truths, options, notes)
     else:
         for role in measures:
-            raise ValueError(
+            raise BadValue(
                 f"{role} names a column, which needs a row for each vote; if the table has that, "
                 f"name its columns with {option('item')} and {option('label')}"
             )

@@ -10,9 +10,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from fusionerr._extras import require
 from fusionerr.analysis.reading import limits
 from fusionerr.analysis.reading.notes import Notes, quoted
+from fusionerr.exceptions import BadValue
+from fusionerr.extras import require
 
 _CHUNK = 2**22
 _ZSTD = 93
@@ -50,7 +51,7 @@ def load(path: Path, notes: Notes) -> bytes:
         notes.read.append("compressed with gzip")
     for magic, kind in _FOREIGN.items():
         if data.startswith(magic):
-            raise ValueError(f"the file is {kind}")
+            raise BadValue(f"the file is {kind}")
     return data
 
 
@@ -79,7 +80,7 @@ def _gunzip(data: bytes) -> bytes:
             file.seek(0)
             return file.read(size)
     except (EOFError, gzip.BadGzipFile, zlib.error) as fault:
-        raise ValueError(f"the gzip data is cut off or damaged ({fault})") from None
+        raise BadValue(f"the gzip data is cut off or damaged ({fault})") from None
 
 
 @contextmanager
@@ -96,10 +97,10 @@ def unzipped(data: bytes) -> Iterator[zipfile.ZipFile]:
                 plain = entry.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
                 plain |= entry.compress_type == _ZSTD and entry.filename.endswith(".json")
                 if entry.flag_bits & 1 or not plain:
-                    raise ValueError("the archive is encrypted, or packed by an unusual method")
+                    raise BadValue("the archive is encrypted, or packed by an unusual method")
             yield archive
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as fault:
-        raise ValueError(f"the archive is cut off or damaged ({fault})") from None
+        raise BadValue(f"the archive is cut off or damaged ({fault})") from None
 
 
 def unpacked(archive: zipfile.ZipFile, name: str, data: bytes) -> bytes:
@@ -130,7 +131,7 @@ def parquet_table(data: bytes) -> Any:
         limits.CELLS.check(sum(cells), "the table")
         return file.read()
     except (arrow.ArrowException, OSError) as fault:
-        raise ValueError(f"the Parquet file is cut off or damaged ({quoted(fault)})") from None
+        raise BadValue(f"the Parquet file is cut off or damaged ({quoted(fault)})") from None
 
 
 def as_utf8(data: bytes, notes: Notes) -> bytes:
@@ -142,7 +143,7 @@ def as_utf8(data: bytes, notes: Notes) -> bytes:
         try:
             data = data.decode(encoding).encode()
         except UnicodeDecodeError as fault:
-            raise ValueError(
+            raise BadValue(
                 f"byte {fault.start:,} is neither UTF-8 nor {encoding}; save the file as UTF-8"
             ) from None
         notes.read.append(f"encoded in {encoding}")
@@ -150,12 +151,12 @@ def as_utf8(data: bytes, notes: Notes) -> bytes:
     if b"\r" in data and data.count(b"\r") != data.count(b"\r\n"):
         data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     if (zero := data.find(b"\0")) >= 0:
-        raise ValueError(f"line {line_at(data, zero)} holds a zero byte, so the file is not text")
+        raise BadValue(f"line {line_at(data, zero)} holds a zero byte, so the file is not text")
     if data.startswith(b"```") and data.rstrip().endswith(b"\n```"):
         # The line break stays, so that lines keep their numbers.
         data = data.rstrip()[data.index(b"\n") : -3]
     if not data or data.isspace():
-        raise ValueError("the file is empty")
+        raise BadValue("the file is empty")
     return data
 
 
@@ -180,7 +181,7 @@ def _is_utf8(data: bytes) -> bool:
         # Read as Windows-1252, the sound part of such a file would turn into other labels.
         if not data[: fault.start].isascii():
             line = line_at(data, fault.start)
-            raise ValueError(
+            raise BadValue(
                 f"line {line} is not UTF-8, though the text before it is; save the file as UTF-8"
             ) from None
         return False

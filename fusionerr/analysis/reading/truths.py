@@ -9,6 +9,7 @@ from fusionerr.analysis.reading.column import Column, Text
 from fusionerr.analysis.reading.names import LIKELY_ITEM, TRUTH, Options, among, find, key
 from fusionerr.analysis.reading.notes import TRUTH_OR_NONE, Notes, counted, listed, quoted
 from fusionerr.analysis.reading.sheet import Place, Sheet
+from fusionerr.exceptions import BadValue
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class Truths:
             codes = np.append(len(self.values.texts), self.values.codes)
             return Column.spelled(codes, [*self.values.texts, self.heading])
         if len(self.values) != count:
-            raise ValueError(
+            raise BadValue(
                 f"found {counted(len(self.values), 'truth')} for {counted(count, 'item')}; "
                 "give a row of votes and a truth for each item, or ids on both sides"
             )
@@ -61,7 +62,7 @@ class Truths:
         code = dict(zip(own.texts, by_id.tolist(), strict=True))
         found = np.array([code.get(text, -1) for text in items.texts])[items.codes]
         if (found < 0).all():
-            raise ValueError(
+            raise BadValue(
                 f"no item has a truth: the votes are on {listed(items.used, 3)}, "
                 f"and the truths on {listed(own.used, 3)}"
             )
@@ -99,7 +100,7 @@ def one_each(items: Column, truth: Column, place: Place, missing: Collection[Tex
     if len(clashes):
         row = int(clashes[0])
         earlier = int(first[items.codes[row]])
-        raise ValueError(
+        raise BadValue(
             f"item {quoted(items[row])} has conflicting truths: {quoted(truth[earlier])} "
             f"({place(earlier)}) and {quoted(truth[row])} ({place(row)})"
         )
@@ -136,19 +137,19 @@ def truths_in(sheet: Sheet, options: Options) -> Truths:
         item = item or rest[0]
         truth = truth or next(name for name in names if name != item)
     if truth is None:
-        raise ValueError(f"none of the columns {listed(names)} is named 'truth'; rename one")
+        raise BadValue(f"none of the columns {listed(names)} is named 'truth'; rename one")
     if item is None:
         return Truths(sheet.columns[truth])
     items = sheet.columns[item]
     if (lost := np.flatnonzero(items.equals("") & ~sheet.columns[truth].equals(""))).size:
-        raise ValueError(f"{sheet.place(int(lost[0]))} has a truth but no {quoted(item)}")
+        raise BadValue(f"{sheet.place(int(lost[0]))} has a truth but no {quoted(item)}")
     values = one_each(items, sheet.columns[truth], sheet.place, options.missing)
     used = items.codes[np.sort(np.unique(items.codes, return_index=True)[1])]
     return Truths(values.take(used), Column(used, items.texts), item_name=item)
 
 
 def no_truth(names: list[str], kind: str) -> ValueError:
-    return ValueError(
+    return BadValue(
         f"no truth found: none of the {kind}s {listed(names, 8)} has a usual name such as 'truth' "
         f"or 'gold'; name the {kind} or a file of truths with {TRUTH_OR_NONE}"
     )

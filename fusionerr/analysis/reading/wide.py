@@ -27,6 +27,7 @@ from fusionerr.analysis.reading.notes import Notes, counted, listed, option, quo
 from fusionerr.analysis.reading.profiles import BINARY, probabilities
 from fusionerr.analysis.reading.sheet import Sheet, is_total
 from fusionerr.analysis.reading.truths import NO_TRUTHS, Truths, check_repeats, truth_name
+from fusionerr.exceptions import BadValue
 
 _ID_SUFFIX = re.compile(r"[\W_](?i:id)$|[a-z]I[Dd]$")
 _CONFIDENCE = re.compile(r"(?i)conf|prob|score|agree|weight|time|sec")
@@ -73,7 +74,7 @@ def read_wide(sheet: Sheet, truths: Truths | None, options: Options, notes: Note
         notes.dropped.append(f"columns that hold ids or remarks, not votes: {listed(unused)}")
     members = {name: column for name, column in columns.items() if name not in others}
     if not members:
-        raise ValueError(
+        raise BadValue(
             f"none of the columns {listed(sheet.names)} holds a member's votes; name the members "
             f"with {option('keep')}, and use {option('extract')} if they hold completions"
         )
@@ -82,7 +83,7 @@ def read_wide(sheet: Sheet, truths: Truths | None, options: Options, notes: Note
         stated = truths.of(_ids_for(truths, sheet, items), len(sheet), notes)
     if item is not None and items is not None:
         if options.layout is None and 2 * len(items.used) <= items.filled > 3:
-            raise ValueError(
+            raise BadValue(
                 f"the ids in column {quoted(item)} repeat, as in a long table; name its columns "
                 f"with {option('member')} and {option('label')}, or set {option('layout')} to wide"
             )

@@ -9,12 +9,13 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any
 
-from fusionerr._extras import require
 from fusionerr.analysis.reading import limits
 from fusionerr.analysis.reading.column import Coder, spell
 from fusionerr.analysis.reading.names import TRUTH, Options, among
 from fusionerr.analysis.reading.notes import Notes, listed, quoted
 from fusionerr.analysis.reading.sheet import SAMPLE, Sheet, find_header, note_titles, tidy
+from fusionerr.exceptions import BadValue
+from fusionerr.extras import require
 
 _EXCEL_ROWS = limits.Limit(2**20, "rows")
 _UNCOMPUTED = re.compile(
@@ -29,7 +30,7 @@ def read_workbook(data: bytes, archive: zipfile.ZipFile, options: Options, notes
     for entry in archive.infolist():
         with archive.open(entry) as part:
             if b"<!DOCTYPE" in part.read(4096).replace(b"\0", b"") and ".xml" in entry.filename:
-                raise ValueError("the workbook declares XML entities, which can grow without limit")
+                raise BadValue("the workbook declares XML entities, which can grow without limit")
     openpyxl = require("openpyxl", "reading a workbook")
     with warnings.catch_warnings():
         # They concern styles and extensions, which are not read.
@@ -37,13 +38,13 @@ def read_workbook(data: bytes, archive: zipfile.ZipFile, options: Options, notes
         try:
             book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
         except Exception as fault:  # openpyxl has no error of its own for a damaged file.
-            raise ValueError(f"the workbook is damaged ({quoted(fault)})") from None
+            raise BadValue(f"the workbook is damaged ({quoted(fault)})") from None
         visible = [page for page in book.worksheets if page.sheet_state == "visible"]
         page = max(visible or book.worksheets, key=lambda p: _promise(p, options), default=None)
         if page is None or not any(_promise(page, options)):
-            raise ValueError("the workbook is empty")
+            raise BadValue("the workbook is empty")
         if cell := _uncomputed(archive, page._worksheet_path):
-            raise ValueError(
+            raise BadValue(
                 f"cell {cell.decode()} holds a formula that was never computed; "
                 "open the workbook in a spreadsheet and save it"
             )
@@ -78,7 +79,7 @@ def _rows(page: Any) -> Iterator[tuple[int, list[Any]]]:
         except StopIteration:
             return
         except Exception as fault:
-            raise ValueError(f"sheet {quoted(page.title)} is damaged ({quoted(fault)})") from None
+            raise BadValue(f"sheet {quoted(page.title)} is damaged ({quoted(fault)})") from None
         _EXCEL_ROWS.check(number, "the sheet")
         limits.CELLS.check(cells := cells + len(row), "the sheet")
         values = ["" if value is None else _shown(value) for value in row]
@@ -115,7 +116,7 @@ def _table(page: Any, options: Options, notes: Notes) -> Sheet:
     numbers = []
     for number, row in islice(_rows(page), start + has_header, None):
         if len(row) > width:
-            raise ValueError(f"row {number} has a cell in column {len(row)}, which has no header")
+            raise BadValue(f"row {number} has a cell in column {len(row)}, which has no header")
         numbers.append(number)
         limits.CELLS.check(len(numbers) * width, "the sheet")
         for coder, value in zip(coders, chain(row, [""] * width), strict=False):

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sympy import Expr, S, Symbol, atan, atan2, cot, oo, pi
 
-from fusionerr._parameters import Parameter
+from fusionerr.arguments.parameters import Parameter
 from fusionerr.models.soft import NoiseModel
 from fusionerr.symbolic.core.expansion import tends
 from fusionerr.symbolic.distributions import Distribution

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from sympy import Expr, Lambda, S
 
-from fusionerr._parameters import Parameter, exact
+from fusionerr.arguments.parameters import Parameter, exact
 from fusionerr.models.soft import NoiseModel
 from fusionerr.special.foreign.door import Foreign
 from fusionerr.symbolic.cases import cases

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sympy import Expr, Piecewise, S, Sum, Symbol, binomial, exp, gamma, log, sqrt, uppergamma
 
-from fusionerr._parameters import Parameter
+from fusionerr.arguments.parameters import Parameter
 from fusionerr.models.soft import NoiseModel
 from fusionerr.symbolic.cases import Cases
 from fusionerr.symbolic.core.binder import j

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sympy import Expr, Integral, S, oo, pi, sin, sinh
 
-from fusionerr._parameters import Parameter
+from fusionerr.arguments.parameters import Parameter
 from fusionerr.models.soft import NoiseModel
 from fusionerr.symbolic.core.binder import t
 from fusionerr.symbolic.distributions import LogisticCDF

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import ndtri
 from sympy import Expr, S, sqrt
 
-from fusionerr._parameters import Parameter, is_endless, is_numeric, refuse_unless
+from fusionerr.arguments.parameters import Parameter, is_endless, is_numeric, refuse_unless
 from fusionerr.models.base import Source
 from fusionerr.models.hidden import Hidden, SharedNoise
 from fusionerr.models.soft import NoiseModel

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from sympy import Expr, Rational, S
 
-from fusionerr._parameters import Parameter
+from fusionerr.arguments.parameters import Parameter
 from fusionerr.models.base import Source
 from fusionerr.models.soft import NoiseModel
 from fusionerr.special.core.fractions import as_fraction

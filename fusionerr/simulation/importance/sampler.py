@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fusionerr._ties import Ties
+from fusionerr.arguments.ties import Ties
 from fusionerr.models.base import Source
 from fusionerr.rules.base import Rule
 from fusionerr.rules.outputs import TwoClasses

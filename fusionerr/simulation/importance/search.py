@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 from scipy.special import logsumexp, ndtr, ndtri
 
-from fusionerr._ties import Ties
+from fusionerr.arguments.ties import Ties
+from fusionerr.exceptions import BadValue
 from fusionerr.models.base import Model, Source
 from fusionerr.rules.base import Rule
 from fusionerr.rules.outputs import TwoClasses
@@ -50,7 +51,7 @@ _BLURRED = 0.25
 def check_reach(rule: Rule, model: Model) -> None:
     """Refuse a pair that importance sampling does not cover."""
     if model.L > MOST_MEMBERS:
-        raise ValueError(f"L must be at most {MOST_MEMBERS:,} with rare=True, got {model.L:,}")
+        raise BadValue(f"L must be at most {MOST_MEMBERS:,} with rare=True, got {model.L:,}")
     _source(rule, model)
     rule.margin(TwoClasses(np.full((model.L, 1), 0.5)), "split")
 
@@ -69,7 +70,7 @@ def search(
 def _source(rule: Rule, model: Model) -> Source:
     source = model.source(stretchable=not isinstance(rule, Pool) or rule.affine)
     if source is None:
-        raise ValueError(
+        raise BadValue(
             f"rare=True needs a model with an importance sampler, got {model.family}; "
             "use more trials instead"
         )
@@ -149,7 +150,7 @@ def _groups(rule: Rule, source: Source, rng: np.random.Generator) -> tuple[np.nd
     for row, part in enumerate(parts):
         groups[part, roles[row] if row < len(roles) else None].append(row)
     if len(groups) > MOST_KINDS:
-        raise ValueError(
+        raise BadValue(
             f"rare=True takes at most {MOST_KINDS} members that differ in weight or accuracy, "
             f"got {len(groups)}"
         )

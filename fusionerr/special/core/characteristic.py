@@ -17,6 +17,7 @@ import numpy as np
 from numpy.polynomial import legendre
 from numpy.typing import ArrayLike, NDArray
 
+from fusionerr.exceptions import BadValue
 from fusionerr.special.core.arithmetic import Floats
 from fusionerr.special.core.filon import flat_integrals, wave_integrals
 
@@ -170,7 +171,7 @@ def fit_density(law: Distribution, origin: float, start: float, stop: float, n: 
         middle = (left + radii)[rough]
         left, right = np.append(left[rough], middle), np.append(middle, right[rough])
         if len(left) + sum(len(batch[0]) for batch in done) > _MOST_PANELS + np.size(law.breaks):
-            raise ValueError("the distribution function is too rough or too noisy")
+            raise BadValue("the distribution function is too rough or too noisy")
     return Density(unit, *map(np.concatenate, zip(*done, strict=True)))
 
 
@@ -211,7 +212,7 @@ def _values(law: Distribution, origin: float, left: Floats, right: Floats) -> Fl
     lower = left < origin
     values[lower], values[~lower] = law.below(x[lower]), -law.above(x[~lower])
     if not np.isfinite(values).all():
-        raise ValueError(f"the distribution function is not finite at {x[~np.isfinite(values)][0]}")
+        raise BadValue(f"the distribution function is not finite at {x[~np.isfinite(values)][0]}")
     # Far from zero, floats miss the nodes by enough to matter.
     missed = (x - left[:, None]) / radii - (1 + _NODES)
     missed[:, -1] = 0
@@ -239,7 +240,7 @@ def _first_edges(
             break
     while not (tails <= negligible).any(axis=1).all():
         if powers[-1] >= 900:
-            raise ValueError("the tails are too heavy: they outlast the range of floats")
+            raise BadValue("the tails are too heavy: they outlast the range of floats")
         more = np.arange(powers[-1] + 1, min(powers[-1] + len(powers), 901))
         powers, tails = np.append(powers, more), np.hstack([tails, outside(more)])
     ends = (tails <= negligible).argmax(axis=1)

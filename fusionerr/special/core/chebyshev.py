@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from fusionerr.exceptions import BadValue
+
 # Terms are summed in so many groups of so many.
 _GROUP = 7
 _DEGREE, _WIDEST = _GROUP**2 - 1, 3.2
@@ -125,7 +127,7 @@ def by_pieces(function: Callable[[np.ndarray], Any], low: float, high: float, wi
     pieces: list[Any] = []
     while ranges:
         if len(pieces) + len(ranges) > _MOST_PIECES:
-            raise ValueError("a convolution in this formula is too rough to be integrated")
+            raise BadValue("a convolution in this formula is too rough to be integrated")
         left, right = ranges.pop()
         piece = np.polynomial.Chebyshev.interpolate(at, _PIECE_DEGREE, [left, right])
         if np.abs(piece.coef[-3:]).max() < within / 3:

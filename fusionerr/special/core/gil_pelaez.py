@@ -15,6 +15,7 @@ from numpy.polynomial import legendre
 from numpy.typing import NDArray
 from scipy.special import betainc, sici
 
+from fusionerr.exceptions import BadValue
 from fusionerr.special.core.arithmetic import Floats
 from fusionerr.special.core.filon import wave_integrals
 
@@ -57,7 +58,7 @@ def invert(total: Sum, x: float) -> tuple[float, float]:
             limit = _limit(estimates, _TOLERANCE if work < _COSTLY else _COSTLY_TOLERANCE, total.n)
             if limit is not None:
                 return limit, frequency
-    raise ValueError("the level is too near a point where the sum's density is infinite")
+    raise BadValue("the level is too near a point where the sum's density is infinite")
 
 
 def _limit(estimates: list[float], tolerance: float, n: int) -> float | None:
@@ -106,7 +107,7 @@ def _octaves(
     while len(octave):
         work += len(octave) * len(_NODES) * total.cost
         if work > 2 * _MOST_WORK:
-            raise ValueError("the sum's distribution has too much fine detail")
+            raise BadValue("the sum's distribution has too much fine detail")
         integrals, rough = _panels(total, x, centres, radii, starts[octave])
         for row, values in zip(sums, integrals, strict=True):
             row += np.bincount(octave[~rough], values[~rough], len(starts))

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from fusionerr.exceptions import BadValue
 from fusionerr.special.core.chebyshev import chebyshev
 
 #: The sign and the log of the integrand of each of `rows` at the matching `x`.
@@ -41,7 +42,7 @@ def integrate(
     """The sign and the log of each integral. The integrand need not be smooth at `corners`."""
     sign, log = attempt(integrand, low, high, corners, common=common)
     if np.isnan(sign).any():
-        raise ValueError("an integral in this formula does not settle to the promised accuracy")
+        raise BadValue("an integral in this formula does not settle to the promised accuracy")
     return sign, log
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from mpmath import mp, mpf
 from mpmath.libmp import mpf_cosh_sinh
 
+from fusionerr.exceptions import BadValue
 from fusionerr.special.core.quadrature import EDGES
 
 _MOST_STEPS = 9000
@@ -83,7 +84,7 @@ def integrate(
             panels.append(doubled(left, right, worst.heights))
         else:
             panels += [panel(left, (left + right) / 2), panel((left + right) / 2, right)]
-    raise ValueError(f"an integral in this formula does not settle to {mp.dps} digits")
+    raise BadValue(f"an integral in this formula does not settle to {mp.dps} digits")
 
 
 def _measured(left: mpf, right: mpf, heights: list[mpf]) -> _Panel:

@@ -12,6 +12,8 @@ import numpy as np
 from mpmath import mp, mpf
 from scipy.special import expit
 
+from fusionerr.exceptions import BadValue
+
 _ROWS = 2048
 
 
@@ -62,7 +64,7 @@ def precise_lower_tail(transform: Transform, x: mpf, n: int, order: int = 0) -> 
         # Each halving doubles the right digits.
         if abs(total - before) < mp.eps**0.7 * abs(terms[0]):
             return peak**n * mp.exp(-c * x) * total / mp.pi
-    raise ValueError(f"the sum's distribution at {x} cannot be computed to {mp.dps} digits")
+    raise BadValue(f"the sum's distribution at {x} cannot be computed to {mp.dps} digits")
 
 
 def _invert(transform: Transform, x: np.ndarray, n: np.ndarray, order: int) -> tuple[Any, Any]:
@@ -96,7 +98,7 @@ def _invert(transform: Transform, x: np.ndarray, n: np.ndarray, order: int) -> t
         rows, size, step, count = rows[rough], size[rough], step / 2, 2 * count
         if not rows.size:
             return np.sign(total), bound + np.log(abs(total) / np.pi)
-    raise ValueError(f"the sum's distribution at {x[rows[0]]} cannot be computed to full accuracy")
+    raise BadValue(f"the sum's distribution at {x[rows[0]]} cannot be computed to full accuracy")
 
 
 def _saddle(transform: Transform, x: np.ndarray, n: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

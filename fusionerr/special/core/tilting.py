@@ -3,6 +3,8 @@
 import math
 from collections.abc import Callable
 
+from fusionerr.exceptions import BadValue
+
 _MOST_STEPS = 200
 
 
@@ -29,4 +31,4 @@ def find_tilt(
             stride *= 1.5
         if not low < tilt < high:
             tilt = (low + high) / 2
-    raise ValueError(f"no tilt moves the mean count to {target}")
+    raise BadValue(f"no tilt moves the mean count to {target}")

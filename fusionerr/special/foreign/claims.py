@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from fusionerr.exceptions import BadType, BadValue
 from fusionerr.special.foreign.silence import silence
 
 _MIRRORED = {"cdf": "sf", "sf": "cdf", "logcdf": "logsf", "ppf": "isf", "logpdf": "logpdf"}
@@ -41,11 +42,11 @@ class Claims:
         self.given = self.distribution = distribution
         low, high = distribution.support()
         if np.ndim(low):
-            raise ValueError(
+            raise BadValue(
                 f"distribution must have one value for each parameter, got {self.description}"
             )
         if not low < high:
-            raise ValueError(
+            raise BadValue(
                 f"distribution has parameters that scipy.stats does not allow: {self.description}"
             )
         self.ends = float(low), float(high)
@@ -135,7 +136,7 @@ class Histogram(Classic):
         counts, edges = (np.array(part, dtype=float) for part in family._histogram)
         filled = np.flatnonzero(counts)
         if not (filled.size and (counts >= 0).all() and (np.diff(edges) >= 0).all()):
-            raise ValueError("a histogram needs rising edges, and counts of 0 or more")
+            raise BadValue("a histogram needs rising edges, and counts of 0 or more")
         self.distribution.dist = type(family)((counts, edges), density=family._density)
         self._backward = type(family)((counts[::-1], -edges[::-1]), density=family._density)
         self.breaks = loc + scale * edges
@@ -217,7 +218,7 @@ def claims_of(distribution: Any) -> Claims:
         bases = {cls.__name__ for cls in type(distribution).__mro__ if _is_scipys(cls)}
         if bases & {"ContinuousDistribution", "Mixture"}:
             return Modern(distribution)
-    raise TypeError(
+    raise BadType(
         "distribution must be a frozen continuous scipy.stats distribution, such as "
         "scipy.stats.t(3, scale=0.2) or scipy.stats.Normal(sigma=0.2), "
         f"got {type(distribution).__name__}"

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from fusionerr.exceptions import BadValue
 from fusionerr.special.core.chance import log_gap
 from fusionerr.special.foreign import doubt
 from fusionerr.special.foreign.claims import claims_of
@@ -30,7 +31,7 @@ class Foreign:
         try:
             self._survey: Survey = distribution if known else Survey(claims_of(distribution))
         except OverflowError:
-            raise ValueError(
+            raise BadValue(
                 "a distribution's parameters must be within the range of floats"
             ) from None
         self._side = Side(self._survey, sign)

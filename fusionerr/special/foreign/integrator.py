@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fusionerr.exceptions import BadValue
 from fusionerr.special.core.chance import log1mexp, log_gap
 from fusionerr.special.core.quadrature import attempt
 from fusionerr.special.foreign import doubt
@@ -80,7 +81,7 @@ class Integrator:
     def _refusal(self, why: str) -> ValueError:
         name = self.side.claims.description
         reason = f"cannot be computed to the promised accuracy: {why}"
-        return ValueError(f"an integral over {name} {reason}")
+        return BadValue(f"an integral over {name} {reason}")
 
     def _missed(self, job: _Integral, low: Any, high: Any, stop: Any, error: Any) -> np.ndarray:
         """The logarithm of what each integral may lack, for the mass that cannot be placed."""

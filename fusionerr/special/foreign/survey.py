@@ -4,6 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
+from fusionerr.exceptions import BadValue
 from fusionerr.special.foreign.claims import Claims
 from fusionerr.special.foreign.tail import Tail
 
@@ -101,7 +102,7 @@ class Survey:
                 raise self._unsound("its total mass is not 1")
 
     def _unsound(self, reason: str) -> ValueError:
-        return ValueError(
+        return BadValue(
             f"{self.claims.description} cannot be trusted: {reason}; "
             "check its parameters, or its definition"
         )

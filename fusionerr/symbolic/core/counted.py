@@ -9,7 +9,8 @@ import numpy as np
 from mpmath import mpf
 from sympy import Expr, Rational, S, Symbol
 
-from fusionerr._parameters import exact
+from fusionerr.arguments.parameters import exact
+from fusionerr.exceptions import BadValue
 from fusionerr.special.core.arithmetic import Arithmetic, exactly, in_digits, in_logs
 from fusionerr.special.core.fractions import from_mpf
 from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog
@@ -60,9 +61,7 @@ class Counted(Node):
 
     def plain(self) -> Expr:
         if (written := self.exact()) is None:
-            raise ValueError(
-                f"{self} is too long to write out in stock sympy; leave out plain=True"
-            )
+            raise BadValue(f"{self} is too long to write out in stock sympy; leave out plain=True")
         return written
 
     def settled(self) -> Expr:

@@ -16,6 +16,7 @@ import sympy
 from sympy import Add, Basic, Dummy, Expr, Lambda, Order, Piecewise, PoleError, S, Symbol
 from sympy.series.gruntz import limitinf
 
+from fusionerr.exceptions import Unsupported
 from fusionerr.symbolic.core import compiler
 from fusionerr.symbolic.core.compiled import Bindings
 from fusionerr.symbolic.core.complement import is_arithmetic
@@ -98,7 +99,7 @@ class Unknown(Dummy):
         return cls("theta", dummy_index=hash(owner), positive=True)
 
     def _eval_rewrite_as_intractable(self, *args: Any, **hints: Any) -> Expr:
-        raise NotImplementedError("this limit depends on a rate that is not known")
+        raise Unsupported("this limit depends on a rate that is not known")
 
 
 def about_one(owner: Expr, small: Expr) -> Expr:
@@ -160,7 +161,7 @@ def tends(expr: Expr, x: Symbol) -> Expr:
         return value
     found = limitinf(expr.xreplace({x: 1 / _LARGE}), _LARGE)
     if found.has(*NOT_FINITE) and found not in NOT_FINITE[2:]:
-        raise NotImplementedError(f"the limit depends on a sign that is not known: {found}")
+        raise Unsupported(f"the limit depends on a sign that is not known: {found}")
     found = found.factor() if found.has(Expandable) else found
     return found if found.has(Unknown) else found.rewrite("intractable")
 
@@ -178,7 +179,7 @@ def log_scale(small: Expr, x: Symbol) -> Expr:
             if ratio.is_negative:
                 return scale
             break
-    raise NotImplementedError("this limit depends on a rate that is not known")
+    raise Unsupported("this limit depends on a rate that is not known")
 
 
 @contextmanager
@@ -187,7 +188,7 @@ def _refusing(node: Any) -> Iterator[None]:
     try:
         yield
     except (PoleError, ValueError, TypeError) as cause:
-        raise NotImplementedError(f"{type(node).__name__} cannot be expanded here") from cause
+        raise Unsupported(f"{type(node).__name__} cannot be expanded here") from cause
 
 
 def _from_one_side(node: Any, x: Symbol, cdir: Any, expand: Callable[[Any, Symbol], Expr]) -> Expr:
@@ -199,7 +200,7 @@ def _from_one_side(node: Any, x: Symbol, cdir: Any, expand: Callable[[Any, Symbo
         sides = [sympy.sign(cdir)] if cdir else [1, -1]
         first, *other = (expand(node.xreplace({x: s * t}), t).subs(t, s * x) for s in sides)
     if other and (first.removeO() - other[0].removeO()).expand() != 0:
-        raise NotImplementedError(f"the two sides of {type(node).__name__} differ here")
+        raise Unsupported(f"the two sides of {type(node).__name__} differ here")
     return first
 
 
@@ -217,7 +218,7 @@ def _leading_term(node: Expr, x: Symbol, logx: Any) -> Expr:
     order, lead = next(term for term in enumerate(coefficients) if term[1] != 0)
     factors = sympy.Mul.make_args(sympy.factor_terms(lead))
     if any(isinstance(factor, Expandable) and factor.may_vanish() for factor in factors):
-        raise NotImplementedError(f"the leading term depends on whether {lead} is 0")
+        raise Unsupported(f"the leading term depends on whether {lead} is 0")
     return lead * step.as_leading_term(x, logx=logx) ** order if order else lead
 
 
@@ -229,7 +230,7 @@ def _series(node: Expr, x: Symbol, n: Any, logx: Any) -> Expr:
     step, coefficients = _taylor(node, x)
     lead, power = step.leadterm(x, logx=logx)
     if not (power.is_Rational and power > 0) or lead.has(x):
-        raise NotImplementedError(f"{step} is no power series")
+        raise Unsupported(f"{step} is no power series")
     terms = list(islice(coefficients, max(0, int(sympy.ceiling(n / power)))))
     step, total = step.nseries(x, n=n, logx=logx).removeO(), S.Zero
     for coefficient in reversed(terms):
@@ -271,7 +272,7 @@ def _taylor(node: Any, x: Symbol) -> tuple[Expr, Iterator[Expr]]:
         return x ** (S.One / root), _coefficients(node.xreplace({x: t**root}), t, node.most_terms)
     (argument,) = moving
     if (start := tends(argument, x)).has(Unknown, *NOT_FINITE):
-        raise NotImplementedError(f"{type(node).__name__} has no Taylor series at {start}")
+        raise Unsupported(f"{type(node).__name__} has no Taylor series at {start}")
 
     def along(side: int) -> Iterator[Expr]:
         args = (start + side * t if each == argument else each for each in node.args)
@@ -286,7 +287,7 @@ def _taylor(node: Any, x: Symbol) -> tuple[Expr, Iterator[Expr]]:
 def _agreed(sides: list[Iterator[Expr]]) -> Iterator[Expr]:
     for first, *others in zip(*sides, strict=True):
         if others and others[0] != first and (others[0] - first).expand() != 0:
-            raise NotImplementedError("the series depends on a sign that is not known")
+            raise Unsupported("the series depends on a sign that is not known")
         yield first
 
 
@@ -295,7 +296,7 @@ def _coefficients(expr: Expr, x: Symbol, most: int) -> Iterator[Expr]:
     scale = None
     for order in count():
         if order > most:
-            raise NotImplementedError(f"this series is available up to the power {most}")
+            raise Unsupported(f"this series is available up to the power {most}")
         if order:
             expr = near(near(expr, x, opened=True).diff(x) / order, x, opened=True)
         elif not _is_continuous(expr := near(expr, x), x):
@@ -304,7 +305,7 @@ def _coefficients(expr: Expr, x: Symbol, most: int) -> Iterator[Expr]:
         value = expr.xreplace({x: S.Zero})
         roots = (part.base for part in expr.atoms(sympy.Pow) if not part.exp.is_Integer)
         if value.has(*NOT_FINITE[:2]) or any(b.has(x) and b.subs(x, 0) == 0 for b in roots):
-            raise NotImplementedError("there is no Taylor series at this point")
+            raise Unsupported("there is no Taylor series at this point")
         value = value.replace(_is_constant, lambda node: node.settled())
         # At p = 1/2 symmetry makes the error 1/2, and every other coefficient 0. Sympy cannot see
         # that in an integral, and would divide by what it takes for a small number.
@@ -342,7 +343,7 @@ def _samples(expr: Expr) -> list[float]:
 def _check_whole(expr: Expr, x: Symbol) -> None:
     for part in expr.atoms(Expandable):
         if any(part.args[index].has(x) for index in part.whole):
-            raise NotImplementedError(
+            raise Unsupported(
                 f"{type(part).__name__} has no series in a number of members; "
                 "for the limit, give the model L=sympy.oo"
             )
@@ -350,7 +351,7 @@ def _check_whole(expr: Expr, x: Symbol) -> None:
 
 def _check_continuous(expr: Expr, x: Symbol) -> None:
     if not _is_continuous(expr, x):
-        raise NotImplementedError(
+        raise Unsupported(
             "the result depends on a sign that is not known, or on a function that works in floats"
         )
 

@@ -12,7 +12,7 @@ from sympy import Dummy, Expr, Indexed, Piecewise, Symbol, default_sort_key
 from sympy.core.function import AppliedUndef
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from fusionerr._lock import lock
+from fusionerr.special.core.lock import lock
 from fusionerr.special.foreign.doubt import beyond_doubt
 from fusionerr.symbolic.core.compiled import block_size, over
 from fusionerr.symbolic.core.compiler import values

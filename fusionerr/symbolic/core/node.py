@@ -27,6 +27,7 @@ from sympy import (
 )
 from sympy.concrete.expr_with_limits import AddWithLimits
 
+from fusionerr.exceptions import BadValue
 from fusionerr.symbolic.core import compiler, lambdified
 from fusionerr.symbolic.core.compiled import Bindings, Compilable, Compiled, CompiledLog, cached
 from fusionerr.symbolic.core.expansion import Expandable, Near, is_zero
@@ -284,7 +285,7 @@ class Inexact(Node):
     resolution: ClassVar[float] = 0.0
 
     def plain(self) -> Expr:
-        raise ValueError(f"plain=True is not possible: the formula rests on {self.limitation}")
+        raise BadValue(f"plain=True is not possible: the formula rests on {self.limitation}")
 
     def drawn(self, printer: Pretty) -> Any:
         return printer.called(type(self).__name__, self, self.args)
@@ -299,9 +300,7 @@ class Inexact(Node):
     def _eval_derivative(self, symbol: Symbol) -> Expr:
         if symbol not in self.free_symbols:
             return S.Zero
-        raise ValueError(
-            f"this derivative is not available: the formula rests on {self.limitation}"
-        )
+        raise BadValue(f"this derivative is not available: the formula rests on {self.limitation}")
 
     def compile_precise(self) -> Compiled:
         return through_floats(self, self.limitation)
@@ -313,7 +312,7 @@ def through_floats(node: Node, limitation: str) -> Compiled:
 
     def compiled(bindings: Bindings) -> Any:
         if mp.prec > _MOST_BITS:
-            raise ValueError(f"more digits are not available: the formula rests on {limitation}")
+            raise BadValue(f"more digits are not available: the formula rests on {limitation}")
         with np.errstate(all="ignore"):
             sign, found = log(Bindings((symbol, float(bindings[symbol])) for symbol in symbols))
         return float(sign) * mp.exp(mpf(float(found)))

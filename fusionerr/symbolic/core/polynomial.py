@@ -10,7 +10,8 @@ import numpy as np
 from sympy import QQ, Dummy, Expr, default_sort_key, nsimplify
 from sympy.polys.rings import PolyRing
 
-from fusionerr._parameters import is_symbolic
+from fusionerr.arguments.parameters import is_symbolic
+from fusionerr.exceptions import BadValue
 from fusionerr.special.core.arithmetic import Count, objects
 
 _MOST_TERMS, _MOST_DEGREE = 2**14, 101
@@ -54,7 +55,7 @@ def is_short(entries: np.ndarray, degree: int) -> bool:
 def check_length(accuracies: np.ndarray) -> None:
     """Refuse members whose polynomial may be too long."""
     if not is_short(accuracies, len(accuracies)):
-        raise ValueError(
+        raise BadValue(
             f"with symbols, a formula may have {_MOST_DEGREE} members and {_MOST_TERMS:,} terms "
             f"(14 members with a symbol each), got {len(accuracies)} members, "
             f"{sum(map(is_symbolic, accuracies))} of them with symbols"

@@ -9,8 +9,9 @@ import sympy
 from mpmath import mp, mpf
 from sympy import Basic, Expr
 
-from fusionerr._lock import lock
+from fusionerr.exceptions import BadValue
 from fusionerr.special.core.chance import Chance
+from fusionerr.special.core.lock import lock
 from fusionerr.symbolic.core.compiled import Bindings, Compilable, Compiled, cached, shared
 from fusionerr.symbolic.core.complement import complement
 from fusionerr.symbolic.core.data import Opaque
@@ -92,7 +93,7 @@ def settled(compute: Callable[[], mpf], digits: int) -> mpf:
                     return +value
         guard *= 2
         value, before = at(guard), value
-    raise ValueError(f"the value does not settle to {digits} digits")
+    raise BadValue(f"the value does not settle to {digits} digits")
 
 
 @lru_cache(256)

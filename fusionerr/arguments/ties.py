@@ -5,6 +5,8 @@ from typing import Any, Literal
 
 import numpy as np
 
+from fusionerr.exceptions import BadValue
+
 Ties = Literal["split", "error", "correct"]
 
 #: A tie that counts against one class counts for the other.
@@ -14,7 +16,7 @@ OPPOSITE: dict[Ties, Ties] = {"split": "split", "error": "correct", "correct": "
 def check_ties(ties: object) -> None:
     """Refuse anything but the three treatments."""
     if not (isinstance(ties, str) and ties in OPPOSITE):
-        raise ValueError(f"ties must be 'split', 'error' or 'correct', got {ties!r}")
+        raise BadValue(f"ties must be 'split', 'error' or 'correct', got {ties!r}")
 
 
 def tie_loss(leaders: Any, ties: Ties) -> Any:

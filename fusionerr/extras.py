@@ -3,6 +3,8 @@
 from importlib import import_module
 from types import ModuleType
 
+from fusionerr.exceptions import MissingExtra
+
 # The top-level module, with the name it is installed under and the extra that brings it.
 _PACKAGES = {
     "dask": ("dask", "cluster"),
@@ -22,7 +24,7 @@ def require(module: str, purpose: str) -> ModuleType:
     try:
         import_module(top)
     except ModuleNotFoundError as missing:
-        raise ModuleNotFoundError(
+        raise MissingExtra(
             f"{purpose} needs {package}, which comes with the {extra} extra: "
             f'run pip install ".[{extra}]" in a clone of fusionerr',
             name=missing.name,

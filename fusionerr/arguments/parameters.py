@@ -11,6 +11,8 @@ import mpmath
 import numpy as np
 import sympy
 
+from fusionerr.exceptions import BadType, BadValue
+
 #: None (free), an int, a float, a Fraction, a sympy expression, or a read-only array of numbers.
 Parameter: TypeAlias = Any
 
@@ -73,7 +75,7 @@ def count(name: str, value: object) -> int:
     """One whole number from 1 up: neither an array nor a symbol."""
     whole = size(name, value)
     if not isinstance(whole, int):
-        raise TypeError(f"{name} must be one whole number, got {value!r}")
+        raise BadType(f"{name} must be one whole number, got {value!r}")
     return whole
 
 
@@ -91,22 +93,22 @@ def number(name: str, value: Any) -> Any:
     # Through its text, so that a float32 typed as 0.1 stays 0.1.
     found = read(name, float(str(value)) if isinstance(value, np.floating) else value)
     if found is None or isinstance(found, np.ndarray) or is_symbolic(found):
-        raise TypeError(f"{name} must be a real number, got {value!r}")
+        raise BadType(f"{name} must be a real number, got {value!r}")
     if found != found:
-        raise ValueError(f"{name} must be a real number, got nan")
+        raise BadValue(f"{name} must be a real number, got nan")
     return found
 
 
 def vector(name: str, values: Any) -> tuple[Any, ...]:
     """A list of finite numbers or sympy symbols, as a tuple."""
     if not is_list(values):
-        raise TypeError(f"{name} must be a list of numbers, got {values!r}")
+        raise BadType(f"{name} must be a list of numbers, got {values!r}")
     entries = tuple(v if is_symbolic(v) else number(f"each of {name}", v) for v in values)
     if not entries:
-        raise ValueError(f"{name} must hold at least one number, got an empty list")
+        raise BadValue(f"{name} must hold at least one number, got an empty list")
     for entry in entries:
         if not is_symbolic(entry) and abs(entry) == math.inf:
-            raise ValueError(f"{name} must be finite, got {entry}")
+            raise BadValue(f"{name} must be finite, got {entry}")
     return entries
 
 
@@ -116,7 +118,7 @@ def as_floats(name: str, values: Any) -> np.ndarray:
         return np.asarray(values, dtype=float)
     except TypeError:
         symbol = next(filter(is_symbolic, np.ravel(values)))
-        raise ValueError(
+        raise BadValue(
             f"{name} must be numbers here, got the symbol {symbol}; fe.formula takes symbols"
         ) from None
 
@@ -144,12 +146,10 @@ def refuse_unless(fine: Any, name: str, value: Any, wording: str) -> None:
     if fine is True or np.all(fine):
         return
     if np.ndim(fine) == 0:
-        raise ValueError(f"{name} must be {wording}, got {value}")
+        raise BadValue(f"{name} must be {wording}, got {value}")
     place = np.unravel_index(np.argmin(fine), np.shape(fine))
     culprit = np.broadcast_to(value, np.shape(fine))[place]
-    raise ValueError(
-        f"{name} must be {wording}, got {culprit} at index {', '.join(map(str, place))}"
-    )
+    raise BadValue(f"{name} must be {wording}, got {culprit} at index {', '.join(map(str, place))}")
 
 
 def read(name: str, value: Any) -> Parameter:
@@ -158,12 +158,12 @@ def read(name: str, value: Any) -> Parameter:
         return value
     if type(value) in (int, Fraction):
         if abs(value) > sys.float_info.max:
-            raise ValueError(f"{name} must be within the range of floats, which ends near 1e308")
+            raise BadValue(f"{name} must be within the range of floats, which ends near 1e308")
         return value
     if type(value) is np.ndarray:
         return _read_array(name, value)
     if isinstance(value, bool | np.bool_ | str | bytes | complex):
-        raise TypeError(f"{name} must be a real number, got {value!r}")
+        raise BadType(f"{name} must be a real number, got {value!r}")
     if isinstance(value, np.integer | sympy.Integer | int):
         return read(name, int(value))
     if isinstance(value, np.floating | float):
@@ -178,7 +178,7 @@ def read(name: str, value: Any) -> Parameter:
         if value in (sympy.oo, -sympy.oo):
             return float(value)
         if value.is_number and not value.is_real:
-            raise ValueError(f"{name} must be a finite real number, got {value}")
+            raise BadValue(f"{name} must be a finite real number, got {value}")
         return value
     return _read_array(name, value)
 
@@ -190,7 +190,7 @@ def refuse_masked(name: str, value: Any) -> None:
             for entry in value:
                 refuse_masked(name, entry)
     elif type(value) is not np.ndarray and isinstance(value, np.ndarray) and np.ma.is_masked(value):
-        raise ValueError(f"{name} has a masked value; fill it in, or leave it out")
+        raise BadValue(f"{name} has a masked value; fill it in, or leave it out")
 
 
 def _read_array(name: str, value: Any) -> Parameter:
@@ -203,7 +203,7 @@ def _read_array(name: str, value: Any) -> Parameter:
     if array.dtype == object and array.ndim:
         array = _read_elements(name, array)
     elif array.dtype.kind not in "iuf":
-        raise TypeError(f"{name} must be a number or an array of numbers, got {value!r}")
+        raise BadType(f"{name} must be a number or an array of numbers, got {value!r}")
     if array.ndim == 0:
         return read(name, array.item())
     if array.dtype.kind == "f":
@@ -226,7 +226,7 @@ def _read_elements(name: str, array: np.ndarray) -> np.ndarray:
     numbers = [read(name, element) for element in array.flat]
     for entry in numbers:
         if type(entry) not in (int, float, Fraction):
-            raise TypeError(f"{name} must be a regular array of numbers, but holds {entry!r}")
+            raise BadType(f"{name} must be a regular array of numbers, but holds {entry!r}")
     kind = object if Fraction in map(type, numbers) else None
     return np.array(numbers, dtype=kind).reshape(array.shape)
 

@@ -1,0 +1,1 @@
+"""Reading and checking what users pass to any part: numbers, treatments of ties, and names."""

@@ -1,0 +1,48 @@
+"""How the pickles of earlier releases find the classes that have moved since.
+
+A pickle names each class by its module. `MOVED` is the one table of such old paths, and
+`tests/releases` loads every recorded pickle through it. Nothing else may import an old path.
+"""
+
+import sys
+from collections.abc import Callable
+from importlib.machinery import ModuleSpec
+from pkgutil import resolve_name
+from types import ModuleType
+from typing import Any
+
+#: For each old module, where the classes that were pickled from it are now.
+MOVED: dict[str, dict[str, str]] = {
+    "fusionerr._errors": {
+        "NoFormula": "fusionerr.exceptions:NoFormula",
+        "Unreachable": "fusionerr.exceptions:Unreachable",
+    },
+}
+
+
+def moved_from(module: str) -> Callable[[str], Any]:
+    """The `__getattr__` of a module from which classes have moved."""
+
+    def find(name: str) -> Any:
+        if name not in MOVED.get(module, ()):
+            raise AttributeError(f"module {module!r} has no attribute {name!r}")
+        return resolve_name(MOVED[module][name])
+
+    return find
+
+
+class _OldModules:
+    """An import hook, asked last, that makes a stand-in for an old module or its package."""
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        is_old = any(f"{old}.".startswith(f"{name}.") for old in MOVED)
+        return ModuleSpec(name, self, is_package=True) if is_old else None  # type: ignore[arg-type]
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        """Python's own kind of module will do."""
+
+    def exec_module(self, module: ModuleType) -> None:
+        vars(module)["__getattr__"] = moved_from(module.__name__)
+
+
+sys.meta_path.append(_OldModules())
