@@ -5,25 +5,9 @@ import warnings
 from collections.abc import Callable, Iterable
 from typing import Any, Literal
 
-from fusionerr.analysis.details import verdict_sentence as verdict_sentence
-from fusionerr.analysis.ensemble import DoesNotApply as DoesNotApply, Ensemble as Ensemble
-from fusionerr.analysis.findings import COUNTING_RULES as COUNTING_RULES, Findings as Findings
-from fusionerr.analysis.growth import LARGEST as LARGEST
-from fusionerr.analysis.interval import Interval as Interval
 from fusionerr.analysis.reading.source import read
-from fusionerr.analysis.record import Asked as Asked, Recorder as Recorder
-from fusionerr.analysis.rendering import as_html as as_html, as_text as as_text
-from fusionerr.analysis.replay import Replay as Replay, Replayer as Replayer
 from fusionerr.analysis.report import Report
-from fusionerr.analysis.sections import sections as sections
-from fusionerr.analysis.selection import Selection as Selection
-from fusionerr.arguments import parameters as checks
 from fusionerr.arguments.ties import Ties, check_ties
-from fusionerr.exceptions import BadType as BadType, BadValue as BadValue
-from fusionerr.models.base import Model as Model
-from fusionerr.rules.catalog import RuleLike as RuleLike, as_rule as as_rule
-from fusionerr.rules.labels import Vote as Vote
-from fusionerr.rules.stopping import StoppingRule as StoppingRule
 
 
 def analyze(
