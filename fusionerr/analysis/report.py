@@ -4,13 +4,13 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
-from fusionerr.analysis.details import verdict_sentence
+from fusionerr.analysis.details import BARS, verdict_sentence
 from fusionerr.analysis.ensemble import DoesNotApply, Ensemble
 from fusionerr.analysis.findings import COUNTING_RULES, Findings
 from fusionerr.analysis.growth import LARGEST
 from fusionerr.analysis.interval import Interval
 from fusionerr.analysis.record import Asked, Recorder
-from fusionerr.analysis.rendering import as_html, as_text
+from fusionerr.analysis.rendering import WIDTH, Note, Section, Style, as_html, as_text
 from fusionerr.analysis.replay import Replay, Replayer
 from fusionerr.analysis.sections import sections
 from fusionerr.analysis.selection import Selection
@@ -251,6 +251,29 @@ class Report:
             return dict(getattr(self._findings, part))
         except DoesNotApply:
             return {}
+
+
+def screen(
+    record: dict[str, Any],
+    detailed: bool,
+    columns: int,
+    height: int | None,
+    style: Style,
+    encoding: str,
+) -> str:
+    """The record as the command prints it on a terminal of this size and encoding."""
+    # The warnings have gone to stderr already.
+    record = record | {"input": record["input"] | {"warnings": []}}
+    width = max(60, min(WIDTH, columns))
+    parts = sections(record, label_width=max(10, (width - 52) // 2), brief=True, detailed=detailed)
+    if not detailed:
+        parts.append(
+            Section("more", "", [Note("--details has the rest, and --html FILE adds plots.")])
+        )
+    text = as_text(parts, width, height, style)
+    if b"?" in BARS.encode(encoding, "replace"):
+        return text.translate(str.maketrans(BARS, ".__--==##"))
+    return text
 
 
 def _size(L: int) -> int:

@@ -22,7 +22,6 @@ _STYLES: dict[str, dict[str, Any]] = {
     "header": {"dim": True},
     "note": {"dim": True},
 }
-_PLAIN_BARS = ".__--==##"
 
 
 def _reading(flag: str, metavar: str | None, text: str) -> Any:
@@ -187,23 +186,11 @@ def _example(files: list[Path] | None, reading: dict[str, Any], ties: Tie) -> "f
 
 
 def _show_screen(record: dict[str, Any], detailed: bool) -> None:
-    from fusionerr.analysis.details import BARS
-    from fusionerr.analysis.rendering import WIDTH, Note, Section, as_text
-    from fusionerr.analysis.sections import sections
+    from fusionerr.analysis.report import screen
 
-    # The warnings have gone to stderr already.
-    record = record | {"input": record["input"] | {"warnings": []}}
-    screen = shutil.get_terminal_size((WIDTH, 24))
-    width, height = max(60, min(WIDTH, screen.columns)), screen.lines
-    parts = sections(record, label_width=max(10, (width - 52) // 2), brief=True, detailed=detailed)
-    if not detailed:
-        parts.append(
-            Section("more", "", [Note("--details has the rest, and --html FILE adds plots.")])
-        )
-    text = as_text(parts, width, height if sys.stdout.isatty() else None, _styled)
-    encoding = sys.stdout.encoding or "utf-8"
-    if b"?" in BARS.encode(encoding, "replace"):
-        text = text.translate(str.maketrans(BARS, _PLAIN_BARS))
+    size, encoding = shutil.get_terminal_size((100, 24)), sys.stdout.encoding or "utf-8"
+    height = size.lines if sys.stdout.isatty() else None
+    text = screen(record, detailed, size.columns, height, _styled, encoding)
     typer.echo(text.encode(encoding, "backslashreplace").decode(encoding))
 
 
