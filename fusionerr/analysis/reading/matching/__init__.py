@@ -1,0 +1,4 @@
+"""What a text says: whether it is a number, what its answer is, and which answers are the same.
+
+The reader calls `numbers`, `extraction` and `equivalence`. Nothing here imports the reader.
+"""

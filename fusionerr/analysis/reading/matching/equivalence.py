@@ -1,0 +1,298 @@
+"""The one test of whether two answers are the same.
+
+Spellings are merged once for each distinct text. Only the items that have several truths or hold
+mathematics are then looked at one by one.
+"""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import chain, pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fusionerr.analysis.reading.matching.mathematics import Mathematics, is_formula
+from fusionerr.analysis.reading.matching.numbers import has_decimal_commas, number
+from fusionerr.analysis.reading.matching.phrases import counted, quoted
+from fusionerr.analysis.reading.matching.spelling import auto_key, punctuation_key, undressed
+from fusionerr.display.progress import track
+from fusionerr.exceptions import BadValue, spelled
+from fusionerr.rules.coding import code_type
+
+Text = str | bool
+Codes = NDArray[np.signedinteger]
+Normalize = str | bool | Callable[[str], Any]
+
+_KEYS: dict[Any, Callable[[str], Hashable]] = {
+    "auto": auto_key,
+    True: punctuation_key,
+    "math": punctuation_key,
+    False: str,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Matched:
+    """Votes and truths as codes into `labels`, in which the same answer has the same code."""
+
+    #: The `labels` that were given, then the new ones with 2 before 10 and numbers before words.
+    labels: tuple[str, ...]
+    #: A code for each vote, in the order given; -1 for a blank.
+    votes: Codes
+    #: A code for each item; -1 where it has no truth.
+    truth: Codes
+    #: The spellings that the truths tell apart. Pass them on when new items are read.
+    apart: frozenset[str]
+    #: Sentences for the report: what was merged, and what looks wrong.
+    read: tuple[str, ...]
+    warnings: tuple[str, ...]
+
+
+def match_answers(
+    texts: Sequence[Text],
+    votes: Codes,
+    items: Codes,
+    truths: Sequence[Text | tuple[Text, ...]],
+    truth: Codes,
+    normalize: Normalize = "auto",
+    *,
+    missing: Collection[Text] = (),
+    decimal_comma: bool = False,
+    apart: Collection[str] = (),
+    labels: Sequence[str] = (),
+) -> Matched:
+    """Give the same answer one code, and different answers different codes.
+
+    Vote v says `texts[votes[v]]` on item `items[v]`; the votes may come in any order. The truth
+    of item i is `truths[truth[i]]`: a text, or a tuple of aliases. A code of -1, "" and any text
+    in `missing` are a blank vote or an absent truth. Texts may repeat or go unused. A boolean is
+    spelled as the other labels have it, "1" or "true". `decimal_comma` says that the file may
+    have decimal commas. To read new items as a pilot was read, pass its `apart` and `labels`.
+
+    A label is spelled as some vote spells it. The caller extracts answers first, limits their
+    length, and warns of placeholders such as "NA" and of completions.
+
+    >>> found = match_answers(
+    ...     ["(B)", "b.", "C", ""], np.array([0, 0, 1, 2, 3]), np.array([0, 0, 0, 1, 1]),
+    ...     ["B"], np.array([0, -1]),
+    ... )
+    >>> found.labels, found.votes.tolist(), found.truth.tolist()
+    (('(B)', 'C'), [0, 0, 0, 1, -1], [0, -1])
+    >>> found.read
+    ("merged 2 spellings, such as 'B' with '(B)' and 'b.' with '(B)'",)
+    """
+    if not callable(normalize) and not (isinstance(normalize, Hashable) and normalize in _KEYS):
+        raise BadValue(
+            f'normalize must be "auto", True, False, "math" or a function, got {normalize!r}'
+        )
+    read: list[str] = []
+    warnings: list[str] = []
+    blanks = {"", *missing}
+    counts = _counts(votes, len(texts))
+    said = [text if count else "" for text, count in zip(texts, counts, strict=True)]
+    stated = [
+        (each if isinstance(each, tuple) else (each,)) if count else ()
+        for each, count in zip(truths, _counts(truth, len(truths)), strict=True)
+    ]
+    name = _names(said, [*chain(*stated)], labels, blanks, normalize, decimal_comma, read)
+    aliases = [[name[text] for text in each if text in name] for each in stated]
+    uses: Counter[str] = Counter()
+    for text, count in zip(said, counts, strict=True):
+        if text in name:
+            uses[name[text]] += count
+
+    key = str if callable(normalize) else _KEYS[normalize]
+    groups = _groups(chain(labels, name.values()), key)
+    if normalize == "auto":
+        apart = {*apart, *_told_apart(aliases, groups)}
+        groups = [part for group in groups for part in _split(group, apart)]
+        if apart:
+            warnings.append(_sentence_on_apart(apart))
+    elif not normalize and (alike := _groups(name.values(), auto_key)):
+        warnings.append(
+            f"{counted(sum(map(len, alike)), 'label')} look like spellings of each other, such as "
+            f"{quoted(alike[0][0])} and {quoted(alike[0][1])}; they are merged by default, "
+            f"and kept apart by {spelled('normalize=False')}"
+        )
+    known, true = set(labels), {*chain(*aliases)}
+    merged = {}
+    for group in groups:
+        first = min(group, key=lambda n: (n not in known, not uses[n], n not in true, -uses[n], n))
+        merged |= {each: first for each in group if each != first and each not in known}
+
+    new = {merged.get(each, each) for each in name.values()} - known
+    names = [*labels, *sorted(new, key=_natural)]
+    code = {each: place for place, each in enumerate(names)}
+    code |= {each: code[first] for each, first in merged.items()}
+    votes = _recoded(votes, [code[name[text]] if text in name else -1 for text in said], len(names))
+    right = [tuple(dict.fromkeys(code[each] for each in some)) for some in aliases] + [()]
+    coded = _recoded(truth, [each[0] if each else -1 for each in right[:-1]], len(names))
+
+    has_aliases = np.array([len(each) > 1 for each in right])[truth]
+    if several := np.count_nonzero(has_aliases):
+        read.append(f"{counted(several, 'item')} with several truths, which count as one")
+    has_formula = np.full(len(truth), normalize == "math")
+    if normalize == "auto" and any(formulas := [*map(is_formula, names), False]):
+        has_formula = np.array([any(formulas[c] for c in each) for each in right])[truth]
+        has_formula[items[np.array(formulas)[votes]]] = True
+    pairs = set(merged.items())
+    if (chosen := has_aliases | has_formula).any():
+        with closing(Mathematics(lenient=normalize == "math", apart=apart)) as mathematics:
+
+            def merge(item: int, answers: list[int]) -> list[int]:
+                accepted = right[truth[item]]
+                if has_formula[item]:
+                    equal = mathematics.group(
+                        [names[each] for each in accepted], [names[each] for each in answers]
+                    )
+                    pairs.update(pair for pair in equal.items() if pair[0] != pair[1])
+                    answers = [code[equal[names[each]]] for each in answers]
+                return [accepted[0] if each in accepted else each for each in answers]
+
+            votes = _merged_by_item(votes, items, chosen, len(names), merge)
+        warnings += mathematics.warnings()
+        names, votes, coded = _without_unused(names, len(labels), votes, coded)
+    if pairs:
+        read.append(_sentence_on_merged(pairs))
+    return Matched(tuple(names), votes, coded, frozenset(apart), tuple(read), tuple(warnings))
+
+
+def _names(
+    said: list[Text],
+    stated: list[Text],
+    labels: Sequence[str],
+    blanks: set[Text],
+    normalize: Normalize,
+    decimal_comma: bool,
+    read: list[str],
+) -> dict[Text, str]:
+    """The string that each text stands for before any merging. Blanks are left out."""
+    name: dict[Text, Any] = {text: text for text in chain(said, stated) if text not in blanks}
+    if callable(normalize):
+        name = {text: _result(normalize(str(text))) for text in name}
+        name = {text: result for text, result in name.items() if result not in blanks}
+        read.append("labels normalized by a function")
+    elif decimal_comma and has_decimal_commas(said, stated):
+        for text in name:
+            if "," in str(text) and number(str(text), decimal_comma=True) is not None:
+                name[text] = str(text).replace(",", ".")
+        read.append("commas in numbers are decimal commas")
+    if booleans := [text for text, each in name.items() if isinstance(each, bool)]:
+        others = sorted(each for each in chain(labels, name.values()) if isinstance(each, str))
+        words = {each.lower(): each for each in others if each.lower() in ("true", "false")}
+        if not words and ("0" in others or "1" in others):
+            words = {"true": "1", "false": "0"}
+        for text in booleans:
+            word = str(name[text]).lower()
+            name[text] = words.get(word, word)
+    return name
+
+
+def _result(value: Any) -> Text:
+    """What a user's function returned, as a text: 1.0 is "1", and None and nan are blank."""
+    if isinstance(value, bool | np.bool_):
+        return bool(value)
+    if isinstance(value, set | frozenset):
+        return str(sorted(value, key=str))
+    if isinstance(value, float | np.floating) and (value != value or value.is_integer()):
+        return str(int(value)) if value == value else ""
+    return "" if value is None else str(value).strip()
+
+
+def _groups(names: Iterable[str], key: Callable[[str], Hashable]) -> list[list[str]]:
+    """The groups of two or more names that share a key."""
+    first: dict[Hashable, str] = {}
+    others = defaultdict(list)
+    for name in dict.fromkeys(names):
+        if (leader := first.setdefault(key(name), name)) is not name:
+            others[leader].append(name)
+    return [[leader, *rest] for leader, rest in others.items()]
+
+
+def _told_apart(aliases: list[list[str]], groups: list[list[str]]) -> set[str]:
+    """The truths that share a group, unless one spelling is right wherever any of them is."""
+    place = {name: index for index, group in enumerate(groups) for name in group}
+    spellings = defaultdict(list)
+    for names in aliases:
+        for index in {place[name] for name in names if name in place}:
+            spellings[index].append({name for name in names if place.get(name) == index})
+    return {*chain(*(chain(*sets) for sets in spellings.values() if not set.intersection(*sets)))}
+
+
+def _split(group: list[str], apart: Collection[str]) -> list[list[str]]:
+    """The group in parts. Where "a" and "A" are apart, "(a)" goes with "a" and "A." with "A"."""
+    anchors = defaultdict(list)
+    for name in group:
+        if name in apart:
+            anchors[undressed(name)].append(name)
+    if not anchors:
+        return [group]
+    return _groups(group, lambda n: n if len(anchors[undressed(n)]) > 1 else undressed(n))
+
+
+def _merged_by_item(
+    votes: Codes,
+    items: Codes,
+    chosen: NDArray[np.bool_],
+    size: int,
+    merge: Callable[[int, list[int]], list[int]],
+) -> Codes:
+    """The votes after `merge` has renamed each chosen item's answers, given commonest first."""
+    where = np.flatnonzero(chosen[items] & (votes >= 0))
+    keys = items[where].astype(np.int64) * size + votes[where]
+    distinct, places, counts = np.unique(keys, return_inverse=True, return_counts=True)
+    owners, answers = np.divmod(distinct, size)
+    order = np.lexsort((-counts, owners))
+    bounds = np.flatnonzero(np.diff(owners, prepend=-1, append=-1)).tolist()
+    ordered, renamed = answers[order].tolist(), []
+    for start, stop in track([*pairwise(bounds)], "comparing answers"):
+        renamed += merge(int(owners[start]), ordered[start:stop])
+    answers[order] = renamed
+    votes = votes.copy()
+    votes[where] = answers[places]
+    return votes
+
+
+def _without_unused(
+    names: list[str], kept: int, votes: Codes, truth: Codes
+) -> tuple[list[str], Codes, Codes]:
+    """Drop the labels, after the first `kept`, that no vote and no truth has any longer."""
+    used = np.add(_counts(votes, len(names)), _counts(truth, len(names))) > 0
+    used[:kept] = True
+    new = (np.cumsum(used) - 1).tolist()
+    names = [name for name, stays in zip(names, used, strict=True) if stays]
+    return names, _recoded(votes, new, len(names)), _recoded(truth, new, len(names))
+
+
+def _counts(codes: Codes, size: int) -> list[int]:
+    # For a few texts, a pass over narrow codes for each is faster than widening them.
+    if size <= 20:
+        return [int(np.count_nonzero(codes == code)) for code in range(size)]
+    return np.bincount(codes[codes >= 0], minlength=size).tolist()
+
+
+def _recoded(codes: Codes, new: list[int], size: int) -> Codes:
+    """`new[codes]` in the smallest type, with -1 left as it is."""
+    table = np.array([*new, -1], dtype=code_type(size))
+    return codes.astype(table.dtype, copy=False) if new == [*range(len(new))] else table[codes]
+
+
+def _natural(name: str) -> tuple[float, str]:
+    return (len(name) if name.isdecimal() else math.inf, name)
+
+
+def _sentence_on_merged(pairs: set[tuple[str, str]]) -> str:
+    examples = " and ".join(f"{quoted(a)} with {quoted(b)}" for a, b in sorted(pairs)[:2])
+    return f"merged {counted(len({name for name, _ in pairs}), 'spelling')}, such as {examples}"
+
+
+def _sentence_on_apart(apart: Collection[str]) -> str:
+    example = " and ".join(map(quoted, min(_groups(sorted(apart), auto_key), default=apart)))
+    return (
+        f"the truths have both {example}, so these count as different answers; "
+        f"{spelled('normalize=True')} merges spellings of the truths too"
+    )
