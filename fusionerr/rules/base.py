@@ -44,8 +44,6 @@ class Rule(ABC):
     may_refuse: ClassVar[bool] = True
     #: Whether its error follows one curve over odd and even sizes.
     smooth: ClassVar[bool] = False
-    #: Whether its error may turn at any L, so that the sizes tried say nothing of larger ones.
-    erratic: ClassVar[bool] = False
     #: Whether it reads a score for each vote.
     needs_scores: ClassVar[bool] = False
 
@@ -104,11 +102,6 @@ class Rule(ABC):
     @property
     def fewest(self) -> int:
         """The least L that it takes."""
-        return 1
-
-    @property
-    def period(self) -> int:
-        """Over how many sizes a saw-tooth in its error repeats, beyond that of odd and even."""
         return 1
 
     def simplest(self) -> "Rule":

@@ -3,7 +3,6 @@
 import math
 from abc import abstractmethod
 from collections.abc import Hashable
-from fractions import Fraction
 from typing import Any, NoReturn, Self
 
 import numpy as np
@@ -20,7 +19,6 @@ from fusionerr.rules.winners import Scores, count_true, pick, winners
 from fusionerr.special.core.fractions import as_fraction
 
 # A threshold with more decimals than four is searched as the nearest one with four.
-_LONGEST_SAW_TOOTH = 10**4
 
 
 class LabelRule(Rule):
@@ -353,12 +351,6 @@ class ThresholdVote(CountingRule):
     @property
     def share(self) -> Expr:
         return Max(S.Half, self.ratio)
-
-    @property
-    def period(self) -> int:
-        return (
-            Fraction(self.ratio.p, self.ratio.q).limit_denominator(_LONGEST_SAW_TOOTH).denominator
-        )
 
     def winners(self, outputs: Outputs) -> np.ndarray:
         totals, quorum = outputs.totals, self.quorum(outputs.L)

@@ -48,7 +48,7 @@ class BestScore(ScoreRule):
 
     name = "best_score"
     look = Look(BLUE, ".")
-    usual = smooth = erratic = True
+    usual = smooth = True
 
     def winners(self, outputs: Outputs) -> np.ndarray:
         assert isinstance(outputs, ScoredLabels)

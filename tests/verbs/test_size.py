@@ -1,6 +1,10 @@
+import math
+from fractions import Fraction
+
 import numpy as np
 import pytest
-from hypothesis import given
+import sympy
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
@@ -147,3 +151,92 @@ def test_a_quorum_among_many_weak_rivals_needs_the_size_of_its_binomial():
     errors = stats.binom.cdf(-(-3 * sizes // 10) - 1, sizes, 0.31)
     model = fe.Multiclass([0.31] + [0.069] * 10)
     assert fe.required_size(fe.ThresholdVote(0.3), model, error=0.1) == np.argmax(errors <= 0.1) + 1
+
+
+class Share(fe.extend.CountingRule):
+    """Right when a share of the members are, and `more` times the root of their number."""
+
+    share_needed: object
+    more: object = 0
+
+    def winners(self, outputs):
+        return outputs.totals >= int(self.needed(sympy.S(outputs.L)))
+
+    def needed(self, L):
+        return sympy.ceiling(self.share_needed * L + self.more * sympy.sqrt(L))
+
+
+@pytest.mark.parametrize("target", [0.01, 1e-4, 1e-9, 1e-30])
+@pytest.mark.parametrize(("top", "bottom", "more"), [(2, 3, 0), (5, 7, 0), (37, 53, 0), (1, 2, 1)])
+def test_a_counting_rule_of_ones_own_is_searched_by_its_own_teeth(top, bottom, more, target):
+    sizes = np.arange(1, 9000)
+    needed = np.ceil(top * sizes / bottom + more * np.sqrt(sizes))
+    expected = sizes[np.argmax(stats.binom.cdf(needed - 1, sizes, 0.8) <= target)]
+    rule = Share(sympy.Rational(top, bottom), more)
+    assert fe.required_size(rule, fe.Voters(0.8), error=target) == expected
+
+
+def test_teeth_without_a_period_are_not_searched_past_the_sizes_that_are_tried():
+    with pytest.raises(ValueError, match="tried one by one"):
+        fe.required_size(Share(sympy.S.Half, 1), fe.Voters(0.501), error=1e-6)
+
+
+@pytest.mark.parametrize("alpha", [0.6123, 0.5001, 0.61803398875, 0.500003, 0.9001])
+@pytest.mark.parametrize("target", [0.4, 0.01, 1e-5])
+def test_a_threshold_with_many_decimals_is_searched_as_if_every_size_were_tried(alpha, target):
+    sizes, share = np.arange(1, 300_000), Fraction(str(alpha))
+    needed = -(-share.numerator * sizes // share.denominator)
+    expected = sizes[np.argmax(stats.binom.cdf(needed - 1, sizes, alpha + 0.004) <= target)]
+    found = fe.required_size(fe.ThresholdVote(alpha), fe.Voters(alpha + 0.004), error=target)
+    assert found == expected > 0
+
+
+def mixed_errors(accuracies, weights, sizes):
+    """The vote's error at odd sizes, which is also that at the next even one."""
+    return weights @ stats.binom.cdf(sizes // 2, sizes, np.array(accuracies)[:, None])
+
+
+@settings(max_examples=15)
+@given(st.lists(st.floats(-3, -0.6), min_size=3, max_size=5), st.integers(0, 2**32))
+def test_every_dip_of_a_mixture_is_found(leads, seed):
+    accuracies = [0.5 + (-1) ** i * 10**lead for i, lead in enumerate(sorted(leads)[::-1])]
+    weights = np.random.default_rng(seed).dirichlet(np.full(len(leads), 4))
+    model = fe.Mixture([*map(fe.Voters, accuracies)], weights)
+    sizes = np.arange(1, 20_000, 2)
+    errors = mixed_errors(accuracies, weights, sizes)
+    best = fe.best_size("vote", model, up_to=20_000)
+    assert errors[best // 2] == pytest.approx(errors.min(), rel=1e-9, abs=0)
+    dips = np.flatnonzero((np.diff(errors)[:-1] < -1e-13) & (np.diff(errors)[1:] > 0)) + 1
+    for target in errors[dips] * (1 + 1e-8):
+        assert fe.required_size("vote", model, error=target) == sizes[np.argmax(errors <= target)]
+
+
+def test_a_shallow_first_dip_is_not_passed_over():
+    model = fe.Mixture([fe.Voters(0.69), fe.Voters(0.44), fe.Voters(0.53)], [0.45, 0.25, 0.3])
+    assert fe.required_size("vote", model, error=0.3025) == 43
+
+
+def test_a_dip_is_found_that_comes_after_the_error_has_been_at_its_limit():
+    accuracies, weights = [0.9, 0.5002, 0.49998], np.array([0.5, 0.25, 0.25])
+    model = fe.Mixture([*map(fe.Voters, accuracies)], weights)
+    found = fe.required_size("vote", model, error=0.2)
+    before, at = mixed_errors(accuracies, weights, np.array([found - 2, found]))
+    assert before > 0.2 >= at
+
+
+def test_an_error_that_only_tends_to_the_target_never_meets_it():
+    with pytest.raises(fe.Unreachable):
+        fe.required_size("vote", fe.Mixture([fe.Voters(0.9), fe.Voters(0)], [0.7, 0.3]), error=0.3)
+
+
+def test_more_members_always_help_also_where_the_error_underflows():
+    model = fe.Population(fe.Voters(), p=stats.uniform(0.7, 0.2))
+    assert fe.best_size("vote", model) == math.inf
+    assert fe.best_size("vote", model, up_to=50_000) == 49_999
+
+
+def test_errors_below_the_resolution_of_a_convolution_are_not_ranked():
+    model = fe.Noise(stats.norm(0, 0.2), p=0.7)
+    assert fe.best_size("average", model, up_to=12) == 12
+    with pytest.raises(ValueError, match="too near 0"):
+        fe.best_size("average", model, up_to=100)
