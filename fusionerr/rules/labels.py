@@ -18,8 +18,6 @@ from fusionerr.rules.outputs import Outputs, Truth, TwoClasses, of_truth
 from fusionerr.rules.winners import Scores, count_true, pick, winners
 from fusionerr.special.core.fractions import as_fraction
 
-# A threshold with more decimals than four is searched as the nearest one with four.
-
 
 class LabelRule(Rule):
     """A rule on labels. It gives `winners`, from `outputs.totals` and `outputs.L`.
