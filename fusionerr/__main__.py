@@ -2,6 +2,8 @@
 
 import atexit
 import gc
+import io
+import sys
 
 
 def main() -> None:
@@ -9,6 +11,10 @@ def main() -> None:
     # A fifth of a short run would go on searching the imported libraries for garbage.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+    if isinstance(raw := getattr(sys.stdout, "buffer", None), io.RawIOBase):
+        # Without a buffer, as under `python -u`, a write that is cut short raises nothing.
+        buffer = io.BufferedWriter(raw)
+        sys.stdout = io.TextIOWrapper(buffer, sys.stdout.encoding, line_buffering=True)
     from fusionerr import cli
 
     cli.main()

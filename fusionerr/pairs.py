@@ -3,6 +3,7 @@
 import numpy as np
 
 from fusionerr.arguments.parameters import is_numeric
+from fusionerr.exceptions import spelled
 from fusionerr.models.base import Model
 from fusionerr.rules.base import Rule
 from fusionerr.rules.soft import Pool
@@ -35,12 +36,12 @@ def mismatch(rule: Rule, model: Model) -> str:
     if model.outputs != "supports":
         return (
             f"rule {rule} fuses degrees of support, and the members of {model.family} "
-            "give only labels; use 'vote', or a soft model such as fe.Normal"
+            f"give only labels; use 'vote', or a soft model such as {spelled('fe.Normal')}"
         )
     if needs_bounds(rule) and not model.bounded:
         return (
             f"rule {rule} needs outputs between 0 and 1, and those of {model} can leave that "
-            "range; fe.Clipped(model) cuts them to it"
+            f"range; {spelled('fe.Clipped(model)')} cuts them to it"
         )
     return ""
 
@@ -61,4 +62,4 @@ def advice(model: Model) -> str:
     L, most = model.L, most_simulated(model)
     if is_numeric(L) and np.any(most < L):
         return f", and simulation takes at most {most:,} members"
-    return "; fe.simulate estimates it"
+    return f"; {spelled('fe.simulate')} estimates it"

@@ -34,6 +34,6 @@ def rules(L):
 
 def answer(verb, *arguments, **options):
     """The verb's result, or None where it refuses."""
-    with suppress(ValueError):
+    with suppress(fe.Refusal):
         return verb(*arguments, **options)
     return None

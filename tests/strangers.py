@@ -1,9 +1,10 @@
 """Rules and models of kinds that the package does not have. The battery must cope with them."""
 
 import numpy as np
+from sympy import Piecewise, exp
 
 import fusionerr as fe
-from fusionerr.extend import LabelRule, Parameter, Pool, Sample, Scores, register
+from fusionerr.extend import LabelRule, NoiseModel, Parameter, Pool, Sample, Scores, register
 from fusionerr.models.wrapper import Wrapper
 
 
@@ -63,3 +64,42 @@ class FirstMember(Pool):
 def first_member(model):
     """It says nothing of rho, which the table must see to."""
     return model.wrong
+
+
+class Gumbel(NoiseModel):
+    """A skewed noise, in stock sympy, that declares nothing."""
+
+    p: Parameter = None
+    scale: Parameter = None
+    L: Parameter = None
+
+    name = "gumbel"
+
+    def f(self, x):
+        return exp(-x - exp(-x))
+
+    def F(self, x):
+        return exp(-exp(-x))
+
+    def quantile(self, u):
+        return -np.log(-np.log(u))
+
+
+class Triangle(NoiseModel):
+    """A bounded and skewed noise with a corner: it rises from -1 to 0, and falls to 2."""
+
+    p: Parameter = None
+    scale: Parameter = None
+    L: Parameter = None
+
+    name = "triangle"
+
+    def f(self, x):
+        return Piecewise((0, x < -1), (2 * (1 + x) / 3, x < 0), ((2 - x) / 3, x < 2), (0, True))
+
+    def F(self, x):
+        rising, falling = (1 + x) ** 2 / 3, 1 - (2 - x) ** 2 / 6
+        return Piecewise((0, x < -1), (rising, x < 0), (falling, x < 2), (1, True))
+
+    def quantile(self, u):
+        return np.where(u < 1 / 3, np.sqrt(3 * u) - 1, 2 - np.sqrt(6 * (1 - u)))

@@ -13,9 +13,9 @@ def named_subclasses(base: type[Base]) -> dict[str, type[Base]]:
     return {cls.name: cls for cls in (*named, *ours)}
 
 
-def is_ours(cls: type) -> bool:
-    """Whether the class comes with the package."""
-    return cls.__module__.startswith("fusionerr.")
+def is_ours(defined: Any) -> bool:
+    """Whether a class or a function comes with the package."""
+    return defined.__module__.startswith("fusionerr.")
 
 
 def _descendants(cls: Any) -> Iterator[Any]:

@@ -11,14 +11,10 @@ import mpmath
 import numpy as np
 import sympy
 
-from fusionerr.exceptions import BadType, BadValue
+from fusionerr.exceptions import BadType, BadValue, spelled
 
 #: None (free), an int, a float, a Fraction, a sympy expression, or a read-only array of numbers.
 Parameter: TypeAlias = Any
-
-# A model copies its arrays, so that it cannot change. Past this size that would double a grid's
-# memory, and it keeps a read-only view.
-_LARGEST_COPY = 2**21
 
 
 def probability(name: str, value: object) -> Parameter:
@@ -119,7 +115,8 @@ def as_floats(name: str, values: Any) -> np.ndarray:
     except TypeError:
         symbol = next(filter(is_symbolic, np.ravel(values)))
         raise BadValue(
-            f"{name} must be numbers here, got the symbol {symbol}; fe.formula takes symbols"
+            f"{name} must be numbers here, got the symbol {symbol}; "
+            f"{spelled('fe.formula')} takes symbols"
         ) from None
 
 
@@ -208,8 +205,8 @@ def _read_array(name: str, value: Any) -> Parameter:
         return read(name, array.item())
     if array.dtype.kind == "f":
         array = array.astype(float, copy=False)
-    core = _core(array)
-    return np.broadcast_to(core.copy() if core.size <= _LARGEST_COPY else core, array.shape)
+    # A copy, so that the model does not change with the caller's array.
+    return np.broadcast_to(_core(array).copy(), array.shape)
 
 
 def _core(array: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ import typer
 import fusionerr as fe
 from fusionerr.arguments.ties import Ties
 from fusionerr.cli.models import Family, described, takes_model
-from fusionerr.cli.output import Format, FormatOption, Formatted, reworded, say, show
+from fusionerr.cli.output import Format, FormatOption, Formatted, say, show
 from fusionerr.cli.rules import RuleOption, Tie, TiesOption, answers
 from fusionerr.models.base import Model
 from fusionerr.rules.base import Rule
@@ -68,8 +68,8 @@ def size_cell(rule: Rule, model: Model, digits: int | None = None) -> dict[str, 
         return {}
     try:
         size = fe.expected_size(rule, model, digits=digits)
-    except ValueError as refusal:
-        say(f"note: the size of {rule} is left out: {reworded(refusal)}")
+    except fe.Refusal as refusal:
+        say(f"note: the size of {rule} is left out: {refusal}")
         return {"size": None}
     return {"size": size if digits is None else mpmath.nstr(size, digits, strip_zeros=False)}
 

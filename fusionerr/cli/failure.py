@@ -1,4 +1,4 @@
-"""How a command ends: 0, 1 where a verification disagrees, or 2 and one line for bad input."""
+"""How a command ends: 0, 1 where a verification disagrees, 2 for a refusal, and 70 for a bug."""
 
 import io
 import os
@@ -9,13 +9,27 @@ from typing import Any
 
 from typer.core import TyperGroup
 
-from fusionerr.cli.output import reworded, say
+from fusionerr.cli.output import say
+from fusionerr.exceptions import Refusal, spellings
 
 DISAGREES = 1
 BAD_INPUT = 2
 _OUR_FAULT = 70
 _INTERRUPTED = 130
 _LONGEST = 1000
+#: How the names that the library's messages point to are typed on the command line.
+_SPELLINGS = {
+    "fe.simulate": "fusionerr verify",
+    "fe.error": "fusionerr error",
+    "fe.formula": "fusionerr formula",
+    "fe.moment_bounds": "fusionerr bounds",
+    "fe.Clipped(model)": "--clipped",
+    "fe.Normal": "normal",
+    "fe.Voters": "voters",
+    "fe.Multiclass": "multiclass",
+    "plain=True": "--plain",
+    "rare=True": "--rare",
+}
 
 
 class Commands(TyperGroup):
@@ -26,11 +40,10 @@ class Commands(TyperGroup):
         if isinstance(sys.stdout, io.TextIOWrapper):
             # A label that the terminal's encoding lacks is escaped, as it is on stderr.
             sys.stdout.reconfigure(errors="backslashreplace")
+        as_before = spellings.set(_SPELLINGS)
         try:
             with warnings.catch_warnings():
-                warnings.showwarning = lambda message, *_, **__: say(
-                    f"warning: {reworded(message)}"
-                )
+                warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
                 status = super().main(*args, **options)
         except KeyboardInterrupt:
             status = _INTERRUPTED
@@ -45,6 +58,8 @@ class Commands(TyperGroup):
                 cause = f"{cause[: _LONGEST // 2]} ... {cause[-_LONGEST // 2 :]}"
             say(f"error: {cause}")
             status = BAD_INPUT
+        finally:
+            spellings.reset(as_before)
         sys.exit(status or 0)
 
     def invoke(self, ctx: Any) -> Any:
@@ -67,8 +82,4 @@ def _cause(failure: Exception) -> str | None:
         return f"{failure.filename}: {failure.strerror}"
     if isinstance(failure, MemoryError):
         return "there is not enough memory for this input"
-    if isinstance(failure, OverflowError):
-        return f"a number is too large: {failure}"
-    if isinstance(failure, ValueError | TypeError | OSError | ImportError):
-        return reworded(failure)
-    return None
+    return str(failure) if isinstance(failure, Refusal | OSError) else None

@@ -17,18 +17,6 @@ from fusionerr.display.table import Table
 
 Record = Mapping[str, Any]
 
-_POINTERS = {
-    "fe.simulate": "fusionerr verify",
-    "fe.error": "fusionerr error",
-    "fe.moment_bounds": "fusionerr bounds",
-    "fe.Clipped(model)": "--clipped",
-    "fe.Normal": "normal",
-    "fe.Voters": "voters",
-    "fe.Multiclass": "multiclass",
-    "plain=True": "--plain",
-    "rare=True": "--rare",
-}
-
 
 class Format(StrEnum):
     table = "table"
@@ -96,14 +84,6 @@ def show_json(value: Any) -> None:
 def say(message: str) -> None:
     """Tell the user something that is not a result, in one line."""
     typer.echo(printable(re.sub(r"\s*\n\s*", " ", message.strip())), err=True)
-
-
-def reworded(message: object) -> str:
-    """A message of the library, with its pointers into Python turned to the command line."""
-    text = str(message)
-    for python, command in _POINTERS.items():
-        text = text.replace(python, command)
-    return text
 
 
 def printable(text: str) -> str:

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
-from fusionerr.cli.output import reworded, say
+from fusionerr.cli.output import say
 from fusionerr.cli.values import call, unknown
 from fusionerr.display.progress import track
-from fusionerr.exceptions import BadValue
+from fusionerr.exceptions import BadValue, Refusal
 
 # `analyze --help` needs only the options here, so what brings sympy is imported on use.
 if TYPE_CHECKING:
@@ -100,16 +100,16 @@ def answers(
     usual = usual or default_rules
     pairs = [(model, rule) for model in models for rule in read_rules(texts, usual(model))]
     found: list[tuple[Model, Rule, T]] = []
-    refusals: dict[Rule, ValueError] = {}
+    refusals: dict[Rule, Refusal] = {}
     for model, rule in track(pairs, "Computing"):
         try:
             found.append((model, rule, ask(rule, model)))
-        except ValueError as refusal:
+        except Refusal as refusal:
             if texts:
                 raise
             refusals.setdefault(rule, refusal)
     if refusals and not found:
         raise next(iter(refusals.values()))
     for rule, reason in refusals.items():
-        say(f"note: {rule} is left out: {reworded(reason)}")
+        say(f"note: {rule} is left out: {reason}")
     return found

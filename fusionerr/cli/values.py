@@ -145,7 +145,7 @@ def _arguments(name: str, text: str) -> list[Any]:
     ]
 
 
-def unknown(kind: str, name: str, known: Iterable[str]) -> ValueError:
+def unknown(kind: str, name: str, known: Iterable[str]) -> BadValue:
     """The refusal of a name that is not among the known ones, with the nearest of them."""
     known = list(known)
     nearest = get_close_matches(name.lower(), known, n=1)

@@ -10,7 +10,7 @@ import fusionerr as fe
 from fusionerr.cli.error import error_cell
 from fusionerr.cli.failure import DISAGREES
 from fusionerr.cli.models import Family, described, takes_model
-from fusionerr.cli.output import Format, FormatOption, reworded, say, show
+from fusionerr.cli.output import Format, FormatOption, say, show
 from fusionerr.cli.rules import RuleOption, Tie, TiesOption, answers
 from fusionerr.cli.simulation import RareOption, SeedOption, cluster
 from fusionerr.cli.values import number
@@ -50,9 +50,9 @@ def verify(
             if any_stops([rule]):
                 fe.expected_size(rule, model)
             return error_cell(rule, model, ties.value)
-        except ValueError as refusal:
+        except fe.Refusal as refusal:
             # The simulation makes its own checks, so bad input is still refused.
-            unchecked.setdefault(rule, reworded(refusal).partition("; ")[0])
+            unchecked.setdefault(rule, str(refusal).partition("; ")[0])
             return None
 
     tables: dict[Model, dict[Rule, Any]] = {}

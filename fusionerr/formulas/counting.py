@@ -47,11 +47,9 @@ def law(*, under: type[Model], most: int = VAST) -> Callable[[Builder], Builder]
     """
 
     def enter(fewer_right: Builder) -> Builder:
-        @register(CountingRule, under=under, most=most, when=counts)
         def counted(model: Model, rule: CountingRule, ties: Ties) -> Expr:
             return too_few(lambda k: fewer_right(model, k), rule, S(model.L), ties)
 
-        @register(Single, under=under, of=SIDES, most=most, derived=True)
         def single(model: Model, of: Quantity) -> Expr:
             """The mean number of wrong members is the sum of the law over k."""
 
@@ -65,6 +63,10 @@ def law(*, under: type[Model], most: int = VAST) -> Callable[[Builder], Builder]
 
             return Series(Lambda(i, term(i + 1)), L - 1) / L
 
+        # They are the user's entries where the function is.
+        counted.__module__ = single.__module__ = fewer_right.__module__
+        register(CountingRule, under=under, most=most, when=counts)(counted)
+        register(Single, under=under, of=SIDES, most=most, derived=True)(single)
         return fewer_right
 
     return enter

@@ -70,7 +70,7 @@ def check_pair(rule: Rule, model: Model, of: Quantity = "error") -> None:
     if known and (type(L) is not int or most < L):
         try:
             refuse_unless(most >= L, "L", L, f"at most {most:,} for {rule} under {model.family}")
-        except ValueError as refusal:
+        except BadValue as refusal:
             raise advised(OutOfReach(refusal), model) from None
 
 
@@ -85,7 +85,7 @@ def sure_size(rule: Rule, model: Model, of: Quantity) -> int:
     return 0 if needs_bounds(rule) else steady_size(of, rule, model)
 
 
-def advised(refusal: OutOfReach, model: Model, of: Quantity = "error") -> ValueError:
+def advised(refusal: OutOfReach, model: Model, of: Quantity = "error") -> BadValue:
     """A refusal as a user gets it, which says whether simulation would do."""
     kind = NoFormula if isinstance(refusal, NoFormula) else BadValue
     simulated = of in _SIMULATED and not np.any(is_endless(model.L))

@@ -7,15 +7,16 @@ import inspect
 import itertools
 import pkgutil
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 from sympy import Expr, S, Symbol, oo
 
+from fusionerr.arguments.names import is_ours
 from fusionerr.arguments.parameters import is_endless
 from fusionerr.arguments.ties import OPPOSITE, Ties, tie_loss
 from fusionerr.exceptions import Unstated
@@ -73,6 +74,8 @@ class Entry:
 
 
 _entries: dict[tuple[Quantity, type, tuple[type, ...]], list[Entry]] = defaultdict(list)
+#: The formulas that have been built from the entries. A new entry outdates them.
+built: dict[Hashable, Any] = {}
 
 
 def register(
@@ -96,7 +99,7 @@ def register(
     only `when` a function of those two says so, and refuses a model for which `obstacle` names
     something. The accuracy is the error's complement; with `mirror` it is the error under the
     model's mirror image, which keeps the digits of an integral. A `derived` entry gives way to any
-    other for the same pair.
+    other for the same pair. Of two that are entered for one pair, the later holds.
     """
     lineage = under if isinstance(under, tuple) else (under,)
 
@@ -104,8 +107,9 @@ def register(
         entry = Entry(builder, most, marginal, when, obstacle, derived)
 
         def accuracy(model: Model, rule: Rule, ties: Ties) -> Expr:
-            if mirror:
-                return entry("error", rule, model.mirrored(), OPPOSITE[ties])
+            # The mirror image of a skewed noise is of another class, which the entry may not take.
+            if mirror and all(map(issubclass, (image := model.mirrored()).lineage, lineage)):
+                return entry("error", rule, image, OPPOSITE[ties])
             return complement(entry("error", rule, model, ties))
 
         entries = dict.fromkeys(of if isinstance(of, tuple) else (of,), entry)
@@ -113,9 +117,11 @@ def register(
             entries.setdefault("accuracy", replace(entry, builder=accuracy))
         for rule, quantity in itertools.product(rules, entries):
             rivals = _entries[quantity, rule, lineage]
-            rivals.append(entries[quantity])
+            rivals.insert(len(rivals) if is_ours(builder) else 0, entries[quantity])
             rivals.sort(key=lambda each: each.derived)
         _candidates.cache_clear()
+        if not is_ours(builder):
+            built.clear()
         return builder
 
     return enter
@@ -179,8 +185,9 @@ def _resolve(of: Quantity, rule: Rule, model: Model) -> tuple[Rule, Model, Entry
     rule = rule.simplest()
     if isinstance(rule, LabelRule):
         model = model.voters
-    # A trained rule takes its weights from the whole model, and not from each part.
-    hidden = None if rule.trained else model.hidden
+    # A trained rule takes its weights from the whole model, so each part must give the same ones.
+    by_parts = not rule.trained or (not isinstance(rule, LabelRule) and model.least_squares)
+    hidden = model.hidden if by_parts and not (rule.trained and model.alike) else None
     entry = None if hidden and hidden.over_items else _find(of, rule, model)
     if hidden and not (entry and entry.marginal):
         return rule, model, hidden

@@ -11,7 +11,7 @@ import sympy
 
 from fusionerr.arguments import parameters as allowed
 from fusionerr.arguments.parameters import Parameter, exact, is_symbolic
-from fusionerr.exceptions import BadType, BadValue
+from fusionerr.exceptions import BadType, BadValue, spelled
 
 if TYPE_CHECKING:
     from fusionerr.models.hidden import Hidden
@@ -167,7 +167,7 @@ class Model(ABC):
         """
         return None
 
-    def mirrored(self) -> Self:
+    def mirrored(self) -> "Model":
         """The same members as the other of two classes sees them. It comes from `symbolic`."""
         raise NotImplementedError
 
@@ -289,14 +289,14 @@ class Model(ABC):
             if is_symbolic(parameters[name]):
                 raise BadValue(
                     f"{name} must be a number here, got {parameters[name]}; "
-                    "fe.formula takes symbols"
+                    f"{spelled('fe.formula')} takes symbols"
                 )
 
     def floats(self) -> Self:
         """The model with floats, or arrays of them, for its parameters. L stays whole."""
         self.require_numbers()
         if np.any(allowed.is_endless(self.L)):
-            raise BadValue("L must be finite here, got inf; fe.error gives the limit")
+            raise BadValue(f"L must be finite here, got inf; {spelled('fe.error')} gives the limit")
         return self.substitute(
             **{
                 name: value.astype(float, copy=False) if np.ndim(value) else float(value)

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from fusionerr.exceptions import BadType
+from fusionerr.exceptions import BadType, spelled
 from fusionerr.models.base import Model, Sample, Source
 from fusionerr.models.wrapper import Wrapper
 
@@ -32,7 +32,9 @@ class Clipped(Wrapper):
         if isinstance(self.model, Clipped):
             vars(self)["model"] = self.model.model
         if not (isinstance(self.model, Model) and self.model.outputs == "supports"):
-            raise BadType(f"model must have soft outputs, as fe.Normal has, got {self.model!r}")
+            raise BadType(
+                f"model must have soft outputs, as {spelled('fe.Normal')} has, got {self.model!r}"
+            )
 
     def sample(self, rng: np.random.Generator, trials: int) -> Sample:
         drawn = self.model.sample(rng, trials)

@@ -169,6 +169,12 @@ class Mixture(Model):
         known = all(kind.evidence and kind.classes == self.classes for kind in self.models)
         return self._evidence if known else None
 
+    @property
+    def least_squares(self) -> Any:
+        """The weights do not depend on p, so components that differ only in p have the same."""
+        first, *others = (kind.substitute(p=0) for kind in self.models)
+        return first.least_squares if all(other == first for other in others) else None
+
     def _evidence(self) -> Evidence:
         """What is seen of the members over all items."""
         parts = [(w, kind.evidence()) for w, kind in zip(self._shares, self.models, strict=True)]

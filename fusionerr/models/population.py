@@ -11,7 +11,7 @@ from sympy import Add, Dummy, Expr, Heaviside, Lambda, Max, Min, S
 from sympy.core.relational import Relational
 
 from fusionerr.arguments.parameters import Parameter, is_list, is_symbolic, read
-from fusionerr.exceptions import BadType, BadValue, Unstated
+from fusionerr.exceptions import BadType, BadValue, Refusal, Unstated
 from fusionerr.models.base import Model, Sample, as_key, check_model, shown
 from fusionerr.models.evidence import Evidence
 from fusionerr.models.hidden import Formula, Hidden
@@ -66,7 +66,7 @@ class Population(Wrapper):
         for name, law in self.laws.items():
             try:
                 self.model.replace(**{name: extremes[name]})
-            except ValueError as refusal:
+            except Refusal as refusal:
                 low, high = (f"{float(end):g}" if end.is_number else end for end in law.ends)
                 allowed = str(refusal).partition(", got")[0]
                 raise BadValue(f"{allowed}, but {law} runs from {low} to {high}") from None
@@ -151,6 +151,11 @@ class Population(Wrapper):
     def evidence(self) -> Any:
         return self.model.evidence and self._evidence
 
+    @property
+    def least_squares(self) -> Any:
+        """The weights do not depend on p, so where only p varies every item has the same."""
+        return self.model.least_squares if self.varying.keys() == {"p"} else None
+
     def _evidence(self) -> Evidence:
         means = {
             n: v.mean() if n in self.laws else as_fractions(v).mean()
@@ -208,7 +213,7 @@ class Item(Hidden):
 
     @property
     def obstacle(self) -> str:
-        too_many = len(self.model.laws) > _MOST_INTEGRALS
+        too_many = _integrals(self.model) > _MOST_INTEGRALS
         return f"more than {_MOST_INTEGRALS} distributions" if too_many else ""
 
     def mean(self, formula: Formula, of_one: Formula) -> Expr:
@@ -243,6 +248,15 @@ class Item(Hidden):
         a, b = law.shapes
         correlated = inner.substitute(p=a / (a + b), rho=1 / (a + b + 1))
         return self.wrap(correlated) if law.ends == (0, 1) else None
+
+
+def _integrals(model: Model) -> int:
+    """How many distributions an item draws from, in this model and in those inside it."""
+    latent = model.hidden
+    if not (latent and latent.over_items):
+        return 0
+    own = len(latent.model.laws) if isinstance(latent, Item) else 0
+    return own + max(map(_integrals, latent.models))
 
 
 def _integrated(given: Given, name: str, law: Variation) -> Given:

@@ -1,13 +1,17 @@
 """Members that report p plus noise as their support for the likelier of two classes."""
 
 from abc import abstractmethod
+from collections.abc import Hashable
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sympy import Expr, Lambda, Max, Min, Rational, S, oo
+from sympy import Expr, Lambda, Max, Min, Rational, S
 
+from fusionerr.arguments.names import is_ours
 from fusionerr.arguments.parameters import Parameter, exact
-from fusionerr.models.base import IID, Sample, Source
+from fusionerr.exceptions import Refusal
+from fusionerr.models.base import IID, Sample, Source, as_key
+from fusionerr.models.noises import derived
 from fusionerr.symbolic.convolution import Convolution
 from fusionerr.symbolic.core.binder import x
 from fusionerr.symbolic.core.complement import complement
@@ -15,12 +19,16 @@ from fusionerr.symbolic.quadrature import Quadrature
 
 HALF = Rational(1, 2)
 
+#: The noises of users whose functions have been found to agree.
+_checked: set[Hashable] = set()
+
 
 class NoiseModel(IID):
     """Members that report `location + spread * X`, where X has a standard form of the noise.
 
-    A noise gives the density `f`, the distribution function `F` and its `quantile`. The rest has
-    defaults that suit a noise symmetric about 0, with parameters named `p`, `scale` and `L`.
+    A noise gives the density `f`, the distribution function `F` and its `quantile`, and has
+    parameters named `p`, `scale` and `L`. It may be skewed or bounded. Its `ends` and its `mean`
+    follow from those functions, unless it declares them.
 
     >>> import fusionerr as fe
     >>> isinstance(fe.Laplace(), fe.extend.NoiseModel)
@@ -31,11 +39,34 @@ class NoiseModel(IID):
     classes = 2
     per_trial = True
 
-    #: The least and the greatest value of X.
-    ends: ClassVar[tuple[Any, Any]] = (-oo, oo)
-    #: The moments of X, or None where it has none.
-    mean: ClassVar[Any] = S.Zero
+    #: The variance of X, or None where it has none.
     variance: ClassVar[Any] = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if is_ours(type(self)):
+            return
+        shapes = {n: v for n, v in self.parameters.items() if n not in ("p", "scale", "L")}
+        key = self.kind, *map(as_key, shapes.values())
+        if key not in _checked and all(type(value) in (int, float) for value in shapes.values()):
+            derived.check_functions(self)
+            _checked.add(key)
+
+    @property
+    def ends(self) -> Any:
+        """The least and the greatest value of X."""
+        return derived.ends_of(S(self._generic.F(x)))
+
+    @property
+    def mean(self) -> Any:
+        """The mean of X, or None where it has none."""
+        return derived.mean_of(self._generic)
+
+    @property
+    def _generic(self) -> Self:
+        """The model in sympy's terms, with a symbol in place of each array."""
+        arrays = [name for name, value in self.parameters.items() if np.ndim(value)]
+        return self.substitute(**dict.fromkeys(arrays)).symbolic()
 
     @abstractmethod
     def f(self, x: Expr) -> Expr:
@@ -43,7 +74,7 @@ class NoiseModel(IID):
 
     @abstractmethod
     def F(self, x: Expr) -> Expr:
-        """The chance that X is below x."""
+        """The probability that X is below x."""
 
     @abstractmethod
     def quantile(self, u: np.ndarray) -> np.ndarray:
@@ -56,7 +87,7 @@ class NoiseModel(IID):
         return self.quantile(np.maximum(u, 2**-54, out=u))
 
     def sum_cdf(self, level: Expr, n: Expr) -> Expr:
-        """The chance that the sum of n copies of X is below `level`."""
+        """The probability that the sum of n copies of X is below `level`."""
         return Convolution(Lambda(x, self.F(x)), level, n, *self.ends, 0, 0)
 
     def rate(self, level: Expr) -> Expr | None:
@@ -89,7 +120,7 @@ class NoiseModel(IID):
         return (output - self.location) / self.spread
 
     def cdf(self, output: Expr) -> Expr:
-        """The chance that a member's support is below `output`."""
+        """The probability that a member's support is below `output`."""
         return self.F(self.position(output))
 
     @property
@@ -100,10 +131,10 @@ class NoiseModel(IID):
     def symmetric(self) -> bool:
         """Whether the outputs are known to lie evenly about p. The model comes from `symbolic`."""
         centre = self.position(self.parameters["p"])
-        return bool(complement(self.F(centre + x)) == self.F(centre - x))
+        return bool(complement(S(self.F(centre + x))) == self.F(centre - x))
 
-    def mirrored(self) -> Self:
-        return self.substitute(p=1 - self.parameters["p"])
+    def mirrored(self) -> "NoiseModel":
+        return self.substitute(p=1 - self.parameters["p"]) if self.symmetric else Reflected(self)
 
     def sample(self, rng: np.random.Generator, trials: int) -> Sample:
         outputs = self.draw(rng, (self.L, trials))
@@ -128,8 +159,35 @@ class NoiseModel(IID):
             return False
         try:
             model = model.floats()
-        except ValueError:
+        except Refusal:
             return False
         low, high = (model.location + model.spread * float(end) for end in self.ends)
         # An edge typed in decimals may be a rounding away from 0 or 1.
         return bool(np.all((low >= -4e-16) & (high <= 1 + 4e-16)))
+
+
+class Reflected(NoiseModel):
+    """The supports that a noise's members give the other class: 1 - location + spread * (-X)."""
+
+    noise: NoiseModel
+
+    L = property(lambda self: self.noise.L)
+    spread = property(lambda self: self.noise.spread)
+    location = property(lambda self: 1 - self.noise.location)
+    variance = property(lambda self: self.noise.variance)
+    mean = property(lambda self: self.noise.mean and -self.noise.mean)
+    ends = property(lambda self: (-self.noise.ends[1], -self.noise.ends[0]))
+    symmetric = False
+
+    def f(self, x: Expr) -> Expr:
+        return self.noise.f(-x)
+
+    def F(self, x: Expr) -> Expr:
+        return complement(S(self.noise.F(-x)))
+
+    def quantile(self, u: np.ndarray) -> np.ndarray:
+        return -self.noise.quantile(1 - u)
+
+    def sum_cdf(self, level: Expr, n: Expr) -> Expr:
+        own = self.noise.sum_cdf(-level, n)
+        return super().sum_cdf(level, n) if own.has(Convolution) else complement(own)

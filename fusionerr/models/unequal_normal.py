@@ -17,7 +17,7 @@ from fusionerr.arguments.parameters import (
     refuse_unless,
     vector,
 )
-from fusionerr.exceptions import BadValue
+from fusionerr.exceptions import BadValue, spelled
 from fusionerr.models.base import Model, Sample, Source, as_key, shown
 from fusionerr.models.noises.normal import Normal
 from fusionerr.special.core.arithmetic import objects
@@ -130,7 +130,7 @@ class UnequalNormal(Model):
         if self.correlations is not None or self.rho < 0:
             # An output would then not rise with each of the numbers.
             raise BadValue(
-                "rare=True takes UnequalNormal with one rho that is not negative; "
+                f"{spelled('rare=True')} takes UnequalNormal with one rho that is not negative; "
                 "use more trials instead"
             )
         model = self.floats()

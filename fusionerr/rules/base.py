@@ -12,7 +12,7 @@ import numpy as np
 
 from fusionerr.arguments.ties import Ties, loss
 from fusionerr.display.style import INDIGO, Look
-from fusionerr.exceptions import BadValue
+from fusionerr.exceptions import BadValue, spelled
 from fusionerr.rules.coding import ABSTAIN, with_label
 from fusionerr.rules.outputs import Outputs, Truth, TwoClasses, of_truth
 from fusionerr.rules.winners import Scores, count_true, pick
@@ -87,7 +87,9 @@ class Rule(ABC):
 
         It steers the search for rare errors, and never scores one.
         """
-        raise BadValue(f"rare=True cannot search for errors of {self}; use more trials instead")
+        raise BadValue(
+            f"{spelled('rare=True')} cannot search for errors of {self}; use more trials instead"
+        )
 
     @property
     def member_weights(self) -> tuple[Any, ...] | None:

@@ -11,10 +11,10 @@ from sympy import Expr, S, Symbol
 
 from fusionerr.arguments.parameters import count, is_endless, is_symbolic
 from fusionerr.arguments.ties import Ties, check_ties
-from fusionerr.exceptions import BadValue, NoFormula, OutOfReach
+from fusionerr.exceptions import BadValue, NoFormula, OutOfReach, spelled
 from fusionerr.formulas.compiled import CompiledFormula
 from fusionerr.formulas.lookup import advised, check_pair, sure_size
-from fusionerr.formulas.table import Quantity, formula_of
+from fusionerr.formulas.table import Quantity, built, formula_of
 from fusionerr.models.base import Model, check_model
 from fusionerr.rules.base import Rule
 from fusionerr.rules.catalog import RuleLike, as_rule
@@ -31,7 +31,6 @@ MOST_DIGITS = 1000
 _MOST_FORMULAS, _MOST_BYTES = 256, 2**25
 
 _symbol = cache(Symbol)
-_formulas: dict[Hashable, CompiledFormula] = {}
 #: The long vectors that formulas have been built on since the caches were last emptied.
 _held: dict[int, Any] = {}
 
@@ -81,7 +80,9 @@ def evaluate(
         place: Any = np.unravel_index(np.argmax(np.isnan(result)), np.shape(result))
         reason = "cannot be computed to the promised accuracy"
         if formula.resolution:
-            reason = f"is too near 0 for {formula.limitation}; fe.simulate may estimate it"
+            reason = (
+                f"is too near 0 for {formula.limitation}; {spelled('fe.simulate')} may estimate it"
+            )
         elif formula.limitation:
             reason += f": it rests on {formula.limitation}"
         raise BadValue(f"the {'log_' * log}{of} of {rule} under {model.at(place)} {reason}")
@@ -118,11 +119,11 @@ def compiled(of: Quantity, rule: Rule, model: Model, ties: Ties) -> CompiledForm
     """The formula that serves this model, and all that differ from it only in their floats."""
     with lock:
         key, point = _split(of, rule, model, ties)
-        if key not in _formulas:
+        if key not in built:
             _make_room(model)
             generic = model.substitute(**dict.fromkeys(symbol.name for symbol in point)).symbolic()
-            _formulas[key] = CompiledFormula(of, rule, generic, ties, point)
-        return _formulas[key]
+            built[key] = CompiledFormula(of, rule, generic, ties, point)
+        return built[key]
 
 
 def _read(rule: RuleLike, model: Model, ties: Ties) -> Rule:
@@ -157,7 +158,7 @@ def _in_floats(
     of: Quantity, rule: Rule, model: Model, ties: Ties, log: bool
 ) -> tuple[CompiledFormula, Any]:
     key, point = _split(of, rule, model, ties)
-    formula, L = _formulas.get(key), model.L
+    formula, L = built.get(key), model.L
     if formula and type(L) is int and (formula.sure_size or 0) >= L:
         rule.check_size(L)
     else:
@@ -199,15 +200,15 @@ def _with_limits(
 
 def _make_room(model: Model) -> None:
     """Empty the caches when they hold many formulas, or long vectors that formulas keep alive."""
-    if len(_formulas) >= _MOST_FORMULAS:
-        _formulas.clear()
+    if len(built) >= _MOST_FORMULAS:
+        built.clear()
     data = [field for name, field in vars(model).items() if name not in model.checks]
     # By identity, so that many questions about one model count it once.
     large = {id(field): field for field in data if getattr(field, "nbytes", 0) > LARGE_BYTES}
     if not large.keys() - _held.keys():
         return
     if sum(field.nbytes for field in _held.values()) > _MOST_BYTES:
-        _formulas.clear()
+        built.clear()
         _held.clear()
         clear_caches()
         recall()
@@ -224,7 +225,7 @@ def _refuse_symbols(symbols: set[Symbol], rule: Rule, model: Model) -> NoReturn:
     )
     raise BadValue(
         f"numbers are needed here, but {rule} under {model} has the symbol "
-        f"{min(map(str, symbols))}; fe.formula takes symbols"
+        f"{min(map(str, symbols))}; {spelled('fe.formula')} takes symbols"
     )
 
 

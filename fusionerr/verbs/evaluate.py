@@ -6,7 +6,7 @@ from sympy import Expr
 
 from fusionerr.arguments.parameters import is_numeric
 from fusionerr.arguments.ties import Ties
-from fusionerr.exceptions import BadType, BadValue
+from fusionerr.exceptions import BadType, BadValue, spelled
 from fusionerr.formulas.lookup import check_can_grow, has_formula
 from fusionerr.models.base import Model, check_model
 from fusionerr.models.soft_multiclass import SoftMulticlass
@@ -133,7 +133,8 @@ def _check_soft(model: Model) -> None:
     check_model(model)
     if model.outputs != "supports":
         raise BadType(
-            f"model must have soft outputs, got {model}; there fe.error is the misclassification"
+            f"model must have soft outputs, got {model}; "
+            f"there {spelled('fe.error')} is the misclassification"
         )
     known = model.classes == 2 or SoftMulticlass in model.lineage
     if not (known or has_formula(Single(), model, "added_error")):
@@ -167,7 +168,7 @@ def growing(rule: Rule, model: Model) -> Model:
     if "L" not in model.parameters:
         raise BadValue(
             f"{model.family} has a fixed set of members, and L cannot grow; "
-            "fe.Voters and fe.Multiclass can"
+            f"{spelled('fe.Voters')} and {spelled('fe.Multiclass')} can"
         )
     check_can_grow(rule)
     return model.replace(L=None)

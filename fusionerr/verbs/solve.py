@@ -96,7 +96,7 @@ class _Equation:
         usual = grid[(grid >= 1e-3) & (grid <= 1e3)] if self.is_scale and ends is None else grid
         signs, brackets = self.scan(usual)
         if not brackets and len(usual) < len(grid):
-            with suppress(ValueError):
+            with suppress(BadValue):
                 usual, (signs, brackets) = grid, self.scan(grid)
         grid = usual
         if not brackets and signs.any() and self.target not in (0, 1):
@@ -157,7 +157,7 @@ class _Equation:
     def allows(self, value: float) -> bool:
         try:
             model = self.at(value)
-        except ValueError:
+        except BadValue:
             return False
         return value > 0 or has_formula(self.rule, model)
 
@@ -203,7 +203,7 @@ class _Equation:
         goal = f"an error of {float(self.target):g} for {self.rule} under {self.model}"
         return f"no {self.name} gives {goal}"
 
-    def refusal(self, grid: np.ndarray, signs: np.ndarray, brackets: list[Any]) -> ValueError:
+    def refusal(self, grid: np.ndarray, signs: np.ndarray, brackets: list[Any]) -> BadValue:
         name = self.name
         if brackets:
             listed = ", ".join(f"({low:.3g}, {high:.3g})" for low, high in brackets[:4])

@@ -1,3 +1,5 @@
+import os
+import subprocess
 import sys
 
 import pytest
@@ -108,7 +110,9 @@ def test_a_missing_extra_says_what_to_install(run, monkeypatch):
     assert (result.exit_code, "[data]" in result.stderr) == (2, True)
 
 
-@pytest.mark.parametrize(("failure", "status"), [(KeyboardInterrupt, 130), (KeyError, 70)])
+@pytest.mark.parametrize(
+    ("failure", "status"), [(KeyboardInterrupt, 130), (TypeError, 70), (ValueError, 70)]
+)
 def test_an_interrupt_or_a_fault_is_not_taken_for_a_disagreement(run, monkeypatch, failure, status):
     def fail(*_, **__):
         raise failure
@@ -129,3 +133,21 @@ def test_no_command_prints_the_help(run):
     result = run("")
     assert (result.exit_code, "reproduce" in result.stdout) == (0, True)
     assert run("--version").stdout == f"fusionerr {fe.__version__}\n"
+
+
+def test_a_users_text_is_quoted_as_it_was_typed(run):
+    assert "cafe.errors.json:" in run("error joint --table cafe.errors.json").stderr
+    assert "rare=True" in run("error voters --p rare=True --L 3").stderr
+
+
+def test_output_that_is_cut_short_is_a_failure_without_a_buffer_too(tmp_path):
+    resource = pytest.importorskip("resource")
+    with (tmp_path / "out.json").open("w") as out:
+        done = subprocess.run(
+            [sys.executable, "-uBm", "fusionerr", *f"error {VOTERS}:50 --format json".split()],
+            stdout=out,
+            stderr=subprocess.PIPE,
+            env=os.environ,
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500)),
+        )
+    assert (done.returncode, done.stderr.count(b"\n")) == (2, 1), done.stderr

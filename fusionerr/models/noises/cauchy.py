@@ -46,7 +46,7 @@ class Cauchy(NoiseModel):
     L: Parameter = None
 
     name = "cauchy"
-    mean = None
+    ends, mean = (-oo, oo), None
 
     def f(self, x: Expr) -> Expr:
         return CauchyCDF.density(x)

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from sympy import Expr, Piecewise, S, Sum, Symbol, binomial, exp, gamma, log, sqrt, uppergamma
+from sympy import Expr, Piecewise, S, Sum, Symbol, binomial, exp, gamma, log, oo, sqrt, uppergamma
 
 from fusionerr.arguments.parameters import Parameter
 from fusionerr.models.soft import NoiseModel
@@ -89,7 +89,7 @@ class Laplace(NoiseModel):
     L: Parameter = None
 
     name = "laplace"
-    variance = S(2)
+    ends, mean, variance = (-oo, oo), S.Zero, S(2)
 
     def f(self, x: Expr) -> Expr:
         return LaplaceCDF.density(x)

@@ -35,7 +35,7 @@ class Logistic(NoiseModel):
     L: Parameter = None
 
     name = "logistic"
-    variance = pi**2 / 3
+    ends, mean, variance = (-oo, oo), S.Zero, pi**2 / 3
 
     def f(self, x: Expr) -> Expr:
         return LogisticCDF.density(x)

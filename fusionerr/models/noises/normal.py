@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.special import ndtri
-from sympy import Expr, S, sqrt
+from sympy import Expr, S, oo, sqrt
 
 from fusionerr.arguments.parameters import Parameter, is_endless, is_numeric, refuse_unless
 from fusionerr.models.base import Source
@@ -30,7 +30,7 @@ class Normal(NoiseModel):
     rho: Parameter = 0
 
     name = "normal"
-    variance = S.One
+    ends, mean, variance = (-oo, oo), S.Zero, S.One
 
     def check(self) -> None:
         if not (is_numeric(self.L) and is_numeric(self.rho)):

@@ -1,0 +1,92 @@
+"""What follows from a user's own noise where it is not declared: its ends and its mean.
+
+The ends are sought among the breakpoints of the cdf, and the mean is an integral. The cdf, the
+density and the quantile function are checked against one another on a grid.
+"""
+
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from sympy import Abs, Expr, Heaviside, Max, Min, Rational, S, oo, sign, solve
+from sympy.core.relational import Relational
+
+from fusionerr.exceptions import BadValue
+from fusionerr.symbolic.core import compiler
+from fusionerr.symbolic.core.binder import x
+from fusionerr.symbolic.core.compiled import Bindings, cached
+from fusionerr.symbolic.core.node import plain
+
+# Stands for a shape parameter that is still a symbol. It is a probability, and is positive.
+_ANY_SHAPE = Rational(3, 7)
+_PROBABILITIES = np.array([0.003, 0.04, 0.21, 0.43, 0.62, 0.83, 0.97, 0.996])
+
+
+@cached
+def breakpoints(function: Expr) -> tuple[Expr, ...]:
+    """The values of x at which one case of a function gives way to another."""
+    function = plain(function)
+    leads = {case.lhs - case.rhs for case in function.atoms(Relational)}
+    leads |= {step.args[0] for step in function.atoms(Abs, Heaviside, sign)}
+    leads |= {a - b for each in function.atoms(Max, Min) for a, b in combinations(each.args, 2)}
+    real = type(x)("x", real=True)
+    roots = (solve(lead.xreplace({x: real}), real) for lead in leads if lead.has(x))
+    return tuple(sorted({root for each in roots for root in each}, key=_number))
+
+
+@cached
+def ends_of(cdf: Expr) -> tuple[Expr, Expr]:
+    """The last breakpoint at which a cdf is 0 and the first at which it is 1, or infinities."""
+    values = {point: _number(plain(cdf).subs(x, point)) for point in breakpoints(cdf)}
+    lows = [point for point, value in values.items() if abs(value) < 1e-100]
+    highs = [point for point, value in values.items() if abs(1 - value) < 1e-100]
+    return lows[-1] if lows else -oo, highs[0] if highs else oo
+
+
+def mean_of(noise: Any) -> Expr | None:
+    """The mean of X, or None unless the tails are known to be light enough for one."""
+    (low, high), density = noise.ends, S(noise.f(x))
+    shapes = density.free_symbols - {x}
+    far = [side for side, end in ((-1, low), (1, high)) if not end.is_finite]
+    if far and noise.variance is None:
+        if shapes:
+            return None
+        # The density must fall faster than 1/x², by a margin.
+        points = np.outer([1e8, 1e16], far)
+        logs = _at(lambda b: compiler.logs(density)(b)[1], points) + 2.01 * np.log(abs(points))
+        if np.any(logs[1] > logs[0]):
+            return None
+    above, below = noise.integral(x, S.Zero, high), noise.integral(-x, low, S.Zero)
+    gap, size = (_at(compiler.values(_shaped(above + s * below)), 0.0) for s in (-1, 1))
+    return S.Zero if abs(gap) <= 1e-13 * size else above - below
+
+
+def check_functions(noise: Any) -> None:
+    """Refuse a noise whose `F`, `f` and `quantile` are not those of one distribution."""
+    cdf, density = (compiler.values(S(function(x))) for function in (noise.F, noise.f))
+    points, name = np.asarray(noise.quantile(_PROBABILITIES.copy())), type(noise).__name__
+    if not np.allclose(_at(cdf, points), _PROBABILITIES, rtol=0, atol=1e-3):
+        raise BadValue(f"the quantile function of {name} is not the inverse of its F")
+    steps = 1e-5 * np.gradient(points)
+    slopes = (_at(cdf, points + steps) - _at(cdf, points - steps)) / (2 * steps)
+    # One point may lie on a jump of the density.
+    if np.sum(~np.isclose(_at(density, points), slopes, rtol=1e-3, atol=0)) > 1:
+        raise BadValue(f"the density f of {name} is not the derivative of its F")
+    reach = np.ptp(points) * np.array([0.3, 1, 3])
+    below, above = _at(cdf, points[0] - reach), _at(cdf, points[-1] + reach)
+    if not np.all((below >= 0) & (below < 0.005) & (above > 0.99) & (above <= 1)):
+        raise BadValue(f"the F of {name} must hold for every x: 0 below its ends, and 1 above them")
+
+
+def _at(compiled: Any, points: Any) -> np.ndarray:
+    with np.errstate(all="ignore"):
+        values = compiled(Bindings({x: np.ravel(points)}))
+    return np.broadcast_to(values, np.size(points)).reshape(np.shape(points))
+
+
+def _shaped(expr: Expr) -> Expr:
+    return expr.xreplace(dict.fromkeys(expr.free_symbols, _ANY_SHAPE))
+
+
+def _number(expr: Expr) -> Expr:
+    return _shaped(expr).evalf(120, chop=True)

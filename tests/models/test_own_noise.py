@@ -1,0 +1,72 @@
+"""Users' own noises, which declare neither symmetry nor ends, against scipy's distributions."""
+
+import math
+
+import numpy as np
+import pytest
+import sympy
+from scipy import stats
+
+import fusionerr as fe
+from fusionerr.extend import NoiseModel, Parameter
+from tests.strangers import Gumbel, Triangle
+
+TWINS = [(Gumbel, stats.gumbel_r(scale=0.2)), (Triangle, stats.triang(1 / 3, -0.2, 0.6))]
+
+
+def near(value, rel=1e-9):
+    return pytest.approx(value, rel=rel, abs=0)
+
+
+def noise(density, cdf, inverse):
+    class Own(NoiseModel):
+        p: Parameter = None
+        scale: Parameter = None
+        L: Parameter = None
+
+        f, F, quantile = map(staticmethod, (density, cdf, inverse))
+
+    return Own
+
+
+@pytest.mark.parametrize(("own", "frozen"), TWINS, ids=["gumbel", "triangle"])
+@pytest.mark.parametrize("rule", ["minimum", "median", "vote"])
+@pytest.mark.parametrize(("p", "L"), [(0.55, 4), (0.15, 12)])
+def test_error_and_accuracy_are_those_of_scipys_distribution(own, frozen, rule, p, L):
+    for verb in (fe.error, fe.accuracy):
+        assert verb(rule, own(p, 0.2, L)) == near(verb(rule, fe.Noise(frozen, p, L)))
+
+
+def test_a_bounded_noise_has_the_exponent_of_its_edge():
+    # The least output reaches 0.4, and all others must stay below 0.6, where F is 1/3.
+    assert fe.exponent("minimum", Triangle(0.6, 0.2)) == near(math.log(3))
+    assert fe.exponent("vote", Triangle(0.8, 0.2)) == math.inf
+
+
+@pytest.mark.parametrize(("own", "mean"), [(Gumbel, np.euler_gamma), (Triangle, 1 / 3)])
+def test_the_average_of_a_skewed_noise_tends_to_its_mean(own, mean):
+    p = 0.5 - 0.2 * mean + np.array([-1e-6, 1e-6])
+    assert fe.error("average", own(p, 0.2, math.inf)).tolist() == [1, 0]
+
+
+def test_a_noise_without_a_mean_has_no_law_of_large_numbers():
+    cauchy = noise(
+        lambda x: 1 / (sympy.pi * (1 + x**2)),
+        lambda x: sympy.S.Half + sympy.atan(x) / sympy.pi,
+        stats.cauchy.ppf,
+    )
+    with pytest.raises(fe.NoFormula):
+        fe.error("average", cauchy(0.6, 0.2, math.inf))
+
+
+@pytest.mark.parametrize(
+    ("functions", "cause"),
+    [
+        ((lambda x: sympy.exp(-x), lambda x: 1 - sympy.exp(-x), stats.expon.ppf), "every x"),
+        ((Gumbel().f, Gumbel().F, stats.norm.ppf), "inverse"),
+        ((lambda x: 2 * Gumbel().f(x), Gumbel().F, stats.gumbel_r.ppf), "derivative"),
+    ],
+)
+def test_functions_that_are_not_those_of_one_distribution_are_refused(functions, cause):
+    with pytest.raises(ValueError, match=cause):
+        noise(*functions)(0.6, 0.2, 3)
