@@ -2,12 +2,14 @@
 
 from typing import Any
 
-from sympy import And, Eq, Expr, S, Symbol, Tuple, true
+from sympy import And, Eq, Expr, Q, S, Symbol, Tuple, true
 from sympy.logic.boolalg import Boolean
 
 from fusionerr.exceptions import BadType, BadValue
 from fusionerr.models.base import Model
 from fusionerr.rules.base import Rule
+from fusionerr.rules.labels import Majority, Vote
+from fusionerr.rules.soft import Median
 from fusionerr.symbolic.core.facts import Facts
 
 
@@ -16,7 +18,7 @@ def assumed(rule: Rule, model: Model, assume: Any) -> tuple[Facts, dict[Symbol, 
     facts = Facts().given(model.domain & (S(model.L) >= rule.fewest))
     if assume is None:
         return facts, {}
-    condition = _condition(model, assume)
+    condition = _condition(rule, model, assume)
     facts = facts.given(condition)
     if not facts.are_possible:
         meant = (
@@ -27,9 +29,16 @@ def assumed(rule: Rule, model: Model, assume: Any) -> tuple[Facts, dict[Symbol, 
     return facts, {left: right for left, right in equations if left.is_Symbol and right.is_number}
 
 
-def _condition(model: Model, assume: Any) -> Boolean:
-    if isinstance(assume, str) and assume == "book":
+def _as_in_book(rule: Rule, model: Model) -> Boolean:
+    """The book needs an odd L only for the vote and the median. Other rules take any given L."""
+    if isinstance(rule, Vote | Majority | Median) or not S(model.L).is_Integer:
         return model.as_in_book
+    return model.as_in_book.xreplace({Q.odd(model.L): true})
+
+
+def _condition(rule: Rule, model: Model, assume: Any) -> Boolean:
+    if isinstance(assume, str) and assume == "book":
+        return _as_in_book(rule, model)
     if not isinstance(assume, Boolean | bool) or isinstance(assume, Expr):
         refusal = BadValue if isinstance(assume, str) else BadType
         raise refusal(

@@ -14,12 +14,19 @@ from fusionerr.models.clipped import Clipped
 from fusionerr.models.noises.uniform import Uniform
 from fusionerr.models.soft import HALF, NoiseModel
 from fusionerr.rules.soft import Average, Maximum, Median, Minimum, Product
-from fusionerr.symbolic.binomial import BinomialMass, BinomialTail, every, middle_binomial, some
+from fusionerr.symbolic.binomial import (
+    BinomialMass,
+    BinomialTail,
+    Power,
+    every,
+    middle_binomial,
+    some,
+)
 from fusionerr.symbolic.cases import by_parity, cases
 from fusionerr.symbolic.convolution import Convolution
 from fusionerr.symbolic.core.binder import i, j, x
 from fusionerr.symbolic.core.complement import complement
-from fusionerr.symbolic.distributions import Difference, Power, never
+from fusionerr.symbolic.distributions import Difference, never
 from fusionerr.symbolic.series import Series
 from fusionerr.symbolic.sums import IrwinHallCDF
 

@@ -23,6 +23,7 @@ from fusionerr.rules.labels import CountingRule, Single
 from fusionerr.rules.outputs import Outputs
 from fusionerr.symbolic.binomial import BinomialTail
 from fusionerr.symbolic.core.binder import i
+from fusionerr.symbolic.core.cancellation import without_cancellation
 from fusionerr.symbolic.core.complement import complement
 
 
@@ -54,7 +55,7 @@ def law(*, under: type[Model], most: int = VAST) -> Callable[[Builder], Builder]
             """The mean number of wrong members is the sum of the law over k."""
 
             def term(k: Expr) -> Expr:
-                chance = S(fewer_right(model, k))
+                chance = without_cancellation(S(fewer_right(model, k)))
                 return chance if of == "error" else complement(chance)
 
             if (L := S(model.L)).is_Integer:

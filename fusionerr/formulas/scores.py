@@ -22,11 +22,10 @@ from fusionerr.models.unequal import UnequalVoters
 from fusionerr.models.variation import FromScipy
 from fusionerr.models.voters import Voters
 from fusionerr.rules.scores import BestScore
-from fusionerr.symbolic.binomial import every, some
+from fusionerr.symbolic.binomial import Power, every, some
 from fusionerr.symbolic.cases import cases
 from fusionerr.symbolic.core.binder import i, x
 from fusionerr.symbolic.core.complement import complement
-from fusionerr.symbolic.distributions import Power
 from fusionerr.symbolic.frozen import FrozenCDF, FrozenPDF
 from fusionerr.symbolic.scores import BetaBlendPower, Blend, TopQuadrature
 from fusionerr.symbolic.series import Series

@@ -49,14 +49,13 @@ from fusionerr.rules.labels import CountingRule, Single, ThresholdVote, Vote, We
 from fusionerr.rules.soft import Average, AverageCLT, Maximum, Median, Minimum, WeightedAverage
 from fusionerr.special.core.fractions import as_fractions
 from fusionerr.special.plurality import most_votes
-from fusionerr.symbolic.binomial import BinomialMass, BinomialTail, some
+from fusionerr.symbolic.binomial import BinomialMass, BinomialTail, Power, some
 from fusionerr.symbolic.cases import cases
 from fusionerr.symbolic.chernoff import Divergence
 from fusionerr.symbolic.core.binder import x
 from fusionerr.symbolic.core.complement import complement
 from fusionerr.symbolic.core.data import Word
 from fusionerr.symbolic.core.node import Inexact
-from fusionerr.symbolic.distributions import Power
 from fusionerr.symbolic.independent import FEW, Rows
 from fusionerr.symbolic.leaders import Ending
 from fusionerr.symbolic.paired import Paired

@@ -25,6 +25,7 @@ from fusionerr.models.hidden import Hidden
 from fusionerr.rules.base import Rule
 from fusionerr.rules.labels import LabelRule, Single
 from fusionerr.symbolic.core.binder import Binder
+from fusionerr.symbolic.core.cancellation import without_cancellation
 from fusionerr.symbolic.core.complement import complement
 
 #: "wrong" and "rejected" are the two parts of the error of a vote that may refuse. "limit" and
@@ -70,7 +71,8 @@ class Entry:
     def __call__(self, of: Quantity, rule: Rule, model: Model, ties: Ties) -> Expr:
         known = {"of": of, "rule": rule, "ties": ties}
         wanted = inspect.signature(self.builder).parameters
-        return S(self.builder(model, **{name: known[name] for name in known if name in wanted}))
+        expr = S(self.builder(model, **{name: known[name] for name in known if name in wanted}))
+        return expr if is_ours(self.builder) else without_cancellation(expr)
 
 
 _entries: dict[tuple[Quantity, type, tuple[type, ...]], list[Entry]] = defaultdict(list)

@@ -15,11 +15,11 @@ from fusionerr.models.noises.uniform import Uniform
 from fusionerr.models.soft import HALF, NoiseModel
 from fusionerr.rules.labels import Majority, Oracle, Single, Vote
 from fusionerr.rules.soft import Average, AverageCLT, Maximum, Median, Minimum
-from fusionerr.symbolic.binomial import BinomialTail, every, middle_binomial
+from fusionerr.symbolic.binomial import BinomialTail, Power, every, middle_binomial
 from fusionerr.symbolic.cases import by_parity, cases
 from fusionerr.symbolic.core.binder import x, z
 from fusionerr.symbolic.core.complement import complement
-from fusionerr.symbolic.distributions import Difference, NormalCDF, PositivePart, Power
+from fusionerr.symbolic.distributions import Difference, NormalCDF, PositivePart
 from fusionerr.symbolic.interpolation import At
 
 # One member

@@ -31,7 +31,6 @@ from fusionerr.symbolic.core import binder, compiler
 from fusionerr.symbolic.core.binder import j
 from fusionerr.symbolic.core.compiled import Bindings, CompiledLog
 from fusionerr.symbolic.core.complement import complement
-from fusionerr.symbolic.core.expansion import Unknown, about_one
 from fusionerr.symbolic.core.node import Node
 
 #: The largest n that `doit` writes out, for rational arguments and for others.
@@ -87,17 +86,6 @@ class BetaBinomialTail(OfTrials):
     def opposite(self) -> Expr:
         k, n, q, rho = self.args
         return BetaBinomialTail(n - k + 1, n, complement(q), rho)
-
-    def asymptote(self, x: Symbol) -> Expr | None:
-        """The share of successes comes to have the beta distribution."""
-        _, n, q, rho = self.args
-        found = self.share(x)
-        if not found or not all(each.is_positive for each in (q, 1 - q, rho, 1 - rho)):
-            return None
-        share, shapes = found[0], _shapes(1 - q, rho)
-        if share in (0, 1):
-            return Unknown.of(self.args) * n ** -shapes[0] if share else 1 - self.opposite()
-        return BetaCDF(1 - share, *shapes) * about_one(self, 1 / n)
 
     def exact(self) -> Expr | None:
         k, n, q, rho = self.args
@@ -162,6 +150,12 @@ def _shapes(q: Expr, rho: Expr) -> tuple[Expr, Expr]:
 
 class BetaBinomialSlope(OfTrials):
     """A derivative of `BetaBinomialTail`; the last two arguments are its orders in q and in rho."""
+
+    @classmethod
+    def eval(cls, k: Expr, n: Expr, q: Expr, rho: Expr, in_q: Expr, in_rho: Expr) -> Expr | None:
+        """A majority's tail less 1/2 is odd about q = 1/2, whatever rho is."""
+        is_even = q is S.Half and 2 * k == n + 1 and in_q.is_even
+        return S.Zero if is_even and in_q + in_rho > 0 else None
 
     @staticmethod
     def precise_kernel(k: mpf, n: mpf, q: Chance, rho: mpf, in_q: mpf, in_rho: mpf) -> mpf:

@@ -3,35 +3,19 @@
 import math
 from typing import Any, ClassVar
 
-from sympy import (
-    Expr,
-    Pow,
-    Rational,
-    S,
-    Sum,
-    Symbol,
-    Tuple,
-    binomial,
-    ceiling,
-    exp,
-    factorial,
-    floor,
-    log,
-    oo,
-    pi,
-    sqrt,
-)
+from sympy import Expr, Max, Rational, S, Sum, Symbol, binomial, log
 from sympy.core.function import ArgumentIndexError
+from sympy.printing.precedence import PRECEDENCE
 
 from fusionerr.special import binomial as kernels
 from fusionerr.symbolic.core.binder import j
-from fusionerr.symbolic.core.complement import complement, complement_by_type
-from fusionerr.symbolic.core.expansion import Unknown, Whole, about_one, log_scale, tends
+from fusionerr.symbolic.core.complement import complement
+from fusionerr.symbolic.core.expansion import Near, Whole
 from fusionerr.symbolic.core.facts import Facts
-from fusionerr.symbolic.core.node import Node, Polynomial
+from fusionerr.symbolic.core.node import Defined, Node, Polynomial
 from fusionerr.symbolic.core.printing import grouped
 from fusionerr.symbolic.core.steps import Kronecker
-from fusionerr.symbolic.distributions import Power
+from fusionerr.symbolic.distributions import Difference, UniformCDF
 
 #: `doit` leaves a node as it is where the exact value would run to more bits than this.
 MOST_BITS = 10**6
@@ -50,19 +34,6 @@ class OfTrials(Node):
     def counter(self) -> Symbol:
         """The variable of its sum, as it is shown."""
         return Symbol("j'" if "j" in {symbol.name for symbol in self.free_symbols} else "j")
-
-    def share(self, x: Symbol) -> tuple[Expr, Expr] | None:
-        """a and c, where n grows as x falls, q stays, and k comes to be a n + c."""
-        k, n, q, *others = self.args
-        if Tuple(q, *others).has(x) or tends(n, x) is not oo:
-            return None
-        unrounded = {
-            r: r.args[0] + Unknown.of(r, 1) - Unknown.of(r, 2) for r in k.atoms(floor, ceiling)
-        }
-        k = k.xreplace(unrounded)
-        share = tends((k / n).expand(), x)
-        offset = tends((k - share * n).expand(), x)
-        return (share, offset) if share.is_Rational and offset.is_finite else None
 
 
 def is_known(condition: Any, n: Expr) -> bool:
@@ -120,38 +91,6 @@ class BinomialTail(Polynomial, OfTrials):
         k, n, q = self.args
         return BinomialTail(n - k + 1, n, complement(q))
 
-    def asymptote(self, x: Symbol) -> Expr | None:
-        k, n, q = self.args
-        if found := self.share(x):
-            return self._among_many(*found)
-        if k.has(x) or n.has(x) or n in range(self.most_terms):
-            return None
-        if (end := tends(q, x)) == 1:
-            return 1 - self.opposite()
-        if end == 0 and k.is_positive:
-            return binomial(n, k, evaluate=False) * q**k * about_one(self, q)
-        return exp(-Unknown.of(self) * log_scale(q, x)) if end == 0 and is_known(k > 0, n) else None
-
-    def _among_many(self, a: Expr, c: Expr) -> Expr | None:
-        """By Stirling's formula. From k = a n + c on, the terms fall as a geometric series."""
-        _, n, q = self.args
-        if (q - a).is_zero:
-            return about_one(self, 1 / sqrt(n)) / 2 if 0 < a < 1 else None
-        if (q - a).is_positive:
-            return 1 - self.opposite()
-        if not ((a - q).is_positive and q.is_positive and a <= 1):
-            return None
-        if a == 1:
-            mass = (n * (1 - q) / q) ** -c / factorial(-c) * q**n
-            return mass * about_one(self, 1 / n) if c.is_Integer else None
-        ratio = (1 - a) * q / (a * (1 - q))
-        rate = a * log(a / q) + (1 - a) * log((1 - a) / (1 - q))
-        # Sympy gets lost where two cases have the same exponential in different forms.
-        offset, n = n.as_coeff_Add()
-        rate = log(exp(a.q * rate)) / a.q if q.is_Rational and a.q <= 100 else rate
-        mass = exp(-offset * rate) * exp(-n * rate) * ratio**c / sqrt(2 * pi * n * a * (1 - a))
-        return mass / (1 - ratio) * about_one(self, 1 / n)
-
     def exact(self) -> Expr | None:
         k, n, q = self.args
         if not (k.is_Number and n.is_Integer):
@@ -200,11 +139,48 @@ class BinomialMass(OfTrials):
         return n * (BinomialMass(k - 1, n - 1, q) - BinomialMass(k, n - 1, q))
 
 
-@complement_by_type.register(Pow)
-def _not_every(power: Pow) -> Expr:
-    if power.exp.is_number and not (power.exp.is_Integer and power.exp > 0):
-        return 1 - power
-    return BinomialTail(1, power.exp, complement(power.base))
+class Power(Polynomial, Defined):
+    """q**n, for a whole number n that is still a symbol.
+
+    Sympy's own derivative, n q**n q'/q, is nan wherever a bounded noise makes q zero. In ours an n
+    below 0 has a factor of 0 beside it, so the power is then taken as 1.
+    """
+
+    whole: ClassVar[Whole] = {1: None}
+    precedence = PRECEDENCE["Pow"]
+    sharp_near_one = True
+
+    @classmethod
+    def eval(cls, q: Expr, n: Expr) -> Expr | None:
+        if n.is_number:
+            # Sympy has no series for a power of something that is 0 all about the point.
+            return None if n > 1 and isinstance(q, UniformCDF) else q ** max(n, 0)
+        if q == 0:
+            return Kronecker(n)
+        return None if q.has(UniformCDF, Difference) else q**n
+
+    def plain(self) -> Expr:
+        return self.args[0] ** self.args[1]
+
+    def meaning(self) -> Expr:
+        q, n = self.args
+        return q ** (n if n.is_number else Max(0, n, evaluate=False))
+
+    def opposite(self) -> Expr:
+        return BinomialTail(1, self.args[1], complement(self.args[0]))
+
+    def local(self, near: Near) -> Expr:
+        return self
+
+    def asymptote(self, x: Symbol) -> Expr:
+        return self.plain()
+
+    def fdiff(self, argindex: int = 1) -> Expr:
+        q, n = self.args
+        return n * Power(q, n - 1) if argindex == 1 else self * log(q)
+
+    def _sympystr(self, printer: Any) -> str:
+        return printer._print(self.plain())
 
 
 def every(q: Expr, L: Expr) -> Expr:

@@ -1,12 +1,10 @@
 """Formulas by cases."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
 import sympy
 from sympy import (
-    Add,
     And,
     Basic,
     Eq,
@@ -17,22 +15,17 @@ from sympy import (
     Piecewise,
     S,
     Symbol,
-    exp,
-    expand_mul,
     false,
     true,
 )
 from sympy.functions.elementary.piecewise import ExprCondPair
 
+from fusionerr.symbolic.core.cancellation import CheckedSum
 from fusionerr.symbolic.core.complement import complement, is_arithmetic
 from fusionerr.symbolic.core.expansion import (
     Expandable,
     Near,
-    Unknown,
-    log_scale,
-    simplest,
     switches,
-    tends,
 )
 from fusionerr.symbolic.core.knowledge import Knowledge, rebuilt
 from fusionerr.symbolic.core.node import Defined, Node, Polynomial, domain
@@ -56,9 +49,14 @@ def by_parity(L: Expr, odd: Callable[[], Expr], even: Callable[[], Expr]) -> Exp
 
 
 def for_algebra(expr: Basic, outermost: bool = True) -> Basic:
-    """The expression with cases of our own, on which sympy's calculus can be trusted."""
-    if not expr.has(Piecewise, sympy.Max, sympy.Min):
+    """The expression as users get it, with `Cases`, on which sympy's calculus can be trusted.
+
+    A sum that subtracts nothing is left unchecked, so that sympy can see into it.
+    """
+    if not expr.has(Piecewise, sympy.Max, sympy.Min, CheckedSum):
         return expr
+    if isinstance(expr, CheckedSum) and all(x.as_coeff_Mul()[0] > 0 for x in expr.args[0].args):
+        return for_algebra(expr.args[0], outermost)
     inside = outermost and not isinstance(expr, Node)
     args = [for_algebra(argument, inside) for argument in expr.args]
     if isinstance(expr, Piecewise):
@@ -126,33 +124,6 @@ class Cases(Polynomial, Defined):
 
     def may_vanish(self) -> bool:
         return any(expr == 0 or expr.has(Cases) for expr, _ in self.args)
-
-    def asymptote(self, x: Symbol) -> Expr | None:
-        """Cases that stay open have one if they keep in step, or at least their logarithms do."""
-        if self.args[-1].cond is not true or any(expr == 0 for expr, _ in self.args):
-            return None
-        ends = {expr: tends(expr, x) for expr, _ in self.args}
-        if len({*ends.values()}) > 1 or (end := ends.popitem()[1]).has(Unknown):
-            return None
-        first, *others = (expr for expr, _ in self.args)
-        with suppress(NotImplementedError):
-            if end != 0 or all(tends(other / first, x).is_positive for other in others):
-                lead, *rests = (
-                    expand_mul(simplest(e, x) - end, deep=False) for e in (first, *others)
-                )
-                shifts = (
-                    self._chosen(e, x) * (rest - lead)
-                    for e, rest in zip(others, rests, strict=True)
-                )
-                return end + lead + Add(*shifts)
-        scales = {log_scale(expr, x) for expr, _ in self.args}
-        return exp(-Unknown.of(self) * scales.pop()) if len(scales) == 1 else None
-
-    def _chosen(self, case: Expr, x: Symbol) -> Expr:
-        """1 where this case holds, and otherwise 0; or an unknown, if that never settles."""
-        if switches(self, x):
-            return Unknown.of(self, case)
-        return self.each(lambda expr: S(int(expr == case)))
 
     def _eval_derivative(self, symbol: Symbol) -> Expr:
         """A case for one value of the symbol says nothing of the slope there."""

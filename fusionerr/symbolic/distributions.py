@@ -1,6 +1,7 @@
 """Distribution functions, and differences and powers of probabilities."""
 
 import math
+from functools import cache
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,20 +13,22 @@ from sympy.printing.precedence import PRECEDENCE
 from fusionerr.exceptions import Unsupported
 from fusionerr.special.core.chance import Chance, log_difference
 from fusionerr.special.normal import precise_cdf, precise_density
-from fusionerr.symbolic.core import compiler
-from fusionerr.symbolic.core.compiled import CompiledLog
+from fusionerr.symbolic.core import binder, compiler
+from fusionerr.symbolic.core.cancellation import Stabilized, without_cancellation
+from fusionerr.symbolic.core.compiled import Bindings, CompiledLog
 from fusionerr.symbolic.core.complement import complement
-from fusionerr.symbolic.core.expansion import Near, Whole, about_one, tends
+from fusionerr.symbolic.core.expansion import tends
 from fusionerr.symbolic.core.knowledge import Branches
 from fusionerr.symbolic.core.node import Defined, Node, Polynomial
 from fusionerr.symbolic.core.printing import grouped
-from fusionerr.symbolic.core.steps import Kronecker, Step
+from fusionerr.symbolic.core.steps import Step
 
 
 class Distribution(Defined):
-    """The distribution function of a noise that is symmetric about 0.
+    """The cdf of a noise at scale 1. A subclass gives its `definition` and its `density`.
 
-    `definition` must keep its digits in the lower tail. The upper tail follows by symmetry.
+    The upper tail is the mirror image of the lower one if the noise is found to be symmetric about
+    0, and otherwise the complement of `definition`.
 
     >>> import fusionerr as fe
     >>> isinstance(fe.formula("single", fe.Cauchy()), fe.extend.Distribution)
@@ -34,6 +37,8 @@ class Distribution(Defined):
 
     #: Where the function or its density is not smooth.
     corners: ClassVar[Any] = ()
+    #: Whether it is known to be symmetric about 0, and `definition` stable in the lower tail.
+    vetted: ClassVar[bool] = False
 
     @staticmethod
     def definition(x: Expr) -> Expr:
@@ -45,7 +50,21 @@ class Distribution(Defined):
 
     @classmethod
     def eval(cls, x: Expr) -> Expr | None:
-        return {-oo: S.Zero, S.Zero: S.Half, oo: S.One}.get(x)
+        return S.Half if x == 0 and cls.is_symmetric() else {-oo: S.Zero, oo: S.One}.get(x)
+
+    @classmethod
+    @cache
+    def is_symmetric(cls) -> bool:
+        """Whether F(x) + F(-x) = 1 and f(x) = f(-x), on a grid that reaches far into the tails."""
+        if cls.vetted:
+            return True
+        grid = np.geomspace(1e-6, 1e6, 2001)
+        points = Bindings({binder.x: np.append(grid, -grid)})
+        with np.errstate(all="ignore"):
+            cdf = compiler.values(S(cls.definition(binder.x)))(points)
+            log_pdf = compiler.logs(S(cls.density(binder.x)))(points)[1] + 0 * points[binder.x]
+            mirrored = np.allclose(*log_pdf.reshape(2, -1), rtol=1e-14, atol=1e-13, equal_nan=True)
+        return mirrored and not np.any(abs(cdf.reshape(2, -1).sum(axis=0) - 1) > 1e-14)
 
     @property
     def sign(self) -> str:  # type: ignore[override]
@@ -54,8 +73,11 @@ class Distribution(Defined):
     def meaning(self) -> Expr:
         return self.definition(self.args[0])
 
+    def evaluated_as(self) -> Expr:
+        return self.meaning() if self.vetted else without_cancellation(S(self.meaning()))
+
     def opposite(self) -> Expr:
-        return self.func(-self.args[0])
+        return self.func(-self.args[0]) if self.is_symmetric() else Survival(self)
 
     def fdiff(self, argindex: int = 1) -> Expr:
         return self.density(self.args[0])
@@ -69,10 +91,27 @@ class Distribution(Defined):
 
     def asymptote(self, x: Symbol) -> Expr | None:
         end = tends(self.args[0], x)
-        return {-oo: self.meaning().doit(), oo: 1 - self.opposite()}.get(end)
+        return self.plain().doit() if end.is_infinite else None
 
     def _eval_is_nonnegative(self) -> bool:
         return True
+
+
+class Survival(Stabilized):
+    """The upper tail 1 - F(x) of a skewed noise. Its argument is the `Distribution` F(x)."""
+
+    @classmethod
+    def eval(cls, cdf: Expr) -> Expr | None:
+        return None if isinstance(cdf, Distribution) else complement(cdf)
+
+    def meaning(self) -> Expr:
+        return 1 - self.args[0]
+
+    def opposite(self) -> Expr:
+        return self.args[0]
+
+    def evaluated_as(self) -> Expr:
+        return complement(self.args[0].meaning())
 
 
 def never(chance: Expr) -> Any:
@@ -84,7 +123,7 @@ class NormalCDF(Distribution):
     """The standard normal distribution function, Φ."""
 
     sign = r"\Phi"
-    sharp_near_one = True
+    sharp_near_one = vetted = True
     kernel = staticmethod(ndtr)
     log_kernel = staticmethod(log_ndtr)
     precise_kernel = staticmethod(precise_cdf)
@@ -99,12 +138,6 @@ class NormalCDF(Distribution):
 
     def inverse(self, argindex: int = 1) -> Any:
         return NormalQuantile
-
-    def asymptote(self, x: Symbol) -> Expr | None:
-        """Mills's ratio. Sympy takes seconds over the same from erfc."""
-        if tends(z := self.args[0], x) is not -oo:
-            return super().asymptote(x)
-        return NormalPDF(z).meaning() / -z * (1 - z**-2 + 3 * z**-4 * about_one(self, z**-2))
 
 
 class NormalQuantile(Node):
@@ -171,7 +204,7 @@ class NormalPDF(Defined):
 class LogisticCDF(Distribution):
     """The standard logistic distribution function."""
 
-    sharp_near_one = True
+    sharp_near_one = vetted = True
     log_kernel = staticmethod(log_expit)
 
     @staticmethod
@@ -303,47 +336,3 @@ class Difference(Polynomial):
 
     def fdiff(self, argindex: int = 1) -> Expr:
         return S.One if argindex == 1 else S.NegativeOne
-
-
-class Power(Polynomial, Defined):
-    """q**n, for a whole number n that is still a symbol.
-
-    Sympy's own derivative, n q**n q'/q, is nan wherever a bounded noise makes q zero. In ours an n
-    below 0 has a factor of 0 beside it, so the power is then taken as 1.
-    """
-
-    whole: ClassVar[Whole] = {1: None}
-    precedence = PRECEDENCE["Pow"]
-    sharp_near_one = True
-
-    @classmethod
-    def eval(cls, q: Expr, n: Expr) -> Expr | None:
-        if n.is_number:
-            # Sympy has no series for a power of something that is 0 all about the point.
-            return None if n > 1 and isinstance(q, UniformCDF) else q ** max(n, 0)
-        if q == 0:
-            return Kronecker(n)
-        return None if q.has(UniformCDF, Difference) else q**n
-
-    def plain(self) -> Expr:
-        return self.args[0] ** self.args[1]
-
-    def meaning(self) -> Expr:
-        q, n = self.args
-        return q ** (n if n.is_number else Max(0, n, evaluate=False))
-
-    def opposite(self) -> Expr:
-        return complement(self.plain())
-
-    def local(self, near: Near) -> Expr:
-        return self
-
-    def asymptote(self, x: Symbol) -> Expr:
-        return self.plain()
-
-    def fdiff(self, argindex: int = 1) -> Expr:
-        q, n = self.args
-        return n * Power(q, n - 1) if argindex == 1 else self * log(q)
-
-    def _sympystr(self, printer: Any) -> str:
-        return printer._print(self.plain())

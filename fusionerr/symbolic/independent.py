@@ -16,7 +16,7 @@ from fusionerr.arguments.parameters import is_symbolic
 from fusionerr.exceptions import BadValue
 from fusionerr.special.core.chance import log1mexp
 from fusionerr.special.poisson_binomial import log_at_least
-from fusionerr.symbolic.binomial import BinomialTail
+from fusionerr.symbolic.binomial import BinomialTail, Power
 from fusionerr.symbolic.core import compiler
 from fusionerr.symbolic.core.binder import Binder
 from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog, in_batches
@@ -25,7 +25,7 @@ from fusionerr.symbolic.core.data import Numbers
 from fusionerr.symbolic.core.expansion import Whole
 from fusionerr.symbolic.core.node import Inexact, Node, through_floats
 from fusionerr.symbolic.core.precise import precise
-from fusionerr.symbolic.distributions import Difference, Power
+from fusionerr.symbolic.distributions import Difference
 from fusionerr.symbolic.items import TableMean
 
 #: Up to this many different rows are written out.

@@ -5,13 +5,13 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from sympy import Expr, Lambda, Max, Min, S, Subs, Symbol, exp, oo
+from sympy import Expr, Lambda, Max, Min, S, Subs, Symbol
 
 from fusionerr.special.core.chebyshev import LEVELS, Axis, interpolate
 from fusionerr.symbolic.core import compiler
 from fusionerr.symbolic.core.binder import Binder
 from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog
-from fusionerr.symbolic.core.expansion import Near, Unknown, about_one, is_zero, log_scale, tends
+from fusionerr.symbolic.core.expansion import Near, is_zero, tends
 from fusionerr.symbolic.core.knowledge import Knowledge
 from fusionerr.symbolic.core.node import Inexact
 from fusionerr.symbolic.core.precise import precise
@@ -67,18 +67,6 @@ class At(Binder):
 
     def may_vanish(self) -> bool:
         return self.has(UniformCDF) and bool(self.free_symbols)
-
-    def asymptote(self, x: Symbol) -> Expr | None:
-        """Far out, a rule errs more often than all members do, and less often than any does."""
-        function, point = self.args
-        noises = {node.func for node in self.atoms(Distribution)}
-        if function.has(x) or self.has(Inexact) or len(noises) != 1:
-            return None
-        if not (end := tends(point, x)).is_infinite:
-            return None
-        tail, value = noises.pop()(point if end is -oo else -point), function(end)
-        rest = about_one(self, exp(-Unknown.of(self) * log_scale(tail, x))) - 1
-        return (1 if is_zero(value - 1) else value) + rest
 
     def exact(self) -> Expr | None:
         if self.free_symbols:

@@ -10,6 +10,7 @@ from fusionerr.exceptions import OutOfReach
 from fusionerr.symbolic.core import compiler
 from fusionerr.symbolic.core.binder import Binder, i
 from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog, in_batches
+from fusionerr.symbolic.core.complement import complement
 from fusionerr.symbolic.core.expansion import Near
 from fusionerr.symbolic.core.node import plain
 from fusionerr.symbolic.core.precise import precise
@@ -69,6 +70,9 @@ class TableMean(Binder):
             return mp.fsum(term(bindings) for term in terms)
 
         return compiled
+
+    def opposite(self) -> Expr:
+        return self.func(Lambda(self.args[0].variables, complement(self.body)), *self.args[1:])
 
     def plain(self) -> Expr:
         return plain(self.written())

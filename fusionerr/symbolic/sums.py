@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 from mpmath import mpf
-from sympy import Add, Expr, Max, Piecewise, S, Sum, Symbol, binomial, exp, factorial, oo
+from sympy import Add, Expr, Max, Piecewise, S, Sum, Symbol, binomial, factorial, oo
 from sympy.core.function import ArgumentIndexError
 
 from fusionerr.special import irwin_hall
@@ -16,7 +16,7 @@ from fusionerr.symbolic.core import binder, compiler
 from fusionerr.symbolic.core.binder import r
 from fusionerr.symbolic.core.compiled import Bindings, CompiledLog
 from fusionerr.symbolic.core.complement import complement
-from fusionerr.symbolic.core.expansion import Near, Unknown, Whole, tends
+from fusionerr.symbolic.core.expansion import Near, Whole, tends
 from fusionerr.symbolic.core.knowledge import Branches
 from fusionerr.symbolic.core.node import Defined, Node, Polynomial
 from fusionerr.symbolic.core.steps import Step
@@ -83,9 +83,6 @@ class IrwinHallCDF(Polynomial):
     def may_vanish(self) -> bool:
         return not (self.args[0] / self.args[1]).is_positive
 
-    def asymptote(self, x: Symbol) -> Expr | None:
-        return _large_deviation(self, self.args[0] - self.args[1] / 2, x)
-
     def fdiff(self, argindex: int = 1) -> Expr:
         if argindex != 1:
             raise ArgumentIndexError(self, argindex)
@@ -149,17 +146,6 @@ def _differences(x: Expr, n: Expr, order: Expr) -> Expr:
     return Add(*((-1) ** k * term for k, term in enumerate(terms)))
 
 
-def _large_deviation(node: Node, excess: Expr, x: Symbol) -> Expr | None:
-    """A sum's chance to end on the far side of its mean, as n or the distance grows."""
-    n = node.args[1]
-    far = tends(excess / n, x)
-    if not (far.is_infinite or tends(n, x) is oo) or far.is_zero:
-        return None
-    if far.is_extended_negative:
-        return exp(Unknown.of(node.args[1:]) * excess)
-    return 1 - node.opposite() if far.is_extended_positive else None
-
-
 class SumCDF(Node):
     """The chance that a sum of n copies of a symmetric noise is below x.
 
@@ -181,7 +167,9 @@ class SumCDF(Node):
     def eval(cls, x: Expr, n: Expr, order: Expr = S.Zero) -> Expr | None:
         if x.is_infinite:
             return S.One if x is oo and order == 0 else S.Zero
-        return S.Half if x == 0 and order == 0 else None
+        if x == 0 and order.is_even:
+            return S.Zero if order else S.Half
+        return None
 
     @property
     def order(self) -> int:
@@ -217,9 +205,6 @@ class SumCDF(Node):
 
     def opposite(self) -> Expr:
         return 1 - self if self.order else self.func(-self.args[0], self.args[1])
-
-    def asymptote(self, x: Symbol) -> Expr | None:
-        return None if self.order else _large_deviation(self, self.args[0], x)
 
     def fdiff(self, argindex: int = 1) -> Expr:
         if argindex != 1:

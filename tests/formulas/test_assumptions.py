@@ -107,3 +107,12 @@ def test_a_quorum_that_is_a_whole_number_is_not_tipped_by_rounding():
     expr = fe.formula(fe.ThresholdVote(0.7), fe.Voters(0.5))
     for library in ("numpy", "mpmath"):
         assert sympy.lambdify(L, expr, library)(10) == pytest.approx(848 / 1024)
+
+
+def test_the_books_form_needs_an_odd_size_only_for_the_vote_and_the_median():
+    form = fe.formula("minimum", fe.Uniform(L=4), assume="book")
+    assert form.subs({p: Rational(3, 5), b: Rational(2, 5)}) == Rational(3, 4) ** 4 / 2
+    average = fe.formula("average", fe.Normal(L=4), assume="book")
+    assert average.subs({p: 1, sigma: 1}) == NormalCDF(-1)
+    with pytest.raises(ValueError, match="cannot hold"):
+        fe.formula("median", fe.Uniform(L=4), assume="book")

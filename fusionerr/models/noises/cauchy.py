@@ -12,7 +12,7 @@ from fusionerr.symbolic.distributions import Distribution
 
 
 class CauchyCDF(Distribution):
-    has_far_series = True
+    has_far_series = vetted = True
 
     @staticmethod
     def definition(x: Expr) -> Expr:

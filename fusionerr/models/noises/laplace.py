@@ -17,7 +17,7 @@ from fusionerr.symbolic.sums import SumCDF
 
 
 class LaplaceCDF(Distribution):
-    corners = (0,)
+    corners, vetted = (0,), True
 
     @staticmethod
     def definition(x: Expr) -> Expr:

@@ -1,66 +1,163 @@
-"""Sums of parameters that keep their digits where the terms cancel.
+"""Sums that are checked for cancellation as they are evaluated.
 
-1/2 - p + b is the distance to the edge of uniform noise. Floats get it wrong near 0, and miss 0
-itself where the user typed p = 0.7 and b = 0.2.
+Where a sum is far smaller than its largest term, it is evaluated again in mpmath with more bits.
+This keeps the digits of a user's formula, about whose terms nothing is known in advance.
 """
 
-import math
-from collections.abc import Sequence
+from collections.abc import Callable
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
-from sympy import Add, Dummy, Expr
+from mpmath import mp, mpf
+from sympy import Add, Dummy, Expr, Max, Min, Mul, Piecewise, Rational, Symbol
+from sympy.printing.precedence import PRECEDENCE
 
-from fusionerr.special.core.fractions import as_fraction
-from fusionerr.symbolic.core.compiled import Bindings, Compiled
-from fusionerr.symbolic.core.complement import is_arithmetic
+from fusionerr.exceptions import OutOfReach
+from fusionerr.special.core.chance import anywhere
+from fusionerr.special.core.fractions import from_mpf
+from fusionerr.symbolic.core import compiler
+from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog
+from fusionerr.symbolic.core.complement import complement, is_arithmetic
+from fusionerr.symbolic.core.knowledge import rebuilt
+from fusionerr.symbolic.core.node import Defined, Inexact, Node, Polynomial
+from fusionerr.symbolic.core.precise import precise
 
-
-def may_cancel(total: Add) -> bool:
-    """Whether a plain sum of the terms can lose digits that the parameters have."""
-    if not is_arithmetic(total) or total.has(Dummy):
-        return False
-    return len(total.args) > 2 or not all(map(_is_exact, total.args))
-
-
-def compensated_sum(total: Add, terms: Sequence[Compiled]) -> Compiled:
-    """A compensated sum, redone in decimals where it is no larger than the terms' rounding."""
-    exact_terms = all(map(_is_exact, total.args))
-    doubt = 1e-13 if exact_terms else 1e-3
-    symbols = total.free_symbols
-
-    def compiled(bindings: Bindings) -> Any:
-        result, *others = (term(bindings) for term in terms)
-        lost, size = 0.0, abs(result)
-        for term in others:
-            before, result = result, result + term
-            part = result - before
-            lost = lost + ((before - (result - part)) + (term - part))
-            size = size + abs(term)
-        result = np.array(result + lost)
-        doubtful = abs(result) < doubt * size
-        if exact_terms:
-            doubtful &= result != 0
-        for row in np.flatnonzero(doubtful):
-            point = bindings.only(symbols).take(row)
-            result.flat[row] = _in_decimals(total, point)
-        return result[()]
-
-    return compiled
+#: A sum that is a smaller share of its terms than this is not left to floats.
+_CANCELLED = 1e-3
+#: The same for terms that exist only in floats. Below it, nine digits are no longer certain.
+_CANCELLED_INEXACT = 1e-6
+#: The extra bits that are tried in turn. After the third, a sum that is still lost underflows.
+_EXTRA_BITS = (64, 256, 1152, 8192)
 
 
-def _is_exact(term: Expr) -> bool:
-    """Whether floats hold the term without rounding."""
-    factor, rest = term.as_coeff_Mul()
-    if factor.q.bit_count() != 1:
-        return False
-    return abs(factor.p) < 2**53 if rest == 1 else rest.is_Symbol and factor.p.bit_count() == 1
+class Stabilized(Polynomial, Defined):
+    """A node that only evaluates its `meaning` more carefully. In algebra it is that expression."""
+
+    def exact(self) -> Expr:
+        return self.meaning()
+
+    def local(self, near: Any) -> Expr:
+        return near.resolve(self.meaning())
+
+    def asymptote(self, x: Symbol) -> Expr:
+        return self.meaning()
+
+    def _eval_derivative(self, symbol: Symbol) -> Expr:
+        return self.meaning().diff(symbol)
+
+    def _sympystr(self, printer: Any) -> str:
+        return printer.parenthesize(self.meaning(), PRECEDENCE["Mul"])
 
 
-def _in_decimals(expr: Expr, point: Bindings) -> Any:
-    if expr.is_Atom:
-        return as_fraction(float(point[expr]) if expr.is_Symbol else expr)
-    parts = [_in_decimals(part, point) for part in expr.args]
-    if expr.is_Pow:
-        return parts[0] ** parts[1]
-    return sum(parts) if expr.is_Add else math.prod(parts)
+class CheckedSum(Stabilized):
+    """A sum that is evaluated again in mpmath, at the points where its terms cancel in floats.
+
+    Where no precision is enough, or a term exists only in floats, it is nan, and is refused.
+    """
+
+    @classmethod
+    def eval(cls, total: Expr) -> Expr | None:
+        if not total.is_Add or is_arithmetic(total):
+            return total
+        # A convolution promises only an absolute error, which a subtraction keeps.
+        return total if any(node.resolution for node in total.atoms(Inexact)) else None
+
+    def meaning(self) -> Expr:
+        return self.args[0]
+
+    def opposite(self) -> Expr:
+        return complement(self.args[0])
+
+    @property
+    def _in_integrand(self) -> bool:
+        """An integral visits far tails, where a value below every float can stand as 0."""
+        return any(isinstance(symbol, Dummy) for symbol in self.free_symbols)
+
+    def compile_values(self) -> Compiled:
+        total = compiler.values(self.args[0])
+        terms = [*map(compiler.values, self.args[0].args)]
+        checked = compiler.from_logs(self._checked_logs(may_underflow=True))
+
+        def compiled(bindings: Bindings) -> Any:
+            value, size = total(bindings), sum(abs(term(bindings)) for term in terms)
+            safe = (abs(value) >= _CANCELLED * size) & (size < np.inf)
+            return value if np.all(safe) else np.where(safe, value, checked(bindings))[()]
+
+        return compiled
+
+    def compile_logs(self) -> CompiledLog:
+        return self._checked_logs(may_underflow=self._in_integrand)
+
+    def _checked_logs(self, may_underflow: bool) -> CompiledLog:
+        terms, symbols = [*map(compiler.logs, self.args[0].args)], self.free_symbols
+        inexact = self.has(Inexact)
+        least = np.log(_CANCELLED_INEXACT if inexact else _CANCELLED)
+
+        def again(point: Bindings) -> tuple[float, float]:
+            typed = {symbol: Fraction(repr(float(point[symbol]))) for symbol in symbols}
+            with mp.workprec(53):
+                total = mp.nan if inexact else self._total(typed.get, may_underflow)
+                return -1.0 if total < 0 else 1.0, float(mp.log(abs(total)))
+
+        def compiled(bindings: Bindings) -> tuple[Any, Any]:
+            parts = [term(bindings) for term in terms]
+            sign, log, largest = compiler.signed_log_sum(parts)
+            lost = (log < largest + least) & (largest > -1e308)
+            for symbol in symbols:
+                lost = lost & np.isfinite(bindings[symbol])
+            if not anywhere(lost) or (inexact and self._in_integrand):
+                return sign, log
+            sign, log = (np.array(np.broadcast_to(x, lost.shape), float) for x in (sign, log))
+            point = bindings.only(symbols)
+            for row in np.flatnonzero(lost):
+                sign.flat[row], log.flat[row] = again(point.take(row))
+            return sign[()], log[()]
+
+        return compiled
+
+    def compile_precise(self) -> Compiled:
+        if self.has(Inexact):
+            return super().compile_precise()
+
+        def compiled(bindings: Bindings) -> mpf:
+            total = self._total(bindings.get, self._in_integrand)
+            if mp.isnan(total):
+                raise OutOfReach(
+                    f"the terms of {self.args[0]} cancel to more than {_EXTRA_BITS[-1]:,} bits; "
+                    "register a formula for this quantity in which they do not"
+                )
+            return total
+
+        return compiled
+
+    def _total(self, value: Callable[[Symbol], Any], may_underflow: bool) -> mpf:
+        """The sum at the working precision, or nan if no precision that is tried is enough."""
+        symbols, terms = self.free_symbols, self.args[0].args
+        for extra in _EXTRA_BITS[: 3 if may_underflow else None]:
+            with mp.extraprec(extra + 32):
+                point = Bindings((symbol, mp.convert(value(symbol))) for symbol in symbols)
+                parts = [precise(term)(point) for term in terms]
+                total = mp.fsum(parts)
+            if abs(total) >= mp.ldexp(max(map(abs, parts)), -extra):
+                return +total
+        if may_underflow:
+            return mpf(0)
+        numbers = {s: from_mpf(x) if isinstance(x := value(s), mpf) else x for s in symbols}
+        exactly = self.args[0].xreplace({s: Rational(x) for s, x in numbers.items()}).doit()
+        return mp.convert(exactly) if exactly.is_Rational else mp.nan
+
+
+def without_cancellation(expr: Expr) -> Expr:
+    """A user's formula for a probability, in which each sum keeps its digits."""
+    if expr.is_Piecewise:
+        return Piecewise(*((without_cancellation(part), when) for part, when in expr.args))
+    if is_arithmetic(expr):
+        return expr
+    # Exponents and counts are left alone: only the size of a probability matters relatively.
+    places = expr.chances if isinstance(expr, Node) else (0,) if expr.is_Pow else ()
+    places = range(len(expr.args)) if isinstance(expr, Add | Mul | Min | Max) else places
+    parts = (without_cancellation(x) if i in places else x for i, x in enumerate(expr.args))
+    if not (expr := rebuilt(expr, parts)).is_Add:
+        return expr
+    return complement(1 - expr) if expr.as_coeff_Add()[0] == 1 else CheckedSum(expr)

@@ -3,6 +3,7 @@
 Each subexpression is compiled once, so a node that a formula has twice is evaluated once.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from functools import partial, reduce
@@ -11,11 +12,11 @@ from typing import Any
 import numpy as np
 import sympy
 from scipy.special import betaln, gammaln
-from sympy import Add, Basic, Expr, Mul, Piecewise, Pow
+from sympy import Add, Basic, Dummy, Expr, Mul, Piecewise, Pow
 
 from fusionerr.special.binomial import log_choose
 from fusionerr.special.core.chance import Chance, anywhere
-from fusionerr.symbolic.core.cancellation import compensated_sum, may_cancel
+from fusionerr.special.core.fractions import as_fraction
 from fusionerr.symbolic.core.compiled import (
     Bindings,
     Compilable,
@@ -87,6 +88,8 @@ def sharp_logs(expr: Expr) -> Compiled:
         return lambda bindings: rough(bindings)[1]
     if isinstance(expr, Pow):
         return _log_of_power(expr, sharp_logs(expr.base))
+    if isinstance(expr, sympy.exp):
+        return values(expr.exp)
     rest = values(complement(expr))
 
     def compiled(bindings: Bindings) -> Any:
@@ -157,15 +160,73 @@ def apply(function: Callable[..., Any], parts: list[Compiled]) -> Compiled:
 
 
 def _fold(operation: Callable[[Any, Any], Any], parts: list[Compiled]) -> Compiled:
+    """The operation from left to right. Nested calls are fastest, but only a few may nest."""
+    if len(parts) > 16:
+        return lambda bindings: reduce(operation, (part(bindings) for part in parts))
     return reduce(lambda left, right: apply(operation, [left, right]), parts)
 
 
 def _sum(total: Add) -> Compiled:
-    if may_cancel(total):
-        return shared(compensated_sum(total, [values(term) for term in total.args]))
+    if _may_cancel(total):
+        return shared(_compensated_sum(total, [values(term) for term in total.args]))
     added = [term for term in total.args if term.as_coeff_Mul()[0] != -1] or [total.args[0]]
-    taken = [values(-term) for term in total.args if term not in added]
+    kept = set(added)
+    taken = [values(-term) for term in total.args if term not in kept]
     return _fold(operator.sub, [_fold(operator.add, [values(term) for term in added]), *taken])
+
+
+def _may_cancel(total: Add) -> bool:
+    """Whether a plain sum of the terms can lose digits that the parameters have."""
+    if not is_arithmetic(total) or total.has(Dummy):
+        return False
+    return len(total.args) > 2 or not all(map(_is_exact, total.args))
+
+
+def _compensated_sum(total: Add, terms: list[Compiled]) -> Compiled:
+    """Knuth's compensated sum, redone in exact decimals where the terms nearly cancel.
+
+    1/2 - p + b is the distance to the edge of uniform noise. A plain sum of floats loses its digits
+    near 0, and misses 0 itself where the user typed p = 0.7 and b = 0.2.
+    """
+    exact_terms = all(map(_is_exact, total.args))
+    tolerance = 1e-13 if exact_terms else 1e-3
+    symbols = total.free_symbols
+
+    def compiled(bindings: Bindings) -> Any:
+        result, *others = (term(bindings) for term in terms)
+        lost, size = 0.0, abs(result)
+        for term in others:
+            before, result = result, result + term
+            part = result - before
+            lost = lost + ((before - (result - part)) + (term - part))
+            size = size + abs(term)
+        result = np.array(result + lost)
+        cancelled = abs(result) < tolerance * size
+        if exact_terms:
+            cancelled &= result != 0
+        for row in np.flatnonzero(cancelled):
+            point = bindings.only(symbols).take(row)
+            result.flat[row] = _in_decimals(total, point)
+        return result[()]
+
+    return compiled
+
+
+def _is_exact(term: Expr) -> bool:
+    """Whether floats hold the term without rounding."""
+    factor, rest = term.as_coeff_Mul()
+    if factor.q.bit_count() != 1:
+        return False
+    return abs(factor.p) < 2**53 if rest == 1 else rest.is_Symbol and factor.p.bit_count() == 1
+
+
+def _in_decimals(expr: Expr, point: Bindings) -> Any:
+    if expr.is_Atom:
+        return as_fraction(float(point[expr]) if expr.is_Symbol else expr)
+    parts = [_in_decimals(part, point) for part in expr.args]
+    if expr.is_Pow:
+        return parts[0] ** parts[1]
+    return sum(parts) if expr.is_Add else math.prod(parts)
 
 
 def _product(product: Mul) -> Compiled:
@@ -244,14 +305,14 @@ def _signed_sum(total: Add) -> CompiledLog:
     if is_arithmetic(total) and not any(term.is_Pow for term in total.args):
         return log_of_value(total)
     terms = [logs(term) for term in total.args]
+    return lambda bindings: signed_log_sum([term(bindings) for term in terms])[:2]
 
-    def compiled(bindings: Bindings) -> tuple[Any, Any]:
-        parts = [term(bindings) for term in terms]
-        largest = reduce(np.maximum, (log for _, log in parts), -1e308)
-        scaled = sum(sign * np.exp(log - largest) for sign, log in parts)
-        return _sign(scaled), largest + np.log(abs(scaled))
 
-    return compiled
+def signed_log_sum(parts: list[tuple[Any, Any]]) -> tuple[Any, Any, Any]:
+    """From each term's sign and log, those of the sum, and the log of the largest term."""
+    largest = reduce(np.maximum, (log for _, log in parts), -1e308)
+    scaled = sum(sign * np.exp(log - largest) for sign, log in parts)
+    return _sign(scaled), largest + np.log(abs(scaled)), largest
 
 
 def _signed_product(product: Mul) -> CompiledLog:

@@ -91,22 +91,6 @@ class Expandable(Resolvable):
         return form.xreplace({_SMALL: 1 / large}).rewrite(rule, **hints)
 
 
-class Unknown(Dummy):
-    """A positive quantity that stays between two bounds. A limit that depends on it is refused."""
-
-    @classmethod
-    def of(cls, *owner: Any) -> "Unknown":
-        return cls("theta", dummy_index=hash(owner), positive=True)
-
-    def _eval_rewrite_as_intractable(self, *args: Any, **hints: Any) -> Expr:
-        raise Unsupported("this limit depends on a rate that is not known")
-
-
-def about_one(owner: Expr, small: Expr) -> Expr:
-    """A factor that differs from 1 by no more than some multiple of a small quantity."""
-    return 1 + (Unknown.of(owner, 1) - Unknown.of(owner, 2)) * small
-
-
 @dataclass(frozen=True)
 class Near(Knowledge):
     """What holds for every small x. Nothing is known of the variables that nodes bind."""
@@ -153,7 +137,7 @@ def near(expr: Expr, x: Symbol, opened: bool = False) -> Expr:
 
 
 def tends(expr: Expr, x: Symbol) -> Expr:
-    """The limit, which may have an `Unknown` in it."""
+    """The limit as x falls to 0."""
     if not expr.has(x):
         return expr
     ours = all(isinstance(f, Expandable) and not f.jumps(x) for f in expr.atoms(sympy.Function))
@@ -163,23 +147,7 @@ def tends(expr: Expr, x: Symbol) -> Expr:
     if found.has(*NOT_FINITE) and found not in NOT_FINITE[2:]:
         raise Unsupported(f"the limit depends on a sign that is not known: {found}")
     found = found.factor() if found.has(Expandable) else found
-    return found if found.has(Unknown) else found.rewrite("intractable")
-
-
-def simplest(expr: Expr, x: Symbol) -> Expr:
-    """The expression for small x, with an asymptote in place of each node that has one."""
-    form = expr.xreplace({x: 1 / _LARGE}).rewrite("tractable", limitvar=_LARGE)
-    return form.xreplace({_LARGE: 1 / x})
-
-
-def log_scale(small: Expr, x: Symbol) -> Expr:
-    """A simple function that grows as fast as the log of a vanishing quantity falls."""
-    for scale in (x**-2, 1 / x, -sympy.log(x)):
-        if (ratio := tends(sympy.log(small) / scale, x)) != 0:
-            if ratio.is_negative:
-                return scale
-            break
-    raise Unsupported("this limit depends on a rate that is not known")
+    return found.rewrite("intractable")
 
 
 @contextmanager
@@ -240,8 +208,7 @@ def _series(node: Expr, x: Symbol, n: Any, logx: Any) -> Expr:
 
 def _power_series(node: Any, x: Symbol) -> Expr | None:
     """The asymptote, where that is exact and has a series."""
-    form = node.asymptote(x) if node.has_far_series else None
-    return None if form is None or form.has(Unknown) else form
+    return node.asymptote(x) if node.has_far_series else None
 
 
 def _truncated(expr: Expr, x: Symbol, n: Any) -> Expr:
@@ -271,7 +238,7 @@ def _taylor(node: Any, x: Symbol) -> tuple[Expr, Iterator[Expr]]:
         root = 2 if node.has(sympy.sqrt(x)) else 1
         return x ** (S.One / root), _coefficients(node.xreplace({x: t**root}), t, node.most_terms)
     (argument,) = moving
-    if (start := tends(argument, x)).has(Unknown, *NOT_FINITE):
+    if (start := tends(argument, x)).has(*NOT_FINITE):
         raise Unsupported(f"{type(node).__name__} has no Taylor series at {start}")
 
     def along(side: int) -> Iterator[Expr]:
@@ -383,5 +350,5 @@ def _tractable(node: Expr, x: Symbol) -> Expr | None:
     if len(moving) == 1 and isinstance(moving[0], Expr) and not node.has(Lambda):
         next(_taylor(node, x)[1])
         return None
-    step = _taylor(node, x)[0]
-    return _leading_term(node, x, None) * about_one(node, step)
+    _check_whole(node, x)
+    raise Unsupported(f"this limit of {type(node).__name__} is not available")

@@ -215,14 +215,18 @@ class Defined(Node):
     def jumps(self, x: Symbol) -> bool:
         return self.meaning().has(Piecewise)
 
+    def evaluated_as(self) -> Expr:
+        """An equal expression, which is compiled where the node has no kernel."""
+        return self.meaning()
+
     def compile_values(self) -> Compiled:
-        return super().compile_values() if self.kernel else compiler.values(self.meaning())
+        return super().compile_values() if self.kernel else compiler.values(self.evaluated_as())
 
     def compile_logs(self) -> CompiledLog:
-        return super().compile_logs() if self.log_kernel else compiler.logs(self.meaning())
+        return super().compile_logs() if self.log_kernel else compiler.logs(self.evaluated_as())
 
     def compile_precise(self) -> Compiled:
-        return super().compile_precise() if self.precise_kernel else precise(self.meaning())
+        return super().compile_precise() if self.precise_kernel else precise(self.evaluated_as())
 
 
 class Polynomial(Node):

@@ -20,7 +20,8 @@ _FUNCTIONS: dict[type, Callable[..., Any]] = {
     sympy.Add: lambda *terms: mp.fsum(terms),
     sympy.Mul: lambda *factors: reduce(operator.mul, factors),
     sympy.Pow: operator.pow,
-    sympy.exp: mp.exp,
+    # Far out in a doubly exponential tail, mpmath would take minutes over the exponent alone.
+    sympy.exp: lambda x: mpf(0) if mp.re(x) < -1e300 else mp.exp(x),
     sympy.log: mp.log,
     sympy.atan2: mp.atan2,
     sympy.binomial: mp.binomial,
