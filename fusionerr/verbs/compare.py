@@ -7,10 +7,12 @@ from mpmath import mp
 
 from fusionerr.arguments.ties import Ties
 from fusionerr.display.table import Table
-from fusionerr.formulas.lookup import default_rules
+from fusionerr.exceptions import Refusal
+from fusionerr.formulas.lookup import has_formula
 from fusionerr.models.base import Model, check_model
+from fusionerr.pairs import mismatch
 from fusionerr.rules.base import Rule
-from fusionerr.rules.catalog import Rules, as_rule, is_several
+from fusionerr.rules.catalog import Rules, as_rule, is_several, named_rules
 from fusionerr.rules.labels import Single
 from fusionerr.special.core.lock import lock
 from fusionerr.verbs.engine import evaluate, rough_log_error
@@ -68,12 +70,14 @@ def _default_errors(
     """The usual rules' errors, and the reason for each rule that is left out."""
     model.require_numbers()
     errors, refusals = {}, {}
-    for rule in default_rules(model):
+    for rule in named_rules().values():
+        if not rule.usual or mismatch(rule, model):
+            continue
         try:
             errors[rule] = evaluate("error", rule, model, ties, digits=digits)
-        except ValueError as refusal:
+        except Refusal as refusal:
             # What stops even one member's error is a fault in the arguments.
-            if rule == Single():
+            if rule == Single() and has_formula(rule, model):
                 raise
             refusals[rule] = f"{rule} is left out: {refusal}"
     return errors, refusals

@@ -109,3 +109,10 @@ def test_misclassification_does_not_need_an_error_that_is_lost_beside_the_bayes_
     assert fe.misclassification("average", model) == pytest.approx([0.1, 0.1], rel=1e-8)
     with pytest.raises(ValueError, match="too near 0"):
         fe.misclassification("average", model.replace(p=1))
+
+
+def test_compare_notes_a_usual_rule_that_has_no_formula():
+    table = fe.compare(fe.SoftMulticlass([0.5, 0.3, 0.2], fe.Noise(stats.norm(0, 0.2), L=5)))
+    assert "average" not in table
+    assert "average is left out: no formula" in repr(table)
+    assert "left out" not in repr(fe.compare(fe.Voters(0.6, 5)))
