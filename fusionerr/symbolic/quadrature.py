@@ -1,9 +1,11 @@
 """The node for an integral, whose integrand is an expression like any other."""
 
+from collections.abc import Iterable
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from mpmath import mpf
 from sympy import (
     Add,
     Basic,
@@ -66,6 +68,16 @@ class Quadrature(Binder):
         found = {self._where(node.args[0], corner) for node in nodes for corner in node.corners}
         return sorted(found - {None}, key=str)
 
+    def centres(self) -> list[Expr]:
+        """The zeros of the integrand's linear parts. A peak far out lies near one of them."""
+        x, known, found = self.variable, self.free_symbols, set()
+        for total in self.body.atoms(Add):
+            start, rest = total.as_independent(x, as_Add=True)
+            slope = Add(*(term / x for term in Add.make_args(rest)))
+            if rest != 0 and (start.free_symbols | slope.free_symbols) <= known:
+                found.add(-start / slope)
+        return sorted({S.Zero, *found}, key=str) if found else []
+
     def _where(self, argument: Expr, value: Expr) -> Expr | None:
         """The value of the variable at which an argument that is linear in it has this value."""
         if argument.has(Inexact):
@@ -84,29 +96,41 @@ class Quadrature(Binder):
         alike = [factor for factor in factors if fixed and factor.free_symbols <= {variable}]
         body = compiler.logs(Mul(*(factor for factor in factors if factor not in alike)))
         common = compiler.logs(Mul(*alike))
-        marks = [*map(compiler.values, places)]
+        marks, centres = ([*map(compiler.values, part)] for part in (places, self.centres()))
 
         def integrate(bindings: Bindings) -> tuple[Any, Any]:
-            low, high, *corners = (np.full(bindings.shape or 1, at(bindings)) for at in marks)
+            low, high, *corners = columns(marks, bindings)
             return quadrature.integrate(
                 lambda rows, x: body(bindings.bind(variable, x, rows)),
                 low,
                 high,
                 corners,
                 (lambda x: common(Bindings({variable: x}))) if fixed else None,
+                columns(centres, bindings),
             )
 
         return lambda bindings: in_batches(integrate, bindings.only(symbols), _ROWS)
 
     def compile_precise(self) -> Compiled:
         if rough := self.body.atoms(Inexact):
-            # On an integrand with a float's digits, the precise rule would never settle.
+            # On an integrand with a float's digits, the precise rule would never converge.
             return through_floats(self, rough.pop().limitation)
         body, variable = precise(self.body), self.variable
         marks = [precise(mark) for mark in (*self.ends, *self.corners())]
+        centres, in_floats = [*map(precise, self.centres())], compiler.logs(self.body)
+        symbols = self.free_symbols
 
         def compiled(bindings: Bindings) -> Any:
             low, high, *corners = (at(bindings) for at in marks)
+            hints = [at(bindings) for at in centres]
+            floats = Bindings({symbol: np.float64(bindings[symbol]) for symbol in symbols})
+            start, stop, *places = np.array([low, high, *corners, *hints], float)[:, None]
+            with np.errstate(all="ignore"):
+                peaks = quadrature.peaks(
+                    lambda _, x: in_floats(floats.bind(variable, x)), start, stop, places
+                )
+            if peaks.size:
+                corners += [*hints, *map(mpf, peaks.ravel())]
             return quadrature_precise.integrate(
                 lambda x: body(bindings.bind(variable, x)), low, high, corners
             )
@@ -193,6 +217,11 @@ class DoubleQuadrature(Inexact, Quadrature):
     limitation = "a double integral, which is taken in floats"
     plain, drawn, jumps = Quadrature.plain, Quadrature.drawn, Quadrature.jumps
     _eval_derivative = Quadrature._eval_derivative
+
+
+def columns(places: Iterable[Compiled], bindings: Bindings) -> list[np.ndarray]:
+    """Each place as an array, with a value for each integral."""
+    return [np.full(bindings.shape or 1, at(bindings)) for at in places]
 
 
 def _normal_mean(body: Expr, variable: Symbol) -> Expr | None:

@@ -22,7 +22,7 @@ from fusionerr.symbolic.independent import FEW, Each, Rows, Several, counted, ot
 from fusionerr.symbolic.interpolation import At
 from fusionerr.symbolic.items import column
 from fusionerr.symbolic.paired import Paired
-from fusionerr.symbolic.quadrature import Quadrature
+from fusionerr.symbolic.quadrature import Quadrature, columns
 from fusionerr.symbolic.sums import IrwinHallCDF, IrwinHallSlope
 
 #: How many panels the integrals that are taken together may start with, and one that is smooth.
@@ -164,19 +164,22 @@ class Jagged(Quadrature):
         marks = [compiler.values(mark) for mark in (*self.ends, *self.corners())]
         own = {node.args[0] for node in self.body.atoms(Distribution)}
         own = {at for at in own if at.has(column("d")) and at.free_symbols <= {x, *symbols}}
-        centres = [compiler.values(-at.xreplace({x: S.Zero}) / at.diff(x)) for at in own]
+        centres = [*map(compiler.values, self.centres())]
+        modes = [compiler.values(-at.xreplace({x: S.Zero}) / at.diff(x)) for at in own]
         width = _FIRST_PANELS + len(kinks) * sum(len(e.args[1].payload) for e in self.atoms(Each))
 
         def integrate(bindings: Bindings) -> tuple[Any, Any]:
-            low, high, *corners = (
-                np.broadcast_to(at(bindings), bindings.shape or 1) for at in marks
-            )
+            low, high, *corners = columns(marks, bindings)
             corners += [row for kink in kinks for row in kink(bindings).T]
             sign, log = quadrature.integrate(
-                lambda rows, at: body(bindings.bind(x, at, rows)), low, high, corners
+                lambda rows, at: body(bindings.bind(x, at, rows)),
+                low,
+                high,
+                corners,
+                centres=columns(centres, bindings),
             )
             # Under a heavy tail, mass lies where a far class's own noise is 0. Floats blur it.
-            for at in (np.broadcast_to(centre(bindings), log.shape) for centre in centres):
+            for at in columns(modes, bindings):
                 blurred = body(bindings.bind(x, at))[1] + np.log(4e-16 * abs(at)) - log
                 log = np.where(blurred > np.log(_MOST_BLURRED), np.nan, log)
             return sign, log

@@ -1,8 +1,13 @@
 """Many integrals at once, in logarithms, by adaptive Clenshaw-Curtis quadrature.
 
 The variable is x = anchor + sinh(t), with the anchor at the point of the range nearest to 0, so
-that one set of panels serves light tails and heavy ones. The rule includes its panel's ends.
-A peak of any narrowness therefore lies next to the highest point seen, whose panel is refined.
+that one set of panels serves light tails and heavy ones. The rule includes its panel's ends, so a
+single peak of any narrowness lies next to the highest point seen, whose panel is refined.
+
+A further peak can stand between the nodes and look negligible, but it is still a local maximum of
+the logarithm. An integrand that shows one has each of its maxima located by `peaks`, and is
+integrated again with panel edges at them. The caller can name `centres`, the points about which
+the integrand's factors change, so that a peak is found however far out it lies.
 """
 
 from collections.abc import Callable, Sequence
@@ -27,6 +32,8 @@ EDGES = (*(-edge for edge in reversed(_OUTWARD)), 0, *_OUTWARD)
 _FARTHEST = 700
 # A panel whose logarithm is this far below the highest at both edges adds nothing.
 _NEGLIGIBLE = 48
+# A maximum is not resolved while the logarithm falls by more than this to the next point.
+_STEEP = 3
 _DEGREE = 32
 _TOLERANCE = 1e-12
 _MOST_PANELS = 3000
@@ -38,11 +45,12 @@ def integrate(
     high: np.ndarray,
     corners: Sequence[np.ndarray] = (),
     common: Common | None = None,
+    centres: Sequence[np.ndarray] = (),
 ) -> tuple[np.ndarray, np.ndarray]:
     """The sign and the log of each integral. The integrand need not be smooth at `corners`."""
-    sign, log = attempt(integrand, low, high, corners, common=common)
+    sign, log = attempt(integrand, low, high, corners, common=common, centres=centres)
     if np.isnan(sign).any():
-        raise BadValue("an integral in this formula does not settle to the promised accuracy")
+        raise BadValue("an integral in this formula does not converge to the promised accuracy")
     return sign, log
 
 
@@ -54,8 +62,37 @@ def attempt(
     tolerance: Any = _TOLERANCE,
     most_panels: int = _MOST_PANELS,
     common: Common | None = None,
+    centres: Any = (),
 ) -> tuple[np.ndarray, np.ndarray]:
-    """`integrate` to a `tolerance` for each row, with nan for an integral that does not settle."""
+    """`integrate` to a `tolerance` for each row, with nan for one that does not converge."""
+    sign, log, multimodal = adapt(
+        integrand, low, high, corners, tolerance, most_panels, common, centres
+    )
+    if not (again := multimodal.nonzero()[0]).size:
+        return sign, log
+
+    def whole(rows: np.ndarray, x: np.ndarray) -> tuple[Any, np.ndarray]:
+        (sign, log), factor = integrand(again[rows], x), common(x) if common else (1, 0)
+        return sign * factor[0], log + factor[1]
+
+    marks = np.reshape([*corners, *centres], (-1, low.size))[:, again]
+    low, high, tolerance = low[again], high[again], np.broadcast_to(tolerance, low.shape)[again]
+    marks = np.vstack([marks, peaks(whole, low, high, marks)])
+    sign[again], log[again], _ = adapt(whole, low, high, marks, tolerance, most_panels)
+    return sign, log
+
+
+def adapt(
+    integrand: Integrand,
+    low: np.ndarray,
+    high: np.ndarray,
+    corners: Any,
+    tolerance: Any,
+    most_panels: int,
+    common: Common | None = None,
+    centres: Any = (),
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Halve panels until they converge. The third array marks rows that may have missed a peak."""
     count = low.size
     tolerance = np.zeros(count) + tolerance
     anchor = np.minimum(np.maximum(0, low), high)
@@ -84,14 +121,16 @@ def attempt(
         return signs * sign, np.fmax(logs, -np.inf, out=logs)
 
     points, weights, last_terms = _rule()
-    rows, left, right = _first_panels(evaluate, reach, corners, anchor)
+    rows, left, right, multimodal = _first_panels(evaluate, reach, anchor, corners, centres)
     # Each integral is exp(scale) times `total`, and `size` is that of the integrand's modulus.
     scale, total, size = np.full(count, -np.inf), np.zeros(count), np.zeros(count)
-    panels = -np.bincount(rows, minlength=count)
+    panels, first_pass = -np.bincount(rows, minlength=count), True
     while rows.size:
         middle, radius = (left + right) / 2, (right - left) / 2
         sign, log = evaluate(rows, middle, radius)
         highest = log.max(axis=0)
+        if first_pass:
+            multimodal[_with_lesser_peak(rows, log, highest, radius)], first_pass = True, False
         # A point seen earlier may have been nearer a narrow peak than any now, so it is forgotten.
         kept = np.where(size > 0, scale + np.log(size), -np.inf)
         scale = kept.copy()
@@ -119,7 +158,91 @@ def attempt(
         rows, left, middle, right = (array[going] for array in (rows, left, middle, right))
         rows, left, right = map(np.concatenate, [(rows, rows), (left, middle), (middle, right)])
     total[panels > most_panels] = np.nan
-    return np.sign(total), scale + np.log(abs(total))
+    return np.sign(total), scale + np.log(abs(total)), multimodal
+
+
+def peaks(integrand: Integrand, low: np.ndarray, high: np.ndarray, marks: Any) -> np.ndarray:
+    """Panel edges at and around each maximum that matters, in a column for each integrand.
+
+    Maxima are looked for at the nodes of every first panel, with further edges at `marks`. Columns
+    are padded with nan, and an integrand with one maximum needs no edges.
+    """
+    anchor = np.minimum(np.maximum(0, low), high)
+
+    def heights(rows: np.ndarray, t: np.ndarray) -> np.ndarray:
+        x = np.clip(anchor[rows] + np.sinh(t), low[rows], high[rows])
+        return np.fmax(integrand(rows, x)[1] + np.log(np.cosh(t)), -np.inf)
+
+    edges = _edges(np.array([low, high]) - anchor, _in_t(marks, anchor))
+    inner = edges[:, :-1, None] + np.diff(edges)[:, :, None] * (1 + _rule()[0][:-1, 0]) / 2
+    grid = np.hstack([inner.reshape(low.size, -1), edges[:, -1:]])
+    distinct = np.diff(grid, prepend=-np.inf) > 0
+    rows, t = distinct.nonzero()[0], grid[distinct]
+    log, index = heights(rows, t), np.arange(t.size)
+    # The end of a range is its own neighbour.
+    before = index - (np.diff(rows, prepend=-1) == 0)
+    after = index + (np.diff(rows, append=-1) == 0)
+    top = ((log > log[before]) | (before == index)) & (log >= log[after]) & (log > -np.inf)
+    top &= np.bincount(rows[top], minlength=low.size)[rows] > 1
+    rows, brackets = rows[top], t[np.array([before, index, after])[:, top]].T
+    log, narrow = _zoom(heights, rows, brackets)
+
+    highest = np.full(low.size, -np.inf)
+    np.maximum.at(highest, rows, log)
+    # The margin is doubled, since a faint peak may be far wider than the highest.
+    kept = log >= highest[rows] - 2 * _NEGLIGIBLE
+    # Panels widen by steps from a narrow peak, or its height would loosen the others' tolerance.
+    steps = np.append(0, np.outer([-1, 1], 16.0 ** np.arange(1, 9)))
+    offsets = np.outer(narrow * np.ptp(brackets, axis=1), steps)
+    wanted = kept[:, None] & ((steps == 0) | ((offsets != 0) & (abs(offsets) < 0.1)))
+    rows, t = rows[wanted.nonzero()[0]], (brackets[:, 1:2] + offsets)[wanted]
+    place = np.arange(rows.size) - rows.searchsorted(rows)
+    found = np.full((place.max(initial=-1) + 1, low.size), np.nan)
+    found[place, rows] = anchor[rows] + np.sinh(t)
+    return found
+
+
+def _zoom(
+    heights: Callable[[np.ndarray, np.ndarray], np.ndarray], rows: np.ndarray, brackets: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Shrink each bracket (left, highest, right) in place until its maximum is resolved.
+
+    Returns the logarithm at each maximum, and whether it needed more than one step.
+    """
+    log, narrow, going = np.empty(rows.size), np.zeros(rows.size, bool), np.arange(rows.size)
+    # Each step shrinks a bracket about fourfold, so these reach the spacing of floats.
+    for _ in range(30):
+        if not going.size:
+            break
+        left, middle, right = brackets[going].T
+        grid = np.vstack([np.linspace(left, middle, 5), np.linspace(middle, right, 5)[1:]]).T
+        logs = heights(rows[going].repeat(9), grid.ravel()).reshape(grid.shape)
+        best = np.where(logs[:, 4] >= logs.max(axis=1), 4, logs.argmax(axis=1))
+        around = (best[:, None] + [-1, 0, 1]).clip(0, 8)
+        brackets[going], logs = (np.take_along_axis(part, around, 1) for part in (grid, logs))
+        log[going] = logs[:, 1]
+        going = going[_is_steep(logs[:, 1], logs.min(axis=1))]
+        narrow[going] = True
+    return log, narrow
+
+
+def _is_steep(upper: np.ndarray, lower: np.ndarray) -> np.ndarray:
+    """Whether one logarithm is well above another, and not by its own rounding."""
+    return upper - lower > _STEEP + 1e-12 * abs(upper)
+
+
+def _with_lesser_peak(
+    rows: np.ndarray, log: np.ndarray, highest: np.ndarray, radius: np.ndarray
+) -> np.ndarray:
+    """The rows in which a panel's nodes show an unresolved maximum that is not the highest."""
+    rises = log[1:] > log[:-1]
+    node, panel = np.divmod(np.flatnonzero(rises[:-1] > rises[1:]), rows.size)
+    top, beside = log[node + 1, panel], np.minimum(log[node, panel], log[node + 2, panel])
+    if not (steep := _is_steep(top, beside) & (beside > -np.inf)).any():
+        return rows[:0]
+    width, best = np.log(radius), np.full(rows[-1] + 1, -np.inf)
+    np.maximum.at(best, rows, highest - width)
+    return rows[panel[steep & (top - width[panel] < best[rows[panel]])]]
 
 
 def _distinct(middle: np.ndarray) -> tuple[Any, Callable[[np.ndarray], np.ndarray]]:
@@ -139,32 +262,50 @@ def _shaped(parts: Any, shape: tuple[int, ...]) -> list[Any]:
     ]
 
 
-def _first_panels(
-    evaluate: Callable[..., Any],
-    reach: np.ndarray,
-    corners: Sequence[np.ndarray],
-    anchor: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The row and the two edges of each panel that may matter."""
-    edges = np.empty((anchor.size, 2 + len(EDGES) + len(corners)))
+def _in_t(points: Any, anchor: np.ndarray) -> np.ndarray:
+    """Points in x, given as (points, integrals), in t as (integrals, points)."""
+    return np.arcsinh(np.reshape(points, (len(points), anchor.size)) - anchor).T
+
+
+def _edges(reach: np.ndarray, marks: np.ndarray) -> np.ndarray:
+    """The first panels' edges in t, in a sorted row for each integral. Some coincide."""
+    edges = np.empty((len(marks), 2 + len(EDGES) + marks.shape[1]))
     edges[:, :2] = np.arcsinh(reach).T.clip(-_FARTHEST, _FARTHEST)
-    edges[:, 2 : 2 + len(EDGES)] = EDGES
-    marks = np.arcsinh(np.reshape(corners, (len(corners), anchor.size)) - anchor).T
-    edges[:, 2 + len(EDGES) :] = marks
+    edges[:, 2 : 2 + len(EDGES)], edges[:, 2 + len(EDGES) :] = EDGES, marks
     edges = np.fmin(np.fmax(edges, edges[:, :1]), edges[:, 1:2])
     edges.sort(axis=1)
-    left, right = edges[:, :-1], edges[:, 1:]
-    distinct = np.ones(edges.shape, dtype=bool)
-    wide = distinct[:, 1:] = right > left
-    heights = evaluate(distinct.nonzero()[0], edges[distinct])[1][0]
+    return edges
+
+
+def _first_panels(
+    evaluate: Callable[..., Any], reach: np.ndarray, anchor: np.ndarray, corners: Any, centres: Any
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """The row and the two edges of each panel that may matter, and the rows that show a valley."""
+    marks = _in_t([*corners, *centres], anchor)
+    edges = _edges(reach, marks[:, : len(corners)])
+    left, right, count = edges[:, :-1], edges[:, 1:], edges.shape[1]
+    # Heights are taken at the centres too, and halfway to each, where a valley would be.
+    probes = np.fmin(np.fmax(marks[:, len(corners) :], edges[:, :1]), edges[:, -1:])
+    t = np.concatenate([edges, probes, probes / 2], axis=1)
+    distinct = np.ones(t.shape, dtype=bool)
+    wide = distinct[:, 1:count] = right > left
+    heights = evaluate(distinct.nonzero()[0], t[distinct])[1][0]
     heights = heights[distinct.cumsum().reshape(distinct.shape) - 1]
-    visible = heights >= heights.max(axis=1, keepdims=True) - _NEGLIGIBLE
+    visible = heights[:, :count] >= heights[:, :count].max(axis=1, keepdims=True) - _NEGLIGIBLE
     keep = visible[:, :-1] | visible[:, 1:]
-    if len(corners):
-        # Between corners the integrand may have further peaks.
-        keep |= (right > marks.min(axis=1)[:, None]) & (left < marks.max(axis=1)[:, None])
+    if len(centres):
+        heights = heights[np.arange(len(t))[:, None], t.argsort(axis=1)]
+    rims = np.maximum.accumulate(heights, 1), np.maximum.accumulate(heights[:, ::-1], 1)[:, ::-1]
+    valley = _is_steep(np.minimum(*rims), heights) & (heights > -np.inf)
+    if marks.size:
+        # Between corners and centres the integrand may have further peaks.
+        first, last = (end.reduce(marks, axis=1, keepdims=True) for end in (np.fmin, np.fmax))
+        keep |= (right > first) & (left < last)
+        if not len(centres):
+            # Between corners every panel is kept, and its nodes tell more than its edges do.
+            valley &= (edges < first) | (edges > last)
     keep &= wide
-    return keep.nonzero()[0], left[keep], right[keep]
+    return keep.nonzero()[0], left[keep], right[keep], valley.any(axis=1)
 
 
 @cache

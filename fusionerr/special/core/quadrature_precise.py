@@ -1,4 +1,8 @@
-"""One integral at mpmath's working precision, by the method of `quadrature`."""
+"""One integral at mpmath's working precision, by adaptive Clenshaw-Curtis quadrature.
+
+The variable and the first panels are those of `quadrature`. An integrand with several peaks must
+have a corner at each, and `quadrature.peaks` finds them in floats.
+"""
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
@@ -17,7 +21,7 @@ _MOST_STEPS = 9000
 _MOST_GROWTH = 16
 _GUARD_BITS = 32
 #: Out to this t, the integrand may rise again past a faint edge. Farther out it can be slow.
-_SURVEYED = 7
+_ALWAYS_SCANNED = 7
 
 
 class _Panel(NamedTuple):
@@ -66,9 +70,10 @@ def integrate(
 
     farthest = 700 + mp.prec
     first, last = (min(max(mp.asinh(end - anchor), -farthest), farthest) for end in (low, high))
-    marks = [*EDGES, *(mp.asinh(corner - anchor) for corner in corners)]
-    edges = sorted({mpf(first), mpf(last), *(mpf(mark) for mark in marks if first < mark < last)})
-    visible = _visible(lambda t: height(mp.sinh(t), mp.cosh(t)), edges, tolerance / 1e12)
+    marks = [t for corner in corners if first < (t := mp.asinh(corner - anchor)) < last]
+    edges = sorted({mpf(first), mpf(last), *marks, *(mpf(t) for t in EDGES if first < t < last)})
+    reach = max([_ALWAYS_SCANNED, *map(abs, marks)])
+    visible = _visible(lambda t: height(mp.sinh(t), mp.cosh(t)), edges, tolerance / 1e12, reach)
     panels = [*starmap(panel, visible)]
     for _ in range(_MOST_STEPS):
         worst, size = max(panels), mp.fsum(each.size for each in panels)
@@ -84,7 +89,7 @@ def integrate(
             panels.append(doubled(left, right, worst.heights))
         else:
             panels += [panel(left, (left + right) / 2), panel((left + right) / 2, right)]
-    raise BadValue(f"an integral in this formula does not settle to {mp.dps} digits")
+    raise BadValue(f"an integral in this formula does not converge to {mp.dps} digits")
 
 
 def _measured(left: mpf, right: mpf, heights: list[mpf]) -> _Panel:
@@ -102,14 +107,19 @@ def _measured(left: mpf, right: mpf, heights: list[mpf]) -> _Panel:
     return _Panel(error, size, value, left, right, heights)
 
 
-def _visible(height: Callable[[mpf], mpf], edges: list[mpf], faint: mpf) -> list[tuple[mpf, mpf]]:
-    """The panels with an edge that is not `faint` beside the highest, found from 0 outward."""
+def _visible(
+    height: Callable[[mpf], mpf], edges: list[mpf], faint: mpf, reach: mpf
+) -> list[tuple[mpf, mpf]]:
+    """The panels with an edge that is not `faint` beside the highest, found from 0 outward.
+
+    Past `reach`, the scan ends at the first edge that is faint and falling.
+    """
     heights = {mpf(0): abs(height(mpf(0)))}
     for side in ([t for t in edges if t > 0], [t for t in reversed(edges) if t < 0]):
         before = heights[0]
         for t in side:
             heights[t] = abs(height(t))
-            if abs(t) >= _SURVEYED and heights[t] < min(before, faint * max(heights.values())):
+            if abs(t) >= reach and heights[t] < min(before, faint * max(heights.values())):
                 break
             before = heights[t]
     least = faint * max(heights.values())

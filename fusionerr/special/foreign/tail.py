@@ -11,7 +11,7 @@ import numpy as np
 
 from fusionerr.special.core.chance import log_gap
 from fusionerr.special.core.chebyshev import interpolate
-from fusionerr.special.core.quadrature import attempt
+from fusionerr.special.core.quadrature import adapt
 from fusionerr.special.foreign.claims import Claims
 from fusionerr.special.foreign.doubt import HARMLESS
 
@@ -258,7 +258,7 @@ class Tail:
             span = room * np.minimum(-np.log1p(-span / room), 50)
         noise = 4 * np.spacing(abs(near)) / length
         tolerance = np.maximum(noise, _TOLERANCE / 10)
-        logs = attempt(integrand, 0 * near, span / length, (), tolerance, _MOST_PANELS)[1]
+        logs = adapt(integrand, 0 * near, span / length, (), tolerance, _MOST_PANELS)[1]
         return logs + np.log(length), noise
 
 
