@@ -30,30 +30,13 @@ class Sample(NamedTuple):
     >>> import numpy as np
     >>> import fusionerr as fe
     >>> fe.Voters(p=1, L=2).sample(np.random.default_rng(0), 1)
-    Sample(outputs=array([[False], [False]]), truth=0)
+    Sample(outputs=array([[False], [False]]), truth=0, scores=None)
     """
 
     outputs: np.ndarray
     truth: np.ndarray | int = 0
-
-    @property
-    def scores(self) -> np.ndarray | None:
-        """A score for each label, where the model is `scored`."""
-        return None
-
-
-class ScoredSample(Sample):
-    """A sample with scores, which unpacks as any other."""
-
-    @classmethod
-    def of(cls, sample: Sample, scores: np.ndarray) -> Self:
-        scored = cls(*sample)
-        vars(scored)["scores"] = scores
-        return scored
-
-    @property
-    def scores(self) -> np.ndarray:
-        return vars(self)["scores"]
+    #: A score for each label, where the model is `scored`.
+    scores: np.ndarray | None = None
 
 
 class Source(NamedTuple):

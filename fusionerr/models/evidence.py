@@ -33,20 +33,12 @@ class Evidence(NamedTuple):
         classes = len(self.priors)
         return np.where(np.eye(classes, dtype=bool), right, (1 - right) / (classes - 1))
 
-    def log_priors(self) -> np.ndarray:
-        """The score that each class starts from, in both optimal rules."""
-        return _logs(self.priors)
-
     def weights(self) -> np.ndarray:
         """log(p (c - 1) / (1 - p)), which is infinite for an accuracy of 0 or 1."""
         others = len(self.priors) - 1
         return np.array(
             [math.inf if p == 1 else _log(p * others / (1 - p)) for p in self.accuracies]
         )
-
-    def log_likelihoods(self) -> np.ndarray:
-        """What naive Bayes adds to the score of a class, as [member, true, said]."""
-        return _logs(self.even_matrices() if self.matrices is None else self.matrices)
 
 
 # Few are kept, since a million accuracies as fractions take over 100 MB.
@@ -56,7 +48,8 @@ def evidence(model: Model) -> Evidence:
     return model.evidence()
 
 
-def _logs(values: np.ndarray) -> np.ndarray:
+def logs(values: np.ndarray) -> np.ndarray:
+    """The logarithms of fractions, as floats, also where the fractions would underflow."""
     return np.frompyfunc(_log, 1, 1)(values).astype(float)
 
 

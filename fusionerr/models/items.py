@@ -7,7 +7,7 @@ import numpy as np
 from sympy import Add, Expr, Lambda, Min, Rational
 
 from fusionerr.exceptions import Unstated
-from fusionerr.models.base import Model, Sample, ScoredSample
+from fusionerr.models.base import Model, Sample
 from fusionerr.special.core.fractions import as_fractions
 from fusionerr.symbolic.core.data import lend
 
@@ -70,7 +70,7 @@ def sample_by(
     scores = [sample.scores for sample in samples if sample.scores is not None]
     if len(scores) < len(samples):
         return whole
-    return ScoredSample.of(whole, np.concatenate(scores, axis=1)[:, back])
+    return whole._replace(scores=np.concatenate(scores, axis=1)[:, back])
 
 
 def _alike(drawn: Iterable[np.ndarray]) -> list[np.ndarray]:

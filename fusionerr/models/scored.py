@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from fusionerr.exceptions import BadType
-from fusionerr.models.base import Model, Sample, ScoredSample, Source
+from fusionerr.models.base import Model, Sample, Source
 from fusionerr.models.variation import FromScipy
 from fusionerr.models.voters import Voters
 from fusionerr.models.wrapper import Wrapper
@@ -66,7 +66,7 @@ class Scored(Wrapper):
         right, scores = drawn.outputs == drawn.truth, np.empty(drawn.outputs.shape)
         for law, votes in zip(self.laws, (right, ~right), strict=True):
             scores[votes] = law.draw(rng, int(np.count_nonzero(votes)))
-        return ScoredSample.of(drawn, scores.clip(-1e300, 1e300))
+        return drawn._replace(scores=scores.clip(-1e300, 1e300))
 
     def __repr__(self) -> str:
         return "Scored({}, right={}, wrong={})".format(self.model, *self.laws)

@@ -38,6 +38,8 @@ class ScoreRule(Rule):
 
     needs_scores = sparse = True
     may_refuse = False
+    #: Whether it adds scores up, so that their rounding accumulates.
+    adds = False
 
     def scores(self, outputs: Outputs) -> NoReturn:
         raise BadValue(f"rule {self} reads a score for each vote; use fe.fuse, with scores=")
@@ -76,6 +78,7 @@ class ScoreVote(ScoreRule):
 
     name = "score_vote"
     look = Look(WINE, "_", "-.")
+    adds = True
 
     def winners(self, outputs: Outputs) -> np.ndarray:
         assert isinstance(outputs, ScoredLabels)

@@ -38,6 +38,9 @@ class Pool(Rule):
     by_extremes = False
     #: Whether it is known to treat members alike, but for their weights.
     symmetric = True
+    #: Whether it is known that a lower support never helps a class, and that `margin` leads to all
+    #: of its errors. Otherwise `rare=True` searches for further ones.
+    monotone = False
 
     @abstractmethod
     def pool(self, supports: np.ndarray) -> Scores:
@@ -81,7 +84,7 @@ class Minimum(Pool):
 
     name = "minimum"
     look = Look(VERMILION, "v")
-    usual = smooth = affine = by_extremes = True
+    usual = smooth = affine = by_extremes = monotone = True
 
     def pool(self, supports: np.ndarray) -> Scores:
         return Scores(supports.min(axis=0))
@@ -95,7 +98,7 @@ class Maximum(Pool):
 
     name = "maximum"
     look = Look(WINE, "^", "--")
-    smooth = affine = by_extremes = True
+    smooth = affine = by_extremes = monotone = True
 
     def pool(self, supports: np.ndarray) -> Scores:
         return Scores(supports.max(axis=0))
@@ -109,7 +112,7 @@ class Average(Pool):
 
     name = "average"
     look = Look(BLUE, "P")
-    usual = affine = True
+    usual = affine = monotone = True
 
     def pool(self, supports: np.ndarray) -> Scores:
         return Scores(supports.sum(axis=0) / len(supports), terms=len(supports))
@@ -120,7 +123,7 @@ class AverageCLT(Pool):
 
     name = "average_clt"
     look = Look(SKY, "x", "--")
-    approximate = smooth = affine = True
+    approximate = smooth = affine = monotone = True
 
     def pool(self, supports: np.ndarray) -> Scores:
         return Average().pool(supports)
@@ -131,7 +134,7 @@ class Median(Pool):
 
     name = "median"
     look = Look(GREEN, "o")
-    usual = affine = True
+    usual = affine = monotone = True
 
     def pool(self, supports: np.ndarray) -> Scores:
         return _middle(supports, (len(supports) - 1) // 2)
@@ -150,7 +153,7 @@ class Product(Pool):
 
     name = "product"
     look = Look(PINK, "X", "--")
-    logarithmic = True
+    logarithmic = monotone = True
 
     def pool(self, supports: np.ndarray) -> Scores:
         L = len(supports)
@@ -169,7 +172,7 @@ class TrimmedMean(Pool):
 
     name = "trimmed_mean"
     look = Look(OLIVE, "8", "-.")
-    affine = True
+    affine = monotone = True
 
     def __post_init__(self) -> None:
         fraction = vars(self)["fraction"] = number("fraction", self.fraction)
@@ -205,7 +208,7 @@ class GeneralizedMean(Pool):
 
     name = "generalized_mean"
     look = Look(INDIGO, "H", "-.")
-    logarithmic = by_extremes = True
+    logarithmic = by_extremes = monotone = True
 
     def __post_init__(self) -> None:
         vars(self)["alpha"] = number("alpha", self.alpha)
@@ -251,7 +254,7 @@ class WeightedAverage(OptionalWeights, Pool):
 
     name = "weighted_average"
     look = Look(SKY, "+", "-.")
-    affine = True
+    affine = monotone = True
 
     def __post_init__(self) -> None:
         if self.weights is not None:
@@ -294,7 +297,7 @@ class WeightedProduct(Pool):
 
     name = "weighted_product"
     look = Look(WINE, "1", "-.")
-    logarithmic = True
+    logarithmic = monotone = True
 
     def __post_init__(self) -> None:
         if self.weights is not None:

@@ -94,7 +94,7 @@ class StoppingRule(LabelRule):
             going, width = going[~ended], 3 * width
         return sizes
 
-    def poll(self, outputs: Outputs) -> tuple[Labels, np.ndarray]:
+    def taken(self, outputs: Outputs) -> tuple[Labels, np.ndarray]:
         """The votes with those that were not taken left blank, and how many each item took."""
         codes = outputs.codes
         sizes = self.sizes(codes)
@@ -103,16 +103,16 @@ class StoppingRule(LabelRule):
         return Labels(taken, outputs.classes), sizes
 
     def scores(self, outputs: Outputs) -> Scores:
-        return self.poll(outputs)[0].tally()
+        return self.taken(outputs)[0].tally()
 
     def winners(self, outputs: Outputs) -> np.ndarray:
-        return Vote().winners(self.poll(outputs)[0])
+        return Vote().winners(self.taken(outputs)[0])
 
     def decide(self, outputs: Outputs, uniforms: np.ndarray) -> np.ndarray:
-        return Vote().decide(self.poll(outputs)[0], uniforms)
+        return Vote().decide(self.taken(outputs)[0], uniforms)
 
     def loss(self, outputs: Outputs, truth: Truth, ties: Ties) -> np.ndarray:
-        return Vote().loss(self.poll(outputs)[0], truth, ties)
+        return Vote().loss(self.taken(outputs)[0], truth, ties)
 
 
 class FirstToLead(StoppingRule):

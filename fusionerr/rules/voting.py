@@ -1,8 +1,7 @@
 """Counting votes. Labels come as codes (N, L) from 0 to c - 1, and -1 abstains."""
 
-import math
-from functools import lru_cache
-from numbers import Rational
+from collections.abc import Callable
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -10,13 +9,12 @@ import numpy as np
 from fusionerr.arguments.parameters import as_floats
 from fusionerr.rules.coding import ABSTAIN
 from fusionerr.rules.winners import count_true, winners
-from fusionerr.special.core.fractions import as_fraction
+from fusionerr.special.core.arithmetic import objects
+from fusionerr.special.core.fractions import as_ratio
+from fusionerr.special.whole_scores import whole_weights
 
 # Up to this many classes, a pass over the votes for each beats one scattered count.
 _FEW_CLASSES = 16
-
-# A float with more digits than this was computed, not typed, and carries rounding of its own.
-_TYPED_DIGITS = 12
 
 
 def tally(codes: np.ndarray, classes: int, weights: Any = None) -> np.ndarray:
@@ -35,18 +33,40 @@ def tally(codes: np.ndarray, classes: int, weights: Any = None) -> np.ndarray:
 def vote_winners(codes: np.ndarray, classes: int, weights: Any = None) -> np.ndarray:
     """A mask (N, c) of the classes with the most votes, or the greatest weight of them.
 
-    Whole numbers, fractions and short decimals are added exactly. Other weights tie where their
-    totals differ by rounding alone. Neither depends on the order of the members.
+    `whole_weights` says which totals tie. The order of the members never matters.
     """
     if weights is None:
         return winners(tally(codes, classes))
+    return weighted_winners(codes, classes, weights, partial(_whole, *weights))
+
+
+def weighted_winners(
+    codes: np.ndarray, classes: int, weights: Any, exact: Callable[[], tuple[list[int], int]]
+) -> np.ndarray:
+    """Rank the classes in floats, and where those are close, in the integers that `exact` gives.
+
+    It gives the weights in whole units and the greatest margin that is a tie.
+    """
     values = as_floats("weights", weights)
-    limbs = _limbs(tuple(weights))
-    if limbs is None:
-        values = values / np.abs(values).max()
-        totals = tally(codes, classes, values)
-        return winners(totals, terms=len(values), scale=float(np.abs(values).sum()))
-    return _greatest([tally(codes, classes, limb) for limb in limbs], _limb_bits(len(values)))
+    values = values / (np.abs(values).max() or 1)
+    totals = tally(codes, classes, values)
+    first = winners(totals, terms=4 * (len(values) + 3), scale=float(np.abs(values).sum()))
+    if not len(close := np.flatnonzero(count_true(first, -1) > 1)):
+        return first
+    whole, slack = exact()
+    # Unequal integers this small differ by far more than the tolerance of the floats.
+    if not slack and sum(map(abs, whole)) * (len(whole) + 4) < 2**46:
+        return first
+    totals = np.zeros((len(close), classes + 1), object)
+    np.add.at(totals, (np.arange(len(close))[:, None], codes[close]), objects(whole))
+    # Abstentions have gone to the last column.
+    first[close] = totals[:, :-1] >= totals[:, :-1].max(axis=1, keepdims=True) - slack
+    return first
+
+
+@lru_cache(maxsize=16, typed=True)
+def _whole(*weights: Any) -> tuple[list[int], int]:
+    return whole_weights(map(as_ratio, weights))
 
 
 def shortlist(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -70,42 +90,3 @@ def shortlist(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def weigh(weights: np.ndarray, values: np.ndarray) -> np.ndarray:
     """The weighted sum over members. Unlike a matrix product, it starts no threads of its own."""
     return np.einsum("i,i...->...", weights, values)
-
-
-def _limb_bits(L: int) -> int:
-    """The size of whole numbers of which L add up in floats without rounding."""
-    return 52 - L.bit_length()
-
-
-@lru_cache(maxsize=16)
-def _limbs(weights: tuple[Any, ...]) -> list[np.ndarray] | None:
-    """Typed weights as whole numbers, cut into digits of a large base, the lowest first."""
-    if not all(map(_is_typed, weights)):
-        return None
-    exact = [as_fraction(weight) for weight in weights]
-    unit = math.lcm(*(weight.denominator for weight in exact))
-    whole = [int(weight * unit) for weight in exact]
-    bits = _limb_bits(len(whole))
-    limbs = []
-    while max(map(abs, whole)) >> bits:
-        limbs.append(np.array([value % 2**bits for value in whole], dtype=float))
-        whole = [value >> bits for value in whole]
-    return [*limbs, np.array(whole, dtype=float)]
-
-
-def _is_typed(weight: Any) -> bool:
-    if isinstance(weight, Rational):
-        return True
-    return float(f"{float(weight):.{_TYPED_DIGITS}g}") == float(weight)
-
-
-def _greatest(limbs: list[np.ndarray], bits: int) -> np.ndarray:
-    """A mask of the greatest of numbers that are given digit by digit, before carrying."""
-    for place in range(len(limbs) - 1):
-        carry, limbs[place] = np.divmod(limbs[place], 2.0**bits)
-        limbs[place + 1] = limbs[place + 1] + carry
-    first = np.True_
-    for limb in reversed(limbs):
-        running = np.where(first, limb, -np.inf)
-        first = running == running.max(axis=-1, keepdims=True)
-    return np.asarray(first)

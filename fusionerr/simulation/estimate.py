@@ -15,17 +15,9 @@ from fusionerr.models.base import Model
 ENOUGH = 25
 
 
-class _Interval(NamedTuple):
-    error: Any
-    low: Any
-    high: Any
-    trials: int
+class Estimate(NamedTuple):
+    """A simulated error, its confidence interval, the number of trials, and the mean votes taken.
 
-
-class Estimate(_Interval):
-    """A simulated error, the ends of its confidence interval, and the number of trials.
-
-    `size`, the mean number of votes taken, is an attribute and not one of the four that unpack.
     Where the model's parameters are arrays, so are `error`, `low`, `high` and `size`.
 
     >>> import fusionerr as fe
@@ -34,6 +26,10 @@ class Estimate(_Interval):
     (True, 3.0)
     """
 
+    error: Any
+    low: Any
+    high: Any
+    trials: int
     size: Any = None
 
 
@@ -43,9 +39,7 @@ def stacked(counts: Sequence[Any], risk: float, model: Model, trials: int) -> Es
     rows = [(*count.estimate(risk)[:3], L - count.spared / trials) for count, L in points]
     columns = np.reshape(rows, (*model.shape, 4))
     error, low, high, size = np.moveaxis(columns, -1, 0) if model.shape else columns.tolist()
-    estimate = Estimate(error, low, high, trials)
-    estimate.size = size
-    return estimate
+    return Estimate(error, low, high, trials, size)
 
 
 def clopper_pearson(hits: float, misses: float, risk: float) -> tuple[float, float]:
@@ -61,6 +55,8 @@ class Count:
 
     trials: int
     errors: int
+    #: The trials whose outcome was decided by rounding.
+    rounded: int = 0
     #: The votes that a stopping rule did not take, and the sum of their squares over the trials.
     spared: int = 0
     spared_squares: int = 0
@@ -106,6 +102,7 @@ class WeightedCount:
     unit: float
 
     exact: ClassVar[bool] = False
+    rounded: ClassVar[int] = 0
     spared: ClassVar[int] = 0
 
     def __add__(self, other: Self) -> Self:

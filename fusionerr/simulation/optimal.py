@@ -1,28 +1,65 @@
-"""The rules that take their parameters from the model: naive Bayes and the optimal weights."""
+"""The rules that take their parameters from the model: naive Bayes and the optimal weights.
+
+Their scores are logarithms. Floats rank the classes, and where they find a tie the fixed-point
+logarithms that the formulas use decide whether it is one.
+"""
+
+from functools import cached_property
 
 import numpy as np
 
 from fusionerr.models.base import Model
-from fusionerr.models.evidence import evidence
+from fusionerr.models.evidence import Evidence, evidence, logs
 from fusionerr.rules.base import Rule
 from fusionerr.rules.labels import LabelRule, NaiveBayes, Vote, WeightedVote
-from fusionerr.rules.outputs import Labels, Outputs
+from fusionerr.rules.outputs import Outputs
 from fusionerr.rules.soft import Average, WeightedAverage
-from fusionerr.rules.winners import winners
+from fusionerr.rules.voting import weighted_winners
+from fusionerr.rules.winners import count_true, winners
+from fusionerr.special.whole_scores import optimal_weights, whole_logs
 
 
 class Likeliest(LabelRule):
-    """A class's score is its log prior plus each member's entry [member, said, class]."""
+    """Naive Bayes. The exact `probabilities` and their float `logs` are [member, said, class].
 
-    log_priors: np.ndarray
-    log_likelihoods: np.ndarray
+    The priors come first, as a member that gives the same scores whatever it says.
+    """
+
+    probabilities: np.ndarray
+    logs: np.ndarray
+
+    @cached_property
+    def whole(self) -> np.ndarray:
+        return whole_logs(self.probabilities, len(self.probabilities))
 
     def winners(self, outputs: Outputs) -> np.ndarray:
-        assert isinstance(outputs, Labels)
-        scores = np.tile(self.log_priors, (len(outputs.codes), 1))
-        for said, table in zip(outputs.codes.T, self.log_likelihoods, strict=True):
-            scores += table.take(said, axis=0)
-        return winners(np.asfortranarray(scores), terms=outputs.L + 1, scale=1)
+        terms = outputs.L + 1
+        first = winners(_summed(self.logs, outputs.codes), terms=terms, scale=1)
+        if len(close := np.flatnonzero(count_true(first, -1) > 1)):
+            scores = _summed(self.whole, outputs.codes[close])
+            first[close] &= scores >= scores.max(axis=1, keepdims=True) - 2 * terms
+        return first
+
+
+def _summed(tables: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    scores = np.tile(tables[0, 0], (len(codes), 1))
+    for said, table in zip(codes.T, tables[1:], strict=True):
+        scores += table.take(said, axis=0)
+    return np.asfortranarray(scores)
+
+
+class OptimalVote(WeightedVote):
+    """A vote whose `weights` are the rounded log odds of the accuracies that are `known`."""
+
+    known: Evidence | None = None
+
+    @cached_property
+    def whole(self) -> tuple[list[int], int]:
+        assert self.known is not None
+        return optimal_weights(self.known.accuracies, len(self.known.priors))
+
+    def winners(self, outputs: Outputs) -> np.ndarray:
+        return weighted_winners(outputs.codes, outputs.classes, self.weights, lambda: self.whole)
 
 
 class SignedAverage(WeightedAverage):
@@ -33,7 +70,7 @@ class SignedAverage(WeightedAverage):
 
 
 def optimal(rule: Rule, model: Model) -> Rule:
-    """The fixed rule that a trained one comes to under a model."""
+    """The fixed rule that a trained rule becomes under a model."""
     if isinstance(rule, WeightedAverage):
         return Average() if model.alike else SignedAverage(tuple(model.least_squares().tolist()))
     model = model.voters
@@ -42,10 +79,11 @@ def optimal(rule: Rule, model: Model) -> Rule:
         return Vote() if sign > 0 else WeightedVote([sign] * model.L)
     known = evidence(model)
     if known.matrices is None:
-        return WeightedVote(_finite(known.weights()))
-    if not isinstance(rule, NaiveBayes):
-        known = known._replace(matrices=None)
-    return Likeliest(known.log_priors(), known.log_likelihoods().transpose(0, 2, 1).copy())
+        return OptimalVote(_finite(known.weights()), known)
+    matrices = known.matrices if isinstance(rule, NaiveBayes) else known.even_matrices()
+    priors = np.broadcast_to(known.priors, matrices[:1].shape)
+    probabilities = np.concatenate([priors, matrices.transpose(0, 2, 1)])
+    return Likeliest(probabilities, logs(probabilities))
 
 
 def _finite(weights: np.ndarray) -> np.ndarray:

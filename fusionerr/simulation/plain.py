@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import reduce
 from operator import add
+from typing import Any
 
 import numpy as np
 
@@ -18,9 +19,7 @@ from fusionerr.rules.scores import ScoredLabels
 from fusionerr.rules.stopping import StoppingRule
 from fusionerr.rules.voting import shortlist
 from fusionerr.simulation.estimate import Count
-
-# Outputs nearer to one half than this tie by rounding, and sums of farther ones overflow.
-_NEAREST, _FARTHEST = 1e-10, 1e280
+from fusionerr.simulation.rounding import by_rounding
 
 
 @dataclass(frozen=True)
@@ -30,6 +29,8 @@ class Plain:
     rules: tuple[Rule, ...]
     model: Model
     ties: Ties
+    #: Whether to look for the trials that rounding decides.
+    may_round: bool = False
 
     @property
     def width(self) -> int:
@@ -45,32 +46,30 @@ class Plain:
         return [reduce(add, counts) for counts in zip(*parts, strict=True)]
 
     def _counts(self, model: Model, rng: np.random.Generator, trials: int) -> list[Count]:
-        drawn, truth = sample = model.sample(rng, trials)
+        drawn, truth, scores = model.sample(rng, trials)
         outputs, truth = _as_outputs(model, drawn, truth, trials)
-        if sample.scores is not None:
-            outputs = ScoredLabels(outputs.codes, outputs.classes, sample.scores.T)
+        if scores is not None:
+            outputs = ScoredLabels(outputs.codes, outputs.classes, scores.T)
         # The coins are drawn even if no rule has a tie, so that no rule's result depends on the
         # others in the list.
         coins = rng.random(trials)
-        polls = [_polled(rule, outputs) for rule in self.rules]
-        losses = (rule.loss(taken, truth, self.ties) for rule, taken, _ in polls)
-        errors = (loss if loss.dtype == bool else coins < loss for loss in losses)
-        if model.outputs == "labels" and drawn.dtype.kind == "i" and drawn.min() == ABSTAIN:
-            all_blank = drawn.max(axis=0) == ABSTAIN
-            errors = (each | all_blank for each in errors)
-        return [
-            Count(trials, int(np.count_nonzero(each)), *spared)
-            for each, (_, _, spared) in zip(errors, polls, strict=True)
-        ]
+        has_blanks = model.outputs == "labels" and drawn.dtype.kind == "i" and drawn.min() < 0
+        all_blank = has_blanks and drawn.max(axis=0) == ABSTAIN
+        return [self._count(rule, outputs, truth, coins, all_blank) for rule in self.rules]
 
-
-def _polled(rule: Rule, outputs: Outputs) -> tuple[Rule, Outputs, tuple[int, ...]]:
-    """The rule that decides, the outputs that it gets, and what `Count` keeps of those spared."""
-    if not isinstance(rule, StoppingRule):
-        return rule, outputs, ()
-    taken, sizes = rule.poll(outputs)
-    spared = outputs.L - sizes
-    return Vote(), taken, (int(spared.sum()), int(spared @ spared))
+    def _count(
+        self, rule: Rule, outputs: Outputs, truth: Truth, coins: np.ndarray, all_blank: Any
+    ) -> Count:
+        spared = np.zeros(0, int)
+        if isinstance(rule, StoppingRule):
+            taken, sizes = rule.taken(outputs)
+            loss, spared = Vote().loss(taken, truth, self.ties), outputs.L - sizes
+        else:
+            loss = rule.loss(outputs, truth, self.ties)
+        errors = (loss if loss.dtype == bool else coins < loss) | all_blank
+        rounded = self.may_round and by_rounding(rule, outputs, truth, self.ties, loss)
+        sums = np.count_nonzero(errors), np.count_nonzero(rounded), spared.sum(), spared @ spared
+        return Count(len(coins), *map(int, sums))
 
 
 def _as_outputs(
@@ -99,19 +98,3 @@ def _open_labels(drawn: np.ndarray, truth: Truth) -> tuple[Labels, Truth]:
         return Labels(drawn.T, classes), truth
     slots = shortlist(np.column_stack([np.broadcast_to(truth, drawn.shape[1]), drawn.T]))[0]
     return Labels(slots[:, 1:], classes), slots[:, 0]
-
-
-def check_resolution(model: Model) -> None:
-    """Refuse a soft model whose usual outputs floats cannot fuse as real numbers would be."""
-    if model.outputs != "supports":
-        return
-    rng = np.random.default_rng(0)
-    part, trials = model.floats().parts(rng, 1 + 63 // model.L)[0]
-    with np.errstate(over="ignore"):
-        outputs = part.sample(rng, trials).outputs
-    usual = np.median(np.abs(outputs - 0.5))
-    if not _NEAREST <= usual <= _FARTHEST:
-        raise BadValue(
-            f"outputs must usually lie between {_NEAREST:g} and {_FARTHEST:g} from one half to be "
-            f"simulated, and those of {model} lie {usual:.0e} from it; formulas have no such limit"
-        )

@@ -18,7 +18,8 @@ from fusionerr.rules.base import Rule
 from fusionerr.simulation.chunks import Sampler, plan, total
 from fusionerr.simulation.importance.search import check_reach, search
 from fusionerr.simulation.optimal import optimal
-from fusionerr.simulation.plain import Plain, check_resolution
+from fusionerr.simulation.plain import Plain
+from fusionerr.simulation.rounding import check_rounding, may_round
 from fusionerr.simulation.seeds import as_seed, stream
 
 _MOST_TRIALS = 10**15
@@ -60,8 +61,8 @@ class Study:
         self._applied = [
             tuple(_applied(rule, point) for rule in self.rules) for point in self._points
         ]
+        self._may_round = [may_round(point) for point in self._points]
         for point, rules in zip(self._points, self._applied, strict=True):
-            check_resolution(point)
             for rule in rules if self.rare else ():
                 check_reach(rule, point)
 
@@ -69,22 +70,27 @@ class Study:
         """For each rule, its count at each point of the model, in the order of `ndindex`."""
         runs = math.prod(self.model.shape) * (len(self.rules) if self.rare else 1)
         with working("Simulating", runs * self.trials, shown=self.progress) as advance:
-            by_point = [
-                self._at(point, rules, advance)
-                for point, rules in zip(self._points, self._applied, strict=True)
-            ]
+            by_point = [self._at(index, advance) for index in range(len(self._points))]
         return [[counts[place] for counts in by_point] for place in range(len(self.rules))]
 
-    def _at(self, point: Model, rules: tuple[Rule, ...], advance: Callable[[int], None]) -> list:
-        samplers: list[Sampler] = [Plain(rules, point.floats(), self.ties)]
+    def _at(self, index: int, advance: Callable[[int], None]) -> list[Any]:
+        point, rules = self._points[index], self._applied[index]
+
+        def plain(*rules: Rule) -> Sampler:
+            return Plain(rules, point.floats(), self.ties, self._may_round[index])
+
+        samplers = [plain(*rules)]
         if self.rare:
             samplers = [
-                search(rule, point, self.ties, stream(self.seed, *_SEARCH))
-                or Plain((rule,), point.floats(), self.ties)
+                search(rule, point, self.ties, stream(self.seed, *_SEARCH)) or plain(rule)
                 for rule in rules
             ]
         runs = [plan(sampler, self.trials, self.seed) for sampler in samplers]
-        return [one for run in runs for one in total(run, self.workers, self.executor, advance)]
+        counts = [one for run in runs for one in total(run, self.workers, self.executor, advance)]
+        for rule, one in zip(self.rules, counts, strict=True):
+            if one.rounded:
+                check_rounding(rule, point, one.trials, one.errors, one.rounded)
+        return counts
 
 
 def _applied(rule: Rule, model: Model) -> Rule:

@@ -119,7 +119,7 @@ def verify(
 
 def _status(exact: float, count: Count | WeightedCount, alarm: float) -> Status:
     enough = count.evidence(exact) >= ENOUGH
-    _, low, high, _ = count.estimate(alarm)
+    low, high = count.estimate(alarm)[1:3]
     if low <= exact <= high:
         return "agrees" if enough else "inconclusive"
     return "disagrees" if enough or count.exact or not exact else "inconclusive"

@@ -97,9 +97,8 @@ def test_bad_input_is_refused(call, message):
         call()
 
 
-def test_an_estimate_has_a_size_and_still_unpacks_into_four():
+def test_an_estimate_has_a_size():
     estimate = fe.simulate(fe.FirstTo(2), fe.Voters([0.5, 1], 9), trials=20_000, seed=0)
-    assert len(estimate) == 4
     assert pickle.loads(pickle.dumps(estimate)).size == pytest.approx([2.5, 2], abs=0.02)
     assert fe.simulate("vote", fe.Voters(0.6, 9), trials=10).size == 9
 

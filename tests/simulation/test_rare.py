@@ -113,3 +113,50 @@ def test_an_estimate_from_few_errors_comes_with_a_warning():
 def test_what_importance_sampling_does_not_cover_is_refused(model, message):
     with pytest.raises(ValueError, match=message):
         fe.simulate("vote", model, rare=True)
+
+
+def distrusts_high_means(x):
+    return np.where(x.mean(axis=1) > 0.9, 0, x.mean(axis=1))
+
+
+def distrusts_the_highest(x):
+    return np.where(x.max(axis=1) > 1.6, -9, x.mean(axis=1))
+
+
+def distrusts_a_wide_spread(x):
+    return np.where(x.std(axis=1) > 0.25, x.mean(axis=1) < 0.5, x.mean(axis=1))
+
+
+def distrusts_unanimity(x):
+    return np.where(x.min(axis=1) > 0.75, 0, x.mean(axis=1))
+
+
+def fails_in_a_narrow_band(x):
+    return np.where(abs(x.mean(axis=1) - 0.88) < 0.0005, 0, x.mean(axis=1))
+
+
+def vetoed_by_two(x):
+    """It is monotone, but its margin gives no sign that the veto is near."""
+    return np.where(np.sort(x, axis=1)[:, 1] < 0.28, -9, x.mean(axis=1))
+
+
+@pytest.mark.parametrize(
+    ("rule", "L"),
+    [
+        (distrusts_high_means, 9),
+        (distrusts_the_highest, 25),
+        (distrusts_a_wide_spread, 9),
+        (distrusts_unanimity, 25),
+        (fails_in_a_narrow_band, 9),
+        (vetoed_by_two, 9),
+    ],
+)
+def test_a_second_way_to_err_is_never_missed_in_silence(rule, L):
+    with pytest.raises(ValueError, match=f"would miss some errors of {rule.__name__}"):
+        fe.simulate(rule, fe.Normal(0.7, 0.1, L), trials=1000, seed=0, rare=True)
+
+
+def test_a_second_way_to_err_that_adds_nothing_is_no_obstacle():
+    model = fe.Normal(0.6, 0.05, 9)
+    estimate = fe.simulate(distrusts_high_means, model, trials=20_000, seed=0, rare=True)
+    assert estimate.error == pytest.approx(stats.norm.cdf(-6), rel=0.1, abs=0)

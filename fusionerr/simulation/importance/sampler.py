@@ -16,7 +16,7 @@ from fusionerr.simulation.estimate import WeightedCount
 from fusionerr.simulation.importance.marginals import Marginals
 
 # Both ends of the range would be infinite outputs.
-_TINY, _BELOW_ONE = 1e-300, 1 - 2**-53
+TINY, BELOW_ONE = 1e-300, 1 - 2**-53
 
 
 @dataclass(frozen=True)
@@ -53,10 +53,11 @@ class Proposal:
         defensive[rng.integers(self.rows, size=n), np.arange(n)] = np.exp(
             -self.depth * rng.random(n)
         )
-        np.clip(draws, _TINY, _BELOW_ONE, out=draws)
-        return draws, -self._log_density(draws)
+        np.clip(draws, TINY, BELOW_ONE, out=draws)
+        return draws, -self.log_density(draws)
 
-    def _log_density(self, draws: np.ndarray) -> np.ndarray:
+    def log_density(self, draws: np.ndarray) -> np.ndarray:
+        """The logarithm of the proposal's density at each trial."""
         logs = np.log(self.shares * (1 - self.defensive))[:, None]
         for group, marginals in zip(self.groups, self.marginals, strict=True):
             logs = logs + marginals.log_densities(draws[group])

@@ -19,8 +19,10 @@ from fusionerr.models.base import Model, Source
 from fusionerr.rules.base import Rule
 from fusionerr.rules.outputs import TwoClasses
 from fusionerr.rules.soft import Pool
+from fusionerr.simulation.importance.coverage import check_coverage
 from fusionerr.simulation.importance.marginals import FLAT, Marginals, Steps, added, fit
 from fusionerr.simulation.importance.sampler import ImportanceSampler, Proposal
+from fusionerr.simulation.rounding import by_rounding
 
 #: The most members, and the most that differ in weight or accuracy.
 MOST_MEMBERS = 1001
@@ -35,8 +37,8 @@ _KEPT = (0.02, 0.05, 0.12, 0.25, 0.5)
 _DEFENSIVE = 0.15
 # The defensive draws reach this far below the logarithm of the error. Rarer ones add nothing.
 _PAST_THE_ERROR = 8
-# Outputs nearer to one half than this are wrong by rounding, if at all.
-_RESOLUTION = 1e-13
+# The greatest share of the error that may be decided by rounding.
+_MOST_ROUNDED = 0.002
 # How many rows of a trial are drawn, on average, from the floor under the marginals.
 _FLOOR = 0.1
 # How many are drawn from what the other members were fitted to.
@@ -64,7 +66,10 @@ def search(
     groups = _groups(rule, source, rng)
     flat = Proposal(groups, (Marginals.of([FLAT]),) * len(groups), np.ones(1))
     arrived = _descend(ImportanceSampler(rule, source, ties, flat), rng)
-    return arrived and _finish(arrived, rng)
+    sampler = arrived and _finish(arrived, rng)
+    if sampler and isinstance(rule, Pool) and not rule.monotone:
+        check_coverage(sampler, model.bounded, rng)
+    return sampler
 
 
 def _source(rule: Rule, model: Model) -> Source:
@@ -114,7 +119,7 @@ def _descend(sampler: ImportanceSampler, rng: np.random.Generator) -> Importance
 
 
 def _finish(sampler: ImportanceSampler, rng: np.random.Generator) -> ImportanceSampler | None:
-    """Add the defensive share, and try that. None unless it finds errors not of rounding."""
+    """Add the defensive share and try it. None if it meets no error, or rounding decides them."""
     depth = _PAST_THE_ERROR - sampler.log_unit
     sampler = replace(
         sampler, proposal=replace(sampler.proposal, defensive=_DEFENSIVE, depth=depth)
@@ -123,9 +128,10 @@ def _finish(sampler: ImportanceSampler, rng: np.random.Generator) -> ImportanceS
     trials, wrong = sampler.fuse(uniforms)
     if not wrong.any():
         return None
-    log_error, weights = _normalised(log_weights, wrong)
-    doubtful = np.abs(trials.first.min(axis=0) - 0.5) < _RESOLUTION
-    if weights[doubtful].sum() > 0.5 or log_error < _LOG_SMALLEST:
+    log_error, _ = _normalised(log_weights, wrong)
+    rounded = by_rounding(sampler.rule, trials, 0, sampler.ties, wrong)
+    log_rounded = _normalised(log_weights, 1.0 * rounded)[0] if rounded.any() else -math.inf
+    if log_rounded - log_error > math.log(_MOST_ROUNDED) or log_error < _LOG_SMALLEST:
         return None
     return replace(sampler, log_unit=log_error)
 

@@ -1,0 +1,86 @@
+"""Finding the trials whose outcome is decided by rounding, so that they are never counted as real.
+
+A density with a pole puts much of its mass within a rounding of one point. Outputs or scores that
+differ as real numbers are then equal as floats. A trial is taken to be decided by rounding if its
+loss changes when the right class's outputs, or the right votes' scores, move by a few roundings.
+"""
+
+import math
+
+import numpy as np
+
+from fusionerr.arguments.ties import Ties
+from fusionerr.exceptions import BadValue
+from fusionerr.models.base import Model
+from fusionerr.rules.base import Rule
+from fusionerr.rules.outputs import Outputs, Profiles, Truth, TwoClasses
+from fusionerr.rules.scores import ScoredLabels, ScoreRule
+from fusionerr.rules.winners import slack
+
+# Outputs nearer to one half than this tie by rounding, and sums of farther ones overflow.
+_NEAREST, _FARTHEST = 1e-10, 1e280
+_PILOT = 2**13
+# Outputs move by this many times the tolerance within which a rule finds a tie.
+_STEPS = 16
+
+
+def may_round(model: Model) -> bool:
+    """Whether each trial must be checked: there are scores, or a pilot sample shows a pole.
+
+    A soft model is refused if floats cannot even fuse its usual outputs.
+    """
+    if model.outputs != "supports":
+        return model.scored
+    rng = np.random.default_rng(0)
+    with np.errstate(over="ignore", invalid="ignore"):
+        parts = model.floats().parts(rng, math.ceil(_PILOT / model.L))
+        drawn = np.concatenate([part.sample(rng, n).outputs.ravel() for part, n in parts])
+    drawn = np.sort(drawn[:: max(len(drawn) // _PILOT, 1)])
+    usual = np.median(np.abs(drawn - 0.5))
+    if not _NEAREST <= usual <= _FARTHEST:
+        raise BadValue(
+            f"outputs must usually lie between {_NEAREST:g} and {_FARTHEST:g} from one half to be "
+            f"simulated, and those of {model} lie {usual:.0e} from it; formulas have no such limit"
+        )
+    # Equal outputs may be a real atom, as under `Clipped`. A pole also has very close ones.
+    drawn = drawn[np.isfinite(drawn)]
+    gaps, spread = np.diff(drawn), np.ptp(np.quantile(drawn, [0.1, 0.9]))
+    return bool(np.any((gaps > slack(4, 1)) & (gaps < _NEAREST * spread)))
+
+
+def by_rounding(
+    rule: Rule, outputs: Outputs, truth: Truth, ties: Ties, loss: np.ndarray
+) -> np.ndarray:
+    """A mask of the trials whose `loss` changes when the outputs move slightly against it."""
+    step = np.where(loss > 0, _STEPS, -_STEPS) * slack(1.0, outputs.L)
+    truth = np.reshape(truth, (-1, 1))
+    if isinstance(outputs, TwoClasses):
+        outputs = TwoClasses(_moved(outputs.first, step))
+    elif isinstance(outputs, Profiles):
+        right = np.arange(outputs.classes) == truth
+        outputs = Profiles(_moved(outputs.supports, step[:, None] * right))
+    elif isinstance(outputs, ScoredLabels) and isinstance(rule, ScoreRule):
+        # A score's rounding is relative, and grows with L only where scores are added up.
+        moves = step[:, None] * (outputs.codes == truth) / (1 if rule.adds else outputs.L + 3)
+        moves *= abs(outputs.scores) + 1e-300
+        outputs = ScoredLabels(outputs.codes, outputs.classes, outputs.scores + moves)
+    else:
+        return np.zeros(len(loss), bool)
+    return rule.loss(outputs, truth[:, 0] if len(truth) > 1 else truth.item(), ties) != loss
+
+
+def _moved(supports: np.ndarray, step: np.ndarray) -> np.ndarray:
+    """Supports of exactly 0 or 1 stay, since clipping makes real ties there. None leaves [0, 1]."""
+    moved = np.where((supports == 0) | (supports == 1), supports, supports + step)
+    return np.where((supports > 0) & (supports < 1), np.clip(moved, 0, 1), moved)
+
+
+def check_rounding(rule: Rule, model: Model, trials: int, errors: int, rounded: int) -> None:
+    """Refuse a run in which rounding could move the count by a quarter of its standard error."""
+    if 16 * rounded**2 > min(errors, trials - errors):
+        what = "scores" if model.scored else "outputs"
+        advice = "take their logits or logarithms" if model.scored else "use its formula"
+        raise BadValue(
+            f"rounding decides {rounded:,} of {trials:,} trials of {rule} under {model}, whose "
+            f"{what} lie too close together for floats to tell apart; {advice}"
+        )
