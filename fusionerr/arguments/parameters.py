@@ -249,3 +249,18 @@ def exact(value: Any) -> sympy.Expr:
     if isinstance(value, float | np.floating) and math.isfinite(value):
         return sympy.Rational(*Decimal(repr(float(value))).as_integer_ratio())
     return sympy.sympify(value, strict=True)
+
+
+def evaluated(expr: sympy.Expr, values: Mapping[str, Parameter]) -> Parameter:
+    """An expression with values for the symbols of these names. An infinite L stays a symbol.
+
+    Single numbers enter exactly. Arrays enter only if every symbol has a value.
+    """
+    named = ((symbol, values.get(symbol.name)) for symbol in expr.free_symbols)
+    known = {symbol: v for symbol, v in named if v is not None and not np.any(is_endless(v))}
+    if sum(map(is_numeric, known.values())) == len(expr.free_symbols) and any(
+        map(np.ndim, known.values())
+    ):
+        with np.errstate(all="ignore"):
+            return sympy.lambdify([*known], expr)(*(np.asarray(v, float) for v in known.values()))
+    return read(str(expr), expr.xreplace({s: exact(v) for s, v in known.items() if not np.ndim(v)}))

@@ -22,6 +22,7 @@ from fusionerr.arguments.ties import OPPOSITE, Ties, tie_loss
 from fusionerr.exceptions import Unstated
 from fusionerr.models.base import Model
 from fusionerr.models.hidden import Hidden
+from fusionerr.models.parametric import depends_on_size
 from fusionerr.rules.base import Rule
 from fusionerr.rules.labels import LabelRule, Single
 from fusionerr.symbolic.core.binder import Binder
@@ -29,7 +30,8 @@ from fusionerr.symbolic.core.cancellation import without_cancellation
 from fusionerr.symbolic.core.complement import complement
 
 #: "wrong" and "rejected" are the two parts of the error of a vote that may refuse. "limit" and
-#: "exponent" are those of the error as L grows.
+#: "exponent" are those of the error as L grows, and "joint_limit" is the limit where other
+#: parameters depend on L.
 Quantity = Literal[
     "error",
     "accuracy",
@@ -39,6 +41,7 @@ Quantity = Literal[
     "wrong",
     "rejected",
     "limit",
+    "joint_limit",
     "exponent",
     "votes_to_settle",
 ]
@@ -190,7 +193,13 @@ def _resolve(of: Quantity, rule: Rule, model: Model) -> tuple[Rule, Model, Entry
     # A trained rule takes its weights from the whole model, so each part must give the same ones.
     by_parts = not rule.trained or (not isinstance(rule, LabelRule) and model.least_squares)
     hidden = model.hidden if by_parts and not (rule.trained and model.alike) else None
-    entry = None if hidden and hidden.over_items else _find(of, rule, model)
+    by_items = hidden and hidden.over_items
+    if of in ("limit", "exponent") and not by_items and depends_on_size(model):
+        entry = _find("joint_limit", rule, model) if of == "limit" else None
+        if entry is None or (hidden and not entry.marginal):
+            raise Unstated("a parameter that depends on L")
+        return rule, model, entry
+    entry = None if by_items else _find(of, rule, model)
     if hidden and not (entry and entry.marginal):
         return rule, model, hidden
     if entry is None:

@@ -107,9 +107,21 @@ class Model(ABC):
             value = fields[name] = checks[name](name, fields[name])
             if type(value) is np.ndarray:
                 shapes[name] = value.shape
+            elif isinstance(value, sympy.Expr) and value.free_symbols:
+                fields.setdefault("_expressions", {})[name] = value
         if len(shapes) > 1:
             broadcast_shape(shapes)
+        if "_expressions" in fields:
+            self._follow(fields["_expressions"])
         self.check()
+
+    def _follow(self, expressions: dict[str, sympy.Expr]) -> None:
+        """Work out the parameters that are functions of others. `replace` does so anew."""
+        # One may follow another that follows a third.
+        for name in [*expressions] * len(expressions):
+            others = {n: v for n, v in self.parameters.items() if n != name and not is_symbolic(v)}
+            value = allowed.evaluated(expressions[name], others)
+            vars(self)[name] = self.checks[name](name, value)
 
     def check(self) -> None:  # noqa: B027
         """Refuse what the checks of single parameters cannot see."""
@@ -225,6 +237,15 @@ class Model(ABC):
         return {name: fields[name] for name in self._parameter_names}
 
     @property
+    def arguments(self) -> dict[str, Any]:
+        """The keywords with which the class makes this model."""
+        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+
+    def check_of(self, name: str) -> Callable[[str, object], Parameter]:
+        """The function that reads and checks a value of one of the `parameters`."""
+        return self.checks[name]
+
+    @property
     def free(self) -> tuple[str, ...]:
         """The names of the parameters that were left out."""
         return tuple(name for name, value in self.parameters.items() if value is None)
@@ -246,12 +267,16 @@ class Model(ABC):
         if unknown := values.keys() - self.__dataclass_fields__.keys():
             known = ", ".join(self.parameters) or "none"
             raise BadType(f"{type(self).__name__} has no {min(unknown)}; its parameters: {known}")
-        return dataclasses.replace(self, **values)
+        return dataclasses.replace(self, **vars(self).get("_expressions", {}) | values)
 
     def substitute(self, **values: Parameter) -> Self:
         """`replace` without the checks, for values that follow from checked ones."""
         other = object.__new__(type(self))
         other.__dict__.update(self.__dict__, **values)
+        if expressions := other.__dict__.get("_expressions"):
+            other.__dict__["_expressions"] = {
+                name: expr for name, expr in expressions.items() if name not in values
+            }
         return other
 
     def symbolic(self) -> Self:

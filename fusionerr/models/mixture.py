@@ -122,6 +122,10 @@ class Mixture(Model):
             ours: kind.parameters[name] for kind, slots in pairs for name, ours in slots.items()
         }
 
+    def check_of(self, name: str) -> Any:
+        pairs = zip(self.models, self.slots, strict=True)
+        return next(m.check_of(own) for m, slots in pairs for own in slots if slots[own] == name)
+
     @property
     def defaults(self) -> dict[str, Any]:
         return {}

@@ -8,7 +8,7 @@ from sympy import Expr, sympify
 from fusionerr.arguments.parameters import Parameter, as_floats
 from fusionerr.exceptions import BadValue
 from fusionerr.models.base import IID, Sample
-from fusionerr.models.chances import distributions, draw, normalized
+from fusionerr.models.chances import distributions, draw, has_symbols, normalized
 from fusionerr.models.evidence import Evidence
 
 _MOST_SHARES_SHOWN = 6
@@ -51,7 +51,7 @@ class Multiclass(IID):
 
     @property
     def title(self) -> str:
-        if self.classes > _MOST_SHARES_SHOWN:
+        if self.classes > _MOST_SHARES_SHOWN or has_symbols(self.shares):
             return super().title
         return f"{super().title}({', '.join(f'{float(share):.3g}' for share in self.shares)})"
 

@@ -118,6 +118,10 @@ class Population(Wrapper):
         return {name: v for name, v in self.model.parameters.items() if name not in self.varying}
 
     @property
+    def arguments(self) -> dict[str, Any]:
+        return {"model": self.model} | {n: getattr(v, "given", v) for n, v in self.varying.items()}
+
+    @property
     def domain(self) -> Any:
         return self.model.symbolic().domain
 
@@ -311,6 +315,8 @@ def _check_left_out(model: Model, name: str) -> None:
     if name not in model.parameters:
         known = ", ".join(model.parameters) or "none"
         raise BadType(f"{model.family} has no {name} that could vary; its parameters: {known}")
+    if any(is_symbolic(v) and name in map(str, v.free_symbols) for v in model.parameters.values()):
+        raise BadValue(f"{name} varies over items, so no parameter of {model} may hold its symbol")
     value = model.parameters[name]
     if value is not None and (np.ndim(value) or value != model.defaults.get(name)):
         raise BadValue(f"{name} varies over items, so leave it out of {model}")

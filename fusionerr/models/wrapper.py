@@ -24,7 +24,7 @@ class Wrapper(Model):
     parameters, defaults = _inner("parameters"), _inner("defaults")
     domain, as_in_book, per_trial = _inner("domain"), _inner("as_in_book"), _inner("per_trial")
     outputs, classes, alike = _inner("outputs"), _inner("classes"), _inner("alike")
-    scored = _inner("scored")
+    scored, check_of = _inner("scored"), _inner("check_of")
     complementary = _inner("complementary")
 
     def around(self, model: Model) -> Self:

@@ -2,14 +2,18 @@
 
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from fusionerr.exceptions import BadType, BadValue
+from fusionerr.arguments.parameters import refuse_unless
+from fusionerr.exceptions import BadType, BadValue, Refusal
+from fusionerr.formulas.compiled import CompiledFormula
 from fusionerr.formulas.lookup import has_formula
 from fusionerr.models.base import Model
+from fusionerr.models.parametric import Parametric, parametric
 from fusionerr.rules.base import Rule
 from fusionerr.symbolic.convolution import Convolution
 from fusionerr.symbolic.quadrature import DoubleQuadrature
@@ -66,6 +70,7 @@ def lay_out(
 
     `points` says how many values go between two ends: usually, and where a formula is slow.
     """
+    model = parametric(model)
     _check_axes(model, ranges, dimensions)
     listed = tuple(name for name, value in model.parameters.items() if np.ndim(value))
     if not 1 <= (size := math.prod(model.shape)) <= most:
@@ -79,24 +84,59 @@ def lay_out(
     # AtLeast(k) has no meaning for fewer than k members.
     fewest = max(rule.fewest for rule in rules) | 1
     spans = _SPANS | {"L": tuple(end + fewest - 1 for end in _SPANS["L"])}
-    axes = {}
-    for name in sorted(model.free, key=lambda name: name == "L"):
-        given = ranges.get(name)
-        span = spans.get(name, _SPREAD) if given is None else given
-        axes[name] = _values(family[0], name, span, count)
+    ends = {
+        name: _usual_span(family[0], name, spans) if ranges.get(name) is None else ranges[name]
+        for name in sorted(model.free, key=lambda name: is_size(model, name))
+    }
+    axes = {name: _values(family[0], name, given, count) for name, given in ends.items()}
+    filled = Grid(family[0], axes, listed).filled()
+    if dimensions > 1 and isinstance(filled, Parametric) and not filled.is_surely_valid():
+        # Each point will be checked by itself.
+        axes = {name: _values(family[0], name, given, points[1]) for name, given in ends.items()}
     return [Grid(one, axes, listed) for one in family]
+
+
+def is_size(model: Model, name: str) -> bool:
+    """Whether an axis counts members."""
+    return model.is_size(name) if isinstance(model, Parametric) else name == "L"
+
+
+def _usual_span(model: Model, name: str, spans: Mapping[str, Any]) -> tuple[Any, Any]:
+    """A parameter has a usual range. A symbol runs where the model is valid, or over one unit."""
+    usual = spans["L"] if is_size(model, name) else spans.get(name, _SPREAD)
+    if not isinstance(model, Parametric):
+        return usual
+    low, high = model.span(name)
+    if is_size(model, name):
+        start = max(int(low) | 1, usual[0])
+        return start, int(min(high, start + usual[1] - usual[0]))
+    if model.model.parameters.get(name, 0) is None and max(low, usual[0]) < min(high, usual[1]):
+        return max(low, usual[0]), min(high, usual[1])
+    if math.isinf(high):
+        # Next to 0, where a scale is no longer valid, there is nothing to see.
+        return (-1, 1) if math.isinf(low) else _SPREAD if 0 < low < 1e-9 else (low, low + 1)
+    return high - 1 if math.isinf(low) else low, high
 
 
 def _is_slow(rule: Rule, model: Model) -> bool:
     """Whether each point takes a convolution, or an integral of an integral."""
-    return has_formula(rule, model) and compiled("error", rule, model, "split").expr.has(
-        Convolution, DoubleQuadrature
-    )
+    formula = _formula(rule, model)
+    if formula is None:
+        # A formula that takes no symbols is built anew at each point.
+        return isinstance(model, Parametric)
+    return formula.expr.has(Convolution, DoubleQuadrature)
 
 
 def resolution(rule: Rule, model: Model) -> float:
     """The error below which a rule's convolution tells nothing, or 0 if it needs none."""
-    return compiled("error", rule, model, "split").resolution if has_formula(rule, model) else 0
+    formula = _formula(rule, model)
+    return formula.resolution if formula else 0
+
+
+def _formula(rule: Rule, model: Model) -> CompiledFormula | None:
+    with suppress(Refusal):
+        return compiled("error", rule, model, "split") if has_formula(rule, model) else None
+    return None
 
 
 def _check_axes(model: Model, ranges: Mapping[str, Any], dimensions: int) -> None:
@@ -118,11 +158,14 @@ def _values(model: Model, name: str, given: Any, points: int) -> np.ndarray:
     # The model knows what each of its parameters may be.
     model.replace(**{name: given})
     values = np.asarray(given, dtype=float)
+    if isinstance(model, Parametric):
+        low, high = model.span(name)
+        refuse_unless((values >= low) & (values <= high), name, values, f"from {low:g} to {high:g}")
     if np.isinf(values).any():
         raise BadValue(f"{name} must be finite on an axis, got {given!r}")
     if (np.diff(values) <= 0).any():
         raise BadValue(f"{name} must rise from each value to the next, got {given!r}")
-    if name == "L":
+    if is_size(model, name):
         return values.astype(int) if len(values) > 2 else _sizes(*map(int, values), count=points)
     if len(values) > 2:
         return values

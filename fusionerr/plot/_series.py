@@ -8,6 +8,7 @@ from fusionerr.arguments.ties import Ties
 from fusionerr.exceptions import NoFormula
 from fusionerr.formulas.lookup import default_rules
 from fusionerr.models.base import Model, check_model
+from fusionerr.models.parametric import Parametric
 from fusionerr.plot._grid import Grid, resolution
 from fusionerr.rules.base import Rule
 from fusionerr.rules.catalog import Rules, as_rules
@@ -79,8 +80,9 @@ def _simulated(
 ) -> dict[Rule, Simulated]:
     """Each rule's estimate at every point, from that point's own draws."""
     model, root = grid.filled(), as_seed(seed)
-    found = {rule: np.empty((3, *grid.shape)) for rule in rules}
-    for index in np.ndindex(grid.shape):
+    found = {rule: np.full((3, *grid.shape), np.nan) for rule in rules}
+    valid = model.valid() if isinstance(model, Parametric) else np.ones(grid.shape, bool)
+    for index in map(tuple, np.argwhere(valid).tolist()):
         estimates = simulate(
             rules, model.at(index), trials=trials, seed=stream(root, *index), ties=ties, rare=rare
         )

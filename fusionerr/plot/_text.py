@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 
 from fusionerr.exceptions import BadValue
 from fusionerr.models.base import Model
+from fusionerr.models.parametric import Parametric
 from fusionerr.plot._series import Series
 from fusionerr.rules.base import Rule
 
@@ -49,6 +50,8 @@ def rule_name(rule: Rule) -> str:
 
 
 def axis_name(parameter: str, model: Model) -> str:
+    if isinstance(model, Parametric) and parameter not in model.model.parameters:
+        return plain(parameter)
     if parameter == "p":
         return "true posterior p" if model.outputs == "supports" else "members' accuracy p"
     return plain(_AXES.get(parameter, parameter))

@@ -12,7 +12,7 @@ from fusionerr.models.base import Model
 from fusionerr.rules.base import Rule
 from fusionerr.rules.catalog import RuleLike
 from fusionerr.verbs.curve import first_where
-from fusionerr.verbs.engine import checked, compiled, evaluate, rough_log_error
+from fusionerr.verbs.engine import checked, evaluate, resolution_of, rough_log_error
 from fusionerr.verbs.unknown import ends_of, unknown_of
 
 # Logarithms closer than this, relatively, are equal as far as floats can tell.
@@ -28,7 +28,7 @@ def crossover(
     between: tuple[Any, Any],
     ties: Ties = "split",
 ) -> Any:
-    """The value of the one parameter left out at which two rules have equal errors.
+    """The value of the one parameter left out, or the one symbol, at which two rules err alike.
 
     For L it is the first size at which their order turns. It is refused where the order is the
     same at both ends of `between`, or the rules are equal throughout.
@@ -38,12 +38,13 @@ def crossover(
     >>> round(fe.crossover("minimum", "average", model, between=(0.4, 1)), 5)
     0.747
     """
-    name = unknown_of(model)
+    name, model = unknown_of(model)
     if model.shape:
         raise BadValue(f"the other parameters must be single numbers, got {model}")
     low, high = ends_of(model, name, between)
     ends = model.replace(**{name: [low, high]})
-    rivals = _Rivals(checked(rule_a, ends, ties), checked(rule_b, ends, ties), model, name, ties)
+    rules = checked(rule_a, ends, ties), checked(rule_b, ends, ties)
+    rivals = _Rivals(*rules, model, name, ties, high if name == "L" else (low + high) / 2)
     grid, order = rivals.scan_sizes(low, high) if name == "L" else rivals.scan(low, high)
     # Rules that are equal at an end, as all are at L = 1, take the order next to it.
     unequal, order = grid[order != 0], order[order != 0]
@@ -71,6 +72,8 @@ class _Rivals:
     model: Model
     name: str
     ties: Ties
+    #: Any valid value of the parameter, other than its default.
+    middle: Any
 
     def gap(self, values: Any) -> Any:
         """Negative where the first rule is ahead, and positive where the second is."""
@@ -130,9 +133,8 @@ class _Rivals:
 
     @cached_property
     def _resolution(self) -> float:
-        return max(
-            compiled("error", rule, self.model, self.ties).resolution for rule in self._rules
-        )
+        point = self.model.replace(**{self.name: self.middle})
+        return max(resolution_of(rule, point) for rule in self._rules)
 
 
 def _relative_gap(a: Any, b: Any) -> Any:

@@ -22,11 +22,12 @@ from fusionerr.arguments.ties import Ties
 from fusionerr.exceptions import NoFormula, Refusal
 from fusionerr.formulas.lookup import size_limit
 from fusionerr.models.base import Model
+from fusionerr.models.parametric import Parametric
 from fusionerr.rules.base import Rule
 from fusionerr.rules.labels import LabelRule
 from fusionerr.rules.stopping import StoppingRule
 from fusionerr.special.core.fractions import as_fraction
-from fusionerr.verbs.engine import compiled, evaluate, where_known
+from fusionerr.verbs.engine import evaluate, resolution_of, where_known
 from fusionerr.verbs.zigzag import zigzag
 
 #: Errors that differ by less than this share may be equal, for all that floats promise.
@@ -128,8 +129,7 @@ class Curve:
     @cached_property
     def resolution(self) -> float:
         """The absolute accuracy of a convolution, and 0 for any other formula."""
-        model = self.model.replace(L=list(self.sizes[:2]))
-        return compiled("error", self.rule, model, self.ties).resolution
+        return resolution_of(self.rule, self.model.replace(L=self.sizes[0]))
 
     # The error as L grows
 
@@ -183,8 +183,9 @@ class Curve:
 
     @property
     def _turns(self) -> bool:
-        """Whether items differ. Each has its own pace, so their mean error may turn at any L."""
-        return bool((hidden := self.model.hidden) and hidden.over_items)
+        """Whether the error may turn at any L: where items differ, or the members change with L."""
+        hidden = self.model.hidden
+        return bool(hidden and hidden.over_items) or isinstance(self.model, Parametric)
 
     # Searching
 

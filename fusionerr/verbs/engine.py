@@ -11,11 +11,12 @@ from sympy import Expr, S, Symbol
 
 from fusionerr.arguments.parameters import count, is_endless, is_symbolic
 from fusionerr.arguments.ties import Ties, check_ties
-from fusionerr.exceptions import BadValue, NoFormula, OutOfReach, spelled
+from fusionerr.exceptions import BadValue, NoFormula, OutOfReach, Refusal, spelled
 from fusionerr.formulas.compiled import CompiledFormula
 from fusionerr.formulas.lookup import advised, check_pair, sure_size
 from fusionerr.formulas.table import Quantity, built, formula_of
 from fusionerr.models.base import Model, check_model
+from fusionerr.models.parametric import Parametric, depends_on_size
 from fusionerr.rules.base import Rule
 from fusionerr.rules.catalog import RuleLike, as_rule
 from fusionerr.special.core.lock import lock
@@ -126,6 +127,11 @@ def compiled(of: Quantity, rule: Rule, model: Model, ties: Ties) -> CompiledForm
         return built[key]
 
 
+def resolution_of(rule: Rule, model: Model) -> float:
+    """The absolute accuracy of an error that takes a convolution, and 0 for any other."""
+    return compiled("error", rule, model, "split").resolution
+
+
 def _read(rule: RuleLike, model: Model, ties: Ties) -> Rule:
     rule = as_rule(rule)
     check_model(model)
@@ -142,8 +148,11 @@ def _split(
     """
     key: tuple[Any, ...] = (of, rule, model.kind, ties)
     point: dict[Symbol, Any] = {}
-    defaults = model.defaults
-    for name, value in model.parameters.items():
+    defaults, parameters = model.defaults, model.parameters
+    if type(parameters.get("L", 0)) not in (int, np.ndarray) and depends_on_size(model):
+        # A limit is taken by sympy, which needs to know the signs of the other parameters.
+        defaults = parameters
+    for name, value in parameters.items():
         kind = type(value)
         if (kind is float or kind is int) and value != defaults.get(name) and value != math.inf:
             point[_symbol(name)] = float(value)
@@ -157,6 +166,15 @@ def _split(
 def _in_floats(
     of: Quantity, rule: Rule, model: Model, ties: Ties, log: bool
 ) -> tuple[CompiledFormula, Any]:
+    """The values, with the formula that gave them."""
+    if type(model) is Parametric:
+        return _with_symbols(of, rule, model, ties, log)
+    return _by_formula(of, rule, model, ties, log)
+
+
+def _by_formula(
+    of: Quantity, rule: Rule, model: Model, ties: Ties, log: bool
+) -> tuple[CompiledFormula, Any]:
     key, point = _split(of, rule, model, ties)
     formula, L = built.get(key), model.L
     if formula and type(L) is int and (formula.sure_size or 0) >= L:
@@ -166,8 +184,9 @@ def _in_floats(
     if np.ndarray in map(type, point.values()):
         if any(type(value) is np.ndarray and value.dtype == object for value in point.values()):
             # Each fraction in an array has a formula of its own.
-            found = [_in_floats(of, rule, model.at(i), ties, log) for i in np.ndindex(model.shape)]
-            return found[0][0], np.reshape([value for _, value in found], model.shape)
+            return _point_by_point(of, rule, model, ties, log)
+        if type(L) is float and depends_on_size(model):
+            return _point_by_point(of, rule, model, ties, log)
         if type(L) is np.ndarray and L.dtype == float:
             return _with_limits(of, rule, model, ties, log)
     try:
@@ -185,16 +204,44 @@ def _in_floats(
         raise advised(refusal, model, of) from None
 
 
+def _point_by_point(
+    of: Quantity, rule: Rule, model: Model, ties: Ties, log: bool
+) -> tuple[CompiledFormula, Any]:
+    points = (model.at(index) for index in np.ndindex(model.shape))
+    found = [_in_floats(of, rule, point, ties, log) for point in points]
+    return found[0][0], np.reshape([value for _, value in found], model.shape)
+
+
+def _with_symbols(
+    of: Quantity, rule: Rule, model: Parametric, ties: Ties, log: bool
+) -> tuple[CompiledFormula, Any]:
+    """For values of a model's symbols. The result is nan where the model is not valid."""
+    if not model.shape or not (valid := model.valid()).any():
+        return _in_floats(of, rule, Model.at(model, (0,) * len(model.shape)).plain(), ties, log)
+    points, result = _rows(model, valid), np.full(model.shape, np.nan)
+    try:
+        formula, result[valid] = _by_formula(of, rule, points, ties, log)
+    except Refusal:
+        # Many formulas take numbers only.
+        formula, result[valid] = _point_by_point(of, rule, points, ties, log)
+    return formula, result
+
+
+def _rows(model: Model, mask: np.ndarray) -> Model:
+    """The model at some of its points, in flat arrays."""
+    arrays = ((name, value) for name, value in model.parameters.items() if np.ndim(value))
+    return model.substitute(**{n: np.broadcast_to(v, model.shape)[mask] for n, v in arrays})
+
+
 def _with_limits(
     of: Quantity, rule: Rule, model: Model, ties: Ties, log: bool
 ) -> tuple[CompiledFormula, Any]:
     """For an array of sizes of which some are infinite."""
-    arrays = {n: np.broadcast_to(v, model.shape) for n, v in model.parameters.items() if np.ndim(v)}
-    endless, result = is_endless(arrays["L"]), np.empty(model.shape)
-    for rows, L in ((endless, math.inf), (~endless, arrays["L"][~endless].astype(int))):
+    sizes, result = np.broadcast_to(model.L, model.shape), np.empty(model.shape)
+    endless = is_endless(sizes)
+    for rows, L in ((endless, math.inf), (~endless, sizes[~endless].astype(int))):
         if np.size(L):
-            part = model.substitute(**{name: arrays[name][rows] for name in arrays} | {"L": L})
-            formula, result[rows] = _in_floats(of, rule, part, ties, log)
+            formula, result[rows] = _in_floats(of, rule, _rows(model, rows).replace(L=L), ties, log)
     return formula, result
 
 

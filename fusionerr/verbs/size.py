@@ -10,14 +10,15 @@ from fusionerr.arguments.parameters import count, is_endless
 from fusionerr.arguments.ties import Ties
 from fusionerr.exceptions import BadValue, Unreachable
 from fusionerr.formulas.lookup import size_limit
-from fusionerr.models.base import Model, check_model
+from fusionerr.models.base import Model
+from fusionerr.models.parametric import parametric
 from fusionerr.rules.base import Rule
 from fusionerr.rules.catalog import RuleLike, as_rule
 from fusionerr.rules.stopping import StoppingRule
 from fusionerr.verbs.curve import TOLERANCE, Curve, sizes_of
 from fusionerr.verbs.engine import checked
 from fusionerr.verbs.evaluate import growing
-from fusionerr.verbs.unknown import target_of
+from fusionerr.verbs.unknown import target_of, with_size_named
 
 
 def required_size(rule: RuleLike, model: Model, *, error: Any, ties: Ties = "split") -> Any:
@@ -75,7 +76,7 @@ def size_between(rule: Rule, model: Model, target: Any, ends: tuple[int, int], t
 
 def _curves(rule: RuleLike, model: Model, ties: Ties, up_to: int | None = None) -> np.ndarray:
     """A curve for each point of a model that leaves L out."""
-    check_model(model)
+    model = parametric(with_size_named(model))
     if model.parameters.get("L") is not None:
         raise BadValue(f"L is the unknown here, so leave it out of {model}")
     rule = as_rule(rule)

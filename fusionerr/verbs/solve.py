@@ -15,6 +15,7 @@ from fusionerr.exceptions import BadValue
 from fusionerr.formulas.lookup import has_formula
 from fusionerr.formulas.table import VAST
 from fusionerr.models.base import Model
+from fusionerr.models.parametric import Parametric
 from fusionerr.rules.base import Rule
 from fusionerr.rules.catalog import RuleLike, as_rule
 from fusionerr.special.core.fractions import as_fraction
@@ -40,7 +41,7 @@ def solve_for(
     between: tuple[Any, Any] | None = None,
     ties: Ties = "split",
 ) -> Any:
-    """The value of the one parameter left out at which the error is `error`.
+    """The value of the one parameter left out, or the one symbol, at which the error is `error`.
 
     It is a float, or an array for array arguments. For L it is the smallest size whose error is at
     most that. Where several values far apart have this error, `between` must choose one.
@@ -50,8 +51,12 @@ def solve_for(
     0.829035
     >>> round(fe.solve_for("average", fe.Normal(p=0.6, L=9), error=0.05), 6)
     0.182387
+    >>> import sympy
+    >>> model = fe.UnequalVoters([sympy.Symbol("a"), 0.7, 0.8])
+    >>> round(fe.solve_for("vote", model, error=0.25), 6)
+    0.5
     """
-    name, rule = unknown_of(model), as_rule(rule)
+    (name, model), rule = unknown_of(model), as_rule(rule)
     ends = None if between is None else ends_of(model, name, _closed(model, name, between))
     if name == "L" and ends is None:
         return required_size(rule, model, error=error, ties=ties)
@@ -73,7 +78,7 @@ def _closed(model: Model, name: str, between: Any) -> Any:
     if not isinstance(between, tuple | list) or len(between) != 2:
         return between
     low, high = between
-    if model.checks[name] is positive and np.ndim(low) == 0 and low == 0:
+    if model.check_of(name) is positive and np.ndim(low) == 0 and low == 0:
         low = _SCALES[0]
     return low, (VAST if name == "L" else _SCALES[-1]) if is_endless(high) is True else high
 
@@ -93,7 +98,8 @@ class _Equation:
 
         grid = self.grid(ends)
         # The usual scales come first: far from them a formula is slow, or is refused.
-        usual = grid[(grid >= 1e-3) & (grid <= 1e3)] if self.is_scale and ends is None else grid
+        is_usual = (abs(grid) >= 1e-3) & (abs(grid) <= 1e3)
+        usual = grid[is_usual] if self.is_scale and ends is None else grid
         signs, brackets = self.scan(usual)
         if not brackets and len(usual) < len(grid):
             with suppress(BadValue):
@@ -138,11 +144,22 @@ class _Equation:
 
     @cached_property
     def is_scale(self) -> bool:
-        return self.allows(2.0)
+        """Whether its range is unbounded."""
+        return bool(np.isinf(self.span).any()) if self.span else self.allows(2.0)
+
+    @cached_property
+    def span(self) -> tuple[float, float] | None:
+        """The range in which a model with symbols is valid."""
+        return self.model.span(self.name) if isinstance(self.model, Parametric) else None
 
     def grid(self, ends: tuple[float, float] | None) -> np.ndarray:
         """The values that are scanned: all that the parameter and the formula can take."""
-        if ends is None and self.is_scale:
+        if ends is None and self.span:
+            finite = [end for end in self.span if math.isfinite(end)]
+            steps = np.outer([-1, 1], _SCALES[(_SCALES > 1e-10) & (_SCALES < 1e10)])
+            around = np.unique(((finite or [0])[0] + steps).clip(*self.span))
+            grid = around if self.is_scale else np.linspace(*self.span, _POINTS)
+        elif ends is None and self.is_scale:
             grid = _SCALES
         elif ends is None:
             least = -1 / max(1, (self.model.L or 1) - 1)
@@ -151,7 +168,10 @@ class _Equation:
             grid = np.linspace(*ends, _POINTS)
             if self.is_scale and ends[1] > 100 * ends[0]:
                 grid = np.union1d(ends, _SCALES.clip(*ends))
-        checked(self.rule, self.at(grid), self.ties)
+        model = self.at(grid)
+        if isinstance(model, Parametric):
+            return grid[model.valid()]
+        checked(self.rule, model, self.ties)
         return grid
 
     def allows(self, value: float) -> bool:

@@ -3,29 +3,40 @@
 from typing import Any
 
 import numpy as np
+from sympy import Symbol
 
 from fusionerr.arguments.parameters import is_endless, is_numeric, probability
 from fusionerr.exceptions import BadType, BadValue
 from fusionerr.models.base import Model, broadcast_shape, check_model
+from fusionerr.models.parametric import bound, parametric
 
 
-def unknown_of(model: Model) -> str:
-    """The name of the one parameter left out. The others must be numbers."""
-    check_model(model)
+def unknown_of(model: Model) -> tuple[str, Model]:
+    """The name of the one parameter left out, or of the one symbol, and the model that takes it."""
+    model = parametric(with_size_named(model))
     if len(model.free) != 1:
         left_out = ", ".join(model.free) or "none"
         raise BadValue(f"leave exactly one parameter out of {model}; left out: {left_out}")
-    model.require_numbers(name for name in model.parameters if name not in model.free)
-    return model.free[0]
+    return model.free[0], model
+
+
+def with_size_named(model: Model) -> Model:
+    """The model with L left out, where any one symbol stands for it."""
+    check_model(model)
+    size = model.parameters.get("L")
+    if not isinstance(size, Symbol):
+        return model
+    return bound(model, {size.name: Symbol("L")}).replace(L=None)
 
 
 def ends_of(model: Model, name: str, between: Any) -> tuple[Any, Any]:
     """The two ends of the range, checked as values of that parameter."""
     if not isinstance(between, tuple | list | np.ndarray) or len(between) != 2:
         raise BadType(f"between must be a pair (low, high), got {between!r}")
-    low, high = (model.checks[name](name, end) for end in between)
+    low, high = (model.check_of(name)(name, end) for end in between)
     if any(not is_numeric(end) or np.ndim(end) for end in (low, high)) or low >= high:
         raise BadValue(f"between must be two numbers, the lower first, got {between!r}")
+    model.replace(**{name: low}), model.replace(**{name: high})
     if is_endless(high):
         raise BadValue(f"between must be finite, got {between!r}")
     return (low, high) if name == "L" else (float(low), float(high))

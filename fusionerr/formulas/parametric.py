@@ -1,0 +1,112 @@
+"""Formulas under models with symbols, and the limit as L grows where parameters depend on L.
+
+In that limit the members change as their number grows, so the law of large numbers may not decide.
+The central limit theorem for triangular arrays does, or Poisson's limit for rare right votes.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cmp_to_key, partial
+from typing import get_args
+
+from sympy import (
+    AccumBounds,
+    Add,
+    Dummy,
+    Expr,
+    Limit,
+    Max,
+    Min,
+    PoleError,
+    S,
+    exp,
+    factorial,
+    limit,
+    sign,
+    sqrt,
+)
+
+from fusionerr.arguments.names import is_ours
+from fusionerr.arguments.ties import Ties
+from fusionerr.exceptions import BadValue, NoFormula
+from fusionerr.formulas.counting import has_share
+from fusionerr.formulas.table import Quantity, formula_of, largest_size, register
+from fusionerr.models.base import IID, Model
+from fusionerr.models.noises.normal import Normal
+from fusionerr.models.parametric import Parametric
+from fusionerr.models.soft import HALF, NoiseModel
+from fusionerr.rules.base import Rule
+from fusionerr.rules.labels import CountingRule, Majority, Single
+from fusionerr.rules.soft import Average, AverageCLT, Median
+from fusionerr.symbolic.core.complement import complement
+from fusionerr.symbolic.core.node import Inexact, plain
+from fusionerr.symbolic.distributions import NormalCDF
+
+joint_limit = partial(register, of="joint_limit")
+
+
+def with_values(model: Parametric, of: Quantity, rule: Rule, ties: Ties) -> Expr:
+    return model.expression(lambda inner: formula_of(of, rule, inner, ties))
+
+
+def _as_inner(of: Quantity) -> Callable[[Rule, Parametric], int]:
+    return lambda rule, model: largest_size(of, rule, model.model)
+
+
+# The error comes last, so that its complement does not take the accuracy's place.
+for _of in sorted(get_args(Quantity), key="accuracy".__ne__):
+    register(Rule, under=Parametric, of=_of, most=_as_inner(_of))(with_values)
+
+
+@joint_limit(Single, under=IID, marginal=True)
+def single(model: IID) -> Expr:
+    return _at_infinity(model.wrong, model)
+
+
+@joint_limit(Average, AverageCLT, under=Normal, marginal=True)
+def normal_average(model: Normal) -> Expr:
+    variance = (1 + (model.L - 1) * model.rho) / model.L
+    return NormalCDF(_at_infinity(model.position(HALF) / sqrt(variance), model))
+
+
+@joint_limit(Median, under=NoiseModel)
+def median(model: NoiseModel) -> Expr:
+    return formula_of("limit", Majority(), model)
+
+
+@joint_limit(
+    CountingRule, under=IID, when=lambda rule, model: is_ours(type(rule)) and has_share(rule, model)
+)
+def counted(model: IID, rule: CountingRule) -> Expr:
+    """Our rules need their share of the votes to within a bounded number."""
+    q, share, L = model.wrong, S(rule.share), model.L
+    if 0 < share < 1:
+        return NormalCDF(_at_infinity(sqrt(L) * (q - 1 + share) / sqrt(q * (1 - q)), model))
+    if share == 1:
+        return 1 - exp(-_at_infinity(L * q, model))
+    if (mean := _at_infinity(L * complement(q), model)) is S.Infinity:
+        return S.Zero
+    return exp(-mean) * Add(*(mean**k / factorial(k) for k in range(rule.needed(L))))
+
+
+def _at_infinity(expr: Expr, model: Model) -> Expr:
+    """Sympy's limit, unless it is in doubt. The model must be valid for large L."""
+    try:
+        model.replace(L=10**12 + 1)
+    except BadValue as refusal:
+        raise NoFormula(f"{model} has no limit, since for a large L {refusal}") from None
+    size, found = Dummy(positive=True), S.NaN
+
+    def in_the_end(extreme: Min | Max) -> Expr:
+        order = cmp_to_key(lambda a, b: int(limit(sign(a - b), size, S.Infinity)))
+        return (min if isinstance(extreme, Min) else max)(extreme.args, key=order)
+
+    if not expr.has(Inexact):
+        with suppress(NotImplementedError, PoleError, TypeError):
+            stock = plain(expr).xreplace({model.L: size}).doit()
+            stock = stock.replace(lambda part: isinstance(part, Min | Max), in_the_end)
+            found = limit(stock, size, S.Infinity)
+    is_plain = not found.has(S.NaN, S.Infinity, -S.Infinity, S.ComplexInfinity, AccumBounds, Limit)
+    if found in (S.Infinity, -S.Infinity) or (is_plain and not found.has(size)):
+        return found
+    raise NoFormula(f"no formula for the limit under {model}; give a large L")
