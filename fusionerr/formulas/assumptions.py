@@ -10,12 +10,12 @@ from fusionerr.models.base import Model
 from fusionerr.rules.base import Rule
 from fusionerr.rules.labels import Majority, Vote
 from fusionerr.rules.soft import Median
-from fusionerr.symbolic.core.facts import Facts
+from fusionerr.symbolic.core.assumptions import Assumptions
 
 
-def assumed(rule: Rule, model: Model, assume: Any) -> tuple[Facts, dict[Symbol, Expr]]:
+def assumed(rule: Rule, model: Model, assume: Any) -> tuple[Assumptions, dict[Symbol, Expr]]:
     """The facts under a symbolic model, and the values that they fix for some symbols."""
-    facts = Facts().given(model.domain & (S(model.L) >= rule.fewest))
+    facts = Assumptions().given(model.domain & (S(model.L) >= rule.fewest))
     if assume is None:
         return facts, {}
     condition = _condition(rule, model, assume)

@@ -55,9 +55,9 @@ from fusionerr.rules.labels import (
 from fusionerr.rules.soft import Average, AverageCLT, Maximum, Median, Minimum, Product
 from fusionerr.symbolic.cases import cases
 from fusionerr.symbolic.chernoff import ChernoffRate, Divergence
-from fusionerr.symbolic.core.binder import s, x
 from fusionerr.symbolic.core.complement import complement
-from fusionerr.symbolic.core.steps import Step
+from fusionerr.symbolic.core.dummies import s, x
+from fusionerr.symbolic.core.step_functions import Step
 from fusionerr.symbolic.distributions import UniformCDF, never
 
 _BOTH: tuple[Quantity, ...] = ("limit", "exponent")

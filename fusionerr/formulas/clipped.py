@@ -24,10 +24,10 @@ from fusionerr.symbolic.binomial import (
 )
 from fusionerr.symbolic.cases import by_parity, cases
 from fusionerr.symbolic.convolution import Convolution
-from fusionerr.symbolic.core.binder import i, j, x
 from fusionerr.symbolic.core.complement import complement
+from fusionerr.symbolic.core.dummies import i, j, x
 from fusionerr.symbolic.distributions import Difference, never
-from fusionerr.symbolic.series import Series
+from fusionerr.symbolic.finite_sums import FiniteSum
 from fusionerr.symbolic.sums import IrwinHallCDF
 
 #: The exact average under uniform noise is a double sum, whose cost limits L.
@@ -118,8 +118,10 @@ def uniform_average(model: Clipped, ties: Ties) -> Expr:
     rest = L - i - j
     rest_falls_short = IrwinHallCDF(((i - j) / 2 + rest * below) / (below + above), rest)
     ones = Lambda(j, BinomialMass(j, L - i, c / complement(a)) * rest_falls_short)
-    some_uncut = Series(Lambda(i, BinomialMass(i, L, a) * Series(ones, L - i - 1)), L - 1)
-    all_cut = Series(Lambda(j, binomial(L, j) * Power(c, j) * Power(a, L - j)), floor((L - 1) / 2))
+    some_uncut = FiniteSum(Lambda(i, BinomialMass(i, L, a) * FiniteSum(ones, L - i - 1)), L - 1)
+    all_cut = FiniteSum(
+        Lambda(j, binomial(L, j) * Power(c, j) * Power(a, L - j)), floor((L - 1) / 2)
+    )
     return some_uncut + all_cut + TIE[ties] * _tied_average(model)
 
 

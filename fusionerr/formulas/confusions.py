@@ -17,8 +17,8 @@ from fusionerr.models.evidence import evidence
 from fusionerr.rules.labels import NaiveBayes, Single, ThresholdVote, Vote, WeightedVote
 from fusionerr.special.core.fractions import as_fractions
 from fusionerr.special.enumeration import check_size
-from fusionerr.symbolic.core.data import Word, lend
-from fusionerr.symbolic.core.polynomial import polynomial
+from fusionerr.symbolic.core.atoms import Word, lend
+from fusionerr.symbolic.core.outcomes import polynomial
 from fusionerr.symbolic.enumerated import (
     NaiveBayesError,
     WeightedPluralityError,

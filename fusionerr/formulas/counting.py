@@ -22,9 +22,9 @@ from fusionerr.rules.base import Rule
 from fusionerr.rules.labels import CountingRule, Single
 from fusionerr.rules.outputs import Outputs
 from fusionerr.symbolic.binomial import BinomialTail
-from fusionerr.symbolic.core.binder import i
 from fusionerr.symbolic.core.cancellation import without_cancellation
 from fusionerr.symbolic.core.complement import complement
+from fusionerr.symbolic.core.dummies import i
 
 
 def law(*, under: type[Model], most: int = VAST) -> Callable[[Builder], Builder]:
@@ -60,9 +60,9 @@ def law(*, under: type[Model], most: int = VAST) -> Callable[[Builder], Builder]
 
             if (L := S(model.L)).is_Integer:
                 return Add(*(term(S(k + 1)) for k in range(L))) / L
-            from fusionerr.symbolic.series import Series
+            from fusionerr.symbolic.finite_sums import FiniteSum
 
-            return Series(Lambda(i, term(i + 1)), L - 1) / L
+            return FiniteSum(Lambda(i, term(i + 1)), L - 1) / L
 
         # They are the user's entries where the function is.
         counted.__module__ = single.__module__ = fewer_right.__module__

@@ -21,7 +21,7 @@ from fusionerr.special.core.arithmetic import objects
 from fusionerr.special.enumeration import check_size
 from fusionerr.special.plurality import most_votes
 from fusionerr.symbolic.cases import by_parity
-from fusionerr.symbolic.core.data import Word, lend
+from fusionerr.symbolic.core.atoms import Word, lend
 from fusionerr.symbolic.plurality import Multinomial, PluralityError, ThresholdVoteError
 
 

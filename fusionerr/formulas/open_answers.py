@@ -18,11 +18,11 @@ from fusionerr.symbolic.beta_binomial import BetaBinomialTail, BetaCDF
 from fusionerr.symbolic.binomial import BinomialMass
 from fusionerr.symbolic.cases import cases
 from fusionerr.symbolic.core import node
-from fusionerr.symbolic.core.binder import i
+from fusionerr.symbolic.core.atoms import Word
 from fusionerr.symbolic.core.complement import complement
-from fusionerr.symbolic.core.data import Word
+from fusionerr.symbolic.core.dummies import i
+from fusionerr.symbolic.finite_sums import FiniteSum
 from fusionerr.symbolic.open_vote import OpenVoteError, OpenVoteLimit
-from fusionerr.symbolic.series import Series
 
 #: Up to this L, a sum over the votes cast is written out, so that `doit` gives a polynomial.
 _MOST_WRITTEN = 16
@@ -65,7 +65,7 @@ def counted(model: OpenAnswers, rule: CountingRule, of: Quantity, ties: Ties) ->
         mass = BinomialMass(i, L, 1 - blank)
         if L in range(_MOST_WRITTEN + 1):
             return Add(*((node.plain(mass) * given).subs(i, n) for n in range(L + 1)))
-        return Series(Lambda(i, mass * given), L)
+        return FiniteSum(Lambda(i, mass * given), L)
 
     return cases(
         (lambda: formula_of(of, rule, _independent(model, p), ties), Eq(rho, 0)),

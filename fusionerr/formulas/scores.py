@@ -24,13 +24,13 @@ from fusionerr.models.voters import Voters
 from fusionerr.rules.scores import BestScore
 from fusionerr.symbolic.binomial import Power, every, some
 from fusionerr.symbolic.cases import cases
-from fusionerr.symbolic.core.binder import i, x
 from fusionerr.symbolic.core.complement import complement
+from fusionerr.symbolic.core.dummies import i, x
+from fusionerr.symbolic.finite_sums import FiniteSum
 from fusionerr.symbolic.frozen import FrozenCDF, FrozenPDF
 from fusionerr.symbolic.scores import BetaBlendPower, Blend, TopQuadrature
-from fusionerr.symbolic.series import Series
 
-# The law is written out for each count. Where L is a symbol, `Series` skips no term of so few.
+# The law is written out for each count. Where L is a symbol, `FiniteSum` skips no term of so few.
 _MOST_WRITTEN, _MOST_SUMMED = 200, 63
 
 
@@ -113,7 +113,7 @@ def best_by_law(model: Scored, of: Quantity) -> Expr:
 
         if L.is_Integer:
             return Add(*(weighed(S(j)) for j in range(L - 1)))
-        return Series(Lambda(i, weighed(i)), L - 2)
+        return FiniteSum(Lambda(i, weighed(i)), L - 2)
 
     def gains() -> Expr:
         spared = _integral(right, complement(G) * total(lambda j: (j + 1) * law(j + 2)))

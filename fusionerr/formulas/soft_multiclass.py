@@ -52,13 +52,13 @@ from fusionerr.special.plurality import most_votes
 from fusionerr.symbolic.binomial import BinomialMass, BinomialTail, Power, some
 from fusionerr.symbolic.cases import cases
 from fusionerr.symbolic.chernoff import Divergence
-from fusionerr.symbolic.core.binder import x
+from fusionerr.symbolic.core.atoms import Word
 from fusionerr.symbolic.core.complement import complement
-from fusionerr.symbolic.core.data import Word
+from fusionerr.symbolic.core.dummies import x
 from fusionerr.symbolic.core.node import Inexact
 from fusionerr.symbolic.independent import FEW, Rows
 from fusionerr.symbolic.leaders import Ending
-from fusionerr.symbolic.paired import Paired
+from fusionerr.symbolic.one_minus import Paired
 from fusionerr.symbolic.plurality import PluralityError, Tallied, ThresholdVoteError
 from fusionerr.symbolic.quadrature import Quadrature
 from fusionerr.symbolic.race import Fused, Race

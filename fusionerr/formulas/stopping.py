@@ -29,9 +29,9 @@ from fusionerr.rules.stopping import FirstTo, FirstToLead, StoppingRule, UntilSe
 from fusionerr.special.core.fractions import as_fractions
 from fusionerr.special.polls import MOST_VOTES, Measure, Stops, in_turn, most_among
 from fusionerr.symbolic.cases import cases
-from fusionerr.symbolic.core.binder import v
-from fusionerr.symbolic.core.data import Word, lend
-from fusionerr.symbolic.core.polynomial import check_length, polynomial
+from fusionerr.symbolic.core.atoms import Word, lend
+from fusionerr.symbolic.core.dummies import v
+from fusionerr.symbolic.core.outcomes import check_length, polynomial
 from fusionerr.symbolic.distributions import LogisticCDF, NormalCDF
 from fusionerr.symbolic.polls import (
     GamblersRuin,

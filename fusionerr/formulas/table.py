@@ -25,9 +25,9 @@ from fusionerr.models.hidden import Hidden
 from fusionerr.models.parametric import depends_on_size
 from fusionerr.rules.base import Rule
 from fusionerr.rules.labels import LabelRule, Single
-from fusionerr.symbolic.core.binder import Binder
 from fusionerr.symbolic.core.cancellation import without_cancellation
 from fusionerr.symbolic.core.complement import complement
+from fusionerr.symbolic.core.dummies import Functional
 
 #: "wrong" and "rejected" are the two parts of the error of a vote that may refuse. "limit" and
 #: "exponent" are those of the error as L grows, and "joint_limit" is the limit where other
@@ -154,7 +154,7 @@ def _limit_of(of: Quantity, rule: Rule, model: Model, ties: Ties) -> Expr:
     if of == "error":
         return limit
     found = _resolve("limit", rule, model)[2]
-    if isinstance(found, Entry) or not limit.has(Binder):
+    if isinstance(found, Entry) or not limit.has(Functional):
         return complement(limit)
     # One minus an integral would cancel, so the accuracy is a mean of its own.
     return found.mean(

@@ -17,8 +17,8 @@ from fusionerr.rules.labels import Majority, Oracle, Single, Vote
 from fusionerr.rules.soft import Average, AverageCLT, Maximum, Median, Minimum
 from fusionerr.symbolic.binomial import BinomialTail, Power, every, middle_binomial
 from fusionerr.symbolic.cases import by_parity, cases
-from fusionerr.symbolic.core.binder import x, z
 from fusionerr.symbolic.core.complement import complement
+from fusionerr.symbolic.core.dummies import x, z
 from fusionerr.symbolic.distributions import Difference, NormalCDF, PositivePart
 from fusionerr.symbolic.interpolation import At
 

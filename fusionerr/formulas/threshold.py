@@ -16,7 +16,7 @@ from fusionerr.rules.base import Rule
 from fusionerr.rules.labels import Single, ThresholdVote
 from fusionerr.symbolic.binomial import BinomialTail
 from fusionerr.symbolic.cases import cases
-from fusionerr.symbolic.core.data import Word
+from fusionerr.symbolic.core.atoms import Word
 from fusionerr.symbolic.leaders import Ending
 from fusionerr.symbolic.remainder import Remainder
 

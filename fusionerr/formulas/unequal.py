@@ -17,8 +17,8 @@ from fusionerr.models.unequal import UnequalVoters
 from fusionerr.rules.labels import Majority, NaiveBayes, Single, WeightedVote
 from fusionerr.special.core.fractions import as_fractions
 from fusionerr.special.whole_scores import whole_weights
-from fusionerr.symbolic.core.data import Numbers, Word, lend
-from fusionerr.symbolic.core.polynomial import check_length, polynomial
+from fusionerr.symbolic.core.atoms import Numbers, Word, lend
+from fusionerr.symbolic.core.outcomes import check_length, polynomial
 from fusionerr.symbolic.votes import (
     MeanError,
     OptimalVoteError,

@@ -29,12 +29,12 @@ from fusionerr.special.core.arithmetic import objects
 from fusionerr.special.core.fractions import as_fractions
 from fusionerr.symbolic.cases import cases
 from fusionerr.symbolic.constants import Long, Rounded, kept_whole
-from fusionerr.symbolic.core.binder import u, x, z
 from fusionerr.symbolic.core.complement import complement
+from fusionerr.symbolic.core.dummies import u, x, z
 from fusionerr.symbolic.distributions import Difference, NormalCDF, NormalPDF
 from fusionerr.symbolic.independent import Ranked, Rows, Several, counted
 from fusionerr.symbolic.interpolation import At
-from fusionerr.symbolic.paired import Paired
+from fusionerr.symbolic.one_minus import Paired
 from fusionerr.symbolic.quadrature import Quadrature
 
 #: The most members for the minimum, which has an integral for each, and for exact weights.

@@ -25,7 +25,7 @@ from fusionerr.special.core.fractions import as_ratio
 from fusionerr.special.weighted_sum import weighted_leaders
 from fusionerr.special.whole_scores import whole_weights
 from fusionerr.symbolic.cases import cases
-from fusionerr.symbolic.core.data import Word, lend
+from fusionerr.symbolic.core.atoms import Word, lend
 from fusionerr.symbolic.votes import WeightedVoteError
 
 #: The most members whose coalitions are counted by size. Independent ones can do without that.

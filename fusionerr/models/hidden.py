@@ -27,7 +27,7 @@ from fusionerr.exceptions import Unstated
 from fusionerr.models.base import Model
 from fusionerr.symbolic.binomial import BinomialTail
 from fusionerr.symbolic.cases import cases
-from fusionerr.symbolic.core.binder import u
+from fusionerr.symbolic.core.dummies import u
 from fusionerr.symbolic.distributions import Difference, NormalCDF, NormalQuantile
 from fusionerr.symbolic.quadrature import DoubleQuadrature, Quadrature
 

@@ -9,7 +9,7 @@ from sympy import Add, Expr, Lambda, Min, Rational
 from fusionerr.exceptions import Unstated
 from fusionerr.models.base import Model, Sample
 from fusionerr.special.core.fractions import as_fractions
-from fusionerr.symbolic.core.data import lend
+from fusionerr.symbolic.core.atoms import lend
 
 #: Up to this many items, a formula is written out for each.
 FEW = 8
@@ -21,7 +21,7 @@ Given = Callable[[Mapping[str, Expr]], Expr]
 
 def mean_over(given: Given, columns: Mapping[str, np.ndarray], weights: np.ndarray) -> Expr:
     """The weighted mean over items, which have a value in each column."""
-    from fusionerr.symbolic.items import TableMean, column
+    from fusionerr.symbolic.finite_sums import TableMean, column
 
     if len(weights) <= FEW:
         shares = as_fractions(weights) / as_fractions(weights).sum()

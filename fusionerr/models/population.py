@@ -21,9 +21,9 @@ from fusionerr.models.voters import Voters
 from fusionerr.models.wrapper import Wrapper
 from fusionerr.special.core.fractions import as_fractions
 from fusionerr.symbolic.convolution import Convolution, Tabulated
-from fusionerr.symbolic.core.binder import v
+from fusionerr.symbolic.core.assumptions import Assumptions
 from fusionerr.symbolic.core.complement import is_arithmetic
-from fusionerr.symbolic.core.facts import Facts
+from fusionerr.symbolic.core.dummies import v
 
 MOST_ITEMS = 10**6
 _MOST_INTEGRALS = 2
@@ -280,7 +280,7 @@ def _integrated(given: Given, name: str, law: Variation) -> Given:
         for start, stop in pairwise(marks):
             first, last = (Max(low, Min(high, end)) for end in (start, stop))
             if first != last:
-                within = Facts().given((x > start) & (x < stop) & (x > low) & (x < high))
+                within = Assumptions().given((x > start) & (x < stop) & (x > low) & (x < high))
                 part = _tabulated(within.resolve(body), x, first, last)
                 total.append(law.integral(Lambda(x, part), first, last))
         return Add(*total)

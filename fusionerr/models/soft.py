@@ -13,8 +13,8 @@ from fusionerr.exceptions import Refusal
 from fusionerr.models.base import IID, Sample, Source, as_key
 from fusionerr.models.noises import derived
 from fusionerr.symbolic.convolution import Convolution
-from fusionerr.symbolic.core.binder import x
 from fusionerr.symbolic.core.complement import complement
+from fusionerr.symbolic.core.dummies import x
 from fusionerr.symbolic.quadrature import Quadrature
 
 HALF = Rational(1, 2)

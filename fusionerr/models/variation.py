@@ -15,8 +15,8 @@ from fusionerr.exceptions import BadType, BadValue
 from fusionerr.special.foreign.door import Foreign
 from fusionerr.symbolic.beta_binomial import BetaCDF
 from fusionerr.symbolic.core import compiler
+from fusionerr.symbolic.core.assumptions import Assumptions
 from fusionerr.symbolic.core.compiled import over
-from fusionerr.symbolic.core.facts import Facts
 from fusionerr.symbolic.distributions import Difference
 from fusionerr.symbolic.expectation import FrozenMean, stretched
 from fusionerr.symbolic.frozen import FrozenCDF, FrozenPDF, Law
@@ -179,7 +179,7 @@ class FromSympy(Variation):
             raise BadValue(f"{self} cannot be drawn from; give it as one of scipy.stats") from None
 
     def _density(self, x: Expr) -> Expr:
-        inside = Facts().given((x > self.ends[0]) & (x < self.ends[1]))
+        inside = Assumptions().given((x > self.ends[0]) & (x < self.ends[1]))
         return inside.resolve(self.distribution.pdf(x))
 
     def _integral(self, weight: Lambda, low: Expr, high: Expr) -> Expr:

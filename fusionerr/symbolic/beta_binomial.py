@@ -27,10 +27,10 @@ from sympy.core.function import ArgumentIndexError
 from fusionerr.special import beta_binomial, incomplete_beta
 from fusionerr.special.core.chance import Chance
 from fusionerr.symbolic.binomial import BinomialTail, OfTrials, fits, is_known
-from fusionerr.symbolic.core import binder, compiler
-from fusionerr.symbolic.core.binder import j
+from fusionerr.symbolic.core import compiler, dummies
 from fusionerr.symbolic.core.compiled import Bindings, CompiledLog
 from fusionerr.symbolic.core.complement import complement
+from fusionerr.symbolic.core.dummies import j
 from fusionerr.symbolic.core.node import Node
 
 #: The largest n that `doit` writes out, for rational arguments and for others.
@@ -171,7 +171,7 @@ class BetaBinomialSlope(OfTrials):
 
     def plain(self) -> Expr:
         k, n, q, rho, in_q, in_rho = self.args
-        u, v = binder.u, binder.v
+        u, v = dummies.u, dummies.v
         tail = BetaBinomialTail(k, n, u, v)
         written = tail.exact() if isinstance(tail, BetaBinomialTail) else tail
         slope = (tail.plain() if written is None else written).diff((u, in_q), (v, in_rho))

@@ -8,13 +8,13 @@ from sympy.core.function import ArgumentIndexError
 from sympy.printing.precedence import PRECEDENCE
 
 from fusionerr.special import binomial as kernels
-from fusionerr.symbolic.core.binder import j
+from fusionerr.symbolic.core.assumptions import Assumptions
 from fusionerr.symbolic.core.complement import complement
-from fusionerr.symbolic.core.expansion import Near, Whole
-from fusionerr.symbolic.core.facts import Facts
+from fusionerr.symbolic.core.dummies import j
+from fusionerr.symbolic.core.expansion import Neighborhood, Whole
 from fusionerr.symbolic.core.node import Defined, Node, Polynomial
 from fusionerr.symbolic.core.printing import grouped
-from fusionerr.symbolic.core.steps import Kronecker
+from fusionerr.symbolic.core.step_functions import Kronecker
 from fusionerr.symbolic.distributions import Difference, UniformCDF
 
 #: `doit` leaves a node as it is where the exact value would run to more bits than this.
@@ -38,7 +38,7 @@ class OfTrials(Node):
 
 def is_known(condition: Any, n: Expr) -> bool:
     """Whether a condition follows from n being a number of trials."""
-    return Facts().given(n >= 0).decide(condition) is S.true
+    return Assumptions().given(n >= 0).decide(condition) is S.true
 
 
 class BinomialTail(Polynomial, OfTrials):
@@ -169,7 +169,7 @@ class Power(Polynomial, Defined):
     def opposite(self) -> Expr:
         return BinomialTail(1, self.args[1], complement(self.args[0]))
 
-    def local(self, near: Near) -> Expr:
+    def local(self, near: Neighborhood) -> Expr:
         return self
 
     def asymptote(self, x: Symbol) -> Expr:

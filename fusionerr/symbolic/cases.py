@@ -20,16 +20,16 @@ from sympy import (
 )
 from sympy.functions.elementary.piecewise import ExprCondPair
 
+from fusionerr.symbolic.core.assumptions import CaseResolver, rebuilt
 from fusionerr.symbolic.core.cancellation import CheckedSum
 from fusionerr.symbolic.core.complement import complement, is_arithmetic
 from fusionerr.symbolic.core.expansion import (
     Expandable,
-    Near,
+    Neighborhood,
     switches,
 )
-from fusionerr.symbolic.core.knowledge import Knowledge, rebuilt
 from fusionerr.symbolic.core.node import Defined, Node, Polynomial, domain
-from fusionerr.symbolic.core.steps import Impulse
+from fusionerr.symbolic.core.step_functions import Impulse
 
 
 def cases(*branches: tuple[Callable[[], Expr], Any]) -> Expr:
@@ -113,10 +113,10 @@ class Cases(Polynomial, Defined):
             rest = And(rest, Not(when))
         return And(Or(*within), *(Eq(Mod(L, 1), 0) & (L >= 1) for L in sizes))
 
-    def under(self, known: Knowledge) -> Expr:
+    def under(self, known: CaseResolver) -> Expr:
         return Cases(*known.surviving(self.args))
 
-    def local(self, near: Near) -> Expr:
+    def local(self, near: Neighborhood) -> Expr:
         return self
 
     def jumps(self, x: Symbol) -> bool:
@@ -175,7 +175,7 @@ class _Extreme(Expandable):
     def __hash__(self) -> int:
         return hash(self.stock(*self.args, evaluate=False))
 
-    def under(self, known: Knowledge) -> Expr:
+    def under(self, known: CaseResolver) -> Expr:
         node = rebuilt(self, map(known.resolve, self.args))
         return known.extreme(node) if isinstance(node, self.stock) else node
 

@@ -7,9 +7,9 @@ from sympy import Expr, Piecewise, S, log
 
 from fusionerr.special.binomial import deviance
 from fusionerr.symbolic.core import compiler
-from fusionerr.symbolic.core.binder import Binder
 from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog
 from fusionerr.symbolic.core.complement import complement
+from fusionerr.symbolic.core.dummies import Functional
 from fusionerr.symbolic.core.node import Defined, Inexact
 from fusionerr.symbolic.remainder import precise_log_gaps
 
@@ -20,7 +20,7 @@ _LEAST_RATE = 1e-12
 _CLOSE = 1e-3
 
 
-class ChernoffRate(Inexact, Binder):
+class ChernoffRate(Inexact, Functional):
     """The greatest -log M(s) over s >= 0, for a moment generating function given as a `Lambda`.
 
     Two more arguments are a series for it, and the rate below which that takes over.

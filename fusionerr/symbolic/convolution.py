@@ -8,14 +8,14 @@ import numpy as np
 from fusionerr.exceptions import BadValue
 from fusionerr.special.core.chebyshev import by_pieces
 from fusionerr.symbolic.core import compiler
-from fusionerr.symbolic.core.binder import Binder
 from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog
 from fusionerr.symbolic.core.complement import complement
+from fusionerr.symbolic.core.dummies import Functional
 from fusionerr.symbolic.core.expansion import Whole
 from fusionerr.symbolic.core.node import Inexact
 
 
-class Convolution(Inexact, Binder):
+class Convolution(Inexact, Functional):
     """The chance that a sum of n copies is below a level, counting half of a tie.
 
     The arguments are one copy's distribution function as a `Lambda`, the level, n, the copy's
@@ -65,7 +65,7 @@ class Convolution(Inexact, Binder):
         return rf"\left[{variable} \mapsto {body}\right]^{{\ast {n}}}\left({level}\right)"
 
 
-class Tabulated(Inexact, Binder):
+class Tabulated(Inexact, Functional):
     """A convolution as a function of one parameter, by polynomials through a few of its values.
 
     The arguments are the function as a `Lambda`, a point, and the two ends of the points' range.

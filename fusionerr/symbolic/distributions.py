@@ -13,15 +13,15 @@ from sympy.printing.precedence import PRECEDENCE
 from fusionerr.exceptions import Unsupported
 from fusionerr.special.core.chance import Chance, log_difference
 from fusionerr.special.normal import precise_cdf, precise_density
-from fusionerr.symbolic.core import binder, compiler
+from fusionerr.symbolic.core import compiler, dummies
+from fusionerr.symbolic.core.assumptions import Branches
 from fusionerr.symbolic.core.cancellation import Stabilized, without_cancellation
 from fusionerr.symbolic.core.compiled import Bindings, CompiledLog
 from fusionerr.symbolic.core.complement import complement
 from fusionerr.symbolic.core.expansion import tends
-from fusionerr.symbolic.core.knowledge import Branches
 from fusionerr.symbolic.core.node import Defined, Node, Polynomial
 from fusionerr.symbolic.core.printing import grouped
-from fusionerr.symbolic.core.steps import Step
+from fusionerr.symbolic.core.step_functions import Step
 
 
 class Distribution(Defined):
@@ -59,10 +59,10 @@ class Distribution(Defined):
         if cls.vetted:
             return True
         grid = np.geomspace(1e-6, 1e6, 2001)
-        points = Bindings({binder.x: np.append(grid, -grid)})
+        points = Bindings({dummies.x: np.append(grid, -grid)})
         with np.errstate(all="ignore"):
-            cdf = compiler.values(S(cls.definition(binder.x)))(points)
-            log_pdf = compiler.logs(S(cls.density(binder.x)))(points)[1] + 0 * points[binder.x]
+            cdf = compiler.values(S(cls.definition(dummies.x)))(points)
+            log_pdf = compiler.logs(S(cls.density(dummies.x)))(points)[1] + 0 * points[dummies.x]
             mirrored = np.allclose(*log_pdf.reshape(2, -1), rtol=1e-14, atol=1e-13, equal_nan=True)
         return mirrored and not np.any(abs(cdf.reshape(2, -1).sum(axis=0) - 1) > 1e-14)
 

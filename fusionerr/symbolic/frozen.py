@@ -9,9 +9,9 @@ from sympy import Dummy, Expr, S, Symbol, exp, oo
 
 from fusionerr.arguments.parameters import exact
 from fusionerr.special.foreign.door import Foreign
-from fusionerr.symbolic.core import binder, compiler
+from fusionerr.symbolic.core import compiler, dummies
+from fusionerr.symbolic.core.atoms import Opaque
 from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog, in_batches
-from fusionerr.symbolic.core.data import Opaque
 from fusionerr.symbolic.core.node import Inexact
 from fusionerr.symbolic.distributions import Distribution
 from fusionerr.symbolic.quadrature import Quadrature
@@ -112,7 +112,7 @@ class FrozenCDF(_OfLaw, Distribution):
     def _through(self, function: Any) -> Compiled:
         x, law = compiler.values(self.args[0]), self.args[1]
         # Moving one value of an integral's variable would put a step into a smooth function.
-        placed = np.asarray if self.args[0].has(binder.x) else law.placed
+        placed = np.asarray if self.args[0].has(dummies.x) else law.placed
         return lambda bindings: function(placed(x(bindings)), bindings.get(_FLOOR, -np.inf))
 
     @property

@@ -18,15 +18,15 @@ from fusionerr.special.core.chance import log1mexp
 from fusionerr.special.poisson_binomial import log_at_least
 from fusionerr.symbolic.binomial import BinomialTail, Power
 from fusionerr.symbolic.core import compiler
-from fusionerr.symbolic.core.binder import Binder
+from fusionerr.symbolic.core.atoms import Numbers
 from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog, in_batches
 from fusionerr.symbolic.core.complement import complement
-from fusionerr.symbolic.core.data import Numbers
+from fusionerr.symbolic.core.dummies import Functional
 from fusionerr.symbolic.core.expansion import Whole
 from fusionerr.symbolic.core.node import Inexact, Node, through_floats
 from fusionerr.symbolic.core.precise import precise
 from fusionerr.symbolic.distributions import Difference
-from fusionerr.symbolic.items import TableMean
+from fusionerr.symbolic.finite_sums import TableMean
 
 #: Up to this many different rows are written out.
 FEW = 12
@@ -72,7 +72,7 @@ def otherwise(chance: Expr) -> Expr:
     return Power(rest.args[2], rest.args[1]) if every else rest
 
 
-class Each(Inexact, Binder):
+class Each(Inexact, Functional):
     """A `Lambda` at each row of a table. It stands for that many arguments of an `Events` node."""
 
     limitation = f"more than {FEW} different members or classes, which are taken in floats"

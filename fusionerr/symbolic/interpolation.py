@@ -9,20 +9,20 @@ from sympy import Expr, Lambda, Max, Min, S, Subs, Symbol
 
 from fusionerr.special.core.chebyshev import LEVELS, Axis, interpolate
 from fusionerr.symbolic.core import compiler
-from fusionerr.symbolic.core.binder import Binder
+from fusionerr.symbolic.core.assumptions import CaseResolver
 from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog
-from fusionerr.symbolic.core.expansion import Near, is_zero, tends
-from fusionerr.symbolic.core.knowledge import Knowledge
+from fusionerr.symbolic.core.dummies import Functional
+from fusionerr.symbolic.core.expansion import Neighborhood, is_zero, tends
 from fusionerr.symbolic.core.node import Inexact
 from fusionerr.symbolic.core.precise import precise
-from fusionerr.symbolic.core.steps import Step
+from fusionerr.symbolic.core.step_functions import Step
 from fusionerr.symbolic.distributions import Distribution, UniformCDF
 
 #: The fewest points that are interpolated.
 MANY = 200
 
 
-class At(Binder):
+class At(Functional):
     """The value of a `Lambda` at a point. Over many points, its logarithm is interpolated."""
 
     block = 2**18
@@ -54,12 +54,12 @@ class At(Binder):
     def drawn(self, printer: Any) -> Any:
         return printer._print(Subs(self.body, self.variable, self.args[1]))
 
-    def under(self, known: Knowledge) -> Expr:
+    def under(self, known: CaseResolver) -> Expr:
         point = known.resolve(self.args[1])
         body = known.where(self.variable, point).resolve(self.body)
         return At(Lambda(self.variable, body), point) if body.has(self.variable) else body
 
-    def local(self, near: Near) -> Expr:
+    def local(self, near: Neighborhood) -> Expr:
         """Corners can be told only once the point is put in."""
         cornered = self.has(Min, Max, Step) or any(f.corners for f in self.atoms(Distribution))
         far = tends(self.args[1], near.x).is_infinite

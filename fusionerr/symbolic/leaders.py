@@ -7,19 +7,19 @@ import numpy as np
 from fusionerr.special.core.arithmetic import Arithmetic, floats
 from fusionerr.special.leaders import Leaders
 from fusionerr.symbolic.core.compiled import cached
-from fusionerr.symbolic.core.counted import Counted
+from fusionerr.symbolic.core.outcomes import OutcomeSum
 
 _ENDINGS = ("correct", "wrong", "rejected")
 
 
-class LeadersError(Counted):
+class LeadersError(OutcomeSum):
     """An error that follows from the masses of the ways in which a vote ends."""
 
     def leaders(self, arithmetic: Arithmetic) -> Leaders:
         raise NotImplementedError
 
 
-class Ending(Counted):
+class Ending(OutcomeSum):
     """The chance that a vote which refuses on a tie ends in one way.
 
     The arguments are a `LeadersError`, and the word "wrong" or "rejected".

@@ -18,16 +18,16 @@ from fusionerr.special.open_vote import Algebra, Event, Pair
 from fusionerr.symbolic.beta_binomial import urn_mass
 from fusionerr.symbolic.core import compiler
 from fusionerr.symbolic.core.compiled import Compiled, CompiledLog
-from fusionerr.symbolic.core.counted import Counted
 from fusionerr.symbolic.core.expansion import Whole
 from fusionerr.symbolic.core.node import Inexact
+from fusionerr.symbolic.core.outcomes import OutcomeSum
 from fusionerr.symbolic.core.precise import precise, precise_chances
 
 #: The largest L for `digits`, and for `doit`: with a rational agreement, and with any other.
 _MOST_PRECISE, _MOST_EXACT, _MOST_SYMBOLIC = 1000, 60, 16
 
 
-class OpenVoteError(Counted):
+class OpenVoteError(OutcomeSum):
     """The chance that a vote among open answers ends in the way that an `Event` names.
 
     Arguments: L, p, agreement, rho, blank, the quorum, and the event's word.

@@ -37,14 +37,13 @@ from fusionerr.special.plurality import log_plurality
 from fusionerr.special.plurality_precise import PreciseRace
 from fusionerr.special.plurality_sizes import plurality_at_sizes
 from fusionerr.symbolic.core import compiler
-from fusionerr.symbolic.core.binder import Binder
+from fusionerr.symbolic.core.atoms import Numbers
 from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog
 from fusionerr.symbolic.core.complement import complement
-from fusionerr.symbolic.core.counted import QUICK_WORK, Counted
-from fusionerr.symbolic.core.data import Numbers
+from fusionerr.symbolic.core.dummies import Functional
 from fusionerr.symbolic.core.expansion import Whole
 from fusionerr.symbolic.core.node import plain
-from fusionerr.symbolic.core.polynomial import is_short, polynomial
+from fusionerr.symbolic.core.outcomes import QUICK_WORK, OutcomeSum, is_short, polynomial
 from fusionerr.symbolic.core.precise import precise
 from fusionerr.symbolic.independent import Events
 from fusionerr.symbolic.leaders import LeadersError
@@ -62,7 +61,7 @@ _LEAST = -5000.0
 _NEGLIGIBLE = 80.0
 
 
-class Multinomial(Counted):
+class Multinomial(OutcomeSum):
     """An error summed over the classes' counts. The first arguments are the shares and L.
 
     The shares are `Numbers`, or a `Tuple` for as long as it has symbols.
@@ -178,8 +177,8 @@ class ThresholdVoteError(Multinomial, LeadersError):
         return _over_counts(self.shares, self.args[1], "error", self.args[2])
 
 
-class Tallied(Events, Binder):
-    """A `Lambda` of the classes' shares, where those are integrals. Its body is `Counted`."""
+class Tallied(Events, Functional):
+    """A `Lambda` of the classes' shares, where those are integrals. Its body is `OutcomeSum`."""
 
     def opposite(self) -> Expr:
         return Tallied(Lambda(self.variable, complement(self.body)), *self.args[1:])

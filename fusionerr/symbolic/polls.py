@@ -14,12 +14,12 @@ from fusionerr.special import polls
 from fusionerr.special.core.arithmetic import Arithmetic, floats, objects
 from fusionerr.special.core.chance import Chance
 from fusionerr.symbolic.binomial import fits
+from fusionerr.symbolic.core.atoms import Opaque, Word
 from fusionerr.symbolic.core.compiled import Compiled
 from fusionerr.symbolic.core.complement import complement
-from fusionerr.symbolic.core.counted import Counted
-from fusionerr.symbolic.core.data import Opaque, Word
-from fusionerr.symbolic.core.expansion import Near, Whole
+from fusionerr.symbolic.core.expansion import Neighborhood, Whole
 from fusionerr.symbolic.core.node import Defined, Node
+from fusionerr.symbolic.core.outcomes import OutcomeSum
 from fusionerr.symbolic.core.printing import grouped
 from fusionerr.symbolic.plurality import Multinomial
 
@@ -90,7 +90,7 @@ class PollMean(Node):
             )
         return written
 
-    def local(self, near: Near) -> Expr:
+    def local(self, near: Neighborhood) -> Expr:
         return self if (written := self.written()) is None else written
 
     def jumps(self, x: Symbol) -> bool:
@@ -158,7 +158,7 @@ class PollOfEach(Node):
             )
         return _mean(stop.payload, measure.payload, [(q, 1 - q) for q in wrong])
 
-    def local(self, near: Near) -> Expr:
+    def local(self, near: Neighborhood) -> Expr:
         return self.plain()
 
     def jumps(self, x: Symbol) -> bool:
@@ -174,7 +174,7 @@ def _mean(stops: polls.Stops, measure: polls.Measure, chances: list[tuple[Any, A
     return mass if measure == "size" else mass / 2
 
 
-class _Walked(Counted):
+class _Walked(OutcomeSum):
     """The error of a poll, or the share of its L votes that it takes. The measure comes last."""
 
     @property
@@ -268,7 +268,7 @@ class GamblersRuin(Defined):
         d, q = self.args
         return d * (q * (1 - q)) ** (d - 1) / (q**d + (1 - q) ** d) ** 2
 
-    def local(self, near: Near) -> Expr:
+    def local(self, near: Neighborhood) -> Expr:
         return self.meaning()
 
     def shown(self, printer: Any) -> str:

@@ -28,13 +28,13 @@ from sympy.functions.elementary.piecewise import ExprCondPair
 from fusionerr.exceptions import BadValue
 from fusionerr.special.core import quadrature, quadrature_precise
 from fusionerr.symbolic.core import compiler
-from fusionerr.symbolic.core.binder import Binder
+from fusionerr.symbolic.core.atoms import Word
 from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog, in_batches
 from fusionerr.symbolic.core.complement import complement
-from fusionerr.symbolic.core.data import Word
+from fusionerr.symbolic.core.dummies import Functional
 from fusionerr.symbolic.core.node import Inexact, Node, plain, through_floats
 from fusionerr.symbolic.core.precise import precise
-from fusionerr.symbolic.core.steps import Step
+from fusionerr.symbolic.core.step_functions import Step
 from fusionerr.symbolic.distributions import Distribution, NormalPDF
 from fusionerr.symbolic.sums import IrwinHallSlope
 
@@ -43,7 +43,7 @@ _HIGHEST_DEGREE = 500
 _INFINITIES = {Word(str(end)): end for end in (-oo, oo)}
 
 
-class Quadrature(Binder):
+class Quadrature(Functional):
     """The integral of a `Lambda` between two limits, of which the first is not the greater."""
 
     def __new__(cls, function: Lambda, *ends: Any, **options: Any) -> Expr:
@@ -189,7 +189,7 @@ class Quadrature(Binder):
             return False
         if isinstance(part, Step):
             return self._where(part.args[0], 0) is None
-        if isinstance(part, Binder):
+        if isinstance(part, Functional):
             return part.has(Step, Heaviside)
         if isinstance(part, ExprCondPair):
             moved = part.cond.has(symbol) and part.cond.has(self.variable)

@@ -14,14 +14,14 @@ from fusionerr.arguments.parameters import is_symbolic
 from fusionerr.exceptions import OutOfReach
 from fusionerr.special.core import quadrature
 from fusionerr.symbolic.core import compiler
-from fusionerr.symbolic.core.binder import x, z
 from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog, in_batches
+from fusionerr.symbolic.core.dummies import x, z
 from fusionerr.symbolic.distributions import Distribution
+from fusionerr.symbolic.finite_sums import column
 from fusionerr.symbolic.frozen import FrozenCDF, FrozenPDF, FrozenQuadrature, Law
 from fusionerr.symbolic.independent import FEW, Each, Rows, Several, counted, otherwise
 from fusionerr.symbolic.interpolation import At
-from fusionerr.symbolic.items import column
-from fusionerr.symbolic.paired import Paired
+from fusionerr.symbolic.one_minus import Paired
 from fusionerr.symbolic.quadrature import Quadrature, columns
 from fusionerr.symbolic.sums import IrwinHallCDF, IrwinHallSlope
 

@@ -12,14 +12,14 @@ from fusionerr.special import irwin_hall
 from fusionerr.special.core.chance import log1mexp
 from fusionerr.special.core.saddle import Transform, log_lower_tail, precise_lower_tail
 from fusionerr.symbolic.binomial import fits
-from fusionerr.symbolic.core import binder, compiler
-from fusionerr.symbolic.core.binder import r
+from fusionerr.symbolic.core import compiler, dummies
+from fusionerr.symbolic.core.assumptions import Branches
 from fusionerr.symbolic.core.compiled import Bindings, CompiledLog
 from fusionerr.symbolic.core.complement import complement
-from fusionerr.symbolic.core.expansion import Near, Whole, tends
-from fusionerr.symbolic.core.knowledge import Branches
+from fusionerr.symbolic.core.dummies import r
+from fusionerr.symbolic.core.expansion import Neighborhood, Whole, tends
 from fusionerr.symbolic.core.node import Defined, Node, Polynomial
-from fusionerr.symbolic.core.steps import Step
+from fusionerr.symbolic.core.step_functions import Step
 
 #: The most uniform numbers whose sum's pieces are written out for sympy to integrate.
 _MOST_WRITTEN = 12
@@ -124,7 +124,7 @@ class IrwinHallSlope(Polynomial, Defined):
         x, n, _ = self.args
         return [(S.Zero, (x / n < 0) | (x / n > 1))]
 
-    def local(self, near: Near) -> Expr:
+    def local(self, near: Neighborhood) -> Expr:
         return self
 
     def jumps(self, x: Symbol) -> bool:
@@ -201,7 +201,7 @@ class SumCDF(Node):
         x, n = self.args[:2]
         if not self.order:
             return self.definition(x, n)
-        return self.definition(binder.z, n).diff(binder.z, self.order).subs(binder.z, x)
+        return self.definition(dummies.z, n).diff(dummies.z, self.order).subs(dummies.z, x)
 
     def opposite(self) -> Expr:
         return 1 - self if self.order else self.func(-self.args[0], self.args[1])

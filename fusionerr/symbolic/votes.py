@@ -16,9 +16,8 @@ from fusionerr.special.core.arithmetic import Arithmetic
 from fusionerr.special.core.fractions import as_fraction
 from fusionerr.special.weighted_sum import weighted_leaders, weighted_sum_masses
 from fusionerr.special.whole_scores import optimal_weights, whole_weights
-from fusionerr.symbolic.core.counted import Counted
-from fusionerr.symbolic.core.data import Numbers
-from fusionerr.symbolic.core.polynomial import polynomial
+from fusionerr.symbolic.core.atoms import Numbers
+from fusionerr.symbolic.core.outcomes import OutcomeSum, polynomial
 
 #: Up to this many members, convolving in decimals is quicker than the precise transform.
 _FEW = 1500
@@ -26,7 +25,7 @@ _FEW = 1500
 _MOST_DIGITS = 5 * 10**6
 
 
-class MeanError(Counted):
+class MeanError(OutcomeSum):
     """The chance that a member picked at random is wrong. The argument is the accuracies."""
 
     sign = r"\overline{q}"
@@ -48,7 +47,7 @@ class MeanError(Counted):
             return [np.log(own) if own < other else np.log1p(-other) for own, other in sides]
 
 
-class PoissonBinomialCDF(Counted):
+class PoissonBinomialCDF(OutcomeSum):
     """The chance that at most k of some independent events happen. Arguments: k, their chances."""
 
     sign = r"F_\text{Poisson binomial}"
@@ -77,7 +76,7 @@ class PoissonBinomialCDF(Counted):
         return poisson_binomial.precise_tails(int(k) + 1, chances.fractions)[::-1]
 
 
-class WeightedVoteError(Counted):
+class WeightedVoteError(OutcomeSum):
     """The error of a weighted vote. Arguments: the weights, the accuracies or one for all, ties."""
 
     sign = r"P_\text{weighted}"
@@ -103,7 +102,7 @@ class WeightedVoteError(Counted):
         return super().exact()
 
 
-class OptimalVoteError(Counted):
+class OptimalVoteError(OutcomeSum):
     """The error of a vote weighted by log odds (Theorem 4.2). Arguments: the accuracies, ties."""
 
     sign = r"P_\text{optimal}"

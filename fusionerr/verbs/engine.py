@@ -24,9 +24,9 @@ from fusionerr.special.foreign.doubt import beyond_doubt
 from fusionerr.symbolic.cases import for_algebra
 from fusionerr.symbolic.convolution import Convolution
 from fusionerr.symbolic.core import node
+from fusionerr.symbolic.core.atoms import LARGE_BYTES, owned, recall
 from fusionerr.symbolic.core.compiled import clear_caches, over
-from fusionerr.symbolic.core.data import LARGE_BYTES, owned, recall
-from fusionerr.symbolic.core.precise import settled
+from fusionerr.symbolic.core.precise import converged
 
 MOST_DIGITS = 1000
 _MOST_FORMULAS, _MOST_BYTES = 256, 2**25
@@ -291,7 +291,7 @@ def _to_digits(of: Quantity, rule: Rule, model: Model, ties: Ties, digits: Any, 
                 raise BadValue(
                     f"digits are not available for {rule} under {model}: it rests on {limitation}"
                 )
-            result[index] = settled(partial(formula.precisely, log), digits)
+            result[index] = converged(partial(formula.precisely, log), digits)
     except OutOfReach as refusal:
         raise advised(refusal, model, of) from None
     return result[()]

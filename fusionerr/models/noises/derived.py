@@ -13,8 +13,8 @@ from sympy.core.relational import Relational
 
 from fusionerr.exceptions import BadValue
 from fusionerr.symbolic.core import compiler
-from fusionerr.symbolic.core.binder import x
 from fusionerr.symbolic.core.compiled import Bindings, cached
+from fusionerr.symbolic.core.dummies import x
 from fusionerr.symbolic.core.node import plain
 
 # Stands for a shape parameter that is still a symbol. It is a probability, and is positive.

@@ -11,7 +11,7 @@ from fusionerr.arguments.parameters import Parameter, exact
 from fusionerr.models.soft import NoiseModel
 from fusionerr.special.foreign.door import Foreign
 from fusionerr.symbolic.cases import cases
-from fusionerr.symbolic.core.binder import x
+from fusionerr.symbolic.core.dummies import x
 from fusionerr.symbolic.frozen import FrozenCDF, FrozenPDF, FrozenQuadrature, Law
 
 

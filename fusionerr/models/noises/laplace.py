@@ -8,10 +8,10 @@ from sympy import Expr, Piecewise, S, Sum, Symbol, binomial, exp, gamma, log, oo
 from fusionerr.arguments.parameters import Parameter
 from fusionerr.models.soft import NoiseModel
 from fusionerr.symbolic.cases import Cases
-from fusionerr.symbolic.core.binder import j
-from fusionerr.symbolic.core.expansion import Near, tends
+from fusionerr.symbolic.core.dummies import j
+from fusionerr.symbolic.core.expansion import Neighborhood, tends
 from fusionerr.symbolic.core.node import Defined
-from fusionerr.symbolic.core.steps import Step
+from fusionerr.symbolic.core.step_functions import Step
 from fusionerr.symbolic.distributions import Distribution
 from fusionerr.symbolic.sums import SumCDF
 
@@ -63,7 +63,7 @@ class LaplaceSumCDF(SumCDF):
 
         return Piecewise((beyond(-x), x < 0), (1 - beyond(x), True))
 
-    def local(self, near: Near) -> Expr:
+    def local(self, near: Neighborhood) -> Expr:
         if self.args[1] not in range(self.most_terms) or tends(self.args[0], near.x) != 0:
             return self
         chosen = near.resolve(self.plain())

@@ -17,9 +17,9 @@ from fusionerr.exceptions import OutOfReach
 from fusionerr.special.core.chance import anywhere
 from fusionerr.special.core.fractions import from_mpf
 from fusionerr.symbolic.core import compiler
+from fusionerr.symbolic.core.assumptions import rebuilt
 from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog
 from fusionerr.symbolic.core.complement import complement, is_arithmetic
-from fusionerr.symbolic.core.knowledge import rebuilt
 from fusionerr.symbolic.core.node import Defined, Inexact, Node, Polynomial
 from fusionerr.symbolic.core.precise import precise
 

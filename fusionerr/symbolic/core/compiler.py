@@ -17,6 +17,7 @@ from sympy import Add, Basic, Dummy, Expr, Mul, Piecewise, Pow
 from fusionerr.special.binomial import log_choose
 from fusionerr.special.core.chance import Chance, anywhere
 from fusionerr.special.core.fractions import as_fraction
+from fusionerr.symbolic.core.atoms import Opaque
 from fusionerr.symbolic.core.compiled import (
     Bindings,
     Compilable,
@@ -26,7 +27,6 @@ from fusionerr.symbolic.core.compiled import (
     shared,
 )
 from fusionerr.symbolic.core.complement import complement, is_arithmetic
-from fusionerr.symbolic.core.data import Opaque
 
 _FUNCTIONS: dict[type, Callable[..., Any]] = {
     sympy.exp: np.exp,

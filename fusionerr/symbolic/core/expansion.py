@@ -18,10 +18,16 @@ from sympy.series.gruntz import limitinf
 
 from fusionerr.exceptions import Unsupported
 from fusionerr.symbolic.core import compiler
+from fusionerr.symbolic.core.assumptions import (
+    ANY_SIGN,
+    NOT_FINITE,
+    ROUNDINGS,
+    Assumptions,
+    CaseResolver,
+    Resolvable,
+)
 from fusionerr.symbolic.core.compiled import Bindings
 from fusionerr.symbolic.core.complement import is_arithmetic
-from fusionerr.symbolic.core.facts import NOT_FINITE, Facts
-from fusionerr.symbolic.core.knowledge import ANY_SIGN, ROUNDINGS, Knowledge, Resolvable
 
 _JUMPS = (sympy.Heaviside, sympy.DiracDelta, sympy.sign, sympy.Derivative, *ROUNDINGS)
 _SMALL, _LARGE = Dummy("x", positive=True), Dummy("y", positive=True)
@@ -47,7 +53,7 @@ class Expandable(Resolvable):
         """Whether it is 0 for some ordinary values of its symbols, and not for others."""
         return False
 
-    def local(self, near: "Near") -> Expr:
+    def local(self, near: "Neighborhood") -> Expr:
         """The same next to the point, in a form whose derivatives show their kinks."""
         return self
 
@@ -58,16 +64,16 @@ class Expandable(Resolvable):
         """
         return None
 
-    def settled(self) -> Expr:
+    def simplified(self) -> Expr:
         """A number in the form that a series has it in, where it is a short fraction."""
         return self
 
     def _eval_expand_basic(self, **hints: Any) -> Expr:
         # Sympy must see that F(p) less F(1/2) vanishes at 1/2, or it would divide by that.
-        return self if self.free_symbols else self.settled()
+        return self if self.free_symbols else self.simplified()
 
     def _eval_refine(self, assumptions: Any) -> Expr:
-        return Facts().given(assumptions).resolve(self)
+        return Assumptions().given(assumptions).resolve(self)
 
     def _eval_is_meromorphic(self, x: Symbol, a: Expr) -> None:
         return None
@@ -92,7 +98,7 @@ class Expandable(Resolvable):
 
 
 @dataclass(frozen=True)
-class Near(Knowledge):
+class Neighborhood(CaseResolver):
     """What holds for every small x. Nothing is known of the variables that nodes bind."""
 
     x: Symbol
@@ -116,7 +122,7 @@ class Near(Knowledge):
     def decide(self, condition: Any) -> Any:
         decided = super().decide(condition)
         # Both sides may have lost x on the way, and be equal or apart for all that is known.
-        return Facts().decide(decided) if decided.is_Relational else decided
+        return Assumptions().decide(decided) if decided.is_Relational else decided
 
     def resolve(self, expr: Basic) -> Basic:
         if not expr.has(self.x):
@@ -133,7 +139,7 @@ class Near(Knowledge):
 
 def near(expr: Expr, x: Symbol, opened: bool = False) -> Expr:
     """The expression for small x, with as few kinks as can be told."""
-    return Near(x, expr.free_symbols, opened).resolve(expr)
+    return Neighborhood(x, expr.free_symbols, opened).resolve(expr)
 
 
 def tends(expr: Expr, x: Symbol) -> Expr:
@@ -246,7 +252,7 @@ def _taylor(node: Any, x: Symbol) -> tuple[Expr, Iterator[Expr]]:
         found = _coefficients(node.func(*args), t, node.most_terms)
         return (side**order * coefficient for order, coefficient in enumerate(found))
 
-    signs = Near(x, node.free_symbols).signs(argument - start)
+    signs = Neighborhood(x, node.free_symbols).signs(argument - start)
     sides = [along(side) for side in (1, -1) if side in signs or 0 in signs]
     return argument - start, _agreed(sides)
 
@@ -273,7 +279,7 @@ def _coefficients(expr: Expr, x: Symbol, most: int) -> Iterator[Expr]:
         roots = (part.base for part in expr.atoms(sympy.Pow) if not part.exp.is_Integer)
         if value.has(*NOT_FINITE[:2]) or any(b.has(x) and b.subs(x, 0) == 0 for b in roots):
             raise Unsupported("there is no Taylor series at this point")
-        value = value.replace(_is_constant, lambda node: node.settled())
+        value = value.replace(_is_constant, lambda node: node.simplified())
         # At p = 1/2 symmetry makes the error 1/2, and every other coefficient 0. Sympy cannot see
         # that in an integral, and would divide by what it takes for a small number.
         if order == 0 and value.has(Expandable) and is_zero(value - S.Half):
@@ -331,7 +337,7 @@ def _is_continuous(expr: Expr, x: Symbol) -> bool:
             return switches(part, x)
         return part.jumps(x) if isinstance(part, Expandable) else isinstance(part, _JUMPS)
 
-    moving = filter(Near(x, expr.free_symbols).moves, sympy.preorder_traversal(expr))
+    moving = filter(Neighborhood(x, expr.free_symbols).moves, sympy.preorder_traversal(expr))
     return not any(map(jumps, moving))
 
 

@@ -30,7 +30,7 @@ from sympy.concrete.expr_with_limits import AddWithLimits
 from fusionerr.exceptions import BadValue
 from fusionerr.symbolic.core import compiler, lambdified
 from fusionerr.symbolic.core.compiled import Bindings, Compilable, Compiled, CompiledLog, cached
-from fusionerr.symbolic.core.expansion import Expandable, Near, is_zero
+from fusionerr.symbolic.core.expansion import Expandable, Neighborhood, is_zero
 from fusionerr.symbolic.core.precise import guarded, precise, precise_chances
 from fusionerr.symbolic.core.printing import Latex, Pretty, like
 
@@ -146,8 +146,8 @@ class Node(Expandable, Compilable):
             return Float(float(sign) * mp.exp(float(log)), precision=prec)
         return Float(_in_bits(self, prec), precision=prec)
 
-    def settled(self) -> Expr:
-        return _settled(self)
+    def simplified(self) -> Expr:
+        return _simplified(self)
 
     def doit(self, **hints: Any) -> Expr:
         node = super().doit(**hints)
@@ -205,7 +205,7 @@ class Defined(Node):
     def plain(self) -> Expr:
         return self.meaning()
 
-    def local(self, near: Near) -> Expr:
+    def local(self, near: Neighborhood) -> Expr:
         """Where it is defined by cases, the one that holds, if that can be told."""
         if not self.meaning().has(Piecewise, Max, Min):
             return self
@@ -252,7 +252,7 @@ def _in_bits(node: Node, bits: int) -> mpf:
 
 
 @cached
-def _settled(node: Node) -> Expr:
+def _simplified(node: Node) -> Expr:
     value = node.doit()
     if value.is_Rational:
         return value if value.q < _SHORT_DENOMINATOR else node
@@ -298,7 +298,7 @@ class Inexact(Node):
         """Nothing tells where it does."""
         return True
 
-    def local(self, near: Near) -> Expr:
+    def local(self, near: Neighborhood) -> Expr:
         return self
 
     def _eval_derivative(self, symbol: Symbol) -> Expr:

@@ -12,9 +12,9 @@ from sympy import Basic, Expr
 from fusionerr.exceptions import BadValue
 from fusionerr.special.core.chance import Chance
 from fusionerr.special.core.lock import lock
+from fusionerr.symbolic.core.atoms import Opaque
 from fusionerr.symbolic.core.compiled import Bindings, Compilable, Compiled, cached, shared
 from fusionerr.symbolic.core.complement import complement
-from fusionerr.symbolic.core.data import Opaque
 
 _FUNCTIONS: dict[type, Callable[..., Any]] = {
     sympy.Add: lambda *terms: mp.fsum(terms),
@@ -77,7 +77,7 @@ def guarded(expr: Expr, point: dict[Any, Any], bits: int) -> mpf:
         return +value
 
 
-def settled(compute: Callable[[], mpf], digits: int) -> mpf:
+def converged(compute: Callable[[], mpf], digits: int) -> mpf:
     """Add guard digits until two precisions agree. The caller's precision is left as it was."""
 
     def at(guard: int) -> mpf:

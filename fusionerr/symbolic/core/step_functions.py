@@ -4,7 +4,7 @@ from typing import Any
 
 from sympy import DiracDelta, Eq, Expr, KroneckerDelta, Ne, Piecewise, S, Symbol
 
-from fusionerr.symbolic.core.knowledge import Branches
+from fusionerr.symbolic.core.assumptions import Branches
 from fusionerr.symbolic.core.node import Defined, Polynomial
 
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sympy import Q, Rational, S
 
-from fusionerr.symbolic.core.facts import Facts
+from fusionerr.symbolic.core.assumptions import Assumptions
 from fusionerr.symbols import L, b, p, rho
 
 small = st.integers(-2, 2)
@@ -17,13 +17,13 @@ POINTS = [{p: Rational(n, 2), L: S(m)} for n, m in itertools.product(range(-4, 5
 @given(st.lists(relations, max_size=3), lines, lines)
 def test_no_sign_is_ruled_out_that_some_point_has(assumed, top, bottom):
     condition = sympy.And(*assumed)
-    told = Facts().given(condition & Q.integer(L)).signs(top * bottom)
+    told = Assumptions().given(condition & Q.integer(L)).signs(top * bottom)
     seen = {sympy.sign((top * bottom).xreplace(at)) for at in POINTS if condition.xreplace(at)}
     assert seen <= told
 
 
 def test_it_follows_bounds_through_quotients_products_and_parity():
-    facts = Facts().given((b > p - S.Half) & (p > S.Half) & (rho >= 0) & (L > 1) & Q.odd(L))
+    facts = Assumptions().given((b > p - S.Half) & (p > S.Half) & (rho >= 0) & (L > 1) & Q.odd(L))
     assert facts.signs((b - p + S.Half) / b) == facts.signs(1 + rho * (L - 1)) == {1}
     assert facts.signs(L - 3) == {0, 1}
     assert facts.resolve(sympy.floor(L / 2)) == (L - 1) / 2

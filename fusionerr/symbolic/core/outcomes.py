@@ -1,27 +1,41 @@
-"""The base of the nodes that sum over the outcomes of a vote."""
+"""The base of the nodes that sum a probability over the outcomes of a vote.
+
+One routine of each node does the sum in any arithmetic: logarithms, mpmath, exact fractions or,
+where the members' accuracies have symbols, polynomials.
+"""
 
 import math
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from mpmath import mpf
-from sympy import Expr, Rational, S, Symbol
+from sympy import QQ, Dummy, Expr, Rational, S, Symbol, default_sort_key, nsimplify
+from sympy.polys.rings import PolyRing
 
-from fusionerr.arguments.parameters import exact
+from fusionerr.arguments.parameters import exact, is_symbolic
 from fusionerr.exceptions import BadValue
-from fusionerr.special.core.arithmetic import Arithmetic, exactly, in_digits, in_logs
+from fusionerr.special.core.arithmetic import (
+    Arithmetic,
+    Count,
+    exactly,
+    in_digits,
+    in_logs,
+    objects,
+)
 from fusionerr.special.core.fractions import from_mpf
 from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog
-from fusionerr.symbolic.core.expansion import Near
+from fusionerr.symbolic.core.expansion import Neighborhood
 from fusionerr.symbolic.core.node import Node
 
 #: The most work, in small multiplications, for `doit`, and for a float to be rounded from it.
 _MOST_EXACT_WORK, QUICK_WORK = 2 * 10**8, 2000
 
 
-class Counted(Node):
+class OutcomeSum(Node):
     """A probability that is a sum of positive terms, as is its complement.
 
     A subclass gives `count` and `work`, and may give faster ways to `values`, `logs` and `digits`.
@@ -52,7 +66,7 @@ class Counted(Node):
         return None
 
     def opposite(self) -> Expr:
-        return Otherwise(self)
+        return OtherOutcomes(self)
 
     def exact(self) -> Expr | None:
         if self.free_symbols or self.work() > _MOST_EXACT_WORK:
@@ -64,10 +78,10 @@ class Counted(Node):
             raise BadValue(f"{self} is too long to write out in stock sympy; leave out plain=True")
         return written
 
-    def settled(self) -> Expr:
-        return super().settled() if self.work() < 100 * QUICK_WORK else self
+    def simplified(self) -> Expr:
+        return super().simplified() if self.work() < 100 * QUICK_WORK else self
 
-    def local(self, near: Near) -> Expr:
+    def local(self, near: Neighborhood) -> Expr:
         return self if (written := self.exact()) is None else written
 
     def jumps(self, x: Symbol) -> bool:
@@ -98,7 +112,7 @@ class Counted(Node):
         return compiled
 
     def _at_each(
-        self, read: Callable[["Counted"], float], read_many: Callable[..., Any]
+        self, read: Callable[["OutcomeSum"], float], read_many: Callable[..., Any]
     ) -> Compiled:
         symbols = list(self.free_symbols)
         if not symbols:
@@ -132,14 +146,14 @@ class Counted(Node):
         return self.values()
 
 
-class Otherwise(Node):
-    """One minus a `Counted` node, from the complement's own sum."""
+class OtherOutcomes(Node):
+    """One minus a `OutcomeSum` node, from the complement's own sum."""
 
     sharp_near_one = True
 
     @classmethod
     def eval(cls, chance: Expr) -> Expr | None:
-        return None if isinstance(chance, Counted) else 1 - chance
+        return None if isinstance(chance, OutcomeSum) else 1 - chance
 
     def plain(self) -> Expr:
         return 1 - self.args[0]
@@ -158,3 +172,51 @@ class Otherwise(Node):
 
     def compile_precise(self) -> Compiled:
         return self.args[0].compile_precise(side=1)
+
+
+_MOST_MONOMIALS, _MOST_DEGREE = 2**14, 101
+
+
+def polynomial(count: Count, entries: Iterable[Any]) -> Expr:
+    """The first part's probability, where some of the `entries` that it is made of have symbols."""
+    entries = [nsimplify(entry, rational=True) for entry in entries if is_symbolic(entry)]
+    stand_ins = {
+        entry: Dummy() for entry in entries if entry.as_poly(*entry.free_symbols, domain=QQ) is None
+    }
+    symbols = {symbol for entry in entries for symbol in entry.xreplace(stand_ins).free_symbols}
+    polynomials = PolyRing(sorted(symbols, key=default_sort_key), QQ)
+
+    def convert(value: Any) -> Any:
+        if isinstance(value, Fraction):
+            return polynomials(QQ(value.numerator, value.denominator))
+        value = nsimplify(value, rational=True)
+        if 1 - value in stand_ins:
+            return 1 - polynomials(stand_ins[1 - value])
+        return polynomials(stand_ins.get(value, value))
+
+    masses = [polynomials(mass) for mass in count(lambda values: objects([*map(convert, values)]))]
+    total = sum(masses, polynomials.zero)
+    if total.is_ground:
+        ratio = (masses[0] / total).as_expr()
+    else:
+        ratio = masses[0].as_expr() / total.as_expr()
+    return ratio.xreplace({dummy: entry for entry, dummy in stand_ins.items()})
+
+
+def is_short(entries: np.ndarray, degree: int) -> bool:
+    """Whether a polynomial of this degree in the entries' symbols has few enough terms."""
+    repeats = Counter(symbol for x in entries.flat if is_symbolic(x) for symbol in x.free_symbols)
+    terms = min(
+        math.prod(n + 1 for n in repeats.values()), math.comb(degree + len(repeats), degree)
+    )
+    return terms <= _MOST_MONOMIALS and degree <= _MOST_DEGREE
+
+
+def check_length(accuracies: np.ndarray) -> None:
+    """Refuse members whose polynomial may be too long."""
+    if not is_short(accuracies, len(accuracies)):
+        raise BadValue(
+            f"with symbols, a formula may have {_MOST_DEGREE} members and {_MOST_MONOMIALS:,} "
+            f"terms (14 members with a symbol each), got {len(accuracies)} members, "
+            f"{sum(map(is_symbolic, accuracies))} of them with symbols"
+        )

@@ -1,11 +1,14 @@
-"""What follows from assumptions, by Fourier–Motzkin elimination on their inequalities.
+"""Removing the cases of an expression that cannot arise.
 
-Sympy's `ask` cannot tell that b > p - 1/2 makes (b - p + 1/2)/b positive. This is never wrong, and
-gives up on what is not linear, or a product of two things that are.
+A `CaseResolver` does this from the signs that expressions may have. `Assumptions` finds those signs
+by Fourier–Motzkin elimination on the inequalities that are assumed, since sympy's `ask` cannot tell
+that b > p - 1/2 makes (b - p + 1/2)/b positive. It decides what is linear, or a product of two
+linear terms, and leaves any other case in place.
 """
 
 import math
-from collections.abc import Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import lru_cache
@@ -13,11 +16,137 @@ from itertools import combinations, product
 from typing import Any, NamedTuple
 
 import sympy
-from sympy import And, Dummy, Eq, Expr, Mod, Or, Rational, S, Symbol, false
+from sympy import (
+    And,
+    Basic,
+    Dummy,
+    Eq,
+    Expr,
+    Heaviside,
+    Max,
+    Min,
+    Mod,
+    Ne,
+    Not,
+    Or,
+    Piecewise,
+    Rational,
+    S,
+    Symbol,
+    false,
+    true,
+)
 from sympy.assumptions import AppliedPredicate
 from sympy.logic.boolalg import to_nnf
 
-from fusionerr.symbolic.core.knowledge import ANY_SIGN, SIGNS, Knowledge
+#: The signs of the left side less the right under which each relation holds.
+SIGNS = {"<": {-1}, "<=": {-1, 0}, "==": {0}, "!=": {-1, 1}, ">=": {0, 1}, ">": {1}}
+ANY_SIGN = frozenset({-1, 0, 1})
+ROUNDINGS = (sympy.floor, sympy.ceiling, sympy.Mod)
+
+Branches = list[tuple[Expr, Any]]
+
+
+class Resolvable(Expr):
+    """A function that may be simpler where something is known."""
+
+    def pieces(self) -> Branches:
+        """Simpler forms, each with a condition under which the function equals it."""
+        return []
+
+    def under(self, known: "CaseResolver") -> Expr:
+        """The same, with the cases gone from its arguments and from itself."""
+        node = rebuilt(self, map(known.resolve, self.args))
+        pieces = node.pieces() if isinstance(node, Resolvable) else []
+        return next((piece for piece, when in pieces if known.decide(when) is true), node)
+
+
+class CaseResolver(ABC):
+    """It tells the signs that an expression may have. All else follows from those."""
+
+    @abstractmethod
+    def signs(self, expr: Expr) -> Iterable[int]:
+        """Which of -1, 0 and 1 cannot be ruled out."""
+
+    def given(self, condition: Any) -> "CaseResolver":
+        """What is known where a condition holds too."""
+        return self
+
+    def where(self, variable: sympy.Symbol, value: Expr) -> "CaseResolver":
+        """What is known where a bound variable stands for a value."""
+        return self
+
+    def rounded(self, expr: Expr) -> Expr:
+        """A floor, a ceiling or a remainder, worked out as far as is known."""
+        return expr
+
+    def resolve(self, expr: Basic) -> Basic:
+        """The expression, with only the cases that may arise."""
+        if isinstance(expr, Resolvable):
+            return expr.under(self)
+        if isinstance(expr, Piecewise):
+            return Piecewise(*self.surviving(expr.args))
+        if isinstance(expr, Heaviside):
+            x, tie = expr.args
+            return self.resolve(Piecewise((0, x < 0), (tie, Eq(x, 0)), (1, True)))
+        if not expr.args or not expr.has(Resolvable, Piecewise, Heaviside, Max, Min, *ROUNDINGS):
+            return expr
+        expr = rebuilt(expr, map(self.resolve, expr.args))
+        if isinstance(expr, Max | Min):
+            return self.extreme(expr)
+        return self.rounded(expr) if isinstance(expr, ROUNDINGS) else expr
+
+    def decide(self, condition: Any) -> Any:
+        """True or false, or what is left open of the condition."""
+        if isinstance(condition, And | Or | Not):
+            return condition.func(*map(self.decide, condition.args))
+        condition = self.resolve(S(condition))
+        if not condition.is_Relational:
+            return condition
+        possible = {*self.signs(condition.lhs - condition.rhs)}
+        wanted = SIGNS[condition.rel_op] & possible
+        if not wanted or wanted == possible:
+            return true if wanted else false
+        # All but one value: a limit can tell that, where it cannot tell a sign.
+        return Ne(*condition.args) if possible - wanted == {0} else condition
+
+    def surviving(self, branches: Iterable[Any]) -> Branches:
+        """The cases that may arise, each resolved by its own condition."""
+        kept: Branches = []
+        known = self
+        for expr, condition in branches:
+            if (when := known.decide(condition)) is not false:
+                kept.append((known.given(when).resolve(expr), when))
+            if when is true:
+                break
+            known = known.given(Not(when))
+        while len(kept) > 1 and kept[-1][1] is true and _covers(kept[-1][0], *kept[-2]):
+            del kept[-2]
+        return kept or [(S.NaN, true)]
+
+    def extreme(self, extreme: Max | Min) -> Expr:
+        """A maximum or a minimum without the arguments that cannot be it."""
+        ahead = 1 if isinstance(extreme, Max) else -1
+        kept = list(extreme.args)
+        for one in extreme.args:
+            if any(ahead not in self.signs(one - other) for other in kept if other != one):
+                kept.remove(one)
+        return rebuilt(extreme, kept)
+
+
+def _covers(general: Expr, special: Expr, when: Any) -> bool:
+    """Whether the case for one value of a symbol says no more than the general formula does."""
+    if not (isinstance(when, Eq) and when.lhs.is_Symbol and when.rhs.is_Number):
+        return False
+    gap = (general - special).xreplace({when.lhs: when.rhs})
+    return not gap.has(sympy.Lambda) and gap.expand() == 0
+
+
+def rebuilt(expr: Any, args: Iterable[Basic]) -> Any:
+    """The expression with other arguments. Where they are the same, nothing is evaluated anew."""
+    args = tuple(args)
+    return expr if args == expr.args else expr.func(*args)
+
 
 # Sympy's predicates go by their names here, since the first use of `Q` is slow.
 _PREDICATES = {
@@ -39,13 +168,13 @@ class _Bound(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _World:
+class _Conjunction:
     """Bounds that all hold, and the symbols that are whole, each with its stride."""
 
     bounds: tuple[_Bound, ...] = ()
     strides: tuple[tuple[Symbol, tuple[int, int]], ...] = ()
 
-    def bounded(self, expr: Expr, strict: bool) -> "_World":
+    def bounded(self, expr: Expr, strict: bool) -> "_Conjunction":
         return replace(self, bounds=(*self.bounds, _Bound(expr, strict)))
 
     def steps(self, expr: Expr) -> dict[Symbol, Expr]:
@@ -84,7 +213,7 @@ class _World:
         }
         return {sign for sign, world in worlds.items() if world.is_possible(expr)}
 
-    def given(self, condition: Any) -> list["_World"]:
+    def given(self, condition: Any) -> list["_Conjunction"]:
         """The ways in which a condition may hold. One that is not understood adds nothing."""
         if isinstance(condition, Or):
             return [world for part in condition.args for world in self.given(part)]
@@ -110,22 +239,22 @@ class _World:
 
 
 @dataclass(frozen=True)
-class Facts(Knowledge):
+class Assumptions(CaseResolver):
     """One of the `worlds` holds. `values` says what bound variables stand for."""
 
-    worlds: tuple[_World, ...] = (_World(),)
+    worlds: tuple[_Conjunction, ...] = (_Conjunction(),)
     values: tuple[tuple[Symbol, Expr], ...] = ()
 
     @property
     def are_possible(self) -> bool:
         return any(world.is_possible() for world in self.worlds)
 
-    def given(self, condition: Any) -> "Facts":
+    def given(self, condition: Any) -> "Assumptions":
         condition = to_nnf(S(condition).xreplace(dict(self.values)), simplify=False)
         worlds = tuple(each for world in self.worlds for each in world.given(condition))
         return replace(self, worlds=worlds) if len(worlds) <= _MOST_WORLDS else self
 
-    def where(self, variable: Symbol, value: Expr) -> "Facts":
+    def where(self, variable: Symbol, value: Expr) -> "Assumptions":
         return replace(self, values=(*self.values, (variable, value)))
 
     def signs(self, expr: Expr) -> set[int]:
@@ -140,7 +269,7 @@ class Facts(Knowledge):
         return found or {*ANY_SIGN}
 
     def rounded(self, expr: Expr) -> Expr:
-        def in_one(world: _World) -> Expr:
+        def in_one(world: _Conjunction) -> Expr:
             steps = world.steps(expr)
             back = {
                 m: (symbol - step.xreplace({m: 0})) / step.coeff(m)

@@ -5,7 +5,7 @@ from typing import Any
 from sympy import DiracDelta, Dummy, Expr, Lambda, S, Symbol, powsimp
 
 from fusionerr.symbolic.core.node import Node
-from fusionerr.symbolic.core.steps import Impulse
+from fusionerr.symbolic.core.step_functions import Impulse
 
 # No symbol of a user's can be mistaken for one of these.
 i, j, r = (Dummy(name, dummy_index=index, integer=True) for index, name in enumerate("ijr"))
@@ -18,7 +18,7 @@ class Sealed(Lambda):
     is_Atom = True
 
 
-class Binder(Node):
+class Functional(Node):
     """A node whose first argument is a `Lambda` of one variable.
 
     The body must have no `Piecewise` in that variable, since `simplify` would move the condition
