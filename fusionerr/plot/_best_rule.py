@@ -18,7 +18,7 @@ from fusionerr.models.base import Model
 from fusionerr.plot._canvas import canvas, label_axes
 from fusionerr.plot._colors import check_colors, ink, paint, pale
 from fusionerr.plot._grid import Grid, lay_out, resolution
-from fusionerr.plot._room import legend_beside
+from fusionerr.plot._layout import legend_beside
 from fusionerr.plot._series import chosen, evaluate
 from fusionerr.plot._text import Label, check_label, names, set_title, title
 from fusionerr.rules.base import Rule

@@ -11,8 +11,8 @@ from matplotlib.ticker import MaxNLocator
 
 from fusionerr.plot._canvas import ERROR, LOG_TEN, canvas, label_axes, power_of_ten
 from fusionerr.plot._colors import ink, pale
+from fusionerr.plot._layout import panels_and_bar
 from fusionerr.plot._legend import note
-from fusionerr.plot._room import Room
 from fusionerr.plot._series import Series
 from fusionerr.plot._text import Label, names, set_title, title
 
@@ -21,7 +21,7 @@ _DECADES = 12
 
 
 def heatmaps(series: list[Series], ax: Any, log: bool, label: Label, cmap: Any) -> Axes:
-    """Draw the series side by side in the room of `ax`, and return the first panel."""
+    """Draw the series side by side in the subplot of `ax`, and return the first panel."""
     count = len(series)
     values = count // len({one.rule for one in series})
     # A family has a row for each rule.
@@ -37,13 +37,13 @@ def heatmaps(series: list[Series], ax: Any, log: bool, label: Label, cmap: Any) 
     scale = Normalize(low, high)
 
     ax = canvas(ax, (2 + 2.7 * columns + (columns == 1), 0.8 + 2.7 * rows))
-    room = Room(ax, count, columns)
+    panels, bar_axes = panels_and_bar(ax, count, columns)
     colors = colormaps.get_cmap(cmap)
     if zero.any():
         colors = colors.with_extremes(under=pale(ax, ink(ax), 0.2))
     cells = np.where(zero, low - 1, np.maximum(shown, low))
     meshes = []
-    for place, (panel, name) in enumerate(zip(room.panels, names(series, label), strict=True)):
+    for place, (panel, name) in enumerate(zip(panels, names(series, label), strict=True)):
         grid = series[place].grid
         options = {"cmap": colors, "norm": scale, "shading": "nearest", "rasterized": True}
         meshes.append(panel.pcolormesh(*grid.axes.values(), cells[place], **options))
@@ -52,14 +52,17 @@ def heatmaps(series: list[Series], ax: Any, log: bool, label: Label, cmap: Any) 
         if count > 1:
             panel.set_title("")
         set_title(panel, name if count > 1 else f"{name}\n{title(series)}")
-    # The panels share their ticks. The first, which is placed first, has the last word on them.
-    for panel in reversed(room.panels):
+    # The panels share one tick locator, which measures the panel that was given it last.
+    for panel in reversed(panels):
         label_axes(panel, series[0].grid)
     if count > 1:
-        room.add_heading(title(series))
+        middle = panels[columns // 2]
+        style = {"ha": "center", "font": ax.title.get_font(), "color": ax.title.get_color()}
+        at, lift = (0.5 * (columns % 2), 1), (0, 1.9)
+        middle.annotate(title(series), at, lift, "axes fraction", "offset fontsize", **style)
 
     extend = "min" if (shown < low).any() else "neither"
-    bar = ax.figure.colorbar(meshes[0], cax=room.add_bar(), label=ERROR, extend=extend)
+    bar = ax.figure.colorbar(meshes[0], cax=bar_axes, label=ERROR, extend=extend)
     bar.outline.set_visible(False)
     bar.ax.grid(False)
     if log:
@@ -68,6 +71,6 @@ def heatmaps(series: list[Series], ax: Any, log: bool, label: Label, cmap: Any) 
     if zero.any():
         bar.set_label(f"{ERROR} (0 in grey)")
     # This puts the panels in their places, where they would otherwise go only once drawn.
-    for panel in room.panels:
+    for panel in panels:
         panel.get_tightbbox()
     return ax

@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 from fusionerr.plot._canvas import label_axes
 from fusionerr.plot._colors import ink
 from fusionerr.plot._grid import spaced
-from fusionerr.plot._room import legend_beside
+from fusionerr.plot._layout import legend_beside
 from fusionerr.plot._series import Series
 from fusionerr.plot._text import Label, names, rule_name, set_title, title
 

@@ -5,8 +5,9 @@ from typing import Any, Literal
 import numpy as np
 from matplotlib import rcParams
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba
 from matplotlib.lines import Line2D
-from mpl_toolkits.mplot3d.art3d import Poly3DCollection
+from mpl_toolkits.mplot3d.art3d import Line3DCollection, Poly3DCollection
 
 from fusionerr.arguments.ties import Ties
 from fusionerr.exceptions import BadValue
@@ -19,6 +20,7 @@ from fusionerr.plot._legend import caption, drawn
 from fusionerr.plot._series import Series, Simulated, chosen, evaluate
 from fusionerr.plot._text import Label, check_label
 from fusionerr.rules.catalog import Rules
+from fusionerr.rules.labels import Single
 
 _POINTS = {"3d": (31, 21), "heatmap": (121, 31)}
 _MOST_VALUES = 12
@@ -90,26 +92,40 @@ def _height(logs: np.ndarray, log: bool) -> np.ndarray:
 
 
 def _draw_sheets(ax: Any, log: bool) -> None:
-    """All tiles go into one collection, since matplotlib sorts by depth only within one."""
+    """Translucent tiles, all in one collection, since matplotlib sorts by depth only within one.
+
+    One member's sheet would cover those of the rules that beat it, so beside them it is a net.
+    """
     for earlier in [sheets for sheets in ax.collections if sheets.get_gid() == _SHEETS]:
         earlier.remove()
+    sheets = drawn(ax)
+    has_rivals = any(series.rule != Single() for series in sheets.values())
     tiles, fills, edges, heights = [], [], [], []
-    for place, (line, series) in enumerate(drawn(ax).items()):
-        z = _height(series.logs, log)
-        # Slightly apart, or sheets that coincide would show through each other at random.
-        offset = 1e-7 * np.nanmax(np.abs(z), initial=0)
-        v = np.stack([*series.grid.mesh(), z - place * offset], axis=-1)
-        corners = np.stack([v[:-1, :-1], v[:-1, 1:], v[1:, 1:], v[1:, :-1]], axis=2)
-        whole = corners[np.isfinite(corners).all(axis=(2, 3))]
-        tiles += list(whole)
-        fills += [pale(ax, line.get_color(), 0.25)] * len(whole)
-        edges += [pale(ax, line.get_color(), 0.6)] * len(whole)
+    seen: list[np.ndarray] = []
+    for place, (line, series) in enumerate(sheets.items()):
+        z, color = _height(series.logs, log), line.get_color()
         heights += list(z[np.isfinite(z)])
         # Where a sheet has gaps, the axes still run over the whole grid.
         ax.auto_scale_xyz(*series.grid.mesh(), had_data=True)
+        v = np.stack([*series.grid.mesh(), z], axis=-1)
+        if any(v.shape == other.shape and np.allclose(v, other, 1e-9, 0, True) for other in seen):
+            continue
+        seen.append(v.copy())
+        if series.rule == Single() and has_rivals:
+            net = [each[at] for each in (v, v.swapaxes(0, 1)) for at in spaced(len(each), 7)]
+            wires = Line3DCollection(net, colors=color, alpha=0.75, lw=0.55, zorder=2.5)
+            ax.add_collection(wires, autolim=False).set_gid(_SHEETS)
+            continue
+        # Slightly apart, or sheets that coincide in part would show through each other at random.
+        v[..., 2] -= place * 1e-7 * np.nanmax(np.abs(z), initial=0)
+        corners = np.stack([v[:-1, :-1], v[:-1, 1:], v[1:, 1:], v[1:, :-1]], axis=2)
+        whole = corners[np.isfinite(corners).all(axis=(2, 3))]
+        tiles += list(whole)
+        fills += [(*pale(ax, color, 0.35), 0.7)] * len(whole)
+        edges += [to_rgba(color, 0.35)] * len(whole)
     if tiles:
-        sheets = Poly3DCollection(tiles, facecolors=fills, edgecolors=edges, lw=0.35, zorder=2)
-        ax.add_collection3d(sheets).set_gid(_SHEETS)
+        surfaces = Poly3DCollection(tiles, facecolors=fills, edgecolors=edges, lw=0.3, zorder=2)
+        ax.add_collection(surfaces, autolim=False).set_gid(_SHEETS)
     if ax.get_autoscalez_on():
         heights += [z for line in ax.lines for z in line.get_data_3d()[2] if np.isfinite(z)]
         high = max(heights, default=0)
@@ -120,7 +136,7 @@ def _draw_sheets(ax: Any, log: bool) -> None:
 
 
 def _draw_rim(ax: Any, series: Series, log: bool) -> Line2D:
-    """The sheets hide each other in the middle, so their near edges carry the comparison."""
+    """The two near edges of a sheet, which carry its markers and stand for it in the legend."""
     rows, columns = series.grid.shape
     marked = [*spaced(columns, 5)[1:], *(columns + spaced(rows, 5)[1:-1])]
     coordinates = *series.grid.mesh(), _height(series.logs, log)
@@ -155,6 +171,6 @@ def _style_axes(ax: Any, log: bool) -> None:
     ax.tick_params(pad=1)
     if is_stock("xtick.labelsize"):
         ax.tick_params(labelsize="small")
-    # From the side where p is high and the sheets have parted.
-    ax.view_init(elev=19, azim=42)
-    ax.set_box_aspect((1, 1, 0.8), zoom=1)
+    # From low down, on the side where the sheets have parted, so that each shows under the next.
+    ax.view_init(elev=14, azim=60)
+    ax.set_box_aspect((1.15, 1, 0.85), zoom=1)

@@ -51,7 +51,7 @@ def test_sheets_and_panes_fade_into_a_dark_background():
     with pyplot.style.context("dark_background"):
         ax = fe.plot.surface(fe.Voters(), "vote", p=FEW)
     assert to_hex(ax.xaxis.pane.get_facecolor()) == "#000000"
-    assert ax.collections[0].get_facecolor()[:, :3].max() < 0.3
+    assert ax.collections[0].get_facecolor()[:, :3].max() < 0.4
 
 
 def test_a_rules_dark_colour_is_lightened_on_a_dark_axes():
@@ -77,27 +77,28 @@ def test_the_command_has_our_style_only_where_the_user_has_none(own, grid):
 
 
 @pytest.mark.parametrize("layout", [None, "tight", "constrained"])
-def test_subplots_keep_clear_of_each_other_and_of_the_edge(layout):
+def test_legends_and_colour_bars_stay_within_their_subplots(layout):
     figure = Figure(figsize=(8, 6), layout=layout)
-    cells = figure.add_gridspec(2, 2)
-    for cell, kind in zip(cells, ["3d", "best_rule", "heatmap", "heatmap"], strict=True):
-        ax = figure.add_subplot(cell, projection="3d" if kind == "3d" else None)
-        KINDS[kind](fe.Voters(), ["single", "vote"] if cell != cells[3] else "vote", ax=ax)
+    firsts = []
+    for place, kind in enumerate(["3d", "best_rule", "heatmap", "heatmap"], 1):
+        ax = figure.add_subplot(2, 2, place, projection="3d" if kind == "3d" else None)
+        firsts.append(KINDS[kind](fe.Voters(), ["single", "vote"] if place < 4 else "vote", ax=ax))
     figure.draw_without_rendering()
-    boxes = [
-        Bbox.union([ax.get_tightbbox() for ax in figure.axes if ax.get_subplotspec() == cell])
-        for cell in cells
-    ]
-    assert not any(one.overlaps(other) for one, other in itertools.combinations(boxes, 2))
-    assert Bbox.union([figure.bbox, *boxes]).bounds == figure.bbox.bounds
+    for ax in firsts:
+        key = (ax.get_legend() or ax.child_axes[0]).get_tightbbox()
+        subplot = ax.get_position(original=True).transformed(figure.transFigure)
+        assert ax.bbox.x1 < key.x0 < key.x1 <= subplot.x1
+    if layout:
+        boxes = [ax.get_tightbbox() for ax in firsts]
+        assert not any(one.overlaps(other) for one, other in itertools.combinations(boxes, 2))
+        assert Bbox.union([figure.bbox, *boxes]).bounds == figure.bbox.bounds
 
 
-def test_a_surface_in_an_upright_subplot_has_its_legend_under_it():
-    figure = Figure(figsize=(8, 5))
-    ax = KINDS["3d"](fe.Voters(), ax=figure.add_subplot(121, projection="3d"))
-    figure.draw_without_rendering()
-    box = ax.get_legend().get_window_extent()
-    assert 0 < box.y0 < box.y1 < ax.yaxis.label.get_window_extent().y0
+def test_a_plot_takes_back_the_room_of_a_legend_that_is_removed():
+    ax = KINDS["best_rule"](fe.Voters(), ax=Figure().add_subplot())
+    ax.get_legend().remove()
+    ax.figure.draw_without_rendering()
+    assert ax.bbox.x1 == pytest.approx(0.9 * ax.figure.bbox.x1)
 
 
 @pytest.mark.parametrize("kind", ["3d", "heatmap"])

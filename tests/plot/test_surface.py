@@ -58,3 +58,16 @@ def test_several_heatmaps_share_the_room_and_the_colour_scale():
 def test_bad_input_names_its_cause(model, options, message):
     with pytest.raises(ValueError, match=message):
         fe.plot.surface(model, **options)
+
+
+@pytest.mark.parametrize("model", [fe.Normal(L=5), fe.Uniform(L=5)])
+def test_every_sheet_shows_in_its_own_colour(model):
+    rules, colors = ["single", "minimum", "average", "median"], ["black", "red", "lime", "blue"]
+    ax = fe.plot.surface(model, rules, color=colors)
+    for artist in (*ax.lines, ax.get_legend()):
+        artist.set_visible(False)
+    ax.figure.canvas.draw()
+    pixels = np.asarray(ax.figure.canvas.buffer_rgba())[..., :3].astype(int)
+    ranked = np.sort(pixels, axis=-1)
+    tinted = pixels[ranked[..., 2] - ranked[..., 1] > 25]
+    assert np.bincount(tinted.argmax(axis=-1), minlength=3).min() > 0.08 * len(tinted)
