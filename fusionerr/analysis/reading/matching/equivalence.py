@@ -9,16 +9,23 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from heapq import nsmallest
 from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fusionerr.analysis.reading.matching.mathematics import Mathematics, is_formula
+from fusionerr.analysis.reading.matching.mathematics import Mathematics
+from fusionerr.analysis.reading.matching.notation import is_formula
 from fusionerr.analysis.reading.matching.numbers import has_decimal_commas, number
 from fusionerr.analysis.reading.matching.phrases import counted, quoted
-from fusionerr.analysis.reading.matching.spelling import auto_key, punctuation_key, undressed
+from fusionerr.analysis.reading.matching.spelling import (
+    auto_key,
+    bare,
+    punctuation_key,
+    unpunctuated,
+)
 from fusionerr.display.progress import track
 from fusionerr.exceptions import BadValue, spelled
 from fusionerr.rules.coding import code_type
@@ -30,7 +37,7 @@ Normalize = str | bool | Callable[[str], Any]
 _KEYS: dict[Any, Callable[[str], Hashable]] = {
     "auto": auto_key,
     True: punctuation_key,
-    "math": punctuation_key,
+    "math": lambda text: auto_key(unpunctuated(text)),
     False: str,
 }
 
@@ -90,45 +97,26 @@ def match_answers(
             f'normalize must be "auto", True, False, "math" or a function, got {normalize!r}'
         )
     read: list[str] = []
-    warnings: list[str] = []
-    blanks = {"", *missing}
     counts = _counts(votes, len(texts))
     said = [text if count else "" for text, count in zip(texts, counts, strict=True)]
     stated = [
         (each if isinstance(each, tuple) else (each,)) if count else ()
         for each, count in zip(truths, _counts(truth, len(truths)), strict=True)
     ]
-    name = _names(said, [*chain(*stated)], labels, blanks, normalize, decimal_comma, read)
+    name = _names(said, [*chain(*stated)], labels, {"", *missing}, normalize, decimal_comma, read)
     aliases = [[name[text] for text in each if text in name] for each in stated]
     uses: Counter[str] = Counter()
     for text, count in zip(said, counts, strict=True):
         if text in name:
             uses[name[text]] += count
 
-    key = str if callable(normalize) else _KEYS[normalize]
-    groups = _groups(chain(labels, name.values()), key)
-    if normalize == "auto":
-        apart = {*apart, *_told_apart(aliases, groups)}
-        groups = [part for group in groups for part in _split(group, apart)]
-        if apart:
-            warnings.append(_sentence_on_apart(apart))
-    elif not normalize and (alike := _groups(name.values(), auto_key)):
-        warnings.append(
-            f"{counted(sum(map(len, alike)), 'label')} look like spellings of each other, such as "
-            f"{quoted(alike[0][0])} and {quoted(alike[0][1])}; they are merged by default, "
-            f"and kept apart by {spelled('normalize=False')}"
-        )
-    known, true = set(labels), {*chain(*aliases)}
-    merged = {}
-    for group in groups:
-        first = min(group, key=lambda n: (n not in known, not uses[n], n not in true, -uses[n], n))
-        merged |= {each: first for each in group if each != first and each not in known}
-
-    new = {merged.get(each, each) for each in name.values()} - known
+    merged, apart, warnings = _merged_spellings(uses, aliases, labels, apart, normalize)
+    new = {merged.get(each, each) for each in name.values()}.difference(labels)
     names = [*labels, *sorted(new, key=_natural)]
     code = {each: place for place, each in enumerate(names)}
     code |= {each: code[first] for each, first in merged.items()}
     votes = _recoded(votes, [code[name[text]] if text in name else -1 for text in said], len(names))
+    # The codes that each truth accepts. The last entry is for the items that have no truth.
     right = [tuple(dict.fromkeys(code[each] for each in some)) for some in aliases] + [()]
     coded = _recoded(truth, [each[0] if each else -1 for each in right[:-1]], len(names))
 
@@ -139,7 +127,6 @@ def match_answers(
     if normalize == "auto" and any(formulas := [*map(is_formula, names), False]):
         has_formula = np.array([any(formulas[c] for c in each) for each in right])[truth]
         has_formula[items[np.array(formulas)[votes]]] = True
-    pairs = set(merged.items())
     if (chosen := has_aliases | has_formula).any():
         with closing(Mathematics(lenient=normalize == "math", apart=apart)) as mathematics:
 
@@ -149,16 +136,49 @@ def match_answers(
                     equal = mathematics.group(
                         [names[each] for each in accepted], [names[each] for each in answers]
                     )
-                    pairs.update(pair for pair in equal.items() if pair[0] != pair[1])
+                    merged.update(pair for pair in equal.items() if pair[0] != pair[1])
                     answers = [code[equal[names[each]]] for each in answers]
                 return [accepted[0] if each in accepted else each for each in answers]
 
             votes = _merged_by_item(votes, items, chosen, len(names), merge)
         warnings += mathematics.warnings()
         names, votes, coded = _without_unused(names, len(labels), votes, coded)
-    if pairs:
-        read.append(_sentence_on_merged(pairs))
-    return Matched(tuple(names), votes, coded, frozenset(apart), tuple(read), tuple(warnings))
+    if merged:
+        read.append(_sentence_on_merged(merged))
+    return Matched(tuple(names), votes, coded, apart, tuple(read), tuple(warnings))
+
+
+def _merged_spellings(
+    uses: Counter[str],
+    aliases: list[list[str]],
+    labels: Sequence[str],
+    apart: Collection[str],
+    normalize: Normalize,
+) -> tuple[dict[str, str], frozenset[str], list[str]]:
+    """The spelling that each merged one becomes, those that stay apart, and any warnings."""
+    known, true = set(labels), dict.fromkeys(chain(*aliases))
+    spellings = [*labels, *uses, *true]
+    groups = _groups(spellings, str if callable(normalize) else _KEYS[normalize])
+    warnings = []
+    if normalize == "auto":
+        apart = {*apart, *_told_apart(aliases, groups)}
+        groups = [part for group in groups for part in _split(group, apart)]
+        if apart:
+            # Only mathematics can see that \boxed{a} and \boxed{A} hold spellings that are apart.
+            groups = [group for group in groups if not is_formula(group[0])]
+            warnings.append(_sentence_on_apart(apart))
+    elif not normalize and (alike := _groups(spellings, auto_key)):
+        warnings.append(
+            f"{counted(sum(map(len, alike)), 'label')} look like spellings of each other, such as "
+            f"{quoted(alike[0][0])} and {quoted(alike[0][1])}; they are merged by default, "
+            f"and kept apart by {spelled('normalize=False')}"
+        )
+    merged = {}
+    for group in groups:
+        # The pilot's spelling comes first, then a truth that was voted, then the commonest vote.
+        first = min(group, key=lambda n: (n not in known, not uses[n], n not in true, -uses[n], n))
+        merged |= {each: first for each in group if each != first and each not in known}
+    return merged, frozenset(apart), warnings
 
 
 def _names(
@@ -208,9 +228,9 @@ def _groups(names: Iterable[str], key: Callable[[str], Hashable]) -> list[list[s
     first: dict[Hashable, str] = {}
     others = defaultdict(list)
     for name in dict.fromkeys(names):
-        if (leader := first.setdefault(key(name), name)) is not name:
-            others[leader].append(name)
-    return [[leader, *rest] for leader, rest in others.items()]
+        if (head := first.setdefault(key(name), name)) is not name:
+            others[head].append(name)
+    return [[head, *rest] for head, rest in others.items()]
 
 
 def _told_apart(aliases: list[list[str]], groups: list[list[str]]) -> set[str]:
@@ -228,10 +248,10 @@ def _split(group: list[str], apart: Collection[str]) -> list[list[str]]:
     anchors = defaultdict(list)
     for name in group:
         if name in apart:
-            anchors[undressed(name)].append(name)
+            anchors[bare(name)].append(name)
     if not anchors:
         return [group]
-    return _groups(group, lambda n: n if len(anchors[undressed(n)]) > 1 else undressed(n))
+    return _groups(group, lambda n: n if len(anchors[bare(n)]) > 1 else bare(n))
 
 
 def _merged_by_item(
@@ -285,14 +305,16 @@ def _natural(name: str) -> tuple[float, str]:
     return (len(name) if name.isdecimal() else math.inf, name)
 
 
-def _sentence_on_merged(pairs: set[tuple[str, str]]) -> str:
-    examples = " and ".join(f"{quoted(a)} with {quoted(b)}" for a, b in sorted(pairs)[:2])
-    return f"merged {counted(len({name for name, _ in pairs}), 'spelling')}, such as {examples}"
+def _sentence_on_merged(merged: dict[str, str]) -> str:
+    shortest = nsmallest(2, merged.items(), key=lambda pair: (len(pair[0] + pair[1]), pair))
+    examples = " and ".join(f"{quoted(a)} with {quoted(b)}" for a, b in shortest)
+    return f"merged {counted(len(merged), 'spelling')}, such as {examples}"
 
 
 def _sentence_on_apart(apart: Collection[str]) -> str:
     example = " and ".join(map(quoted, min(_groups(sorted(apart), auto_key), default=apart)))
+    option = spelled('normalize="math"')
     return (
         f"the truths have both {example}, so these count as different answers; "
-        f"{spelled('normalize=True')} merges spellings of the truths too"
+        f"{spelled('normalize=True')} or {option} merges spellings of the truths too"
     )

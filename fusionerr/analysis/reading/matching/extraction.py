@@ -8,6 +8,7 @@ from functools import partial
 from numbers import Number
 from typing import Any
 
+from fusionerr.analysis.reading.matching.numbers import AS_ASCII, number
 from fusionerr.analysis.reading.matching.phrases import quoted
 from fusionerr.exceptions import BadType, BadValue
 
@@ -28,7 +29,7 @@ _BOX_TOKEN = re.compile(
 
 _NUMBER = re.compile(
     r"""
-    (?P<minus> (?<![A-Za-z0-9)\]}%°-]) [-−–] (?:\\?[$€£¥₹])? )?
+    (?P<minus> (?<![A-Za-z0-9)\]}%°-]) [-−–‐‑‒] (?:\\?[$€£¥₹])? )?
     (?:
         (?: (?P<units>[0-9]{1,9}) [ ]? )?
         \\[dt]?frac (?: \{(?P<over>-?[0-9]++)\} | (?P<top>[0-9]) ) \{?(?P<under>[0-9]++)
@@ -36,11 +37,14 @@ _NUMBER = re.compile(
       | (?: (?P<ones>[0-9]{1,9}) [ ] )? (?P<above>[0-9]{1,9})/(?P<below>[0-9]{1,9})
         (?![.,]?[0-9]|/[0-9])
       | (?P<whole>
-            [1-9][0-9]{0,2} (?: (?:,|\{,\}|,\\!|\\,|[\u2009\u202f]) [0-9]{3} (?![0-9]) )++
+            [1-9][0-9]{0,2} (?: (?:,[0-9]{2}){1,6} (?=,[0-9]{3}(?![0-9])) )?  # as in 12,34,567
+            (?: (?: ,\\! | \{,\} | \\[,; ] | [,'’~] | [^\S \t] ) [0-9]{3} (?![0-9]) )++
+            # An ordinary space may part two numbers, unless the second starts with 0.
+          | [1-9][0-9]{0,2} (?= (?:[ ][0-9]{3})?[ ]0[0-9]{2} ) (?: [ ][0-9]{3} (?![0-9]) )++
           | [0-9]++
           | (?<![A-Za-z0-9.)]) (?=\.[0-9])
         )
-        (?: \.(?P<decimals>[0-9]++) )?
+        (?: (?: \. | (?<=\s[0-9]{3}), ) (?P<decimals>[0-9]++) )?
         (?: (?: [eE] | [ ]?(?:\\times|\\cdot|[×x*])[ ]?10\^\{? ) (?P<power>[-+]?[0-9]++) )?
     )
     # Digits in a name, a power or an index are passed over: CO2, m^2, x_1.
@@ -52,7 +56,7 @@ _NUMBER = re.compile(
 )
 
 # What may stand between the word "answer" and its letter.
-_DRESS = (
+_BETWEEN = (
     r"""(?: [\s*_:=$`"'(\[{>-] | \\[(\[] | \\(?:text|math)[a-z]*+ | (?i:option|choice|letter) )"""
 )
 # "A" and "I" before a word are English, unless it is one that cannot follow them there.
@@ -63,30 +67,42 @@ _LETTER = r"""
       | [a-j] (?=[)\]}*"<]|\.?[ ]*+$|\.[ ])
     )
 """
+# A letter after one of these words is an option. After any other it may be a name: "vitamin C".
+_CUE = r"""\b (?i:
+    so | thus | therefore | hence | then | but | and | while | that | only | clearly
+  | think | believe | say | guess | pick | choose | select | prefer | go(?:ing)?[ ]with | leaves
+  | leaving | be | it['’]s | (?:it|that|one)[ ]is | option | choice
+) [,:]?[ ]"""
+_IS_CORRECT = r"[ ]is[ ](?:correct|the[ ](?:(?:correct|right|best)[ ])?answer)\b"
+_ENDS_SENTENCE = r"(?=[.!](?![A-Za-z]) | [ ]*+$)"
 _DECLARED = re.compile(
     rf"""
     (?: (?i: answer | (?:correct|best|right|final|my)[ ](?:option|choice) )
         (?: [ ](?:is|was|(?:would|should|must|will|seems[ ]to)[ ]be) )?
         (?: ,?[ ](?:therefore|thus|clearly|likely|probably),? )?
       | 答案[是为：]? | {_BOX}
-    ) {_DRESS}{{0,24}}+ {_LETTER}
-    | (?<![A-Za-z0-9]) ([A-J]) [)*]{{0,3}}
-      [ ]is[ ](?:correct|the[ ](?:(?:correct|right|best)[ ])?answer)\b
+    ) {_BETWEEN}{{0,24}}+ {_LETTER}
+    | (?: (?<!\w)(?<!\w[ ]) | {_CUE} ) ([A-J]) [)*]{{0,3}} {_IS_CORRECT}
     """,
     re.VERBOSE | re.MULTILINE,
 )
 _MARKED = re.compile(
-    r"""
+    rf"""
       (?<![A-Za-z0-9]) [(\[] ([A-J]) [)\]]
     | \*\* ([A-J]) (?=\*\*|[.):])
     | \b(?i:option|choice)[ ] ([A-J]) \b
-    | ^[ ]*+ ([A-J]) (?=[.)](?![A-Za-z]) | [ ]*+$)
-    # At the end of a sentence, but not as a unit after a number.
-    | (?<=[^0-9][ ]) ([A-H]) (?=[.!](?![A-Za-z]) | [ ]*+$)
-    | \A[\s(*$]*+ ([A-Ja-j]) [\s)*$.]*+\Z
+    | ^[ ]*+ ([A-J]) (?=[.)](?![A-Za-z]) | (?<!A): | [ ][-–—][ ] | [ ]*+$)
+    | {_CUE} ([A-H]) {_ENDS_SENTENCE}
+    | \A[\s(*$]*+ ([A-Ja-j]) (?: \) | [\s*$.]*+\Z )
     """,
     re.VERBOSE | re.MULTILINE,
 )
+# After a number, a letter is a unit.
+_UNMARKED = re.compile(
+    rf"(?<=[^0-9][ ]) ([A-H]) (?: {_ENDS_SENTENCE} | {_IS_CORRECT} )", re.VERBOSE | re.MULTILINE
+)
+# Letters that are named together, as in "both (A) and (B)", are not the choice.
+_TOGETHER = re.compile(r"\(?\b[A-H]\)?(?:, \(?[A-H]\)?){0,6},? (?:and|n?or) \(?[A-H]\b\)?+(?! is)")
 
 _ANNOUNCEMENT = re.compile(r"(?i)\banswer(?: is\b|\**:)|^#### |</think>|<answer>", re.MULTILINE)
 _WORD = re.compile(r"(?<!\S)[^\W\d_]{2,}+[.,:]?(?!\S)")
@@ -169,6 +185,8 @@ def _boxed(text: str) -> str | None:
 
 def _number(text: str) -> str | None:
     """The last number, without separators, currency or idle zeros, so that equal ones agree."""
+    if number(text) is not None:
+        text = text.translate(AS_ASCII).replace(" ", "")
     for line in reversed(text.splitlines()):
         if found := deque((each for each in _NUMBER.finditer(line) if not each["other"]), 1):
             size = _magnitude(found[0])
@@ -194,9 +212,12 @@ def _magnitude(match: re.Match[str]) -> str:
 def _choice(text: str) -> str | None:
     """The last letter, A to J, that is called the answer, or failing that is set off as an option.
 
-    Models often give their answer and then go through the options that they turned down.
+    Models often give their answer and then go through the options that they turned down. A letter
+    that merely ends a sentence counts only where there is no other.
     """
-    letter = _last_match(_DECLARED, text) or _last_match(_MARKED, text)
+    if not (letter := _last_match(_DECLARED, text)):
+        text = _TOGETHER.sub("...", text)
+        letter = _last_match(_MARKED, text) or _last_match(_UNMARKED, text)
     return letter and letter.upper()
 
 

@@ -10,111 +10,46 @@ import re
 from collections import Counter
 from collections.abc import Collection, Hashable, Sequence
 from contextlib import suppress
-from fractions import Fraction
 from functools import cache
 from importlib.util import find_spec
+from typing import NamedTuple
 
+from fusionerr.analysis.reading.matching import notation, spelling
 from fusionerr.analysis.reading.matching.extraction import extractor, looks_like_completion
-from fusionerr.analysis.reading.matching.numbers import AS_ASCII, number
+from fusionerr.analysis.reading.matching.notation import is_arithmetic, quantity, rational, split
 from fusionerr.analysis.reading.matching.phrases import counted, quoted
 from fusionerr.analysis.reading.matching.spelling import auto_key
 from fusionerr.analysis.reading.matching.worker import Worker, rational_fingerprint
 from fusionerr.exceptions import BadValue, MissingExtra, spelled
 
-# A longer or deeper text is compared by its spelling: the parser would take seconds over it.
-_LONGEST, _DEEPEST = 1000, 12
+# A text with more levels of brackets is compared by its spelling.
+_DEEPEST = 12
 # The run is refused once this many expressions have used up their time.
 _MOST_TIMEOUTS = 8
 
-_FUNCTIONS = r"(?:arc)?(?:sin|cos|tan|cot|sec|csc)h?|log|ln|exp"
-_LATEX = re.compile(r"\\[A-Za-z{(\[%$,]|\$.+\$|\w_\{|[√π∞±×÷≤≥²³]|\bsqrt ?\(")
-_OPERATOR = re.compile(r"[\w)!] ?(?:[+*^=<>·]|[<>]=|\*\*) ?[-\w({.]")
-# A hyphen or a slash also joins words, dates and names, as in "n/a", "3-4" and "B-52".
-_HYPHENATED = re.compile(r"(?=.*[0-9])(?=.*[a-z(])[-a-z0-9/()\[\], .]*[\w)] ?[-/][^A-Z]*")
-_FONT = r"\\(?:text(?:bf|it|rm|normal)?|math(?:bf|it|rm)|mbox|operatorname) ?\{([^{}]*+)\}"
-_SYMBOLS = AS_ASCII | str.maketrans(
-    {"π": r"\pi ", "∞": r"\infty ", "±": r"\pm ", "×": r"\times ", "·": r"\cdot ", "÷": "/"}
-    | {"≤": r"\le ", "≥": r"\ge ", "∪": r"\cup ", "∈": r"\in ", "²": "^2", "³": "^3", "√": "sqrt"}
-)
-# Each pattern and what replaces it, in order, so that one notation is left for each thing.
-_REWRITES = [
-    (re.compile(pattern), plain)
-    for pattern, plain in (
-        # Outside a matrix, a doubled backslash is one that was escaped twice.
-        (r"\A(?!.*\\begin)(.*)", lambda found: re.sub(r"\\\\(?=[A-Za-z])", r"\\", found[1])),
-        (r"\\\\(?:\[[0-9.]+[a-z]{2}\])?", "\n"),
-        (r"\A\$(.*[^\\])\$\.?\Z", r"\1"),
-        (r"\\[()\[\]!]|\\(?:left|right|[bB]igg?[lr]?|(?:display|text)style)(?![A-Za-z])", ""),
-        (r"(?<!\\)\$(?![0-9][0-9.,]*\Z)", ""),
-        (r"(?:[ ~]|\\[,;: ]|\\q?quad(?![A-Za-z]))++", " "),
-        (r"\A | ?(?<!\.)\.? ?\Z", ""),
-        (r"\\[dtc](frac|binom)", r"\\\1"),
-        (r"\\frac ?(\w|\{[^{}]*+\}) ?(\w)", r"\\frac\1{\2}"),
-        (r"\\frac ?(\w) ?\{", r"\\frac{\1}{"),
-        (r"(?<![A-Za-z])\\?sqrt ?(?:\(([^()]*+)\)|([0-9]++|[a-z]\b))", r"\\sqrt{\1\2}"),
-        (rf"(?<![A-Za-z\\])({_FUNCTIONS}|pi)(?![A-Za-z])", r"\\\1"),
-        (r"\\(?:le|leq|leqslant)(?![A-Za-z])|<=", "≤"),
-        (r"\\(?:ge|geq|geqslant)(?![A-Za-z])|>=", "≥"),
-        (r"\\in(?![A-Za-z])", "∈"),
-        (r"\\cup(?![A-Za-z])", "∪"),
-        (r"\^ ?(?:\\circ|\{ ?\\circ ?\})|\\degree| ?\bdegrees?\b", "°"),
-        (r"\\([%$])", r"\1"),
-        (r"(?<=[\w)])\*\*(?=[-\w(])", "^"),
-        (r"\^ ?(?:\(([^()]*+)\)|(-?[0-9]++(?:\.[0-9]++)?))", r"^{\1\2}"),
-        (r"_ ?([0-9]++|[A-Za-z])", r"_{\1}"),
-        (r"(?<=[0-9])\{,\}(?=[0-9]{3})", ""),
-        (r",? ?(?:\\text ?\{ ?(?:and|or) ?\}|\b(?:and|or)\b) ?(?=.)", ","),
-        (r"\A\(?([A-Za-z])\)\Z", r"\1"),
-    )
-]
-_WRAPPED = re.compile(rf"(?s)\\(?:boxed|fbox) ?\{{(.*)\}}|\*\*([^*]*)\*\*|{_FONT}")
-# A space between digits matters: 2 1/2 is not 21/2.
-_IDLE_SPACE = re.compile(r"(?<![0-9]) | (?![0-9])")
-_BRACKET = re.compile(r"\\begin|\\end|[(\[{]|[)\]}]")
-_BRACKETED = re.compile(r"(?s)(\(|\[|\\\{|\\langle)(.*)(\)|\]|\\\}|\\rangle)")
+_RELATIONS = "=≠<>≤≥∈"
+_CONVERSE = {">": "<", "≥": "≤"}
+_SET = re.compile(r"(?s)\\\{(.*)\\\}|\{([^{}]*,[^{}]*)\}")
+_TUPLE = re.compile(r"(?s)(\(|\[|\\langle)(.*)(\)|\]|\\rangle)")
 _MATRIX = re.compile(r"(?s)\\begin\{([pb]matrix)\}((?:(?!\\begin).)*)\\end\{\1\}")
+_PLUS_MINUS = re.compile(r"\\pm(?![a-z])")
+# What may stand before "=" as the name of the answer: x, a_{1}, f(2), \angle BAC, (p, q).
 _NAME = re.compile(
     r"(?:\\angle ?)?(?:[A-Za-z]++|\\(?!pi|infty)[A-Za-z]++(?: ?\{?[A-Za-z]\}?)?)(?:_\{[^{}]*+\})?"
     r"(?:\([\w, ]*+\))?|\([A-Za-z](?:, ?[A-Za-z])++\)"
 )
-_UNIT = re.compile(
-    rf"""(?P<currency>[$€£¥₹])? (?P<value>.*?[0-9}})]|.*?\\pi)
-    (?P<unit> [ ]? (?: [°%] [ ]?[CF]? | {_FONT.replace(" ", "[ ]")} | (?<=[ ])[A-Za-z]{{2,}}+
-                     | (?<=[0-9}}])[A-Za-z]{{4,}}+ )
-        (?: [A-Za-z /] | \^\{{-?[0-9]\}} | {_FONT.replace(" ", "[ ]")} )*+ )?""",
-    re.VERBOSE,
-)
-_RATIONAL = re.compile(
-    r"(?P<sign>[-+]?) ?(?:(?P<whole>[0-9]++) ?(?=\\frac| [0-9]+/))?"
-    r"(?:\\frac\{(?P<above>-?[0-9.]++)\}\{(?P<below>-?[0-9.]++)\}"
-    r"| ?(?P<top>[0-9.]++) ?/ ?(?P<bottom>[0-9.]++))"
-)
-_LETTERS = re.compile(r"(?<![\\A-Za-z])[A-Za-z]{3,}+")
-# What is no arithmetic, though the parser would find a value for it: times and ratios, dates and
-# ranges, bases, digits side by side, repeating decimals, primes and sizes such as 2x4.
-_NOT_ARITHMETIC = re.compile(
-    r"""[^-+*/^_!|.\\(){}\[\] A-Za-z0-9] | \A[0-9. ]+(?:-[0-9. ]+)+\Z | \A[0-9]+(?:/[0-9]+){2}\Z
-    | [0-9)]_ | (?<![0-9A-Za-z.])[0-9][0-9A-Z]*_ | [0-9][ ][0-9] | (?<![0-9.])0[0-9] | \.[0-9]*\.
-    | (?<![\\A-Za-z])[A-Za-z]++[0-9] | !! | [-+]\Z
-    | \\(?:text|math|mbox|over|bar|dot(?!s)|vec|hat|approx|pm|mp)""",
-    re.VERBOSE,
-)
-_CONVERSE = {">": "<", "≥": "≤"}
+# These words after a number change its value, so they are never ignored as a unit may be.
+_MULTIPLE = re.compile("illion|thousand|hundred|dozen|more|less|fewer")
 
 
-def is_formula(text: str) -> bool:
-    r"""Whether the text holds LaTeX, or an operator between two operands.
+class _Forms(NamedTuple):
+    """An answer in the one notation: "x = 5 cm", then "5 cm", then "5". Either may be ""."""
 
-    >>> [is_formula(text) for text in (r"\frac12", "x + 1", "C++", "n/a", "<=50K", "2024-01-05")]
-    [True, True, False, False, False, False]
-    """
-    if text.isalnum() and text.isascii():
-        return False
-    if _LATEX.search(text[-_LONGEST:]):
-        return True
-    if len(text) > _LONGEST or not (_OPERATOR.search(text) or _HYPHENATED.fullmatch(text)):
-        return False
-    return number(text) is None and not _has_words(re.sub(_FUNCTIONS, " ", text))
+    whole: str
+    #: The value that the answer gives to an unknown.
+    value: str
+    #: The value, or else the whole, without its unit.
+    bare: str
 
 
 class Mathematics:
@@ -130,7 +65,8 @@ class Mathematics:
         self._worker = Worker(seconds)
         self._timeouts: list[str] = []
         self._near_misses: list[tuple[str, str]] = []
-        self._keys = cache(self._read)
+        self._forms = cache(_forms)
+        self._key = cache(self._find_key)
         self._fingerprint = cache(self._ask)
         self._installed = cache(_require_parser)
 
@@ -148,17 +84,18 @@ class Mathematics:
         self._installed()
         firsts: dict[Hashable, str] = {}
         stands_for = {}
-        for answer in sorted(answers, key=lambda each: self._keys(each)[1] is not None):
-            whole, value, _ = self._keys(answer)
+        for answer in sorted(answers, key=lambda each: bool(self._forms(each).value)):
             if any(self._is_right(truth, answer) for truth in truths):
                 stands_for[answer] = truths[0]
                 continue
-            first = firsts.get(value) or firsts.setdefault(whole, answer)
+            whole, value, _ = self._forms(answer)
+            first = value and firsts.get(self._key(value))
+            first = first or firsts.setdefault(self._key(whole), answer)
             stands_for[answer] = answer if self._told_apart(first, answer) else first
         return stands_for
 
     def warnings(self) -> list[str]:
-        """What the comparisons so far left in doubt."""
+        """Sentences on the comparisons that ran out of time, or failed only for a unit."""
         found = []
         if self._timeouts:
             found.append(
@@ -179,75 +116,89 @@ class Mathematics:
         self._worker.close()
 
     def _told_apart(self, first: str, second: str) -> bool:
-        return first != second and auto_key(first) == auto_key(second) in self._apart
+        if not self._apart:
+            return False
+        inner = [spelling.bare(self._forms(each).whole) for each in (first, second)]
+        pairs = (first, second), inner
+        return any(a != b and auto_key(a) == auto_key(b) in self._apart for a, b in pairs)
 
     def _is_right(self, truth: str, answer: str) -> bool:
         if self._told_apart(truth, answer):
             return False
-        (whole, value, bare), (other, other_value, other_bare) = map(self._keys, (truth, answer))
-        if whole in (other, other_value) or value == other:
+        true, said = self._forms(truth), self._forms(answer)
+        if self._any_equal(
+            (true.whole, said.value), (true.value, said.whole), (true.whole, said.whole)
+        ):
             return True
-        if bare in (other, other_value or other) or other_bare in (whole, value or whole):
-            self._near_misses += [(answer, truth)] * (not self._lenient)
-            return self._lenient
-        return False
+        is_near = self._any_equal(
+            (true.bare, said.value or said.whole), (true.value or true.whole, said.bare)
+        )
+        if is_near and not self._lenient:
+            self._near_misses.append((answer, truth))
+        return is_near and self._lenient
 
-    def _read(self, text: str) -> tuple[Hashable, Hashable, Hashable]:
-        """The keys of the whole, of the value that it names, and of that without its unit.
+    def _any_equal(self, *pairs: tuple[str, str]) -> bool:
+        return any(a == b or self._key(a) == self._key(b) for a, b in pairs if a and b)
 
-        The last two are None where the text names nothing, or has no unit.
-        """
-        if looks_like_completion(text):
-            text = extractor("boxed")(text) or text
-        if len(text) > _LONGEST or _depth(text) > _DEEPEST:
-            return text, None, None
-        plain = _plain(text)
-        value = _named_value(plain)
-        bare, unit = _with_unit(value or plain)
-        return self._key(plain), value and self._key(value), self._key(bare) if unit else None
-
-    def _key(self, text: str) -> Hashable:
+    def _find_key(self, text: str) -> Hashable:
         """What two texts have in common exactly where they are equal."""
         text = text.strip()
-        if (value := _rational(text)) is not None:
-            return rational_fingerprint(value)
+        if _is_too_large(text):
+            return text
+        bare, unit = quantity(text)
+        if (value := rational(bare)) is not None and unit in ("", "%"):
+            return rational_fingerprint(value / 100 if unit else value)
+        if value is None and (structure := self._structure(text)):
+            return structure
+        if len(unit) == 1 and unit.isalpha() and is_arithmetic(bare):
+            # In plain text, a unit of one letter cannot be told from a variable.
+            return self._expression(f"({bare}){unit}")
+        return (self._key(bare), unit) if unit else self._expression(text)
+
+    def _structure(self, text: str) -> Hashable:
+        """The key of a set, a list, a relation, a union, a matrix or a tuple; otherwise None."""
+        if (found := _SET.fullmatch(text)) and not _is_too_large(found[1] or ""):
+            return frozenset(
+                (self._key(entry), 1) for entry in _entries(found[1] or found[2] or "")
+            )
         if len(entries := _entries(text)) > 1:
             return frozenset(Counter(map(self._key, entries)).items())
-        if len(parts := _split(text, "=<>≤≥∈")) > 1:
+        if len(parts := split(text, _RELATIONS)) > 1:
             return self._relation(parts[::2], parts[1::2])
-        if len(parts := _split(text, "∪")) > 1:
+        if len(parts := split(text, "∪")) > 1:
             return "∪", frozenset(map(self._key, parts[::2]))
-        if matrix := _MATRIX.fullmatch(text):
-            rows = [(*map(self._key, row.split("&")),) for row in matrix[2].strip().split("\n")]
-            return ("(", *(row[0] for row in rows), ")") if len(rows[0]) == 1 else (*rows,)
-        if (found := _BRACKETED.fullmatch(text)) and _depth(found[2]) < _LONGEST:
-            if found[1] + found[3] == r"\{\}":
-                return frozenset((self._key(entry), 1) for entry in _entries(found[2]))
-            if len(parts := _split(found[2], ",")) > 1:
-                return found[1], *map(self._key, parts[::2]), found[3]
-        bare, unit = _with_unit(text)
-        if len(unit) == 1 and unit.isalpha():
-            return self._expression(f"({bare}){unit}")
-        if unit == "%":
-            return self._expression(f"({bare})/100")
-        return (self._key(bare), unit) if unit else self._expression(text)
+        if found := _MATRIX.fullmatch(text):
+            rows = [(*map(self._key, row.split("&")),) for row in found[2].strip().split("\n")]
+            is_column = all(len(row) == 1 for row in rows)
+            return ("(", *(row[0] for row in rows), ")") if is_column else (*rows,)
+        found = _TUPLE.fullmatch(text)
+        if found and not _is_too_large(found[2]) and split(found[2], ",")[1:]:
+            return found[1], *map(self._key, split(found[2], ",")[::2]), found[3]
+        return None
 
     def _relation(self, sides: list[str], signs: list[str]) -> Hashable:
         if all(sign in _CONVERSE for sign in signs):
             sides, signs = sides[::-1], [_CONVERSE[sign] for sign in signs[::-1]]
-        if len(signs) == 1 and signs != ["∈"] and all(map(_is_arithmetic, sides)):
-            # y = 2x + 1 is 4x - 2y + 2 = 0: the differences of the sides are in proportion.
-            if found := self._fingerprint(signs[0], *map(str.strip, sides)):
-                return signs[0], found
+        # y = 2x + 1 is 4x - 2y + 2 = 0, because the differences of the sides are in proportion.
+        simple = len(signs) == 1 and signs != ["∈"] and all(map(is_arithmetic, sides))
+        if simple and (found := self._fingerprint(signs[0], *sides)):
+            return signs[0], found
         return *signs, *map(self._key, sides)
 
     def _expression(self, text: str) -> Hashable:
-        found = _is_arithmetic(text) and self._fingerprint("", text)
-        return found or ("text", auto_key(_IDLE_SPACE.sub("", re.sub(_FONT, r"\1", text))))
+        # Letters alone are a word or a choice, and no product: "on" is not "no".
+        if is_arithmetic(text) and not re.fullmatch(r"\(?[A-Za-z ]+\)?", text):
+            found = self._fingerprint("", text)
+            if found and not found.isalpha():
+                return found
+            text = found or text
+        return "text", auto_key(notation.without_layout(text))
 
     def _ask(self, sign: str, *sides: str) -> str | None:
         try:
             return self._worker.fingerprint(sign, *sides)
+        except ImportError as broken:
+            raise _missing(f"which could not start: {broken}. It comes") from None
         except TimeoutError:
             self._timeouts.append(sign.join(sides))
         if len(self._timeouts) < _MOST_TIMEOUTS:
@@ -263,60 +214,46 @@ def _require_parser() -> None:
     with suppress(ImportError):
         if find_spec("math_verify"):
             return
-    raise MissingExtra(
-        "the answers hold mathematics, and comparing it needs math-verify, which comes with the "
+    raise _missing("which comes")
+
+
+def _missing(cause: str) -> MissingExtra:
+    return MissingExtra(
+        f"the answers hold mathematics, and comparing it needs math-verify, {cause} with the "
         'data extra: run pip install ".[data]" in a clone of fusionerr, or compare the answers '
         "as text with normalize=False (--exact)",
         name="math_verify",
     )
 
 
-def _plain(text: str) -> str:
-    """The text in one notation, without its layout and any box round the whole."""
-    text = " ".join(text.translate(_SYMBOLS).split())
-    for pattern, replacement in _REWRITES:
-        text = pattern.sub(replacement, text)
-    wrapped = _WRAPPED.fullmatch(text)
-    if wrapped and (inner := wrapped[wrapped.lastindex or 0]) and _depth(inner) < _LONGEST:
-        return _plain(inner.replace("\n", r"\\ "))
-    return text
+def _forms(text: str) -> _Forms:
+    if looks_like_completion(text):
+        text = extractor("boxed")(text) or text
+    if _is_too_large(text):
+        return _Forms(text, "", "")
+    whole = notation.rewritten(text) or text
+    value = _named_value(whole) or ""
+    bare, unit = quantity(value or whole)
+    return _Forms(whole, value, bare if unit and not _MULTIPLE.search(unit) else "")
 
 
-def _depth(text: str) -> int:
-    """How deep the brackets nest, or `_LONGEST` if one closes that never opened."""
-    depth = deepest = 0
-    for bracket in _BRACKET.findall(text):
-        depth += 1 if bracket in ("(", "[", "{", r"\begin") else -1
-        deepest = max(deepest, depth if depth >= 0 else _LONGEST)
-    return deepest
-
-
-def _split(text: str, separators: str) -> list[str]:
-    """The parts between the separators that no bracket encloses, with those separators."""
-    parts, depth, start = [], 0, 0
-    for found in re.finditer(f"[{separators}]|{_BRACKET.pattern}", text):
-        if found[0] not in separators:
-            depth += 1 if found[0] in ("(", "[", "{", r"\begin") else -1
-        elif depth == 0:
-            parts += text[start : found.start()].strip(), found[0]
-            start = found.end()
-    return [*parts, text[start:].strip()]
+def _is_too_large(text: str) -> bool:
+    """Whether the text is too long or too deep to take apart, or its brackets do not pair."""
+    return len(text) > notation.LONGEST or notation.depth(text) > _DEEPEST
 
 
 def _entries(text: str) -> list[str]:
-    r"""The entries of a list. One with a \pm is two."""
-    if _with_unit(text)[1] and _rational(_with_unit(text)[0]) is not None:
-        return [text]
-    return [
-        re.sub(r"\\pm(?![a-z])", sign, entry)
-        for entry in _split(text, ",")[::2]
-        for sign in ("+-" if len(re.findall(r"\\pm(?![a-z])", entry)) == 1 else [r"\\pm"])
-    ]
+    r"""The entries of a list. One that has a single \pm is two."""
+    entries = []
+    for entry in split(text, ",")[::2]:
+        twofold = len(_PLUS_MINUS.findall(entry)) == 1
+        entries += [_PLUS_MINUS.sub(sign, entry) for sign in "+-"] if twofold else [entry]
+    return entries
 
 
 def _named_value(text: str) -> str | None:
     """What the text says of one unknown: 5 for "x = 2 + 3 = 5", and (3,4] for "3 < x ≤ 4"."""
-    entries = [_split(entry, "=<>≤≥∈") for entry in _split(text, ",")[::2]]
+    entries = [split(entry, _RELATIONS) for entry in split(text, ",")[::2]]
     if len(entries) > 1:
         same = all(entry[:2] == [entries[0][0], "="] and len(entry) == 3 for entry in entries)
         return ",".join(entry[2] for entry in entries) if same else None
@@ -336,42 +273,3 @@ def _named_value(text: str) -> str | None:
     if len(signs) == 2 and not signs.strip("<≤") and _NAME.fullmatch(sides[1]):
         return f"{'(['[signs[0] == '≤']}{sides[0]},{sides[2]}{')]'[signs[1] == '≤']}"
     return None
-
-
-def _with_unit(text: str) -> tuple[str, str]:
-    """The quantity and its unit, which is "" where there is none."""
-    if not (found := _UNIT.fullmatch(text)):
-        return text, ""
-    unit = re.sub(_FONT, r"\1", found["unit"] or "").replace(" ", "")
-    return found["value"], (found["currency"] or "") + unit
-
-
-def _rational(text: str) -> Fraction | None:
-    """The value of a numeral, a fraction or a mixed number."""
-    parts = _RATIONAL.fullmatch(text)
-    numerals = [text, "1"]
-    if parts:
-        numerals = [parts["above"] or parts["top"], parts["below"] or parts["bottom"]]
-    above, below = map(number, numerals)
-    if above is None or not below or abs(above.adjusted()) > _LONGEST:
-        return None
-    value = Fraction(above) / Fraction(below)
-    if parts and parts["whole"]:
-        if not 0 < value < 1:
-            return None
-        value += int(parts["whole"])
-    return -value if parts and parts["sign"] == "-" else value
-
-
-def _is_arithmetic(text: str) -> bool:
-    return bool(text) and not (
-        _NOT_ARITHMETIC.search(text) or _has_words(text) or re.fullmatch(r"[A-Za-z ]+", text)
-    )
-
-
-def _has_words(text: str) -> bool:
-    """Three letters or more are a word, unless they are in order or have no vowel: abc, mgh."""
-    return any(
-        re.search("[aeiouAEIOU]", letters) and [*letters] != sorted(letters)
-        for letters in _LETTERS.findall(text)
-    )

@@ -8,11 +8,13 @@ from decimal import Decimal
 import numpy as np
 from numpy.typing import NDArray
 
-#: For `str.translate`: the dashes that serve as a minus, the spaces that group digits, and the
-#: full-width forms that East Asian keyboards give.
+#: For `str.translate`: the dashes that serve as a minus, the spaces that group digits, curled
+#: quotes, and the full-width forms that East Asian keyboards give.
 AS_ASCII = {
     **dict.fromkeys(map(ord, "\u2010\u2011\u2012\u2013\u2014\u2212\ufe63"), "-"),
-    **dict.fromkeys(map(ord, "\xa0\u2007\u2009\u202f"), " "),
+    **dict.fromkeys(map(ord, "\xa0\u2007\u2009\u200a\u202f"), " "),
+    **dict.fromkeys(map(ord, "“”„«»「」"), '"'),
+    **dict.fromkeys(map(ord, "‘’"), "'"),
     **{code + 0xFEE0: chr(code) for code in range(0x21, 0x7F)},
 }
 

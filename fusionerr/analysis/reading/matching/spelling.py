@@ -1,26 +1,33 @@
 """Keys that are equal for two spellings of one word or number, whatever item they answer."""
 
 import re
+import unicodedata
 from collections.abc import Hashable
 from fractions import Fraction
 
 from fusionerr.analysis.reading.matching.numbers import AS_ASCII, number
 
-_PAIRS = ("()", "[]", "{}", '""', "''", "``", "“”", "‘’", "„“", "«»", "「」", "**")
-# One word or number. With a comma, brackets may hold a pair: (1,234) is not 1,234.
-_ONE = re.compile(r"(?=.*\w)[^\s,;()\[\]{}]++")
 _FULL_STOP = re.compile(r"(?<=[^.\s])[.。]\Z")
-_FRACTION = re.compile(r"([+-]?(?:0|[1-9][0-9]{0,99})) ?/ ?([1-9][0-9]{0,99})")
-# After one letter or a number, "!" is a factorial; and a quote that none opened is a prime.
-_PUNCTUATED = re.compile(
-    r"""(?s)(["'“‘`]|\*\*)?(?P<bare>[+-]?\w(?:.*\w)?)"""
-    r"""(?:[.。,;]|(?<=[^\W\d]{2})[!?:])?(?(1)(?:["'”’`]|\*\*)\.?)"""
+# Brackets go only round one word or number, because with a comma they may hold a pair: (1,234).
+_ENCLOSED = re.compile(
+    r"""(?=.*\w) (?:
+        (?P<quote> ["'`] | \*\* ) (?P<quoted> (?:(?!(?P=quote)).)++ ) (?P=quote)
+      | (?: \( (?=.*\)\Z) | \[ (?=.*\]\Z) | \{ (?=.*\}\Z) ) [ ]*+ ( [^\s,;()\[\]{}]++ ) [ ]*+ .
+      | ( [A-Za-z] ) \)
+    )""",
+    re.VERBOSE,
 )
-# Where case carries the meaning: milli and mega, bits and bytes, \delta and \Delta, R - r.
+_FRACTION = re.compile(r"([+-]?)(?:([0-9]{1,99}) )?(0|[1-9][0-9]{0,99}) ?/ ?([1-9][0-9]{0,99})")
+# After one letter or a number, "!" is a factorial; and a quote that was not opened is a prime.
+_PUNCTUATED = re.compile(
+    r"""(?s)(["'`]|\*\*)?(?P<bare>[+-]?\w(?:.*\w)?)"""
+    r"""(?:[.。,;]|(?<=[^\W\d]{2})[!?:])?(?(1)(?:["'`]|\*\*))"""
+)
+# Where case carries the meaning: milli and mega, bits and bytes, \delta and \Delta.
 _CASED = re.compile(
     r"""
-      (?<=[0-9]) [ ]? ( [mM] (?= (?i: [mglswvajnΩ] | hz | pa | ev | wh )? \b ) )
-    | (?<=[0-9]) [ ]? (?i: [kmgt]i? ) ( [bB] ) (?: ps )? \b
+      (?<=[0-9]) (?: [ ~{] | \\[,;] | \\text | \\mathrm ){0,4}+
+      (?: ([mM]) (?i: [mglswvajnΩ] | hz | pa | ev | wh )? | (?i: [kmgt]i? ) ([bB]) (?:ps)? ) \b
     | \\ ( [A-Za-z] )
     """,
     re.VERBOSE,
@@ -30,60 +37,67 @@ _SIGN = re.compile(r"[0-9\\+*/^=<>-]")
 
 
 def auto_key(text: str) -> Hashable:
-    """Without case, a final full stop, quotes or brackets round one word, and a number's spelling.
+    """The text without case, a final full stop, quotes or brackets, and a number's spelling.
 
     >>> auto_key("(B).") == auto_key("b"), auto_key("1/2") == auto_key(".5")
     (True, True)
     """
     if text.isalpha() and text.isascii():
         return text.lower()
-    text = undressed(text)
+    text = bare(text)
     if (value := number(text)) is not None:
         return value
     if parts := _FRACTION.fullmatch(text):
-        return Fraction(int(parts[1]), int(parts[2]))
-    return caseless(text)
+        fraction = Fraction(int(parts[3]), int(parts[4]))
+        if not parts[2] or 0 < fraction < 1:
+            return (int(parts[2] or 0) + fraction) * (-1 if parts[1] == "-" else 1)
+    return _caseless(text.replace(", ", ",") if text.startswith(("(", "[", "{")) else text)
 
 
 def punctuation_key(text: str) -> Hashable:
-    """Without case, outer punctuation and a decimal number's spelling, as `normalize=True` has it.
+    """The text without case, outer punctuation and a decimal's spelling, for `normalize=True`.
 
     >>> punctuation_key("Cat!") == punctuation_key("cat"), punctuation_key("1200,0") == 1200
     (True, True)
     """
-    text = _FULL_STOP.sub("", text.translate(AS_ASCII))
-    if not text[-1:].isalnum() and (bare := _PUNCTUATED.fullmatch(text)):
-        text = bare["bare"]
+    text = unpunctuated(text)
     value = number(text)
     if value is None:
         value = number(text, decimal_comma=True)
-    return caseless(text) if value is None else value
+    return _caseless(text) if value is None else value
 
 
-def undressed(text: str) -> str:
-    """The text without its final full stop, and without quotes or brackets round one word."""
-    if not text.isascii():
-        text = text.translate(AS_ASCII)
-    if text[-1:].isalnum():
-        return text
-    text = inner = _FULL_STOP.sub("", text)
+def bare(text: str) -> str:
+    """The text without its final full stop, its quotes, and brackets round one word or number."""
+    text = _plain(text)
     for _ in range(4):
-        if len(inner) < 3 or inner[0] + inner[-1] not in _PAIRS:
+        if text[-1:].isalnum() or not (found := _ENCLOSED.fullmatch(text)):
             break
-        quoted_number = inner[0] not in "([{" and number(inner[1:-1]) is not None
-        inner = _FULL_STOP.sub("", inner[1:-1].strip())
-        if quoted_number or _ONE.fullmatch(inner):
-            text = inner
+        text = _plain(found[found.lastindex or 0].strip())
     return text
 
 
-def caseless(text: str) -> Hashable:
+def unpunctuated(text: str) -> str:
+    """The text without its quotes and its final punctuation."""
+    text = _plain(text)
+    found = not text[-1:].isalnum() and _PUNCTUATED.fullmatch(text)
+    return found["bare"] if found else text
+
+
+def _plain(text: str) -> str:
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text).translate(AS_ASCII)
+    return text if text[-1:].isalnum() else _FULL_STOP.sub("", text)
+
+
+def _caseless(text: str) -> Hashable:
     """The text in lower case, with the letters whose case is part of a unit or a formula."""
     folded = text.casefold()
     if not _SIGN.search(text):
         return folded
     cased = ["".join(letters) for letters in _CASED.findall(text)]
-    variables = _VARIABLE.findall(text)
-    if len(set(variables)) > len({*map(str.lower, variables)}) and len(text) < 40:
+    # A short text that has one letter in both cases, such as R - r, has two variables.
+    variables = _VARIABLE.findall(text) if len(text) < 40 else []
+    if len(set(variables)) > len({*map(str.lower, variables)}):
         cased += variables
     return (folded, *cased) if any(map(str.isupper, cased)) else folded

@@ -1,6 +1,6 @@
 """Fingerprints of expressions, from a process that ends itself when one takes too long.
 
-A fingerprint is the expression's value to 40 digits at a few fixed points, so equal expressions
+A fingerprint is the expression's value to 100 digits at a few fixed points, so equal expressions
 share it with no simplification (identity testing by evaluation). Sympy can stay in one
 multiplication for ever, so the work is done in a process of its own. That runs this file as a
 script: `multiprocessing` would run the user's script again.
@@ -14,15 +14,16 @@ import re
 import subprocess
 import sys
 from contextlib import suppress
-from decimal import Context, Decimal
+from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any
 
-_DIGITS = Context(prec=40)
-# The range of each variable at each point. Both signs tell |x| from x.
-_POINTS = ((0, 1), (1, 9), (-9, -1), (-3, 3), (-40, 40))
-# The most bits in an exact power, and the largest number whose factorial is taken.
-_MOST_BITS, _MOST_FACTORS = 200_000, 10_000
+_DIGITS = Context(prec=100, Emin=MIN_EMIN, Emax=MAX_EMAX)
+# The range of each variable at each point. Both signs and large values tell |x - 50| from 50 - x.
+_POINTS = ((0, 1), (1, 9), (-9, -1), (-3, 3), (3000, 4000), (-4000, -3000))
+# Beyond these, an exact power, an exact factorial and a rounded power are not worked out.
+_MOST_DIGITS, _MOST_FACTORS, _LARGEST_EXPONENT = 100_000, 10_000, 10**12
 # The most bytes that the process may ask for, where the system can hold it to that.
 _MEMORY = 2**31
 _READY = b"ready\n"
@@ -31,9 +32,9 @@ _INERT = re.compile(r"[-+0-9.eE]+|[A-Za-z][A-Za-z0-9_]*")
 
 
 def rational_fingerprint(value: Fraction) -> str:
-    """The value to 40 digits, and its exact residue if it is too long for those to fix it."""
+    """The value to 100 digits, or the exact fraction where those digits would not determine it."""
     above, below = value.as_integer_ratio()
-    if above.bit_length() + below.bit_length() > 120:
+    if above.bit_length() + below.bit_length() > 300:
         return f"{above:x}/{below:x}"
     return str(_DIGITS.divide(above, below).normalize(_DIGITS))
 
@@ -48,7 +49,8 @@ class Worker:
     def fingerprint(self, sign: str, *sides: str) -> str | None:
         """That of one expression in LaTeX, or of a relation between two; None if it has no value.
 
-        Raises TimeoutError if time or memory ran out.
+        An expression that equals one of its variables gives that letter. Raises TimeoutError if
+        time or memory ran out.
         """
         if self._process is None:
             self._start()
@@ -90,7 +92,7 @@ class Worker:
                 return
             said = line.strip() or said
         self.close()
-        raise RuntimeError(f"math-verify could not start: {said.decode(errors='replace')}")
+        raise ImportError(said.decode(errors="replace"))
 
 
 def _serve(seconds: float) -> None:
@@ -141,18 +143,21 @@ def _forbid_code() -> None:
 
 def _fingerprint(sign: str, *sides: str) -> str | None:
     left, *right = map(_parsed, sides)
-    values = [
-        _at(left, point) - sum(_at(side, point) for side in right)
-        for point in (_POINTS if sign or left.free_symbols else _POINTS[:1])
-    ]
+    points = _POINTS if sign or left.free_symbols else _POINTS[:1]
+    values = [_at(left, point) - sum(_at(side, point) for side in right) for point in points]
     if sign:
         if len({*map(_written, values)}) == 1:
             return None
-        values = [value / (values[0] if sign == "=" else abs(values[0])) for value in values]
+        values = [value / (values[0] if sign in "=≠" else abs(values[0])) for value in values]
     written = [*map(_written, values)]
+    for variable in () if sign else left.free_symbols:
+        is_letter = len(variable.name) == 1 and variable.name != "i"
+        if is_letter and written == [_written(_at(variable, point)) for point in points]:
+            return variable.name
     return written[0] if len(set(written)) == 1 else " ".join(written)
 
 
+@lru_cache(1000)
 def _parsed(text: str) -> Any:
     from latex2sympy2_extended.latex2sympy2 import ConversionConfig, latex2sympy
 
@@ -174,16 +179,26 @@ def _at(expression: Any, point: tuple[int, int]) -> Any:
         return sympy.Rational(str(expression))
     if not expression.args:
         return expression
-    if hasattr(expression, "variables"):
-        # A sum, an integral or a derivative binds its variable.
-        return _at(expression.doit(), point)
     parts = [_at(part, point) for part in expression.args]
-    if expression.is_Pow and abs(parts[1]) * len(str(parts[0])) > _MOST_BITS:
+    if expression.is_Pow:
+        return _power(*parts)
+    is_steep = expression.func in (sympy.factorial, sympy.binomial, sympy.exp)
+    if is_steep and abs(parts[0]) > (_MOST_FACTORS if parts[0].is_Integer else _LARGEST_EXPONENT):
         raise OverflowError
-    if expression.is_Function and any(abs(part) > _MOST_FACTORS for part in parts):
-        if expression.func in (sympy.factorial, sympy.binomial, sympy.gamma, sympy.exp):
-            raise OverflowError
     return expression.func(*parts)
+
+
+def _power(base: Any, exponent: Any) -> Any:
+    # An exact root of a higher order would take seconds.
+    exact = exponent.is_Rational and exponent.q <= 100
+    if abs(exponent) > (_MOST_DIGITS // len(str(base)) if exact else _LARGEST_EXPONENT):
+        raise OverflowError
+    if not exact:
+        return base ** exponent.evalf(2 * _DIGITS.prec)
+    if exponent.q % 2 and base.is_negative:
+        # The cube root of -8 is -2, and not sympy's complex root.
+        return (-1) ** (exponent.p % 2) * (-base) ** exponent
+    return base**exponent
 
 
 def _written(value: Any) -> str:
@@ -192,13 +207,13 @@ def _written(value: Any) -> str:
     if value.is_Rational:
         return rational_fingerprint(Fraction(value.p, value.q))
     if value in (sympy.oo, -sympy.oo):
-        return str(value)
+        return f"{float(value):+}"
+    parts = value.evalf(_DIGITS.prec + 20, maxn=4 * _DIGITS.prec).as_real_imag()
+    if not all(part.is_Number and part.is_finite for part in parts):
+        raise ArithmeticError
     # A part that has cancelled comes back with no significant digit.
-    parts = [
-        _DIGITS.create_decimal(Decimal(str(part)) if part.is_comparable else 0).normalize(_DIGITS)
-        for part in map(sympy.Float, value.evalf(60).as_real_imag())
-    ]
-    return f"{parts[0]}{parts[1]:+}i" if parts[1] else str(parts[0])
+    real, imaginary = (Decimal(str(part) if part.is_comparable else 0) for part in parts)
+    return f"{real.normalize(_DIGITS)}" + f"{imaginary.normalize(_DIGITS):+}i" * bool(imaginary)
 
 
 if __name__ == "__main__":
