@@ -10,7 +10,7 @@ from fusionerr.combiners.inputs import Floats, amount, check_discrete, class_cod
 from fusionerr.combiners.naive_bayes import NaiveBayesCombiner
 from fusionerr.exceptions import BadValue
 from fusionerr.rules import dawid_skene
-from fusionerr.rules.coding import ABSTAIN, as_array, code_labels
+from fusionerr.rules.coding import ABSTAIN, as_array, check_wide, code_labels
 
 # Scikit-learn's mark for an item without a label.
 _UNLABELLED = -1
@@ -21,7 +21,7 @@ class DawidSkeneCombiner(NaiveBayesCombiner):
 
     EM starts from the shares of the votes and takes at most `n_iter` steps. `alpha` is added to
     every count of the confusion matrices. With no truths, the members must on the whole be better
-    than chance. The probabilities take their errors as independent, and so are far too sure.
+    than guessing. The probabilities assume independent errors, and so are far too confident.
 
     `classes` default to the sorted labels of `y`, and of the votes too unless every truth is
     known. Fitting sets `matrices_[member][true][said]`, `priors_` and `classes_`.
@@ -53,9 +53,10 @@ class DawidSkeneCombiner(NaiveBayesCombiner):
     ) -> Self:
         """Learn from all items, with a truth or without. A weight counts as repeats.
 
-        A truth is unknown where `y` is None, nan or masked, and where it is -1 if that is no
-        class: neither in `classes` nor, with those left out, the label of any vote.
+        A truth is unknown where `y` is None, nan, "" or masked. It is also unknown where `y` is -1,
+        unless -1 is among `classes` or, with those left out, among the votes.
         """
+        check_wide(outputs, "outputs")
         return super().fit(outputs, y, sample_weight)  # type: ignore[arg-type]
 
     def fit_predict(
@@ -120,9 +121,9 @@ class DawidSkeneCombiner(NaiveBayesCombiner):
 
 
 def _joined(held: np.ndarray, offered: np.ndarray) -> np.ndarray:
-    """The classes of a few truths, and those that only the votes show."""
+    """The classes that the known truths hold, together with those that only the votes hold."""
     check_discrete("outputs", offered)
-    # Truths that no vote matches are written another way, which reading the outputs will report.
+    # If no vote matches any truth, the two are spelled differently, and `_read` will refuse them.
     if held.size and set(held.tolist()).isdisjoint(offered.tolist()):
         return held
     return code_labels(np.concatenate([offered.astype(object), held.astype(object)]))[1]

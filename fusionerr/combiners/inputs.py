@@ -1,4 +1,4 @@
-"""The checks of what the combiners are given."""
+"""Checks of the combiners' arguments, and the coding of labels as places among the classes."""
 
 from collections.abc import Collection
 from typing import Any
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from fusionerr.arguments.parameters import as_floats, number
 from fusionerr.exceptions import BadValue
 from fusionerr.models.chances import distributions
-from fusionerr.rules.coding import ABSTAIN, as_array, code_labels, code_type
+from fusionerr.rules.coding import ABSTAIN, as_array, code_labels, code_type, is_missing
 from fusionerr.rules.outputs import as_reals
 
 Floats = NDArray[np.float64]
@@ -45,7 +45,7 @@ def amount(name: str, value: Any, most: float = np.inf) -> float:
 
 
 def one_of(name: str, value: Any, choices: Collection[str]) -> str:
-    """One of a few words."""
+    """The value, if it is one of the choices."""
     if not (isinstance(value, str) and value in choices):
         *first, last = map(repr, choices)
         raise BadValue(f"{name} must be {', '.join(first)} or {last}, got {value!r}")
@@ -83,12 +83,12 @@ def check_discrete(name: str, labels: np.ndarray) -> None:
 
 def class_codes(name: str, labels: Any, classes: Any = None) -> tuple[np.ndarray, np.ndarray]:
     """The classes (left out: the sorted labels) and each label's place among them."""
-    codes, seen = code_labels(as_array(labels, name))
+    codes, seen = code_labels(as_array(labels, name), keep_blank=True)
     if (codes == ABSTAIN).any():
         raise BadValue(f"{name} must have no missing label, got {(codes == ABSTAIN).sum()}")
     if classes is None:
         return seen, codes.astype(np.intp)
-    order, distinct = code_labels(as_array(classes, "classes"))
+    order, distinct = code_labels(as_array(classes, "classes"), keep_blank=True)
     if order.shape != distinct.shape or (order == ABSTAIN).any():
         raise BadValue(f"classes must be a list of distinct labels, got {classes!r}")
     found = places(seen, distinct[order])
@@ -106,7 +106,8 @@ def places(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
 
 def vote_codes(labels: Any, classes: np.ndarray) -> tuple[np.ndarray, list[Any]]:
     """Each vote's place among the classes, and the labels that have none and so abstain."""
-    codes, seen = code_labels(labels)
+    has_blank_class = any(map(is_missing, classes.tolist()))
+    codes, seen = code_labels(labels, keep_blank=has_blank_class)
     found = places(seen, classes)
     if np.array_equal(found, np.arange(len(seen))):
         return codes.astype(found.dtype, copy=False), []

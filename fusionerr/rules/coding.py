@@ -1,5 +1,6 @@
-"""Labels of any type as small whole numbers."""
+"""Labels of any type as small whole numbers, equal where Python finds the labels equal."""
 
+import re
 from contextlib import suppress
 from typing import Any
 
@@ -14,6 +15,17 @@ ABSTAIN = -1
 _SPAN = 2**15
 # Floats hold every whole number below this.
 _EXACT = 2.0**53
+# The usual names of the columns that hold items, truths, a long table's members or its votes.
+_NO_MEMBER = re.compile(
+    r"""
+      (item|task|question|problem|example|instance|image|object|doc|sample|row|unique|u|uu|q)? id
+    | item | task | question | problem | index | idx | unnamed0 | fold | split | seed | difficulty
+    | (ground)?truth | gold(label|answer)? | ytrue | (true|correct)(label|class|answer) | target
+    | (member|worker|annotator|rater|voter|labell?er)(id)?
+    | label | class | answer | vote | prediction | response | annotation | rating
+    """,
+    re.VERBOSE,
+)
 
 
 def as_array(outputs: Any, name: str = "outputs") -> np.ndarray:
@@ -49,10 +61,22 @@ def _exactly(outputs: Any, rounded: np.ndarray) -> np.ndarray:
     return np.array(getattr(outputs, lister)(), dtype=object) if lister else rounded
 
 
-def code_labels(labels: Any) -> tuple[np.ndarray, np.ndarray]:
+def check_wide(table: Any, name: str) -> None:
+    """Refuse a table whose column names show that it holds more than the members' votes."""
+    for column in getattr(table, "column_names", getattr(table, "columns", ())):
+        if _NO_MEMBER.fullmatch(re.sub(r"[\W_]", "", str(column).lower())):
+            raise BadValue(
+                f"{name} must have a row for each item and a column for each member, but "
+                f"{column!r} is no member's name; pivot a long table, which has a row for each "
+                "vote, and drop ids and truths. If it is a member, rename it"
+            )
+
+
+def code_labels(labels: Any, *, keep_blank: bool = False) -> tuple[np.ndarray, np.ndarray]:
     """Each label's place among the distinct labels, and those, sorted. A missing label gets -1.
 
-    The codes have the narrowest signed type that holds them.
+    So does a text that is empty or all spaces, unless `keep_blank`. The codes have the narrowest
+    signed type that holds them.
     """
     array = as_array(labels, "labels")
     if array.dtype.kind in "iu" and array.size:
@@ -60,8 +84,10 @@ def code_labels(labels: Any) -> tuple[np.ndarray, np.ndarray]:
         if high - low < _SPAN:
             return _code_range(array, low, high)
     if array.dtype.kind in "OT":
-        return _code_objects(array)
+        return _code_objects(array, keep_blank)
     present = array == array
+    if array.dtype.kind in "US" and not keep_blank:
+        present = (np.strings.str_len(array) > 0) & ~np.strings.isspace(array)
     classes = np.unique(array[present])
     codes = np.where(present, np.searchsorted(classes, array), ABSTAIN)
     return codes.astype(code_type(len(classes))), classes
@@ -95,13 +121,13 @@ def _code_range(array: np.ndarray, low: int, high: int) -> tuple[np.ndarray, np.
     return codes, np.array([low + int(step) for step in np.flatnonzero(seen)], array.dtype)
 
 
-def _code_objects(array: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _code_objects(array: np.ndarray, keep_blank: bool) -> tuple[np.ndarray, np.ndarray]:
     cells = array.ravel().tolist()
     try:
         places = dict.fromkeys(cells, ABSTAIN)
     except TypeError as unhashable:
         raise BadType(f"labels must be numbers, text or the like, got {unhashable}") from None
-    classes = _sorted([_native(label) for label in places if not is_missing(label)])
+    classes = _sorted([_native(label) for label in places if not is_missing(label, keep_blank)])
     places.update((label, place) for place, label in enumerate(classes))
     codes = np.fromiter(map(places.__getitem__, cells), code_type(len(classes)), len(cells))
     return codes.reshape(array.shape), _typed(classes)
@@ -111,8 +137,10 @@ def _native(label: Any) -> Any:
     return label.item() if isinstance(label, np.number | np.bool_ | np.character) else label
 
 
-def is_missing(label: Any) -> bool:
-    """Whether the label is None, nan or the like."""
+def is_missing(label: Any, keep_blank: bool = False) -> bool:
+    """Whether the label is None, nan or the like, or a text that is empty or all spaces."""
+    if isinstance(label, str | bytes):
+        return not (keep_blank or label.strip())
     try:
         return label is None or bool(label != label)
     except TypeError:
@@ -129,8 +157,8 @@ def _sorted(labels: list[Any]) -> list[Any]:
 
 def _typed(classes: list[Any]) -> np.ndarray:
     """An array of the classes: of a plain type where that keeps every one, else of objects."""
-    kinds = set(map(type, classes))
-    if kinds <= {int, float} or kinds in ({str}, {bool}):
+    types = set(map(type, classes))
+    if types <= {int, float} or types in ({str}, {bool}):
         with suppress(OverflowError):
             plain = np.array(classes)
             if plain.tolist() == classes:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from fusionerr.exceptions import BadValue
 from fusionerr.rules.base import Rule
 from fusionerr.rules.catalog import RuleLike, as_rule
-from fusionerr.rules.coding import ABSTAIN, as_array, code_labels
+from fusionerr.rules.coding import ABSTAIN, as_array, check_wide, code_labels
 from fusionerr.rules.labels import LabelRule
 from fusionerr.rules.outputs import Labels, Profiles, as_profiles, blocks, check_labels
 from fusionerr.rules.scores import ScoredLabels, ScoreRule, as_scores
@@ -39,6 +39,7 @@ def support(rule: RuleLike, profiles: ArrayLike, *, log: bool = False) -> np.nda
         raise BadValue(f"log=True needs supports that are not negative, which {rule} can give")
     if outputs.ndim == 2:
         codes, classes = code_labels(outputs)
+        _refuse_probabilities(classes, "profiles")
         parts = [rule.scores(Labels(codes[at], len(classes))) for at in blocks(*codes.shape)]
     else:
         n, L, c = outputs.shape
@@ -54,10 +55,11 @@ def fuse(
 ) -> np.ndarray:
     """The ensemble's label for each item, from labels (N, L) or decision profiles (N, L, c).
 
-    Labels may be of any type, and None or nan abstains. From profiles the label is the class's
-    index. Ties are drawn fairly, and the same `seed` draws them the same way. An item that gets
-    no label, because the rule refuses or every member abstains, gets None, or the `reject` of a
-    `ThresholdVote`.
+    Labels may be of any type, and are one label where Python finds them equal. None, nan and ""
+    abstain. A long table, a column of ids or truths, and a table of probabilities are refused.
+    From profiles the label is the class's index. Ties are drawn fairly, and the same `seed` draws
+    them the same way. An item that gets no label, because the rule refuses or every member
+    abstains, gets None, or the `reject` of a `ThresholdVote`.
 
     `scores` (N, L) go with labels, for "best_score" and "score_vote". No other rule reads them.
 
@@ -79,6 +81,8 @@ def fuse(
             chosen[at] = rule.decide(Profiles.by_item(outputs[at]), uniforms[at])
         return rule.labels(classes, chosen)
     codes, classes = code_labels(outputs)
+    if scores is None:
+        _refuse_probabilities(classes, "outputs")
     vote_scores = None if scores is None else as_scores(scores, codes)
 
     def decide(votes: np.ndarray, c: int, at: slice) -> np.ndarray:
@@ -87,7 +91,7 @@ def fuse(
         )
         return rule.decide(labels, uniforms[at])
 
-    # In an open set of labels, an item's tally need hold only those that were voted for.
+    # Where there are many labels, each item's tally holds only those that it has votes for.
     sparse = len(classes) > 4 * L and isinstance(rule, LabelRule | ScoreRule) and rule.sparse
     for at in blocks(n, L if sparse else max(L, len(classes))) if len(classes) else ():
         if sparse:
@@ -103,6 +107,7 @@ def _read(
     given: RuleLike, outputs: ArrayLike, name: str, scored: bool = False
 ) -> tuple[Rule, np.ndarray]:
     rule, array = as_rule(given), as_array(outputs, name)
+    check_wide(outputs, name)
     if rule.needs_scores and not scored:
         raise BadValue(f"rule {rule} needs a score for each vote; give fe.fuse scores=")
     if scored and array.ndim != 2:
@@ -118,6 +123,19 @@ def _read(
         check_labels(array, name)
     rule.check_fixed(array.shape[1])
     return rule, array
+
+
+def _refuse_probabilities(classes: np.ndarray, name: str) -> None:
+    """Numbers from 0 to 1 with a fraction among them would nearly all be different labels."""
+    labels = classes.tolist()
+    # A softmax in single precision can pass 1 by a rounding.
+    in_range = all(isinstance(label, int | float) and 0 <= label <= 1 + 1e-6 for label in labels)
+    if in_range and any(0 < label < 1 for label in labels):
+        raise BadValue(
+            f"{name} look like probabilities, since all are numbers from 0 to 1; give each "
+            "member's probability p of class 1 as the profiles np.stack([1 - p, p], axis=-1), "
+            "or write the numbers as text if they are labels"
+        )
 
 
 def _within_range(logs: np.ndarray) -> np.ndarray:

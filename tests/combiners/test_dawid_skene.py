@@ -151,3 +151,14 @@ def test_real_crowds_are_labelled_from_their_votes_alone(name, error):
     truth = pd.read_csv(Path(FOLDER, f"{name}_truth.csv"), index_col="item")["truth"]
     fused = pd.Series(DawidSkeneCombiner().fit_predict(table), table.index)
     assert (fused[truth.index] != truth).mean() == pytest.approx(error, abs=0.002)
+
+
+def test_a_blank_is_no_vote_and_no_truth():
+    votes = [["", "", "a"], ["b", "", ""], ["a", "a", ""], ["", "b", "b"]]
+    assert DawidSkeneCombiner().fit_predict(votes, ["a", "", "", "b"]).tolist() == [*"abab"]
+
+
+def test_a_long_table_is_refused():
+    table = pd.DataFrame({"task": [*"ppqq"], "worker": [*"uvuv"], "label": [*"aabb"]})
+    with pytest.raises(ValueError, match="long table"):
+        DawidSkeneCombiner().fit(table)

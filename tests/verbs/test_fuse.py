@@ -3,6 +3,9 @@ import statistics
 from collections import Counter
 
 import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 import sympy
 from scipy import stats
@@ -266,3 +269,38 @@ def test_a_bad_seed_is_named(seed):
 def test_supports_whose_sum_would_overflow_are_refused():
     with pytest.raises(ValueError, match=r"at most 1e\+300, got 1e\+308 for item 0"):
         fe.fuse("average", [[[1e308, 1.1e308], [1e308, 1.1e308]]])
+
+
+@pytest.mark.parametrize("form", [list, np.array, pd.DataFrame, lambda rows: np.array(rows, "T")])
+def test_a_blank_abstains(form):
+    votes = form([["", "", "a"], ["b", " ", " "], ["", "", ""]])
+    assert fe.fuse("vote", votes).tolist() == ["a", "b", None]
+    assert fe.support("vote", votes).tolist() == [[1, 0], [0, 1], [0, 0]]
+
+
+def test_labels_are_equal_as_in_python():
+    assert fe.support("vote", [[1, 1.0, True, "1", "a", "A", "a "]]).tolist() == [[3, 1, 1, 1, 1]]
+
+
+@pytest.mark.parametrize("form", [pd.DataFrame, pl.DataFrame, pa.table])
+@pytest.mark.parametrize(
+    "columns",
+    ["item worker label", "Question model Answer", "image judge rating", "id a b", "a b y_true"],
+)
+def test_a_table_that_holds_more_than_members_is_refused(form, columns):
+    with pytest.raises(ValueError, match="long table"):
+        fe.fuse("vote", form({name: ["x", "y"] for name in columns.split()}))
+    assert fe.fuse("vote", form({"model": ["x"], "judge": ["x"], "svm": ["y"]})).tolist() == ["x"]
+
+
+@pytest.mark.parametrize("verb", [fe.fuse, fe.support])
+@pytest.mark.parametrize("form", [list, np.float32, pd.DataFrame])
+def test_probabilities_are_not_taken_for_labels(verb, form):
+    with pytest.raises(ValueError, match="look like probabilities"):
+        verb("vote", form([[0.9, 1, math.nan], [0.2, 0, 0.6]]))
+
+
+def test_other_floats_are_labels():
+    assert fe.fuse("vote", [[0.0, 1.0, 1.0]]).tolist() == [1]
+    assert fe.fuse("vote", [[0.5, 0.5, 2.5]]).tolist() == [0.5]
+    assert fe.fuse("best_score", [[0.5, 0.25]], scores=[[1, 2]]).tolist() == [0.25]
