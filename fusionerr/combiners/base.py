@@ -24,7 +24,7 @@ from fusionerr.rules.winners import Scores
 
 
 class Combiner(ClassifierMixin, BaseEstimator):
-    """A combiner says how it reads outputs, what it learns from them, and how it scores classes."""
+    """The base class. A subclass defines `_read`, `_train` and `_score_block`."""
 
     classes: Any
     random_state: Any
@@ -43,7 +43,7 @@ class Combiner(ClassifierMixin, BaseEstimator):
 
     def fit(self, outputs: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn from the members' outputs and the true labels. A weight counts as repeats."""
-        # Set last, so that a fit that fails leaves nothing that passes for fitted.
+        # `_salt` marks the combiner as fitted. It is set last, so a failed fit leaves it unfitted.
         self.__dict__.pop("_salt", None)
         array = as_array(outputs)
         self.classes_, truth = self._code_truth(y, array)
@@ -65,7 +65,7 @@ class Combiner(ClassifierMixin, BaseEstimator):
         return self._ranking(outputs)[0].supports()
 
     def _ranking(self, outputs: ArrayLike) -> tuple[Scores, np.ndarray, int]:
-        """The scores, with the content and the salt that their ties are drawn from."""
+        """The scores, followed by the coded outputs and the salt, from which ties are drawn."""
         check_is_fitted(self)
         array = self._read(as_array(outputs))
         if array.shape[1] != self.n_features_in_:
@@ -78,7 +78,7 @@ class Combiner(ClassifierMixin, BaseEstimator):
         return self._scores(array), array, self._salt
 
     def _scores(self, outputs: np.ndarray) -> Scores:
-        """The scores of outputs that have been read."""
+        """The scores of outputs that `_read` has coded, computed in blocks to bound the memory."""
         width = max(outputs[:1].size, len(self.classes_))
         parts = [self._score_block(outputs[block]) for block in blocks(len(outputs), width)]
         return parts[0]._replace(values=np.concatenate([part.values for part in parts]))
@@ -96,7 +96,7 @@ class Combiner(ClassifierMixin, BaseEstimator):
 
 
 class LabelCombiner(Combiner):
-    """A combiner of labels (N, L). It hardens decision profiles, and a tied member abstains."""
+    """A combiner of labels (N, L). Given profiles, each member votes or, if tied, abstains."""
 
     def predict_proba(self, outputs: ArrayLike) -> Floats:
         """The probability of each class, (N, c). The greatest is that of the predicted label."""

@@ -55,7 +55,7 @@ class LogisticCalibrator(ClassifierMixin, BaseEstimator):
 
 
 class _GivenScores(ClassifierMixin, BaseEstimator):
-    """The classifier that scikit-learn's calibration wants, for scores that are already at hand."""
+    """A classifier that returns its input as its scores, for `CalibratedClassifierCV` to wrap."""
 
     def fit(self, X: Floats, y: np.ndarray, sample_weight: Any = None) -> Self:
         self.classes_ = np.unique(y)

@@ -17,7 +17,7 @@ from fusionerr.combiners import members, metadata, splits, ties
 from fusionerr.combiners.inputs import Floats, item_weights
 from fusionerr.combiners.members import Metadata
 from fusionerr.combiners.stages import ClassifierStage, RuleStage, stage_for
-from fusionerr.exceptions import BadType, BadValue
+from fusionerr.exceptions import BadType, BadValue, Refusal
 
 
 def _offers(method: str) -> Callable[[Any], bool]:
@@ -31,8 +31,8 @@ def _offers(method: str) -> Callable[[Any], bool]:
 def _untrained(combiner: Any) -> RuleStage | ClassifierStage | None:
     try:
         return stage_for(combiner, np.empty(0), 0)
-    except (TypeError, ValueError):
-        # It is for `fit` to say what is wrong with the combiner.
+    except Refusal:
+        # `fit` will say what is wrong with the combiner.
         return None
 
 
@@ -48,14 +48,13 @@ class FusionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
       Together with `cv`, each fold's test rows are joined by that fraction of its training rows.
     - `prefit=True`, or `cv="prefit"`: from members that are already fitted, and stay as they are.
 
-    Members see the labels of `y` as they are, and their supports are aligned by `classes_`. For
-    one on precomputed distances or kernels, every split cuts the columns of `X` with its rows,
-    unless it is frozen or prefit. `n_jobs` members work at once.
+    Members see the labels of `y` as they are, and their supports are aligned by `classes_`. If a
+    member takes precomputed distances or kernels, and is neither frozen nor prefit, every split
+    selects the columns of `X` as well as its rows. `n_jobs` members work at once.
 
-    A tie is drawn from `random_state` and the row of `X`. It seeds the split of `overlap` too, but
-    not the members; left out, it is the combiner's. Fitting sets `estimators_`,
-    `named_estimators_`, `combiner_` and `classes_`. On features, scikit-learn's `check_estimator`
-    passes if the rule never refuses.
+    A tie is drawn from `random_state` and the row of `X`. `random_state` also seeds the split of
+    `overlap`, but not the members. If it is left out, the combiner's is used. Fitting sets
+    `estimators_`, `named_estimators_`, `combiner_` and `classes_`.
 
     >>> from sklearn.datasets import load_iris
     >>> from sklearn.naive_bayes import GaussianNB
@@ -67,7 +66,7 @@ class FusionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     array([0, 1, 2])
     """
 
-    # The rows that the members were fitted on, where that is not all and some are pairwise.
+    # The rows that the members were fitted on, if a pairwise member was fitted on only some.
     _fitted_on: np.ndarray | None = None
 
     def __init__(
@@ -101,16 +100,16 @@ class FusionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     ) -> Self:
         """Fit the members and the combiner. Both get `sample_weight`, and `cv` gets `groups`.
 
-        Under metadata routing each gets what it asked for, of these and of `params`. A weight
-        counts as repeats, except that `overlap` without `cv` keeps an item's weight on one side.
-        Where a member or the combiner takes no weights, this signature shows none, so that
-        `BaggingClassifier` resamples.
+        Under metadata routing each gets what it asked for, of these and of `params`. An item of
+        weight 2 counts as two items, except that `overlap` without `cv` never puts them in
+        different sets. If a member or the combiner takes no weights, `sample_weight` is left out
+        of this signature, so that `BaggingClassifier` resamples instead.
         """
         self.__dict__.pop("_stage", None)
         self.__dict__.pop("_fitted_on", None)
         splits.check_plan(self.cv, self.prefit, self.overlap)
         given = members.checked(self.estimators, reserved=self.get_params(deep=False))
-        # A dict of columns has no rows to count, and is for the members to read.
+        # A dict of columns cannot be validated here, so it is passed on to the members.
         by_column = isinstance(X, Mapping)
         validate_data(self, None if by_column else X, y, skip_check_array=True)
         labels = _labels(y)
@@ -120,14 +119,14 @@ class FusionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         if groups is not None:
             params["groups"] = groups
         self.classes_ = members.all_classes(labels, given, self._prefit)
-        theirs = getattr(self.combiner, "random_state", None)
-        salt = ties.draw_salt(theirs if self.random_state is None else self.random_state)
+        fallback = getattr(self.combiner, "random_state", None)
+        salt = ties.draw_salt(fallback if self.random_state is None else self.random_state)
         stage = stage_for(self.combiner, self.classes_, salt)
         routed = self._route(params)
         self.estimators_ = list(given.values())
         by_member = [routed.get(name, {}) for name in given]
         if isinstance(stage, RuleStage):
-            stage.check(len(given))
+            stage.prepare([name in given for name, _ in members.named(self.estimators)])
             self._train_members(X, labels, by_member)
         else:
             rows, outputs = self._training_outputs(stage, X, labels, by_member, routed["cv"])
@@ -179,7 +178,7 @@ class FusionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
 
     def _outputs(self, X: Any, labels: bool) -> np.ndarray:
         if self._fitted_on is not None:
-            # Once the columns are cut, no member can tell that there were too many.
+            # Check the width first, because the members will see only some of the columns.
             validate_data(self, X, skip_check_array=True, reset=False)
         read = delayed(members.votes if labels else members.supports)
         jobs = (
@@ -223,7 +222,7 @@ class FusionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         return bool(self.prefit) or (isinstance(self.cv, str) and self.cv == "prefit")
 
     def _receivers(self) -> dict[str, Any]:
-        """All that `fit` may hand metadata to, by name."""
+        """The members, the combiner and the splitter that `fit` may pass metadata to, by name."""
         pairs = [] if self._prefit else members.named(self.estimators)
         found = {name: member for name, member in pairs if not members.is_dropped(member)}
         if isinstance(stage := _untrained(self.combiner), ClassifierStage):
@@ -235,7 +234,8 @@ class FusionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         receivers = self._receivers()
         if not (params and metadata.is_routed()):
             return metadata.unrouted(receivers, params)
-        # The combiner need not ask for the weights, as in stacking; nor need any, if we did.
+        # As in stacking, the combiner gets the weights without asking. So do the members, if
+        # the ensemble itself has asked for them.
         asked = super().get_metadata_routing().fit.requests["sample_weight"]
         return metadata.routed("fit", receivers, params, receivers if asked else ["combiner"])
 
@@ -253,7 +253,7 @@ class FusionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         return params
 
     def set_params(self, **params: Any) -> Self:
-        """Set parameters. A member's name replaces it, and "drop" leaves it out."""
+        """Set parameters. A member's name replaces it, and "drop" leaves it out with its weight."""
         self.estimators = params.pop("estimators", self.estimators)
         pairs = members.named(self.estimators)
         if any(name in params for name, _ in pairs):
@@ -264,10 +264,11 @@ class FusionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         if not self._prefit:
             return super().__sklearn_clone__()
         # A plain clone would unfit the members, and no search or cross-validation could use them.
-        hollow = copy(self)
-        hollow.estimators = []
-        twin = BaseEstimator.__sklearn_clone__(hollow)
-        return twin.set_params(estimators=deepcopy(self.estimators))
+        empty = copy(self)
+        empty.estimators = []
+        return BaseEstimator.__sklearn_clone__(empty).set_params(
+            estimators=deepcopy(self.estimators)
+        )
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_stage")

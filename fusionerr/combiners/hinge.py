@@ -1,7 +1,9 @@
-"""The hinge loss with a lasso part, for which scikit-learn has only stochastic descent.
+"""A linear support vector machine with a lasso or elastic-net penalty, solved through its dual.
 
-That can end at twice the least objective, so SciPy solves the dual instead. The dual gives each
-item a pull from 0 to its weight. With an intercept, the two classes must pull equally.
+Scikit-learn has only stochastic descent for this, which can end at twice the least objective. The
+dual has a multiplier for each item, from 0 to the item's weight. With an intercept, the multipliers
+of the two classes must have equal sums. The lasso's dual is a linear program. The elastic net's is
+solved by L-BFGS-B within an augmented Lagrangian, until the duality gap is small.
 """
 
 import warnings
@@ -15,7 +17,7 @@ from sklearn.exceptions import ConvergenceWarning
 from fusionerr.combiners.inputs import Floats
 from fusionerr.exceptions import BadValue
 
-#: How far the objective may stay above the dual's bound, as a share of it.
+#: The relative duality gap at which the elastic net has converged.
 _GAP = 1e-5
 _ROUNDS = 30
 
@@ -31,7 +33,7 @@ class SparseHinge:
     def fit(self, X: Floats, target: np.ndarray, sample_weight: Floats) -> Self:
         """Set `coef_` and `intercept_` as a linear classifier of scikit-learn would."""
         signs = np.where(target, 1.0, -1.0)
-        # Centred features leave the intercept apart from the weights, and the dual well scaled.
+        # Centring decouples the intercept from the weights, and keeps the dual well scaled.
         centre = X.mean(axis=0) * self.fit_intercept
         solve = self._elastic_net if self.l2 else self._lasso
         weights, intercept = solve(
@@ -40,15 +42,15 @@ class SparseHinge:
         self.coef_, self.intercept_ = weights[None], intercept - centre @ weights
         return self
 
-    def _lasso(self, signed: Floats, balance: Floats, most: Floats) -> tuple[Floats, float]:
+    def _lasso(self, signed: Floats, signs: Floats, upper: Floats) -> tuple[Floats, float]:
         """A linear program, whose multipliers are the weights and the intercept."""
         found = linprog(
-            -np.ones(len(most)),
+            -np.ones(len(upper)),
             np.vstack([signed, -signed]),
             np.full(2 * len(signed), self.l1),
-            balance[None],
+            signs[None],
             [0],
-            np.column_stack([np.zeros_like(most), most]),
+            np.column_stack([np.zeros_like(upper), upper]),
             options={"presolve": False},
         )
         if not found.success:
@@ -56,26 +58,26 @@ class SparseHinge:
         above, below = found.ineqlin.marginals.reshape(2, -1)
         return below - above, -found.eqlin.marginals[0]
 
-    def _elastic_net(self, signed: Floats, balance: Floats, most: Floats) -> tuple[Floats, float]:
-        """A smooth problem in a box. The intercept is the multiplier of the classes' balance."""
+    def _elastic_net(self, signed: Floats, signs: Floats, upper: Floats) -> tuple[Floats, float]:
+        """The intercept is the Lagrange multiplier of the constraint that the sums are equal."""
 
-        def primal(pulls: Floats) -> tuple[Floats, float]:
-            forces = signed @ pulls
-            weights = (forces - forces.clip(-self.l1, self.l1)) / (2 * self.l2)
-            return weights, intercept + float(balance @ pulls) / (2 * self.l2)
+        def primal(duals: Floats) -> tuple[Floats, float]:
+            sums = signed @ duals
+            weights = (sums - sums.clip(-self.l1, self.l1)) / (2 * self.l2)
+            return weights, intercept + float(signs @ duals) / (2 * self.l2)
 
-        def dual(pulls: Floats) -> tuple[float, Floats]:
-            weights, moved = primal(pulls)
-            value = self.l2 * (weights @ weights + moved**2 - intercept**2) - pulls.sum()
-            return value, weights @ signed + moved * balance - 1
+        def dual(duals: Floats) -> tuple[float, Floats]:
+            weights, shifted = primal(duals)
+            value = self.l2 * (weights @ weights + shifted**2 - intercept**2) - duals.sum()
+            return value, weights @ signed + shifted * signs - 1
 
-        pulls, intercept = np.zeros_like(most), 0.0
-        box, options = Bounds(0, most), {"ftol": 1e-14, "gtol": 1e-8, "maxiter": 1000}
+        duals, intercept = np.zeros_like(upper), 0.0
+        box, options = Bounds(0, upper), {"ftol": 1e-14, "gtol": 1e-8, "maxiter": 1000}
         for _ in range(_ROUNDS):
-            found = minimize(dual, pulls, jac=True, method="L-BFGS-B", bounds=box, options=options)
-            pulls, before = found.x, intercept
-            weights, intercept = primal(pulls)
-            losses = most @ np.maximum(1 - weights @ signed - intercept * balance, 0)
+            found = minimize(dual, duals, jac=True, method="L-BFGS-B", bounds=box, options=options)
+            duals, before = found.x, intercept
+            weights, intercept = primal(duals)
+            losses = upper @ np.maximum(1 - weights @ signed - intercept * signs, 0)
             reached = losses + self.l1 * np.abs(weights).sum() + self.l2 * weights @ weights
             if abs(reached + found.fun) <= _GAP * reached and abs(intercept - before) < 1e-4:
                 break

@@ -25,20 +25,20 @@ def named(estimators: Any) -> list[tuple[str, Any]]:
     """(name, estimator) pairs. A bare estimator is named after its class, as in `make_pipeline`."""
     if not isinstance(estimators, list | tuple):
         return []
-    kinds = [type(entry).__name__.lower() for entry in estimators]
-    totals, seen = Counter(kinds), Counter[str]()
+    names = [type(entry).__name__.lower() for entry in estimators]
+    totals, seen = Counter(names), Counter[str]()
     pairs = []
-    for kind, entry in zip(kinds, estimators, strict=True):
-        seen[kind] += 1
+    for name, entry in zip(names, estimators, strict=True):
+        seen[name] += 1
         if isinstance(entry, tuple | list) and len(entry) == 2 and isinstance(entry[0], str):
             pairs.append((entry[0], entry[1]))
         else:
-            pairs.append((kind if totals[kind] == 1 else f"{kind}-{seen[kind]}", entry))
+            pairs.append((name if totals[name] == 1 else f"{name}-{seen[name]}", entry))
     return pairs
 
 
 def is_dropped(member: Any) -> bool:
-    """Whether a member is left out, as a search over ensembles may ask."""
+    """Whether the member has been replaced by "drop"."""
     return isinstance(member, str) and member == "drop"
 
 
@@ -73,14 +73,14 @@ def is_classifier(estimator: Any) -> bool:
 
 
 def step(estimator: Any, place: int) -> Any:
-    """The first or the last step of nested pipelines. Anything else is its own."""
+    """The first (0) or last (-1) step of nested pipelines, or else the estimator itself."""
     while isinstance(estimator, Pipeline) and estimator.steps:
         estimator = estimator[place]
     return estimator
 
 
 def is_pairwise(member: Any) -> bool:
-    """Whether X has a column for each row that it is fitted on. A frozen one keeps its columns."""
+    """Whether the member takes precomputed distances or kernels, and is not frozen."""
     frozen = isinstance(step(member, 0), FrozenEstimator)
     return isinstance(member, BaseEstimator) and not frozen and get_tags(member).input_tags.pairwise
 
@@ -123,7 +123,7 @@ def held_out(
 
 
 def view(member: Any, X: Any, rows: Any, fitted_on: Any) -> Any:
-    """These rows of X, as a member that was fitted on those rows takes them."""
+    """These rows of X. A pairwise member gets only the columns of the rows it was `fitted_on`."""
     X = take(X, rows)
     if fitted_on is None or not is_pairwise(member):
         return X
@@ -132,7 +132,7 @@ def view(member: Any, X: Any, rows: Any, fitted_on: Any) -> Any:
 
 
 def of_rows(metadata: Metadata, rows: Any, n: int) -> Metadata:
-    """The metadata of these rows. What has no entry for each of the n rows stays whole."""
+    """The metadata of these rows. A value that is not of length n is passed on whole."""
 
     def by_row(value: Any) -> bool:
         shape = (len(value),) if isinstance(value, list | tuple) else getattr(value, "shape", ())
@@ -179,8 +179,9 @@ def supports(member: Any, X: Any, classes: np.ndarray) -> Floats:
 def scores_pairs(estimator: Any, around: tuple[int, ...] = ()) -> bool:
     """Whether its decision function has a column for each pair of classes, however it is wrapped.
 
-    The shape cannot tell, since three classes make three pairs. So the fitted estimators that it
-    holds are asked, but for those in lists, which are an ensemble's members and do not answer.
+    The shape does not show this, since three classes make three pairs. So the estimators that a
+    wrapper holds are searched too. Lists are skipped, because they hold an ensemble's members,
+    whose scores are not the ensemble's. `around` has the ids of the wrappers, to stop a cycle.
     """
     last = step(estimator, -1)
     if getattr(last, "decision_function_shape", None) == "ovo":

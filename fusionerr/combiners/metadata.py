@@ -1,6 +1,6 @@
-"""Who gets an ensemble's `sample_weight`, `groups` and other metadata, with routing and without.
+"""Passing on an ensemble's `sample_weight`, `groups` and other metadata, with or without routing.
 
-The receivers go by name: each member that is fitted, "combiner" and "cv".
+The receivers are each member that is fitted, under its name, then "combiner" and "cv".
 """
 
 import inspect
@@ -29,8 +29,8 @@ from fusionerr.exceptions import BadType, BadValue
 
 # For each of the ensemble's methods, the receiver's method that it calls.
 _CALLS = {"combiner": {"fit": "fit", "predict": "predict"}, "cv": {"fit": "split"}}
-# These hand `sample_weight` on without naming it. Other wrappers refuse it unless it is routed.
-_HAND_ON = (GridSearchCV, RandomizedSearchCV, StackingClassifier, VotingClassifier)
+# These pass `sample_weight` on although their signature lacks it. Other wrappers need routing.
+_PASS_ON = (GridSearchCV, RandomizedSearchCV, StackingClassifier, VotingClassifier)
 
 
 def is_routed() -> bool:
@@ -39,9 +39,9 @@ def is_routed() -> bool:
 
 
 def router(own: MetadataRequest, receivers: dict[str, Any]) -> MetadataRouter:
-    """The routes to the receivers, beside what the ensemble was told to ask for itself."""
-    # Left unset, these would make every caller refuse the metadata. `score` cannot go without
-    # the name, since a pipeline always passes it.
+    """The routes to the receivers, together with the ensemble's own requests."""
+    # A request that is left unset makes every caller refuse the metadata, so `fit` gives its own
+    # up. `score` must accept `sample_weight`, since a pipeline always passes it.
     for method, default in ((own.fit, UNUSED), (own.score, True)):
         for name in [name for name, asked in method.requests.items() if asked is None]:
             method.add_request(param=name, alias=default)
@@ -103,7 +103,7 @@ def _weight_parameter(estimator: Any) -> str:
 
 def _surely_takes_weights(estimator: Any) -> bool:
     last = step(estimator, -1)
-    parts = last.get_params().values() if isinstance(last, _HAND_ON) else [last]
+    parts = last.get_params().values() if isinstance(last, _PASS_ON) else [last]
     return all(
         isinstance(part, FrozenEstimator) or has_fit_parameter(part, "sample_weight")
         for part in parts

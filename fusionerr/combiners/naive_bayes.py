@@ -11,12 +11,12 @@ from fusionerr.combiners.inputs import Floats, amount
 from fusionerr.rules.coding import ABSTAIN
 from fusionerr.rules.winners import Scores, safe_log
 
-# The cells of matrices that `leaders_in_parts` holds.
+# The most cells of confusion matrices that `leaders_in_parts` holds at a time.
 _CELLS = 2**22
 
 
 class NaiveBayesCombiner(LabelCombiner):
-    """The prior times each member's chance of its vote, from its confusion matrix (eq. 4.54).
+    """The prior times the probability of each member's vote, from its confusion matrix (eq. 4.54).
 
     `smoothing` items are spread evenly over each row of a matrix: 1 is eq. 4.58, and 0 leaves the
     plain proportions, where one zero vetoes a class, and if all are vetoed they tie. An abstention
@@ -49,7 +49,7 @@ class NaiveBayesCombiner(LabelCombiner):
         smoothing, c = amount("smoothing", self.smoothing), len(self.classes_)
         self._learn_priors(self.priors, truth, weight)
         rows = truth * (c + 1) - ABSTAIN
-        # Filled member by member, since many members of many classes leave no room for a copy.
+        # Filled one member at a time, because with many classes a second copy may not fit.
         self.matrices_ = np.empty((outputs.shape[1], c, c))
         for matrix, votes in zip(self.matrices_, outputs.T, strict=True):
             cells = np.bincount(rows + votes, weight, minlength=c * (c + 1)).reshape(c, c + 1)
@@ -58,14 +58,14 @@ class NaiveBayesCombiner(LabelCombiner):
     def _score_block(self, outputs: np.ndarray) -> Scores:
         c = len(self.classes_)
         totals = np.tile(safe_log(self.priors_), (len(outputs), 1))
-        # By vote and class. The last row, of ones, is the one that an abstention picks.
-        chances = np.ones((c + 1, c))
+        # P(vote | class). An abstention has the code -1, and so picks the last row, of ones.
+        likelihoods = np.ones((c + 1, c))
         for matrix, votes in zip(self.matrices_, outputs.T, strict=True):
-            chances[:c] = matrix.T
+            likelihoods[:c] = matrix.T
             totals += (
-                safe_log(chances[votes])
+                safe_log(likelihoods[votes])
                 if len(votes) < c
-                else safe_log(chances).take(votes, axis=0)
+                else safe_log(likelihoods).take(votes, axis=0)
             )
         terms = outputs.shape[1] + 1
         return Scores(totals, log=True, terms=terms, scale=terms)
@@ -76,7 +76,7 @@ def leaders_in_parts(
 ) -> np.ndarray:
     """A mask of the classes that naive Bayes, fitted to `outputs`, puts first for `others`.
 
-    The members' evidence adds up, so only some of their matrices need be held at a time.
+    The members' log-likelihoods add up, so the members are fitted in groups to bound the memory.
     """
     L, c = outputs.shape[1], len(classes)
     totals, step = np.zeros((len(others), c)), max(_CELLS // c**2, 1)

@@ -95,7 +95,7 @@ class RegressionCombiner(ProfileCombiner):
 
     @available_if(lambda self: self.loss == "logistic")
     def predict_proba(self, outputs: ArrayLike) -> Floats:
-        """Under the logistic loss, each class's chance against the rest, scaled to sum to 1."""
+        """Each class's probability against the rest, scaled to sum to 1 (logistic loss only)."""
         return self._probabilities(*self._ranking(outputs))
 
     def _probabilities(self, scores: Scores, content: Any, salt: int) -> Floats:

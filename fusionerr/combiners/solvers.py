@@ -1,4 +1,4 @@
-"""One objective, the sum of the losses plus l1 |w|₁ + l2 |w|₂², in each solver's own terms."""
+"""One objective, the sum of the losses plus l1 |w|₁ + l2 |w|₂², translated for each solver."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -27,8 +27,8 @@ class Objective(NamedTuple):
         if self.loss == "square":
             # One factorisation serves every target.
             fitted = _square(self, X, weight).fit(X, targets.astype(float), sample_weight=weight)
-            count = targets.shape[1]
-            return fitted.coef_.reshape(count, -1), fitted.intercept_ + np.zeros(count)
+            T = targets.shape[1]
+            return fitted.coef_.reshape(T, -1), fitted.intercept_ + np.zeros(T)
         weights, intercepts = zip(*(self._separate(X, t, weight) for t in targets.T), strict=True)
         return np.array(weights), np.array(intercepts)
 

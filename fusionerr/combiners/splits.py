@@ -14,7 +14,7 @@ Split = tuple[np.ndarray, np.ndarray]
 
 
 def check_plan(cv: Any, prefit: Any, overlap: Any) -> None:
-    """Refuse options that cannot say where the combiner's training outputs come from."""
+    """Refuse values of `cv`, `prefit` and `overlap` that are invalid or contradict each other."""
     if not isinstance(prefit, bool | np.bool_):
         raise BadType(f"prefit must be True or False, got {prefit!r}")
     if isinstance(cv, str):
@@ -40,12 +40,12 @@ def folds(cv: Any, X: Any, y: np.ndarray, metadata: Metadata) -> list[Split]:
 
 
 def widened(split: Split, overlap: Any, X: Any, salt: int) -> Split:
-    """The fold, with each training row among its test rows too by a chance of `overlap`.
+    """The fold, with each training row added to its test rows with probability `overlap`.
 
-    Equal rows go together, so a weight counts as repeats.
+    Equal rows get the same draw, so that a row of weight 2 behaves as two rows do.
     """
     train, test = split
-    # Another salt, so that this draw says nothing about the draw of a tie.
+    # Another salt makes this draw independent of the draw of a tie.
     return train, np.append(test, train[ties.draw_uniforms(X, train, salt ^ 2) < overlap])
 
 
@@ -55,7 +55,7 @@ def overlapping(overlap: Any, y: np.ndarray, seed: int) -> Split:
         raise BadValue(f"overlap needs 2 samples or more to split, got {n} sample")
     _, truth, sizes = np.unique(y, return_inverse=True, return_counts=True)
     by_class = np.lexsort([np.random.default_rng(seed).random(n), truth])
-    # Each class is spread evenly from 0 to 1, so any stretch of the order has its share of it.
+    # Each class is spread evenly along the order, so that every slice of it is stratified.
     spread = np.concatenate([(np.arange(size) + 0.5) / size for size in sizes])
     order = by_class[np.argsort(spread, kind="stable")]
     size = round(n / (2 - overlap))

@@ -1,10 +1,11 @@
 """The last stage of an ensemble: a fixed rule, a trained combiner, or any classifier.
 
-All three answer in the same way. They get the members' `outputs`, and draw ties from `X`.
+All three have the same methods, which take the members' `outputs`, and `X` to draw ties from.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -51,15 +52,18 @@ class RuleStage:
 
     @property
     def takes_labels(self) -> bool:
-        """The member that `Single` draws gives its probabilities too."""
+        """`Single` takes supports, so that it can give the probabilities of the member it draws."""
         return isinstance(self.combiner, LabelRule) and not isinstance(self.combiner, Single)
 
     def offers(self, method: str) -> bool:
         return method == "predict_proba"
 
-    def check(self, L: int) -> None:
-        """Refuse now what would otherwise fail at the first prediction."""
-        self.combiner.check_fixed(L)
+    def prepare(self, kept: list[bool]) -> None:
+        """Remove the weights of dropped members, and refuse what would fail at prediction."""
+        rule: Any = self.combiner
+        if not all(kept) and len(rule.member_weights or ()) == len(kept):
+            self.combiner = replace(rule, weights=[*compress(rule.member_weights, kept)])
+        self.combiner.check_fixed(sum(kept))
         self.combiner.check_classes(len(self.classes))
 
     def predict(self, outputs: np.ndarray, X: Any) -> np.ndarray:
@@ -79,7 +83,7 @@ class RuleStage:
             return self.combiner.scores(Labels(outputs, len(self.classes)))
         profiles = as_profiles(outputs, "the members' supports")
         if isinstance(self.combiner, Single):
-            # Another salt, so that the draw of the member says nothing about the draw of a tie.
+            # Another salt makes the draw of the member independent of the draw of a tie.
             rows, L = np.arange(len(profiles)), profiles.shape[1]
             draws = ties.draw_uniforms(X, rows, self.salt ^ 1)
             return Scores(profiles[rows, (draws * L).astype(np.intp)])
@@ -88,7 +92,7 @@ class RuleStage:
 
 @dataclass
 class ClassifierStage:
-    """Any classifier, on the decision profile laid out as one row. It settles its own ties."""
+    """Any classifier, on the decision profile laid out as one row. It breaks its own ties."""
 
     combiner: Any
     classes: np.ndarray
@@ -121,7 +125,7 @@ class ClassifierStage:
         return aligned
 
     def _features(self, profiles: np.ndarray) -> np.ndarray:
-        # A search over one of our combiners hands them on, so they must keep their shape.
+        # A search over one of our combiners passes the profiles on to it, so they keep their shape.
         ours = isinstance(getattr(self.combiner, "estimator", None), Combiner)
         return profiles if ours else profiles.reshape(len(profiles), -1)
 
@@ -166,7 +170,7 @@ def stage_for(combiner: Any, classes: np.ndarray, salt: int) -> RuleStage | Clas
         return CombinerStage(TRAINED[combiner](), classes, salt)
     try:
         rule = as_rule(combiner)
-    except ValueError as unknown:
+    except BadValue as unknown:
         word = str(combiner).strip().lower().removesuffix("combiner")
         for near in get_close_matches(word, TRAINED, n=1, cutoff=0.75):
             raise BadValue(f"unknown combiner {combiner!r}; did you mean {near!r}?") from None

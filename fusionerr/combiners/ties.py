@@ -1,4 +1,8 @@
-"""Fair draws among tied classes that follow from a seed and the row's content alone."""
+"""Breaking ties at random, but in the same way for equal rows.
+
+A row's draw is a hash (SplitMix64) of its content and of a salt, which is one random number that
+`fit` draws. So a prediction does not depend on the other rows, or on their order.
+"""
 
 from collections.abc import Mapping, Sequence
 from hashlib import blake2b
@@ -19,7 +23,7 @@ Words = NDArray[np.uint64]
 
 
 def draw_salt(random_state: Any) -> int:
-    """The number, drawn once in `fit`, that all later draws follow from."""
+    """The random number that `fit` draws once, and that is hashed with each row."""
     if isinstance(random_state, np.random.Generator):
         return int(random_state.integers(2**63))
     return int(check_random_state(random_state).randint(2**63, dtype=np.int64))
@@ -34,11 +38,11 @@ def draw_uniforms(content: Any, rows: NDArray[np.intp], salt: int) -> Floats:
 
 def draw_winners(scores: Scores, content: Any, salt: int) -> NDArray[np.intp]:
     """The winning class of each row, drawn where several share first place."""
-    leaders = scores.winners()
-    tied = np.flatnonzero(count_true(leaders, -1) > 1)
-    uniforms = np.zeros(len(leaders))
+    best = scores.winners()
+    tied = np.flatnonzero(count_true(best, -1) > 1)
+    uniforms = np.zeros(len(best))
     uniforms[tied] = draw_uniforms(content, tied, salt)
-    return pick(leaders, uniforms)
+    return pick(best, uniforms)
 
 
 def probabilities(scores: Scores, content: Any, salt: int) -> Floats:
@@ -69,7 +73,7 @@ def lift(values: Floats, scores: Scores, content: Any, salt: int) -> Floats:
 
 
 def _fingerprints(content: Any, rows: NDArray[np.intp]) -> Words:
-    """A number for each of these rows, the same in a list, an array, a frame or a sparse matrix."""
+    """A hash of each of these rows, the same in a list, an array, a frame or a sparse matrix."""
     if scipy.sparse.issparse(content):
         return _sum_cells(scipy.sparse.csr_array(content)[rows].astype(np.float64))
     if isinstance(content, Mapping):

@@ -53,7 +53,7 @@ class WeightedVoteCombiner(LabelCombiner):
             hits = outputs[block] == truth[block, None]
             right += weight[block] @ hits
             wrong += weight[block] @ (~hits & (outputs[block] != ABSTAIN))
-        # Half of the lightest item, so that a perfect member outweighs one that missed it.
+        # Half the least item weight, so that a perfect member outweighs one that errs on that item.
         half = min(weight[weight > 0].min(), 1) / 2
         rivals = max(len(self.classes_) - 1, 1)
         self.weights_ = np.log(np.maximum(right * rivals, half)) - np.log(np.maximum(wrong, half))

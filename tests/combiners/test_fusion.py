@@ -354,3 +354,18 @@ def test_bad_options_are_named_and_leave_nothing_fitted(options, message):
 def test_weights_are_never_dropped_in_silence():
     with pytest.raises(TypeError, match="LinearDiscriminantAnalysis does not take it"):
         FusionClassifier(MEMBERS).fit(X, Y, sample_weight=np.ones(150))
+
+
+@pytest.mark.parametrize("rule", [fe.WeightedVote, fe.WeightedAverage, fe.WeightedProduct])
+@pytest.mark.parametrize("weights", [[1, 5, 3], [1, 3]])
+def test_a_dropped_member_takes_its_weight_along(rule, weights):
+    dropped = FusionClassifier(MEMBERS, rule(weights)).set_params(stump="drop").fit(X, Y)
+    without = FusionClassifier(MEMBERS[::2], rule([1, 3])).fit(X, Y)
+    assert_allclose(dropped.predict_proba(X), without.predict_proba(X))
+    assert (dropped.combiner, dropped.combiner_) == (rule(weights), rule([1, 3]))
+
+
+def test_an_empty_text_may_be_a_class():
+    y = np.where(Y == "setosa", "", Y)
+    for combiner in ("vote", "naive_bayes"):
+        assert FusionClassifier(MEMBERS, combiner).fit(X, y).predict(X[:1]).tolist() == [""]
