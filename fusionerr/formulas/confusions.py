@@ -96,9 +96,9 @@ def weighted_error(
             f"with symbols, c ** (L + 1) must be at most {_MOST_SYMBOLIC_CELLS:,}, "
             f"got c = {len(priors)} and L = {len(matrices)}"
         )
-    leaders = partial(weighted_plurality, weights, quorum, matrices, priors)
+    masses = partial(weighted_plurality, weights, quorum, matrices, priors)
     entries = [*priors, *matrices.flat]
-    return polynomial(lambda numbers: leaders(numbers).lost_and_won(ties, numbers), entries)
+    return polynomial(lambda numbers: masses(numbers).lost_and_won(ties, numbers), entries)
 
 
 def _enumerated(model: Confusions, weights: np.ndarray, quorum: int, ties: Ties) -> Expr:

@@ -13,7 +13,7 @@ from fusionerr.models.open_answers import OpenAnswers
 from fusionerr.models.voters import Voters
 from fusionerr.rules.base import Rule
 from fusionerr.rules.labels import CountingRule, ThresholdVote, Vote
-from fusionerr.special.open_vote import MOST_VOTES
+from fusionerr.special.open_answers import MOST_VOTES
 from fusionerr.symbolic.beta_binomial import BetaBinomialTail, BetaCDF
 from fusionerr.symbolic.binomial import BinomialMass
 from fusionerr.symbolic.cases import cases
@@ -22,7 +22,7 @@ from fusionerr.symbolic.core.atoms import Word
 from fusionerr.symbolic.core.complement import complement
 from fusionerr.symbolic.core.dummies import i
 from fusionerr.symbolic.finite_sums import FiniteSum
-from fusionerr.symbolic.open_vote import OpenVoteError, OpenVoteLimit
+from fusionerr.symbolic.open_answers import OpenAnswersError, OpenAnswersLimit
 
 #: Up to this L, a sum over the votes cast is written out, so that `doit` gives a polynomial.
 _MOST_WRITTEN = 16
@@ -47,7 +47,7 @@ def threshold_vote(model: OpenAnswers, rule: ThresholdVote, of: Quantity) -> Exp
 
 def _ending(model: OpenAnswers, quorum: Expr, word: str) -> Expr:
     chances = model.p, model.agreement, model.rho, model.blank
-    return OpenVoteError(model.L, *chances, sympify(quorum), Word(word))
+    return OpenAnswersError(model.L, *chances, sympify(quorum), Word(word))
 
 
 def _most_counted(rule: Rule, model: OpenAnswers) -> int:
@@ -88,7 +88,7 @@ def vote_limit(model: OpenAnswers) -> Expr:
         (lambda: 1 - p, _all_or_none(model)),
         (lambda: formula_of("limit", Vote(), model.cast), Eq(agreement, 1)),
         (lambda: S.Zero, Eq(agreement, 0) | (Eq(rho, 0) & (p >= S.Half))),
-        (lambda: OpenVoteLimit(p, agreement, rho), True),
+        (lambda: OpenAnswersLimit(p, agreement, rho), True),
     )
 
 

@@ -57,9 +57,8 @@ from fusionerr.symbolic.core.complement import complement
 from fusionerr.symbolic.core.dummies import x
 from fusionerr.symbolic.core.node import Inexact
 from fusionerr.symbolic.independent import FEW, Rows
-from fusionerr.symbolic.leaders import Ending
 from fusionerr.symbolic.one_minus import Paired
-from fusionerr.symbolic.plurality import PluralityError, Tallied, ThresholdVoteError
+from fusionerr.symbolic.plurality import Ending, PluralityError, Tallied, ThresholdVoteError
 from fusionerr.symbolic.quadrature import Quadrature
 from fusionerr.symbolic.race import Fused, Race
 

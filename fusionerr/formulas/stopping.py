@@ -27,22 +27,22 @@ from fusionerr.rules.base import Rule
 from fusionerr.rules.labels import CountingRule, Single, Vote
 from fusionerr.rules.stopping import FirstTo, FirstToLead, StoppingRule, UntilSettled
 from fusionerr.special.core.fractions import as_fractions
-from fusionerr.special.polls import MOST_VOTES, Measure, Stops, in_turn, most_among
+from fusionerr.special.stopping import MOST_VOTES, Measure, Stops, in_turn, most_among
 from fusionerr.symbolic.cases import cases
 from fusionerr.symbolic.core.atoms import Word, lend
 from fusionerr.symbolic.core.dummies import v
 from fusionerr.symbolic.core.outcomes import check_length, polynomial
 from fusionerr.symbolic.distributions import LogisticCDF, NormalCDF
-from fusionerr.symbolic.polls import (
+from fusionerr.symbolic.quadrature import Quadrature
+from fusionerr.symbolic.stopping import (
     GamblersRuin,
-    PollAmongClasses,
-    PollInTurn,
-    PollMean,
-    PollOfEach,
     RuinDuration,
     Stop,
+    StoppingAmongClasses,
+    StoppingInTurn,
+    StoppingMean,
+    StoppingOfEach,
 )
-from fusionerr.symbolic.quadrature import Quadrature
 
 _SIZE: Quantity = "expected_size"
 _TWO_CLASSES: tuple[Any, ...] = (Voters, NoiseModel)
@@ -99,7 +99,7 @@ def alike(model: IID, rule: StoppingRule, of: Quantity, ties: Ties) -> Expr:
     """Each ending's chance, times the number of paths to it."""
     rho = model.parameters.get("rho", S.Zero)
     measure = Word(_measure(of, ties))
-    return PollMean(Stop((rule, rule)), _reached(rule, model), model.wrong, rho, measure)
+    return StoppingMean(Stop((rule, rule)), _reached(rule, model), model.wrong, rho, measure)
 
 
 def _too_many(model: Multiclass) -> str:
@@ -116,9 +116,9 @@ def many_classes(model: Multiclass, rule: StoppingRule, of: Quantity, ties: Ties
     shares = shares[np.append(True, shares[1:] != 0)]
     others = L, Stop((rule, rule)), Word(_measure(of, ties))
     found = (
-        PollAmongClasses(Tuple(*shares), *others).doit()
+        StoppingAmongClasses(Tuple(*shares), *others).doit()
         if has_symbols(shares)
-        else PollAmongClasses(lend(shares), *others)
+        else StoppingAmongClasses(lend(shares), *others)
     )
     return L * found if of == _SIZE else found
 
@@ -134,7 +134,7 @@ def unequal(model: UnequalVoters, rule: StoppingRule, of: Quantity, ties: Ties) 
 def unequal_normal(model: UnequalNormal, rule: StoppingRule, of: Quantity, ties: Ties) -> Expr:
     members = zip(as_fractions(model.sigmas), as_fractions(model.biases), strict=True)
     wrong = (NormalCDF((HALF - model.p - bias) / sigma) for sigma, bias in members)
-    return PollOfEach(Stop((rule, rule)), Word(_measure(of, ties)), *wrong)
+    return StoppingOfEach(Stop((rule, rule)), Word(_measure(of, ties)), *wrong)
 
 
 @register(CountingRule, under=UnequalVoters, of="votes_to_settle", most=MOST_VOTES)
@@ -150,7 +150,7 @@ def _in_turn(stops: Stops, accuracies: np.ndarray, measure: Measure) -> Expr:
         check_length(accuracies)
         found = polynomial(partial(in_turn, stops, as_fractions(accuracies), measure), accuracies)
     else:
-        found = PollInTurn(numbers(accuracies), Stop(stops), Word(measure))
+        found = StoppingInTurn(numbers(accuracies), Stop(stops), Word(measure))
     return len(accuracies) * found if measure == "size" else found
 
 

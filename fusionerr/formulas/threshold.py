@@ -17,7 +17,7 @@ from fusionerr.rules.labels import Single, ThresholdVote
 from fusionerr.symbolic.binomial import BinomialTail
 from fusionerr.symbolic.cases import cases
 from fusionerr.symbolic.core.atoms import Word
-from fusionerr.symbolic.leaders import Ending
+from fusionerr.symbolic.plurality import Ending
 from fusionerr.symbolic.remainder import Remainder
 
 _PARTS: tuple[Quantity, ...] = ("wrong", "rejected")

@@ -22,7 +22,7 @@ from fusionerr.rules.labels import NaiveBayes, Single, Vote, WeightedVote
 from fusionerr.rules.soft import Average, WeightedAverage
 from fusionerr.special.core.arithmetic import objects, whole_numbers
 from fusionerr.special.core.fractions import as_ratio
-from fusionerr.special.weighted_sum import weighted_leaders
+from fusionerr.special.weighted_sum import two_class_masses
 from fusionerr.special.whole_scores import whole_weights
 from fusionerr.symbolic.cases import cases
 from fusionerr.symbolic.core.atoms import Word, lend
@@ -136,11 +136,11 @@ def _losing_shares(weights: list[int], slack: int, ties: Ties) -> list[Expr]:
     # At odds of `base` to 1, a mass in whole numbers has the counts by size for its digits.
     heavy = [weight for weight in weights if weight]
     L, base = len(weights), 2 ** (len(weights) + 1)
-    leaders = weighted_leaders(heavy, [Fraction(base, base + 1)] * len(heavy), slack, whole_numbers)
-    scale = (base + 1) ** L // (sum(leaders.level) + leaders.beaten[0])
+    masses = two_class_masses(heavy, [Fraction(base, base + 1)] * len(heavy), slack, whole_numbers)
+    scale = (base + 1) ** L // (sum(masses.level) + masses.beaten[0])
 
     def share(mass: int, size: int) -> Expr:
         return Rational(mass * scale // base**size % base, math.comb(L, size))
 
-    beaten, tied = leaders.beaten[0], leaders.level[1]
+    beaten, tied = masses.beaten[0], masses.level[1]
     return [share(beaten, size) + TIE[ties] * share(tied, size) for size in range(L + 1)]

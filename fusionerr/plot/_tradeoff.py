@@ -18,7 +18,7 @@ from fusionerr.rules.base import Rule
 from fusionerr.rules.labels import Vote
 from fusionerr.rules.stopping import FirstTo, FirstToLead, UntilConfident, UntilSettled
 from fusionerr.simulation.seeds import as_seed
-from fusionerr.special.polls import MOST_VOTES
+from fusionerr.special.stopping import MOST_VOTES
 from fusionerr.verbs.evaluate import error, expected_size
 from fusionerr.verbs.simulate import simulate
 

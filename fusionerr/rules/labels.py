@@ -122,7 +122,7 @@ class Vote(_ByHalves):
     may_refuse = False
 
     def winners(self, outputs: Outputs) -> np.ndarray:
-        return outputs.leaders()
+        return outputs.plurality()
 
 
 class Majority(_ByHalves):
@@ -271,7 +271,7 @@ class WeightedVote(OptionalWeights, LabelRule):
         return min(self.weights) > 0
 
     def winners(self, outputs: Outputs) -> np.ndarray:
-        return outputs.leaders(self.weights)
+        return outputs.plurality(self.weights)
 
     def margin(self, outputs: TwoClasses, ties: Ties) -> np.ndarray:
         """The weighted median of the members' own margins."""

@@ -53,7 +53,7 @@ class Outputs(ABC):
         """How many votes an item has, with its blanks."""
         return self.L
 
-    def leaders(self, weights: Any = None) -> np.ndarray:
+    def plurality(self, weights: Any = None) -> np.ndarray:
         """A mask (items, classes) of the classes with most votes, or the greatest weight."""
         return self.tally(weights).winners()
 
@@ -73,7 +73,7 @@ class Labels(Outputs):
         scale = float(sum(abs(as_floats("weights", weights or ()))))
         return Scores(tally(self.codes, self.classes, weights), terms=self.L, scale=scale)
 
-    def leaders(self, weights: Any = None) -> np.ndarray:
+    def plurality(self, weights: Any = None) -> np.ndarray:
         if weights is None:
             return winners(self.totals)
         return vote_winners(self.codes, self.classes, weights)

@@ -7,14 +7,14 @@ from numpy.typing import NDArray
 
 from fusionerr.exceptions import OutOfReach
 from fusionerr.special.core.arithmetic import Arithmetic
-from fusionerr.special.leaders import Leaders
+from fusionerr.special.plurality_sums import PluralityMasses
 
 #: The most that c ** (L + 1) may be: the patterns, times the classes.
 MOST_CELLS = 2**26
 _BLOCK = 2**16
 
 
-def enumerated_leaders(
+def enumerated_masses(
     scores: NDArray[np.object_],
     offsets: NDArray[np.object_],
     slack: int,
@@ -22,7 +22,7 @@ def enumerated_leaders(
     matrices: NDArray[np.object_],
     priors: NDArray[np.object_],
     arithmetic: Arithmetic,
-) -> Leaders:
+) -> PluralityMasses:
     """How the true class fares when a vote adds `scores[member, class, said]` to `offsets`.
 
     Scores are whole numbers of any size, and those within `slack` of the highest tie with it.
@@ -55,7 +55,7 @@ def enumerated_leaders(
             block = np.zeros_like(masses)
             np.add.at(block, endings[truth], tail_masses[truth])
             masses += block * head_mass[truth : truth + 1]
-    return Leaders(masses[:c], masses[c:-1], masses[-1])
+    return PluralityMasses(masses[:c], masses[c:-1], masses[-1])
 
 
 def check_size(L: int, classes: int) -> None:

@@ -41,14 +41,14 @@ def log_plurality(shares: Floats, L: int, ties: Ties, quorum: int = 0) -> tuple[
         )
     if not shares[0] or classes == 1:
         return (-math.inf, 0.0) if shares[0] else (0.0, -math.inf)
-    race = Race(shares, L, ties, quorum)
+    vote = Plurality(shares, L, ties, quorum)
     # Of the two chances the smaller is summed. A class that is not ahead wins seldom enough.
-    if shares[0] >= shares.max() and (lost := race.total(race.log_lose)) < math.log(0.99):
+    if shares[0] >= shares.max() and (lost := vote.total(vote.log_lose)) < math.log(0.99):
         return with_complement(lost)
-    return with_complement(race.total(race.log_win))[::-1]
+    return with_complement(vote.total(vote.log_win))[::-1]
 
 
-class Race:
+class Plurality:
     """Class 0 against its rivals, strongest first."""
 
     def __init__(self, shares: Floats, L: int, ties: Ties, quorum: int = 0) -> None:
@@ -90,7 +90,7 @@ class Race:
             gaps.sort()
         return _logsumexp(log_masses + logs)
 
-    def in_doubt(self, floor: float) -> range:
+    def uncertain_counts(self, floor: float) -> range:
         """Class 0's counts at which both ends have a log chance above `floor`.
 
         At lower counts only a loss has, and at higher ones only a win.
@@ -106,8 +106,8 @@ class Race:
     def log_win(self, m: int) -> float:
         """The log of the chance that class 0 wins with m votes."""
         n, cap = self.L - m, m - (self.ties == "error")
-        if (settled := self._settled(m)) is not None:
-            return 0.0 if settled else -math.inf
+        if (certain := self._certain(m)) is not None:
+            return 0.0 if certain else -math.inf
         terms, counts = self.terms[:, : cap + 1], self.counts[: cap + 1]
         masses, scale = terms, 0.0
 
@@ -128,8 +128,8 @@ class Race:
     def log_lose(self, m: int) -> float:
         """The log of the chance that class 0 loses with m votes, summed over who beats it first."""
         n, first = self.L - m, m + (self.ties == "correct")
-        if (settled := self._settled(m)) is not None:
-            return -math.inf if settled else 0.0
+        if (certain := self._certain(m)) is not None:
+            return -math.inf if certain else 0.0
         # The strongest rival has `first` votes or more, and the others share what is left.
         others = self.rivals[1:].sum()
         crowded = n * others > (n - first + 0.5) * self.rivals.sum()
@@ -159,7 +159,7 @@ class Race:
             product += w * (wins[0] + (wins[1:] * earlier).sum(axis=0))
         return roots.log_coefficient(product) + scale + height - tilt * n - self.rest[m]
 
-    def _settled(self, m: int) -> bool | None:
+    def _certain(self, m: int) -> bool | None:
         """Whether m votes win for sure or lose for sure; None if neither."""
         if m < self.quorum:
             return False
@@ -168,7 +168,9 @@ class Race:
         return False if self.L - m > (m - (self.ties == "error")) * len(self.rivals) else None
 
     def _tie_breaks(self, m: int) -> list[tuple[float, float]]:
-        return tie_breaks(self.ties, min(len(self.rivals), (self.L - m) // m))
+        """Gauss nodes and weights for the probability that a tied rival is drawn before class 0."""
+        most_tied = min(len(self.rivals), (self.L - m) // m)
+        return _gauss_legendre(most_tied // 2 + 1) if self.ties == "split" else [(0.0, 1.0)]
 
 
 class _RootsOfUnity:
@@ -190,11 +192,6 @@ class _RootsOfUnity:
 
     def log_coefficient(self, spectrum: NDArray[np.complex128]) -> float:
         return math.log(np.fft.irfft(spectrum, self.points)[self.n % self.points])
-
-
-def tie_breaks(ties: Ties, most_tied: int) -> list[tuple[float, float]]:
-    """Quadrature nodes and weights for the chance that a tied rival is drawn before class 0."""
-    return _gauss_legendre(most_tied // 2 + 1) if ties == "split" else [(0.0, 1.0)]
 
 
 @cache

@@ -19,13 +19,14 @@ from scipy.special import gammaln, pdtr, pdtrc
 
 from fusionerr.arguments.ties import Ties
 from fusionerr.special.core.arithmetic import decimal_precision, decimals, floats, objects
-from fusionerr.special.plurality import Race, log_plurality
+from fusionerr.special.plurality import Plurality, log_plurality
+from fusionerr.special.plurality_sums import powers_over_factorials
 
 #: Real parts, then imaginary ones, along the first axis.
 Complex = NDArray[Any]
 
 
-class PreciseRace:
+class PrecisePlurality:
     """The plan of one evaluation. `steps` is about how many small multiplications it takes."""
 
     def __init__(self, shares: Sequence[Fraction], L: int, ties: Ties) -> None:
@@ -35,12 +36,12 @@ class PreciseRace:
         rough = floats([self.own, *self.rivals.elements()])
         smaller = min(log_plurality(rough, L, ties))
         floor = smaller - mp.prec * math.log(2) - math.log(L * len(rough))
-        race = Race(rough, L, ties)
-        self.doubtful = race.in_doubt(floor)
+        vote = Plurality(rough, L, ties)
+        self.uncertain = vote.uncertain_counts(floor)
 
         # The rivals' mean total is free. The best is the one that costs the fewest digits.
-        totals = L - np.array(self.doubtful or [0])
-        needs = (race.own + race.rest)[L - totals] - floor + gammaln(totals + 1)
+        totals = L - np.array(self.uncertain or [0])
+        needs = (vote.own + vote.rest)[L - totals] - floor + gammaln(totals + 1)
         depth, self.mean = min(
             ((needs - totals * math.log(mean) + mean).max(), mean)
             for mean in np.linspace(totals[-1], totals[0], 20).round() + 1
@@ -51,23 +52,23 @@ class PreciseRace:
         self.points = 2 * math.ceil(reach / 2)
 
         depths = needs - totals * math.log(self.mean) + self.mean
-        #: For each doubtful count, how many of the lowest frequencies add anything to the sum.
-        self.bands = {m: self._band(m, own) for m, own in zip(self.doubtful, depths, strict=False)}
+        #: For each uncertain count, how many of the lowest frequencies add anything to the sum.
+        self.bands = {m: self._band(m, own) for m, own in zip(self.uncertain, depths, strict=False)}
         self.widest = max(self.bands.values(), default=0)
         factors = sum(2 * times.bit_length() - 1 for times in self.rivals.values())
         products = 4 * factors * sum(self._node_count(m) * band for m, band in self.bands.items())
-        products += 2 * len(self.rivals) * self.doubtful.stop * self.widest
+        products += 2 * len(self.rivals) * self.uncertain.stop * self.widest
         self.steps = products * (2 + (self.digits / 70) ** 2)
 
-    def chances(self) -> tuple[mpf, mpf]:
+    def lost_and_won(self) -> tuple[mpf, mpf]:
         """The chances that class 0 loses and that it wins."""
         with mp.workdps(self.digits), decimal_precision():
             L, mean = self.L, Decimal(self.mean)
             means = decimals(self._means(self.own, *self.rivals))
             (rest,) = _poisson(objects([mean]), L)
-            own = _powers_over_factorials(means[:1], L)[0]
+            own = powers_over_factorials(means[:1], L)[0]
             masses = own * rest[::-1]
-            lost, won = masses[: self.doubtful.start].sum(), masses[self.doubtful.stop :].sum()
+            lost, won = masses[: self.uncertain.start].sum(), masses[self.uncertain.stop :].sum()
             for m, held in self._rivals_held(means[1:]).items():
                 lost, won = lost + own[m] * (rest[L - m] - held), won + own[m] * held
             return mpf(str(lost / (lost + won))), mpf(str(won / (lost + won)))
@@ -90,12 +91,12 @@ class PreciseRace:
         return floats(self._means(*self.rivals))
 
     def _rivals_held(self, means: NDArray[Any]) -> dict[int, Decimal]:
-        """For each doubtful count m, the mass with which the rivals share L - m votes and lose."""
+        """For each uncertain count m, the mass with which the rivals share L - m votes and lose."""
         turns = [mp.expjpi(mpf(2 * turn) / self.points) for turn in range(self.points)]
         circle = np.array([[_decimal(w.real) for w in turns], [_decimal(w.imag) for w in turns]])
         frequencies = np.arange(self.widest)
         mirrored = np.where(2 * frequencies % self.points, 2, 1).astype(object)
-        masses, held = _poisson(means, max(self.doubtful, default=0)), {}
+        masses, held = _poisson(means, max(self.uncertain, default=0)), {}
         below = np.zeros((len(means), 2, self.widest), object)
         for m, column in enumerate(masses.T):
             level = column[:, None, None] * circle[:, frequencies * m % self.points]
@@ -125,12 +126,7 @@ class PreciseRace:
 
 def _poisson(means: NDArray[Any], most: int) -> NDArray[Any]:
     """For each mean, the Poisson masses of 0 to `most`."""
-    return _powers_over_factorials(means, most) * np.exp(-means)[:, None]
-
-
-def _powers_over_factorials(bases: NDArray[Any], most: int) -> NDArray[Any]:
-    ratios = bases[:, None] / np.arange(1, most + 1).astype(object)
-    return np.cumprod(np.column_stack([np.ones_like(bases), ratios]), axis=1)
+    return powers_over_factorials(means, most) * np.exp(-means)[:, None]
 
 
 def _times(a: Complex, b: Complex) -> Complex:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from fusionerr.exceptions import OutOfReach
 from fusionerr.special.core.arithmetic import Arithmetic, objects
-from fusionerr.special.leaders import Leaders
+from fusionerr.special.plurality_sums import PluralityMasses
 
 #: The sums that one half may list. It is what 40 unrelated weights need.
 MOST_SUMS = 2**20
@@ -30,14 +30,14 @@ Trial = tuple[int, Any, Any]
 Masses = tuple[Any, Any, Any]
 
 
-def weighted_leaders(
+def two_class_masses(
     weights: Sequence[int], chances: Iterable[Any], slack: int, arithmetic: Arithmetic
-) -> Leaders:
+) -> PluralityMasses:
     """How the successes fare against the failures. A margin of `slack` or less is a tie."""
     total = sum(weights)
     low, high = (total - slack + 1) // 2, (total + slack) // 2
     below, level, above = weighted_sum_masses(weights, chances, low, high, arithmetic)
-    return Leaders(objects([above, level]), objects([below]), 0)
+    return PluralityMasses(objects([above, level]), objects([below]), 0)
 
 
 def weighted_sum_masses(

@@ -5,17 +5,20 @@ from typing import Any
 import numpy as np
 
 from fusionerr.special.core.arithmetic import Arithmetic, objects
-from fusionerr.special.enumeration import enumerated_leaders
-from fusionerr.special.leaders import Leaders
+from fusionerr.special.enumeration import enumerated_masses
+from fusionerr.special.plurality_sums import PluralityMasses
 from fusionerr.special.whole_scores import whole_logs, whole_weights
-from fusionerr.symbolic.leaders import LeadersError
+from fusionerr.symbolic.core.outcomes import OutcomeSum
 
 
-class Enumerated(LeadersError):
+class Enumerated(OutcomeSum):
     """An error summed over all patterns of votes. The last arguments: matrices, priors, ties."""
 
+    def masses(self, arithmetic: Arithmetic) -> PluralityMasses:
+        raise NotImplementedError
+
     def count(self, arithmetic: Arithmetic) -> tuple[Any, Any]:
-        return self.leaders(arithmetic).lost_and_won(self.args[-1].payload, arithmetic)
+        return self.masses(arithmetic).lost_and_won(self.args[-1].payload, arithmetic)
 
     def work(self) -> float:
         L, classes, _ = self.args[-3].payload.shape
@@ -30,7 +33,7 @@ class WeightedPluralityError(Enumerated):
 
     sign = r"P_\text{weighted}"
 
-    def leaders(self, arithmetic: Arithmetic) -> Leaders:
+    def masses(self, arithmetic: Arithmetic) -> PluralityMasses:
         weights, quorum, matrices, priors, _ = self.args
         return weighted_plurality(
             weights.fractions, int(quorum), matrices.fractions, priors.fractions, arithmetic
@@ -42,19 +45,19 @@ class NaiveBayesError(Enumerated):
 
     sign = r"P_\text{Bayes}"
 
-    def leaders(self, arithmetic: Arithmetic) -> Leaders:
+    def masses(self, arithmetic: Arithmetic) -> PluralityMasses:
         assumed, matrices, priors = (numbers.fractions for numbers in self.args[:3])
         terms, classes = len(matrices) + 1, len(priors)
         logs = whole_logs(np.append(priors, assumed), terms)
         scores, offsets = logs[classes:].reshape(assumed.shape), logs[:classes]
-        return enumerated_leaders(scores, offsets, 2 * terms, 0, matrices, priors, arithmetic)
+        return enumerated_masses(scores, offsets, 2 * terms, 0, matrices, priors, arithmetic)
 
 
 def weighted_plurality(
     weights: np.ndarray, quorum: int, matrices: Any, priors: Any, arithmetic: Arithmetic
-) -> Leaders:
+) -> PluralityMasses:
     """How the true class fares when each member gives its weight to the class that it says."""
     whole, slack = whole_weights(weights)
     scores = np.multiply.outer(objects(whole), np.eye(len(priors), dtype=int).astype(object))
     offsets = np.zeros(len(priors), object)
-    return enumerated_leaders(scores, offsets, slack, quorum, matrices, priors, arithmetic)
+    return enumerated_masses(scores, offsets, slack, quorum, matrices, priors, arithmetic)

@@ -24,21 +24,21 @@ from sympy import (
 from fusionerr.arguments.parameters import read
 from fusionerr.arguments.ties import Ties
 from fusionerr.exceptions import BadValue
-from fusionerr.special.core.arithmetic import Arithmetic, objects
+from fusionerr.special.core.arithmetic import Arithmetic, floats, objects
 from fusionerr.special.core.fractions import as_fractions, from_mpf
-from fusionerr.special.leaders import (
-    MOST_PRECISE_STEPS,
-    Leaders,
-    check_steps,
-    multinomial_leaders,
-    steps_of_leaders,
-)
 from fusionerr.special.plurality import log_plurality
-from fusionerr.special.plurality_precise import PreciseRace
-from fusionerr.special.plurality_sizes import plurality_at_sizes
+from fusionerr.special.plurality_precise import PrecisePlurality
+from fusionerr.special.plurality_sums import (
+    MOST_PRECISE_STEPS,
+    PluralityMasses,
+    check_steps,
+    multinomial_masses,
+    plurality_at_sizes,
+    steps_of_sums,
+)
 from fusionerr.symbolic.core import compiler
 from fusionerr.symbolic.core.atoms import Numbers
-from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog
+from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog, cached
 from fusionerr.symbolic.core.complement import complement
 from fusionerr.symbolic.core.dummies import Functional
 from fusionerr.symbolic.core.expansion import Whole
@@ -46,11 +46,11 @@ from fusionerr.symbolic.core.node import plain
 from fusionerr.symbolic.core.outcomes import QUICK_WORK, OutcomeSum, is_short, polynomial
 from fusionerr.symbolic.core.precise import precise
 from fusionerr.symbolic.independent import Events
-from fusionerr.symbolic.leaders import LeadersError
 
 #: The most classes whose sums, one inside another, are written out.
 _MOST_NESTED = 30
 _FEW_STEPS = 10**5
+_ENDINGS = ("correct", "wrong", "rejected")
 #: How far below 0 rounding may leave a share such as 1 - a - b.
 _ROUNDING = 1e-15
 #: The logs of a share that is nothing beside 1, and of one that floats cannot hold.
@@ -59,6 +59,34 @@ _FAINT, _UNDERFLOW = -300.0, -690.0
 _LEAST = -5000.0
 #: How far behind, in logarithms, a rival ceases to matter.
 _NEGLIGIBLE = 80.0
+
+
+class Ending(OutcomeSum):
+    """The chance that a vote which refuses on a tie ends in one way.
+
+    The arguments are a node that gives its `masses`, and the word "wrong" or "rejected".
+    """
+
+    sign = r"P_\text{ending}"
+
+    def count(self, arithmetic: Arithmetic) -> tuple[Any, Any]:
+        vote, word = self.args
+        masses = _in_floats(vote) if arithmetic is floats else vote.masses(arithmetic).endings()
+        others = dict(zip(_ENDINGS, masses, strict=True))
+        return others.pop(word.payload), sum(others.values())
+
+    def work(self) -> float:
+        return self.args[0].work()
+
+    def values(self) -> list[float]:
+        """Good down to 1e-280. The wider arithmetics that reach lower take far fewer members."""
+        masses = np.array(self.count(floats), dtype=float)
+        return (masses / masses.sum()).tolist()
+
+
+@cached
+def _in_floats(vote: Any) -> tuple[Any, Any, Any]:
+    return vote.masses(floats).endings()
 
 
 class Multinomial(OutcomeSum):
@@ -95,16 +123,6 @@ class Multinomial(OutcomeSum):
         classes = len(self.shares)
         return classes * L * (L * L / 4 + 30) * (1 + classes * L * (self.args[0].bits + 10) / 2000)
 
-    def _at_sizes(self, bindings: Bindings, ties: Ties, quorum: Expr = S.Zero) -> np.ndarray | None:
-        """`together` for a plurality. Small cases are left to be rounded from their fractions."""
-        L = compiler.values(self.args[1])(bindings)
-        if not (np.ndim(L) and isinstance(self.args[0], Numbers)):
-            return None
-        if (floats := self.args[0].floats()) is None:
-            return None
-        sizes = np.where(self._work(L) > QUICK_WORK, L, 0)
-        return plurality_at_sizes(floats[0], sizes, ties, compiler.values(quorum)(bindings))
-
     def exact(self) -> Expr | None:
         shares, L = self.args[:2]
         if isinstance(shares, Numbers) or not L.is_Integer:
@@ -122,59 +140,61 @@ class Multinomial(OutcomeSum):
 
 
 class PluralityError(Multinomial):
-    """The chance that class 0 loses a plurality vote. Arguments: the shares, L, ties."""
+    """The probability that class 0 loses a plurality vote. Arguments: the shares, L, ties."""
 
     sign = r"P_\text{plurality}"
 
+    @property
+    def voting(self) -> tuple[Expr, Ties]:
+        """The fewest votes that can win, and the treatment of ties."""
+        return S.Zero, self.args[2].payload
+
+    def masses(self, arithmetic: Arithmetic) -> PluralityMasses:
+        quorum, ties = self.voting
+        return multinomial_masses(self.shares, int(self.args[1]), int(quorum), ties, arithmetic)
+
     def count(self, arithmetic: Arithmetic) -> tuple[Any, Any]:
-        return plurality_masses(self.shares, int(self.args[1]), self.args[2].payload, arithmetic)
+        return self.masses(arithmetic).lost_and_won(self.voting[1], arithmetic)
 
     def sums(self) -> Expr:
-        return _over_counts(self.shares, self.args[1], self.args[2].payload)
+        return _over_counts(self.shares, self.args[1], *self.voting)
 
     def logs(self) -> Sequence[float]:
-        shares, L, ties = self.args
-        if (floats := shares.floats()) is None:
+        quorum, ties = self.voting
+        if (shares := self.args[0].floats()) is None:
             return super().logs()
-        return log_plurality(floats[0], int(L), ties.payload)
+        return log_plurality(shares[0], int(self.args[1]), ties, int(quorum))
 
     def together(self, bindings: Bindings) -> np.ndarray | None:
-        return self._at_sizes(bindings, self.args[2].payload)
+        """One sum for many L. Small cases are left to be rounded from their fractions."""
+        (quorum, ties), L = self.voting, compiler.values(self.args[1])(bindings)
+        if not (np.ndim(L) and isinstance(self.args[0], Numbers)):
+            return None
+        if (shares := self.args[0].floats()) is None:
+            return None
+        sizes = np.where(self._work(L) > QUICK_WORK, L, 0)
+        return plurality_at_sizes(shares[0], sizes, ties, compiler.values(quorum)(bindings))
 
     def digits(self) -> Sequence[mpf]:
         """By the sum of positive terms or by the Fourier sum, whichever is shorter."""
-        shares, L, ties = self.args[0], int(self.args[1]), self.args[2].payload
+        shares, L, (quorum, ties) = self.args[0], int(self.args[1]), self.voting
         classes = shares.payload.size
-        direct = steps_of_leaders(classes, L, 1, classes)
-        if direct < _FEW_STEPS or shares.floats() is None or not shares.fractions[0]:
+        direct = steps_of_sums(classes, L, 1, "split")
+        if quorum or direct < _FEW_STEPS or shares.floats() is None or not shares.fractions[0]:
             return super().digits()
-        race = PreciseRace(shares.fractions, L, ties)
-        check_steps(min(direct, race.steps), MOST_PRECISE_STEPS, classes, L)
-        return race.chances() if race.steps < direct else super().digits()
+        fourier = PrecisePlurality(shares.fractions, L, ties)
+        check_steps(min(direct, fourier.steps), MOST_PRECISE_STEPS, classes, L)
+        return fourier.lost_and_won() if fourier.steps < direct else super().digits()
 
 
-class ThresholdVoteError(Multinomial, LeadersError):
-    """The chance that class 0 does not lead alone with a quorum. Arguments: shares, L, quorum."""
+class ThresholdVoteError(PluralityError):
+    """P(class 0 does not lead alone with a quorum). Arguments: the shares, L, the quorum."""
 
     sign = r"P_\text{threshold}"
 
-    def leaders(self, arithmetic: Arithmetic) -> Leaders:
-        return multinomial_leaders(self.shares, int(self.args[1]), int(self.args[2]), 2, arithmetic)
-
-    def count(self, arithmetic: Arithmetic) -> tuple[Any, Any]:
-        return self.leaders(arithmetic).lost_and_won("error", arithmetic)
-
-    def logs(self) -> Sequence[float]:
-        shares, L, quorum = self.args
-        if (floats := shares.floats()) is None:
-            return super().logs()
-        return log_plurality(floats[0], int(L), "error", int(quorum))
-
-    def together(self, bindings: Bindings) -> np.ndarray | None:
-        return self._at_sizes(bindings, "error", self.args[2])
-
-    def sums(self) -> Expr:
-        return _over_counts(self.shares, self.args[1], "error", self.args[2])
+    @property
+    def voting(self) -> tuple[Expr, Ties]:
+        return self.args[2], "error"
 
 
 class Tallied(Events, Functional):
@@ -260,15 +280,7 @@ class Tallied(Events, Functional):
         return printer._print_seq([self.body, Tuple(*shares)], delimiter=delimiter)
 
 
-def plurality_masses(
-    shares: np.ndarray, L: int, ties: Ties, arithmetic: Arithmetic
-) -> tuple[Any, Any]:
-    """The masses of a wrong and of a right plurality vote."""
-    most_tied = min(len(shares), L + 1) if ties == "split" else 2
-    return multinomial_leaders(shares, L, 1, most_tied, arithmetic).lost_and_won(ties, arithmetic)
-
-
-def _over_counts(shares: np.ndarray, L: Expr, ties: Ties, quorum: Any = 0) -> Expr:
+def _over_counts(shares: np.ndarray, L: Expr, quorum: Expr, ties: Ties) -> Expr:
     """The plurality's error as stock sums over the classes' counts."""
     if len(shares) > _MOST_NESTED:
         raise BadValue(

@@ -14,7 +14,7 @@ from fusionerr.exceptions import BadValue
 from fusionerr.special import poisson_binomial
 from fusionerr.special.core.arithmetic import Arithmetic
 from fusionerr.special.core.fractions import as_fraction
-from fusionerr.special.weighted_sum import weighted_leaders, weighted_sum_masses
+from fusionerr.special.weighted_sum import two_class_masses, weighted_sum_masses
 from fusionerr.special.whole_scores import optimal_weights, whole_weights
 from fusionerr.symbolic.core.atoms import Numbers
 from fusionerr.symbolic.core.outcomes import OutcomeSum, polynomial
@@ -125,7 +125,7 @@ def weighted_vote_masses(
     weights: Sequence[int], slack: int, chances: Collection[Any], ties: Ties, arithmetic: Arithmetic
 ) -> tuple[Any, Any]:
     """The masses of a wrong and of a right weighted vote."""
-    return weighted_leaders(weights, chances, slack, arithmetic).lost_and_won(ties, arithmetic)
+    return two_class_masses(weights, chances, slack, arithmetic).lost_and_won(ties, arithmetic)
 
 
 def _work(weights: Sequence[int], bits: int) -> float:

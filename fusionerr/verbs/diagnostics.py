@@ -10,7 +10,7 @@ from fusionerr.exceptions import BadValue
 from fusionerr.models.chances import chances
 from fusionerr.models.unequal import UnequalVoters
 from fusionerr.rules.labels import AtLeast, Majority, Oracle
-from fusionerr.special.polls import MOST_VOTES
+from fusionerr.special.stopping import MOST_VOTES
 from fusionerr.verbs.engine import evaluate
 
 

@@ -217,3 +217,13 @@ def test_any_models_blank_cannot_win_and_is_not_right(size, rival, rule, votes, 
             return Sample(np.repeat(np.array(codes)[:, None], trials, axis=1))
 
     assert fe.simulate(rule, Fixed(), trials=50, ties="correct").error == error
+
+
+@pytest.mark.parametrize("L", [31, 32, 33, 64, 150])
+def test_wrong_answers_that_all_agree_or_all_differ_at_sizes_past_a_block(L):
+    # If all differ, the vote is lost without a right vote, and drawn among L with one.
+    expected = 0.9**L + (L - 1) * 0.1 * 0.9 ** (L - 1)
+    assert fe.error("vote", fe.OpenAnswers(0.1, 0, L)) == pytest.approx(expected, rel=1e-11, abs=0)
+    masses, leads = stats.binom.pmf(range(L + 1), L, 0.8), 2 * np.arange(L + 1) - L
+    found = fe.error("vote", fe.OpenAnswers(0.8, [1, 0.5], L))[0]
+    assert found == pytest.approx(masses @ np.heaviside(-leads, 0.5), rel=1e-11, abs=0)

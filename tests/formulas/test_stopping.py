@@ -212,3 +212,14 @@ def test_without_a_limit_the_searches_claim_no_floor_that_more_votes_could_break
     assert fe.best_size(rule, fe.Voters(0.9), up_to=200) == 199
     with pytest.raises(ValueError, match="takes more than 10,001"):
         fe.required_size(rule, fe.Voters(0.50001), error=0.49)
+
+
+@pytest.mark.parametrize("rho", [0, 0.2])
+@pytest.mark.parametrize(
+    "rule", [fe.UntilConfident(0.9), fe.FirstTo(4), fe.UntilSettled()], ids=str
+)
+def test_sizes_that_share_a_walk_agree_with_the_exact_fraction_at_each(rule, rho):
+    sizes = [1, 2, 5, 6, 7, 30, 41]
+    for verb, of in ((fe.error, "error"), (fe.expected_size, "expected_size")):
+        expected = [float(fe.formula(rule, fe.Voters(0.7, L, rho), of=of).doit()) for L in sizes]
+        assert verb(rule, fe.Voters(0.7, sizes, rho)) == pytest.approx(expected, rel=1e-12, abs=0)

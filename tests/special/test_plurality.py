@@ -9,8 +9,8 @@ import pytest
 
 from fusionerr.special.core.arithmetic import in_digits, in_logs
 from fusionerr.special.plurality import log_plurality
-from fusionerr.special.plurality_precise import PreciseRace
-from fusionerr.symbolic.plurality import plurality_masses
+from fusionerr.special.plurality_precise import PrecisePlurality
+from fusionerr.special.plurality_sums import multinomial_masses, plurality_at_sizes
 
 PARTS = [
     [4, 3, 2, 1],
@@ -22,6 +22,10 @@ PARTS = [
     [3] + [1] * 11,
 ]
 ties = pytest.mark.parametrize("ties", ["split", "error", "correct"])
+
+
+def plurality_masses(shares, L, ties, arithmetic):
+    return multinomial_masses(shares, L, 0, ties, arithmetic).lost_and_won(ties, arithmetic)
 
 
 def shares_of(parts):
@@ -44,7 +48,9 @@ def test_forty_digits_are_right_in_both_tails(parts, ties):
     shares = shares_of(parts)
     with mpmath.workdps(40):
         expected = in_digits(partial(plurality_masses, shares, 20, ties))
-        for found, chance in zip(PreciseRace(shares, 20, ties).chances(), expected, strict=True):
+        for found, chance in zip(
+            PrecisePlurality(shares, 20, ties).lost_and_won(), expected, strict=True
+        ):
             assert abs(found / chance - 1) < 1e-38
 
 
@@ -56,15 +62,27 @@ def test_a_fair_draw_gives_each_of_many_equal_classes_the_same_chance(classes, L
 
 def test_many_equal_classes_have_the_same_chance_to_forty_digits():
     with mpmath.workdps(40):
-        _, won = PreciseRace(shares_of([1] * 12), 301, "split").chances()
+        _, won = PrecisePlurality(shares_of([1] * 12), 301, "split").lost_and_won()
         assert abs(12 * won - 1) < 1e-38
 
 
 def test_the_frequencies_that_are_left_out_change_no_digit():
     with mpmath.workdps(25):
-        race = PreciseRace(shares_of([9, 4, 3, 3, 2, 2, 2]), 400, "error")
-        found, whole = race.chances(), race.points // 2 + 1
-        assert min(race.bands.values()) < whole / 2
-        race.bands, race.widest = dict.fromkeys(race.bands, whole), whole
-        for chance, expected in zip(found, race.chances(), strict=True):
+        vote = PrecisePlurality(shares_of([9, 4, 3, 3, 2, 2, 2]), 400, "error")
+        found, whole = vote.lost_and_won(), vote.points // 2 + 1
+        assert min(vote.bands.values()) < whole / 2
+        vote.bands, vote.widest = dict.fromkeys(vote.bands, whole), whole
+        for chance, expected in zip(found, vote.lost_and_won(), strict=True):
             assert abs(chance / expected - 1) < 1e-24
+
+
+@ties
+@pytest.mark.parametrize("alpha", [0, 0.4, 0.7])
+@pytest.mark.parametrize("parts", [PARTS[0], PARTS[2], PARTS[-1]], ids=str)
+def test_one_sum_for_many_sizes_agrees_with_the_fourier_sum_at_each(parts, alpha, ties):
+    shares, sizes = np.array(shares_of(parts), float), np.arange(2, 40, 3)
+    quorums = np.ceil(alpha * sizes).astype(int)
+    pairs = zip(sizes.tolist(), quorums.tolist(), strict=True)
+    expected = np.exp([log_plurality(shares, L, ties, quorum) for L, quorum in pairs]).T
+    found = plurality_at_sizes(shares, sizes, ties, quorums)
+    assert found == pytest.approx(expected, rel=1e-11, abs=0)

@@ -15,13 +15,13 @@ from benchmarks.accuracy.domain import Draws
 from benchmarks.accuracy.families import frozen
 from benchmarks.accuracy.families.independent import Members
 from benchmarks.accuracy.families.noises import NOISES
-from benchmarks.accuracy.references import polls
+from benchmarks.accuracy.references import stopping
 from benchmarks.accuracy.references.chances import Chances
 from benchmarks.accuracy.references.laws import NORMAL
 from benchmarks.accuracy.references.precision import Reading, as_decimal, quick, real
 
 #: A model's `Vote`, under a reading of its floats.
-Voting = Callable[[Reading], polls.Vote]
+Voting = Callable[[Reading], stopping.Vote]
 # By this many votes a lead of up to 4 has been reached, but for a share of 1e-40.
 _ENDLESS = 1200
 
@@ -42,11 +42,13 @@ def cases(draws: Draws) -> Cases:
         yield _case("Voters, L = ∞", fe.FirstToLead(lead), stop, model, partial(_urn, model), False)
 
 
-def _case(name: str, rule: Any, stop: polls.Stop, model: Any, voting: Voting, digits: bool) -> Case:
+def _case(
+    name: str, rule: Any, stop: stopping.Stop, model: Any, voting: Voting, digits: bool
+) -> Case:
     @cache
-    def poll(read: Reading, precision: int) -> polls.Poll:
+    def poll(read: Reading, precision: int) -> stopping.Poll:
         L = _ENDLESS if math.isinf(model.L) else model.L
-        return polls.poll(stop, voting(read), model.classes, L)
+        return stopping.poll(stop, voting(read), model.classes, L)
 
     def truth(read: Reading) -> Chances:
         return poll(read, getcontext().prec).chances
@@ -62,13 +64,13 @@ def _leads(lead: int, a: int, b: int, remaining: int) -> bool:
     return a - b >= lead
 
 
-def _rules(draws: Draws, L: int) -> list[tuple[Any, polls.Stop]]:
+def _rules(draws: Draws, L: int) -> list[tuple[Any, stopping.Stop]]:
     """The first two keep few tallies open."""
     lead, votes = round(draws.magnitude(1, min(L, 60))), draws.randint(1, L // 2 + 1)
     level = draws.choice((0.75, 0.9375, 0.95, 1 - draws.magnitude(1e-6, 0.4)))
     return [
         (fe.FirstToLead(lead), partial(_leads, lead)),
-        (fe.UntilConfident(level), polls.confident(as_decimal(level))),
+        (fe.UntilConfident(level), stopping.confident(as_decimal(level))),
         (fe.FirstTo(votes), lambda a, b, remaining: a >= votes),
         (fe.UntilSettled(), lambda a, b, remaining: a - b > remaining),
     ]
@@ -104,7 +106,7 @@ def _models(draws: Draws) -> Iterator[tuple[str, Any, Voting]]:
         yield "Population", fe.Population(fe.Voters(L=L), p=chances), partial(_kinds, chances)
 
 
-def _urn(model: Any, read: Reading) -> polls.Vote:
+def _urn(model: Any, read: Reading) -> stopping.Vote:
     """Pólya's urn, in which each vote makes its like more likely."""
     chances, rho = (quick(read(model.p)), quick(1 - read(model.p))), quick(read(model.rho))
 
@@ -121,27 +123,27 @@ def _sides(law: Any, z: mpf) -> list[Decimal]:
     return [Decimal(mp.nstr(side(z), mp.dps)) for side in (law.above, law.below)]
 
 
-def _noisy(members: Members, read: Reading) -> polls.Vote:
+def _noisy(members: Members, read: Reading) -> stopping.Vote:
     chances = _sides(members.law, real(members.z(read)))
     return lambda tally: chances
 
 
-def _in_turn(accuracies: list[float], read: Reading) -> polls.Vote:
+def _in_turn(accuracies: list[float], read: Reading) -> stopping.Vote:
     chances = [(quick(read(p)), quick(1 - read(p))) for p in accuracies]
     return lambda tally: chances[sum(tally)]
 
 
-def _spread(p: float, sigmas: list[float], read: Reading) -> polls.Vote:
+def _spread(p: float, sigmas: list[float], read: Reading) -> stopping.Vote:
     chances = [_sides(NORMAL, real((1 - 2 * read(p)) / (2 * read(sigma)))) for sigma in sigmas]
     return lambda tally: chances[sum(tally)]
 
 
-def _shared_out(shares: list[float], read: Reading) -> polls.Vote:
+def _shared_out(shares: list[float], read: Reading) -> stopping.Vote:
     chances = [quick(read(share) / sum(map(read, shares))) for share in shares]
     return lambda tally: chances
 
 
-def _kinds(accuracies: list[float], read: Reading) -> polls.Vote:
+def _kinds(accuracies: list[float], read: Reading) -> stopping.Vote:
     """The next vote's chances, given what the tally tells of the item's kind."""
     kinds = [quick(read(p)) for p in accuracies]
 

@@ -10,7 +10,7 @@ from sympy.printing.precedence import PRECEDENCE
 
 from fusionerr.arguments.ties import OPPOSITE
 from fusionerr.exceptions import BadValue, OutOfReach
-from fusionerr.special import polls
+from fusionerr.special import stopping
 from fusionerr.special.core.arithmetic import Arithmetic, floats, objects
 from fusionerr.special.core.chance import Chance
 from fusionerr.symbolic.binomial import fits
@@ -39,7 +39,7 @@ class Stop(Opaque):
         return " or ".join(map(str, dict.fromkeys(self.payload)))
 
 
-class PollMean(Node):
+class StoppingMean(Node):
     """The mean error or size of a poll of alike voters on two classes.
 
     Arguments: the `Stop`, L, the chance q of a wrong vote, the correlation rho, and the measure.
@@ -57,25 +57,27 @@ class PollMean(Node):
 
     @staticmethod
     def log_kernel(stop: Stop, L: Any, q: Chance, rho: Any, measure: Word) -> Any:
-        return polls.log_mean(stop.payload, _within_reach(L), q, rho, measure.payload)
+        return stopping.log_mean(stop.payload, _within_reach(L), q, rho, measure.payload)
 
     @staticmethod
     def precise_kernel(stop: Stop, L: mpf, q: Chance, rho: mpf, measure: Word) -> mpf:
         size = _within_reach(int(L))
-        return mp.fsum(polls.terms(stop.payload, size, q.complement, q.value, rho, measure.payload))
+        return mp.fsum(
+            stopping.terms(stop.payload, size, q.complement, q.value, rho, measure.payload)
+        )
 
     def opposite(self) -> Expr:
         stop, L, q, rho, measure = self.args
         if measure.payload == "size":
             return 1 - self
-        return PollMean(stop, L, complement(q), rho, Word(OPPOSITE[measure.payload]))
+        return StoppingMean(stop, L, complement(q), rho, Word(OPPOSITE[measure.payload]))
 
     def written(self) -> Expr | None:
         """The sum over the endings, where it is short enough."""
         stop, L, q, rho, measure = self.args
         if not L.is_Integer or int(L) > (_MOST_WRITTEN if rho == 0 else _MOST_CORRELATED):
             return None
-        return Add(*polls.terms(stop.payload, int(L), 1 - q, q, rho, measure.payload))
+        return Add(*stopping.terms(stop.payload, int(L), 1 - q, q, rho, measure.payload))
 
     def exact(self) -> Expr | None:
         L, q = self.args[1:3]
@@ -116,11 +118,11 @@ class PollMean(Node):
     def drawn(self, printer: Any) -> Any:
         *listed, measure = self.args
         if measure.payload == "size":
-            return printer.called("N_poll", self, listed)
-        return printer.called("P_poll", self, self.args)
+            return printer.called("N_stop", self, listed)
+        return printer.called("P_stop", self, self.args)
 
 
-class PollOfEach(Node):
+class StoppingOfEach(Node):
     """The mean error or size of a poll of unequal voters, whose chances are expressions.
 
     Arguments: the `Stop`, the measure, and each voter's chance of being wrong.
@@ -128,7 +130,7 @@ class PollOfEach(Node):
 
     @property
     def sign(self) -> str:  # type: ignore[override]
-        return r"N_\text{poll}" if self.args[1].payload == "size" else r"P_\text{poll}"
+        return r"N_\text{stop}" if self.args[1].payload == "size" else r"P_\text{stop}"
 
     def _calling(self, kernel: Any, number: Any, chance: Any) -> Compiled:
         stop, measure, *wrong = self.args
@@ -136,19 +138,21 @@ class PollOfEach(Node):
         return lambda bindings: kernel(stop.payload, measure.payload, [q(bindings) for q in parts])
 
     @staticmethod
-    def log_kernel(stops: polls.Stops, measure: polls.Measure, wrong: list[Chance]) -> Any:
+    def log_kernel(stops: stopping.Stops, measure: stopping.Measure, wrong: list[Chance]) -> Any:
         logs = np.broadcast_arrays(*(log for q in wrong for log in (q.log_complement, q.log)))
-        return polls.log_in_turn(stops, np.array(logs[::2]), np.array(logs[1::2]), measure)
+        return stopping.log_in_turn(stops, np.array(logs[::2]), np.array(logs[1::2]), measure)
 
     @staticmethod
-    def precise_kernel(stops: polls.Stops, measure: polls.Measure, wrong: list[Chance]) -> mpf:
+    def precise_kernel(
+        stops: stopping.Stops, measure: stopping.Measure, wrong: list[Chance]
+    ) -> mpf:
         return _mean(stops, measure, [(q.value, q.complement) for q in wrong])
 
     def opposite(self) -> Expr:
         stop, measure, *wrong = self.args
         if measure.payload == "size":
             return 1 - self
-        return PollOfEach(stop, Word(OPPOSITE[measure.payload]), *map(complement, wrong))
+        return StoppingOfEach(stop, Word(OPPOSITE[measure.payload]), *map(complement, wrong))
 
     def plain(self) -> Expr:
         stop, measure, *wrong = self.args
@@ -168,9 +172,9 @@ class PollOfEach(Node):
         return self.plain().diff(symbol)
 
 
-def _mean(stops: polls.Stops, measure: polls.Measure, chances: list[tuple[Any, Any]]) -> Any:
+def _mean(stops: stopping.Stops, measure: stopping.Measure, chances: list[tuple[Any, Any]]) -> Any:
     """Each voter's two chances add up to 1. The mass of an error counts in halves, for the ties."""
-    mass = polls.by_chances(stops, [*map(objects, chances)], measure)[0]
+    mass = stopping.by_chances(stops, [*map(objects, chances)], measure)[0]
     return mass if measure == "size" else mass / 2
 
 
@@ -178,12 +182,12 @@ class _Walked(OutcomeSum):
     """The error of a poll, or the share of its L votes that it takes. The measure comes last."""
 
     @property
-    def measure(self) -> polls.Measure:
+    def measure(self) -> stopping.Measure:
         return self.args[-1].payload
 
     @property
     def sign(self) -> str:  # type: ignore[override]
-        return r"P_\text{taken}" if self.measure == "size" else r"P_\text{poll}"
+        return r"P_\text{taken}" if self.measure == "size" else r"P_\text{stop}"
 
     def logs(self) -> Sequence[float]:
         if self.measure != "size":
@@ -194,29 +198,29 @@ class _Walked(OutcomeSum):
             return np.log(masses / masses.sum()).tolist()
 
 
-class PollInTurn(_Walked):
+class StoppingInTurn(_Walked):
     """For unequal voters on two classes. Arguments: their accuracies, the `Stop`, the measure."""
 
     def count(self, arithmetic: Arithmetic) -> tuple[Any, Any]:
         accuracies, stop, _ = self.args
-        return polls.in_turn(stop.payload, accuracies.fractions, self.measure, arithmetic)
+        return stopping.in_turn(stop.payload, accuracies.fractions, self.measure, arithmetic)
 
     def work(self) -> float:
         n = self.args[0].payload.size
         return n * n * (1 + n * self.args[0].bits / 2000)
 
 
-class PollAmongClasses(_Walked, Multinomial):
+class StoppingAmongClasses(_Walked, Multinomial):
     """For alike voters on many classes. Arguments: the shares, L, the `Stop`, the measure."""
 
     def count(self, arithmetic: Arithmetic) -> tuple[Any, Any]:
         L, stop = self.args[1:3]
-        size = _within_reach(int(L), polls.most_among(len(self.shares)))
-        return polls.among_classes(stop.payload[0], self.shares, size, self.measure, arithmetic)
+        size = _within_reach(int(L), stopping.most_among(len(self.shares)))
+        return stopping.among_classes(stop.payload[0], self.shares, size, self.measure, arithmetic)
 
     def work(self) -> float:
         L = int(self.args[1])
-        return polls.steps_among(len(self.shares), L) * (10 + L * self.args[0].bits / 200)
+        return stopping.steps_among(len(self.shares), L) * (10 + L * self.args[0].bits / 200)
 
     def sums(self) -> Expr:
         raise BadValue("among many classes, a stopping rule is written out only for a small L")
@@ -318,7 +322,7 @@ class RuinDuration(GamblersRuin):
         return self.meaning().diff(symbol)
 
 
-def _within_reach(L: Any, most: int = polls.MOST_VOTES) -> Any:
+def _within_reach(L: Any, most: int = stopping.MOST_VOTES) -> Any:
     """A formula's L may have been set after the verbs' checks."""
     if np.any(most < L):
         raise OutOfReach(f"L must be at most {most:,} for this stopping rule, got {np.max(L):,.0f}")

@@ -10,11 +10,11 @@ from mpmath import mpf
 from sympy import QQ, Add, Dummy, Eq, Expr, Mul, S, Symbol, binomial, factor, symbols
 
 from fusionerr.exceptions import BadValue, OutOfReach
-from fusionerr.special import open_vote, poisson_dirichlet
+from fusionerr.special import open_answers, poisson_dirichlet
 from fusionerr.special.core.arithmetic import decimal_precision, decimals, objects
 from fusionerr.special.core.chance import Chance
 from fusionerr.special.core.fractions import from_mpf
-from fusionerr.special.open_vote import Algebra, Event, Pair
+from fusionerr.special.open_answers import Algebra, Event, Pair
 from fusionerr.symbolic.beta_binomial import urn_mass
 from fusionerr.symbolic.core import compiler
 from fusionerr.symbolic.core.compiled import Compiled, CompiledLog
@@ -27,7 +27,7 @@ from fusionerr.symbolic.core.precise import precise, precise_chances
 _MOST_PRECISE, _MOST_EXACT, _MOST_SYMBOLIC = 1000, 60, 16
 
 
-class OpenVoteError(OutcomeSum):
+class OpenAnswersError(OutcomeSum):
     """The chance that a vote among open answers ends in the way that an `Event` names.
 
     Arguments: L, p, agreement, rho, blank, the quorum, and the event's word.
@@ -62,7 +62,9 @@ class OpenVoteError(OutcomeSum):
         field = QQ if agreement.is_Rational else QQ.frac_field(stand_in)
         inner = Algebra(lambda values: objects([field.from_sympy(S(x)) for x in values]))
         a = inner.numbers([agreement if agreement.is_Rational else stand_in])[:, None]
-        table = open_vote.table(inner, (a, 1 - a), int(L), Event(word.payload, int(quorum), 0))
+        table = open_answers.table(
+            inner, (a, 1 - a), range(L + 1), Event(word.payload, int(quorum), 0)
+        )
         losses = (factor(field.to_sympy(entry)).subs(stand_in, agreement) for entry in table[0])
         outcomes = ((S(n), k) for n in range(L + 1) for k in range(n + 1))
         terms = (
@@ -93,19 +95,21 @@ class OpenVoteError(OutcomeSum):
 
 def _in_logs(side: int, L: Any, *arguments: Any) -> Any:
     *chances, quorum, word = arguments
-    _check_size(np.max(L), open_vote.MOST_VOTES, "")
-    return open_vote.log_chance(word.payload, side, L, quorum, *chances)
+    _check_size(np.max(L), open_answers.MOST_VOTES, "")
+    return open_answers.log_chance(word.payload, side, L, quorum, *chances)
 
 
 def _in_digits(side: int, L: mpf, *arguments: Any) -> mpf:
     *chances, quorum, word = arguments
     _check_size(L, _MOST_PRECISE, "the digits of ")
-    algebra = Algebra(decimals)
+    algebra, sizes = Algebra(decimals), range(int(L) + 1)
     with decimal_precision():
         p, agreement, rho, blank = map(_in_decimals, chances)
-        table = open_vote.table(algebra, agreement, int(L), Event(word.payload, int(quorum), side))
-        given = open_vote.given_cast(algebra, table, [0], p, rho, range(int(L) + 1))
-        return mpf(str(open_vote.over_blanks(algebra, given, blank, int(L))[0]))
+        table = open_answers.table(
+            algebra, agreement, sizes, Event(word.payload, int(quorum), side)
+        )
+        given = open_answers.given_cast(algebra, table, 0, [0], p, rho, sizes)
+        return mpf(str(open_answers.over_blanks(algebra, given, blank, int(L))[0]))
 
 
 def _check_size(L: Any, most: int, what: str) -> None:
@@ -120,7 +124,7 @@ def _in_decimals(chance: Chance) -> Pair:
     return both[None, :1], both[None, 1:]
 
 
-class OpenVoteLimit(Inexact):
+class OpenAnswersLimit(Inexact):
     """The chance that the largest wrong share among endless votes is above the right share.
 
     Arguments: p, agreement and rho, of which only rho may be 0, and none 1.
@@ -141,7 +145,7 @@ class OpenVoteLimit(Inexact):
         return lambda bindings: (1, log(*(part(bindings) for part in parts)))
 
     def opposite(self) -> Expr:
-        return (OpenVoteLimit if self.side else OpenVoteLimitWon)(*self.args)
+        return (OpenAnswersLimit if self.side else OpenAnswersLimitWon)(*self.args)
 
     def shown(self, printer: Any) -> str:
         p, agreement, rho = self.args
@@ -154,7 +158,7 @@ class OpenVoteLimit(Inexact):
         return rf"\Pr\left[V_1 {'><'[self.side]} {odds};\ {laws}\right]"
 
 
-class OpenVoteLimitWon(OpenVoteLimit):
+class OpenAnswersLimitWon(OpenAnswersLimit):
     """The chance that it is below."""
 
     side = 1

@@ -7,7 +7,7 @@ all paths to one ending are equally likely, so they are counted once for every a
 import math
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import accumulate, chain
+from itertools import accumulate, chain, zip_longest
 from operator import mul
 from typing import Any, Literal, Protocol
 
@@ -24,6 +24,8 @@ MOST_VOTES = 10_001
 # The limit on `steps_among`, which takes a few seconds.
 _MOST_STEPS = 5 * 10**7
 _TERMS = 2**16
+# The most that the sizes of one walk may add up to, which bounds its memory.
+_MOST_SHARED = 2**18
 
 
 class Stopper(Hashable, Protocol):
@@ -46,12 +48,14 @@ def log_mean(stops: Stops, L: Any, q: Chance, rho: Any, measure: Measure) -> Any
     given = np.broadcast_arrays(L, q.log_complement, q.log, rho, q.complement, q.value)
     sizes, *columns = map(np.ravel, given)
     found = np.empty(sizes.shape)
-    for size in np.unique(sizes):
-        right, wrong, log_paths, log_share = _log_endings(stops, int(size), measure)
+    for some in _shared_walks(stops, sizes):
+        endings = _log_endings(stops, some, measure)
+        walked, step = (sizes >= some[0]) & (sizes <= some[-1]), max(_TERMS // endings.shape[2], 1)
         for correlated in (False, True):
-            rows = np.flatnonzero((sizes == size) & ((columns[2] > 0) == correlated))
-            step = max(_TERMS // len(right), 1)
+            rows = np.flatnonzero(walked & ((columns[2] > 0) == correlated))
             for at in (rows[start : start + step] for start in range(0, len(rows), step)):
+                own = endings if len(some) == 1 else endings[:, np.searchsorted(some, sizes[at])]
+                right, wrong, log_paths, log_share = own
                 log_p, log_q, *others = (column[at, None] for column in columns)
                 if correlated:
                     logs = log_share + _log_urn(right, wrong, log_p, log_q, *others)
@@ -225,29 +229,48 @@ def _endings(stops: Stops, L: int) -> list[tuple[int, int, int]]:
     return [(right, n - right, paths) for n, ended in steps for right, paths in ended]
 
 
-@lru_cache(maxsize=256)
-def _log_endings(stops: Stops, L: int, measure: Measure) -> np.ndarray:
-    """Rows of right votes, wrong votes, and the logs of the paths' number and share, times weight.
+def _shared_walks(stops: Stops, sizes: np.ndarray) -> list[tuple[int, ...]]:
+    """The distinct sizes, in groups that share a walk. They cannot if the rule depends on L."""
+    distinct = [*map(int, np.unique(sizes))]
+    b = np.arange(max(distinct, default=0) + 1)
+    shared = all(np.all(stop.enough(b, 0) == stop.enough(b, b[-1])) for stop in stops)
+    step = _MOST_SHARED // len(b) if shared else 1
+    return [tuple(distinct[start : start + step]) for start in range(0, len(distinct), step)]
 
-    Their share of all the orders of those votes is what is walked, since floats can hold a row.
+
+@lru_cache(maxsize=32)
+def _log_endings(stops: Stops, sizes: tuple[int, ...], measure: Measure) -> np.ndarray:
+    """Four arrays (sizes, endings), which are padded with endings of no weight.
+
+    They hold the right votes, the wrong votes, and the logs of the number of paths and of their
+    share of all orders of those votes, times the weight. The walk follows the share, which floats
+    can hold.
     """
-    halvings = 0
+    halvings, wanted = 0, set(sizes)
+    stopped: list[Any] = []
+    at_size = {}
+
+    def weighed(n: int, ended: Iterable[tuple[int, float]]) -> list[tuple[int, int, float]]:
+        return [
+            (right, n - right, math.log(share * weight) - halvings * math.log(2))
+            for right, share in ended
+            if (weight := float(_weight(right, n - right, measure)))
+        ]
 
     def vote(n: int, fewest: int, row: np.ndarray) -> np.ndarray:
         nonlocal halvings
+        if n - 1 in wanted:
+            at_size[n - 1] = stopped + weighed(n - 1, enumerate(row.tolist(), fewest))
         if row[len(row) // 2] < 2.0**-100:
             row, halvings = row * 2.0**100, halvings + 100
         right = np.arange(fewest, fewest + len(row), dtype=float)
         return _spread(row * (n - right), row * (right + 1)) / n
 
-    right, wrong, log_share = np.transpose(
-        [
-            (right, n - right, math.log(share * weight) - halvings * math.log(2))
-            for n, ended in _walk(stops, L, np.ones(1), vote)
-            for right, share in ended
-            if (weight := float(_weight(right, n - right, measure)))
-        ]
-    )
+    for n, ended in _walk(stops, sizes[-1], np.ones(1), vote):
+        stopped += weighed(n, ended)
+    rows = [at_size.get(size, stopped) for size in sizes]
+    padded = np.array([*zip_longest(*rows, fillvalue=(1, 0, -np.inf))])
+    right, wrong, log_share = np.ascontiguousarray(padded.T)
     return np.array([right, wrong, log_share + log_choose(right + wrong, right), log_share])
 
 

@@ -18,10 +18,12 @@ from fusionerr.arguments.ties import tie_loss
 from fusionerr.special.core.arithmetic import Arithmetic
 from fusionerr.special.core.chance import Chance
 
-#: The largest L. A table takes L² log L steps, and holds L²/2 numbers.
+#: The largest L. A table takes L² log L steps.
 MOST_VOTES = 2000
 # So many numbers are held at a time: in tables, and in rows of masses.
 _TABLES, _ROWS = 2**21, 2**17
+# A table is built from so many rows of L numbers at a time, which keeps its memory linear in L.
+_BLOCK = 32
 
 #: Columns of chances, and of their complements.
 Pair = tuple[np.ndarray, np.ndarray]
@@ -38,7 +40,7 @@ class Event(NamedTuple):
     quorum: int
     side: int
 
-    def chance(self, right_leads: bool, rivals: int, quorate: bool) -> Fraction:
+    def probability(self, right_leads: bool, rivals: int, quorate: bool) -> Fraction:
         """Its chance, given who has the most votes: the right answer, and how many wrong ones."""
         if self.word in ("wrong", "rejected"):
             decided = quorate and right_leads + rivals == 1
@@ -66,9 +68,12 @@ class Algebra(NamedTuple):
 
 
 def _log_total(logs: np.ndarray) -> np.ndarray:
+    if logs.shape[1] == 1:
+        return logs[:, 0]
     peak = logs.max(axis=1, keepdims=True, initial=-1e308)
     # Exponentials that underflow are many times slower, and so are sums of them.
-    total = np.log(np.exp(np.maximum(logs - peak, -100)).sum(axis=1)) + peak[:, 0]
+    logs = logs - peak
+    total = np.log(np.exp(np.maximum(logs, -100, out=logs), out=logs).sum(axis=1)) + peak[:, 0]
     return np.where(peak[:, 0] > -1e308, total, -np.inf)
 
 
@@ -77,45 +82,79 @@ _LOGS = Algebra(
 )
 
 
-def table(algebra: Algebra, agreement: Pair, size: int, event: Event) -> np.ndarray:
-    """For each agreement, the event's chance with k of n votes right, at n (n + 1)/2 + k."""
+def table(algebra: Algebra, agreement: Pair, sizes: range, event: Event) -> np.ndarray:
+    """For each agreement, the event's probability with k of n votes right, for n in `sizes`.
+
+    A row lists k from 0 to n, for one n after another.
+    """
+    n = np.repeat(sizes, np.add(sizes, 1))
+    k = np.concatenate([np.arange(size + 1) for size in sizes])
+    zero, height = algebra.numbers([0])[0], min(max(len(sizes), _BLOCK), sizes.stop)
+    found = np.full((len(agreement[0]), len(n)), zero)
+    # The values of j are gathered in blocks. Row 0 of `level` stands for every k before the block.
+    level, behind = np.full((2, len(found), height + 1, sizes.stop), zero)
+    for j, masses in enumerate(_by_largest_group(algebra, agreement, sizes[-1], event)):
+        row = j % height
+        level[:, row + 1], behind[:, row], every = masses
+        if row + 1 == height or j == sizes[-1]:
+            behind[:, row + 1] = zero
+            above = algebra.plus.accumulate(behind[:, row + 1 :: -1], axis=1)[:, ::-1]
+            at = np.flatnonzero(k <= j)
+            place = np.s_[:, np.maximum(k[at] - (j - row) + 1, 0), n[at] - k[at]]
+            found[:, at] = algebra.plus(found[:, at], algebra.plus(level[place], above[place]))
+    return algebra.over(found, every[:, n - k])
+
+
+def _by_largest_group(
+    algebra: Algebra, agreement: Pair, size: int, event: Event
+) -> Iterator[np.ndarray]:
+    """For j from 0 to `size`, three masses for each agreement and each number m of wrong votes.
+
+    They are that of the event with j right votes and no larger wrong group, that of the event with
+    a largest group of j and fewer right votes, and that of all partitions without a larger group.
+    """
     numbers, times, over, plus, total = algebra
     (same, differ), counts, m = agreement, numbers(range(size + 1)), np.arange(size + 1)
     zero, one = counts[:2]
     weights = {
-        (leads, quorate): numbers([event.chance(leads, t, quorate) for t in range(size + 1)])
+        (leads, quorate): numbers([event.probability(leads, t, quorate) for t in range(size + 1)])
         for leads in (False, True)
         for quorate in (False, True)
     }
-    # Rows are for a largest group of j wrong votes: against as many right ones, and against fewer.
-    level, behind = np.full((2, len(same), size + 1, size + 1), zero)
-    level[:, 0, 0] = weights[True, False][0]
-    smaller, power = np.full((len(same), size + 1), zero), np.full(same.shape, one)
-    smaller[:, 0] = one
+    masses, power = np.full((3, len(same), size + 1), zero), np.full(same.shape, one)
+    level, behind, smaller = masses
+    level[:, 0], smaller[:, 0] = weights[True, False][0], one
+    yield masses
     for j in range(1, size + 1):
         # Each partition's first factor 1 - a is left out, which would make 0/0 at a = 1.
         most, first = size // j, over(power, counts[j])
         groups = algebra.urn(first, times(first, differ), zero, counts[: most + 1])
-        others = np.hstack([smaller[:, :1], times(smaller[:, 1:], differ), level[:, 0, 1:2]])
-        terms = times(groups[:, :, None], others[:, np.maximum(m - j * m[: most + 1, None], -1)])
-        terms[:, 0] = smaller
-        tied, lost = (
-            weights[leads, j >= event.quorum][: most + 1, None] for leads in (True, False)
+        others = np.hstack(
+            [smaller[:, :1], times(smaller[:, 1:], differ), np.full(same.shape, zero)]
         )
-        level[:, j, : size + 1 - j] = total(times(terms[:, :, : size + 1 - j], tied))
-        behind[:, j - 1, j:] = total(times(terms[:, 1:, j:], lost[1:]))
-        smaller[:, j:], power = total(terms[:, :, j:]), times(power, same)
-    behind = plus.accumulate(behind[:, ::-1], axis=1)[:, ::-1]
-    n, k = np.tril_indices(size + 1)
-    return over(plus(level[:, k, n - k], behind[:, k, n - k]), smaller[:, n - k])
+        tied, lost = (weights[leads, j >= event.quorum] for leads in (True, False))
+        level[:], behind[:] = times(smaller, tied[0]), zero
+        # There are t groups of j votes, and the other votes form smaller ones.
+        for start in range(1, most + 1, _BLOCK):
+            t, used = m[start : most + 1][:_BLOCK, None], j * start
+            terms = times(groups[:, t], others[:, np.maximum(m[used:] - j * t, -1)])
+            # A tie takes j right votes, so it leaves room for fewer wrong ones.
+            tying = total(times(terms[:, :, : max(size + 1 - j - used, 0)], tied[t]))
+            new, alike = total(terms), (lost[t] == lost[start]).all()
+            losing = times(new, lost[start]) if alike else total(times(terms, lost[t]))
+            for sums, part in zip(masses[:, :, used:], (tying, losing, new), strict=True):
+                sums[:, : part.shape[1]] = plus(sums[:, : part.shape[1]], part)
+        power = times(power, same)
+        yield masses
 
 
 def given_cast(
-    algebra: Algebra, tables: np.ndarray, which: Any, p: Pair, rho: Pair, sizes: Any
+    algebra: Algebra, tables: np.ndarray, least: int, which: Any, p: Pair, rho: Pair, sizes: Any
 ) -> np.ndarray:
     """For each p and rho, with `which` table, the chance when n votes are cast, for n in `sizes`.
 
-    The right votes come from Pólya's urn, less a factor 1 - rho that would make 0/0 at rho = 1.
+    The tables start at n = `least`. The right votes come from Pólya's urn, less a factor 1 - rho
+    that would make 0/0 at rho = 1.
     """
     numbers, times, over, _, total = algebra
     (shared, own), counts = rho, numbers(range(max(sizes) + 1))
@@ -124,7 +163,7 @@ def given_cast(
     for n in sizes:
         masses = times(right[:, : n + 1], wrong[:, n::-1])
         masses[:, 1:n] = times(masses[:, 1:n], own)
-        start = n * (n + 1) // 2
+        start = (n * (n + 1) - least * (least + 1)) // 2
         found[:, n] = total(times(masses, tables[which, start : start + n + 1]))
     return over(found, either)
 
@@ -145,22 +184,26 @@ def log_chance(word: str, side: int, L: Any, quorum: Any, *chances: Chance) -> A
     found = np.full(len(points), np.nan)
     known = np.flatnonzero((points[:, 0] >= 1) & ~np.isnan(points).any(axis=1))
     for quorums, _, rows in _batches(points[:, 1:2], known, 1):
-        # One table serves every smaller L, so nearby sizes share it.
-        size = int(points[rows, 0].max())
-        size = min(size + -size % 2 ** max(size.bit_length() - 3, 0), MOST_VOTES)
-        event = Event(word, int(quorums[0, 0]), side)
-        for agreements, which, some in _batches(points[:, 4:6], rows, _TABLES // size**2):
-            tables = _log_table(tuple(agreements.flat), size, event)
-            found[some] = _from_tables(tables, which, points[some])
+        # Nearby sizes share a cached table. With blanks, any number of votes may be cast.
+        least, most = int(points[rows, 0].min()), int(points[rows, 0].max())
+        step = min(2 ** max(most.bit_length() - 3, 0), _BLOCK // 2)
+        least = 0 if np.isfinite(points[rows, 8]).any() else least - (least - 1) % step
+        sizes, event = range(least, most + -most % step + 1), Event(word, int(quorums[0, 0]), side)
+        at_once = _TABLES // (most * min(max(len(sizes), _BLOCK), most))
+        for agreements, which, some in _batches(points[:, 4:6], rows, at_once):
+            tables = _log_table(tuple(agreements.flat), sizes, event)
+            found[some] = _from_tables(tables, least, which, points[some])
     return np.minimum(found, 0).reshape(columns[0].shape)[()]
 
 
 @lru_cache(16)
-def _log_table(agreements: tuple[float, ...], size: int, event: Event) -> np.ndarray:
-    return table(_LOGS, _pair(np.reshape(agreements, (-1, 2))), size, event)
+def _log_table(agreements: tuple[float, ...], sizes: range, event: Event) -> np.ndarray:
+    return table(_LOGS, _pair(np.reshape(agreements, (-1, 2))), sizes, event)
 
 
-def _from_tables(tables: np.ndarray, which: np.ndarray, points: np.ndarray) -> np.ndarray:
+def _from_tables(
+    tables: np.ndarray, least: int, which: np.ndarray, points: np.ndarray
+) -> np.ndarray:
     """Points that differ only in L and in their blanks share the sums over the right votes."""
     L, blank, found = points[:, 0].astype(int), points[:, 8:], np.empty(len(points))
     keys, step = np.column_stack([points[:, [2, 3, 6, 7]], which]), _ROWS // L.max()
@@ -168,7 +211,7 @@ def _from_tables(tables: np.ndarray, which: np.ndarray, points: np.ndarray) -> n
         thinned = blank[rows, 0] > -np.inf
         sizes = {*L[rows].tolist(), *range(L[rows][thinned].max(initial=0))}
         p, rho = _pair(kinds[:, :2]), _pair(kinds[:, 2:4])
-        given = given_cast(_LOGS, tables, kinds[:, 4].astype(int), p, rho, sizes)
+        given = given_cast(_LOGS, tables, least, kinds[:, 4].astype(int), p, rho, sizes)
         found[rows] = given[kind, L[rows]]
         for size in np.unique(L[rows][thinned]).tolist():
             same = np.flatnonzero(thinned & (L[rows] == size))
