@@ -9,7 +9,7 @@ from fusionerr.exceptions import MissingExtra
 _PACKAGES = {
     "dask": ("dask", "cluster"),
     "distributed": ("dask[distributed]", "cluster"),
-    "math_verify": ("math-verify", "math"),
+    "math_verify": ("math-verify", "data"),
     "openpyxl": ("openpyxl", "data"),
     "pandas": ("pandas", "data"),
     "pyarrow": ("pyarrow", "data"),

@@ -16,7 +16,7 @@ def analyze(
     *,
     ties: Ties = "split",
     missing: Any = (),
-    normalize: bool | Literal["math"] | Callable[[str], Any] = False,
+    normalize: bool | Literal["auto", "math"] | Callable[[str], Any] = "auto",
     layout: str | None = None,
     item: str | None = None,
     member: str | None = None,
@@ -42,9 +42,9 @@ def analyze(
     and `ignore` the members or columns to leave out.
 
     `extract` finds the answer in a completion: "boxed", "number", "choice", a regular expression or
-    a function. `missing` names labels that abstain. `normalize` merges labels that differ only in
-    case or in a number's spelling; "math" merges those that are mathematically equal, and a
-    function those to which it gives the same result.
+    a function. `missing` names labels that abstain. By default, answers count as one if they differ
+    only in spelling, or are equal mathematics. `normalize=False` compares them as text, and a
+    function merges those to which it gives the same result.
 
     `scores` and `costs` give a number for each vote: an array shaped as the votes are, a column or
     a path. A higher score is better, and a cost is tokens or money.

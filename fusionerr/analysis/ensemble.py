@@ -53,6 +53,9 @@ class Ensemble:
     Every `truth` is `UNKNOWN` where there is none, or where a grader's `verdicts` say of each vote
     whether it is right. `without_truth` holds the items that were set aside for want of a truth,
     as an ensemble with labels and members of its own.
+
+    `plan` says how the votes were read, and `reading.source.read_new` reads new items by it.
+    `spelled` gives each vote's index in `spellings`, the answers before any were merged.
     """
 
     votes: NDArray[np.signedinteger]
@@ -69,6 +72,9 @@ class Ensemble:
     costs: NDArray[np.float64] | None = None
     verdicts: NDArray[np.bool_] | None = None
     without_truth: "Ensemble | None" = None
+    plan: Any = None
+    spellings: tuple[str, ...] = ()
+    spelled: NDArray[np.signedinteger] | None = None
 
     @property
     def N(self) -> int:
@@ -102,6 +108,12 @@ class Ensemble:
         """The number of votes on each item, blanks included."""
         return np.diff(self.starts)
 
+    def spelling(self, vote: int) -> str:
+        """The answer of the vote at this place, as it was written or extracted."""
+        if self.spelled is not None:
+            return self.spellings[self.spelled[vote]]
+        return "" if self.votes[vote] == ABSTAIN else self.labels[self.votes[vote]]
+
     def by_size(self) -> Iterator[tuple[NDArray[np.intp], NDArray[np.int64]]]:
         """For each number of votes, the items that have it, and a row of its votes' places each."""
         for size in np.unique(self.sizes):
@@ -117,7 +129,7 @@ class Ensemble:
             votes = slice(firsts[0], firsts[0] + starts[-1])
         else:
             votes = np.repeat(firsts - starts[:-1], self.sizes[rows]) + np.arange(starts[-1])
-        places = dict.fromkeys(("votes", "voters", "scores", "costs", "verdicts"), votes)
+        places = dict.fromkeys(("votes", "voters", "scores", "costs", "verdicts", "spelled"), votes)
         places |= dict.fromkeys(("truth", "items", "profiles"), rows)
         held = {name: whole for name in places if (whole := getattr(self, name)) is not None}
         return replace(self, starts=starts, **{name: held[name][places[name]] for name in held})

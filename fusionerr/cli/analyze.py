@@ -81,11 +81,14 @@ def analyze(
     missing: Annotated[
         list[str] | None, _reading("--missing", "TEXT", "A label that abstains. Repeats.")
     ] = None,
+    exact: Annotated[
+        bool, _reading("--exact", None, "Compare answers as text, and merge no spellings.")
+    ] = False,
     normalize: Annotated[
-        bool, _reading("--normalize", None, "Merge labels that differ in case or number spelling.")
+        bool, _reading("--normalize", None, "Ignore case and punctuation, in the truths too.")
     ] = False,
     math: Annotated[
-        bool, _reading("--math", None, "Merge answers that are mathematically equal.")
+        bool, _reading("--math", None, "Compare the answers of every item as mathematics.")
     ] = False,
     layout: Annotated[
         str | None, _reading("--layout", "wide|long", "A column for each member, or a row a vote.")
@@ -114,12 +117,14 @@ def analyze(
     """Say how a real ensemble does, and what to do about it."""
     if no_truth and truth is not None:
         raise BadValue("give --truth or --no-truth, not both")
+    if exact and (normalize or math):
+        raise BadValue("--exact merges no answers, so it cannot go with --normalize or --math")
     reading: dict[str, Any] = {
         "truth": False if no_truth else truth,
         "correct": correct,
         "extract": extract,
         "missing": missing or (),
-        "normalize": "math" if math else normalize,
+        "normalize": "math" if math else normalize or (not exact and "auto"),
         "layout": layout,
         "item": item,
         "member": member,
@@ -179,7 +184,8 @@ def _check_page(html: Path, inputs: list[Any]) -> None:
 def _example(files: list[Path] | None, reading: dict[str, Any], ties: Tie) -> "fe.Report":
     from fusionerr.analysis.example import digits_ensemble
 
-    given = ["FILE"] * bool(files) + [f"--{name}" for name in reading if reading[name]]
+    named = [name for name, value in reading.items() if value and value != "auto"]
+    given = ["FILE"] * bool(files) + [f"--{name}" for name in named]
     if given:
         raise BadValue(f"--example reads no file, so it takes no {given[0]}")
     return fe.Report(digits_ensemble(), ties.value)

@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 from sklearn.preprocessing import StandardScaler
 
-from fusionerr.analysis.reading import storage
 from fusionerr.analysis.reading.column import Column
-from fusionerr.analysis.reading.delimited import read_delimited
-from fusionerr.analysis.reading.names import Options
+from fusionerr.analysis.reading.loading.files import load
+from fusionerr.analysis.reading.matching.numbers import number
 from fusionerr.analysis.reading.notes import Notes, quoted
-from fusionerr.analysis.reading.sheet import Sheet
-from fusionerr.analysis.reading.workbook import read_workbook
+from fusionerr.analysis.reading.options import Options
+from fusionerr.analysis.reading.table import Table
 from fusionerr.combiners import FusionClassifier, RegressionCombiner
 from fusionerr.exceptions import BadValue
 from fusionerr.experiments.fish_supports import discriminant, tree
@@ -114,41 +113,27 @@ def read_letters(path: Path) -> tuple[np.ndarray, np.ndarray]:
     A row holds a letter, in any column, and 16 whole numbers.
     """
     try:
-        return _features_and_letters(_sheet(path))
-    except ValueError as fault:
+        return _features_and_letters(load(path, Options().is_name, Notes(), NAME))
+    except BadValue as fault:
         raise BadValue(f"{quoted(path.name)} is not the letter data: {fault}") from None
 
 
-def _features_and_letters(sheet: Sheet) -> tuple[np.ndarray, np.ndarray]:
-    columns = dict(sheet.columns)
+def _features_and_letters(table: Table) -> tuple[np.ndarray, np.ndarray]:
+    columns = {name: table.column(name).map(str) for name in table.names}
     name = max(columns, key=lambda name: _readable(columns[name], _letter))
-    letters = _cells(sheet, columns.pop(name), _letter, "a letter from A to Z")
+    letters = _cells(table, columns.pop(name), _letter, "a letter from A to Z")
     # A damaged first row passes for a header, and would be lost without a word.
     numbers = [int(other) for other in columns if other.isdecimal()]
     if _letter(name) and numbers != sorted(numbers):
-        raise BadValue(f"a row above {sheet.place(0)} has a cell that is not a whole number")
+        raise BadValue(f"a row above {table.place(0)} has a cell that is not a whole number")
     features = list(columns.values())
     if len(features) > FEATURES:
         # Row numbers and remarks are the usual additions.
-        features = [column for column in features if 2 * _readable(column, _feature) > len(sheet)]
+        features = [column for column in features if 2 * _readable(column, _feature) > len(table)]
     if len(features) != FEATURES:
         raise BadValue(f"a row must hold {FEATURES} numbers beside its letter, got {len(features)}")
     wanted = f"a whole number from 0 to {HIGHEST}"
-    return np.column_stack([_cells(sheet, own, _feature, wanted) for own in features]), letters
-
-
-def _sheet(path: Path) -> Sheet:
-    options, notes = Options(), Notes()
-    data = storage.load(path, notes)
-    if data.startswith(b"PK\x03\x04"):
-        with storage.unzipped(data) as archive:
-            if "[Content_Types].xml" in archive.namelist():
-                return read_workbook(data, archive, options, notes)
-            found = [name for name in archive.namelist() if Path(name).name == NAME]
-            if not found:
-                raise BadValue(f"the archive holds no {NAME}")
-            data = archive.read(found[0])
-    return read_delimited(storage.as_utf8(data, notes), options, notes)
+    return np.column_stack([_cells(table, own, _feature, wanted) for own in features]), letters
 
 
 def _readable(column: Column, read: Callable[[str], Any]) -> int:
@@ -160,16 +145,13 @@ def _letter(text: str) -> str | None:
 
 
 def _feature(text: str) -> float | None:
-    try:
-        value = float(text.replace(",", "."))
-    except ValueError:
-        return None
-    return value if value in range(HIGHEST + 1) else None
+    value = number(text, decimal_comma=True)
+    return float(value) if value is not None and value in range(HIGHEST + 1) else None
 
 
-def _cells(sheet: Sheet, column: Column, read: Callable[[str], Any], wanted: str) -> np.ndarray:
+def _cells(table: Table, column: Column, read: Callable[[str], Any], wanted: str) -> np.ndarray:
     values = np.array([read(text) for text in column.texts], dtype=object)[column.codes].tolist()
     if None in values:
         row = values.index(None)
-        raise BadValue(f"{sheet.place(row)} has {quoted(column[row])} where {wanted} belongs")
+        raise BadValue(f"{table.place(row)} has {quoted(column.at(row))} where {wanted} belongs")
     return np.array(values)

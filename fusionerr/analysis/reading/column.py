@@ -1,12 +1,10 @@
-"""A run of labels, held as codes into its distinct texts so that work is done once per text."""
+"""A column of labels, held as codes into its distinct texts so that work is done once per text."""
 
 import math
-import re
 import sys
 import unicodedata
-from array import array
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
@@ -16,175 +14,149 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fusionerr.analysis.reading.notes import quoted
-from fusionerr.exceptions import BadType
 from fusionerr.rules.coding import code_type
 
 Codes = NDArray[np.signedinteger]
 
-# A boolean is spelled only once the other labels show whether it stands beside 1 or "true".
-Text = str | bool
+#: The value of a field that a record lacks. As a label it is a blank.
+ABSENT: Any = object()
+LISTS = (list, tuple, set, frozenset, np.ndarray)
+NESTS = (*LISTS, dict)
 
-# NumPy widens indices to 64 bits, so long runs of small codes are taken a block at a time.
-_BLOCK = 2**16
-
-# Characters that ride along with pasted text, and that nobody could see a difference in.
+# Characters that come along with pasted text, and that nobody could see a difference in.
 _UNSEEN = str.maketrans("\xa0\u202f", "  ", "\ufeff\u200b")
-_PLAIN = re.compile("[!-~]*")
 
 
-class Aliases(tuple[Text, ...]):
-    """An item's truths, of which any is right."""
-
-    @classmethod
-    def of(cls, value: Any) -> Any:
-        """One cell for a list of labels. Anything else stays as it is."""
-        if not (is_run(value) or isinstance(value, set | frozenset)):
-            return value
-        entries = sorted(value, key=str) if isinstance(value, set | frozenset) else value
-        texts = [text for text in dict.fromkeys(map(spell, dict.fromkeys(entries))) if text != ""]
-        return cls(texts) if len(texts) > 1 else texts[0] if texts else ""
-
-
-def each_of(text: Any) -> tuple[Text, ...]:
-    return text if type(text) is Aliases else (text,)
+class NestedCell(TypeError):
+    """A cell holds a list or an object, where one label is needed."""
 
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """Cell i holds `texts[codes[i]]`. The texts are distinct, and "" is an empty cell."""
+    """Cell i holds `texts[codes[i]]`. The texts are distinct, and "" is an empty cell.
+
+    A text is a string; a boolean, which is spelled once the other labels show whether it stands
+    beside 1 or "true"; or, among truths, a tuple of aliases.
+    """
 
     codes: Codes
     texts: list[Any]
 
     @classmethod
-    def spelled(cls, codes: Codes, values: Iterable[Any]) -> "Column":
-        """The column of `values[codes]`, in which values that are spelled alike become one."""
-        texts = [v.strip() if type(v) is str and v.isascii() else spell(v) for v in values]
-        if len(set(texts)) == len(texts):
-            return cls(codes, texts)
-        coder = Coder()
-        coder.extend(texts)
-        return cls(recode(codes, coder.codes), list(coder.index))
-
-    @classmethod
     def of(cls, values: Any) -> "Column":
         """The column of a list, a Series, a pyarrow column or an array, which is flattened."""
-        if hasattr(values, "factorize"):
-            codes, distinct = values.factorize(use_na_sentinel=False)
-            # Beside a gap, NumPy would round long whole numbers to floats.
-            return cls.spelled(codes, distinct.to_numpy() if values.dtype.kind == "f" else distinct)
-        if hasattr(values, "combine_chunks") and not values.type.num_fields:
-            coded = values.dictionary_encode().combine_chunks()
-            # As a Python float, 1.1 in single precision would be spelled 1.100000023841858.
-            found = coded.dictionary
-            distinct = [*found.to_numpy()] if found.type == "float32" else found.to_pylist()
-            distinct += [None] * bool(coded.null_count)
-            codes = coded.indices.cast("int32").fill_null(len(distinct) - 1).to_numpy()
-            # A million ids are checked at once, rather than spelled one by one.
-            plain = {*map(type, distinct)} == {str} and _PLAIN.fullmatch("".join(distinct))
-            return (cls if plain else cls.spelled)(codes.astype(code_type(len(distinct))), distinct)
-        if hasattr(values, "to_pylist"):
-            values = values.to_pylist()
-        if isinstance(values, np.ma.MaskedArray):
-            return cls.of(values.data).emptied(np.ma.getmaskarray(values).ravel())
-        if isinstance(values, np.ndarray):
-            values = np.asarray(values).ravel()
-            if values.dtype.kind in "biuf" and values.size:
-                return cls.spelled(*_code_numbers(values))
-        coder = Coder()
-        coder.extend(values)
-        return coder.column()
+        if isinstance(values, cls):
+            return values
+        try:
+            return cls.spelled(*_factorized(values))
+        except (TypeError, NotImplementedError):  # Lists and objects cannot be hashed.
+            raise NestedCell from None
+
+    @classmethod
+    def spelled(cls, codes: Codes, distinct: Sequence[Any]) -> "Column":
+        """The column of `distinct[codes]`, in which values that are spelled alike become one."""
+        column = cls(codes.astype(code_type(len(distinct)), copy=False), list(distinct))
+        # A million ids are checked at once, rather than spelled one by one.
+        joined = "".join(distinct) if {*map(type, distinct)} == {str} else " "
+        is_plain = joined.isascii() and joined.isprintable() and " " not in joined
+        return column if is_plain else column.map(spell)
+
+    @classmethod
+    def blank(cls, length: int) -> "Column":
+        return cls(np.zeros(length, np.int8), [""])
 
     def __len__(self) -> int:
         return len(self.codes)
 
-    def __getitem__(self, row: int) -> Any:
-        return self.texts[self.codes[row]]
-
-    def names(self) -> list[str]:
-        """Every cell as text."""
-        return [str(self.texts[code]) for code in self.codes]
-
-    def take(self, rows: NDArray[Any] | slice) -> "Column":
+    def __getitem__(self, rows: Any) -> "Column":
         return Column(self.codes[rows], self.texts)
 
-    def emptied(self, rows: NDArray[np.bool_]) -> "Column":
-        """The same column with nothing in those rows."""
-        codes = self.codes.astype(np.int32)
-        codes[rows] = len(self.texts)
-        return Column.spelled(codes, [*self.texts, ""])
+    def at(self, row: Any) -> Any:
+        return self.texts[self.codes[row]]
 
-    def equals(self, text: Text) -> NDArray[np.bool_]:
-        if text not in self.texts:
-            return np.zeros(len(self), dtype=bool)
-        return self.codes == self.texts.index(text)
+    def tolist(self) -> list[Any]:
+        return [*map(self.texts.__getitem__, self.codes.tolist())]
 
-    def among(self, texts: Collection[Text]) -> NDArray[np.bool_]:
-        return np.array([text in texts for text in self.texts], dtype=bool)[self.codes]
+    def map(self, function: Callable[[Any], Any]) -> "Column":
+        """The column of what the function returns for each text."""
+        codes, texts = coded(map(function, self.texts))
+        return Column(recode(self.codes, codes), texts)
+
+    def among(self, texts: Collection[Any]) -> NDArray[np.bool_]:
+        """Whether each cell holds one of these texts."""
+        found = np.fromiter(map(texts.__contains__, self.texts), bool, len(self.texts))
+        return found[self.codes] if found.any() else np.zeros(len(self), bool)
+
+    def where(self, kept: NDArray[np.bool_]) -> "Column":
+        """The same column with the other cells emptied."""
+        emptied = concatenate([self, Column.blank(1)])
+        return emptied[np.where(kept, np.arange(len(self)), -1)]
 
     @cached_property
     def counts(self) -> NDArray[np.int64]:
         """The number of cells that hold each text."""
-        counts = np.zeros(len(self.texts), dtype=np.int64)
-        # Comparing bytes is so fast that a pass for each of a few texts beats widening them.
-        few = len(counts) <= 20 and self.codes.itemsize == 1
-        step = max(_BLOCK, len(self.texts))
-        for start in range(0, len(self), step):
-            block = self.codes[start : start + step]
-            if few:
-                counts += [np.count_nonzero(block == code) for code in range(len(counts))]
-            else:
-                counts += np.bincount(block, minlength=len(counts))
-        return counts
+        size = len(self.texts)
+        if size <= 20:  # A pass over narrow codes for each text is faster than widening them.
+            return np.array([np.count_nonzero(self.codes == code) for code in range(size)], int)
+        return np.bincount(self.codes, minlength=size)
 
     @cached_property
     def used(self) -> list[Any]:
-        """The texts that some cell holds, but for the empty one."""
+        """The texts that some cell holds, except the empty one."""
         texts = list(compress(self.texts, self.counts.tolist()))
         if "" in texts:
             texts.remove("")
         return texts
 
-    def without(self, missing: Collection[Text]) -> list[Any]:
-        """The texts in use, less those that stand for a blank."""
-        return [text for text in self.used if text not in missing]
-
-    @property
+    @cached_property
     def filled(self) -> int:
-        return len(self) - int(np.count_nonzero(self.equals("")))
+        """The number of cells that are not empty."""
+        return len(self) - (int(self.counts[self.texts.index("")]) if "" in self.texts else 0)
 
     def sorted(self) -> "Column":
-        """The same cells, coded in the order of their texts and with no text left unused."""
-        order = sorted(np.flatnonzero(self.counts).tolist(), key=lambda i: natural(self.texts[i]))
+        """The same cells with no text unused, coded with 2 before 10 and numbers before words."""
+
+        def natural(code: int) -> tuple[float, str]:
+            text = str(self.texts[code])
+            return len(text) if text.isdecimal() else math.inf, text
+
+        order = sorted(np.flatnonzero(self.counts).tolist(), key=natural)
         ranks = np.zeros(len(self.texts), dtype=np.int64)
         ranks[order] = np.arange(len(order))
-        return Column(recode(self.codes, ranks), [self.texts[i] for i in order])
+        return Column(recode(self.codes, ranks), [self.texts[code] for code in order])
 
 
-class Coder:
-    """Codes values as they come, so that a long file is never held as Python objects."""
-
-    def __init__(self) -> None:
-        self.index: dict[Any, int] = defaultdict(count().__next__)
-        self._codes = array("i")
-
-    def extend(self, values: Iterable[Any]) -> None:
-        """Raises TypeError for a value that cannot be hashed, as a list cannot."""
-        self._codes.extend(map(self.index.__getitem__, values))
-
-    def __len__(self) -> int:
-        return len(self._codes)
-
-    @property
-    def codes(self) -> Codes:
-        return np.asarray(self._codes)
-
-    def column(self) -> Column:
-        return Column.spelled(self.codes, self.index)
+def coded(values: Iterable[Any]) -> tuple[Codes, list[Any]]:
+    """Each value's place among the distinct values, and those."""
+    index: dict[Any, int] = defaultdict(count().__next__)
+    return np.fromiter(map(index.__getitem__, values), np.int32), list(index)
 
 
-def is_run(value: Any) -> bool:
+def recode(codes: Codes, new: NDArray[Any]) -> Codes:
+    """`new[codes]`, in the smallest type."""
+    new = new.astype(code_type(int(new.max(initial=0)) + 1))
+    if np.array_equal(new, np.arange(len(new))):
+        return codes.astype(new.dtype, copy=False)
+    return new[codes]
+
+
+def concatenate(columns: Sequence[Column]) -> Column:
+    """The cells of one column after those of another."""
+    new, texts = coded(text for column in columns for text in column.texts)
+    parts = np.split(new, np.cumsum([len(column.texts) for column in columns[:-1]]))
+    codes = [recode(column.codes, part) for column, part in zip(columns, parts, strict=True)]
+    return Column(np.concatenate(codes), texts)
+
+
+def combine(columns: Sequence[Column], join: Callable[[list[str]], Any] = " | ".join) -> Column:
+    """One column with a text for each combination of the cells of several."""
+    if len(columns) == 1:
+        return columns[0]
+    codes, rows = coded(zip(*(column.tolist() for column in columns), strict=True))
+    return Column(codes, rows).map(lambda row: join([*map(str, row)]))
+
+
+def is_sequence(value: Any) -> bool:
     """Whether a value is several values in an order, as text and sets are not."""
     if isinstance(value, str | bytes):
         return False
@@ -196,9 +168,12 @@ def is_label(value: Any) -> bool:
     return isinstance(value, str | bytes) or not isinstance(value, Iterable)
 
 
-def column_names(table: Any) -> list[str]:
-    """Those of a table of pandas, polars or pyarrow. Anything else has none."""
-    return [*map(str, getattr(table, "column_names", getattr(table, "columns", ())))]
+def as_list(cells: Any) -> Any:
+    """The cells of a column of pandas, polars or pyarrow as Python's values."""
+    if hasattr(cells, "to_pylist"):
+        is_map = hasattr(cells.type, "key_type")  # pyarrow gives a map as a list of pairs.
+        return [dict(cell or ()) if is_map else cell for cell in cells.to_pylist()]
+    return cells.to_list() if hasattr(cells, "to_list") else cells
 
 
 def spell(value: Any) -> Any:
@@ -206,6 +181,8 @@ def spell(value: Any) -> Any:
     if isinstance(value, bytes):
         value = value.decode(errors="backslashreplace")
     if isinstance(value, str):
+        if value.isascii():
+            return str(value).strip()
         # JSON can hold half of a surrogate pair, which no terminal or file would take.
         whole = value.encode(errors="backslashreplace").decode()
         return unicodedata.normalize("NFC", whole).translate(_UNSEEN).strip()
@@ -215,54 +192,35 @@ def spell(value: Any) -> Any:
         if math.isnan(value):
             return ""
         return str(int(value)) if math.isfinite(value) and value == int(value) else str(value)
-    if isinstance(value, tuple | frozenset):
-        if type(value) is Aliases:
-            return value
-        raise BadType(f"{quoted(value)} is a collection")
+    if not is_label(value):
+        raise NestedCell
     pandas = sys.modules.get("pandas")
-    return "" if value is None or (pandas and pandas.isna(value)) else str(value).strip()
+    is_missing = value is None or value is ABSENT or (pandas and pandas.isna(value))
+    return "" if is_missing else str(value).strip()
 
 
-def natural(text: Text) -> tuple[float, str]:
-    """A sort key that puts 2 before 10, and whole numbers before words."""
-    text = str(text)
-    return (len(text) if text.isdecimal() else math.inf, text)
-
-
-def recode(codes: Codes, new: NDArray[Any]) -> Codes:
-    """`new[codes]`, in the smallest type."""
-    new = new.astype(code_type(int(new.max(initial=0)) + 1))
-    if len(new) and (np.diff(new) == 1).all():
-        return codes.astype(new.dtype, copy=False) + new[0]
-    result = np.empty(len(codes), dtype=new.dtype)
-    for start in range(0, len(codes), _BLOCK):
-        new.take(codes[start : start + _BLOCK], out=result[start : start + _BLOCK], mode="clip")
-    return result
-
-
-def concatenate(columns: Sequence[Column]) -> Column:
-    """The cells of one column after those of another."""
-    index = Coder().index
-    renamed = [np.array([index[text] for text in column.texts], int) for column in columns]
-    codes = np.empty(sum(map(len, columns)), dtype=code_type(len(index)))
-    parts = np.split(codes, np.cumsum([*map(len, columns)]))
-    for part, column, new in zip(parts, columns, renamed, strict=False):
-        part[:] = recode(column.codes, new)
-    return Column(codes, list(index))
-
-
-def interleave(columns: Sequence[Column]) -> Column:
-    """The cells of equally long columns, row after row."""
-    whole = concatenate(columns)
-    return Column(whole.codes.reshape(len(columns), -1).T.ravel(), whole.texts)
-
-
-def _code_numbers(values: NDArray[Any]) -> tuple[Codes, Iterable[Any]]:
-    if values.dtype.kind in "iu":
-        low, high = int(values.min()), int(values.max())
-        if high - low < 127:
-            return (values - low).astype(np.int8), range(low, high + 1)
-    blocks = [values[start : start + _BLOCK] for start in range(0, len(values), _BLOCK)]
-    distinct = np.unique(np.concatenate([np.unique(block) for block in blocks]))
-    dtype = code_type(len(distinct))
-    return np.concatenate([distinct.searchsorted(b).astype(dtype) for b in blocks]), distinct
+def _factorized(values: Any) -> tuple[Codes, Sequence[Any]]:
+    """Floats stay NumPy's, since 1.1 in single precision is 1.100000023841858 as Python's."""
+    if hasattr(values, "factorize"):
+        codes, distinct = values.factorize(use_na_sentinel=False)
+        return codes, [*distinct.to_numpy()] if values.dtype.kind == "f" else distinct.tolist()
+    if hasattr(values, "combine_chunks") and not values.type.num_fields:
+        cells = values.dictionary_encode().combine_chunks()
+        found = cells.dictionary
+        distinct = [*found.to_numpy()] if found.type == "float32" else found.to_pylist()
+        if not cells.null_count:
+            return cells.indices.to_numpy(), distinct
+        return cells.indices.cast("int32").fill_null(len(distinct)).to_numpy(), [*distinct, None]
+    if isinstance(values, np.ma.MaskedArray):
+        codes, distinct = _factorized(values.data)
+        gap = np.int32(len(distinct))
+        return np.where(np.ma.getmaskarray(values).ravel(), gap, codes), [*distinct, None]
+    if not isinstance(values, np.ndarray):
+        return coded(as_list(values))
+    values = np.asarray(values).ravel()
+    if values.dtype.kind not in "biuf" or not values.size:
+        return coded(values)
+    if values.dtype.kind in "iu" and (high := int(values.max())) - (low := int(values.min())) < 127:
+        return (values - low).astype(np.int8), range(low, high + 1)
+    distinct = np.unique(values)
+    return distinct.searchsorted(values), [*distinct]

@@ -1,22 +1,20 @@
-"""Several files, joined by the items' ids."""
+"""Several files as one table of votes. Each is a member, a run of one model, or a batch."""
 
 import os
 import re
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from fusionerr.analysis.reading.ballots import Ballots
 from fusionerr.analysis.reading.column import Column, concatenate
-from fusionerr.analysis.reading.long import Roles, read_long
-from fusionerr.analysis.reading.names import Options
+from fusionerr.analysis.reading.matching.numbers import has_decimal_commas, number
 from fusionerr.analysis.reading.notes import Notes, counted, listed, option, quoted
-from fusionerr.analysis.reading.sheet import Sheet
-from fusionerr.analysis.reading.truths import NO_TRUTHS, Truths
+from fusionerr.analysis.reading.plan import Plan
+from fusionerr.analysis.reading.votes import Votes
 from fusionerr.exceptions import BadValue
 
 # What tells one run of a model from another: a seed's number, or the time.
@@ -25,6 +23,16 @@ _RUN = re.compile(
 )
 # The task, in the name that lm-evaluation-harness or Inspect gives a log.
 _TASK = re.compile(r"samples_(.+)_\d{4}-\d\d-\d\dT.+|\d{4}-\d\d-\d\dT[^_]+_(.+)_\w{22}\..+")
+
+
+class Part(NamedTuple):
+    """One of the files. `contents` tells its items apart where their truths may not."""
+
+    path: Path
+    votes: Votes
+    plan: Plan
+    is_text: bool
+    contents: Column | None
 
 
 def member_names(paths: Sequence[Path]) -> list[str]:
@@ -41,77 +49,89 @@ def member_names(paths: Sequence[Path]) -> list[str]:
     return stems if in_one_folder and len({*stems}) == len(stems) else within
 
 
-def _tasks(parts: list[Ballots], paths: list[Path]) -> list[str]:
-    """Each log's task. Tasks with the same truths on the same ids differ only in their prompts."""
-    found = [match for path in paths if (match := _TASK.fullmatch(path.name))]
-    if len(found) < len(paths):
-        return []
-    tasks: dict[str, str] = {}
-    by_truths: dict[object, str] = {}
-    for part, match in zip(parts, found, strict=True):
-        task = match[1] or match[2]
-        truths = frozenset(zip(_ids(part).names(), part.truth.names(), strict=True))
-        tasks.setdefault(task, by_truths.setdefault(truths if part.truth.used else task, task))
-    return [tasks[match[1] or match[2]] for match in found]
-
-
-def joined(
-    parts: list[Ballots], paths: list[Path], truths: Truths | None, options: Options, notes: Notes
-) -> Ballots:
-    """A file with one vote on each item is a member, unless the files are runs of one model."""
-    files = names = member_names(paths)
-    tasks = _tasks(parts, paths) if truths is None or truths is NO_TRUTHS else []
-    if len({*tasks}) > 1:
-        # Every task numbers its items from the start, and a model's logs share a folder.
-        parts = [replace(p, items=_ids(p, task)) for p, task in zip(parts, tasks, strict=True)]
-        names = [path.absolute().parent.name for path in paths]
-        notes.read.append(f"the items of {len({*tasks})} tasks, side by side")
-    authors = [part.author for part in parts]
-    runs = len({_RUN.sub("", name) for name in names}) == 1
-    if all(authors):
-        runs = len({*authors}) == 1
-        if len({*zip_longest(authors, tasks)}) == len(parts):
-            names = [*map(str, authors)]
-    own = [part.named and len(part.members or ()) > 1 for part in parts]
-    lone = [not runs and part.sizes.max() < 2 for part in parts]
-    named = all(map(any, zip(own, lone, strict=True)))
-    if any(part.profiles is not None for part in parts):
+def joined(parts: list[Part], by_task: bool, notes: Notes) -> Votes:
+    """The files' rows, one after another. `by_task` keeps the items of different tasks apart."""
+    files = names = member_names([part.path for part in parts])
+    votes = [part.votes for part in parts]
+    if any(getattr(each.answer, "ndim", 1) > 1 for each in votes):
         raise BadValue("files of profiles cannot be joined; stack them, and save one .npz")
-    if by_order := [name for name, part in zip(files, parts, strict=True) if part.items is None]:
-        if len(by_order) < len(parts) or len({len(part.sizes) for part in parts}) > 1:
+    if by_order := [name for name, each in zip(files, votes, strict=True) if each.ids is None]:
+        if len(by_order) < len(parts) or len({len(each.sizes) for each in votes}) > 1:
             raise BadValue(
                 f"{listed(by_order)} cannot be joined by id or row by row, since the files differ "
                 f"in their ids or lengths; name the ids with {option('item')}"
             )
         notes.warnings.append("the files have no ids, so their rows were matched by order")
+    ids = [each.ids or Column.of(np.arange(len(each.sizes))) for each in votes]
+    for name, own in zip(files, ids, strict=True):
+        if own.filled < len(own):
+            raise BadValue(f"a row of {quoted(name)} has no id, so it cannot be joined")
+    tasks = _tasks(parts, ids) if by_task else []
+    if len({*tasks}) > 1:
+        # Every task numbers its items from the start, and a model's logs share a folder.
+        ids = [own.map(str).map(f"{task} ".__add__) for own, task in zip(ids, tasks, strict=True)]
+        names = [part.path.absolute().parent.name for part in parts]
+        notes.read.append(f"the items of {len({*tasks})} tasks, side by side")
+    authors = [part.plan.author for part in parts]
+    are_runs = len({*authors} if all(authors) else {_RUN.sub("", name) for name in names}) == 1
+    if all(authors) and len({*zip_longest(authors, tasks)}) == len(parts):
+        names = [*map(str, authors)]
 
-    ids, voters, stated = [], [], []
-    for part, name, has_own in zip(parts, names, own, strict=True):
-        rows = part.rows
-        ids.append(_ids(part).take(rows))
-        stated.append(part.truth.take(rows))
-        voters.append(part.who() if has_own else Column(np.zeros(len(rows), np.int8), [name]))
-    columns = {"item": ids, "member": voters, "label": [p.votes for p in parts], "truth": stated}
-    ends = np.cumsum([len(part.votes) for part in parts])
-    sheet = Sheet(
-        {name: concatenate(cells) for name, cells in columns.items()},
-        lambda row: f"in {quoted(files[ends.searchsorted(row, side='right')])}",
-    )
-    shared = [role for role in parts[0].measures if all(role in part.measures for part in parts)]
-    measures: Any = {role: np.concatenate([p.measures[role] for p in parts]) for role in shared}
-    quiet = Notes()
-    roles = Roles("item", "member" if named else None, "label")
-    plain = Options(missing=options.missing, **measures)
-    ballots = read_long(sheet, roles, {}, truths, plain, quiet)
-    notes.dropped += [note for note in quiet.dropped if not note.startswith("the other columns")]
-    notes.warnings += quiet.warnings
+    # A file with one vote on each item is a member, unless the files are runs of one model.
+    members, named, has_any = [], True, False
+    for name, each, own in zip(names, votes, ids, strict=True):
+        has_members = each.named and len(each.member.used) > 1
+        is_lone = each.named or np.bincount(own.codes, each.sizes).max() < 2
+        named &= bool(has_members or (is_lone and not are_runs))
+        has_any |= has_members
+        members.append(each.member if has_members else Column(each.member.codes * 0, [name]))
     kind = "members" if named else "repeated samples"
     notes.read.append(f"{counted(len(parts), 'file')} joined as {kind}")
-    if not any(own) and (lacking := int((ballots.sizes < len({*names})).sum())):
+    files_on = Counter(chain.from_iterable(own.used for own in ids))
+    if not has_any and (lacking := sum(count < len({*names}) for count in files_on.values())):
         notes.warnings.append(f"{counted(lacking, 'item')} with no vote in some of the files")
-    return replace(ballots, layout="files")
+    shared = [role for role in votes[0].measures if all(role in each.measures for each in votes)]
+    for role in {role for each in votes for role in each.measures} - {*shared}:
+        if role == "correct" and any(each.truth.filled < len(each.truth) for each in votes):
+            raise BadValue("some of the files have verdicts, and others have none")
+        notes.dropped.append(f"the {role.replace('correct', 'verdicts')}, which some files lack")
+    ends = np.cumsum([len(each.sizes) for each in votes])
+    return Votes(
+        "files",
+        np.concatenate([each.sizes for each in votes]),
+        concatenate(ids),
+        concatenate([_with_points(part.votes.truth, part) for part in parts]),
+        lambda row: f"in {quoted(files[ends.searchsorted(row, side='right')])}",
+        concatenate(members),
+        concatenate([_with_points(Column.of(part.votes.answer), part) for part in parts]),
+        {role: np.concatenate([each.measures[role] for each in votes]) for role in shared},
+        named,
+        all(each.is_numeric for each in votes),
+    )
 
 
-def _ids(part: Ballots, task: str | None = None) -> Column:
-    ids = part.items or Column.of(np.arange(len(part.sizes)))
-    return ids if task is None else Column(ids.codes, [f"{task} {text}" for text in ids.texts])
+def _tasks(parts: list[Part], ids: list[Column]) -> list[str]:
+    """Each log's task. Tasks with the same items differ only in their prompts, and are one."""
+    found = [match for part in parts if (match := _TASK.fullmatch(part.path.name))]
+    if len(found) < len(parts):
+        return []
+    tasks: dict[str, str] = {}
+    by_items: dict[object, str] = {}
+    for part, own, match in zip(parts, ids, found, strict=True):
+        task, marks = match[1] or match[2], [c for c in (part.votes.truth, part.contents) if c]
+        items = frozenset(zip(own.tolist(), *(mark.tolist() for mark in marks), strict=True))
+        is_marked = any(mark.used for mark in marks)
+        tasks.setdefault(task, by_items.setdefault(items if is_marked else task, task))
+    return [tasks[match[1] or match[2]] for match in found]
+
+
+def _with_points(column: Column, part: Part) -> Column:
+    """Each file has a decimal mark of its own."""
+    if not (
+        part.is_text
+        and has_decimal_commas(Column.of(part.votes.answer).used, part.votes.truth.used)
+    ):
+        return column
+    return column.map(
+        lambda text: text if number(text, decimal_comma=True) is None else text.replace(",", ".")
+    )

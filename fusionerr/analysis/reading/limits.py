@@ -15,7 +15,7 @@ class Limit(NamedTuple):
         if amount > self.most:
             raise self.refusal(subject)
 
-    def refusal(self, subject: str = "the input") -> ValueError:
+    def refusal(self, subject: str = "the input") -> BadValue:
         return BadValue(f"{subject} is past the limit of {self.most:,} {self.unit}")
 
 

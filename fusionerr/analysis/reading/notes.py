@@ -3,35 +3,24 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from fusionerr.analysis.reading.matching.phrases import counted, quoted
+
+__all__ = ["TRUTH_OR_NONE", "Notes", "counted", "listed", "option", "quoted"]
+
 
 @dataclass
 class Notes:
-    """An `Account` in the making."""
+    """The sentences of an `Account`, while they are being collected."""
 
     read: list[str] = field(default_factory=list)
     dropped: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-
-    def found(self, kind: str, names: dict[str, str]) -> None:
-        """Say which column, field or array served in each role."""
-        self.read.append(", ".join(f"{role} from {kind} {quoted(n)}" for role, n in names.items()))
-
-
-def quoted(text: object) -> str:
-    """A user's text, short and on one line, with its control characters escaped."""
-    text = str(text)
-    return repr(text if len(text) <= 60 else text[:57] + "...")
 
 
 def listed(texts: Sequence[object], most: int = 5) -> str:
     """The first few of a user's texts."""
     rest = f" and {len(texts) - most:,} more" if len(texts) > most else ""
     return ", ".join(map(quoted, texts[:most])) + rest
-
-
-def counted(number: int, noun: str) -> str:
-    """As in "1 item" and "2,500 items"."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def option(name: str) -> str:

@@ -9,14 +9,11 @@ import jmespath
 import numpy as np
 from jmespath.visitor import TreeInterpreter
 
-from fusionerr.analysis.reading.json_text import Number
+from fusionerr.analysis.reading.column import ABSENT, LISTS, NESTS
+from fusionerr.analysis.reading.loading.json_text import Number
 from fusionerr.analysis.reading.names import key
 from fusionerr.analysis.reading.notes import quoted
 from fusionerr.exceptions import BadValue
-
-ABSENT: Any = object()
-LISTS = (list, tuple, np.ndarray)
-NESTS = (*LISTS, dict)
 
 _SYNTAX = re.compile(r'[\[*|{"]|\w\(')
 
@@ -33,7 +30,7 @@ def follow(record: Any, path: str | None) -> Any:
         return _by_names(record, path)
     try:
         found = _Search(path).found(record)
-    except (ValueError, TypeError, RecursionError) as fault:
+    except (ValueError, TypeError, OverflowError, RecursionError) as fault:
         reason = quoted(str(fault).partition("\n")[0].rstrip(":"))
         raise BadValue(f"{quoted(path)} is no field, and fails as JMESPath: {reason}") from None
     return ABSENT if found is None else found

@@ -1,142 +1,167 @@
-"""Decision profiles: each member's support for each class."""
+"""Decision profiles: each member's support for each class, and the vote that follows from it."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable
 from dataclasses import replace
-from decimal import Decimal
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fusionerr.analysis.reading.ballots import Ballots
-from fusionerr.analysis.reading.column import Column, Text
-from fusionerr.analysis.reading.labels import canonical
-from fusionerr.analysis.reading.names import Options
-from fusionerr.analysis.reading.notes import Notes, counted, listed
+from fusionerr.analysis.reading.column import Column
+from fusionerr.analysis.reading.matching.numbers import floats
+from fusionerr.analysis.reading.matching.spelling import auto_key
+from fusionerr.analysis.reading.notes import Notes, counted, listed, option, quoted
+from fusionerr.analysis.reading.options import Options
+from fusionerr.analysis.reading.votes import Votes
 from fusionerr.exceptions import BadValue
 
 # A softmax in single precision can pass 1 by a rounding.
 _SLACK = 1e-6
-#: The truths, as `canonical` has them, under which one number can be a member's whole output.
-BINARY = {Decimal(0), Decimal(1), "false", "true"}
+#: The truths, as `class_key` has them, under which one number can be a member's whole output.
+BINARY = {0, 1}
 
 
-def probabilities(texts: Iterable[Text]) -> list[float] | None:
-    """The numbers, with nan for a blank, if all lie in [0, 1] and some is neither end."""
-    try:
-        numbers = [float(str(text).replace(",", ".") or "nan") for text in texts]
-    except ValueError:
-        return None
-    inside = not any(x < 0 or x > 1 for x in numbers)
-    return numbers if inside and any(0 < x < 1 for x in numbers) else None
-
-
-def of_class_one(
-    ballots: Ballots, supports: NDArray[Any], options: Options, notes: Notes
-) -> Ballots:
-    """Each member's support for class 1 as profiles, where the truths are 0 or 1."""
-    stated = {*map(canonical, ballots.truth.without(options.missing))}
-    if not stated <= BINARY or options.correct is not None or options.extract is not None:
-        return ballots
-    if ((supports < 0) | (supports > 1)).any() or not ((supports > 0) & (supports < 1)).any():
-        return ballots
-    notes.read.append("the numbers are supports: each member's probability of class 1")
-    classes = ["false", "true"] if {"false", "true"} & stated else ["0", "1"]
-    truth = Column.spelled(
-        ballots.truth.codes, [str(t) if classes[0] == "false" else t for t in ballots.truth.texts]
+def are_probabilities(cells: Column, options: Options) -> bool:
+    """Whether the cells are numbers in [0, 1] with a fraction among them, or mostly fractions."""
+    is_used = np.flatnonzero(cells.counts)
+    texts = [
+        cells.texts[code] for code in is_used[:2000] if cells.texts[code] not in options.blanks
+    ]
+    numbers = floats(texts)
+    fractions = np.count_nonzero((numbers > 0) & (numbers < 1))
+    return bool(fractions) and (
+        ((numbers >= 0) & (numbers <= 1)).all() or fractions > 0.7 * len(texts)
     )
-    profiles = np.stack([1 - supports, supports], axis=2)
-    soft = read_profiles(profiles, truth, replace(options, classes=classes), notes)
-    changed = ("layout", "votes", "truth", "voters", "profiles", "classes")
-    return replace(ballots, **{name: getattr(soft, name) for name in changed})
 
 
-def with_supports(ballots: Ballots, options: Options, notes: Notes) -> Ballots:
-    """The same for a table whose cells are all probabilities."""
-    members = len(ballots.names)
-    is_table = ballots.named and ballots.layout != "samples" and ballots.sizes.min() >= members
-    if ballots.profiles is not None or not is_table:
-        return ballots
-    cells = zip(ballots.votes.texts, ballots.votes.counts, strict=True)
-    texts = (text if count and text not in options.missing else "" for text, count in cells)
-    if (numbers := probabilities(texts)) is None:
-        return ballots
-    supports = np.array(numbers)[ballots.votes.codes].reshape(-1, members)
-    return of_class_one(ballots, supports, options, notes)
+def with_profiles(votes: Votes, options: Options, notes: Notes) -> Votes:
+    """The votes with answers that are labels. Supports move to the measure "profiles".
 
-
-def read_profiles(profiles: NDArray[Any], truth: Column, options: Options, notes: Notes) -> Ballots:
-    """Each member votes for the class that it supports most, and abstains where that is shared."""
-    N, L, c = profiles.shape
-    if options.extract is not None:
+    Each member votes for the class that it supports most, and abstains where that is shared.
+    """
+    supports, classes = votes.answer, votes.classes
+    if options.classes is not None:
+        classes = [*map(str, Column.of(options.classes).tolist())]
+    if isinstance(supports, Column) or supports.ndim == 1:
+        if (of_class_one := _of_class_one(votes, options)) is None:
+            return replace(votes, answer=Column.of(supports), classes=None)
+        notes.read.append("the numbers are supports: each member's probability of class 1")
+        supports = np.stack([1 - of_class_one, of_class_one], axis=1)
+        in_words = any(
+            str(text).isalpha() for text in votes.truth.used if text not in options.missing
+        )
+        classes = votes.classes or (["false", "true"] if in_words else ["0", "1"])
+    elif options.extract is not None:
         raise BadValue("extract takes answers out of text, and profiles hold none")
-    if c < 2:
-        raise BadValue(f"profiles need a support for each of two or more classes, got {c}")
-    profiles = _supports(profiles, notes)
-    classes, truth = _classes(truth, c, options, notes)
-    tied = np.count_nonzero(profiles == profiles.max(axis=2, keepdims=True), axis=2) > 1
+    if (count := supports.shape[1]) < 2:
+        raise BadValue(f"profiles need a support for each of two or more classes, got {count}")
+    supports = _checked(supports, int(votes.sizes[0]), notes)
+    classes, truth = _classes(votes.truth, count, classes, options, notes)
+    tied = np.count_nonzero(supports == supports.max(axis=1, keepdims=True), axis=1) > 1
     if tied.any():
         notes.read.append(
-            f"{counted(int(tied.sum()), 'vote')} left blank for want of one largest support"
+            f"{counted(tied.sum(), 'vote')} left blank for want of one largest support"
         )
-    votes = Column(np.where(tied, c, profiles.argmax(axis=2)).ravel(), [*classes, ""])
-    return Ballots("profiles", votes, np.full(N, L), truth, profiles=profiles, classes=classes)
+    answer = Column(np.where(tied, count, supports.argmax(axis=1)), [*classes, ""])
+    measures = votes.measures | {"profiles": supports}
+    return replace(
+        votes, layout="profiles", answer=answer, truth=truth, measures=measures, classes=classes
+    )
 
 
-def _supports(profiles: NDArray[Any], notes: Notes) -> NDArray[np.floating]:
-    if profiles.dtype.kind not in "biufO":
-        raise BadValue(f"profiles (N, L, c) must hold numbers, got {profiles.dtype}")
+def _of_class_one(votes: Votes, options: Options) -> NDArray[np.floating] | None:
+    """Each vote as a probability of class 1, where the truths are 0 or 1; or else None."""
+    answer, truths = votes.answer, [t for t in votes.truth.used[:9] if t not in options.missing]
+    is_graded = "correct" in votes.measures or options.extract is not None
+    if is_graded or not (votes.is_numeric and votes.named and {*map(class_key, truths)} <= BINARY):
+        return None
+    if isinstance(answer, Column):
+        if not are_probabilities(answer, options):
+            return None
+        numbers = floats(answer.texts)[answer.codes]
+        numbers[is_blank := answer.among(options.blanks)] = np.nan
+    else:
+        numbers, is_blank = answer, np.isnan(answer)
+    unfit = ~((numbers >= -_SLACK) & (numbers <= 1 + _SLACK) | is_blank)
+    fractions = np.count_nonzero((numbers > 0) & (numbers < 1))
+    is_complete = votes.sizes.min() == len(votes.member.texts)
+    if fractions and is_complete and not unfit.any():
+        return numbers
+    if not truths or fractions <= 0.7 * np.count_nonzero(~is_blank):
+        return None
+    if not unfit.any():
+        raise BadValue("the votes are probabilities, so every member needs one on every item")
+    vote = int(unfit.argmax())
+    cell = answer.at(vote) if isinstance(answer, Column) else answer[vote]
+    raise BadValue(
+        f"the votes are probabilities, but {votes.place_of_vote(vote)} is {quoted(cell)}; "
+        f"mend it, or make it a blank with {option('missing')}"
+    )
+
+
+def _checked(supports: NDArray[Any], members: int, notes: Notes) -> NDArray[np.floating]:
+    """The supports as floats in [0, 1]. A profile of NaN supports every class alike."""
     try:
-        if profiles.dtype not in (np.float32, np.float64):
-            profiles = profiles.astype(float)
+        if supports.dtype.kind not in "biufO":
+            raise TypeError
+        if supports.dtype not in (np.float32, np.float64):
+            supports = supports.astype(float)
     except (TypeError, ValueError):
-        raise BadValue("profiles (N, L, c) must hold numbers") from None
-    profiles = np.ma.filled(profiles, np.nan)
-    if profiles.min() >= 0 and profiles.max() <= 1:
-        return profiles
-    absent = np.isnan(profiles).all(axis=2, keepdims=True)
-    if absent.any():
-        profiles = np.where(absent, 1 / profiles.shape[2], profiles)
-        notes.read.append(f"{counted(int(absent.sum()), 'missing output')} read as equal supports")
-    wrong = ~((profiles >= -_SLACK) & (profiles <= 1 + _SLACK))
-    if wrong.any():
-        i, j, k = np.unravel_index(wrong.argmax(), wrong.shape)
+        raise BadValue(f"profiles (N, L, c) must hold numbers, got {supports.dtype}") from None
+    supports = np.ma.filled(supports, np.nan)
+    if supports.min() >= 0 and supports.max() <= 1:
+        return supports
+    if (absent := np.isnan(supports).all(axis=1, keepdims=True)).any():
+        supports = np.where(absent, 1 / supports.shape[1], supports)
+        notes.read.append(f"{counted(absent.sum(), 'missing output')} read as equal supports")
+    if (unfit := ~((supports >= -_SLACK) & (supports <= 1 + _SLACK))).any():
+        vote, k = divmod(int(unfit.argmax()), supports.shape[1])
         raise BadValue(
-            f"supports must lie in [0, 1], got {profiles[i, j, k]} at profiles[{i}, {j}, {k}]"
-            + ("; pass logits through a softmax" if np.isfinite(profiles[i, j, k]) else "")
+            f"supports must lie in [0, 1], got {supports[vote, k]} at "
+            f"profiles[{vote // members}, {vote % members}, {k}]"
+            + "; pass logits through a softmax"
+            * bool(np.isfinite(supports[vote, k]))
         )
-    return profiles.clip(0, 1)
+    return supports.clip(0, 1)
 
 
-def _classes(truth: Column, c: int, options: Options, notes: Notes) -> tuple[list[str], Column]:
+def _classes(
+    truth: Column, count: int, given: list[str] | None, options: Options, notes: Notes
+) -> tuple[list[str], Column]:
     """The name of each class, and the truths under those names."""
-    stated = truth.without(options.missing)
-    classes = [str(j) for j in range(c)]
-    if options.classes is not None:
-        classes = Column.of(options.classes).names()
-        if len(classes) != c or len(set(classes) - {""}) != c:
-            raise BadValue(f"classes must be {c} distinct labels, got {listed(classes)}")
-    if options.classes is None and len(stated) == c and None in _matched(stated, classes):
-        numeric = not any(isinstance(canonical(text), str) for text in stated)
-        classes = sorted(map(str, stated), key=canonical if numeric else None)
+    stated = [text for text in truth.used if text not in options.missing]
+
+    def matched(classes: list[str]) -> dict[Any, str | None]:
+        alike = {class_key(name): name for name in classes}
+        return {
+            text: str(text) if str(text) in classes else alike.get(class_key(text))
+            for text in stated
+        }
+
+    if given is not None and (len(given) != count or len(set(given) - {""}) != count):
+        raise BadValue(f"classes must be {count} distinct labels, got {listed(given)}")
+    classes = [*map(str, range(count))]
+    # The columns of frames may be named "p0" and "p1", for truths that are indices.
+    are_indices = options.classes is None and None not in matched(classes).values()
+    if given is not None and not (are_indices and None in matched(given).values()):
+        classes = given
+    elif not are_indices and len(stated) == count:
+        numbers = floats([*map(str, stated)])
+        order = np.argsort([*map(str, stated)] if np.isnan(numbers).any() else numbers)
+        classes = [str(stated[place]) for place in order]
         notes.warnings.append(
             f"the profiles' classes are taken to be the truths in sorted order: {listed(classes)}"
         )
-    names = dict(zip(stated, _matched(stated, classes), strict=True))
+    names = matched(classes)
     if unknown := [text for text, name in names.items() if name is None]:
         raise BadValue(
             f"the truths {listed(unknown, 3)} are not among the profiles' classes "
             f"{listed(classes)}; name those in order with classes=, or an array 'classes' in a file"
         )
-    return classes, Column.spelled(truth.codes, [names.get(text, "") for text in truth.texts])
+    return classes, truth.map(lambda text: names.get(text, ""))
 
 
-def _matched(texts: list[Text], classes: list[str]) -> list[str | None]:
-    alike = {canonical(name): name for name in classes}
-    exact = set(classes)
-    return [
-        str(text)
-        if str(text) in exact
-        else alike.get(canonical(str(int(text)) if isinstance(text, bool) else text))
-        for text in texts
-    ]
+def class_key(label: Any) -> Hashable:
+    """A label without its spelling, with true as 1 and false as 0."""
+    text = str(label)
+    return auto_key({"false": "0", "true": "1"}.get(text.lower(), text))

@@ -1,155 +1,214 @@
-"""Truths that come apart from the votes, or more than once for an item."""
+"""Truths in a column, and truths that are given apart from the votes."""
 
-from collections.abc import Collection
+import ast
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from fusionerr.analysis.reading.column import Column, Text
-from fusionerr.analysis.reading.names import LIKELY_ITEM, TRUTH, Options, among, find, key
+from fusionerr.analysis.reading.column import (
+    LISTS,
+    Column,
+    NestedCell,
+    as_list,
+    coded,
+    concatenate,
+    is_sequence,
+    spell,
+)
+from fusionerr.analysis.reading.loading.memory import frame_table, index_of, is_frame
+from fusionerr.analysis.reading.names import LIKELY_ITEM, TRUTH, key, usual
 from fusionerr.analysis.reading.notes import TRUTH_OR_NONE, Notes, counted, listed, quoted
-from fusionerr.analysis.reading.sheet import Place, Sheet
-from fusionerr.exceptions import BadValue
+from fusionerr.analysis.reading.options import Options
+from fusionerr.analysis.reading.table import Place, Table
+from fusionerr.exceptions import BadType, BadValue
 
 
 @dataclass(frozen=True)
 class Truths:
-    """One truth for each of `items`, or without those, for each item in turn.
-
-    With `loose`, the items are an index that may mean nothing, as that of a Series may.
-    `heading` stood above a lone column, and may be the first truth rather than a name.
-    """
+    """One truth for each of `ids`, or without those, for each row in turn."""
 
     values: Column
-    items: Column | None = None
+    ids: Column | None = None
+    #: The names of the truths' column and of the ids' column.
     name: str | None = None
-    item_name: str | None = None
-    loose: bool = False
-    heading: str | None = None
+    id_name: str | None = None
+    #: Whether the ids are an index of pandas, which may mean nothing.
+    is_indexed: bool = False
+    #: Whether `name` stood above a lone column of a file, and so may be the first truth.
+    may_lack_header: bool = False
 
-    def of(self, items: Column | None, count: int, notes: Notes) -> Column:
-        """The truths of `count` items, by their ids where both sides have them."""
-        own = self.items
-        if self is NO_TRUTHS:
-            return Column(np.zeros(count, np.int8), [""])
-        if own is None and self.loose and items is not None:
-            own = Column.of(np.arange(len(self.values)))
-        if own is not None and items is not None:
-            distinct = len(own.used) == len(own)
-            if not self.loose or (distinct and set(items.used) <= set(own.used)):
-                return self._joined(own, items, notes)
-        elif own is not None:
-            places = Column.of(np.arange(count))
-            numbered = set(own.used) == set(places.used)
-            if numbered and not self.loose:
-                return self._joined(own, places, notes)
-            if numbered or not self.loose:
+    @property
+    def by_id(self) -> bool:
+        return self.ids is not None and not self.is_indexed
+
+    def for_rows(self, ids: Column | None, index: Column | None, rows: int, notes: Notes) -> Column:
+        """The truths of so many rows, by their ids or their index where both sides have one."""
+        own, numbers = self.ids, Column.of(np.arange(rows if self.ids and not ids else 0))
+        if self.is_indexed:
+            labels = own or Column.of(np.arange(len(self.values)))
+            if index and len(labels.used) == len(labels) and {*index.used} <= {*labels.used}:
+                return self._joined(labels, index, notes)
+            if own and ids and (len(own) != rows or {*own.used} == {*ids.used}):
+                return self._joined(own, ids, notes)
+        elif own and (ids := ids or index):
+            return self._joined(own, ids, notes)
+        if own and not (ids or index):
+            is_numbered = {*own.used} == {*numbers.used}
+            if is_numbered and self.by_id:
+                return self._joined(own, numbers, notes)
+            if is_numbered or self.by_id:
                 notes.warnings.append("the votes have no ids, so truths were matched by order")
-        if self.heading is not None and len(self.values) == count - 1:
-            notes.warnings.append(f"the truths have no header: {quoted(self.heading)} is the first")
-            codes = np.append(len(self.values.texts), self.values.codes)
-            return Column.spelled(codes, [*self.values.texts, self.heading])
-        if len(self.values) != count:
+        if self.may_lack_header and len(self.values) == rows - 1:
+            notes.warnings.append(f"the truths have no header: {quoted(self.name)} is the first")
+            return concatenate([Column.of([self.name]), self.values])
+        if len(self.values) != rows:
             raise BadValue(
-                f"found {counted(len(self.values), 'truth')} for {counted(count, 'item')}; "
-                "give a row of votes and a truth for each item, or ids on both sides"
+                f"found {counted(len(self.values), 'truth')} for {counted(rows, 'item')}; "
+                "give a truth for each row of votes, or the items' ids on both sides"
             )
         return self.values
 
-    def _joined(self, own: Column, items: Column, notes: Notes) -> Column:
-        by_id = np.full(len(own.texts), -1)
-        by_id[own.codes] = self.values.codes
-        code = dict(zip(own.texts, by_id.tolist(), strict=True))
-        found = np.array([code.get(text, -1) for text in items.texts])[items.codes]
-        if (found < 0).all():
+    def _joined(self, own: Column, ids: Column, notes: Notes) -> Column:
+        place = {text: row for row, text in enumerate(own.tolist())}
+        rows = np.array([place.get(text, -1) for text in ids.texts])[ids.codes]
+        if (rows < 0).all():
             raise BadValue(
-                f"no item has a truth: the votes are on {listed(items.used, 3)}, "
+                f"no item has a truth: the votes are on {listed(ids.used, 3)}, "
                 f"and the truths on {listed(own.used, 3)}"
             )
-        voted = set(items.used)
+        voted = set(ids.used)
         if spare := [text for text in own.used if text not in voted]:
             notes.dropped.append(
                 f"{counted(len(spare), 'truth')} without votes: {listed(spare, 3)}"
             )
-        return Column(found, self.values.texts).emptied(found < 0)
+        return self.values[rows].where(rows >= 0)
 
 
-#: Stands for the truths where none are wanted, so that none are sought.
-NO_TRUTHS = Truths(Column(np.zeros(0, np.int8), []))
+def given_truths(truth: Any, options: Options, notes: Notes) -> Truths:
+    """Truths in order, or by id in a mapping, a Series or a frame."""
+    if isinstance(truth, Mapping):
+        table = Table({"id": [*truth], "truth": [*truth.values()]})
+        return Truths(truth_column(table, "truth", notes), table.column("id"))
+    if is_frame(truth):
+        return truths_in(frame_table(truth, notes), options, notes)
+    is_series = hasattr(truth, "iloc")
+    values = as_list(truth) if is_series or hasattr(truth, "null_count") else truth
+    if is_series and truth.dtype == np.float32:
+        values = truth.to_numpy()
+    values = np.asanyarray(values) if hasattr(values, "__array__") else values
+    if not is_sequence(values):
+        raise BadType(f"truth must be a label for each item, a name or a path, got {quoted(truth)}")
+    column = truth_column(Table({"truth": values}, noun=""), "truth", notes)
+    name = str(truth.name) if is_series else None
+    return Truths(column, index_of(truth), name, is_indexed=is_series)
 
 
-def truth_name(
-    names: list[str], options: Options, kind: str, shown: list[str] | None = None
-) -> str | None:
-    """The column or array of truths, or None if there is none and none is needed."""
-    if options.several and options.truth and key(options.truth) not in map(key, names):
-        return None
-    name = find(names, TRUTH, "truth", options.truth)
-    if name is None and options.needs_truth:
-        raise no_truth(shown or names, kind)
-    return name
-
-
-def one_each(items: Column, truth: Column, place: Place, missing: Collection[Text]) -> Column:
-    """The truth for each of `items.texts`. Some of an item's rows may leave it empty."""
-    rows = np.flatnonzero(~truth.among({"", *missing}))
-    first = np.full(len(items.texts), len(truth))
-    np.minimum.at(first, items.codes[rows], rows)
-    codes = np.append(truth.codes.astype(np.int64), len(truth.texts))[first]
-    clashes = rows[codes[items.codes[rows]] != truth.codes[rows]]
-    if len(clashes):
-        row = int(clashes[0])
-        earlier = int(first[items.codes[row]])
-        raise BadValue(
-            f"item {quoted(items[row])} has conflicting truths: {quoted(truth[earlier])} "
-            f"({place(earlier)}) and {quoted(truth[row])} ({place(row)})"
-        )
-    return Column.spelled(codes, [*truth.texts, ""])
-
-
-def check_repeats(
-    items: Column, truth: Column, place: Place, missing: Collection[Text], notes: Notes
-) -> None:
-    """Where each row is meant to be an item, refuse an id with two truths, and warn of repeats."""
-    if items.counts.max() == 1:
-        return
-    repeated = [t for t, n in zip(items.texts, items.counts, strict=True) if n > 1 and t != ""]
-    if repeated:
-        one_each(items, truth.emptied(items.equals("")), place, missing)
-        notes.warnings.append(
-            f"{counted(len(repeated), 'id')} on more than one row ({listed(repeated, 3)}); "
-            "each row counts as an item"
-        )
-
-
-def truths_in(sheet: Sheet, options: Options) -> Truths:
+def truths_in(table: Table, options: Options, notes: Notes) -> Truths:
     """The truths in a table of their own: one column, or ids and truths."""
-    names = sheet.names
+    names = [n for n in table.names if n not in table.levels and n not in options.ignore]
     if len(names) == 1:
-        (name,), indexed = names, sheet.index is not None
-        heading = name if sheet.guessed and not among(name, TRUTH[:-1]) else None
-        return Truths(sheet.columns[name], sheet.index, name, loose=indexed, heading=heading)
-    truth = find(names, TRUTH, "truth")
-    rest = [name for name in names if name != truth]
-    same = [name for name in rest if options.item and key(name) == key(options.item)]
-    item = same[0] if same else find(rest, LIKELY_ITEM, "item")
-    if len(names) == 2:
+        column, is_indexed = truth_column(table, names[0], notes), table.index is not None
+        doubt = table.is_text and not options.is_name(names[0])
+        return Truths(column, table.index, names[0], is_indexed=is_indexed, may_lack_header=doubt)
+    truth = usual(names, TRUTH, "truth")
+    rest = [name for name in table.names if name != truth]
+    same = [n for n in rest if "item" in options.roles and key(n) == key(options.roles["item"])]
+    item = same[0] if same else usual(rest, LIKELY_ITEM, "item")
+    if len(names) == 2 and table.noun != "array":
         item = item or rest[0]
         truth = truth or next(name for name in names if name != item)
     if truth is None:
         raise BadValue(f"none of the columns {listed(names)} is named 'truth'; rename one")
+    values = truth_column(table, truth, notes)
     if item is None:
-        return Truths(sheet.columns[truth])
-    items = sheet.columns[item]
-    if (lost := np.flatnonzero(items.equals("") & ~sheet.columns[truth].equals(""))).size:
-        raise BadValue(f"{sheet.place(int(lost[0]))} has a truth but no {quoted(item)}")
-    values = one_each(items, sheet.columns[truth], sheet.place, options.missing)
-    used = items.codes[np.sort(np.unique(items.codes, return_index=True)[1])]
-    return Truths(values.take(used), Column(used, items.texts), item_name=item)
+        return Truths(values, table.index, is_indexed=table.index is not None)
+    ids = table.column(item)
+    if len(ids) != len(values):
+        raise BadValue(f"found {counted(len(values), 'truth')} for {counted(len(ids), 'id')}")
+    for row in np.flatnonzero(ids.among({""}) & ~values.among({""}))[:1]:
+        raise BadValue(f"{table.place(row)} has a truth but no {quoted(item)}")
+    ids = ids.sorted()
+    distinct = Column(np.arange(len(ids.texts)), ids.texts)
+    return Truths(one_for_each(ids, values, table.place, options), distinct, id_name=item)
 
 
-def no_truth(names: list[str], kind: str) -> ValueError:
+def truth_column(table: Table, path: str, notes: Notes) -> Column:
+    """A column of truths, each of which may be a list of aliases, or a row with a single 1."""
+    values = table.cells[path] if isinstance(table.cells.get(path), Column) else table.values(path)
+    if table.noun in ("array", "") and len(values) and is_sequence(values[0]):
+        with suppress(ValueError):
+            rows = np.asarray(values)
+            ones = rows == 1
+            is_one_hot = rows.ndim == 2 and (ones | (rows == 0)).all() and (ones.sum(1) == 1).all()
+            if is_one_hot and rows.shape[1] > 1:
+                notes.read.append("truths are one-hot rows")
+                return Column.of(ones.argmax(axis=1))
+    if getattr(values, "ndim", 1) > 1:
+        if values.dtype.kind not in "OUS" and values.size != len(values):
+            raise BadValue(f"truth must be one label for each item, got shape {values.shape}")
+        values = values.tolist()
+    with suppress(NestedCell):
+        return Column.of(values)
+    cells = []
+    for row, value in enumerate(values):
+        try:
+            cells.append(_aliases(value))
+        except NestedCell:
+            raise BadValue(
+                f"{table.place(row)} has nested values in {quoted(path)}, which takes a label or "
+                "a list of aliases; a path reaches into them"
+            ) from None
+    return Column(*coded(cells))
+
+
+def with_printed_aliases(truth: Column, answers: Column) -> Column:
+    """pandas and lm-evaluation-harness write a list of truths as Python prints it.
+
+    Where a vote is the same text, the list is one label.
+    """
+    lists = {text for text in truth.used if type(text) is str and text.startswith(("['", '["'))}
+    if not lists or not lists.isdisjoint(answers.used):
+        return truth
+    parsed = {}
+    for text in lists:
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            parsed[text] = _aliases(ast.literal_eval(text))
+    return truth.map(lambda text: parsed.get(text, text))
+
+
+def _aliases(value: Any) -> Any:
+    if not isinstance(value, LISTS):
+        return spell(value)
+    entries = sorted(value, key=str) if isinstance(value, set | frozenset) else value
+    texts = [text for text in dict.fromkeys(map(spell, entries)) if text != ""]
+    return tuple(texts) if len(texts) > 1 else texts[0] if texts else ""
+
+
+def aliases_of(truth: Any) -> tuple[Any, ...]:
+    return truth if isinstance(truth, tuple) else (truth,)
+
+
+def one_for_each(ids: Column, truth: Column, place: Place, options: Options) -> Column:
+    """The truth for each of `ids.texts`. Some of an item's rows may leave it empty."""
+    rows = np.flatnonzero(~truth.among(options.blanks))
+    first = np.full(len(ids.texts), -1)
+    first[ids.codes[rows[::-1]]] = rows[::-1]
+    for row in rows[truth.codes[first[ids.codes[rows]]] != truth.codes[rows]][:1]:
+        earlier = first[ids.codes[row]]
+        raise BadValue(
+            f"item {quoted(ids.at(row))} has conflicting truths: {quoted(truth.at(earlier))} "
+            f"({place(earlier)}) and {quoted(truth.at(row))} ({place(row)})"
+        )
+    return truth[first].where(first >= 0)
+
+
+def no_truth(table: Table) -> BadValue:
+    if not table.noun:
+        return BadValue(f"no truth found: give the truths, or a file of them, as {TRUTH_OR_NONE}")
     return BadValue(
-        f"no truth found: none of the {kind}s {listed(names, 8)} has a usual name such as 'truth' "
-        f"or 'gold'; name the {kind} or a file of truths with {TRUTH_OR_NONE}"
+        f"no truth found: none of the {table.noun}s {listed(table.names, 8)} has a usual name such "
+        f"as 'truth' or 'gold'; name the {table.noun} or a file of truths with {TRUTH_OR_NONE}"
     )

@@ -36,8 +36,8 @@ def test_a_function_normalizes_votes_and_truths(decoded):
 
 
 @pytest.mark.parametrize("vote", ["cat.", "cat!", '"cat"', "**cat**", "Cat"])
-def test_punctuation_is_warned_of_as_case_is(vote):
-    assert "--normalize" in read([["cat", vote]], ["cat"]).account.warnings[0]
+def test_normalize_sets_punctuation_and_case_aside(vote):
+    assert len(read([["cat", vote]], ["cat"], normalize=False).labels) == 2
     assert read([["cat", vote]], ["cat"], normalize=True).labels == ("cat",)
 
 
@@ -116,7 +116,7 @@ def test_items_without_a_truth_are_set_aside_under_the_same_spellings(save):
 
 @pytest.mark.parametrize("options", [{"keep": ["u", "w", "t"]}, {"ignore": "v"}])
 def test_members_of_a_long_table_can_be_chosen(options, save, decoded):
-    assert decoded(read(save(LONG), **options)) == [("x", ["x"]), ("y", ["X"])]
+    assert decoded(read(save(LONG), **options)) == [("x", ["x"]), ("y", ["x"])]
 
 
 def test_kept_members_take_their_supports_and_scores_along():
@@ -132,18 +132,13 @@ def test_an_unknown_member_is_refused(role, save):
         read(save(LONG), **{role: "q"})
 
 
-def test_spellings_are_warned_of_only_where_they_meet():
-    assert read([["1/2"], ["0.5"]], ["1/2", "0.5"]).account.warnings == ()
-    assert "--math" in read([["1/2"], ["0.5"]], ["0.5", "0.5"]).account.warnings[0]
-
-
 def test_aliases_survive_being_saved_by_pandas(save):
     path = save("a,b,truth\nBerne,Basel,\"['Bern', 'Berne']\"\nOslo,Oslo,['Oslo']")
     assert read(path).right.tolist() == [True, False, True, True]
 
 
 def test_a_list_stays_text_where_the_votes_are_lists_too(save):
-    assert read(save("a,b,truth\n['x'],x,['x']")).right.tolist() == [True, False]
+    assert read(save("a,b,truth\n['x'],x,['x']"), normalize=False).right.tolist() == [True, False]
 
 
 def test_a_file_of_truths_may_map_ids_to_them(save):

@@ -97,7 +97,7 @@ def test_nothing_is_unpickled(save, tmp_path):
     ("contents", "message"),
     [
         (xlsx(A=[["a", "truth"], ["=1+1", 2]]), "cell A2 holds a formula"),
-        (xlsx(A=[["a", "truth"], [1, 1], [1, 1, 1], [2, 2]]), "row 3 has a cell in column 3"),
+        (xlsx(A=[["a", "truth"], [1, 1], [1, 1, 1], [2, 2]]), "row 3 has 3 cells.*no header"),
         (xlsx(A=[]), "empty"),
         (xlsx(A=[["a"]])[:-40], "cut off or damaged"),
         (zipped({"[Content_Types].xml": "<"}), "damaged"),
@@ -106,7 +106,7 @@ def test_nothing_is_unpickled(save, tmp_path):
         (zipped({"truth.npy": "junk"}), "damaged header"),
         (npz(profiles=PROFILES), "no truth found"),
         (npz(p=PROFILES, q=PROFILES, truth=[0, 1]), "--answers"),
-        (npz(profiles=PROFILES, truth=[0, 1], members=["m"]), "members have shape"),
+        (npz(profiles=PROFILES, truth=[0, 1], members=["m"]), "1 member for outputs of shape"),
     ],
     ids=range(11),
 )

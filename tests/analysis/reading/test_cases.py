@@ -25,7 +25,8 @@ real = pytest.mark.skipif(not FOLDER, reason="FUSIONERR_DATA names no folder of 
         ("extra-columns.csv", {}, (4, 3), {"single": 1 / 3}),
         ("harness-repeats.jsonl", {}, (2, 3), {"vote": 1 / 2}),
         ("aliases.jsonl", {}, (3, 3), {"vote": 1 / 3, "single": 4 / 9}),
-        ("spellings.jsonl", {}, (4, 5), {"vote": 3 / 4}),
+        ("spellings.jsonl", {"normalize": False}, (4, 5), {"vote": 3 / 4}),
+        ("spellings.jsonl", {}, (4, 5), {"vote": 0}),
         ("spellings.jsonl", {"normalize": "math"}, (4, 5), {"vote": 0}),
     ],
 )
@@ -35,8 +36,8 @@ def test_a_case_has_the_errors_counted_by_eye(name, options, shape, errors):
     assert {rule: report.errors[rule] for rule in errors} == pytest.approx(errors)
 
 
-def test_spellings_of_one_answer_are_warned_of():
-    assert any("--math" in warning for warning in read(CASES / "spellings.jsonl").account.warnings)
+def test_the_report_says_how_many_spellings_were_merged():
+    assert "merged 2 spellings" in read([["Cat", "cat", "cat", "(cat)"]], ["cat"]).account.read[-1]
 
 
 PAIRS = {"answers": "all_answers[*][0]", "costs": "all_answers[*][1]"}

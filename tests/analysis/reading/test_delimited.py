@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from fusionerr.analysis.reading import delimited
+from fusionerr.analysis.reading.loading import delimited
 from fusionerr.analysis.reading.source import read
 
 CLEAN = "id,tree,svm,truth\n1,café,dog,café\n2,dog,,dog\n3,NA,None,None\n"
@@ -84,7 +84,7 @@ def test_cells_of_one_character_give_only_the_labels_that_occur(alphabet, separa
 
 
 def test_a_column_of_numbers_or_booleans_keeps_its_spelling(save, decoded):
-    ensemble = read(save("a,b,truth\n07,TRUE,7\n7.0,false,7\n"))
+    ensemble = read(save("a,b,truth\n07,TRUE,7\n7.0,false,7\n"), normalize=False)
     assert decoded(ensemble) == [("7", ["07", "TRUE"]), ("7", ["7.0", "false"])]
 
 
@@ -176,7 +176,7 @@ def test_a_row_of_thousands_of_cells_is_refused(save):
 
 
 def test_escape_codes_in_a_file_do_not_reach_a_message(save):
-    account = read(save("\x1b[2J\na,b,truth\n\x1b[1mX,\x1b[1mx,y\n")).account
+    account = read(save("\x1b[2J\na,b,truth\n\x1b[1mX,\x1b[1mx,y\n"), normalize=False).account
     assert len(account.warnings) == 2
     assert all(line.isprintable() for line in account.dropped + account.warnings)
 

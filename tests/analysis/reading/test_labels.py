@@ -3,21 +3,17 @@ import pytest
 from fusionerr.analysis.reading.source import read
 
 
-def test_look_alikes_are_counted_and_merged_only_on_request(decoded):
-    votes, truth = [["cat", "cat", "CAT"], ["7.0", "07", "8"]], ["Cat", "7"]
-    (warning, _) = read(votes, truth).account.warnings
-    assert "6 labels" in warning
-    assert "--normalize" in warning
-    merged = read(votes, truth, normalize=True)
-    assert decoded(merged) == [("Cat", ["Cat"] * 3), ("7", ["7", "7", "8"])]
-    assert merged.account.warnings == ()
+def test_spellings_are_merged_unless_the_reading_is_exact(decoded):
+    votes, truth = [["cat", "cat", "CAT"], ["7", "7.0", "8"]], ["Cat", "07"]
+    assert decoded(read(votes, truth)) == [("cat", ["cat"] * 3), ("7", ["7", "7", "8"])]
+    assert decoded(read(votes, truth, normalize=False)) == [*zip(truth, votes, strict=True)]
 
 
 @pytest.mark.parametrize(
     "spelling", ["1200.0", "+1200", "1.2E3", "1,200", "1\xa0200", "１２００", "1200,0"]
 )
 def test_a_number_is_one_label_however_it_is_spelled(spelling):
-    assert read([[spelling]], ["1200"], normalize=True).labels == ("1200",)
+    assert read([[spelling]], ["1200"], normalize=True).right.all()
 
 
 @pytest.mark.parametrize(

@@ -83,7 +83,7 @@ def test_sparse_members_and_open_labels_take_no_dense_table(save):
         (LONG + "\n,ann,dog", TRUTH, "line 7 has nothing in column 'item'"),
         (LONG, TRUTH + "2,cat\n", r"truth.csv: item '2' has conflicting.*line 3.*line 5"),
         (LONG, "item,truth\nq2,dog\n", "no item has a truth"),
-        (LONG, "truth\ndog\ncat\ncat\n", "need the items' ids"),
+        (LONG, "truth\ndog\ncat\ncat\n", "the items' ids on both sides"),
         ("a,b\nx,x\nx,y\n", "truth\nx\n", "1 truth for 2 items"),
         ("a,b\nx,x\nx,y\nx,y\n", "id,truth\n1,x\n2,y\n", "2 truths for 3 items"),
         ("id,who,said\n1,a,x\n1,b,x\n2,a,x\n2,b,y\n", "id,truth\n1,x\n", "as in a long table"),

@@ -1,13 +1,10 @@
 import json
-import struct
-import zipfile
-import zlib
 
 import pandas as pd
-import pyarrow as pa
 import pytest
 
 from fusionerr.analysis.reading import limits
+from fusionerr.analysis.reading.loading.files import zipfile
 from fusionerr.analysis.reading.source import read
 
 
@@ -80,20 +77,10 @@ LOG = {"version": 2, "status": "success", "eval": {"task": "t"}, "samples": SAMP
 
 
 def archive(path, zstd):
-    """An .eval file. `zipfile` writes no zstd, so its headers are set by the format's offsets."""
     entries = {"header.json": {}, **{f"samples/{j}.json": s for j, s in enumerate(SAMPLES)}}
-    plain = [json.dumps(entry).encode() for entry in entries.values()]
-    with zipfile.ZipFile(path, "w") as file:
-        for name, text in zip(entries, plain, strict=True):
-            frames = (pa.compress(part, "zstd", asbytes=True) for part in (text[:1], text[1:]))
-            file.writestr(name, b"".join(frames) if zstd else text)
-    data, at = bytearray(path.read_bytes()), -1
-    for text in plain if zstd else ():
-        at = data.index(b"PK\x01\x02", at + 1)
-        struct.pack_into("<H", data, at + 10, 93)
-        struct.pack_into("<I", data, at + 16, zlib.crc32(text))
-        struct.pack_into("<I", data, at + 24, len(text))
-    path.write_bytes(data)
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_ZSTANDARD if zstd else zipfile.ZIP_STORED) as file:
+        for name, entry in entries.items():
+            file.writestr(name, json.dumps(entry))
     return path
 
 
@@ -140,19 +127,19 @@ def nemo(answer, verdict, **more):
     ],
 )
 def test_the_seeds_of_nemo_skills_are_samples(field, values, lines):
-    seeds = zip(("0.5", "2"), values, strict=True)
+    seeds = zip(("half", "2"), values, strict=True)
     files = [
         lines(nemo(answer, {field: value}, num_generated_tokens=10 + j), f"output-rs{j}.jsonl")
         for j, (answer, value) in enumerate(seeds)
     ]
     ensemble = read(files)
-    assert (said(ensemble), ensemble.verdicts.tolist()) == (["0.5", "2"], [True, False])
+    assert (said(ensemble), ensemble.verdicts.tolist()) == (["half", "2"], [True, False])
     assert (ensemble.named, ensemble.costs.tolist()) == (False, [10, 11])
     assert read(files[0]).verdicts.tolist() == [True]
 
 
 def test_the_users_options_override_a_tools(lines):
-    log = nemo("0.5", {"is_correct": True}, other="1/2")
+    log = nemo("half", {"is_correct": True}, other="1/2")
     assert read(lines(log), "expected_answer").right.tolist() == [False]
     assert read(pd.DataFrame(log), label="other").labels == ("1/2",)
     assert not read(lines(log), False).is_judged

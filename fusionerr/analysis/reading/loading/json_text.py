@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from fusionerr.analysis.reading import limits
@@ -30,9 +31,11 @@ def is_json(data: bytes) -> bool:
 
 def records(data: bytes, limit: limits.Limit | None = None) -> Iterator[tuple[int, Record]]:
     """Each object, with the line on which it starts. Numbers are kept as they are spelled."""
+    limits.CELLS.check(data.count(b","))
+    number = lru_cache(maxsize=2**12)(Number)
     decoder = json.JSONDecoder(
-        parse_int=Number,
-        parse_float=Number,
+        parse_int=number,
+        parse_float=number,
         parse_constant=lambda name: None if name == "NaN" else name,
         object_pairs_hook=_without_repeats,
     )

@@ -1,0 +1,304 @@
+"""The last step, from the table of votes to an `Ensemble`, with the account of how it was read."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fusionerr.analysis.ensemble import UNKNOWN, Account, Ensemble
+from fusionerr.analysis.reading import limits
+from fusionerr.analysis.reading.column import Column, is_label, recode, spell
+from fusionerr.analysis.reading.matching.equivalence import Matched, match_answers
+from fusionerr.analysis.reading.matching.extraction import (
+    extractor,
+    looks_like_completion,
+    truth_extractor,
+)
+from fusionerr.analysis.reading.matching.numbers import number
+from fusionerr.analysis.reading.members import PLACEHOLDER
+from fusionerr.analysis.reading.names import kept_members, named
+from fusionerr.analysis.reading.notes import TRUTH_OR_NONE, Notes, counted, listed, option, quoted
+from fusionerr.analysis.reading.options import Options
+from fusionerr.analysis.reading.plan import Context, Plan
+from fusionerr.analysis.reading.profiles import with_profiles
+from fusionerr.analysis.reading.truths import aliases_of, with_printed_aliases
+from fusionerr.analysis.reading.votes import Votes
+from fusionerr.exceptions import BadValue, spelled
+from fusionerr.rules.coding import ABSTAIN, code_type
+
+
+def assemble(
+    votes: Votes, plan: Plan, context: Context, source: str, is_text: bool, notes: Notes
+) -> Ensemble:
+    """Code the answers, and set aside the items that cannot be scored."""
+    options, pilot = plan.options, context.pilot
+    votes = _chosen(votes, plan, notes)
+    if pilot and pilot.has_profiles:
+        votes = replace(votes, classes=votes.classes or [*pilot.labels])
+    if pilot and not pilot.has_profiles:
+        votes = replace(votes, is_numeric=False)
+    votes = with_profiles(votes, options, notes)
+    if votes.classes is None:
+        votes = _extracted(votes, options, notes)
+    matched, verdicts = _judged(votes, plan, pilot, is_text, notes)
+    notes.read += matched.read
+    notes.warnings += matched.warnings
+
+    ids = np.arange(len(votes.sizes))
+    if votes.ids is not None:
+        ids = np.array([*map(str, votes.ids.texts)], dtype=object)[votes.ids.codes]
+    by_truth = context.is_judged and verdicts is None
+    voted = votes.sizes > 0
+    known = matched.truth != ABSTAIN if by_truth else voted
+    if not (voted & known).any():
+        raise BadValue(f"no item with votes has a truth; give one with {TRUTH_OR_NONE}")
+    for lost, lack in ((~voted, "votes"), (voted & ~known, "a truth")):
+        if some := ids[lost].tolist():
+            notes.dropped.append(f"{counted(len(some), 'item')} without {lack}: {listed(some, 3)}")
+    whole = Ensemble(
+        matched.votes,
+        np.append(0, np.cumsum(votes.sizes)),
+        votes.member.codes,
+        np.where(known & by_truth, matched.truth, UNKNOWN).astype(matched.truth.dtype),
+        matched.labels,
+        tuple(votes.member.texts),
+        ids,
+        votes.named,
+        scores=_scores(votes, matched),
+        costs=votes.measures.get("costs"),
+        verdicts=verdicts,
+        spellings=tuple(map(str, votes.answer.texts)),
+        spelled=votes.answer.codes,
+    )
+    if (supports := votes.measures.get("profiles")) is not None:
+        whole = replace(whole, profiles=supports.reshape(len(ids), -1, supports.shape[1]))
+    keeps_labels = supports is not None or pilot is not None
+    keeps_labels |= by_truth and bool((voted & known).all())
+    ensemble = _only(whole, voted & known, keeps_labels, notes)
+    apart = voted & ~known
+    others = _only(whole, apart, supports is not None, Notes()) if apart.any() else None
+    _check_labels(ensemble, options, notes)
+    read = (_summary(ensemble, votes.layout), *notes.read)
+    read, dropped, warnings = (
+        tuple(dict.fromkeys(n)) for n in (read, notes.dropped, notes.warnings)
+    )
+    account = Account(source, votes.layout, read, dropped, warnings, int(apart.sum()))
+    plan = replace(
+        plan,
+        options=replace(options, arrays={}),
+        labels=ensemble.labels,
+        apart=matched.apart,
+        has_profiles=supports is not None,
+    )
+    return replace(ensemble, account=account, without_truth=others, plan=plan)
+
+
+def _chosen(votes: Votes, plan: Plan, notes: Notes) -> Votes:
+    """The votes of the members that are kept and not ignored."""
+    if not (plan.keep or plan.unwanted):
+        return votes
+    members = votes.member.texts
+    keep = {*kept_members(members, plan.keep)} or {*members}
+    keep -= {named(members, name, "ignore") for name in plan.unwanted}
+    if not keep:
+        raise BadValue("ignore leaves no members")
+    if left := [name for name in members if name not in keep]:
+        notes.dropped.append(f"{counted(len(left), 'member')} left out: {listed(left)}")
+    is_kept, places = votes.member.among(keep), np.cumsum([name in keep for name in members]) - 1
+    return votes.take(
+        is_kept,
+        sizes=np.bincount(votes.item[is_kept], minlength=len(votes.sizes)),
+        member=Column(
+            recode(votes.member.codes[is_kept], places), [n for n in members if n in keep]
+        ),
+    )
+
+
+def _extracted(votes: Votes, options: Options, notes: Notes) -> Votes:
+    """The votes and the truths with their answers taken out, and with every blank emptied."""
+    numbers = {number(str(text)) for text in options.missing} - {None} if options.normalize else ()
+
+    def through(function: Any, column: Column) -> Column:
+        used = {*column.used}
+
+        def answer(text: Any) -> Any:
+            if text in options.blanks or (numbers and number(str(text)) in numbers):
+                return ""
+            found = function(str(text)) if function else text
+            return spell(found) if is_label(found) else str(found)
+
+        def each(text: Any) -> Any:
+            found = [*dict.fromkeys(map(answer, aliases_of(text)))] if text in used else [""]
+            return tuple(found) if len(found) > 1 else found[0]
+
+        return column.map(each) if function or options.missing else column
+
+    how, truth = options.extract, with_printed_aliases(votes.truth, votes.answer)
+    answer = through(how is not None and extractor(how), votes.answer)
+    stated = through(how is not None and truth_extractor(how), truth)
+    if how is not None:
+        way = "a function" if callable(how) else quoted(getattr(how, "pattern", how))
+        lost = int(np.count_nonzero(~votes.answer.among(options.blanks))) - answer.filled
+        unmatched = f", with no match in {counted(lost, 'vote')}" * bool(lost)
+        notes.read.append(f"answers extracted by {way}{unmatched}")
+        if lost > answer.filled:
+            notes.warnings.append(
+                f"{option('extract')} finds no answer in most votes, which are blank"
+            )
+        if changed := len({*truth.used} - {*stated.used} - options.missing):
+            notes.read.append(f"{counted(changed, 'truth')} extracted likewise")
+    else:
+        some = [*map(str, answer.used[:200])]
+        if 2 * len(long := [*filter(looks_like_completion, some)]) > len(some):
+            notes.warnings.append(
+                f"the answers look like completions, such as {quoted(long[0])}; {option('extract')} "
+                "takes the answer out: boxed, number, choice or a regular expression"
+            )
+    texts = (str(alias) for text in answer.used + stated.used for alias in aliases_of(text))
+    longest = max(texts, key=len, default="")
+    limits.LABEL.check(len(longest), f"the label {quoted(longest)}")
+    return replace(votes, answer=answer, truth=stated)
+
+
+def _judged(
+    votes: Votes, plan: Plan, pilot: Plan | None, is_text: bool, notes: Notes
+) -> tuple[Matched, NDArray[np.bool_] | None]:
+    """The coded answers, and the verdicts if those judge them. Only full credit is right."""
+
+    def match(truth: Column) -> Matched:
+        return match_answers(
+            votes.answer.texts,
+            votes.answer.codes,
+            votes.item,
+            truth.texts,
+            truth.codes,
+            plan.options.normalize if votes.classes is None else False,
+            missing=plan.options.missing if votes.classes is None else (),
+            decimal_comma=is_text and votes.classes is None,
+            apart=pilot.apart if pilot else (),
+            labels=votes.classes or (pilot.labels if pilot else ()),
+        )
+
+    matched = match(votes.truth)
+    if votes.classes is not None:
+        matched = replace(matched, warnings=())
+    if (credit := votes.measures.get("correct")) is None:
+        return matched, None
+    is_blank = matched.votes == ABSTAIN
+    if partial := np.count_nonzero((credit > 0) & (credit < 1)):
+        notes.warnings.append(f"partial credit counts as wrong, on {counted(partial, 'vote')}")
+    if empty := np.count_nonzero(is_blank & (credit == 1)):
+        notes.warnings.append(
+            f"a blank is never right, whatever the verdicts on {counted(empty, 'vote')} say"
+        )
+    verdicts = (credit == 1) & ~is_blank
+    if not votes.truth.used:
+        return matched, verdicts
+    # A truth tells the report more than verdicts do, so a tool's is used where the two agree.
+    truths = matched.truth[votes.item]
+    if (truths != ABSTAIN).all() and np.array_equal(matched.votes == truths, verdicts):
+        notes.read.append("the verdicts are those that the truths give")
+        return matched, None
+    notes.read.append("judged by the verdicts, not by the truths")
+    # A list of truths that the verdicts contradict is not a list of aliases.
+    has_lists = any(isinstance(text, tuple) for text in votes.truth.used)
+    return match(Column.blank(len(votes.truth))) if has_lists else matched, verdicts
+
+
+def _scores(votes: Votes, matched: Matched) -> NDArray[np.float64] | None:
+    scores = votes.measures.get("scores")
+    return None if scores is None else np.where(matched.votes == ABSTAIN, 0.0, scores)
+
+
+def _only(whole: Ensemble, kept: NDArray[np.bool_], keeps_labels: bool, notes: Notes) -> Ensemble:
+    """Some of the items, with only the members and the labels that they have."""
+    part = whole if kept.all() else whole.part(np.flatnonzero(kept))
+    if not keeps_labels:
+        size = len(part.labels)
+        is_used = sum(np.bincount(c[c >= 0], minlength=size) for c in (part.votes, part.truth)) > 0
+        # The codes of no answer and of no truth are negative, and stay as they are.
+        new = np.append(np.cumsum(is_used) - 1, [UNKNOWN, ABSTAIN]).astype(code_type(size + 1))
+        labels = tuple(label for label, used in zip(part.labels, is_used, strict=True) if used)
+        part = replace(part, votes=new[part.votes], truth=new[part.truth], labels=labels)
+    if part.sizes.min() < len(part.members):
+        is_active = np.bincount(part.casters, minlength=len(part.members)) > 0
+        if idle := [
+            name for name, active in zip(part.members, is_active, strict=True) if not active
+        ]:
+            notes.dropped.append(
+                f"{counted(len(idle), 'member')} with no vote on the items kept: {listed(idle, 3)}"
+            )
+        members = tuple(
+            name for name, active in zip(part.members, is_active, strict=True) if active
+        )
+        part = replace(part, members=members, voters=recode(part.casters, np.cumsum(is_active) - 1))
+    return replace(part, voters=None) if part.sizes.min() == len(part.members) else part
+
+
+def _check_labels(ensemble: Ensemble, options: Options, notes: Notes) -> None:
+    """Refuse labels whose meaning is in doubt, and warn of those that look wrong."""
+    labels = [*ensemble.labels]
+    true = {
+        labels[code] for code in np.flatnonzero(np.bincount(ensemble.truth[ensemble.truth >= 0]))
+    }
+    others = [label for label in labels if label not in true]
+    if options.normalize and not callable(options.normalize) and ensemble.profiles is None:
+        exact = f"; {spelled('normalize=False')} reads the labels as they are"
+        is_closed = len(true) > 1 and len(others) == 1 and not any(t[:1] == "-" for t in true)
+        if is_closed and number(others[0]) == -1:
+            raise BadValue(
+                f"{quoted(others[0])} is a vote but never a truth, so it may stand for no vote; "
+                f"if it does, name it with {option('missing')}{exact}"
+            )
+        sets: dict[tuple[str, ...], str] = {}
+        for label in (label for label in labels if re.fullmatch(r"\w+([#|;] ?[^\W\d]\w*)+", label)):
+            parts = sorted(re.split("[#|;] ?", label))
+            other = sets.setdefault(tuple(parts), label)
+            if other != label and not {other, label} <= true and not {*parts}.isdisjoint(labels):
+                raise BadValue(
+                    f"{quoted(other)} and {quoted(label)} may be one set of labels in two orders; "
+                    f"if they are, sort them, or give normalize a function that does{exact}"
+                )
+    if odd := [label for label in others if PLACEHOLDER.fullmatch(label)]:
+        notes.warnings.append(
+            f"votes for {listed(odd)} count as wrong labels; to let them abstain, "
+            f"name them with {option('missing')}"
+        )
+    unvoted = (
+        t for t in true if PLACEHOLDER.fullmatch(t) and labels.index(t) not in ensemble.votes
+    )
+    if odd := sorted(unvoted):
+        notes.warnings.append(
+            f"truths of {listed(odd)} count as labels that no member gives; to drop their items, "
+            f"name them with {option('missing')}"
+        )
+    broken = [label for label in labels if "\n" in label]
+    if broken and not any(map(looks_like_completion, broken[:20])):
+        notes.warnings.append(
+            f"{counted(len(broken), 'label')} with a line break, such as {quoted(broken[0])}; "
+            "a stray quote can join rows in this way"
+        )
+    if ensemble.blanks == len(ensemble.votes):
+        notes.warnings.append("no vote ever equals a truth: every vote is blank")
+    elif ensemble.has_truth and not ensemble.right.any():
+        voted = [labels[code] for code in np.unique(ensemble.votes) if code != ABSTAIN]
+        notes.warnings.append(
+            f"no vote ever equals a truth: votes are {listed(voted, 3)}, "
+            f"and truths are {listed(sorted(true), 3)}"
+        )
+
+
+def _summary(ensemble: Ensemble, layout: str) -> str:
+    fewest, most = int(ensemble.sizes.min()), int(ensemble.sizes.max())
+    each = f"{fewest:,} to {most:,} votes" if fewest < most else counted(most, "vote")
+    parts = [counted(ensemble.N, "item")]
+    if ensemble.named:
+        parts.append(counted(len(ensemble.members), "member"))
+    if not (ensemble.named and ensemble.complete):
+        parts.append(f"{each} on each")
+    parts.append(counted(len(ensemble.labels), "label"))
+    if ensemble.blanks:
+        parts.append(counted(ensemble.blanks, "blank vote"))
+    return f"{layout}: {', '.join(parts)}"

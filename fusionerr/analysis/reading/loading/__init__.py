@@ -1,0 +1,1 @@
+"""From bytes or Python objects to a `Table` of named columns."""

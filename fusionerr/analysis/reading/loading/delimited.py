@@ -1,0 +1,182 @@
+"""CSV and other delimited text, as the `csv` module reads it."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from importlib.util import find_spec
+from itertools import islice
+from typing import NamedTuple
+
+from fusionerr.analysis.reading import limits
+from fusionerr.analysis.reading.column import Column
+from fusionerr.analysis.reading.loading.grid import (
+    Head,
+    IsName,
+    code_rows,
+    extent,
+    find_head,
+    tidy,
+)
+from fusionerr.analysis.reading.names import TRUTH, among
+from fusionerr.analysis.reading.notes import Notes, listed
+from fusionerr.analysis.reading.table import Table
+from fusionerr.exceptions import BadValue
+from fusionerr.extras import require
+
+# In the order of preference: a comma is the likeliest of them to stand inside a cell.
+_SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
+_HEAD = 2**22
+# Below this many bytes, importing pyarrow takes longer than it saves.
+_LARGE = 2**20
+# Mechanical Turk ends its header with these, for the requester to fill in.
+_FOR_REVIEW = ["Approve", "Reject"]
+
+
+class Dialect(NamedTuple):
+    """Unless cells are `padded` by spaces, two spaces that separate have a blank between them."""
+
+    separator: str = "\x1f"
+    padded: bool = True
+
+    def rows(
+        self, data: bytes, start: int = 1, whole: bool = True
+    ) -> Iterator[tuple[int, list[str]]]:
+        """The rows from line `start` on. Only in a `whole` file is an open quote refused."""
+        # No text holds a zero byte, so this last line is lost only inside an open quote.
+        lines = io.TextIOWrapper(io.BytesIO(data + b"\n\0"), "utf-8", "replace", newline="")
+        reader = csv.reader(
+            islice(lines, start - 1, None), delimiter=self.separator, skipinitialspace=self.padded
+        )
+        line = start
+        for cells in reader:
+            if cells and cells[-1].endswith("\0"):
+                if whole and cells != ["\0"]:
+                    raise BadValue(f"line {line} opens a quote that is never closed")
+                return
+            yield line, cells
+            line = start + reader.line_num
+
+
+def read_delimited(data: bytes, is_name: IsName, notes: Notes) -> Table:
+    """The table in UTF-8 text."""
+    lines = data.count(b"\n")
+    limits.ROWS.check(lines, "the table")
+    _check_line_lengths(data)
+    data = data.rstrip(b"\r\n")
+    with _long_cells():
+        dialect, head = _dialect(data, is_name)
+        if head is None or not head.below:
+            for _ in dialect.rows(data):  # An open quote may have swallowed the rows.
+                pass
+            under = f" under the header on line {head.line}" if head else ", only empty cells"
+            raise BadValue(f"there are no rows{under}")
+        limits.COLUMNS.check(head.width, "the table")
+        limits.CELLS.check(lines * head.width, "the table")
+        least = _least(head)
+
+        def place(row: int) -> str:
+            with _long_cells():
+                return f"line {next(islice(dialect.rows(data, head.start), row, None))[0]}"
+
+        columns = _by_arrow(data, dialect, head, least)
+        if columns is None:
+            columns, place = code_rows(dialect.rows(data, head.start), head.width, least, "line")
+    while len(columns) > least and not columns[-1].used:
+        columns.pop()
+    if absent := (head.header or [])[len(columns) : head.width]:
+        told = notes.dropped if absent == _FOR_REVIEW else notes.warnings
+        told.append(f"the header ends in columns that no row has: {listed(absent)}")
+    if dialect.separator in "\t;| ":
+        notes.read.append(f"cells separated by {_SEPARATORS[dialect.separator]}")
+    return replace(tidy(head, columns, place, notes), is_text=True)
+
+
+def _check_line_lengths(data: bytes) -> None:
+    start = 0
+    while len(data) - start > limits.LINE.most:
+        end = data.rfind(b"\n", start, start + limits.LINE.most + 1)
+        if end < 0:
+            line = data.count(b"\n", 0, start) + 1
+            raise limits.LINE.refusal(f"line {line}")
+        start = end + 1
+
+
+@contextmanager
+def _long_cells() -> Iterator[None]:
+    before = csv.field_size_limit(limits.BYTES.most)
+    try:
+        yield
+    finally:
+        csv.field_size_limit(before)
+
+
+def _dialect(data: bytes, is_name: IsName) -> tuple[Dialect, Head | None]:
+    """The dialect under which the first rows look most like a table, and those rows."""
+    second_line = data.find(b"\n") + 1
+    data = data[: data.find(b"\n", second_line + _HEAD) + 1 or None]
+    first = data.lstrip().partition(b"\n")[0].decode(errors="replace")
+    is_one_column = among(first, TRUTH) and not re.search(r"[\t;|,]", first)
+    best, top = None, None
+    for dialect in (*map(Dialect, "\t;|,"), Dialect(" ", padded=False), Dialect(" ")):
+        is_spaced = dialect.separator == " "
+        if is_one_column or dialect.separator.encode() not in data or (is_spaced and best):
+            continue
+        if not (head := find_head(dialect.rows(data, whole=False), is_name)):
+            return dialect, None
+        header = head.header or head.below[0]
+        rows = [*head.titles, header, *head.below]
+        marked = any(map(is_name, header[:100] + header[-100:]))
+        even = Counter(map(len, rows))[len(header)] / len(rows)
+        fit = sum(extent(row) <= extent(header) <= len(row) for row in rows) / len(rows)
+        # Spaces align the columns, unless single ones give every row the header's cells.
+        aligned = not dialect.padded and (fit < 1 or not all(header[1 : extent(header)]))
+        if len(header) < 2 or (is_spaced and (aligned or not marked or fit < 0.5)):
+            continue
+        if top is None or (marked, even) > top:
+            best, top = (dialect, head), (marked, even)
+    return best or (Dialect(), find_head(Dialect().rows(data, whole=False), is_name))
+
+
+def _least(head: Head) -> int:
+    """The cells that a row must have. Rows that all end early, and alike, were not cut off."""
+    if head.header and head.width > 2 and head.header[: head.width][-2:] == _FOR_REVIEW:
+        return head.width - 2
+    lengths = {*map(len, head.below)}
+    alike = len(head.below) > 1 and len(lengths) == 1 and min(lengths) > 1
+    return min(head.width, *lengths) if alike else head.width
+
+
+def _by_arrow(data: bytes, dialect: Dialect, head: Head, least: int) -> list[Column] | None:
+    """A large table with even rows is read five times as fast by pyarrow. None for any other."""
+    width = len(head.below[0])
+    fits = least <= width <= head.width + 100 and dialect.separator != " "
+    if len(data) < _LARGE or not fits or not find_spec("pyarrow"):
+        return None
+    # pyarrow takes a quote after a space for part of the cell.
+    has_quotes = b'"' in data
+    if has_quotes and b' "' in data and re.search(rb'(?:^|[\n\t;|,]) +"', data):
+        return None
+    arrow, parser = (require(name, "reading a table") for name in ("pyarrow", "pyarrow.csv"))
+    names, coded = [*map(str, range(width))], arrow.dictionary(arrow.int32(), arrow.string())
+    try:
+        table = parser.read_csv(
+            arrow.BufferReader(data),
+            parser.ReadOptions(column_names=names, skip_rows=head.start - 1, block_size=_HEAD),
+            parser.ParseOptions(
+                delimiter=dialect.separator, newlines_in_values=has_quotes, ignore_empty_lines=False
+            ),
+            parser.ConvertOptions(column_types=dict.fromkeys(names, coded), check_utf8=False),
+        )
+    except arrow.ArrowInvalid:
+        return None
+    columns = [*map(Column.of, table.columns)]
+    in_open_quote = has_quotes and data.count(b'"') % 2
+    return (
+        None
+        if in_open_quote or any(c.used for c in columns[head.width :])
+        else columns[: head.width]
+    )

@@ -1,0 +1,157 @@
+"""Tables from what is already in memory: frames, mappings, records, arrays and lists."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from fusionerr.analysis.reading import limits
+from fusionerr.analysis.reading.column import (
+    Column,
+    NestedCell,
+    as_list,
+    combine,
+    is_label,
+    is_sequence,
+    spell,
+)
+from fusionerr.analysis.reading.loading.grid import distinct_names
+from fusionerr.analysis.reading.names import ANSWERS, among
+from fusionerr.analysis.reading.notes import Notes, quoted
+from fusionerr.analysis.reading.table import Table
+from fusionerr.exceptions import BadType, BadValue
+
+SHAPES = "labels (N, L), a list of votes for each item, or profiles (N, L, c)"
+
+
+def memory_table(source: Any, items: int | None, notes: Notes) -> Table:
+    """`items` is the number of truths, if known, which tells a list of members from one of items."""
+    if hasattr(source, "collect_schema") and hasattr(source, "collect"):
+        source = source.collect()
+    if stacked := _by_member(source, items):
+        notes.read.append("an array for each member")
+        return stacked
+    if isinstance(source, Mapping) and isinstance(source.get("eval"), Mapping):
+        source = [source]  # A whole log of Inspect is one record.
+    if is_frame(source):
+        return frame_table(source, notes)
+    if isinstance(source, list | tuple) and source and all(isinstance(r, Mapping) for r in source):
+        return Table.of_records(enumerate(source), "row")
+    outputs = np.asanyarray(source) if hasattr(source, "__array__") else source
+    if not is_sequence(outputs):
+        raise BadType(f"predictions must be a path, a frame, {SHAPES}, got {quoted(source)}")
+    return Table({"predictions": outputs}, noun="", index=index_of(source))
+
+
+def is_frame(value: Any) -> bool:
+    return hasattr(value, "columns") or isinstance(value, Mapping)
+
+
+def column_names(table: Any) -> list[str]:
+    """Those of a table of pandas, polars or pyarrow. Anything else has none."""
+    return [*map(str, getattr(table, "column_names", getattr(table, "columns", ())))]
+
+
+def frame_table(frame: Any, notes: Notes) -> Table:
+    """A table of pandas, polars or pyarrow, or a mapping from each column's name to its cells."""
+    if hasattr(frame, "items"):
+        pairs = list(frame.items())
+    else:
+        columns = frame.get_columns() if hasattr(frame, "get_columns") else frame.columns
+        pairs = list(zip(column_names(frame), columns, strict=True))
+    if not pairs:
+        raise BadValue("there are no columns")
+    limits.COLUMNS.check(len(pairs))
+    cells: dict[str, Any] = {}
+    names = distinct_names([spell(str(name)) for name, _ in pairs], notes)
+    for name, (_, values) in zip(names, pairs, strict=True):
+        if isinstance(values, str | bytes | Mapping) or not hasattr(values, "__len__"):
+            raise BadType(f"column {quoted(name)} must be a list of labels, got {quoted(values)}")
+        limits.CELLS.check(len(values) * len(pairs))
+        if len(values) != len(pairs[0][1]) or not len(values):
+            raise BadValue(
+                f"columns must be equally long and not empty, but {quoted(name)} has {len(values)}"
+            )
+        try:
+            is_flat = getattr(values, "ndim", 1) == 1
+            cells[name] = Column.of(values) if is_flat else [*np.asarray(values)]
+        except NestedCell:
+            cells[name] = [*as_list(values)]
+    levels = _levels(frame, cells)
+    named = {name: level for name, level in levels.items() if isinstance(name, str)}
+    index = combine([*levels.values()]) if levels else None
+    return Table(named | cells, index=index, levels=tuple(n for n in named if n not in cells))
+
+
+def index_of(values: Any) -> Column | None:
+    """The index of a Series, unless it only numbers the rows from 0."""
+    levels = _levels(values, {})
+    return combine([*levels.values()]) if levels else None
+
+
+def _levels(frame: Any, cells: dict[str, Any]) -> dict[Any, Column]:
+    """The levels of pandas's index, by name or else by number. Stored ones leave the `cells`."""
+    levels = {}
+    if hasattr(frame, "iloc"):
+        index = frame.index
+        if index.dtype.kind != "i" or index.name or not np.array_equal(index, range(len(index))):
+            for j, name in enumerate(index.names):
+                level = index.get_level_values(j)
+                levels[name or j] = Column.of(level if is_label(level[0]) else level.map(str))
+    # Parquet and pyarrow hold the index as columns, or as a range in the metadata.
+    stored = getattr(getattr(frame, "schema", None), "pandas_metadata", None) or {}
+    for j, level in enumerate(stored.get("index_columns", ())):
+        if isinstance(level, dict):
+            numbers = range(level["start"], level["stop"], level["step"])
+            if len(numbers) == len(frame) and (level["name"] or numbers != range(len(frame))):
+                levels[level["name"] or j] = Column.of(np.array(numbers))
+        elif isinstance(cells.get(level), Column) and len(cells) > 1:
+            levels[j if level.startswith("__index_level") else level] = cells.pop(level)
+    return levels
+
+
+def check_index(source: Any, others: Mapping[str, Any]) -> None:
+    """Arrays go by position, which would not be what is meant where two indices differ."""
+    for name, other in others.items():
+        indexed = hasattr(source, "iloc") and hasattr(other, "iloc")
+        if indexed and not source.index.equals(other.index):
+            raise BadValue(f"{name} must have the index of the predictions; reindex them by it")
+
+
+def _by_member(source: Any, items: int | None) -> Table | None:
+    """The table of a dict or a list with an array for each member, or None for anything else."""
+    is_named = isinstance(source, Mapping)
+    parts = list(source.values()) if is_named else source
+    if not isinstance(parts, list | tuple) or not parts or not all(map(is_sequence, parts)):
+        return None
+    first = parts[0]
+    if hasattr(first, "shape"):
+        # A Series has an index that stacking would pass over.
+        dimensions = 0 if hasattr(first, "iloc") and first.ndim == 1 else len(first.shape)
+    else:
+        dimensions = 2 * (len(first) > 0 and is_sequence(first[0]))
+    if is_named:
+        fits = dimensions == 2 and not any(among(name, ANSWERS) for name in source)
+    elif items is None:
+        fits = dimensions == 2 and len(parts) < len(first)
+    else:
+        fits = dimensions in (1, 2) and len(parts) != items == len(first)
+    if not fits or not len(first):
+        return None
+    shapes = sorted({np.shape(part) for part in parts if hasattr(part, "shape")})
+    if len(shapes) > 1 and not is_named:
+        raise BadValue(f"the members' arrays must have one shape, got {shapes[0]} and {shapes[1]}")
+    cells: dict[str, Any] = {"members": [*map(str, source)]} if is_named else {}
+    check_index(first, {f"member {j}": part for j, part in enumerate(parts)})
+    # Frames of probabilities name their classes, and need not have them in one order.
+    classes = column_names(first)
+    if classes and all(sorted(column_names(part)) == sorted(classes) for part in parts):
+        parts = [np.asarray(f)[:, [*map(column_names(f).index, classes)]] for f in parts]
+        cells["classes"] = classes
+    limits.CELLS.check(len(parts) * len(first) * (len(parts[0][0]) if dimensions == 2 else 1))
+    with suppress(ValueError):
+        stacked = np.stack([np.asarray(part) for part in parts], axis=1)
+        if stacked.ndim == 2 or stacked.dtype.kind == "f":
+            return Table(cells | {"predictions": stacked}, noun="")
+    return None
