@@ -153,8 +153,8 @@ def _extracted(votes: Votes, options: Options, notes: Notes) -> Votes:
         some = [*map(str, answer.used[:200])]
         if 2 * len(long := [*filter(looks_like_completion, some)]) > len(some):
             notes.warnings.append(
-                f"the answers look like completions, such as {quoted(long[0])}; {option('extract')} "
-                "takes the answer out: boxed, number, choice or a regular expression"
+                f"the answers look like completions, such as {quoted(long[0])}; "
+                f"{option('extract')} takes the answer out: boxed, number, choice or a regex"
             )
     texts = (str(alias) for text in answer.used + stated.used for alias in aliases_of(text))
     longest = max(texts, key=len, default="")

@@ -174,7 +174,7 @@ def _answers(rows: Any, table: Table, path: str) -> Column:
     if isinstance(answer, Mapping):
         way = f", or its field named with {option('label')}"
     raise BadValue(
-        f"{table.place(row)} has nested answers: answer {position} must be text, a number or null{way}"
+        f"{table.place(row)} has nested answers: answer {position} must be one value{way}"
     )
 
 

@@ -190,10 +190,9 @@ def _loaded(path: Path, options: Options, notes: Notes) -> Table:
     if len(lists) == len(record) > 1:
         return frame_table(lists, notes)
     # pandas writes each column as an object, by the rows' numbers.
-    if len(objects) == len(record) and all(keys == objects[0] for keys in objects):
-        if all(map(str.isdecimal, objects[0])):
-            columns = {name: [*cells.values()] for name, cells in record.items()}
-            return replace(frame_table(columns, notes), index=Column.of(objects[0]))
+    if objects == objects[:1] * len(record) != [] and all(map(str.isdecimal, objects[0])):
+        columns = {name: [*cells.values()] for name, cells in record.items()}
+        return replace(frame_table(columns, notes), index=Column.of(objects[0]))
     for name in (name for name in lists if among(name, TRUTH) and len(lists[name]) > 1):
         if sum(len(cells) == len(lists[name]) for cells in lists.values()) > 1:
             raise BadValue(

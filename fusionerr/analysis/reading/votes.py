@@ -86,8 +86,8 @@ def grouped(votes: Votes, options: Options, notes: Notes) -> Votes:
         )
         raise BadValue(
             f"member {quoted(member.at(order[clash]))} votes twice on item "
-            f"{quoted(ids.texts[items[order[clash]]])}: {first} and {second}; for repeated samples, "
-            f"leave the members' column out with {option('ignore')} and set {option('layout')} to long"
+            f"{quoted(ids.texts[items[order[clash]]])}: {first} and {second}; for repeated "
+            f"samples, leave the members' column out with {option('ignore')}"
         )
     if len(again):
         notes.dropped.append(f"{counted(len(again), 'row')} that repeated a member's vote")

@@ -1,4 +1,4 @@
-"""From a path to a table. A file's contents decide how it is read, since its name is often wrong."""
+"""From a path to a table. A file's contents decide how it is read, as its name may be wrong."""
 
 import codecs
 import gzip

@@ -26,7 +26,7 @@ SHAPES = "labels (N, L), a list of votes for each item, or profiles (N, L, c)"
 
 
 def memory_table(source: Any, items: int | None, notes: Notes) -> Table:
-    """`items` is the number of truths, if known, which tells a list of members from one of items."""
+    """`items`, the number of truths if known, tells a list of members from a list of items."""
     if hasattr(source, "collect_schema") and hasattr(source, "collect"):
         source = source.collect()
     if stacked := _by_member(source, items):

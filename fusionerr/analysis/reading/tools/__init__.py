@@ -126,9 +126,9 @@ def known_tool(table: Table, options: Options) -> Tool | None:
         return None
     for tool in _TOOLS:
         patterns = (sign.split() for sign in tool.signs)
-        if any(all(exports.like(each, table.names) for each in sign) for sign in patterns):
-            if _fits(tool, table, options):
-                return tool
+        has_signs = any(all(exports.like(each, table.names) for each in sign) for sign in patterns)
+        if has_signs and _fits(tool, table, options):
+            return tool
     return None
 
 

@@ -233,7 +233,7 @@ def _check_accuracy(log: Log, header: dict[str, Any], scorer: str) -> None:
 
 
 def nemo_skills(log: Log) -> None:
-    """A vote is a line. A judge's verdict follows the last "Judgement:", or is SimpleQA's letter."""
+    """A judge's verdict follows the last "Judgement:", or is SimpleQA's letter."""
     log.take_declared()
     log.extract = "boxed" if log.roles.get("label") == "generation" else None
     if "judgement" in log.table.cells:
