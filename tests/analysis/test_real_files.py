@@ -20,7 +20,7 @@ def report_on(path):
     truth = (
         path.with_name(path.name.replace("_labels", "_truth")) if "_labels" in path.name else None
     )
-    return fe.analyze(path, truth)
+    return fe.analyze(path, truth, normalize=False)
 
 
 def quantities(path):

@@ -164,9 +164,9 @@ def test_labels_stay_text_in_a_notebook_and_a_terminal():
     assert "\x1b" not in f"{report:details}"
 
 
-def test_labels_that_differ_only_in_case_are_warned_of():
+def test_an_exact_reading_warns_of_labels_that_differ_only_in_case():
     with pytest.warns(UserWarning, match="normalize"):
-        report = fe.analyze([["Cat", "cat", "Cat"]], ["cat"])
+        report = fe.analyze([["Cat", "cat", "Cat"]], ["cat"], normalize=False)
     assert "Warning:" in str(report)
 
 

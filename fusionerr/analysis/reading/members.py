@@ -14,7 +14,7 @@ import numpy as np
 
 from fusionerr.analysis.reading.column import Column, spell
 from fusionerr.analysis.reading.matching.extraction import extractor, truth_extractor
-from fusionerr.analysis.reading.matching.mathematics import is_formula
+from fusionerr.analysis.reading.matching.notation import is_formula
 from fusionerr.analysis.reading.matching.numbers import floats
 from fusionerr.analysis.reading.names import (
     BOOKKEEPING,

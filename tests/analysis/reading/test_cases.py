@@ -40,7 +40,7 @@ def test_the_report_says_how_many_spellings_were_merged():
     assert "merged 2 spellings" in read([["Cat", "cat", "cat", "(cat)"]], ["cat"]).account.read[-1]
 
 
-PAIRS = {"answers": "all_answers[*][0]", "costs": "all_answers[*][1]"}
+PAIRS = {"answers": "all_answers[*][0]", "costs": "all_answers[*][1]", "normalize": False}
 GRADED = {"answers": "*.solution", "extract": "A: (.*)"}
 
 
