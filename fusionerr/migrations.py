@@ -5,6 +5,7 @@ A pickle names each class by its module. `MOVED` is the one table of such old pa
 """
 
 import sys
+from abc import ABC
 from collections.abc import Callable
 from importlib.machinery import ModuleSpec
 from pkgutil import resolve_name
@@ -13,11 +14,22 @@ from typing import Any
 
 #: For each old module, where the classes that were pickled from it are now.
 MOVED: dict[str, dict[str, str]] = {
+    "fusionerr.rules.catalog": {"Named": "fusionerr.migrations:Named"},
     "fusionerr._errors": {
         "NoFormula": "fusionerr.exceptions:NoFormula",
         "Unreachable": "fusionerr.exceptions:Unreachable",
     },
 }
+
+
+class Named(ABC):  # noqa: B024
+    """What pickles of 127b66b hold in place of a rule without parameters.
+
+    It turns into that rule, which Python allows between classes on the same base.
+    """
+
+    def __setstate__(self, state: dict[str, str]) -> None:
+        self.__class__ = type(resolve_name("fusionerr.rules.catalog:as_rule")(state["word"]))
 
 
 def moved_from(module: str) -> Callable[[str], Any]:

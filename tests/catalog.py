@@ -1,6 +1,10 @@
-"""Every rule and every model that exists, by its own examples."""
+"""Every rule and every model that exists, by its own examples.
+
+`python -m tests.catalog` writes down which pairs have a formula.
+"""
 
 from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 
@@ -13,6 +17,8 @@ from fusionerr.arguments.names import named_subclasses
 from fusionerr.models.catalog import named_models
 from fusionerr.models.wrapper import Wrapper
 from fusionerr.rules.catalog import as_rule
+
+PAIRS = Path(__file__).with_name("pairs.txt")
 
 
 def models(L):
@@ -37,3 +43,15 @@ def answer(verb, *arguments, **options):
     with suppress(fe.Refusal):
         return verb(*arguments, **options)
     return None
+
+
+def pairs(model):
+    """A line of `PAIRS`: the model, the rules that have an error, and those that have a limit."""
+    distinct = [rule for rule in rules(model.L) if answer(fe.error, rule, model) is not None]
+    endless = "L" in model.parameters and answer(lambda: model.replace(L=np.inf))
+    limits = [rule for rule in distinct if endless and answer(fe.error, rule, endless) is not None]
+    return " | ".join([repr(model), *("; ".join(map(str, found)) for found in (distinct, limits))])
+
+
+if __name__ == "__main__":
+    PAIRS.write_text("".join(f"{pairs(model)}\n" for model in models(4)), encoding="utf-8")

@@ -21,9 +21,10 @@ from fusionerr.models.wrapper import Wrapper
 from fusionerr.rules.catalog import as_rule
 from fusionerr.rules.labels import LabelRule
 from fusionerr.symbolic.core.node import Inexact
+from fusionerr.symbolic.quadrature import Quadrature
 from fusionerr.symbols import p
 from fusionerr.verbs.engine import compiled
-from tests.catalog import answer, models, rules
+from tests.catalog import PAIRS, answer, models, rules
 
 TIES = ("split", "error", "correct")
 
@@ -98,6 +99,20 @@ def stated(rule, model):
 def distinct(found):
     """One of each set of rules that decide alike."""
     return list({rule.simplest(): rule for rule in found}.values())
+
+
+@even_models
+def test_no_formula_has_vanished(model):
+    pinned = dict(line.split(" | ", 1) for line in PAIRS.read_text(encoding="utf-8").splitlines())
+    assert repr(model) in pinned, "run `python -m tests.catalog`"
+    stated, limits = (
+        {*filter(None, part.split("; "))} for part in pinned[repr(model)].split(" | ")
+    )
+    assert stated <= {*map(str, errors(model))}
+    endless = (
+        rule for rule in rules(model.L) if limits and has_formula(rule, model.replace(L=np.inf))
+    )
+    assert limits <= {*map(str, endless)}
 
 
 @every_model
@@ -207,6 +222,35 @@ def test_the_limit_in_L_is_what_the_error_approaches(model):
                 assert nearer <= max(0.9 * farther, 0.005), rule
 
 
+@few_models
+def test_a_small_accuracy_has_its_own_digits(model):
+    """One minus a float would be 0 here, or right to a few digits only."""
+    if "p" not in model.parameters or not (poor := answer(lambda: model.replace(p=1e-7, L=9))):
+        return
+    for name in {"sigma", "scale"} & poor.parameters.keys():
+        poor = poor.replace(**{name: 0.05})
+    for rule in own(distinct(errors(model)), model):
+        is_closed = (expr := stated(rule, poor)) and not expr.has(Quadrature, Inexact)
+        if is_closed and (precise := answer(fe.error, rule, poor, digits=60)) is not None:
+            with mpmath.workdps(60):
+                rest = float(1 - precise)
+            assert fe.accuracy(rule, poor) == pytest.approx(rest, rel=1e-9, abs=1e-50), rule
+
+
+@fewest_models
+def test_a_search_for_a_size_agrees_with_a_scan(model):
+    free = "L" in model.parameters and model.replace(L=None)
+    for rule in own(distinct(errors(model)), model) if free else ():
+        sizes = np.array([L for L in free.sizes[:12] if rule.fewest <= L])
+        scan = answer(fe.error, rule, free.replace(L=sizes))
+        if scan is None or is_convolved(rule, model):
+            continue
+        best = fe.best_size(rule, free, up_to=sizes[-1])
+        assert scan[sizes == best] == near(scan.min()), rule
+        target = min(1, np.median(scan) * (1 + 1e-6))
+        assert fe.required_size(rule, free, error=target) == sizes[np.argmax(scan <= target)], rule
+
+
 def follow(verb, rule, model, steps=3):
     """Ask, and do as each refusal says until there is an answer."""
     try:
@@ -235,7 +279,7 @@ def test_the_advice_of_a_refusal_works(verb, model):
 
 @even_models
 def test_the_endings_of_a_threshold_vote_are_those_of_fused_draws(model):
-    drawn, truth = model.floats().sample(np.random.default_rng(0), 20_000)
+    drawn, truth = model.floats().sample(np.random.default_rng(0), 20_000)[:2]
     if drawn.ndim == 2 and model.outputs == "supports":
         drawn = drawn < 0.5
     elif drawn.ndim == 3:

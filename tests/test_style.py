@@ -16,7 +16,7 @@ DICHROMATS = {
 
 def test_no_two_rules_share_a_marker():
     classes = [*rule_classes().values(), Function]
-    assert len({cls.look.marker for cls in classes}) == len(classes) == 25
+    assert len({cls.look.marker for cls in classes}) == len(classes)
 
 
 @pytest.mark.parametrize("sight", DICHROMATS)

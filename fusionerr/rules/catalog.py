@@ -1,13 +1,13 @@
 """Every rule by name, and the reading of whatever a user gives as a rule."""
 
 import dataclasses
-from abc import ABC
 from collections.abc import Callable, Iterable
 from difflib import get_close_matches
 from typing import Any, TypeAlias
 
 from fusionerr.arguments.names import is_ours, named_subclasses
 from fusionerr.exceptions import BadType, BadValue
+from fusionerr.migrations import moved_from
 from fusionerr.rules import labels, scores, soft, stopping
 from fusionerr.rules.base import Rule
 from fusionerr.rules.function import Function
@@ -26,14 +26,7 @@ _SYNONYMS = {
 }
 
 
-class Named(ABC):  # noqa: B024
-    """What older pickles hold in place of a rule without parameters.
-
-    It turns into that rule, which Python allows between classes on the same base.
-    """
-
-    def __setstate__(self, state: dict[str, str]) -> None:
-        self.__class__ = type(as_rule(state["word"]))  # type: ignore[assignment]
+__getattr__ = moved_from(__name__)
 
 
 def rule_classes() -> dict[str, type[Rule]]:

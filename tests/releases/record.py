@@ -9,6 +9,7 @@ import json
 import math
 import pickle
 import sys
+import tempfile
 import warnings
 import zlib
 from collections.abc import Mapping
@@ -18,6 +19,7 @@ from pathlib import Path
 import mpmath
 import numpy as np
 import sympy
+import sympy.stats
 from scipy import stats
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
@@ -59,6 +61,52 @@ MODELS = [
     "Confusions([[[0.9, 0.1], [0.3, 0.7]], [[0.6, 0.4], [0.2, 0.8]]] * 2, [0.3, 0.7])",
     "Joint({'1100': 0.3, '1011': 0.3, '0111': 0.2, '0001': 0.1, '0000': 0.1})",
 ]
+STORED = [
+    *("Noise(stats.norm(0, 0.2), 0.7, 5)", "Noise(stats.Normal(mu=0, sigma=0.2), 0.7, 5)"),
+    "Noise(stats.Mixture([stats.Uniform(a=-0.3, b=0.3), stats.Normal(sigma=0.4)]), 0.6, 3)",
+    "Noise(stats.rv_histogram(([1, 3, 2], [-0.4, -0.1, 0.1, 0.3]), density=False), 0.6, 3)",
+    *("OpenAnswers(0.4, 0.3, 7)", "OpenAnswers(0.4, 0.3, 5, rho=0.2, blank=0.1)"),
+    *("UnequalNormal(0.6, [0.2, 0.3, 0.4])", "UnequalNormal(0.6, [0.2, 0.3, 0.4], rho=0.2)"),
+    "UnequalNormal(0.6, [0.2, 0.3], biases=[0.1, -0.05], rho=[[1, 0.3], [0.3, 1]])",
+    "SoftMulticlass([0.5, 0.3, 0.2], Normal(sigma=0.2, L=5))",
+    "SoftMulticlass([0.5, 0.3, 0.2], Noise(stats.t(3, scale=0.2), L=3))",
+    "Mixture([Voters(0.9), Voters(0.4)], [0.7, 0.3], L=5)",
+    "Mixture([Multiclass([0.5, 0.3, 0.2]), OpenAnswers(0.4, 0.3)], L=5)",
+    "Population(Voters(L=5), p=stats.beta(4, 2))",
+    "Population(Voters(L=5), p=stats.uniform(0.4, 0.5))",
+    "Population(Voters(L=5), p=[0.4, 0.7, 0.9])",
+    "Population(Voters(L=5), p=sympy.stats.Beta('x', 4, 2))",
+    "Population(Normal(L=3), p=stats.beta(4, 2), sigma=[0.1, 0.3])",
+    "Population(Normal(p=0.6, L=3), sigma=stats.lognorm(0.5, scale=0.2))",
+    "Scored(Voters(0.6, 5), right=stats.norm(1), wrong=stats.norm())",
+    *("Voters(L=5)", "Normal(sympy.Symbol('q'), 0.3, 5)", "Voters(0.6, math.inf, 0.1)"),
+    "UnequalVoters(sympy.symbols('a b c'))",
+]
+STORED_RULES = [
+    *("FirstTo(3)", "FirstToLead(2)", "UntilConfident(0.9)", "UntilSettled()", "WeightedAverage()"),
+    "WeightedVote([sympy.log(2), Fraction(1, 3), 0.5])",
+]
+#: Models as JSON files hold them. Each leaves out L.
+FILES = [
+    {"name": "normal", "p": "3/5", "sigma": 0.3, "rho": 0.2},
+    {"name": "Multiclass", "shares": ["1/2", 0.3, 0.2]},
+    {"name": "noise", "distribution": "t:3,scale=0.2", "p": 0.7},
+    {"name": "open_answers", "p": 0.4, "agreement": 0.3, "blank": 0.1},
+    {"name": "clipped", "model": {"name": "uniform", "p": 0.6, "b": 0.8}},
+    {"name": "population", "model": {"name": "normal", "sigma": 0.2}, "p": "beta:2,1"},
+    {"name": "population", "model": {"name": "voters"}, "p": [0.4, 0.7, 0.9]},
+    {"name": "scored", "model": {"name": "voters", "p": 0.6}, "right": "norm:2", "wrong": "norm"},
+    {
+        "name": "soft_multiclass",
+        "posteriors": [0.5, 0.3, 0.2],
+        "noise": {"name": "laplace", "scale": 0.2},
+    },
+    {
+        "name": "mixture",
+        "models": [{"name": "voters", "p": 0.9}, {"name": "voters", "p": 0.4}],
+        "weights": [0.7, 0.3],
+    },
+]
 RULES = [
     *map(repr, ("single", "minimum", "maximum", "average", "average_clt", "median", "product")),
     *map(repr, ("vote", "majority", "oracle", "naive_bayes")),
@@ -91,13 +139,18 @@ COMMANDS = [
     "error uniform --p 0.6 --b 0.7 --L 3 --clipped --digits 20 --rule minimum",
     "size voters --p 0.5,0.6 --error 0.1",
     "bounds --p 0.6 --L 3 --rho 0.1",
-    "formula normal --rule average,oracle,vote",
-    "formula voters --rule vote --L 5",
 ]
 
 
 def command(line):
     return json.loads(CliRunner().invoke(app, [*line.split(), "--format", "json"]).stdout)
+
+
+def opened(content):
+    """Each usual rule's error under the model that a JSON file holds."""
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, "model.json")).write_text(json.dumps(content))
+        return {row["rule"]: row["error"] for row in command(f"error {path} --L 3")}
 
 
 def outcome(rule, model):
@@ -138,14 +191,27 @@ def calls():
     yield "crossover('minimum', 'average', Clipped(Uniform(0.7, L=8)), between=(0.4, 1))"
     yield "matan_bounds([0.6, 0.7, 0.8])"
     yield "moment_bounds(0.6, 5, 0.1)"
-    yield "analyze(LABELS, Y).to_dict(L=9, target=0.2)"
-    yield "analyze(PROFILES, Y).to_dict()"
+    yield from (f"dict(analyze({votes}, Y).errors)" for votes in ("LABELS", "PROFILES"))
+    yield from (f"opened({content!r})" for content in FILES)
 
 
 def stored():
     """What is pickled, and a call on it, as `it`, whose answer must outlast the pickle."""
     yield from ((model, "repr(it), error('vote', it), accuracy('oracle', it)") for model in MODELS)
-    yield from ((rule, "repr(it)") for rule in RULES if rule[0].isupper())
+    for model in STORED:
+        free = model.startswith(("Voters(L", "Normal(sympy", "UnequalVoters(sympy"))
+        yield (
+            model,
+            "str(formula('vote', it))" if free else "error('vote', it), error('single', it)",
+        )
+    yield from ((rule, "repr(it)") for rule in (*RULES, *STORED_RULES) if rule[0].isupper())
+    yield "combiners.DawidSkeneCombiner().fit(LABELS, Y)", "predictions(it, LABELS)"
+    yield "combiners.DawidSkeneCombiner().fit(LABELS)", "predictions(it, LABELS)"
+    yield "combiners.NaiveBayesCombiner(random_state=0).fit(LABELS, Y)", "predictions(it, LABELS)"
+    for stage in ("'average'", "FirstTo(1)", "WeightedAverage()", "combiners.DawidSkeneCombiner()"):
+        pair = "[('a', LogisticRegression()), ('b', GaussianNB())]"
+        fusion = f"combiners.FusionClassifier({pair}, {stage}, random_state=0)"
+        yield f"{fusion}.fit(X, Y)", "predictions(it, X[::2])"
     yield from ((f"{each}.fit(PROFILES, Y)", "predictions(it, PROFILES)") for each in ESTIMATORS)
     yield "combiners.LogisticCalibrator().fit(X[:, 0], Y == 'a')", "predictions(it, X[:, 0])"
     members = "[('a', LogisticRegression()), ('b', GaussianNB(priors=[0.01, 0.01, 0.98]))]"
@@ -182,7 +248,7 @@ def rows():
     for call in calls():
         try:
             yield {"call": call, "answer": plain(evaluate(call))}
-        except (ValueError, TypeError):
+        except fe.Refusal:
             continue
     for made, call in stored():
         thing = evaluate(made)

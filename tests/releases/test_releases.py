@@ -1,4 +1,4 @@
-"""What a release answered is still answered, and what it pickled still loads."""
+"""What a release answered is still answered, and what users stored with it still opens."""
 
 import json
 from pathlib import Path
@@ -21,16 +21,11 @@ PICKLES = [pytest.param(row, id=row["made"]) for row in ROWS if "pickle" in row]
 CORRECTED = {
     "size(ThresholdVote(0.3), Voters(0.7, rho=0.1), 0.05)": {"floor": stats.beta.cdf(0.5, 6.3, 2.7)}
 }
-# Cross-validation dealt an item's copies in turn, which made these too kind. Their keys stay, and
-# tests/analysis/test_members.py holds their values.
-RESCORED = ("the answer.combiners.", "the answer.verdict.best_member.", "the answer.verdict.text")
 
 
 def assert_kept(found, recorded, place="the answer"):
     """A mapping may gain keys. All else stays, to the accuracy that is promised of it."""
-    if place.startswith(RESCORED):
-        assert type(found) is type(recorded), place
-    elif isinstance(recorded, dict):
+    if isinstance(recorded, dict):
         assert recorded.keys() <= found.keys(), place
         for key, inner in recorded.items():
             assert_kept(found[key], inner, f"{place}.{key}")
