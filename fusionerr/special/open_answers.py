@@ -93,7 +93,7 @@ def table(algebra: Algebra, agreement: Pair, sizes: range, event: Event) -> np.n
     found = np.full((len(agreement[0]), len(n)), zero)
     # The values of j are gathered in blocks. Row 0 of `level` stands for every k before the block.
     level, behind = np.full((2, len(found), height + 1, sizes.stop), zero)
-    for j, masses in enumerate(_by_largest_group(algebra, agreement, sizes[-1], event)):
+    for j, masses in enumerate(_by_largest_group(algebra, agreement, sizes, event)):
         row = j % height
         level[:, row + 1], behind[:, row], every = masses
         if row + 1 == height or j == sizes[-1]:
@@ -106,14 +106,14 @@ def table(algebra: Algebra, agreement: Pair, sizes: range, event: Event) -> np.n
 
 
 def _by_largest_group(
-    algebra: Algebra, agreement: Pair, size: int, event: Event
+    algebra: Algebra, agreement: Pair, sizes: range, event: Event
 ) -> Iterator[np.ndarray]:
-    """For j from 0 to `size`, three masses for each agreement and each number m of wrong votes.
+    """For j from 0 up, three masses for each agreement and each number m of wrong votes.
 
     They are that of the event with j right votes and no larger wrong group, that of the event with
     a largest group of j and fewer right votes, and that of all partitions without a larger group.
     """
-    numbers, times, over, plus, total = algebra
+    (numbers, times, over, plus, total), size = algebra, sizes[-1]
     (same, differ), counts, m = agreement, numbers(range(size + 1)), np.arange(size + 1)
     zero, one = counts[:2]
     weights = {
@@ -138,12 +138,14 @@ def _by_largest_group(
         for start in range(1, most + 1, _BLOCK):
             t, used = m[start : most + 1][:_BLOCK, None], j * start
             terms = times(groups[:, t], others[:, np.maximum(m[used:] - j * t, -1)])
-            # A tie takes j right votes, so it leaves room for fewer wrong ones.
-            tying = total(times(terms[:, :, : max(size + 1 - j - used, 0)], tied[t]))
             new, alike = total(terms), (lost[t] == lost[start]).all()
             losing = times(new, lost[start]) if alike else total(times(terms, lost[t]))
-            for sums, part in zip(masses[:, :, used:], (tying, losing, new), strict=True):
-                sums[:, : part.shape[1]] = plus(sums[:, : part.shape[1]], part)
+            smaller[:, used:] = plus(smaller[:, used:], new)
+            behind[:, used:] = losing if start == 1 else plus(behind[:, used:], losing)
+            # A tie has j right votes, so only a few numbers of wrong ones are asked for.
+            tie = slice(max(sizes.start - j - used, 0), max(sizes.stop - j - used, 0))
+            tying = level[:, used:][:, tie]
+            tying[:] = plus(tying, total(times(terms[:, :, tie], tied[t])))
         power = times(power, same)
         yield masses
 
