@@ -56,7 +56,7 @@ def threshold_vote(model: Confusions, rule: ThresholdVote) -> Expr:
 
 
 def not_alone_ahead(model: Confusions, rule: ThresholdVote) -> Expr:
-    """The chance that the right class does not lead alone with a quorum."""
+    """The probability that the right class does not lead alone with a quorum."""
     return _enumerated(model, np.ones(model.L), rule.quorum(model.L), "error")
 
 

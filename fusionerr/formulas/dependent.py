@@ -55,7 +55,7 @@ def table(model: Joint, k: Expr) -> Expr:
 
 @register(Single, under=Joint)
 def mean_error(model: Joint) -> Expr:
-    """One pass over the table, where the law would take L."""
+    """One pass over the table, where the distribution of right votes would take L passes."""
     wrong = (~model.table.patterns).sum(axis=1).astype(object)
     return sympify(model.table.exact @ wrong) / model.L
 

@@ -63,7 +63,7 @@ def threshold_vote(model: Multiclass, rule: ThresholdVote) -> Expr:
 
 
 def not_alone_ahead(model: Multiclass, rule: ThresholdVote) -> Expr:
-    """The chance that the right class does not lead alone with a quorum."""
+    """The probability that the right class does not lead alone with a quorum."""
     return _over_shares(ThresholdVoteError, model, sympify(rule.quorum(model.L)))
 
 

@@ -46,8 +46,8 @@ def threshold_vote(model: OpenAnswers, rule: ThresholdVote, of: Quantity) -> Exp
 
 
 def _ending(model: OpenAnswers, quorum: Expr, word: str) -> Expr:
-    chances = model.p, model.agreement, model.rho, model.blank
-    return OpenAnswersError(model.L, *chances, sympify(quorum), Word(word))
+    probabilities = model.p, model.agreement, model.rho, model.blank
+    return OpenAnswersError(model.L, *probabilities, sympify(quorum), Word(word))
 
 
 def _most_counted(rule: Rule, model: OpenAnswers) -> int:
@@ -75,7 +75,7 @@ def counted(model: OpenAnswers, rule: CountingRule, of: Quantity, ties: Ties) ->
 
 
 def _independent(model: OpenAnswers, p: Expr) -> Voters:
-    """Members whose cast votes are right with chance p, as right or not."""
+    """Members whose cast votes are right with probability p, as right or not."""
     return model.cast.substitute(p=p * (1 - model.blank), rho=S.Zero)
 
 

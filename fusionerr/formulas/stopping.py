@@ -87,16 +87,16 @@ def _measure(of: Quantity, ties: Ties) -> Measure:
 
 
 def _has_last_vote(rule: StoppingRule, model: Model) -> bool:
-    """Whether there is a last vote within reach."""
+    """Whether L is finite, or the rule stops within the limit on L whatever the votes are."""
     return is_endless(model.L) is not True or _most(rule, model) == VAST
 
 
-_walked = partial(_enter, StoppingRule, of=("error", _SIZE), most=_most, when=_has_last_vote)
+_by_paths = partial(_enter, StoppingRule, of=("error", _SIZE), most=_most, when=_has_last_vote)
 
 
-@_walked(_TWO_CLASSES)
+@_by_paths(_TWO_CLASSES)
 def alike(model: IID, rule: StoppingRule, of: Quantity, ties: Ties) -> Expr:
-    """Each ending's chance, times the number of paths to it."""
+    """Each ending's probability, times the number of paths to it."""
     rho = model.parameters.get("rho", S.Zero)
     measure = Word(_measure(of, ties))
     return StoppingMean(Stop((rule, rule)), _reached(rule, model), model.wrong, rho, measure)
@@ -106,7 +106,7 @@ def _too_many(model: Multiclass) -> str:
     return f"more than {_MOST_CLASSES:,} classes" if _classes(model) > _MOST_CLASSES else ""
 
 
-@_walked((Multiclass,), obstacle=_too_many)
+@_by_paths((Multiclass,), obstacle=_too_many)
 def many_classes(model: Multiclass, rule: StoppingRule, of: Quantity, ties: Ties) -> Expr:
     if _classes(model) == 2:
         return formula_of(of, rule, right_or_wrong(model), ties)
@@ -123,7 +123,7 @@ def many_classes(model: Multiclass, rule: StoppingRule, of: Quantity, ties: Ties
     return L * found if of == _SIZE else found
 
 
-@_walked((UnequalVoters,))
+@_by_paths((UnequalVoters,))
 def unequal(model: UnequalVoters, rule: StoppingRule, of: Quantity, ties: Ties) -> Expr:
     return _in_turn((rule, rule), model.accuracies[: _reached(rule, model)], _measure(of, ties))
 
@@ -164,7 +164,7 @@ def _in_turn(stops: Stops, accuracies: np.ndarray, measure: Measure) -> Expr:
     obstacle=lambda model: model.hidden.obstacle,
 )
 def shared_noise(model: Normal, rule: StoppingRule) -> Expr:
-    """Polls are longest where the shared noise takes p to 1/2. The integral is cut at that peak."""
+    """Most votes are taken where the shared noise moves p to 1/2, so the integral is cut there."""
     unanimous = Voters().substitute(p=S.One, L=model.L, rho=S.Zero)
     size = partial(formula_of, _SIZE, rule)
     peak = (HALF - model.p) / (model.sigma * sqrt(model.rho))
@@ -185,7 +185,7 @@ def _most_voting(rule: Rule, model: Model) -> int:
 
 @_enter(UntilSettled, (*_ALIKE, UnequalVoters), most=_most_voting)
 @_enter(UntilSettled, _ALIKE, of=("limit", "exponent"))
-def settled(model: Model, of: Quantity, ties: Ties) -> Expr:
+def until_settled(model: Model, of: Quantity, ties: Ties) -> Expr:
     return formula_of(of, Vote(), model, ties)
 
 
@@ -207,7 +207,7 @@ def _two_classes(rule: Rule, model: Model) -> bool:
 
 
 @_enter(FirstTo, _ALIKE, of="limit", when=lambda *pair: _two_classes(*pair) or _most(*pair) == VAST)
-def longest_poll(model: IID, rule: FirstTo) -> Expr:
+def first_to_limit(model: IID, rule: FirstTo) -> Expr:
     return formula_of("error", rule, model.substitute(L=S(rule.longest(_classes(model)))))
 
 
@@ -217,11 +217,11 @@ def _tiny_rho(model: Model) -> str:
     return f"a rho between 0 and {_LEAST_RHO}" if tiny else ""
 
 
-_ruined = partial(_enter, FirstToLead, _ALIKE)
+_by_ruin = partial(_enter, FirstToLead, _ALIKE)
 
 
-@_ruined(of="limit", when=_two_classes, obstacle=_tiny_rho)
-@_ruined(of=_SIZE, when=lambda *pair: _two_classes(*pair) and _endless(*pair), obstacle=_tiny_rho)
+@_by_ruin(of="limit", when=_two_classes, obstacle=_tiny_rho)
+@_by_ruin(of=_SIZE, when=lambda *pair: _two_classes(*pair) and _endless(*pair), obstacle=_tiny_rho)
 def gamblers_ruin(model: IID, rule: FirstToLead, of: Quantity) -> Expr:
     """The lead is a random walk between two barriers."""
     d, q, rho = rule.lead, model.wrong, model.parameters.get("rho", S.Zero)
@@ -238,7 +238,7 @@ def gamblers_ruin(model: IID, rule: FirstToLead, of: Quantity) -> Expr:
 
 
 def _over_odds(weight: Expr, q: Expr, rho: Expr) -> Expr:
-    """The mean of a weight in the log odds v of a wrong vote, whose chance has a beta distribution.
+    """The mean of a weight over a beta error probability, as an integral over its log odds v.
 
     A shape near 0 makes a tail longer than the range of floats, so the weight must vanish there.
     """
@@ -268,5 +268,5 @@ def never_settled(model: Model) -> Expr:
 
 @_enter(StoppingRule, _ALIKE, of="exponent")
 def bad_start(model: IID) -> Expr:
-    """A run of wrong votes ends the poll, however many might have followed."""
+    """A run of wrong votes stops the rule, however many might have followed."""
     return formula_of("exponent", Single(), model)

@@ -40,7 +40,7 @@ def members(model: UnequalVoters, k: Expr) -> Expr:
 
 
 def poisson_binomial(accuracies: np.ndarray, k: Expr) -> Expr:
-    """The chance that fewer than k members with these accuracies are right."""
+    """The probability that fewer than k members with these accuracies are right."""
     if has_symbols(accuracies):
         check_length(accuracies)
         return polynomial(partial(at_most, int(k) - 1, as_fractions(accuracies)), accuracies)

@@ -1,4 +1,4 @@
-"""Weights among members that are alike."""
+"""Weighted votes and weighted averages of members that are alike."""
 
 import math
 from fractions import Fraction

@@ -40,7 +40,9 @@ def mean_over(given: Given, columns: Mapping[str, np.ndarray], weights: np.ndarr
 def least_over(given: Given, columns: Mapping[str, np.ndarray]) -> Expr:
     """The least value over items."""
     if len(next(iter(columns.values()))) > _MOST_COMPARED:
-        raise Unstated(f"no formula for the exponent over more than {_MOST_COMPARED} kinds of item")
+        raise Unstated(
+            f"no formula for the exponent over more than {_MOST_COMPARED} different items"
+        )
     return Min(*map(given, _rows(columns)), evaluate=False)
 
 
@@ -58,7 +60,7 @@ def at_trials(model: Model, rows: Any) -> Model:
 def sample_by(
     rng: np.random.Generator, choice: np.ndarray, model_of: Callable[[int, np.ndarray], Model]
 ) -> Sample:
-    """A sample whose trials come from several models: `model_of` a choice, at its trials."""
+    """A sample whose trials come from several models: `model_of(choice, trials)` gives each."""
     order = np.argsort(choice, kind="stable")
     groups = np.split(order, np.flatnonzero(np.diff(choice[order])) + 1)
     samples = [model_of(int(choice[rows[0]]), rows).sample(rng, len(rows)) for rows in groups]

@@ -55,7 +55,7 @@ class Joint(Model):
 
     @property
     def accuracies(self) -> np.ndarray:
-        """Each member's chance of being right."""
+        """Each member's probability of being right."""
         return np.minimum(as_floats(_MASSES, self.table.masses) @ self.table.patterns, 1)
 
     @classmethod
@@ -83,7 +83,8 @@ class Joint(Model):
 class _Table(Mapping[str, Any]):
     """A mapping that cannot be changed and, unlike the standard library's, can be pickled.
 
-    `patterns` says who is right in each, as bools (patterns, L), and `exact` has their chances.
+    `patterns` says who is right in each, as bools (patterns, L), and `exact` has their
+    probabilities.
     """
 
     def __init__(self, patterns: list[str], masses: np.ndarray) -> None:

@@ -18,10 +18,10 @@ OPEN = sys.maxsize
 class OpenAnswers(IID):
     """L answers from an open set, as when a language model is asked for a number.
 
-    A vote is blank with chance `blank`, and one that is cast is right with chance `p`. Two wrong
-    votes on an item agree with chance `agreement`: they group by Ewens's formula, with
-    α = 1/`agreement` - 1. At 1 this is `Voters`, whose `rho` it shares, and at 0 they all differ.
-    A blank cannot win, and is not right; an item without votes is an error.
+    A vote is blank with probability `blank`, and one that is cast is right with probability `p`.
+    Two wrong votes on an item agree with probability `agreement`: they group by Ewens's formula,
+    with α = 1/`agreement` - 1. At 1 this is `Voters`, whose `rho` it shares, and at 0 they all
+    differ. A blank cannot win, and is not right; an item without votes is an error.
 
     >>> import fusionerr as fe
     >>> model = fe.OpenAnswers(p=0.4, agreement=0.2, L=25)
@@ -68,7 +68,7 @@ class OpenAnswers(IID):
         """What each member says if it is wrong, from 1 up, by the Chinese restaurant process.
 
         A member gives a new answer, or copies an earlier member. Any subset of the members then
-        groups by the same law, so it does not matter which of them turn out to be wrong.
+        groups by the same distribution, so it does not matter which of them turn out to be wrong.
         """
         place, shape = np.arange(self.L)[:, None], (self.L, trials)
         pull = self.agreement * place

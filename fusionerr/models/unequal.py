@@ -50,6 +50,6 @@ class UnequalVoters(Model):
         return Sample(rng.random((self.L, trials)) >= self.accuracies[:, None])
 
     def source(self, stretchable: bool) -> Source:
-        # Next to 1, a float and its shortest decimal leave different chances of being wrong.
+        # Next to 1, a float and its shortest decimal leave different probabilities of being wrong.
         wrong = [float(1 - as_fraction(p)) for p in self.accuracies]
         return Source(partial(soft_votes, wrong=np.array(wrong)[:, None]), wrong)

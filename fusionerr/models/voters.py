@@ -66,9 +66,9 @@ class Voters(IID):
         return Evidence.even(2, np.full(self.L, self.p, dtype=object))
 
     def sample(self, rng: np.random.Generator, trials: int) -> Sample:
-        return Sample(rng.random((self.L, trials)) >= self._chances(rng, trials))
+        return Sample(rng.random((self.L, trials)) >= self._accuracies(rng, trials))
 
-    def _chances(self, rng: np.random.Generator, trials: int) -> np.ndarray | float:
+    def _accuracies(self, rng: np.random.Generator, trials: int) -> np.ndarray | float:
         """The accuracy that the members share in each trial."""
         if not np.any(varies := (self.rho >= 1e-300) & (self.p > 0) & (self.p < 1)):
             return self.p
@@ -94,7 +94,7 @@ class Voters(IID):
             return soft_votes(u, wrong)
         if self.rho == 1:
             return soft_votes(np.broadcast_to(u[-1], u[:-1].shape), wrong)
-        return soft_votes(u[:-1], _shared_chance(wrong, float(self.rho), u[-1]))
+        return soft_votes(u[:-1], _shared_error(wrong, float(self.rho), u[-1]))
 
 
 def soft_votes(u: np.ndarray, wrong: Any) -> np.ndarray:
@@ -102,8 +102,8 @@ def soft_votes(u: np.ndarray, wrong: Any) -> np.ndarray:
     return 0.5 + special.logit(u) - np.clip(special.logit(wrong), -_CERTAIN, _CERTAIN)
 
 
-def _shared_chance(q: float, rho: float, u: np.ndarray) -> np.ndarray:
-    """The chance of being wrong that voters share: the beta quantile with `u` above it."""
+def _shared_error(q: float, rho: float, u: np.ndarray) -> np.ndarray:
+    """The probability of being wrong that voters share: the beta quantile with `u` above it."""
     if min(q, 1 - q) < _LARGE_SHAPE * rho:
         concentration = (1 - rho) / rho
         return special.betainccinv(q * concentration, (1 - q) * concentration, u)

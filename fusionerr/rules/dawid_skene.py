@@ -13,8 +13,8 @@ Floats = NDArray[np.float64]
 
 #: The most steps of EM.
 STEPS = 40
-# EM has settled once no posterior moves by more than this.
-_SETTLED = 1e-9
+# EM has converged once no posterior moves by more than this.
+_TOLERANCE = 1e-9
 # A step holds a few arrays as large as the matrices, at 8 bytes a cell.
 _CELLS = 10**8
 
@@ -79,7 +79,7 @@ def fit(
         priors = _shares(sure_classes + weighted.sum(axis=1))
         matrices = _shares((sure_counts + by_label @ weighted.T).reshape(classes, members, classes))
         before, posteriors = posteriors, _posteriors(open_votes, priors, matrices)
-        if np.abs(posteriors - before).max(initial=0) <= _SETTLED:
+        if np.abs(posteriors - before).max(initial=0) <= _TOLERANCE:
             break
     if len(known):
         posteriors = _posteriors(votes, priors, matrices)

@@ -40,7 +40,7 @@ class LabelRule(Rule):
 class CountingRule(LabelRule):
     """A rule on labels that is right when `needed` members are, at least on two classes.
 
-    That gives it a formula under every model that has a law, and `rare=True`.
+    That gives it `rare=True`, and a formula under every model that has an `extend.law`.
 
     >>> import fusionerr as fe
     >>> class Unanimity(fe.extend.CountingRule):
@@ -62,7 +62,7 @@ class CountingRule(LabelRule):
         return self.needed(L)
 
     def counts(self, classes: int) -> bool:
-        """Whether the number of right votes is all that matters, among so many classes."""
+        """Whether the number of right votes is all that matters, among this many classes."""
         return classes == 2
 
     @property
@@ -151,7 +151,7 @@ class Majority(_ByHalves):
 
     @staticmethod
     def loss_of_lead(lead: np.ndarray, ties: Ties) -> np.ndarray:
-        """The chance of an error, given the right votes less all the others."""
+        """The probability of an error, given the right votes less all the others."""
         return loss(lead >= 0, 1 + (lead == 0), ties)
 
     @staticmethod
@@ -161,7 +161,7 @@ class Majority(_ByHalves):
 
 
 class _ByTruth(CountingRule):
-    """Right when so many members are, whatever the others say."""
+    """Right when `fewest` members are, whatever the others say."""
 
     smooth = True
     share = S.Zero

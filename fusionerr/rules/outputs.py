@@ -24,7 +24,7 @@ _BLOCK = 2**17
 
 
 class Outputs(ABC):
-    """What `L` members said of some items, each of which has one of so many `classes`."""
+    """What `L` members said of some items, each of which belongs to one of the `classes`."""
 
     L: int
     classes: int
@@ -114,7 +114,7 @@ class Profiles(Outputs):
         return Scores(weigh(weights, shares), terms=self.L, scale=float(np.abs(weights).sum()))
 
     def draw_member(self, uniforms: np.ndarray) -> np.ndarray:
-        # The whole part of the draw names the member, and what is left of it settles a tie.
+        # The whole part of the draw names the member, and what is left of it breaks a tie.
         rest, member = np.modf(uniforms * self.L)
         return pick(winners(self.supports[member.astype(np.intp), np.arange(len(rest))]), rest)
 
@@ -122,7 +122,7 @@ class Profiles(Outputs):
         return self.losses(truth, ties).mean(axis=0)
 
     def losses(self, truth: Truth, ties: Ties) -> np.ndarray:
-        """Each member's chance of an error on each item, (L, items)."""
+        """Each member's probability of an error on each item, (L, items)."""
         favourites = winners(self.supports)
         return loss(of_truth(favourites, truth), count_true(favourites, -1), ties)
 
@@ -145,7 +145,7 @@ class TwoClasses(Labels):
 
     @property
     def voters(self) -> np.ndarray:
-        """A member that is torn between the classes has left no blank."""
+        """A member that reports one half is not counted as a voter."""
         return self.totals.sum(axis=1)
 
     @property
@@ -167,7 +167,7 @@ def of_truth(by_class: np.ndarray, truth: Truth) -> np.ndarray:
 
 
 def blocks(items: int, width: int) -> Iterator[slice]:
-    """Slices that cover the items: one even of none, so that an empty result has its shape."""
+    """Slices that cover the items. There is always one, so that an empty result has its shape."""
     step = max(_BLOCK // width, 1)
     return (slice(start, start + step) for start in range(0, max(items, 1), step))
 

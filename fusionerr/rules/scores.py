@@ -68,7 +68,7 @@ class BestScore(ScoreRule):
 
     @staticmethod
     def loss_of_top(right: np.ndarray, top: np.ndarray, ties: Ties) -> np.ndarray:
-        """The chance of an error, where so many of the `top` votes are `right`."""
+        """The probability of an error, where so many of the `top` votes are `right`."""
         tied = (top - right) / np.maximum(top, 1) if ties == "split" else (right < top)
         return np.where(right == 0, 1.0, tied * (ties != "correct"))
 

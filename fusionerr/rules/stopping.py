@@ -41,24 +41,24 @@ class StoppingRule(LabelRule):
 
     @abstractmethod
     def enough(self, b: Any, remaining: Any) -> Any:
-        """The votes with which the leader stops the poll, where the runner-up has b.
+        """The votes that the leader needs for the rule to stop, where the runner-up has b.
 
         It is more than b, and does not fall as either argument grows.
         """
 
     def stops(self, a: Any, b: Any, remaining: Any) -> Any:
-        """Whether the poll ends, with a and b votes for the two leading answers. All broadcast."""
+        """Whether the rule stops, with a and b votes for the two leading answers. All broadcast."""
         return (a >= self.enough(b, remaining)) | (remaining <= 0)
 
     def longest(self, classes: int) -> float:
-        """The most votes that it takes among so many classes without blanks, whatever L is."""
+        """The most votes that it takes among this many classes without blanks, whatever L is."""
         return math.inf
 
     def needs(self, answers: Iterable[Hashable], *, L: int | None = None) -> int:
-        """The fewest further votes that could end a poll of at most L, or 0 if it has ended.
+        """The fewest further votes, of at most L in all, after which the rule could stop, or 0.
 
-        Answers are anything hashable, and None or nan is a blank. So many can be asked for at
-        once, and none of them is wasted.
+        Answers are anything hashable, and None or nan is a blank. That many votes can be requested
+        at once, and none of them is wasted.
 
         >>> import fusionerr as fe
         >>> fe.FirstToLead(3).needs(["12", None, "12", "7"], L=40)
@@ -76,14 +76,14 @@ class StoppingRule(LabelRule):
         most: Any = min(self.enough(b, remaining) - a, remaining)
         if most == math.inf:
             raise BadValue(f"{type(self).__name__} needs L, the most votes that may be taken")
-        # Nothing ends a poll sooner than a run of votes for the leader.
+        # Nothing stops the rule sooner than a run of votes for the leader.
         return bisect_left(range(most), True, key=lambda n: self.stops(a + n, b, remaining - n))
 
     def sizes(self, codes: np.ndarray) -> np.ndarray:
         """How many votes each item takes, of codes (items, L) that are read from left to right."""
         items, L = codes.shape
         sizes, going = np.full(items, L), np.arange(items)
-        # Most polls are short, so only those that go on are read further.
+        # Most items stop early, so only the others are read further.
         width = 2 * self.needs((), L=L)
         while len(going):
             width = L if 2 * width > L else width
@@ -140,7 +140,7 @@ class FirstToLead(StoppingRule):
 
 
 class FirstTo(StoppingRule):
-    """Stop once one answer has so many `votes`.
+    """Stop once one answer has this many `votes`.
 
     >>> import fusionerr as fe
     >>> fe.fuse(fe.FirstTo(2), [["a", "b", "a", "b", "b"]]).tolist()
@@ -169,8 +169,8 @@ class FirstTo(StoppingRule):
 class UntilConfident(StoppingRule):
     """Stop once the leader is likelier than the runner-up, with a probability of `level` or more.
 
-    With a and b votes for the two, that is the chance that a Beta(a + 1, b + 1) variable is above
-    one half (Aggarwal and others, "Let's Sample Step by Step", 2023).
+    With a and b votes for the two, that is the probability that a Beta(a + 1, b + 1) variable is
+    above one half (Aggarwal and others, "Let's Sample Step by Step", 2023).
 
     >>> import fusionerr as fe
     >>> fe.UntilConfident(0.95).needs([]), fe.UntilConfident(0.95).needs(["a", "a", "a", "b"])

@@ -1,4 +1,4 @@
-"""Which classes come first."""
+"""Finding the classes with the highest score, with ties that allow for rounding, and drawing one."""
 
 from typing import NamedTuple
 

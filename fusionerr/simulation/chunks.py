@@ -25,7 +25,7 @@ import numpy as np
 
 from fusionerr.simulation.seeds import stream
 
-# Blocks of this many numbers stay near the processor while every rule passes over them. With
+# Blocks of this many numbers stay in the cache while every rule passes over them. With
 # smaller ones, threads would spend their time waiting for the GIL.
 _BLOCK = 2**18
 # Long trials are still taken several at a time, within this many numbers: NumPy is slow on
@@ -36,7 +36,7 @@ _SHORTEST_ROW = 64
 _CHUNK_RANGE = (2**18, 2**24)
 _CHUNKS_WANTED = 64
 _LEAST_IN_FLIGHT = 32
-# The seconds between looks for an interrupt.
+# The seconds between checks for an interrupt.
 _WAIT = 0.05
 
 
@@ -77,7 +77,7 @@ def plan(sampler: Sampler, trials: int, seed: np.random.SeedSequence) -> Run:
 def total(
     run: Run, workers: int, executor: Executor | None, advance: Callable[[int], None]
 ) -> list[Any]:
-    """Each rule's count over the whole run. `advance` hears how many trials each chunk had."""
+    """Each rule's count over the whole run. `advance` is called with each chunk's trials."""
     counts: list[Any] = []
     with closing(_results(run, workers, executor)) as results:
         for more in results:

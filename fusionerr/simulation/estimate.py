@@ -1,4 +1,4 @@
-"""What was counted, and the estimate and interval that follow from it."""
+"""The counts of a simulation, and the estimate and confidence interval that follow from them."""
 
 import math
 from collections.abc import Sequence
@@ -43,7 +43,7 @@ def stacked(counts: Sequence[Any], risk: float, model: Model, trials: int) -> Es
 
 
 def clopper_pearson(hits: float, misses: float, risk: float) -> tuple[float, float]:
-    """The exact interval for the chance of a hit, at a confidence of 1 - `risk`."""
+    """The exact interval for the probability of a hit, at a confidence of 1 - `risk`."""
     low = special.betaincinv(hits, misses + 1, risk / 2) if hits > 0 else 0
     high = special.betainccinv(hits + 1, misses, risk / 2) if misses > 0 else 1
     return float(low), float(high)
@@ -76,9 +76,10 @@ class Count:
         return error * self.trials
 
     def allows_size(self, size: float, L: int, risk: float) -> bool:
-        """Whether the mean number of votes may be this. It errs with a chance of at most `risk`.
+        """Whether `size` is a plausible mean number of votes, at a significance level of `risk`.
 
-        The empirical Bernstein bound holds even where the long polls are too rare to have been met.
+        The empirical Bernstein bound holds even where long sequences are too rare to have been
+        drawn.
         """
         n, log = self.trials, math.log(4 / risk)
         if n == 1:
@@ -90,7 +91,7 @@ class Count:
 
 @dataclass(frozen=True)
 class WeightedCount:
-    """The weights of the errors among trials drawn to make them common.
+    """The importance weights of the errors among trials drawn from a proposal.
 
     Weights are in multiples of `unit`, so that their squares do not underflow.
     """
@@ -132,5 +133,5 @@ class WeightedCount:
         return Estimate(error, low, high, self.trials)
 
     def evidence(self, error: float) -> float:
-        """How many unweighted errors would tell as much as those that were seen."""
+        """The effective sample size of the errors that were seen."""
         return self.total**2 / self.squares if self.squares else 0.0

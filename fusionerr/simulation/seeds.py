@@ -6,7 +6,7 @@ import numpy as np
 
 
 def as_seed(seed: Any) -> np.random.SeedSequence:
-    """The root of all streams. A generator gives up some of its numbers to make one."""
+    """The root of all streams. If the seed is a generator, the root is drawn from it."""
     if isinstance(seed, np.random.SeedSequence):
         return seed
     if isinstance(seed, np.random.Generator | np.random.BitGenerator | np.random.RandomState):

@@ -1,7 +1,8 @@
-"""The tails of the beta-binomial: n trials of chance q, with correlation rho between any two.
+"""The tails of the beta-binomial: n trials of probability q, with correlation rho between any two.
 
 The masses are written as deviances from their saddle point, so that nothing large cancels however
-small rho is. A tail is their sum, by a rule whose cost grows as log n.
+small rho is. A tail is their sum, by the discrete Gauss rules of `long_sums`, at a cost that grows
+as log n.
 """
 
 from typing import Any
@@ -38,7 +39,7 @@ def log_tails(
     upper[k <= 0], lower[k <= 0] = 0, -np.inf
     upper[k > n], lower[k > n] = -np.inf, 0
     inner = (k > 0) & (k <= n) & (q > 0) & (p > 0) & (rho < 1)
-    # The kinds of a mixture often differ only in parameters that a tail does not have.
+    # The components of a mixture often differ only in parameters that a tail does not have.
     cases, place = np.unique([x[inner] for x in (k, n, q, p, rho)], axis=1, return_inverse=True)
     upper[inner], lower[inner] = (tail[place.ravel()] for tail in _inner_tails(*cases))
     return upper, lower
@@ -143,19 +144,19 @@ def log_mass(
     widening = 1 + n * spread
     total = _shape(1.0, spread)
     logs = rest(n) - rest(n + total) + rest(total) + np.log1p(n * spread)
-    for count, chance, gap in ((hits, q, excess / widening), (misses, p, -excess / widening)):
-        shape, pulled = _shape(chance, spread), count * spread + chance
-        log_prior = _log_ratio(chance, pulled)
+    for count, probability, gap in ((hits, q, excess / widening), (misses, p, -excess / widening)):
+        shape, pulled = _shape(probability, spread), count * spread + probability
+        log_prior = _log_ratio(probability, pulled)
         log_seen = _log_ratio(np.where(count > 0, count, 1) * widening / n, pulled)
         logs = logs + (rest(count + shape) - rest(shape) - rest(count) + log_prior)
         logs -= deviance(count, gap, log_seen)
-        logs -= deviance(shape, -gap, _log_ratio(chance * widening, pulled))
+        logs -= deviance(shape, -gap, _log_ratio(probability * widening, pulled))
     return logs
 
 
-def _shape(chance: Floats | float, spread: Floats) -> Floats:
+def _shape(probability: Floats | float, spread: Floats) -> Floats:
     with np.errstate(divide="ignore", over="ignore"):
-        return np.minimum(chance / spread, _HUGE)
+        return np.minimum(probability / spread, _HUGE)
 
 
 def _log_ratio(top: Floats, bottom: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""The mean of (U x + (1 - U) y)^n over a beta variable U, for chances x and y.
+"""The mean of (U x + (1 - U) y)^n over a beta variable U, for probabilities x and y.
 
 It is y^n 2F1(-n, a; a + b; 1 - x/y), whose series alternates. So it is integrated over the
 log-odds of U, where it has one peak and no pole. The density is written as deviances from its mean,

@@ -1,4 +1,8 @@
-"""Every pattern of independent votes, scored class by class."""
+"""The outcomes of a weighted vote or of naive Bayes, by enumerating every pattern of votes.
+
+Members are independent given the class. Scores are integers, so ties are exact. The cost is
+c**(L + 1) on c classes, which limits it to a few members.
+"""
 
 from typing import Any
 

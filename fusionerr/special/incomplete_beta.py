@@ -1,4 +1,8 @@
-"""The beta distribution function, for shapes that need not be whole."""
+"""The regularised incomplete beta function, for shapes that need not be whole.
+
+Floats come from scipy. Where those underflow, and for many digits, Lentz's method evaluates the
+continued fraction in mpmath.
+"""
 
 from typing import Any
 

@@ -1,10 +1,11 @@
-"""A plurality vote in which the wrong votes group by Ewens's formula.
+"""The plurality vote on open answers, where the wrong votes group by Ewens's sampling formula.
 
-With agreement a, a group of j wrong votes weighs (1 - a) a^(j-1) / j. Groups are let in by size,
-which sorts the partitions of m votes by their largest group and by how many are that large. That
-gives the chance of a loss for k right and m wrong votes, whatever p, rho, the blanks and L are.
+With agreement a, a group of j wrong votes has the weight (1 - a) a^(j-1) / j. A recursion over the
+group size j sorts the partitions of m wrong votes by their largest group, and by how many groups
+are that large. That gives a table of the probability of a loss with k right and m wrong votes,
+which is then averaged over the number of right votes and of blanks.
 
-All terms are positive, and one statement of the sums serves logarithms, decimals and fractions.
+All terms are positive, and the same code runs in logarithms, in decimals and in fractions.
 """
 
 from collections.abc import Callable, Iterator
@@ -20,12 +21,12 @@ from fusionerr.special.core.chance import Chance
 
 #: The largest L. A table takes L² log L steps.
 MOST_VOTES = 2000
-# So many numbers are held at a time: in tables, and in rows of masses.
+# The most numbers that are held at a time in tables, and in rows of masses.
 _TABLES, _ROWS = 2**21, 2**17
-# A table is built from so many rows of L numbers at a time, which keeps its memory linear in L.
+# A table is built from this many rows of L numbers at a time, which keeps its memory linear in L.
 _BLOCK = 32
 
-#: Columns of chances, and of their complements.
+#: Columns of probabilities, and of their complements.
 Pair = tuple[np.ndarray, np.ndarray]
 
 
@@ -41,7 +42,7 @@ class Event(NamedTuple):
     side: int
 
     def probability(self, right_leads: bool, rivals: int, quorate: bool) -> Fraction:
-        """Its chance, given who has the most votes: the right answer, and how many wrong ones."""
+        """Its probability, given whether the right answer leads, and how many wrong ones do."""
         if self.word in ("wrong", "rejected"):
             decided = quorate and right_leads + rivals == 1
             found = Fraction(decided and not right_leads if self.word == "wrong" else not decided)
@@ -51,7 +52,7 @@ class Event(NamedTuple):
 
 
 class Algebra(NamedTuple):
-    """Numbers of some type, and how to work with them. `total` sums over the second axis."""
+    """A type of numbers, and its operations. `total` sums over the second axis."""
 
     numbers: Arithmetic
     times: Any = np.multiply
@@ -153,7 +154,7 @@ def _by_largest_group(
 def given_cast(
     algebra: Algebra, tables: np.ndarray, least: int, which: Any, p: Pair, rho: Pair, sizes: Any
 ) -> np.ndarray:
-    """For each p and rho, with `which` table, the chance when n votes are cast, for n in `sizes`.
+    """For each p, rho and `which` table, the probability with n votes cast, for n in `sizes`.
 
     The tables start at n = `least`. The right votes come from Pólya's urn, less a factor 1 - rho
     that would make 0/0 at rho = 1.
@@ -178,9 +179,13 @@ def over_blanks(algebra: Algebra, given: np.ndarray, blank: Pair, L: int) -> np.
     return algebra.over(algebra.total(times(masses, given[:, : L + 1])), algebra.total(masses))
 
 
-def log_chance(word: str, side: int, L: Any, quorum: Any, *chances: Chance) -> Any:
-    """The log of an `Event`'s chance, on arrays. The chances are p, agreement, rho and blank."""
-    logs = [log for chance in chances for log in (chance.log, chance.log_complement)]
+def log_probability(word: str, side: int, L: Any, quorum: Any, *probabilities: Chance) -> Any:
+    """The log of an `Event`'s probability, for arrays of p, agreement, rho and blank."""
+    logs = [
+        log
+        for probability in probabilities
+        for log in (probability.log, probability.log_complement)
+    ]
     columns = np.broadcast_arrays(L, quorum, *logs)
     points = np.column_stack([column.ravel() for column in columns])
     found = np.full(len(points), np.nan)
@@ -209,17 +214,17 @@ def _from_tables(
     """Points that differ only in L and in their blanks share the sums over the right votes."""
     L, blank, found = points[:, 0].astype(int), points[:, 8:], np.empty(len(points))
     keys, step = np.column_stack([points[:, [2, 3, 6, 7]], which]), _ROWS // L.max()
-    for kinds, kind, rows in _batches(keys, np.arange(len(L)), step):
+    for distinct, place, rows in _batches(keys, np.arange(len(L)), step):
         thinned = blank[rows, 0] > -np.inf
         sizes = {*L[rows].tolist(), *range(L[rows][thinned].max(initial=0))}
-        p, rho = _pair(kinds[:, :2]), _pair(kinds[:, 2:4])
-        given = given_cast(_LOGS, tables, least, kinds[:, 4].astype(int), p, rho, sizes)
-        found[rows] = given[kind, L[rows]]
+        p, rho = _pair(distinct[:, :2]), _pair(distinct[:, 2:4])
+        given = given_cast(_LOGS, tables, least, distinct[:, 4].astype(int), p, rho, sizes)
+        found[rows] = given[place, L[rows]]
         for size in np.unique(L[rows][thinned]).tolist():
             same = np.flatnonzero(thinned & (L[rows] == size))
             for some in np.split(same, range(step, len(same), step)):
                 pair = _pair(blank[rows[some]])
-                found[rows[some]] = over_blanks(_LOGS, given[kind[some]], pair, size)
+                found[rows[some]] = over_blanks(_LOGS, given[place[some]], pair, size)
     return found
 
 

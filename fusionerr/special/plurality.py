@@ -1,8 +1,9 @@
-"""The chance that the first cell of a multinomial holds the most, in floats.
+"""The probability that class 0 wins a plurality vote on multinomial counts, in floats.
 
-Given the first cell's count, the others' are independent Poisson counts conditioned on their
-total. Tilting moves that total to the middle, where a discrete Fourier transform reads it off
-with a small relative error. A fair draw among t + 1 leaders is the integral of u ** t over [0, 1].
+Given class 0's count, the others are independent Poisson counts conditioned on their total (Levin's
+representation). Exponential tilting moves that total to the mean, where a discrete Fourier
+transform gives its probability with a small relative error, however far out in the tail it is. A
+fair draw among t + 1 tied classes is the integral of u**t over [0, 1], taken by Gauss's rule.
 """
 
 import math
@@ -27,12 +28,12 @@ _NEGLIGIBLE = -36.0
 
 
 def most_votes(classes: int) -> int:
-    """The largest L, for so many classes with a share."""
+    """The largest L, for this many classes with a share."""
     return min(MOST_VOTES, MOST_CELLS // classes)
 
 
 def log_plurality(shares: Floats, L: int, ties: Ties, quorum: int = 0) -> tuple[float, float]:
-    """The logarithms of the chances that class 0 loses, or misses the quorum, and that it wins."""
+    """The log probabilities that class 0 loses, or misses the quorum, and that it wins."""
     classes = 1 + int(np.count_nonzero(shares[1:]))
     if (most := most_votes(classes)) < L:
         raise OutOfReach(
@@ -42,20 +43,21 @@ def log_plurality(shares: Floats, L: int, ties: Ties, quorum: int = 0) -> tuple[
     if not shares[0] or classes == 1:
         return (-math.inf, 0.0) if shares[0] else (0.0, -math.inf)
     vote = Plurality(shares, L, ties, quorum)
-    # Of the two chances the smaller is summed. A class that is not ahead wins seldom enough.
+    # Of the two probabilities the smaller is summed. A class without the largest share wins at most
+    # half of the time.
     if shares[0] >= shares.max() and (lost := vote.total(vote.log_lose)) < math.log(0.99):
         return with_complement(lost)
     return with_complement(vote.total(vote.log_win))[::-1]
 
 
 class Plurality:
-    """Class 0 against its rivals, strongest first."""
+    """The vote given class 0's count. Its rivals are sorted by their shares, the largest first."""
 
     def __init__(self, shares: Floats, L: int, ties: Ties, quorum: int = 0) -> None:
         rivals = np.sort(shares[1:][shares[1:] > 0])[::-1]
         self.L, self.ties, self.quorum, self.rivals = L, ties, quorum, rivals
         self.counts = np.arange(L + 1)
-        # The chance of a set of counts is exp(rest(L)) times the product of its cells' terms.
+        # The probability of a set of counts is exp(rest(L)) times the product of its cells' terms.
         self.terms = self._terms(rivals)
         self.own = self._terms(shares[:1])[0] + log_factorial_rest(L)
         self.rest = self._terms(rivals.sum(keepdims=True))[0][::-1]
@@ -66,7 +68,7 @@ class Plurality:
         return self.counts * log_means - log_factorial_rest(self.counts)
 
     def total(self, given: Callable[[int], float]) -> float:
-        """The log of the mean of a chance that is monotone in class 0's count.
+        """The log of the mean of a probability that is monotone in class 0's count.
 
         Between two counts it lies between their values, so most counts are never visited.
         """
@@ -91,7 +93,7 @@ class Plurality:
         return _logsumexp(log_masses + logs)
 
     def uncertain_counts(self, floor: float) -> range:
-        """Class 0's counts at which both ends have a log chance above `floor`.
+        """Class 0's counts at which both a win and a loss have a log probability above `floor`.
 
         At lower counts only a loss has, and at higher ones only a win.
         """
@@ -104,7 +106,7 @@ class Plurality:
         return counts[start:stop]
 
     def log_win(self, m: int) -> float:
-        """The log of the chance that class 0 wins with m votes."""
+        """The log of the probability that class 0 wins with m votes."""
         n, cap = self.L - m, m - (self.ties == "error")
         if (certain := self._certain(m)) is not None:
             return 0.0 if certain else -math.inf
@@ -126,7 +128,7 @@ class Plurality:
         return roots.log_coefficient(product) + scale - self.tilt * n - self.rest[m]
 
     def log_lose(self, m: int) -> float:
-        """The log of the chance that class 0 loses with m votes, summed over who beats it first."""
+        """The log probability that class 0 loses with m votes, summed over who beats it first."""
         n, first = self.L - m, m + (self.ties == "correct")
         if (certain := self._certain(m)) is not None:
             return -math.inf if certain else 0.0
@@ -174,7 +176,7 @@ class Plurality:
 
 
 class _RootsOfUnity:
-    """Enough roots of unity to tell a total of n from the others near it."""
+    """A discrete Fourier transform with enough points that aliasing at a total of n is nil."""
 
     def __init__(self, n: int) -> None:
         self.n, self.points = n, 16 * math.ceil((13 * math.sqrt(n) + 40) / 16)

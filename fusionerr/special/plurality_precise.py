@@ -1,7 +1,7 @@
-"""The plurality vote to many digits, by the Fourier sum of `plurality` without its tilts.
+"""The plurality vote on multinomial counts to many digits, by the Fourier sum of `plurality`.
 
-Guard digits take their place. Floats say how many are needed, and which counts of class 0
-leave the vote in doubt.
+Guard digits take the place of tilting. A first pass in floats finds how many are needed, and at
+which counts of class 0 both a win and a loss are likely enough to matter.
 """
 
 import math
@@ -61,7 +61,7 @@ class PrecisePlurality:
         self.steps = products * (2 + (self.digits / 70) ** 2)
 
     def lost_and_won(self) -> tuple[mpf, mpf]:
-        """The chances that class 0 loses and that it wins."""
+        """The probabilities that class 0 loses and that it wins."""
         with mp.workdps(self.digits), decimal_precision():
             L, mean = self.L, Decimal(self.mean)
             means = decimals(self._means(self.own, *self.rivals))

@@ -1,8 +1,8 @@
-"""The tails of the number of successes in independent trials of unequal chances.
+"""The tails of the Poisson binomial distribution: successes in trials of unequal probability.
 
-The smaller tail is tilted to the middle, where rounding cannot swamp it. The tilted count has a
-characteristic function that dies out within a few dozen frequencies, and its logarithm there is
-a short series in the power sums of the chances. So the cost is linear in the number of trials.
+Exponential tilting moves the smaller tail to the mean, where rounding cannot swamp it. The tilted
+characteristic function is negligible after a few dozen frequencies, and its logarithm there is a
+short series in the power sums of the probabilities. So the cost is linear in the number of trials.
 """
 
 import math
@@ -32,7 +32,7 @@ _FEW = 150
 
 
 def log_tails(k: int, p: Floats, q: Floats) -> tuple[float, float]:
-    """log P(X >= k) and log P(X < k), for chances of success `p` and of failure `q`."""
+    """log P(X >= k) and log P(X < k), for probabilities of success `p` and of failure `q`."""
     if not (p.all() and q.all()):
         k -= int(np.count_nonzero(q == 0))
         unsure = (p > 0) & (q > 0)
@@ -45,11 +45,11 @@ def log_tails(k: int, p: Floats, q: Floats) -> tuple[float, float]:
 
 
 def log_at_least(k: int, log_p: Floats, log_q: Floats) -> Floats:
-    """log P(X >= k) for each row of trials, whose chances may be too small for floats."""
+    """log P(X >= k) for each row of trials, whose probabilities may be too small for floats."""
     n = log_p.shape[1]
     if n <= _FEW:
         return _log_recursion(k, log_p, log_q)
-    # Where the kth likeliest trial is in doubt, one that floats take for sure is as good as that.
+    # Unless the kth likeliest trial is extreme, probabilities that round to 0 or 1 do no harm.
     odds = np.sort(log_p - log_q)
     plain = (abs(odds) < 600).all(axis=1) | (abs(odds[:, -k]) < 500)
     result = np.empty(len(odds))
@@ -76,9 +76,9 @@ def log_thin_band(first: int, last: int, p: Floats, q: Floats) -> float:
     return _log_upper(first, p, q, last - first + 1)
 
 
-def precise_tails(k: int, chances: Sequence[Fraction]) -> tuple[mpmath.mpf, mpmath.mpf]:
+def precise_tails(k: int, probabilities: Sequence[Fraction]) -> tuple[mpmath.mpf, mpmath.mpf]:
     """P(X >= k) and P(X < k) at mpmath's working precision."""
-    counts = Counter(chances)
+    counts = Counter(probabilities)
     k -= counts.pop(Fraction(1), 0)
     counts.pop(Fraction(0), 0)
     n = counts.total()
@@ -98,7 +98,8 @@ def _log_upper(k: int, p: Floats, q: Floats, terms: int | None = None) -> float:
     angles = np.arange(frequencies) * (2 * np.pi / points)
     z = np.expm1(1j * angles)
 
-    # Likely trials are counted by their failures, so that every chance in a series is below 1/2.
+    # Likely trials are counted by their failures, so that every probability in a series is below
+    # 1/2.
     likely = up > down
     sure, unsure = np.flatnonzero(likely), np.flatnonzero(~likely)
     successes, failures = up[unsure], down[sure]
@@ -113,7 +114,7 @@ def _log_upper(k: int, p: Floats, q: Floats, terms: int | None = None) -> float:
 
 
 def _tilted(k: int, p: Floats, q: Floats) -> tuple[float, Floats, Floats, float]:
-    """The tilt that takes the mean to k - 1/2, both chances under it, and their variance."""
+    """The tilt that takes the mean to k - 1/2, both probabilities under it, and their variance."""
     up, down, variance = p, q, 0.0
 
     def moments(tilt: float) -> tuple[float, float]:
@@ -144,7 +145,7 @@ def _grid(variance: float, depth: float) -> tuple[int, int]:
 
 
 def _product(r: Floats, z: NDArray[np.complex128]) -> NDArray[np.complex128]:
-    """The product of 1 + r z over the chances r, at each z."""
+    """The product of 1 + r z over the probabilities r, at each z."""
     product = np.ones_like(z)
     size = abs(z[-1])
     if r.max(initial=0) * size > _RADIUS:
@@ -172,9 +173,9 @@ def _log_scale(tilt: float, p: Floats, q: Floats, tilted: Floats) -> float:
 
 
 def _precise_upper(k: int, counts: dict[Fraction, int]) -> mpmath.mpf:
-    """The route of `_log_upper`, with equal chances taken together."""
+    """The route of `_log_upper`, with equal probabilities taken together."""
     repeats = list(counts.values())
-    p, q = decimals(list(counts)), decimals([1 - chance for chance in counts])
+    p, q = decimals(list(counts)), decimals([1 - probability for probability in counts])
     tilt, _, _, variance = _tilted(k, *(np.repeat(x.astype(float), repeats) for x in (p, q)))
     depth = mpmath.mp.prec * math.log(2)
     points, frequencies = _grid(variance, depth)

@@ -1,12 +1,13 @@
-"""The chance that the largest of the wrong answers' shares beats the right answer's share.
+"""The limit of the vote on open answers: P(the largest wrong share is above the right share).
 
-Among endless wrong votes the shares are Poisson–Dirichlet with concentration α. The chance G(s)
-that all are below 1/s is 1 up to s = 1, and then follows from the unit interval before:
+As L grows, the wrong answers' shares are Poisson–Dirichlet with concentration α. The probability
+G(s) that all are below 1/s is 1 up to s = 1, and then solves a delay equation:
 
     s^α G(s) = α ∫ t^(α-1) G(t) dt over (s - 1, s),    -s^α G'(s) = α (s - 1)^(α-1) G(s - 1).
 
-At α = 1 it is Dickman's function. The first form gives G and the second 1 - G, in positive terms.
-Both are singular at whole numbers, so Gauss's rule is used on panels that shrink towards those.
+At α = 1 it is Dickman's function. The first form gives G and the second 1 - G, in positive terms,
+one unit interval at a time. Both are singular at whole numbers, so Gauss's rule is used on panels
+that shrink towards those.
 """
 
 import itertools
@@ -24,7 +25,7 @@ from fusionerr.special.core.chance import Chance
 
 #: Past these the panels would be too many, or floats too coarse for the edges of the intervals.
 _LEAST_AGREEMENT, _MOST_AGREEMENT, _LEAST_RHO = 0.001, 0.999999, 1e-4
-#: For each side, the log of a G that no longer shows in a float.
+#: For each side, the log of a G that is negligible in floats.
 _NEGLIGIBLE = (-40, -800)
 
 _NODES, _WEIGHTS = legendre.leggauss(16)
@@ -34,7 +35,7 @@ _RUNNING = legendre.legval(_NODES, legendre.legint(_FIT, lbnd=-1))
 
 
 def log_upset(side: int, deficit: Any, p: Chance, agreement: Chance, rho: Any) -> Any:
-    """The log of that chance, or with `side` 1 of its complement. `deficit` is 1 - 2p.
+    """The log of that probability, or with `side` 1 of its complement. `deficit` is 1 - 2p.
 
     The right answer's share has the mean p, and with rho above 0 a beta distribution.
     """
@@ -98,7 +99,7 @@ def _mean(side: int, alpha: float, p: np.ndarray, q: np.ndarray, rho: np.ndarray
 
 
 def _intervals(alpha: float, edges: np.ndarray, side: int) -> Iterator[tuple[Any, ...]]:
-    """For n from 1, while G shows: n, and the logs of 1 - G and of G at n plus each node."""
+    """For n from 1, until G is negligible: n, and the logs of 1 - G and of G at n plus each node."""
     z, half = _nodes(edges)
 
     def running(values: np.ndarray) -> tuple[np.ndarray, float]:
@@ -132,7 +133,7 @@ def _log_first(alpha: float, z: np.ndarray) -> np.ndarray:
 
 
 def _edges(panels: float) -> np.ndarray:
-    """At least so many even panels from 0 to 1, of which the outer ones are halved repeatedly."""
+    """At least this many equal panels from 0 to 1, of which the outer ones are halved repeatedly."""
     bits = max(4, math.ceil(math.log2(panels)))
     ends = 0.5 ** np.arange(bits, 46)
     return np.unique(np.concatenate([np.linspace(0, 1, 2**bits + 1), ends, 1 - ends]))

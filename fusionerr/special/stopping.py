@@ -1,7 +1,9 @@
-"""The ways in which a poll can end, where votes are taken until a rule says to stop.
+"""The error of a stopping rule and the mean number of votes taken, by counting lattice paths.
 
-Between two classes a poll is a path through the counts (right, wrong). If the voters are alike,
-all paths to one ending are equally likely, so they are counted once for every accuracy.
+On two classes a sequence of votes is a path through the counts (right, wrong), and an *ending* is a
+point at which the rule stops. For alike voters all paths to an ending are equally likely, so they
+are counted once and serve every accuracy and correlation. For unequal voters, and on more classes,
+a forward recursion carries the probability of each count. All terms are positive.
 """
 
 import math
@@ -32,19 +34,19 @@ class Stopper(Hashable, Protocol):
     """A stopping rule."""
 
     def enough(self, b: Any, remaining: Any) -> Any:
-        """The votes with which the leader stops the poll, where the runner-up has b."""
+        """The votes that the leader needs for the rule to stop, where the runner-up has b."""
 
 
-#: What stops a poll for the right class, and what stops it for a wrong one.
+#: The rule that stops when the right class leads, and the rule that stops when a wrong one does.
 Stops = tuple[Stopper, Stopper]
 #: What is summed over the endings: the error under a treatment of ties, or the votes taken.
 Measure = Ties | Literal["size"]
-#: For each number of leaders among which the right class is, or 0 if it is behind, a mass.
+#: Pairs of how many classes share first place (0 if the right one is not among them), and a mass.
 Ended = list[tuple[int, Any]]
 
 
 def log_mean(stops: Stops, L: Any, q: Chance, rho: Any, measure: Measure) -> Any:
-    """The log of the measure's mean, where voters are wrong with chance q and correlate by rho."""
+    """The log of the measure's mean, for voters with error probability q and correlation rho."""
     given = np.broadcast_arrays(L, q.log_complement, q.log, rho, q.complement, q.value)
     sizes, *columns = map(np.ravel, given)
     found = np.empty(sizes.shape)
@@ -67,14 +69,14 @@ def log_mean(stops: Stops, L: Any, q: Chance, rho: Any, measure: Measure) -> Any
 
 
 def terms(stops: Stops, L: int, p: Any, q: Any, rho: Any, measure: Measure) -> Iterator[Any]:
-    """What each ending adds to that mean, in the numbers or the symbols that p, q and rho are."""
+    """Each ending's term in the measure's mean. p, q and rho may be numbers or symbols."""
     endings = _endings(stops, L)
     last = max(right + wrong for right, wrong, _ in endings)
 
-    def runs(chance: Any) -> list[Any]:
+    def runs(probability: Any) -> list[Any]:
         # Pólya's urn. The factors 1 - rho that would make 0/0 at rho = 1 are divided out.
-        later = (chance * (1 - rho) + n * rho for n in range(1, last))
-        return [1, *accumulate(later, mul, initial=chance)]
+        later = (probability * (1 - rho) + n * rho for n in range(1, last))
+        return [1, *accumulate(later, mul, initial=probability)]
 
     rights, wrongs, votes = runs(p), runs(q), runs(1 + 0 * rho)
     for right, wrong, paths in endings:
@@ -86,26 +88,28 @@ def terms(stops: Stops, L: int, p: Any, q: Any, rho: Any, measure: Measure) -> I
 def in_turn(
     stops: Stops, accuracies: np.ndarray, measure: Measure, arithmetic: Arithmetic
 ) -> tuple[Any, Any]:
-    """The masses of an error and of none; or for the size, of a vote's being taken and spared."""
-    return by_chances(stops, [arithmetic([1 - p, p]) for p in accuracies], measure)
+    """For unequal voters, the masses of an error and of none, or of the votes taken and spared."""
+    return by_probabilities(stops, [arithmetic([1 - p, p]) for p in accuracies], measure)
 
 
-def by_chances(stops: Stops, chances: Sequence[np.ndarray], measure: Measure) -> tuple[Any, Any]:
-    """The same, given each voter's chances of being wrong and right."""
-    L = len(chances)
+def by_probabilities(
+    stops: Stops, probabilities: Sequence[np.ndarray], measure: Measure
+) -> tuple[Any, Any]:
+    """`in_turn`, given each voter's probabilities of being wrong and right."""
+    L = len(probabilities)
 
     def vote(n: int, fewest: int, row: np.ndarray) -> np.ndarray:
-        return _spread(row * chances[n - 1][:1], row * chances[n - 1][1:])
+        return _spread(row * probabilities[n - 1][:1], row * probabilities[n - 1][1:])
 
     steps = (
-        (chances[n - 1].sum(), [(_leaders(right, n - right), mass) for right, mass in ended])
-        for n, ended in _walk(stops, L, np.ones(1, chances[0].dtype), vote)
+        (probabilities[n - 1].sum(), [(_tied(right, n - right), mass) for right, mass in ended])
+        for n, ended in _walk(stops, L, np.ones(1, probabilities[0].dtype), vote)
     )
     return _summed(steps, L, 2, measure)
 
 
 def log_in_turn(stops: Stops, log_p: np.ndarray, log_q: np.ndarray, measure: Measure) -> Any:
-    """The log of the measure's mean, from the logs of those chances, which are (voters, ...)."""
+    """The log of the measure's mean for unequal voters, from log probabilities (voters, ...)."""
 
     def vote(n: int, fewest: int, row: np.ndarray) -> np.ndarray:
         return _spread(row + log_q[n - 1], row + log_p[n - 1], np.logaddexp)
@@ -124,25 +128,25 @@ def among_classes(
     stop: Stopper, shares: np.ndarray, L: int, measure: Measure, arithmetic: Arithmetic
 ) -> tuple[Any, Any]:
     """`in_turn` for alike voters on any classes, of which the first is right."""
-    chances, classes = arithmetic([*shares]), len(shares)
+    probabilities, classes = arithmetic([*shares]), len(shares)
     # A tally's place among those with its total, by the combinatorial number system.
     places = np.array([[math.comb(s + j, j + 1) for s in range(L + 1)] for j in range(classes - 1)])
     votes = np.eye(classes, dtype=np.int16)
 
     def steps() -> Iterator[tuple[Any, Ended]]:
-        tallies, masses = 0 * votes[:1], np.ones(1, chances.dtype)
+        tallies, masses = 0 * votes[:1], np.ones(1, probabilities.dtype)
         for n in range(1, L + 1):
             tallies = (votes[:, None] + tallies).reshape(-1, classes)
             keys = sum(map(np.take, places, accumulate(tallies.T)))
             order = np.argsort(keys, kind="stable")
             firsts = np.flatnonzero(np.diff(np.take(keys, order), prepend=-1))
-            masses = np.add.reduceat(np.outer(chances, masses).ravel()[order], firsts)
+            masses = np.add.reduceat(np.outer(probabilities, masses).ravel()[order], firsts)
             tallies = tallies[order[firsts]]
             b, a = np.sort(tallies)[:, -2:].T.astype(int)
             ends = (a >= stop.enough(b, L - n)) | (n == L)
             leading = tallies[ends] == a[ends, None]
-            leaders, ended = leading[:, 0] * leading.sum(axis=1), masses[ends]
-            yield chances.sum(), [(k, ended[leaders == k].sum()) for k in {*leaders.tolist()}]
+            tied, ended = leading[:, 0] * leading.sum(axis=1), masses[ends]
+            yield probabilities.sum(), [(k, ended[tied == k].sum()) for k in {*tied.tolist()}]
             if ends.all():
                 return
             tallies, masses = tallies[~ends], masses[~ends]
@@ -163,35 +167,38 @@ def most_among(classes: int) -> int:
 def _summed(
     steps: Iterable[tuple[Any, Ended]], L: int, most_tied: int, measure: Measure
 ) -> tuple[Any, Any]:
-    """Each step has the sum of its vote's chances, which is not 1 in whole numbers."""
+    """The two masses of a measure, from the endings after each vote.
+
+    Each step also gives the sum of its vote's masses, which in integer arithmetic is not 1.
+    """
     whole = L if measure == "size" else math.lcm(*range(1, most_tied + 1))
     inside = outside = 0
     for n, (total, ended) in enumerate(steps, 1):
         inside, outside = total * inside, total * outside
-        for leaders, mass in ended:
-            part = n if measure == "size" else int(whole * _loss(leaders, measure))
+        for tied, mass in ended:
+            part = n if measure == "size" else int(whole * _loss(tied, measure))
             inside, outside = inside + mass * part, outside + mass * (whole - part)
     return inside, outside
 
 
-def _leaders(right: int, wrong: int) -> int:
+def _tied(right: int, wrong: int) -> int:
     return (right >= wrong) + (right == wrong)
 
 
-def _loss(leaders: int, ties: Ties) -> Any:
-    return tie_loss(leaders, ties) if leaders else 1
+def _loss(tied: int, ties: Ties) -> Any:
+    return tie_loss(tied, ties) if tied else 1
 
 
 def _weight(right: int, wrong: int, measure: Measure) -> Any:
-    return right + wrong if measure == "size" else _loss(_leaders(right, wrong), measure)
+    return right + wrong if measure == "size" else _loss(_tied(right, wrong), measure)
 
 
 def _walk(
     stops: Stops, L: int, row: np.ndarray, vote: Callable[[int, int, np.ndarray], np.ndarray]
 ) -> Iterator[tuple[int, list[tuple[int, Any]]]]:
-    """For each n, the numbers of right votes with which a poll ends there, and their entries.
+    """For each n, the numbers of right votes at which the rule stops, and their entries.
 
-    The row has an entry for each number that keeps it open, from the fewest up. `vote` gets n, the
+    The row has an entry for each number at which it goes on, from the fewest up. `vote` gets n, the
     fewest and the row, and gives the row after one more vote.
     """
     fewest = 0
@@ -206,7 +213,7 @@ def _walk(
 
 
 def _least(stop: Stopper, L: int) -> list[int]:
-    """For n from 1 to L, the fewest of n votes that stop the poll, or n + 1."""
+    """For n from 1 to L, the fewest of n votes with which the leader stops the rule, or n + 1."""
     n = np.arange(1, L + 1)
     short, ample = 0 * n, n + 1
     for _ in range(L.bit_length() + 1):

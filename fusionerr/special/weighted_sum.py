@@ -1,7 +1,8 @@
-"""Where a weighted sum of independent yes-or-no trials falls beside a threshold.
+"""The probability that a weighted sum of Bernoulli trials is below, in or above an interval.
 
-Weights are whole numbers of any size, so ties are exact. Small ones are convolved on the lattice
-of possible sums. Large ones meet in the middle: each half of the trials lists its sums.
+Weights are integers of any size, so ties are exact. Small ones are convolved on the lattice of
+possible sums. Large ones take the meet-in-the-middle method: each half of the trials lists its
+sums.
 """
 
 import math
@@ -31,35 +32,39 @@ Masses = tuple[Any, Any, Any]
 
 
 def two_class_masses(
-    weights: Sequence[int], chances: Iterable[Any], slack: int, arithmetic: Arithmetic
+    weights: Sequence[int], probabilities: Iterable[Any], slack: int, arithmetic: Arithmetic
 ) -> PluralityMasses:
-    """How the successes fare against the failures. A margin of `slack` or less is a tie."""
+    """The outcomes of a weighted vote on two classes. A margin of `slack` or less is a tie."""
     total = sum(weights)
     low, high = (total - slack + 1) // 2, (total + slack) // 2
-    below, level, above = weighted_sum_masses(weights, chances, low, high, arithmetic)
+    below, level, above = weighted_sum_masses(weights, probabilities, low, high, arithmetic)
     return PluralityMasses(objects([above, level]), objects([below]), 0)
 
 
 def weighted_sum_masses(
-    weights: Sequence[int], chances: Iterable[Any], low: int, high: int, arithmetic: Arithmetic
+    weights: Sequence[int],
+    probabilities: Iterable[Any],
+    low: int,
+    high: int,
+    arithmetic: Arithmetic,
 ) -> Masses:
     """The masses of S < low, low <= S <= high and S > high; S sums the weights of successes."""
     sizes, ups = [], []
-    for weight, chance in zip(weights, chances, strict=True):
+    for weight, probability in zip(weights, probabilities, strict=True):
         if weight < 0:
-            low, high, weight, chance = low - weight, high - weight, -weight, 1 - chance
-        if chance == 1:
+            low, high, weight, probability = low - weight, high - weight, -weight, 1 - probability
+        if probability == 1:
             low, high = low - weight, high - weight
-        elif chance != 0 and weight:
+        elif probability != 0 and weight:
             sizes.append(weight)
-            ups.append(chance)
+            ups.append(probability)
     total = sum(sizes)
     if high < 0 or low > total or not sizes:
         return int(low > total), int(low <= total and high >= 0), int(high < 0)
 
     unit = math.gcd(*sizes)
     low, high, total = max(-(-low // unit), 0), min(high, total) // unit, total // unit
-    numbers = arithmetic([*ups, *(1 - chance for chance in ups)])
+    numbers = arithmetic([*ups, *(1 - probability for probability in ups)])
     n = len(sizes)
     trials = [(size // unit, numbers[i], numbers[n + i]) for i, size in enumerate(sizes)]
 

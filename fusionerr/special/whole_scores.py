@@ -49,14 +49,14 @@ def optimal_weights(accuracies: NDArray[Any], classes: int = 2) -> tuple[list[in
     return (right - wrong).tolist(), 2 * len(accuracies)
 
 
-def whole_logs(chances: NDArray[Any], terms: int) -> NDArray[Any]:
-    """Logarithms in fixed point, each within 1 of the truth. A chance of 0 outweighs all others.
+def whole_logs(probabilities: NDArray[Any], terms: int) -> NDArray[Any]:
+    """Logarithms in fixed point, each within 1 of the truth. That of 0 outweighs all others.
 
     Sums of `terms` of them that are equal stay within 2 * `terms` of each other. Others are
     further apart, unless they agree in many more bits than mpmath's working precision has.
     """
-    distinct = set(chances.flat) - {0}
-    longest = max(chance.denominator.bit_length() for chance in distinct)
+    distinct = set(probabilities.flat) - {0}
+    longest = max(probability.denominator.bit_length() for probability in distinct)
     with lock:
         bits = min(2 * terms * longest, 2 * longest + mp.prec + 64) + terms.bit_length() + 3
     with lock, mp.workprec(bits + longest.bit_length() + 10):
@@ -65,4 +65,4 @@ def whole_logs(chances: NDArray[Any], terms: int) -> NDArray[Any]:
             for x in distinct
         }
     logs[Fraction(0)] = terms * (min(logs.values()) - 4)
-    return np.vectorize(logs.__getitem__, otypes=[object])(chances)
+    return np.vectorize(logs.__getitem__, otypes=[object])(probabilities)

@@ -56,7 +56,7 @@ class NaiveBayesError(Enumerated):
 def weighted_plurality(
     weights: np.ndarray, quorum: int, matrices: Any, priors: Any, arithmetic: Arithmetic
 ) -> PluralityMasses:
-    """How the true class fares when each member gives its weight to the class that it says."""
+    """The outcomes of a vote in which each member gives its weight to the class that it says."""
     whole, slack = whole_weights(weights)
     scores = np.multiply.outer(objects(whole), np.eye(len(priors), dtype=int).astype(object))
     offsets = np.zeros(len(priors), object)

@@ -28,7 +28,7 @@ _MOST_PRECISE, _MOST_EXACT, _MOST_SYMBOLIC = 1000, 60, 16
 
 
 class OpenAnswersError(OutcomeSum):
-    """The chance that a vote among open answers ends in the way that an `Event` names.
+    """The probability that a vote among open answers ends in the way that an `Event` names.
 
     Arguments: L, p, agreement, rho, blank, the quorum, and the event's word.
     """
@@ -94,17 +94,17 @@ class OpenAnswersError(OutcomeSum):
 
 
 def _in_logs(side: int, L: Any, *arguments: Any) -> Any:
-    *chances, quorum, word = arguments
+    *probabilities, quorum, word = arguments
     _check_size(np.max(L), open_answers.MOST_VOTES, "")
-    return open_answers.log_chance(word.payload, side, L, quorum, *chances)
+    return open_answers.log_probability(word.payload, side, L, quorum, *probabilities)
 
 
 def _in_digits(side: int, L: mpf, *arguments: Any) -> mpf:
-    *chances, quorum, word = arguments
+    *probabilities, quorum, word = arguments
     _check_size(L, _MOST_PRECISE, "the digits of ")
     algebra, sizes = Algebra(decimals), range(int(L) + 1)
     with decimal_precision():
-        p, agreement, rho, blank = map(_in_decimals, chances)
+        p, agreement, rho, blank = map(_in_decimals, probabilities)
         table = open_answers.table(
             algebra, agreement, sizes, Event(word.payload, int(quorum), side)
         )
@@ -119,13 +119,13 @@ def _check_size(L: Any, most: int, what: str) -> None:
         )
 
 
-def _in_decimals(chance: Chance) -> Pair:
-    both = decimals([from_mpf(mpf(x)) for x in (chance.value, chance.complement)])
+def _in_decimals(probability: Chance) -> Pair:
+    both = decimals([from_mpf(mpf(x)) for x in (probability.value, probability.complement)])
     return both[None, :1], both[None, 1:]
 
 
 class OpenAnswersLimit(Inexact):
-    """The chance that the largest wrong share among endless votes is above the right share.
+    """The probability that the largest wrong share as L grows is above the right share.
 
     Arguments: p, agreement and rho, of which only rho may be 0, and none 1.
     """
@@ -159,6 +159,6 @@ class OpenAnswersLimit(Inexact):
 
 
 class OpenAnswersLimitWon(OpenAnswersLimit):
-    """The chance that it is below."""
+    """The probability that it is below."""
 
     side = 1

@@ -53,16 +53,16 @@ _FEW_STEPS = 10**5
 _ENDINGS = ("correct", "wrong", "rejected")
 #: How far below 0 rounding may leave a share such as 1 - a - b.
 _ROUNDING = 1e-15
-#: The logs of a share that is nothing beside 1, and of one that floats cannot hold.
+#: The logs of a share that is negligible beside 1, and of one that floats cannot hold.
 _FAINT, _UNDERFLOW = -300.0, -690.0
-#: The log of a share below which a class's chance to win is lost in any sum.
+#: The log of a share below which a class's probability to win is lost in any sum.
 _LEAST = -5000.0
 #: How far behind, in logarithms, a rival ceases to matter.
 _NEGLIGIBLE = 80.0
 
 
 class Ending(OutcomeSum):
-    """The chance that a vote which refuses on a tie ends in one way.
+    """The probability that a vote which refuses on a tie ends in one way.
 
     The arguments are a node that gives its `masses`, and the word "wrong" or "rejected".
     """

@@ -1,4 +1,4 @@
-"""Nodes for the error and the size of a poll that may stop early."""
+"""Nodes for the error of a stopping rule, and for the mean number of votes that it takes."""
 
 from collections.abc import Hashable, Sequence
 from typing import Any, ClassVar
@@ -30,7 +30,7 @@ _TIED = {"split": r"[w > r] + \frac{1}{2} [w = r]", "error": r"[w \geq r]", "cor
 
 
 class Stop(Opaque):
-    """The rule that stops a poll for the right class, and the one that does for a wrong class."""
+    """The rule that stops when the right class leads, and the rule for when a wrong one does."""
 
     def identity(self) -> Hashable:
         return self.payload
@@ -40,9 +40,10 @@ class Stop(Opaque):
 
 
 class StoppingMean(Node):
-    """The mean error or size of a poll of alike voters on two classes.
+    """The mean error or size of a stopping rule, for alike voters on two classes.
 
-    Arguments: the `Stop`, L, the chance q of a wrong vote, the correlation rho, and the measure.
+    Arguments: the `Stop`, L, the probability q of a wrong vote, the correlation rho, and the
+    measure.
     """
 
     whole: ClassVar[Whole] = {1: 1}
@@ -104,12 +105,12 @@ class StoppingMean(Node):
         return self.plain().diff(symbol) if self.args[1].is_Integer else None
 
     def shown(self, printer: Any) -> str:
-        """A sum over the r right and w wrong votes that end the poll, in any of N orders."""
+        """A sum over the r right and w wrong votes at which the rule stops, in any of N orders."""
         stop, L, q, rho, measure = self.args
         if rho == 0:
             mass = f"{{{grouped(printer, 1 - q)}}}^{{r}} {{{grouped(printer, q)}}}^{{w}}"
         else:
-            a, b = (printer._print(chance * (1 - rho) / rho) for chance in (1 - q, q))
+            a, b = (printer._print(probability * (1 - rho) / rho) for probability in (1 - q, q))
             mass = rf"\frac{{B\left(r + {a}, w + {b}\right)}}{{B\left({a}, {b}\right)}}"
         ends = rf"\operatorname{{ends}}\left({printer._print(stop)}, {printer._print(L)}\right)"
         weight = _TIED.get(measure.payload, "r + w")
@@ -123,18 +124,18 @@ class StoppingMean(Node):
 
 
 class StoppingOfEach(Node):
-    """The mean error or size of a poll of unequal voters, whose chances are expressions.
+    """The mean error or size of a stopping rule, where each voter's error is an expression.
 
-    Arguments: the `Stop`, the measure, and each voter's chance of being wrong.
+    Arguments: the `Stop`, the measure, and each voter's probability of being wrong.
     """
 
     @property
     def sign(self) -> str:  # type: ignore[override]
         return r"N_\text{stop}" if self.args[1].payload == "size" else r"P_\text{stop}"
 
-    def _calling(self, kernel: Any, number: Any, chance: Any) -> Compiled:
+    def _calling(self, kernel: Any, number: Any, probability: Any) -> Compiled:
         stop, measure, *wrong = self.args
-        parts = [*map(chance, wrong)]
+        parts = [*map(probability, wrong)]
         return lambda bindings: kernel(stop.payload, measure.payload, [q(bindings) for q in parts])
 
     @staticmethod
@@ -172,14 +173,16 @@ class StoppingOfEach(Node):
         return self.plain().diff(symbol)
 
 
-def _mean(stops: stopping.Stops, measure: stopping.Measure, chances: list[tuple[Any, Any]]) -> Any:
-    """Each voter's two chances add up to 1. The mass of an error counts in halves, for the ties."""
-    mass = stopping.by_chances(stops, [*map(objects, chances)], measure)[0]
+def _mean(
+    stops: stopping.Stops, measure: stopping.Measure, probabilities: list[tuple[Any, Any]]
+) -> Any:
+    """The measure's mean. `by_probabilities` doubles an error's mass, so that a tie is whole."""
+    mass = stopping.by_probabilities(stops, [*map(objects, probabilities)], measure)[0]
     return mass if measure == "size" else mass / 2
 
 
 class _Walked(OutcomeSum):
-    """The error of a poll, or the share of its L votes that it takes. The measure comes last."""
+    """A stopping rule's error, or the share of the L votes that it takes. The measure is last."""
 
     @property
     def measure(self) -> stopping.Measure:
@@ -227,7 +230,7 @@ class StoppingAmongClasses(_Walked, Multinomial):
 
 
 class GamblersRuin(Defined):
-    """The chance that wrong votes, of chance q each, first lead by d. Arguments: d, q."""
+    """The probability that wrong votes, of probability q each, first lead by d. Arguments: d, q."""
 
     whole: ClassVar[Whole] = {0: 1}
     chances = (1,)

@@ -21,12 +21,12 @@ from fusionerr.symbolic.core.outcomes import OutcomeSum, polynomial
 
 #: Up to this many members, convolving in decimals is quicker than the precise transform.
 _FEW = 1500
-#: The most for the distinct chances times the working digits, which takes half a minute.
+#: The most for the distinct probabilities times the working digits, which takes half a minute.
 _MOST_DIGITS = 5 * 10**6
 
 
 class MeanError(OutcomeSum):
-    """The chance that a member picked at random is wrong. The argument is the accuracies."""
+    """The probability that a member picked at random is wrong. The argument is the accuracies."""
 
     sign = r"\overline{q}"
 
@@ -48,7 +48,7 @@ class MeanError(OutcomeSum):
 
 
 class PoissonBinomialCDF(OutcomeSum):
-    """The chance that at most k of some independent events happen. Arguments: k, their chances."""
+    """P(at most k of some independent events happen). Arguments: k, their probabilities."""
 
     sign = r"F_\text{Poisson binomial}"
 
@@ -65,15 +65,15 @@ class PoissonBinomialCDF(OutcomeSum):
         return poisson_binomial.log_tails(int(self.args[0]) + 1, *floats)[::-1]
 
     def digits(self) -> Sequence[mpf]:
-        k, chances = self.args
-        if (distinct := len({*chances.payload.tolist()})) * mp.dps > _MOST_DIGITS:
+        k, probabilities = self.args
+        if (distinct := len({*probabilities.payload.tolist()})) * mp.dps > _MOST_DIGITS:
             raise BadValue(
                 f"this many digits are available for up to {_MOST_DIGITS // mp.dps:,} different "
                 f"accuracies, got {distinct:,}; round the accuracies, or leave out digits"
             )
-        if chances.payload.size <= _FEW or chances.floats() is None:
+        if probabilities.payload.size <= _FEW or probabilities.floats() is None:
             return super().digits()
-        return poisson_binomial.precise_tails(int(k) + 1, chances.fractions)[::-1]
+        return poisson_binomial.precise_tails(int(k) + 1, probabilities.fractions)[::-1]
 
 
 class WeightedVoteError(OutcomeSum):
@@ -84,11 +84,11 @@ class WeightedVoteError(OutcomeSum):
     def count(self, arithmetic: Arithmetic) -> tuple[Any, Any]:
         weights, accuracies, ties = self.args
         if isinstance(accuracies, Numbers):
-            chances = accuracies.fractions
+            probabilities = accuracies.fractions
         else:
-            chances = np.full(weights.payload.size, as_fraction(accuracies))
+            probabilities = np.full(weights.payload.size, as_fraction(accuracies))
         whole, slack = whole_weights(weights.fractions)
-        return weighted_vote_masses(whole, slack, chances, ties.payload, arithmetic)
+        return weighted_vote_masses(whole, slack, probabilities, ties.payload, arithmetic)
 
     def work(self) -> float:
         weights, accuracies, _ = self.args
@@ -115,17 +115,25 @@ class OptimalVoteError(OutcomeSum):
         return _work(optimal_weights(self.args[0].fractions)[0], self.args[0].bits)
 
 
-def at_most(k: int, chances: Collection[Any], arithmetic: Arithmetic) -> tuple[Any, Any]:
+def at_most(k: int, probabilities: Collection[Any], arithmetic: Arithmetic) -> tuple[Any, Any]:
     """The masses of at most k successes, and of more."""
-    few, _, many = weighted_sum_masses([1] * len(chances), chances, k + 1, k, arithmetic)
+    few, _, many = weighted_sum_masses(
+        [1] * len(probabilities), probabilities, k + 1, k, arithmetic
+    )
     return few, many
 
 
 def weighted_vote_masses(
-    weights: Sequence[int], slack: int, chances: Collection[Any], ties: Ties, arithmetic: Arithmetic
+    weights: Sequence[int],
+    slack: int,
+    probabilities: Collection[Any],
+    ties: Ties,
+    arithmetic: Arithmetic,
 ) -> tuple[Any, Any]:
     """The masses of a wrong and of a right weighted vote."""
-    return two_class_masses(weights, chances, slack, arithmetic).lost_and_won(ties, arithmetic)
+    return two_class_masses(weights, probabilities, slack, arithmetic).lost_and_won(
+        ties, arithmetic
+    )
 
 
 def _work(weights: Sequence[int], bits: int) -> float:

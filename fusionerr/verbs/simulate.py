@@ -49,10 +49,10 @@ def simulate(
 ) -> Any:
     """Draw the members' outputs `trials` times, fuse them by the rule, and count the errors.
 
-    Returns an `Estimate`, with a Clopper-Pearson interval at `confidence`, and the mean `size` of
-    the poll. A list of rules gives a mapping from rule to estimate, all scored on the same draws.
-    Under a soft model the rule may be your own function, from supports (trials, L) for one class to
-    that class's support (trials,).
+    Returns an `Estimate`, with a Clopper-Pearson interval at `confidence`, and the mean number of
+    votes as `size`. A list of rules gives a mapping from rule to estimate, all scored on the same
+    draws. Under a soft model the rule may be your own function, from supports (trials, L) for one
+    class to that class's support (trials,).
 
     One `seed` gives one result, whatever the number of `workers` (threads) or the `executor` (any
     from `concurrent.futures`, or Dask's). `rare=True` uses importance sampling, which reaches
@@ -64,7 +64,7 @@ def simulate(
     >>> [round(estimate.error, 2) for estimate in estimates.values()]
     [0.16, 0.37]
     """
-    risk = 1 - open_chance("confidence", confidence)
+    risk = 1 - open_probability("confidence", confidence)
     study = Study(as_rules(rule), model, trials, seed, ties, workers, executor, rare, progress)
     estimates = {}
     for one, counts in zip(study.rules, study.counts(), strict=True):
@@ -76,10 +76,10 @@ def simulate(
     return Estimates(estimates, model) if is_several(rule) else estimates[study.rules[0]]
 
 
-def open_chance(name: str, value: Any) -> float:
+def open_probability(name: str, value: Any) -> float:
     """One number strictly between 0 and 1."""
-    chance = within(name, value, lambda x: (x > 0) & (x < 1), "above 0 and below 1")
-    return float(number(name, chance))
+    probability = within(name, value, lambda x: (x > 0) & (x < 1), "above 0 and below 1")
+    return float(number(name, probability))
 
 
 def _too_few_errors(rule: Rule, evidence: float) -> str:

@@ -15,7 +15,7 @@ from fusionerr.simulation.estimate import ENOUGH, Count, Estimate, WeightedCount
 from fusionerr.simulation.study import Study
 from fusionerr.verbs import evaluate
 from fusionerr.verbs.results import ByRule, formatted
-from fusionerr.verbs.simulate import any_stops, open_chance
+from fusionerr.verbs.simulate import any_stops, open_probability
 
 Status = Literal["agrees", "disagrees", "inconclusive"]
 
@@ -90,8 +90,8 @@ def verify(
     >>> fe.verify("average", model, trials=50_000, seed=0, rare=True).status
     'agrees'
     """
-    risk = 1 - open_chance("confidence", confidence)
-    false_alarm = open_chance("false_alarm", false_alarm)
+    risk = 1 - open_probability("confidence", confidence)
+    false_alarm = open_probability("false_alarm", false_alarm)
     study = Study(as_rules(rule), model, trials, seed, ties, workers, executor, rare, progress)
     exacts = [evaluate.error(one, model, ties=ties) for one in study.rules]
     sizes = {

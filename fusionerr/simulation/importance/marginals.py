@@ -1,4 +1,4 @@
-"""Densities on (0, 1) that are flat in steps, and their fit to weighted draws."""
+"""Piecewise constant densities on (0, 1), fitted to weighted draws by Grenander's estimator."""
 
 import math
 from collections.abc import Sequence
@@ -7,9 +7,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-# A sample puts a cliff in the density a little too early, which would starve the last stretch
-# before it. So the fit is mixed with stretched copies: each share, and its stretch in units of
-# one over the sample's size.
+# A fitted density drops to 0 at the largest draw, a little before the true one does. So the fit is
+# mixed with stretched copies: each share, and its stretch in units of one over the sample's size.
 _STRETCHES = ((0.889, 2), (0.1, 20), (0.01, 200), (0.001, 2000))
 # How far below the least draw the thin floor under a density reaches, in logarithms.
 _REACH = 4.0
@@ -36,11 +35,11 @@ FLAT = Steps(np.ones(1), np.ones(1))
 
 
 def fit(draws: np.ndarray, weights: np.ndarray, size: float, floor: float) -> Steps:
-    """The falling density that best explains weighted draws, worth `size` unweighted ones.
+    """The decreasing density that best explains weighted draws, worth `size` unweighted ones.
 
-    A lower output never helps a rule, so among its errors a lower number is never rarer. That
-    alone is enough to fit by, with no bins to choose. A share `floor` is spread evenly over the
-    logarithms, which keeps the density positive.
+    A lower output never helps a rule, so among its errors the density of a number decreases. That
+    constraint is enough for a fit, with no bins to choose. A share `floor` is spread evenly over
+    the logarithms, which keeps the density positive.
     """
     draws = np.maximum(draws, _LEAST)
     ends, heights = _grenander(draws, weights)
@@ -57,7 +56,7 @@ def added(parts: Sequence[Steps]) -> Steps:
 
 
 def _grenander(draws: np.ndarray, weights: np.ndarray) -> Steps:
-    """The likeliest falling density: Grenander's estimator."""
+    """The maximum-likelihood decreasing density: Grenander's estimator."""
     from scipy.optimize import isotonic_regression
 
     ends, places = np.unique(draws, return_inverse=True)

@@ -1,6 +1,6 @@
 """Trials that are drawn from a proposal in place of the uniform distribution, and their weights.
 
-Every member's output is a rising function of a uniform number, so errors are made common by
+Every member's output is an increasing function of a uniform number, so errors are made common by
 drawing those numbers from somewhere else. A trial's weight is 1 over its density there.
 """
 
@@ -88,9 +88,9 @@ class ImportanceSampler:
         return self.proposal.rows
 
     def fuse(self, uniforms: np.ndarray) -> tuple[TwoClasses, np.ndarray]:
-        """The outputs that the numbers stand for, and each trial's chance of being an error.
+        """The outputs that the numbers stand for, and each trial's probability of being an error.
 
-        The chance stands in for the draw that would settle a tie or choose the single member.
+        The probability stands in for the draw that would break a tie or choose the single member.
         """
         against = np.flatnonzero(np.less(self.rule.member_weights or (), 0))
         if len(against):

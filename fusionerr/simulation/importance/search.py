@@ -26,7 +26,7 @@ from fusionerr.simulation.rounding import by_rounding
 
 #: The most members, and the most that differ in weight or accuracy.
 MOST_MEMBERS = 1001
-MOST_KINDS = 128
+MOST_GROUPS = 128
 
 _LOG_SMALLEST = math.log(1e-280)
 _MOST_ROUNDS = 600
@@ -41,9 +41,9 @@ _PAST_THE_ERROR = 8
 _MOST_ROUNDED = 0.002
 # How many rows of a trial are drawn, on average, from the floor under the marginals.
 _FLOOR = 0.1
-# How many are drawn from what the other members were fitted to.
+# How many rows are drawn from the density that was fitted to all the members together.
 _BORROWED = 1.0
-# The quantiles of the link that part the strata.
+# The quantiles of the link that separate the strata.
 _STRATA = (0.05, 0.2, 0.4, 0.6, 0.8, 0.95)
 # The blurs, in standard deviations of a normal score, and each one's share beside the sharp fit.
 _BLURS = (0.2, 0.8)
@@ -65,8 +65,8 @@ def search(
     source = _source(rule, model)
     groups = _groups(rule, source, rng)
     flat = Proposal(groups, (Marginals.of([FLAT]),) * len(groups), np.ones(1))
-    arrived = _descend(ImportanceSampler(rule, source, ties, flat), rng)
-    sampler = arrived and _finish(arrived, rng)
+    reached = _descend(ImportanceSampler(rule, source, ties, flat), rng)
+    sampler = reached and _finish(reached, rng)
     if sampler and isinstance(rule, Pool) and not rule.monotone:
         check_coverage(sampler, model.bounded, rng)
     return sampler
@@ -85,7 +85,7 @@ def _source(rule: Rule, model: Model) -> Source:
 def _descend(sampler: ImportanceSampler, rng: np.random.Generator) -> ImportanceSampler | None:
     """Lower the level that margins must reach, round by round, until errors are what is kept.
 
-    None if it stalls. A proposal from half way would meet the wrong errors, and look sure of them.
+    None if it stalls: an unfinished proposal would give a poor estimate with a narrow interval.
     """
     groups = sampler.proposal.groups
     needed = (120.0 + 30 * len(groups)) * (2 if link(sampler) else 1)
@@ -99,8 +99,8 @@ def _descend(sampler: ImportanceSampler, rng: np.random.Generator) -> Importance
         nearer = margins[margins < level]
         levels = np.quantile(nearer, _KEPT, method="lower") if len(nearer) else [-math.inf]
         for level in levels:
-            arrived = last_rounds or not (margins[wrong == 0] <= level).any()
-            kept = wrong if arrived else (margins <= level) * 1.0
+            reached = last_rounds or not (margins[wrong == 0] <= level).any()
+            kept = wrong if reached else (margins <= level) * 1.0
             if not kept.any():
                 return None
             log_share, weights = _normalised(log_weights, kept)
@@ -108,12 +108,12 @@ def _descend(sampler: ImportanceSampler, rng: np.random.Generator) -> Importance
                 break
         if log_share < _LOG_SMALLEST:
             return None
-        proposal = refit(sampler, uniforms, weights, rng if arrived else None)
+        proposal = refit(sampler, uniforms, weights, rng if reached else None)
         sampler = replace(sampler, proposal=proposal, log_unit=log_share)
-        last_rounds += bool(arrived)
+        last_rounds += bool(reached)
         if last_rounds == _LAST_ROUNDS:
             return sampler
-        if arrived or effective_size(weights) < needed / 2:
+        if reached or effective_size(weights) < needed / 2:
             n = min(2 * n, _MOST_NUMBERS // sampler.width)
     return None
 
@@ -155,9 +155,9 @@ def _groups(rule: Rule, source: Source, rng: np.random.Generator) -> tuple[np.nd
     groups = defaultdict(list)
     for row, part in enumerate(parts):
         groups[part, roles[row] if row < len(roles) else None].append(row)
-    if len(groups) > MOST_KINDS:
+    if len(groups) > MOST_GROUPS:
         raise BadValue(
-            f"rare=True takes at most {MOST_KINDS} members that differ in weight or accuracy, "
+            f"rare=True takes at most {MOST_GROUPS} members that differ in weight or accuracy, "
             f"got {len(groups)}"
         )
     return tuple(map(np.array, groups.values()))
@@ -169,7 +169,7 @@ def effective_size(weights: np.ndarray) -> float:
 
 
 def link(sampler: ImportanceSampler) -> Callable[[np.ndarray], np.ndarray] | None:
-    """Where errors tie the rows together, a function of the trials given which they barely do."""
+    """A statistic to stratify by, given which the rows of an error are nearly independent."""
     if sampler.source.shared:
         return lambda uniforms: uniforms[-1]
     if isinstance(sampler.rule, Pool) and sampler.rule.by_extremes:
@@ -191,7 +191,7 @@ def refit(
     uniforms, shares = uniforms[:, shares > 0], shares[shares > 0]
     strata = _strata(sampler, uniforms, shares)
     components = [_component(sampler, uniforms[:, one], shares[one]) for one in strata]
-    # A light stratum is a poorly explored one, so it gets more than its share.
+    # A stratum of little weight may be poorly explored, so it gets more than its share.
     totals = np.array([shares[one].sum() for one in strata]) + 1 / len(strata)
     if rng is not None:
         for blur in _BLURS:
@@ -222,10 +222,10 @@ def _component(sampler: ImportanceSampler, uniforms: np.ndarray, shares: np.ndar
 
     groups = sampler.proposal.groups
     densities = [fitted(group) for group in groups]
-    kinds = len(groups) - sampler.source.shared
-    if kinds > 1:
+    of_members = len(groups) - sampler.source.shared
+    if of_members > 1:
         # A member that seldom takes part in an error may have taken part in none of these.
-        members = np.concatenate(groups[:kinds])
+        members = np.concatenate(groups[:of_members])
         borrowed = fitted(members).scaled(_BORROWED / max(len(members), 10))
-        densities[:kinds] = [added([density, borrowed]) for density in densities[:kinds]]
+        densities[:of_members] = [added([density, borrowed]) for density in densities[:of_members]]
     return densities
