@@ -1,18 +1,23 @@
-"""How often the report advises a change where none is better, and where one is.
+"""What the advice gives away, how often it is wrongly sure, and how often its intervals hold.
 
-    python -m benchmarks.advice [--studies 400] [--only WORD]
+    python -m benchmarks.advice regret [FOLDER] [--studies 50]
+    python -m benchmarks.advice alarms [--studies 400]
+    python -m benchmarks.advice coverage [--studies 400]
 
-A change is another rule, or other members. Where members guess, a stopping rule counts too.
+`regret` applies the advised rule to new items: those of a simulated study, and for each real file
+in FOLDER the half of the items that the report did not see. `--only WORD` picks studies by name.
 """
 
 import argparse
+from collections import defaultdict
 from functools import partial
+from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 import fusionerr as fe
-from fusionerr.analysis.record import Asked, Recorder
 
 
 def members(rng, N, ps, c=2):
@@ -61,22 +66,133 @@ SKILLED = {
 }
 
 
-def advises_a_change(report, guessing):
-    advised = Recorder(report._findings, Asked()).decision()["advised"]
-    return advised["rule"] != "vote" or (guessing and advised["stopping"] is not None)
+#: Items, and the accuracies of independent members on two classes.
+KNOWN = [
+    (40, [0.7] * 5),
+    (100, [0.8, 0.7, 0.6]),
+    (50, [0.7] * 9),
+    (200, [0.7] * 9),
+    (300, [0.5] * 5),
+    (200, [0.85] * 3 + [0.5] * 6),
+    (100, [0.9, 0.8, 0.7, 0.6, 0.6, 0.5, 0.4]),
+    (1000, [0.6] * 7),
+]
+
+
+def is_clearly_better(report):
+    return any(row["better"] for row in report._analysis.decision()["rules"])
+
+
+def fitted_rules(report):
+    """The advised rule's name, and every rule fitted on all the report's items."""
+    comparison = report._analysis.comparison
+    table = comparison.table()
+    rules = {name: row.candidate for name, row in table.rows.items() if row.candidate}
+    return table.advised, {name: rule.fit(comparison.everything) for name, rule in rules.items()}
+
+
+def population(ps):
+    """Every item that such members can give, and its probability."""
+    cases = np.array([*product((0, 1), repeat=len(ps) + 1)])
+    votes, truth = cases[:, 1:], cases[:, 0]
+    weights = np.where(votes == truth[:, None], ps, 1 - np.array(ps)).prod(axis=1) / 2
+    items = fe.analyze(votes, truth)._analysis.ensemble
+    return lambda rule: weights @ rule.answer(items).losses("split")
+
+
+def generators(studies):
+    return map(np.random.default_rng, range(studies))
+
+
+def regret(options):
+    print("| items | vote, % | advised, % | best rule, % |\n|---|---|---|---|")
+
+    def show(name, studies):
+        errors = defaultdict(list)
+        for report, error_of in studies:
+            advised, rules = fitted_rules(report)
+            for rule, fitted in (rules | {"advised": rules[advised]}).items():
+                errors[rule].append(100 * error_of(fitted))
+        means = {
+            rule: np.mean(each) for rule, each in errors.items() if len(each) == options.studies
+        }
+        cells = means["vote"], means.pop("advised"), min(means.values())
+        print(f"| {name} |", " | ".join(f"{cell:.2f}" for cell in cells), "|", flush=True)
+
+    def halves(whole):
+        for rng in generators(options.studies):
+            seen, new = map(whole.part, map(np.sort, np.array_split(rng.permutation(whole.N), 2)))
+            yield (
+                fe.Report(seen, "split"),
+                lambda rule, new=new: rule.answer(new).losses("split").mean(),
+            )
+
+    for N in (50, 200, 1000):
+        if options.only in (name := f"{N:,} with 9 members of 0.7"):
+            error_of = population([0.7] * 9)
+            show(
+                name, ((labels(rng, N, [0.7] * 9), error_of) for rng in generators(options.studies))
+            )
+    for path in sorted(options.folder.glob("*.csv")) if options.folder else ():
+        if options.only in path.stem and not path.stem.endswith(("_truth", "expected")):
+            truth = path.with_name(path.name.replace("_labels", "_truth"))
+            whole = fe.analyze(path, None if truth == path else truth)._analysis.ensemble
+            show(f"half of {path.stem}", halves(whole))
+
+
+def alarms(options):
+    print("| study | a rule is called clearly better |\n|---|---|")
+    for name, study in (GUESSING | SKILLED).items():
+        if options.only in name:
+            share = np.mean([is_clearly_better(study(rng)) for rng in generators(options.studies)])
+            print(f"| {name} | {share:.1%} |", flush=True)
+
+
+def intervals_held(N, ps, studies):
+    """For each row, whether its two intervals held the values of the rule as it was fitted."""
+    error_of, held = population(ps), defaultdict(list)
+    for rng in generators(studies):
+        report = labels(rng, N, ps)
+        advised, rules = fitted_rules(report)
+        errors = {name: error_of(rule) for name, rule in rules.items()}
+        for row in report._analysis.decision()["rules"]:
+            if (error := errors.get(row["rule"])) is not None:
+                difference = round(error - errors["vote"], 12)
+                both = (
+                    row["low"] <= error <= row["high"],
+                    row["difference_low"] <= difference <= row["difference_high"],
+                )
+                for name in (row["rule"], "advised")[: 1 + (row["rule"] == advised)]:
+                    held[name].append(both)
+    return held
+
+
+def coverage(options):
+    print("| items | accuracies | worst error | worst difference | advised: error, difference |")
+    print("|---|---|---|---|---|")
+    for N, ps in KNOWN:
+        if options.only in f"{N} {ps}":
+            held = intervals_held(N, ps, options.studies)
+            shares = {
+                name: np.mean(each, axis=0)
+                for name, each in held.items()
+                if 4 * len(each) > options.studies
+            }
+            advised = "{:.1%}, {:.1%}".format(*shares.pop("advised"))
+            worst = [min((each[at], name) for name, each in shares.items()) for at in (0, 1)]
+            cells = " | ".join(f"{share:.1%} ({name})" for share, name in worst)
+            print(f"| {N} | {ps} | {cells} | {advised} |", flush=True)
 
 
 def main():
+    jobs = {job.__name__: job for job in (regret, alarms, coverage)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("job", choices=jobs)
+    parser.add_argument("folder", nargs="?", type=Path)
     parser.add_argument("--studies", type=int, default=400)
     parser.add_argument("--only", default="")
     options = parser.parse_args()
-    print("| study | a change is advised |\n|---|---|")
-    for name, study in (GUESSING | SKILLED).items():
-        if options.only in name:
-            reports = (study(np.random.default_rng(seed)) for seed in range(options.studies))
-            share = np.mean([advises_a_change(report, name in GUESSING) for report in reports])
-            print(f"| {name} | {share:.1%} |", flush=True)
+    jobs[options.job](options)
 
 
 if __name__ == "__main__":

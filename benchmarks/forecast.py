@@ -1,12 +1,11 @@
 """The forecast's error and its range's coverage, over random pilots of real and synthetic sets.
 
     python -m benchmarks.forecast [FOLDER] [--pilots 200] [--votes 5 10] [--only NAME ...]
-    python -m benchmarks.forecast --verdict --pilots 1000
 
 A pilot keeps a few votes on each item and forecasts the vote's error with all of them. Where
 members are distinct there are two kinds: the same members on every item, and any votes. FOLDER
 holds the real files; without it, only the synthetic sets are run. A synthetic set is drawn afresh
-for each pilot. `--verdict` measures the coverage of the verdict's intervals instead.
+for each pilot.
 """
 
 import argparse
@@ -70,7 +69,7 @@ def real_sets(folder: Path) -> Iterator[tuple[str, Votes]]:
 
 
 def draw(right: np.ndarray, rivals: np.ndarray, L: int, rng: Generator) -> Votes:
-    """Class 0 is the truth, with chance `right`, (N, 1) or (N, L). `rivals` shares out the rest."""
+    """Class 0 is the truth, with probability `right`, (N, 1) or (N, L). `rivals` has the rest."""
     N = len(rivals)
     wrong = 1 + (rng.random((N, L, 1)) > rivals.cumsum(axis=1)[:, None, :-1]).sum(axis=2)
     return Votes(np.where(rng.random((N, L)) < right, 0, wrong), np.zeros(N, int))
@@ -106,6 +105,10 @@ def two_levels(rng: Generator) -> Votes:
     return draw(right, rng.dirichlet([0.7] * 3, 2000), 60, rng)
 
 
+def near_a_tie(rng: Generator) -> Votes:
+    return draw(rng.choice([0.9, 0.4], (2000, 1), p=[0.7, 0.3]), np.ones((2000, 1)), 61, rng)
+
+
 def unequal_members(rng: Generator) -> Votes:
     right = expit(rng.normal(1, 1.3, (1000, 1)) + rng.normal(0, 0.6, 40))
     return draw(right, rng.dirichlet([1] * 3, 1000), 40, rng)._replace(named=True)
@@ -118,6 +121,7 @@ SYNTHETIC = (
     open_answers,
     many_blanks,
     two_levels,
+    near_a_tie,
     unequal_members,
 )
 
@@ -143,49 +147,13 @@ def trial(make: Callable[[Generator], Votes], votes: int, pilots: int) -> list[A
     return [L, f"{no_change:.2f}", missed, f"{covered:.1f}%", f"{width:.1f}"]
 
 
-def verdict_coverage(studies: int) -> None:
-    """Independent members on two classes, for whom the true errors are known."""
-    print("| items | accuracies | vote | against the average | against the best |")
-    print("|---|---|---|---|---|")
-    rng = np.random.default_rng(0)
-    for N, ps in [(40, [0.7] * 5), (300, [0.8, 0.7, 0.6]), (500, [0.7] * 15), (100, [0.6] * 31)]:
-        found = []
-        for _ in range(studies):
-            report = fe.analyze((rng.random((N, len(ps))) < ps).astype(int), [1] * N)
-            parts = report._findings
-            found.append(
-                {
-                    "vote": parts.vote._asdict(),
-                    "average_member": parts.average_member,
-                    "best_member": parts.best_member,
-                }
-            )
-        vote = fe.error("vote", fe.UnequalVoters(ps))
-        chosen = np.mean([verdict["best_member"]["error"] for verdict in found])
-        truths = {
-            "vote": vote,
-            "average_member": 1 - np.mean(ps) - vote,
-            "best_member": chosen - vote,
-        }
-        held = [
-            np.mean([verdict[key]["low"] <= truth <= verdict[key]["high"] for verdict in found])
-            for key, truth in truths.items()
-        ]
-        members = f"{len(ps)} × {ps[0]}" if len(set(ps)) == 1 else str(ps)[1:-1]
-        print(f"| {N} | {members} |", " | ".join(f"{share:.1%}" for share in held), "|")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", nargs="?", type=Path)
     parser.add_argument("--pilots", type=int, default=200)
     parser.add_argument("--votes", type=int, nargs="+", default=[5, 10])
     parser.add_argument("--only", nargs="+", default=[])
-    parser.add_argument("--verdict", action="store_true")
     options = parser.parse_args()
-    if options.verdict:
-        verdict_coverage(options.pilots)
-        return
 
     real = real_sets(options.folder) if options.folder else ()
     makers: dict[str, Callable[[Generator], Votes]]

@@ -1,8 +1,10 @@
-"""Each item's distinct answers, with their votes and what they are worth.
+"""Each item's distinct answers, what they are worth, and the loss of choosing among them.
 
-An answer is worth the share of its votes that are right. That is 1 or 0 where there is a truth. A
+An answer's worth is the share of its votes that are right. That is 1 or 0 where there is a truth. A
 grader may pass several answers on one item, or only some of the votes for one.
 """
+
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -12,21 +14,61 @@ from fusionerr.rules.coding import ABSTAIN
 from fusionerr.special.core.splitmix import scramble
 
 
-def leaders_loss(leaders: np.ndarray, worth: np.ndarray, ties: Ties, axis: int = 1) -> np.ndarray:
-    """The error where a mask along `axis` marks the answers that share first place."""
-    won = leaders * worth
+def plurality_loss(
+    first: np.ndarray, worth: np.ndarray, ties: Ties, *, axis: int = 1, starts: Any = None
+) -> np.ndarray:
+    """Each item's expected error, where `first` counts the answers that share first place.
+
+    An item's answers lie along `axis`, or in a flat array from its entry in `starts`. An item on
+    which no answer is first is lost.
+    """
+
+    def over_answers(ufunc: np.ufunc, values: np.ndarray) -> np.ndarray:
+        return ufunc.reduce(values, axis) if starts is None else ufunc.reduceat(values, starts)
+
     if ties == "split":
-        return 1 - won.sum(axis) / np.maximum(leaders.sum(axis), 1)
+        return 1 - over_answers(np.add, first * worth) / over_answers(np.add, first).clip(1)
+    best = over_answers(np.maximum, (first > 0) * worth)
     if ties == "correct":
-        return 1.0 - won.max(axis)
-    return 1.0 - np.where(leaders, worth, won.max(axis, keepdims=True)).min(axis)
+        return 1.0 - best
+    return 1.0 - np.minimum(best, over_answers(np.minimum, np.where(first, worth, 1)))
+
+
+class Decisions(NamedTuple):
+    """What a rule answers. Item i has the options from `starts[i]`, of which some come `first`.
+
+    Each option has a `label` and a `worth`. A tie is drawn evenly among the options that are first,
+    and a label may stand among them several times. If none is first, the item gets no answer.
+    """
+
+    starts: np.ndarray
+    label: np.ndarray
+    first: np.ndarray
+    worth: np.ndarray
+
+    @classmethod
+    def among_votes(cls, items: Ensemble, first: np.ndarray) -> Self:
+        """From a mask of the votes that are followed."""
+        return cls(items.starts[:-1], items.votes, first, items.right)
+
+    @classmethod
+    def among_classes(cls, items: Ensemble, first: np.ndarray) -> Self:
+        """From a mask (items, classes)."""
+        N, classes = first.shape
+        label = np.tile(np.arange(classes, dtype=np.int32), N)
+        right = label == np.repeat(items.truth, classes)
+        return cls(np.arange(N) * classes, label, first.ravel(), right)
+
+    def losses(self, ties: Ties) -> np.ndarray:
+        """Each item's expected error."""
+        return plurality_loss(self.first, self.worth, ties, starts=self.starts)
 
 
 class Answers:
-    """The answers of all items, item after item, each with its `item`, `count` and `worth`.
+    """The answers of all items, in turn, each with its `item`, `label`, `count` and `worth`.
 
-    Item i has those from `starts[i]`, of which the first holds its blanks, be they none. `of_vote`
-    is each vote's answer.
+    Item i has those from `starts[i]`. The first of them counts its blanks, even if it has none.
+    `of_vote` is each vote's answer.
     """
 
     def __init__(self, ensemble: Ensemble) -> None:
@@ -35,30 +77,28 @@ class Answers:
         keys = np.concatenate([blanks, blanks[ensemble.owners] + ensemble.votes - ABSTAIN])
         keys, place = np.unique(keys, return_inverse=True)
         self.starts, self.of_vote = np.split(place, [ensemble.N])
-        self.item = keys // base
+        self.item, self.label = keys // base, keys % base + ABSTAIN
         self.count = np.bincount(self.of_vote, minlength=len(keys))
         self.worth = np.bincount(self.of_vote, ensemble.right, len(keys)) / self.count.clip(1)
         self.worth[self.starts] = 0
 
-    def losses(self, ties: Ties, taken: np.ndarray | None = None) -> np.ndarray:
-        """Each item's error under the vote of all, or of the votes that a mask marks as `taken`."""
+    def decide(self, first: np.ndarray) -> Decisions:
+        """From a mask of the answers that come first."""
+        return Decisions(self.starts, self.label, first, self.worth)
+
+    def plurality(self, taken: np.ndarray | None = None) -> Decisions:
+        """The vote of all, or of the votes that a mask marks as `taken`."""
         size = len(self.count)
         count = self.count if taken is None else np.bincount(self.of_vote[taken], minlength=size)
-        leaders = self._behind(count) == 0
-        if ties == "split":
-            won, level = self._first_place(leaders)
-            return 1 - won / np.maximum(level, 1)
-        best = np.maximum.reduceat(leaders * self.worth, self.starts)
-        if ties == "error":
-            best = np.minimum.reduceat(np.where(leaders, self.worth, best[self.item]), self.starts)
-        return 1 - best
+        return self.decide(self._behind(count) == 0)
 
     def worth_after_a_vote(self, count: np.ndarray) -> np.ndarray:
         """What its item's vote would be worth, ties split, had each answer one vote more."""
         behind = self._behind(count)
-        won, level = (each[self.item] for each in self._first_place(behind == 0))
+        first = behind == 0
+        won, level = np.add.reduceat([first * self.worth, first], self.starts, axis=1)[:, self.item]
         tied, unmoved = (won + self.worth) / (level + 1), won / np.maximum(level, 1)
-        return np.select([behind == 0, behind == 1], [self.worth, tied], unmoved)
+        return np.select([first, behind == 1], [self.worth, tied], unmoved)
 
     def _behind(self, count: np.ndarray) -> np.ndarray:
         """The votes that each answer lacks to be in the lead."""
@@ -67,17 +107,12 @@ class Answers:
         count[self.starts] = -1
         return np.maximum.reduceat(count, self.starts).clip(1)[self.item] - count
 
-    def _first_place(self, leaders: np.ndarray) -> np.ndarray:
-        """For each item, the total worth of the answers that lead, and their number."""
-        return np.add.reduceat([leaders * self.worth, leaders], self.starts, axis=1)
-
 
 class Urns:
     """Items as urns to draw votes from. Items with the same counts and worths share one.
 
-    The urns' order follows from their contents, so it is blind to that of rows, members and labels.
-    `weight` has the items that each stands for. An item of `ensemble` may itself stand for so many
-    `copies`.
+    The urns are sorted by a hash of their contents, so the order of rows, members and labels does
+    not matter. `weight` has the number of items in each, where an item counts `copies` times.
     """
 
     def __init__(self, ensemble: Ensemble, copies: np.ndarray | None = None) -> None:

@@ -33,5 +33,5 @@ class Interval(NamedTuple):
 
 
 def steady_mean(values: np.ndarray) -> float:
-    """The mean, added in sorted order so that not even its rounding depends on that of the rows."""
+    """The mean, added in sorted order so that its rounding does not depend on the rows' order."""
     return float(np.sort(values[values != 0]).sum() / len(values))

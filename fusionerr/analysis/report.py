@@ -1,19 +1,20 @@
 """The `Report` that `analyze` returns."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any
 
-from fusionerr.analysis.details import BARS, verdict_sentence
+from fusionerr.analysis.comparison.table import LeftOut, Selection
+from fusionerr.analysis.curves.replay import Replay, Replayer
+from fusionerr.analysis.curves.sizes import LARGEST
 from fusionerr.analysis.ensemble import DoesNotApply, Ensemble
-from fusionerr.analysis.findings import COUNTING_RULES, Findings
-from fusionerr.analysis.growth import LARGEST
+from fusionerr.analysis.fits import theory
 from fusionerr.analysis.interval import Interval
-from fusionerr.analysis.record import Asked, Recorder
-from fusionerr.analysis.rendering import WIDTH, Note, Section, Style, as_html, as_text
-from fusionerr.analysis.replay import Replay, Replayer
-from fusionerr.analysis.sections import sections
-from fusionerr.analysis.selection import Selection
+from fusionerr.analysis.summary import Analysis
+from fusionerr.analysis.tally import COUNTING_RULES
+from fusionerr.analysis.text.details import BARS
+from fusionerr.analysis.text.rendering import WIDTH, Note, Section, Style, as_html, as_text
+from fusionerr.analysis.text.sections import sections
 from fusionerr.arguments import parameters as checks
 from fusionerr.arguments.ties import Ties
 from fusionerr.exceptions import BadType, BadValue
@@ -33,43 +34,43 @@ class Report:
     """
 
     def __init__(self, ensemble: Ensemble, ties: Ties) -> None:
-        self._findings = Findings(ensemble, ties)
+        self._analysis = Analysis(ensemble, ties)
 
     @cached_property
     def advice(self) -> str:
-        """What to do, in at most three sentences. It advises a change only on clear evidence.
+        """What to do, in at most three sentences. It advises the rule with the lowest error.
 
         >>> import fusionerr as fe
         >>> truth = ["a", "b"] * 20
         >>> fe.analyze({"ann": truth, "bob": ["a"] * 40, "cy": ["a"] * 40}, truth).advice
         'Use the best member alone (ann): on held-out items the error falls from 50.0% to 0% ...'
         """
-        return Recorder(self._findings, Asked()).decision()["advice"]
+        return self._analysis.decision()["advice"]
 
     @property
     def items(self) -> int:
         """The number of items that are reported on: those with votes, and a truth if any has."""
-        return self._findings.ensemble.N
+        return self._analysis.ensemble.N
 
     @property
     def members(self) -> int:
         """The number of distinct columns, workers or positions."""
-        return len(self._findings.ensemble.members)
+        return len(self._analysis.ensemble.members)
 
     @property
     def errors(self) -> dict[str, float]:
         """Each fixed rule's observed error. "single" pools all votes. Empty without a truth."""
-        return self._optional("errors")
+        return self._optional(lambda found: found.comparison.errors(found.ties))
 
     @property
     def independent(self) -> dict[str, float]:
         """The errors predicted for independent members of the pooled accuracy."""
-        return self._optional("independent")
+        return self._optional(lambda found: theory.independent(found.tally, found.ties))
 
     @property
     def dependent(self) -> dict[str, float]:
         """The same with the pooled correlation too. Empty where that is undefined or negative."""
-        return self._optional("dependent")
+        return self._optional(lambda found: theory.dependent(found.tally, found.ties))
 
     @property
     def model(self) -> Model:
@@ -84,7 +85,7 @@ class Report:
         >>> report.model.L, report.model.replace(L=200).L
         (5, 200)
         """
-        return self._findings.vote_model
+        return self._analysis.vote_model
 
     @property
     def soft_model(self) -> Model:
@@ -97,23 +98,23 @@ class Report:
         >>> abs(fe.error("average", report.soft_model) - report.errors["average"]) < 0.015
         True
         """
-        return self._findings.soft_model
+        return self._analysis.soft_model
 
     @property
     def combiners(self) -> dict[str, float]:
         """The trained combiners' cross-validated errors. Empty where none can be trained."""
-        return self._optional("combiners")
+        rows = self._optional(lambda found: found.comparison.combiners)
+        return {name: row.losses.error for name, row in rows.items()}
 
     @property
     def diversity(self) -> dict[str, Any]:
         """Correlation, Q, disagreement and double fault. Empty with one item or one member."""
-        return self._optional("diversity")
+        return self._optional(lambda found: theory.diversity(found.tally))
 
     @cached_property
     def verdict(self) -> str:
         """The vote against the average member and the best one, in a sentence."""
-        rivals = self._optional("average_member"), self._optional("best_member")
-        return verdict_sentence(self._findings.vote._asdict(), *rivals)
+        return self._analysis.verdict(LeftOut())["text"]
 
     def curve(self, L: int, rule: str = "vote") -> Interval:
         """The mean error of all sub-ensembles of L votes, as `error`, `low` and `high`.
@@ -121,19 +122,16 @@ class Report:
         `rule` is any of those in `errors`. An item with fewer votes uses them all. The three
         numbers are equal unless the mean had to be sampled.
         """
-        growth, others = self._findings.growth, self._findings.subsets.rules
-        if not (isinstance(rule, str) and rule in (*COUNTING_RULES, *others)):
-            known = ", ".join(map(repr, (*COUNTING_RULES, *others)))
+        curves = self._analysis.curves
+        rules = (*COUNTING_RULES, *curves.fusing_rules)
+        if not (isinstance(rule, str) and rule in rules):
+            known = ", ".join(map(repr, rules))
             raise BadValue(
                 f"rule must be one of {known}, got {rule!r}; soft rules need decision profiles, "
-                "score rules need scores=, and a stopping rule goes to replay"
+                "score rules need scores= (and a sum needs positive ones), and a stopping rule "
+                "goes to replay"
             )
-        L = self._in_hand(L, "forecast(L) goes beyond them")
-        if rule in others:
-            return self._findings.subsets.error(L, others[rule])
-        if rule == "single":
-            return Interval.exact(self._findings.tally.error)
-        return growth.measured(L, rule)
+        return curves.measured(self._in_hand(L, "forecast(L) goes beyond them"), rule)
 
     def select(self, size: int | None = None) -> Selection:
         """The `members` to keep, with the `error`, `low` and `high` of their vote on other items.
@@ -148,14 +146,12 @@ class Report:
         >>> sorted(chosen.members), round(chosen.error, 2)
         (['0', '2', '4'], 0.03)
         """
-        found = self._findings
         if size is not None and (size := checks.count("size", size)) > self.members:
             raise BadValue(f"size must be at most the {self.members:,} members, got {size:,}")
         try:
-            selector = found.selector
+            return self._analysis.comparison.select(size)
         except DoesNotApply as reason:
             raise DoesNotApply(f"there are no members to choose: {reason}") from None
-        return selector.selection(found.choice if size is None else selector.of_size(size))
 
     def replay(self, rule: RuleLike, *, L: int | None = None) -> Replay:
         """A stopping rule, or "vote", on random orders of each item's votes, up to L of them.
@@ -169,7 +165,7 @@ class Report:
         >>> replay.error, round(replay.size, 1), round(replay.cost, -1)
         (0.0, 3.0, 50.0)
         """
-        found, rule = self._findings, as_rule(rule)
+        found, rule = self._analysis, as_rule(rule)
         if not isinstance(rule, StoppingRule | Vote):
             raise BadValue(
                 f"rule must be a stopping rule such as fe.FirstToLead(3), or 'vote', got {rule}; "
@@ -182,16 +178,16 @@ class Report:
     def forecast(self, L: int) -> Interval:
         """The vote's error on these items with L votes each, as `error`, `low` and `high`.
 
-        The range aims at 95%, and does not always reach it. Up to the votes in hand it is `curve`.
+        The 95% range spans what the votes in hand cannot rule out. Up to those it is `curve`.
         """
-        return self._findings.growth.forecast(_size(L))
+        return self._analysis.curves.forecast(_size(L))
 
     def required_size(self, *, error: float) -> int:
         """The fewest members, measured or forecast, whose vote has at most this error.
 
         Raises `Unreachable`, with the `floor`, where no number is forecast to.
         """
-        return self._findings.growth.required_size(_target("error", error))
+        return self._analysis.curves.required_size(_target("error", error))
 
     def to_dict(
         self,
@@ -207,9 +203,9 @@ class Report:
         the number of lost items to list. By default `combiners` are trained, and members chosen,
         unless that is slow.
         """
-        return self._record(L, target, lost, combiners)
+        return self._summary(L, target, lost, combiners)
 
-    def _record(
+    def _summary(
         self,
         L: Any = None,
         target: Any = None,
@@ -221,11 +217,10 @@ class Report:
             L = sorted({_size(size) for size in (L if isinstance(L, Iterable) else [L])})
         if target is not None:
             target = _target("target", target)
-        asked = Asked(L, target, checks.count("lost", lost), combiners)
-        return Recorder(self._findings, asked).whole(detailed)
+        return self._analysis.summary(L, target, checks.count("lost", lost), combiners, detailed)
 
     def __repr__(self) -> str:
-        return as_text(sections(self._record(detailed=False), brief=True, detailed=False))
+        return as_text(sections(self._summary(detailed=False), brief=True, detailed=False))
 
     def __format__(self, style: str) -> str:
         """`f"{report:details}"` is what `--details` prints."""
@@ -238,7 +233,7 @@ class Report:
 
     @property
     def _most(self) -> int:
-        return int(self._findings.ensemble.sizes.max())
+        return int(self._analysis.ensemble.sizes.max())
 
     def _in_hand(self, L: int, way: str) -> int:
         L, most = checks.count("L", L), self._most
@@ -246,26 +241,26 @@ class Report:
             raise BadValue(f"L must be at most the {most} votes in hand, got {L}; {way}")
         return L
 
-    def _optional(self, part: str) -> dict[str, Any]:
+    def _optional(self, find: Callable[[Analysis], dict[str, Any]]) -> dict[str, Any]:
         try:
-            return dict(getattr(self._findings, part))
+            return find(self._analysis)
         except DoesNotApply:
             return {}
 
 
 def screen(
-    record: dict[str, Any],
+    summary: dict[str, Any],
     detailed: bool,
     columns: int,
     height: int | None,
     style: Style,
     encoding: str,
 ) -> str:
-    """The record as the command prints it on a terminal of this size and encoding."""
+    """The summary as the command prints it on a terminal of this size and encoding."""
     # The warnings have gone to stderr already.
-    record = record | {"input": record["input"] | {"warnings": []}}
+    summary = summary | {"input": summary["input"] | {"warnings": []}}
     width = max(60, min(WIDTH, columns))
-    parts = sections(record, label_width=max(10, (width - 52) // 2), brief=True, detailed=detailed)
+    parts = sections(summary, label_width=max(10, (width - 52) // 2), brief=True, detailed=detailed)
     if not detailed:
         parts.append(
             Section("more", "", [Note("--details has the rest, and --html FILE adds plots.")])

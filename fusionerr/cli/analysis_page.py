@@ -13,9 +13,9 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from fusionerr import __version__
-from fusionerr.analysis.rendering import as_html
 from fusionerr.analysis.report import Report
-from fusionerr.analysis.sections import sections
+from fusionerr.analysis.text.rendering import as_html
+from fusionerr.analysis.text.sections import sections
 from fusionerr.plot._report import curve_figure, items_figure, members_figure, stopping_figure
 from fusionerr.plot.files import house_style
 
@@ -59,38 +59,38 @@ $body
 
 def page(report: Report, lost: int, asked: dict[str, Any]) -> str:
     """`asked` holds the other arguments of `Report.to_dict`."""
-    record = report.to_dict(lost=lost, **asked)
+    summary = report.to_dict(lost=lost, **asked)
     parts = []
     # Names stay text in the pictures, so the browser finds the letters that our font lacks.
     with house_style(), rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        for section in sections(record, label_width=200):
+        for section in sections(summary, label_width=200):
             parts.append(as_html([section], level=2))
-            parts += [_image(*each) for each in _figures(section.key, record, report)]
-    source = html.escape(record["input"]["source"])
+            parts += [_image(*each) for each in _figures(section.key, summary, report)]
+    source = html.escape(summary["input"]["source"])
     return _PAGE.substitute(source=source, body="\n".join(parts), version=__version__)
 
 
-def _figures(section: str, record: dict[str, Any], report: Report) -> Iterator[tuple[Figure, str]]:
+def _figures(section: str, summary: dict[str, Any], report: Report) -> Iterator[tuple[Figure, str]]:
     """What follows a section, with its caption."""
-    has_members = record["input"]["named_members"] and record["members"] > 1
+    has_members = summary["input"]["named_members"] and summary["members"] > 1
     if (
         section in ("errors", "agreement")
         and has_members
-        and (record["errors"] or record["ranking"])
+        and (summary["errors"] or summary["ranking"])
     ):
-        yield members_figure(record), "The members by name, best first"
+        yield members_figure(summary), "The members by name, best first"
     if section == "diversity":
-        yield items_figure(record), "The items by their share of right votes"
-    if section == "curve" and record["curve"]:
-        dense = report.to_dict(L=_dense_sizes(record), combiners=False)["curve"]
-        yield curve_figure(record | {"curve": dense}), "Error against the number of votes"
-    if section == "stopping" and not record["errors"]:
-        yield stopping_figure(record), "Disagreement with the full vote against the votes taken"
+        yield items_figure(summary), "The items by their share of right votes"
+    if section == "curve" and summary["curve"]:
+        dense = report.to_dict(L=_dense_sizes(summary), combiners=False)["curve"]
+        yield curve_figure(summary | {"curve": dense}), "Error against the number of votes"
+    if section == "stopping" and not summary["errors"]:
+        yield stopping_figure(summary), "Disagreement with the full vote against the votes taken"
 
 
-def _dense_sizes(record: dict[str, Any]) -> set[int]:
-    in_hand, largest = record["L"], record["curve"][-1]["L"]
+def _dense_sizes(summary: dict[str, Any]) -> set[int]:
+    in_hand, largest = summary["L"], summary["curve"][-1]["L"]
     measured = np.geomspace(1, in_hand, 24)
     ahead = np.geomspace(in_hand, max(largest, in_hand), 8)
     return {round(size) for size in (*measured, *ahead)}

@@ -150,7 +150,7 @@ def analyze(
         report = fe.analyze(files if len(files) > 1 else files[0], ties=ties.value, **reading)
 
     detailed = details or lost is not None or form is not Format.table
-    record = report._record(
+    record = report._summary(
         lost=lost or (3 if form is Format.table else 10), detailed=detailed, **asked
     )
     if html is not None:

@@ -136,7 +136,7 @@ def _of_report(report: "Report") -> tuple[str, str, list[Line]]:
             f"a tradeoff takes a model such as fe.Voters(p=0.6, L=21), or a report of fe.analyze, "
             f"got {report!r}"
         )
-    L, is_judged = report._most, report._findings.ensemble.is_judged
+    L, is_judged = report._most, report._analysis.ensemble.is_judged
 
     def point(rule: Rule, L: int) -> tuple[float, float]:
         replay = report.replay(rule, L=L)

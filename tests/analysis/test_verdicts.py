@@ -86,5 +86,5 @@ def test_the_whole_report_is_made(correct):
     record = report.to_dict(target=0.2)
     json.dumps(record, allow_nan=False)
     assert record["errors"]["single"] == pytest.approx(1 - correct.mean())
-    assert report.select(2).error <= 1
+    assert report.select(5).error == pytest.approx(report.errors["vote"], rel=1e-12)
     assert report.advice in " ".join(f"{report:details}".split())

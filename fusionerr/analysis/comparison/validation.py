@@ -1,0 +1,135 @@
+"""Five-fold cross-validation, and the paired tests of a rule against the vote."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+
+from fusionerr.analysis.comparison.candidates import Candidate
+from fusionerr.analysis.ensemble import Ensemble
+from fusionerr.analysis.interval import Interval, steady_mean
+from fusionerr.analysis.tally import Tally, blocks
+from fusionerr.arguments.ties import Ties
+from fusionerr.special.core.splitmix import scramble
+
+FOLDS = 5
+#: The probability of calling any rule clearly better than the vote where none is better.
+FALSE_ALARMS = 0.04
+#: Each fold helps to train for the others, so a cross-validated error varies more than a mean of
+#: independent items does. `benchmarks.advice` checks this factor on the variance.
+CROSS_VALIDATION = 1.5
+# A rule that is so many standard errors behind the vote does not count as a try.
+_HOPELESS = -2.5
+_DRAWS = 5000
+_COPY_BITS = 24
+
+
+class Losses(NamedTuple):
+    """A rule's expected error on `each` item, and the `inflation` of their mean's variance."""
+
+    each: np.ndarray
+    inflation: float = 1.0
+
+    @property
+    def error(self) -> float:
+        return steady_mean(self.each)
+
+    @property
+    def interval(self) -> Interval:
+        """Clopper and Pearson's 95% interval, at the effective number of items."""
+        return Interval.of_share(self.error, len(self.each) / self.inflation)
+
+    def against(self, vote: np.ndarray) -> dict[str, float]:
+        """The error less the vote's, and the ends of that difference's paired 95% interval."""
+        differences, N = self.each - vote, len(vote)
+        mean = steady_mean(differences)
+        # Half an item won and half an item lost (Agresti and Min) keep the interval open where the
+        # two never differ.
+        squares = max(steady_mean(differences**2) - mean**2, 0) * N + 1
+        margin = float(stdtrit(max(N - 1, 1), 0.975) * np.sqrt(self.inflation * squares) / N)
+        low, high = max(mean - margin, -1.0), min(mean + margin, 1.0)
+        return {"difference": mean, "difference_low": low, "difference_high": high}
+
+
+def cross_validate(
+    candidate: Candidate, ensemble: Ensemble, fold: np.ndarray, ties: Ties
+) -> np.ndarray:
+    """The candidate's expected error on each item, when it is fitted on the other folds."""
+    losses = np.empty(ensemble.N)
+    for held_out in np.flatnonzero(np.bincount(fold)):
+        test = np.flatnonzero(fold == held_out)
+        losses[test] = candidate.fit(fold != held_out).answer(ensemble.part(test)).losses(ties)
+    return losses
+
+
+def clearly_better(rivals: dict[str, Losses], vote: np.ndarray) -> set[str]:
+    """The rules that beat the vote by more than the luckiest of so many would.
+
+    Rules that win on the same items count as fewer tries, as in Dunnett's test. Those that clearly
+    lose count as none, as in Hansen's test for superior predictive ability.
+    """
+    if not rivals:
+        return set()
+    gains = np.array([vote - rival.each for rival in rivals.values()])
+    products = gains @ gains.T + np.eye(len(gains))
+    # Scaled by the gains' own squares, so that a handful of items can never be enough.
+    scale = np.sqrt(np.diag(products))
+    scores = gains.sum(axis=1) / scale / np.sqrt([rival.inflation for rival in rivals.values()])
+    hopeful = scores > min(_HOPELESS, scores.max() - 1)
+    values, vectors = np.linalg.eigh((products / np.outer(scale, scale))[np.ix_(hopeful, hopeful)])
+    root = (vectors * np.sqrt(values.clip(0))) @ vectors.T
+    luck = root @ np.random.default_rng(0).standard_normal((len(root), _DRAWS))
+    bar = np.quantile(luck.max(axis=0), 1 - FALSE_ALARMS)
+    return {name for name, score in zip(rivals, scores, strict=True) if score > bar}
+
+
+def deal_folds(tally: Tally, shuffle: int = 0) -> np.ndarray:
+    """Each item's fold, whatever the order of rows, members or labels. A `shuffle` deals anew.
+
+    Items are dealt in the order of a hash in which members and labels go by their totals and not by
+    their names. Items that differ yet share a hash get the same fold, since nothing could order
+    them. Further exact copies of an item get random folds. Dealt in turn, they would make each fold
+    resemble the others, and a combiner would seem to predict the tosses of a coin.
+    """
+    ensemble = tally.ensemble
+    truths = np.bincount(ensemble.truth[ensemble.truth >= 0], minlength=tally.classes)
+    members = scramble(scramble(tally.member_right) + scramble(~tally.member_votes))
+    labels = scramble(scramble(tally.label_votes) + scramble(~truths))
+    keys = scramble(
+        scramble(_hash_items(tally, members, labels) + scramble(tally.place)) + np.uint64(shuffle)
+    )
+    named = _hash_items(tally, scramble(~np.arange(len(members))), scramble(np.arange(len(labels))))
+
+    # One sort puts equal keys together, and exact copies together among them.
+    words = (keys >> _COPY_BITS << _COPY_BITS) | (scramble(named) >> (64 - _COPY_BITS))
+    order = np.argsort(words)
+    words = words[order]
+    keys, copy = words >> _COPY_BITS, np.arange(ensemble.N) - _first_equal(words)
+    dealt, later = _first_equal(keys), np.flatnonzero(copy)
+    dealt[later] = scramble(scramble(~keys[later]) + copy[later].view(np.uint64)) >> 1
+    fold = np.empty(ensemble.N, np.int8)
+    fold[order] = dealt % FOLDS
+    return fold
+
+
+def _first_equal(words: np.ndarray) -> np.ndarray:
+    """For each of the sorted words, the place of the first one that equals it."""
+    return np.maximum.accumulate(np.append(True, words[1:] != words[:-1]) * np.arange(len(words)))
+
+
+def _hash_items(tally: Tally, members: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """A hash of each item's truth, votes and supports, given one for each member and label."""
+    with_blank = np.append(labels, np.uint64(1))
+    words = scramble(~labels).take(tally.ensemble.truth, mode="clip") * tally.ensemble.has_truth
+    for rows, block in blocks(tally.ensemble):
+        said = with_blank.take(block.votes, mode="wrap")
+        if block.verdicts is not None:
+            said = scramble(said + block.verdicts)
+        if block.voters is None:
+            words[rows] += said.reshape(block.N, -1) @ members
+        else:
+            words[rows] += np.add.reduceat(said * members[block.voters], block.starts[:-1])
+        if block.profiles is not None:
+            bits = np.ascontiguousarray(block.profiles, dtype=float).view(np.uint64)
+            words[rows] += scramble(bits) @ labels @ members
+    return words

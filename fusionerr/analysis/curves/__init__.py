@@ -1,0 +1,1 @@
+"""Error against the number of votes L: counted exactly, sampled, or forecast."""

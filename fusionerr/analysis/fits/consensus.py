@@ -1,0 +1,136 @@
+"""Dawid and Skene's model of the members, and what the votes say without a truth."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fusionerr.analysis.answers import Decisions
+from fusionerr.analysis.ensemble import UNKNOWN, DoesNotApply, Ensemble
+from fusionerr.analysis.tally import Tally
+from fusionerr.rules import dawid_skene
+from fusionerr.rules.coding import ABSTAIN
+from fusionerr.rules.winners import safe_log, winners
+
+#: With more classes, or fewer items for each, the labels are an open set.
+CLASSES, ITEMS_PER_CLASS = 200, 5
+#: A step of EM goes through the matrices, and through every vote for every class.
+_MATRIX_CELLS, _VOTE_CELLS = 2_000_000, 100_000_000
+#: A member is ranked as if it had also cast so many average votes.
+_PRIOR_VOTES = 5
+# The roundings that a posterior may have gathered.
+_ROUNDINGS = 10**6
+
+
+def check_shared_classes(ensemble: Ensemble) -> None:
+    """Say why members' confusions cannot be learned, if they cannot."""
+    classes = len(ensemble.labels)
+    if not ensemble.named:
+        raise DoesNotApply("repeated samples have no names")
+    if len(ensemble.members) < 2 or classes < 2:
+        raise DoesNotApply("they need two members and two classes")
+    if classes > CLASSES:
+        raise DoesNotApply(f"there are more than {CLASSES} classes")
+    if ITEMS_PER_CLASS * classes > sum(part.N for part in _parts(ensemble)):
+        raise DoesNotApply(f"they need {ITEMS_PER_CLASS} items for each class")
+
+
+class Crowd:
+    """An ensemble's cast votes for Dawid–Skene, followed by those on items that have no truth."""
+
+    def __init__(self, ensemble: Ensemble) -> None:
+        self.ensemble, self.items = ensemble, 0
+        members: dict[str, int] = {}
+        labels = {label: code for code, label in enumerate(ensemble.labels)}
+        columns = []
+        for part in _parts(ensemble):
+            member = np.array([members.setdefault(name, len(members)) for name in part.members])
+            label = np.array([*(labels.get(name, ABSTAIN) for name in part.labels), ABSTAIN])
+            columns.append([part.owners + self.items, member[part.casters], label[part.votes]])
+            self.items += part.N
+        votes = np.hstack(columns)
+        self.votes, self.members = votes[:, votes[2] != ABSTAIN], len(members)
+
+    @staticmethod
+    def is_quick(ensemble: Ensemble) -> bool:
+        """Whether EM is quick enough for a report."""
+        classes, parts = len(ensemble.labels), _parts(ensemble)
+        members, votes = np.sum([(len(part.members), len(part.votes)) for part in parts], axis=0)
+        return members * classes**2 <= _MATRIX_CELLS and votes * classes <= _VOTE_CELLS
+
+    def fit(self, train: np.ndarray) -> "FittedCrowd":
+        """Learn from all the votes, and from the truths of the items that `train` marks."""
+        ensemble = self.ensemble
+        truth = np.full(self.items, UNKNOWN)
+        truth[: ensemble.N] = np.where(train, ensemble.truth, UNKNOWN)
+        item, member, label = self.votes
+        sizes: Any = {"items": self.items, "members": self.members, "classes": len(ensemble.labels)}
+        return FittedCrowd(dawid_skene.fit(item, member, label, truth, **sizes))
+
+
+@dataclass(frozen=True)
+class FittedCrowd:
+    """It answers the class with the highest posterior probability."""
+
+    model: dawid_skene.Fit
+
+    def answer(self, items: Ensemble) -> Decisions:
+        cast = items.votes != ABSTAIN
+        item, member, label = items.owners[cast], items.casters[cast], items.votes[cast]
+        by_class = safe_log(self.model.matrices).transpose(1, 0, 2)
+        logs = np.transpose([np.bincount(item, each[member, label], items.N) for each in by_class])
+        first = winners(logs + safe_log(self.model.priors), terms=_ROUNDINGS, scale=1)
+        return Decisions.among_classes(items, first)
+
+
+def agreement(tally: Tally) -> dict[str, float]:
+    """Means over the items. A blank agrees with nothing."""
+    tally.check_pairs()
+    patterns = tally.patterns[tally.patterns.votes > 1]
+    alike = (patterns.repeats * patterns.sizes * (patterns.sizes - 1)).sum(axis=1)
+    return {
+        "pairs": patterns.mean(alike / (patterns.votes * (patterns.votes - 1))),
+        "winner_share": patterns.mean(patterns.top / patterns.votes),
+        "unanimous": patterns.mean(patterns.top == patterns.votes),
+        "tied": patterns.mean(patterns.repeats[:, 0] > 1),
+    }
+
+
+def ranking(tally: Tally) -> list[dict[str, Any]]:
+    """The members by the share of their votes that agree with the consensus, the highest first.
+
+    The consensus is Dawid–Skene's where the items share a few classes, and otherwise the other
+    members' votes.
+    """
+    ensemble = tally.ensemble
+    if not ensemble.named:
+        raise DoesNotApply("repeated samples are all alike")
+    tally.check_pairs()
+    if len(ensemble.members) < 3:
+        raise DoesNotApply("of two members that differ, either may be right")
+    if _has_confusions(ensemble):
+        fitted = Crowd(ensemble).fit(np.zeros(ensemble.N, bool))
+        agrees = fitted.model.posteriors[ensemble.owners, ensemble.votes]
+    else:
+        others = np.maximum(ensemble.sizes - 1, 1)[ensemble.owners]
+        agrees = (tally.answers.count[tally.answers.of_vote] - 1) / others
+    totals = np.bincount(ensemble.casters, agrees * (ensemble.votes != ABSTAIN)).round(9)
+    usual = totals.sum() / len(ensemble.votes)
+    merit = (totals + _PRIOR_VOTES * usual) / (tally.member_votes + _PRIOR_VOTES)
+    rows = zip(-merit, ensemble.members, totals.tolist(), tally.member_votes.tolist(), strict=True)
+    return [
+        {"member": name, "agreement": total / votes, "votes": votes}
+        for _, name, total, votes in sorted(rows)
+    ]
+
+
+def _has_confusions(ensemble: Ensemble) -> bool:
+    try:
+        check_shared_classes(ensemble)
+    except DoesNotApply:
+        return False
+    return Crowd.is_quick(ensemble)
+
+
+def _parts(ensemble: Ensemble) -> list[Ensemble]:
+    return [ensemble, *filter(None, [ensemble.without_truth])]

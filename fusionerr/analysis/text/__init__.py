@@ -1,0 +1,1 @@
+"""The report in words, for a terminal, a notebook and a page."""

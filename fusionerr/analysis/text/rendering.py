@@ -1,0 +1,91 @@
+"""A report's sections as text and as HTML. Whatever a user's file holds stays text in both."""
+
+import html
+import textwrap
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from rich.cells import cell_len
+
+from fusionerr.display.table import Table
+
+WIDTH = 100
+INDENT = "  "
+
+#: Styles a text whose role is "title", "header", "note" or its section's key.
+Style = Callable[[str, str], str]
+
+
+class Note(str):
+    """A line of small print."""
+
+
+class Section(NamedTuple):
+    """Paragraphs, notes and tables under a title, which may be empty."""
+
+    key: str
+    title: str
+    blocks: list[str | Table]
+
+
+def as_text(
+    sections: list[Section],
+    width: int = WIDTH,
+    height: int | None = None,
+    style: Style = lambda text, _: text,
+) -> str:
+    """Empty lines part the sections, unless they would push the text past `height`."""
+    parts = ["\n".join(_lines(section, width, style)) for section in sections]
+    spaced = "\n\n".join(parts)
+    return spaced if height is None or spaced.count("\n") + 1 < height else "\n".join(parts)
+
+
+def _lines(section: Section, width: int, style: Style) -> Iterator[str]:
+    """The title takes no line of its own: it opens the first paragraph, or heads the table."""
+    title, indent = section.title, INDENT if section.title else ""
+    for block in section.blocks:
+        if isinstance(block, Table):
+            rows = [[f"{indent}{name}", *cells] for name, *cells in block.rows]
+            table = Table([title or f"{indent}{block.header[0]}", *block.header[1:]], rows)
+            lines = [
+                (line, section.key if number else "header")
+                for part in _folded(table, width)
+                for number, line in enumerate(part)
+            ]
+        else:
+            opening = f"{title}. " if title else indent
+            role = "note" if isinstance(block, Note) else section.key
+            wrapper = textwrap.TextWrapper(width, opening, indent, break_on_hyphens=False)
+            lines = [(line, role) for line in wrapper.wrap(block)]
+        for line, role in lines:
+            yield (title and style(title, "title")) + style(line.removeprefix(title), role)
+            title = ""
+
+
+def _folded(table: Table, width: int) -> list[list[str]]:
+    """The table's lines. Columns that do not fit follow below, with the first one repeated."""
+    names, *columns = table.columns()
+    parts = [names]
+    for column in columns:
+        if parts[-1] is not names and cell_len(f"{parts[-1][0]}  {column[0]}") > width:
+            parts.append(names)
+        parts[-1] = [f"{line}  {cell}" for line, cell in zip(parts[-1], column, strict=True)]
+    return [[line.rstrip() for line in part] for part in parts]
+
+
+def as_html(sections: list[Section], level: int) -> str:
+    """Titles become headings of the given level."""
+    parts = []
+    for section in sections:
+        if section.title:
+            parts.append(f"<h{level}>{html.escape(section.title)}</h{level}>")
+        for block in section.blocks:
+            if isinstance(block, Table):
+                table = block._repr_html_()
+                parts.append(f'<div class="{section.key}" style="overflow-x: auto">{table}</div>')
+            elif isinstance(block, Note):
+                parts.append(f"<p><small>{html.escape(block)}</small></p>")
+            else:
+                parts.append(f'<p class="{section.key}">{html.escape(block)}</p>')
+    # These classes keep a notebook from typesetting what stands between two dollar signs.
+    return '<div class="tex2jax_ignore mathjax_ignore">\n' + "\n".join(parts) + "\n</div>"
