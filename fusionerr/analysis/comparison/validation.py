@@ -102,7 +102,7 @@ def deal_folds(tally: Tally, shuffle: int = 0) -> np.ndarray:
 
     # One sort puts equal keys together, and exact copies together among them.
     words = (keys >> _COPY_BITS << _COPY_BITS) | (scramble(named) >> (64 - _COPY_BITS))
-    order = np.argsort(words)
+    order = np.argsort(words, kind="stable")
     words = words[order]
     keys, copy = words >> _COPY_BITS, np.arange(ensemble.N) - _first_equal(words)
     dealt, later = _first_equal(keys), np.flatnonzero(copy)
