@@ -172,9 +172,6 @@ class Power(Polynomial, Defined):
     def local(self, near: Neighborhood) -> Expr:
         return self
 
-    def asymptote(self, x: Symbol) -> Expr:
-        return self.plain()
-
     def fdiff(self, argindex: int = 1) -> Expr:
         q, n = self.args
         return n * Power(q, n - 1) if argindex == 1 else self * log(q)

@@ -7,7 +7,24 @@ from typing import Any, ClassVar
 import numpy as np
 from mpmath import mp, mpf
 from scipy.special import log_expit, log_ndtr, ndtr, ndtri, ndtri_exp
-from sympy import Eq, Expr, Max, Min, S, Symbol, erfc, erfcinv, exp, log, oo, pi, sqrt
+from sympy import (
+    Eq,
+    Expr,
+    Function,
+    Max,
+    Min,
+    S,
+    Symbol,
+    erfc,
+    erfcinv,
+    exp,
+    factorial,
+    factorial2,
+    log,
+    oo,
+    pi,
+    sqrt,
+)
 from sympy.printing.precedence import PRECEDENCE
 
 from fusionerr.exceptions import Unsupported
@@ -18,7 +35,7 @@ from fusionerr.symbolic.core.assumptions import Branches
 from fusionerr.symbolic.core.cancellation import Stabilized, without_cancellation
 from fusionerr.symbolic.core.compiled import Bindings, CompiledLog
 from fusionerr.symbolic.core.complement import complement
-from fusionerr.symbolic.core.expansion import tends
+from fusionerr.symbolic.core.expansion import Expandable, tends
 from fusionerr.symbolic.core.node import Defined, Node, Polynomial
 from fusionerr.symbolic.core.printing import grouped
 from fusionerr.symbolic.core.step_functions import Step
@@ -89,10 +106,6 @@ class Distribution(Defined):
     def jumps(self, x: Symbol) -> bool:
         return False
 
-    def asymptote(self, x: Symbol) -> Expr | None:
-        end = tends(self.args[0], x)
-        return self.plain().doit() if end.is_infinite else None
-
     def _eval_is_nonnegative(self) -> bool:
         return True
 
@@ -138,6 +151,23 @@ class NormalCDF(Distribution):
 
     def inverse(self, argindex: int = 1) -> Any:
         return NormalQuantile
+
+    def elementary(self, x: Symbol) -> Expr:
+        """Through Mills's ratio, with which sympy is five times as fast as with erfc."""
+        if not (end := tends(z := self.args[0], x)).is_infinite:
+            return self.plain()
+        return int(end is oo) - NormalPDF(z).meaning() / z * _Mills(z**-2, 0)
+
+
+class _Mills(Expandable, Function):
+    """The kth derivative of z Φ(-z)/φ(z) in w = 1/z², which is smooth as w falls to 0."""
+
+    @classmethod
+    def eval(cls, w: Expr, k: Expr) -> Expr | None:
+        return (-1) ** k * factorial(k) * factorial2(2 * k - 1) if w == 0 else None
+
+    def fdiff(self, argindex: int = 1) -> Expr:
+        return _Mills(self.args[0], self.args[1] + 1)
 
 
 class NormalQuantile(Node):
@@ -193,9 +223,6 @@ class NormalPDF(Defined):
 
     def fdiff(self, argindex: int = 1) -> Expr:
         return -self.args[0] * self
-
-    def asymptote(self, x: Symbol) -> Expr | None:
-        return self.meaning() if tends(self.args[0], x).is_infinite else None
 
     def _eval_is_positive(self) -> bool:
         return True
@@ -320,9 +347,6 @@ class Difference(Polynomial):
     def shown(self, printer: Any) -> str:
         larger, smaller = self.args
         return rf"\left[{printer._print(larger)} - {grouped(printer, smaller)}\right]"
-
-    def asymptote(self, x: Symbol) -> Expr:
-        return self.plain()
 
     def _sympystr(self, printer: Any) -> str:
         larger, smaller = self.args

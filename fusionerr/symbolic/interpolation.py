@@ -12,10 +12,11 @@ from fusionerr.symbolic.core import compiler
 from fusionerr.symbolic.core.assumptions import CaseResolver
 from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog
 from fusionerr.symbolic.core.dummies import Functional
-from fusionerr.symbolic.core.expansion import Neighborhood, is_zero, tends
+from fusionerr.symbolic.core.expansion import Neighborhood, tends
 from fusionerr.symbolic.core.node import Inexact
 from fusionerr.symbolic.core.precise import precise
 from fusionerr.symbolic.core.step_functions import Step
+from fusionerr.symbolic.core.zero_test import is_half
 from fusionerr.symbolic.distributions import Distribution, UniformCDF
 
 #: The fewest points that are interpolated.
@@ -32,7 +33,7 @@ class At(Functional):
         """At p = 1/2 symmetry makes the error 1/2. Sympy would take minutes to find no gap."""
         if point != 0 or function.free_symbols or function.has(Inexact):
             return None
-        return S.Half if is_zero(function(point) - S.Half) else None
+        return S.Half if is_half(function(point)) else None
 
     def compile_logs(self) -> CompiledLog:
         return interpolated(self.body, self.variable, self.args[1])

@@ -96,6 +96,13 @@ EDGE = Rational(3, 4)
         (lambda: F("vote", fe.Normal(0.7, L=5)), sigma, 0, "+", 0),
         (lambda: F("minimum", fe.Normal(0.7, L=5)), sigma, oo, "-", 0.5),
         (lambda: sigma**2 * log(F("vote", fe.Normal(0.7, L=5))), sigma, 0, "+", -3 * 0.2**2 / 2),
+        (
+            lambda: (NormalCDF(-L) / NormalPDF(L) * L - 1) * L**2,
+            L,
+            oo,
+            "-",
+            -1,
+        ),
         (lambda: F("vote", fe.Cauchy(0.7, L=3)) / scale**2, scale, 0, "+", 3 * (5 / math.pi) ** 2),
         (
             lambda: (F("minimum", fe.Normal(sigma=1, L=2)) - HALF) / (p - HALF),
@@ -214,3 +221,56 @@ def test_lambdify_takes_indexed_symbols_and_plot_takes_a_formula():
         0
     ].get_points()
     assert y == pytest.approx(stats.binom.cdf(2, 5, x))
+
+
+@pytest.mark.parametrize("wide", [100, 10**12])
+@pytest.mark.parametrize(("rule", "size", "rho"), [("vote", 3, 0.3), ("minimum", 2, 0)])
+def test_a_series_keeps_its_small_coefficients(rule, size, rho, wide):
+    def error(d):
+        """The midrange of two is their average. Votes are integrated over the shared noise."""
+        if rule == "minimum":
+            return mp.ncdf(-d * mp.sqrt(2))
+        nodes, weights = np.polynomial.hermite_e.hermegauss(60)
+        wrong = (mp.ncdf((-d - rho**0.5 * u) / (1 - rho) ** 0.5) for u in nodes)
+        return mp.fdot(weights, (3 * q**2 - 2 * q**3 for q in wrong)) / weights.sum()
+
+    expected = mpmath.taylor(error, 0, 3)
+    found = coefficients(F(rule, fe.Normal(None, wide, size, rho)), p, HALF, 4)
+    assert found[::2] == [HALF, 0]
+    for order in (1, 3):
+        assert float(found[order].evalf(10)) * wide**order == near(float(expected[order]), 1e-8)
+
+
+def test_an_error_next_to_one_half_is_not_taken_for_it():
+    at, model = HALF + Rational(1, 10**15), fe.Normal(sigma=1, L=2)
+    (value,) = coefficients(F("minimum", model), p, at, 1)
+    assert float((value - HALF).evalf(8)) == near(-1e-15 / math.pi**0.5, 1e-6)
+
+
+def test_a_coefficient_that_vanishes_by_symmetry_does_not_make_a_limit_infinite():
+    slope = F("minimum", fe.Normal(sigma=1, L=2)).diff(p)
+    found = limit((slope - slope.subs(p, HALF)) / (p - HALF) ** 2, p, HALF)
+    assert float(found.evalf(10)) == near(math.pi**-0.5, 1e-8)
+
+
+def test_an_algebraic_tail_has_a_series():
+    expected = [0, 5 / sympy.pi, 0, -(5**3) / (3 * sympy.pi)]
+    assert coefficients(F("single", fe.Cauchy(0.7)), scale, 0, 4) == expected
+    assert coefficients(F("single", fe.Cauchy(0.3)), scale, 0, 2) == [1, -expected[1]]
+    with pytest.raises(NotImplementedError):
+        series(F("single", fe.Normal(0.7)), sigma, 0, 2)
+
+
+@pytest.mark.parametrize(
+    ("model", "expected"), [(fe.Normal(sigma=1), 2 / sympy.pi), (fe.Laplace(scale=1), 2)]
+)
+def test_the_ratio_of_exponents_tends_to_the_sign_tests_efficiency(model, expected):
+    assert limit(fe.exponent("vote", model) / fe.exponent("average", model), p, HALF) == expected
+
+
+@pytest.mark.parametrize("solver", ["secant", "newton", "muller"])
+def test_nsolve_finds_the_root_or_raises(solver):
+    gap = F("vote", fe.Voters(L=9)) - 0.01
+    assert float(sympy.nsolve(gap, p, (0.8, 0.85))) == near(1 - stats.beta.ppf(0.01, 5, 5))
+    with pytest.raises(ValueError, match="nsolve"):
+        sympy.nsolve(gap, p, 0.999, solver=solver)

@@ -3,16 +3,15 @@
 from typing import Any
 
 import numpy as np
-from sympy import Expr, S, Symbol, atan, atan2, cot, oo, pi
+from sympy import Expr, S, atan2, cot, oo, pi
 
 from fusionerr.arguments.parameters import Parameter
 from fusionerr.models.soft import NoiseModel
-from fusionerr.symbolic.core.expansion import tends
 from fusionerr.symbolic.distributions import Distribution
 
 
 class CauchyCDF(Distribution):
-    has_far_series = vetted = True
+    vetted = True
 
     @staticmethod
     def definition(x: Expr) -> Expr:
@@ -22,10 +21,6 @@ class CauchyCDF(Distribution):
     @staticmethod
     def density(x: Expr) -> Expr:
         return 1 / (pi * (1 + x**2))
-
-    def asymptote(self, x: Symbol) -> Expr | None:
-        end = tends(self.args[0], x)
-        return int(end is oo) - atan(1 / self.args[0]) / pi if end.is_infinite else None
 
     def inverse(self, argindex: int = 1) -> Any:
         return lambda q: S.NaN if q.is_number and not (q.is_real and 0 < q < 1) else -cot(pi * q)

@@ -40,12 +40,6 @@ class Stabilized(Polynomial, Defined):
     def local(self, near: Any) -> Expr:
         return near.resolve(self.meaning())
 
-    def asymptote(self, x: Symbol) -> Expr:
-        return self.meaning()
-
-    def _eval_derivative(self, symbol: Symbol) -> Expr:
-        return self.meaning().diff(symbol)
-
     def _sympystr(self, printer: Any) -> str:
         return printer.parenthesize(self.meaning(), PRECEDENCE["Mul"])
 

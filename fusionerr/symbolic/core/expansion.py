@@ -1,23 +1,22 @@
-"""Series and limits of nodes, from one side. What is not sure to be right is refused.
+"""One-sided Taylor series and limits of nodes. What is not certain to be right is refused.
 
-Sympy would take any function for smooth, and continuous at infinity. Here the kinks are first
-resolved for the side in question, and then derivatives give the Taylor coefficients. At infinity a
-node gives its `asymptote`. Throughout, x is a positive symbol that falls to 0.
+Sympy assumes that an unknown function is smooth, and continuous at infinity. Here each kink is
+first resolved for the side in question, and derivatives then give the Taylor coefficients. Where a
+node has no Taylor series, Gruntz's algorithm takes the limit of its elementary form, if it has
+one. Throughout, x is a positive symbol that tends to 0.
 """
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import count, islice
 from typing import Any, ClassVar
 
-import numpy as np
 import sympy
-from sympy import Add, Basic, Dummy, Expr, Lambda, Order, Piecewise, PoleError, S, Symbol
+from sympy import Add, Basic, Dummy, Expr, Lambda, Mul, Order, Piecewise, PoleError, S, Symbol
 from sympy.series.gruntz import limitinf
 
 from fusionerr.exceptions import Unsupported
-from fusionerr.symbolic.core import compiler
 from fusionerr.symbolic.core.assumptions import (
     ANY_SIGN,
     NOT_FINITE,
@@ -26,10 +25,11 @@ from fusionerr.symbolic.core.assumptions import (
     CaseResolver,
     Resolvable,
 )
-from fusionerr.symbolic.core.compiled import Bindings
 from fusionerr.symbolic.core.complement import is_arithmetic
+from fusionerr.symbolic.core.zero_test import is_half, is_zero
 
 _JUMPS = (sympy.Heaviside, sympy.DiracDelta, sympy.sign, sympy.Derivative, *ROUNDINGS)
+_ELEMENTARY = (sympy.exp, sympy.log, sympy.atan, sympy.atan2, sympy.erf, sympy.erfc, sympy.tanh)
 _SMALL, _LARGE = Dummy("x", positive=True), Dummy("y", positive=True)
 
 Whole = dict[int, int | None]
@@ -42,8 +42,14 @@ class Expandable(Resolvable):
     whole: ClassVar[Whole] = {}
     #: Sympy asks for ever more terms of a difference that is 0. This is where that ends.
     most_terms: ClassVar[int] = 32
-    #: Whether its `asymptote` has a power series.
-    has_far_series: ClassVar[bool] = False
+
+    def plain(self) -> Expr:
+        """The same in stock sympy. Nodes that are left in it are rewritten in their turn."""
+        raise NotImplementedError
+
+    def elementary(self, x: Symbol) -> Expr:
+        """An equal expression whose limit sympy can take, where it has no Taylor series."""
+        return self.plain()
 
     def jumps(self, x: Symbol) -> bool:
         """Whether it may be discontinuous in x."""
@@ -56,13 +62,6 @@ class Expandable(Resolvable):
     def local(self, near: "Neighborhood") -> Expr:
         """The same next to the point, in a form whose derivatives show their kinks."""
         return self
-
-    def asymptote(self, x: Symbol) -> Expr | None:
-        """The same in simpler terms, where an argument runs off to the end of its range.
-
-        It may have an `Unknown` in it, for what is not known exactly.
-        """
-        return None
 
     def simplified(self) -> Expr:
         """A number in the form that a series has it in, where it is a short fraction."""
@@ -179,27 +178,43 @@ def _from_one_side(node: Any, x: Symbol, cdir: Any, expand: Callable[[Any, Symbo
 
 
 def _is_node(form: Expr, node: Expr, x: Symbol) -> bool:
-    """Whether nothing simpler has come of a node, not even by its own evaluation."""
+    """Whether resolving a node has left it as it was, and it still depends on x."""
     return form == node and isinstance(node, Expandable) and node.has(x)
 
 
+def _elementary(node: Any, x: Symbol, functions: tuple[type, ...]) -> Expr:
+    """The node's stock form for small x. It is refused if it needs any but these functions."""
+    form = near(node.elementary(x), x)
+    allowed = (Expandable, *functions, Add, Mul, sympy.Pow, Symbol)
+    parts = sympy.preorder_traversal(form.replace(_is_expandable, lambda _: Dummy()))
+    if form == node or not all(isinstance(part, allowed) or not part.has(x) for part in parts):
+        _check_whole(node, x)
+        raise Unsupported(f"{type(node).__name__} has no expansion at this point")
+    # These two are built unevaluated, for the sake of their digits.
+    return form.replace(sympy.atan2, sympy.atan2).replace(sympy.erfc, sympy.erfc)
+
+
+def _for_series(node: Expr, x: Symbol) -> Expr:
+    """The node for small x. Of the tails of a distribution, only an algebraic one has a series."""
+    form = near(node, x)
+    if _is_node(form, node, x) and len(node.args) == 1 and tends(node.args[0], x).is_infinite:
+        return _elementary(node, x, (sympy.atan, sympy.atan2))
+    return form
+
+
 def _leading_term(node: Expr, x: Symbol, logx: Any) -> Expr:
-    if not _is_node(form := near(node, x), node, x):
-        return form.as_leading_term(x, logx=logx)
-    if (form := _power_series(node, x)) is not None:
+    if not _is_node(form := _for_series(node, x), node, x):
         return form.as_leading_term(x, logx=logx)
     step, coefficients = _taylor(node, x)
     order, lead = next(term for term in enumerate(coefficients) if term[1] != 0)
-    factors = sympy.Mul.make_args(sympy.factor_terms(lead))
+    factors = Mul.make_args(sympy.factor_terms(lead))
     if any(isinstance(factor, Expandable) and factor.may_vanish() for factor in factors):
         raise Unsupported(f"the leading term depends on whether {lead} is 0")
     return lead * step.as_leading_term(x, logx=logx) ** order if order else lead
 
 
 def _series(node: Expr, x: Symbol, n: Any, logx: Any) -> Expr:
-    if not _is_node(form := near(node, x), node, x):
-        return form.nseries(x, n=n, logx=logx)
-    if (form := _power_series(node, x)) is not None:
+    if not _is_node(form := _for_series(node, x), node, x):
         return form.nseries(x, n=n, logx=logx)
     step, coefficients = _taylor(node, x)
     lead, power = step.leadterm(x, logx=logx)
@@ -210,11 +225,6 @@ def _series(node: Expr, x: Symbol, n: Any, logx: Any) -> Expr:
     for coefficient in reversed(terms):
         total = _truncated(coefficient + total * step, x, n)
     return total + Order(x**n, x)
-
-
-def _power_series(node: Any, x: Symbol) -> Expr | None:
-    """The asymptote, where that is exact and has a series."""
-    return node.asymptote(x) if node.has_far_series else None
 
 
 def _truncated(expr: Expr, x: Symbol, n: Any) -> Expr:
@@ -266,7 +276,6 @@ def _agreed(sides: list[Iterator[Expr]]) -> Iterator[Expr]:
 
 def _coefficients(expr: Expr, x: Symbol, most: int) -> Iterator[Expr]:
     """By derivatives, each of which is freed of its kinks before x is set to 0."""
-    scale = None
     for order in count():
         if order > most:
             raise Unsupported(f"this series is available up to the power {most}")
@@ -282,35 +291,17 @@ def _coefficients(expr: Expr, x: Symbol, most: int) -> Iterator[Expr]:
         value = value.replace(_is_constant, lambda node: node.simplified())
         # At p = 1/2 symmetry makes the error 1/2, and every other coefficient 0. Sympy cannot see
         # that in an integral, and would divide by what it takes for a small number.
-        if order == 0 and value.has(Expandable) and is_zero(value - S.Half):
-            value, scale = S.Half, 1.0
-        elif scale and value.has(Expandable) and is_zero(value, 1e-10 * scale):
-            value = S.Zero
-        elif scale or value == S.Half:
-            scale = max([scale or 1.0, *map(abs, _samples(value))])
+        if value.has(Expandable):
+            value = S.Half if order == 0 and is_half(value) else S.Zero if is_zero(value) else value
         yield value
+
+
+def _is_expandable(expr: Basic) -> bool:
+    return isinstance(expr, Expandable)
 
 
 def _is_constant(expr: Basic) -> bool:
     return isinstance(expr, Expandable) and not expr.free_symbols
-
-
-def is_zero(expr: Expr, tolerance: float = 1e-13) -> bool:
-    """Whether an expression is 0, as far as floats at a few values of its symbols can tell."""
-    samples = _samples(expr)
-    return len(samples) > 1 and max(map(abs, samples)) < tolerance
-
-
-def _samples(expr: Expr) -> list[float]:
-    nodes = [part for part in sympy.preorder_traversal(expr) if isinstance(part, Expandable)]
-    counts = [node.args[index] for node in nodes for index in node.whole]
-    counts += [power.exp for power in expr.atoms(sympy.Pow)]
-    whole, found = sympy.Tuple(*counts).free_symbols, []
-    for size, share in ((3, 0.31), (4, 0.47), (5, 0.59), (6, 0.73)):
-        point = {s: np.float64(size if s in whole else share) for s in expr.free_symbols}
-        with np.errstate(all="ignore"):
-            found.append(float(compiler.values(expr)(Bindings(point))))
-    return [value for value in found if np.isfinite(value)]
 
 
 def _check_whole(expr: Expr, x: Symbol) -> None:
@@ -350,11 +341,9 @@ def _tractable(node: Expr, x: Symbol) -> Expr | None:
     """A form that Gruntz's algorithm can take, or None if the node is one."""
     if not _is_node(form := near(node, x), node, x):
         return form
-    if (form := node.asymptote(x)) is not None:
-        return near(form, x)
     moving = [argument for argument in node.args if argument.has(x)]
     if len(moving) == 1 and isinstance(moving[0], Expr) and not node.has(Lambda):
-        next(_taylor(node, x)[1])
-        return None
-    _check_whole(node, x)
-    raise Unsupported(f"this limit of {type(node).__name__} is not available")
+        with suppress(Unsupported):
+            next(_taylor(node, x)[1])
+            return None
+    return _elementary(node, x, _ELEMENTARY)

@@ -12,6 +12,7 @@ from sympy import Dummy, Expr, Indexed, Piecewise, Symbol, default_sort_key
 from sympy.core.function import AppliedUndef
 from sympy.matrices.expressions.matexpr import MatrixElement
 
+from fusionerr.exceptions import BadValue, spelled
 from fusionerr.special.core.lock import lock
 from fusionerr.special.foreign.doubt import beyond_doubt
 from fusionerr.symbolic.core.compiled import block_size, over
@@ -49,6 +50,12 @@ def node_in_floats(number: int, *arguments: Any) -> Any:
 
 def node_in_mpmath(number: int, *arguments: Any) -> Any:
     node, symbols, _ = _nodes[number]
+    if any(map(mp.isnan, arguments)):
+        # A root finder that has left the domain comes back with nan, and would take it for a root.
+        raise BadValue(
+            f"{', '.join(map(str, symbols))} must not be nan, as after a step of sympy.nsolve "
+            f"out of range; give it two points near the root, or use {spelled('fe.solve_for')}"
+        )
     with lock:
         return guarded(node, dict(zip(symbols, arguments, strict=True)), mp.prec)
 

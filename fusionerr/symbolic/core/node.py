@@ -30,9 +30,10 @@ from sympy.concrete.expr_with_limits import AddWithLimits
 from fusionerr.exceptions import BadValue
 from fusionerr.symbolic.core import compiler, lambdified
 from fusionerr.symbolic.core.compiled import Bindings, Compilable, Compiled, CompiledLog, cached
-from fusionerr.symbolic.core.expansion import Expandable, Neighborhood, is_zero
+from fusionerr.symbolic.core.expansion import Expandable, Neighborhood
 from fusionerr.symbolic.core.precise import guarded, precise, precise_chances
 from fusionerr.symbolic.core.printing import Latex, Pretty, like
+from fusionerr.symbolic.core.zero_test import is_half
 
 # Sympy asks for a few bits whenever it wants a sign, and some more in a sum. Floats have those.
 _FLOAT_BITS = 42
@@ -90,10 +91,6 @@ class Node(Expandable, Compilable):
 
         own = self._conditions(self.args, can_fail)
         return And(*own, *(domain(argument, symbols) for argument in self.args))
-
-    def plain(self) -> Expr:
-        """The same in stock sympy. Nodes that are left in it are rewritten in their turn."""
-        raise NotImplementedError
 
     def exact(self) -> Expr | None:
         """What `doit` gives, where the arguments allow a closed form."""
@@ -205,6 +202,13 @@ class Defined(Node):
     def plain(self) -> Expr:
         return self.meaning()
 
+    def simplified(self) -> Expr:
+        return S.Zero if self.meaning() == 0 else super().simplified()
+
+    def _eval_derivative(self, symbol: Symbol) -> Expr:
+        has_own = type(self).fdiff is not Node.fdiff
+        return super()._eval_derivative(symbol) if has_own else self.meaning().diff(symbol)
+
     def local(self, near: Neighborhood) -> Expr:
         """Where it is defined by cases, the one that holds, if that can be told."""
         if not self.meaning().has(Piecewise, Max, Min):
@@ -257,7 +261,7 @@ def _simplified(node: Node) -> Expr:
     if value.is_Rational:
         return value if value.q < _SHORT_DENOMINATOR else node
     # At p = 1/2 symmetry makes an integral 1/2.
-    return S.Half if node.has(Lambda) and is_zero(node - S.Half) else node
+    return S.Half if node.has(Lambda) and not node.has(Inexact) and is_half(node) else node
 
 
 def _is_undefined(argument: Basic) -> bool:
