@@ -15,6 +15,8 @@ from typing import Any
 #: For each old module, where the classes that were pickled from it are now.
 MOVED: dict[str, dict[str, str]] = {
     "fusionerr.rules.catalog": {"Named": "fusionerr.migrations:Named"},
+    "fusionerr.special.foreign.door": {"Foreign": "fusionerr.special.checked:CheckedDistribution"},
+    "fusionerr.symbolic.frozen": {"Law": "fusionerr.migrations:frozen_of"},
     "fusionerr._errors": {
         "NoFormula": "fusionerr.exceptions:NoFormula",
         "Unreachable": "fusionerr.exceptions:Unreachable",
@@ -30,6 +32,13 @@ class Named(ABC):  # noqa: B024
 
     def __setstate__(self, state: dict[str, str]) -> None:
         self.__class__ = type(resolve_name("fusionerr.rules.catalog:as_rule")(state["word"]))
+
+
+def frozen_of(payload: Any) -> Any:
+    """A `Frozen`. The earliest pickles hold a scipy distribution and a sign for its payload."""
+    if isinstance(payload, tuple):
+        payload = resolve_name("fusionerr.special.checked:CheckedDistribution")(*payload)
+    return resolve_name("fusionerr.symbolic.frozen:Frozen")(payload)
 
 
 def moved_from(module: str) -> Callable[[str], Any]:

@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from benchmarks.accuracy import foreign
+from benchmarks.accuracy import scipy_distributions
 from benchmarks.accuracy.page import counts, details, every_row, page
 from benchmarks.accuracy.sweep import FAMILIES, REPORTS, Rows, sweep
 
@@ -17,7 +17,7 @@ def main(arguments: list[str] | None = None) -> int:
         description="Compare formulas and reports with independent routes, and exit 1 on a miss. "
         "A run of all families with the default seed rewrites docs/accuracy.md.",
     )
-    names = [*FAMILIES, *REPORTS, foreign.NAME]
+    names = [*FAMILIES, *REPORTS, scipy_distributions.NAME]
     parser.add_argument("families", nargs="*", metavar="FAMILY", help=", ".join(names))
     parser.add_argument("--seed", type=int, default=0, help="another sample of points")
     options = parser.parse_args(arguments)
@@ -26,11 +26,11 @@ def main(arguments: list[str] | None = None) -> int:
             parser.error(f"FAMILY must be one of {', '.join(names)}, got {family!r}")
 
     found: dict[str, Rows] = {}
-    tallies: dict[str, foreign.Tally] = {}
+    tallies: dict[str, scipy_distributions.Tally] = {}
     for family in options.families or names:
         _tell(f"{family} ...")
-        if family == foreign.NAME:
-            tallies = foreign.sweep(options.seed, _tell_miss)
+        if family == scipy_distributions.NAME:
+            tallies = scipy_distributions.sweep(options.seed, _tell_miss)
         else:
             found[family] = sweep(family, options.seed, _tell_miss)
     print(details(found) if found else "", counts(tallies), sep="\n")

@@ -6,7 +6,7 @@ from importlib.metadata import version
 from pathlib import Path
 from string import Template
 
-from benchmarks.accuracy.foreign import Tally
+from benchmarks.accuracy.scipy_distributions import Tally
 from benchmarks.accuracy.score import Row
 from benchmarks.accuracy.sweep import FAMILIES, Rows
 

@@ -59,12 +59,14 @@ from fusionerr.symbolic.core.complement import complement
 from fusionerr.symbolic.core.dummies import s, x
 from fusionerr.symbolic.core.step_functions import Step
 from fusionerr.symbolic.distributions import UniformCDF, never
+from fusionerr.symbolic.frozen import FrozenCDF
 
 _BOTH: tuple[Quantity, ...] = ("limit", "exponent")
 
 _LEAST_MEAN = _SMALL_RATE = Rational(1, 10**9)
 
 _LANGEVIN_RATE = Rational(1, 1000)
+_ROUNDING = Rational(1, 10**14)
 
 limit = partial(register, of="limit")
 exponent = partial(register, of="exponent")
@@ -87,7 +89,12 @@ def condorcet(model: IID, rule: CountingRule) -> Expr:
     if share in (0, 1):
         sure = _never(model, q) if share else _never(model, complement(q), end=1)
         return Piecewise((1 - share, sure), (share, True))
-    if share == HALF and _is_symmetric(model):
+    if q.has(FrozenCDF) and isinstance(noise := model.voters, NoiseModel):
+        # Throughout a gap in the support, a cdf that meets the share misses it by its rounding.
+        level = (abs(q - 1 + share) < _ROUNDING) & Eq(noise.f(noise.position(HALF)), 0)
+        return Piecewise((HALF, level), (Heaviside(q - 1 + share), True))
+    symmetric = isinstance(model, NoiseModel) and model.symmetric and model.median_gap == 0
+    if share == HALF and symmetric:
         # Next to p = 1/2, q rounds to 1/2.
         return Heaviside(HALF - model.parameters["p"])
     if isinstance(q, UniformCDF):
@@ -109,7 +116,7 @@ def chernoff(model: IID, rule: CountingRule) -> Expr:
 
 @register(WeightedVote, NaiveBayes, under=Voters, of=_BOTH, when=lambda rule, _: rule.trained)
 def optimal_vote(model: Voters, of: Quantity, ties: Ties) -> Expr:
-    """It follows members above chance, and opposes those below. At chance every vote is a tie."""
+    """It follows members with p above 1/2, and opposes those below. At 1/2 every vote is a tie."""
     follows = formula_of(of, Vote(), model.substitute(p=Max(model.p, 1 - model.p)))
     return Piecewise((TIE[ties], Eq(model.p, HALF)), (follows, True)) if of == "limit" else follows
 
@@ -173,7 +180,7 @@ def cauchy_midrange(model: Cauchy) -> Expr:
 
 @limit(Minimum, Maximum, under=NoiseModel, when=lambda _, model: model.ends != (-oo, oo))
 def bounded_midrange(model: NoiseModel) -> Expr:
-    """The extremes reach the ends. Where those balance, only symmetry tells which comes faster."""
+    """The extremes tend to the ends. If those lie evenly about 1/2, only symmetry gives a limit."""
     if model.symmetric:
         return midrange(model)
     lead = sum(model.ends) / 2 - model.position(HALF)
@@ -311,7 +318,7 @@ def product(model: Model) -> Expr:
 
 
 def _searched(generating: Expr, lead: Expr, square: Expr) -> Expr:
-    """Cramér's rate of a bounded variable. Next to chance, its first two moments give it."""
+    """Cramér's rate of a bounded variable. Next to a mean of 0, two moments give it."""
     return ChernoffRate(Lambda(s, generating), Step(lead) * lead**2 / (2 * square), _SMALL_RATE)
 
 
@@ -321,14 +328,10 @@ def _unless_never(model: Model, rate: Callable[[], Expr]) -> Expr:
     return cases((lambda: oo, sure), (rate, True))
 
 
-def _is_symmetric(model: Model) -> bool:
-    return isinstance(model, NoiseModel) and model.symmetric
-
-
-def _never(model: Model, chance: Expr, end: int = 0) -> Expr:
-    """Whether the chance of a tail is 0. Under a noise without that end it may only underflow."""
+def _never(model: Model, tail: Expr, end: int = 0) -> Expr:
+    """Whether a tail's probability is 0. Under a noise without that end it may only underflow."""
     endless = isinstance(noise := model.voters, NoiseModel) and not noise.ends[end].is_finite
-    return S.false if endless else never(chance)
+    return S.false if endless else never(tail)
 
 
 def _least(noise: NoiseModel) -> Expr:

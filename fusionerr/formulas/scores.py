@@ -30,7 +30,8 @@ from fusionerr.symbolic.finite_sums import FiniteSum
 from fusionerr.symbolic.frozen import FrozenCDF, FrozenPDF
 from fusionerr.symbolic.scores import BetaBlendPower, Blend, TopQuadrature
 
-# The law is written out for each count. Where L is a symbol, `FiniteSum` skips no term of so few.
+# The distribution of right votes is written out for each k. Where L is a symbol, `Series`
+# skips no term of so few.
 _MOST_WRITTEN, _MOST_SUMMED = 200, 63
 
 
@@ -52,13 +53,13 @@ def best_of_alike(model: Scored, of: Quantity) -> Expr:
     Without blanks that is L (1 - p) ∫ g (p F + (1 - p) G)^(L - 1) dx. Under `rho` the last factor
     is a mean over the item's accuracy, whose beta distribution that one vote has shifted.
     """
-    (p, rho, blank), L, won = _chances(model), model.L, int(of == "accuracy")
-    F, G = (Blend(blank, 1, FrozenCDF(x, each.law)) for each in model.laws)
+    (p, rho, blank), L, won = _parameters(model), model.L, int(of == "accuracy")
+    F, G = (Blend(blank, 1, FrozenCDF(x, each.frozen)) for each in model.distributions)
     all_blank = 0 if won else every(blank, L)
 
     def top(others: Expr) -> Expr:
         first = (1 - blank) * (p if won else 1 - p)
-        return all_blank + L * first * _integral(model.laws[1 - won], others)
+        return all_blank + L * first * _integral(model.distributions[1 - won], others)
 
     def shared() -> Expr:
         a, b = beta_shapes(p, rho)
@@ -72,7 +73,7 @@ def best_of_alike(model: Scored, of: Quantity) -> Expr:
 
 
 def _unranked(model: Scored) -> str:
-    right, wrong = model.laws
+    right, wrong = model.distributions
     known = right.key == wrong.key or _wrong_on_top(model) is not None
     return "" if known else "scores whose upper tails cannot be ranked"
 
@@ -80,7 +81,7 @@ def _unranked(model: Scored) -> str:
 @alike(of="limit", obstacle=_unranked)
 def best_limit(model: Scored) -> Expr:
     """Sooner or later the top score comes from the distribution with the heavier upper tail."""
-    p, _, blank = _chances(model)
+    p, _, blank = _parameters(model)
     return cases(
         (lambda: S.One, Eq(blank, 1)),
         (lambda: 1 - p, _uninformative(model)),
@@ -92,16 +93,16 @@ def best_limit(model: Scored) -> Expr:
 @register(BestScore, under=(Scored, Confusions), of=SIDES, most=_MOST_WRITTEN)
 @register(BestScore, under=(Scored, Joint), of=SIDES, most=_MOST_WRITTEN)
 @register(BestScore, under=(Scored, Pattern), of=SIDES, most=_MOST_SUMMED)
-def best_by_law(model: Scored, of: Quantity) -> Expr:
+def best_by_counts(model: Scored, of: Quantity) -> Expr:
     """Without blanks, the sum over k of P(fewer than k are right), times what a kth one gains.
 
     The best of the other L - 1 votes has some score x. The gain is that a wrong vote would have
     beaten it if it is right, and that a right vote does if it is wrong.
     """
-    (right, wrong), L = model.laws, S(model.L)
-    F, G = FrozenCDF(x, right.law), FrozenCDF(x, wrong.law)
+    (right, wrong), L = model.distributions, S(model.L)
+    F, G = FrozenCDF(x, right.frozen), FrozenCDF(x, wrong.frozen)
 
-    def law(k: Expr) -> Expr:
+    def below(k: Expr) -> Expr:
         fewer = fewer_right(model.model, k)
         return fewer if of == "error" else complement(fewer)
 
@@ -116,18 +117,20 @@ def best_by_law(model: Scored, of: Quantity) -> Expr:
         return FiniteSum(Lambda(i, weighed(i)), L - 2)
 
     def gains() -> Expr:
-        spared = _integral(right, complement(G) * total(lambda j: (j + 1) * law(j + 2)))
-        return spared + _integral(wrong, complement(F) * total(lambda j: (L - 1 - j) * law(j + 1)))
+        spared = _integral(right, complement(G) * total(lambda j: (j + 1) * below(j + 2)))
+        return spared + _integral(
+            wrong, complement(F) * total(lambda j: (L - 1 - j) * below(j + 1))
+        )
 
-    return cases((lambda: law(S.One), Eq(L, 1)), (gains, True))
+    return cases((lambda: below(S.One), Eq(L, 1)), (gains, True))
 
 
 def _integral(scores: FromScipy, weight: Expr) -> Expr:
-    return TopQuadrature(Lambda(x, FrozenPDF(x, scores.law) * weight), *scores.ends)
+    return TopQuadrature(Lambda(x, FrozenPDF(x, scores.frozen) * weight), *scores.ends)
 
 
-def _chances(model: Scored) -> tuple[Expr, Expr, Expr]:
-    """The accuracy of a vote that is cast, the correlation, and the chance of a blank."""
+def _parameters(model: Scored) -> tuple[Expr, Expr, Expr]:
+    """The accuracy of a vote that is cast, the correlation, and the probability of a blank."""
     given = {"rho": S.Zero, "blank": S.Zero} | model.parameters
     assert isinstance(model.model, IID)
     return given.get("p", 1 - model.model.wrong), given["rho"], given["blank"]
@@ -135,13 +138,13 @@ def _chances(model: Scored) -> tuple[Expr, Expr, Expr]:
 
 def _uninformative(model: Scored) -> Any:
     """The condition under which scores cannot matter: they tell nothing, or all votes agree."""
-    (p, rho, blank), (right, wrong) = _chances(model), model.laws
+    (p, rho, blank), (right, wrong) = _parameters(model), model.distributions
     return right.key == wrong.key or Eq(rho, 1) | Eq(p, 0) | Eq(p, 1) | Eq(blank, 1)
 
 
 def _wrong_on_top(model: Scored) -> bool | None:
     """Whether the upper tail of wrong scores dwarfs that of right ones, where one is known to."""
-    right, wrong = model.laws
+    right, wrong = model.distributions
     if right.ends[1] != wrong.ends[1]:
         return bool(wrong.ends[1] > right.ends[1])
     if right.shapes and wrong.shapes and right.shapes[1] != wrong.shapes[1]:

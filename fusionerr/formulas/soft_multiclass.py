@@ -1,7 +1,8 @@
 """Soft outputs on many classes.
 
-The classes' noises are independent, and so are their fused supports. A soft rule is thus a race
-between draws from one law. A member's vote is such a race too, and the votes are then multinomial.
+The classes' noises are independent, and so are their fused supports. A soft rule thus takes the
+argmax of shifted draws from one distribution. So does a member's vote, and the votes are then
+multinomial.
 """
 
 from collections import Counter
@@ -19,6 +20,7 @@ from sympy import (
     Lambda,
     Max,
     Mod,
+    Mul,
     Piecewise,
     Rational,
     S,
@@ -49,6 +51,7 @@ from fusionerr.rules.labels import CountingRule, Single, ThresholdVote, Vote, We
 from fusionerr.rules.soft import Average, AverageCLT, Maximum, Median, Minimum, WeightedAverage
 from fusionerr.special.core.fractions import as_fractions
 from fusionerr.special.plurality import most_votes
+from fusionerr.symbolic.argmax import Argmax, FusedNoise
 from fusionerr.symbolic.binomial import BinomialMass, BinomialTail, Power, some
 from fusionerr.symbolic.cases import cases
 from fusionerr.symbolic.chernoff import Divergence
@@ -60,7 +63,6 @@ from fusionerr.symbolic.independent import FEW, Rows
 from fusionerr.symbolic.one_minus import Paired
 from fusionerr.symbolic.plurality import Ending, PluralityError, Tallied, ThresholdVoteError
 from fusionerr.symbolic.quadrature import Quadrature
-from fusionerr.symbolic.race import Fused, Race
 
 _NORMAL = (SoftMulticlass, Normal)
 #: An integral cannot tell a smaller difference from 0.
@@ -77,14 +79,14 @@ def _posteriors(model: SoftMulticlass) -> list[Any]:
     return as_fractions(model.posteriors).tolist()
 
 
-def _race(model: SoftMulticlass, fused: Fused, of: Quantity) -> Expr:
+def _argmax(model: SoftMulticlass, fused: FusedNoise, of: Quantity) -> Expr:
     if of == "error":
-        return Race(_posteriors(model), fused, interpolated=True).error()
-    return _behind(model) + Race(_posteriors(model), fused).regret()
+        return Argmax(_posteriors(model), fused, interpolated=True).error()
+    return _behind(model) + Argmax(_posteriors(model), fused).added_error()
 
 
 def _behind(model: SoftMulticlass) -> Expr:
-    """With symbols a race is measured from class 0, which need not be the likeliest."""
+    """With symbols the added error is measured from class 0, which need not be the likeliest."""
     return (
         _greatest_posterior(model) - _posteriors(model)[0]
         if has_symbols(model.posteriors)
@@ -97,9 +99,11 @@ def _greatest_posterior(model: SoftMulticlass) -> Expr:
     return Max(*posteriors) if has_symbols(model.posteriors) else sympify(max(posteriors))
 
 
-def _ranked(noise: NoiseModel, cdf: Callable[[Expr], Expr], tilt: Callable[[Expr], Expr]) -> Fused:
-    """One of the draws. Its distribution function is some function of F, whose slope is `tilt`."""
-    return Fused(
+def _ranked(
+    noise: NoiseModel, cdf: Callable[[Expr], Expr], tilt: Callable[[Expr], Expr]
+) -> FusedNoise:
+    """An order statistic. Its cdf is a function of the noise's F, with the derivative `tilt`."""
+    return FusedNoise(
         lambda level: cdf(noise.F(level)),
         lambda weight, _: noise.integral(tilt(noise.F(x)) * weight, *noise.ends),
         noise.ends,
@@ -107,7 +111,7 @@ def _ranked(noise: NoiseModel, cdf: Callable[[Expr], Expr], tilt: Callable[[Expr
     )
 
 
-def _one(noise: NoiseModel) -> Fused:
+def _one(noise: NoiseModel) -> FusedNoise:
     return _ranked(noise, lambda F: F, lambda F: S.One)
 
 
@@ -118,26 +122,26 @@ def _finite(rule: Rule, model: Model) -> bool:
     return is_endless(model.L) is not True
 
 
-raced = partial(register, under=SoftMulticlass, of=("error", "added_error"), when=_finite)
+soft_rule = partial(register, under=SoftMulticlass, of=("error", "added_error"), when=_finite)
 
 
-@raced(Single)
+@soft_rule(Single)
 def single(model: SoftMulticlass, of: Quantity) -> Expr:
-    return _race(model, _one(model.noise), of)
+    return _argmax(model, _one(model.noise), of)
 
 
-@raced(Minimum, most=LARGE, obstacle=_correlation)
+@soft_rule(Minimum, most=LARGE, obstacle=_correlation)
 def minimum(model: SoftMulticlass, of: Quantity) -> Expr:
     L = model.L
     least = _ranked(model.noise, lambda F: some(F, L), lambda F: L * Power(complement(F), L - 1))
-    return _race(model, least, of)
+    return _argmax(model, least, of)
 
 
-@raced(Maximum, most=LARGE, obstacle=_correlation)
+@soft_rule(Maximum, most=LARGE, obstacle=_correlation)
 def maximum(model: SoftMulticlass, of: Quantity) -> Expr:
     L = model.L
     greatest = _ranked(model.noise, lambda F: Power(F, L), lambda F: L * Power(F, L - 1))
-    return _race(model, greatest, of)
+    return _argmax(model, greatest, of)
 
 
 def _even_or_correlated(model: SoftMulticlass) -> str:
@@ -147,13 +151,13 @@ def _even_or_correlated(model: SoftMulticlass) -> str:
         )
 
 
-@raced(Median, most=LARGE, obstacle=_even_or_correlated)
+@soft_rule(Median, most=LARGE, obstacle=_even_or_correlated)
 def median(model: SoftMulticlass, of: Quantity) -> Expr:
     L, m = model.L, (model.L + 1) / 2
     middle = _ranked(
         model.noise, lambda F: BinomialTail(m, L, F), lambda F: L * BinomialMass(m - 1, L - 1, F)
     )
-    return cases((lambda: _race(model, middle, of), Eq(Mod(L, 2), 1)))
+    return cases((lambda: _argmax(model, middle, of), Eq(Mod(L, 2), 1)))
 
 
 def _no_closed_sum(model: SoftMulticlass) -> str:
@@ -161,7 +165,7 @@ def _no_closed_sum(model: SoftMulticlass) -> str:
     return "a noise whose sum has no closed form" if convolved else ""
 
 
-@raced(Average, most=LARGE, obstacle=_no_closed_sum)
+@soft_rule(Average, most=LARGE, obstacle=_no_closed_sum)
 def average(model: SoftMulticlass, of: Quantity) -> Expr:
     noise, L = model.noise, model.L
 
@@ -172,11 +176,11 @@ def average(model: SoftMulticlass, of: Quantity) -> Expr:
         density = (-complement(cdf(x)) if upper else cdf(x)).diff(x)
         return Quadrature(Lambda(x, density * weight), *noise.ends)
 
-    return _race(model, Fused(cdf, mean, noise.ends, noise.spread), of)
+    return _argmax(model, FusedNoise(cdf, mean, noise.ends, noise.spread), of)
 
 
-@raced(Average, AverageCLT, under=_NORMAL)
-@raced(WeightedAverage, under=_NORMAL, when=has_weights)
+@soft_rule(Average, AverageCLT, under=_NORMAL)
+@soft_rule(WeightedAverage, under=_NORMAL, when=has_weights)
 def normal_average(model: SoftMulticlass, rule: Rule, of: Quantity, ties: Ties) -> Expr:
     """A linear rule is one member with less noise. At rho = -1/(L - 1) none is left."""
     sigma, rho, L = (model.parameters[name] for name in ("sigma", "rho", "L"))
@@ -189,13 +193,13 @@ def normal_average(model: SoftMulticlass, rule: Rule, of: Quantity, ties: Ties) 
     )
 
 
-@raced(AverageCLT, obstacle=lambda m: no_variance(m.noise))
+@soft_rule(AverageCLT, obstacle=lambda m: no_variance(m.noise))
 def average_clt(model: SoftMulticlass, of: Quantity) -> Expr:
     return _normal(model, model.noise.spread * sqrt(model.noise.variance / model.L), of)
 
 
 def _normal(model: SoftMulticlass, sigma: Expr, of: Quantity) -> Expr:
-    return _race(model, _one(Normal().substitute(sigma=sigma)), of)
+    return _argmax(model, _one(Normal().substitute(sigma=sigma)), of)
 
 
 def _noiseless(model: SoftMulticlass, ties: Ties = "split") -> Expr:
@@ -209,8 +213,8 @@ def _noiseless(model: SoftMulticlass, ties: Ties = "split") -> Expr:
 # Rules on labels
 
 
-def _votes(model: SoftMulticlass) -> Race:
-    return Race(_posteriors(model), _one(model.noise))
+def _votes(model: SoftMulticlass) -> Argmax:
+    return Argmax(_posteriors(model), _one(model.noise))
 
 
 @register(CountingRule, under=SoftMulticlass, most=LARGE, when=counts, obstacle=_correlation)
@@ -240,7 +244,7 @@ def threshold_vote(model: SoftMulticlass, rule: ThresholdVote, of: Quantity) -> 
     return Tallied(Lambda(w, body), *_votes(model).shares())
 
 
-# The chance of the wrong class
+# The probability of the wrong class
 
 
 def _decides(rule: Rule, model: Model) -> bool:
@@ -289,20 +293,44 @@ def misclassification(model: SoftMulticlass, rule: Rule, ties: Ties) -> Expr:
 limit = partial(register, under=SoftMulticlass, of="limit", obstacle=_correlation)
 
 
-@limit(Median)
 @limit(Vote)
 @limit(Average, AverageCLT, when=lambda _, model: model.noise.mean is not None)
 @limit(Minimum, Maximum, under=_NORMAL)
 @limit(Minimum, when=lambda _, model: model.noise.ends[0].is_finite)
 @limit(Maximum, when=lambda _, model: model.noise.ends[1].is_finite)
 def consistent(model: SoftMulticlass) -> Expr:
-    """The fused noise settles, and the greatest share of votes goes to the greatest posterior."""
+    """The fused noise tends to a point, and the most votes go to the greatest posterior."""
     return _noiseless(model)
+
+
+@limit(Median)
+def median_limit(model: SoftMulticlass) -> Expr:
+    """Where the noise's median falls in a gap, each class's tends to either edge by a fair coin.
+
+    A median nears the upper edge from above and the lower from below, so the upper wins a tie.
+    """
+    if (gap := model.noise.median_gap * model.noise.spread) == 0:
+        return _noiseless(model)
+    own, *_ = posteriors = _posteriors(model)
+    rivals = Counter(p for p in posteriors if p != own)
+    n = len(posteriors) - rivals.total()
+
+    def beaten(edge: int) -> Expr:
+        """That all classes with another posterior lose to class 0's median at this edge."""
+
+        def below(p: Any) -> Expr:
+            level, across = Heaviside(own - p), Heaviside(own - p + (2 * edge - 1) * gap, edge)
+            return (level + across) / 2
+
+        return Mul(*(below(p) ** times for p, times in rivals.items()))
+
+    # The best of the n classes with class 0's posterior is at the lower edge only if all are.
+    return 1 - (beaten(1) + (beaten(0) - beaten(1)) / 2**n) / n
 
 
 @register(Average, AverageCLT, under=_NORMAL, of="limit")
 def shared_noise(model: SoftMulticlass) -> Expr:
-    """What the members share is left."""
+    """The members' own noise averages out, and the part that they share remains."""
     sigma, rho = model.parameters["sigma"], model.parameters["rho"]
     return cases(
         (lambda: _normal(model, sigma * sqrt(rho), "error"), rho > 0),
@@ -323,7 +351,7 @@ def cauchy_extremes(model: SoftMulticlass) -> Expr:
 @limit(Maximum, under=(SoftMulticlass, Laplace))
 @limit(Maximum, under=(SoftMulticlass, Logistic))
 def gumbel(model: SoftMulticlass) -> Expr:
-    """The maxima have Gumbel's distribution, and the chances to win are a softmax."""
+    """The maxima have Gumbel's distribution, and the probabilities to win are a softmax."""
     own, *rivals = _posteriors(model)
     odds = Rows(d=[own - p for p in rivals]).total(lambda d: exp(-d / model.noise.spread))
     return Paired(odds / (1 + odds), 1 / (1 + odds))
@@ -350,6 +378,6 @@ def chernoff(model: SoftMulticlass, rule: CountingRule) -> Expr:
     return cases((lambda: oo, _never(model, q)), (lambda: rate, True))
 
 
-def _never(model: SoftMulticlass, chance: Expr) -> Expr:
-    """Whether a chance is 0. Unless the noise is bounded it may only underflow."""
-    return Eq(chance, 0) if all(end.is_finite for end in model.noise.ends) else S.false
+def _never(model: SoftMulticlass, probability: Expr) -> Expr:
+    """Whether a probability is 0. Unless the noise is bounded it may only underflow."""
+    return Eq(probability, 0) if all(end.is_finite for end in model.noise.ends) else S.false

@@ -2,11 +2,12 @@
 
 import dataclasses
 from collections.abc import Hashable
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
-from fusionerr.exceptions import BadType
+from fusionerr.exceptions import BadType, Refusal
 from fusionerr.models.base import Model, Sample, Source
 from fusionerr.models.variation import FromScipy
 from fusionerr.models.voters import Voters
@@ -37,7 +38,7 @@ class Scored(Wrapper):
             raise BadType(f"model must give labels, as fe.Voters does, got {self.model!r}")
         if self.model.scored:
             raise BadType(f"model must have no scores of its own, got {self.model}")
-        vars(self)["_laws"] = _read("right", self.right), _read("wrong", self.wrong)
+        _ = self.distributions
 
     @classmethod
     def examples(cls, L: int) -> list[Self]:
@@ -45,14 +46,14 @@ class Scored(Wrapper):
 
         return [cls(Voters(0.4, L), right=stats.norm(1), wrong=stats.norm())]
 
-    @property
-    def laws(self) -> tuple[FromScipy, FromScipy]:
+    @cached_property
+    def distributions(self) -> tuple[FromScipy, FromScipy]:
         """The distributions of a right vote's score and of a wrong one's."""
-        return vars(self)["_laws"]
+        return _read("right", self.right), _read("wrong", self.wrong)
 
     @property
     def kind(self) -> Hashable:
-        return Scored, self.model.kind, *(law.key for law in self.laws)
+        return Scored, self.model.kind, *(each.key for each in self.distributions)
 
     @property
     def evidence(self) -> Any:
@@ -64,16 +65,16 @@ class Scored(Wrapper):
     def sample(self, rng: np.random.Generator, trials: int) -> Sample:
         drawn = self.model.sample(rng, trials)
         right, scores = drawn.outputs == drawn.truth, np.empty(drawn.outputs.shape)
-        for law, votes in zip(self.laws, (right, ~right), strict=True):
-            scores[votes] = law.draw(rng, int(np.count_nonzero(votes)))
+        for distribution, votes in zip(self.distributions, (right, ~right), strict=True):
+            scores[votes] = distribution.draw(rng, int(np.count_nonzero(votes)))
         return drawn._replace(scores=scores.clip(-1e300, 1e300))
 
     def __repr__(self) -> str:
-        return "Scored({}, right={}, wrong={})".format(self.model, *self.laws)
+        return "Scored({}, right={}, wrong={})".format(self.model, *self.distributions)
 
 
 def _read(name: str, given: Any) -> FromScipy:
     try:
         return FromScipy(given)
-    except (TypeError, ValueError) as refusal:
+    except Refusal as refusal:
         raise type(refusal)(str(refusal).replace("distribution", name, 1)) from None

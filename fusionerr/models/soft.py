@@ -63,6 +63,11 @@ class NoiseModel(IID):
         return derived.mean_of(self._generic)
 
     @property
+    def median_gap(self) -> Expr:
+        """The width of the gap in the support on which `F` is 1/2, or 0 if there is none."""
+        return derived.median_gap_of(S(self._generic.F(x)))
+
+    @property
     def _generic(self) -> Self:
         """The model in sympy's terms, with a symbol in place of each array."""
         arrays = [name for name, value in self.parameters.items() if np.ndim(value)]

@@ -12,14 +12,14 @@ from sympy import Dummy, Expr, Float, Interval, Lambda, S, beta
 
 from fusionerr.arguments.parameters import exact
 from fusionerr.exceptions import BadType, BadValue
-from fusionerr.special.foreign.door import Foreign
+from fusionerr.special.checked import CheckedDistribution
 from fusionerr.symbolic.beta_binomial import BetaCDF
 from fusionerr.symbolic.core import compiler
 from fusionerr.symbolic.core.assumptions import Assumptions
 from fusionerr.symbolic.core.compiled import over
 from fusionerr.symbolic.distributions import Difference
 from fusionerr.symbolic.expectation import FrozenMean, stretched
-from fusionerr.symbolic.frozen import FrozenCDF, FrozenPDF, Law
+from fusionerr.symbolic.frozen import Frozen, FrozenCDF, FrozenPDF
 
 _NARROW = 10**4
 
@@ -68,14 +68,14 @@ class Variation(ABC):
 
 
 class FromScipy(Variation):
-    """Beta and uniform distributions are taken exactly, and all others through `Foreign`."""
+    """Beta and uniform distributions are taken exactly, and all others are checked."""
 
     def __init__(self, given: Any) -> None:
         from scipy import stats
 
         super().__init__(given)
-        self.law = Law(Foreign(given))
-        self.ends = self.law.ends
+        self.frozen = Frozen(CheckedDistribution(given))
+        self.ends = self.frozen.ends
         family = getattr(given, "dist", given)
         if type(family) in (type(stats.beta), type(stats.uniform)):
             named = dict(zip("ab", given.args if family.numargs else (), strict=False))
@@ -84,7 +84,7 @@ class FromScipy(Variation):
 
     @property
     def key(self) -> Hashable:
-        return self.law
+        return self.frozen
 
     @property
     def normal(self) -> tuple[Any, Any] | None:
@@ -95,19 +95,19 @@ class FromScipy(Variation):
         return (self.given.mean(), self.given.var()) if is_normal else None
 
     def mean(self) -> Expr:
-        return exact(self.law.door.mean)
+        return exact(self.frozen.checked.moment(1))
 
     def draw(self, rng: np.random.Generator, trials: int) -> np.ndarray:
-        return self.law.door.draw(rng, (trials,))
+        return self.frozen.checked.draw(rng, (trials,))
 
     def _integral(self, weight: Lambda, low: Expr, high: Expr) -> Expr:
         (x,) = weight.variables
         if weight.expr.has(x):
-            return FrozenMean(Lambda(x, FrozenPDF(x, self.law) * weight.expr), low, high)
-        return weight.expr * Difference(FrozenCDF(high, self.law), FrozenCDF(low, self.law))
+            return FrozenMean(Lambda(x, FrozenPDF(x, self.frozen) * weight.expr), low, high)
+        return weight.expr * Difference(FrozenCDF(high, self.frozen), FrozenCDF(low, self.frozen))
 
     def __repr__(self) -> str:
-        return self.law.label()
+        return self.frozen.label()
 
 
 class FromSympy(Variation):

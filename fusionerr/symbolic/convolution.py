@@ -16,7 +16,7 @@ from fusionerr.symbolic.core.node import Inexact
 
 
 class Convolution(Inexact, Functional):
-    """The chance that a sum of n copies is below a level, counting half of a tie.
+    """The probability that a sum of n copies is below a level, counting half of a tie.
 
     The arguments are one copy's distribution function as a `Lambda`, the level, n, the copy's
     least and greatest values, and the masses of the atoms at those two.
@@ -32,7 +32,7 @@ class Convolution(Inexact, Functional):
 
         variable, symbols = self.variable, self.free_symbols
         below, above = compiler.values(self.body), compiler.values(complement(self.body))
-        breaks = crossings(self.body, variable, lambda law: law.jumps)
+        breaks = crossings(self.body, variable, lambda checked: checked.jumps)
         arguments = [compiler.values(argument) for argument in self.args[1:]]
 
         def at_one_point(bindings: Bindings) -> float:
@@ -49,7 +49,7 @@ class Convolution(Inexact, Functional):
             _check_resolved(function(below), level / n)
             more: Any = {"at_low": at_low, "at_high": at_high, "breaks": breaks(bindings).ravel()}
             value = sum_cdf(function(below), function(above), low, high, level, int(n), **more)
-            # Only the range of the sum, and never its rounding, may say that the chance is 0.
+            # Only the range of the sum, and never its rounding, may say that the probability is 0.
             return max(value, 1e-200)
 
         def compiled(bindings: Bindings) -> tuple[Any, Any]:

@@ -76,7 +76,7 @@ class FrozenMean(Inexact, Quadrature):
 
         def integrate(bindings: Bindings) -> tuple[Any, Any]:
             rows = np.zeros(bindings.shape or 1)
-            return density.args[1].door.integral(
+            return density.args[1].checked.integral(
                 lambda rows, x, *_: weight(bindings.bind(variable, x, rows)),
                 low + rows,
                 high + rows,

@@ -1,4 +1,4 @@
-"""Nodes for a distribution of scipy.stats, whose answers `Foreign` checks."""
+"""Nodes for the pdf and the cdf of a scipy.stats distribution, and for integrals against it."""
 
 from collections.abc import Callable, Hashable
 from functools import cached_property
@@ -8,7 +8,8 @@ import numpy as np
 from sympy import Dummy, Expr, S, Symbol, exp, oo
 
 from fusionerr.arguments.parameters import exact
-from fusionerr.special.foreign.door import Foreign
+from fusionerr.migrations import moved_from
+from fusionerr.special.checked import CheckedDistribution
 from fusionerr.symbolic.core import compiler, dummies
 from fusionerr.symbolic.core.atoms import Opaque
 from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog, in_batches
@@ -21,36 +22,40 @@ _FLOOR, _LOG_BELOW = Dummy("floor"), Dummy("log_below")
 # How many panels the integrals that are taken together may start with.
 _PANELS = 2**13
 
+__getattr__ = moved_from(__name__)
 
-class Law(Opaque):
-    """A `Foreign` distribution. A pickle may hold a frozen distribution and a side in its place."""
 
-    def __new__(cls, payload: Any) -> "Law":
-        return super().__new__(cls, Foreign(*payload) if isinstance(payload, tuple) else payload)
+class Frozen(Opaque):
+    """A `CheckedDistribution` as a node's argument."""
 
     @property
-    def door(self) -> Foreign:
+    def checked(self) -> CheckedDistribution:
         return self.payload
 
     def identity(self) -> Hashable:
-        # Formulas are shared by equal laws, and they print the name.
-        return f"{self.label()} {self.door.identity}"
+        # Formulas are shared by equal distributions, and they print the name.
+        return f"{self.label()} {self.checked.sign} {self.checked.adapter.identity}"
 
     def label(self) -> str:
-        return "-" * (self.door.sign < 0) + self.door.description
+        return "-" * (self.checked.sign < 0) + self.checked.description
 
-    def reflected(self) -> "Law":
-        return Law(self.door.mirrored())
+    def reflected(self) -> "Frozen":
+        return Frozen(self.checked.mirror)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether an integral over x finds all of the mass, in both tails."""
+        return self.checked.is_plain and self.checked.mirror.is_plain
 
     @cached_property
     def ends(self) -> tuple[Expr, Expr]:
-        low, high = self.door.low, self.door.high
+        low, high = self.checked.ends
         return (-oo if np.isinf(low) else exact(low), oo if np.isinf(high) else exact(high))
 
     def placed(self, x: Any) -> Any:
-        """x, moved onto a break where it is an output less a p that was typed to meet the break.
+        """x, with a value such as 0.5 - 0.7 moved onto the break at -0.2 that it stands for.
 
-        In floats 0.5 - 0.7 is above -0.2, and a density that is infinite there has mass between.
+        In floats the two differ, and a density with a pole at the break has mass between them.
         """
         aliases, breaks = self._aliases
         if not aliases.size:
@@ -60,7 +65,7 @@ class Law(Opaque):
 
     @cached_property
     def _aliases(self) -> tuple[np.ndarray, np.ndarray]:
-        breaks = self.door.breaks
+        breaks = self.checked.breaks
         breaks = breaks[abs(breaks) <= 1]
         breaks = breaks[abs(breaks - breaks.round(13)) <= 4 * np.spacing(abs(breaks))]
         outputs = np.array([-1, -0.5, 0, 0.5, 1])[:, None]
@@ -71,53 +76,53 @@ class Law(Opaque):
         return aliases[moved][order], breaks[moved][order]
 
 
-class _OfLaw(Inexact):
-    """A function of x and a `Law`."""
+class _OfFrozen(Inexact):
+    """A function of x and a `Frozen`."""
 
     limitation = "a scipy.stats distribution, which works in floats"
 
     @classmethod
-    def eval(cls, x: Expr, law: Law) -> Expr | None:
+    def eval(cls, x: Expr, frozen: Frozen) -> Expr | None:
         return None
 
 
-class FrozenPDF(_OfLaw):
+class FrozenPDF(_OfFrozen):
     """The density at x."""
 
     sign = "f"
 
     @staticmethod
-    def log_kernel(x: Any, law: Law) -> Any:
-        return law.door.log_pdf(x)
+    def log_kernel(x: Any, frozen: Frozen) -> Any:
+        return frozen.checked.log_pdf(x)
 
 
-class FrozenCDF(_OfLaw, Distribution):
-    """The chance of a value below x."""
+class FrozenCDF(_OfFrozen, Distribution):
+    """The probability of a value below x."""
 
     sign = "F"
 
     @classmethod
-    def eval(cls, x: Expr, law: Law) -> Expr | None:  # type: ignore[override]
-        if x.is_Number and not law.ends[0] < x < law.ends[1]:
-            return S.Zero if x <= law.ends[0] else S.One
+    def eval(cls, x: Expr, frozen: Frozen) -> Expr | None:  # type: ignore[override]
+        if x.is_Number and not frozen.ends[0] < x < frozen.ends[1]:
+            return S.Zero if x <= frozen.ends[0] else S.One
         return None
 
     def compile_values(self) -> Compiled:
-        return self._through(self.args[1].door.cdf)
+        return self._through(self.args[1].checked.cdf)
 
     def compile_logs(self) -> CompiledLog:
-        log = self._through(self.args[1].door.log_cdf)
+        log = self._through(self.args[1].checked.log_cdf)
         return lambda bindings: (1, log(bindings))
 
     def _through(self, function: Any) -> Compiled:
-        x, law = compiler.values(self.args[0]), self.args[1]
+        x, frozen = compiler.values(self.args[0]), self.args[1]
         # Moving one value of an integral's variable would put a step into a smooth function.
-        placed = np.asarray if self.args[0].has(dummies.x) else law.placed
+        placed = np.asarray if self.args[0].has(dummies.x) else frozen.placed
         return lambda bindings: function(placed(x(bindings)), bindings.get(_FLOOR, -np.inf))
 
     @property
     def corners(self) -> list[Expr]:
-        return [exact(mark) for mark in self.args[1].door.marks]
+        return [exact(mark) for mark in self.args[1].checked.corners]
 
     def vanishes(self) -> Any:
         return self.args[0] - self.args[1].ends[0] <= 0
@@ -132,45 +137,51 @@ class FrozenCDF(_OfLaw, Distribution):
 class FrozenQuadrature(Quadrature):
     """An integral whose integrand has for a factor the `FrozenPDF` of its variable."""
 
-    def seen(self, x: np.ndarray, floor: Any) -> tuple[np.ndarray, Any]:
+    def arguments(self, x: np.ndarray, floor: Any) -> tuple[np.ndarray, Any]:
         """Where the weight is taken, and the floor below which its tails may be rough."""
         return x, floor
 
     def compile_logs(self) -> CompiledLog:
         variable, symbols = self.variable, self.free_symbols
         density = next(node for node in self.body.atoms(FrozenPDF) if node.args[0] == variable)
-        law, weight = density.args[1], self.body.xreplace({density: S.One})
-        # Next to a pole, x is too coarse to tell the chance below it.
-        below = FrozenCDF(variable, law)
-        by_chance = {below: exp(_LOG_BELOW), below.opposite(): 1 - exp(_LOG_BELOW)}
-        weights = compiler.logs(weight), compiler.logs(weight.xreplace(by_chance))
+        frozen, weight = density.args[1], self.body.xreplace({density: S.One})
+        # Next to a pole, x is too coarse to tell the cdf there.
+        below = FrozenCDF(variable, frozen)
+        by_cdf = {below: exp(_LOG_BELOW), below.opposite(): 1 - exp(_LOG_BELOW)}
+        weights = compiler.logs(weight), compiler.logs(weight.xreplace(by_cdf))
         limits = [compiler.values(limit) for limit in self.ends]
-        corners = crossings(weight.xreplace(by_chance), variable, lambda law: law.marks)
+        corners = crossings(weight.xreplace(by_cdf), variable, lambda checked: checked.corners)
 
         def integrate(bindings: Bindings) -> tuple[Any, Any]:
             def weigh(rows: np.ndarray, x: np.ndarray, log_below: Any, floor: Any) -> Any:
-                x, floor = self.seen(x, floor)
+                x, floor = self.arguments(x, floor)
                 point = bindings.bind(variable, x, rows)
                 point.update({_FLOOR: floor, _LOG_BELOW: log_below})
                 return weights[log_below is not None](point)
 
             low, high = (
-                np.broadcast_to(law.placed(at(bindings)), bindings.shape or 1) for at in limits
+                np.broadcast_to(frozen.placed(at(bindings)), bindings.shape or 1) for at in limits
             )
-            return law.door.integral(weigh, low, high, corners(bindings))
+            return frozen.checked.integral(weigh, low, high, corners(bindings))
 
-        rows = 1 + _PANELS // (30 + 2 * law.door.marks.size)
+        rows = 1 + _PANELS // (30 + 2 * frozen.checked.corners.size)
         return lambda bindings: in_batches(integrate, bindings.only(symbols), rows)
 
 
-def crossings(expr: Expr, variable: Symbol, points: Callable[[Foreign], np.ndarray]) -> Compiled:
-    """Where a variable takes each law in an expression to some of its points: a row for each.
+def crossings(
+    expr: Expr, variable: Symbol, points: Callable[[CheckedDistribution], np.ndarray]
+) -> Compiled:
+    """The values of a variable at which a distribution's argument reaches its `points`, as rows.
 
-    Only a law's arguments that are linear in the variable are followed.
+    Only arguments that are linear in the variable are followed.
     """
     lines = [
-        (float(slope), compiler.values(at.xreplace({variable: S.Zero})), points(law.door)[:, None])
-        for at, law in {node.args for node in expr.atoms(_OfLaw)}
+        (
+            float(slope),
+            compiler.values(at.xreplace({variable: S.Zero})),
+            points(frozen.checked)[:, None],
+        )
+        for at, frozen in {node.args for node in expr.atoms(_OfFrozen)}
         if at.free_symbols <= expr.free_symbols
         if (slope := at.diff(variable)).is_number and slope != 0
     ]

@@ -8,20 +8,20 @@ from sympy.printing.precedence import PRECEDENCE
 
 from fusionerr.exceptions import BadValue
 from fusionerr.special.beta_power import log_mean_power
+from fusionerr.special.checked import CheckedDistribution
 from fusionerr.special.core.chance import Chance
-from fusionerr.special.foreign.door import Foreign
 from fusionerr.symbolic.core import compiler
 from fusionerr.symbolic.core.compiled import Bindings, CompiledLog
 from fusionerr.symbolic.core.complement import complement
 from fusionerr.symbolic.core.expansion import Whole
 from fusionerr.symbolic.core.node import Defined, Inexact
-from fusionerr.symbolic.frozen import FrozenPDF, FrozenQuadrature, Law
+from fusionerr.symbolic.frozen import Frozen, FrozenPDF, FrozenQuadrature
 
 _PROMISE = 1e-9
 
 
 class Blend(Defined):
-    """q x + (1 - q) y, for three chances. Its complement has the same form."""
+    """q x + (1 - q) y, for three probabilities. Its complement has the same form."""
 
     @classmethod
     def eval(cls, q: Expr, x: Expr, y: Expr) -> Expr | None:
@@ -72,7 +72,8 @@ class TopQuadrature(FrozenQuadrature):
     """An integral against a density, of a weight that may lie far out in the upper tail.
 
     It is taken over -x, since a distribution keeps its digits in the lower tail. Next to an end, or
-    far from 0, floats may be too coarse for the weight; moving it by a few of them then tells.
+    far from 0, floats may be too coarse for the weight. The integral is then taken again with the
+    weight shifted by a few floats, and refused if the two values differ.
     """
 
     def compile_logs(self) -> CompiledLog:
@@ -82,7 +83,7 @@ class TopQuadrature(FrozenQuadrature):
         }
         args = Lambda(x, self.body.xreplace(reflected | {x: -x})), -high, -low
         integral = compiler.logs(_Reflected(*args))
-        if not any(_may_be_coarse(law.door) for law in self.body.atoms(Law)):
+        if not any(_may_be_coarse(frozen.checked) for frozen in self.body.atoms(Frozen)):
             return integral
         perturbed = compiler.logs(_Perturbed(*args))
 
@@ -104,7 +105,7 @@ class _Reflected(FrozenQuadrature):
 
     ulps = 0
 
-    def seen(self, x: np.ndarray, floor: Any) -> tuple[np.ndarray, Any]:
+    def arguments(self, x: np.ndarray, floor: Any) -> tuple[np.ndarray, Any]:
         return x + self.ulps * np.nan_to_num(np.spacing(abs(x))), -np.inf
 
 
@@ -114,5 +115,5 @@ class _Perturbed(_Reflected):
     ulps = 6
 
 
-def _may_be_coarse(door: Foreign) -> bool:
-    return door.high < np.inf or 100 * np.ptp(door.marks) < abs(door.marks).max()
+def _may_be_coarse(checked: CheckedDistribution) -> bool:
+    return checked.ends[1] < np.inf or 100 * np.ptp(checked.corners) < abs(checked.corners).max()

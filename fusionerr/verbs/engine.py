@@ -20,7 +20,7 @@ from fusionerr.models.parametric import Parametric, depends_on_size
 from fusionerr.rules.base import Rule
 from fusionerr.rules.catalog import RuleLike, as_rule
 from fusionerr.special.core.lock import lock
-from fusionerr.special.foreign.doubt import beyond_doubt
+from fusionerr.special.core.sensitivity import unless_sensitive
 from fusionerr.symbolic.cases import for_algebra
 from fusionerr.symbolic.convolution import Convolution
 from fusionerr.symbolic.core import node
@@ -199,7 +199,7 @@ def _by_formula(
         if not formula.limitation:
             return formula, over(function, point, formula.block)
         work = partial(over, function, point, formula.block)
-        return formula, beyond_doubt(work, formula.resolution)
+        return formula, unless_sensitive(work, formula.resolution)
     except OutOfReach as refusal:
         raise advised(refusal, model, of) from None
 

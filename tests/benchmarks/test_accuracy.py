@@ -13,7 +13,7 @@ from mpmath import mp, mpf
 
 import fusionerr as fe
 from benchmarks.accuracy import __main__ as command
-from benchmarks.accuracy import foreign, references, reports, sweep
+from benchmarks.accuracy import references, reports, scipy_distributions, sweep
 from benchmarks.accuracy.case import CALCULATOR, CONVOLUTION, Case
 from benchmarks.accuracy.domain import Draws
 from benchmarks.accuracy.references import labels, laws, logs, order, shared
@@ -108,21 +108,25 @@ def test_a_histogram_of_one_bin_has_the_errors_of_uniform_noise():
 
 @pytest.mark.parametrize("name", ["exponpow", "mielke", "weibull_max"])
 def test_a_sample_of_scipys_families_is_right(name):
-    found = foreign.tally(foreign.classic(name, dict(foreign.distcont)[name]))
+    found = scipy_distributions.tally(
+        scipy_distributions.classic(name, dict(scipy_distributions.distcont)[name])
+    )
     assert (found.misses, found.counts["refused"]) == ([], 0)
 
 
 def test_a_sample_of_the_histograms_is_right():
-    found = foreign.tally(q for index in range(3) for q in foreign.histogram(f"0 {index}"))
+    found = scipy_distributions.tally(
+        q for index in range(3) for q in scipy_distributions.histogram(f"0 {index}")
+    )
     assert found.misses == []
     assert found.counts["right"] >= 18
 
 
 def test_a_wrong_value_and_a_refusal_that_is_not_allowed_are_misses():
-    model = fe.Noise(foreign.stats.norm(), 0.5, 1)
-    wrong = foreign.Question("error", "single", model, 0.5 + 1e-8)
-    refused = foreign.Question("error", "single", model.replace(p=None), 0.5)
-    found = foreign.tally([wrong, refused, refused._replace(may_refuse=False)])
+    model = fe.Noise(scipy_distributions.stats.norm(), 0.5, 1)
+    wrong = scipy_distributions.Question("error", "single", model, 0.5 + 1e-8)
+    refused = scipy_distributions.Question("error", "single", model.replace(p=None), 0.5)
+    found = scipy_distributions.tally([wrong, refused, refused._replace(may_refuse=False)])
     assert str(found) == "0 right, 1 refused, 2 missed"
 
 
@@ -187,7 +191,9 @@ def test_the_command_writes_the_page_and_exits_1_on_a_miss(case, status, monkeyp
     monkeypatch.setattr(command, "FAMILIES", families)
     for name, findings in sweep.REPORTS.items():
         monkeypatch.setitem(sweep.REPORTS, name, partial(findings, count=1))
-    monkeypatch.setattr(foreign, "sweep", lambda seed, tell: {"Histograms": foreign.Tally()})
+    monkeypatch.setattr(
+        scipy_distributions, "sweep", lambda seed, tell: {"Histograms": scipy_distributions.Tally()}
+    )
     monkeypatch.setattr(command, "PAGE", tmp_path / "accuracy.md")
     assert command.main([]) == status
     assert ("None misses." in command.PAGE.read_text(encoding="utf-8")) == (status == 0)

@@ -4,11 +4,11 @@ The ends are sought among the breakpoints of the cdf, and the mean is an integra
 density and the quantile function are checked against one another on a grid.
 """
 
-from itertools import combinations
+from itertools import combinations, pairwise
 from typing import Any
 
 import numpy as np
-from sympy import Abs, Expr, Heaviside, Max, Min, Rational, S, oo, sign, solve
+from sympy import Abs, Add, Expr, Heaviside, Max, Min, Piecewise, Rational, S, oo, sign, solve
 from sympy.core.relational import Relational
 
 from fusionerr.exceptions import BadValue
@@ -30,7 +30,7 @@ def breakpoints(function: Expr) -> tuple[Expr, ...]:
     leads |= {step.args[0] for step in function.atoms(Abs, Heaviside, sign)}
     leads |= {a - b for each in function.atoms(Max, Min) for a, b in combinations(each.args, 2)}
     real = type(x)("x", real=True)
-    roots = (solve(lead.xreplace({x: real}), real) for lead in leads if lead.has(x))
+    roots = (solve(lead.xreplace({x: real}), real) for each in leads for lead in _branches(each))
     return tuple(sorted({root for each in roots for root in each}, key=_number))
 
 
@@ -61,6 +61,13 @@ def mean_of(noise: Any) -> Expr | None:
     return S.Zero if abs(gap) <= 1e-13 * size else above - below
 
 
+@cached
+def median_gap_of(cdf: Expr) -> Expr:
+    """The total width of the pieces on which a cdf is 1/2."""
+    half = {point: abs(2 * plain(cdf).subs(x, point) - 1) < 1e-14 for point in breakpoints(cdf)}
+    return Add(*(Piecewise((b - a, half[a] & half[b]), (0, True)) for a, b in pairwise(half)))
+
+
 def check_functions(noise: Any) -> None:
     """Refuse a noise whose `F`, `f` and `quantile` are not those of one distribution."""
     cdf, density = (compiler.values(S(function(x))) for function in (noise.F, noise.f))
@@ -76,6 +83,14 @@ def check_functions(noise: Any) -> None:
     below, above = _at(cdf, points[0] - reach), _at(cdf, points[-1] + reach)
     if not np.all((below >= 0) & (below < 0.005) & (above > 0.99) & (above <= 1)):
         raise BadValue(f"the F of {name} must hold for every x: 0 below its ends, and 1 above them")
+
+
+def _branches(expr: Expr) -> list[Expr]:
+    """The expression with each nested `Max` or `Min` replaced by each of its arguments."""
+    if nested := expr.atoms(Max, Min):
+        node = nested.pop()
+        return [each for part in node.args for each in _branches(expr.xreplace({node: part}))]
+    return [expr] if expr.has(x) else []
 
 
 def _at(compiled: Any, points: Any) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Hashable
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -9,10 +10,10 @@ from sympy import Expr, Lambda, S
 
 from fusionerr.arguments.parameters import Parameter, exact
 from fusionerr.models.soft import NoiseModel
-from fusionerr.special.foreign.door import Foreign
+from fusionerr.special.checked import CheckedDistribution
 from fusionerr.symbolic.cases import cases
 from fusionerr.symbolic.core.dummies import x
-from fusionerr.symbolic.frozen import FrozenCDF, FrozenPDF, FrozenQuadrature, Law
+from fusionerr.symbolic.frozen import Frozen, FrozenCDF, FrozenPDF, FrozenQuadrature
 
 
 class Noise(NoiseModel):
@@ -35,7 +36,7 @@ class Noise(NoiseModel):
     name = "noise"
 
     def check(self) -> None:
-        vars(self)["law"] = Law(Foreign(self.distribution))
+        _ = self.frozen
 
     @classmethod
     def examples(cls, L: int) -> list[Self]:
@@ -45,44 +46,58 @@ class Noise(NoiseModel):
 
     @property
     def title(self) -> str:
-        return f"Noise({self._law.door.description})"
+        return f"Noise({self.frozen.checked.description})"
 
-    @property
-    def _law(self) -> Law:
-        return vars(self)["law"]
+    @cached_property
+    def frozen(self) -> Frozen:
+        return Frozen(CheckedDistribution(self.distribution))
 
     @property
     def kind(self) -> Hashable:
-        return Noise, self._law
+        return Noise, self.frozen
 
     @property
     def ends(self) -> tuple[Expr, Expr]:  # type: ignore[override]
-        return self._law.ends
+        return self.frozen.ends
 
     @property
     def mean(self) -> Expr | None:
         """Without its last digits, so that a mean that was typed to be 0 is 0."""
-        mean, variance = self._law.door.mean, self._law.door.variance
+        mean, variance = map(self.frozen.checked.moment, (1, 2))
         if mean and variance:
             mean = round(mean, 14 - math.ceil(math.log10(math.hypot(mean, variance**0.5))))
         return _exact(mean)
 
     @property
     def variance(self) -> Expr | None:
-        return _exact(self._law.door.variance)
+        return _exact(self.frozen.checked.moment(2))
+
+    @property
+    def median_gap(self) -> Expr:
+        from scipy.optimize import brentq
+
+        def sign(x: float) -> int:
+            return 1 if self.frozen.checked.log_pdf(x) > -np.inf else -1
+
+        # Rounding may leave the cdf in a gap a little off 1/2.
+        ends = self.quantile(0.5 + np.array([-1e-13, 1e-13]))
+        if sign(middle := ends.mean()) > 0 or np.ptp(ends) <= 1e-12 * abs(middle):
+            return S.Zero
+        edges = [brentq(sign, middle, end, xtol=1e-17) if sign(end) > 0 else end for end in ends]
+        return exact(float(f"{np.ptp(edges):.12g}"))
 
     @property
     def spread(self) -> Parameter:
         return 1
 
     def mirrored(self) -> Self:
-        return self.substitute(p=1 - self.p, law=self._law.reflected())
+        return self.substitute(p=1 - self.p, frozen=self.frozen.reflected())
 
     def f(self, x: Expr) -> Expr:
-        return FrozenPDF(x, self._law)
+        return FrozenPDF(x, self.frozen)
 
     def F(self, x: Expr) -> Expr:
-        return FrozenCDF(x, self._law)
+        return FrozenCDF(x, self.frozen)
 
     def sum_cdf(self, level: Expr, n: Expr) -> Expr:
         # The level in floats may miss an edge that p was typed to meet.
@@ -98,16 +113,16 @@ class Noise(NoiseModel):
         return FrozenQuadrature(Lambda(x, self.f(x) * weight), low, high)
 
     def quantile(self, u: np.ndarray) -> np.ndarray:
-        return np.clip(self._law.door.quantile(u), -1e300, 1e300)
+        return np.clip(self.frozen.checked.quantile(u), -1e300, 1e300)
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, int]) -> np.ndarray:
-        return self._law.door.draw(rng, shape)
+        return self.frozen.checked.draw(rng, shape)
 
     def __repr__(self) -> str:
         given = (
             f", {name}={value}" for name, value in self.parameters.items() if value is not None
         )
-        return f"Noise({self._law.door.description}{''.join(given)})"
+        return f"Noise({self.frozen.checked.description}{''.join(given)})"
 
 
 def _exact(moment: float | None) -> Expr | None:

@@ -5,13 +5,12 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+from numpy.polynomial.chebyshev import chebtrim, chebval
 
 from fusionerr.exceptions import BadValue
 
-# Terms are summed in so many groups of so many.
-_GROUP = 7
-_DEGREE, _WIDEST = _GROUP**2 - 1, 3.2
-_ROWS = 2**12
+_DEGREE, _WIDEST = 48, 3.2
+_ROWS = 2**13
 _PIECE_DEGREE, _MOST_PIECES = 14, 60
 
 #: The variable in which a function is near to a polynomial, and the way back from it.
@@ -61,7 +60,9 @@ def interpolate(
             tolerance = max(3e-13, 4e-15 * abs(known).min())
             if abs(coefficients[-4:]).max() <= tolerance < np.inf:
                 coefficients[0] += known[_DEGREE // 2]
-                result[rows] = _summed(coefficients, (t[rows] - centre) / half)
+                coefficients = chebtrim(coefficients, 1e-15)
+                for block in np.array_split(rows, 1 + rows.size // _ROWS):
+                    result[block] = chebval((t[block] - centre) / half, coefficients)
             elif half > 1e-3 and np.isfinite(known).any():
                 unfit += _split(t, rows, 1.01 * half)
             else:
@@ -84,37 +85,10 @@ def _split(t: np.ndarray, rows: np.ndarray, width: float) -> list[np.ndarray]:
     return np.split(rows[np.argsort(group, kind="stable")], np.cumsum(np.bincount(group))[:-1])
 
 
-def _summed(coefficients: np.ndarray, x: np.ndarray) -> np.ndarray:
-    """Clenshaw's recurrence in T_7(x), on groups of terms that one matrix product sums."""
-    grouped, result = (_grouping() @ coefficients).reshape(_GROUP, _GROUP), np.empty_like(x)
-    for start in range(0, x.size, _ROWS):
-        part = x[start : start + _ROWS]
-        basis, twice = np.empty((_GROUP + 1, part.size)), 2 * part
-        basis[0], basis[1] = 1, part
-        for row in range(2, _GROUP + 1):
-            np.multiply(twice, basis[row - 1], out=basis[row])
-            basis[row] -= basis[row - 2]
-        groups, twice = grouped @ basis[:-1], 2 * basis[-1]
-        for row in range(_GROUP - 1, 1, -1):
-            groups[row - 1] += twice * groups[row]
-            groups[row - 2] -= groups[row]
-        result[start : start + _ROWS] = groups[0] + basis[-1] * groups[1]
-    return result
-
-
-@cache
-def _grouping() -> np.ndarray:
-    """From the coefficients of T_n to those of T_7j T_i, which is (T_(7j + i) + T_|7j - i|) / 2."""
-    n = np.arange(_DEGREE + 1)
-    products = np.eye(n.size) / 2
-    products[abs(n - 2 * (n % _GROUP)), n] += 0.5
-    return np.linalg.inv(products).round()
-
-
 def by_pieces(function: Callable[[np.ndarray], Any], low: float, high: float, within: float) -> Any:
-    """Polynomials that are `within` so much of a costly function from `low` to `high`.
+    """A piecewise polynomial that differs from a costly function by less than `within`.
 
-    It is never asked at the two ends, of which the upper may be infinite.
+    The function is never called at `low` or at `high`, which may be infinite.
     """
 
     def share(x: np.ndarray) -> np.ndarray:

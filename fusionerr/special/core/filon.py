@@ -1,4 +1,7 @@
-"""Filon's idea: a polynomial times a wave is integrated exactly, however fast the wave."""
+"""Filon quadrature: a Legendre series times exp(iωu) is integrated exactly, at any frequency ω.
+
+The integral of each Legendre polynomial is a spherical Bessel function of ω.
+"""
 
 from typing import Any
 
@@ -26,7 +29,10 @@ def flat_integrals(series: NDArray[Any], omega: Floats) -> Floats:
 
 
 def spherical_bessel(orders: int, x: Floats) -> Floats:
-    """j_k(x) for k below `orders`, as rows. scipy would run a recurrence anew for each k."""
+    """j_k(x) for k below `orders`, as rows.
+
+    Scipy's `spherical_jn` starts anew for each k, which makes a convolution three times as slow.
+    """
     result = np.empty((orders, len(x)))
     large = np.abs(x) > orders
     for chosen, route in ((large, _upward), (~large, _downward)):

@@ -60,11 +60,11 @@ def attempt(
     high: np.ndarray,
     corners: Any = (),
     tolerance: Any = _TOLERANCE,
-    most_panels: int = _MOST_PANELS,
     common: Common | None = None,
     centres: Any = (),
 ) -> tuple[np.ndarray, np.ndarray]:
     """`integrate` to a `tolerance` for each row, with nan for one that does not converge."""
+    most_panels = _MOST_PANELS + 100 * len(corners)
     sign, log, multimodal = adapt(
         integrand, low, high, corners, tolerance, most_panels, common, centres
     )

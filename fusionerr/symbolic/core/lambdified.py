@@ -14,7 +14,7 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 
 from fusionerr.exceptions import BadValue, spelled
 from fusionerr.special.core.lock import lock
-from fusionerr.special.foreign.doubt import beyond_doubt
+from fusionerr.special.core.sensitivity import unless_sensitive
 from fusionerr.symbolic.core.compiled import block_size, over
 from fusionerr.symbolic.core.compiler import values
 from fusionerr.symbolic.core.precise import guarded
@@ -45,7 +45,7 @@ def node_in_floats(number: int, *arguments: Any) -> Any:
     node, symbols, block = _nodes[number]
     point = dict(zip(symbols, map(_real, arguments), strict=True))
     with lock:
-        return np.asarray(beyond_doubt(lambda: over(values(node), point, block)))[()]
+        return np.asarray(unless_sensitive(lambda: over(values(node), point, block)))[()]
 
 
 def node_in_mpmath(number: int, *arguments: Any) -> Any:

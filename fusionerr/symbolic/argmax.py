@@ -2,6 +2,7 @@
 
 The noise is in its standard form. A class's offset is how far its posterior lies behind the
 greatest, in the noise's units. So it is below a level y where its noise is below y plus its offset.
+Each probability is one integral, over one class's noise, of the product of the others' cdfs.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -18,7 +19,7 @@ from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog, in
 from fusionerr.symbolic.core.dummies import x, z
 from fusionerr.symbolic.distributions import Distribution
 from fusionerr.symbolic.finite_sums import column
-from fusionerr.symbolic.frozen import FrozenCDF, FrozenPDF, FrozenQuadrature, Law
+from fusionerr.symbolic.frozen import Frozen, FrozenCDF, FrozenPDF, FrozenQuadrature
 from fusionerr.symbolic.independent import FEW, Each, Rows, Several, counted, otherwise
 from fusionerr.symbolic.interpolation import At
 from fusionerr.symbolic.one_minus import Paired
@@ -29,12 +30,12 @@ from fusionerr.symbolic.sums import IrwinHallCDF, IrwinHallSlope
 _PANELS, _FIRST_PANELS = 2**17, 256
 #: The most different posteriors whose integrals are taken separately, as a pole requires.
 _MOST_SEPARATE = 40
-#: The share of an integral that the rounding of its variable may put in doubt.
-_MOST_BLURRED = 2e-10
+#: The share of an integral that the rounding of its variable may change.
+_MOST_ROUNDING = 2e-10
 
 
-class Fused(NamedTuple):
-    """The law of a class's noise once the members' draws are fused.
+class FusedNoise(NamedTuple):
+    """The distribution of a class's noise once the members' draws are fused.
 
     `mean` integrates a weight in x against it. It is told whether the upper end is what matters.
     """
@@ -45,21 +46,21 @@ class Fused(NamedTuple):
     spread: Expr
 
 
-class Race:
+class Argmax:
     """Class 0 against its rivals. The strongest of them stand apart from the `rest`."""
 
     def __init__(
-        self, posteriors: Sequence[Any], fused: Fused, *, interpolated: bool = False
+        self, posteriors: Sequence[Any], fused: FusedNoise, *, interpolated: bool = False
     ) -> None:
         self.fused, self.ordered = fused, not any(map(is_symbolic, posteriors))
         top = max(posteriors) if self.ordered else posteriors[0]
         self.own, *gaps = (top - posterior for posterior in posteriors)
         self.nearest = min(gaps) if self.ordered else gaps[0]
-        self.level, self.classes = gaps.count(self.nearest), len(posteriors)
+        self.n_nearest, self.classes = gaps.count(self.nearest), len(posteriors)
 
         low, high = fused.ends
         unit, decisive = 1 / S(fused.spread), sympify(self.own or self.nearest)
-        # Under a bounded noise all turns on how far the two deciding ranges overlap. That is then
+        # Under a bounded noise what matters is how far the two leading ranges overlap. That is
         # z, which keeps its digits and is 0 at an edge typed in decimals. Otherwise z is the unit.
         overlaps = self.ordered and decisive != 0 and (high - low).is_finite
         self.point = ((high - low) * fused.spread - decisive) * unit if overlaps else unit
@@ -70,25 +71,25 @@ class Race:
         self.rest = Rows(d=[gap - self.origin for gap in gaps if gap != self.nearest])
 
     def error(self) -> Expr:
-        """The chance that some rival has more support than class 0."""
-        if self.own == 0 and self.level == self.classes - 1 and self.nearest == 0:
+        """The probability that some rival has more support than class 0."""
+        if self.own == 0 and self.n_nearest == self.classes - 1 and self.nearest == 0:
             return 1 - S.One / self.classes
         own, beaten = self._offset(self.own), self._beaten
         rivals = [beaten(x - own + self._offset(self.nearest))]
         rivals += self.rest.each(lambda d: beaten(x - own + self.base + d * self.unit))
-        some = Several(1, counted([self.level, *self.rest.counts]), *rivals)
+        some = Several(1, counted([self.n_nearest, *self.rest.counts]), *rivals)
         reach = self._offset(self.nearest) if self.ordered and self.own == 0 else S.Zero
         return Paired(self._at(self._mean(some, S.Zero, reach)), self._wins(own))
 
     def shares(self) -> list[Expr]:
-        """How many classes have each chance to win, and those chances, with class 0's first."""
+        """How many classes have each probability to win, then those, with class 0's first."""
         apart = (self._wins(self._offset(gap)) for gap in (self.own, self.nearest))
         rest = self.rest.each(self._one_of_rest_wins, "i")
-        return [counted([1, self.level, *self.rest.counts]), *apart, *rest]
+        return [counted([1, self.n_nearest, *self.rest.counts]), *apart, *rest]
 
-    def regret(self) -> Expr:
+    def added_error(self) -> Expr:
         """The mean of how far the winner's posterior lies behind the greatest."""
-        apart = ((1, self.own), (self.level, self.nearest))
+        apart = ((1, self.own), (self.n_nearest, self.nearest))
         return sum(
             (n * sympify(gap) * self._wins(self._offset(gap)) for n, gap in apart if gap != 0),
             self.rest.total(lambda d: (d + self.origin) * self._one_of_rest_wins(d)),
@@ -98,8 +99,8 @@ class Race:
         wins = self._wins(self.base + d * self.unit)
         if len(self.rest.rows) + 2 > _MOST_SEPARATE and wins.has(FrozenQuadrature):
             raise OutOfReach(
-                "under a density with a pole, every class's chance to win is computed for up to "
-                f"{_MOST_SEPARATE} different posteriors"
+                "under a density with a pole, every class's probability to win is computed for up "
+                f"to {_MOST_SEPARATE} different posteriors"
             )
         return wins
 
@@ -113,7 +114,7 @@ class Race:
         """All classes but the one with this offset are below its level."""
         cdf, level = self.fused.cdf, x - offset
         below = cdf(level + self._offset(self.own))
-        below *= cdf(level + self._offset(self.nearest)) ** self.level
+        below *= cdf(level + self._offset(self.nearest)) ** self.n_nearest
         below *= self.rest.every(lambda d: cdf(level + self.base + d * self.unit))
         # Taken over the level, an integral has the overlap of bounded noises next to 0, and has
         # its product in common with the other classes' integrals.
@@ -124,24 +125,24 @@ class Race:
     def _mean(self, weight: Expr, shift: Expr, reach: Expr) -> Expr:
         """The integral over the noise less `shift`. The weight is 0 within `reach` of the end."""
         integral = self.fused.mean(weight, shift != 0)
-        # A scipy.stats law has its own integrator, which knows no tables but can take a pole.
-        tame = all(law.door.tame and not self.rest.few for law in integral.atoms(Law))
-        if not (isinstance(integral, Quadrature) and tame):
+        # The integrator of a scipy.stats distribution can take a pole, but not a table of rows.
+        plain = all(not self.rest.few and each.is_plain for each in integral.atoms(Frozen))
+        if not (isinstance(integral, Quadrature) and plain):
             return integral
         low, high = self.fused.ends
         if high.is_finite:
             high = Max(low, high - reach) if low.is_finite else high - reach
-        return Jagged(Lambda(x, integral.body.xreplace({x: x + shift})), low, high)
+        return TableQuadrature(Lambda(x, integral.body.xreplace({x: x + shift})), low, high)
 
     def _at(self, expr: Expr) -> Expr:
         return At(Lambda(z, expr), self.point) if self.named and expr.has(z) else expr
 
 
-class Jagged(Quadrature):
+class TableQuadrature(Quadrature):
     """An integral that also has corners for every row of a table."""
 
     def corners(self) -> list[Expr]:
-        """A row's own are among those, and are left out so that all rows have the same panels."""
+        """The corners but for those of one row, which `_kinks` gives for all rows alike."""
         marked = self.body.replace(FrozenPDF, FrozenCDF)
         found = Quadrature(Lambda(x, marked), *self.ends).corners()
         for total in self.body.atoms(IrwinHallCDF, IrwinHallSlope):
@@ -151,7 +152,7 @@ class Jagged(Quadrature):
         return [corner for corner in found if not (corner.has(column("d")) and self.has(Each))]
 
     def _kinks(self) -> Iterator[Compiled]:
-        """Each gives an array (points, rows). Of a scipy.stats law only the ends are taken."""
+        """Each gives an array (points, rows). A scipy.stats distribution gives only its ends."""
         for each in self.body.atoms(Each):
             for node in each.atoms(Distribution):
                 start, slope = node.args[0].xreplace({x: S.Zero}), node.args[0].diff(x)
@@ -178,10 +179,10 @@ class Jagged(Quadrature):
                 corners,
                 centres=columns(centres, bindings),
             )
-            # Under a heavy tail, mass lies where a far class's own noise is 0. Floats blur it.
+            # Under a heavy tail, mass lies where a far class's own noise is 0, and x is coarse.
             for at in columns(modes, bindings):
-                blurred = body(bindings.bind(x, at))[1] + np.log(4e-16 * abs(at)) - log
-                log = np.where(blurred > np.log(_MOST_BLURRED), np.nan, log)
+                rounding = body(bindings.bind(x, at))[1] + np.log(4e-16 * abs(at)) - log
+                log = np.where(rounding > np.log(_MOST_ROUNDING), np.nan, log)
             return sign, log
 
         return lambda bindings: in_batches(integrate, bindings.only(symbols), 1 + _PANELS // width)

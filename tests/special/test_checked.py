@@ -14,9 +14,8 @@ from scipy import integrate, special, stats
 
 import fusionerr as fe
 from benchmarks.accuracy.references.histogram import Histogram
+from fusionerr.special.checked import CheckedDistribution
 from fusionerr.special.core import gil_pelaez
-from fusionerr.special.foreign.door import Foreign
-from fusionerr.special.foreign.silence import silence
 
 newer = pytest.mark.skipif(not hasattr(stats, "Mixture"), reason="scipy has it from 1.15")
 
@@ -116,7 +115,7 @@ def test_a_von_mises_is_cut_to_one_turn():
 
 @pytest.mark.parametrize("noise", [stats.wrapcauchy(0.5, -0.3, 0.1), stats.vonmises(1, 3, 2)])
 def test_a_circular_noise_is_drawn_where_it_was_put(noise):
-    drawn = Foreign(noise).draw(np.random.default_rng(0), (2000,))
+    drawn = CheckedDistribution(noise).draw(np.random.default_rng(0), (2000,))
     assert stats.kstest(drawn, noise.cdf).pvalue > 1e-4
 
 
@@ -223,7 +222,7 @@ def test_rare_errors_do_not_rest_on_a_quantile_that_fails_in_the_tail():
 
 def test_plain_draws_do_not_either():
     noise = defined(pdf=bell, cdf=special.ndtr, ppf=lambda u: 1.2 * special.ndtri(u))
-    drawn = Foreign(noise).draw(np.random.default_rng(0), (1000,))
+    drawn = CheckedDistribution(noise).draw(np.random.default_rng(0), (1000,))
     expected = special.ndtri(np.random.default_rng(0).random(1000))
     assert drawn == pytest.approx(expected, abs=1e-8)
 
@@ -324,10 +323,3 @@ def test_four_threads_give_what_one_does_and_leave_the_filters():
     assert warnings.filters == before
     assert found == [fe.error("median", model) for model in models]
     assert found[:4] == near(fe.error("median", fe.Normal(0.7, [0.05, 0.1, 0.2, 0.3], 4)))
-
-
-def test_silence_on_one_thread_leaves_the_others_their_warnings():
-    with ThreadPoolExecutor(1) as pool, silence():
-        warnings.warn("unheard", RuntimeWarning, stacklevel=1)
-        with pytest.raises(RuntimeWarning):
-            pool.submit(warnings.warn, "heard", RuntimeWarning).result()
