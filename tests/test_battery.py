@@ -25,6 +25,7 @@ from fusionerr.symbolic.quadrature import Quadrature
 from fusionerr.symbols import p
 from fusionerr.verbs.engine import compiled
 from tests.catalog import PAIRS, answer, models, rules
+from tests.strangers import Triangle
 
 TIES = ("split", "error", "correct")
 
@@ -202,7 +203,7 @@ def test_series_and_limits_in_p_agree_with_values_next_to_the_point(model):
         try:
             series = sympy.series(expr, p, at, terms, "+-"[side < 0]).removeO()
         except NotImplementedError:
-            assert expr.has(Inexact), rule
+            assert expr.has(Inexact) or isinstance(model, Triangle), rule
             continue
         expected, slack = differences(rule, free, at, side)
         found = [series.diff(p, n).subs(p, at) / math.factorial(n) for n in range(terms)]

@@ -1,8 +1,13 @@
-"""Conditions on the command line, as in `p > 1/2 and odd(L)`. The text is read, and never run."""
+"""Conditions and expressions on the command line, as in `p > 1/2 and odd(L)` or `sqrt(L)/10`.
+
+The text is read, and never run.
+"""
 
 import ast
 import operator
 import re
+from contextlib import suppress
+from string import ascii_letters
 from typing import Any
 
 import sympy
@@ -28,6 +33,7 @@ _RELATIONS: dict[type, Any] = {
 }
 _PREDICATES = {name: getattr(sympy.Q, name) for name in ("odd", "even", "positive", "negative")}
 _CALLS = _PREDICATES | {"Eq": sympy.Eq, "Ne": sympy.Ne}
+_FUNCTIONS = {"sqrt": sympy.sqrt, "log": sympy.log}
 #: Other spellings: sympy's own, and a lone equals sign.
 _SPELLINGS = {
     r"&+": " and ",
@@ -47,6 +53,15 @@ def condition(texts: list[str] | None, names: Any) -> Any:
             raise BadValue("--assume book cannot be joined with another condition")
         return "book"
     return sympy.And(*parts) if parts else None
+
+
+def expression(text: str, names: Any) -> sympy.Expr | None:
+    """The text as an expression in single letters and these names, or None if it is not one."""
+    with suppress(KeyError, SyntaxError, TypeError, ValueError, RecursionError, MemoryError):
+        if len(text) <= _LONGEST:
+            found = _number(ast.parse(text.strip(), mode="eval").body, [*names, *ascii_letters])
+            return found if found.free_symbols else None
+    return None
 
 
 def _one(text: str, names: Any) -> Any:
@@ -95,6 +110,8 @@ def _number(node: ast.expr, names: Any) -> sympy.Expr:
         case ast.BinOp(left=ast.Name() as left, op=ast.Pow(), right=ast.Constant(value=int(power))):
             if power <= _HIGHEST_POWER:
                 return _number(left, names) ** power
+        case ast.Call(func=ast.Name(id=name), args=[part], keywords=[]) if name in _FUNCTIONS:
+            return _FUNCTIONS[name](_number(part, names))
         case ast.BinOp(left=left, op=op, right=right) if type(op) in _OPERATIONS:
             return _OPERATIONS[type(op)](_number(left, names), _number(right, names))
     raise SyntaxError

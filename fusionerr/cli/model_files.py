@@ -8,13 +8,15 @@ import inspect
 import re
 from typing import Any
 
-from fusionerr.cli.values import distribution, number, unknown
+from fusionerr.cli.values import distribution, entry, unknown
 from fusionerr.exceptions import BadValue
 from fusionerr.models.base import Model
 from fusionerr.models.catalog import named_models
 from fusionerr.models.clipped import Clipped
 
 _DEEPEST = 8
+# The distributions whose names could be symbols.
+_SHORT = ("t:", "t(", "f:", "f(")
 
 
 def nested_fields(cls: type[Model]) -> list[str]:
@@ -56,13 +58,10 @@ def from_json(described: Any, depth: int = 0) -> Model:
 
 
 def _value(key: str, value: Any) -> Any:
-    """Text is a number such as 2/3 or inf, or else a distribution such as beta:2,1."""
+    """Text is a number (2/3, inf), an expression (1-w), or else a distribution (beta:2,1)."""
     if isinstance(value, list) and str in map(type, value):
-        return [number(f"each of {key}", each) if isinstance(each, str) else each for each in value]
+        return [entry(f"each of {key}", each) if isinstance(each, str) else each for each in value]
     if not isinstance(value, str):
         return value
-    is_name = re.match(r"\s*[a-z]", value, re.I) and value.strip().lower() not in (
-        "inf",
-        "infinity",
-    )
-    return distribution(key, value) if is_name else number(key, value)
+    is_name = re.match(r"\s*(?!(inf|infinity|sqrt|log|sigma|scale|rho)\b)[a-z]\w", value, re.I)
+    return distribution(key, value) if is_name or value.startswith(_SHORT) else entry(key, value)

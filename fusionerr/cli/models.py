@@ -10,7 +10,7 @@ import typer
 
 from fusionerr.cli.model_files import from_json, nested_fields
 from fusionerr.cli.output import as_given
-from fusionerr.cli.values import combinations, data, distribution, numbers, unknown
+from fusionerr.cli.values import combinations, data, distribution, entry, numbers, unknown
 from fusionerr.exceptions import BadValue
 from fusionerr.models.base import Model
 from fusionerr.models.catalog import named_models
@@ -47,7 +47,7 @@ class Family:
     def values(self) -> dict[str, list[Any]]:
         """Each given parameter's list. "free" is None, as a parameter left out is."""
         return {
-            name: [None] if text.strip().lower() == "free" else numbers(name, text)
+            name: [None] if text.strip().lower() == "free" else numbers(name, text, entry)
             for name, text in self.typed.items()
         }
 

@@ -44,7 +44,13 @@ class Formatted(float):
 def as_given(values: Mapping[str, Any]) -> dict[str, Any]:
     """The values that are not None, as cells that a table will not round."""
     known = {name: value for name, value in values.items() if value is not None}
-    return {name: v if isinstance(v, int) else Formatted(v, str(v)) for name, v in known.items()}
+    return {name: _as_given(value) for name, value in known.items()}
+
+
+def _as_given(value: Any) -> Any:
+    if getattr(value, "free_symbols", None):
+        return str(value)
+    return value if isinstance(value, int) else Formatted(value, str(value))
 
 
 def show(records: Sequence[Record], form: Format) -> None:

@@ -11,6 +11,7 @@ from fusionerr.cli.rules import RuleOption, Tie, TiesOption, answers
 from fusionerr.cli.values import numbers
 from fusionerr.exceptions import BadValue
 from fusionerr.models.base import Model
+from fusionerr.models.parametric import parametric
 from fusionerr.rules.base import Rule
 
 
@@ -25,13 +26,13 @@ def solve(
     ties: TiesOption = Tie.split,
     form: FormatOption = Format.table,
 ) -> None:
-    """Print the value of the one parameter left out at which a rule has this error.
+    """Print the value of the one parameter left out, or symbol, at which a rule has this error.
 
     Example: fusionerr solve normal --p 0.6 --L 9 --error 0.05
     """
     models = family.models(free=tuple(family.model.parameters))
-    if len(free := models[0].free) != 1:
-        left_out = ", ".join(f"--{name}" for name in free) or "none"
+    if len(free := parametric(models[0]).free) != 1:
+        left_out = ", ".join("--" * (name in models[0].free) + name for name in free) or "none"
         raise BadValue(f"leave exactly one parameter out; left out: {left_out}")
     targets = numbers("error", error)
     ends: Any = None if between is None else numbers("between", between)

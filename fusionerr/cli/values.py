@@ -6,7 +6,7 @@ import math
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from difflib import get_close_matches
 from fractions import Fraction
 from typing import Any
@@ -48,11 +48,20 @@ def _simplest(exact: Fraction) -> Number:
     return float(exact) if fits else exact
 
 
-def numbers(name: str, text: str) -> list[Number]:
+def entry(name: str, text: str) -> Any:
+    """A number, or in a model an expression in symbols, such as `1-w` or `sqrt(L)/10`."""
+    from fusionerr.cli.conditions import expression
+
+    is_number = _NUMBER.fullmatch(text.strip()) or _INFINITY.fullmatch(text.strip())
+    found = None if is_number else expression(text, ("sigma", "scale", "rho"))
+    return number(name, text) if found is None else found
+
+
+def numbers(name: str, text: str, read: Callable[[str, str], Any] = number) -> list[Any]:
     """Numbers between commas. LOW:HIGH:STEP among them runs from LOW up to HIGH."""
     found: list[Number] = []
     for part in text.split(","):
-        found += _steps(name, part) if ":" in part else [number(name, part)]
+        found += _steps(name, part) if ":" in part else [read(name, part)]
         if len(found) > _MOST_VALUES:
             raise BadValue(f"a list of {name} may hold {_MOST_VALUES:,} values")
     return found
@@ -84,7 +93,7 @@ def data(name: str, text: str) -> Any:
         return _from_json(name, text, f"--{name}")
     looks_like_file = re.search(r"[a-df-z]", text, re.I) and "," not in text
     if _INFINITY.fullmatch(text.strip()) or not (looks_like_file or text.lower().endswith(".json")):
-        return numbers(f"each of {name}", text)
+        return numbers(f"each of {name}", text, entry)
     try:
         with open(os.path.expanduser(text), "rb") as file:
             content = file.read(_LARGEST_FILE + 1)

@@ -7,8 +7,7 @@ from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
-from sympy import Add, Dummy, Expr, Heaviside, Lambda, Max, Min, S
-from sympy.core.relational import Relational
+from sympy import Add, Dummy, Expr, Lambda, Max, Min, S
 
 from fusionerr.arguments.parameters import Parameter, is_list, is_symbolic, read
 from fusionerr.exceptions import BadType, BadValue, Refusal, Unstated
@@ -24,6 +23,7 @@ from fusionerr.symbolic.convolution import Convolution, Tabulated
 from fusionerr.symbolic.core.assumptions import Assumptions
 from fusionerr.symbolic.core.complement import is_arithmetic
 from fusionerr.symbolic.core.dummies import v
+from fusionerr.symbolic.quadrature import turning_points
 
 MOST_ITEMS = 10**6
 _MOST_INTEGRALS = 2
@@ -302,9 +302,7 @@ def _tabulated(body: Expr, x: Dummy, low: Expr, high: Expr) -> Expr:
 
 def _turns(body: Expr, x: Dummy) -> set[Expr]:
     """The numbers at which one case of a formula gives way to another."""
-    leads = [step.args[0] for step in body.atoms(Heaviside)]
-    leads += [when.lhs - when.rhs for when in body.atoms(Relational)]
-    leads += [a - b for each in body.atoms(Max, Min) for a, b in pairwise(each.args)]
+    leads = turning_points(body)
     lines = (lead.as_poly(x) for lead in leads if lead.free_symbols == {x} and is_arithmetic(lead))
     return {-line.TC() / line.LC() for line in lines if line and line.degree() == 1}
 

@@ -1,12 +1,13 @@
 """The node for an integral, whose integrand is an expression like any other."""
 
 from collections.abc import Iterable
-from itertools import pairwise
+from itertools import combinations, pairwise
 from typing import Any
 
 import numpy as np
 from mpmath import mpf
 from sympy import (
+    Abs,
     Add,
     Basic,
     Dummy,
@@ -22,7 +23,9 @@ from sympy import (
     Symbol,
     factorial2,
     oo,
+    sign,
 )
+from sympy.core.relational import Relational
 from sympy.functions.elementary.piecewise import ExprCondPair
 
 from fusionerr.exceptions import BadValue
@@ -66,6 +69,8 @@ class Quadrature(Functional):
         """The values of the variable at which the integrand may not be smooth."""
         nodes = self.body.atoms(Distribution, Step)
         found = {self._where(node.args[0], corner) for node in nodes for corner in node.corners}
+        # A user's own noise may be written in cases.
+        found |= {self._where(lead, S.Zero) for lead in turning_points(self.body)}
         return sorted(found - {None}, key=str)
 
     def centres(self) -> list[Expr]:
@@ -222,6 +227,22 @@ class DoubleQuadrature(Inexact, Quadrature):
 def columns(places: Iterable[Compiled], bindings: Bindings) -> list[np.ndarray]:
     """Each place as an array, with a value for each integral."""
     return [np.full(bindings.shape or 1, at(bindings)) for at in places]
+
+
+def turning_points(expr: Expr) -> set[Expr]:
+    """The expressions that are 0 where one case of a function gives way to another."""
+    leads = {case.lhs - case.rhs for case in expr.atoms(Relational)}
+    leads |= {step.args[0] for step in expr.atoms(Abs, Heaviside, sign)}
+    leads |= {a - b for each in expr.atoms(Max, Min) for a, b in combinations(each.args, 2)}
+    return {branch for lead in leads for branch in _branches(lead)}
+
+
+def _branches(expr: Expr) -> set[Expr]:
+    """The expression with each extreme and each modulus in it taken in every way."""
+    for part in expr.atoms(Abs, Max, Min):
+        ways = (part.args[0], -part.args[0]) if isinstance(part, Abs) else part.args
+        return {branch for way in ways for branch in _branches(expr.xreplace({part: way}))}
+    return {expr}
 
 
 def _normal_mean(body: Expr, variable: Symbol) -> Expr | None:

@@ -130,3 +130,22 @@ def test_a_bad_model_file_gets_one_line(run, model, message):
     result = run(f"error {model}")
     assert (result.exit_code, result.stderr.count("\n")) == (2, 1)
     assert message in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("line", "column", "expected"),
+    [
+        ("solve unequal --accuracies a,0.7,0.8 --error 0.25 --rule vote", "a", 0.5),
+        ("error normal --p 0.6 --sigma 'sqrt(L)/10' --L 4 --rule average", "error", 0.158655254),
+        ("size voters --p '1/2+1/sqrt(L)' --error 0.1 --rule single", "L", 4),
+        (
+            """solve '{"name": "mixture", "weights": ["w", "1-w"], "models": [{"name": "voters", """
+            """"p": 0.9}, {"name": "voters", "p": 0.4}]}' --L 1 --error 0.2 --rule vote""",
+            "w",
+            0.8,
+        ),
+    ],
+)
+def test_a_model_on_the_command_line_may_hold_symbols(run, line, column, expected):
+    (row,) = json.loads(run(f"{line} --format json").stdout)
+    assert row[column] == pytest.approx(expected)

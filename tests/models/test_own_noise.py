@@ -70,3 +70,14 @@ def test_a_noise_without_a_mean_has_no_law_of_large_numbers():
 def test_functions_that_are_not_those_of_one_distribution_are_refused(functions, cause):
     with pytest.raises(ValueError, match=cause):
         noise(*functions)(0.6, 0.2, 3)
+
+
+def test_a_density_with_jumps_is_integrated_between_them():
+    steps = stats.rv_histogram(([1, 3], [-1, 0, 1]))
+    own = noise(
+        lambda x: sympy.Piecewise((0, abs(x) > 1), (0.25, x < 0), (0.75, True)),
+        lambda x: sympy.Max(0, sympy.Min(1, sympy.Max((1 + x) / 4, (1 + 3 * x) / 4))),
+        steps.ppf,
+    )
+    for rule in ("minimum", "median"):
+        assert fe.error(rule, own(0.37, 1, 4)) == near(fe.error(rule, fe.Noise(steps, 0.37, 4)))

@@ -4,18 +4,18 @@ The ends are sought among the breakpoints of the cdf, and the mean is an integra
 density and the quantile function are checked against one another on a grid.
 """
 
-from itertools import combinations, pairwise
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from sympy import Abs, Add, Expr, Heaviside, Max, Min, Piecewise, Rational, S, oo, sign, solve
-from sympy.core.relational import Relational
+from sympy import Add, Dummy, Expr, Piecewise, Rational, S, oo, solve
 
 from fusionerr.exceptions import BadValue
 from fusionerr.symbolic.core import compiler
 from fusionerr.symbolic.core.compiled import Bindings, cached
 from fusionerr.symbolic.core.dummies import x
 from fusionerr.symbolic.core.node import plain
+from fusionerr.symbolic.quadrature import turning_points
 
 # Stands for a shape parameter that is still a symbol. It is a probability, and is positive.
 _ANY_SHAPE = Rational(3, 7)
@@ -25,12 +25,12 @@ _PROBABILITIES = np.array([0.003, 0.04, 0.21, 0.43, 0.62, 0.83, 0.97, 0.996])
 @cached
 def breakpoints(function: Expr) -> tuple[Expr, ...]:
     """The values of x at which one case of a function gives way to another."""
-    function = plain(function)
-    leads = {case.lhs - case.rhs for case in function.atoms(Relational)}
-    leads |= {step.args[0] for step in function.atoms(Abs, Heaviside, sign)}
-    leads |= {a - b for each in function.atoms(Max, Min) for a, b in combinations(each.args, 2)}
-    real = type(x)("x", real=True)
-    roots = (solve(lead.xreplace({x: real}), real) for each in leads for lead in _branches(each))
+    leads = turning_points(plain(function))
+    real = Dummy(real=True)
+    try:
+        roots = [solve(lead.xreplace({x: real}), real) for lead in leads if lead.has(x)]
+    except NotImplementedError:
+        raise BadValue(f"the ends of {function} cannot be found; declare them as `ends`") from None
     return tuple(sorted({root for each in roots for root in each}, key=_number))
 
 
@@ -83,14 +83,6 @@ def check_functions(noise: Any) -> None:
     below, above = _at(cdf, points[0] - reach), _at(cdf, points[-1] + reach)
     if not np.all((below >= 0) & (below < 0.005) & (above > 0.99) & (above <= 1)):
         raise BadValue(f"the F of {name} must hold for every x: 0 below its ends, and 1 above them")
-
-
-def _branches(expr: Expr) -> list[Expr]:
-    """The expression with each nested `Max` or `Min` replaced by each of its arguments."""
-    if nested := expr.atoms(Max, Min):
-        node = nested.pop()
-        return [each for part in node.args for each in _branches(expr.xreplace({node: part}))]
-    return [expr] if expr.has(x) else []
 
 
 def _at(compiled: Any, points: Any) -> np.ndarray:
