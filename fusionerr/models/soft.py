@@ -13,6 +13,7 @@ from fusionerr.exceptions import Refusal
 from fusionerr.models.base import IID, Sample, Source, as_key
 from fusionerr.models.noises import derived
 from fusionerr.symbolic.convolution import Convolution
+from fusionerr.symbolic.core.cancellation import without_cancellation
 from fusionerr.symbolic.core.complement import complement
 from fusionerr.symbolic.core.dummies import x
 from fusionerr.symbolic.quadrature import Quadrature
@@ -41,6 +42,13 @@ class NoiseModel(IID):
 
     #: The variance of X, or None where it has none.
     variance: ClassVar[Any] = None
+
+    def __init_subclass__(cls) -> None:
+        """A user's cdf may be written so that its lower tail cancels, as 1 - exp(-exp(x)) does."""
+        super().__init_subclass__()
+        if not is_ours(cls) and (cdf := vars(cls).get("F")):
+            bound = getattr(cdf, "__get__", lambda model: cdf)
+            cls.F = lambda self, x: without_cancellation(S(bound(self)(x)))  # type: ignore[method-assign]
 
     def __post_init__(self) -> None:
         super().__post_init__()

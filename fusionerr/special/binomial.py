@@ -1,4 +1,9 @@
-"""The binomial distribution, right far into its tails for n up to 10**9."""
+"""The binomial distribution's tail and mass, to full relative accuracy for n up to 10**9.
+
+The tail is the incomplete beta function, or a polynomial by Horner's rule for small n on long
+arrays. Below 1e-250 it is its first term times a continued fraction, in logarithms. The mass is
+Loader's saddle-point form.
+"""
 
 import math
 from functools import lru_cache
@@ -21,7 +26,7 @@ _SHORT, _MANY = 400, 500
 
 
 def tail(k: Any, n: Any, q: Chance) -> Any:
-    """The chance of k or more successes in n trials."""
+    """The probability of k or more successes in n trials."""
     value = _shallow_tail(k, n, q)
     deep = value < _DEEP
     if anywhere(deep):
@@ -39,7 +44,7 @@ def log_tail(k: Any, n: Any, q: Chance) -> Any:
 
 
 def log_mass(k: Any, n: Any, q: Chance) -> Any:
-    """The logarithm of the chance of exactly k successes in n trials."""
+    """The logarithm of the probability of exactly k successes in n trials."""
     return _log_mass(k, n, q.value, q.complement, q.log, q.log_complement)
 
 
@@ -151,7 +156,7 @@ def _deep_log_tail(deep: Any, k: Any, n: Any, q: Chance) -> np.ndarray:
 
 
 def _log_fraction(a: np.ndarray, b: np.ndarray, x: np.ndarray) -> np.ndarray:
-    """The incomplete beta function's continued fraction. This far out, a few terms settle it."""
+    """The incomplete beta function's continued fraction. This far out, it converges quickly."""
     d = 1 / (1 - (a + b) * x / (a + 1))
     c, result = np.ones_like(x), d
     for m in range(1, 200):
@@ -169,15 +174,15 @@ def _log_mass(k: Any, n: Any, p: Any, rest: Any, log_p: Any, log_rest: Any) -> A
     """Loader's saddle-point form, in which nothing large cancels."""
     k, n = np.asarray(k, dtype=float), np.asarray(n, dtype=float)
     inner = _log_peak(k, n)
-    for count, chance, log in ((k, p, log_p), (n - k, rest, log_rest)):
-        inner = inner - deviance(count, count - n * chance, np.log(count / n) - log)
+    for count, probability, log in ((k, p, log_p), (n - k, rest, log_rest)):
+        inner = inner - deviance(count, count - n * probability, np.log(count / n) - log)
     return np.select(
         [(k < 0) | (k > n), n == 0, k == 0, k == n], [-np.inf, 0, n * log_rest, n * log_p], inner
     )
 
 
 def _log_peak(k: Any, n: Any) -> Any:
-    """The log mass at k where the chance is k/n."""
+    """The log mass at k where the probability is k/n."""
     correction = stirling_error(n) - stirling_error(k) - stirling_error(n - k)
     return correction - 0.5 * np.log(2 * np.pi * k * (n - k) / n)
 
@@ -190,7 +195,7 @@ def log_factorial_rest(x: ArrayLike) -> Floats:
 
 
 def precise_mass(k: mpf, n: mpf, q: Chance) -> mpf:
-    """The chance of exactly k successes in n trials, at mpmath's working precision."""
+    """The probability of exactly k successes in n trials, at mpmath's working precision."""
     return _precise_mass(int(k), int(n), q.value, q.complement)
 
 

@@ -1,7 +1,7 @@
 """The distribution of a sum of n numbers uniform on [0, 1], in its lower half.
 
 The textbook sum alternates in sign and cancels beyond n of about 25. Small n take exact local
-polynomials, and large n the inverse transform.
+polynomials, and large n a saddle-point inversion of the moment generating function.
 """
 
 import math

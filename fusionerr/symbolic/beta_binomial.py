@@ -38,7 +38,7 @@ _MOST_RATIONAL_TERMS, _MOST_TERMS = 3000, 100
 
 
 class BetaBinomialTail(OfTrials):
-    """The chance of k or more successes in n trials with chance q each and correlation rho."""
+    """P(X ≥ k) for a beta-binomial X: n trials with probability q each and correlation rho."""
 
     sharp_near_one = True
     correlations = (3,)
@@ -103,7 +103,7 @@ class BetaBinomialTail(OfTrials):
 
 
 class BetaCDF(Node):
-    """The chance that a beta variable with shapes a and b is below x. Arguments: x, a, b."""
+    """The probability that a beta variable with shapes a and b is below x. Arguments: x, a, b."""
 
     chances = (0,)
 
@@ -204,9 +204,9 @@ class BetaBinomialSlope(OfTrials):
 def urn_mass(count: int, n: Expr, q: Expr, rho: Expr) -> Expr:
     """Pólya's urn. The factors 1 - rho that would make 0/0 at rho = 1 are divided out."""
 
-    def draws(chance: Expr, number: int) -> Expr:
-        later = (chance * (1 - rho) + i * rho for i in range(1, number))
-        return Mul(chance, *later) if number else S.One
+    def draws(probability: Expr, number: int) -> Expr:
+        later = (probability * (1 - rho) + i * rho for i in range(1, number))
+        return Mul(probability, *later) if number else S.One
 
     mixed = 1 - rho if 0 < count < n else 1
     return binomial(n, count) * mixed * draws(q, count) * draws(1 - q, n - count) / draws(S.One, n)

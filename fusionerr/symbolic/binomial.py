@@ -23,7 +23,7 @@ _MOST_TERMS, _MOST_INTEGRATED = 1000, 32
 
 
 class OfTrials(Node):
-    """A function of a count k, and of n trials with chance q each."""
+    """A function of k successes in n trials with probability q each."""
 
     whole: ClassVar[Whole] = {0: None, 1: 0}
     chances = (2,)
@@ -42,7 +42,7 @@ def is_known(condition: Any, n: Expr) -> bool:
 
 
 class BinomialTail(Polynomial, OfTrials):
-    """The chance of k or more successes in n trials with chance q each.
+    """P(X ≥ k) for a binomial X of n trials with probability q each. Arguments: k, n, q.
 
     >>> import sympy
     >>> import fusionerr as fe
@@ -109,9 +109,9 @@ class BinomialTail(Polynomial, OfTrials):
 
 
 class BinomialMass(OfTrials):
-    """The chance of exactly k successes in n trials with chance q each."""
+    """The probability of exactly k successes in n trials with probability q each."""
 
-    # The derivatives of a tail ask for fewer than no trials, with a factor of 0 beside them.
+    # A high derivative of a tail has masses with a negative n, each multiplied by 0.
     whole: ClassVar[Whole] = {0: None, 1: None}
     leads = True
     log_kernel = staticmethod(kernels.log_mass)
@@ -142,8 +142,8 @@ class BinomialMass(OfTrials):
 class Power(Polynomial, Defined):
     """q**n, for a whole number n that is still a symbol.
 
-    Sympy's own derivative, n q**n q'/q, is nan wherever a bounded noise makes q zero. In ours an n
-    below 0 has a factor of 0 beside it, so the power is then taken as 1.
+    Sympy's own derivative, n q**n q'/q, is nan wherever a bounded noise makes q zero. Ours is
+    n q**(n - 1) q'. A negative n arises only with a factor of 0, so its power is taken as 1.
     """
 
     whole: ClassVar[Whole] = {1: None}
@@ -153,7 +153,7 @@ class Power(Polynomial, Defined):
     @classmethod
     def eval(cls, q: Expr, n: Expr) -> Expr | None:
         if n.is_number:
-            # Sympy has no series for a power of something that is 0 all about the point.
+            # Sympy has no series for a power of a function that is identically 0 near the point.
             return None if n > 1 and isinstance(q, UniformCDF) else q ** max(n, 0)
         if q == 0:
             return Kronecker(n)

@@ -1,4 +1,4 @@
-"""Formulas by cases."""
+"""Piecewise formulas, and replacements for `Piecewise`, `Max` and `Min` with right limits."""
 
 from collections.abc import Callable
 from typing import Any
@@ -70,10 +70,10 @@ def for_algebra(expr: Basic, outermost: bool = True) -> Basic:
 
 
 class Cases(Polynomial, Defined):
-    """A `Piecewise` in all but its class.
+    """The same as `Piecewise`, but of another class, so that sympy's rule for limits is avoided.
 
-    For the limit of that, sympy takes the case that holds at the point and not next to it, and
-    passes over any that it cannot decide.
+    That rule takes the case that holds at the point instead of next to it, and skips any case that
+    it cannot decide.
     """
 
     def __new__(cls, *branches: Any, **options: Any) -> Expr:
@@ -126,10 +126,10 @@ class Cases(Polynomial, Defined):
         return any(expr == 0 or expr.has(Cases) for expr, _ in self.args)
 
     def _eval_derivative(self, symbol: Symbol) -> Expr:
-        """A case for one value of the symbol says nothing of the slope there."""
+        """Differentiate each case, except those that hold at a single value of the symbol."""
         kept = [(expr, when) for expr, when in self.args if not _is_point(when, symbol)]
         slopes = Cases(*((expr.diff(symbol), when) for expr, when in kept))
-        # Where the cases are flat, sympy would integrate them as a constant if no impulse told.
+        # With a derivative of 0, sympy would integrate a staircase as a constant.
         return slopes if slopes != 0 else _impulses(kept, symbol)
 
     def _sympystr(self, printer: Any) -> str:

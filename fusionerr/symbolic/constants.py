@@ -1,4 +1,4 @@
-"""Nodes for numbers that come from the data of many members."""
+"""Nodes for constants that sympy must not rearrange: long fractions, and rounded results."""
 
 from typing import Any
 
@@ -13,7 +13,7 @@ _MOST_BITS, _MOST_SHOWN = 200, 40
 class Long(Defined):
     """A fraction that is kept whole.
 
-    Sympy would multiply it into a bracket, or part it under a root into two numbers that overflow.
+    Sympy would multiply it into a bracket, or split it under a root into two numbers that overflow.
     """
 
     def meaning(self) -> Expr:

@@ -1,4 +1,4 @@
-"""Distribution functions, and differences and powers of probabilities."""
+"""Nodes for the cdfs of noises, which keep their digits in both tails, and for differences."""
 
 import math
 from functools import cache
@@ -127,9 +127,9 @@ class Survival(Stabilized):
         return complement(self.args[0].meaning())
 
 
-def never(chance: Expr) -> Any:
-    """The condition under which a chance is 0."""
-    return chance.vanishes() if isinstance(chance, Distribution) else Eq(chance, 0)
+def never(probability: Expr) -> Any:
+    """The condition under which a probability is 0."""
+    return probability.vanishes() if isinstance(probability, Distribution) else Eq(probability, 0)
 
 
 class NormalCDF(Distribution):
@@ -251,7 +251,7 @@ class LogisticCDF(Distribution):
 
 
 class UniformCDF(Polynomial, Distribution):
-    """x, cut to [0, 1]."""
+    """The cdf of the uniform distribution on [0, 1], which is x clipped to that range."""
 
     corners = (0, 1)
     sign = r"\operatorname{clip}"
@@ -306,7 +306,7 @@ class UniformCDF(Polynomial, Distribution):
 
 
 class PositivePart(UniformCDF):
-    """x, cut at 0, for an x that is at most 1. It has no corner there to spoil a derivative."""
+    """max(0, x) for an x that is at most 1. Unlike `UniformCDF`, it is smooth at x = 1."""
 
     sign = ""
 

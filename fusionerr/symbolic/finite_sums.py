@@ -76,13 +76,13 @@ class FiniteSum(Functional):
         return "Sum({}, ({}, 0, {}))".format(*parts)
 
     def local(self, near: Neighborhood) -> Expr:
-        """Each term has its own corners."""
+        """A short sum is written out, since each term has its own kinks."""
         if self.args[1] not in range(-1, self.most_terms):
             return self
         return near.resolve(Add(*map(self.args[0], range(self.args[1] + 1))))
 
     def jumps(self, x: Symbol) -> bool:
-        """A short sum says so too, since it is then written out."""
+        """It is also true of a short sum, so that `local` writes the sum out."""
         return self.has(Step, IrwinHallSlope) or self.args[1] in range(-1, self.most_terms)
 
     def drawn(self, printer: Any) -> Any:
@@ -232,5 +232,5 @@ class TableMean(Functional):
 
 
 def column(name: str) -> Symbol:
-    """The variable for a parameter's value on an item. Being real, it is no symbol of a user's."""
+    """The variable for a parameter's value on an item. It is real, unlike a user's symbol."""
     return Symbol(f"{name}_i", real=True)

@@ -1,4 +1,4 @@
-"""Costly expressions interpolated in one quantity, and the node that names that quantity."""
+"""Chebyshev interpolation of a costly expression's logarithm in one variable, over many points."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -30,7 +30,7 @@ class At(Functional):
 
     @classmethod
     def eval(cls, function: Lambda, point: Expr) -> Expr | None:
-        """At p = 1/2 symmetry makes the error 1/2. Sympy would take minutes to find no gap."""
+        """At p = 1/2 symmetry makes the error 1/2, which sympy would take minutes to find."""
         if point != 0 or function.free_symbols or function.has(Inexact):
             return None
         return S.Half if is_half(function(point)) else None
@@ -61,7 +61,7 @@ class At(Functional):
         return At(Lambda(self.variable, body), point) if body.has(self.variable) else body
 
     def local(self, near: Neighborhood) -> Expr:
-        """Corners can be told only once the point is put in."""
+        """Substitute the point if the body has kinks, which can only be located then."""
         cornered = self.has(Min, Max, Step) or any(f.corners for f in self.atoms(Distribution))
         far = tends(self.args[1], near.x).is_infinite
         return near.resolve(self.plain()) if cornered and not far else self

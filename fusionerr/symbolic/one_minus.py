@@ -220,17 +220,17 @@ class Paired(Node):
     sharp_near_one = True
 
     @classmethod
-    def eval(cls, chance: Expr, rest: Expr) -> Expr | None:
-        return chance if chance.is_Rational else 1 - rest if rest.is_Rational else None
+    def eval(cls, probability: Expr, rest: Expr) -> Expr | None:
+        return probability if probability.is_Rational else 1 - rest if rest.is_Rational else None
 
     def opposite(self) -> Expr:
         return Paired(*self.args[::-1])
 
     def compile_logs(self) -> CompiledLog:
-        chance, rest = map(compiler.logs, self.args)
+        probability, rest = map(compiler.logs, self.args)
 
         def compiled(bindings: Bindings) -> tuple[Any, Any]:
-            log = chance(bindings)[1]
+            log = probability(bindings)[1]
             if np.any(large := log > LOG_HALF):
                 log = np.where(large, log1mexp(rest(bindings)[1]), log)[()]
             return 1, log

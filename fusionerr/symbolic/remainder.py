@@ -26,7 +26,7 @@ _PRECISIONS = ((40, 1e-24), (340, 0.0))
 
 
 class Remainder(Difference):
-    """Where it is thin, the masses between two tails are summed, or else more digits are taken."""
+    """Where the terms cancel, the masses between two tails are summed, or else mpmath is used."""
 
     sharp_near_one = False
 

@@ -1,4 +1,8 @@
-"""Nodes for the distribution of a sum of independent noises."""
+"""Nodes for the cdf of a sum of independent noises.
+
+Uniform noises give the Irwin–Hall distribution. For others, the moment generating function is
+inverted along a contour through its saddle point.
+"""
 
 import math
 from typing import Any, ClassVar
@@ -26,7 +30,7 @@ _MOST_WRITTEN = 12
 
 
 class IrwinHallCDF(Polynomial):
-    """The chance that a sum of n numbers, each uniform on [0, 1], is below x."""
+    """The probability that a sum of n numbers, each uniform on [0, 1], is below x."""
 
     sign, leads = r"F_\text{Irwin--Hall}", True
     whole: ClassVar[Whole] = {1: 0}
@@ -141,13 +145,13 @@ class IrwinHallSlope(Polynomial, Defined):
 
 
 def _differences(x: Expr, n: Expr, order: Expr) -> Expr:
-    """Each derivative is a difference of the distribution function of one number fewer."""
+    """The derivative for n numbers is a finite difference of the cdf for n - 1."""
     terms = (binomial(order, k) * IrwinHallCDF(x - k, n - order) for k in range(order + 1))
     return Add(*((-1) ** k * term for k, term in enumerate(terms)))
 
 
 class SumCDF(Node):
-    """The chance that a sum of n copies of a symmetric noise is below x.
+    """The probability that a sum of n copies of a symmetric noise is below x.
 
     A third argument is the order of a derivative in x. A subclass gives the stock `definition`,
     and the moment `generating` function, whose poles must be real and no nearer to 0 than 1.

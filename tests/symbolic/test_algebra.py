@@ -1,6 +1,9 @@
 """Sympy's calculus on our formulas is right, or it refuses."""
 
+import inspect
 import math
+import subprocess
+import sys
 
 import mpmath
 import numpy as np
@@ -274,3 +277,14 @@ def test_nsolve_finds_the_root_or_raises(solver):
     assert float(sympy.nsolve(gap, p, (0.8, 0.85))) == near(1 - stats.beta.ppf(0.01, 5, 5))
     with pytest.raises(ValueError, match="nsolve"):
         sympy.nsolve(gap, p, 0.999, solver=solver)
+
+
+def test_a_lambdified_function_is_refused_in_another_process():
+    source = inspect.getsource(sympy.lambdify(p, F("vote", fe.Voters(L=5))))
+    code = (
+        "import sympy, fusionerr as fe; from fusionerr.symbolic.core.lambdified import *\n"
+        "sympy.lambdify(fe.symbols.p, fe.formula('oracle', fe.Normal(sigma=1, L=5)))\n"
+        f"{source}\n_lambdifygenerated(0.6)"
+    )
+    run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=False)
+    assert "made in another process" in run.stderr

@@ -85,7 +85,7 @@ def test_a_logarithm_that_no_precision_reaches_is_refused():
         fe.log_error("vote", Own(0.5, 10**6))
 
 
-def noise_with(cdf, pdf, inverse):
+def noise_with(cdf, pdf, inverse, as_node):
     class CDF(Distribution):
         definition, density = staticmethod(cdf), staticmethod(pdf)
 
@@ -93,7 +93,7 @@ def noise_with(cdf, pdf, inverse):
         p: Parameter = None
         scale: Parameter = None
         L: Parameter = None
-        f, F, quantile = staticmethod(pdf), staticmethod(CDF), staticmethod(inverse)
+        f, F, quantile = map(staticmethod, (pdf, CDF if as_node else cdf, inverse))
 
     return Own
 
@@ -106,8 +106,9 @@ def noise_with(cdf, pdf, inverse):
         (lambda x: atan(x) / pi + sympy.S.Half, lambda x: 1 / (1 + x**2) / pi, stats.cauchy),
     ],
 )
-def test_a_users_distribution_has_both_of_its_tails(cdf, pdf, reference):
-    Own = noise_with(cdf, pdf, reference.ppf)
+@pytest.mark.parametrize("as_node", [True, False])
+def test_a_users_distribution_has_both_of_its_tails(cdf, pdf, reference, as_node):
+    Own = noise_with(cdf, pdf, reference.ppf, as_node)
     p = np.array([0.1, 0.49, 0.5, 0.51, 0.9])
     for scale in (0.01, 1e-9):
         with np.errstate(over="ignore"):

@@ -62,7 +62,7 @@ class Resolvable(Expr):
 
 
 class CaseResolver(ABC):
-    """It tells the signs that an expression may have. All else follows from those."""
+    """Decides conditions and removes cases, given the `signs` that an expression may have."""
 
     @abstractmethod
     def signs(self, expr: Expr) -> Iterable[int]:
@@ -107,7 +107,7 @@ class CaseResolver(ABC):
         wanted = SIGNS[condition.rel_op] & possible
         if not wanted or wanted == possible:
             return true if wanted else false
-        # All but one value: a limit can tell that, where it cannot tell a sign.
+        # Only equality would falsify it. A limit can decide `Ne` where it cannot decide a sign.
         return Ne(*condition.args) if possible - wanted == {0} else condition
 
     def surviving(self, branches: Iterable[Any]) -> Branches:
@@ -157,7 +157,7 @@ _PREDICATES = {
 #: A whole number is a m + b for a whole m. These are a and b.
 _STRIDES = {"integer": (1, 0), "even": (2, 0), "odd": (2, 1)}
 NOT_FINITE = (S.NaN, S.ComplexInfinity, S.Infinity, S.NegativeInfinity)
-_MOST_WORLDS, _MOST_BOUNDS, _MOST_TERMS = 64, 400, 12
+_MOST_CONJUNCTIONS, _MOST_BOUNDS, _MOST_TERMS = 64, 400, 12
 
 
 class _Bound(NamedTuple):
@@ -169,7 +169,7 @@ class _Bound(NamedTuple):
 
 @dataclass(frozen=True)
 class _Conjunction:
-    """Bounds that all hold, and the symbols that are whole, each with its stride."""
+    """Inequalities that all hold, and the integer symbols, each with its form a m + b."""
 
     bounds: tuple[_Bound, ...] = ()
     strides: tuple[tuple[Symbol, tuple[int, int]], ...] = ()
@@ -206,23 +206,23 @@ class _Conjunction:
         if expr.is_number:
             told = {-1: expr.is_negative, 0: expr.is_zero, 1: expr.is_positive}
             return {sign for sign in told if told[sign] is not False}
-        worlds = {
+        conjunctions = {
             -1: self.bounded(-expr, True),
             0: self.bounded(expr, False).bounded(-expr, False),
             1: self.bounded(expr, True),
         }
-        return {sign for sign, world in worlds.items() if world.is_possible(expr)}
+        return {sign for sign, branch in conjunctions.items() if branch.is_possible(expr)}
 
     def given(self, condition: Any) -> list["_Conjunction"]:
         """The ways in which a condition may hold. One that is not understood adds nothing."""
         if isinstance(condition, Or):
-            return [world for part in condition.args for world in self.given(part)]
+            return [branch for part in condition.args for branch in self.given(part)]
         if isinstance(condition, And):
-            worlds = [self]
+            conjunctions = [self]
             for part in condition.args:
-                more = [each for world in worlds for each in world.given(part)]
-                worlds = more if len(more) <= _MOST_WORLDS else worlds
-            return worlds
+                more = [each for branch in conjunctions for each in branch.given(part)]
+                conjunctions = more if len(more) <= _MOST_CONJUNCTIONS else conjunctions
+            return conjunctions
         if isinstance(condition, AppliedPredicate) and not condition.free_symbols:
             return [] if sympy.ask(condition) is False else [self]
         if stride := _stride(condition):
@@ -240,19 +240,25 @@ class _Conjunction:
 
 @dataclass(frozen=True)
 class Assumptions(CaseResolver):
-    """One of the `worlds` holds. `values` says what bound variables stand for."""
+    """A disjunction of `conjunctions`. `values` says what bound variables stand for."""
 
-    worlds: tuple[_Conjunction, ...] = (_Conjunction(),)
+    conjunctions: tuple[_Conjunction, ...] = (_Conjunction(),)
     values: tuple[tuple[Symbol, Expr], ...] = ()
 
     @property
     def are_possible(self) -> bool:
-        return any(world.is_possible() for world in self.worlds)
+        return any(branch.is_possible() for branch in self.conjunctions)
 
     def given(self, condition: Any) -> "Assumptions":
         condition = to_nnf(S(condition).xreplace(dict(self.values)), simplify=False)
-        worlds = tuple(each for world in self.worlds for each in world.given(condition))
-        return replace(self, worlds=worlds) if len(worlds) <= _MOST_WORLDS else self
+        conjunctions = tuple(
+            each for branch in self.conjunctions for each in branch.given(condition)
+        )
+        return (
+            replace(self, conjunctions=conjunctions)
+            if len(conjunctions) <= _MOST_CONJUNCTIONS
+            else self
+        )
 
     def where(self, variable: Symbol, value: Expr) -> "Assumptions":
         return replace(self, values=(*self.values, (variable, value)))
@@ -263,14 +269,14 @@ class Assumptions(CaseResolver):
             return {*ANY_SIGN}
         factored = sympy.factor_terms(sympy.Mul(*map(sympy.expand_mul, expr.as_numer_denom())))
         found = set()
-        for world in self.worlds:
-            if world.is_possible():
-                found |= world.signs(factored)
+        for branch in self.conjunctions:
+            if branch.is_possible():
+                found |= branch.signs(factored)
         return found or {*ANY_SIGN}
 
     def rounded(self, expr: Expr) -> Expr:
-        def in_one(world: _Conjunction) -> Expr:
-            steps = world.steps(expr)
+        def in_one(branch: _Conjunction) -> Expr:
+            steps = branch.steps(expr)
             back = {
                 m: (symbol - step.xreplace({m: 0})) / step.coeff(m)
                 for symbol, step in steps.items()
@@ -279,7 +285,7 @@ class Assumptions(CaseResolver):
             worked = expr.xreplace(steps)
             return expr if worked.has(expr.func) else worked.xreplace(back)
 
-        found = {in_one(world) for world in self.worlds if world.is_possible()}
+        found = {in_one(branch) for branch in self.conjunctions if branch.is_possible()}
         return found.pop() if len(found) == 1 else expr
 
 
@@ -326,7 +332,7 @@ def _linked(expr: Expr, bounds: tuple[_Bound, ...]) -> list[_Bound]:
 
 
 def _self_evident(expr: Expr) -> Iterator[_Bound]:
-    """The signs that symbols and functions declare, and how far rounding goes."""
+    """The signs that symbols and functions declare, and the bounds on a floor or a ceiling."""
     for part in expr.atoms(Symbol, sympy.Function):
         if part.is_nonnegative or part.is_nonpositive:
             yield _Bound(part if part.is_nonnegative else -part, part.is_zero is False)
@@ -367,7 +373,7 @@ def _products(rows: list[_Row]) -> Iterator[_Row]:
 
 
 def _is_feasible(rows: list[_Row]) -> bool:
-    """Eliminate one monomial after another, as if each were free of the rest."""
+    """Fourier–Motzkin elimination, with each monomial taken as an independent unknown."""
     while len(rows) <= _MOST_BOUNDS:
         unknowns = [term for row, _ in rows for term in row if term != 1 and row[term]]
         if not unknowns:

@@ -1,4 +1,8 @@
-"""Arguments of nodes that sympy does not look into."""
+"""Sympy atoms that carry an array or a string as the argument of a node.
+
+Sympy's global cache would keep a large array alive for ever. `lend` therefore wraps it in an atom
+from which `recall` can later remove it. `owned` copies a formula so that it outlives a `recall`.
+"""
 
 import hashlib
 import pickle
@@ -51,7 +55,7 @@ class Opaque(AtomicExpr):
 
 
 _MOST_SHOWN = 20
-#: An array of more bytes than this is worth letting go of.
+#: An array of more bytes than this is lent, so that its memory can be freed.
 LARGE_BYTES = 2**14
 
 
@@ -81,7 +85,7 @@ class Numbers(Opaque):
         return max(x.denominator.bit_length() for x in self.fractions.flat)
 
     def floats(self) -> tuple[np.ndarray, np.ndarray] | None:
-        """Chances and their complements, unless floats are too coarse for some of them."""
+        """The probabilities and their complements as floats, or None if any would underflow."""
         array = self.payload
         if array.dtype == object and any(0 < min(x, 1 - x) < 1e-300 for x in array.flat):
             return None
@@ -89,7 +93,7 @@ class Numbers(Opaque):
 
 
 class _Lent(Numbers):
-    """Many numbers, which `recall` can take back from sympy's cache without clearing that."""
+    """A large array, which `recall` can free without clearing sympy's cache."""
 
     out: ClassVar[dict["_Lent", "_Lent"]] = {}
     recalls = 0
@@ -109,7 +113,7 @@ def lend(array: np.ndarray) -> Numbers:
 
 
 def recall() -> None:
-    """Let go of all that was lent. The formulas that were built on it must be dropped."""
+    """Free every lent array. The formulas that were built on them must be dropped."""
     for atom in _Lent.out:
         del atom.payload
         atom.__dict__.pop("fractions", None)
@@ -118,7 +122,7 @@ def recall() -> None:
 
 
 def owned(expr: Basic) -> Basic:
-    """A copy with numbers of its own, made past sympy's cache, which would keep them alive."""
+    """A copy that holds its own arrays. It bypasses sympy's cache, which would keep them alive."""
     if isinstance(expr, _Lent):
         return Numbers(expr.payload)
     if not (_Lent.out and expr.has(_Lent)):

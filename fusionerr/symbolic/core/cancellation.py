@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 from mpmath import mp, mpf
-from sympy import Add, Dummy, Expr, Max, Min, Mul, Piecewise, Rational, Symbol
+from sympy import Add, Dummy, Expr, Max, Min, Mul, Piecewise, Rational, Symbol, exp
 from sympy.printing.precedence import PRECEDENCE
 
 from fusionerr.exceptions import OutOfReach
@@ -152,6 +152,8 @@ def without_cancellation(expr: Expr) -> Expr:
     places = expr.chances if isinstance(expr, Node) else (0,) if expr.is_Pow else ()
     places = range(len(expr.args)) if isinstance(expr, Add | Mul | Min | Max) else places
     parts = (without_cancellation(x) if i in places else x for i, x in enumerate(expr.args))
-    if not (expr := rebuilt(expr, parts)).is_Add:
+    expr = rebuilt(expr, parts)
+    terms = (term.as_coeff_Mul() for term in Add.make_args(expr))
+    if not expr.is_Add or all(w > 0 and (x == 1 or isinstance(x, exp)) for w, x in terms):
         return expr
     return complement(1 - expr) if expr.as_coeff_Add()[0] == 1 else CheckedSum(expr)

@@ -1,4 +1,4 @@
-"""What an expression is compiled to, and the running of that over arrays of any shape."""
+"""The types of compiled expressions, their caches, and their evaluation over arrays in blocks."""
 
 from collections.abc import Callable, Mapping
 from functools import lru_cache
@@ -60,7 +60,7 @@ _caches: list[Any] = []
 
 
 class Compilable(Function):
-    """What the compiler asks of a function that knows best how to evaluate itself."""
+    """The interface through which a node gives the compiler its own evaluation."""
 
     #: Whether `compile_logs` keeps its digits where the value is nearly 1.
     sharp_near_one: ClassVar[bool] = False
@@ -88,7 +88,7 @@ def cached(function: Cached) -> Cached:
 
 
 def clear_caches() -> None:
-    """Let go of all expressions that have been compiled, and of the data in them."""
+    """Forget all compiled expressions, and free the arrays in them."""
     for function in _caches:
         function.cache_clear()
 
@@ -113,7 +113,7 @@ def in_batches(compiled: CompiledLog, bindings: Bindings, rows: int) -> Any:
 
 
 def block_size(expr: Expr) -> int:
-    """Most formulas are fastest in the cache. One that interpolates wants many points at once."""
+    """The points in a block: few enough for the processor's cache, or more for interpolation."""
     return max((node.block for node in expr.atoms(Compilable)), default=Compilable.block)
 
 

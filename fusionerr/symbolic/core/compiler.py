@@ -82,7 +82,7 @@ def logs(expr: Expr) -> CompiledLog:
 
 @cached
 def sharp_logs(expr: Expr) -> Compiled:
-    """Compile the log of the modulus, with all its digits also where it is nearly 0."""
+    """Compile the log of the modulus, through log1p of the complement where the value is near 1."""
     rough = logs(expr)
     if isinstance(expr, Compilable) and expr.sharp_near_one:
         return lambda bindings: rough(bindings)[1]
@@ -251,7 +251,7 @@ def _is_mild(power: Pow) -> bool:
 
 
 def _rounded(rounding: Callable[[Any], Any], expr: Expr) -> Compiled:
-    """The division comes last: 0.7 * 10 is above 7, and 7 * 10 / 10 is not."""
+    """Floor or ceiling, with the division done last so that a whole number stays exact."""
     parts = [values(part) for part in expr.args[0].as_numer_denom()]
     return apply(lambda top, bottom: rounding(top / bottom), parts)
 
@@ -297,7 +297,7 @@ def log_of_value(expr: Expr) -> CompiledLog:
 
 
 def _sign(value: Any) -> Any:
-    """One number where that will do, which spares every product a pass over an array."""
+    """The signs, or the scalar 1 if none is negative, which saves products a pass over an array."""
     return np.copysign(1, value) if anywhere(np.signbit(value)) else 1
 
 

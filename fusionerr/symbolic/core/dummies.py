@@ -1,4 +1,4 @@
-"""The nodes that bind a variable, as integrals and sums do, and the variables that they bind."""
+"""The dummy variables of integrals and sums, and `Functional`, the base of the nodes for those."""
 
 from typing import Any
 
@@ -7,13 +7,13 @@ from sympy import DiracDelta, Dummy, Expr, Lambda, S, Symbol, powsimp
 from fusionerr.symbolic.core.node import Node
 from fusionerr.symbolic.core.step_functions import Impulse
 
-# No symbol of a user's can be mistaken for one of these.
+# Fixed indices keep them equal across processes, and distinct from every symbol of a user's.
 i, j, r = (Dummy(name, dummy_index=index, integer=True) for index, name in enumerate("ijr"))
 s, t, u, v, x, z = (Dummy(name, dummy_index=index) for index, name in enumerate("stuvxz", 3))
 
 
 class Sealed(Lambda):
-    """A `Lambda` out of whose body `sympy.cse` lifts nothing."""
+    """A `Lambda` that passes for an atom, so that `sympy.cse` takes nothing out of its body."""
 
     is_Atom = True
 
@@ -41,8 +41,8 @@ class Functional(Node):
 
     def with_body(self, body: Expr) -> Expr:
         """The same node over a derivative of its body, for a node that is linear in it."""
-        # An impulse in the parameters is 0 wherever the derivative exists. One in the variable is
-        # for the caller to add.
+        # A Dirac delta in the parameters is 0 wherever the derivative exists. The caller must add
+        # the contribution of a delta in the variable.
         body = body.replace(lambda part: isinstance(part, DiracDelta | Impulse), lambda _: S.Zero)
         if body == 0:
             return S.Zero
@@ -61,7 +61,7 @@ class Functional(Node):
         return f"{type(self).__name__}({', '.join([f'{variable} -> {body}', *rest])})"
 
     def _sympystr(self, printer: Any) -> str:
-        # Sympy marks a bound variable with an underscore, which only a clash of names calls for.
+        # Sympy prefixes a dummy with an underscore, which is needed only if two names clash.
         clash = self.variable.name in {symbol.name for symbol in self.free_symbols}
         variable = self.variable if clash else Symbol(self.variable.name)
         body = self.body.xreplace({self.variable: variable})

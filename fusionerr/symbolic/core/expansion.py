@@ -36,11 +36,11 @@ Whole = dict[int, int | None]
 
 
 class Expandable(Resolvable):
-    """What gives a function sympy's `series`, `limit` and `refine`."""
+    """The base that implements sympy's `series`, `limit` and `refine` for a function."""
 
     #: The arguments that count something, each with its least value, or None if it has none.
     whole: ClassVar[Whole] = {}
-    #: Sympy asks for ever more terms of a difference that is 0. This is where that ends.
+    #: The highest order of a series. Without a bound, sympy expands a zero difference for ever.
     most_terms: ClassVar[int] = 32
 
     def plain(self) -> Expr:
@@ -60,15 +60,15 @@ class Expandable(Resolvable):
         return False
 
     def local(self, near: "Neighborhood") -> Expr:
-        """The same next to the point, in a form whose derivatives show their kinks."""
+        """An expression that equals it near the point, and whose kinks are explicit."""
         return self
 
     def simplified(self) -> Expr:
-        """A number in the form that a series has it in, where it is a short fraction."""
+        """A constant node as a short fraction if it equals one, and otherwise the node."""
         return self
 
     def _eval_expand_basic(self, **hints: Any) -> Expr:
-        # Sympy must see that F(p) less F(1/2) vanishes at 1/2, or it would divide by that.
+        # Sympy must see that F(p) - F(1/2) is 0 at p = 1/2, or it would divide by that zero.
         return self if self.free_symbols else self.simplified()
 
     def _eval_refine(self, assumptions: Any) -> Expr:
@@ -84,7 +84,7 @@ class Expandable(Resolvable):
         return _from_one_side(self, x, cdir, lambda node, t: _series(node, t, n, logx))
 
     def _rewrite(self, pattern: Any, rule: Any, method: str, **hints: Any) -> Expr:
-        """Sympy's own way is from the inside out, which would also expand the cases not taken."""
+        """Rewrite from the outside in, so that cases which do not hold are never expanded."""
         if rule != "tractable" or (large := hints.get("limitvar")) is None:
             return super()._rewrite(pattern, rule, method, **hints)
         if not self.has(large):
@@ -98,7 +98,7 @@ class Expandable(Resolvable):
 
 @dataclass(frozen=True)
 class Neighborhood(CaseResolver):
-    """What holds for every small x. Nothing is known of the variables that nodes bind."""
+    """The signs that hold for all small x > 0. Those of bound variables stay unknown."""
 
     x: Symbol
     symbols: set[Symbol]
@@ -120,7 +120,7 @@ class Neighborhood(CaseResolver):
 
     def decide(self, condition: Any) -> Any:
         decided = super().decide(condition)
-        # Both sides may have lost x on the way, and be equal or apart for all that is known.
+        # Resolving may have removed x from both sides, which leaves an ordinary comparison.
         return Assumptions().decide(decided) if decided.is_Relational else decided
 
     def resolve(self, expr: Basic) -> Basic:
@@ -137,7 +137,7 @@ class Neighborhood(CaseResolver):
 
 
 def near(expr: Expr, x: Symbol, opened: bool = False) -> Expr:
-    """The expression for small x, with as few kinks as can be told."""
+    """The expression for small x, without the cases that are known not to hold there."""
     return Neighborhood(x, expr.free_symbols, opened).resolve(expr)
 
 
@@ -157,7 +157,7 @@ def tends(expr: Expr, x: Symbol) -> Expr:
 
 @contextmanager
 def _refusing(node: Any) -> Iterator[None]:
-    """After any other error, sympy would guess a limit from those of the arguments."""
+    """Raise `Unsupported`. After other errors, sympy guesses a limit from the arguments' limits."""
     try:
         yield
     except (PoleError, ValueError, TypeError) as cause:
@@ -165,7 +165,7 @@ def _refusing(node: Any) -> Iterator[None]:
 
 
 def _from_one_side(node: Any, x: Symbol, cdir: Any, expand: Callable[[Any, Symbol], Expr]) -> Expr:
-    """Sympy does not always pass the direction on. Then both sides must agree."""
+    """Expand from the side `cdir`. Where sympy passes no side, the two sides must agree."""
     with _refusing(node):
         if x.is_positive:
             return expand(node, x)
@@ -275,7 +275,7 @@ def _agreed(sides: list[Iterator[Expr]]) -> Iterator[Expr]:
 
 
 def _coefficients(expr: Expr, x: Symbol, most: int) -> Iterator[Expr]:
-    """By derivatives, each of which is freed of its kinks before x is set to 0."""
+    """The Taylor coefficients at 0, from derivatives whose kinks are resolved for x > 0."""
     for order in count():
         if order > most:
             raise Unsupported(f"this series is available up to the power {most}")
@@ -321,7 +321,7 @@ def _check_continuous(expr: Expr, x: Symbol) -> None:
 
 
 def _is_continuous(expr: Expr, x: Symbol) -> bool:
-    """An integral smooths the jumps in its own variable. No others may be left."""
+    """Whether no part jumps in x. Jumps in an integral's own variable do not matter."""
 
     def jumps(part: Basic) -> bool:
         if isinstance(part, Piecewise):

@@ -1,10 +1,11 @@
-"""What the code that `sympy.lambdify` writes for a node calls.
+"""The support for `sympy.lambdify`: the source of a node's call, and the functions it calls.
 
 A node's arguments cannot be worked out first, or their complements would be lost. So the code
 hands the values of the node's symbols to our own compiler.
 """
 
 from typing import Any
+from uuid import uuid4
 
 import numpy as np
 from mpmath import mp
@@ -19,9 +20,10 @@ from fusionerr.symbolic.core.compiled import block_size, over
 from fusionerr.symbolic.core.compiler import values
 from fusionerr.symbolic.core.precise import guarded
 
-#: For each node, its place in `_nodes` and the inputs that the code must hand over.
+#: For each node, its key in `_nodes` and the inputs that the code must hand over.
 _calls: dict[Expr, tuple[int, list[Expr]]] = {}
-_nodes: list[tuple[Expr, list[Symbol], int]] = []
+#: The keys are random, so that code which is sent to another process cannot reach another node.
+_nodes: dict[int, tuple[Expr, list[Symbol], int]] = {}
 
 
 def code(node: Any, printer: Any, function: str) -> str:
@@ -34,22 +36,23 @@ def code(node: Any, printer: Any, function: str) -> str:
             bare = node.xreplace(stand_ins)
             symbols = sorted(bare.free_symbols, key=default_sort_key)
             checked = Piecewise((bare, bare.domain({*symbols})), evaluate=False)
-            _calls[node] = len(_nodes), [inputs.get(symbol, symbol) for symbol in symbols]
-            _nodes.append((checked, symbols, block_size(bare)))
+            key = uuid4().int
+            _calls[node] = key, [inputs.get(symbol, symbol) for symbol in symbols]
+            _nodes[key] = checked, symbols, block_size(bare)
     number, arguments = _calls[node]
     listed = ", ".join([str(number), *map(printer._print, arguments)])
     return f"{printer._module_format(f'{__name__}.{function}')}({listed})"
 
 
 def node_in_floats(number: int, *arguments: Any) -> Any:
-    node, symbols, block = _nodes[number]
+    node, symbols, block = _find(number)
     point = dict(zip(symbols, map(_real, arguments), strict=True))
     with lock:
         return np.asarray(unless_sensitive(lambda: over(values(node), point, block)))[()]
 
 
 def node_in_mpmath(number: int, *arguments: Any) -> Any:
-    node, symbols, _ = _nodes[number]
+    node, symbols, _ = _find(number)
     if any(map(mp.isnan, arguments)):
         # A root finder that has left the domain comes back with nan, and would take it for a root.
         raise BadValue(
@@ -58,6 +61,12 @@ def node_in_mpmath(number: int, *arguments: Any) -> Any:
         )
     with lock:
         return guarded(node, dict(zip(symbols, arguments, strict=True)), mp.prec)
+
+
+def _find(key: int) -> tuple[Expr, list[Symbol], int]:
+    if key not in _nodes:
+        raise BadValue("this function was made in another process; lambdify the expression here")
+    return _nodes[key]
 
 
 def _real(value: Any) -> Any:

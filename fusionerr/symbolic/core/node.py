@@ -35,9 +35,9 @@ from fusionerr.symbolic.core.precise import guarded, precise, precise_chances
 from fusionerr.symbolic.core.printing import Latex, Pretty, like
 from fusionerr.symbolic.core.zero_test import is_half
 
-# Sympy asks for a few bits whenever it wants a sign, and some more in a sum. Floats have those.
+# Sympy calls `evalf` at a low precision to find signs. Up to this many bits, floats answer it.
 _FLOAT_BITS = 42
-# What sympy asks for on its way to the 15 digits of a plain `evalf()`, with our guard bits.
+# The working precision that a plain `evalf()` of 15 digits reaches, with our guard bits.
 _MOST_BITS = 135
 _SHORT_DENOMINATOR = 10**60
 
@@ -57,7 +57,7 @@ class Node(Expandable, Compilable):
     correlations: ClassVar[tuple[int, ...]] = ()
     #: The function's name in LaTeX. Without one, it is shown as its stock form.
     sign: ClassVar[str] = ""
-    #: Whether it stands first in a product, as a density does.
+    #: Whether it is printed first in a product, as a density is.
     leads: ClassVar[bool] = False
     #: The value on arrays, where there is a faster way to it than through its logarithm.
     kernel: ClassVar[Any] = None
@@ -75,7 +75,7 @@ class Node(Expandable, Compilable):
 
     @classmethod
     def _conditions(cls, args: tuple[Expr, ...], wanted: Any) -> Iterator[Any]:
-        """What the domain asks of the arguments that are `wanted`."""
+        """The conditions of the node's domain on those arguments that are `wanted`."""
         for index, least in cls.whole.items():
             if wanted(n := args[index]):
                 yield S.false if n.is_infinite else Eq(Mod(n, 1), 0)
@@ -108,9 +108,9 @@ class Node(Expandable, Compilable):
     def compile_precise(self) -> Compiled:
         return self._calling(self.precise_kernel, precise, precise_chances)
 
-    def _calling(self, kernel: Any, number: Any, chance: Any) -> Compiled:
+    def _calling(self, kernel: Any, number: Any, probability: Any) -> Compiled:
         parts = [
-            (chance if index in self.chances else number)(argument)
+            (probability if index in self.chances else number)(argument)
             for index, argument in enumerate(self.args)
         ]
         return compiler.apply(kernel, parts)
@@ -210,7 +210,7 @@ class Defined(Node):
         return super()._eval_derivative(symbol) if has_own else self.meaning().diff(symbol)
 
     def local(self, near: Neighborhood) -> Expr:
-        """Where it is defined by cases, the one that holds, if that can be told."""
+        """If it is defined by cases, the case that holds near the point, where that is decided."""
         if not self.meaning().has(Piecewise, Max, Min):
             return self
         chosen = near.resolve(self.meaning())
@@ -251,7 +251,7 @@ class Polynomial(Node):
 
 @cached
 def _in_bits(node: Node, bits: int) -> mpf:
-    """Sympy asks again and again, as when it puts terms in order to print them."""
+    """Cached, since sympy evaluates a node repeatedly, for example to sort terms for printing."""
     return guarded(node, {}, bits)
 
 
@@ -289,7 +289,7 @@ class Inexact(Node):
 
     #: What the node is, for the message that refuses more.
     limitation: ClassVar[str]
-    #: The absolute error, below which a value means nothing. 0 where the error is relative.
+    #: The absolute error, below which a value is refused. It is 0 where the error is relative.
     resolution: ClassVar[float] = 0.0
 
     def plain(self) -> Expr:
@@ -299,7 +299,7 @@ class Inexact(Node):
         return printer.called(type(self).__name__, self, self.args)
 
     def jumps(self, x: Symbol) -> bool:
-        """Nothing tells where it does."""
+        """Its discontinuities are unknown, so it is assumed to have some."""
         return True
 
     def local(self, near: Neighborhood) -> Expr:

@@ -62,7 +62,7 @@ class OutcomeSum(Node):
         return in_digits(self.count)
 
     def together(self, bindings: Bindings) -> np.ndarray | None:
-        """Both chances at many points, where one sum serves them all, with nan for any left out."""
+        """It and its complement at many points from one sum, with nan at any point left out."""
         return None
 
     def opposite(self) -> Expr:
@@ -85,18 +85,18 @@ class OutcomeSum(Node):
         return self if (written := self.exact()) is None else written
 
     def jumps(self, x: Symbol) -> bool:
-        """Where it cannot be written out, nothing is known."""
+        """Its discontinuities are unknown unless it can be written out."""
         return True
 
     def _eval_derivative(self, symbol: Symbol) -> Expr:
         return self.plain().diff(symbol)
 
     def compile_values(self, side: int = 0) -> Compiled:
-        return self._at_each(lambda node: node._values[side], lambda chances: chances[side])
+        return self._at_each(lambda node: node._values[side], lambda both: both[side])
 
     def compile_logs(self, side: int = 0) -> CompiledLog:
-        def sharp(chances: np.ndarray) -> np.ndarray:
-            own, other = chances[side], chances[1 - side]
+        def sharp(both: np.ndarray) -> np.ndarray:
+            own, other = both[side], both[1 - side]
             return np.where(own < other, np.log(own), np.log1p(-other))
 
         log = self._at_each(lambda node: node._logs[side], sharp)
@@ -125,9 +125,9 @@ class OutcomeSum(Node):
             return np.vectorize(at, "d")(*(bindings[symbol] for symbol in symbols))[()]
 
         def compiled(bindings: Bindings) -> Any:
-            if (chances := self.together(bindings)) is None:
+            if (both := self.together(bindings)) is None:
                 return one_by_one(bindings)
-            found = read_many(chances)
+            found = read_many(both)
             left = np.isnan(found)
             found[left] = one_by_one(bindings.take(left))
             return found
@@ -142,7 +142,7 @@ class OutcomeSum(Node):
     def _values(self) -> Sequence[float]:
         # A small case is rounded from its fraction, so that a worked example prints as it reads.
         if self.work() <= QUICK_WORK:
-            return [float(chance) for chance in exactly(self.count)]
+            return [float(probability) for probability in exactly(self.count)]
         return self.values()
 
 
@@ -152,8 +152,8 @@ class OtherOutcomes(Node):
     sharp_near_one = True
 
     @classmethod
-    def eval(cls, chance: Expr) -> Expr | None:
-        return None if isinstance(chance, OutcomeSum) else 1 - chance
+    def eval(cls, probability: Expr) -> Expr | None:
+        return None if isinstance(probability, OutcomeSum) else 1 - probability
 
     def plain(self) -> Expr:
         return 1 - self.args[0]
@@ -178,7 +178,7 @@ _MOST_MONOMIALS, _MOST_DEGREE = 2**14, 101
 
 
 def polynomial(count: Count, entries: Iterable[Any]) -> Expr:
-    """The first part's probability, where some of the `entries` that it is made of have symbols."""
+    """The probability of the event that `count` sums, as a function of the entries' symbols."""
     entries = [nsimplify(entry, rational=True) for entry in entries if is_symbolic(entry)]
     stand_ins = {
         entry: Dummy() for entry in entries if entry.as_poly(*entry.free_symbols, domain=QQ) is None

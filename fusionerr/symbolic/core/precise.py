@@ -1,4 +1,4 @@
-"""An expression's value at mpmath's working precision, and to any number of right digits."""
+"""Evaluation in mpmath, with guard digits added until two precisions agree."""
 
 import operator
 from collections.abc import Callable
@@ -94,7 +94,7 @@ def converged(compute: Callable[[], mpf], digits: int) -> mpf:
                     return +value
         guard *= 2
         value, before = at(guard), value
-    raise BadValue(f"the value does not settle to {digits} digits")
+    raise BadValue(f"the value does not converge to {digits} digits")
 
 
 @lru_cache(256)

@@ -1,4 +1,4 @@
-"""Mathematics as a book sets it: (L + 1)/2 and 2z - x, where sympy has L/2 + 1/2 and -x + 2z."""
+"""LaTeX and terminal printers that write (L + 1)/2 and 2z - x for L/2 + 1/2 and -x + 2z."""
 
 import re
 from typing import Any

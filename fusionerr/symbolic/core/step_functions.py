@@ -1,4 +1,4 @@
-"""The nodes that jump."""
+"""The unit step, Dirac's δ and Kronecker's δ, as nodes that may stand inside an integral."""
 
 from typing import Any
 
