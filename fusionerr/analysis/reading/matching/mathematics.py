@@ -38,6 +38,7 @@ _NAME = re.compile(
     r"(?:\\angle ?)?(?:[A-Za-z]++|\\(?!pi|infty)[A-Za-z]++(?: ?\{?[A-Za-z]\}?)?)(?:_\{[^{}]*+\})?"
     r"(?:\([\w, ]*+\))?|\([A-Za-z](?:, ?[A-Za-z])++\)"
 )
+_VARIABLE = re.compile(r"(?<![\\A-Za-z])[A-Za-z]")
 # These words after a number change its value, so they are never ignored as a unit may be.
 _MULTIPLE = re.compile("illion|thousand|hundred|dozen|more|less|fewer")
 
@@ -231,7 +232,7 @@ def _forms(text: str) -> _Forms:
         text = extractor("boxed")(text) or text
     if _is_too_large(text):
         return _Forms(text, "", "")
-    whole = notation.rewritten(text) or text
+    whole = notation.rewritten(spelling.bare(text)) or text
     value = _named_value(whole) or ""
     bare, unit = quantity(value or whole)
     return _Forms(whole, value, bare if unit and not _MULTIPLE.search(unit) else "")
@@ -259,7 +260,9 @@ def _named_value(text: str) -> str | None:
         return ",".join(entry[2] for entry in entries) if same else None
     sides, signs = entries[0][::2], "".join(entries[0][1::2])
     if signs and not signs.strip("="):
-        worked = len(signs) > 1 or not re.search(r"(?<![\\A-Za-z])[A-Za-z]", sides[0])
+        if _NAME.fullmatch(sides[-1]) and not _VARIABLE.search(sides[0]):
+            return sides[0] or None
+        worked = len(signs) > 1 or not _VARIABLE.search(text)
         return sides[-1] or None if worked or _NAME.fullmatch(sides[0]) else None
     if signs == "∈":
         return sides[1] or None if _NAME.fullmatch(sides[0]) else None

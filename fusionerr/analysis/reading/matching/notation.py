@@ -2,6 +2,7 @@
 
 import re
 from fractions import Fraction
+from unicodedata import normalize
 
 from fusionerr.analysis.reading.matching.numbers import AS_ASCII, number
 from fusionerr.analysis.reading.matching.spelling import bare
@@ -17,15 +18,22 @@ _IN_BRACES = r"(?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\})*+"
 _IN_PARENTHESES = r"(?:[^()]|\((?:[^()]|\([^()]*+\))*+\))*+"
 
 _LATEX = re.compile(
-    r"\\[A-Za-z{(\[%$,; ]|\A\$(?=.*\w).*\$\Z|[\w,]_\{|\{,\}|[√π∞±×÷≤≥≠²³]|\bsqrt ?\("
+    r"\\[A-Za-z{(\[%$,; ]|\A\$(?=.*\w).*\$\Z|[\w,]_\{|\{,\}|[√π∞±×÷≤≥≠¹²³⁴-⁹]|\bsqrt ?\("
 )
 _OPERATOR = re.compile(r"[\w)!] ?(?:[+*^=<>·]|[<>]=|\*\*) ?[-\w({.]")
 # A hyphen or a slash also joins words, dates and names, as in "n/a", "3-4" and "B-52".
 _MINUS_OR_SLASH = re.compile(r"(?=.*[0-9])(?=.*[a-z(])(?=.*[\w)] ?[-/])[-a-z0-9/()\[\]|!, .]*+")
 
+
+def _improper(mixed: re.Match[str]) -> str:
+    """A mixed number as one fraction."""
+    whole, above, below = map(int, mixed.groups())
+    return rf"\frac{{{whole * below + above}}}{{{below}}}" if 0 < above < below else mixed[0]
+
+
 _SYMBOLS = AS_ASCII | str.maketrans(
     {"π": r"\pi ", "θ": r"\theta ", "∞": r"\infty ", "±": r"\pm ", "∅": r"\emptyset", "√": " sqrt"}
-    | {"×": r"\times ", "·": r"\cdot ", "÷": "/", "²": "^2", "³": "^3"}
+    | {"×": r"\times ", "·": r"\cdot ", "÷": "/"}
 )
 # Each pattern and what replaces it, in order.
 _REWRITES = [
@@ -47,16 +55,21 @@ _REWRITES = [
         (r"\\[dtc](frac|binom)", r"\\\1"),
         (r"\\frac ?(\\[a-z]++|\w)", r"\\frac{\1}"),
         (rf"\\frac ?(\{{{_IN_BRACES}\}}) ?(\\[a-z]++|\w)", r"\\frac\1{\2}"),
-        (rf"(?<![A-Za-z])\\?sqrt ?(?:\(({_IN_PARENTHESES})\)|([0-9.]++|[a-z]\b))", r"\\sqrt{\1\2}"),
+        (r"(?<![A-Za-z\\])sqrt", r"\\sqrt"),
+        (rf"\\sqrt ?(?:\(({_IN_PARENTHESES})\)|([0-9.]++|[a-z]\b))", r"\\sqrt{\1\2}"),
         (rf"(?<![A-Za-z\\])({_FUNCTIONS}|pi)(?![A-Za-z])", r"\\\1"),
         (r"(?<=[\w)]) ?\*\* ?(?=[-\w(])", "^"),
         (rf"\^ ?(?:\(({_IN_PARENTHESES})\)|(-?[0-9]++(?:\.[0-9]++)?))", r"^{\1\2}"),
         (r"_ ?([0-9]++|[A-Za-z])", r"_{\1}"),
+        ("[⁻⁰¹²³⁴-⁹]+", lambda found: f"^{{{normalize('NFKC', found[0]).replace('−', '-')}}}"),
+        (r"(?<![0-9.])([0-9]+) ?\\frac\{([0-9]+)\}\{([0-9]+)\}", _improper),
+        (r"(?<![0-9.])([0-9]+) ([0-9]+)/([0-9]+)(?![0-9.])", _improper),
         # One spelling for each sign.
         (r"\\le(?:q|qslant)?(?![A-Za-z])|<=", "≤"),
         (r"\\ge(?:q|qslant)?(?![A-Za-z])|>=", "≥"),
         (r"\\neq?(?![A-Za-z])", "≠"),
         (r"\\in(?![A-Za-z])", "∈"),
+        (r"\\[lr]?vert(?![A-Za-z])", "|"),
         (r"\\cup(?![A-Za-z])", "∪"),
         (r"\\varnothing|\\\{ ?\\\}", r"\\emptyset"),
         (r"\^ ?(?:\\circ|\{ ?\\circ ?\})|\\degree|\\text\{ ?degrees?\}| ?\bdegrees?\b", "°"),
@@ -80,9 +93,7 @@ _UNIT = re.compile(
     re.VERBOSE,
 )
 _FRACTION = re.compile(
-    r"(?P<sign>[-+]?) ?(?:(?P<whole>[0-9]++) ?(?=\\frac| [0-9]+/))?"
-    r"(?:\\frac\{(?P<above>-?[0-9.]++)\}\{(?P<below>-?[0-9.]++)\}"
-    r"| ?(?P<top>[0-9.]++) ?/ ?(?P<bottom>[0-9.]++))"
+    r"([-+]?)\\frac\{(-?[0-9.]++)\}\{(-?[0-9.]++)\}|([-+]?)([0-9.]++) ?/ ?([0-9.]++)"
 )
 _RECURRING = re.compile(r"(-?)([0-9]*+\.([0-9]*+))\\(?:overline|bar)\{([0-9]++)\}")
 # The commands that the parser reads as a mathematician would. It takes I for i, and \gamma and
@@ -100,7 +111,7 @@ _NOT_ARITHMETIC = re.compile(
     | (?<![0-9.])0[0-9] | \.[0-9]*\. | [0-9][ ][0-9]            # a code, a version, two numbers
     | [0-9)]_ | (?<![0-9A-Za-z.])[0-9][0-9A-Z]*_                # a base
     | (?<![\\A-Za-z])[A-Za-z]++[0-9]                            # a name or a size: H2O, 2x4
-    | \^(?:\{[^{}]*\}|\w)\^ | !! | [-+]\Z                       # what can be read in two ways
+    | \^(?:\{[^{}]*\}|\w)\^ | \^\{?T | !! | [-+]\Z              # what can be read in two ways
     """,
     re.VERBOSE,
 )
@@ -179,22 +190,16 @@ def quantity(text: str) -> tuple[str, str]:
 
 
 def rational(text: str) -> Fraction | None:
-    """The value of a numeral, a recurring decimal, a fraction or a mixed number."""
+    """The value of a numeral, a recurring decimal or a fraction."""
     if parts := _RECURRING.fullmatch(text):
         rest = Fraction(int(parts[4]), int("9" * len(parts[4]) + "0" * len(parts[3])))
         return (Fraction("0" + parts[2]) + rest) * (-1 if parts[1] else 1)
-    numerals = [text, "1"]
-    if parts := _FRACTION.fullmatch(text):
-        numerals = [parts["above"] or parts["top"], parts["below"] or parts["bottom"]]
+    parts = _FRACTION.fullmatch(text)
+    sign, *numerals = [x for x in parts.groups() if x is not None] if parts else ("", text, "1")
     above, below = map(number, numerals)
     if above is None or not below or abs(above.adjusted()) > LONGEST:
         return None
-    value = Fraction(above) / Fraction(below)
-    if parts and parts["whole"]:
-        if not 0 < value < 1:
-            return None
-        value += int(parts["whole"])
-    return -value if parts and parts["sign"] == "-" else value
+    return Fraction(above) / Fraction(below) * (-1 if sign == "-" else 1)
 
 
 def _has_words(text: str) -> bool:

@@ -18,6 +18,8 @@ _ENCLOSED = re.compile(
     re.VERBOSE,
 )
 _FRACTION = re.compile(r"([+-]?)(?:([0-9]{1,99}) )?(0|[1-9][0-9]{0,99}) ?/ ?([1-9][0-9]{0,99})")
+_QUANTITY = re.compile(r"([$€£¥₹]?)([-+0-9.,]++)( ?%| ?°[CF]?| [A-Za-z/]++)?")
+_TUPLE = re.compile(r"[(\[{][^()\[\]{},]++,[^()\[\]{}]++[)\]}]")
 # After one letter or a number, "!" is a factorial; and a quote that was not opened is a prime.
 _PUNCTUATED = re.compile(
     r"""(?s)(["'`]|\*\*)?(?P<bare>[+-]?\w(?:.*\w)?)"""
@@ -51,7 +53,11 @@ def auto_key(text: str) -> Hashable:
         fraction = Fraction(int(parts[3]), int(parts[4]))
         if not parts[2] or 0 < fraction < 1:
             return (int(parts[2] or 0) + fraction) * (-1 if parts[1] == "-" else 1)
-    return _caseless(text.replace(", ", ",") if text.startswith(("(", "[", "{")) else text)
+    if (parts := _QUANTITY.fullmatch(text)) and (value := number(parts[2])) is not None:
+        return parts[1], value, _caseless("1" + (parts[3] or "").strip())
+    if _TUPLE.fullmatch(text):
+        return text[0], *(auto_key(part.strip()) for part in text[1:-1].split(",")), text[-1]
+    return _caseless(text)
 
 
 def punctuation_key(text: str) -> Hashable:

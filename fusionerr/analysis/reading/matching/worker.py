@@ -99,6 +99,7 @@ def _serve(seconds: float) -> None:
     # The first expression loads much of sympy, which must not count against its time.
     _fingerprint("", r"\frac{x}{\sqrt{2}}")
     _forbid_code()
+    _multiply_neighbours()
     _limit_memory()
     with os.fdopen(os.dup(1), "wb", buffering=0) as replies, open(os.devnull, "w") as nowhere:
         for stream in (1, 2):
@@ -139,6 +140,17 @@ def _forbid_code() -> None:
         return translate(text, *rest)
 
     sympy_parser.stringify_expr = inert_only
+
+
+def _multiply_neighbours() -> None:
+    """The parser takes 2(3) for the mixed number 5, and ignores its own option not to."""
+    from latex2sympy2_extended.latex2sympy2 import _Latex2Sympy
+    from sympy import Mul
+
+    def product(parser: Any, factors: list[Any]) -> Any:
+        return Mul(*map(parser.convert_postfix, factors), evaluate=False)
+
+    _Latex2Sympy.convert_postfix_list = product
 
 
 def _fingerprint(sign: str, *sides: str) -> str | None:

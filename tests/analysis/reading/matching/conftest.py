@@ -1,3 +1,5 @@
+from functools import cache
+
 import pytest
 
 from fusionerr.analysis.reading.matching import mathematics
@@ -5,18 +7,18 @@ from fusionerr.analysis.reading.matching.worker import Worker
 
 
 @pytest.fixture(scope="session")
-def _process():
+def _fingerprint():
     worker = Worker(600)
-    yield worker
+    yield cache(worker.fingerprint)
     worker.close()
 
 
 @pytest.fixture
-def shared_parser(_process, monkeypatch):
+def shared_parser(_fingerprint, monkeypatch):
     """One process for all comparisons, since each new one takes a second to start."""
 
     class Shared:
-        fingerprint = _process.fingerprint
+        fingerprint = staticmethod(_fingerprint)
 
         def close(self):
             pass

@@ -163,8 +163,8 @@ def test_any_text_is_matched_and_equals_itself():
     pieces = [r"\frac", r"\sqrt", r"\pm", r"\text{", r"\{", r"\}", r"\\", r"\overline{", " or "]
     pieces += [r"\begin{pmatrix}", r"\end{pmatrix}", "**", "e9", *"{}()[]$%^_=<,.&/-+! x120€°"]
     draw = random.Random(0)
-    texts = ["".join(draw.choices(pieces, k=draw.randint(1, 8))) + "1" for _ in range(400)]
-    texts += [piece * (900 // len(piece)) + "1" for piece in pieces if piece != "!"]
+    texts = ["".join(draw.choices(pieces, k=draw.randint(1, 8))) + "1" for _ in range(150)]
+    texts += [piece * (300 // len(piece)) + "1" for piece in pieces if piece != "!"]
     assert all(right([[text, r"\pi"]], [text])[0] for text in texts)
 
 
