@@ -13,6 +13,7 @@ import numpy as np
 
 from fusionerr.exceptions import BadType, BadValue
 from fusionerr.special.core.lock import warnings_lock
+from fusionerr.special.stable import log_stable
 
 _MIRRORED = {"cdf": "sf", "sf": "cdf", "logcdf": "logsf", "ppf": "isf", "logpdf": "logpdf"}
 _NEWER = {"sf": "ccdf", "logsf": "logccdf", "ppf": "icdf", "isf": "iccdf", "var": "variance"}
@@ -124,21 +125,26 @@ class Histogram(Classic):
 
 
 class Stable(Classic):
-    """A `levy_stable`, whose functions are constant next to one point, and interpolated there."""
+    """A `levy_stable`, whose pdf and cdf are our own unless alpha is 1 or 2."""
 
-    def call(self, sign: int, name: str, x: Any) -> np.ndarray:
-        x, family, (alpha, beta) = np.asarray(x), self.distribution.dist, self.shapes
-        found = super().call(sign, name, x)
-        if name == "ppf" or abs(alpha - 1) < 0.01 or alpha < 0.5:
-            return found
-        shift = beta * math.tan(math.pi * alpha / 2) * (family.parameterization == "S0")
-        centre, steps = sign * (self.loc - self.scale * shift), np.arange(-3, 4)
-        reach = 1.1 * self.scale * family.piecewise_x_tol_near_zeta * alpha ** (1 / alpha)
-        if (near := np.abs(x - centre) < reach).any():
-            known = super().call(sign, name, centre + reach * steps)
-            if np.isfinite(known).all() and known.all():
-                found[near] = np.polyval(np.polyfit(steps, known, 6), (x[near] - centre) / reach)
-        return found
+    def __init__(self, frozen: Any) -> None:
+        super().__init__(frozen)
+        alpha, beta = self.shapes
+        if alpha != 1 and self.distribution.dist.parameterization == "S0":
+            self.loc -= self.scale * beta * math.tan(math.pi * alpha / 2)
+        if alpha < 1 and abs(beta) == 1:
+            self.ends[int(beta < 0)] = self.loc
+
+    def method(self, name: str) -> Any:
+        plain = name.removeprefix("log")
+        if plain not in ("pdf", "cdf", "sf") or self.shapes[0] in (1, 2):
+            return super().method(name)
+
+        def log(x: np.ndarray) -> np.ndarray:
+            found = log_stable(plain, (x - self.loc) / self.scale, *self.shapes)
+            return found - (plain == "pdf") * math.log(self.scale)
+
+        return log if name != plain else lambda x: np.exp(log(x))
 
 
 class Newer(Adapter):

@@ -132,18 +132,22 @@ def test_a_tail_that_is_a_difference_from_one_is_integrated():
     assert found == near(special.ndtr((p - 0.5) / 0.02))
 
 
-def test_the_stretch_where_a_stable_cdf_stands_still_is_bridged():
-    found = fe.error("single", fe.Noise(stats.levy_stable(1.5, 0), 0.502, 1))
-    wave = integrate.quad(lambda t: math.exp(-(t**1.5)) * math.sin(0.002 * t) / t, 0, 30)[0]
+@pytest.mark.parametrize(("alpha", "x"), [(1.5, 0.002), (1.003, 0.4)])
+def test_a_stable_cdf_is_right_next_to_0_and_for_an_alpha_near_1(alpha, x):
+    found = fe.error("single", fe.Noise(stats.levy_stable(alpha, 0), 0.5 + x, 1))
+    wave = integrate.quad(lambda t: math.exp(-(t**alpha)) * math.sin(x * t) / t, 0, 40)[0]
     assert found == near(0.5 - wave / math.pi)
 
 
-def test_a_tail_that_a_stable_cdf_gives_up_on_is_right_or_refused():
-    try:
-        found = fe.error("single", fe.Noise(stats.levy_stable(1.5, 0, scale=1e-4), 0.9, 1))
-    except ValueError:
-        return
-    assert found == near(4000**-1.5 / math.sqrt(8 * math.pi), 1e-4)
+def test_a_stable_tail_follows_its_power_law():
+    found = fe.error("single", fe.Noise(stats.levy_stable(1.5, 0, scale=1e-9), 0.9, 1))
+    assert found == near(4e8**-1.5 / math.sqrt(8 * math.pi))
+
+
+def test_a_one_sided_stable_noise_is_levys():
+    model = fe.Noise(stats.levy_stable(0.5, 1, -0.25, 0.125), 0.75 - 2**-14, 1)
+    assert fe.log_error("single", model) == near(math.log(2) + special.log_ndtr(-(2**5.5)))
+    assert fe.error("single", model.replace(p=0.8)) == 0
 
 
 @pytest.mark.parametrize(
