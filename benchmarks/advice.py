@@ -79,8 +79,13 @@ KNOWN = [
 ]
 
 
+def rows(report):
+    comparison = report._analysis.comparison
+    return comparison.against_vote(comparison.table())
+
+
 def is_clearly_better(report):
-    return any(row["better"] for row in report._analysis.decision()["rules"])
+    return any(row["better"] for row in rows(report))
 
 
 def fitted_rules(report):
@@ -155,7 +160,7 @@ def intervals_held(N, ps, studies):
         report = labels(rng, N, ps)
         advised, rules = fitted_rules(report)
         errors = {name: error_of(rule) for name, rule in rules.items()}
-        for row in report._analysis.decision()["rules"]:
+        for row in rows(report):
             if (error := errors.get(row["rule"])) is not None:
                 difference = round(error - errors["vote"], 12)
                 both = (

@@ -152,7 +152,9 @@ class Comparison:
 
     @cached_property
     def choices(self) -> dict[str, Row]:
-        return {name: self.validated(self._ways[name]) for name in self.kept}
+        return {
+            name: self.validated(self._ways[name], self.inflation_of_choice) for name in self.kept
+        }
 
     def select(self, size: int | None = None) -> Selection:
         """So many members, or else the best way of choosing, which may be to keep all."""
@@ -160,14 +162,23 @@ class Comparison:
             rows = [self.fixed["vote"], *self.choices.values()]
             row = min(rows, key=lambda row: round(row.losses.error, 12))
         else:
-            row = self.validated(FewMembers(self.selector, size))
+            row = self.few_members(size)
         names, kept = self.ensemble.members, row.candidate.fit(self.everything).members
         return Selection([names[at] for at in kept or range(len(names))], *row.losses.interval)
 
-    def validated(self, candidate: Candidate) -> Row:
+    def few_members(self, size: int) -> Row:
+        """The row of the vote of so many chosen members."""
+        return self.validated(FewMembers(self.selector, size), self.inflation_of_choice)
+
+    @property
+    def inflation_of_choice(self) -> float:
+        """A choice of members varies between folds as much as that of the best one does."""
+        return max(BestMember(self.tally).inflation, CROSS_VALIDATION)
+
+    def validated(self, candidate: Candidate, inflation: float = CROSS_VALIDATION) -> Row:
         """The row of any candidate that learns."""
         losses = validation.cross_validate(candidate, self.ensemble, self.fold, self.ties)
-        return Row(candidate, Losses(losses, CROSS_VALIDATION))
+        return Row(candidate, Losses(losses, inflation))
 
     def against_vote(self, table: RuleTable) -> list[dict[str, Any]]:
         """The table as plain data. `better` marks what is clearly better than the vote."""

@@ -4,9 +4,8 @@ from collections.abc import Callable, Iterator
 from functools import cache, partial
 from typing import Any
 
-from fusionerr.analysis.comparison.members import MOST_CHOSEN, FewMembers
+from fusionerr.analysis.comparison.members import MOST_CHOSEN
 from fusionerr.analysis.comparison.table import BOUNDS, Comparison
-from fusionerr.analysis.comparison.validation import CROSS_VALIDATION
 from fusionerr.analysis.curves.sizes import (
     LARGEST,
     ROUNDING,
@@ -71,9 +70,7 @@ def _rules_with_curves(
         """At the size that the report chose, the error is the one in its table."""
         if size == len(comparison.kept["few_members"]):
             return Interval.exact(comparison.choices["few_members"].losses.error)
-        return Interval.exact(
-            comparison.validated(FewMembers(comparison.selector, size)).losses.error
-        )
+        return Interval.exact(comparison.few_members(size).losses.error)
 
     if any(row["rule"] == "few_members" for row in summary["rules"]):
         sized["few_members"] = chosen, [*range(1, min(curves.usual - 1, MOST_CHOSEN) + 1)]
@@ -95,7 +92,7 @@ def _ways(
 
     for name, (curve, sizes) in sized.items():
         if size := first_size(curve, sizes, target):
-            items = N / CROSS_VALIDATION if name == "few_members" else N
+            items = N / comparison.inflation_of_choice if name == "few_members" else N
             yield way(name, size, Interval.of_share(curve(size).error, items))
     for row in summary["rules"]:
         if (name := row["rule"]) not in ("single", "vote", *BOUNDS, *sized):

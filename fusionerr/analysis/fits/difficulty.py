@@ -118,12 +118,16 @@ class Profile:
 
     def extreme(self, values: np.ndarray) -> np.ndarray:
         """Each pattern's posterior under the mixture with the greatest mean of `values`."""
-        gaps, low, high = (values.max() - values) / (np.ptp(values) + 1e-300), -4.0, 2.0
-        for _ in range(9):
-            middle = (low + high) / 2
-            rejected = self._solve(10**middle * gaps)[1] > self._allowed
-            low, high = (low, middle) if rejected else (middle, high)
-        joint = self._likelihood * self._solve(10**high * gaps)[0]
+        gaps, low, high = (values.max() - values) / (np.ptp(values) + 1e-300), -3.5, 1.5
+        # Bisection on the logarithm of a penalty, which ends just past the edge of rejection.
+        rejected = None
+        for _ in range(6):
+            weights, misfit = self._solve(10 ** (middle := (low + high) / 2) * gaps)
+            if misfit > self._allowed:
+                high, rejected = middle, weights
+            else:
+                low = middle
+        joint = self._likelihood * (weights if rejected is None else rejected)
         return joint / joint.sum(axis=1, keepdims=True)
 
     def _solve(self, penalty: np.ndarray) -> tuple[np.ndarray, float]:

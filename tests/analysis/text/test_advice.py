@@ -7,7 +7,7 @@ from scipy.stats import binom
 
 import fusionerr as fe
 from benchmarks.advice import GUESSING, is_clearly_better, members
-from fusionerr.analysis.comparison.validation import Losses, clearly_better
+from fusionerr.analysis.curves import target
 
 
 def analyzed(ps, N, seed=0, c=2, **options):
@@ -35,17 +35,99 @@ def test_among_members_that_guess_a_rule_is_seldom_called_clearly_better():
     assert sum(is_clearly_better(study(np.random.default_rng(s))) for s in range(12)) <= 1
 
 
-def test_the_luckiest_of_twenty_equal_rules_is_called_better_in_under_5_of_100_studies():
-    rng, alarms = np.random.default_rng(0), 0
-    for _ in range(200):
-        vote, *others = 1.0 * (rng.random((21, 300)) < 0.3)
-        alarms += bool(clearly_better({str(j): Losses(x) for j, x in enumerate(others)}, vote))
-    assert 2 <= alarms <= 13
+def decision(votes, truth):
+    return fe.analyze(votes, truth)._analysis.decision()
 
 
-def test_three_items_are_never_enough_to_change_and_ten_may_be():
-    assert not clearly_better({"perfect": Losses(np.zeros(3))}, np.ones(3))
-    assert clearly_better({"perfect": Losses(np.zeros(10))}, np.ones(10)) == {"perfect"}
+def test_the_lowest_error_is_advised_and_the_test_chooses_only_the_words():
+    for N, word in [(60, "probably"), (600, "clearly")]:
+        found = decision(*members(np.random.default_rng(1), N, [0.9, 0.6, 0.6, 0.6, 0.6]))
+        errors = {row["rule"]: row["error"] for row in found["rules"] if row["rule"] != "oracle"}
+        assert errors[found["advised"]["rule"]] == min(errors.values()) < errors["vote"]
+        assert f"it is {word} better" in found["advice"]
+
+
+def test_a_tie_goes_to_the_vote():
+    truth = np.arange(60) % 2
+    assert decision(np.c_[truth, truth, truth], truth)["advised"]["rule"] == "vote"
+
+
+def test_one_vote_is_compared_with_the_plurality_item_by_item():
+    # Every item is unanimous, so both are wrong on 10 of 40. Of all 280 votes, 10 are wrong.
+    report = fe.analyze([["a"] * 9] * 30 + [["b"]] * 10, ["a"] * 40)
+    found = report._analysis.decision()
+    single = next(row for row in found["rules"] if row["rule"] == "single")
+    assert (found["advised"]["rule"], single["error"], single["difference"]) == ("vote", 0.25, 0)
+    assert found["verdict"]["average_member"]["error"] == report.curve(1, "single").error == 0.25
+    assert report.errors["single"] == 10 / 280
+
+
+def rare_class(accuracy, L):
+    truth = 1 * (np.arange(1000) < 120)
+    votes = truth[:, None] ^ (np.random.default_rng(0).random((1000, L)) > accuracy)
+    return np.array(["benign", "tumour"])[votes], np.array(["benign", "tumour"])[truth]
+
+
+def test_a_rule_that_drops_a_class_is_advised_only_with_that_said():
+    # Three votes of 62% never outweigh odds of 88 to 12.
+    votes, truth = rare_class(0.62, 3)
+    found, recall = decision(votes, truth), np.mean((votes[:120] == "tumour").sum(axis=1) > 1)
+    assert f"finds 0% of the class 'tumour' (the vote: {recall:.1%})" in found["advice"]
+    assert "Always answering 'benign' is no worse" in found["advice"]
+    assert found["baseline"] == {"class": "benign", "error": 0.12}
+    assert found["recall"][1] == {"class": "tumour", "items": 120, "vote": recall, "advised": 0}
+
+
+@pytest.mark.parametrize(("accuracy", "named"), [(0.8, True), (0.99, False)])
+def test_a_class_is_named_where_its_recall_falls_far(accuracy, named):
+    assert ("tumour" in decision(*rare_class(accuracy, 3))["advice"]) == named
+
+
+def test_a_class_that_the_vote_itself_never_finds_is_named():
+    rows = [{"answers": ["no"] * 3, "gold": gold} for gold in ["no"] * 45 + ["yes"] * 5]
+    assert "finds 0% of the class 'yes'." in fe.analyze(rows).advice
+
+
+def test_open_answers_have_no_recall_and_no_baseline():
+    found = decision([[n, n, 0] for n in range(1, 41)], range(1, 41))
+    assert found["recall"] is found["baseline"] is None
+
+
+def test_votes_that_merely_guess_badly_are_not_called_misread():
+    # 62 of 100 is outside the interval of a coin, but not by twice its reach.
+    rows = [{"answers": [said] * 3, "gold": "a"} for said in "b" * 62 + "a" * 38]
+    assert "guessing" not in fe.analyze(rows).advice
+
+
+@pytest.mark.parametrize(("L", "forecast"), [(3, False), (5, True)])
+def test_the_advice_forecasts_only_from_five_votes(L, forecast):
+    report = samples(*members(np.random.default_rng(0), 300, [0.7] * L))
+    assert ("forecast" in report.advice) == forecast
+
+
+def test_without_a_truth_a_dissenter_is_not_taken_to_be_wrong():
+    rng = np.random.default_rng(0)
+    truth, shared = rng.integers(0, 2, 300), rng.random(300) < 0.3
+    judges = {name: 1 * (truth ^ shared ^ (rng.random(300) < 0.05)) for name in "abc"}
+    report = fe.analyze(judges | {"best": truth}, False)
+    assert re.search("far from member best: .* share the same mistakes", report.advice)
+
+
+def test_of_many_equal_members_none_is_called_a_dissenter_or_weak():
+    votes, truth = members(np.random.default_rng(0), 100, [0.7] * 100)
+    assert "far from" not in fe.analyze(votes, False).advice
+    comparison = fe.analyze(votes, truth)._analysis.comparison
+    assert not len(comparison.selector.weak(comparison.everything))
+
+
+def test_a_target_prefers_a_clear_rule_to_a_cheaper_one_that_may_be_luck():
+    report = analyzed([0.8, 0.8, 0.2, 0.2, 0.2], 600)
+    summary, analysis = report.to_dict(target=0.3), report._analysis
+    assert summary["target"]["best"]["members"] == 1
+    for row in summary["rules"]:
+        row["better"] = row["rule"] == "naive_bayes"
+    found = target.by_other_rules(analysis.curves, analysis.comparison, summary, 0.3)
+    assert found["best"]["rule"] == "naive_bayes"
 
 
 def test_members_that_lie_are_turned_round_by_a_trained_rule():
@@ -143,6 +225,8 @@ def test_repeated_samples_get_no_figures_that_need_names():
 KEYS = {
     "advised": "rule stopping",
     "rules": "rule error low high difference difference_low difference_high better",
+    "baseline": "class error",
+    "recall": "class items vote advised",
     "selection": "members error low high few_members weak",
     "harmful": "member votes accuracy low high difference difference_low difference_high",
     "stopping": "rule error size cost disagreement sampling_error at_most safe",
