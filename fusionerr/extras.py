@@ -12,8 +12,10 @@ _PACKAGES = {
     "math_verify": ("math-verify", "data"),
     "openpyxl": ("openpyxl", "data"),
     "pandas": ("pandas", "data"),
+    "plotly": ("plotly", "explore"),
     "pyarrow": ("pyarrow", "data"),
     "sklearn": ("scikit-learn", "data"),
+    "ziamath": ("ziamath", "explore"),
 }
 
 

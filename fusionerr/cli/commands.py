@@ -12,7 +12,18 @@ from typer.core import TyperCommand
 
 from fusionerr.cli.failure import Commands
 
-_NAMES = ("formula", "error", "verify", "plot", "bounds", "size", "solve", "analyze", "reproduce")
+_NAMES = (
+    "formula",
+    "error",
+    "verify",
+    "plot",
+    "explore",
+    "bounds",
+    "size",
+    "solve",
+    "analyze",
+    "reproduce",
+)
 
 
 class _BareFlags:

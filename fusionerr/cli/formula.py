@@ -17,7 +17,8 @@ from fusionerr.symbolic.core.printing import drawing
 from fusionerr.verbs.evaluate import Stated
 
 Quantity = StrEnum("Quantity", get_args(Stated))  # type: ignore[misc]
-_ERROR = Quantity("error")
+ERROR = Quantity("error")
+OfOption = Annotated[Quantity, typer.Option(help="The error, or another quantity.")]
 
 
 @takes_model
@@ -25,7 +26,7 @@ def formula(
     family: Family,
     rule: RuleOption = None,
     ties: TiesOption = Tie.split,
-    of: Annotated[Quantity, typer.Option(help="What the formula gives.")] = _ERROR,
+    of: OfOption = ERROR,
     assume: Annotated[
         list[str] | None,
         typer.Option(

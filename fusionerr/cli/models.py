@@ -60,14 +60,21 @@ class Family:
 
 
 def takes_model(command: Callable[..., None]) -> Callable[..., None]:
-    """Put the MODEL argument and all models' options in place of a command's first parameter."""
-    own = list(inspect.signature(command).parameters.values())[1:]
-    options = _options(*named_models().items())
+    """Put the MODEL argument and all models' options in place of a command's first parameter.
+
+    Where that parameter has the default None, MODEL may be left out.
+    """
+    first, *own = inspect.signature(command).parameters.values()
+    argument, *others = _options(*named_models().items())
+    options = [argument.replace(default=first.default), *others]
 
     def with_model(**given: Any) -> None:
         typed = {option.name: given.pop(option.name) for option in options}
         name, clipped = typed.pop("model"), typed.pop("clipped")
-        command(_family(name, clipped, {k: v for k, v in typed.items() if v is not None}), **given)
+        typed = {option: text for option, text in typed.items() if text is not None}
+        if name is None and (typed or clipped):
+            raise BadValue(f"--{min(typed, default='clipped')} needs a MODEL, such as normal")
+        command(None if name is None else _family(name, clipped, typed), **given)
 
     parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (*options, *own)]
     with_model.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]

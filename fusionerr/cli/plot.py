@@ -8,6 +8,7 @@ import numpy as np
 import typer
 
 import fusionerr as fe
+from fusionerr.cli.formula import ERROR, OfOption
 from fusionerr.cli.models import Family, takes_model
 from fusionerr.cli.output import say
 from fusionerr.cli.rules import RuleOption, Tie, TiesOption, read_rules
@@ -32,6 +33,7 @@ def plot(
         Path, typer.Option("--out", metavar="FILE", help="Where to save it: .png, .svg or .pdf.")
     ],
     rule: RuleOption = None,
+    of: OfOption = ERROR,
     kind: Annotated[
         Kind | None,
         typer.Option(
@@ -60,11 +62,11 @@ def plot(
     file_format(out)
     if not out.parent.is_dir():
         raise BadValue(f"there is no folder {str(out.parent)!r} to hold the figure")
-    model, ranges = _axes(family)
+    model, ranges = axes_of(family)
     lists = [name for name in ranges if not _is_span(family.typed[name])]
     kind = kind or _usual_kind(len(model.free), len(lists))
     model, ranges = _fitted(model, ranges, lists, kind)
-    options: dict[str, Any] = {"ties": ties.value, **ranges}
+    options: dict[str, Any] = {"of": of.value, "ties": ties.value, **ranges}
     if kind is not Kind.best_rule:
         count = None if trials is None else number("trials", trials)
         options |= {"log": log, "trials": count, "seed": seed, "rare": rare}
@@ -85,7 +87,7 @@ def plot(
     say(f"wrote {out}")
 
 
-def _axes(family: Family) -> tuple[Model, dict[str, list[Any]]]:
+def axes_of(family: Family) -> tuple[Model, dict[str, list[Any]]]:
     """The model with its axes left out, and the values that were typed for those."""
     fixed: dict[str, Any] = {}
     ranges = {}

@@ -105,6 +105,8 @@ class CompiledFormula:
             log = logs(bindings)[1]
             if self.resolution:
                 log = np.where((log > -np.inf) & (log < np.log(self.resolution)), np.nan, log)
+            if self.of not in _OTHER_SIDE:
+                return log
             return _redo(log, log > LOG_HALF, bindings, from_other_side)
 
         return compiled

@@ -19,21 +19,25 @@ from fusionerr.plot._canvas import canvas, label_axes
 from fusionerr.plot._colors import check_colors, ink, paint, pale
 from fusionerr.plot._grid import Grid, lay_out, resolution
 from fusionerr.plot._layout import legend_beside
-from fusionerr.plot._series import chosen, evaluate
+from fusionerr.plot._series import Question, chosen, evaluate
 from fusionerr.plot._text import Label, check_label, names, set_title, title
 from fusionerr.rules.base import Rule
 from fusionerr.rules.catalog import Rules
 from fusionerr.rules.labels import Oracle
+from fusionerr.verbs.evaluate import Stated, check_quantity
 
 _POINTS = (121, 31)
 # Logarithms closer than this are equal as far as the formulas promise.
 _EQUAL = 1e-9
+# These order the rules alike, and keep their digits where the rules are all but perfect.
+_RANKED_BY: dict[Stated, Stated] = {"accuracy": "error", "misclassification": "added_error"}
 
 
 def best_rule(
     model: Model,
     rules: Rules | None = None,
     *,
+    of: Stated = "error",
     ax: Axes | None = None,
     ties: Ties = "split",
     label: Label = None,
@@ -44,6 +48,7 @@ def best_rule(
     """Map the rule with the least error over the two parameters that the model leaves out.
 
     A keyword with such a parameter's name gives its two ends, or a longer list of its values.
+    With `of`, as in `formula`, the best has the least of that quantity, or the greatest accuracy.
     The oracle takes part only if it is named. Rules that are equal all over the map count as one.
     `color` and `cmap` colour the rules. `label` heads the legend, or as a list names the rules.
 
@@ -57,15 +62,16 @@ def best_rule(
     grid = replace(grid, listed=())
     check_label(label, len(rivals))
     check_colors(color, cmap, len(rivals))
-    series = evaluate([grid], rivals, ties)
+    check_quantity(of, model)
+    series = evaluate([grid], rivals, Question(_RANKED_BY.get(of, of), ties))
     exact = {one.rule: one.logs for one in series}
-    teams = _teams(exact)
-    regions = _regions(grid.model, {leader: exact[leader] for leader in teams})
+    groups = _equal_rules(exact)
+    regions = _regions(grid.model, {first: exact[first] for first in groups})
 
     ax = canvas(ax, (6.8, 4.6))
     lines = {rule: ax.plot([], [])[0] for rule in rivals}
     paint(ax, [*lines.values()], series, color, cmap)
-    fills = [pale(ax, lines[leader].get_color(), 0.45) for leader in teams]
+    fills = [pale(ax, lines[first].get_color(), 0.45) for first in groups]
     fills += [pale(ax, ink(ax), 0.1), pale(ax, ink(ax), 0)]
     ax.pcolormesh(
         *grid.axes.values(),
@@ -79,18 +85,19 @@ def best_rule(
     keys: list[tuple[Any, ...]] = [(Patch(fc=fill, ec=GREY, lw=0.5),) for fill in fills]
     for line in lines.values():
         line.remove()
-    for number, leader in enumerate(teams):
-        keys[number] += (_stipple(ax, grid, regions == number, lines[leader]),)
+    for number, first in enumerate(groups):
+        keys[number] += (_stipple(ax, grid, regions == number, lines[first]),)
 
     heading, given = (None, label) if is_list(label) else (label, None)
     named = dict(zip(rivals, names(series, given), strict=True))
     texts = [
-        *(" = ".join(map(named.__getitem__, team)) for team in teams.values()),
+        *(" = ".join(map(named.__getitem__, group)) for group in groups.values()),
         "tie",
         "unknown",
     ]
     present = np.unique(regions)
-    heading = "least error" if heading is None else heading
+    if heading is None:
+        heading = f"{'greatest' if of == 'accuracy' else 'least'} {Question(of, ties).noun}"
     legend_beside(ax, [keys[n] for n in present], [texts[n] for n in present], title=heading)
     ax.grid(False)
     label_axes(ax, grid)
@@ -102,13 +109,13 @@ def _equal(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return np.isclose(first, second, rtol=_EQUAL, atol=0, equal_nan=True)
 
 
-def _teams(exact: dict[Rule, np.ndarray]) -> dict[Rule, list[Rule]]:
+def _equal_rules(exact: dict[Rule, np.ndarray]) -> dict[Rule, list[Rule]]:
     """The rules that are equal throughout, such as median and vote at odd L, under the first."""
-    teams: dict[Rule, list[Rule]] = {}
+    groups: dict[Rule, list[Rule]] = {}
     for rule, logs in exact.items():
-        leader = next((other for other in teams if _equal(logs, exact[other]).all()), rule)
-        teams.setdefault(leader, []).append(rule)
-    return teams
+        first = next((other for other in groups if _equal(logs, exact[other]).all()), rule)
+        groups.setdefault(first, []).append(rule)
+    return groups
 
 
 def _regions(model: Model, exact: dict[Rule, np.ndarray]) -> np.ndarray:
@@ -125,7 +132,7 @@ def _regions(model: Model, exact: dict[Rule, np.ndarray]) -> np.ndarray:
 
 
 def _stipple(ax: Axes, grid: Grid, region: np.ndarray, line: Line2D) -> Line2D:
-    """The rule's marker, strewn over its region for those who cannot go by the colour."""
+    """The rule's marker, repeated over its region for readers who cannot tell the colours apart."""
     steps = (math.ceil(length / 10) for length in region.shape)
     sparse = tuple(slice(step // 2, None, step) for step in steps)
     x, y = (values[sparse][region[sparse]] for values in grid.mesh())

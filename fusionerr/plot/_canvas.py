@@ -21,7 +21,7 @@ def is_stock(setting: Any) -> bool:
 
 
 def canvas(ax: Any, size: tuple[float, float] | None = None, projection: str | None = None) -> Any:
-    """The user's Axes, or a new one. `size` is for type of 10 points, and yields to the user's."""
+    """The user's Axes, or a new one. `size` suits 10-point type; a style's own size wins."""
     if ax is not None:
         if not isinstance(ax, Axes):
             raise BadType(f"ax must be one matplotlib Axes, got {type(ax).__name__}")

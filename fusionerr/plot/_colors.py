@@ -121,7 +121,7 @@ def _unused(ax: Any, lines: list[Line2D], series: list[Series], taken: set[str])
 
 
 def _legible(ax: Any, color: str) -> str:
-    """Our dark colours are meant for white paper. On a dark ground they are lightened as much."""
+    """Our dark colours are meant for white paper. On a dark background they are lightened."""
     rgb = np.array(to_rgb(color))
     if ink(ax) == "black" or rgb @ _LUMA > 0.3:
         return color

@@ -9,13 +9,14 @@ from matplotlib.ticker import Locator, MaxNLocator
 
 from fusionerr.arguments.ties import Ties
 from fusionerr.models.base import Model
-from fusionerr.plot._canvas import ERROR, canvas
+from fusionerr.plot._canvas import canvas
 from fusionerr.plot._colors import check_colors, paint
 from fusionerr.plot._grid import lay_out
 from fusionerr.plot._legend import caption
-from fusionerr.plot._series import Simulated, chosen, evaluate
+from fusionerr.plot._series import Question, Simulated, chosen, evaluate
 from fusionerr.plot._text import Label, check_label
 from fusionerr.rules.catalog import Rules
+from fusionerr.verbs.evaluate import Stated
 
 _POINTS = (181, 61)
 _MARKERS = 10
@@ -28,6 +29,7 @@ def curves(
     model: Model,
     rules: Rules | None = None,
     *,
+    of: Stated = "error",
     ax: Axes | None = None,
     log: bool = False,
     ties: Ties = "split",
@@ -42,6 +44,7 @@ def curves(
     """Draw each rule's error against the one parameter that the model leaves out.
 
     A keyword with that parameter's name gives its two ends, or a longer list of its values.
+    `of` names another quantity to draw, as in `formula`.
     A list in the model draws a family, with a colour for each of its values.
     `log` makes the scale logarithmic. With `trials`, the markers are simulated points with their
     95% intervals (`seed` and `rare` as in `simulate`), and a rule needs no formula.
@@ -60,7 +63,8 @@ def curves(
     check_label(label, len(grids) * len(rules))
     check_colors(color, cmap, len(grids) if grids[0].listed else len(rules))
     points = _MARKERS + 3 if "L" in grids[0].axes else _MARKERS
-    series = evaluate(grids, rules, ties, points, trials=trials, seed=seed, rare=rare)
+    question = Question(of, ties)
+    series = evaluate(grids, rules, question, points, trials=trials, seed=seed, rare=rare)
     (x,) = grids[0].mesh()
 
     ax = canvas(ax)
@@ -78,13 +82,12 @@ def curves(
         _log_scale(ax)
     elif ax.get_autoscaley_on():
         _linear_scale(ax)
-    ax.set_ylabel(ERROR)
     caption(ax, lines, series, label, floor=_UNDERFLOW if log else None)
     return ax
 
 
 def _linear_scale(ax: Axes) -> None:
-    """From 0. The usual margin goes by the errors' range, and may leave no room for a marker."""
+    """Start at 0, and leave room over the highest marker even where the lines are nearly flat."""
     if ax.dataLim.y1 > 0:
         highest = max(each.dataLim.y1 for each in ax.get_shared_y_axes().get_siblings(ax))
         top = max(ax.get_ylim()[1], (1 + ax.get_ymargin()) * highest)
@@ -102,7 +105,7 @@ def _log_scale(ax: Axes) -> None:
         return
     ax.set_yscale("log")
     bottom, top = ax.get_ylim()
-    if top > 10 > ax.dataLim.y1 and ax.get_autoscaley_on():
+    if top > 10 and ax.dataLim.y1 < 1.5 and ax.get_autoscaley_on():
         ax.set_ylim(top=max(ax.dataLim.y1, 1) * bottom**-0.01, auto=None)
         ax.yaxis.set_major_locator(_DownFromOne())
 

@@ -35,17 +35,19 @@ class Grid:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        """As matplotlib takes it: y before x."""
+        """The axes in reverse, as matplotlib takes them: y before x."""
         return tuple(len(values) for values in self.axes.values())[::-1]
 
     def mesh(self) -> list[np.ndarray]:
         """Each parameter's value at every point."""
-        return list(np.meshgrid(*self.axes.values()))
+        return [np.broadcast_to(values, self.shape) for values in self._sparse()]
 
     def filled(self) -> Model:
         """The model at all points at once."""
-        sparse = np.meshgrid(*self.axes.values(), sparse=True)
-        return self.model.replace(**dict(zip(self.axes, sparse, strict=True)))
+        return self.model.replace(**dict(zip(self.axes, self._sparse(), strict=True)))
+
+    def _sparse(self) -> tuple[np.ndarray, ...]:
+        return np.ix_(*reversed(self.axes.values()))[::-1]
 
     def thinned(self, count: int) -> "Grid":
         """At most `count` values on each axis, both ends among them."""

@@ -9,20 +9,20 @@ from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 from matplotlib.ticker import MaxNLocator
 
-from fusionerr.plot._canvas import ERROR, LOG_TEN, canvas, label_axes, power_of_ten
+from fusionerr.plot._canvas import LOG_TEN, canvas, label_axes, power_of_ten
 from fusionerr.plot._colors import ink, pale
 from fusionerr.plot._layout import panels_and_bar
 from fusionerr.plot._legend import note
 from fusionerr.plot._series import Series
 from fusionerr.plot._text import Label, names, set_title, title
 
-# Below this many powers of ten under the largest error, more colours would tell nothing.
+# Below this many powers of ten under the largest value, more colours would tell nothing.
 _DECADES = 12
 
 
 def heatmaps(series: list[Series], ax: Any, log: bool, label: Label, cmap: Any) -> Axes:
     """Draw the series side by side in the subplot of `ax`, and return the first panel."""
-    count = len(series)
+    count, question = len(series), series[0].question
     values = count // len({one.rule for one in series})
     # A family has a row for each rule.
     columns = values if 1 < values < count else math.ceil(count / math.ceil(count / 3))
@@ -48,7 +48,7 @@ def heatmaps(series: list[Series], ax: Any, log: bool, label: Label, cmap: Any) 
         options = {"cmap": colors, "norm": scale, "shading": "nearest", "rasterized": True}
         meshes.append(panel.pcolormesh(*grid.axes.values(), cells[place], **options))
         panel.grid(False)
-        note(panel, "error 0" if zero[place].all() else "")
+        note(panel, f"{question.noun} 0" if zero[place].all() else "")
         if count > 1:
             panel.set_title("")
         set_title(panel, name if count > 1 else f"{name}\n{title(series)}")
@@ -62,14 +62,13 @@ def heatmaps(series: list[Series], ax: Any, log: bool, label: Label, cmap: Any) 
         middle.annotate(title(series), at, lift, "axes fraction", "offset fontsize", **style)
 
     extend = "min" if (shown < low).any() else "neither"
-    bar = ax.figure.colorbar(meshes[0], cax=bar_axes, label=ERROR, extend=extend)
+    bar = ax.figure.colorbar(meshes[0], cax=bar_axes, extend=extend)
     bar.outline.set_visible(False)
     bar.ax.grid(False)
     if log:
         bar.locator = MaxNLocator("auto", integer=True)
         bar.ax.yaxis.set_major_formatter(power_of_ten)
-    if zero.any():
-        bar.set_label(f"{ERROR} (0 in grey)")
+    bar.set_label(f"{question.label} (0 in grey)" if zero.any() else question.label)
     # This puts the panels in their places, where they would otherwise go only once drawn.
     for panel in panels:
         panel.get_tightbbox()

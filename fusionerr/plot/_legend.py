@@ -39,7 +39,7 @@ def caption(
 ) -> None:
     """Name the new lines, and write anew all that describes them and the earlier ones together.
 
-    On a logarithmic scale, `floor` is the log error at or below which nothing can be drawn.
+    On a logarithmic scale, `floor` is the logarithm at or below which nothing can be drawn.
     """
     for line, one, name in zip(lines, series, names(series, label), strict=True):
         line.set_label(name)
@@ -51,19 +51,22 @@ def caption(
             line.set_label(name)
             _ENTRIES[line] = _Entry(one, name)
     label_axes(ax, *(one.grid for one in series))
+    height = ax.zaxis if ax.name == "3d" else ax.yaxis
+    height.set_label_text(" or ".join(dict.fromkeys(one.question.label for one in series)))
     set_title(ax, title(series))
+    noun = " or ".join(dict.fromkeys(one.question.noun for one in series))
 
     entries = dict(zip(*ax.get_legend_handles_labels(), strict=True))
     gaps = {} if floor is None else {line: _gaps(one, floor) for line, one in every.items()}
     whole = {line: max(reasons) for line, (reasons, everywhere) in gaps.items() if everywhere}
     reasons = " or ".join(sorted({reason for some, _ in gaps.values() for reason in some}))
     empty = len(whole) == len(every)
-    note(ax, f"the error is {reasons} throughout" if empty else "")
+    note(ax, f"the {noun} is {reasons} throughout" if empty else "")
     if not empty:
         entries |= {
-            line: f"{entries[line]} (error {whole[line]})" for line in entries.keys() & whole
+            line: f"{entries[line]} ({noun} {whole[line]})" for line in entries.keys() & whole
         }
-    heading = f"not drawn: error {reasons}" if reasons and not empty else None
+    heading = f"not drawn: {noun} {reasons}" if reasons and not empty else None
     entries = _shortened(ax, entries, every)
     if len(entries) > _INSIDE or (entries and ax.name == "3d"):
         columns = math.ceil(len(entries) / (_COLUMN + 2))
@@ -82,7 +85,7 @@ def note(ax: Any, text: str) -> None:
 
 
 def _gaps(series: Series, floor: float) -> tuple[set[str], bool]:
-    """The errors that a logarithmic scale leaves out, in words, and whether it leaves out all."""
+    """The values that a logarithmic scale leaves out, in words, and whether it leaves out all."""
     lost = series.logs <= floor
     reasons = {"under 1e-323" if tiny else "0" for tiny in {*np.isfinite(series.logs[lost])}}
     if series.points is None or lost.all():

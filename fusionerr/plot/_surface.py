@@ -12,15 +12,16 @@ from mpl_toolkits.mplot3d.art3d import Line3DCollection, Poly3DCollection
 from fusionerr.arguments.ties import Ties
 from fusionerr.exceptions import BadValue
 from fusionerr.models.base import Model
-from fusionerr.plot._canvas import ERROR, LOG_TEN, Ticks, canvas, is_stock, power_of_ten
+from fusionerr.plot._canvas import LOG_TEN, Ticks, canvas, is_stock, power_of_ten
 from fusionerr.plot._colors import background, check_colors, paint, pale
 from fusionerr.plot._grid import lay_out, spaced
 from fusionerr.plot._heatmap import heatmaps
 from fusionerr.plot._legend import caption, drawn
-from fusionerr.plot._series import Series, Simulated, chosen, evaluate
+from fusionerr.plot._series import Question, Series, Simulated, chosen, evaluate
 from fusionerr.plot._text import Label, check_label
 from fusionerr.rules.catalog import Rules
 from fusionerr.rules.labels import Single
+from fusionerr.verbs.evaluate import Stated
 
 _POINTS = {"3d": (31, 21), "heatmap": (121, 31)}
 _MOST_VALUES = 12
@@ -31,6 +32,7 @@ def surface(
     model: Model,
     rules: Rules | None = None,
     *,
+    of: Stated = "error",
     ax: Axes | None = None,
     kind: Literal["3d", "heatmap"] = "3d",
     log: bool = False,
@@ -49,7 +51,7 @@ def surface(
     `kind="heatmap"` draws a flat panel for each rule, on one colour scale, and returns the first.
     A list in the model draws a sheet or a panel for each of its values.
     `log` makes the scale logarithmic. With `trials`, a 3-D plot gains simulated points with their
-    95% intervals (`seed` and `rare` as in `simulate`). `label`, `color` and `cmap` are as
+    95% intervals (`seed` and `rare` as in `simulate`). `of`, `label`, `color` and `cmap` are as
     in `curves`, but a heatmap takes no `color`.
 
     >>> import fusionerr as fe
@@ -67,7 +69,7 @@ def surface(
     grids = lay_out(model, rules, ranges, dimensions=2, points=_POINTS[kind], most=_MOST_VALUES)
     check_label(label, len(grids) * len(rules))
     check_colors(color, cmap, len(grids) if grids[0].listed else len(rules))
-    series = evaluate(grids, rules, ties, 4, trials=trials, seed=seed, rare=rare)
+    series = evaluate(grids, rules, Question(of, ties), 4, trials=trials, seed=seed, rare=rare)
     if kind == "heatmap":
         return heatmaps(series, ax, log, label, cmap)
 
@@ -158,7 +160,6 @@ def _draw_points(ax: Any, points: Simulated, line: Line2D, log: bool) -> None:
 
 def _style_axes(ax: Any, log: bool) -> None:
     ax.computed_zorder = False
-    ax.set_zlabel(ERROR)
     ax.zaxis.set_major_locator(Ticks(steps=[1, 2, 5, 10], integer=log))
     if log:
         ax.zaxis.set_major_formatter(power_of_ten)

@@ -12,12 +12,12 @@ from matplotlib.axes import Axes
 from fusionerr.exceptions import BadValue
 from fusionerr.models.base import Model
 from fusionerr.models.parametric import Parametric
-from fusionerr.plot._series import Series
+from fusionerr.plot._series import Question, Series
 from fusionerr.rules.base import Rule
 
 Label = str | Sequence[str] | None
 
-_SYMBOLS = {"sigma": "σ", "rho": "ρ"}
+SYMBOLS = {"sigma": "σ", "rho": "ρ"}
 _AXES = {
     "sigma": "noise sigma (σ)",
     "b": "noise half-width b",
@@ -29,7 +29,7 @@ _TEX = str.maketrans(
     {sign: rf"\symbol{{{ord(sign)}}}" for sign in "\\^~"}
     | {sign: "\\" + sign for sign in "$%&#_{}"}
     | {sign: f"${sign}$" for sign in "<>|"}
-    | {sign: f"$\\{name}$" for name, sign in _SYMBOLS.items()}
+    | {sign: f"$\\{name}$" for name, sign in SYMBOLS.items()}
 )
 # The last title that we gave each Axes. Any other is the user's.
 _TITLES: WeakKeyDictionary[Axes, str] = WeakKeyDictionary()
@@ -59,7 +59,7 @@ def axis_name(parameter: str, model: Model) -> str:
 
 def title(series: list[Series]) -> str:
     """The model and the parameters that all the series fix, as in "Normal: p = 0.6, L = 9"."""
-    apart = {"rule", "ties", *_differences(series)}
+    apart = {"rule", *Question._fields, *_differences(series)}
     shared = {key: text for key, text in _facts(series[0]).items() if key not in apart}
     return ": ".join(filter(None, [shared.pop("model", ""), ", ".join(shared.values())]))
 
@@ -103,12 +103,12 @@ def _facts(series: Series, *, defaults: bool = False, digits: int = 10) -> dict[
     facts = {"rule": rule_name(series.rule), "model": plain(model.title)}
     for name, value in model.parameters.items():
         if value is not None and (defaults or value != model.defaults.get(name)):
-            facts[name] = plain(f"{_SYMBOLS.get(name, name)} = {_number(float(value), digits)}")
-    return facts | {"ties": f"ties = {series.ties}"}
+            facts[name] = plain(f"{SYMBOLS.get(name, name)} = {_number(float(value), digits)}")
+    return facts | {"of": series.question.noun, "ties": f"ties = {series.question.ties}"}
 
 
 def _number(value: float, digits: int) -> str:
-    """A decimal that ends stays whole, as does one that would pass for 1. Others are rounded."""
+    """Rounded to `digits`, unless it is a short decimal or would then read as 1."""
     in_full, rounded = f"{value:.10g}", f"{value:.{digits}g}"
     return in_full if in_full == f"{value:.14g}" or rounded == "1" else rounded
 

@@ -44,10 +44,7 @@ def formula(
     >>> fe.formula("vote", fe.Voters(p=0.6, L=3), of="accuracy").doit()
     81/125
     """
-    if not isinstance(of, str) or of not in get_args(Stated):
-        raise BadValue(f"of must be one of {', '.join(get_args(Stated))}, got {of!r}")
-    if of in ("misclassification", "added_error"):
-        _check_soft(model)
+    check_quantity(of, model)
     return expression(of, rule, model, ties, assume=assume, plain=plain)
 
 
@@ -127,6 +124,14 @@ def expected_size(
     12.783
     """
     return evaluate("expected_size", rule, model, ties, digits=digits)
+
+
+def check_quantity(of: Stated, model: Model) -> None:
+    """Refuse an `of` that `formula` does not have, or that has no meaning under the model."""
+    if not isinstance(of, str) or of not in get_args(Stated):
+        raise BadValue(f"of must be one of {', '.join(get_args(Stated))}, got {of!r}")
+    if of in ("misclassification", "added_error"):
+        _check_soft(model)
 
 
 def _check_soft(model: Model) -> None:

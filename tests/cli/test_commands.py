@@ -56,6 +56,7 @@ def test_a_target_below_the_floor_has_no_size(records):
         "voters --p 0.6 --L 9 --rho free",
         "voters --kind heatmap --rule vote --L 3,5,7",
         "voters --kind best_rule",
+        "normal --L 3 --rule average --of added_error",
     ],
 )
 def test_a_plot_is_saved_and_stdout_stays_empty(run, tmp_path, line):

@@ -42,3 +42,18 @@ def test_an_error_too_small_to_compute_wins_only_against_errors_that_are_larger(
     assert legend(fe.plot.best_rule(model, ["average", "single"], **ranges)) == ["average"]
     ax = fe.plot.best_rule(model, ["average", "median"], **ranges)
     assert legend(ax) == ["average", "unknown"]
+
+
+@pytest.mark.parametrize(
+    ("of", "heading"),
+    [("accuracy", "greatest accuracy"), ("misclassification", "least misclassification")],
+)
+def test_the_best_rule_is_found_where_floats_round_the_quantity_alike(of, heading):
+    ax = fe.plot.best_rule(fe.Normal(sigma=0.05), of=of, p=[0.8, 0.85, 0.9], L=(3, 9))
+    assert (ax.get_legend().get_title().get_text(), legend(ax)) == (heading, ["average"])
+
+
+def test_the_rule_of_the_fewest_votes_is_mapped():
+    rules = ["vote", fe.FirstTo(2)]
+    ax = fe.plot.best_rule(fe.Voters(), rules, of="expected_size", L=(3, 9))
+    assert legend(ax) == ["FirstTo(2)"]

@@ -121,6 +121,8 @@ def test_a_given_axes_is_used_and_no_figure_is_opened():
         (fe.Voters(L=3), {"rules": "voet"}, "did you mean 'vote'"),
         (fe.Voters(L=3), {"rules": []}, "at least one rule"),
         (fe.Voters(L=3), {"ax": "left"}, "ax must be"),
+        (fe.Voters(L=3), {"of": "limit"}, "of must be one of"),
+        (fe.Voters(L=3), {"of": "added_error"}, "must have soft outputs"),
         ("vote", {}, "model must be"),
     ],
 )
@@ -148,3 +150,32 @@ def test_the_title_gives_the_shares():
 def test_the_highest_marker_is_clear_of_the_frame_where_the_error_hardly_moves(rule):
     bottom, top = fe.plot.curves(fe.Voters(p=0.7, rho=0.5), rule).get_ylim()
     assert (top - 0.3) / (top - bottom) > 0.04
+
+
+@pytest.mark.parametrize(
+    ("of", "label", "from_error"),
+    [
+        ("accuracy", "accuracy", lambda error: 1 - error),
+        ("added_error", "added error", lambda error: 0.2 * error),
+        ("misclassification", "probability of misclassification", lambda error: 0.4 + 0.2 * error),
+    ],
+)
+def test_another_quantity_is_drawn_under_its_own_name(of, label, from_error):
+    ax = fe.plot.curves(fe.Normal(p=0.6, L=9), "average", of=of)
+    sigma, heights = ax.lines[0].get_data()
+    assert heights == pytest.approx(from_error(stats.norm.cdf(-0.3 / sigma)), rel=1e-10, abs=0)
+    assert (ax.get_ylabel(), ax.get_title()) == (label, "Normal: p = 0.6, L = 9")
+
+
+def test_the_mean_votes_have_a_logarithmic_axis_past_1():
+    ax = fe.plot.curves(fe.Voters(L=3), fe.FirstTo(2), of="expected_size", log=True)
+    p, votes = ax.lines[0].get_data()
+    assert votes == pytest.approx(2 + 2 * p * (1 - p), rel=1e-10)
+    assert (ax.get_ylabel(), ax.get_ylim()[1] > 2.5) == ("mean votes taken", True)
+
+
+def test_two_quantities_on_one_axes_are_told_apart():
+    ax = fe.plot.curves(fe.Voters(p=0.7), "vote")
+    fe.plot.curves(fe.Voters(p=0.7), "vote", of="accuracy", ax=ax)
+    assert [*drawn(ax)] == ["vote, error", "vote, accuracy"]
+    assert ax.get_ylabel() == "probability of error or accuracy"

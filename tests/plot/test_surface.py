@@ -71,3 +71,11 @@ def test_every_sheet_shows_in_its_own_colour(model):
     ranked = np.sort(pixels, axis=-1)
     tinted = pixels[ranked[..., 2] - ranked[..., 1] > 25]
     assert np.bincount(tinted.argmax(axis=-1), minlength=3).min() > 0.08 * len(tinted)
+
+
+def test_a_sheet_and_a_heatmap_show_another_quantity():
+    options = {"of": "accuracy", "p": [0.5, 0.6, 0.9], "L": (1, 3)}
+    assert fe.plot.surface(fe.Voters(), "oracle", **options).get_zlabel() == "accuracy"
+    mesh = fe.plot.surface(fe.Voters(), "oracle", kind="heatmap", **options).collections[0]
+    np.testing.assert_allclose(mesh.get_array(), [[0.5, 0.6, 0.9], [0.875, 0.936, 0.999]])
+    assert mesh.colorbar.ax.get_ylabel() == "accuracy"
