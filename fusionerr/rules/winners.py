@@ -1,4 +1,4 @@
-"""Finding the classes with the highest score, with ties that allow for rounding, and drawing one."""
+"""Finding the classes with the highest score up to rounding, and drawing one of them."""
 
 from typing import NamedTuple
 

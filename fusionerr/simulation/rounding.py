@@ -2,7 +2,8 @@
 
 A density with a pole puts much of its mass within a rounding of one point. Outputs or scores that
 differ as real numbers are then equal as floats. A trial is taken to be decided by rounding if its
-loss changes when the right class's outputs, or the right votes' scores, move by a few roundings.
+loss changes when the right class's outputs, or the right votes' scores, move by a few roundings,
+or if it pools two outputs that have overflowed.
 """
 
 import math
@@ -15,17 +16,20 @@ from fusionerr.models.base import Model
 from fusionerr.rules.base import Rule
 from fusionerr.rules.outputs import Outputs, Profiles, Truth, TwoClasses
 from fusionerr.rules.scores import ScoredLabels, ScoreRule
+from fusionerr.rules.soft import Pool
 from fusionerr.rules.winners import slack
 
 # Outputs nearer to one half than this tie by rounding, and sums of farther ones overflow.
 _NEAREST, _FARTHEST = 1e-10, 1e280
+# A pilot sample that reaches this far is a sign that longer runs will overflow.
+_HEAVY_TAIL = 1e100
 _PILOT = 2**13
 # Outputs move by this many times the tolerance within which a rule finds a tie.
 _STEPS = 16
 
 
 def may_round(model: Model) -> bool:
-    """Whether each trial must be checked: there are scores, or a pilot sample shows a pole.
+    """Whether each trial must be checked: there are scores, or a pilot sample is extreme.
 
     A soft model is refused if floats cannot even fuse its usual outputs.
     """
@@ -36,14 +40,16 @@ def may_round(model: Model) -> bool:
         parts = model.floats().parts(rng, math.ceil(_PILOT / model.L))
         drawn = np.concatenate([part.sample(rng, n).outputs.ravel() for part, n in parts])
     drawn = np.sort(drawn[:: max(len(drawn) // _PILOT, 1)])
-    usual = np.median(np.abs(drawn - 0.5))
+    distances = np.abs(drawn - 0.5)
+    usual = np.median(distances)
     if not _NEAREST <= usual <= _FARTHEST:
         raise BadValue(
             f"outputs must usually lie between {_NEAREST:g} and {_FARTHEST:g} from one half to be "
             f"simulated, and those of {model} lie {usual:.0e} from it; formulas have no such limit"
         )
+    if np.any((distances > 0) & (distances < _NEAREST) | (distances > _HEAVY_TAIL)):
+        return True
     # Equal outputs may be a real atom, as under `Clipped`. A pole also has very close ones.
-    drawn = drawn[np.isfinite(drawn)]
     gaps, spread = np.diff(drawn), np.ptp(np.quantile(drawn, [0.1, 0.9]))
     return bool(np.any((gaps > slack(4, 1)) & (gaps < _NEAREST * spread)))
 
@@ -53,10 +59,14 @@ def by_rounding(
 ) -> np.ndarray:
     """A mask of the trials whose `loss` changes when the outputs move slightly against it."""
     step = np.where(loss > 0, _STEPS, -_STEPS) * slack(1.0, outputs.L)
-    truth = np.reshape(truth, (-1, 1))
+    truth, overflows = np.reshape(truth, (-1, 1)), np.zeros(len(loss), bool)
     if isinstance(outputs, TwoClasses):
+        overflows = (outputs.first.min(axis=0) < -_FARTHEST) & (
+            outputs.first.max(axis=0) > _FARTHEST
+        )
         outputs = TwoClasses(_moved(outputs.first, step))
     elif isinstance(outputs, Profiles):
+        overflows = (abs(outputs.supports) > _FARTHEST).sum(axis=(0, 2)) > 1
         right = np.arange(outputs.classes) == truth
         outputs = Profiles(_moved(outputs.supports, step[:, None] * right))
     elif isinstance(outputs, ScoredLabels) and isinstance(rule, ScoreRule):
@@ -65,8 +75,9 @@ def by_rounding(
         moves *= abs(outputs.scores) + 1e-300
         outputs = ScoredLabels(outputs.codes, outputs.classes, outputs.scores + moves)
     else:
-        return np.zeros(len(loss), bool)
-    return rule.loss(outputs, truth[:, 0] if len(truth) > 1 else truth.item(), ties) != loss
+        return overflows
+    moved = rule.loss(outputs, truth[:, 0] if len(truth) > 1 else truth.item(), ties)
+    return (moved != loss) | (overflows & isinstance(rule, Pool))
 
 
 def _moved(supports: np.ndarray, step: np.ndarray) -> np.ndarray:
@@ -82,5 +93,5 @@ def check_rounding(rule: Rule, model: Model, trials: int, errors: int, rounded: 
         advice = "take their logits or logarithms" if model.scored else "use its formula"
         raise BadValue(
             f"rounding decides {rounded:,} of {trials:,} trials of {rule} under {model}, whose "
-            f"{what} lie too close together for floats to tell apart; {advice}"
+            f"{what} floats cannot tell apart; {advice}"
         )

@@ -99,7 +99,7 @@ def _mean(side: int, alpha: float, p: np.ndarray, q: np.ndarray, rho: np.ndarray
 
 
 def _intervals(alpha: float, edges: np.ndarray, side: int) -> Iterator[tuple[Any, ...]]:
-    """For n from 1, until G is negligible: n, and the logs of 1 - G and of G at n plus each node."""
+    """For n from 1, until G is negligible: n, log(1 - G) and log G at n plus each node."""
     z, half = _nodes(edges)
 
     def running(values: np.ndarray) -> tuple[np.ndarray, float]:
@@ -133,7 +133,7 @@ def _log_first(alpha: float, z: np.ndarray) -> np.ndarray:
 
 
 def _edges(panels: float) -> np.ndarray:
-    """At least this many equal panels from 0 to 1, of which the outer ones are halved repeatedly."""
+    """At least this many equal panels from 0 to 1, with the outer ones halved repeatedly."""
     bits = max(4, math.ceil(math.log2(panels)))
     ends = 0.5 ** np.arange(bits, 46)
     return np.unique(np.concatenate([np.linspace(0, 1, 2**bits + 1), ends, 1 - ends]))

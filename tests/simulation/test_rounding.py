@@ -12,7 +12,7 @@ NEAR_ONE = {"right": stats.beta(1, 0.02), "wrong": stats.beta(1, 0.1)}
 NEAR_ZERO = {"right": stats.gamma(0.002), "wrong": stats.gamma(0.001)}
 
 
-@pytest.mark.filterwarnings("ignore:rare=True")
+@pytest.mark.filterwarnings("ignore:rare=True", "ignore:invalid value")
 @pytest.mark.parametrize(
     ("rule", "model", "options"),
     [
@@ -22,6 +22,12 @@ NEAR_ZERO = {"right": stats.gamma(0.002), "wrong": stats.gamma(0.001)}
         ("median", fe.Clipped(fe.Noise(stats.gamma(0.05, loc=-0.2), p=0.7, L=3)), {}),
         (fe.FirstTo(2), fe.Noise(stats.gamma(0.05), p=0.5, L=3), {}),
         ("vote", fe.Mixture([AT_A_HALF, fe.Normal(0.9, 0.1, 1)]), {}),
+        (
+            "average",
+            fe.Mixture([fe.Normal(0.5 + 2e-16, 1e-17), fe.Normal(0.9, 0.1)], [0.3, 0.7], L=3),
+            {},
+        ),
+        ("average", fe.Noise(stats.t(0.005), p=0.6, L=5), {}),
         ("minimum", AT_BOTH_ENDS, {}),
         ("product", AT_BOTH_ENDS, {}),
         ("minimum", fe.SoftMulticlass([0.5, 0.5], fe.Noise(stats.gamma(0.05), L=3)), {}),
