@@ -8,13 +8,12 @@ from sympy import Add, Eq, Expr, Lambda, Min, S, sympify
 from fusionerr.arguments.ties import Ties
 from fusionerr.formulas.counting import counts, has_share, more_than_counts, too_few
 from fusionerr.formulas.table import LARGE, SIDES, VAST, Quantity, formula_of, register
-from fusionerr.models.hidden import beta_shapes
 from fusionerr.models.open_answers import OpenAnswers
 from fusionerr.models.voters import Voters
 from fusionerr.rules.base import Rule
 from fusionerr.rules.labels import CountingRule, ThresholdVote, Vote
 from fusionerr.special.open_answers import MOST_VOTES
-from fusionerr.symbolic.beta_binomial import BetaBinomialTail, BetaCDF
+from fusionerr.symbolic.beta_binomial import BetaBinomialTail, BetaCDF, beta_shapes
 from fusionerr.symbolic.binomial import BinomialMass
 from fusionerr.symbolic.cases import cases
 from fusionerr.symbolic.core import node

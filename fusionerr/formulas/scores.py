@@ -12,7 +12,6 @@ from fusionerr.formulas.counting import fewer_right
 from fusionerr.formulas.table import LARGE, SIDES, Builder, Quantity, register
 from fusionerr.models.base import IID
 from fusionerr.models.confusions import Confusions
-from fusionerr.models.hidden import beta_shapes
 from fusionerr.models.joint import Joint
 from fusionerr.models.multiclass import Multiclass
 from fusionerr.models.open_answers import OpenAnswers
@@ -22,6 +21,7 @@ from fusionerr.models.unequal import UnequalVoters
 from fusionerr.models.variation import FromScipy
 from fusionerr.models.voters import Voters
 from fusionerr.rules.scores import BestScore
+from fusionerr.symbolic.beta_binomial import beta_shapes
 from fusionerr.symbolic.binomial import Power, every, some
 from fusionerr.symbolic.cases import cases
 from fusionerr.symbolic.core.complement import complement

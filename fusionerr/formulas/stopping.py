@@ -16,7 +16,7 @@ from fusionerr.formulas.table import VAST, Builder, Quantity, formula_of, larges
 from fusionerr.formulas.unequal import numbers
 from fusionerr.models.base import IID, Model
 from fusionerr.models.chances import has_symbols, normalized
-from fusionerr.models.hidden import SharedNoise, beta_shapes
+from fusionerr.models.hidden import SharedNoise
 from fusionerr.models.multiclass import Multiclass
 from fusionerr.models.noises.normal import Normal
 from fusionerr.models.soft import HALF, NoiseModel
@@ -28,6 +28,7 @@ from fusionerr.rules.labels import CountingRule, Single, Vote
 from fusionerr.rules.stopping import FirstTo, FirstToLead, StoppingRule, UntilSettled
 from fusionerr.special.core.fractions import as_fractions
 from fusionerr.special.stopping import MOST_VOTES, Measure, Stops, in_turn, most_among
+from fusionerr.symbolic.beta_binomial import beta_shapes
 from fusionerr.symbolic.cases import cases
 from fusionerr.symbolic.core.atoms import Word, lend
 from fusionerr.symbolic.core.dummies import v

@@ -143,11 +143,6 @@ def _chance_positive(lead: Expr) -> Expr:
     return NormalCDF(lead.xreplace({u: 0}) / -lead.diff(u))
 
 
-def beta_shapes(mean: Expr, rho: Expr) -> tuple[Expr, Expr]:
-    """The shapes of the beta distribution with this mean that gives votes the correlation rho."""
-    return mean * (1 - rho) / rho, (1 - mean) * (1 - rho) / rho
-
-
 class SharedAccuracy(Correlation):
     """An accuracy u with a beta distribution, of mean p. Given it, members have u for p."""
 
@@ -184,7 +179,7 @@ class SharedAccuracy(Correlation):
 
     def _step(self, step: Heaviside) -> Expr:
         """The mean of a step down at some accuracy: the chance of an accuracy below that."""
-        from fusionerr.symbolic.beta_binomial import BetaCDF
+        from fusionerr.symbolic.beta_binomial import BetaCDF, beta_shapes
 
         p, rho, level = self.p, self.rho, step.args[0] + u
         shapes = beta_shapes(p, rho)

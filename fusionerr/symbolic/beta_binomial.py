@@ -61,7 +61,7 @@ class BetaBinomialTail(OfTrials):
 
     def plain(self) -> Expr:
         k, n, q, rho = self.args
-        a, b = _shapes(q, rho)
+        a, b = beta_shapes(q, rho)
         mass = binomial(n, j) * rf(a, j) * rf(b, n - j) / rf((1 - rho) / rho, n)
         as_one = Piecewise((1, k <= 0), (0, k > n), (q, True))
         independent = BinomialTail(k, n, q)
@@ -75,7 +75,7 @@ class BetaBinomialTail(OfTrials):
         a, b = Dummy("alpha"), Dummy("beta")
         mass = beta(count + a, n - count + b, evaluate=False) / beta(a, b, evaluate=False)
         total = mass.subs(count, n) if k == n else Sum(binomial(n, count) * mass, (count, k, n))
-        return Subs(total, (a, b), _shapes(q, rho))
+        return Subs(total, (a, b), beta_shapes(q, rho))
 
     def shown(self, printer: Any) -> str:
         return printer._print(self.as_sum())
@@ -143,7 +143,7 @@ class BetaCDF(Node):
         return x ** (a - 1) * (1 - x) ** (b - 1) / beta(a, b)
 
 
-def _shapes(q: Expr, rho: Expr) -> tuple[Expr, Expr]:
+def beta_shapes(q: Expr, rho: Expr) -> tuple[Expr, Expr]:
     """The shapes of the beta distribution with mean q that gives trials this correlation."""
     return q * (1 - rho) / rho, (1 - q) * (1 - rho) / rho
 

@@ -15,7 +15,7 @@ from fusionerr.special.core.arithmetic import decimal_precision, decimals, objec
 from fusionerr.special.core.chance import Chance
 from fusionerr.special.core.fractions import from_mpf
 from fusionerr.special.open_answers import Algebra, Event, Pair
-from fusionerr.symbolic.beta_binomial import urn_mass
+from fusionerr.symbolic.beta_binomial import beta_shapes, urn_mass
 from fusionerr.symbolic.core import compiler
 from fusionerr.symbolic.core.compiled import Compiled, CompiledLog
 from fusionerr.symbolic.core.expansion import Whole
@@ -149,13 +149,13 @@ class OpenAnswersLimit(Inexact):
 
     def shown(self, printer: Any) -> str:
         p, agreement, rho = self.args
-        laws = rf"V_1 \sim \mathrm{{PD}}\left({printer._print(1 / agreement - 1)}\right)"
+        given = rf"V_1 \sim \mathrm{{PD}}\left({printer._print(1 / agreement - 1)}\right)"
         odds = printer._print(p / (1 - p))
         if rho != 0:
-            a, b = (printer._print(x * (1 - rho) / rho) for x in (p, 1 - p))
-            laws += rf",\ \theta \sim \mathrm{{Beta}}\left({a}, {b}\right)"
+            a, b = map(printer._print, beta_shapes(p, rho))
+            given += rf",\ \theta \sim \mathrm{{Beta}}\left({a}, {b}\right)"
             odds = r"\frac{\theta}{1 - \theta}"
-        return rf"\Pr\left[V_1 {'><'[self.side]} {odds};\ {laws}\right]"
+        return rf"\Pr\left[V_1 {'><'[self.side]} {odds};\ {given}\right]"
 
 
 class OpenAnswersLimitWon(OpenAnswersLimit):

@@ -13,6 +13,7 @@ from fusionerr.exceptions import BadValue, OutOfReach
 from fusionerr.special import stopping
 from fusionerr.special.core.arithmetic import Arithmetic, floats, objects
 from fusionerr.special.core.chance import Chance
+from fusionerr.symbolic.beta_binomial import beta_shapes
 from fusionerr.symbolic.binomial import fits
 from fusionerr.symbolic.core.atoms import Opaque, Word
 from fusionerr.symbolic.core.compiled import Compiled
@@ -110,7 +111,7 @@ class StoppingMean(Node):
         if rho == 0:
             mass = f"{{{grouped(printer, 1 - q)}}}^{{r}} {{{grouped(printer, q)}}}^{{w}}"
         else:
-            a, b = (printer._print(probability * (1 - rho) / rho) for probability in (1 - q, q))
+            a, b = map(printer._print, beta_shapes(1 - q, rho))
             mass = rf"\frac{{B\left(r + {a}, w + {b}\right)}}{{B\left({a}, {b}\right)}}"
         ends = rf"\operatorname{{ends}}\left({printer._print(stop)}, {printer._print(L)}\right)"
         weight = _TIED.get(measure.payload, "r + w")

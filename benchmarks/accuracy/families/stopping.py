@@ -46,15 +46,15 @@ def _case(
     name: str, rule: Any, stop: stopping.Stop, model: Any, voting: Voting, digits: bool
 ) -> Case:
     @cache
-    def poll(read: Reading, precision: int) -> stopping.Poll:
+    def stopped(read: Reading, precision: int) -> stopping.Stopped:
         L = _ENDLESS if math.isinf(model.L) else model.L
-        return stopping.poll(stop, voting(read), model.classes, L)
+        return stopping.stopped(stop, voting(read), model.classes, L)
 
     def truth(read: Reading) -> Chances:
-        return poll(read, getcontext().prec).chances
+        return stopped(read, getcontext().prec).chances
 
     def size(read: Reading) -> mpf:
-        return real(poll(read, getcontext().prec).size)
+        return real(stopped(read, getcontext().prec).size)
 
     promise = FROZEN if name == "Noise" else EXTENDED
     return Case((name, "stopping rules"), rule, model, truth, promise, digits=digits, size=size)

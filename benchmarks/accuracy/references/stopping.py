@@ -1,4 +1,4 @@
-"""Polls that stop early, by carrying each tally's chance forward one vote at a time."""
+"""Stopping rules, by carrying each tally's chance forward one vote at a time."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -15,12 +15,12 @@ Stop = Callable[[int, int, int], bool]
 Vote = Callable[[tuple[int, ...]], Sequence[Decimal]]
 
 
-class Poll(NamedTuple):
+class Stopped(NamedTuple):
     chances: Chances
     size: Any
 
 
-def poll(stop: Stop, vote: Vote, classes: int, L: int) -> Poll:
+def stopped(stop: Stop, vote: Vote, classes: int, L: int) -> Stopped:
     going, outcomes, size = {(0,) * classes: Decimal(1)}, [], Decimal(0)
     for taken in range(1, L + 1):
         after: Any = defaultdict(Decimal)
@@ -35,7 +35,7 @@ def poll(stop: Stop, vote: Vote, classes: int, L: int) -> Poll:
                 size += taken * mass
             elif mass:
                 going[tally] = mass
-    return Poll(tallied(outcomes), size)
+    return Stopped(tallied(outcomes), size)
 
 
 def confident(level: Fraction) -> Stop:
