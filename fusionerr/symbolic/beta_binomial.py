@@ -69,19 +69,13 @@ class BetaBinomialTail(OfTrials):
             (independent, Eq(rho, 0)), (as_one, Eq(rho, 1)), (Sum(mass, (j, k, n)), True)
         )
 
-    def as_sum(self) -> Expr:
+    def displayed(self) -> Expr:
         """The usual form, of which the values at rho = 0 and 1 are limits."""
         (k, n, q, rho), count = self.args, self.counter()
         a, b = Dummy("alpha"), Dummy("beta")
         mass = beta(count + a, n - count + b, evaluate=False) / beta(a, b, evaluate=False)
         total = mass.subs(count, n) if k == n else Sum(binomial(n, count) * mass, (count, k, n))
         return Subs(total, (a, b), beta_shapes(q, rho))
-
-    def shown(self, printer: Any) -> str:
-        return printer._print(self.as_sum())
-
-    def drawn(self, printer: Any) -> Any:
-        return printer._print(self.as_sum())
 
     def opposite(self) -> Expr:
         k, n, q, rho = self.args
@@ -177,7 +171,7 @@ class BetaBinomialSlope(OfTrials):
         slope = (tail.plain() if written is None else written).diff((u, in_q), (v, in_rho))
         return slope.subs({u: q, v: rho})
 
-    def as_derivative(self) -> Expr:
+    def displayed(self) -> Expr:
         k, n, q, rho, in_q, in_rho = self.args
         u, v = (each if each.is_Symbol else Symbol(name) for each, name in ((q, "q"), (rho, "r")))
         slope = Derivative(BetaBinomialTail(k, n, u, v), (u, in_q), (v, in_rho))
@@ -185,10 +179,7 @@ class BetaBinomialSlope(OfTrials):
         return Subs(slope, tuple(given), tuple(given.values())) if given else slope
 
     def shown(self, printer: Any) -> str:
-        return rf"\left[{printer._print(self.as_derivative())}\right]"
-
-    def drawn(self, printer: Any) -> Any:
-        return printer._print(self.as_derivative())
+        return rf"\left[{printer._print(self.displayed())}\right]"
 
     def exact(self) -> Expr | None:
         k, n = self.args[:2]

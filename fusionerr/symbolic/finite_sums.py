@@ -217,14 +217,8 @@ class TableMean(Functional):
             return S.Zero
         return self.func(Lambda(self.args[0].variables, slope), *self.args[1:])
 
-    def as_sum(self) -> Expr:
+    def displayed(self) -> Expr:
         return Sum(Symbol("w_i") * self.body, (i, 1, len(self.args[1].payload)))
-
-    def shown(self, printer: Any) -> str:
-        return printer._print(self.as_sum())
-
-    def drawn(self, printer: Any) -> Any:
-        return printer._print(self.as_sum())
 
     def _sympystr(self, printer: Any) -> str:
         names = ", ".join(map(str, self.args[0].variables))

@@ -75,7 +75,7 @@ class OneMinusPower(Stabilized):
             size = np.maximum(y, 0) + np.log(-np.expm1(-abs(y)))
             if anywhere(underflows := abs(y) < 1e-290):
                 size = np.where(underflows, compiler.logs(first_order)(bindings)[1], size)
-            size = np.where(sign > 0, size, np.logaddexp(0, y) - 0 * sign)
+            size = np.where(sign > 0, size, np.logaddexp(0, y) + 0 * sign)  # A nan sign stays nan.
             return np.where((sign > 0) & (y > 0), -1, 1)[()], size[()]
 
         return compiled

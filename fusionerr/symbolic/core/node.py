@@ -163,9 +163,13 @@ class Node(Expandable, Compilable):
         printer = like(Pretty, printer)
         return printer.called(self.sign, self, self.listed) if self.sign else self.drawn(printer)
 
+    def displayed(self) -> Expr:
+        """The expression that is printed for a node that has no `sign`."""
+        return self.plain()
+
     def drawn(self, printer: Pretty) -> Any:
         """How a terminal shows a node that has no `sign`."""
-        return printer._print(self.plain())
+        return printer._print(self.displayed())
 
     def _latex(self, printer: Any, exp: str | None = None) -> str:
         printer = like(Latex, printer)
@@ -180,8 +184,8 @@ class Node(Expandable, Compilable):
 
     def shown(self, printer: Any) -> str:
         """The LaTeX of a node that has no `sign`."""
-        text = printer._print(self.plain())
-        return rf"\left[{text}\right]" if self.plain().is_Add else text
+        text = printer._print(form := self.displayed())
+        return rf"\left[{text}\right]" if form.is_Add else text
 
     def _numpycode(self, printer: Any) -> str:
         return lambdified.code(self, printer, "node_in_floats")

@@ -60,9 +60,6 @@ class Impulse(_Jump):
     def fdiff(self, argindex: int = 1) -> Expr:
         return Impulse(self.args[0], sum(self.args[1:]) + 1)
 
-    def shown(self, printer: Any) -> str:
-        return printer._print(self.plain())
-
 
 class Kronecker(_Jump):
     """1 at the whole number 0, and 0 at the others."""
