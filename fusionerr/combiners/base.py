@@ -145,7 +145,7 @@ class ProfileCombiner(Combiner):
         return tags
 
 
-def leaders(combiner: Combiner, outputs: ArrayLike) -> np.ndarray:
+def best_classes(combiner: Combiner, outputs: ArrayLike) -> np.ndarray:
     """A mask (N, c) of the classes that share first place, before any draw."""
     return combiner._ranking(outputs)[0].winners()
 

@@ -11,7 +11,7 @@ from fusionerr.combiners.inputs import Floats, amount
 from fusionerr.rules.coding import ABSTAIN
 from fusionerr.rules.winners import Scores, safe_log
 
-# The most cells of confusion matrices that `leaders_in_parts` holds at a time.
+# The most cells of confusion matrices that `best_classes_in_parts` holds at a time.
 _CELLS = 2**22
 
 
@@ -71,7 +71,7 @@ class NaiveBayesCombiner(LabelCombiner):
         return Scores(totals, log=True, terms=terms, scale=terms)
 
 
-def leaders_in_parts(
+def best_classes_in_parts(
     outputs: np.ndarray, truth: np.ndarray, others: np.ndarray, classes: np.ndarray
 ) -> np.ndarray:
     """A mask of the classes that naive Bayes, fitted to `outputs`, puts first for `others`.

@@ -115,7 +115,7 @@ def test_naive_bayes_in_parts_is_naive_bayes(monkeypatch):
     votes, truth = ensemble(200, 7)
     whole = NaiveBayesCombiner().fit(votes[:150], truth[:150]).predict(votes[150:])
     monkeypatch.setattr(naive_bayes, "_CELLS", 2 * 3**2)
-    leaders = naive_bayes.leaders_in_parts(votes[:150], truth[:150], votes[150:], np.arange(3))
+    leaders = naive_bayes.best_classes_in_parts(votes[:150], truth[:150], votes[150:], np.arange(3))
     assert (leaders == np.eye(3)[whole]).all()
 
 

@@ -134,9 +134,9 @@ class FittedCombiner:
     combiner: Any
 
     def answer(self, items: Ensemble) -> Decisions:
-        from fusionerr.combiners.base import leaders
+        from fusionerr.combiners.base import best_classes
 
-        first = leaders(self.combiner, _outputs(self.combiner, items))
+        first = best_classes(self.combiner, _outputs(self.combiner, items))
         return Decisions.among_classes(items, first)
 
 
@@ -151,9 +151,9 @@ class NaiveBayes:
         return NaiveBayes(self.votes[train], self.truth[train])
 
     def answer(self, items: Ensemble) -> Decisions:
-        from fusionerr.combiners.naive_bayes import leaders_in_parts
+        from fusionerr.combiners.naive_bayes import best_classes_in_parts
 
-        first = leaders_in_parts(
+        first = best_classes_in_parts(
             self.votes, self.truth, _table(items), np.arange(len(items.labels))
         )
         return Decisions.among_classes(items, first)

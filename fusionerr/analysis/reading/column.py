@@ -1,6 +1,7 @@
 """A column of labels, held as codes into its distinct texts so that work is done once per text."""
 
 import math
+import re
 import sys
 import unicodedata
 from collections import defaultdict
@@ -24,7 +25,9 @@ LISTS = (list, tuple, set, frozenset, np.ndarray)
 NESTS = (*LISTS, dict)
 
 # Characters that come along with pasted text, and that nobody could see a difference in.
-_UNSEEN = str.maketrans("\xa0\u202f", "  ", "\ufeff\u200b")
+_UNSEEN = str.maketrans("\u202f", "\xa0", "\ufeff\u200b")
+# Between digits, a no-break space groups thousands, which extraction needs to see.
+_NO_BREAK = re.compile(r"(?<![0-9])\xa0|\xa0(?![0-9])")
 
 
 class NestedCell(TypeError):
@@ -185,7 +188,7 @@ def spell(value: Any) -> Any:
             return str(value).strip()
         # JSON can hold half of a surrogate pair, which no terminal or file would take.
         whole = value.encode(errors="backslashreplace").decode()
-        return unicodedata.normalize("NFC", whole).translate(_UNSEEN).strip()
+        return _NO_BREAK.sub(" ", unicodedata.normalize("NFC", whole).translate(_UNSEEN)).strip()
     if isinstance(value, bool | np.bool_):
         return bool(value)
     if isinstance(value, float | np.floating | Decimal):

@@ -121,7 +121,7 @@ def match_answers(
     coded = _recoded(truth, [each[0] if each else -1 for each in right[:-1]], len(names))
 
     has_aliases = np.array([len(each) > 1 for each in right])[truth]
-    if several := np.count_nonzero(has_aliases):
+    if several := int(has_aliases.sum()):
         read.append(f"{counted(several, 'item')} with several truths, which count as one")
     has_formula = np.full(len(truth), normalize == "math")
     if normalize == "auto" and any(formulas := [*map(is_formula, names), False]):
@@ -173,7 +173,7 @@ def _merged_spellings(
             f"{quoted(alike[0][0])} and {quoted(alike[0][1])}; they are merged by default, "
             f"and kept apart by {spelled('normalize=False')}"
         )
-    merged = {}
+    merged: dict[str, str] = {}
     for group in groups:
         # The pilot's spelling comes first, then a truth that was voted, then the commonest vote.
         first = min(group, key=lambda n: (n not in known, not uses[n], n not in true, -uses[n], n))
@@ -191,9 +191,13 @@ def _names(
     read: list[str],
 ) -> dict[Text, str]:
     """The string that each text stands for before any merging. Blanks are left out."""
-    name: dict[Text, Any] = {text: text for text in chain(said, stated) if text not in blanks}
+    name: dict[Text, Any] = {
+        text: text.replace("\xa0", " ") if isinstance(text, str) else text
+        for text in chain(said, stated)
+        if text not in blanks
+    }
     if callable(normalize):
-        name = {text: _result(normalize(str(text))) for text in name}
+        name = {text: _result(normalize(str(each))) for text, each in name.items()}
         name = {text: result for text, result in name.items() if result not in blanks}
         read.append("labels normalized by a function")
     elif decimal_comma and has_decimal_commas(said, stated):

@@ -172,7 +172,8 @@ def depth(text: str) -> int:
 
 def split(text: str, separators: str) -> list[str]:
     """The parts between the separators that no bracket encloses, alternating with those."""
-    parts, level, start = [], 0, 0
+    parts: list[str] = []
+    level = start = 0
     for found in re.finditer(f"{_BRACKET.pattern}|[{separators}]", text):
         if found[0] not in separators:
             level += 1 if found[1] else -1

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+import fusionerr as fe
 from fusionerr.analysis.reading.matching.extraction import extractor, looks_like_completion
 
 FOLDER = os.environ.get("FUSIONERR_DATA")
@@ -180,3 +181,9 @@ def test_the_last_number_gives_the_verdicts_of_gsm8k():
         for member in (value for value in record.values() if isinstance(value, dict)):
             right = number(member["solution"]) == number(record["ground_truth"])
             assert right == member["is_correct"]
+
+
+@pytest.mark.parametrize("gap", ["\xa0", "\u202f"])
+def test_a_no_break_space_reaches_extraction_and_is_a_space_in_a_label(gap):
+    assert fe.analyze([[f"It is 12{gap}400 m."]], ["12400"], extract="number").errors["vote"] == 0
+    assert fe.analyze([[f"1{gap}2{gap}m"]], ["1 2 m"], normalize=False).errors["vote"] == 0
