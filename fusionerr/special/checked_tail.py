@@ -163,8 +163,10 @@ class Tail:
             outer, inner = x[step - 1 : step + 1]
             if _SUBNORMAL < logs[step] < _SUBNORMAL + 2 or far:
                 break
-        # A pdf that drops to 0, rather than fades, marks an end that was not declared.
-        drops = logs[step - 1] == -np.inf and logs[step] > -700 and not far
+        # A pdf that drops to 0 marks an end that was not declared, unless it drops from a low, flat
+        # step, which is the last digit of a difference.
+        flat = abs(self.log_pdf(inner + 1e-6 * self.spread) + unit - logs[step]) < 1e-9
+        drops = logs[step - 1] == -np.inf and logs[step] > (-25 if flat else -700) and not far
         return inner, -np.inf if drops else self._bound(np.array([inner]))[0]
 
     def _integrated(self, x: np.ndarray) -> np.ndarray:

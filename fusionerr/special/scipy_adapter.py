@@ -4,15 +4,18 @@ import copy
 import hashlib
 import inspect
 import math
+import re
+import sys
+import threading
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from fusionerr.exceptions import BadType, BadValue
-from fusionerr.special.core.lock import warnings_lock
 from fusionerr.special.stable import log_stable
 
 _MIRRORED = {"cdf": "sf", "sf": "cdf", "logcdf": "logsf", "ppf": "isf", "logpdf": "logpdf"}
@@ -196,10 +199,34 @@ def adapt(distribution: Any) -> Adapter:
     )
 
 
+class _ThreadPattern(threading.local):
+    """A warning filter's pattern. `match` is built in, so no thread yields while it is called."""
+
+    match: Any = frozenset().__contains__
+    pattern = "(?!)"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return re.compile, (self.pattern,)
+
+
+_IGNORE = ("ignore", _PATTERN := _ThreadPattern(), Warning, None, 0)
+
+
+@np.errstate(all="ignore")
 def quietly(function: Any, *arguments: Any) -> Any:
-    """The result of a call with Python's and NumPy's warnings turned off."""
-    with warnings_lock, warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+    """A call without warnings, on this thread alone. `catch_warnings` would act on all of them."""
+    if getattr(sys.flags, "context_aware_warnings", False):
+        with warnings.catch_warnings(action="ignore"):
+            return function(*arguments)
+    filters: Any = warnings.filters
+    before, _PATTERN.match = _PATTERN.match, id
+    filters.insert(0, _IGNORE)
+    try:
         return function(*arguments)
+    finally:
+        _PATTERN.match = before
+        with suppress(ValueError):
+            filters.remove(_IGNORE)
 
 
 def as_typed(ends: np.ndarray, loc: float) -> list[float]:

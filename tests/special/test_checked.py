@@ -16,6 +16,7 @@ import fusionerr as fe
 from benchmarks.accuracy.references.histogram import Histogram
 from fusionerr.special.checked import CheckedDistribution
 from fusionerr.special.core import gil_pelaez
+from fusionerr.special.scipy_adapter import quietly
 
 newer = pytest.mark.skipif(not hasattr(stats, "Mixture"), reason="scipy has it from 1.15")
 
@@ -199,6 +200,12 @@ def test_an_end_that_is_not_declared_is_no_underflow(noise):
     assert fe.log_error("vote", fe.Noise(noise, 0.8, 3)) == -np.inf
 
 
+def test_a_density_that_cancels_to_0_has_no_end_there():
+    noise = defined(pdf=lambda x: special.expit(x) * (1 - special.expit(x)), cdf=special.expit)
+    with pytest.raises(ValueError, match="cannot be computed"):
+        fe.accuracy("single", fe.Noise(noise(-0.4, 0.004), 0.7, 1))
+
+
 # Edges typed in decimals
 
 
@@ -327,3 +334,12 @@ def test_four_threads_give_what_one_does_and_leave_the_filters():
     assert warnings.filters == before
     assert found == [fe.error("median", model) for model in models]
     assert found[:4] == near(fe.error("median", fe.Normal(0.7, [0.05, 0.1, 0.2, 0.3], 4)))
+
+
+def test_a_quiet_call_leaves_other_threads_their_warnings():
+    def call():
+        warnings.warn("unheard", RuntimeWarning, stacklevel=1)
+        with ThreadPoolExecutor(1) as pool, pytest.raises(RuntimeWarning):
+            pool.submit(warnings.warn, "heard", RuntimeWarning).result()
+
+    quietly(call)
