@@ -1,6 +1,6 @@
 """Outputs cut to [0, 1]. Rules on labels do not notice.
 
-A member reports exactly 0 with chance a, and exactly 1 with chance c.
+A member reports exactly 0 with probability a, and exactly 1 with probability c.
 """
 
 from collections.abc import Callable
@@ -50,11 +50,11 @@ def _correlation(model: Clipped) -> str:
 def minimum(model: Clipped, ties: Ties) -> Expr:
     """A 0 without a 1 is an error, both together a tie, and otherwise nothing was cut."""
 
-    def unsettled() -> Expr:
+    def mixed() -> Expr:
         uncut = midrange_below(noise_of(model), noise_of(model).position(S.Zero))
         return _vetoed(model) + TIE[ties] * _both_ends(model) + uncut
 
-    return _unless_settled(model, unsettled)
+    return _unless_unanimous(model, mixed)
 
 
 @register(Product, under=NoiseModel, most=LARGE, mirror=True)
@@ -69,14 +69,14 @@ def bounded_product(model: NoiseModel, ties: Ties) -> Expr:
 def product(model: Clipped, ties: Ties) -> Expr:
     """A 0 or a 1 vetoes a class. Without either, the log-odds are summed."""
 
-    def unsettled() -> Expr:
+    def mixed() -> Expr:
         a, c = _atoms(model)
         inside = Difference(complement(c), a)
         log_odds = Lambda(x, Difference(noise_of(model).cdf(1 / (1 + exp(-x))), a) / inside)
         uncut = every(inside, model.L) * Convolution(log_odds, 0, model.L, -oo, oo, 0, 0)
         return _vetoed(model) + TIE[ties] * _both_ends(model) + uncut
 
-    return _unless_settled(model, unsettled)
+    return _unless_unanimous(model, mixed)
 
 
 @register(Median, under=CLIPPED_NOISE, most=LARGE, mirror=True)
@@ -106,7 +106,7 @@ def average(model: Clipped, ties: Ties) -> Expr:
         total = Convolution(Lambda(x, noise_of(model).cdf(x)), L / 2, L, 0, 1, *_atoms(model))
         return total + (TIE[ties] - HALF) * tie
 
-    return _unless_settled(model, convolved)
+    return _unless_unanimous(model, convolved)
 
 
 @register(Average, under=(Clipped, Uniform), most=MOST_UNIFORM, mirror=True)
@@ -130,7 +130,7 @@ def _tied_average(model: Clipped) -> Expr:
 
 
 def _atoms(model: Clipped) -> tuple[Expr, Expr]:
-    """a and c: the chances that a member reports exactly 0, and exactly 1."""
+    """a and c: the probabilities that a member reports exactly 0, and exactly 1."""
     return noise_of(model).cdf(S.Zero), complement(noise_of(model).cdf(S.One))
 
 
@@ -154,11 +154,11 @@ def _half_and_half(model: Clipped) -> Expr:
     return middle_binomial(model.L) * every(a, model.L / 2) * every(c, model.L / 2)
 
 
-def _unless_settled(model: Clipped, unsettled: Callable[[], Expr]) -> Expr:
+def _unless_unanimous(model: Clipped, mixed: Callable[[], Expr]) -> Expr:
     """Where a bounded noise keeps all outputs on one side of 1/2, every rule agrees."""
     (low, high), q = noise_of(model).ends, noise_of(model).cdf(HALF)
     return cases(
         (lambda: S.Zero, low.is_finite and never(q)),
         (lambda: S.One, high.is_finite and never(complement(q))),
-        (unsettled, True),
+        (mixed, True),
     )

@@ -80,7 +80,7 @@ def _unranked(model: Scored) -> str:
 
 @alike(of="limit", obstacle=_unranked)
 def best_limit(model: Scored) -> Expr:
-    """Sooner or later the top score comes from the distribution with the heavier upper tail."""
+    """For large L the top score comes from the distribution with the heavier upper tail."""
     p, _, blank = _parameters(model)
     return cases(
         (lambda: S.One, Eq(blank, 1)),

@@ -46,7 +46,7 @@ class SoftMulticlass(Model):
     defaults, domain = _of_noise("defaults"), _of_noise("domain")
 
     def __new__(cls, posteriors: Any = None, noise: Any = None) -> Any:
-        """To cut each class's noise is to cut the whole model's outputs."""
+        """A `Clipped` noise gives the same model as `Clipped` around the whole."""
         if isinstance(noise, Clipped):
             return Clipped(cls(posteriors, noise.model))  # type: ignore[arg-type]
         return super().__new__(cls)

@@ -161,7 +161,7 @@ class FromSympy(Variation):
 
     @cached_property
     def _quantile(self) -> Any:
-        """Sympy's own sampler solves for each draw."""
+        """A numerical inverse of the cdf, since sympy's sampler solves for each draw."""
         from scipy.stats.sampling import NumericalInversePolynomial, UNURANError
 
         x, (low, high) = Dummy(), map(float, self.ends)

@@ -1,4 +1,8 @@
-"""The distribution function of a sum of independent copies of any continuous variable."""
+"""The cdf of a sum of independent copies of any continuous variable, to an absolute 1e-7.
+
+The characteristic function is built from one copy's cdf (`characteristic`), and its power is
+inverted by Gil-Pelaez's formula (`gil_pelaez`). A sum of two is one direct integral.
+"""
 
 import math
 from fractions import Fraction
@@ -9,7 +13,7 @@ from scipy.special import gammaln, xlogy
 
 from fusionerr.exceptions import BadValue
 from fusionerr.special.core.arithmetic import Floats
-from fusionerr.special.core.characteristic import Distribution, Function, fit_density, pair_cdf
+from fusionerr.special.core.characteristic import Function, Summand, fit_density, pair_cdf
 from fusionerr.special.core.gil_pelaez import Complexes, Sum, invert
 
 ACCURACY = 1e-7
@@ -32,7 +36,7 @@ def sum_cdf(
 
     X has the vectorised functions `cdf` and `sf` on the open interval (low, high), and may have
     atoms at the ends if both are finite. It saves work to name the `breaks` at which its density
-    jumps. ValueError is raised where the accuracy cannot be reached.
+    jumps. Where the accuracy cannot be reached, the call is refused.
 
     >>> round(sum_cdf(lambda x: x, lambda x: 1 - x, 0, 1, 1.5, 4), 8)  # 77/384
     0.20052083
@@ -45,21 +49,23 @@ def sum_cdf(
         raise BadValue(f"at_low and at_high must be probabilities, got {at_low} and {at_high}")
     if (at_low or at_high) and math.isinf(high - low):
         raise BadValue(f"atoms need two finite ends, got {low} and {high}")
-    law = Distribution(cdf, sf, float(low), float(high), float(at_low), float(at_high), breaks)
+    summand = Summand(cdf, sf, float(low), float(high), float(at_low), float(at_high), breaks)
     level, n = float(level), int(n)
     if level <= n * low:
-        return law.at_low**n / 2 if level == n * low else 0.0
+        return summand.at_low**n / 2 if level == n * low else 0.0
     if level >= n * high:
-        return 1 - law.at_high**n / 2 if level == n * high else 1.0
+        return 1 - summand.at_high**n / 2 if level == n * high else 1.0
     if n == 1:
-        return law.at_low + _at(law.below, level)
+        return summand.at_low + _at(summand.below, level)
     try:
-        chance = _with_atoms(law, level, n) if at_low or at_high else _continuous(law, level, n)
+        value = (
+            _with_atoms(summand, level, n) if at_low or at_high else _continuous(summand, level, n)
+        )
     except ValueError as cause:
         raise BadValue(
             f"the distribution of a sum of {n} cannot be computed within {ACCURACY:g}: {cause}"
         ) from None
-    return min(max(float(chance), 0.0), 1.0)
+    return min(max(float(value), 0.0), 1.0)
 
 
 def _at(function: Function, x: float) -> float:
@@ -69,60 +75,61 @@ def _at(function: Function, x: float) -> float:
     return value
 
 
-def _continuous(law: Distribution, level: float, n: int) -> float:
-    room_below, room_above = level - n * law.low, n * law.high - level
-    # One copy beyond these settles the matter. The factor 2 keeps the cut's kink from the level.
-    start, stop = law.low, law.high
-    if 2 * room_below < law.high - law.low:
-        stop = law.low + 2 * room_below
-        if _at(law.below, stop) ** n < _NEGLIGIBLE:
+def _continuous(summand: Summand, level: float, n: int) -> float:
+    room_below, room_above = level - n * summand.low, n * summand.high - level
+    # One copy outside [start, stop] decides the sum. The factor 2 keeps that cut off the level.
+    start, stop = summand.low, summand.high
+    if 2 * room_below < summand.high - summand.low:
+        stop = summand.low + 2 * room_below
+        if _at(summand.below, stop) ** n < _NEGLIGIBLE:
             return 0.0
-    elif 2 * room_above < law.high - law.low:
-        start = law.high - 2 * room_above
-        if _at(law.above, start) ** n < _NEGLIGIBLE:
+    elif 2 * room_above < summand.high - summand.low:
+        start = summand.high - 2 * room_above
+        if _at(summand.above, start) ** n < _NEGLIGIBLE:
             return 1.0
-    if n == 2 and (chance := pair_cdf(law, level)) is not None:
-        return chance
-    settled = -math.expm1(n * math.log1p(-_at(law.below, start)))
-    return settled + _by_inversion(law, level, n, start, stop)
+    if n == 2 and (value := pair_cdf(summand, level)) is not None:
+        return value
+    decided = -math.expm1(n * math.log1p(-_at(summand.below, start)))
+    return decided + _by_inversion(summand, level, n, start, stop)
 
 
-def _with_atoms(law: Distribution, level: float, n: int) -> float:
+def _with_atoms(summand: Summand, level: float, n: int) -> float:
     """The cases with at most one copy off the atoms make steps and corners, so they are summed."""
-    width = law.high - law.low
-    highs = (level - n * law.low) / width
-    if abs(highs - round(highs)) <= 4 * math.ulp(n * max(-law.low, law.high) / width):
+    width = summand.high - summand.low
+    highs = (level - n * summand.low) / width
+    if abs(highs - round(highs)) <= 4 * math.ulp(n * max(-summand.low, summand.high) / width):
         highs = round(highs)
-    none_off = _on_atoms(law, n) @ np.heaviside(highs - np.arange(n + 1), 0.5)
+    none_off = _on_atoms(summand, n) @ np.heaviside(highs - np.arange(n + 1), 0.5)
     room = highs - np.arange(n)
-    fits = law.below(np.where(room < 1, law.low + room * width, np.inf))
-    one_off = n * _on_atoms(law, n - 1) @ fits
-    if n * law.continuous < math.sqrt(_NEGLIGIBLE):
+    fits = summand.below(np.where(room < 1, summand.low + room * width, np.inf))
+    one_off = n * _on_atoms(summand, n - 1) @ fits
+    if n * summand.continuous < math.sqrt(_NEGLIGIBLE):
         return none_off + one_off
-    return none_off + one_off + _by_inversion(law, level, n, law.low, law.high)
+    return none_off + one_off + _by_inversion(summand, level, n, summand.low, summand.high)
 
 
-def _on_atoms(law: Distribution, n: int) -> Floats:
-    """The chances that n copies all sit on atoms, with 0, 1, ..., n of them on the high one."""
+def _on_atoms(summand: Summand, n: int) -> Floats:
+    """The probabilities that all n copies are on atoms, with 0, 1, ..., n on the high one."""
     k = np.arange(n + 1)
     ways = gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1)
-    return np.exp(ways + xlogy(k, law.at_high) + xlogy(n - k, law.at_low))
+    return np.exp(ways + xlogy(k, summand.at_high) + xlogy(n - k, summand.at_low))
 
 
-def _by_inversion(law: Distribution, level: float, n: int, start: float, stop: float) -> float:
-    """The chance with all copies in [start, stop], and two or more of them off the atoms."""
+def _by_inversion(summand: Summand, level: float, n: int, start: float, stop: float) -> float:
+    """The probability with all copies in [start, stop], and two or more of them off the atoms."""
     origin = level / n
     below, above = (
-        tail(np.array([origin, end])) for tail, end in ((law.below, start), (law.above, stop))
+        tail(np.array([origin, end]))
+        for tail, end in ((summand.below, start), (summand.above, stop))
     )
-    if not (gap := abs(below[0] + above[0] - law.continuous)) < ACCURACY / 10:
+    if not (gap := abs(below[0] + above[0] - summand.continuous)) < ACCURACY / 10:
         raise BadValue(f"cdf and sf miss a sum of 1 by {gap:.1g} at {origin}")
-    density = fit_density(law, origin, start, stop, n)
+    density = fit_density(summand, origin, start, stop, n)
     # An error in the mass would be multiplied by n.
-    scale = (law.continuous - below[1] - above[1]) / density.mass
+    scale = (summand.continuous - below[1] - above[1]) / density.mass
     atoms = [
         (mass, (end - origin) / density.unit)
-        for mass, end in ((law.at_low, law.low), (law.at_high, law.high))
+        for mass, end in ((summand.at_low, summand.low), (summand.at_high, summand.high))
         if mass
     ]
 
@@ -133,7 +140,7 @@ def _by_inversion(law: Distribution, level: float, n: int, start: float, stop: f
         steps = sum(mass * np.exp(1j * place * t) for mass, place in atoms)
         return steps + spread, (steps + spread) ** n - steps ** (n - 1) * (steps + n * spread)
 
-    off, on = scale * density.mass, law.at_low + law.at_high
+    off, on = scale * density.mass, summand.at_low + summand.at_high
     total = Sum(
         transforms,
         n,
@@ -144,7 +151,7 @@ def _by_inversion(law: Distribution, level: float, n: int, start: float, stop: f
     )
     rest = float(Fraction(level) - n * Fraction(origin))
     try:
-        chance, frequency = invert(total, rest / density.unit)
+        value, frequency = invert(total, rest / density.unit)
     except ValueError:
         # Bins far narrower than their gaps need more frequencies than can be afforded.
         if atoms or (exact := density.sum_below(rest / density.unit, n)) is None:
@@ -152,4 +159,4 @@ def _by_inversion(law: Distribution, level: float, n: int, start: float, stop: f
         return scale**n * exact
     if not density.misfit(frequency) < ACCURACY / 5:
         raise BadValue("floats are too coarse for the distribution's detail at its location")
-    return chance
+    return value

@@ -1,4 +1,4 @@
-"""The nodes for the rate in Chernoff's bound."""
+"""The nodes for the rate in Chernoff's bound: by a grid search, or as a divergence."""
 
 from typing import Any
 
@@ -16,7 +16,7 @@ from fusionerr.symbolic.remainder import precise_log_gaps
 _GRID = np.linspace(-1, 1, 17)
 # The integrals behind a generating function cannot tell a smaller rate from 0.
 _LEAST_RATE = 1e-12
-# This near to the share, a chance's distance from it is taken in mpmath.
+# This near to the share, a probability's distance from it is taken in mpmath.
 _CLOSE = 1e-3
 
 
@@ -59,7 +59,7 @@ class ChernoffRate(Inexact, Functional):
 
 
 class Divergence(Defined):
-    """Chernoff's rate for a share a or more of successes with chance q each. Arguments: a, q.
+    """Chernoff's rate for a share a or more of successes with probability q each. Arguments: a, q.
 
     It is Kullback and Leibler's divergence where q is below a, and otherwise 0.
     """
@@ -75,11 +75,11 @@ class Divergence(Defined):
     def compile_values(self) -> Compiled:
         """Next to q = a the terms cancel, so they are taken from a - q, with all its digits."""
         a, q = self.args
-        chance, share, symbols = compiler.chances(q), float(a), self.free_symbols
+        probability, share, symbols = compiler.chances(q), float(a), self.free_symbols
 
         def compiled(bindings: Bindings) -> Any:
             bindings = bindings.only(symbols)
-            wrong = chance(bindings)
+            wrong = probability(bindings)
             gap = np.array(np.broadcast_to(share - wrong.value, bindings.shape or 1))
             if (close := abs(gap) < _CLOSE).any() and not q.has(Inexact):
                 gap[close] = np.exp(precise_log_gaps(a, q, bindings.take(close)))

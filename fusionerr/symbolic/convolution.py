@@ -1,4 +1,4 @@
-"""The nodes for a sum of independent copies that has no closed form."""
+"""The nodes for the cdf of a sum of independent copies, by numerical convolution to 1e-6."""
 
 from functools import lru_cache
 from typing import Any, ClassVar

@@ -1,6 +1,7 @@
 """The nodes for an integral against a parameter's distribution.
 
-A density may have a pole at an end of the range, and with many members all errors lie next to one.
+A density may have a pole at an end of the range, and with many members all errors lie near an end.
+An exponential or logistic change of variable therefore moves each finite end out to infinity.
 """
 
 from typing import Any

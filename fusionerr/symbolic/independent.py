@@ -1,4 +1,4 @@
-"""Nodes for independent events, whose chances are expressions in the rows of a table.
+"""Nodes for independent events, whose probabilities are expressions in the rows of a table.
 
 A few rows are written out. Many stay an array, so that the expression is short whatever its data.
 """
@@ -32,7 +32,7 @@ from fusionerr.symbolic.finite_sums import TableMean
 FEW = 12
 _TERMS = 2**16
 
-#: A chance, or any other term, given the values in a row.
+#: A probability, or any other term, given the values in a row.
 OfRow = Callable[..., Expr]
 
 
@@ -57,17 +57,17 @@ class Rows:
             return Add(*(n * each for n, each in zip(self.counts, terms, strict=True)))
         return sum(self.counts) * TableMean(*terms[0].args, counted(self.counts))
 
-    def every(self, chance: OfRow) -> Expr:
-        return Several(sum(self.counts), counted(self.counts), *self.each(chance))
+    def every(self, probability: OfRow) -> Expr:
+        return Several(sum(self.counts), counted(self.counts), *self.each(probability))
 
 
 def counted(counts: Sequence[int]) -> Numbers:
     return Numbers(np.array(counts, float))
 
 
-def otherwise(chance: Expr) -> Expr:
+def otherwise(probability: Expr) -> Expr:
     """The complement, with a power for the tail of n in n: that is quicker, and reads better."""
-    rest = complement(chance)
+    rest = complement(probability)
     every = isinstance(rest, BinomialTail) and rest.args[0] == rest.args[1]
     return Power(rest.args[2], rest.args[1]) if every else rest
 
@@ -108,7 +108,7 @@ class Each(Inexact, Functional):
 
 
 class Events(Node):
-    """A function of some chances. Arguments: a subclass's own, their counts, and the chances."""
+    """A function of probabilities. Arguments: a subclass's own, their counts, and themselves."""
 
     @property
     def counts(self) -> list[int]:
@@ -123,7 +123,7 @@ class Events(Node):
         return any(isinstance(part, Each) for part in self.parts)
 
     def over_points(self, kernel: Callable[..., Any], *sides: Sequence[Expr]) -> CompiledLog:
-        """The log, by a kernel that takes the bindings and each side's logs (points, chances)."""
+        """The log, by a kernel that takes the bindings and each side's logs (points, events)."""
         symbols, columns = self.free_symbols, [[*map(_columns, parts)] for parts in sides]
         rows, tabled = 1 + _TERMS // len(self.counts), self.tabled
 
@@ -146,11 +146,11 @@ class Events(Node):
         return through_floats(self, Each.limitation) if self.tabled else self.compile_few()
 
     def compile_few(self) -> Compiled:
-        """`compile_precise`, where the chances are written out."""
+        """`compile_precise`, where the probabilities are written out."""
         raise NotImplementedError
 
     def repeated(self) -> list[Expr]:
-        """Every chance, as often as it occurs."""
+        """Every probability, as often as it occurs."""
         if self.tabled:
             raise BadValue(f"this cannot be written out: the formula rests on {Each.limitation}")
         return [part for part, n in zip(self.parts, self.counts, strict=True) for _ in range(n)]
@@ -177,7 +177,7 @@ class _OfRank(Events):
 
 
 class Several(_OfRank):
-    """The chance that k or more of the events happen."""
+    """The probability that k or more of the events happen."""
 
     @classmethod
     def eval(cls, k: Expr, counts: Numbers, *parts: Expr) -> Expr | None:
@@ -215,17 +215,17 @@ class Several(_OfRank):
         sides = [(precise(part), precise(complement(part))) for part in self.parts]
 
         def compiled(bindings: Bindings) -> mpf:
-            chances = [(hit(bindings), miss(bindings)) for hit, miss in sides]
-            return _at_least(k, chances, counts, mp.fsum)
+            probabilities = [(hit(bindings), miss(bindings)) for hit, miss in sides]
+            return _at_least(k, probabilities, counts, mp.fsum)
 
         return compiled
 
     def plain(self) -> Expr:
-        k, chances = int(self.args[0]), self.repeated()
+        k, probabilities = int(self.args[0]), self.repeated()
         if k == 1:
-            return 1 - Mul(*map(otherwise, chances))
-        if len(chances) > FEW:
-            raise BadValue(f"the sum over {len(chances):,} members is too long to write out")
+            return 1 - Mul(*map(otherwise, probabilities))
+        if len(probabilities) > FEW:
+            raise BadValue(f"the sum over {len(probabilities):,} members is too long to write out")
         return _at_least(k, [(q, complement(q)) for q in self.parts], self.counts, Add.fromiter)
 
     def exact(self) -> Expr | None:
@@ -267,7 +267,7 @@ class Several(_OfRank):
 
 
 class Ranked(_OfRank):
-    """The kth greatest chance: that k events happen, where each implies all the likelier ones."""
+    """The kth greatest probability: that k events happen, where each implies the likelier ones."""
 
     sign = r"\operatorname{greatest}"
 
@@ -280,9 +280,9 @@ class Ranked(_OfRank):
         return lambda bindings: sorted(part(bindings) for part in parts)[-k]
 
     def plain(self) -> Expr:
-        if len(chances := self.repeated()) > FEW // 2:
-            raise BadValue(f"the order of {len(chances):,} members is too long to write out")
-        groups = combinations(chances, int(self.args[0]))
+        if len(probabilities := self.repeated()) > FEW // 2:
+            raise BadValue(f"the order of {len(probabilities):,} members is too long to write out")
+        groups = combinations(probabilities, int(self.args[0]))
         return Max(*(Min(*group, evaluate=False) for group in groups), evaluate=False)
 
     def jumps(self, x: Symbol) -> bool:
@@ -293,10 +293,10 @@ class Ranked(_OfRank):
         return self.plain().diff(symbol)
 
 
-def _at_least(k: int, chances: Sequence[Any], counts: Sequence[int], add: Any) -> Any:
+def _at_least(k: int, probabilities: Sequence[Any], counts: Sequence[int], add: Any) -> Any:
     """A sum of positive terms: over the event that is the kth to happen."""
     fewer, terms = [1] + [0] * (k - 1), []
-    for (hit, miss), n in zip(chances, counts, strict=True):
+    for (hit, miss), n in zip(probabilities, counts, strict=True):
         for _ in range(n):
             terms.append(fewer[-1] * hit)
             fewer = [a * miss + b * hit for a, b in zip(fewer, [0, *fewer], strict=False)]
@@ -304,7 +304,7 @@ def _at_least(k: int, chances: Sequence[Any], counts: Sequence[int], add: Any) -
 
 
 def _columns(part: Expr) -> Compiled:
-    """Compile the logs of the chances that an argument stands for, as (points, chances)."""
+    """Compile the logs of the probabilities that an argument stands for, as (points, events)."""
     if isinstance(part, Each):
         body = compiler.logs(part.body)
         return part.across(lambda rows: body(rows)[1])

@@ -1,4 +1,7 @@
-"""The node for an integral, whose integrand is an expression like any other."""
+"""The node for an integral, by adaptive Clenshaw-Curtis quadrature in floats or in mpmath.
+
+Its integrand is an expression like any other, from which its corners and centres are read.
+"""
 
 from collections.abc import Iterable
 from itertools import combinations, pairwise

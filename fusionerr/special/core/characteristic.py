@@ -41,7 +41,7 @@ _PAIRING = _TO_SERIES[:, :-1] / (np.arange(len(_NODES) - 1) + 0.5) @ _TO_DENSITY
 
 
 @dataclass(frozen=True)
-class Distribution:
+class Summand:
     """Continuous on (low, high), with atoms at its ends. Its density may jump at `breaks`."""
 
     cdf: Function
@@ -95,7 +95,7 @@ class Density:
         return float((np.abs(self.centres) + self.radii).max())
 
     @cached_property
-    def _kinds(self) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    def _shapes(self) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
         """The panels on which the density is curved, and those on which it is flat and not 0."""
         curved = np.abs(self.series[:, 1:]).max(axis=1) > _FLAT
         return curved, ~curved & (self.series[:, 0] != 0)
@@ -103,14 +103,14 @@ class Density:
     @property
     def cost(self) -> float:
         """The work of `transform` at one frequency, in curved panels."""
-        curved, flat = self._kinds
+        curved, flat = self._shapes
         return curved.sum() + flat.sum() / 10
 
     def transform(self, t: Floats) -> NDArray[np.complex128]:
         """E exp(itY), over the mass that the panels hold."""
         total = np.zeros(len(t), dtype=complex)
-        for kind, integrals in zip(self._kinds, (wave_integrals, flat_integrals), strict=True):
-            series, radii, centres = self.series[kind], self.radii[kind], self.centres[kind]
+        for chosen, integrals in zip(self._shapes, (wave_integrals, flat_integrals), strict=True):
+            series, radii, centres = self.series[chosen], self.radii[chosen], self.centres[chosen]
             step = max(_BLOCK // max(len(radii), 1), 32)
             for start in range(0, len(t) if len(radii) else 0, step):
                 block = t[start : start + step]
@@ -124,7 +124,7 @@ class Density:
 
         A convolution of steps is a sum of truncated powers.
         """
-        curved, flat = self._kinds
+        curved, flat = self._shapes
         # A panel a few floats wide looks curved, but holds next to nothing.
         stray = n * np.abs(self.series[curved, 0]).sum()
         flat = flat | curved
@@ -144,18 +144,18 @@ class Density:
         return float(total / math.factorial(n))
 
     def misfit(self, frequency: float) -> float:
-        """The error at this resolution, at which it matters little how a narrow panel is filled."""
+        """The error up to this frequency. A panel far narrower than a wavelength adds little."""
         return float((self.misfits * np.minimum(1, self.radii * frequency)).max())
 
 
-def fit_density(law: Distribution, origin: float, start: float, stop: float, n: int) -> Density:
-    """The continuous part of `law` between `start` and `stop`, fine enough for a sum of n."""
-    unit, edges = _first_edges(law, origin, start, stop, n)
+def fit_density(summand: Summand, origin: float, start: float, stop: float, n: int) -> Density:
+    """The continuous part of `summand` between `start` and `stop`, fine enough for a sum of n."""
+    unit, edges = _first_edges(summand, origin, start, stop, n)
     left, right = edges[:-1], edges[1:]
     done = []
     while len(left):
         radii = (right - left) / 2
-        values = _values(law, origin, left, right)
+        values = _values(summand, origin, left, right)
         # A panel that holds m copies moves their sum by m errors, against a spread of √m.
         share = np.maximum(np.abs(values).max(axis=1), 1 / n)
         misfits = np.abs(values @ _TO_SERIES[:, -3:]).sum(axis=1) * np.sqrt(n / share)
@@ -170,47 +170,49 @@ def fit_density(law: Distribution, origin: float, start: float, stop: float, n: 
         done.append([part[~rough] for part in panels])
         middle = (left + radii)[rough]
         left, right = np.append(left[rough], middle), np.append(middle, right[rough])
-        if len(left) + sum(len(batch[0]) for batch in done) > _MOST_PANELS + np.size(law.breaks):
+        if len(left) + sum(len(batch[0]) for batch in done) > _MOST_PANELS + np.size(
+            summand.breaks
+        ):
             raise BadValue("the distribution function is too rough or too noisy")
     return Density(unit, *map(np.concatenate, zip(*done, strict=True)))
 
 
-def pair_cdf(law: Distribution, level: float) -> float | None:
+def pair_cdf(summand: Summand, level: float) -> float | None:
     """P(X + X' < level) by quadrature, or None if floats or the functions are too coarse for it.
 
     Two copies are too few to smooth an infinite density, so their transform decays too slowly.
     """
     origin = level / 2
-    _, edges = _first_edges(law, origin, law.low, law.high, 2)
-    images = np.clip(level - np.asarray(law.breaks), edges[0], origin)
+    _, edges = _first_edges(summand, origin, summand.low, summand.high, 2)
+    images = np.clip(level - np.asarray(summand.breaks), edges[0], origin)
     edges = np.union1d(edges, images)
     left, right = edges[edges <= origin][:-1], edges[edges <= origin][1:]
     # The smaller of the two lies below the origin; where both do, the integral counts twice.
-    chance, doubt = -(law.below(np.array([origin]))[0] ** 2), 0.0
+    total, error = -(summand.below(np.array([origin]))[0] ** 2), 0.0
     while 0 < len(left) < _MOST_PANELS + 2 * len(images):
-        own = _values(law, np.inf, left, right)
-        other = _values(law, np.inf, level - right, level - left)[:, ::-1]
+        own = _values(summand, np.inf, left, right)
+        other = _values(summand, np.inf, level - right, level - left)[:, ::-1]
         misfits = sum(
             np.abs(u @ _TO_SERIES[:, -3:]).sum(axis=1) * np.abs(v[:, -1] - v[:, 0])
             for u, v in ((own, other), (other, own))
         )
         reach = np.maximum(np.abs(left), np.abs(level - left))
         rough = (misfits > _TOLERANCE / 100) & (right - left > 4096 * np.spacing(reach))
-        chance += 2 * (other @ _PAIRING * (own - own[:, :1]))[~rough].sum()
-        doubt += np.sum(misfits, where=~rough)
+        total += 2 * (other @ _PAIRING * (own - own[:, :1]))[~rough].sum()
+        error += np.sum(misfits, where=~rough)
         middle = (left + right)[rough] / 2
         left, right = np.append(left[rough], middle), np.append(middle, right[rough])
-    return float(chance) if not len(left) and doubt < 10 * _TOLERANCE else None
+    return float(total) if not len(left) and error < 10 * _TOLERANCE else None
 
 
-def _values(law: Distribution, origin: float, left: Floats, right: Floats) -> Floats:
+def _values(summand: Summand, origin: float, left: Floats, right: Floats) -> Floats:
     """The distribution function at each panel's nodes, less a constant right of the origin."""
     radii = (right - left)[:, None] / 2
     x = left[:, None] + radii * (1 + _NODES)
     x[:, -1] = right
     values = np.empty_like(x)
     lower = left < origin
-    values[lower], values[~lower] = law.below(x[lower]), -law.above(x[~lower])
+    values[lower], values[~lower] = summand.below(x[lower]), -summand.above(x[~lower])
     if not np.isfinite(values).all():
         raise BadValue(f"the distribution function is not finite at {x[~np.isfinite(values)][0]}")
     # Far from zero, floats miss the nodes by enough to matter.
@@ -220,20 +222,20 @@ def _values(law: Distribution, origin: float, left: Floats, right: Floats) -> Fl
 
 
 def _first_edges(
-    law: Distribution, origin: float, start: float, stop: float, n: int
+    summand: Summand, origin: float, start: float, stop: float, n: int
 ) -> tuple[float, Floats]:
     """The radius about the origin that holds half the mass, and edges at its doublings."""
     negligible = _TOLERANCE / n / 4
 
     def outside(powers: NDArray[np.int_]) -> Floats:
         lower, upper = origin - 2.0**powers, origin + 2.0**powers
-        below = law.below(np.where(lower > start, lower, -np.inf))
-        return np.stack([below, law.above(np.where(upper < stop, upper, np.inf))])
+        below = summand.below(np.where(lower > start, lower, -np.inf))
+        return np.stack([below, summand.above(np.where(upper < stop, upper, np.inf))])
 
     guess = math.frexp(min(stop - start, max(1, abs(origin) * 2**-30)))[1]
     powers = np.arange(guess - 10, guess + 4)
     tails = outside(powers)
-    while not tails[:, 0].sum() > law.continuous / 2 and powers[0] > -1000:
+    while not tails[:, 0].sum() > summand.continuous / 2 and powers[0] > -1000:
         more = np.arange(max(powers[0] - len(powers), -1000), powers[0])
         powers, tails = np.append(more, powers), np.hstack([outside(more), tails])
         if origin + 2.0 ** powers[0] == origin:
@@ -246,8 +248,8 @@ def _first_edges(
     ends = (tails <= negligible).argmax(axis=1)
     # Far out, some distributions' functions give nan or noise.
     tails[np.arange(len(powers)) > ends[:, None]] = 0
-    first = int((tails.sum(axis=0) <= law.continuous / 2).argmax())
+    first = int((tails.sum(axis=0) <= summand.continuous / 2).argmax())
     lower, upper = (2.0 ** powers[first : max(first, end) + 1] for end in ends)
     edges = np.concatenate([origin - lower, [origin], origin + upper]).clip(start, stop)
-    edges = np.append(edges, np.clip(law.breaks, edges.min(), edges.max()))
+    edges = np.append(edges, np.clip(summand.breaks, edges.min(), edges.max()))
     return 2.0 ** int(powers[first]), np.unique(edges)

@@ -25,7 +25,7 @@ _NODES, _WEIGHTS = legendre.leggauss(32)
 _TO_SERIES = legendre.legvander(_NODES, 31) * _WEIGHTS[:, None] * (np.arange(32) + 0.5)
 _EPSILON = float(np.finfo(float).eps)
 
-# Nearly discrete summands give Φ echoes after a silence, which must be waited for.
+# The Φ of a nearly discrete summand dies away and then rises again, so no earlier stop is safe.
 _LEAST_FREQUENCY = 64
 _TOLERANCE = 1e-9
 _COSTLY_TOLERANCE = 1e-8
@@ -62,7 +62,7 @@ def invert(total: Sum, x: float) -> tuple[float, float]:
 
 
 def _limit(estimates: list[float], tolerance: float, n: int) -> float | None:
-    """The limit of the estimates, if they have settled or fall towards it geometrically."""
+    """The limit of the estimates, if they have converged or fall towards it geometrically."""
     steps = np.diff(estimates[-6:])
     earlier, last = np.abs(steps[-2:])
     # Steps that are small but grow mean an infinite density just beside x.
@@ -124,7 +124,7 @@ def _panels(
     offsets = np.outer(radii, _NODES)
     t = centres[:, None] + offsets
     one, whole = (values.reshape(t.shape) for values in total.transforms(t.ravel()))
-    # A sum far from x makes Φ spin. The spin is taken out here and integrated exactly.
+    # A sum far from x makes Φ oscillate. That linear phase is taken out and integrated exactly.
     turns = np.angle(one[:, 1:] * one[:, :-1].conj()) / np.diff(offsets)
     spin = total.n * np.sort(turns)[:, len(_NODES) // 2]
     slow = whole * np.exp(-1j * spin[:, None] * offsets) * radii[:, None] / t

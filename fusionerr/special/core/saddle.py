@@ -79,7 +79,7 @@ def _invert(transform: Transform, x: np.ndarray, n: np.ndarray, order: int) -> t
         exponent = n_ * np.log(transform.function(c_ + offset, np) / peak_) - offset * x_
         return np.nan_to_num(np.exp(exponent) * (-c_ - offset) ** (order - 1) * slope)
 
-    # Beyond this, Chernoff's bound is the logarithm to the last digit that is promised.
+    # Beyond this, the logarithm of Chernoff's bound has all the digits that are promised.
     rows = np.flatnonzero(abs(bound) < 1e13 * np.sqrt(n))
     step, count = 1 / 8, 0
     first = terms(rows, np.zeros(1))[:, 0].real
