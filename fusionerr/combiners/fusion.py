@@ -17,7 +17,7 @@ from fusionerr.combiners import members, metadata, splits, ties
 from fusionerr.combiners.inputs import Floats, item_weights
 from fusionerr.combiners.members import Metadata
 from fusionerr.combiners.stages import ClassifierStage, RuleStage, stage_for
-from fusionerr.exceptions import BadType, BadValue, Refusal
+from fusionerr.exceptions import BadValue, Refusal
 
 
 def _offers(method: str) -> Callable[[Any], bool]:
@@ -136,17 +136,9 @@ class FusionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         self.combiner_, self._stage = stage.combiner, stage
         return self
 
-    def predict(self, X: Any, **params: Any) -> np.ndarray:
-        """The label of each row. Where a rule refuses, it is None or the rule's `reject`.
-
-        `params` are for the `predict` of a classifier that is the combiner.
-        """
-        check_is_fitted(self)
-        if params and type(self._stage) is not ClassifierStage:
-            raise BadType(f"predict got {min(params)}, which {self.combiner!r} does not take")
-        if params and metadata.is_routed():
-            params = metadata.routed("predict", {"combiner": self.combiner_}, params)["combiner"]
-        return self._ask("predict", X, **params)
+    def predict(self, X: Any) -> np.ndarray:
+        """The label of each row. Where a rule refuses, it is None or the rule's `reject`."""
+        return self._ask("predict", X)
 
     @available_if(_offers("predict_proba"))
     def predict_proba(self, X: Any) -> Floats:
@@ -172,9 +164,9 @@ class FusionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         weight = item_weights(sample_weight, len(labels))
         return float(np.average(predicted == labels, weights=weight))
 
-    def _ask(self, method: str, X: Any, **params: Any) -> np.ndarray:
+    def _ask(self, method: str, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        return getattr(self._stage, method)(self._outputs(X, self._stage.takes_labels), X, **params)
+        return getattr(self._stage, method)(self._outputs(X, self._stage.takes_labels), X)
 
     def _outputs(self, X: Any, labels: bool) -> np.ndarray:
         if self._fitted_on is not None:
@@ -237,10 +229,10 @@ class FusionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         # As in stacking, the combiner gets the weights without asking. So do the members, if
         # the ensemble itself has asked for them.
         asked = super().get_metadata_routing().fit.requests["sample_weight"]
-        return metadata.routed("fit", receivers, params, receivers if asked else ["combiner"])
+        return metadata.routed(receivers, params, receivers if asked else ["combiner"])
 
     def get_metadata_routing(self) -> Any:
-        """The routes from `fit` to the members, the combiner and `cv`, and from `predict`."""
+        """The routes from `fit` to the members, the combiner and `cv`."""
         return metadata.router(super().get_metadata_routing(), self._receivers())
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:

@@ -148,9 +148,9 @@ def take(X: Any, rows: Any) -> Any:
     return _safe_indexing(X.tocsr() if scipy.sparse.issparse(X) else X, rows)
 
 
-def votes(member: Any, X: Any, classes: np.ndarray, **metadata: Any) -> np.ndarray:
+def votes(member: Any, X: Any, classes: np.ndarray) -> np.ndarray:
     """The place among `classes` of the member's label for each item, (N,)."""
-    codes, unknown = vote_codes(np.ravel(member.predict(X, **metadata)), classes)
+    codes, unknown = vote_codes(np.ravel(member.predict(X)), classes)
     if unknown:
         raise BadValue(f"{member!r} must predict one of the classes, got {unknown[0]!r}")
     return codes

@@ -27,8 +27,6 @@ from sklearn.utils.validation import has_fit_parameter
 from fusionerr.combiners.members import Metadata, step
 from fusionerr.exceptions import BadType, BadValue
 
-# For each of the ensemble's methods, the receiver's method that it calls.
-_CALLS = {"combiner": {"fit": "fit", "predict": "predict"}, "cv": {"fit": "split"}}
 # These pass `sample_weight` on although their signature lacks it. Other wrappers need routing.
 _PASS_ON = (GridSearchCV, RandomizedSearchCV, StackingClassifier, VotingClassifier)
 
@@ -49,7 +47,7 @@ def router(own: MetadataRequest, receivers: dict[str, Any]) -> MetadataRouter:
 
 
 def routed(
-    method: str, receivers: dict[str, Any], given: Metadata, weighted: Collection[str] = ()
+    receivers: dict[str, Any], given: Metadata, weighted: Collection[str]
 ) -> dict[str, Metadata]:
     """What each receiver asked for. Those in `weighted` get the weights unless they declined."""
     requests = {name: get_routing_for_object(receiver) for name, receiver in receivers.items()}
@@ -57,7 +55,7 @@ def routed(
         plain = isinstance(request, MetadataRequest)
         if plain and request.fit.requests.get("sample_weight", False) is None:
             request.fit.add_request(param="sample_weight", alias=True)
-    found = process_routing(_routes(requests), method, **given)
+    found = process_routing(_routes(requests), "fit", **given)
     return {name: next(iter(found[name].values()), {}) for name in receivers}
 
 
@@ -81,9 +79,7 @@ def unrouted(receivers: dict[str, Any], given: Metadata) -> dict[str, Metadata]:
 def _routes(receivers: dict[str, Any]) -> MetadataRouter:
     routes = MetadataRouter(owner="FusionClassifier")
     for name, receiver in receivers.items():
-        mapping = MethodMapping()
-        for caller, callee in _CALLS.get(name, {"fit": "fit"}).items():
-            mapping.add(caller=caller, callee=callee)
+        mapping = MethodMapping().add(caller="fit", callee="split" if name == "cv" else "fit")
         routes.add(method_mapping=mapping, **{name: receiver})
     return routes
 

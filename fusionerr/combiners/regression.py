@@ -111,9 +111,7 @@ class RegressionCombiner(ProfileCombiner):
     def _objective(self) -> Objective:
         alpha, mixed = amount("alpha", self.alpha), amount("l1_ratio", self.l1_ratio, most=1)
         ratios = {"ridge": 0.0, "lasso": 1.0, "elastic_net": mixed}
-        # The book and scikit-learn spell it in these two other ways.
-        penalty = "elastic_net" if self.penalty in ("elastic net", "elasticnet") else self.penalty
-        ratio = ratios[one_of("penalty", penalty, ratios)]
+        ratio = ratios[one_of("penalty", self.penalty, ratios)]
         loss = one_of("loss", self.loss, LOSSES)
         return Objective(loss, alpha * ratio, alpha * (1 - ratio), self.fit_intercept)
 

@@ -108,9 +108,8 @@ class ClassifierStage:
     def train(self, outputs: np.ndarray, y: np.ndarray, metadata: Metadata) -> None:
         self.combiner = members.trained(self.combiner, self._features(outputs), y, metadata)
 
-    def predict(self, outputs: np.ndarray, X: Any, **metadata: Any) -> np.ndarray:
-        features = self._features(outputs)
-        return self.classes[members.votes(self.combiner, features, self.classes, **metadata)]
+    def predict(self, outputs: np.ndarray, X: Any) -> np.ndarray:
+        return self.classes[members.votes(self.combiner, self._features(outputs), self.classes)]
 
     def predict_proba(self, outputs: np.ndarray, X: Any) -> Floats:
         return members.supports(self.combiner, self._features(outputs), self.classes)
@@ -148,7 +147,7 @@ class CombinerStage(ClassifierStage):
         given = self.classes[outputs] if self.takes_labels else outputs
         self.combiner = combiner.fit(given, y, **metadata)
 
-    def predict(self, outputs: np.ndarray, X: Any, **metadata: Any) -> np.ndarray:
+    def predict(self, outputs: np.ndarray, X: Any) -> np.ndarray:
         return self.classes[ties.draw_winners(self.combiner._scores(outputs), X, self.salt)]
 
     def predict_proba(self, outputs: np.ndarray, X: Any) -> Floats:

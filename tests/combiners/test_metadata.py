@@ -48,8 +48,8 @@ class Listener(ClassifierMixin, BaseEstimator):
         self.classes_, self.heard_ = np.unique(y), (note is not None, setting)
         return self
 
-    def predict(self, X, answer=0):
-        return np.full(len(X), answer)
+    def predict(self, X):
+        return np.full(len(X), 0)
 
 
 @pytest.mark.usefixtures("routing")
@@ -145,16 +145,6 @@ def test_other_metadata_needs_routing():
 @pytest.mark.usefixtures("routing")
 def test_a_member_that_cannot_route_is_no_obstacle_while_nothing_is_routed():
     assert FusionClassifier([AdaBoostClassifier(n_estimators=3)]).fit(X, Y).score(X, Y) > 0.9
-
-
-def test_the_keywords_of_predict_are_the_combiners():
-    ensemble = FusionClassifier([GaussianNB()], Listener(), cv=2).fit(X, Y)
-    assert ensemble.predict(X[:1], answer=2).tolist() == [2]
-    with sklearn.config_context(enable_metadata_routing=True):
-        ensemble.combiner.set_predict_request(answer="say")
-        assert make_pipeline(ensemble).fit(X, Y).predict(X[:1], say=1).tolist() == [1]
-    with pytest.raises(TypeError, match="answer, which 'vote' does not take"):
-        FusionClassifier([GaussianNB()]).fit(X, Y).predict(X, answer=2)
 
 
 UNWEIGHABLE = {

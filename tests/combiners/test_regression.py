@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 from scipy.optimize import minimize
 from scipy.special import expit
 
@@ -99,13 +99,6 @@ def test_only_the_logistic_loss_gives_probabilities():
     combiner = RegressionCombiner(loss="logistic").fit(PROFILES, Y)
     chances = expit(combiner.support(PROFILES))
     assert_allclose(combiner.predict_proba(PROFILES), chances / chances.sum(axis=1, keepdims=True))
-
-
-def test_scikit_learns_spelling_of_the_elastic_net_is_understood():
-    ours, theirs = (
-        RegressionCombiner(penalty=name).fit(PROFILES, Y) for name in ("elastic_net", "elasticnet")
-    )
-    assert_array_equal(ours.weights_, theirs.weights_)
 
 
 @pytest.mark.parametrize(
