@@ -13,7 +13,7 @@ from scipy import stats
 
 import fusionerr as fe
 from fusionerr.display.files import write_whole
-from fusionerr.formulas.lookup import has_formula
+from fusionerr.formulas.resolve import has_formula
 from fusionerr.rules.catalog import as_rule, named_rules
 from fusionerr.symbolic.core.printing import Latex
 

@@ -16,14 +16,14 @@ import pytest
 import sympy
 
 import fusionerr as fe
-from fusionerr.formulas.lookup import has_formula
+from fusionerr.formulas.cache import compiled
+from fusionerr.formulas.resolve import has_formula
 from fusionerr.models.wrapper import Wrapper
 from fusionerr.rules.catalog import as_rule
 from fusionerr.rules.labels import LabelRule
 from fusionerr.symbolic.core.node import Inexact
 from fusionerr.symbolic.quadrature import Quadrature
 from fusionerr.symbols import p
-from fusionerr.verbs.engine import compiled
 from tests.catalog import PAIRS, answer, models, rules
 from tests.strangers import Triangle
 
@@ -46,7 +46,7 @@ VALUES = {}
 @pytest.fixture(autouse=True)
 def _keep_the_formulas(monkeypatch):
     """One model has more formulas than the engine keeps, and each test would build them again."""
-    monkeypatch.setattr("fusionerr.verbs.engine._MOST_FORMULAS", 1024)
+    monkeypatch.setattr("fusionerr.formulas.cache._MOST_FORMULAS", 1024)
 
 
 def near(value, rel=1e-9):

@@ -95,7 +95,7 @@ def answers(
 
     A named rule's refusal ends the command. A usual rule that refuses is left out, with a note.
     """
-    from fusionerr.formulas.lookup import default_rules
+    from fusionerr.formulas.resolve import default_rules
 
     usual = usual or default_rules
     pairs = [(model, rule) for model in models for rule in read_rules(texts, usual(model))]

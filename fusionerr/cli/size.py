@@ -10,7 +10,7 @@ from fusionerr.cli.output import Format, FormatOption, as_given, say, show
 from fusionerr.cli.rules import RuleOption, Tie, TiesOption, answers
 from fusionerr.cli.values import numbers
 from fusionerr.exceptions import BadValue
-from fusionerr.formulas.lookup import default_rules
+from fusionerr.formulas.resolve import default_rules
 from fusionerr.models.base import Model
 from fusionerr.rules.base import Rule
 from fusionerr.rules.labels import Oracle, Single

@@ -14,7 +14,7 @@ from fusionerr.cli.output import Format, FormatOption, say, show
 from fusionerr.cli.rules import RuleOption, Tie, TiesOption, answers
 from fusionerr.cli.simulation import RareOption, SeedOption, cluster
 from fusionerr.cli.values import number
-from fusionerr.formulas.lookup import rules_of
+from fusionerr.formulas.resolve import rules_of
 from fusionerr.models.base import Model
 from fusionerr.rules.base import Rule
 from fusionerr.verbs.simulate import any_stops

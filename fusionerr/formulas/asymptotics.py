@@ -27,9 +27,10 @@ from sympy import (
 from fusionerr.arguments.parameters import exact
 from fusionerr.arguments.ties import Ties
 from fusionerr.exceptions import Unstated
+from fusionerr.formulas.build import formula_of
 from fusionerr.formulas.clipped import CLIPPED_NOISE, noise_of
 from fusionerr.formulas.counting import has_share, more_than_counts
-from fusionerr.formulas.table import TIE, VAST, Quantity, formula_of, register
+from fusionerr.formulas.table import TIE, VAST, Quantity, register
 from fusionerr.formulas.textbook import no_variance
 from fusionerr.models.base import IID, Model
 from fusionerr.models.clipped import Clipped

@@ -1,4 +1,4 @@
-"""A formula as functions of its symbols: in floats, in logarithms and in mpmath."""
+"""Step 3 of a verb: a formula as functions of its symbols, in floats, logarithms and mpmath."""
 
 from collections.abc import Iterable
 from functools import cached_property
@@ -10,7 +10,8 @@ from sympy import Symbol
 
 from fusionerr.arguments.parameters import positive
 from fusionerr.arguments.ties import Ties
-from fusionerr.formulas.table import Quantity, formula_of
+from fusionerr.formulas.build import formula_of
+from fusionerr.formulas.table import Quantity
 from fusionerr.models.base import Model
 from fusionerr.rules.base import Rule
 from fusionerr.special.core.chance import LOG_HALF

@@ -7,16 +7,9 @@ import numpy as np
 from sympy import Add, Expr, Lambda, S
 
 from fusionerr.arguments.ties import Ties
-from fusionerr.formulas.table import (
-    SIDES,
-    TIE,
-    VAST,
-    Builder,
-    Quantity,
-    formula_of,
-    largest_size,
-    register,
-)
+from fusionerr.formulas.build import formula_of
+from fusionerr.formulas.resolve import largest_size
+from fusionerr.formulas.table import SIDES, TIE, VAST, Builder, Quantity, register
 from fusionerr.models.base import IID, Model
 from fusionerr.rules.base import Rule
 from fusionerr.rules.labels import CountingRule, Single

@@ -8,9 +8,10 @@ from sympy import Expr, S, Tuple, sympify
 
 from fusionerr.arguments.ties import Ties, tie_loss
 from fusionerr.exceptions import Unstated
+from fusionerr.formulas.build import formula_of
 from fusionerr.formulas.confusions import weighted_error
 from fusionerr.formulas.counting import more_than_counts
-from fusionerr.formulas.table import VAST, formula_of, register
+from fusionerr.formulas.table import VAST, register
 from fusionerr.formulas.weighted import given_weights
 from fusionerr.models.chances import has_symbols, normalized
 from fusionerr.models.multiclass import Multiclass

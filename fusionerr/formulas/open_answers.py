@@ -6,8 +6,9 @@ import numpy as np
 from sympy import Add, Eq, Expr, Lambda, Min, S, sympify
 
 from fusionerr.arguments.ties import Ties
+from fusionerr.formulas.build import formula_of
 from fusionerr.formulas.counting import counts, has_share, more_than_counts, too_few
-from fusionerr.formulas.table import LARGE, SIDES, VAST, Quantity, formula_of, register
+from fusionerr.formulas.table import LARGE, SIDES, VAST, Quantity, register
 from fusionerr.models.open_answers import OpenAnswers
 from fusionerr.models.voters import Voters
 from fusionerr.rules.base import Rule

@@ -29,8 +29,10 @@ from sympy import (
 from fusionerr.arguments.names import is_ours
 from fusionerr.arguments.ties import Ties
 from fusionerr.exceptions import BadValue, NoFormula
+from fusionerr.formulas.build import formula_of
 from fusionerr.formulas.counting import has_share
-from fusionerr.formulas.table import Quantity, formula_of, largest_size, register
+from fusionerr.formulas.resolve import largest_size
+from fusionerr.formulas.table import Quantity, register
 from fusionerr.models.base import IID, Model
 from fusionerr.models.noises.normal import Normal
 from fusionerr.models.parametric import Parametric

@@ -6,7 +6,9 @@ The error is the chance of any label but the first class, whose posterior probab
 from sympy import Expr, Piecewise, S
 
 from fusionerr.arguments.ties import Ties
-from fusionerr.formulas.table import SIDES, formula_of, largest_size, register
+from fusionerr.formulas.build import formula_of
+from fusionerr.formulas.resolve import largest_size
+from fusionerr.formulas.table import SIDES, register
 from fusionerr.models.base import Model
 from fusionerr.rules.base import Rule
 from fusionerr.rules.stopping import StoppingRule

@@ -34,8 +34,10 @@ from sympy import (
 from fusionerr.arguments.parameters import is_endless, is_numeric
 from fusionerr.arguments.ties import Ties, tie_loss
 from fusionerr.exceptions import NoFormula
+from fusionerr.formulas.build import formula_of
 from fusionerr.formulas.counting import counts, has_share, more_than_counts, too_few
-from fusionerr.formulas.table import LARGE, Quantity, formula_of, largest_size, register
+from fusionerr.formulas.resolve import largest_size
+from fusionerr.formulas.table import LARGE, Quantity, register
 from fusionerr.formulas.textbook import no_variance
 from fusionerr.formulas.weighted import gain_and_inflation, has_weights
 from fusionerr.models.base import Model

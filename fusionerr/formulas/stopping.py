@@ -11,8 +11,10 @@ from sympy import Eq, Expr, Lambda, Min, S, Tuple, beta, oo, sqrt
 from fusionerr.arguments.parameters import exact, is_endless, is_numeric
 from fusionerr.arguments.ties import Ties
 from fusionerr.exceptions import Unstated
+from fusionerr.formulas.build import formula_of
 from fusionerr.formulas.multiclass import right_or_wrong, rivals
-from fusionerr.formulas.table import VAST, Builder, Quantity, formula_of, largest_size, register
+from fusionerr.formulas.resolve import largest_size
+from fusionerr.formulas.table import VAST, Builder, Quantity, register
 from fusionerr.formulas.unequal import numbers
 from fusionerr.models.base import IID, Model
 from fusionerr.models.chances import has_symbols, normalized

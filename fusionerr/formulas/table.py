@@ -14,20 +14,14 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-from sympy import Expr, S, Symbol, oo
+from sympy import Expr, S
 
 from fusionerr.arguments.names import is_ours
-from fusionerr.arguments.parameters import is_endless
 from fusionerr.arguments.ties import OPPOSITE, Ties, tie_loss
-from fusionerr.exceptions import Unstated
 from fusionerr.models.base import Model
-from fusionerr.models.hidden import Hidden
-from fusionerr.models.parametric import depends_on_size
 from fusionerr.rules.base import Rule
-from fusionerr.rules.labels import LabelRule, Single
 from fusionerr.symbolic.core.cancellation import without_cancellation
 from fusionerr.symbolic.core.complement import complement
-from fusionerr.symbolic.core.dummies import Functional
 
 #: "wrong" and "rejected" are the two parts of the error of a vote that may refuse. "limit" and
 #: "exponent" are those of the error as L grows, and "joint_limit" is the limit where other
@@ -132,82 +126,8 @@ def register(
     return enter
 
 
-def formula_of(of: Quantity, rule: Rule, model: Model, ties: Ties = "split") -> Expr:
-    """The quantity under a symbolic model."""
-    if model.L is oo and of in SIDES:
-        return _limit_of(of, rule, model.substitute(L=Symbol("L")), ties)
-    if (weights := rule.member_weights) is not None and "L" in model.parameters:
-        model = model.substitute(L=S(len(weights)))
-    rule, model, found = _resolve(of, rule, model)
-    if isinstance(found, Entry):
-        return found(of, rule, model, ties)
-    if of == "exponent":
-        return found.least(lambda given: formula_of(of, rule, given, ties))
-    return found.mean(
-        lambda given: formula_of(of, rule, given, ties),
-        lambda given: formula_of(of, Single(), given, ties),
-    )
-
-
-def _limit_of(of: Quantity, rule: Rule, model: Model, ties: Ties) -> Expr:
-    limit = formula_of("limit", rule, model, ties)
-    if of == "error":
-        return limit
-    found = _resolve("limit", rule, model)[2]
-    if isinstance(found, Entry) or not limit.has(Functional):
-        return complement(limit)
-    # One minus an integral would cancel, so the accuracy is a mean of its own.
-    return found.mean(
-        lambda given: _limit_of(of, rule, given, ties),
-        lambda given: _limit_of(of, Single(), given, ties),
-    )
-
-
-def largest_size(of: Quantity, rule: Rule, model: Model) -> int:
-    """The largest L of the formula. Without a formula it raises `Unstated`, with any obstacle."""
-    if type(model.L) is not int and is_endless(model.L) is True and of in SIDES:
-        of, model = "limit", model.substitute(L=None)
-    rule, model, found = _resolve(of, rule, model)
-    if not isinstance(found, Entry):
-        if found.obstacle:
-            raise Unstated(found.obstacle)
-        return min(largest_size(of, rule, given) for given in found.models)
-    if found.obstacle and (obstacle := found.obstacle(model)):
-        raise Unstated(obstacle)
-    return found.most if isinstance(found.most, int) else found.most(rule, model)
-
-
-def steady_size(of: Quantity, rule: Rule, model: Model) -> int:
-    """`largest_size` where no value of a parameter can lower it or be an obstacle, or else 0."""
-    found = _resolve(of, rule, model)[2]
-    if isinstance(found, Entry) and not found.obstacle and isinstance(found.most, int):
-        return found.most
-    return 0
-
-
-def _resolve(of: Quantity, rule: Rule, model: Model) -> tuple[Rule, Model, Entry | Hidden]:
-    """The pair at its simplest, with its entry, or with the quantity that must first be given."""
-    rule = rule.simplest()
-    if isinstance(rule, LabelRule):
-        model = model.voters
-    # A trained rule takes its weights from the whole model, so each part must give the same ones.
-    by_parts = not rule.trained or (not isinstance(rule, LabelRule) and model.least_squares)
-    hidden = model.hidden if by_parts and not (rule.trained and model.alike) else None
-    by_items = hidden and hidden.over_items
-    if of in ("limit", "exponent") and not by_items and depends_on_size(model):
-        entry = _find("joint_limit", rule, model) if of == "limit" else None
-        if entry is None or (hidden and not entry.marginal):
-            raise Unstated("a parameter that depends on L")
-        return rule, model, entry
-    entry = None if by_items else _find(of, rule, model)
-    if hidden and not (entry and entry.marginal):
-        return rule, model, hidden
-    if entry is None:
-        raise Unstated("")
-    return rule, model, entry
-
-
-def _find(of: Quantity, rule: Rule, model: Model) -> Entry | None:
+def find(of: Quantity, rule: Rule, model: Model) -> Entry | None:
+    """The entry that is nearest to the classes of the rule and the model, and holds for them."""
     for tier in range(3):
         _load(tier)
         for entry in _candidates(of, type(rule), model.lineage):

@@ -6,8 +6,9 @@ import numpy as np
 from sympy import Add, Expr, S, sympify
 
 from fusionerr.formulas import confusions, multiclass
+from fusionerr.formulas.build import formula_of
 from fusionerr.formulas.counting import fewer_right, size_of_law
-from fusionerr.formulas.table import Quantity, formula_of, register
+from fusionerr.formulas.table import Quantity, register
 from fusionerr.models.base import IID, Model
 from fusionerr.models.chances import normalized
 from fusionerr.models.confusions import Confusions

@@ -15,8 +15,9 @@ from sympy.polys.matrices import DomainMatrix
 from fusionerr.arguments.parameters import is_symbolic
 from fusionerr.arguments.ties import Ties
 from fusionerr.exceptions import OutOfReach
+from fusionerr.formulas.build import formula_of
 from fusionerr.formulas.counting import counts, too_few
-from fusionerr.formulas.table import LARGE, TIE, formula_of, register
+from fusionerr.formulas.table import LARGE, TIE, register
 from fusionerr.formulas.weighted import has_weights
 from fusionerr.models.chances import has_symbols
 from fusionerr.models.hidden import negative_rho

@@ -10,8 +10,10 @@ from sympy import Add, Eq, Expr, Rational, S
 from fusionerr.arguments.parameters import exact
 from fusionerr.arguments.ties import OPPOSITE, Ties
 from fusionerr.exceptions import NoFormula, Unstated
+from fusionerr.formulas.build import formula_of
 from fusionerr.formulas.counting import fewer_right, size_of_law
-from fusionerr.formulas.table import TIE, VAST, Quantity, formula_of, largest_size, register
+from fusionerr.formulas.resolve import largest_size
+from fusionerr.formulas.table import TIE, VAST, Quantity, register
 from fusionerr.formulas.textbook import normal_mean
 from fusionerr.models.base import Model
 from fusionerr.models.chances import has_symbols

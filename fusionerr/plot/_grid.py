@@ -10,14 +10,14 @@ import numpy as np
 
 from fusionerr.arguments.parameters import refuse_unless
 from fusionerr.exceptions import BadType, BadValue, Refusal
+from fusionerr.formulas.cache import compiled
 from fusionerr.formulas.compiled import CompiledFormula
-from fusionerr.formulas.lookup import has_formula
+from fusionerr.formulas.resolve import has_formula
 from fusionerr.models.base import Model
 from fusionerr.models.parametric import Parametric, parametric
 from fusionerr.rules.base import Rule
 from fusionerr.symbolic.convolution import Convolution
 from fusionerr.symbolic.quadrature import DoubleQuadrature
-from fusionerr.verbs.engine import compiled
 
 _SPANS = {"p": (0.5, 1), "rho": (0, 1), "agreement": (0, 1), "blank": (0, 1), "L": (1, 25)}
 _SPREAD = (0.1, 1)

@@ -7,7 +7,7 @@ import numpy as np
 
 from fusionerr.arguments.ties import Ties
 from fusionerr.exceptions import NoFormula
-from fusionerr.formulas.lookup import default_rules
+from fusionerr.formulas.resolve import default_rules
 from fusionerr.models.base import Model, check_model
 from fusionerr.models.parametric import Parametric
 from fusionerr.plot._grid import Grid, resolution

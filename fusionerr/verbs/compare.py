@@ -8,7 +8,7 @@ from mpmath import mp
 from fusionerr.arguments.ties import Ties
 from fusionerr.display.table import Table
 from fusionerr.exceptions import Refusal
-from fusionerr.formulas.lookup import has_formula
+from fusionerr.formulas.resolve import has_formula
 from fusionerr.models.base import Model, check_model
 from fusionerr.pairs import mismatch
 from fusionerr.rules.base import Rule

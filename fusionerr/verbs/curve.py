@@ -20,7 +20,7 @@ from mpmath.libmp import to_rational
 from fusionerr.arguments.names import is_ours
 from fusionerr.arguments.ties import Ties
 from fusionerr.exceptions import NoFormula, Refusal
-from fusionerr.formulas.lookup import size_limit
+from fusionerr.formulas.resolve import size_limit
 from fusionerr.models.base import Model
 from fusionerr.models.parametric import Parametric
 from fusionerr.rules.base import Rule

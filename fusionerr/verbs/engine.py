@@ -1,9 +1,12 @@
-"""Numbers from formulas: built once for a rule and a kind of model, compiled, and cached."""
+"""The way from a rule and a model to a number, which every verb takes.
 
-import gc
+`_by_formula` has the four steps: resolve the pair to an entry of the table, build its expression,
+compile that, and evaluate it. A model that no one formula serves is first taken apart.
+"""
+
 import math
-from collections.abc import Hashable
-from functools import cache, partial
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NoReturn
 
 import numpy as np
@@ -12,9 +15,11 @@ from sympy import Expr, S, Symbol
 from fusionerr.arguments.parameters import count, is_endless, is_symbolic
 from fusionerr.arguments.ties import Ties, check_ties
 from fusionerr.exceptions import BadValue, NoFormula, OutOfReach, Refusal, spelled
+from fusionerr.formulas.build import formula_of
+from fusionerr.formulas.cache import compiled, make_room, split
 from fusionerr.formulas.compiled import CompiledFormula
-from fusionerr.formulas.lookup import advised, check_pair, sure_size
-from fusionerr.formulas.table import Quantity, built, formula_of
+from fusionerr.formulas.resolve import advised, check_pair, sure_size
+from fusionerr.formulas.table import Quantity, built
 from fusionerr.models.base import Model, check_model
 from fusionerr.models.parametric import Parametric, depends_on_size
 from fusionerr.rules.base import Rule
@@ -24,16 +29,11 @@ from fusionerr.special.core.sensitivity import unless_sensitive
 from fusionerr.symbolic.cases import for_algebra
 from fusionerr.symbolic.convolution import Convolution
 from fusionerr.symbolic.core import node
-from fusionerr.symbolic.core.atoms import LARGE_BYTES, owned, recall
-from fusionerr.symbolic.core.compiled import clear_caches, over
+from fusionerr.symbolic.core.atoms import owned
+from fusionerr.symbolic.core.compiled import over
 from fusionerr.symbolic.core.precise import converged
 
 MOST_DIGITS = 1000
-_MOST_FORMULAS, _MOST_BYTES = 256, 2**25
-
-_symbol = cache(Symbol)
-#: The long vectors that formulas have been built on since the caches were last emptied.
-_held: dict[int, Any] = {}
 
 
 def expression(
@@ -50,7 +50,7 @@ def expression(
 
     with lock:
         rule = checked(rule, model, ties, of)
-        _make_room(model)
+        make_room(model)
         model = model.symbolic()
         facts, values = assumed(rule, model, assume)
         try:
@@ -116,17 +116,6 @@ def checked(rule: RuleLike, model: Model, ties: Ties, of: Quantity = "error") ->
     return rule
 
 
-def compiled(of: Quantity, rule: Rule, model: Model, ties: Ties) -> CompiledFormula:
-    """The formula that serves this model, and all that differ from it only in their floats."""
-    with lock:
-        key, point = _split(of, rule, model, ties)
-        if key not in built:
-            _make_room(model)
-            generic = model.substitute(**dict.fromkeys(symbol.name for symbol in point)).symbolic()
-            built[key] = CompiledFormula(of, rule, generic, ties, point)
-        return built[key]
-
-
 def resolution_of(rule: Rule, model: Model) -> float:
     """The absolute accuracy of an error that takes a convolution, and 0 for any other."""
     return compiled("error", rule, model, "split").resolution
@@ -137,30 +126,6 @@ def _read(rule: RuleLike, model: Model, ties: Ties) -> Rule:
     check_model(model)
     check_ties(ties)
     return rule
-
-
-def _split(
-    of: Quantity, rule: Rule, model: Model, ties: Ties
-) -> tuple[Hashable, dict[Symbol, Any]]:
-    """A formula's key, with the parameters that enter it exactly, and the numbers for its symbols.
-
-    Floats would lose what a fraction says, and a default, such as rho = 0, has simpler formulas.
-    """
-    key: tuple[Any, ...] = (of, rule, model.kind, ties)
-    point: dict[Symbol, Any] = {}
-    defaults, parameters = model.defaults, model.parameters
-    if type(parameters.get("L", 0)) not in (int, np.ndarray) and depends_on_size(model):
-        # A limit is taken by sympy, which needs to know the signs of the other parameters.
-        defaults = parameters
-    for name, value in parameters.items():
-        kind = type(value)
-        if (kind is float or kind is int) and value != defaults.get(name) and value != math.inf:
-            point[_symbol(name)] = float(value)
-        elif kind is np.ndarray:
-            point[_symbol(name)] = value
-        else:
-            key += (name, value)
-    return key, point
 
 
 def _in_floats(
@@ -175,26 +140,26 @@ def _in_floats(
 def _by_formula(
     of: Quantity, rule: Rule, model: Model, ties: Ties, log: bool
 ) -> tuple[CompiledFormula, Any]:
-    key, point = _split(of, rule, model, ties)
+    key, point = split(of, rule, model, ties)
     formula, L = built.get(key), model.L
+
+    # Resolve. Up to its `sure_size`, a formula that has been built needs no further check.
     if formula and type(L) is int and (formula.sure_size or 0) >= L:
         rule.check_size(L)
     else:
         check_pair(rule, model, of)
-    if np.ndarray in map(type, point.values()):
-        if any(type(value) is np.ndarray and value.dtype == object for value in point.values()):
-            # Each fraction in an array has a formula of its own.
-            return _point_by_point(of, rule, model, ties, log)
-        if type(L) is float and depends_on_size(model):
-            return _point_by_point(of, rule, model, ties, log)
-        if type(L) is np.ndarray and L.dtype == float:
-            return _with_limits(of, rule, model, ties, log)
+    if np.ndarray in map(type, point.values()) and (in_parts := _parts_needed(model)):
+        return in_parts(of, rule, model, ties, log)
+
     try:
+        # Build and compile, with a symbol for each float.
         formula = formula or compiled(of, rule, model, ties)
         if formula.unbound:
             _refuse_symbols(formula.unbound, rule, model)
         if formula.sure_size is None and type(L) is int:
             formula.sure_size = sure_size(rule, model, of)
+
+        # Evaluate, with the floats for those symbols.
         function = formula.log if log else formula.value
         if not formula.limitation:
             return formula, over(function, point, formula.block)
@@ -202,6 +167,15 @@ def _by_formula(
         return formula, unless_sensitive(work, formula.resolution)
     except OutOfReach as refusal:
         raise advised(refusal, model, of) from None
+
+
+def _parts_needed(model: Model) -> Callable[..., tuple[CompiledFormula, Any]] | None:
+    """How to take apart a model with arrays whose points do not share one formula."""
+    L, values = model.L, model.parameters.values()
+    has_fractions = any(type(value) is np.ndarray and value.dtype == object for value in values)
+    if has_fractions or (type(L) is float and depends_on_size(model)):
+        return _point_by_point
+    return _with_limits if type(L) is np.ndarray and L.dtype == float else None
 
 
 def _point_by_point(
@@ -245,30 +219,11 @@ def _with_limits(
     return formula, result
 
 
-def _make_room(model: Model) -> None:
-    """Empty the caches when they hold many formulas, or long vectors that formulas keep alive."""
-    if len(built) >= _MOST_FORMULAS:
-        built.clear()
-    data = [field for name, field in vars(model).items() if name not in model.checks]
-    # By identity, so that many questions about one model count it once.
-    large = {id(field): field for field in data if getattr(field, "nbytes", 0) > LARGE_BYTES}
-    if not large.keys() - _held.keys():
-        return
-    if sum(field.nbytes for field in _held.values()) > _MOST_BYTES:
-        built.clear()
-        _held.clear()
-        clear_caches()
-        recall()
-        # A formula's functions refer back to it, so only the collector frees it.
-        gc.collect()
-    _held.update(large)
-
-
 def _refuse_symbols(symbols: set[Symbol], rule: Rule, model: Model) -> NoReturn:
     """Refuse a formula that has symbols left. A free parameter that it lacks does no harm."""
     parameters = model.parameters.items()
     model.require_numbers(
-        name for name, value in parameters if is_symbolic(value) or _symbol(name) in symbols
+        name for name, value in parameters if is_symbolic(value) or Symbol(name) in symbols
     )
     raise BadValue(
         f"numbers are needed here, but {rule} under {model} has the symbol "
@@ -280,7 +235,7 @@ def _to_digits(of: Quantity, rule: Rule, model: Model, ties: Ties, digits: Any, 
     digits = count("digits", digits)
     if digits > MOST_DIGITS:
         raise BadValue(f"digits must be at most {MOST_DIGITS}, got {digits}")
-    _make_room(model)
+    make_room(model)
     result = np.empty(model.shape, dtype=object)
     try:
         for index in np.ndindex(result.shape):

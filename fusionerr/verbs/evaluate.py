@@ -7,7 +7,7 @@ from sympy import Expr
 from fusionerr.arguments.parameters import is_numeric
 from fusionerr.arguments.ties import Ties
 from fusionerr.exceptions import BadType, BadValue, spelled
-from fusionerr.formulas.lookup import check_can_grow, has_formula
+from fusionerr.formulas.resolve import check_can_grow, has_formula
 from fusionerr.models.base import Model, check_model
 from fusionerr.models.soft_multiclass import SoftMulticlass
 from fusionerr.rules.base import Rule

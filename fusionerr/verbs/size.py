@@ -9,7 +9,7 @@ import numpy as np
 from fusionerr.arguments.parameters import count, is_endless
 from fusionerr.arguments.ties import Ties
 from fusionerr.exceptions import BadValue, Unreachable
-from fusionerr.formulas.lookup import size_limit
+from fusionerr.formulas.resolve import size_limit
 from fusionerr.models.base import Model
 from fusionerr.models.parametric import parametric
 from fusionerr.rules.base import Rule

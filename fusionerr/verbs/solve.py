@@ -12,7 +12,7 @@ import numpy as np
 from fusionerr.arguments.parameters import is_endless, positive
 from fusionerr.arguments.ties import Ties
 from fusionerr.exceptions import BadValue
-from fusionerr.formulas.lookup import has_formula
+from fusionerr.formulas.resolve import has_formula
 from fusionerr.formulas.table import VAST
 from fusionerr.models.base import Model
 from fusionerr.models.parametric import Parametric

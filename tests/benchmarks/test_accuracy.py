@@ -24,7 +24,7 @@ from benchmarks.accuracy.references.precision import right_to
 from benchmarks.accuracy.references.quadrature import integral
 from benchmarks.accuracy.references.sums import inverted_tail, irwin_hall
 from benchmarks.accuracy.score import Row
-from fusionerr.formulas.lookup import size_limit
+from fusionerr.formulas.resolve import size_limit
 from fusionerr.models.catalog import named_models
 from fusionerr.rules.catalog import as_rule, named_rules
 

@@ -9,7 +9,7 @@ from scipy import integrate, stats
 
 import fusionerr as fe
 from fusionerr.extend import NoiseModel
-from fusionerr.formulas.lookup import rules_of
+from fusionerr.formulas.resolve import rules_of
 from tests.catalog import models
 
 NOISES = [

@@ -1,4 +1,4 @@
-"""Whether a rule has a formula under a model, and the reason where it has none."""
+"""Step 1 of a verb: the table's entry for a rule under a model, or the reason why there is none."""
 
 import math
 
@@ -6,17 +6,56 @@ import numpy as np
 
 from fusionerr.arguments.parameters import is_endless, is_numeric, refuse_unless
 from fusionerr.exceptions import BadValue, NoFormula, OutOfReach, Unstated
-from fusionerr.formulas.table import Quantity, largest_size, steady_size
+from fusionerr.formulas.table import SIDES, Entry, Quantity, find
 from fusionerr.models.base import Model
+from fusionerr.models.hidden import Hidden
+from fusionerr.models.parametric import depends_on_size
 from fusionerr.pairs import advice, mismatch, needs_bounds
 from fusionerr.rules.base import Rule
 from fusionerr.rules.catalog import named_rules
+from fusionerr.rules.labels import LabelRule
 from fusionerr.rules.stopping import StoppingRule
 
 # Simulation estimates these, and no others. On two classes two more follow from the error.
 _ALWAYS_SIMULATED = {"error", "accuracy", "expected_size"}
 _SIMULATED = _ALWAYS_SIMULATED | {"misclassification", "added_error"}
 _NOUNS = {"wrong": "wrong decisions", "rejected": "refusals"}
+
+
+def resolve(of: Quantity, rule: Rule, model: Model) -> tuple[Rule, Model, Entry | Hidden]:
+    """The pair at its simplest, with its entry, or with the quantity that must first be given."""
+    rule = rule.simplest()
+    if isinstance(rule, LabelRule):
+        model = model.voters
+    # A trained rule takes its weights from the whole model, so each part must give the same ones.
+    by_parts = not rule.trained or (not isinstance(rule, LabelRule) and model.least_squares)
+    hidden = model.hidden if by_parts and not (rule.trained and model.alike) else None
+    by_items = hidden and hidden.over_items
+    if of in ("limit", "exponent") and not by_items and depends_on_size(model):
+        entry = find("joint_limit", rule, model) if of == "limit" else None
+        if entry is None or (hidden and not entry.marginal):
+            raise Unstated("a parameter that depends on L")
+        return rule, model, entry
+    entry = None if by_items else find(of, rule, model)
+    if hidden and not (entry and entry.marginal):
+        return rule, model, hidden
+    if entry is None:
+        raise Unstated("")
+    return rule, model, entry
+
+
+def largest_size(of: Quantity, rule: Rule, model: Model) -> int:
+    """The largest L of the formula. Without a formula it raises `Unstated`, with any obstacle."""
+    if type(model.L) is not int and is_endless(model.L) is True and of in SIDES:
+        of, model = "limit", model.substitute(L=None)
+    rule, model, found = resolve(of, rule, model)
+    if not isinstance(found, Entry):
+        if found.obstacle:
+            raise Unstated(found.obstacle)
+        return min(largest_size(of, rule, given) for given in found.models)
+    if found.obstacle and (obstacle := found.obstacle(model)):
+        raise Unstated(obstacle)
+    return found.most if isinstance(found.most, int) else found.most(rule, model)
 
 
 def rules_of(model: Model) -> list[Rule]:
@@ -82,7 +121,10 @@ def check_can_grow(rule: Rule) -> None:
 
 def sure_size(rule: Rule, model: Model, of: Quantity) -> int:
     """For a checked pair, the L up to which any other floats pass `check_pair` too, or 0."""
-    return 0 if needs_bounds(rule) else steady_size(of, rule, model)
+    found = resolve(of, rule, model)[2]
+    if needs_bounds(rule) or not isinstance(found, Entry) or found.obstacle:
+        return 0
+    return found.most if isinstance(found.most, int) else 0
 
 
 def advised(refusal: OutOfReach, model: Model, of: Quantity = "error") -> BadValue:

@@ -1,0 +1,46 @@
+"""Step 2 of a verb: the sympy expression of a quantity, from the entry that `resolve` finds.
+
+An entry for a simpler model is averaged over the latent variable that leads to that model.
+"""
+
+from sympy import Expr, S, Symbol, oo
+
+from fusionerr.arguments.ties import Ties
+from fusionerr.formulas.resolve import resolve
+from fusionerr.formulas.table import SIDES, Entry, Quantity
+from fusionerr.models.base import Model
+from fusionerr.rules.base import Rule
+from fusionerr.rules.labels import Single
+from fusionerr.symbolic.core.complement import complement
+from fusionerr.symbolic.core.dummies import Functional
+
+
+def formula_of(of: Quantity, rule: Rule, model: Model, ties: Ties = "split") -> Expr:
+    """The quantity under a symbolic model."""
+    if model.L is oo and of in SIDES:
+        return _limit_of(of, rule, model.substitute(L=Symbol("L")), ties)
+    if (weights := rule.member_weights) is not None and "L" in model.parameters:
+        model = model.substitute(L=S(len(weights)))
+    rule, model, found = resolve(of, rule, model)
+    if isinstance(found, Entry):
+        return found(of, rule, model, ties)
+    if of == "exponent":
+        return found.least(lambda given: formula_of(of, rule, given, ties))
+    return found.mean(
+        lambda given: formula_of(of, rule, given, ties),
+        lambda given: formula_of(of, Single(), given, ties),
+    )
+
+
+def _limit_of(of: Quantity, rule: Rule, model: Model, ties: Ties) -> Expr:
+    limit = formula_of("limit", rule, model, ties)
+    if of == "error":
+        return limit
+    found = resolve("limit", rule, model)[2]
+    if isinstance(found, Entry) or not limit.has(Functional):
+        return complement(limit)
+    # One minus an integral would cancel, so the accuracy is a mean of its own.
+    return found.mean(
+        lambda given: _limit_of(of, rule, given, ties),
+        lambda given: _limit_of(of, Single(), given, ties),
+    )
