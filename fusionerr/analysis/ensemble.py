@@ -3,13 +3,16 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fusionerr.exceptions import BadValue
 from fusionerr.rules.coding import ABSTAIN
+
+if TYPE_CHECKING:
+    from fusionerr.analysis.reading.plan import Plan
 
 #: The code of a truth that is not known. No vote has it.
 UNKNOWN = -2
@@ -72,7 +75,7 @@ class Ensemble:
     costs: NDArray[np.float64] | None = None
     verdicts: NDArray[np.bool_] | None = None
     without_truth: "Ensemble | None" = None
-    plan: Any = None
+    plan: "Plan | None" = None
     spellings: tuple[str, ...] = ()
     spelled: NDArray[np.signedinteger] | None = None
 

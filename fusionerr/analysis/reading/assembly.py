@@ -18,7 +18,7 @@ from fusionerr.analysis.reading.matching.extraction import (
 )
 from fusionerr.analysis.reading.matching.numbers import number
 from fusionerr.analysis.reading.members import PLACEHOLDER
-from fusionerr.analysis.reading.names import kept_members, named
+from fusionerr.analysis.reading.names import kept_members, key, named
 from fusionerr.analysis.reading.notes import TRUTH_OR_NONE, Notes, counted, listed, option, quoted
 from fusionerr.analysis.reading.options import Options
 from fusionerr.analysis.reading.plan import Context, Plan
@@ -34,11 +34,17 @@ def assemble(
 ) -> Ensemble:
     """Code the answers, and set aside the items that cannot be scored."""
     options, pilot = plan.options, context.pilot
+    if pilot:
+        # An array has its members in the pilot's order. Some that were named may be absent.
+        present = votes.member.texts
+        if votes.layout == "wide" and present == [*map(str, range(len(pilot.members)))]:
+            votes = replace(votes, member=Column(votes.member.codes, present := [*pilot.members]))
+        keep = tuple(name for name in pilot.keep if name in present) or plan.keep
+        unwanted = tuple(name for name in plan.unwanted if key(name) in map(key, present))
+        plan = replace(plan, keep=keep, unwanted=unwanted)
+        classes = votes.classes or ([*pilot.labels] if pilot.has_profiles else None)
+        votes = replace(votes, classes=classes, is_numeric=pilot.has_profiles)
     votes = _chosen(votes, plan, notes)
-    if pilot and pilot.has_profiles:
-        votes = replace(votes, classes=votes.classes or [*pilot.labels])
-    if pilot and not pilot.has_profiles:
-        votes = replace(votes, is_numeric=False)
     votes = with_profiles(votes, options, notes)
     if votes.classes is None:
         votes = _extracted(votes, options, notes)
@@ -48,7 +54,7 @@ def assemble(
 
     ids = np.arange(len(votes.sizes))
     if votes.ids is not None:
-        ids = np.array([*map(str, votes.ids.texts)], dtype=object)[votes.ids.codes]
+        ids = np.fromiter(map(str, votes.ids.texts), object)[votes.ids.codes]
     by_truth = context.is_judged and verdicts is None
     voted = votes.sizes > 0
     known = matched.truth != ABSTAIN if by_truth else voted
@@ -88,6 +94,7 @@ def assemble(
     plan = replace(
         plan,
         options=replace(options, arrays={}),
+        keep=tuple(votes.member.texts) if plan.keep else (),
         labels=ensemble.labels,
         apart=matched.apart,
         has_profiles=supports is not None,

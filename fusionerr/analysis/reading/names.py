@@ -34,7 +34,7 @@ ITEM = _tiers(
 )
 # These name the item in a long table, but could name a member in a wide one.
 LIKELY_ITEM = ITEM + _tiers(
-    "question problem example instance object image document filename file items",
+    "question problem example instance object image document filename file",
     "sample prompt text",
 )
 MEMBER = _tiers(
@@ -52,12 +52,12 @@ ANSWERS = _tiers(
     "answers", "votes predictions preds", "samples responses outputs completions generations"
 )
 SCORES = _tiers("score reward rm_score reward_score", "confidence probability prob logprob")
-MEASURES = _tiers("cost tokens n_tokens num_tokens length latency seconds correct is_correct")
 # These describe an item or a run, and are no members even where their cells look like labels.
-BOOKKEEPING = MEASURES + _tiers(
+BOOKKEEPING = _tiers(
+    "cost tokens n_tokens num_tokens length latency seconds correct is_correct",
     "fold kfold split seed difficulty level epoch step iteration batch run trial repeat round "
     "group cluster partition subset dataset weight random_state temperature version date time "
-    "timestamp year month day is_test is_train is_val no nr number count"
+    "timestamp year month day is_test is_train is_val no nr number count",
 )
 # These are members only if their cells are labels.
 REMARKS = _tiers(
@@ -70,6 +70,7 @@ OUTPUTS = _tiers(
     "probabilities probs proba probas supports scores",
     "predictions preds votes outputs answers",
 )
+ITEM_NAMES = ITEM + _tiers("items")
 MEMBER_NAMES = _tiers("members member_names models")
 CLASS_NAMES = _tiers("classes class_names")
 

@@ -76,7 +76,7 @@ def _of_class_one(votes: Votes, options: Options) -> NDArray[np.floating] | None
     if is_graded or not (votes.is_numeric and votes.named and {*map(class_key, truths)} <= BINARY):
         return None
     if isinstance(answer, Column):
-        if not are_probabilities(answer, options):
+        if not (votes.classes and not truths) and not are_probabilities(answer, options):
             return None
         numbers = floats(answer.texts)[answer.codes]
         numbers[is_blank := answer.among(options.blanks)] = np.nan
@@ -85,9 +85,11 @@ def _of_class_one(votes: Votes, options: Options) -> NDArray[np.floating] | None
     unfit = ~((numbers >= -_SLACK) & (numbers <= 1 + _SLACK) | is_blank)
     fractions = np.count_nonzero((numbers > 0) & (numbers < 1))
     is_complete = votes.sizes.min() == len(votes.member.texts)
-    if fractions and is_complete and not unfit.any():
+    # New items have the pilot's classes and no truths, and are read as the pilot was.
+    is_known = bool(votes.classes and not truths)
+    if (fractions or is_known) and is_complete and not unfit.any():
         return numbers
-    if not truths or fractions <= 0.7 * np.count_nonzero(~is_blank):
+    if not is_known and (not truths or fractions <= 0.7 * np.count_nonzero(~is_blank)):
         return None
     if not unfit.any():
         raise BadValue("the votes are probabilities, so every member needs one on every item")

@@ -25,7 +25,8 @@ from fusionerr.analysis.reading.loading.memory import (
 from fusionerr.analysis.reading.names import TRUTH, among, kept_members, key
 from fusionerr.analysis.reading.notes import Notes, quoted
 from fusionerr.analysis.reading.options import Options
-from fusionerr.analysis.reading.plan import Context, Plan, make_plan
+from fusionerr.analysis.reading.plan import Context, Plan
+from fusionerr.analysis.reading.planning import make_plan
 from fusionerr.analysis.reading.table import Table
 from fusionerr.analysis.reading.truths import Truths, given_truths, truths_in
 from fusionerr.analysis.reading.votes import Votes, check_ids, grouped
@@ -105,7 +106,7 @@ def _from_table(
         votes = grouped(votes, plan.options, notes)
     else:
         check_ids(votes, plan.options, notes)
-    return assemble(votes, _lenient(plan, votes, context), context, source, table.is_text, notes)
+    return assemble(votes, plan, context, source, table.is_text, notes)
 
 
 def _from_files(paths: list[Path], options: Options, context: Context, notes: Notes) -> Ensemble:
@@ -147,7 +148,7 @@ def _from_files(paths: list[Path], options: Options, context: Context, notes: No
     members = tuple(dict.fromkeys(name for part in parts for name in part.plan.members))
     plan = replace(plan, keep=tuple(keep), unwanted=tuple(unwanted), members=members)
     is_text = all(part.is_text for part in parts)
-    return assemble(votes, _lenient(plan, votes, context), context, source, is_text, notes)
+    return assemble(votes, plan, context, source, is_text, notes)
 
 
 def _with_truths(votes: Votes, index: Column | None, truths: Truths | None, notes: Notes) -> Votes:
@@ -161,22 +162,6 @@ def _with_truths(votes: Votes, index: Column | None, truths: Truths | None, note
             "items come first, so swap the first two axes"
         )
     return replace(votes, truth=truths.for_rows(votes.ids, index, rows, notes))
-
-
-def _lenient(plan: Plan, votes: Votes, context: Context) -> Plan:
-    """New items may lack members that were kept or ignored in the pilot."""
-    if context.pilot is None:
-        return plan
-    present = {*map(key, votes.member.texts)}
-    if context.pilot.members and votes.named and {*context.pilot.members} & {*votes.member.texts}:
-        keep = kept_members(context.pilot.members, plan.keep) if plan.keep else []
-    else:
-        keep = [*plan.keep]
-    return replace(
-        plan,
-        keep=tuple(name for name in keep if key(name) in present or name.isdecimal()),
-        unwanted=tuple(name for name in plan.unwanted if key(name) in present),
-    )
 
 
 def _loaded(path: Path, options: Options, notes: Notes) -> Table:

@@ -1,5 +1,6 @@
 """The one table of votes that every layout is gathered into."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -9,11 +10,12 @@ from numpy.typing import NDArray
 
 from fusionerr.analysis.reading import limits
 from fusionerr.analysis.reading.column import Column
+from fusionerr.analysis.reading.matching.spelling import auto_key
 from fusionerr.analysis.reading.notes import Notes, counted, listed, option, quoted
 from fusionerr.analysis.reading.options import Options
 from fusionerr.analysis.reading.table import Place
 from fusionerr.analysis.reading.truths import one_for_each
-from fusionerr.exceptions import BadValue
+from fusionerr.exceptions import BadValue, spelled
 from fusionerr.rules.coding import code_type
 
 
@@ -74,6 +76,8 @@ def grouped(votes: Votes, options: Options, notes: Notes) -> Votes:
     ids = (votes.ids or Column.of(np.arange(len(votes.sizes)))).sorted()
     truth = one_for_each(ids, votes.truth, votes.place, options)
     items, member = ids.codes[votes.item], votes.member.sorted().map(str)
+    if votes.named and options.normalize:
+        _check_spellings(member, items)
     keys = items.astype(np.int64) * len(member.texts) + member.codes * votes.named
     order = np.argsort(keys, kind="stable")
     again = np.flatnonzero(np.diff(keys[order]) == 0) if votes.named else order[:0]
@@ -101,6 +105,19 @@ def grouped(votes: Votes, options: Options, notes: Notes) -> Votes:
         place=lambda item: f"item {quoted(ids.texts[item])}",
         member=member[order] if votes.named else positions(sizes),
     )
+
+
+def _check_spellings(member: Column, items: NDArray[Any]) -> None:
+    """Refuse two members who are spelled alike and never meet, since they may be one."""
+    seen: dict[Hashable, int] = {}
+    for code, name in enumerate(member.texts):
+        if (other := seen.setdefault(auto_key(name), code)) == code or name[:1].isdecimal():
+            continue
+        if not np.isin(items[member.codes == code], items[member.codes == other]).any():
+            raise BadValue(
+                f"the members {listed([member.texts[other], name])} may be one; spell them alike, "
+                f"or keep them apart with {spelled('normalize=False')}"
+            )
 
 
 def check_ids(votes: Votes, options: Options, notes: Notes) -> None:

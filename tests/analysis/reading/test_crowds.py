@@ -98,3 +98,23 @@ def test_radio_buttons_that_end_in_on_are_one_answer(save, decoded):
     header = "HITId,WorkerId,Input.gold,Answer.cat.on,Answer.dog.on\n"
     path = save(header + "H,u,cat,true,false\nH,v,cat,false,true")
     assert decoded(read(path, "gold")) == [("cat", ["cat", "dog"])]
+
+
+@pytest.mark.parametrize(
+    "answers",
+    [
+        lambda v: (
+            {f"Answer.pet.{p}": on for p, on in ticks(v).items()} | {"Answer.comments": v * 2}
+        ),
+        lambda v: {"Answer.taskAnswers": json.dumps([{"pet": {"label": v}, "comments": v * 2}])},
+    ],
+)
+def test_a_comment_is_no_part_of_the_vote(answers, decoded):
+    assert decoded(read([turk(answers)(*vote) for vote in VOTES], "Input.g")) == ITEMS
+
+
+def test_the_marked_truth_is_that_of_the_control_that_was_voted_on(decoded):
+    marked = annotation(1, "cat", ground_truth=True)
+    marked["result"].insert(0, {"from_name": "size", "value": {"choices": ["big"]}})
+    task = {"id": 1, "data": {}, "annotations": [marked, annotation(2, "dog")]}
+    assert decoded(read([task])) == [("cat", ["dog"])]

@@ -183,3 +183,68 @@ def test_the_verdicts_of_inspect_are_read_in_every_form(graded, save):
     samples = [{"id": 1, "epoch": j, **graded(value)} for j, value in enumerate("CI")]
     log = {"samples": samples} | ({} if "scores" in samples[0] else {"eval": {}})
     assert read(save(json.dumps(log), "log.json")).verdicts.tolist() == [True, False]
+
+
+def test_the_harness_weighs_options_by_length_under_acc_norm_alone(lines, decoded):
+    record = choices(0, "1", [-2, -4], acc_norm=1.0)
+    record["arguments"]["gen_args_1"]["arg_1"] = " a longer answer"
+    assert decoded(read(lines([record]))) == [("1", ["1"])]
+    assert decoded(read(lines([record | {"acc": 0.0, "exact_match": 1}]))) == [("1", ["0"])]
+
+
+@pytest.mark.parametrize(
+    ("record", "message"),
+    [
+        (choices(0, " door", [-1], acc=1), "loglikelihood"),
+        (choices(0, "1", [-1, -2], acc_bytes=1), "acc_bytes"),
+        (generated(0, "none", "", 1.0), "counts line 1 as right, but .* has no answer"),
+    ],
+)
+def test_a_metric_that_cannot_be_reproduced_is_refused(record, message, lines):
+    with pytest.raises(ValueError, match=message):
+        read(lines([record]))
+
+
+def test_tasks_with_a_constant_target_are_told_apart_by_their_documents(lines):
+    names = {task: f"samples_{task}_2025-01-02T10-00-00.jsonl" for task in ("art", "law")}
+    files = [lines([choices(0, "0", [-1, -2], doc_hash=task)], n) for task, n in names.items()]
+    assert read(files).N == 2
+
+
+def test_inspect_leaves_out_what_its_scorer_did_not_grade():
+    other = sample(3, 1, "x", "C") | {"scores": {"other": {"value": "C"}}}
+    samples = [sample(1, 1, "x", "C"), sample(2, 1, "x", float("nan")), other]
+    assert read(LOG | {"samples": samples}).items.tolist() == ["1"]
+
+
+def test_inspect_is_held_to_the_accuracy_that_it_states():
+    def log(accuracy):
+        score = {"name": "model-graded", "metrics": {"accuracy": {"value": accuracy}}}
+        return LOG | {"results": {"scores": [score]}}
+
+    # Sample a has C and C, and sample b has I and P, which Inspect counts as a half.
+    assert read(log((1 + 1 / 4) / 2)).N == 2
+    with pytest.raises(ValueError, match=r"accuracy of 0.9 .* give 0.625"):
+        read(log(0.9))
+
+
+def test_a_sample_of_inspect_costs_all_the_turns_of_its_model():
+    usage = {"grader": {"output_tokens": 7}, "m": {"output_tokens": 501}}
+    assert read([sample(1, 1, "x", "C") | {"model_usage": usage}]).costs.tolist() == [501]
+
+
+@pytest.mark.parametrize(
+    ("judgements", "right"),
+    [
+        (["Judgement: Yes\nMy judgement no doubt holds.", "I cannot tell.", ""], [1, 0, 0]),
+        (["A", "B", "C"], [1, 0, 0]),
+    ],
+)
+def test_the_judges_of_nemo_skills_are_read_as_it_reads_them(judgements, right, lines):
+    log = [nemo("half", {"judgement": text}, id=j)[0] for j, text in enumerate(judgements)]
+    assert read(lines(log)).right.tolist() == right
+
+
+def test_nemo_skills_may_ask_one_problem_twice(lines):
+    log = nemo("1/2", {"is_correct": True}) * 2
+    assert read([lines(log, f"output-rs{j}.jsonl") for j in range(3)]).sizes.tolist() == [3, 3]

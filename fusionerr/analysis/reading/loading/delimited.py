@@ -2,14 +2,16 @@
 
 import csv
 import io
+import os
 import re
 from collections import Counter
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from importlib.util import find_spec
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from fusionerr.analysis.reading import limits
 from fusionerr.analysis.reading.column import Column
@@ -47,7 +49,8 @@ class Dialect(NamedTuple):
     ) -> Iterator[tuple[int, list[str]]]:
         """The rows from line `start` on. Only in a `whole` file is an open quote refused."""
         # No text holds a zero byte, so this last line is lost only inside an open quote.
-        lines = io.TextIOWrapper(io.BytesIO(data + b"\n\0"), "utf-8", "replace", newline="")
+        end = b"\0" if data.endswith(b"\n") else b"\n\0"
+        lines = io.TextIOWrapper(io.BytesIO(data + end), "utf-8", "replace", newline="")
         reader = csv.reader(
             islice(lines, start - 1, None), delimiter=self.separator, skipinitialspace=self.padded
         )
@@ -66,7 +69,6 @@ def read_delimited(data: bytes, is_name: IsName, notes: Notes) -> Table:
     lines = data.count(b"\n")
     limits.ROWS.check(lines, "the table")
     _check_line_lengths(data)
-    data = data.rstrip(b"\r\n")
     with _long_cells():
         dialect, head = _dialect(data, is_name)
         if head is None or not head.below:
@@ -116,9 +118,8 @@ def _long_cells() -> Iterator[None]:
 
 def _dialect(data: bytes, is_name: IsName) -> tuple[Dialect, Head | None]:
     """The dialect under which the first rows look most like a table, and those rows."""
-    second_line = data.find(b"\n") + 1
-    data = data[: data.find(b"\n", second_line + _HEAD) + 1 or None]
-    first = data.lstrip().partition(b"\n")[0].decode(errors="replace")
+    data = data[: data.find(b"\n", data.find(b"\n") + _HEAD) + 1 or None]
+    first = data[:1000].lstrip().partition(b"\n")[0].decode(errors="replace")
     is_one_column = among(first, TRUTH) and not re.search(r"[\t;|,]", first)
     best, top = None, None
     for dialect in (*map(Dialect, "\t;|,"), Dialect(" ", padded=False), Dialect(" ")):
@@ -151,32 +152,39 @@ def _least(head: Head) -> int:
 
 
 def _by_arrow(data: bytes, dialect: Dialect, head: Head, least: int) -> list[Column] | None:
-    """A large table with even rows is read five times as fast by pyarrow. None for any other."""
-    width = len(head.below[0])
+    """A large table with even rows is read three times as fast by pyarrow. None for any other."""
+    width, has_quotes = len(head.below[0]), b'"' in data
     fits = least <= width <= head.width + 100 and dialect.separator != " "
     if len(data) < _LARGE or not fits or not find_spec("pyarrow"):
         return None
-    # pyarrow takes a quote after a space for part of the cell.
-    has_quotes = b'"' in data
-    if has_quotes and b' "' in data and re.search(rb'(?:^|[\n\t;|,]) +"', data):
+    # pyarrow passes over an open quote, and takes one after a space for part of the cell.
+    if has_quotes and (
+        data.count(b'"') % 2 or (b' "' in data and re.search(rb'[\n\t;|,] +"', data))
+    ):
         return None
     arrow, parser = (require(name, "reading a table") for name in ("pyarrow", "pyarrow.csv"))
-    names, coded = [*map(str, range(width))], arrow.dictionary(arrow.int32(), arrow.string())
+    # Labels are coded as they are parsed. Ids would be coded twice in that way.
+    coded, sample = arrow.dictionary(arrow.int32(), arrow.string()), zip(*head.below, strict=False)
+    types = dict.fromkeys(map(str, range(width)), coded)
+    types |= {str(j): arrow.string() for j, cells in enumerate(sample) if len({*cells}) > 100}
+
+    syntax = parser.ParseOptions(
+        delimiter=dialect.separator, newlines_in_values=has_quotes, ignore_empty_lines=False
+    )
+
+    def parsed(start: int, end: int | None) -> Any:
+        skipped = 0 if start else head.start - 1
+        rows = parser.ReadOptions(use_threads=False, column_names=[*types], skip_rows=skipped)
+        cells = parser.ConvertOptions(check_utf8=False, column_types=types)
+        return parser.read_csv(arrow.BufferReader(memoryview(data)[start:end]), rows, syntax, cells)
+
+    # Without quotes, every line break ends a row, so parts can be parsed side by side.
+    marks = () if has_quotes else range(2 * _HEAD, len(data) - _HEAD, _HEAD)
+    starts = sorted({0, *(data.find(b"\n", mark, len(data) - 3) + 1 for mark in marks)})
     try:
-        table = parser.read_csv(
-            arrow.BufferReader(data),
-            parser.ReadOptions(column_names=names, skip_rows=head.start - 1, block_size=_HEAD),
-            parser.ParseOptions(
-                delimiter=dialect.separator, newlines_in_values=has_quotes, ignore_empty_lines=False
-            ),
-            parser.ConvertOptions(column_types=dict.fromkeys(names, coded), check_utf8=False),
-        )
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            table = arrow.concat_tables(pool.map(parsed, starts, [*starts[1:], None]))
+            columns = [*pool.map(Column.of, table.columns)]
     except arrow.ArrowInvalid:
         return None
-    columns = [*map(Column.of, table.columns)]
-    in_open_quote = has_quotes and data.count(b'"') % 2
-    return (
-        None
-        if in_open_quote or any(c.used for c in columns[head.width :])
-        else columns[: head.width]
-    )
+    return None if any(column.used for column in columns[head.width :]) else columns[: head.width]

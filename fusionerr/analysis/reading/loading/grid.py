@@ -1,5 +1,6 @@
 """From the rows of a text file or a workbook to a table: titles, the header, and uneven rows."""
 
+import re
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -10,6 +11,7 @@ import numpy as np
 
 from fusionerr.analysis.reading import limits
 from fusionerr.analysis.reading.column import Column, spell
+from fusionerr.analysis.reading.matching.numbers import floats
 from fusionerr.analysis.reading.names import TRUTH, among, key
 from fusionerr.analysis.reading.notes import Notes, counted, listed, quoted
 from fusionerr.analysis.reading.table import Place, Table
@@ -22,6 +24,7 @@ Rows = Iterable[tuple[int, list[Any]]]
 
 # The number of rows, empty ones aside, in which the header is sought.
 _SAMPLE = 200
+_UNIT = re.compile(r"[^\d\\]{1,12}")
 
 
 class Head(NamedTuple):
@@ -140,7 +143,7 @@ def tidy(head: Head, columns: Sequence[Column], place: Place, notes: Notes) -> T
         for column, cell in sorted(zip(columns, cells, strict=True), key=lambda p: len(p[0].texts)):
             rows = rows[column[rows].among({cell})] if len(rows) else rows
         kept[rows] = False
-        if len(rows):
+        if len(rows) and (what != "empty row" or rows[0] < len(kept) - len(rows)):
             notes.dropped.append(counted(len(rows), what))
     if not kept.any():
         raise BadValue("there are no rows under the header")
@@ -150,7 +153,18 @@ def tidy(head: Head, columns: Sequence[Column], place: Place, notes: Notes) -> T
     names = [title or (str(j + 1) if j else corner) for j, (title, _) in enumerate(pairs)]
     named = zip(distinct_names(names, notes), pairs, strict=True)
     table = Table({name: column for name, (_, column) in named}, place)
-    return table if kept.all() else table.take(np.flatnonzero(kept))
+    table = table if kept.all() else table.take(np.flatnonzero(kept))
+    if head.header and _has_units(table):
+        raise BadValue(f"{table.place(0)} looks like a row of units, and not of votes; delete it")
+    return table
+
+
+def _has_units(table: Table) -> bool:
+    """Whether the first row has a word or a sign above every column of numbers."""
+    columns = [column for column in table.cells.values() if len(table) > 5]
+    numeric = [c for c in columns if not np.isnan(floats(c[1:20].tolist())).any()]
+    is_unit = (c.counts[c.codes[0]] == 1 and _UNIT.fullmatch(str(c.at(0))) for c in numeric)
+    return len(numeric) > 1 and all(is_unit)
 
 
 def distinct_names(names: Sequence[str], notes: Notes) -> list[str]:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from fusionerr.analysis.reading.column import ABSENT, LISTS, Column, combine
-from fusionerr.analysis.reading.names import TRUTH, among, key
+from fusionerr.analysis.reading.names import ITEM, TRUTH, among, key
 from fusionerr.analysis.reading.notes import counted, listed, option
 from fusionerr.analysis.reading.profiles import class_key
 from fusionerr.analysis.reading.table import Table
@@ -43,7 +43,9 @@ def export(log: Log) -> None:
         named[role] = table.find(named[role], role)
 
     if "item" not in named and (ids := like(log.fields["item"], table.names)):
-        keyed = log.truths and log.truths.id_name and key(log.truths.id_name)
+        keyed = (
+            log.context.truths and log.context.truths.id_name and key(log.context.truths.id_name)
+        )
         shared = [name for name in table.names if keyed in (key(name), _stem(name))]
         ids = shared[:1] or [name for name in ids if _labels(table, name).used] or ids
         log.derive("item", " + ".join(ids), combine([_labels(table, name) for name in ids]))
@@ -148,7 +150,11 @@ def _ticked(buttons: list[str], cells: list[str]) -> str:
 def _question(log: Log, names: list[str], truths: list[str]) -> str:
     """The column that is named or filled like the truth, or on which an item's rows differ."""
     table = log.table
-    stated = [log.truths.values] if log.truths else [_labels(table, name) for name in truths]
+    stated = (
+        [log.context.truths.values]
+        if log.context.truths
+        else [_labels(table, name) for name in truths]
+    )
     classes = {class_key(text) for column in stated for text in column.used}
     items = _labels(table, log.named.get("item") or log.roles.get("item") or names[0])
     clues = (
@@ -168,6 +174,17 @@ def _question(log: Log, names: list[str], truths: list[str]) -> str:
 
 def _stem(name: str) -> str:
     return key(re.split("[:.]", name, maxsplit=1)[-1])
+
+
+def is_short_export(table: Table) -> bool:
+    """Any long table may number its rows "id" and its annotations too, and name its items apart."""
+    return bool(like("lead_time", table.names)) or not any(among(n, ITEM[:2]) for n in table.names)
+
+
+def is_full_export(table: Table) -> bool:
+    data, entries = (table.values(name)[0] for name in ("data", "annotations"))
+    is_task = isinstance(data, dict) and isinstance(entries, list)
+    return is_task and all(isinstance(entry, dict) and "result" in entry for entry in entries)
 
 
 def full_export(log: Log) -> None:

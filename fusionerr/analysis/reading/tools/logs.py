@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,8 @@ from fusionerr.analysis.reading.measures import credit
 from fusionerr.analysis.reading.notes import Notes, counted, listed, option, quoted
 from fusionerr.analysis.reading.options import Options
 from fusionerr.analysis.reading.paths import follow
+from fusionerr.analysis.reading.plan import Context
 from fusionerr.analysis.reading.table import Table
-from fusionerr.analysis.reading.truths import Truths
 from fusionerr.exceptions import BadValue
 
 
@@ -25,17 +26,20 @@ class Log:
     table: Table
     fields: dict[str, str]
     options: Options
-    truths: Truths | None
-    #: Whether the table's own truths and verdicts are wanted.
-    seeks_truth: bool
+    context: Context
     notes: Notes
     #: The roles that the user named, and the members to keep.
     named: dict[str, str]
     keep: tuple[str, ...]
     roles: dict[str, str] = field(default_factory=dict)
     extract: str | None = None
-    missing: frozenset[str] = frozenset()
     author: str | None = None
+
+    @property
+    def seeks_truth(self) -> bool:
+        """Whether the table's own truths and verdicts are wanted."""
+        is_graded = "correct" in self.options.roles or "correct" in self.options.arrays
+        return self.context.is_judged and not self.context.truths and not is_graded
 
     def take_declared(self) -> None:
         """Give each role the first of its declared fields that the table has."""
@@ -73,7 +77,8 @@ def harness(log: Log) -> None:
             rows.setdefault(str(record.get("doc_id")), row)
     log.take([*rows.values()])
     log.take_declared()
-    log.missing, first = frozenset({"[invalid]"}), log.table.records[0]
+    log.options = replace(log.options, missing=log.options.missing | {"[invalid]"})
+    first = log.table.records[0]
     raw, filtered = follow(first, "resps[0]"), follow(first, "filtered_resps[0]")
     if _likelihoods(first):
         return _choices(log)
@@ -146,14 +151,15 @@ def _extraction(responses: Any, target: Any) -> str | None:
     return "number" if re.fullmatch(r"(?s)(.*#### )?\s*-?[\d,.]+\s*", str(target)) else None
 
 
-def is_inspect(nested: dict[str, Any], names: list[str], options: Options) -> bool:
-    """Whether a first record is a sample of Inspect, or its whole log, which holds the samples."""
-    if "epoch" in names:
+def is_inspect(table: Table) -> bool:
+    """Whether the first record is a sample of Inspect, or its whole log, which holds the samples."""
+    if "epoch" in table.cells:
         # Inspect's scores go by scorer. A list of them goes with a list of answers.
-        return bool(nested) and not isinstance(nested.get("scores"), LISTS)
-    has_samples = follow(nested, "samples[0].epoch") is not ABSENT
-    is_log = isinstance(nested.get("eval"), dict) and {"version", "status"} <= {*names}
-    return (has_samples or is_log) and "answers" not in options.roles
+        is_nested = "id" in table.cells and any(map(table.is_nested, table.names))
+        return is_nested and not isinstance(table.records[0].get("scores"), LISTS)
+    first = {name: table.values(name)[0] for name in table.cells.keys() & {"eval", "samples"}}
+    is_log = isinstance(first.get("eval"), dict) and "version" in table.cells
+    return len(table) == 1 and (is_log or follow(first, "samples[0].epoch") is not ABSENT)
 
 
 def inspect(log: Log) -> None:
@@ -243,9 +249,10 @@ def nemo_skills(log: Log) -> None:
             answers = log.table.column(log.roles["label"]).where(~texts.among({"C"}))
             log.table = log.table.assign({log.roles["label"]: answers})
         log.table = log.table.assign({"judgement": texts.map(_judgement)})
-    # The files of one run are matched line by line, so a problem that comes twice is two items.
+    # The files of one run are matched line by line, so a problem that comes twice is two items,
+    # unless a lone file repeats most, as when the seeds' files have been put end to end.
     ids = log.table.column(log.roles["item"]) if "item" in log.roles else Column.blank(0)
-    if len(ids) > len(ids.used) > len(ids) / 2:
+    if len(ids) > len(ids.used) and (log.context.several or len(ids.used) > len(ids) / 2):
         seen: Counter[str] = Counter()
         numbered = []
         for text in ids.tolist():
@@ -261,6 +268,9 @@ def _judgement(text: Any) -> Any:
 
 
 def search_and_learn(log: Log) -> None:
+    """The tool grades as mathematics, and passes over a unit that only one side has."""
     log.take_declared()
+    if log.options.normalize == "auto" and find_spec("math_verify"):
+        log.options = replace(log.options, normalize="math")
     is_boxed = any("boxed" in str(texts) for texts in log.table.values("completions"))
     log.extract = "boxed" if is_boxed else None

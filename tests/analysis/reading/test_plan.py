@@ -1,0 +1,167 @@
+"""The role of each column, and new items read by the same plan."""
+
+import json
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from fusionerr.analysis.reading.source import read, read_new
+
+ROWS = np.arange(60)
+WIDE = pd.DataFrame({"svm": ROWS // 6, "tree": (ROWS // 6 + ROWS % 2) % 10, "truth": ROWS // 6})
+SCORED = "item,answer,score,truth\nq1,A,0.9,A\nq1,B,{},A\nq2,C,0.8,C\nq2,D,0.1,C\n"
+
+
+def test_the_plan_is_printed(save):
+    account = read(save("id,a,b,split,truth\n1,x,y,dev,x\n2,y,y,dev,y")).account
+    assert "truth from column 'truth', ids from column 'id', members from 'a', 'b'" in account.read
+    assert account.dropped == ("the other columns: 'split'",)
+
+
+@pytest.mark.parametrize("name", ["fold", "Split", "seed", "difficulty", "epoch", "is_correct"])
+def test_bookkeeping_is_no_member_even_where_it_looks_like_labels(name):
+    table = WIDE.assign(**{name: ROWS % 5})
+    assert read(table).members == ("svm", "tree")
+    assert read(table, keep=["svm", name]).members == ("svm", name)
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"), [("cv_fold", ROWS % 5), ("batchId", ROWS % 5), ("words", ROWS // 2 + 5)]
+)
+def test_a_column_whose_role_is_in_doubt_is_refused(name, cells):
+    table = WIDE.assign(**{name: cells})
+    with pytest.raises(ValueError, match=f"'{name}' could be a member or a remark.*--ignore"):
+        read(table)
+    assert read(table, ignore=name).members == ("svm", "tree")
+
+
+def test_runs_that_are_named_for_their_seeds_are_members():
+    assert len(read(WIDE.rename(columns={"svm": "seed_1", "tree": "seed_2"})).members) == 2
+
+
+@pytest.mark.parametrize("normalize", ["auto", False, True, "math", str.lower])
+def test_a_remark_is_none_the_less_one_under_any_normalize(normalize):
+    table = WIDE.assign(colour=np.array(["red", "blue", "green"])[ROWS % 3], age=20 + ROWS % 7)
+    assert read(table, normalize=normalize).members == ("svm", "tree")
+
+
+@pytest.mark.parametrize("cell", ["", "NA", "#DIV/0!"])
+def test_a_score_that_does_not_fit_is_refused_by_place(cell, save):
+    with pytest.raises(ValueError, match=r"scores must be.*line 3 has"):
+        read(save(SCORED.format(cell)))
+    assert read(save(SCORED.format(cell)), ignore="score").N == 2
+
+
+def test_a_probability_that_does_not_fit_is_refused_by_place(save):
+    path = save("a,b,truth\n0.9,0.8,1\n0.2,NA,0\n0.3,0.4,0")
+    with pytest.raises(ValueError, match="vote 2 of line 3 is 'NA'"):
+        read(path)
+    assert read(path, missing="NA").table.tolist() == [[1, 1], [0, -1], [0, 0]]
+
+
+def test_a_row_of_units_is_refused(save):
+    with pytest.raises(ValueError, match="line 2 looks like a row of units"):
+        read(save("a,b,truth\nkg,kg,kg\n" + "1,2,1\n" * 6))
+
+
+@pytest.mark.parametrize("orient", ["list", "dict"])
+def test_a_json_object_of_columns_is_a_table(orient, save):
+    found = read(save(json.dumps(WIDE.to_dict(orient)), "votes.json"))
+    assert (found.N, found.members, found.right.sum()) == (60, ("svm", "tree"), 90)
+
+
+def test_columns_beside_other_fields_are_not_one_item(save):
+    text = json.dumps({"run": 1, "truth": ["x", "y"], "predictions": ["x", "x"]})
+    with pytest.raises(ValueError, match="or columns"):
+        read(save(text, "votes.json"))
+    assert read(save(text, "votes.jsonl")).N == 1
+
+
+def test_minus_one_is_refused_where_it_may_be_no_vote(save):
+    path = save("a,b,c,truth\n1,-1,-1,1\n0,-1.0,0,0")
+    with pytest.raises(ValueError, match=r"'-1'.*--missing"):
+        read(path)
+    assert read(path, missing=-1).blanks == 3
+    assert read([[1, -1], [-1, -1]], [1, -1]).blanks == 0
+    assert read([[1, -1], [7, 2]], [1, 2]).blanks == 0
+
+
+def test_one_set_of_labels_in_two_orders_is_refused():
+    votes, truth = [["art#law", "law#art"], ["law", "law"]], ["art#law", "law"]
+    with pytest.raises(ValueError, match="one set of labels"):
+        read(votes, truth)
+    assert read(votes, truth, normalize=lambda text: set(text.split("#"))).right.all()
+
+
+def test_a_member_in_two_spellings_is_refused(save):
+    path = save("item,worker,label,truth\n1,ann,x,x\n1,bo,x,x\n2,Ann,x,x\n2,bo,x,x")
+    with pytest.raises(ValueError, match="'Ann', 'ann' may be one"):
+        read(path)
+    assert len(read(path, normalize=False).members) == 3
+
+
+def test_a_frame_and_its_csv_agree(save):
+    frame = pd.DataFrame({"a": [1, None, 0], "b": [1, 0, 0], "truth": [1, 0, 0]})
+    assert read(save(frame.to_csv(index=False))).right.tolist() == read(frame).right.tolist()
+
+
+def test_each_file_has_a_decimal_mark_of_its_own(save):
+    files = [save("id;pred\n1;0,5\n2;1,5", "a.csv"), save("id,pred\n1,0.5\n2,1.5", "b.csv")]
+    assert read(files, {1: 0.5, 2: 1.5}).right.all()
+
+
+def test_a_list_of_labels_is_a_set(lines):
+    files = [
+        lines([{"id": 1, "label": labels}, {"id": 2, "label": []}], f"{name}.jsonl")
+        for name, labels in (("ann", ["x", "y"]), ("bo", ["y", "x"]))
+    ]
+    assert read(files, False).table.tolist() == [[0, 0], [-1, -1]]
+
+
+@pytest.mark.parametrize(
+    "index", [pd.RangeIndex(59, -1, -1), pd.Index(ROWS[::-1]), pd.Index(ROWS[::-1], name="n")]
+)
+def test_the_index_in_a_parquet_file_holds_the_ids(index, tmp_path):
+    WIDE[["svm"]].set_index(index).to_parquet(tmp_path / "votes.parquet")
+    assert read(tmp_path / "votes.parquet", {59 - j: j // 6 for j in range(60)}).right.all()
+
+
+def test_an_index_of_two_levels_is_no_member(tmp_path):
+    WIDE.set_index([ROWS % 2, ROWS // 2]).to_parquet(tmp_path / "votes.parquet")
+    assert read(tmp_path / "votes.parquet").members == ("svm", "tree")
+
+
+def test_new_items_have_the_pilots_members_whatever_their_cells(save):
+    plan = pickle.loads(pickle.dumps(read(WIDE.assign(note="fine"), ignore="note").plan))
+    new = read_new(save("id,tree,extra,svm\n7,odd,3,3\n8,even,4,4.0\n9,other,4,4"), plan)
+    assert (new.members, new.items.tolist(), new.has_truth) == (("tree", "svm"), [*"789"], False)
+    assert new.labels == (*"0123456789", "even", "odd", "other")
+    assert (new.table[:, 1].tolist(), new.spelling(3)) == ([3, 4, 4], "4.0")
+
+
+def test_new_items_keep_the_pilots_distinctions_and_options():
+    pilot = [{"q": gold, "out": [f"A: {gold}", "A: ?"], "key": gold} for gold in ("1.1", "1.10")]
+    plan = read(pilot, "key", item="q", answers="out", extract="A: (.*)", missing="?").plan
+    new = read_new([{"q": "n", "out": ["A: 1.10", "A: 1.1", "A: ?"]}], plan)
+    assert (new.labels, new.votes.tolist()) == (("1.1", "1.10"), [1, 0, -1])
+
+
+def test_new_items_may_be_one_row_of_a_long_table(save):
+    plan = read(save(SCORED.format(0.5))).plan
+    new = read_new(save("item,answer,score\nq9,b,0.25"), plan)
+    assert (new.items.tolist(), new.labels[new.votes[0]], new.scores[0]) == (["q9"], "B", 0.25)
+
+
+def test_new_supports_have_the_pilots_classes():
+    plan = read([[[0.9, 0.1]], [[0.2, 0.8]]], ["no", "yes"], classes=["no", "yes"]).plan
+    assert read_new([[[0.3, 0.7]]], plan).labels == ("no", "yes")
+    plan = read({"a": [0.9, 0.2], "truth": [True, False]}).plan
+    assert read_new({"a": [1.0, 0.0]}, plan).profiles.tolist() == [[[0, 1]], [[1, 0]]]
+
+
+def test_a_plan_with_a_lambda_can_be_pickled_but_reads_no_more():
+    plan = read([["a"]], ["a"], normalize=lambda text: text).plan
+    with pytest.raises(ValueError, match="could not be pickled"):
+        read_new([["a"]], pickle.loads(pickle.dumps(plan)))
