@@ -108,7 +108,8 @@ def _chosen(votes: Votes, plan: Plan, notes: Notes) -> Votes:
         return votes
     members = votes.member.texts
     keep = {*kept_members(members, plan.keep)} or {*members}
-    keep -= {named(members, name, "ignore") for name in plan.unwanted}
+    # Repeated samples have no names, so a name to ignore is a field that this file lacks.
+    keep -= {named(members, n, "ignore") for n in plan.unwanted if votes.named or n.isdecimal()}
     if not keep:
         raise BadValue("ignore leaves no members")
     if left := [name for name in members if name not in keep]:

@@ -4,6 +4,7 @@ A name decides where it can. Otherwise a column's answers are compared with the 
 column that could be either is refused.
 """
 
+import operator
 import re
 from collections import Counter
 from collections.abc import Hashable, Set
@@ -36,6 +37,7 @@ PLACEHOLDER = re.compile(r"(?i)#?n/?a|nan|null|none|<na>|-|\?|#(div/0|value|ref|
 _LAST_WORD = re.compile(r"(?:(?<=[\W_])[A-Za-z]+|(?<=[a-z])[A-Z][A-Za-z]*)$")
 _CONFIDENCE = re.compile(r"(?i)conf|prob|score|agree|weight|time|sec")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{4}")
+_LATEX = re.compile(r"(?!.{0,200}(?<![\\A-Za-z])[A-Za-z]{3,20} ).{0,99}[\\^=].{0,99}")
 # A column is judged by at most this many of its distinct texts.
 _SAMPLE = 1000
 _DOUBTS = {
@@ -70,6 +72,8 @@ def choose_members(
         if classes <= BINARY and are_probabilities(column, options):
             return "remark" if has_labels and _CONFIDENCE.search(name) else "member"
         if _has_other_use(name) and not is_like_others:
+            if any(_agree(column, other) for other in [truth, *map(columns.get, sure[:3])]):
+                return "member"
             return "doubt" if are_labels and not _counts_up(column) else "remark"
         if among(name, LIKELY_ITEM, REMARKS, SCORES):
             return "member" if are_labels else "remark"
@@ -134,11 +138,21 @@ def _has_other_use(name: str) -> bool:
     return bool(last) and among(last and last[0], ITEM, BOOKKEEPING)
 
 
+def _agree(column: Column, other: Any) -> bool:
+    """Whether two columns agree far more often than by accident: Cohen's kappa is over 0.3."""
+    if len(other) != len(column):
+        return False
+    first, second = (each[:_SAMPLE].tolist() for each in (column, other))
+    counts = Counter(first)
+    expected = sum(counts[text] for text in second) / len(first)
+    return sum(map(operator.eq, first, second)) - expected > max(0.3 * (len(first) - expected), 2)
+
+
 def _holds_ids(column: Column, own: Set[Hashable], classes: Set[Hashable], place: int) -> bool:
     """Whether nearly every row has a text of its own, as no member's has with few classes."""
     rows, strange = len(column), len(own - classes)
     is_distinct = len(column.used) > 0.9 * rows and len(own) > 0.9 * min(rows, _SAMPLE)
-    is_notation = any(re.search(r"[\\^=]", str(text)) for text in column.used[:20])
+    is_notation = any(_LATEX.fullmatch(str(text)) for text in column.used[:20])
     if is_distinct and not is_notation and rows >= max(4, 2 * len(classes)):
         return strange == len(own) or (rows > 2 * len(classes) + 4 and 2 * strange > len(own))
     return place == 0 and strange > 0 and _counts_up(column)

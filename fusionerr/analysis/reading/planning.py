@@ -93,7 +93,7 @@ def _as_lists(table: Table, plan: Plan) -> Plan | None:
         roles = roles if "answers" in roles else roles | {"answers": tables[0]}
     elif "answers" in roles and table.is_text:
         raise BadValue("answers names a list in JSON Lines or an array in .npz, not a column")
-    elif "label" not in roles or not table.has(roles["label"]):
+    elif not (plan.tool and "label" in roles):
         roles = _found(roles, nested, answers=names.ANSWERS)
     if "answers" not in roles:
         return None
@@ -203,7 +203,8 @@ def _with_truth(table: Table, plan: Plan, context: Context) -> Plan:
     is_graded = "correct" in plan.options.roles or "correct" in plan.options.arrays
     if context.truths or not context.is_judged or is_graded or "truth" in plan.roles:
         return plan
-    free = _free(table, plan.roles)
+    # Among lists, the label is a field of each answer and takes no column.
+    free = _free(table, plan.roles | ({"label": ""} if plan.layout == "lists" else {}))
     truth = None if "truth" in plan.options.roles else usual(free, TRUTH, "truth")
     unnamed = [name for name in free if key(name).startswith("arr")]
     if truth is None and table.noun == "array" and len(unnamed) == 1:

@@ -143,9 +143,14 @@ def _classes(
     if given is not None and (len(given) != count or len(set(given) - {""}) != count):
         raise BadValue(f"classes must be {count} distinct labels, got {listed(given)}")
     classes = [*map(str, range(count))]
-    # The columns of frames may be named "p0" and "p1", for truths that are indices.
+    # The columns of frames may be named "p0" and "p1", whatever the truths are.
     are_indices = options.classes is None and None not in matched(classes).values()
-    if given is not None and not (are_indices and None in matched(given).values()):
+    is_foreign = given and options.classes is None and stated and not any(matched(given).values())
+    if (
+        given is not None
+        and not is_foreign
+        and not (are_indices and None in matched(given).values())
+    ):
         classes = given
     elif not are_indices and len(stated) == count:
         numbers = floats([*map(str, stated)])

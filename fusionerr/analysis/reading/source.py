@@ -33,7 +33,7 @@ from fusionerr.analysis.reading.votes import Votes, check_ids, grouped
 from fusionerr.exceptions import BadType, BadValue
 
 _SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx", ".npy", ".npz", ".gz", ".parquet", ".eval", ".json"}
-_LINES = {".jsonl", ".ndjson"}
+_SUFFIXES |= {".jsonl", ".ndjson"}
 _TOTALS = {"total", "totals", "grandtotal", "sum", "mean", "average", "accuracy"}
 
 
@@ -104,7 +104,7 @@ def _from_table(
     votes = _with_truths(gather(table, plan, notes), table.index, context.truths, notes)
     if plan.layout == "long":
         votes = grouped(votes, plan.options, notes)
-    else:
+    elif "item" in plan.roles:
         check_ids(votes, plan.options, notes)
     return assemble(votes, plan, context, source, table.is_text, notes)
 
@@ -167,7 +167,7 @@ def _with_truths(votes: Votes, index: Column | None, truths: Truths | None, note
 def _loaded(path: Path, options: Options, notes: Notes) -> Table:
     """A file's table. A lone JSON object whose fields are all lists holds columns."""
     table = load(path, options.is_name, notes)
-    if table.noun != "field" or len(table) > 1 or _LINES & {*path.suffixes}:
+    if not table.is_lone:
         return table
     (record,) = table.records
     lists = {name: cells for name, cells in record.items() if isinstance(cells, list)}
@@ -224,7 +224,7 @@ def _is_file(name: Any) -> bool:
     if name.isalnum() and among(name, TRUTH):
         return False
     found = os.path.exists(name) and not os.path.isdir(name)
-    return found or Path(name).suffix.lower() in _SUFFIXES | _LINES
+    return found or Path(name).suffix.lower() in _SUFFIXES
 
 
 def _path(name: str | os.PathLike[str]) -> Path:

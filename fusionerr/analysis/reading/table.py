@@ -33,6 +33,8 @@ class Table:
     levels: tuple[str, ...] = ()
     #: Whether this is delimited text, which may have decimal commas or lack a header.
     is_text: bool = False
+    #: Whether the one row is a JSON file's only object, which may hold columns and not a record.
+    is_lone: bool = False
     _coded: dict[str, Column] = field(default_factory=dict, init=False)
 
     @classmethod

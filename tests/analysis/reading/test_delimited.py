@@ -121,7 +121,8 @@ def test_what_the_csv_module_writes_is_read_back(separator, seed, save, decoded)
     rows = [[rng.choice([*labels, None]) for _ in "abc"] + [rng.choice(labels)] for _ in range(30)]
     text = io.StringIO()
     csv.writer(text, delimiter=separator).writerows([["a", "b", "c", "truth"], *rows])
-    assert decoded(read(save(text.getvalue()))) == [(row[3], row[:3]) for row in rows]
+    found = read(save(text.getvalue()), normalize=False)
+    assert decoded(found) == [(row[3], row[:3]) for row in rows]
 
 
 @pytest.mark.parametrize("longest", [1, 9, 30, 60])
@@ -220,3 +221,11 @@ def test_two_spaces_hold_a_blank_where_single_ones_separate(end, save, decoded):
     path = save(f"a b c truth\nx  y x{end}\n y y y{end}\nx y x x{end}\n")
     expected = [("x", ["x", None, "y"]), ("y", [None, "y", "y"]), ("x", ["x", "y", "x"])]
     assert decoded(read(path)) == expected
+
+
+def test_a_file_that_is_parsed_in_parts_keeps_its_rows_in_order(save, monkeypatch):
+    monkeypatch.setattr(delimited, "_HEAD", 2000)
+    rows = "".join(f"q{i},{i % 7},{i % 5}\n" for i in range(2000))
+    found = read(save("Title\n\nid,a,truth\n" + rows + "\n"))
+    assert found.items.tolist() == [f"q{i}" for i in range(2000)]
+    assert found.right.tolist() == [i % 7 == i % 5 for i in range(2000)]

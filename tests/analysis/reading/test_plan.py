@@ -165,3 +165,21 @@ def test_a_plan_with_a_lambda_can_be_pickled_but_reads_no_more():
     plan = read([["a"]], ["a"], normalize=lambda text: text).plan
     with pytest.raises(ValueError, match="could not be pickled"):
         read_new([["a"]], pickle.loads(pickle.dumps(plan)))
+
+
+def test_a_column_named_like_bookkeeping_is_a_member_if_it_follows_the_truth():
+    assert read(WIDE.rename(columns={"tree": "word_level"})).members == ("svm", "word_level")
+
+
+def test_an_index_that_repeats_holds_no_ids():
+    found = read(pd.concat([WIDE, WIDE[::-1].reset_index(drop=True)]))
+    assert (found.N, found.account.warnings) == (120, ())
+
+
+def test_a_list_of_one_record_is_one_item(save):
+    assert read(save('[{"gold": ["x", "z"], "answers": ["x", "y"]}]', "votes.json")).N == 1
+
+
+def test_label_names_a_field_of_each_answer_before_one_of_the_record():
+    record = {"label": "x", "samples": [{"label": "x"}, {"label": "y"}]}
+    assert read([record], label="label").right.tolist() == [True, False]

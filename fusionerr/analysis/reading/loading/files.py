@@ -8,6 +8,7 @@ import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tokenize import TokenError
@@ -81,8 +82,11 @@ def load(path: Path, is_name: IsName, notes: Notes, entry: str | None = None) ->
                 raise BadValue("the archive is neither .xlsx, .npz nor .eval; unpack it first")
             data = archive.read(found[0])
     data = _as_utf8(data, notes)
-    if json_text.is_json(data) or {".json", ".jsonl", ".ndjson"} & {*path.suffixes[-2:]}:
-        return Table.of_records(json_text.records(data), "line")
+    has_lines = not {".jsonl", ".ndjson"}.isdisjoint(path.suffixes[-2:])
+    if json_text.is_json(data) or has_lines or ".json" in path.suffixes[-2:]:
+        table = Table.of_records(json_text.records(data), "line")
+        is_lone = len(table) == 1 and not has_lines and data[:1000].lstrip()[:1] == b"{"
+        return replace(table, is_lone=is_lone)
     return read_delimited(data, is_name, notes)
 
 

@@ -152,7 +152,7 @@ def _extraction(responses: Any, target: Any) -> str | None:
 
 
 def is_inspect(table: Table) -> bool:
-    """Whether the first record is a sample of Inspect, or its whole log, which holds the samples."""
+    """Whether the first record is a sample of Inspect, or the whole log that holds them."""
     if "epoch" in table.cells:
         # Inspect's scores go by scorer. A list of them goes with a list of answers.
         is_nested = "id" in table.cells and any(map(table.is_nested, table.names))
