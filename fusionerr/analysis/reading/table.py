@@ -1,6 +1,7 @@
 """The form in which every input is loaded: named columns, whose cells may be lists or objects."""
 
 import sys
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -40,21 +41,22 @@ class Table:
     @classmethod
     def of_records(cls, records: Iterable[tuple[int, Mapping[Any, Any]]], unit: str) -> "Table":
         """From records with their numbers. A field that a record lacks is `ABSENT`."""
-        cells: dict[str, list[Any]] = {}
+        cells: dict[str, list[Any]] = defaultdict(list)
         numbers: list[int] = []
-        for number, record in records:
-            if record.keys() != cells.keys():
-                record = {str(name): value for name, value in record.items()}
-                new = [name for name in record if name not in cells]
-                limits.COLUMNS.check(len(cells) + len(new))
-                limits.CELLS.check((len(cells) + len(new)) * len(numbers))
-                cells |= {name: [ABSENT] * len(numbers) for name in new}
-            for name, column in cells.items():
-                column.append(_shared(record.get(name, ABSENT)))
+        for row, (number, record) in enumerate(records):
+            for name, value in record.items():
+                column = cells[str(name)]
+                if len(column) != row:
+                    column[row:] = [ABSENT] * (row - len(column))
+                column.append(_shared(value))
             numbers.append(number)
+            limits.COLUMNS.check(len(cells))
+            limits.CELLS.check(len(cells) * row)
         if not cells:
             raise BadValue("there are no votes")
-        return cls(cells, lambda row: f"{unit} {numbers[row]}", "field")
+        for column in cells.values():
+            column += [ABSENT] * (len(numbers) - len(column))
+        return cls(dict(cells), lambda row: f"{unit} {numbers[row]}", "field")
 
     def __len__(self) -> int:
         return len(next(iter(self.cells.values())))
