@@ -84,7 +84,7 @@ class CheckedDistribution:
         bulk = self._tails[0].median + self._tails[0].spread * np.array([-8, -3, -1, 0, 1, 3, 8])
         # A panel includes its ends, so a jump is given a sliver of its own.
         slivers = np.outer(self.jumps, [1 - 2**-49, 1 + 2**-49]) if self.jumps.size else self.breaks
-        return np.unique(np.append(bulk, slivers).clip(*self.ends))
+        return np.unique(np.clip(np.append(bulk, slivers), *self.ends))
 
     def moment(self, order: int) -> float | None:
         """The mean (1) or the variance (2), unless a tail is too heavy for there to be one."""
@@ -174,8 +174,8 @@ class CheckedDistribution:
         hidden = any(tail.poles.size or not tail.checked for tail in self._tails)
         if not costly and (hidden or self._tails[0].cutoff[1] > np.log(1e-15)):
             return False
-        ends, tolerance = np.array(self.ends)[:, None], 1e-7 if costly else 1e-12
-        _, (log,) = self._over_x(lambda _, x: (1, 0 * x), *ends, self.corners[:, None], tolerance)
+        (low, high), within = np.array(self.ends)[:, None], 1e-7 if costly else 1e-12
+        _, (log,) = self._over_x(lambda _, x: (1, 0 * x), low, high, self.corners[:, None], within)
         if costly and not abs(log) < 1e-6:
             raise self._inexact("its density's total is not 1; fe.simulate may estimate it")
         return costly or abs(log) < 1e-10

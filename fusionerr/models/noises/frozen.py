@@ -57,7 +57,7 @@ class Noise(NoiseModel):
         return Noise, self.frozen
 
     @property
-    def ends(self) -> tuple[Expr, Expr]:  # type: ignore[override]
+    def ends(self) -> tuple[Expr, Expr]:
         return self.frozen.ends
 
     @property
