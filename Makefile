@@ -9,11 +9,12 @@ BIN = $(VENV)/bin
 
 .PHONY: reproduce test lint docs notebook bench accuracy
 
-reproduce: $(VENV)/.core
+reproduce: $(VENV)/.explore
 	$(BIN)/fusionerr reproduce
+	$(BIN)/fusionerr explore --out figures/explore.html
 
 test: $(VENV)/.dev
-	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 -rfEs
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -40,6 +41,6 @@ $(VENV)/.core: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
 	touch $@
 
-$(VENV)/.dev $(VENV)/.bench: $(VENV)/.%: pyproject.toml | $(BIN)/python
+$(VENV)/.dev $(VENV)/.bench $(VENV)/.explore: $(VENV)/.%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[$*]"
 	touch $@

@@ -5,6 +5,7 @@ Each part stands in its page between `<!-- NAME -->` and `<!-- end -->`.
 
 import inspect
 import re
+import textwrap
 from collections import defaultdict
 from pathlib import Path
 
@@ -13,12 +14,13 @@ from scipy import stats
 
 import fusionerr as fe
 from fusionerr.display.files import write_whole
+from fusionerr.experiments import gallery
 from fusionerr.formulas.resolve import has_formula
 from fusionerr.rules.catalog import as_rule, named_rules
 from fusionerr.symbolic.core.printing import Latex
 
 FOLDER = Path(__file__).parent
-PAGES = ("extending", "formulas", "reference", "../README")
+PAGES = ("extending", "formulas", "reference", "../README", "../figures/README")
 MODULES = ("plot", "combiners", "extend")
 ODD = sympy.Symbol("L", odd=True, positive=True)
 EVEN = 2 * sympy.Symbol("m", integer=True, positive=True)
@@ -180,6 +182,9 @@ def reference(name):
 
 
 def part(name):
+    if name.startswith("figure "):
+        body = inspect.getsource(getattr(gallery, name.split()[1])).partition(":\n")[2]
+        return f"```python\n{textwrap.dedent(body)}```"
     if name.endswith("recipe"):
         source = (FOLDER / "recipes" / f"{name.split()[0]}.py").read_text(encoding="utf-8")
         return f"```python\n{source}```"
@@ -196,7 +201,7 @@ def pages():
     """Each page's path, and what its text should be."""
     for path in (FOLDER / f"{name}.md" for name in PAGES):
         text = re.sub(
-            r"<!-- ([a-z ]+) -->\n.*?<!-- end -->",
+            r"<!-- ([\w ]+) -->\n.*?<!-- end -->",
             lambda found: f"<!-- {found[1]} -->\n\n{part(found[1])}\n\n<!-- end -->",
             path.read_text(encoding="utf-8"),
             flags=re.DOTALL,

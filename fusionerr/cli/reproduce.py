@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Iterator
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,10 +15,19 @@ from fusionerr.exceptions import BadValue
 from fusionerr.experiments.results import Beside, Listing, Picture, Remark
 
 
+class FigureFormat(StrEnum):
+    png = "png"
+    svg = "svg"
+    pdf = "pdf"
+
+
 def reproduce(
     out: Annotated[
         Path, typer.Option("--out", metavar="DIR", help="The folder for the figures.")
     ] = Path("figures"),
+    figure_format: Annotated[
+        FigureFormat, typer.Option(help="The format of the figures.")
+    ] = FigureFormat.png,
     everything: Annotated[
         bool, typer.Option("--all", help="Add the book's experiments with trained classifiers.")
     ] = False,
@@ -31,6 +41,8 @@ def reproduce(
 
     The book is Kuncheva's Combining Pattern Classifiers, 2nd edition.
     """
+    from matplotlib import pyplot
+
     from fusionerr.experiments.program import program
     from fusionerr.plot.files import house_style, save
 
@@ -41,12 +53,14 @@ def reproduce(
     out.mkdir(parents=True, exist_ok=True)
 
     listings, drawn = [], 0
+    # No window is wanted, and the usual backend may need a display.
+    pyplot.switch_backend("agg")
     with house_style():
         for experiment in track(experiments, "Reproducing"):
             for result in experiment:
                 match result:
                     case Picture(name, figure):
-                        save(figure, out / f"{name}.png")
+                        save(figure, out / f"{name}.{figure_format}")
                         drawn += 1
                     case Remark(text):
                         say(text)

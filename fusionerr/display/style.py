@@ -1,11 +1,11 @@
-"""The colours and the style of pictures. It is plain data, so that any layer can draw with it."""
+"""The colours and markers of pictures. They are plain data, so that any layer can use them."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 # Okabe and Ito's colours, and three of Paul Tol's, which colour-blind readers can tell apart.
 BLUE, SKY, GREEN, ORANGE, VERMILION = "#0072B2", "#56B4E9", "#009E73", "#E69F00", "#D55E00"
 PINK, INDIGO, WINE, OLIVE = "#CC79A7", "#332288", "#882255", "#999933"
-INK, GREY, FAINT = "#222222", "#888888", "#E6E6E6"
+INK, GREY = "#222222", "#888888"
 
 
 class Look(NamedTuple):
@@ -31,28 +31,3 @@ SERIES = (
     Look(OLIVE, "<"),
     Look(WINE, ">"),
 )
-
-#: The style of the files that we write. A plot in the user's program follows the user's.
-RC: dict[Any, Any] = {
-    "font.size": 9.5,
-    "text.color": INK,
-    "axes.titlesize": 10.5,
-    "axes.edgecolor": GREY,
-    "axes.labelcolor": INK,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.grid": True,
-    "axes.axisbelow": True,
-    "grid.color": FAINT,
-    "grid.linewidth": 0.7,
-    "xtick.color": GREY,
-    "ytick.color": GREY,
-    "xtick.labelcolor": INK,
-    "ytick.labelcolor": INK,
-    "lines.linewidth": 1.6,
-    "lines.markersize": 5,
-    "legend.frameon": False,
-    "figure.titlesize": 11.5,
-    "figure.constrained_layout.use": True,
-    "svg.hashsalt": "fusionerr",
-}

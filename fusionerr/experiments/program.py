@@ -1,21 +1,14 @@
 """The experiments that `fusionerr reproduce` runs, in the book's order."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
-from fusionerr.experiments import (
-    many_classes,
-    noise,
-    open_questions,
-    populations,
-    scorers,
-    stopping,
-    ten_objects,
-    voting,
-)
+from fusionerr.experiments import gallery, noise, ten_objects, voting
 from fusionerr.experiments.results import Results, Track
 from fusionerr.extras import require
 
-THEORY = (
+THEORY: tuple[Callable[[], Results], ...] = (
     voting.table_4_1,
     voting.example_4_1,
     ten_objects.table_4_3,
@@ -24,22 +17,8 @@ THEORY = (
     voting.example_4_4,
     noise.table_5_3,
     noise.table_5_4,
-    noise.figures_5_9_and_5_10,
-    noise.figure_5_11,
-    noise.nine_members,
-    noise.size_surface,
-    noise.central_limit,
-    voting.patterns,
-    voting.correlated_voters,
-    voting.plurality,
-    stopping.tradeoff,
-    scorers.biased_scorer,
-    open_questions.clipping,
-    open_questions.floors,
-    open_questions.which_rule_wins,
-    populations.more_votes_hurt,
-    populations.added_error,
-    many_classes.extremes_part,
+    gallery.surface,
+    *(partial(gallery.picture, draw) for draw in gallery.FIGURES),
 )
 
 

@@ -56,7 +56,8 @@ class Ticks(MaxNLocator):
 
     def __call__(self) -> Any:
         axis: Any = self.axis
-        share, most = (0.85, 5) if axis.axes.name == "3d" else (1.2, 8)
+        is_3d = axis.axes.name == "3d"
+        share, most = (0.65 if is_3d and axis.axis_name != "z" else 1.2), (5 if is_3d else 8)
         self.set_params(nbins=int(np.clip(share * axis.get_tick_space(), 2, most)))
         return super().__call__()
 

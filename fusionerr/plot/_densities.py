@@ -76,6 +76,8 @@ def densities(
         statistic = f" ({_STATISTICS[rule]})" if rule in _STATISTICS else ""
         shown = f"under {resolution(rule, model):.0e}" if np.isnan(error) else f"{error:.3g}"
         texts.append(f"{name}{statistic}\nerror {shown}")
+    # Dashed and on top, since a rule may gain nothing over one member.
+    lines[0].set(linestyle="--", zorder=2.5)
     ax.axvline(0.5, color=ink(ax), lw=0.8, ls=":")
     # The lines run far into the tails. The view holds one half, and most of one member's outputs.
     t, cdf = cdfs[0]
@@ -84,7 +86,7 @@ def densities(
     ax.set_xlim(low - 0.02 * (high - low), high + 0.02 * (high - low))
     ax.set_ylim(bottom=0)
     ax.set(xlabel="support for the likelier class", ylabel="density")
-    legend_beside(ax, lines, texts)
+    legend_beside(ax, lines, texts, labelspacing=1)
     set_title(ax, title(series))
     return ax
 

@@ -73,9 +73,11 @@ def surface(
     if kind == "heatmap":
         return heatmaps(series, ax, log, label, cmap)
 
-    axes = canvas(ax, (7.6, 5.2), "3d")
+    axes = canvas(ax, (7.2, 4.8), "3d")
     if not drawn(axes):
         _style_axes(axes, log)
+        # Several sheets are seen from low down, so that each shows under the next.
+        axes.view_init(*(14, 58) if len(series) > 1 else (20, 42))
     elif log != (axes.zaxis.get_major_formatter()(1) == power_of_ten(1)):
         raise BadValue(f"ax holds a surface with log={not log}; give this one the same")
     lines = [_draw_rim(axes, one, log) for one in series]
@@ -172,6 +174,4 @@ def _style_axes(ax: Any, log: bool) -> None:
     ax.tick_params(pad=1)
     if is_stock("xtick.labelsize"):
         ax.tick_params(labelsize="small")
-    # From low down, on the side where the sheets have parted, so that each shows under the next.
-    ax.view_init(elev=14, azim=60)
     ax.set_box_aspect((1.15, 1, 0.85), zoom=1)

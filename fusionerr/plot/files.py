@@ -10,10 +10,10 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from fusionerr.display.files import write_whole
-from fusionerr.display.style import RC
 from fusionerr.exceptions import BadValue
 
 DPI = 120
+_STYLE = "fusionerr.plot.gallery"
 
 # Dates and version numbers would make two runs differ.
 _METADATA: dict[str, dict[str, None]] = {
@@ -26,7 +26,7 @@ _METADATA: dict[str, dict[str, None]] = {
 @contextmanager
 def house_style() -> Iterator[None]:
     """Our settings on top of matplotlib's own, whatever the user's matplotlibrc says."""
-    with matplotlib.style.context(["default", RC]):
+    with matplotlib.style.context(["default", _STYLE]):
         yield
 
 
@@ -37,7 +37,7 @@ def user_style() -> Iterator[None]:
     with matplotlib.style.context("default"):
         # Asking for the backend would make matplotlib choose one.
         styled = any(own[key] != matplotlib.rcParams[key] for key in own if key != "backend")
-    with matplotlib.rc_context({"svg.hashsalt": RC["svg.hashsalt"]} if styled else RC):
+    with matplotlib.style.context([] if styled else _STYLE):
         yield
 
 
@@ -53,7 +53,9 @@ def save(figure: Figure, path: Path) -> None:
     """Draw the figure in memory, then write it whole."""
     kind = file_format(path)
     drawn = io.BytesIO()
-    figure.savefig(drawn, format=kind, dpi=DPI, metadata=_METADATA[kind])
+    # Without a salt, the names within an SVG would be random.
+    with matplotlib.rc_context({"svg.hashsalt": "fusionerr"}):
+        figure.savefig(drawn, format=kind, dpi=DPI, metadata=_METADATA[kind])
     write_whole(path, _with_palette(drawn) if kind == "png" else drawn.getvalue())
 
 

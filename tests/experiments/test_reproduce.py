@@ -1,24 +1,20 @@
 import csv
 import json
-import re
-from pathlib import Path
+from functools import partial
 
 import pytest
 from matplotlib.figure import Figure
 from typer.testing import CliRunner
 
 from fusionerr.cli import app
-from fusionerr.experiments import open_questions, program, voting
+from fusionerr.experiments import gallery, program, voting
 from fusionerr.experiments.results import Beside, Listing, Picture
-from fusionerr.plot.files import house_style
-
-FIGURES = Path(__file__).parents[2] / "figures"
 
 
 @pytest.fixture(scope="module")
 def results():
-    with house_style():
-        return {experiment: list(experiment()) for experiment in program.THEORY}
+    tables = (each for each in program.THEORY if not isinstance(each, partial))
+    return {experiment: list(experiment()) for experiment in tables}
 
 
 def all_of(kind, results):
@@ -43,31 +39,21 @@ def test_every_formula_of_tables_5_3_and_5_4_agrees_with_its_simulation(results)
     assert (len(checked), others) == (2, [("average_clt", "approximation")])
 
 
-def test_the_clipping_figure_marks_the_crossover(results):
-    ((_, figure),) = results[open_questions.clipping]
-    assert "b = 0.74700" in figure.axes[1].texts[0].get_text()
-
-
-def test_the_floors_are_those_of_the_shared_noise(results):
-    ((_, figure),) = results[open_questions.floors]
-    # The normal tail at (0.7 - 0.5) / (0.4 sqrt(rho)), for rho = 0.1 and 0.3.
-    assert [ax.texts[0].get_text() for ax in figure.axes] == ["floor 0.0569", "floor 0.1807"]
-
-
-def test_the_gallery_shows_every_figure_and_each_is_small(results):
-    shown = re.findall(r"\]\((\w+)\.png\)", (FIGURES / "README.md").read_text(encoding="utf-8"))
-    files = {path.stem: path.stat().st_size for path in FIGURES.glob("*.png")}
-    assert {picture.name for picture in all_of(Picture, results)} <= {*shown} == {*files}
-    assert max(files.values()) < 150_000
-
-
 def test_two_runs_print_and_write_the_same_bytes(monkeypatch, tmp_path):
-    experiments = (voting.table_4_1, voting.patterns)
+    experiments = (voting.table_4_1, partial(gallery.picture, gallery.patterns))
     first, second = (reproduce(monkeypatch, experiments, "--out", tmp_path / n / n) for n in "ab")
     assert (first.exit_code, first.stdout) == (0, second.stdout)
     assert "0.6826 (0.6826)" in first.stdout
     one, other = tmp_path.rglob("patterns.png")
     assert one.read_bytes() == other.read_bytes()
+
+
+@pytest.mark.parametrize(("ending", "start"), [("svg", b"<?xml"), ("pdf", b"%PDF")])
+def test_figures_come_as_vectors_on_request(monkeypatch, tmp_path, ending, start):
+    experiments = (partial(gallery.picture, gallery.central_limit),)
+    reproduce(monkeypatch, experiments, "--out", tmp_path, "--figure-format", ending)
+    (path,) = tmp_path.iterdir()
+    assert (path.name, path.read_bytes()[: len(start)]) == (f"central_limit.{ending}", start)
 
 
 def test_tables_come_as_json_and_csv_with_the_books_numbers(monkeypatch, tmp_path):

@@ -33,9 +33,9 @@ def browser():
 
 
 @contextmanager
-def opened(browser, path, width=1300):
+def opened(browser, path):
     faults = []
-    with browser.new_page(viewport={"width": width, "height": 800}) as page:
+    with browser.new_page(viewport={"width": 1300, "height": 800}) as page:
         page.set_default_timeout(120_000)
         page.on("console", lambda line: line.type == "error" and faults.append(line.text))
         page.on("pageerror", lambda error: faults.append(error))
@@ -103,32 +103,28 @@ def test_the_default_page_follows_the_keyboard_and_the_mouse(browser, tmp_path):
         page.get_by_label("oracle", exact=True).press("Space")
         page.get_by_label("logarithmic").press("Space")
         assert_the_table_is_right(page, fe.Uniform)
-        page.wait_for_function("byId('surface').layout.scene.zaxis.range[0] < -1")
+        page.wait_for_function("() => byId('surface').layout.scene.zaxis.range[0] < -1")
         drawn = page.evaluate("byId('surface').data.filter(t => t.meta).map(t => t.meta[0])")
         assert {*drawn} == {"single", "minimum", "average", "median", "vote"}
         assert eye(page) == pytest.approx(turned, abs=1e-3)
 
         page.set_viewport_size({"width": 360, "height": 700})
-        page.wait_for_function("document.documentElement.scrollWidth <= innerWidth")
+        page.wait_for_function("() => document.documentElement.scrollWidth <= innerWidth")
 
 
-def test_one_parameter_gives_curves_alone_and_values_below_the_range_of_floats(browser, tmp_path):
-    fe.plot.explore(fe.Voters(p=0.9), "oracle", log=True, L=(1, 10_001)).save(tmp_path / "a.html")
-    with opened(browser, tmp_path / "a.html", width=360) as page:
-        page.get_by_role("slider").press("End")
-        assert page.inner_text("#ranking td") == "1.0000e-10001"
-        page.wait_for_function("byId('curves').data?.[1].x[0] === 10001")
-        sizes, powers = page.evaluate("['x', 'y'].map(c => byId('curves').data[0][c])")
-        assert powers == pytest.approx([-size for size in sizes])
-        assert not page.is_visible("#surface")
-
-
-def test_a_users_name_stays_text_in_a_notebooks_frame(browser, tmp_path):
+def test_a_notebook_shows_curves_alone_tiny_values_and_a_users_name_as_text(browser, tmp_path):
     name = '</script><b>"&lt;{$x'
-    shown = fe.plot.explore(fe.UnequalVoters([sympy.Symbol(name), 0.7, 0.8]), "vote")._repr_html_()
+    model = fe.Voters(p=0.9, L=sympy.Symbol(name))
+    shown = fe.plot.explore(model, "oracle", log=True, **{name: (1, 10_001)})._repr_html_()
     (tmp_path / "a.html").write_text(f'<meta charset="utf-8">{shown}', "utf-8")
     with opened(browser, tmp_path / "a.html") as page:
-        frame = page.frame_locator("iframe")
-        assert frame.locator(".xtitle").text_content() == name
-        assert frame.locator("#sliders label").inner_text().startswith(name)
+        _, frame = page.frames
+        frame.get_by_role("slider").press("End")
+        assert frame.inner_text("#ranking td") == "1.0000e-10001"
+        frame.wait_for_function("() => byId('curves').data?.[1].x[0] === 10001")
+        sizes, powers = frame.evaluate("['x', 'y'].map(c => byId('curves').data[0][c])")
+        assert powers == pytest.approx([-size for size in sizes])
+        assert not frame.is_visible("#surface")
+        assert frame.text_content(".xtitle") == name
+        assert frame.inner_text("#sliders label").startswith(name)
         assert frame.locator("b").count() == 0

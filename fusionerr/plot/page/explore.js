@@ -65,7 +65,7 @@ function showModel(chosen) {
   model = chosen;
   point = model.axes.map((axis, a) =>
     Math.min(moved[a] ?? Math.round((axis.values.length - 1) * (a === 1 ? 0.55 : 0.3)), axis.values.length - 1));
-  document.title = byId("title").textContent = `${data.label} under ${model.title}`;
+  document.title = byId("title").textContent = `${model.title} · ${data.label}`;
   byId("sliders").replaceChildren(...model.axes.map(slider));
   byId("ranking").replaceChildren(...model.rules.map(row));
   byId("formulas").replaceChildren(...model.rules.map(card));
@@ -208,18 +208,20 @@ function drawSurface() {
   // Sheets and lines at one height would flicker through each other, so they are drawn a hair apart.
   const lifted = (sheet, hairs) =>
     sheet.map((line) => line.map((z) => z + 2e-4 * hairs * (zaxis.range[1] - zaxis.range[0])));
+  // The sheet that is higher on the whole lies on top there.
+  const totals = sheets.map((sheet) => sheet.flat().reduce((sum, z) => sum + (z || 0), 0));
   // One member's sheet would cover those of the rules that beat it, so beside them it is a net.
   const isNet = rules.map(({ name }) => name === "single" && rules.length > 1);
   const traces = rules.flatMap((rule, r) => {
     const isRepeat = sheets.slice(0, r).some((other, o) => !isNet[o] && coincide(other, sheets[r]));
     const lines = net(rule, xs, ys, lifted(sheets[r], 16 + r), isNet[r] ? 7 : 2);
     lines.line.dash = isRepeat ? "dash" : "solid";
-    return isNet[r] || isRepeat ? [lines] : [lines, mesh(rule, xs, ys, lifted(sheets[r], rules.length - r))];
+    return isNet[r] || isRepeat ? [lines] : [lines, mesh(rule, xs, ys, lifted(sheets[r], totals.filter((total) => total < totals[r]).length))];
   });
   const [x, y] = pair.map((each) => model.axes[each].values[point[each]]);
   traces.push({
     type: "scatter3d", hoverinfo: "skip", mode: "lines",
-    x: [x, x], y: [y, y], z: zaxis.range, line: { color: "#222", width: 5 },
+    x: [x, x], y: [y, y], z: zaxis.range, line: { color: "#555", width: 4 },
   });
   // Plotly would clip a line that runs along the very end of an axis.
   const padded = ([low, high]) => ({ range: [low - 0.01 * (high - low), high + 0.01 * (high - low)] });
@@ -259,7 +261,7 @@ function mesh(rule, xs, ys, sheet) {
   return {
     type: "mesh3d", meta: [rule.name, ...pair], hoverinfo: "none", color: paled(rule.color), visible: i.length > 0,
     x: ys.flatMap(() => xs), y: ys.flatMap((y) => xs.map(() => y)), z: z.map((h) => (Number.isFinite(h) ? h : known)),
-    i, j, k, lighting: { ambient: 0.93, diffuse: 0.2, specular: 0, fresnel: 0 },
+    i, j, k, lighting: { ambient: 0.88, diffuse: 0.3, specular: 0, fresnel: 0 },
   };
 }
 
