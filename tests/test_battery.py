@@ -32,11 +32,11 @@ TIES = ("split", "error", "correct")
 every_model = pytest.mark.parametrize("model", [*models(4), *models(3)], ids=repr)
 # What is slow is done at the size that has ties.
 even_models = pytest.mark.parametrize("model", models(4), ids=repr)
-# What is slower still takes one example of each class, and one more if it has a hidden quantity.
-FEW = {(model.lineage, not model.hidden): model for model in reversed(models(4))}
+# What is slower still takes one example of each class, and one more if it has a latent variable.
+FEW = {(model.lineage, not model.latent): model for model in reversed(models(4))}
 few_models = pytest.mark.parametrize("model", list(FEW.values()), ids=repr)
 # What is slowest takes one model inside each wrapper.
-FEWEST = {(model.lineage[0], not model.hidden): model for model in FEW.values()}
+FEWEST = {(model.lineage[0], not model.latent): model for model in FEW.values()}
 fewest_models = pytest.mark.parametrize("model", list(FEWEST.values()), ids=repr)
 
 
@@ -198,7 +198,7 @@ def differences(rule, model, at, side):
 @fewest_models
 def test_series_and_limits_in_p_agree_with_values_next_to_the_point(model):
     # Kinks are at one half. The formulas of wrappers are long, and sympy is slow over them.
-    at, side, terms = Fraction(1, 2), -1, 2 if model.lineage[1:] or model.hidden else 3
+    at, side, terms = Fraction(1, 2), -1, 2 if model.lineage[1:] or model.latent else 3
     for expr, rule, free in with_p_free(model):
         try:
             series = sympy.series(expr, p, at, terms, "+-"[side < 0]).removeO()

@@ -56,13 +56,13 @@ def members(name: str, value: object) -> Parameter:
     if type(value) is int and value < 2**63:
         return value if value >= 1 else size(name, value)
     value = read(name, value)
-    if not np.any(endless := is_endless(value)):
+    if not np.any(infinite := is_infinite(value)):
         return size(name, value)
-    size(name, np.where(endless, 1, value))
+    size(name, np.where(infinite, 1, value))
     return np.broadcast_to(value.astype(float), value.shape) if np.ndim(value) else value
 
 
-def is_endless(L: Parameter) -> Any:
+def is_infinite(L: Parameter) -> Any:
     """Whether L stands for the limit. For an array it is a mask."""
     return L is sympy.oo or L == math.inf  # noqa: SIM300
 
@@ -257,7 +257,7 @@ def evaluated(expr: sympy.Expr, values: Mapping[str, Parameter]) -> Parameter:
     Single numbers enter exactly. Arrays enter only if every symbol has a value.
     """
     named = ((symbol, values.get(symbol.name)) for symbol in expr.free_symbols)
-    known = {symbol: v for symbol, v in named if v is not None and not np.any(is_endless(v))}
+    known = {symbol: v for symbol, v in named if v is not None and not np.any(is_infinite(v))}
     if sum(map(is_numeric, known.values())) == len(expr.free_symbols) and any(
         map(np.ndim, known.values())
     ):

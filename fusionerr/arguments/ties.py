@@ -19,17 +19,17 @@ def check_ties(ties: object) -> None:
         raise BadValue(f"ties must be 'split', 'error' or 'correct', got {ties!r}")
 
 
-def tie_loss(leaders: Any, ties: Ties) -> Any:
-    """The chance of an error where the right class is one of so many leaders.
+def tie_loss(tied: Any, ties: Ties) -> Any:
+    """The probability of an error where the right class is one of so many that tie for first place.
 
     For one whole number it is a fraction, and for an array of them it is floats.
     """
-    rivals = leaders - (Fraction(1) if isinstance(leaders, int) else 1.0)
-    return rivals / leaders if ties == "split" else 0 * rivals + (rivals > 0) * (ties == "error")
+    rivals = tied - (Fraction(1) if isinstance(tied, int) else 1.0)
+    return rivals / tied if ties == "split" else 0 * rivals + (rivals > 0) * (ties == "error")
 
 
-def loss(right_leads: np.ndarray, leaders: np.ndarray, ties: Ties) -> np.ndarray:
-    """Each item's chance of an error. Where no item has a tie, these are bools."""
-    if leaders.max(initial=0) <= 1:
+def loss(right_leads: np.ndarray, tied: np.ndarray, ties: Ties) -> np.ndarray:
+    """Each item's probability of an error. Where no item has a tie, these are bools."""
+    if tied.max(initial=0) <= 1:
         return ~right_leads
-    return np.where(right_leads, tie_loss(np.maximum(leaders, 1), ties), 1.0)
+    return np.where(right_leads, tie_loss(np.maximum(tied, 1), ties), 1.0)

@@ -172,7 +172,7 @@ def distribution(option: str, text: str) -> Any:
 
     name, positional, keywords = call(text)
     name = name.removeprefix("scipy.").removeprefix("stats.")
-    known = {key: law for key, law in vars(stats).items() if isinstance(law, stats.rv_continuous)}
+    known = {key: v for key, v in vars(stats).items() if isinstance(v, stats.rv_continuous)}
     if name not in known:
         nearest = "".join(f"; did you mean {key!r}?" for key in get_close_matches(name, known, n=1))
         raise BadValue(f"scipy.stats has no continuous distribution {name!r}{nearest}")

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from fusionerr.arguments.parameters import as_floats, number
 from fusionerr.exceptions import BadValue
-from fusionerr.models.chances import distributions
+from fusionerr.models.probabilities import distributions
 from fusionerr.rules.coding import ABSTAIN, as_array, code_labels, code_type, is_missing
 from fusionerr.rules.outputs import as_reals
 

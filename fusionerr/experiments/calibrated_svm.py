@@ -40,8 +40,10 @@ def figure_5_2() -> Results:
     title = f"{len(y):,} points, the {TRAINING} that trained it, and its boundary"
     data.set(title=title, xlabel="$x_1$", ylabel="$x_2$")
     reliability.axline((0, 0), slope=1, color=GREY, linewidth=1)
-    for (name, chance), style in zip(estimates.items(), [(ORANGE, "D"), (GREEN, "^")], strict=True):
-        share, said = calibration_curve(y, chance, n_bins=BINS, strategy="uniform")
+    for (name, probability), style in zip(
+        estimates.items(), [(ORANGE, "D"), (GREEN, "^")], strict=True
+    ):
+        share, said = calibration_curve(y, probability, n_bins=BINS, strategy="uniform")
         reliability.scatter(said, share, s=12, color=style[0], marker=style[1], label=name)
     reliability.set(xlabel="estimated probability", ylabel="share of the class among the labels")
     reliability.set_title(f"{BINS} bins")

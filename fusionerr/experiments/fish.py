@@ -66,11 +66,11 @@ def draw_fish(
     _frame(ax, title)
 
 
-def draw_belief(ax: Axes, title: str, chance: np.ndarray) -> Any:
-    """The chance of "fish" as a heat map, with the contour at one half."""
-    image = ax.pcolormesh(_TICKS, _TICKS, _square(chance), cmap="Greys", vmin=0, vmax=1)
-    if chance.min() < 0.5 < chance.max():
-        ax.contour(_TICKS, _TICKS, _square(chance), [0.5], colors=BLUE, linewidths=1.2)
+def draw_belief(ax: Axes, title: str, probability: np.ndarray) -> Any:
+    """The probability of "fish" as a heat map, with the contour at one half."""
+    image = ax.pcolormesh(_TICKS, _TICKS, _square(probability), cmap="Greys", vmin=0, vmax=1)
+    if probability.min() < 0.5 < probability.max():
+        ax.contour(_TICKS, _TICKS, _square(probability), [0.5], colors=BLUE, linewidths=1.2)
     _frame(ax, title)
     return image
 

@@ -70,7 +70,7 @@ def _run(seed: int) -> _Run:
     return _Run(labels, Lines(normals, offsets), ensembles)
 
 
-def _chance_of_fish(ensemble: FusionClassifier, points: np.ndarray) -> np.ndarray:
+def _probability_of_fish(ensemble: FusionClassifier, points: np.ndarray) -> np.ndarray:
     if hasattr(ensemble, "predict_proba"):
         return ensemble.predict_proba(points)[:, 1]
     lead = ensemble.decision_function(points)
@@ -92,7 +92,9 @@ def figure_5_16(track: Track = untracked, runs: int = 20) -> Results:
         scores = 100 * np.array([run.ensembles[name].score(points, clean) for run in results])
         rows.append([name, *(round(float(x), 2) for x in (scores[0], scores.mean())), book])
         draw_fish(left, name, labels, lines=lines, said=ensembles[name].predict(points), dot=1.2)
-        image = draw_belief(right, f"{scores[0]:.2f}%", _chance_of_fish(ensembles[name], points))
+        image = draw_belief(
+            right, f"{scores[0]:.2f}%", _probability_of_fish(ensembles[name], points)
+        )
     figure.colorbar(image, ax=panels.ravel().tolist(), shrink=0.6, aspect=30, pad=0.015)
     yield Picture("figure_5_16", figure)
     yield Listing(

@@ -331,8 +331,8 @@ def _unless_never(model: Model, rate: Callable[[], Expr]) -> Expr:
 
 def _never(model: Model, tail: Expr, end: int = 0) -> Expr:
     """Whether a tail's probability is 0. Under a noise without that end it may only underflow."""
-    endless = isinstance(noise := model.voters, NoiseModel) and not noise.ends[end].is_finite
-    return S.false if endless else never(tail)
+    infinite = isinstance(noise := model.voters, NoiseModel) and not noise.ends[end].is_finite
+    return S.false if infinite else never(tail)
 
 
 def _least(noise: NoiseModel) -> Expr:

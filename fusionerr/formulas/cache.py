@@ -42,7 +42,7 @@ def split(of: Quantity, rule: Rule, model: Model, ties: Ties) -> tuple[Hashable,
 
     Floats would lose what a fraction says, and a default, such as rho = 0, has simpler formulas.
     """
-    key: tuple[Any, ...] = (of, rule, model.kind, ties)
+    key: tuple[Any, ...] = (of, rule, model.structure, ties)
     point: dict[Symbol, Any] = {}
     defaults, parameters = model.defaults, model.parameters
     if type(parameters.get("L", 0)) not in (int, np.ndarray) and depends_on_size(model):

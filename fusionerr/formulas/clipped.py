@@ -43,7 +43,7 @@ def noise_of(model: Clipped) -> NoiseModel:
 
 def _correlation(model: Clipped) -> str:
     """An integral over the shared noise of a convolution, or of a double sum, takes too long."""
-    return "rho other than 0" if model.hidden else ""
+    return "rho other than 0" if model.latent else ""
 
 
 @register(Minimum, Maximum, under=CLIPPED_NOISE, most=LARGE, mirror=True)

@@ -14,8 +14,8 @@ from fusionerr.formulas.build import formula_of
 from fusionerr.formulas.table import Quantity
 from fusionerr.models.base import Model
 from fusionerr.rules.base import Rule
-from fusionerr.special.core.chance import LOG_HALF
 from fusionerr.special.core.chebyshev import SCALES
+from fusionerr.special.core.probability import LOG_HALF
 from fusionerr.symbolic.core import compiler
 from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog, block_size
 from fusionerr.symbolic.core.node import Inexact

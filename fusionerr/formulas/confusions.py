@@ -11,9 +11,9 @@ from fusionerr.formulas import unequal
 from fusionerr.formulas.counting import law
 from fusionerr.formulas.table import register
 from fusionerr.formulas.weighted import given_weights
-from fusionerr.models.chances import has_symbols
 from fusionerr.models.confusions import Confusions
 from fusionerr.models.evidence import evidence
+from fusionerr.models.probabilities import has_symbols
 from fusionerr.rules.labels import NaiveBayes, Single, ThresholdVote, Vote, WeightedVote
 from fusionerr.special.core.fractions import as_fractions
 from fusionerr.special.enumeration import check_size

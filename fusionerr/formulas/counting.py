@@ -21,7 +21,7 @@ from fusionerr.symbolic.core.dummies import i
 
 
 def law(*, under: type[Model], most: int = VAST) -> Callable[[Builder], Builder]:
-    """Enter a function of a model and k as the chance that fewer than k members are right.
+    """Enter a function of a model and k as the probability that fewer than k members are right.
 
     It is asked for k from 1 to L, as a sympy number or expression, and for L up to `most`. Every
     rule that counts right votes then has a formula `under` that class of models.
@@ -48,8 +48,8 @@ def law(*, under: type[Model], most: int = VAST) -> Callable[[Builder], Builder]
             """The mean number of wrong members is the sum of the law over k."""
 
             def term(k: Expr) -> Expr:
-                chance = without_cancellation(S(fewer_right(model, k)))
-                return chance if of == "error" else complement(chance)
+                probability = without_cancellation(S(fewer_right(model, k)))
+                return probability if of == "error" else complement(probability)
 
             if (L := S(model.L)).is_Integer:
                 return Add(*(term(S(k + 1)) for k in range(L))) / L
@@ -82,7 +82,7 @@ def has_share(rule: CountingRule, model: Model) -> bool:
 
 
 def too_few(fewer_right: Callable[[Expr], Expr], rule: CountingRule, L: Expr, ties: Ties) -> Expr:
-    """The error of a rule that counts, given the chance that fewer than k of L are right."""
+    """The error of a rule that counts, given the probability that fewer than k of L are right."""
     to_win, to_tie = S(rule.needed(L)), S(rule.needed_to_tie(L))
     shares = {to_win: S.One} if to_win == to_tie else {to_win: TIE[ties], to_tie: 1 - TIE[ties]}
     return Add(*(share * fewer_right(k) for k, share in shares.items() if share))

@@ -8,10 +8,10 @@ from fusionerr.exceptions import NoFormula
 from fusionerr.formulas.counting import law
 from fusionerr.formulas.table import TIE, register
 from fusionerr.formulas.weighted import given_weights
-from fusionerr.models.chances import has_symbols
 from fusionerr.models.evidence import evidence
 from fusionerr.models.joint import Joint
 from fusionerr.models.patterns import Pattern, PatternOfFailure, PatternOfSuccess
+from fusionerr.models.probabilities import has_symbols
 from fusionerr.rules.base import Rule
 from fusionerr.rules.labels import Majority, NaiveBayes, Oracle, Single, Vote, WeightedVote
 from fusionerr.special.core.arithmetic import objects

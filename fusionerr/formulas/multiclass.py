@@ -13,8 +13,8 @@ from fusionerr.formulas.confusions import weighted_error
 from fusionerr.formulas.counting import more_than_counts
 from fusionerr.formulas.table import VAST, register
 from fusionerr.formulas.weighted import given_weights
-from fusionerr.models.chances import has_symbols, normalized
 from fusionerr.models.multiclass import Multiclass
+from fusionerr.models.probabilities import has_symbols, normalized
 from fusionerr.models.voters import Voters
 from fusionerr.rules.base import Rule
 from fusionerr.rules.labels import NaiveBayes, ThresholdVote, Vote, WeightedVote

@@ -51,7 +51,7 @@ def _ending(model: OpenAnswers, quorum: Expr, word: str) -> Expr:
 
 
 def _most_counted(rule: Rule, model: OpenAnswers) -> int:
-    return LARGE if model.hidden and np.any(model.blank != 0) else VAST
+    return LARGE if model.latent and np.any(model.blank != 0) else VAST
 
 
 @enter(CountingRule, of=SIDES, most=_most_counted, when=counts)

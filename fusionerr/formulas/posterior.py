@@ -1,6 +1,6 @@
-"""What follows from a rule's error: the chance of the wrong class, and the votes that are taken.
+"""What follows from a rule's error: the misclassification, and the votes that are taken.
 
-The error is the chance of any label but the first class, whose posterior probability is p.
+The error is the probability of any label but the first class, whose posterior probability is p.
 """
 
 from sympy import Expr, Piecewise, S
@@ -31,14 +31,14 @@ def _sides(rule: Rule, model: Model, ties: Ties) -> tuple[Expr, Expr, Expr]:
     Rule, under=Model, of="misclassification", most=_as_error, marginal=True, when=_has_posterior
 )
 def misclassification(model: Model, rule: Rule, ties: Ties) -> Expr:
-    """(1 - p) + (2p - 1) P_e. As a mean of the two classes' chances, nothing cancels."""
+    """(1 - p) + (2p - 1) P_e. As a mean of the two classes' probabilities, nothing cancels."""
     p, wrong, right = _sides(rule, model, ties)
     return p * wrong + (1 - p) * right
 
 
 @register(Rule, under=Model, of="added_error", most=_as_error, marginal=True, when=_has_posterior)
 def added_error(model: Model, rule: Rule, ties: Ties) -> Expr:
-    """Section 5.4.2: the gap between the posteriors, times the chance of the less likely class."""
+    """Section 5.4.2: the gap between the posteriors, times P(the less likely class is chosen)."""
     p, wrong, right = _sides(rule, model, ties)
     return Piecewise(((2 * p - 1) * wrong, p >= S.Half), ((1 - 2 * p) * right, True))
 

@@ -4,11 +4,10 @@ import math
 
 import numpy as np
 
-from fusionerr.arguments.parameters import is_endless, is_numeric, refuse_unless
+from fusionerr.arguments.parameters import is_infinite, is_numeric, refuse_unless
 from fusionerr.exceptions import BadValue, NoFormula, OutOfReach, Unstated
 from fusionerr.formulas.table import SIDES, Entry, Quantity, find
-from fusionerr.models.base import Model
-from fusionerr.models.hidden import Hidden
+from fusionerr.models.base import Latent, Model
 from fusionerr.models.parametric import depends_on_size
 from fusionerr.pairs import advice, mismatch, needs_bounds
 from fusionerr.rules.base import Rule
@@ -22,23 +21,23 @@ _SIMULATED = _ALWAYS_SIMULATED | {"misclassification", "added_error"}
 _NOUNS = {"wrong": "wrong decisions", "rejected": "refusals"}
 
 
-def resolve(of: Quantity, rule: Rule, model: Model) -> tuple[Rule, Model, Entry | Hidden]:
+def resolve(of: Quantity, rule: Rule, model: Model) -> tuple[Rule, Model, Entry | Latent]:
     """The pair at its simplest, with its entry, or with the quantity that must first be given."""
     rule = rule.simplest()
     if isinstance(rule, LabelRule):
         model = model.voters
     # A trained rule takes its weights from the whole model, so each part must give the same ones.
     by_parts = not rule.trained or (not isinstance(rule, LabelRule) and model.least_squares)
-    hidden = model.hidden if by_parts and not (rule.trained and model.alike) else None
-    by_items = hidden and hidden.over_items
+    latent = model.latent if by_parts and not (rule.trained and model.alike) else None
+    by_items = latent and latent.over_items
     if of in ("limit", "exponent") and not by_items and depends_on_size(model):
         entry = find("joint_limit", rule, model) if of == "limit" else None
-        if entry is None or (hidden and not entry.marginal):
+        if entry is None or (latent and not entry.marginal):
             raise Unstated("a parameter that depends on L")
         return rule, model, entry
     entry = None if by_items else find(of, rule, model)
-    if hidden and not (entry and entry.marginal):
-        return rule, model, hidden
+    if latent and not (entry and entry.marginal):
+        return rule, model, latent
     if entry is None:
         raise Unstated("")
     return rule, model, entry
@@ -46,7 +45,7 @@ def resolve(of: Quantity, rule: Rule, model: Model) -> tuple[Rule, Model, Entry 
 
 def largest_size(of: Quantity, rule: Rule, model: Model) -> int:
     """The largest L of the formula. Without a formula it raises `Unstated`, with any obstacle."""
-    if type(model.L) is not int and is_endless(model.L) is True and of in SIDES:
+    if type(model.L) is not int and is_infinite(model.L) is True and of in SIDES:
         of, model = "limit", model.substitute(L=None)
     rule, model, found = resolve(of, rule, model)
     if not isinstance(found, Entry):
@@ -85,7 +84,7 @@ def size_limit(rule: Rule, model: Model, of: Quantity = "error") -> int:
         return largest_size(of, rule, model)
     except Unstated as refusal:
         pair = f"{rule} under {model.family}{f' with {refusal}' if str(refusal) else ''}"
-        if is_endless(model.L) is True:
+        if is_infinite(model.L) is True:
             raise NoFormula(f"no formula for the limit of {pair}; give a large L") from None
         if of in (_SIMULATED if model.complementary else _ALWAYS_SIMULATED):
             raise NoFormula(f"no formula for {pair}{advice(model)}") from None
@@ -95,12 +94,12 @@ def size_limit(rule: Rule, model: Model, of: Quantity = "error") -> int:
 def check_pair(rule: Rule, model: Model, of: Quantity = "error") -> None:
     """Refuse a pair that has no formula, and an L that the rule or its formula cannot take."""
     L = model.L
-    if type(L) is not int and np.any(endless := is_endless(L)):
+    if type(L) is not int and np.any(infinite := is_infinite(L)):
         check_can_grow(rule)
         if of in _NOUNS:
             raise NoFormula(f"no formula for the limit of the {_NOUNS[of]}; give a large L")
         size_limit(rule, model.substitute(L=math.inf), of)
-        L = L[~endless].astype(int) if np.ndim(L) else None
+        L = L[~infinite].astype(int) if np.ndim(L) else None
     known = type(L) is int or is_numeric(L)
     for size in (L,) if type(L) is int else np.unique(L).tolist() if known else ():
         rule.check_size(size)
@@ -130,5 +129,5 @@ def sure_size(rule: Rule, model: Model, of: Quantity) -> int:
 def advised(refusal: OutOfReach, model: Model, of: Quantity = "error") -> BadValue:
     """A refusal as a user gets it, which says whether simulation would do."""
     kind = NoFormula if isinstance(refusal, NoFormula) else BadValue
-    simulated = of in _SIMULATED and not np.any(is_endless(model.L))
+    simulated = of in _SIMULATED and not np.any(is_infinite(model.L))
     return kind(f"{refusal}{advice(model) if simulated else ''}")

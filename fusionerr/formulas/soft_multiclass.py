@@ -31,7 +31,7 @@ from sympy import (
     sympify,
 )
 
-from fusionerr.arguments.parameters import is_endless, is_numeric
+from fusionerr.arguments.parameters import is_infinite, is_numeric
 from fusionerr.arguments.ties import Ties, tie_loss
 from fusionerr.exceptions import NoFormula
 from fusionerr.formulas.build import formula_of
@@ -41,11 +41,11 @@ from fusionerr.formulas.table import LARGE, Quantity, register
 from fusionerr.formulas.textbook import no_variance
 from fusionerr.formulas.weighted import gain_and_inflation, has_weights
 from fusionerr.models.base import Model
-from fusionerr.models.chances import has_symbols
 from fusionerr.models.noises.cauchy import Cauchy
 from fusionerr.models.noises.laplace import Laplace
 from fusionerr.models.noises.logistic import Logistic
 from fusionerr.models.noises.normal import Normal
+from fusionerr.models.probabilities import has_symbols
 from fusionerr.models.soft import NoiseModel
 from fusionerr.models.soft_multiclass import SoftMulticlass
 from fusionerr.rules.base import Rule
@@ -74,7 +74,7 @@ w = Dummy("w", dummy_index=20)
 
 
 def _correlation(model: SoftMulticlass) -> str:
-    return "rho other than 0" if model.noise.hidden else ""
+    return "rho other than 0" if model.noise.latent else ""
 
 
 def _posteriors(model: SoftMulticlass) -> list[Any]:
@@ -121,7 +121,7 @@ def _one(noise: NoiseModel) -> FusedNoise:
 
 
 def _finite(rule: Rule, model: Model) -> bool:
-    return is_endless(model.L) is not True
+    return is_infinite(model.L) is not True
 
 
 soft_rule = partial(register, under=SoftMulticlass, of=("error", "added_error"), when=_finite)

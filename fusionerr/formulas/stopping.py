@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from sympy import Eq, Expr, Lambda, Min, S, Tuple, beta, oo, sqrt
 
-from fusionerr.arguments.parameters import exact, is_endless, is_numeric
+from fusionerr.arguments.parameters import exact, is_infinite, is_numeric
 from fusionerr.arguments.ties import Ties
 from fusionerr.exceptions import Unstated
 from fusionerr.formulas.build import formula_of
@@ -17,10 +17,10 @@ from fusionerr.formulas.resolve import largest_size
 from fusionerr.formulas.table import VAST, Builder, Quantity, register
 from fusionerr.formulas.unequal import numbers
 from fusionerr.models.base import IID, Model
-from fusionerr.models.chances import has_symbols, normalized
-from fusionerr.models.hidden import SharedNoise
+from fusionerr.models.correlation import SharedNoise
 from fusionerr.models.multiclass import Multiclass
 from fusionerr.models.noises.normal import Normal
+from fusionerr.models.probabilities import has_symbols, normalized
 from fusionerr.models.soft import HALF, NoiseModel
 from fusionerr.models.unequal import UnequalVoters
 from fusionerr.models.unequal_normal import UnequalNormal, dependence
@@ -91,7 +91,7 @@ def _measure(of: Quantity, ties: Ties) -> Measure:
 
 def _has_last_vote(rule: StoppingRule, model: Model) -> bool:
     """Whether L is finite, or the rule stops within the limit on L whatever the votes are."""
-    return is_endless(model.L) is not True or _most(rule, model) == VAST
+    return is_infinite(model.L) is not True or _most(rule, model) == VAST
 
 
 _by_paths = partial(_enter, StoppingRule, of=("error", _SIZE), most=_most, when=_has_last_vote)
@@ -161,10 +161,10 @@ def _in_turn(stops: Stops, accuracies: np.ndarray, measure: Measure) -> Expr:
     StoppingRule,
     under=Normal,
     of=_SIZE,
-    most=lambda rule, model: largest_size(_SIZE, rule, model.hidden.given()),
+    most=lambda rule, model: largest_size(_SIZE, rule, model.latent.given()),
     marginal=True,
-    when=lambda _, model: model.hidden is not None,
-    obstacle=lambda model: model.hidden.obstacle,
+    when=lambda _, model: model.latent is not None,
+    obstacle=lambda model: model.latent.obstacle,
 )
 def shared_noise(model: Normal, rule: StoppingRule) -> Expr:
     """Most votes are taken where the shared noise moves p to 1/2, so the integral is cut there."""
@@ -201,8 +201,8 @@ def best_of(model: IID, rule: FirstTo, ties: Ties) -> Expr:
 # As L grows
 
 
-def _endless(rule: Rule, model: Model) -> bool:
-    return is_endless(model.L) is True
+def _infinite(rule: Rule, model: Model) -> bool:
+    return is_infinite(model.L) is True
 
 
 def _two_classes(rule: Rule, model: Model) -> bool:
@@ -224,7 +224,7 @@ _by_ruin = partial(_enter, FirstToLead, _ALIKE)
 
 
 @_by_ruin(of="limit", when=_two_classes, obstacle=_tiny_rho)
-@_by_ruin(of=_SIZE, when=lambda *pair: _two_classes(*pair) and _endless(*pair), obstacle=_tiny_rho)
+@_by_ruin(of=_SIZE, when=lambda *pair: _two_classes(*pair) and _infinite(*pair), obstacle=_tiny_rho)
 def gamblers_ruin(model: IID, rule: FirstToLead, of: Quantity) -> Expr:
     """The lead is a random walk between two barriers."""
     d, q, rho = rule.lead, model.wrong, model.parameters.get("rho", S.Zero)
@@ -263,7 +263,7 @@ def _mean_duration(d: int, q: Expr, rho: Expr) -> Expr:
     return d + _over_odds(beyond, q, rho)
 
 
-@register(UntilSettled, under=Model, of=_SIZE, marginal=True, when=_endless)
+@register(UntilSettled, under=Model, of=_SIZE, marginal=True, when=_infinite)
 def never_settled(model: Model) -> Expr:
     """It takes more than half of the votes."""
     return oo

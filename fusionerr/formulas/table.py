@@ -91,7 +91,7 @@ def register(
     """Enter a function as the formula of these rules, `under` a class of models and its subclasses.
 
     The function gets a model whose parameters are sympy's, and `rule`, `ties` and `of` if it names
-    them. It need not allow for a hidden quantity, such as that behind `rho`, unless it says that
+    them. It need not allow for a latent variable, such as that behind `rho`, unless it says that
     it does, with `marginal`. A tuple for `under` is a wrapper and what it wraps.
 
     `most` is the largest L, or a function of the rule and the model that gives it. The entry holds

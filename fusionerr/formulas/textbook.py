@@ -2,7 +2,7 @@
 
 Each of L independent members reports p plus noise, as its support for the likelier of two classes.
 X is the noise in its standard form, with density f and distribution function F. A member is wrong
-where its support is below 1/2: that is, where X is below z, which has the chance q = F(z).
+where its support is below 1/2: that is, where X is below z, which has the probability q = F(z).
 """
 
 from sympy import Eq, Expr, Lambda, Piecewise, S, sqrt
@@ -80,7 +80,7 @@ def normal_mean(model: Normal, gain: Expr, inflation: Expr, ties: Ties) -> Expr:
 
 @register(Average, under=NoiseModel, most=LARGE, mirror=True)
 def average(model: NoiseModel) -> Expr:
-    """The sum of the L noises is below L z. For uniform noise that is the Irwin–Hall law."""
+    """The sum of the L noises is below L z. For uniform noise that is the Irwin–Hall cdf."""
     return model.sum_cdf(model.L * model.position(HALF), model.L)
 
 

@@ -10,9 +10,9 @@ from fusionerr.formulas.build import formula_of
 from fusionerr.formulas.counting import fewer_right, size_of_law
 from fusionerr.formulas.table import Quantity, register
 from fusionerr.models.base import IID, Model
-from fusionerr.models.chances import normalized
 from fusionerr.models.confusions import Confusions
 from fusionerr.models.multiclass import Multiclass
+from fusionerr.models.probabilities import normalized
 from fusionerr.rules.base import Rule
 from fusionerr.rules.labels import Single, ThresholdVote
 from fusionerr.symbolic.binomial import BinomialTail

@@ -11,8 +11,8 @@ from fusionerr.exceptions import NoFormula, OutOfReach
 from fusionerr.formulas.counting import law, too_few
 from fusionerr.formulas.table import TIE, register
 from fusionerr.formulas.weighted import given_weights
-from fusionerr.models.chances import has_symbols
 from fusionerr.models.evidence import evidence
+from fusionerr.models.probabilities import has_symbols
 from fusionerr.models.unequal import UnequalVoters
 from fusionerr.rules.labels import Majority, NaiveBayes, Single, WeightedVote
 from fusionerr.special.core.fractions import as_fractions

@@ -19,8 +19,8 @@ from fusionerr.formulas.build import formula_of
 from fusionerr.formulas.counting import counts, too_few
 from fusionerr.formulas.table import LARGE, TIE, register
 from fusionerr.formulas.weighted import has_weights
-from fusionerr.models.chances import has_symbols
-from fusionerr.models.hidden import negative_rho
+from fusionerr.models.correlation import negative_rho
+from fusionerr.models.probabilities import has_symbols
 from fusionerr.models.soft import HALF
 from fusionerr.models.unequal_normal import MOST_MEMBERS, UnequalNormal, dependence
 from fusionerr.rules.base import Rule
@@ -189,10 +189,10 @@ def counting(model: UnequalNormal, rule: CountingRule, ties: Ties) -> Expr:
     members, rho = _members(model), model.rho
 
     def wrong(node: type[Several | Ranked], k: Expr, level: Expr, rho: Expr = S.Zero) -> Expr:
-        chances = members.each(
+        probabilities = members.each(
             lambda sigma, b: NormalCDF(((level - b) / sigma - sqrt(rho) * u) / sqrt(1 - rho))
         )
-        return node(model.L - k + 1, counted(members.counts), *chances)
+        return node(model.L - k + 1, counted(members.counts), *probabilities)
 
     def mean(given: Expr) -> Expr:
         return At(Lambda(z, Quadrature(Lambda(u, NormalPDF(u) * given), -oo, oo)), HALF - model.p)

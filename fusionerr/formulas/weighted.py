@@ -16,8 +16,8 @@ from fusionerr.formulas.resolve import largest_size
 from fusionerr.formulas.table import TIE, VAST, Quantity, register
 from fusionerr.formulas.textbook import normal_mean
 from fusionerr.models.base import Model
-from fusionerr.models.chances import has_symbols
 from fusionerr.models.noises.normal import Normal
+from fusionerr.models.probabilities import has_symbols
 from fusionerr.models.voters import Voters
 from fusionerr.rules.base import Rule
 from fusionerr.rules.labels import NaiveBayes, Single, Vote, WeightedVote
@@ -120,14 +120,14 @@ def coalitions(model: Model, rule: WeightedVote, ties: Ties) -> Expr:
 @register(
     WeightedVote,
     under=Voters,
-    most=lambda rule, model: _countable(rule, model) if model.hidden else VAST,
+    most=lambda rule, model: _countable(rule, model) if model.latent else VAST,
     marginal=True,
     when=_has_coalitions,
 )
 def voters(model: Voters, rule: WeightedVote, ties: Ties) -> Expr:
     """Independent members may be many, and may have negative weights."""
     weights = given_weights(rule)
-    if not model.hidden and (len(weights) > _FEW or weights.min() < 0):
+    if not model.latent and (len(weights) > _FEW or weights.min() < 0):
         return WeightedVoteError(lend(weights), model.p, Word(ties))
     _countable(rule, model)
     return coalitions(model, rule, ties)

@@ -13,9 +13,6 @@ from fusionerr.arguments import parameters as allowed
 from fusionerr.arguments.parameters import Parameter, exact, is_symbolic
 from fusionerr.exceptions import BadType, BadValue, spelled
 
-if TYPE_CHECKING:
-    from fusionerr.models.hidden import Hidden
-
 OutputKind = Literal["labels", "supports"]
 
 _EXAMPLES = {"p": 0.6, "sigma": 0.3, "b": 0.7, "scale": 0.3}
@@ -182,8 +179,8 @@ class Model(ABC):
         return False
 
     @property
-    def hidden(self) -> "Hidden | None":
-        """A quantity that an item's members share, given which they follow a simpler model."""
+    def latent(self) -> "Latent | None":
+        """A variable that an item's members share, given which they follow a simpler model."""
         return None
 
     @property
@@ -256,8 +253,8 @@ class Model(ABC):
         return np.broadcast_shapes(*map(np.shape, self.parameters.values()))
 
     @property
-    def kind(self) -> Hashable:
-        """Everything but the parameters. Models of one kind share their formulas."""
+    def structure(self) -> Hashable:
+        """Everything but the parameters. Models of one structure share their formulas."""
         cls: Any = type(self)
         data = self._data_names
         return (cls, *(as_key(self.__dict__[name]) for name in data)) if data else cls
@@ -303,7 +300,7 @@ class Model(ABC):
     def floats(self) -> Self:
         """The model with floats, or arrays of them, for its parameters. L stays whole."""
         self.require_numbers()
-        if np.any(allowed.is_endless(self.L)):
+        if np.any(allowed.is_infinite(self.L)):
             raise BadValue(f"L must be finite here, got inf; {spelled('fe.error')} gives the limit")
         return self.substitute(
             **{
@@ -329,7 +326,7 @@ class Model(ABC):
         return hash(self._identity())
 
     def _identity(self) -> Hashable:
-        return self.kind, *map(as_key, self.parameters.values())
+        return self.structure, *map(as_key, self.parameters.values())
 
     def __repr__(self) -> str:
         fields = [
@@ -341,14 +338,56 @@ class Model(ABC):
 
 
 class IID(Model):
-    """Members that are alike, and independent once any hidden quantity is given."""
+    """Members that are alike, and independent once any latent variable is given."""
 
     alike = True
 
     @property
     @abstractmethod
     def wrong(self) -> sympy.Expr:
-        """The chance that a member is wrong. The model comes from `symbolic`."""
+        """The probability that a member is wrong. The model comes from `symbolic`."""
+
+
+#: States some quantity under any of the models that the members may follow.
+Formula = Callable[[Model], sympy.Expr]
+
+
+@dataclasses.dataclass(frozen=True)
+class Latent(ABC):
+    """A latent variable of `model`, given which the members follow a simpler model.
+
+    A formula need then be stated only for that model: its mean over the variable is the answer.
+    `wrap` puts back the wrappers that stood round `model`.
+    """
+
+    model: Model
+    wrap: Callable[[Model], Model] = lambda model: model
+
+    #: Whether it tells one item from another. No formula then allows for it by itself, and the
+    #: error may turn more than once as L grows.
+    over_items: ClassVar[bool] = False
+
+    def inside(self, wrapper: Callable[[Model], Model]) -> Self:
+        """The same variable, as it acts through one more wrapper."""
+        return dataclasses.replace(self, wrap=lambda model: wrapper(self.wrap(model)))
+
+    @property
+    @abstractmethod
+    def models(self) -> list[Model]:
+        """One of each class of model that the members may follow."""
+
+    @property
+    def obstacle(self) -> str:
+        """What keeps the model from being a mixture of those, if anything does."""
+        return ""
+
+    @abstractmethod
+    def mean(self, formula: Formula, of_one: Formula) -> sympy.Expr:
+        """The formula's mean. Where all members report the same, `of_one` takes its place."""
+
+    @abstractmethod
+    def least(self, formula: Formula) -> sympy.Expr:
+        """The least value of an exponent, which is that of the mean error."""
 
 
 def check_model(model: object) -> None:

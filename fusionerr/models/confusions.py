@@ -7,8 +7,8 @@ import numpy as np
 from fusionerr.arguments.parameters import as_floats
 from fusionerr.exceptions import BadValue
 from fusionerr.models.base import Model, Sample
-from fusionerr.models.chances import distributions, draw, normalized, upper_edges
 from fusionerr.models.evidence import Evidence
+from fusionerr.models.probabilities import distributions, draw, normalized, upper_edges
 
 
 class Confusions(Model):

@@ -10,8 +10,8 @@ import numpy as np
 from fusionerr.arguments.parameters import as_floats
 from fusionerr.exceptions import BadType, BadValue
 from fusionerr.models.base import Model, Sample
-from fusionerr.models.chances import distributions, draw, normalized
 from fusionerr.models.evidence import Evidence
+from fusionerr.models.probabilities import distributions, draw, normalized
 
 _MASSES = "table's probabilities"
 

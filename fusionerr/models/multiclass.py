@@ -8,8 +8,8 @@ from sympy import Expr, sympify
 from fusionerr.arguments.parameters import Parameter, as_floats
 from fusionerr.exceptions import BadValue
 from fusionerr.models.base import IID, Sample
-from fusionerr.models.chances import distributions, draw, has_symbols, normalized
 from fusionerr.models.evidence import Evidence
+from fusionerr.models.probabilities import distributions, draw, has_symbols, normalized
 
 _MOST_SHARES_SHOWN = 6
 

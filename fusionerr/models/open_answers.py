@@ -7,8 +7,8 @@ import numpy as np
 from sympy import Expr
 
 from fusionerr.arguments.parameters import Parameter, probability
-from fusionerr.models.base import IID, Sample
-from fusionerr.models.hidden import Hidden, SharedAccuracy
+from fusionerr.models.base import IID, Latent, Sample
+from fusionerr.models.correlation import SharedAccuracy
 from fusionerr.models.voters import Voters
 
 #: The `classes` of an open set: more than any other model has.
@@ -50,7 +50,7 @@ class OpenAnswers(IID):
         return 1 - self.p * (1 - self.blank)
 
     @property
-    def hidden(self) -> Hidden | None:
+    def latent(self) -> Latent | None:
         return SharedAccuracy.of(self)
 
     @property

@@ -40,7 +40,7 @@ class Parametric(Wrapper):
     values: Mapping[str, Parameter]
 
     checks: ClassVar[dict[str, Any]] = {}
-    hidden = None
+    latent = None
     as_in_book, domain = Model.as_in_book, Model.domain
     evidence = property(lambda self: self.model.evidence)
     least_squares = property(lambda self: self.model.least_squares)
@@ -60,7 +60,7 @@ class Parametric(Wrapper):
         return L.astype(int) if np.ndim(L) else L
 
     @property
-    def kind(self) -> Hashable:
+    def structure(self) -> Hashable:
         return Parametric, self.model
 
     @property

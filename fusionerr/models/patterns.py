@@ -8,7 +8,7 @@ from sympy import Q
 
 from fusionerr.arguments.parameters import (
     Parameter,
-    is_endless,
+    is_infinite,
     is_numeric,
     is_symbolic,
     refuse_unless,
@@ -43,7 +43,7 @@ class Pattern(Model):
     def check(self) -> None:
         if is_numeric(self.L):
             with np.errstate(invalid="ignore"):
-                odd = is_endless(self.L) | (self.L % 2 == 1)
+                odd = is_infinite(self.L) | (self.L % 2 == 1)
             refuse_unless(odd, "L", self.L, f"odd for {type(self).__name__}")
 
     @property

@@ -11,9 +11,8 @@ from sympy import Add, Dummy, Expr, Lambda, Max, Min, S
 
 from fusionerr.arguments.parameters import Parameter, is_list, is_symbolic, read
 from fusionerr.exceptions import BadType, BadValue, Refusal, Unstated
-from fusionerr.models.base import Model, Sample, as_key, check_model, shown
+from fusionerr.models.base import Formula, Latent, Model, Sample, as_key, check_model, shown
 from fusionerr.models.evidence import Evidence
-from fusionerr.models.hidden import Formula, Hidden
 from fusionerr.models.items import Given, least_over, mean_over, sample_by
 from fusionerr.models.variation import Variation, variation
 from fusionerr.models.voters import Voters
@@ -63,17 +62,19 @@ class Population(Wrapper):
 
     def check(self) -> None:
         extremes = self._extremes
-        for name, law in self.laws.items():
+        for name, distribution in self.distributions.items():
             try:
                 self.model.replace(**{name: extremes[name]})
             except Refusal as refusal:
-                low, high = (f"{float(end):g}" if end.is_number else end for end in law.ends)
+                low, high = (
+                    f"{float(end):g}" if end.is_number else end for end in distribution.ends
+                )
                 allowed = str(refusal).partition(", got")[0]
-                raise BadValue(f"{allowed}, but {law} runs from {low} to {high}") from None
+                raise BadValue(f"{allowed}, but {distribution} runs from {low} to {high}") from None
         for name, values in self.varying.items():
-            if name not in self.laws and not self.shape:
+            if name not in self.distributions and not self.shape:
                 self.model.replace(**{name: values})
-        if len(extremes) > 1 or not self.laws:
+        if len(extremes) > 1 or not self.distributions:
             self.model.replace(**extremes)
 
     @classmethod
@@ -89,14 +90,14 @@ class Population(Wrapper):
         ]
 
     @property
-    def laws(self) -> dict[str, Variation]:
+    def distributions(self) -> dict[str, Variation]:
         """The parameters that have a distribution."""
         return {name: v for name, v in self.varying.items() if isinstance(v, Variation)}
 
     @cached_property
     def table(self) -> tuple[dict[str, np.ndarray], np.ndarray]:
         """The parameters that have arrays, with each distinct item once, and the items' counts."""
-        arrays = {name: v for name, v in self.varying.items() if name not in self.laws}
+        arrays = {name: v for name, v in self.varying.items() if name not in self.distributions}
         if not arrays:
             return {}, np.ones(1)
         if any(values.dtype == object for values in arrays.values()):
@@ -109,7 +110,9 @@ class Population(Wrapper):
         """The least and the greatest value of each that varies, along an axis of its own."""
         found = {}
         for axis, (name, given) in enumerate(self.varying.items()):
-            ends = _inside(*given.ends) if name in self.laws else [given.min(), given.max()]
+            ends = (
+                _inside(*given.ends) if name in self.distributions else [given.min(), given.max()]
+            )
             found[name] = ends and np.reshape(ends, (-1, *[1] * (axis + len(self.shape))))
         return found
 
@@ -126,20 +129,23 @@ class Population(Wrapper):
         return self.model.symbolic().domain
 
     @property
-    def kind(self) -> Hashable:
+    def structure(self) -> Hashable:
         keys = (
-            given.key if name in self.laws else as_key(given)
+            given.key if name in self.distributions else as_key(given)
             for name, given in self.varying.items()
         )
-        return Population, self.model.kind, *self.varying, *keys
+        return Population, self.model.structure, *self.varying, *keys
 
     @property
     def title(self) -> str:
-        laws = (f"{n} ~ {self.laws[n]}" if n in self.laws else f"{n} by item" for n in self.varying)
-        return f"{self.model.title} ({', '.join(laws)})"
+        distributions = (
+            f"{n} ~ {self.distributions[n]}" if n in self.distributions else f"{n} by item"
+            for n in self.varying
+        )
+        return f"{self.model.title} ({', '.join(distributions)})"
 
     @property
-    def hidden(self) -> Hidden:
+    def latent(self) -> Latent:
         return Item(self)
 
     @property
@@ -162,7 +168,7 @@ class Population(Wrapper):
 
     def _evidence(self) -> Evidence:
         means = {
-            n: v.mean() if n in self.laws else as_fractions(v).mean()
+            n: v.mean() if n in self.distributions else as_fractions(v).mean()
             for n, v in self.varying.items()
         }
         return self.model.substitute(**{n: read(n, mean) for n, mean in means.items()}).evidence()
@@ -187,15 +193,18 @@ class Population(Wrapper):
         return [(around(part), n) for part, n in self.model.parts(rng, trials)]
 
     def sample(self, rng: np.random.Generator, trials: int) -> Sample:
-        arrays = {name: v for name, v in self.varying.items() if name not in self.laws}
+        arrays = {name: v for name, v in self.varying.items() if name not in self.distributions}
         items = rng.integers(max(map(len, arrays.values()), default=1), size=trials)
         values = {name: array[items].astype(float) for name, array in arrays.items()}
-        values |= {name: law.draw(rng, trials) for name, law in self.laws.items()}
+        values |= {
+            name: distribution.draw(rng, trials)
+            for name, distribution in self.distributions.items()
+        }
         if self.per_trial:
             return self.model.substitute(**values).sample(rng, trials)
         return sample_by(
             rng,
-            np.arange(trials) if self.laws else items,
+            np.arange(trials) if self.distributions else items,
             lambda _, rows: self.model.substitute(**{n: v[rows[0]] for n, v in values.items()}),
         )
 
@@ -205,7 +214,7 @@ class Population(Wrapper):
         return f"Population({self.model.substitute(**free)}, {listed})"
 
 
-class Item(Hidden):
+class Item(Latent):
     """The values that the parameters of a population have on one item."""
 
     model: Population
@@ -227,15 +236,15 @@ class Item(Hidden):
         def given(values: Mapping[str, Expr]) -> Expr:
             return formula(self.wrap(self.model.model.substitute(**values)))
 
-        for name, law in self.model.laws.items():
-            given = _integrated(given, name, law)  # type: ignore[assignment]
+        for name, distribution in self.model.distributions.items():
+            given = _integrated(given, name, distribution)  # type: ignore[assignment]
         columns, counts = self.model.table
         return mean_over(given, columns, counts) if columns else given({})
 
     def least(self, formula: Formula) -> Expr:
         if correlated := self._beta_voters():
             return formula(correlated)
-        if self.model.laws:
+        if self.model.distributions:
             raise Unstated("no formula for the exponent where a parameter has a distribution")
         inner = self.model.model
         return least_over(
@@ -244,31 +253,34 @@ class Item(Hidden):
 
     def _beta_voters(self) -> Model | None:
         """Independent voters whose accuracy has a beta distribution are correlated voters."""
-        inner, law = self.model.model, self.model.laws.get("p")
+        inner, distribution = self.model.model, self.model.distributions.get("p")
         if not (
-            type(inner.voters) is Voters and inner.parameters["rho"] == 0 and law and law.shapes
+            type(inner.voters) is Voters
+            and inner.parameters["rho"] == 0
+            and distribution
+            and distribution.shapes
         ):
             return None
-        a, b = law.shapes
+        a, b = distribution.shapes
         correlated = inner.substitute(p=a / (a + b), rho=1 / (a + b + 1))
-        return self.wrap(correlated) if law.ends == (0, 1) else None
+        return self.wrap(correlated) if distribution.ends == (0, 1) else None
 
 
 def _integrals(model: Model) -> int:
     """How many distributions an item draws from, in this model and in those inside it."""
-    latent = model.hidden
+    latent = model.latent
     if not (latent and latent.over_items):
         return 0
-    own = len(latent.model.laws) if isinstance(latent, Item) else 0
+    own = len(latent.model.distributions) if isinstance(latent, Item) else 0
     return own + max(map(_integrals, latent.models))
 
 
-def _integrated(given: Given, name: str, law: Variation) -> Given:
+def _integrated(given: Given, name: str, distribution: Variation) -> Given:
     """The same quantity, as a mean over one parameter. Each range between cases is one integral."""
     x = Dummy(name, dummy_index=200 + sum(name.encode()))
 
     def mean(others: Mapping[str, Expr]) -> Expr:
-        body, (low, high) = given({**others, name: x}), law.ends
+        body, (low, high) = given({**others, name: x}), distribution.ends
         if not body.has(x):
             return body
         marks = [
@@ -282,7 +294,7 @@ def _integrated(given: Given, name: str, law: Variation) -> Given:
             if first != last:
                 within = Assumptions().given((x > start) & (x < stop) & (x > low) & (x < high))
                 part = _tabulated(within.resolve(body), x, first, last)
-                total.append(law.integral(Lambda(x, part), first, last))
+                total.append(distribution.integral(Lambda(x, part), first, last))
         return Add(*total)
 
     return mean

@@ -52,8 +52,8 @@ class Scored(Wrapper):
         return _read("right", self.right), _read("wrong", self.wrong)
 
     @property
-    def kind(self) -> Hashable:
-        return Scored, self.model.kind, *(each.key for each in self.distributions)
+    def structure(self) -> Hashable:
+        return Scored, self.model.structure, *(each.key for each in self.distributions)
 
     @property
     def evidence(self) -> Any:

@@ -55,7 +55,7 @@ class NoiseModel(IID):
         if is_ours(type(self)):
             return
         shapes = {n: v for n, v in self.parameters.items() if n not in ("p", "scale", "L")}
-        key = self.kind, *map(as_key, shapes.values())
+        key = self.structure, *map(as_key, shapes.values())
         if key not in _checked and all(type(value) in (int, float) for value in shapes.values()):
             derived.check_functions(self)
             _checked.add(key)

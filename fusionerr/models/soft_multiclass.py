@@ -9,8 +9,8 @@ import numpy as np
 from fusionerr.arguments.parameters import Parameter, as_floats
 from fusionerr.exceptions import BadType, BadValue
 from fusionerr.models.base import Model, Sample, as_key
-from fusionerr.models.chances import distributions, has_symbols
 from fusionerr.models.clipped import Clipped
+from fusionerr.models.probabilities import distributions, has_symbols
 from fusionerr.models.soft import NoiseModel
 
 MOST_CLASSES = 1000
@@ -96,8 +96,8 @@ class SoftMulticlass(Model):
         return f"{self.noise.title} on ({', '.join(f'{float(p):.3g}' for p in self.posteriors)})"
 
     @property
-    def kind(self) -> Hashable:
-        return type(self), as_key(self.posteriors), self.noise.kind
+    def structure(self) -> Hashable:
+        return type(self), as_key(self.posteriors), self.noise.structure
 
     def replace(self, **values: Parameter) -> Self:
         data = {name: values.pop(name, vars(self)[name]) for name in self._data_names}

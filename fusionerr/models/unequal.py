@@ -7,8 +7,8 @@ import numpy as np
 
 from fusionerr.arguments.parameters import as_floats
 from fusionerr.models.base import Model, Sample, Source
-from fusionerr.models.chances import chances
 from fusionerr.models.evidence import Evidence
+from fusionerr.models.probabilities import probabilities
 from fusionerr.models.voters import soft_votes
 from fusionerr.special.core.fractions import as_fraction
 
@@ -30,7 +30,7 @@ class UnequalVoters(Model):
     alike = False
 
     def check(self) -> None:
-        vars(self)["accuracies"] = chances("accuracies", self.accuracies)
+        vars(self)["accuracies"] = probabilities("accuracies", self.accuracies)
 
     @property
     def L(self) -> int:

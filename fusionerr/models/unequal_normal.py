@@ -91,8 +91,8 @@ class UnequalNormal(Model):
         return {"p": self.p} | ({"rho": self.rho} if self.correlations is None else {})
 
     @property
-    def kind(self) -> Hashable:
-        return super().kind, as_key(self.correlations)
+    def structure(self) -> Hashable:
+        return super().structure, as_key(self.correlations)
 
     @property
     def per_trial(self) -> bool:  # type: ignore[override]

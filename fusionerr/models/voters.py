@@ -8,9 +8,9 @@ from scipy import special
 from sympy import Expr
 
 from fusionerr.arguments.parameters import Parameter, is_numeric, refuse_unless
-from fusionerr.models.base import IID, Sample, Source
+from fusionerr.models.base import IID, Latent, Sample, Source
+from fusionerr.models.correlation import SharedAccuracy
 from fusionerr.models.evidence import Evidence
-from fusionerr.models.hidden import Hidden, SharedAccuracy
 
 # Past the log-odds of any uniform number that is drawn.
 _CERTAIN = 800.0
@@ -59,7 +59,7 @@ class Voters(IID):
         return 1 - self.p
 
     @property
-    def hidden(self) -> Hidden | None:
+    def latent(self) -> Latent | None:
         return SharedAccuracy.of(self)
 
     def evidence(self) -> Evidence:

@@ -7,8 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from fusionerr.arguments.parameters import Parameter
-from fusionerr.models.base import Model, as_key
-from fusionerr.models.hidden import Hidden
+from fusionerr.models.base import Latent, Model, as_key
 
 
 def _inner(name: str) -> Any:
@@ -41,8 +40,8 @@ class Wrapper(Model):
         return self.model.voters if self.keeps_labels else self
 
     @property
-    def hidden(self) -> Hidden | None:
-        inner = self.model.hidden
+    def latent(self) -> Latent | None:
+        inner = self.model.latent
         return inner and inner.inside(self.around)
 
     @property
@@ -54,9 +53,9 @@ class Wrapper(Model):
         return f"{type(self).__name__} {self.model.title}"
 
     @property
-    def kind(self) -> Hashable:
+    def structure(self) -> Hashable:
         own = (as_key(vars(self)[name]) for name in self._data_names[1:])
-        return type(self), self.model.kind, *own
+        return type(self), self.model.structure, *own
 
     def replace(self, **values: Parameter) -> Self:
         return self.around(self.model.replace(**values))

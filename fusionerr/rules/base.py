@@ -78,7 +78,7 @@ class Rule(ABC):
         return (with_label(classes, None) if (chosen == ABSTAIN).any() else classes)[chosen]
 
     def loss(self, outputs: Outputs, truth: Truth, ties: Ties) -> np.ndarray:
-        """Each item's chance of an error, which may be given as bools."""
+        """Each item's probability of an error, which may be given as bools."""
         first = self.winners(outputs)
         return loss(of_truth(first, truth), count_true(first, -1), ties)
 

@@ -15,9 +15,17 @@ from fusionerr.models.base import Model
 ENOUGH = 25
 
 
-class Estimate(NamedTuple):
-    """A simulated error, its confidence interval, the number of trials, and the mean votes taken.
+class _Fields(NamedTuple):
+    error: Any
+    low: Any
+    high: Any
+    trials: int
 
+
+class Estimate(_Fields):
+    """A simulated error, the ends of its confidence interval, and the number of trials.
+
+    `size`, the mean number of votes taken, is an attribute and not one of the four that unpack.
     Where the model's parameters are arrays, so are `error`, `low`, `high` and `size`.
 
     >>> import fusionerr as fe
@@ -26,10 +34,6 @@ class Estimate(NamedTuple):
     (True, 3.0)
     """
 
-    error: Any
-    low: Any
-    high: Any
-    trials: int
     size: Any = None
 
 
@@ -39,7 +43,9 @@ def stacked(counts: Sequence[Any], risk: float, model: Model, trials: int) -> Es
     rows = [(*count.estimate(risk)[:3], L - count.spared / trials) for count, L in points]
     columns = np.reshape(rows, (*model.shape, 4))
     error, low, high, size = np.moveaxis(columns, -1, 0) if model.shape else columns.tolist()
-    return Estimate(error, low, high, trials, size)
+    estimate = Estimate(error, low, high, trials)
+    estimate.size = size
+    return estimate
 
 
 def clopper_pearson(hits: float, misses: float, risk: float) -> tuple[float, float]:

@@ -16,7 +16,7 @@ from fusionerr.special.binomial import deviance
 from fusionerr.special.binomial import log_factorial_rest as rest
 from fusionerr.special.core import long_sums
 from fusionerr.special.core.arithmetic import Floats
-from fusionerr.special.core.chance import Chance
+from fusionerr.special.core.probability import Probability
 
 _NODES = 20
 _CHUNK = 256
@@ -64,7 +64,7 @@ def precise_tail(k: int, n: int, q: mpf, p: mpf, rho: mpf) -> mpf:
     if rho == 1 or not q or not p:
         return q
     if not rho:
-        return binomial.precise_tail(k, n, Chance((lambda _: q, lambda _: p), None))
+        return binomial.precise_tail(k, n, Probability((lambda _: q, lambda _: p), None))
     size = 2 * (mp.dps * 2 // 5 + 5)
     # The log-gammas are as large as n or 1 / rho, and cancel.
     lost = max(n.bit_length(), -mp.mag(rho)) + 30

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from scipy.special import betainc, betaincc, gammaln, xlogy
 
 from fusionerr.special.core.arithmetic import Floats
-from fusionerr.special.core.chance import Chance, anywhere, pick
+from fusionerr.special.core.probability import Probability, anywhere, pick
 
 # Below this, the incomplete beta function loses digits to underflow on its way.
 _DEEP = 1e-250
@@ -25,7 +25,7 @@ _VAST = 10**5
 _SHORT, _MANY = 400, 500
 
 
-def tail(k: Any, n: Any, q: Chance) -> Any:
+def tail(k: Any, n: Any, q: Probability) -> Any:
     """The probability of k or more successes in n trials."""
     value = _shallow_tail(k, n, q)
     deep = value < _DEEP
@@ -34,7 +34,7 @@ def tail(k: Any, n: Any, q: Chance) -> Any:
     return value
 
 
-def log_tail(k: Any, n: Any, q: Chance) -> Any:
+def log_tail(k: Any, n: Any, q: Probability) -> Any:
     """The logarithm of `tail`."""
     value = _shallow_tail(k, n, q)
     deep = value < _DEEP
@@ -43,7 +43,7 @@ def log_tail(k: Any, n: Any, q: Chance) -> Any:
     return np.log(value)
 
 
-def log_mass(k: Any, n: Any, q: Chance) -> Any:
+def log_mass(k: Any, n: Any, q: Probability) -> Any:
     """The logarithm of the probability of exactly k successes in n trials."""
     return _log_mass(k, n, q.value, q.complement, q.log, q.log_complement)
 
@@ -72,7 +72,7 @@ def deviance(y: Any, gap: Any, log_ratio: Any) -> Any:
     return np.where(near, series, y * log_ratio - gap)
 
 
-def _shallow_tail(k: Any, n: Any, q: Chance) -> Any:
+def _shallow_tail(k: Any, n: Any, q: Probability) -> Any:
     p = q.value
     if not isinstance(k, np.ndarray) and not isinstance(n, np.ndarray) and 1 <= k <= n:
         k = math.ceil(k)
@@ -141,7 +141,7 @@ def _waiting_coefficients(k: int, n: int) -> np.ndarray:
     return np.pad(found, (0, -count % width)).reshape(-1, width)
 
 
-def _deep_log_tail(deep: Any, k: Any, n: Any, q: Chance) -> np.ndarray:
+def _deep_log_tail(deep: Any, k: Any, n: Any, q: Probability) -> np.ndarray:
     """The log tail where it is `deep`: its first term, times a continued fraction."""
     if np.all(k == 1):
         return np.log(n * 1.0) + q.log
@@ -194,12 +194,12 @@ def log_factorial_rest(x: ArrayLike) -> Floats:
     return np.where(small < 1, gammaln(small + 1) - xlogy(small, small) + small, rest)
 
 
-def precise_mass(k: mpf, n: mpf, q: Chance) -> mpf:
+def precise_mass(k: mpf, n: mpf, q: Probability) -> mpf:
     """The probability of exactly k successes in n trials, at mpmath's working precision."""
     return _precise_mass(int(k), int(n), q.value, q.complement)
 
 
-def precise_tail(k: mpf, n: mpf, q: Chance) -> mpf:
+def precise_tail(k: mpf, n: mpf, q: Probability) -> mpf:
     """`tail` at mpmath's working precision."""
     k, n = int(mp.ceil(k)), int(n)
     if not 1 <= k <= n:

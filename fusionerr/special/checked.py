@@ -13,8 +13,8 @@ import numpy as np
 
 from fusionerr.exceptions import BadValue
 from fusionerr.special.checked_tail import Tail
-from fusionerr.special.core.chance import log1mexp, log_gap
 from fusionerr.special.core.chebyshev import interpolate
+from fusionerr.special.core.probability import log1mexp, log_gap
 from fusionerr.special.core.quadrature import attempt
 from fusionerr.special.core.sensitivity import HARMLESS, perturbation
 from fusionerr.special.scipy_adapter import adapt, as_typed, quietly

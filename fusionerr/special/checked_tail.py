@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from fusionerr.special.core.chance import log_gap
 from fusionerr.special.core.chebyshev import interpolate
+from fusionerr.special.core.probability import log_gap
 from fusionerr.special.core.quadrature import adapt
 from fusionerr.special.core.sensitivity import HARMLESS
 from fusionerr.special.scipy_adapter import Adapter

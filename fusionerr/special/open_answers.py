@@ -17,7 +17,7 @@ import numpy as np
 
 from fusionerr.arguments.ties import tie_loss
 from fusionerr.special.core.arithmetic import Arithmetic
-from fusionerr.special.core.chance import Chance
+from fusionerr.special.core.probability import Probability
 
 #: The largest L. A table takes L² log L steps.
 MOST_VOTES = 2000
@@ -179,7 +179,7 @@ def over_blanks(algebra: Algebra, given: np.ndarray, blank: Pair, L: int) -> np.
     return algebra.over(algebra.total(times(masses, given[:, : L + 1])), algebra.total(masses))
 
 
-def log_probability(word: str, side: int, L: Any, quorum: Any, *probabilities: Chance) -> Any:
+def log_probability(word: str, side: int, L: Any, quorum: Any, *probabilities: Probability) -> Any:
     """The log of an `Event`'s probability, for arrays of p, agreement, rho and blank."""
     logs = [
         log

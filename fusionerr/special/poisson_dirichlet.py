@@ -21,7 +21,7 @@ from scipy.special import betaln, logsumexp
 
 from fusionerr.exceptions import Unstated
 from fusionerr.special import incomplete_beta
-from fusionerr.special.core.chance import Chance
+from fusionerr.special.core.probability import Probability
 
 #: Past these the panels would be too many, or floats too coarse for the edges of the intervals.
 _LEAST_AGREEMENT, _MOST_AGREEMENT, _LEAST_RHO = 0.001, 0.999999, 1e-4
@@ -34,7 +34,7 @@ _FIT = np.linalg.inv(legendre.legvander(_NODES, 15))
 _RUNNING = legendre.legval(_NODES, legendre.legint(_FIT, lbnd=-1))
 
 
-def log_upset(side: int, deficit: Any, p: Chance, agreement: Chance, rho: Any) -> Any:
+def log_upset(side: int, deficit: Any, p: Probability, agreement: Probability, rho: Any) -> Any:
     """The log of that probability, or with `side` 1 of its complement. `deficit` is 1 - 2p.
 
     The right answer's share has the mean p, and with rho above 0 a beta distribution.

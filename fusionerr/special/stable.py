@@ -7,7 +7,7 @@ in the parameterization S1. Scipy's own functions round an alpha near 1, and los
 import numpy as np
 from scipy.special import log_expit
 
-from fusionerr.special.core.chance import log1mexp
+from fusionerr.special.core.probability import log1mexp
 from fusionerr.special.core.quadrature import adapt
 
 _ROWS = 512

@@ -19,7 +19,7 @@ from fusionerr.arguments.ties import Ties, tie_loss
 from fusionerr.special import beta_binomial
 from fusionerr.special.binomial import log_choose
 from fusionerr.special.core.arithmetic import Arithmetic, objects
-from fusionerr.special.core.chance import Chance
+from fusionerr.special.core.probability import Probability
 
 #: The most votes that are followed between two classes.
 MOST_VOTES = 10_001
@@ -45,7 +45,7 @@ Measure = Ties | Literal["size"]
 Ended = list[tuple[int, Any]]
 
 
-def log_mean(stops: Stops, L: Any, q: Chance, rho: Any, measure: Measure) -> Any:
+def log_mean(stops: Stops, L: Any, q: Probability, rho: Any, measure: Measure) -> Any:
     """The log of the measure's mean, for voters with error probability q and correlation rho."""
     given = np.broadcast_arrays(L, q.log_complement, q.log, rho, q.complement, q.value)
     sizes, *columns = map(np.ravel, given)

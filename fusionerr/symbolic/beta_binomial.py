@@ -25,7 +25,7 @@ from sympy import (
 from sympy.core.function import ArgumentIndexError
 
 from fusionerr.special import beta_binomial, incomplete_beta
-from fusionerr.special.core.chance import Chance
+from fusionerr.special.core.probability import Probability
 from fusionerr.symbolic.binomial import BinomialTail, OfTrials, fits, is_known
 from fusionerr.symbolic.core import compiler, dummies
 from fusionerr.symbolic.core.compiled import Bindings, CompiledLog
@@ -52,11 +52,11 @@ class BetaBinomialTail(OfTrials):
         return q if rho == 1 and is_known((k > 0) & (k < n + 1), n) else None
 
     @staticmethod
-    def log_kernel(k: Any, n: Any, q: Chance, rho: Any) -> Any:
+    def log_kernel(k: Any, n: Any, q: Probability, rho: Any) -> Any:
         return beta_binomial.log_tails(k, n, q.value, q.complement, rho)[0][()]
 
     @staticmethod
-    def precise_kernel(k: mpf, n: mpf, q: Chance, rho: mpf) -> mpf:
+    def precise_kernel(k: mpf, n: mpf, q: Probability, rho: mpf) -> mpf:
         return beta_binomial.precise_tail(int(mp.ceil(k)), int(n), q.value, q.complement, rho)
 
     def plain(self) -> Expr:
@@ -99,7 +99,7 @@ class BetaBinomialTail(OfTrials):
 class BetaCDF(Node):
     """The probability that a beta variable with shapes a and b is below x. Arguments: x, a, b."""
 
-    chances = (0,)
+    probabilities = (0,)
 
     @classmethod
     def eval(cls, x: Expr, a: Expr, b: Expr) -> Expr | None:
@@ -108,11 +108,11 @@ class BetaCDF(Node):
         return x if x in (0, 1) or (a == b and (x is S.Half or a == 1)) else None
 
     @staticmethod
-    def log_kernel(x: Chance, a: Any, b: Any) -> Any:
+    def log_kernel(x: Probability, a: Any, b: Any) -> Any:
         return incomplete_beta.log_cdf(x.value, x.complement, a, b)
 
     @staticmethod
-    def precise_kernel(x: Chance, a: mpf, b: mpf) -> mpf:
+    def precise_kernel(x: Probability, a: mpf, b: mpf) -> mpf:
         return incomplete_beta.precise_cdf(x.value, x.complement, a, b)
 
     def plain(self) -> Expr:
@@ -152,7 +152,7 @@ class BetaBinomialSlope(OfTrials):
         return S.Zero if is_even and in_q + in_rho > 0 else None
 
     @staticmethod
-    def precise_kernel(k: mpf, n: mpf, q: Chance, rho: mpf, in_q: mpf, in_rho: mpf) -> mpf:
+    def precise_kernel(k: mpf, n: mpf, q: Probability, rho: mpf, in_q: mpf, in_rho: mpf) -> mpf:
         return beta_binomial.precise_slope(k, n, q.value, rho, in_q, in_rho)
 
     def compile_logs(self) -> CompiledLog:

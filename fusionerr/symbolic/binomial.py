@@ -26,7 +26,7 @@ class OfTrials(Node):
     """A function of k successes in n trials with probability q each."""
 
     whole: ClassVar[Whole] = {0: None, 1: 0}
-    chances = (2,)
+    probabilities = (2,)
 
     def may_vanish(self) -> bool:
         return self.args[2] in (0, 1)

@@ -64,7 +64,7 @@ class Divergence(Defined):
     It is Kullback and Leibler's divergence where q is below a, and otherwise 0.
     """
 
-    chances = (1,)
+    probabilities = (1,)
 
     def meaning(self) -> Expr:
         a, q = self.args
@@ -75,7 +75,7 @@ class Divergence(Defined):
     def compile_values(self) -> Compiled:
         """Next to q = a the terms cancel, so they are taken from a - q, with all its digits."""
         a, q = self.args
-        probability, share, symbols = compiler.chances(q), float(a), self.free_symbols
+        probability, share, symbols = compiler.probabilities(q), float(a), self.free_symbols
 
         def compiled(bindings: Bindings) -> Any:
             bindings = bindings.only(symbols)

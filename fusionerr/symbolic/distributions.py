@@ -28,7 +28,7 @@ from sympy import (
 from sympy.printing.precedence import PRECEDENCE
 
 from fusionerr.exceptions import Unsupported
-from fusionerr.special.core.chance import Chance, log_difference
+from fusionerr.special.core.probability import Probability, log_difference
 from fusionerr.special.normal import precise_cdf, precise_density
 from fusionerr.symbolic.core import compiler, dummies
 from fusionerr.symbolic.core.assumptions import Branches
@@ -174,7 +174,7 @@ class NormalQuantile(Node):
     """The inverse of Φ."""
 
     sign = r"\Phi^{-1}"
-    chances = (0,)
+    probabilities = (0,)
 
     @classmethod
     def eval(cls, q: Expr) -> Expr | None:
@@ -183,14 +183,14 @@ class NormalQuantile(Node):
         return {S.Zero: -oo, S.Half: S.Zero, S.One: oo}.get(q)
 
     @staticmethod
-    def kernel(q: Chance) -> Any:
+    def kernel(q: Probability) -> Any:
         return np.where(q.value < 0.5, ndtri_exp(q.log), -ndtri(q.complement))[()]
 
     def compile_logs(self) -> CompiledLog:
         return compiler.log_of_value(self)
 
     @staticmethod
-    def precise_kernel(q: Chance) -> mpf:
+    def precise_kernel(q: Probability) -> mpf:
         tail = mp.log(min(q.value, q.complement))
         x = mp.findroot(lambda x: mp.log(mp.ncdf(x)) / tail - 1, ndtri_exp(float(tail)))
         return x if q.value < 0.5 else -x
@@ -325,7 +325,7 @@ class PositivePart(UniformCDF):
 class Difference(Polynomial):
     """One probability less a smaller one, with its digits also where both are nearly 1."""
 
-    chances = (0, 1)
+    probabilities = (0, 1)
     sharp_near_one = True
     log_kernel = staticmethod(log_difference)
 
@@ -336,7 +336,7 @@ class Difference(Polynomial):
         return larger - smaller if smaller in (0, larger) else None
 
     @staticmethod
-    def precise_kernel(larger: Chance, smaller: Chance) -> mpf:
+    def precise_kernel(larger: Probability, smaller: Probability) -> mpf:
         if smaller.value > 0.5:
             return smaller.complement - larger.complement
         return larger.value - smaller.value

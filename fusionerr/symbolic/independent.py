@@ -14,7 +14,7 @@ from sympy import Add, Expr, Lambda, Max, Min, Mul, Product, S, Symbol, sympify
 
 from fusionerr.arguments.parameters import is_symbolic
 from fusionerr.exceptions import BadValue
-from fusionerr.special.core.chance import log1mexp
+from fusionerr.special.core.probability import log1mexp
 from fusionerr.special.poisson_binomial import log_at_least
 from fusionerr.symbolic.binomial import BinomialTail, Power
 from fusionerr.symbolic.core import compiler

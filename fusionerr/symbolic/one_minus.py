@@ -34,7 +34,7 @@ from sympy import (
 )
 from sympy.printing.precedence import PRECEDENCE
 
-from fusionerr.special.core.chance import LOG_HALF, anywhere, log1mexp
+from fusionerr.special.core.probability import LOG_HALF, anywhere, log1mexp
 from fusionerr.symbolic.binomial import BinomialTail
 from fusionerr.symbolic.core import compiler, dummies
 from fusionerr.symbolic.core.cancellation import CheckedSum, Stabilized
@@ -216,7 +216,7 @@ def _is_probability(expr: Expr) -> bool:
 class Paired(Node):
     """The first of two integrals that add up to 1. Its value comes from the smaller."""
 
-    chances = (0, 1)
+    probabilities = (0, 1)
     sharp_near_one = True
 
     @classmethod

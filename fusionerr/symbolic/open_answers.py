@@ -12,8 +12,8 @@ from sympy import QQ, Add, Dummy, Eq, Expr, Mul, S, Symbol, binomial, factor, sy
 from fusionerr.exceptions import BadValue, OutOfReach
 from fusionerr.special import open_answers, poisson_dirichlet
 from fusionerr.special.core.arithmetic import decimal_precision, decimals, objects
-from fusionerr.special.core.chance import Chance
 from fusionerr.special.core.fractions import from_mpf
+from fusionerr.special.core.probability import Probability
 from fusionerr.special.open_answers import Algebra, Event, Pair
 from fusionerr.symbolic.beta_binomial import beta_shapes, urn_mass
 from fusionerr.symbolic.core import compiler
@@ -21,7 +21,7 @@ from fusionerr.symbolic.core.compiled import Compiled, CompiledLog
 from fusionerr.symbolic.core.expansion import Whole
 from fusionerr.symbolic.core.node import Inexact
 from fusionerr.symbolic.core.outcomes import OutcomeSum
-from fusionerr.symbolic.core.precise import precise, precise_chances
+from fusionerr.symbolic.core.precise import precise, precise_probabilities
 
 #: The largest L for `digits`, and for `doit`: with a rational agreement, and with any other.
 _MOST_PRECISE, _MOST_EXACT, _MOST_SYMBOLIC = 1000, 60, 16
@@ -35,7 +35,7 @@ class OpenAnswersError(OutcomeSum):
 
     sign = r"P_\text{open}"
     whole: ClassVar[Whole] = {0: 1, 5: 1}
-    chances = (1, 2, 3, 4)
+    probabilities = (1, 2, 3, 4)
     sharp_near_one = False
     block = 2**17
 
@@ -43,11 +43,11 @@ class OpenAnswersError(OutcomeSum):
         return compiler.from_logs(self.compile_logs(side))
 
     def compile_logs(self, side: int = 0) -> CompiledLog:
-        log = self._calling(partial(_in_logs, side), compiler.values, compiler.chances)
+        log = self._calling(partial(_in_logs, side), compiler.values, compiler.probabilities)
         return lambda bindings: (1, log(bindings))
 
     def compile_precise(self, side: int = 0) -> Compiled:
-        return self._calling(partial(_in_digits, side), precise, precise_chances)
+        return self._calling(partial(_in_digits, side), precise, precise_probabilities)
 
     def work(self) -> float:
         return 100 * float(self.args[0]) ** 2 if self.args[0].is_Integer else math.inf
@@ -119,7 +119,7 @@ def _check_size(L: Any, most: int, what: str) -> None:
         )
 
 
-def _in_decimals(probability: Chance) -> Pair:
+def _in_decimals(probability: Probability) -> Pair:
     both = decimals([from_mpf(mpf(x)) for x in (probability.value, probability.complement)])
     return both[None, :1], both[None, 1:]
 
@@ -130,7 +130,7 @@ class OpenAnswersLimit(Inexact):
     Arguments: p, agreement and rho, of which only rho may be 0, and none 1.
     """
 
-    chances = (0, 1)
+    probabilities = (0, 1)
     limitation = "the Poisson–Dirichlet distribution, which is integrated in floats"
     side: ClassVar[int] = 0
 
@@ -138,7 +138,7 @@ class OpenAnswersLimit(Inexact):
         p, agreement, rho = self.args
         parts: list[Callable[..., Any]] = [
             compiler.values(1 - 2 * p),
-            *map(compiler.chances, (p, agreement)),
+            *map(compiler.probabilities, (p, agreement)),
             compiler.values(rho),
         ]
         log = partial(poisson_dirichlet.log_upset, self.side)

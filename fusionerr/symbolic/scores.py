@@ -9,7 +9,7 @@ from sympy.printing.precedence import PRECEDENCE
 from fusionerr.exceptions import BadValue
 from fusionerr.special.beta_power import log_mean_power
 from fusionerr.special.checked import CheckedDistribution
-from fusionerr.special.core.chance import Chance
+from fusionerr.special.core.probability import Probability
 from fusionerr.symbolic.core import compiler
 from fusionerr.symbolic.core.compiled import Bindings, CompiledLog
 from fusionerr.symbolic.core.complement import complement
@@ -47,14 +47,14 @@ class BetaBlendPower(Inexact):
 
     limitation = FrozenPDF.limitation
     whole: ClassVar[Whole] = {0: 0}
-    chances = (1, 2)
+    probabilities = (1, 2)
 
     @classmethod
     def eval(cls, n: Expr, x: Expr, y: Expr, a: Expr, b: Expr) -> Expr | None:
         return S.One if n == 0 else None
 
     @staticmethod
-    def log_kernel(n: Any, x: Chance, y: Chance, a: Any, b: Any) -> Any:
+    def log_kernel(n: Any, x: Probability, y: Probability, a: Any, b: Any) -> Any:
         return log_mean_power(n, x.log, y.log, a, b)
 
     def as_series(self) -> Expr:

@@ -12,7 +12,7 @@ from fusionerr.arguments.ties import OPPOSITE
 from fusionerr.exceptions import BadValue, OutOfReach
 from fusionerr.special import stopping
 from fusionerr.special.core.arithmetic import Arithmetic, floats, objects
-from fusionerr.special.core.chance import Chance
+from fusionerr.special.core.probability import Probability
 from fusionerr.symbolic.beta_binomial import beta_shapes
 from fusionerr.symbolic.binomial import fits
 from fusionerr.symbolic.core.atoms import Opaque, Word
@@ -48,7 +48,7 @@ class StoppingMean(Node):
     """
 
     whole: ClassVar[Whole] = {1: 1}
-    chances = (2,)
+    probabilities = (2,)
     correlations = (3,)
 
     @classmethod
@@ -58,11 +58,11 @@ class StoppingMean(Node):
         return q if q in (0, 1) or (q is S.Half and measure.payload == "split") else None
 
     @staticmethod
-    def log_kernel(stop: Stop, L: Any, q: Chance, rho: Any, measure: Word) -> Any:
+    def log_kernel(stop: Stop, L: Any, q: Probability, rho: Any, measure: Word) -> Any:
         return stopping.log_mean(stop.payload, _within_reach(L), q, rho, measure.payload)
 
     @staticmethod
-    def precise_kernel(stop: Stop, L: mpf, q: Chance, rho: mpf, measure: Word) -> mpf:
+    def precise_kernel(stop: Stop, L: mpf, q: Probability, rho: mpf, measure: Word) -> mpf:
         size = _within_reach(int(L))
         return mp.fsum(
             stopping.terms(stop.payload, size, q.complement, q.value, rho, measure.payload)
@@ -140,13 +140,15 @@ class StoppingOfEach(Node):
         return lambda bindings: kernel(stop.payload, measure.payload, [q(bindings) for q in parts])
 
     @staticmethod
-    def log_kernel(stops: stopping.Stops, measure: stopping.Measure, wrong: list[Chance]) -> Any:
+    def log_kernel(
+        stops: stopping.Stops, measure: stopping.Measure, wrong: list[Probability]
+    ) -> Any:
         logs = np.broadcast_arrays(*(log for q in wrong for log in (q.log_complement, q.log)))
         return stopping.log_in_turn(stops, np.array(logs[::2]), np.array(logs[1::2]), measure)
 
     @staticmethod
     def precise_kernel(
-        stops: stopping.Stops, measure: stopping.Measure, wrong: list[Chance]
+        stops: stopping.Stops, measure: stopping.Measure, wrong: list[Probability]
     ) -> mpf:
         return _mean(stops, measure, [(q.value, q.complement) for q in wrong])
 
@@ -234,7 +236,7 @@ class GamblersRuin(Defined):
     """The probability that wrong votes, of probability q each, first lead by d. Arguments: d, q."""
 
     whole: ClassVar[Whole] = {0: 1}
-    chances = (1,)
+    probabilities = (1,)
     precedence = PRECEDENCE["Mul"]
 
     @classmethod
@@ -242,11 +244,11 @@ class GamblersRuin(Defined):
         return q if d == 1 or q in (0, S.Half, 1) else None
 
     @staticmethod
-    def log_kernel(d: Any, q: Chance) -> Any:
+    def log_kernel(d: Any, q: Probability) -> Any:
         return -np.logaddexp(0, d * (q.log_complement - q.log))
 
     @staticmethod
-    def precise_kernel(d: mpf, q: Chance) -> mpf:
+    def precise_kernel(d: mpf, q: Probability) -> mpf:
         return q.value**d / (q.value**d + q.complement**d)
 
     def meaning(self) -> Expr:
@@ -296,12 +298,12 @@ class RuinDuration(GamblersRuin):
         return d if d == 1 or q in (0, 1) else d**2 if q is S.Half else None
 
     @staticmethod
-    def log_kernel(d: Any, q: Chance) -> Any:
+    def log_kernel(d: Any, q: Probability) -> Any:
         half = np.maximum(abs(q.log_complement - q.log) / 2, 1e-100)
         return np.log(d * np.tanh(d * half) / np.tanh(half))
 
     @staticmethod
-    def precise_kernel(d: mpf, q: Chance) -> mpf:
+    def precise_kernel(d: mpf, q: Probability) -> mpf:
         half = (mp.log(q.complement) - mp.log(q.value)) / 2
         return d * mp.tanh(d * half) / mp.tanh(half) if half else d**2
 

@@ -13,7 +13,7 @@ from sympy import Add, Expr, Max, Piecewise, S, Sum, Symbol, binomial, factorial
 from sympy.core.function import ArgumentIndexError
 
 from fusionerr.special import irwin_hall
-from fusionerr.special.core.chance import log1mexp
+from fusionerr.special.core.probability import log1mexp
 from fusionerr.special.core.saddle import Transform, log_lower_tail, precise_lower_tail
 from fusionerr.symbolic.binomial import fits
 from fusionerr.symbolic.core import compiler, dummies

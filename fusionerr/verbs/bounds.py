@@ -13,8 +13,8 @@ import numpy as np
 from fusionerr.arguments import parameters as checks
 from fusionerr.arguments.parameters import as_floats, number
 from fusionerr.exceptions import BadValue
-from fusionerr.models.chances import chances
 from fusionerr.models.joint import Joint
+from fusionerr.models.probabilities import probabilities
 from fusionerr.special.core.arithmetic import whole_numbers
 from fusionerr.special.core.fractions import as_fraction, as_fractions
 
@@ -33,7 +33,7 @@ class _Pair(NamedTuple):
 
 
 class Bounds(_Pair):
-    """The least and the greatest chance that enough members are right. It unpacks as a pair.
+    """The least and the greatest probability that enough members are right. It unpacks as a pair.
 
     >>> import fusionerr as fe
     >>> bounds = fe.matan_bounds([0.6, 0.6, 0.6])
@@ -63,7 +63,7 @@ class Bounds(_Pair):
 
 
 def matan_bounds(accuracies: Any, *, k: int | None = None) -> Bounds:
-    """The sharpest bounds on the chance that `k` or more members are right, given each accuracy.
+    """Sharp bounds on the probability that `k` or more members are right, given each accuracy.
 
     `k` defaults to a majority; an even number of members must name it.
 
@@ -71,7 +71,7 @@ def matan_bounds(accuracies: Any, *, k: int | None = None) -> Bounds:
     >>> fe.matan_bounds([0.6, 0.6, 0.6, 0.6], k=3)
     Bounds(lower=0.2, upper=0.8)
     """
-    given = chances("accuracies", accuracies)
+    given = probabilities("accuracies", accuracies)
     as_floats("accuracies", given)
     right = list(as_fractions(given))
     k = _quorum(k, len(right))
@@ -84,7 +84,7 @@ def matan_bounds(accuracies: Any, *, k: int | None = None) -> Bounds:
 
 
 def moment_bounds(p: float, L: int, rho: float, *, k: int | None = None) -> Bounds:
-    """The sharpest bounds on the chance that `k` or more of L members are right.
+    """The sharpest bounds on the probability that `k` or more of L members are right.
 
     `p` is their mean accuracy and `rho` their mean pairwise correlation, which may be negative.
     Together they fix the mean, L p, and the variance, L p (1 - p) (1 + (L - 1) rho), of the number
@@ -123,9 +123,9 @@ def _quorum(k: int | None, L: int) -> int:
     return k
 
 
-def _greatest(chances: Sequence[Fraction], k: int) -> Fraction:
-    """The greatest chance that k or more of these events happen together (eqs. 4.26 and 4.27)."""
-    one, *scaled = whole_numbers([Fraction(1), *chances])
+def _greatest(probabilities: Sequence[Fraction], k: int) -> Fraction:
+    """The greatest probability that k or more of these events happen (eqs. 4.26 and 4.27)."""
+    one, *scaled = whole_numbers([Fraction(1), *probabilities])
     sums = list(itertools.accumulate(sorted(scaled)))[-k:]
     least, members = one, 1
     for m, total in enumerate(sums, 1):
@@ -134,13 +134,13 @@ def _greatest(chances: Sequence[Fraction], k: int) -> Fraction:
     return Fraction(least, members * one)
 
 
-def _packed(chances: Sequence[Fraction], bound: Fraction, digits: str) -> Patterns:
-    """Events with these chances, spread evenly over the first `bound` of the unit interval.
+def _packed(probabilities: Sequence[Fraction], bound: Fraction, digits: str) -> Patterns:
+    """Events with these probabilities, spread evenly over the first `bound` of the unit interval.
 
     They are laid end to end, wrapping round at `bound`. What is left of a longer one lies beyond.
     """
-    _check_listable(len(chances))
-    one, width, *lengths = whole_numbers([Fraction(1), bound, *chances])
+    _check_listable(len(probabilities))
+    one, width, *lengths = whole_numbers([Fraction(1), bound, *probabilities])
     arcs = [min(length, width) for length in lengths]
     starts = [end % (width or 1) for end in itertools.accumulate(arcs, initial=0)]
     cuts = sorted({one, width, *starts, *(length for length in lengths if length > width)})

@@ -184,8 +184,8 @@ class Curve:
     @property
     def _turns(self) -> bool:
         """Whether the error may turn at any L: where items differ, or the members change with L."""
-        hidden = self.model.hidden
-        return bool(hidden and hidden.over_items) or isinstance(self.model, Parametric)
+        latent = self.model.latent
+        return bool(latent and latent.over_items) or isinstance(self.model, Parametric)
 
     # Searching
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from fusionerr.arguments.parameters import as_floats, count, number, probability
 from fusionerr.exceptions import BadValue
-from fusionerr.models.chances import chances
+from fusionerr.models.probabilities import probabilities
 from fusionerr.models.unequal import UnequalVoters
 from fusionerr.rules.labels import AtLeast, Majority, Oracle
 from fusionerr.special.stopping import MOST_VOTES
@@ -74,7 +74,7 @@ def _series(L: int | None, **rates: Any) -> list[np.ndarray]:
     sizes = {} if L is None else {"L": count("L", L)}
     for name, rate in rates.items():
         if np.iterable(rate):
-            rates[name] = as_floats(name, chances(name, rate))
+            rates[name] = as_floats(name, probabilities(name, rate))
             sizes[f"the length of {name}"] = len(rates[name])
         else:
             rates[name] = float(number(name, probability(name, rate)))

@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 import numpy as np
 from sympy import Expr, S, Symbol
 
-from fusionerr.arguments.parameters import count, is_endless, is_symbolic
+from fusionerr.arguments.parameters import count, is_infinite, is_symbolic
 from fusionerr.arguments.ties import Ties, check_ties
 from fusionerr.exceptions import BadValue, NoFormula, OutOfReach, Refusal, spelled
 from fusionerr.formulas.build import formula_of
@@ -212,8 +212,8 @@ def _with_limits(
 ) -> tuple[CompiledFormula, Any]:
     """For an array of sizes of which some are infinite."""
     sizes, result = np.broadcast_to(model.L, model.shape), np.empty(model.shape)
-    endless = is_endless(sizes)
-    for rows, L in ((endless, math.inf), (~endless, sizes[~endless].astype(int))):
+    infinite = is_infinite(sizes)
+    for rows, L in ((infinite, math.inf), (~infinite, sizes[~infinite].astype(int))):
         if np.size(L):
             formula, result[rows] = _in_floats(of, rule, _rows(model, rows).replace(L=L), ties, log)
     return formula, result

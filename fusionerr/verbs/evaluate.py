@@ -89,9 +89,9 @@ def log_error(
 def misclassification(
     rule: RuleLike, model: Model, *, ties: Ties = "split", digits: int | None = None
 ) -> Any:
-    """For a soft model, the chance of the wrong class: (1 - p) + (2p - 1) P_e.
+    """For a soft model, the probability of the wrong class: (1 - p) + (2p - 1) P_e.
 
-    `error` is the chance of leaving the Bayes label, which is itself wrong with chance 1 - p.
+    `error` is the probability of leaving the Bayes label, which itself errs with probability 1 - p.
 
     >>> import fusionerr as fe
     >>> round(fe.misclassification("average", fe.Normal(p=0.6, sigma=0.3, L=9)), 4)

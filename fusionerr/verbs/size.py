@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fusionerr.arguments.parameters import count, is_endless
+from fusionerr.arguments.parameters import count, is_infinite
 from fusionerr.arguments.ties import Ties
 from fusionerr.exceptions import BadValue, Unreachable
 from fusionerr.formulas.resolve import size_limit
@@ -55,7 +55,7 @@ def best_size(
     (inf, 9)
     """
     if up_to is not None:
-        up_to = None if is_endless(up_to) is True else count("up_to", up_to)
+        up_to = None if is_infinite(up_to) is True else count("up_to", up_to)
     found = [_best(curve, up_to is None) for curve in _curves(rule, model, ties, up_to).flat]
     return np.reshape(found, model.shape) if model.shape else found[0]
 
@@ -118,14 +118,14 @@ def _smallest(curve: Curve, target: Any) -> int:
 
 
 def _best(curve: Curve, unbounded: bool) -> float:
-    endless = unbounded and _has_more_sizes(curve)
-    if endless and curve.limit == 0 and curve.exponent < math.inf:
+    infinite = unbounded and _has_more_sizes(curve)
+    if infinite and curve.limit == 0 and curve.exponent < math.inf:
         return math.inf
     best, last = curve.best(), curve.sizes[-1]
     if curve.log(best) == -math.inf:
         return best
     least = math.exp(curve.log(best))
-    if endless and (curve.limit == 0 or curve.limit < least * (1 - TOLERANCE)):
+    if infinite and (curve.limit == 0 or curve.limit < least * (1 - TOLERANCE)):
         return math.inf
     # A stopping rule's error is final once no sequence of votes is cut short by L.
     stops = isinstance(curve.rule, StoppingRule) and math.isnan(curve.limit)
@@ -135,8 +135,8 @@ def _best(curve: Curve, unbounded: bool) -> float:
         if curve.rests(best):
             return best
         keeps_parity = not curve.rule.simplest().smooth
-        return math.inf if endless else last - keeps_parity * (last - best) % 2
-    if (curve.is_cut and not unbounded) or (endless and curve.may_fall_below(least)):
+        return math.inf if infinite else last - keeps_parity * (last - best) % 2
+    if (curve.is_cut and not unbounded) or (infinite and curve.may_fall_below(least)):
         raise BadValue(
             f"the error of {curve.rule} under {curve.model} may be least past "
             f"{_last_size(curve)}; give {'' if unbounded else 'a smaller '}up_to"

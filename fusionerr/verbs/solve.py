@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from fusionerr.arguments.parameters import is_endless, positive
+from fusionerr.arguments.parameters import is_infinite, positive
 from fusionerr.arguments.ties import Ties
 from fusionerr.exceptions import BadValue
 from fusionerr.formulas.resolve import has_formula
@@ -80,7 +80,7 @@ def _closed(model: Model, name: str, between: Any) -> Any:
     low, high = between
     if model.check_of(name) is positive and np.ndim(low) == 0 and low == 0:
         low = _SCALES[0]
-    return low, (VAST if name == "L" else _SCALES[-1]) if is_endless(high) is True else high
+    return low, (VAST if name == "L" else _SCALES[-1]) if is_infinite(high) is True else high
 
 
 @dataclass

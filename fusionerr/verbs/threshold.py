@@ -8,7 +8,7 @@ from fusionerr.verbs.engine import evaluate
 
 
 class Outcome(NamedTuple):
-    """The chances that a vote decides rightly, decides wrongly, and refuses. They sum to 1.
+    """The probabilities that a vote decides rightly, decides wrongly, and refuses. They sum to 1.
 
     >>> import fusionerr as fe
     >>> correct, wrong, rejected = fe.threshold_vote(fe.Voters(p=0.9, L=3), alpha=1)
@@ -24,11 +24,11 @@ class Outcome(NamedTuple):
 def threshold_vote(model: Model, alpha: float) -> Outcome:
     """How a vote ends if the leading class must stand alone and have `alpha` * L votes or more.
 
-    Unanimity is alpha = 1. Each chance is a float, or an array where parameters are arrays.
+    Unanimity is alpha = 1. Each probability is a float, or an array where parameters are arrays.
 
     >>> import fusionerr as fe
     >>> outcome = fe.threshold_vote(fe.Voters(p=0.7, L=5), alpha=0.8)
-    >>> [round(chance, 5) for chance in outcome]
+    >>> [round(probability, 5) for probability in outcome]
     [0.52822, 0.03078, 0.441]
     """
     rule = ThresholdVote(alpha)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sympy import Symbol
 
-from fusionerr.arguments.parameters import is_endless, is_numeric, probability
+from fusionerr.arguments.parameters import is_infinite, is_numeric, probability
 from fusionerr.exceptions import BadType, BadValue
 from fusionerr.models.base import Model, broadcast_shape, check_model
 from fusionerr.models.parametric import bound, parametric
@@ -37,7 +37,7 @@ def ends_of(model: Model, name: str, between: Any) -> tuple[Any, Any]:
     if any(not is_numeric(end) or np.ndim(end) for end in (low, high)) or low >= high:
         raise BadValue(f"between must be two numbers, the lower first, got {between!r}")
     model.replace(**{name: low}), model.replace(**{name: high})
-    if is_endless(high):
+    if is_infinite(high):
         raise BadValue(f"between must be finite, got {between!r}")
     return (low, high) if name == "L" else (float(low), float(high))
 

@@ -78,7 +78,7 @@ def verify(
     """Check the formula for a rule's error against `simulate`, whose options it shares.
 
     Returns a `Check`. A list of rules gives a mapping from rule to check, whose `passed` says that
-    no exact formula disagrees. If every formula is right, the chance of any "disagrees" in the
+    no exact formula disagrees. If every formula is right, the probability of any "disagrees" in the
     whole result is at most `false_alarm`. The status is "inconclusive", never "agrees", where fewer
     than 25 errors were expected; `rare=True` then gives a verdict. A stopping rule also disagrees
     if its `expected_size` does.

@@ -1,4 +1,4 @@
-"""The table's mechanisms: rules that are others, wrappers, hidden quantities and laws."""
+"""The table's mechanisms: rules that are others, wrappers, latent variables and laws."""
 
 import math
 

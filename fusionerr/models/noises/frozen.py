@@ -53,7 +53,7 @@ class Noise(NoiseModel):
         return Frozen(CheckedDistribution(self.distribution))
 
     @property
-    def kind(self) -> Hashable:
+    def structure(self) -> Hashable:
         return Noise, self.frozen
 
     @property

@@ -7,9 +7,9 @@ import numpy as np
 from scipy.special import ndtri
 from sympy import Expr, S, oo, sqrt
 
-from fusionerr.arguments.parameters import Parameter, is_endless, is_numeric, refuse_unless
-from fusionerr.models.base import Source
-from fusionerr.models.hidden import Hidden, SharedNoise
+from fusionerr.arguments.parameters import Parameter, is_infinite, is_numeric, refuse_unless
+from fusionerr.models.base import Latent, Source
+from fusionerr.models.correlation import SharedNoise
 from fusionerr.models.soft import NoiseModel
 from fusionerr.symbolic.distributions import NormalCDF
 
@@ -46,11 +46,11 @@ class Normal(NoiseModel):
 
     @property
     def domain(self) -> Any:
-        possible = self.rho >= 0 if is_endless(self.L) else (self.L - 1) * self.rho >= -1
+        possible = self.rho >= 0 if is_infinite(self.L) else (self.L - 1) * self.rho >= -1
         return super().domain & (possible if possible.free_symbols else True)
 
     @property
-    def hidden(self) -> Hidden | None:
+    def latent(self) -> Latent | None:
         return SharedNoise.of(self)
 
     @property

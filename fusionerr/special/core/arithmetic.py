@@ -79,9 +79,9 @@ def decimal_precision(digits: int | None = None) -> AbstractContextManager[decim
     )
 
 
-def with_complement(log_chance: float) -> tuple[float, float]:
+def with_complement(log_probability: float) -> tuple[float, float]:
     """log P and log(1 - P), for a P that is not close to 1."""
-    return log_chance, math.log1p(-math.exp(log_chance)) + 0.0
+    return log_probability, math.log1p(-math.exp(log_probability)) + 0.0
 
 
 def _logs(masses: Any, log: Callable[[Any], Any], log1p: Callable[[Any], Any]) -> list[float]:

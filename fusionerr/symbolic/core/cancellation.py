@@ -14,8 +14,8 @@ from sympy import Add, Dummy, Expr, Max, Min, Mul, Piecewise, Rational, Symbol, 
 from sympy.printing.precedence import PRECEDENCE
 
 from fusionerr.exceptions import OutOfReach
-from fusionerr.special.core.chance import anywhere
 from fusionerr.special.core.fractions import from_mpf
+from fusionerr.special.core.probability import anywhere
 from fusionerr.symbolic.core import compiler
 from fusionerr.symbolic.core.assumptions import rebuilt
 from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog
@@ -149,7 +149,7 @@ def without_cancellation(expr: Expr) -> Expr:
     if is_arithmetic(expr):
         return expr
     # Exponents and counts are left alone: only the size of a probability matters relatively.
-    places = expr.chances if isinstance(expr, Node) else (0,) if expr.is_Pow else ()
+    places = expr.probabilities if isinstance(expr, Node) else (0,) if expr.is_Pow else ()
     places = range(len(expr.args)) if isinstance(expr, Add | Mul | Min | Max) else places
     parts = (without_cancellation(x) if i in places else x for i, x in enumerate(expr.args))
     expr = rebuilt(expr, parts)

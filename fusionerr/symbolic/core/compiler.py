@@ -15,8 +15,8 @@ from scipy.special import betaln, gammaln
 from sympy import Add, Basic, Dummy, Expr, Mul, Piecewise, Pow
 
 from fusionerr.special.binomial import log_choose
-from fusionerr.special.core.chance import Chance, anywhere
 from fusionerr.special.core.fractions import as_fraction
+from fusionerr.special.core.probability import Probability, anywhere
 from fusionerr.symbolic.core.atoms import Opaque
 from fusionerr.symbolic.core.compiled import (
     Bindings,
@@ -100,7 +100,7 @@ def sharp_logs(expr: Expr) -> Compiled:
     return shared(compiled)
 
 
-def chances(expr: Expr) -> Compiled:
+def probabilities(expr: Expr) -> Compiled:
     """Compile a probability that is carried with its complement."""
     parts = (
         values(expr),
@@ -108,7 +108,7 @@ def chances(expr: Expr) -> Compiled:
         lambda bindings: sharp_logs(expr)(bindings),
         lambda bindings: sharp_logs(complement(expr))(bindings),
     )
-    return partial(Chance, parts)
+    return partial(Probability, parts)
 
 
 def from_logs(compiled: CompiledLog) -> Compiled:

@@ -31,7 +31,7 @@ from fusionerr.exceptions import BadValue
 from fusionerr.symbolic.core import compiler, lambdified
 from fusionerr.symbolic.core.compiled import Bindings, Compilable, Compiled, CompiledLog, cached
 from fusionerr.symbolic.core.expansion import Expandable, Neighborhood
-from fusionerr.symbolic.core.precise import guarded, precise, precise_chances
+from fusionerr.symbolic.core.precise import guarded, precise, precise_probabilities
 from fusionerr.symbolic.core.printing import Latex, Pretty, like
 from fusionerr.symbolic.core.zero_test import is_half
 
@@ -47,12 +47,12 @@ class Node(Expandable, Compilable):
 
     A subclass gives `plain`, `fdiff`, `log_kernel` and `precise_kernel`; a probability gives
     `opposite` too. The rest has defaults. Kernels get one number or a flat array for each
-    argument, and run with NumPy's warnings off. Outside the domain that `whole`, `chances` and
-    `correlations` declare, the node is nan.
+    argument, and run with NumPy's warnings off. Outside the domain that `whole`, `probabilities`
+    and `correlations` declare, the node is nan.
     """
 
-    #: The arguments that kernels get as a `Chance`.
-    chances: ClassVar[tuple[int, ...]] = ()
+    #: The arguments that kernels get as a `Probability`.
+    probabilities: ClassVar[tuple[int, ...]] = ()
     #: The places of the arguments that are correlations, from 0 to 1.
     correlations: ClassVar[tuple[int, ...]] = ()
     #: The function's name in LaTeX. Without one, it is shown as its stock form.
@@ -80,7 +80,7 @@ class Node(Expandable, Compilable):
             if wanted(n := args[index]):
                 yield S.false if n.is_infinite else Eq(Mod(n, 1), 0)
                 yield least is None or n >= least
-        for q in filter(wanted, (args[index] for index in cls.chances + cls.correlations)):
+        for q in filter(wanted, (args[index] for index in cls.probabilities + cls.correlations)):
             yield And(q >= 0, q <= 1)
 
     def domain(self, symbols: set[Symbol]) -> Any:
@@ -99,18 +99,18 @@ class Node(Expandable, Compilable):
     def compile_values(self) -> Compiled:
         if self.kernel is None:
             return compiler.from_logs(compiler.logs(self))
-        return self._calling(self.kernel, compiler.values, compiler.chances)
+        return self._calling(self.kernel, compiler.values, compiler.probabilities)
 
     def compile_logs(self) -> CompiledLog:
-        log = self._calling(self.log_kernel, compiler.values, compiler.chances)
+        log = self._calling(self.log_kernel, compiler.values, compiler.probabilities)
         return lambda bindings: (1, log(bindings))
 
     def compile_precise(self) -> Compiled:
-        return self._calling(self.precise_kernel, precise, precise_chances)
+        return self._calling(self.precise_kernel, precise, precise_probabilities)
 
     def _calling(self, kernel: Any, number: Any, probability: Any) -> Compiled:
         parts = [
-            (probability if index in self.chances else number)(argument)
+            (probability if index in self.probabilities else number)(argument)
             for index, argument in enumerate(self.args)
         ]
         return compiler.apply(kernel, parts)

@@ -10,8 +10,8 @@ from mpmath import mp, mpf
 from sympy import Basic, Expr
 
 from fusionerr.exceptions import BadValue
-from fusionerr.special.core.chance import Chance
 from fusionerr.special.core.lock import lock
+from fusionerr.special.core.probability import Probability
 from fusionerr.symbolic.core.atoms import Opaque
 from fusionerr.symbolic.core.compiled import Bindings, Compilable, Compiled, cached, shared
 from fusionerr.symbolic.core.complement import complement
@@ -63,10 +63,10 @@ def precise(expr: Basic) -> Compiled:
     return lambda bindings: function(*[part(bindings) for part in parts])
 
 
-def precise_chances(expr: Expr) -> Compiled:
+def precise_probabilities(expr: Expr) -> Compiled:
     """Compile a probability that is carried with its complement."""
     parts = (precise(expr), lambda bindings: precise(complement(expr))(bindings))
-    return lambda bindings: Chance(parts, bindings)
+    return lambda bindings: Probability(parts, bindings)
 
 
 def guarded(expr: Expr, point: dict[Any, Any], bits: int) -> mpf:

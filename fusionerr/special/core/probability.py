@@ -9,7 +9,7 @@ import numpy as np
 LOG_HALF = -np.log(2)
 
 
-class Chance:
+class Probability:
     """A probability and its complement, plain and in logarithms. Each is found when first read."""
 
     def __init__(self, parts: tuple[Callable[[Any], Any], ...], point: Any) -> None:
@@ -50,7 +50,7 @@ def log_gap(high: Any, low: Any) -> Any:
     return high + log1mexp(np.fmin(low - high, 0))
 
 
-def log_difference(larger: Chance, smaller: Chance) -> Any:
+def log_difference(larger: Probability, smaller: Probability) -> Any:
     """log(larger - smaller). Where both round to 1, it comes from their complements."""
     result = log_gap(larger.log, smaller.log)
     if anywhere(lost := smaller.log > -1e-290):

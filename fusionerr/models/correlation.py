@@ -1,12 +1,9 @@
-"""Given a hidden quantity, the members follow a simpler model.
+"""The latent variables behind `rho`: a noise that members share, and an accuracy that they share.
 
-A formula need then be stated only for that model: its mean over the quantity is the answer.
+Given either, the members are independent, so a formula for independent members is averaged over it.
 """
 
-import dataclasses
-from abc import ABC, abstractmethod
-from collections.abc import Callable
-from typing import ClassVar, Self
+from typing import Self
 
 import numpy as np
 from sympy import (
@@ -24,52 +21,15 @@ from sympy import (
 
 from fusionerr.arguments.parameters import Parameter, is_numeric
 from fusionerr.exceptions import Unstated
-from fusionerr.models.base import Model
+from fusionerr.models.base import Formula, Latent, Model
 from fusionerr.symbolic.binomial import BinomialTail
 from fusionerr.symbolic.cases import cases
 from fusionerr.symbolic.core.dummies import u
 from fusionerr.symbolic.distributions import Difference, NormalCDF, NormalQuantile
 from fusionerr.symbolic.quadrature import DoubleQuadrature, Quadrature
 
-#: States some quantity under any of the models that the members may follow.
-Formula = Callable[[Model], Expr]
 
-
-@dataclasses.dataclass(frozen=True)
-class Hidden(ABC):
-    """The hidden quantity of `model`. `wrap` puts back the wrappers that stood round that."""
-
-    model: Model
-    wrap: Callable[[Model], Model] = lambda model: model
-
-    #: Whether it tells one item from another. No formula then allows for it by itself, and the
-    #: error may turn more than once as L grows.
-    over_items: ClassVar[bool] = False
-
-    def inside(self, wrapper: Callable[[Model], Model]) -> Self:
-        """The same quantity, as it acts through one more wrapper."""
-        return dataclasses.replace(self, wrap=lambda model: wrapper(self.wrap(model)))
-
-    @property
-    @abstractmethod
-    def models(self) -> list[Model]:
-        """One of each kind of model that the members may follow."""
-
-    @property
-    def obstacle(self) -> str:
-        """What keeps the model from being a mixture of those, if anything does."""
-        return ""
-
-    @abstractmethod
-    def mean(self, formula: Formula, of_one: Formula) -> Expr:
-        """The formula's mean. Where all members report the same, `of_one` takes its place."""
-
-    @abstractmethod
-    def least(self, formula: Formula) -> Expr:
-        """The least value of an exponent, which is that of the mean error."""
-
-
-class Correlation(Hidden):
+class Correlation(Latent):
     """What gives any two members the correlation `rho`."""
 
     @classmethod
@@ -116,7 +76,7 @@ class SharedNoise(Correlation):
             if not given.has(u):
                 return given
             if isinstance(given, Heaviside):
-                return _chance_positive(given.args[0])
+                return _probability_positive(given.args[0])
             integral = DoubleQuadrature if given.has(Quadrature) else Quadrature
             return integral(Lambda(u, NormalCDF.density(u) * given), -oo, oo)
 
@@ -132,7 +92,7 @@ def negative_rho(rho: Parameter) -> str:
     return "a negative rho" if is_numeric(rho) and np.any(rho < 0) else ""
 
 
-def _chance_positive(lead: Expr) -> Expr:
+def _probability_positive(lead: Expr) -> Expr:
     """P(lead > 0), for a lead that falls with u and is linear in it, or in one Φ of such a line."""
     for phi in lead.atoms(NormalCDF):
         slope = lead.coeff(phi)
@@ -178,7 +138,7 @@ class SharedAccuracy(Correlation):
         raise Unstated(f"no formula for this rule under {self.model.family} with rho other than 0")
 
     def _step(self, step: Heaviside) -> Expr:
-        """The mean of a step down at some accuracy: the chance of an accuracy below that."""
+        """The mean of a step down at some accuracy: the probability of an accuracy below that."""
         from fusionerr.symbolic.beta_binomial import BetaCDF, beta_shapes
 
         p, rho, level = self.p, self.rho, step.args[0] + u

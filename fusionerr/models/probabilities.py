@@ -24,7 +24,7 @@ _FEW_CLASSES = 32
 _LAYOUTS = {1: "a list of numbers", 3: "a list of square matrices, one for each member"}
 
 
-def chances(name: str, values: Any, ndim: int = 1) -> np.ndarray:
+def probabilities(name: str, values: Any, ndim: int = 1) -> np.ndarray:
     """A read-only array of floats, or of objects if any entry is a Fraction or from sympy."""
     array = _array(name, values, ndim)
     numbers = _numbers(array)
@@ -37,8 +37,8 @@ def chances(name: str, values: Any, ndim: int = 1) -> np.ndarray:
 
 
 def distributions(name: str, values: Any, ndim: int = 1) -> np.ndarray:
-    """Chances that sum to 1 along the last axis, as far as rounding lets them."""
-    array = chances(name, values, ndim)
+    """Probabilities that sum to 1 along the last axis, as far as rounding lets them."""
+    array = probabilities(name, values, ndim)
     single = np.asarray(values).dtype == np.float32
     for place in np.ndindex(array.shape[:-1]):
         total = array[place].sum()
@@ -62,7 +62,7 @@ def has_symbols(array: np.ndarray) -> bool:
 
 
 def draw(rng: np.random.Generator, shares: np.ndarray, shape: int | tuple[int, ...]) -> np.ndarray:
-    """Indices drawn with these chances."""
+    """Indices drawn with these probabilities."""
     uniforms, edges = rng.random(shape), upper_edges(shares)
     if len(shares) > _FEW_CLASSES:
         return np.searchsorted(edges, uniforms, side="right")
