@@ -113,7 +113,8 @@ def members_figure(summary: Summary) -> Figure:
     ax.set_yticks(range(len(rows)), names, parse_math=False, fontsize="small")
     title = "accuracy" if summary["errors"] else "agreement with the consensus"
     some = f"; {len(rows)} of {len(everyone):,} members" * (len(rows) < len(everyone))
-    ax.set(xlabel=f"{title}, with its 95% interval{some}", ylim=(len(rows) - 0.5, -0.5))
+    bar = "its 95% interval" if summary["errors"] else "a bar for its sampling error"
+    ax.set(xlabel=f"{title}, with {bar}{some}", ylim=(len(rows) - 0.5, -0.5))
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     handles = {line.get_label(): line for line in ax.get_legend_handles_labels()[0]}
     if len(handles) > 1:
@@ -122,9 +123,10 @@ def members_figure(summary: Summary) -> Figure:
 
 
 def _groups(summary: Summary) -> dict[str, tuple[str, str, str]]:
-    """The legend, colour and marker of the members that a clearly better choice keeps or drops."""
+    """The legend, colour and marker of the members that a better choice keeps or drops."""
     groups: dict[str, tuple[str, str, str]] = {}
     better = {row["rule"] for row in summary["rules"] or () if row["better"]}
+    better.add(summary["advised"]["rule"])
     if "without_weak" in better:
         groups |= dict.fromkeys(summary["selection"]["weak"], ("weak", VERMILION, "X"))
     if "few_members" in better:

@@ -152,9 +152,7 @@ class Comparison:
 
     @cached_property
     def choices(self) -> dict[str, Row]:
-        return {
-            name: self.validated(self._ways[name], self.inflation_of_choice) for name in self.kept
-        }
+        return {name: self._chosen(self._ways[name]) for name in self.kept}
 
     def select(self, size: int | None = None) -> Selection:
         """So many members, or else the best way of choosing, which may be to keep all."""
@@ -168,17 +166,16 @@ class Comparison:
 
     def few_members(self, size: int) -> Row:
         """The row of the vote of so many chosen members."""
-        return self.validated(FewMembers(self.selector, size), self.inflation_of_choice)
+        return self._chosen(FewMembers(self.selector, size))
 
-    @property
-    def inflation_of_choice(self) -> float:
-        """A choice of members varies between folds as much as that of the best one does."""
-        return max(BestMember(self.tally).inflation, CROSS_VALIDATION)
-
-    def validated(self, candidate: Candidate, inflation: float = CROSS_VALIDATION) -> Row:
+    def validated(self, candidate: Candidate) -> Row:
         """The row of any candidate that learns."""
         losses = validation.cross_validate(candidate, self.ensemble, self.fold, self.ties)
-        return Row(candidate, Losses(losses, inflation))
+        return Row(candidate, Losses(losses, CROSS_VALIDATION))
+
+    def _chosen(self, way: Candidate) -> Row:
+        final = Losses(way.fit(self.everything).answer(self.ensemble).losses(self.ties))
+        return Row(way, self.validated(way).losses._replace(final=final))
 
     def against_vote(self, table: RuleTable) -> list[dict[str, Any]]:
         """The table as plain data. `better` marks what is clearly better than the vote."""

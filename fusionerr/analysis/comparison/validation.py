@@ -25,10 +25,15 @@ _COPY_BITS = 24
 
 
 class Losses(NamedTuple):
-    """A rule's expected error on `each` item, and the `inflation` of their mean's variance."""
+    """A rule's expected error on `each` item, and the `inflation` of their mean's variance.
+
+    The folds may choose other members than all items do. The intervals of such a rule also span
+    those of its `final` choice, scored on the items that chose it.
+    """
 
     each: np.ndarray
     inflation: float = 1.0
+    final: "Losses | None" = None
 
     @property
     def error(self) -> float:
@@ -37,7 +42,9 @@ class Losses(NamedTuple):
     @property
     def interval(self) -> Interval:
         """Clopper and Pearson's 95% interval, at the effective number of items."""
-        return Interval.of_share(self.error, len(self.each) / self.inflation)
+        own = Interval.of_share(self.error, len(self.each) / self._worst_inflation)
+        final = self.final.interval if self.final else own
+        return Interval(own.error, min(own.low, final.low), max(own.high, final.high))
 
     def against(self, vote: np.ndarray) -> dict[str, float]:
         """The error less the vote's, and the ends of that difference's paired 95% interval."""
@@ -46,9 +53,17 @@ class Losses(NamedTuple):
         # Half an item won and half an item lost (Agresti and Min) keep the interval open where the
         # two never differ.
         squares = max(steady_mean(differences**2) - mean**2, 0) * N + 1
-        margin = float(stdtrit(max(N - 1, 1), 0.975) * np.sqrt(self.inflation * squares) / N)
+        margin = float(stdtrit(max(N - 1, 1), 0.975) * np.sqrt(self._worst_inflation * squares) / N)
         low, high = max(mean - margin, -1.0), min(mean + margin, 1.0)
+        if self.final:
+            _, least, most = self.final.against(vote).values()
+            low, high = min(low, least), max(high, most)
         return {"difference": mean, "difference_low": low, "difference_high": high}
+
+    @property
+    def _worst_inflation(self) -> float:
+        """An interval must hold for a rule that learns only noise, which doubles the variance."""
+        return 1 if self.inflation == 1 else max(self.inflation, 2)
 
 
 def cross_validate(

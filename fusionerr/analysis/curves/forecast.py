@@ -45,22 +45,27 @@ class Forecaster:
         # The fitted population comes first, and then the extreme ones.
         self.populations = [self._draw(fit.components, fit.posterior(), rng)]
         profile = Profile(patterns, fit.components, self.rivals)
-        for multiple in _MULTIPLES:
-            changes = self._rough_changes(profile.components, multiple * tally.usual_size)
+        self.present = patterns.loss("vote", ties)
+        centred = self.present - patterns.mean(self.present)
+        for L in tally.usual_size * np.array(_MULTIPLES):
+            # On these items the error at L is the population's, plus a multiple of the amount by
+            # which their present error exceeds the population's. That multiple is a regression's.
+            later = self._top_up(*self.populations[0], L)[0]
+            slope = patterns.mean(centred * later) / (patterns.mean(centred**2) + 1e-9)
+            now, then = self._rough_errors(profile.components, L)
             for sign in (-1, 1):
-                posterior = profile.extreme(sign * changes)
+                posterior = profile.extreme(sign * (then - slope * now))
                 self.populations.append(self._draw(profile.components, posterior, rng))
 
     def change(self, L: int) -> tuple[float, float, float]:
         """The change in error from topping every item up to L votes, and its range's two ends."""
-        missing = np.maximum(L - self.patterns.votes, 0)
-        changes, noise = np.transpose([self._top_up(*each, missing) for each in self.populations])
-        refits = self.fit.mixtures[1:] @ self._rough_changes(self.fit.components, L)
-        changes[0] = _shrunk(changes[0], np.var(refits, ddof=1))
-        members = stdtrit(self.members.freedom, 0.975) ** 2 * self.members.variance
-        margins = np.sqrt(Z**2 * noise + members * self.patterns.mean(missing / L))
+        changes, noise = np.transpose([self._change(*each, L) for each in self.populations])
+        now, then = self._rough_errors(self.fit.components, L)
+        changes[0] = _shrunk(changes[0], np.var(self.fit.mixtures[1:] @ (then - now), ddof=1))
+        unseen = self.patterns.mean(np.maximum(1 - self.patterns.votes / L, 0))
+        members = stdtrit(self.members.freedom, 0.975) ** 2 * self.members.variance * unseen
         # Half an item is the correction for continuity.
-        margins += 0.5 / self.patterns.weight.sum()
+        margins = np.sqrt(Z**2 * noise + members) + 0.5 / self.patterns.weight.sum()
         return changes[0].item(), min(changes - margins).item(), max(changes + margins).item()
 
     def _draw(
@@ -75,24 +80,26 @@ class Forecaster:
         return _draw_shares(self.patterns, rows, components, self.rivals, rng)
 
     def _top_up(
-        self, counts: np.ndarray, shares: np.ndarray, missing: np.ndarray
-    ) -> tuple[float, float]:
-        """The mean change in the drawn items' error with the missing votes, and its variance."""
-        patterns, rng = self.patterns, np.random.default_rng([self.seed, 1])
+        self, counts: np.ndarray, shares: np.ndarray, L: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The mean and the variance of each pattern's loss, once its drawn items have L votes."""
+        missing, rng = np.maximum(L - self.patterns.votes, 0), np.random.default_rng([self.seed, 1])
         counts = counts + rng.multinomial(missing[self.rows], shares)[:, :-1]
         first = (counts == counts.max(axis=1, keepdims=True)) & (counts > 0)
         loss = plurality_loss(first, np.arange(counts.shape[1]) == 0, self.ties)
-        expected, squares = np.add.reduceat([loss, loss**2], self.starts, axis=1) / self.draws
-        changes = (expected - patterns.loss("vote", self.ties)) * (missing > 0)
+        means, squares = np.add.reduceat([loss, loss**2], self.starts, axis=1) / self.draws
+        return np.where(missing, means, self.present), np.maximum(squares - means**2, 0)
+
+    def _change(self, counts: np.ndarray, shares: np.ndarray, L: int) -> tuple[float, float]:
+        """The mean change in error under one population, and its variance."""
+        patterns, (later, variance) = self.patterns, self._top_up(counts, shares, L)
+        changes = later - self.present
         # How the missing votes fall, how the draws fell, and which patterns were kept.
         weights = (patterns.weight + patterns.weight**2 / self.draws) / patterns.weight.sum() ** 2
-        variance = weights @ np.maximum(squares - expected**2, 0) + patterns.thinning_variance(
-            changes
-        )
-        return patterns.mean(changes), variance
+        return patterns.mean(changes), weights @ variance + patterns.thinning_variance(changes)
 
-    def _rough_changes(self, components: Components, L: int) -> np.ndarray:
-        """Each component's change, if the counts of the truth and its rivals were normal."""
+    def _rough_errors(self, components: Components, L: int) -> tuple[np.ndarray, np.ndarray]:
+        """Each component's error now and at L votes, if the counts of its labels were normal."""
         patterns, quantiles = self.patterns, (np.arange(64) + 0.5) / 64
         shapes, shape = np.unique(components.accuracy, axis=0, return_inverse=True)
         alphas, alpha = np.unique(components.concentration, return_inverse=True)
@@ -108,7 +115,7 @@ class Forecaster:
             behind = (root * wrong + noise).max(axis=0) - root * right
             return ndtr(behind / np.sqrt(right)).mean(axis=2)[shape.ravel(), alpha]
 
-        return errors(L) - errors(patterns.mean(np.minimum(patterns.votes, L)))
+        return errors(patterns.mean(np.minimum(patterns.votes, L))), errors(L)
 
 
 def _shrunk(change: float, variance: float) -> float:

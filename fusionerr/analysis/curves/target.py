@@ -6,6 +6,7 @@ from typing import Any
 
 from fusionerr.analysis.comparison.members import MOST_CHOSEN
 from fusionerr.analysis.comparison.table import BOUNDS, Comparison
+from fusionerr.analysis.comparison.validation import Losses
 from fusionerr.analysis.curves.sizes import (
     LARGEST,
     ROUNDING,
@@ -67,14 +68,17 @@ def _rules_with_curves(
 
     @cache
     def chosen(size: int) -> Interval:
-        """At the size that the report chose, the error is the one in its table."""
-        if size == len(comparison.kept["few_members"]):
-            return Interval.exact(comparison.choices["few_members"].losses.error)
-        return Interval.exact(comparison.few_members(size).losses.error)
+        return Interval.exact(_few_members(comparison, size).error)
 
     if any(row["rule"] == "few_members" for row in summary["rules"]):
         sized["few_members"] = chosen, [*range(1, min(curves.usual - 1, MOST_CHOSEN) + 1)]
     return sized
+
+
+def _few_members(comparison: Comparison, size: int) -> Losses:
+    """At the size that the report chose, the losses are those in its table."""
+    in_table = size == len(comparison.kept["few_members"])
+    return (comparison.choices["few_members"] if in_table else comparison.few_members(size)).losses
 
 
 def _ways(
@@ -92,8 +96,10 @@ def _ways(
 
     for name, (curve, sizes) in sized.items():
         if size := first_size(curve, sizes, target):
-            items = N / comparison.inflation_of_choice if name == "few_members" else N
-            yield way(name, size, Interval.of_share(curve(size).error, items))
+            if name == "few_members":
+                yield way(name, size, _few_members(comparison, size).interval)
+            else:
+                yield way(name, size, Interval.of_share(curve(size).error, N))
     for row in summary["rules"]:
         if (name := row["rule"]) not in ("single", "vote", *BOUNDS, *sized):
             asked = comparison.kept[name] if name == "without_weak" else slice(None)

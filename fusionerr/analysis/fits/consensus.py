@@ -10,7 +10,7 @@ from fusionerr.analysis.ensemble import UNKNOWN, DoesNotApply, Ensemble
 from fusionerr.analysis.tally import Tally
 from fusionerr.rules import dawid_skene
 from fusionerr.rules.coding import ABSTAIN
-from fusionerr.rules.winners import safe_log, winners
+from fusionerr.rules.winners import winners
 
 #: With more classes, or fewer items for each, the labels are an open set.
 CLASSES, ITEMS_PER_CLASS = 200, 5
@@ -35,21 +35,11 @@ def check_shared_classes(ensemble: Ensemble) -> None:
         raise DoesNotApply(f"they need {ITEMS_PER_CLASS} items for each class")
 
 
+@dataclass(frozen=True)
 class Crowd:
-    """An ensemble's cast votes for Dawid–Skene, followed by those on items that have no truth."""
+    """Dawid–Skene as a rule. EM runs on the `known` items together with those to be answered."""
 
-    def __init__(self, ensemble: Ensemble) -> None:
-        self.ensemble, self.items = ensemble, 0
-        members: dict[str, int] = {}
-        labels = {label: code for code, label in enumerate(ensemble.labels)}
-        columns = []
-        for part in _parts(ensemble):
-            member = np.array([members.setdefault(name, len(members)) for name in part.members])
-            label = np.array([*(labels.get(name, ABSTAIN) for name in part.labels), ABSTAIN])
-            columns.append([part.owners + self.items, member[part.casters], label[part.votes]])
-            self.items += part.N
-        votes = np.hstack(columns)
-        self.votes, self.members = votes[:, votes[2] != ABSTAIN], len(members)
+    known: Ensemble
 
     @staticmethod
     def is_quick(ensemble: Ensemble) -> bool:
@@ -58,29 +48,31 @@ class Crowd:
         members, votes = np.sum([(len(part.members), len(part.votes)) for part in parts], axis=0)
         return members * classes**2 <= _MATRIX_CELLS and votes * classes <= _VOTE_CELLS
 
-    def fit(self, train: np.ndarray) -> "FittedCrowd":
-        """Learn from all the votes, and from the truths of the items that `train` marks."""
-        ensemble = self.ensemble
-        truth = np.full(self.items, UNKNOWN)
-        truth[: ensemble.N] = np.where(train, ensemble.truth, UNKNOWN)
-        item, member, label = self.votes
-        sizes: Any = {"items": self.items, "members": self.members, "classes": len(ensemble.labels)}
-        return FittedCrowd(dawid_skene.fit(item, member, label, truth, **sizes))
-
-
-@dataclass(frozen=True)
-class FittedCrowd:
-    """It answers the class with the highest posterior probability."""
-
-    model: dawid_skene.Fit
+    def fit(self, train: np.ndarray) -> "Crowd":
+        return Crowd(self.known.part(np.flatnonzero(train)))
 
     def answer(self, items: Ensemble) -> Decisions:
-        cast = items.votes != ABSTAIN
-        item, member, label = items.owners[cast], items.casters[cast], items.votes[cast]
-        by_class = safe_log(self.model.matrices).transpose(1, 0, 2)
-        logs = np.transpose([np.bincount(item, each[member, label], items.N) for each in by_class])
-        first = winners(logs + safe_log(self.model.priors), terms=_ROUNDINGS, scale=1)
+        first = winners(_posteriors(items, *_parts(self.known)), terms=_ROUNDINGS)
         return Decisions.among_classes(items, first)
+
+
+def _posteriors(items: Ensemble, *others: Ensemble) -> np.ndarray:
+    """By item and class, learned from all the votes and from the truths that the `others` have."""
+    members: dict[str, int] = {}
+    labels = {label: code for code, label in enumerate(items.labels)}
+    columns, start = [], 0
+    for part in (items, *others):
+        member = np.array([members.setdefault(name, len(members)) for name in part.members])
+        label = np.array([*(labels.get(name, ABSTAIN) for name in part.labels), ABSTAIN])
+        columns.append([part.owners + start, member[part.casters], label[part.votes]])
+        start += part.N
+    votes = np.hstack(columns)
+    item, member, label = votes[:, votes[2] != ABSTAIN]
+    truth = np.concatenate([np.full(items.N, UNKNOWN), *(part.truth for part in others)])
+    fit = dawid_skene.fit(
+        item, member, label, truth, items=start, members=len(members), classes=len(labels)
+    )
+    return fit.posteriors[: items.N]
 
 
 def agreement(tally: Tally) -> dict[str, float]:
@@ -109,8 +101,7 @@ def ranking(tally: Tally) -> list[dict[str, Any]]:
     if len(ensemble.members) < 3:
         raise DoesNotApply("of two members that differ, either may be right")
     if _has_confusions(ensemble):
-        fitted = Crowd(ensemble).fit(np.zeros(ensemble.N, bool))
-        agrees = fitted.model.posteriors[ensemble.owners, ensemble.votes]
+        agrees = _posteriors(*_parts(ensemble))[ensemble.owners, ensemble.votes]
     else:
         others = np.maximum(ensemble.sizes - 1, 1)[ensemble.owners]
         agrees = (tally.answers.count[tally.answers.of_vote] - 1) / others

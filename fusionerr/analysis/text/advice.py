@@ -41,13 +41,13 @@ def advice(summary: Summary, tally: Tally, curves: Curves | None) -> str:
     row = next(row for row in summary["rules"] if row["rule"] == summary["advised"]["rule"])
     vote = summary["verdict"]["vote"]
     wrong = _wrong_on(vote)
-    if summary["L_max"] == 1:
+    if summary["L_max"] == 1 and row["rule"] == "vote":
         return f"There is nothing to fuse: the one vote is {wrong}. Take three or more on each."
     # Twice the interval's reach, which members that merely guess do not come to.
     least, guess = 2 * vote["low"] - vote["error"], 1 - 1 / max(summary["classes"], 2)
     suspect = "worse than guessing: check that the votes and the truths are read rightly"
     misread = least > (guess if vote["error"] < 1 else 0)
-    if misread and row["error"] > guess:
+    if misread and row["rule"] == "vote":
         return f"The vote is {wrong}, which is {suspect}."
 
     few = f" on only {counted(summary['items'], 'item')}" * (summary["items"] < _FEW_ITEMS)
@@ -58,8 +58,9 @@ def advice(summary: Summary, tally: Tally, curves: Curves | None) -> str:
         others = [*_saving(summary, tally), *_more_votes(summary, curves)]
     else:
         first = f"{_action(summary, tally, row['rule'])}: {_gain(summary, row, few)}."
-        others = [f"The vote is {suspect}."] * misread + _fewer_members(summary, tally, row)
-    return " ".join([first, *_lost_classes(summary), *_baseline(summary, row), *others][:3])
+        others = _fewer_members(summary, tally, row)
+    doubts = [f"The vote is {suspect}."] if misread else _baseline(summary, row)
+    return " ".join([first, *_lost_classes(summary), *doubts, *others][:3])
 
 
 def vote_against_members(vote: Summary, average: Summary | None, best: Summary | None) -> str:

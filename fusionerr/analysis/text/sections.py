@@ -82,7 +82,7 @@ def _rules(summary: Summary, detailed: bool) -> list[str | Table]:
         place = sum(row["error"] <= baseline["error"] for row in summary["rules"])
         rows.insert(place, ["always the commonest class", percent(baseline["error"]), "", "", ""])
     header = ["rule", "error", "95% interval", "points against the vote", ""]
-    if summary["L_max"] == 1:
+    if summary["L_max"] == 1 and advised == "vote":
         return [Table(header[:3], [row[:3] for row in rows if row[0] == "vote" or not row[2]])]
     blocks: list[str | Table] = [Table(header, rows)]
     rivals = [row for row in summary["rules"] if row["rule"] not in ("vote", *BOUNDS)]

@@ -41,12 +41,19 @@ def test_rules_that_clearly_lose_do_not_raise_the_bar():
     assert clearly_better(hopeless | {"fair": Losses(wins(20, 9))}, VOTE) == {"fair"}
 
 
-def test_a_trained_rules_intervals_are_those_of_two_thirds_of_the_items():
+def test_a_trained_rules_intervals_are_those_of_half_the_items():
     report = fe.analyze(*members(np.random.default_rng(0), 600, [0.9, 0.6, 0.6]))
     comparison = report._analysis.comparison
     row = next(row for row in report._analysis.decision()["rules"] if row["rule"] == "naive_bayes")
-    expected = binomtest(round(400 * row["error"]), 400).proportion_ci()
+    expected = binomtest(round(300 * row["error"]), 300).proportion_ci()
     assert row["high"] - row["low"] == pytest.approx(expected.high - expected.low, rel=0.02)
     differences = comparison.combiners["naive_bayes"].losses.each - comparison.vote.each
     margin = row["difference_high"] - row["difference"]
-    assert margin == pytest.approx(1.96 * differences.std() / 400**0.5, rel=0.03)
+    assert margin == pytest.approx(1.96 * differences.std() / 300**0.5, rel=0.03)
+
+
+def test_the_intervals_of_a_choice_span_those_of_the_members_that_are_finally_chosen():
+    final = Losses(wins(60, 0))
+    found = Losses(VOTE, 1.5, final)
+    assert found.interval.low < 0.2 < found.interval.error == 0.5 < found.interval.high
+    assert found.against(VOTE)["difference_low"] < -0.3 < 0 < found.against(VOTE)["difference_high"]
