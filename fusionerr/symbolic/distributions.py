@@ -32,7 +32,7 @@ from fusionerr.special.core.probability import Probability, log_difference
 from fusionerr.special.normal import precise_cdf, precise_density
 from fusionerr.symbolic.core import compiler, dummies
 from fusionerr.symbolic.core.assumptions import Branches
-from fusionerr.symbolic.core.cancellation import Stabilized, without_cancellation
+from fusionerr.symbolic.core.cancellation import CheckedSum, Stabilized, without_cancellation
 from fusionerr.symbolic.core.compiled import Bindings, CompiledLog
 from fusionerr.symbolic.core.complement import complement
 from fusionerr.symbolic.core.expansion import Expandable, tends
@@ -80,7 +80,8 @@ class Distribution(Defined):
         with np.errstate(all="ignore"):
             cdf = compiler.values(S(cls.definition(dummies.x)))(points)
             log_pdf = compiler.logs(S(cls.density(dummies.x)))(points)[1] + 0 * points[dummies.x]
-            mirrored = np.allclose(*log_pdf.reshape(2, -1), rtol=1e-14, atol=1e-13, equal_nan=True)
+            right, left = log_pdf.reshape(2, -1)
+            mirrored = np.allclose(right, left, rtol=1e-14, atol=1e-13, equal_nan=True)
         return mirrored and not np.any(abs(cdf.reshape(2, -1).sum(axis=0) - 1) > 1e-14)
 
     @property
@@ -299,7 +300,8 @@ class UniformCDF(Polynomial, Distribution):
         return inside
 
     def opposite(self) -> Expr:
-        return UniformCDF(complement(self.args[0]))
+        # At an edge the argument cancels by nature, and checking it would slow an integral tenfold.
+        return UniformCDF(complement(self.args[0]).replace(CheckedSum, lambda total: total))
 
     def exact(self) -> Expr | None:
         return self.plain() if self.args[0].is_comparable else None

@@ -43,7 +43,7 @@ from fusionerr.symbolic.core.complement import complement, complement_by_type, i
 from fusionerr.symbolic.core.node import Node
 from fusionerr.symbolic.core.precise import precise
 from fusionerr.symbolic.core.step_functions import Kronecker, Step
-from fusionerr.symbolic.distributions import Difference
+from fusionerr.symbolic.distributions import Difference, Distribution, Survival
 
 
 class OneMinusPower(Stabilized):
@@ -120,7 +120,12 @@ def _of_ratio(top: Expr, bottom: Expr) -> Expr:
         return gap / bottom
     if type(top) is type(bottom) is Difference and top.args[1] == bottom.args[1]:
         return Difference(bottom.args[0], top.args[0]) / bottom
-    return CheckedSum(bottom - top) / bottom
+    factors = (*Mul.make_args(top), *Mul.make_args(bottom))
+    if not all(isinstance(factor, Distribution | Survival) for factor in factors):
+        return CheckedSum(bottom - top) / bottom
+    # Cdfs are often exactly equal, which a checked sum would take long to confirm.
+    near_one = complement(top) - complement(bottom), top > S.Half
+    return Piecewise(near_one, (bottom - top, True)) / bottom
 
 
 @complement_by_type.register(Add)

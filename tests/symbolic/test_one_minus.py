@@ -14,6 +14,7 @@ import fusionerr as fe
 from docs.recipes.model import Herd
 from fusionerr.extend import BinomialTail, Distribution, NoiseModel, Parameter, register
 from fusionerr.rules.labels import Vote
+from fusionerr.symbolic.distributions import NormalCDF
 
 
 def near(value, rel=1e-11):
@@ -56,6 +57,10 @@ def model_with(formula):
         (lambda p, L: sqrt(1 - p**3), lambda p: mp.sqrt(1 - p**3)),
         (lambda p, L: 1 / (1 + (p / (1 - p)) ** L), lambda p: 1 / (1 + (p / (1 - p)) ** 21)),
         (lambda p, L: sympy.cos(pi * p / 2) ** 2, lambda p: mp.cos(mp.pi * p / 2) ** 2),
+        (
+            lambda p, L: NormalCDF(9 - 12 * p) / NormalCDF(10 - p),
+            lambda p: mp.ncdf(9 - 12 * p) / mp.ncdf(10 - p),
+        ),
         (lambda p, L: 1 - 3 * p**2 + 2 * p**3, lambda p: 1 - 3 * p**2 + 2 * p**3),
         (lambda p, L: Max((1 - p) ** L, 1 - p**2), lambda p: max((1 - p) ** 21, 1 - p**2)),
         (

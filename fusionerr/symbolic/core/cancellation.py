@@ -74,9 +74,12 @@ class CheckedSum(Stabilized):
         checked = compiler.from_logs(self._checked_logs(may_underflow=True))
 
         def compiled(bindings: Bindings) -> Any:
-            value, size = total(bindings), sum(abs(term(bindings)) for term in terms)
-            safe = (abs(value) >= _CANCELLED * size) & (size < np.inf)
-            return value if np.all(safe) else np.where(safe, value, checked(bindings))[()]
+            value: Any = total(bindings)
+            size: Any = sum(abs(term(bindings)) for term in terms)
+            safe: Any = (abs(value) >= _CANCELLED * size) & (size < np.inf)
+            if not np.all(safe):
+                value = np.where(safe, value, checked(bindings))
+            return np.asarray(value)[()]
 
         return compiled
 
@@ -149,7 +152,7 @@ def without_cancellation(expr: Expr) -> Expr:
     if is_arithmetic(expr):
         return expr
     # Exponents and counts are left alone: only the size of a probability matters relatively.
-    places = expr.probabilities if isinstance(expr, Node) else (0,) if expr.is_Pow else ()
+    places: Any = expr.probabilities if isinstance(expr, Node) else (0,) if expr.is_Pow else ()
     places = range(len(expr.args)) if isinstance(expr, Add | Mul | Min | Max) else places
     parts = (without_cancellation(x) if i in places else x for i, x in enumerate(expr.args))
     expr = rebuilt(expr, parts)

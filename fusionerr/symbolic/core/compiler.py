@@ -81,7 +81,7 @@ def logs(expr: Expr) -> CompiledLog:
 
 
 @cached
-def sharp_logs(expr: Expr) -> Compiled:
+def sharp_logs(expr: Expr, one_minus: Expr | None = None) -> Compiled:
     """Compile the log of the modulus, through log1p of the complement where the value is near 1."""
     rough = logs(expr)
     if isinstance(expr, Compilable) and expr.sharp_near_one:
@@ -90,7 +90,7 @@ def sharp_logs(expr: Expr) -> Compiled:
         return _log_of_power(expr, sharp_logs(expr.base))
     if isinstance(expr, sympy.exp):
         return values(expr.exp)
-    rest = values(complement(expr))
+    rest = values(complement(expr) if one_minus is None else one_minus)
 
     def compiled(bindings: Bindings) -> Any:
         sign, log = rough(bindings)
@@ -106,7 +106,7 @@ def probabilities(expr: Expr) -> Compiled:
         values(expr),
         lambda bindings: values(complement(expr))(bindings),
         lambda bindings: sharp_logs(expr)(bindings),
-        lambda bindings: sharp_logs(complement(expr))(bindings),
+        lambda bindings: sharp_logs(complement(expr), expr)(bindings),
     )
     return partial(Probability, parts)
 
