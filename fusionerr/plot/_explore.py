@@ -198,7 +198,7 @@ def _typeset(latex: str) -> str:
     import ziamath
 
     try:
-        return str(ziamath.Latex(latex, size=17).svg())
+        return str(ziamath.Latex(latex.replace(r"\bmod", r"\;\bmod\;"), size=17).svg())
     except Exception:
         # A user's name for a symbol need not be valid LaTeX. The page then shows the text.
         return ""

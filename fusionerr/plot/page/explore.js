@@ -107,6 +107,8 @@ function card(rule) {
   const caption = element("figcaption", {}, rule.name, element("small", {}, assumed ? `for ${assumed}` : ""));
   const shown = svg ? element("img", { src, alt: text }) : element("code", {}, text);
   rule.card = element("figure", {}, caption, element("div", {}, shown));
+  // A long formula takes a whole row, and scrolls there if it must.
+  shown.onload = () => rule.card.classList.toggle("wide", shown.naturalWidth > 480);
   rule.card.style.borderColor = rule.color;
   return rule.card;
 }
@@ -227,10 +229,12 @@ function drawSurface() {
   const padded = ([low, high]) => ({ range: [low - 0.01 * (high - low), high + 0.01 * (high - low)] });
   const axis = (label, more) =>
     ({ title: { text: forPlotly(label) }, gridcolor: "#ccd1d6", zeroline: false, showspikes: false, nticks: 6, ...more });
+  // On a narrow screen the box is smaller, to leave room for its labels.
+  const size = Math.min(1, 0.45 + byId("surface").clientWidth / 1100);
   plot(byId("surface"), traces, {
     margin: { l: 0, r: 0, t: 0, b: 0 },
     scene: {
-      camera: camera(), dragmode: "turntable", aspectmode: "manual", aspectratio: { x: 1.1, y: 0.95, z: 0.95 },
+      camera: camera(), dragmode: "turntable", aspectmode: "manual", aspectratio: { x: 1.1 * size, y: 0.95 * size, z: 0.95 * size },
       xaxis: axis(model.axes[a].label, padded([xs[0], xs.at(-1)])),
       yaxis: axis(model.axes[b].label, padded([ys[0], ys.at(-1)])),
       zaxis: axis(data.label, { ...zaxis, ...padded(zaxis.range) }),
