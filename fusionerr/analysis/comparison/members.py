@@ -78,7 +78,7 @@ class BestMember:
         smoothed = (self.tally.member_right + 1) / (votes + 2)
         noise = np.sqrt(smoothed * (1 - smoothed) / votes.clip(1))
         contenders = np.count_nonzero(smoothed + 2 * noise >= (smoothed - 2 * noise).max())
-        return float(min(1 + 0.6 * np.log(contenders), 3))
+        return float(min(1 + 0.85 * np.log(contenders), 3.5))
 
 
 @dataclass(frozen=True)

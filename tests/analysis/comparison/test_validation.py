@@ -3,7 +3,8 @@ import pytest
 from scipy.stats import binomtest
 
 import fusionerr as fe
-from benchmarks.advice import members
+from benchmarks.advice import is_clearly_better, members
+from fusionerr.analysis.comparison import validation
 from fusionerr.analysis.comparison.validation import Losses, clearly_better
 
 
@@ -57,3 +58,14 @@ def test_the_intervals_of_a_choice_span_those_of_the_members_that_are_finally_ch
     found = Losses(VOTE, 1.5, final)
     assert found.interval.low < 0.2 < found.interval.error == 0.5 < found.interval.high
     assert found.against(VOTE)["difference_low"] < -0.3 < 0 < found.against(VOTE)["difference_high"]
+
+
+def test_a_rule_that_never_differs_from_the_vote_hides_no_other():
+    rivals = {"same": Losses(VOTE), "perfect": Losses(0 * VOTE)}
+    assert clearly_better(rivals, VOTE) == {"perfect"}
+
+
+def test_no_rule_is_clearly_better_while_its_interval_reaches_zero(monkeypatch):
+    monkeypatch.setattr(validation, "clearly_better", lambda rivals, _: set(rivals))
+    report = fe.analyze(*members(np.random.default_rng(0), 100, [0.7] * 5))
+    assert not is_clearly_better(report)
