@@ -1,7 +1,6 @@
 """The form in which every input is loaded: named columns, whose cells may be lists or objects."""
 
 import sys
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -41,22 +40,25 @@ class Table:
     @classmethod
     def of_records(cls, records: Iterable[tuple[int, Mapping[Any, Any]]], unit: str) -> "Table":
         """From records with their numbers. A field that a record lacks is `ABSENT`."""
-        cells: dict[str, list[Any]] = defaultdict(list)
+        # Each field's first row, and its cells from there on.
+        fields: dict[str, tuple[int, list[Any]]] = {}
         numbers: list[int] = []
         for row, (number, record) in enumerate(records):
             for name, value in record.items():
-                column = cells[str(name)]
-                if len(column) != row:
-                    column[row:] = [ABSENT] * (row - len(column))
+                first, column = fields.get(name) or fields.setdefault(name, (row, []))
+                if first + len(column) < row:
+                    column += [ABSENT] * (row - first - len(column))
                 column.append(_shared(value))
             numbers.append(number)
-            limits.COLUMNS.check(len(cells))
-            limits.CELLS.check(len(cells) * row)
-        if not cells:
+            limits.COLUMNS.check(len(fields))
+            limits.CELLS.check(len(fields) * row)
+        if not fields:
             raise BadValue("there are no votes")
-        for column in cells.values():
-            column += [ABSENT] * (len(numbers) - len(column))
-        return cls(dict(cells), lambda row: f"{unit} {numbers[row]}", "field")
+        cells = {
+            str(name): [ABSENT] * first + column + [ABSENT] * (len(numbers) - first - len(column))
+            for name, (first, column) in fields.items()
+        }
+        return cls(cells, lambda row: f"{unit} {numbers[row]}", "field")
 
     def __len__(self) -> int:
         return len(next(iter(self.cells.values())))

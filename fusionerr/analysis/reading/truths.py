@@ -48,7 +48,7 @@ class Truths:
         """The truths of so many rows, by their ids or their index where both sides have one."""
         own, numbers = self.ids, Column.of(np.arange(rows if self.ids and not ids else 0))
         if self.is_indexed:
-            labels = own or Column.of(np.arange(len(self.values)))
+            labels = own or Column.of(np.arange(len(self.values) if index else 0))
             if index and len(labels.used) == len(labels) and {*index.used} <= {*labels.used}:
                 return self._joined(labels, index, notes)
             if own and ids and (len(own) != rows or {*own.used} == {*ids.used}):
@@ -95,9 +95,9 @@ def given_truths(truth: Any, options: Options, notes: Notes) -> Truths:
     if is_frame(truth):
         return truths_in(frame_table(truth, notes), options, notes)
     is_series = hasattr(truth, "iloc")
-    values = as_list(truth) if is_series or hasattr(truth, "null_count") else truth
-    if is_series and truth.dtype == np.float32:
-        values = truth.to_numpy()
+    # Beside a gap, NumPy would round long whole numbers to floats.
+    is_plain = isinstance(getattr(truth, "dtype", None), np.dtype)
+    values = truth if is_plain else as_list(truth)
     values = np.asanyarray(values) if hasattr(values, "__array__") else values
     if not is_sequence(values):
         raise BadType(f"truth must be a label for each item, a name or a path, got {quoted(truth)}")

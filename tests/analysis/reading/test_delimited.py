@@ -78,7 +78,7 @@ def test_none_and_na_are_labels_and_a_gap_leaves_7_as_it_is(save, decoded):
 def test_cells_of_one_character_give_only_the_labels_that_occur(alphabet, separator, save, decoded):
     rows = [random.Random(seed).choices(alphabet, k=4) for seed in range(60)]
     lines = [separator.join(row) for row in [["x", "w", "v", "truth"], *rows]]
-    ensemble = read(save("\n".join(lines)))
+    ensemble = read(save("\n".join(lines) + "\n"))
     assert decoded(ensemble) == [(row[3], row[:3]) for row in rows]
     assert (sorted(ensemble.labels), ensemble.account.warnings) == (sorted(alphabet), ())
 

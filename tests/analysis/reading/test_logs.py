@@ -1,11 +1,14 @@
 import json
+import sys
+from importlib import import_module
 
 import pandas as pd
 import pytest
 
 from fusionerr.analysis.reading import limits
-from fusionerr.analysis.reading.loading.files import zipfile
 from fusionerr.analysis.reading.source import read
+
+zipfile = import_module("zipfile" if sys.version_info >= (3, 14) else "backports.zstd.zipfile")
 
 
 def said(ensemble):

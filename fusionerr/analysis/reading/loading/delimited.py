@@ -13,6 +13,8 @@ from importlib.util import find_spec
 from itertools import islice
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from fusionerr.analysis.reading import limits
 from fusionerr.analysis.reading.column import Column
 from fusionerr.analysis.reading.loading.grid import (
@@ -84,7 +86,7 @@ def read_delimited(data: bytes, is_name: IsName, notes: Notes) -> Table:
             with _long_cells():
                 return f"line {next(islice(dialect.rows(data, head.start), row, None))[0]}"
 
-        columns = _by_arrow(data, dialect, head, least)
+        columns = _characters(data, dialect, head) or _by_arrow(data, dialect, head, least)
         if columns is None:
             columns, place = code_rows(dialect.rows(data, head.start), head.width, least, "line")
     while len(columns) > least and not columns[-1].used:
@@ -149,6 +151,25 @@ def _least(head: Head) -> int:
     lengths = {*map(len, head.below)}
     alike = len(head.below) > 1 and len(lengths) == 1 and min(lengths) > 1
     return min(head.width, *lengths) if alike else head.width
+
+
+def _characters(data: bytes, dialect: Dialect, head: Head) -> list[Column] | None:
+    """Where every cell is one digit or letter, the bytes are the codes. None for any other."""
+    start, width = data.find(b"\n") + 1, head.width
+    ends = (dialect.separator * (width - 1) + "\n").encode()
+    rows, rest = divmod(len(data) - start, 2 * width)
+    if head.start != 2 or rest or data[start + 1 : start + 2 * width : 2] != ends:
+        return None
+    cells = np.frombuffer(data, np.int8, offset=start)[::2].reshape(rows, width).T.copy()
+    low, high = int(cells.min()), int(cells.max())
+    if (
+        low < ord("0")
+        or high > ord("z")
+        or low <= ends[0] <= high
+        or data[start + 1 :: 2] != ends * rows
+    ):
+        return None
+    return [Column(codes - low, [*map(chr, range(low, high + 1))]) for codes in cells]
 
 
 def _by_arrow(data: bytes, dialect: Dialect, head: Head, least: int) -> list[Column] | None:

@@ -28,13 +28,6 @@ from fusionerr.analysis.reading.table import Table
 from fusionerr.exceptions import BadValue
 from fusionerr.extras import require
 
-if sys.version_info >= (3, 14):
-    import zipfile
-
-    from compression.zstd import ZstdError
-else:
-    from backports.zstd import ZstdError, zipfile
-
 _CHUNK = 2**22
 # Gzipped data larger than this is measured before it is kept.
 _KEPT_UNMEASURED = 2**27
@@ -117,6 +110,12 @@ def _gunzip(data: bytes) -> bytes:
 @contextmanager
 def _unzipped(data: bytes) -> Iterator[Any]:
     """An archive within the limit. `zipfile` reads no more of an entry than its stated size."""
+    if sys.version_info >= (3, 14):
+        import zipfile
+
+        from compression.zstd import ZstdError
+    else:
+        from backports.zstd import ZstdError, zipfile
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             entries = archive.infolist()
