@@ -195,9 +195,9 @@ def _judged(
     if (credit := votes.measures.get("correct")) is None:
         return matched, None
     is_blank = matched.votes == ABSTAIN
-    if partial := np.count_nonzero((credit > 0) & (credit < 1)):
+    if partial := ((credit > 0) & (credit < 1)).sum():
         notes.warnings.append(f"partial credit counts as wrong, on {counted(partial, 'vote')}")
-    if empty := np.count_nonzero(is_blank & (credit == 1)):
+    if empty := (is_blank & (credit == 1)).sum():
         notes.warnings.append(
             f"a blank is never right, whatever the verdicts on {counted(empty, 'vote')} say"
         )
@@ -225,7 +225,8 @@ def _only(whole: Ensemble, kept: NDArray[np.bool_], keeps_labels: bool, notes: N
     part = whole if kept.all() else whole.part(np.flatnonzero(kept))
     if not keeps_labels:
         size = len(part.labels)
-        is_used = sum(np.bincount(c[c >= 0], minlength=size) for c in (part.votes, part.truth)) > 0
+        codes = np.append(part.votes, part.truth)
+        is_used = np.bincount(codes[codes >= 0], minlength=size) > 0
         # The codes of no answer and of no truth are negative, and stay as they are.
         new = np.append(np.cumsum(is_used) - 1, [UNKNOWN, ABSTAIN]).astype(code_type(size + 1))
         labels = tuple(label for label, used in zip(part.labels, is_used, strict=True) if used)

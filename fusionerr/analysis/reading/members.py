@@ -4,6 +4,7 @@ A name decides where it can. Otherwise a column's answers are compared with the 
 column that could be either is refused.
 """
 
+import math
 import operator
 import re
 from collections import Counter
@@ -55,11 +56,13 @@ def choose_members(
     names = [n for n in columns if n in kept or not among(n, ITEM, BOOKKEEPING)]
     answers = {name: _answers(columns[name].used[:_SAMPLE], options) for name in names}
     classes = _answers([*chain(*map(aliases_of, truth.used))], options, are_truths=True)
+    supports = {name for name in names if are_probabilities(columns[name], options)}
     if not classes:
         # Without a truth, the classes are what two columns both say. Open answers are seldom
         # shared, so all those of a column that often shares one are classes too.
-        shared = {each for each, times in Counter(chain(*answers.values())).items() if times > 1}
-        open_answers = (own for own in answers.values() if 10 * len(own & shared) > len(own) > 20)
+        labels = [answers[name] for name in names if name not in supports]
+        shared = {each for each, times in Counter(chain(*labels)).items() if times > 1}
+        open_answers = (own for own in labels if 10 * len(own & shared) > len(own) > 20)
         classes = shared.union(*open_answers)
     sure = [name for name in names if answers[name] & classes and not _has_other_use(name)]
     stems = Counter(map(_stem, sure))
@@ -69,10 +72,11 @@ def choose_members(
         column, own = columns[name], answers[name]
         is_like_others = stems[_stem(name)] > (name in sure)
         are_labels = 2 * len(own & classes) > len(own)
-        if classes <= BINARY and are_probabilities(column, options):
+        peers = [truth, *(columns[other] for other in sure[:4] if other != name)]
+        if classes <= BINARY and name in supports:
             return "remark" if has_labels and _CONFIDENCE.search(name) else "member"
         if _has_other_use(name) and not is_like_others:
-            if any(_agree(column, other) for other in [truth, *map(columns.get, sure[:3])]):
+            if any(_agree(column, peer, kappa=0.3) for peer in peers):
                 return "member"
             return "doubt" if are_labels and not _counts_up(column) else "remark"
         if among(name, LIKELY_ITEM, REMARKS, SCORES):
@@ -82,8 +86,8 @@ def choose_members(
         is_apart = bool(sure) and not is_like_others
         if own & classes:
             # A count or a rating can overlap classes that are numbers, by accident.
-            is_closed = has_labels and len(column) >= 4 * len(classes)
-            return "doubt" if is_apart and is_closed and _is_a_count(column, classes) else "member"
+            is_count = is_apart and len(column) >= 20 and _is_a_count(column, classes)
+            return "doubt" if is_count and not any(_agree(column, p) for p in peers) else "member"
         if sure and _kinds(own) == {"date"} != _kinds(classes):
             return "remark"
         if is_apart and _is_unlike(column, own, classes):
@@ -138,14 +142,15 @@ def _has_other_use(name: str) -> bool:
     return bool(last) and among(last and last[0], ITEM, BOOKKEEPING)
 
 
-def _agree(column: Column, other: Any) -> bool:
-    """Whether two columns agree far more often than by accident: Cohen's kappa is over 0.3."""
+def _agree(column: Column, other: Column, kappa: float = 0) -> bool:
+    """Whether two columns agree on more rows than by accident, and by at least Cohen's `kappa`."""
     if len(other) != len(column):
         return False
-    first, second = (each[:_SAMPLE].tolist() for each in (column, other))
+    first, second = ([*map(class_key, each[:_SAMPLE].tolist())] for each in (column, other))
     counts = Counter(first)
-    expected = sum(counts[text] for text in second) / len(first)
-    return sum(map(operator.eq, first, second)) - expected > max(0.3 * (len(first) - expected), 2)
+    expected = sum(counts[answer] for answer in second) / len(first)
+    excess = sum(map(operator.eq, first, second)) - expected
+    return excess > max(kappa * (len(first) - expected), 2 * math.sqrt(expected), 2)
 
 
 def _holds_ids(column: Column, own: Set[Hashable], classes: Set[Hashable], place: int) -> bool:

@@ -17,21 +17,18 @@ from fusionerr.exceptions import BadValue
 
 # A softmax in single precision can pass 1 by a rounding.
 _SLACK = 1e-6
+# Where more than this share of the cells are fractions, any cell that is no probability is a fault.
+_MOST = 0.7
 #: The truths, as `class_key` has them, under which one number can be a member's whole output.
 BINARY = {0, 1}
 
 
 def are_probabilities(cells: Column, options: Options) -> bool:
     """Whether the cells are numbers in [0, 1] with a fraction among them, or mostly fractions."""
-    is_used = np.flatnonzero(cells.counts)
-    texts = [
-        cells.texts[code] for code in is_used[:2000] if cells.texts[code] not in options.blanks
-    ]
-    numbers = floats(texts)
-    fractions = np.count_nonzero((numbers > 0) & (numbers < 1))
-    return bool(fractions) and (
-        ((numbers >= 0) & (numbers <= 1)).all() or fractions > 0.7 * len(texts)
-    )
+    numbers = floats([text for text in cells.used[:200] if text not in options.missing])
+    fractions = int(np.count_nonzero((numbers > 0) & (numbers < 1)))
+    are_inside = bool(((numbers >= 0) & (numbers <= 1)).all())
+    return fractions > (0 if are_inside else _MOST * len(numbers))
 
 
 def with_profiles(votes: Votes, options: Options, notes: Notes) -> Votes:
@@ -89,7 +86,7 @@ def _of_class_one(votes: Votes, options: Options) -> NDArray[np.floating] | None
     is_known = bool(votes.classes and not truths)
     if (fractions or is_known) and is_complete and not unfit.any():
         return numbers
-    if not is_known and (not truths or fractions <= 0.7 * np.count_nonzero(~is_blank)):
+    if not is_known and (not truths or fractions <= _MOST * np.count_nonzero(~is_blank)):
         return None
     if not unfit.any():
         raise BadValue("the votes are probabilities, so every member needs one on every item")

@@ -113,7 +113,8 @@ def _from_files(paths: list[Path], options: Options, context: Context, notes: No
     for role in options.arrays:
         raise BadValue(f"with several files, {role} must be the name of a column or a field")
     names, source = member_names(paths), f"{_shown(paths[0])} and {len(paths) - 1:,} more"
-    truths, parts, arrays = context.truths, [], {}
+    truths, arrays = context.truths, {}
+    parts: list[Part] = []
     # Truths without ids are in the order of the first file.
     in_order = truths if truths and truths.ids is None else None
     for path, name in zip(paths, names, strict=True):

@@ -183,3 +183,15 @@ def test_a_list_of_one_record_is_one_item(save):
 def test_label_names_a_field_of_each_answer_before_one_of_the_record():
     record = {"label": "x", "samples": [{"label": "x"}, {"label": "y"}]}
     assert read([record], label="label").right.tolist() == [True, False]
+
+
+def test_among_open_answers_a_count_is_in_doubt_and_a_weak_member_is_not():
+    table = pd.DataFrame({"big": 7 * ROWS, "small": 7 * ROWS + (ROWS % 6 > 0), "gold": 7 * ROWS})
+    assert read(table).members == ("big", "small")
+    with pytest.raises(ValueError, match="'words' could be a member or a remark"):
+        read(table.assign(words=100 + ROWS * 11 % 37))
+
+
+def test_probabilities_need_no_truth_to_be_members():
+    table = pd.DataFrame({"svm": (ROWS + 1) / 100, "tree": (ROWS + 60) / 1000 + 0.54})
+    assert read(table, False).profiles.shape == (60, 2, 2)

@@ -82,13 +82,13 @@ def read_delimited(data: bytes, is_name: IsName, notes: Notes) -> Table:
         limits.CELLS.check(lines * head.width, "the table")
         least = _least(head)
 
-        def place(row: int) -> str:
+        def line_of(row: int) -> str:
             with _long_cells():
                 return f"line {next(islice(dialect.rows(data, head.start), row, None))[0]}"
 
-        columns = _characters(data, dialect, head) or _by_arrow(data, dialect, head, least)
-        if columns is None:
-            columns, place = code_rows(dialect.rows(data, head.start), head.width, least, "line")
+        quick = _characters(data, dialect, head) or _by_arrow(data, dialect, head, least)
+        rows = dialect.rows(data, head.start)
+        columns, place = (quick, line_of) if quick else code_rows(rows, head.width, least, "line")
     while len(columns) > least and not columns[-1].used:
         columns.pop()
     if absent := (head.header or [])[len(columns) : head.width]:

@@ -71,7 +71,8 @@ def harness(log: Log) -> None:
     """A vote is the likeliest choice, the filtered response, or each of the repeats."""
     # Each filter writes every document again.
     filters = [str(record.get("filter")) for record in log.table.records]
-    chosen, rows = log.choose([*dict.fromkeys(filters)], "filter"), {}
+    chosen = log.choose([*dict.fromkeys(filters)], "filter")
+    rows: dict[str, int] = {}
     for row, record in enumerate(log.table.records):
         if filters[row] == chosen:
             rows.setdefault(str(record.get("doc_id")), row)
