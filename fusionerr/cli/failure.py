@@ -29,6 +29,9 @@ _SPELLINGS = {
     "fe.Multiclass": "multiclass",
     "plain=True": "--plain",
     "rare=True": "--rare",
+    "normalize=False": "--exact",
+    "normalize=True": "--normalize",
+    'normalize="math"': "--math",
 }
 
 

@@ -39,6 +39,8 @@ def make_plan(table: Table, options: Options, context: Context, notes: Notes) ->
     plan = _with_truth(table, plan, context)
     if plan.layout == "wide":
         plan = _with_members(table, plan, context, notes)
+    if not context.is_judged:
+        plan = replace(plan, roles={role: n for role, n in plan.roles.items() if role != "truth"})
     _tell(table, plan, notes)
     return table, plan
 

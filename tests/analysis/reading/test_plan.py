@@ -6,8 +6,10 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from typer.testing import CliRunner
 
 from fusionerr.analysis.reading.source import read, read_new
+from fusionerr.cli import app
 
 ROWS = np.arange(60)
 WIDE = pd.DataFrame({"svm": ROWS // 6, "tree": (ROWS // 6 + ROWS % 2) % 10, "truth": ROWS // 6})
@@ -195,3 +197,17 @@ def test_among_open_answers_a_count_is_in_doubt_and_a_weak_member_is_not():
 def test_probabilities_need_no_truth_to_be_members():
     table = pd.DataFrame({"svm": (ROWS + 1) / 100, "tree": (ROWS + 60) / 1000 + 0.54})
     assert read(table, False).profiles.shape == (60, 2, 2)
+
+
+def test_the_truths_of_new_items_are_not_read():
+    plan = read({"a": ["x"], "b": ["y"], "key": ["x"]}, "key").plan
+    assert read_new({"a": ["x"], "b": ["y"], "key": [["x", "y"]]}, plan).table.tolist() == [[0, 1]]
+    assert read_new([["y", "x"]], plan).members == ("a", "b")
+
+
+def test_the_command_merges_spellings_unless_it_is_exact(save):
+    def error(*flags):
+        arguments = ["analyze", str(save("a,truth\nCat,cat")), "--format", "json", *flags]
+        return json.loads(CliRunner().invoke(app, arguments).stdout)["errors"]["vote"]
+
+    assert (error(), error("--exact")) == (0, 1)
