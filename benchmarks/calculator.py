@@ -1,10 +1,13 @@
 """The calculator's formulas against the obvious scipy calls."""
 
+import base64
 import compileall
 import itertools
 import math
+import re
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +19,16 @@ from benchmarks.harness import Job
 
 
 def jobs() -> list[Job]:
-    return [vote(5), vote(101), midrange(), uniform_average(), scalar(), start_up(), digits()]
+    return [
+        vote(5),
+        vote(101),
+        midrange(),
+        uniform_average(),
+        scalar(),
+        start_up(),
+        page(),
+        digits(),
+    ]
 
 
 def grid(side):
@@ -109,6 +121,28 @@ def start_up():
         lambda ours, theirs: math.isclose(float(ours), float(theirs), rel_tol=1e-14),
         must=1 / 1.25,
         goal=1 / 1.05,
+    )
+
+
+def page():
+    def explore():
+        """The page's first table is one member's, and its second value is at p = 0.51, σ = 0.1."""
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "page.html")
+            command = [sys.executable, "-m", "fusionerr", "explore", "--out", path]
+            subprocess.run(command, capture_output=True, check=True)
+            logs = re.search(r'"logs": "(.*?)"', path.read_text("utf-8"))[1]
+        return 10 ** np.frombuffer(base64.b64decode(logs), "<f8")[1]
+
+    peer = [sys.executable, "-c", "import sympy, scipy.special; print(scipy.special.ndtr(-0.1))"]
+    return Job(
+        "`fusionerr explore`, from start-up",
+        "`import sympy, scipy.special`",
+        explore,
+        lambda: float(subprocess.check_output(peer)),
+        lambda ours, theirs: math.isclose(ours, theirs, rel_tol=1e-12),
+        must=1 / 8,
+        goal=1 / 5,
     )
 
 

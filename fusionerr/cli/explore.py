@@ -3,7 +3,7 @@
 import tempfile
 import webbrowser
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import typer
 
@@ -15,6 +15,7 @@ from fusionerr.cli.plot import axes_of
 from fusionerr.cli.rules import RuleOption, Tie, TiesOption, read_rules
 from fusionerr.exceptions import BadValue
 from fusionerr.models.base import Model
+from fusionerr.verbs.evaluate import Stated
 
 
 @takes_model
@@ -46,7 +47,8 @@ def explore(
     if family:
         model, ranges = axes_of(family)
         models = [model]
-    page = page_of(models, read_rules(rule) or None, Question(of.value, ties.value), log, ranges)
+    question = Question(cast(Stated, of.value), ties.value)
+    page = page_of(models, read_rules(rule) or None, question, log, ranges)
     # The browser reads the file after we have ended, so it stays.
     path = out or Path(tempfile.mkdtemp(prefix="fusionerr-")) / "explore.html"
     page.save(path)

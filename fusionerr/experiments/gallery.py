@@ -3,6 +3,9 @@
 A body may therefore use only the public interface, and the four imports that the gallery shows.
 """
 
+# A plot always has the legend that these lines remove.
+# mypy: disable-error-code="union-attr"
+
 from collections.abc import Callable
 
 import numpy as np

@@ -153,7 +153,7 @@ def _grid(model: Model, rules: list[Rule], ranges: Mapping[str, Any], most: int)
     for count in _POINTS[len(free) > 1 :]:
         points = count, min(count, _SLOW_POINTS[len(free)])
         (grid,) = lay_out(model, rules, ranges, dimensions=len(free), points=points, most=1)
-        spans = (n for n in free if not is_size(grid.model, n) and np.size(ranges.get(n)) <= 2)
+        spans = (n for n in free if not is_size(grid.model, n) and np.size(ranges.get(n, ())) <= 2)
         axes = grid.axes | {name: _round_values(grid.axes[name]) for name in spans}
         if (size := len(rules) * math.prod(map(len, axes.values()))) <= most:
             return replace(grid, axes=axes, listed=())

@@ -168,7 +168,7 @@ def _values(model: Model, name: str, given: Any, points: int) -> np.ndarray:
     if (np.diff(values) <= 0).any():
         raise BadValue(f"{name} must rise from each value to the next, got {given!r}")
     if is_size(model, name):
-        return values.astype(int) if len(values) > 2 else _sizes(*map(int, values), points)
+        return values.astype(int) if len(values) > 2 else _sizes(*map(int, values), count=points)
     if len(values) > 2:
         return values
     # Short decimals, so that a point on the edge b = p - 1/2 is not 1e-17 beside it.
@@ -176,7 +176,7 @@ def _values(model: Model, name: str, given: Any, points: int) -> np.ndarray:
     return np.clip([*inner], values[0], values[1])
 
 
-def _sizes(low: int, high: int, count: int) -> np.ndarray:
+def _sizes(low: int, high: int, *, count: int) -> np.ndarray:
     """Between odd ends only odd sizes, which have no ties and so give a smooth line."""
     step = 2 if low % 2 and high % 2 else 1
     # However slow a formula is, the usual range has all its 13 sizes.

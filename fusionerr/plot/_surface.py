@@ -77,7 +77,7 @@ def surface(
     if not drawn(axes):
         _style_axes(axes, log)
         # Several sheets are seen from low down, so that each shows under the next.
-        axes.view_init(*(14, 58) if len(series) > 1 else (20, 42))
+        axes.view_init(*(13, 61) if len(series) > 1 else (20, 42))
     elif log != (axes.zaxis.get_major_formatter()(1) == power_of_ten(1)):
         raise BadValue(f"ax holds a surface with log={not log}; give this one the same")
     lines = [_draw_rim(axes, one, log) for one in series]
