@@ -199,7 +199,7 @@ def _arrays(table: Table, plan: Plan, notes: Notes) -> Gathered:
     """Rows of equal length are members' votes; rows of unequal length are repeated samples."""
     roles = plan.roles
     outputs = _as_array(table.values(roles["answers"]))
-    shape: tuple[int, ...] = getattr(outputs, "shape", ())
+    shape: Any = getattr(outputs, "shape", ())
     limits.CELLS.check(getattr(outputs, "size", 0))
     if len(shape) > 3 or (len(shape) > 1 and 0 in shape):
         raise BadValue(f"predictions must be {SHAPES}, got shape {shape}")
