@@ -199,7 +199,7 @@ def _arrays(table: Table, plan: Plan, notes: Notes) -> Gathered:
     """Rows of equal length are members' votes; rows of unequal length are repeated samples."""
     roles = plan.roles
     outputs = _as_array(table.values(roles["answers"]))
-    shape: Any = getattr(outputs, "shape", ())
+    shape: tuple[int, ...] = getattr(outputs, "shape", ())
     limits.CELLS.check(getattr(outputs, "size", 0))
     if len(shape) > 3 or (len(shape) > 1 and 0 in shape):
         raise BadValue(f"predictions must be {SHAPES}, got shape {shape}")
@@ -231,7 +231,7 @@ def _arrays(table: Table, plan: Plan, notes: Notes) -> Gathered:
 
 def _as_array(rows: Any) -> Any:
     """Lists of lists of numbers as profiles. Anything else stays as it is."""
-    first = rows[0] if len(rows) and getattr(rows, "ndim", 1) == 1 else ()
+    first: Any = rows[0] if len(rows) and getattr(rows, "ndim", 1) == 1 else None
     if not (is_sequence(first) and len(first) and is_sequence(first[0])):
         return rows
     limits.CELLS.check(len(rows) * len(first) * len(first[0]))
