@@ -19,16 +19,8 @@ from benchmarks.harness import Job
 
 
 def jobs() -> list[Job]:
-    return [
-        vote(5),
-        vote(101),
-        midrange(),
-        uniform_average(),
-        scalar(),
-        start_up(),
-        page(),
-        digits(),
-    ]
+    surfaces = [vote(5), vote(101), midrange(), order_statistic(), uniform_average()]
+    return [*surfaces, scalar(), start_up(), page(), digits()]
 
 
 def grid(side):
@@ -59,24 +51,40 @@ def vote(L):
 
 
 def midrange(L=5):
-    p, sigma = grid(100)
-
     def integrand(x, z):
         gap = special.ndtr(2 * z - x) - special.ndtr(x)
         return L * math.exp(-x * x / 2) / math.sqrt(2 * math.pi) * gap ** (L - 1)
+
+    return by_integral("min/max", "minimum", L, integrand, must=500, goal=2000)
+
+
+def order_statistic(k=3, L=9):
+    factor = k * math.comb(L, k) / math.sqrt(2 * math.pi)
+
+    def integrand(x, z):
+        low = special.ndtr(x)
+        enough = special.bdtrc(L - 2 * k, L - k, (special.ndtr(2 * z - x) - low) / (1 - low))
+        return factor * math.exp(-x * x / 2) * low ** (k - 1) * (1 - low) ** (L - k) * enough
+
+    rule = fe.OrderStatistic(k)
+    return by_integral(f"`{rule}`", rule, L, integrand, must=200, goal=1000)
+
+
+def by_integral(name, rule, L, integrand, **targets):
+    """A surface whose error is the integral of `integrand` up to z."""
+    p, sigma = grid(100)
 
     def by_quad():
         found = [integrate.quad(integrand, -np.inf, z, (z,))[0] for z in ((0.5 - p) / sigma).flat]
         return np.reshape(found, p.shape)
 
     return Job(
-        f"normal min/max, 100 × 100 grid, L = {L}",
+        f"normal {name}, 100 × 100 grid, L = {L}",
         "`quad` per point",
-        lambda: fe.error("minimum", fe.Normal(p, sigma, L)),
+        lambda: fe.error(rule, fe.Normal(p, sigma, L)),
         by_quad,
         within_quad,
-        must=500,
-        goal=2000,
+        **targets,
     )
 
 

@@ -40,7 +40,13 @@ if TYPE_CHECKING:
     from fusionerr.models.voters import Voters
     from fusionerr.rules.base import Rule
     from fusionerr.rules.labels import AtLeast, ThresholdVote, WeightedVote
-    from fusionerr.rules.soft import GeneralizedMean, TrimmedMean, WeightedAverage, WeightedProduct
+    from fusionerr.rules.soft import (
+        GeneralizedMean,
+        OrderStatistic,
+        TrimmedMean,
+        WeightedAverage,
+        WeightedProduct,
+    )
     from fusionerr.rules.stopping import FirstTo, FirstToLead, UntilConfident, UntilSettled
     from fusionerr.simulation.estimate import Estimate
     from fusionerr.verbs.bounds import Bounds, matan_bounds, moment_bounds
@@ -87,6 +93,7 @@ __all__ = [
     "Noise",
     "Normal",
     "OpenAnswers",
+    "OrderStatistic",
     "Outcome",
     "PatternOfFailure",
     "PatternOfSuccess",
@@ -161,7 +168,13 @@ _NAMES = {
     "models.voters": ["Voters"],
     "rules.base": ["Rule"],
     "rules.labels": ["AtLeast", "ThresholdVote", "WeightedVote"],
-    "rules.soft": ["GeneralizedMean", "TrimmedMean", "WeightedAverage", "WeightedProduct"],
+    "rules.soft": [
+        "GeneralizedMean",
+        "OrderStatistic",
+        "TrimmedMean",
+        "WeightedAverage",
+        "WeightedProduct",
+    ],
     "rules.stopping": ["FirstTo", "FirstToLead", "UntilConfident", "UntilSettled"],
     "simulation.estimate": ["Estimate"],
     "verbs.bounds": ["Bounds", "matan_bounds", "moment_bounds"],

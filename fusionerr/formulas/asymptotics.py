@@ -31,7 +31,7 @@ from fusionerr.formulas.build import formula_of
 from fusionerr.formulas.clipped import CLIPPED_NOISE, noise_of
 from fusionerr.formulas.counting import has_share, more_than_counts
 from fusionerr.formulas.table import TIE, VAST, Quantity, register
-from fusionerr.formulas.textbook import no_variance
+from fusionerr.formulas.textbook import EXTREMES, no_variance
 from fusionerr.models.base import IID, Model
 from fusionerr.models.clipped import Clipped
 from fusionerr.models.multiclass import Multiclass
@@ -53,7 +53,8 @@ from fusionerr.rules.labels import (
     Vote,
     WeightedVote,
 )
-from fusionerr.rules.soft import Average, AverageCLT, Maximum, Median, Minimum, Product
+from fusionerr.rules.soft import Average, AverageCLT, Median, Product
+from fusionerr.symbolic.binomial import BinomialTail
 from fusionerr.symbolic.cases import cases
 from fusionerr.symbolic.chernoff import ChernoffRate, Divergence
 from fusionerr.symbolic.core.complement import complement
@@ -161,25 +162,26 @@ def median(model: Model, of: Quantity) -> Expr:
     return formula_of(of, Majority(), model)
 
 
-@limit(Minimum, Maximum, under=Normal)
+@limit(*EXTREMES, under=Normal)
 def midrange(model: NoiseModel) -> Expr:
     """The midrange of normal outputs tends to p, though slowly."""
     return Heaviside(HALF - model.parameters["p"])
 
 
-@limit(Minimum, Maximum, under=Laplace)
-@limit(Minimum, Maximum, under=Logistic)
-def exponential_midrange(model: NoiseModel) -> Expr:
-    """Each extreme has Gumbel's distribution, and the difference of two such is logistic."""
-    return LogisticCDF(2 * model.position(HALF))
+@limit(*EXTREMES, under=Laplace)
+@limit(*EXTREMES, under=Logistic)
+def exponential_midrange(model: NoiseModel, rule: Rule) -> Expr:
+    """The kth lowest and kth highest add up to the log-odds of a Beta(k, k) variable."""
+    k = rule.fewest
+    return BinomialTail(k, 2 * k - 1, LogisticCDF(2 * model.position(HALF)))
 
 
-@limit(Minimum, Maximum, under=Cauchy)
+@limit(*EXTREMES, under=Cauchy)
 def cauchy_midrange(model: Cauchy) -> Expr:
     return HALF
 
 
-@limit(Minimum, Maximum, under=NoiseModel, when=lambda _, model: model.ends != (-oo, oo))
+@limit(*EXTREMES, under=NoiseModel, when=lambda _, model: model.ends != (-oo, oo))
 def bounded_midrange(model: NoiseModel) -> Expr:
     """The extremes tend to the ends. If those lie evenly about 1/2, only symmetry gives a limit."""
     if model.symmetric:
@@ -188,7 +190,7 @@ def bounded_midrange(model: NoiseModel) -> Expr:
     return S(int(lead is -oo)) if lead.is_infinite else Piecewise((1, lead < 0), (0, lead > 0))
 
 
-@limit(Minimum, Maximum, Product, under=CLIPPED_NOISE)
+@limit(*EXTREMES, Product, under=CLIPPED_NOISE)
 def vetoes(model: Clipped, rule: Rule, ties: Ties) -> Expr:
     """Sooner or later an output is cut to 0, and another to 1, if they can be."""
     noise = noise_of(model)
@@ -225,15 +227,15 @@ def _by_mean(noise: NoiseModel, lead: Callable[[], Expr]) -> Expr:
     return Piecewise((1, lead() < -_LEAST_MEAN), (0, lead() > _LEAST_MEAN))
 
 
-@exponent(Minimum, Maximum, under=NoiseModel)
+@exponent(*EXTREMES, under=NoiseModel)
 def minimum(model: NoiseModel) -> Expr:
-    """The least output reaches its bound, and every other must stay below the mirror image."""
+    """The lowest outputs reach their bound, and all but a few must stay below its mirror image."""
     if not model.ends[0].is_finite:
         return S.Zero
     return _unless_never(model, lambda: -log(model.cdf(1 - _least(model))))
 
 
-@exponent(Minimum, Maximum, under=CLIPPED_NOISE)
+@exponent(*EXTREMES, under=CLIPPED_NOISE)
 def clipped_minimum(model: Clipped) -> Expr:
     """Sooner or later an output is cut to 0, if it can be."""
     noise = noise_of(model)

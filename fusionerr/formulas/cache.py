@@ -2,7 +2,6 @@
 
 import gc
 import math
-from collections.abc import Hashable
 from functools import cache
 from typing import Any
 
@@ -33,16 +32,16 @@ def compiled(of: Quantity, rule: Rule, model: Model, ties: Ties) -> CompiledForm
         if key not in built:
             make_room(model)
             generic = model.substitute(**dict.fromkeys(symbol.name for symbol in point)).symbolic()
-            built[key] = CompiledFormula(of, rule, generic, ties, point)
+            built[key] = CompiledFormula(of, key[1], generic, ties, point)
         return built[key]
 
 
-def split(of: Quantity, rule: Rule, model: Model, ties: Ties) -> tuple[Hashable, dict[Symbol, Any]]:
+def split(of: Quantity, rule: Rule, model: Model, ties: Ties) -> tuple[Any, dict[Symbol, Any]]:
     """A formula's key, with the parameters that enter it exactly, and the numbers for its symbols.
 
     Floats would lose what a fraction says, and a default, such as rho = 0, has simpler formulas.
     """
-    key: tuple[Any, ...] = (of, rule, model.structure, ties)
+    key: tuple[Any, ...] = (of, rule.simplest_for(model.L, model.classes), model.structure, ties)
     point: dict[Symbol, Any] = {}
     defaults, parameters = model.defaults, model.parameters
     if type(parameters.get("L", 0)) not in (int, np.ndarray) and depends_on_size(model):

@@ -9,17 +9,19 @@ from sympy import Eq, Expr, Lambda, Min, S, binomial, exp, floor, oo
 
 from fusionerr.arguments.ties import Ties
 from fusionerr.formulas.table import LARGE, TIE, register
-from fusionerr.formulas.textbook import middle_pair_below, midrange_below
+from fusionerr.formulas.textbook import EXTREMES, between, by_rank, pair_below
 from fusionerr.models.clipped import Clipped
 from fusionerr.models.noises.uniform import Uniform
 from fusionerr.models.soft import HALF, NoiseModel
-from fusionerr.rules.soft import Average, Maximum, Median, Minimum, Product
+from fusionerr.rules.base import Rule
+from fusionerr.rules.soft import Average, Median, Product
 from fusionerr.symbolic.binomial import (
     BinomialMass,
     BinomialTail,
     Power,
+    TrinomialTail,
+    choose,
     every,
-    middle_binomial,
     some,
 )
 from fusionerr.symbolic.cases import by_parity, cases
@@ -46,15 +48,28 @@ def _correlation(model: Clipped) -> str:
     return "rho other than 0" if model.latent else ""
 
 
-@register(Minimum, Maximum, under=CLIPPED_NOISE, most=LARGE, mirror=True)
-def minimum(model: Clipped, ties: Ties) -> Expr:
-    """A 0 without a 1 is an error, both together a tie, and otherwise nothing was cut."""
+@register(*EXTREMES, Median, under=CLIPPED_NOISE, most=LARGE, mirror=True)
+def order_statistic(model: Clipped, rule: Rule, ties: Ties) -> Expr:
+    """Of the jth lowest and the jth highest output, a 0 without a 1 is an error, and both a tie."""
+    (a, c), L, noise = _atoms(model), model.L, noise_of(model)
 
-    def mixed() -> Expr:
-        uncut = midrange_below(noise_of(model), noise_of(model).position(S.Zero))
-        return _vetoed(model) + TIE[ties] * _both_ends(model) + uncut
+    def with_zeros(j: Expr, others: Callable[[Expr], Expr]) -> Expr:
+        """From j to L - j outputs are 0. `others` is a probability for the n that are not."""
 
-    return _unless_unanimous(model, mixed)
+        def term(zeros: Expr) -> Expr:
+            return choose(L, zeros) * every(a, zeros) * others(L - zeros)
+
+        return term(j) if 2 * j == L else FiniteSum(Lambda(i, term(j + i)), L - 2 * j)
+
+    def pair(j: Expr) -> Expr:
+        uncut = pair_below(noise, j, noise.position(S.Zero))
+        if j == 1:
+            return _unless_unanimous(model, lambda: _by_vetoes(model, ties) + uncut)
+        few_ones = with_zeros(j, lambda n: between(n + 1 - j, n, a, complement(c)))
+        tie = with_zeros(j, lambda n: TrinomialTail(j, n, c, Difference(complement(c), a)))
+        return BinomialTail(L + 1 - j, L, a) + few_ones + TIE[ties] * tie + uncut
+
+    return by_rank(noise, rule, pair)
 
 
 @register(Product, under=NoiseModel, most=LARGE, mirror=True)
@@ -74,25 +89,9 @@ def product(model: Clipped, ties: Ties) -> Expr:
         inside = Difference(complement(c), a)
         log_odds = Lambda(x, Difference(noise_of(model).cdf(1 / (1 + exp(-x))), a) / inside)
         uncut = every(inside, model.L) * Convolution(log_odds, 0, model.L, -oo, oo, 0, 0)
-        return _vetoed(model) + TIE[ties] * _both_ends(model) + uncut
+        return _by_vetoes(model, ties) + uncut
 
     return _unless_unanimous(model, mixed)
-
-
-@register(Median, under=CLIPPED_NOISE, most=LARGE, mirror=True)
-def median(model: Clipped, ties: Ties) -> Expr:
-    """For even L, the middle pair is two 0s, a 0 and an uncut output, a 0 and a 1, or above 0."""
-    (a, c), L = _atoms(model), model.L
-
-    def even() -> Expr:
-        m = L / 2
-        one_zero = (
-            middle_binomial(L) * every(a, m) * Difference(Power(complement(a), m), every(c, m))
-        )
-        no_zero = middle_pair_below(noise_of(model), noise_of(model).position(S.Zero))
-        return BinomialTail(m + 1, L, a) + one_zero + TIE[ties] * _half_and_half(model) + no_zero
-
-    return by_parity(L, lambda: BinomialTail((L + 1) / 2, L, noise_of(model).cdf(HALF)), even)
 
 
 @register(
@@ -126,7 +125,9 @@ def uniform_average(model: Clipped, ties: Ties) -> Expr:
 
 
 def _tied_average(model: Clipped) -> Expr:
-    return by_parity(model.L, lambda: S.Zero, lambda: _half_and_half(model))
+    """Half of the members report 0, and the others 1."""
+    (a, c), m = _atoms(model), model.L / 2
+    return by_parity(model.L, lambda: S.Zero, lambda: choose(2 * m, m) * every(a, m) * every(c, m))
 
 
 def _atoms(model: Clipped) -> tuple[Expr, Expr]:
@@ -134,24 +135,14 @@ def _atoms(model: Clipped) -> tuple[Expr, Expr]:
     return noise_of(model).cdf(S.Zero), complement(noise_of(model).cdf(S.One))
 
 
-def _vetoed(model: Clipped) -> Expr:
-    """No member reports 1, and some member reports 0."""
-    a, c = _atoms(model)
-    return every(complement(c), model.L) * some(a / complement(c), model.L)
-
-
-def _both_ends(model: Clipped) -> Expr:
-    """Some member reports 0 and another 1. Inclusion and exclusion, arranged not to cancel."""
+def _by_vetoes(model: Clipped, ties: Ties) -> Expr:
+    """The error where some member reports 0. It is a tie if another reports 1."""
     (a, c), L = _atoms(model), model.L
+    no_one = every(complement(c), L) * some(a / complement(c), L)
+    # Inclusion and exclusion, arranged not to cancel.
     neither = complement(a) * complement(c)
     both = some(a, L) * some(c, L) - every(neither, L) * some(a * c / neither, L)
-    return cases((lambda: S.Zero, Eq(L, 1)), (lambda: both, True))
-
-
-def _half_and_half(model: Clipped) -> Expr:
-    """Half of the members report 0, and the others 1."""
-    a, c = _atoms(model)
-    return middle_binomial(model.L) * every(a, model.L / 2) * every(c, model.L / 2)
+    return no_one + TIE[ties] * cases((lambda: S.Zero, Eq(L, 1)), (lambda: both, True))
 
 
 def _unless_unanimous(model: Clipped, mixed: Callable[[], Expr]) -> Expr:

@@ -23,7 +23,7 @@ _NOUNS = {"wrong": "wrong decisions", "rejected": "refusals"}
 
 def resolve(of: Quantity, rule: Rule, model: Model) -> tuple[Rule, Model, Entry | Latent]:
     """The pair at its simplest, with its entry, or with the quantity that must first be given."""
-    rule = rule.simplest()
+    rule = rule.simplest().simplest_for(model.L, model.classes)
     if isinstance(rule, LabelRule):
         model = model.voters
     # A trained rule takes its weights from the whole model, so each part must give the same ones.

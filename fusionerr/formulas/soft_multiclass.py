@@ -6,7 +6,6 @@ multinomial.
 """
 
 from collections import Counter
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -38,7 +37,7 @@ from fusionerr.formulas.build import formula_of
 from fusionerr.formulas.counting import counts, has_share, more_than_counts, too_few
 from fusionerr.formulas.resolve import largest_size
 from fusionerr.formulas.table import LARGE, Quantity, register
-from fusionerr.formulas.textbook import no_variance
+from fusionerr.formulas.textbook import EXTREMES, no_variance
 from fusionerr.formulas.weighted import gain_and_inflation, has_weights
 from fusionerr.models.base import Model
 from fusionerr.models.noises.cauchy import Cauchy
@@ -50,11 +49,19 @@ from fusionerr.models.soft import NoiseModel
 from fusionerr.models.soft_multiclass import SoftMulticlass
 from fusionerr.rules.base import Rule
 from fusionerr.rules.labels import CountingRule, Single, ThresholdVote, Vote, WeightedVote
-from fusionerr.rules.soft import Average, AverageCLT, Maximum, Median, Minimum, WeightedAverage
+from fusionerr.rules.soft import (
+    Average,
+    AverageCLT,
+    Maximum,
+    Median,
+    Minimum,
+    OrderStatistic,
+    WeightedAverage,
+)
 from fusionerr.special.core.fractions import as_fractions
 from fusionerr.special.plurality import most_votes
 from fusionerr.symbolic.argmax import Argmax, FusedNoise
-from fusionerr.symbolic.binomial import BinomialMass, BinomialTail, Power, some
+from fusionerr.symbolic.binomial import BinomialMass, BinomialTail, Power
 from fusionerr.symbolic.cases import cases
 from fusionerr.symbolic.chernoff import Divergence
 from fusionerr.symbolic.core.atoms import Word
@@ -101,20 +108,22 @@ def _greatest_posterior(model: SoftMulticlass) -> Expr:
     return Max(*posteriors) if has_symbols(model.posteriors) else sympify(max(posteriors))
 
 
-def _ranked(
-    noise: NoiseModel, cdf: Callable[[Expr], Expr], tilt: Callable[[Expr], Expr]
-) -> FusedNoise:
-    """An order statistic. Its cdf is a function of the noise's F, with the derivative `tilt`."""
-    return FusedNoise(
-        lambda level: cdf(noise.F(level)),
-        lambda weight, _: noise.integral(tilt(noise.F(x)) * weight, *noise.ends),
-        noise.ends,
-        noise.spread,
-    )
+def _ranked(noise: NoiseModel, k: Any = 1, L: Any = 1) -> FusedNoise:
+    """The kth smallest of L draws of the noise. By default it is one member's noise."""
+    F = noise.F(x)
+    # At either end the binomial probabilities are plain powers, which are quicker.
+    if k in (1, L):
+        others = Power(complement(F) if k == 1 else F, S(L) - 1)
+    else:
+        others = BinomialMass(k - 1, L - 1, F)
 
+    def cdf(level: Expr) -> Expr:
+        return Power(noise.F(level), L) if k == L else BinomialTail(k, L, noise.F(level))
 
-def _one(noise: NoiseModel) -> FusedNoise:
-    return _ranked(noise, lambda F: F, lambda F: S.One)
+    def mean(weight: Expr, upper: bool) -> Expr:
+        return noise.integral(L * others * weight, *noise.ends)
+
+    return FusedNoise(cdf, mean, noise.ends, noise.spread)
 
 
 # Soft rules
@@ -129,21 +138,13 @@ soft_rule = partial(register, under=SoftMulticlass, of=("error", "added_error"),
 
 @soft_rule(Single)
 def single(model: SoftMulticlass, of: Quantity) -> Expr:
-    return _argmax(model, _one(model.noise), of)
+    return _argmax(model, _ranked(model.noise), of)
 
 
-@soft_rule(Minimum, most=LARGE, obstacle=_correlation)
-def minimum(model: SoftMulticlass, of: Quantity) -> Expr:
-    L = model.L
-    least = _ranked(model.noise, lambda F: some(F, L), lambda F: L * Power(complement(F), L - 1))
-    return _argmax(model, least, of)
-
-
-@soft_rule(Maximum, most=LARGE, obstacle=_correlation)
-def maximum(model: SoftMulticlass, of: Quantity) -> Expr:
-    L = model.L
-    greatest = _ranked(model.noise, lambda F: Power(F, L), lambda F: L * Power(F, L - 1))
-    return _argmax(model, greatest, of)
+@soft_rule(*EXTREMES, most=LARGE, obstacle=_correlation)
+def order_statistic(model: SoftMulticlass, rule: Rule, of: Quantity) -> Expr:
+    k = model.L if isinstance(rule, Maximum) else rule.fewest
+    return _argmax(model, _ranked(model.noise, k, model.L), of)
 
 
 def _even_or_correlated(model: SoftMulticlass) -> str:
@@ -155,11 +156,8 @@ def _even_or_correlated(model: SoftMulticlass) -> str:
 
 @soft_rule(Median, most=LARGE, obstacle=_even_or_correlated)
 def median(model: SoftMulticlass, of: Quantity) -> Expr:
-    L, m = model.L, (model.L + 1) / 2
-    middle = _ranked(
-        model.noise, lambda F: BinomialTail(m, L, F), lambda F: L * BinomialMass(m - 1, L - 1, F)
-    )
-    return cases((lambda: _argmax(model, middle, of), Eq(Mod(L, 2), 1)))
+    middle = _ranked(model.noise, (model.L + 1) / 2, model.L)
+    return cases((lambda: _argmax(model, middle, of), Eq(Mod(model.L, 2), 1)))
 
 
 def _no_closed_sum(model: SoftMulticlass) -> str:
@@ -201,7 +199,7 @@ def average_clt(model: SoftMulticlass, of: Quantity) -> Expr:
 
 
 def _normal(model: SoftMulticlass, sigma: Expr, of: Quantity) -> Expr:
-    return _argmax(model, _one(Normal().substitute(sigma=sigma)), of)
+    return _argmax(model, _ranked(Normal().substitute(sigma=sigma)), of)
 
 
 def _noiseless(model: SoftMulticlass, ties: Ties = "split") -> Expr:
@@ -216,7 +214,7 @@ def _noiseless(model: SoftMulticlass, ties: Ties = "split") -> Expr:
 
 
 def _votes(model: SoftMulticlass) -> Argmax:
-    return Argmax(_posteriors(model), _one(model.noise))
+    return Argmax(_posteriors(model), _ranked(model.noise))
 
 
 @register(CountingRule, under=SoftMulticlass, most=LARGE, when=counts, obstacle=_correlation)
@@ -297,8 +295,8 @@ limit = partial(register, under=SoftMulticlass, of="limit", obstacle=_correlatio
 
 @limit(Vote)
 @limit(Average, AverageCLT, when=lambda _, model: model.noise.mean is not None)
-@limit(Minimum, Maximum, under=_NORMAL)
-@limit(Minimum, when=lambda _, model: model.noise.ends[0].is_finite)
+@limit(*EXTREMES, under=_NORMAL)
+@limit(Minimum, OrderStatistic, when=lambda _, model: model.noise.ends[0].is_finite)
 @limit(Maximum, when=lambda _, model: model.noise.ends[1].is_finite)
 def consistent(model: SoftMulticlass) -> Expr:
     """The fused noise tends to a point, and the most votes go to the greatest posterior."""
@@ -345,7 +343,7 @@ def cauchy_average(model: SoftMulticlass) -> Expr:
     return single(model, "error")
 
 
-@limit(Minimum, Maximum, under=(SoftMulticlass, Cauchy))
+@limit(*EXTREMES, under=(SoftMulticlass, Cauchy))
 def cauchy_extremes(model: SoftMulticlass) -> Expr:
     return 1 - S.One / model.classes
 

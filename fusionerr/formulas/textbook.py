@@ -5,7 +5,9 @@ X is the noise in its standard form, with density f and distribution function F.
 where its support is below 1/2: that is, where X is below z, which has the probability q = F(z).
 """
 
-from sympy import Eq, Expr, Lambda, Piecewise, S, sqrt
+from collections.abc import Callable
+
+from sympy import Eq, Expr, Lambda, Min, Piecewise, S, sqrt
 
 from fusionerr.arguments.ties import Ties
 from fusionerr.formulas.table import LARGE, TIE, register
@@ -13,14 +15,18 @@ from fusionerr.models.base import IID
 from fusionerr.models.noises.normal import Normal
 from fusionerr.models.noises.uniform import Uniform
 from fusionerr.models.soft import HALF, NoiseModel
+from fusionerr.rules.base import Rule
 from fusionerr.rules.labels import Majority, Oracle, Single, Vote
-from fusionerr.rules.soft import Average, AverageCLT, Maximum, Median, Minimum
-from fusionerr.symbolic.binomial import BinomialTail, Power, every, middle_binomial
+from fusionerr.rules.soft import Average, AverageCLT, Maximum, Median, Minimum, OrderStatistic
+from fusionerr.symbolic.binomial import BinomialTail, Power, TrinomialTail, choose, every
 from fusionerr.symbolic.cases import by_parity, cases
 from fusionerr.symbolic.core.complement import complement
 from fusionerr.symbolic.core.dummies import x, z
 from fusionerr.symbolic.distributions import Difference, NormalCDF, PositivePart
 from fusionerr.symbolic.interpolation import At
+
+#: The rules that take the kth support from an end, where k is their `fewest`, whatever L is.
+EXTREMES = Minimum, Maximum, OrderStatistic
 
 # One member
 
@@ -31,7 +37,7 @@ def single(model: IID) -> Expr:
     return model.wrong
 
 
-# Minimum and maximum
+# Minimum, maximum, median and the other order statistics
 
 
 @register(Minimum, Maximum, under=Uniform, most=LARGE, mirror=True)
@@ -44,17 +50,41 @@ def uniform_minimum(model: Uniform) -> Expr:
     )
 
 
-@register(Minimum, Maximum, under=NoiseModel, most=LARGE, mirror=True)
-def minimum(model: NoiseModel) -> Expr:
-    """With two classes, both rules err where the midrange is below 1/2."""
-    return midrange_below(model, model.ends[0])
+@register(*EXTREMES, Median, under=NoiseModel, most=LARGE, mirror=True)
+def order_statistic(model: NoiseModel, rule: Rule) -> Expr:
+    return by_rank(model, rule, lambda j: pair_below(model, j, model.ends[0]))
 
 
-def midrange_below(model: NoiseModel, start: Expr) -> Expr:
-    """The least X is some x above `start`, and the others lie between x and 2z - x."""
+def by_rank(model: NoiseModel, rule: Rule, pair: Callable[[Expr], Expr]) -> Expr:
+    """With two classes, a rule decides by the midpoint of the jth lowest and jth highest outputs.
+
+    `pair` gives the error for a j up to L/2. Where the two outputs are one, the rule is the vote.
+    """
+    L, k = model.L, rule.fewest
+
+    def middle() -> Expr:
+        return BinomialTail((L + 1) / 2, L, model.wrong)
+
+    if isinstance(rule, Median):
+        return by_parity(L, middle, lambda: pair(L / 2))
+    if k == 1:
+        return pair(S.One)
+    return cases((middle, Eq(L, 2 * k - 1)), (lambda: pair(Min(k, L + 1 - k)), True))
+
+
+def pair_below(model: NoiseModel, j: Expr, start: Expr) -> Expr:
+    """The jth lowest X is some x above `start`, and the jth highest is below 2z - x."""
     F, L = model.F, model.L
-    others_between = Power(Difference(F(2 * z - x), F(x)), L - 1)
-    return At(Lambda(z, L * model.integral(others_between, start, z)), model.position(HALF))
+    weight = Power(F(x), j - 1) * between(L + 1 - 2 * j, L - j, F(x), F(2 * z - x))
+    integral = j * choose(L, j) * model.integral(weight, start, z)
+    return At(Lambda(z, integral), model.position(HALF))
+
+
+def between(k: Expr, n: Expr, low: Expr, high: Expr) -> Expr:
+    """Of n draws, none is below the quantile `low`, and k or more are below the quantile `high`."""
+    if k == 1 and n != 1:
+        return Difference(every(complement(low), n), every(complement(high), n))
+    return TrinomialTail(k, n, Difference(high, low), complement(high))
 
 
 # Average
@@ -95,7 +125,7 @@ def average_clt(model: NoiseModel) -> Expr:
     return NormalCDF(sqrt(model.L) * distance / (model.spread * sqrt(model.variance)))
 
 
-# Vote and median
+# Vote
 
 
 @register(Vote, Majority, under=IID, when=lambda rule, model: rule.counts(model.classes))
@@ -107,23 +137,6 @@ def vote(model: IID, ties: Ties) -> Expr:
     q, L = model.wrong, model.L
     k, n = {"split": (L / 2, L - 1), "error": (L / 2, L), "correct": (L / 2 + 1, L)}[ties]
     return by_parity(L, lambda: BinomialTail((L + 1) / 2, L, q), lambda: BinomialTail(k, n, q))
-
-
-@register(Median, under=NoiseModel, most=LARGE, mirror=True)
-def median(model: NoiseModel) -> Expr:
-    """For odd L this is the vote."""
-    q, L = model.wrong, model.L
-    return by_parity(
-        L, lambda: BinomialTail((L + 1) / 2, L, q), lambda: middle_pair_below(model, model.ends[0])
-    )
-
-
-def middle_pair_below(model: NoiseModel, start: Expr) -> Expr:
-    """Of L = 2m, the mth X is some x above `start`, and the next is below 2z - x."""
-    F, m = model.F, model.L / 2
-    next_is_near = Difference(Power(complement(F(x)), m), Power(complement(F(2 * z - x)), m))
-    integral = model.integral(Power(F(x), m - 1) * next_is_near, start, z)
-    return At(Lambda(z, m * middle_binomial(model.L) * integral), model.position(HALF))
 
 
 # Oracle

@@ -2,6 +2,7 @@
 
 import dataclasses
 import inspect
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from fractions import Fraction
@@ -10,6 +11,7 @@ from typing import Any, ClassVar, Self, dataclass_transform
 
 import numpy as np
 
+from fusionerr.arguments.parameters import number
 from fusionerr.arguments.ties import Ties, loss
 from fusionerr.display.style import INDIGO, Look
 from fusionerr.exceptions import BadValue, spelled
@@ -110,8 +112,14 @@ class Rule(ABC):
         """The usual rule that always decides as this one does."""
         return self
 
+    def simplest_for(self, L: Any, classes: int) -> "Rule":
+        """The usual rule whose formulas it has for this L, which may be an array or a symbol."""
+        return self
+
     def check_size(self, L: int) -> None:
         """Refuse an ensemble whose size does not suit the parameters."""
+        if self.fewest > L:
+            raise BadValue(f"k must be at most the number of members, {L}, got {self.fewest}")
         weights = self.member_weights
         if weights is not None and len(weights) != L:
             raise BadValue(
@@ -180,6 +188,14 @@ class OptionalWeights:
     @property
     def trained(self) -> bool:
         return self.weights is None
+
+
+def as_k(given: Any) -> int:
+    """A rule's `k`, which is a number of members."""
+    k = number("k", given)
+    if not 1 <= k < math.inf or k != int(k):
+        raise BadValue(f"k must be a whole number, 1 or more, got {k}")
+    return int(k)
 
 
 def times(share: Any, L: int) -> Fraction:

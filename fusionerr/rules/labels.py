@@ -12,7 +12,7 @@ from fusionerr.arguments.parameters import as_floats, is_symbolic, number, vecto
 from fusionerr.arguments.ties import Ties, loss
 from fusionerr.display.style import GREY, INDIGO, INK, OLIVE, ORANGE, PINK, SKY, WINE, Look
 from fusionerr.exceptions import BadType, BadValue
-from fusionerr.rules.base import OptionalWeights, Rule, times
+from fusionerr.rules.base import OptionalWeights, Rule, as_k, times
 from fusionerr.rules.coding import ABSTAIN, with_label
 from fusionerr.rules.outputs import Outputs, Truth, TwoClasses, of_truth
 from fusionerr.rules.winners import Scores, count_true, pick, winners
@@ -219,10 +219,7 @@ class AtLeast(_ByTruth):
     look = Look(WINE, ">")
 
     def __post_init__(self) -> None:
-        k = number("k", self.k)
-        if not 1 <= k < math.inf or k != int(k):
-            raise BadValue(f"k must be a whole number, 1 or more, got {k}")
-        vars(self)["k"] = int(k)
+        vars(self)["k"] = as_k(self.k)
 
     @classmethod
     def examples(cls, L: int) -> list[Self]:
@@ -231,10 +228,6 @@ class AtLeast(_ByTruth):
     @property
     def fewest(self) -> int:
         return self.k
-
-    def check_size(self, L: int) -> None:
-        if self.k > L:
-            raise BadValue(f"k must be at most the number of members, {L}, got {self.k}")
 
     def check_fixed(self, L: int) -> NoReturn:
         raise BadValue(

@@ -2,15 +2,35 @@
 
 import math
 from abc import abstractmethod
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 
-from fusionerr.arguments.parameters import as_floats, is_symbolic, number, vector
+from fusionerr.arguments.parameters import (
+    as_floats,
+    is_infinite,
+    is_numeric,
+    is_symbolic,
+    number,
+    vector,
+)
 from fusionerr.arguments.ties import Ties
-from fusionerr.display.style import BLUE, GREEN, INDIGO, OLIVE, PINK, SKY, VERMILION, WINE, Look
+from fusionerr.display.style import (
+    BLUE,
+    GREEN,
+    INDIGO,
+    OLIVE,
+    ORANGE,
+    PINK,
+    SKY,
+    VERMILION,
+    WINE,
+    Look,
+)
 from fusionerr.exceptions import BadType, BadValue
-from fusionerr.rules.base import OptionalWeights, Rule, times
+from fusionerr.rules import labels
+from fusionerr.rules.base import OptionalWeights, Rule, as_k, times
 from fusionerr.rules.order import ranked
 from fusionerr.rules.outputs import Outputs, Profiles, TwoClasses
 from fusionerr.rules.voting import weigh
@@ -107,6 +127,55 @@ class Maximum(Pool):
         return Minimum()
 
 
+class OrderStatistic(Pool):
+    """Each class's `k`th smallest support: 1 is the minimum, and L the maximum.
+
+    >>> import fusionerr as fe
+    >>> fe.support(fe.OrderStatistic(2), [[[0.1, 0.9], [0.7, 0.3], [0.6, 0.4], [0.8, 0.2]]])
+    array([[0.6, 0.3]])
+    """
+
+    k: int
+
+    name = "order_statistic"
+    look = Look(OLIVE, r"$\diamond$")
+    smooth = affine = by_extremes = monotone = True
+
+    def __post_init__(self) -> None:
+        vars(self)["k"] = as_k(self.k)
+
+    @classmethod
+    def examples(cls, L: int) -> list[Self]:
+        return [cls(min(2, L))]
+
+    @property
+    def fewest(self) -> int:
+        return self.k
+
+    def pool(self, supports: np.ndarray) -> Scores:
+        return Scores(ranked(supports, self.k - 1, self.k - 1)[0])
+
+    def mirror(self) -> Pool:
+        return _FromTop(self)
+
+    def simplest(self) -> Rule:
+        return Minimum() if self.k == 1 else self
+
+    def simplest_for(self, L: Any, classes: int) -> Rule:
+        if not isinstance(L, Integral):
+            return self
+        return Maximum() if self.k == L else Median() if 2 * self.k - 1 == L else self
+
+
+class _FromTop(Pool):
+    """The mirror of an order statistic: each class's kth greatest support."""
+
+    rule: OrderStatistic
+
+    def pool(self, supports: np.ndarray) -> Scores:
+        return Scores(-self.rule.pool(-supports).values)
+
+
 class Average(Pool):
     """Each class's mean support."""
 
@@ -160,6 +229,25 @@ class Product(Pool):
         return Scores(safe_log(supports).sum(axis=0), log=True, terms=L, scale=L)
 
 
+class Borda(Pool):
+    """The sum of each class's ranks. A member's least support has rank 0, and ties share ranks."""
+
+    name = "borda"
+    look = Look(ORANGE, r"$\Sigma$", "-.")
+    monotone = True
+
+    def pool(self, supports: np.ndarray) -> Scores:
+        from scipy.stats import rankdata
+
+        return Scores(rankdata(supports, axis=-1).sum(axis=0) - len(supports))
+
+    def margin(self, outputs: TwoClasses, ties: Ties) -> np.ndarray:
+        return labels.Vote().margin(outputs, ties)
+
+    def simplest_for(self, L: Any, classes: int) -> Rule:
+        return labels.Vote() if classes == 2 else self
+
+
 class TrimmedMean(Pool):
     """The mean, once `fraction` of the supports are dropped: half at each end, rounded down.
 
@@ -192,6 +280,14 @@ class TrimmedMean(Pool):
 
     def simplest(self) -> Rule:
         return self if self.fraction else Average()
+
+    def simplest_for(self, L: Any, classes: int) -> Rule:
+        if not is_numeric(L) or np.any(is_infinite(L)):
+            return self
+        sizes = np.unique(L).astype(int).tolist()
+        if not any(map(self.cut, sizes)):
+            return Average()
+        return Median() if all(self.cut(n) == (n - 1) // 2 for n in sizes) else self
 
 
 class GeneralizedMean(Pool):

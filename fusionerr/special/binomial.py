@@ -7,6 +7,7 @@ Loader's saddle-point form.
 
 import math
 from functools import lru_cache
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,8 @@ _DEEP = 1e-250
 _VAST = 10**5
 # Horner's rule pays where a polynomial this short serves this many points.
 _SHORT, _MANY = 400, 500
+# For a `Probability` whose value, complement and their logarithms are already known.
+_PARTS = tuple(map(itemgetter, range(4)))
 
 
 def tail(k: Any, n: Any, q: Probability) -> Any:
@@ -41,6 +44,14 @@ def log_tail(k: Any, n: Any, q: Probability) -> Any:
     if anywhere(deep):
         return np.where(deep, _deep_log_tail(deep, k, n, q), np.log(value))
     return np.log(value)
+
+
+def log_trinomial_tail(k: Any, n: Any, hit: Probability, miss: Probability) -> Any:
+    """The log probability that each of n trials is a hit or a miss, and k or more are hits."""
+    either = np.maximum(np.logaddexp(hit.log, miss.log), -1e300)
+    logs = hit.log - either, miss.log - either
+    share = Probability(_PARTS, (*map(np.exp, logs), *logs))
+    return np.maximum(n, 0) * either + log_tail(k, n, share)
 
 
 def log_mass(k: Any, n: Any, q: Probability) -> Any:
@@ -210,6 +221,14 @@ def precise_tail(k: mpf, n: mpf, q: Probability) -> mpf:
     if k > n * p:
         return _far_side(k, n, p, rest)
     return 1 - _far_side(n - k + 1, n, rest, p)
+
+
+def precise_trinomial_tail(k: mpf, n: mpf, hit: Probability, miss: Probability) -> mpf:
+    """The exponential of `log_trinomial_tail`, at mpmath's working precision."""
+    hits, misses = max(hit.value, 0), miss.value
+    if not (either := hits + misses):
+        return mpf(k <= n <= 0)
+    return either**n * precise_tail(k, n, Probability(_PARTS, (hits / either, misses / either)))
 
 
 def _precise_mass(k: int, n: int, p: mpf, rest: mpf) -> mpf:

@@ -3,14 +3,14 @@
 import math
 from typing import Any, ClassVar
 
-from sympy import Expr, Max, Rational, S, Sum, Symbol, binomial, log
+from sympy import Add, Expr, Max, Rational, S, Sum, Symbol, binomial, log
 from sympy.core.function import ArgumentIndexError
 from sympy.printing.precedence import PRECEDENCE
 
 from fusionerr.special import binomial as kernels
 from fusionerr.symbolic.core.assumptions import Assumptions
 from fusionerr.symbolic.core.complement import complement
-from fusionerr.symbolic.core.dummies import j
+from fusionerr.symbolic.core.dummies import j, r
 from fusionerr.symbolic.core.expansion import Neighborhood, Whole
 from fusionerr.symbolic.core.node import Defined, Node, Polynomial
 from fusionerr.symbolic.core.printing import grouped
@@ -180,6 +180,45 @@ class Power(Polynomial, Defined):
         return printer._print(self.plain())
 
 
+class TrinomialTail(Polynomial):
+    """The probability that each of n trials is a hit or a miss, and that k or more are hits.
+
+    Arguments: k, n, and the probabilities of a hit and of a miss, which may add up to less than 1.
+    """
+
+    # A high derivative has tails with a negative n, each multiplied by 0.
+    whole: ClassVar[Whole] = {0: None, 1: None}
+    probabilities = (2, 3)
+    log_kernel = staticmethod(kernels.log_trinomial_tail)
+    precise_kernel = staticmethod(kernels.precise_trinomial_tail)
+
+    @classmethod
+    def eval(cls, k: Expr, n: Expr, hit: Expr, miss: Expr) -> Expr | None:
+        return every(hit, n) if k == n else S.Zero if (n - k).is_negative else None
+
+    def _term(self, misses: Any) -> Expr:
+        _, n, hit, miss = self.args
+        return binomial(n, misses) * hit ** (n - misses) * miss**misses
+
+    def displayed(self) -> Expr:
+        k, n = self.args[:2]
+        return Sum(self._term(r), (r, 0, n - k))
+
+    def plain(self) -> Expr:
+        most = self.args[1] - self.args[0]
+        is_short = most.is_Integer and most < _MOST_TERMS
+        return Add(*map(self._term, range(most + 1))) if is_short else self.displayed()
+
+    def exact(self) -> Expr | None:
+        return self.plain() if all(part.is_Rational for part in self.args) else None
+
+    def fdiff(self, argindex: int = 3) -> Expr:
+        if argindex < 3:
+            raise ArgumentIndexError(self, argindex)
+        k, n, hit, miss = self.args
+        return n * TrinomialTail(k - 1 if argindex == 3 else k, n - 1, hit, miss)
+
+
 def every(q: Expr, L: Expr) -> Expr:
     """q**L, but not as a fraction with thousands of digits."""
     if q.is_Rational and L.is_Integer and not fits(q, L, bits=4000):
@@ -192,9 +231,9 @@ def some(q: Expr, L: Expr) -> Expr:
     return BinomialTail(1, L, q)
 
 
-def middle_binomial(L: Expr) -> Expr:
-    """C(L, L/2), but not as a number with thousands of digits."""
-    return binomial(L, L / 2, evaluate=not (L.is_Integer and L > 60))
+def choose(L: Expr, k: Expr) -> Expr:
+    """C(L, k), but not as a number with thousands of digits."""
+    return binomial(L, k, evaluate=not (k.is_Integer and k > 30))
 
 
 def fits(q: Rational, n: Expr, bits: int = MOST_BITS) -> bool:

@@ -209,6 +209,6 @@ def test_every_pair_with_a_formula_is_in_the_sweep():
         *(fe.AtLeast(1), fe.ThresholdVote(1), fe.WeightedVote(), fe.WeightedAverage([1, 2])),
     ]
     for rule, (kind, model) in product(rules, models.items()):
-        if (rule.name, kind) not in swept:
+        if (rule.simplest_for(model.L, model.classes).name, kind) not in swept:
             with pytest.raises(fe.NoFormula):
                 size_limit(rule, model)

@@ -37,6 +37,7 @@ _POINTS = {
     "majority": 5,
     "oracle": 10,
     "at_least": 10,
+    "order_statistic": 20,
 }
 _SKEWED = [pair for pair in frozen.DISTRIBUTIONS if pair[0] in (laws.GAMMA_3, laws.BETA_2_5)]
 _MOST_UNIFORM = 10_001

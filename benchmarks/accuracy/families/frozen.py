@@ -46,6 +46,7 @@ _POINTS = {
     "majority": 12,
     "oracle": 12,
     "at_least": 12,
+    "order_statistic": 12,
 }
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from mpmath import mp, mpf
 
+import fusionerr as fe
 from benchmarks.accuracy import obvious
 from benchmarks.accuracy.case import Obvious
 from benchmarks.accuracy.domain import Draws
@@ -48,6 +49,8 @@ class Members:
             mean, variance = law.moments()
             distance = (z - mean) * mp.sqrt(L / mpf(variance))
             return Chances(NORMAL.below(distance), 0, NORMAL.above(distance))
+        if isinstance(rule, fe.OrderStatistic):
+            return order.ranked_pair(law, z, L, min(rule.k, L + 1 - rule.k), reach)
         if counts_votes(rule, L):
             L, k = quorum(rule, L)
             return decided(binomial(L, law.above(z), law.below(z)), L, k)
@@ -63,7 +66,7 @@ class Members:
         z, L = (0.5 - self.p - self.shift) / self.scale, self.L
         if rule == "average_clt":
             return obvious.normal_sum(z - self.twin.mean(), L, self.twin.var())
-        if rule == "average":
+        if rule == "average" or isinstance(rule, fe.OrderStatistic):
             return None
         if rule in ("minimum", "maximum"):
             return obvious.midrange(self.twin, z, L)
@@ -85,6 +88,9 @@ def quorum(rule: Any, L: int) -> tuple[int, int | None]:
 
 def sized(draws: Draws, name: str, most: int = LARGE) -> tuple[Any, int]:
     """A rule, and a size up to its limit. The median is mostly even, since odd it is the vote."""
+    if name == "order_statistic":
+        L = draws.size(1000) + 4
+        return fe.OrderStatistic(draws.choice((2, L - 1, draws.randint(2, L - 1)))), L
     L = draws.size(VAST if name in (*COUNTING, "average_clt") else most)
     if name == "median" and L % 2 and draws.random() < 0.7:
         L += 1

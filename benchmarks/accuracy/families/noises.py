@@ -43,6 +43,7 @@ _POINTS = {
     "majority": 10,
     "oracle": 30,
     "at_least": 15,
+    "order_statistic": 10,
 }
 
 

@@ -1,15 +1,16 @@
-"""Rules that read two order statistics: the midrange (minimum, maximum) and the even median.
+"""Rules that read two order statistics: the midrange, the even median and the pairs between.
 
 A member is wrong where its draw is below z. Clipping cuts the draws at z - reach and z + reach.
-Both integrals run over the upper draw of the pair, where the library's run over the lower one.
+The integrals run over the upper draw of the pair, where the library's run over the lower one.
 """
 
 from collections.abc import Callable
+from functools import partial
 
 from mpmath import mp, mpf
 
 from benchmarks.accuracy.references.chances import Chances, either_way
-from benchmarks.accuracy.references.counts import binomial
+from benchmarks.accuracy.references.counts import binomial, order_density
 from benchmarks.accuracy.references.laws import Law
 from benchmarks.accuracy.references.quadrature import Function, integral
 
@@ -20,6 +21,31 @@ def midrange(law: Law, z: mpf, L: int, reach: mpf = mp.inf) -> Chances:
 
 def middle_pair(law: Law, z: mpf, L: int, reach: mpf = mp.inf) -> Chances:
     return _both_sides(middle_pair_below, law, z, L, reach, half_and_half(law, z, L, reach))
+
+
+def ranked_pair(law: Law, z: mpf, L: int, j: int, reach: mpf = mp.inf) -> Chances:
+    """The midpoint of the jth lowest and the jth highest draw. It ties at j zeros and j ones."""
+    zero, one, rest = law.below(z - reach), law.above(z + reach), law.below(z + reach)
+    # The rest that are not 0 come from the nearer tail, so that they keep their digits.
+    uncut = rest - zero if z < 0 else law.above(z - reach) - one
+    tie = mp.fsum(
+        mp.binomial(L, n) * rest**n * one ** (L - n) * binomial(n, zero / rest, uncut / rest)(j)[1]
+        for n in (range(j, L - j + 1) if zero * one else ())
+    )
+    return _both_sides(partial(ranked_pair_below, j=j), law, z, L, reach, tie)
+
+
+def ranked_pair_below(law: Law, z: mpf, L: int, reach: mpf, j: int) -> mpf:
+    """The jth highest draw is below z; or it is y, and j of those under it are below 2z - y."""
+    density = order_density(L + 1 - j, L)
+
+    def outweighed(y: mpf) -> mpf:
+        under = law.below(y)
+        share = under and min(law.below(2 * z - y) / under, 1)
+        return density(under, law.above(y)) * binomial(L - j, share, 1 - share)(j)[1]
+
+    most = binomial(L, law.below(z), law.above(z))(L + 1 - j)[1]
+    return most + (2 * j <= L and _above_z(outweighed, law, z, reach))
 
 
 def midrange_below(law: Law, z: mpf, L: int, reach: mpf) -> mpf:
