@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from sympy import Symbol
+from sympy import S, Symbol
 
 from fusionerr.exceptions import BadValue
 from fusionerr.models.base import Model
+from fusionerr.models.mixture import Mixture
 from fusionerr.models.soft import NoiseModel
 from fusionerr.models.unequal_normal import UnequalNormal
 from fusionerr.plot._canvas import canvas
@@ -58,6 +59,7 @@ def densities(
     wanted = [*dict.fromkeys([Single(), *wanted])]
     _check(model, wanted)
     check_colors(color, cmap, len(wanted))
+    errors = [where_known("error", rule, model) for rule in wanted]
     cdfs = [_cdf(rule, model) for rule in wanted]
     grid, question = Grid(model, {}, ()), Question("error", "split")
     series = [Series(rule, grid, question, np.zeros(()), None) for rule in wanted]
@@ -66,10 +68,9 @@ def densities(
     lines = [ax.plot(t, np.maximum(np.gradient(cdf, t), 0))[0] for t, cdf in cdfs]
     paint(ax, lines, series, color, cmap)
     texts = []
-    for line, rule, name in zip(lines, wanted, names(series), strict=True):
+    for line, rule, name, error in zip(lines, wanted, names(series), errors, strict=True):
         t, density = line.get_data()
         line.set(label=name, marker="")
-        error = where_known("error", rule, model)
         # A smaller area lies over a larger one.
         look = {"color": pale(ax, line.get_color(), 0.3), "zorder": 2 - np.nan_to_num(error) / 3}
         ax.fill_between(t[t <= 0.5], density[t <= 0.5], alpha=0.9, lw=0, **look)
@@ -91,17 +92,25 @@ def densities(
     return ax
 
 
+def _components(model: Model) -> list[tuple[Any, Model]]:
+    """A mixture's models with their weights, or any other model alone."""
+    return (
+        [*zip(model.weights, model.models, strict=True)] if type(model) is Mixture else [(1, model)]
+    )
+
+
 def _check(model: Model, rules: list[Rule]) -> None:
     """Refuse a model whose outputs do not simply shift with p, and a rule that does not follow."""
-    if not isinstance(model, NoiseModel | UnequalNormal):
-        raise BadValue(f"densities need members that report p plus noise, got {model.family}")
-    if model.floats().shape:
-        raise BadValue(f"densities need one number for each parameter, got {model}")
-    if isinstance(model, NoiseModel):
-        p, t = Symbol("p"), Symbol("t")
-        free = model.symbolic().substitute(p=p)
-        if free.F(free.position(p + t).expand()).has(p):
-            raise BadValue(f"densities need a noise that does not depend on p, got {model}")
+    for _, part in _components(model):
+        if not isinstance(part, NoiseModel | UnequalNormal):
+            raise BadValue(f"densities need members that report p plus noise, got {part.family}")
+        if part.floats().shape:
+            raise BadValue(f"densities need one number for each parameter, got {model}")
+        if isinstance(part, NoiseModel):
+            p, t = Symbol("p"), Symbol("t")
+            free = part.symbolic().substitute(p=p)
+            if S(free.F(free.position(p + t).expand())).has(p):
+                raise BadValue(f"densities need a noise that does not depend on p, got {part}")
     for rule in rules:
         simplest = rule.simplest()
         is_affine = isinstance(simplest, Pool) and simplest.affine
@@ -111,11 +120,15 @@ def _check(model: Model, rules: list[Rule]) -> None:
 
 def _cdf(rule: Rule, model: Model) -> tuple[np.ndarray, np.ndarray]:
     """Rising supports, with one half among them, and the probability of a fused one below each."""
-    p, floor = float(model.parameters["p"]), resolution(rule, model)
+    floor = resolution(rule, model)
 
     def below(t: np.ndarray) -> np.ndarray:
-        # A convolution gives nan for a probability that is too small for it.
-        return np.nan_to_num(where_known("error", rule, model.substitute(p=p + (0.5 - t))))
+        total = np.zeros(len(t))
+        for weight, part in _components(model):
+            shifted = part.substitute(p=float(part.parameters["p"]) + (0.5 - t))
+            # A convolution gives nan for a probability that is too small for it.
+            total += float(weight) * np.nan_to_num(where_known("error", rule, shifted))
+        return total
 
     steps = 2.0 ** np.arange(-4, 30)
     t = 0.5 + np.concatenate([-steps[::-1], [0], steps])

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import sympy
 from scipy import stats
 
 import fusionerr as fe
@@ -24,6 +25,7 @@ def area(shading):
         fe.Cauchy(0.65, 0.2, 9),
         fe.Laplace(0.4, 0.2, 4),
         fe.UnequalNormal(0.6, [0.2, 0.3, 0.5], biases=[0, 0.1, -0.2]),
+        fe.Mixture([fe.Normal(0.7, 0.2), fe.Uniform(0.45, 0.4)], [0.7, 0.3], 3),
     ],
     ids=repr,
 )
@@ -59,6 +61,7 @@ def test_a_skewed_noise_is_not_drawn_as_its_mirror_image():
     [
         (fe.Voters(0.6, 3), None, "report p plus noise, got Voters"),
         (fe.Clipped(fe.Normal(0.6, 0.3, 3)), None, r"got Clipped\(Normal\)"),
+        (fe.Normal(0.6, sympy.Symbol("s"), 3), None, "sigma must be a number"),
         (fe.Normal(0.6, L=3), None, "sigma was left out"),
         (fe.Normal([0.6, 0.7], 0.3, 3), None, "one number for each"),
         (fe.Uniform(0.6, 0.3, 3), "product", "product does not decide by one support"),

@@ -230,7 +230,7 @@ function drawSurface() {
   const axis = (label, more) =>
     ({ title: { text: forPlotly(label) }, gridcolor: "#ccd1d6", zeroline: false, showspikes: false, nticks: 6, ...more });
   // On a narrow screen the box is smaller, to leave room for its labels.
-  const size = Math.min(1, 0.45 + byId("surface").clientWidth / 1100);
+  const size = Math.min(1, 0.3 + byId("surface").clientWidth / 870);
   plot(byId("surface"), traces, {
     margin: { l: 0, r: 0, t: 0, b: 0 },
     scene: {
