@@ -40,6 +40,8 @@ from fusionerr.symbolic.quadrature import Quadrature
 
 #: The most members for the minimum, which has an integral for each, and for exact weights.
 MOST_EXTREME, _MOST_EXACT = 201, 20
+#: The most different sigmas whose reciprocals are exact, and the bits that they have past that.
+_MOST_RECIPROCALS, _BITS = 50, 3500
 
 
 def _members(model: UnequalNormal) -> Rows:
@@ -113,12 +115,19 @@ def _under_one_correlation(model: UnequalNormal) -> tuple[Expr, Expr, Expr]:
     Each is linear in the inverses of the eigenvalues. Cleared of those, the moments hold where an
     eigenvalue is 0 too.
     """
-    ones = 1 / as_fractions(model.sigmas)
+    ones, scale = 1 / as_fractions(model.sigmas), 1
+    if not (has_symbols(model.sigmas) or any(model.biases)) and len({*ones}) > _MOST_RECIPROCALS:
+        # Their common denominator would grow with L. These have more digits than can be asked for.
+        # Biases need exact ones, since their terms may cancel.
+        scale = 2**_BITS * math.ceil(1 / min(ones))
+        ones = objects([scale * one.numerator // one.denominator for one in ones])
     biases, inverses = as_fractions(model.biases) * ones, (Dummy(), Dummy())
 
     def form(left: np.ndarray, right: np.ndarray) -> Expr:
-        along = 0 if model.rho == 0 else left.sum() * right.sum() / model.L
-        return S(left @ right - along) * inverses[0] + S(along) * inverses[1]
+        along = 0 if model.rho == 0 else S(left.sum() * right.sum()) / model.L
+        return (S(left @ right) - along) / scale**2 * inverses[0] + along / S(scale**2) * inverses[
+            1
+        ]
 
     A, B, C = form(ones, ones), form(ones, biases), form(biases, biases)
     excess = expand(A * C - B**2)
