@@ -11,7 +11,7 @@ import fusionerr as fe
 from fusionerr.cli.formula import ERROR, OfOption
 from fusionerr.cli.models import Family, takes_model
 from fusionerr.cli.output import say
-from fusionerr.cli.plot import axes_of
+from fusionerr.cli.plot import RangeOption, axes_of
 from fusionerr.cli.rules import RuleOption, Tie, TiesOption, read_rules
 from fusionerr.exceptions import BadValue
 from fusionerr.models.base import Model
@@ -26,6 +26,7 @@ def explore(
         typer.Option("--out", metavar="FILE", help="Save the page here, and do not open it."),
     ] = None,
     rule: RuleOption = None,
+    spans: RangeOption = None,
     of: OfOption = ERROR,
     log: Annotated[bool, typer.Option("--log", help="Start on a log scale.")] = False,
     ties: TiesOption = Tie.split,
@@ -45,7 +46,7 @@ def explore(
     models: list[Model] = [fe.Normal(), fe.Uniform()]
     ranges: dict[str, Any] = {}
     if family:
-        model, ranges = axes_of(family)
+        model, ranges = axes_of(family, spans)
         models = [model]
     question = Question(cast(Stated, of.value), ties.value)
     page = page_of(models, read_rules(rule) or None, question, log, ranges)

@@ -13,10 +13,11 @@ from fusionerr.cli.models import Family, takes_model
 from fusionerr.cli.output import say
 from fusionerr.cli.rules import RuleOption, Tie, TiesOption, read_rules
 from fusionerr.cli.simulation import RareOption, SeedOption
-from fusionerr.cli.values import number, numbers
+from fusionerr.cli.values import entry, number, numbers
 from fusionerr.display.progress import working
 from fusionerr.exceptions import BadValue
 from fusionerr.models.base import Model
+from fusionerr.models.parametric import parametric
 
 
 class Kind(StrEnum):
@@ -26,6 +27,12 @@ class Kind(StrEnum):
     best_rule = "best_rule"
 
 
+RangeOption = Annotated[
+    list[str] | None,
+    typer.Option("--range", metavar="NAME=LOW:HIGH", help="The range of a symbol in the model."),
+]
+
+
 @takes_model
 def plot(
     family: Family,
@@ -33,6 +40,7 @@ def plot(
         Path, typer.Option("--out", metavar="FILE", help="Where to save it: .png, .svg or .pdf.")
     ],
     rule: RuleOption = None,
+    spans: RangeOption = None,
     of: OfOption = ERROR,
     kind: Annotated[
         Kind | None,
@@ -62,8 +70,8 @@ def plot(
     file_format(out)
     if not out.parent.is_dir():
         raise BadValue(f"there is no folder {str(out.parent)!r} to hold the figure")
-    model, ranges = axes_of(family)
-    lists = [name for name in ranges if not _is_span(family.typed[name])]
+    model, ranges = axes_of(family, spans)
+    lists = [name for name in ranges if not _is_span(family.typed.get(name, ":"))]
     kind = kind or _usual_kind(len(model.free), len(lists))
     model, ranges = _fitted(model, ranges, lists, kind)
     options: dict[str, Any] = {"of": of.value, "ties": ties.value, **ranges}
@@ -87,7 +95,7 @@ def plot(
     say(f"wrote {out}")
 
 
-def axes_of(family: Family) -> tuple[Model, dict[str, list[Any]]]:
+def axes_of(family: Family, spans: list[str] | None) -> tuple[Model, dict[str, list[Any]]]:
     """The model with its axes left out, and the values that were typed for those."""
     fixed: dict[str, Any] = {}
     ranges = {}
@@ -95,11 +103,16 @@ def axes_of(family: Family) -> tuple[Model, dict[str, list[Any]]]:
         if text.strip().lower() == "free":
             fixed[name] = None
             continue
-        values = numbers(name, text.replace(":", ",") if _is_span(text) else text)
+        values = numbers(name, text.replace(":", ",") if _is_span(text) else text, entry)
         fixed[name] = values[0] if len(values) == 1 else None
         if len(values) > 1:
             ranges[name] = values
-    return family.model.replace(**fixed), ranges
+    model = parametric(family.model.replace(**fixed))
+    for name, _, text in (span.partition("=") for span in spans or ()):
+        if name not in model.free:
+            raise BadValue(f"--range must name one of {', '.join(model.free)}, got {name!r}")
+        ranges[name] = numbers(name, text.replace(":", ",") if _is_span(text) else text)
+    return model, ranges
 
 
 def _is_span(text: str) -> bool:

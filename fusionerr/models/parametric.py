@@ -69,8 +69,8 @@ class Parametric(Wrapper):
 
     @property
     def title(self) -> str:
-        followers = (f"{n} = {v}" for n, v in self.model.parameters.items() if is_symbolic(v))
-        return ", ".join([self.model.title, *followers])
+        followers = [f"{n} = {v}" for n, v in self.model.parameters.items() if is_symbolic(v)]
+        return self.model.title + (f" ({', '.join(followers)})" if followers else "")
 
     @property
     def sizes(self) -> range:

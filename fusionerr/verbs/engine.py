@@ -222,9 +222,8 @@ def _with_limits(
 def _refuse_symbols(symbols: set[Symbol], rule: Rule, model: Model) -> NoReturn:
     """Refuse a formula that has symbols left. A free parameter that it lacks does no harm."""
     parameters = model.parameters.items()
-    model.require_numbers(
-        name for name, value in parameters if is_symbolic(value) or Symbol(name) in symbols
-    )
+    model.require_numbers(name for name in model.free if Symbol(name) in symbols)
+    model.require_numbers(name for name, value in parameters if is_symbolic(value))
     raise BadValue(
         f"numbers are needed here, but {rule} under {model} has the symbol "
         f"{min(map(str, symbols))}; {spelled('fe.formula')} takes symbols"

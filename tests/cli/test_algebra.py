@@ -149,3 +149,10 @@ def test_a_bad_model_file_gets_one_line(run, model, message):
 def test_a_model_on_the_command_line_may_hold_symbols(run, line, column, expected):
     (row,) = json.loads(run(f"{line} --format json").stdout)
     assert row[column] == pytest.approx(expected)
+
+
+def test_a_symbol_is_an_axis_of_a_plot(run, tmp_path):
+    line = f"plot unequal --accuracies a,0.7,0.8 --out {tmp_path / 'a.svg'} --range"
+    assert run(f"{line} a=0.5:1").exit_code == 0
+    assert "from 0 to 1, got 2" in run(f"{line} a=0.5:2").stderr
+    assert "one of a, got 'c'" in run(f"{line} c=0:1").stderr
