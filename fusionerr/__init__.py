@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from fusionerr.models.base import Model
     from fusionerr.models.clipped import Clipped
     from fusionerr.models.confusions import Confusions
+    from fusionerr.models.detectors import Detectors
     from fusionerr.models.joint import Joint
     from fusionerr.models.mixture import Mixture
     from fusionerr.models.multiclass import Multiclass
@@ -39,7 +40,7 @@ if TYPE_CHECKING:
     from fusionerr.models.unequal_normal import UnequalNormal
     from fusionerr.models.voters import Voters
     from fusionerr.rules.base import Rule
-    from fusionerr.rules.labels import AtLeast, ThresholdVote, WeightedVote
+    from fusionerr.rules.labels import AtLeast, KOutOfN, ThresholdVote, WeightedVote
     from fusionerr.rules.soft import (
         GeneralizedMean,
         OrderStatistic,
@@ -52,6 +53,7 @@ if TYPE_CHECKING:
     from fusionerr.verbs.bounds import Bounds, matan_bounds, moment_bounds
     from fusionerr.verbs.compare import compare
     from fusionerr.verbs.crossover import crossover
+    from fusionerr.verbs.detection import DetectionPlan, detection_plan
     from fusionerr.verbs.diagnostics import repeated_tests
     from fusionerr.verbs.evaluate import (
         accuracy,
@@ -79,11 +81,14 @@ __all__ = [
     "Check",
     "Clipped",
     "Confusions",
+    "DetectionPlan",
+    "Detectors",
     "Estimate",
     "FirstTo",
     "FirstToLead",
     "GeneralizedMean",
     "Joint",
+    "KOutOfN",
     "Laplace",
     "Logistic",
     "Mixture",
@@ -121,6 +126,7 @@ __all__ = [
     "best_size",
     "compare",
     "crossover",
+    "detection_plan",
     "error",
     "expected_size",
     "exponent",
@@ -149,6 +155,7 @@ _NAMES = {
     "models.base": ["Model"],
     "models.clipped": ["Clipped"],
     "models.confusions": ["Confusions"],
+    "models.detectors": ["Detectors"],
     "models.joint": ["Joint"],
     "models.mixture": ["Mixture"],
     "models.multiclass": ["Multiclass"],
@@ -167,7 +174,7 @@ _NAMES = {
     "models.scored": ["Scored"],
     "models.voters": ["Voters"],
     "rules.base": ["Rule"],
-    "rules.labels": ["AtLeast", "ThresholdVote", "WeightedVote"],
+    "rules.labels": ["AtLeast", "KOutOfN", "ThresholdVote", "WeightedVote"],
     "rules.soft": [
         "GeneralizedMean",
         "OrderStatistic",
@@ -180,6 +187,7 @@ _NAMES = {
     "verbs.bounds": ["Bounds", "matan_bounds", "moment_bounds"],
     "verbs.compare": ["compare"],
     "verbs.crossover": ["crossover"],
+    "verbs.detection": ["DetectionPlan", "detection_plan"],
     "verbs.diagnostics": ["repeated_tests"],
     "verbs.evaluate": [
         "accuracy",

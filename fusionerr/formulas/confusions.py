@@ -5,16 +5,19 @@ from functools import partial
 import numpy as np
 from sympy import Add, Expr, S
 
+from fusionerr.arguments.parameters import number
 from fusionerr.arguments.ties import Ties
 from fusionerr.exceptions import BadValue, NoFormula
 from fusionerr.formulas import unequal
 from fusionerr.formulas.counting import law
 from fusionerr.formulas.table import register
-from fusionerr.formulas.weighted import given_weights
+from fusionerr.formulas.weighted import given_weights, has_weights
 from fusionerr.models.confusions import Confusions
 from fusionerr.models.evidence import evidence
+from fusionerr.models.given import Given
 from fusionerr.models.probabilities import has_symbols
-from fusionerr.rules.labels import NaiveBayes, Single, ThresholdVote, Vote, WeightedVote
+from fusionerr.rules.base import Rule
+from fusionerr.rules.labels import KOutOfN, NaiveBayes, Single, ThresholdVote, Vote, WeightedVote
 from fusionerr.special.core.fractions import as_fractions
 from fusionerr.special.enumeration import check_size
 from fusionerr.symbolic.core.atoms import Word, lend
@@ -30,11 +33,21 @@ _MOST_SYMBOLIC_CELLS = 3**7
 
 @law(under=Confusions)
 def over_classes(model: Confusions, k: Expr) -> Expr:
-    """Given the true class, the members are unequal voters."""
+    return _too_few(model, [k] * model.classes)
+
+
+@register(KOutOfN, under=Confusions)
+def k_out_of_n(model: Confusions, rule: KOutOfN) -> Expr:
+    if has_symbols(model.matrices):
+        number("k", rule.k)
+    return _too_few(model, [rule.needed_on(truth, model.L) for truth in (0, 1)])
+
+
+def _too_few(model: Confusions, needed: list[Expr]) -> Expr:
+    """Given the true class, the members are unequal voters, of whom so many must be right."""
     priors, _, matrices = evidence(model)
-    recalls = np.diagonal(matrices, axis1=1, axis2=2).T
-    pairs = zip(priors, recalls, strict=True)
-    return Add(*(S(prior) * unequal.poisson_binomial(own, k) for prior, own in pairs if prior != 0))
+    classes = zip(priors, np.diagonal(matrices, axis1=1, axis2=2).T, needed, strict=True)
+    return Add(*(S(w) * unequal.poisson_binomial(own, k) for w, own, k in classes if w != 0))
 
 
 @register(Single, under=Confusions)
@@ -60,27 +73,27 @@ def not_alone_ahead(model: Confusions, rule: ThresholdVote) -> Expr:
     return _enumerated(model, np.ones(model.L), rule.quorum(model.L), "error")
 
 
-@register(WeightedVote, under=Confusions)
+@register(WeightedVote, under=Confusions, when=has_weights)
 def weighted_vote(model: Confusions, rule: WeightedVote, ties: Ties) -> Expr:
-    """Eq. 4.43; with the optimal weights, eq. 4.52."""
-    if rule.weights is not None:
-        return _enumerated(model, given_weights(rule), 0, ties)
-    if has_symbols(model.matrices) or has_symbols(model.priors):
+    """Eq. 4.43."""
+    return _enumerated(model, given_weights(rule), 0, ties)
+
+
+@register(NaiveBayes, WeightedVote, under=Confusions)
+@register(NaiveBayes, WeightedVote, under=(Given, Confusions))
+def likeliest(model: Confusions | Given, rule: Rule, ties: Ties) -> Expr:
+    """Eqs. 4.54 and 4.52. On the items of one class, the rule still goes by the priors of all."""
+    priors, _, matrices = known = evidence(model)
+    truth = model.truth if isinstance(model, Given) else None
+    symbolic = has_symbols(matrices) or has_symbols(priors)
+    if symbolic and isinstance(rule, WeightedVote):
         raise NoFormula("the optimal weights under Confusions need numbers, not symbols")
     check_size(model.L, model.classes)
-    priors, _, matrices = known = evidence(model)
-    assumed = known.even_matrices()
-    return NaiveBayesError(lend(assumed), lend(matrices), lend(priors), Word(ties))
-
-
-@register(NaiveBayes, under=Confusions)
-def naive_bayes(model: Confusions, ties: Ties) -> Expr:
-    """Eq. 4.54."""
-    check_size(model.L, model.classes)
-    priors, _, matrices = evidence(model)
-    if has_symbols(matrices) or has_symbols(priors):
-        return unequal.bayes_error(matrices, priors, ties)
-    return NaiveBayesError(lend(matrices), lend(matrices), lend(priors), Word(ties))
+    if symbolic:
+        return unequal.bayes_error(matrices, priors, ties, truth)
+    assumed = known.even_matrices() if isinstance(rule, WeightedVote) else matrices
+    shares = priors if truth is None else as_fractions(1.0 * (np.arange(model.classes) == truth))
+    return NaiveBayesError(*map(lend, (assumed, priors, matrices, shares)), Word(ties))
 
 
 def weighted_error(

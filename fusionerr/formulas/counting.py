@@ -94,10 +94,11 @@ def binomial(model: IID, k: Expr) -> Expr:
     return BinomialTail(model.L - k + 1, model.L, model.wrong)
 
 
-class _Enough(CountingRule):
-    """`AtLeast`, for a k that may be an expression."""
+class Enough(CountingRule):
+    """`AtLeast`, for a k that may be an expression, and is about this `share` of a large L."""
 
     k: Any
+    share: Any = None
 
     def needed(self, L: Expr) -> Expr:
         return self.k
@@ -111,9 +112,9 @@ class _Enough(CountingRule):
 
 def fewer_right(model: Model, k: Any) -> Expr:
     """The model's law, for the formulas that are built on it."""
-    return formula_of("error", _Enough(k), model)
+    return formula_of("error", Enough(k), model)
 
 
 def size_of_law(rule: Rule, model: Model) -> int:
     """The largest L of the model's law."""
-    return largest_size("error", _Enough(1), model)
+    return largest_size("error", Enough(1), model)

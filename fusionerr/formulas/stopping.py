@@ -26,10 +26,10 @@ from fusionerr.models.unequal import UnequalVoters
 from fusionerr.models.unequal_normal import UnequalNormal, dependence
 from fusionerr.models.voters import Voters
 from fusionerr.rules.base import Rule
-from fusionerr.rules.labels import CountingRule, Single, Vote
+from fusionerr.rules.labels import Single, Vote
 from fusionerr.rules.stopping import FirstTo, FirstToLead, StoppingRule, UntilSettled
 from fusionerr.special.core.fractions import as_fractions
-from fusionerr.special.stopping import MOST_VOTES, Measure, Stops, in_turn, most_among
+from fusionerr.special.stopping import MOST_VOTES, Measure, in_turn, most_among
 from fusionerr.symbolic.beta_binomial import beta_shapes
 from fusionerr.symbolic.cases import cases
 from fusionerr.symbolic.core.atoms import Word, lend
@@ -102,7 +102,7 @@ def alike(model: IID, rule: StoppingRule, of: Quantity, ties: Ties) -> Expr:
     """Each ending's probability, times the number of paths to it."""
     rho = model.parameters.get("rho", S.Zero)
     measure = Word(_measure(of, ties))
-    return StoppingMean(Stop((rule, rule)), _reached(rule, model), model.wrong, rho, measure)
+    return StoppingMean(Stop(rule), _reached(rule, model), model.wrong, rho, measure)
 
 
 def _too_many(model: Multiclass) -> str:
@@ -117,7 +117,7 @@ def many_classes(model: Multiclass, rule: StoppingRule, of: Quantity, ties: Ties
     if of != _SIZE and shares[0] == 0:
         return S.One
     shares = shares[np.append(True, shares[1:] != 0)]
-    others = L, Stop((rule, rule)), Word(_measure(of, ties))
+    others = L, Stop(rule), Word(_measure(of, ties))
     found = (
         StoppingAmongClasses(Tuple(*shares), *others).doit()
         if has_symbols(shares)
@@ -128,7 +128,13 @@ def many_classes(model: Multiclass, rule: StoppingRule, of: Quantity, ties: Ties
 
 @_by_paths((UnequalVoters,))
 def unequal(model: UnequalVoters, rule: StoppingRule, of: Quantity, ties: Ties) -> Expr:
-    return _in_turn((rule, rule), model.accuracies[: _reached(rule, model)], _measure(of, ties))
+    accuracies, measure = model.accuracies[: _reached(rule, model)], _measure(of, ties)
+    if has_symbols(accuracies):
+        check_length(accuracies)
+        found = polynomial(partial(in_turn, rule, as_fractions(accuracies), measure), accuracies)
+    else:
+        found = StoppingInTurn(numbers(accuracies), Stop(rule), Word(measure))
+    return len(accuracies) * found if of == _SIZE else found
 
 
 @register(
@@ -137,24 +143,7 @@ def unequal(model: UnequalVoters, rule: StoppingRule, of: Quantity, ties: Ties) 
 def unequal_normal(model: UnequalNormal, rule: StoppingRule, of: Quantity, ties: Ties) -> Expr:
     members = zip(as_fractions(model.sigmas), as_fractions(model.biases), strict=True)
     wrong = (NormalCDF((HALF - model.p - bias) / sigma) for sigma, bias in members)
-    return StoppingOfEach(Stop((rule, rule)), Word(_measure(of, ties)), *wrong)
-
-
-@register(CountingRule, under=UnequalVoters, of="votes_to_settle", most=MOST_VOTES)
-def votes_to_settle(model: UnequalVoters, rule: CountingRule) -> Expr:
-    """Members vote in turn, until enough are right to win, or too few are left to tie."""
-    L = S(model.L)
-    stops = FirstTo(rule.needed(L)), FirstTo(L - rule.needed_to_tie(L) + 1)
-    return _in_turn(stops, model.accuracies, "size")
-
-
-def _in_turn(stops: Stops, accuracies: np.ndarray, measure: Measure) -> Expr:
-    if has_symbols(accuracies):
-        check_length(accuracies)
-        found = polynomial(partial(in_turn, stops, as_fractions(accuracies), measure), accuracies)
-    else:
-        found = StoppingInTurn(numbers(accuracies), Stop(stops), Word(measure))
-    return len(accuracies) * found if measure == "size" else found
+    return StoppingOfEach(Stop(rule), Word(_measure(of, ties)), *wrong)
 
 
 @register(

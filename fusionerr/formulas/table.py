@@ -37,7 +37,6 @@ Quantity = Literal[
     "limit",
     "joint_limit",
     "exponent",
-    "votes_to_settle",
 ]
 Builder = TypeVar("Builder", bound=Callable[..., Expr])
 

@@ -4,7 +4,7 @@ import itertools
 from functools import partial
 
 import numpy as np
-from sympy import Add, Expr, Max, Mul, S, sympify
+from sympy import Add, Expr, Heaviside, Max, Mul, S, sympify
 
 from fusionerr.arguments.ties import Ties
 from fusionerr.exceptions import NoFormula, OutOfReach
@@ -89,7 +89,9 @@ def optimal_vote(model: UnequalVoters, ties: Ties) -> Expr:
     return OptimalVoteError(numbers(accuracies), Word(ties))
 
 
-def bayes_error(matrices: np.ndarray, priors: np.ndarray, ties: Ties) -> Expr:
+def bayes_error(
+    matrices: np.ndarray, priors: np.ndarray, ties: Ties, truth: int | None = None
+) -> Expr:
     """Theorem 4.3 with symbols: each pattern of votes goes to the class that makes it likeliest."""
     L, classes, _ = matrices.shape
     if ties != "split" or classes**L > 256:
@@ -97,14 +99,20 @@ def bayes_error(matrices: np.ndarray, priors: np.ndarray, ties: Ties) -> Expr:
             "with symbols for accuracies, the optimal rules have a formula only for ties='split' "
             "and at most 256 patterns of votes; with numbers, fe.simulate estimates it too"
         )
-    best = (
-        Max(
-            *(sympify(priors[k]) * Mul(*matrices[range(L), k, said]) for k in range(classes)),
-            evaluate=False,
-        )
+    masses = [
+        [sympify(priors[k]) * Mul(*matrices[range(L), k, said]) for k in range(classes)]
         for said in itertools.product(range(classes), repeat=L)
-    )
-    return 1 - Add(*best)
+    ]
+    if truth is None:
+        return 1 - Add(*(Max(*row, evaluate=False) for row in masses))
+
+    def lost(row: list[Expr]) -> Expr:
+        leads = [row[truth] - mass for mass in row]
+        level = Add(*(Heaviside(-lead, 1) for lead in leads))
+        return 1 - Mul(*(Heaviside(lead, 1) for lead in leads)) / level
+
+    patterns = itertools.product(*matrices[:, truth])
+    return Add(*(Mul(*said) * lost(row) for said, row in zip(patterns, masses, strict=True)))
 
 
 def numbers(array: np.ndarray) -> Numbers:

@@ -80,7 +80,7 @@ def given_weights(rule: Rule) -> np.ndarray:
 
 
 def _follows_all(rule: Rule, model: Model) -> bool:
-    return rule.trained and model.alike and model.classes == 2
+    return rule.trained and model.alike and model.classes == 2 and not model.has_priors
 
 
 @register(WeightedVote, NaiveBayes, under=Model, most=size_of_law, when=_follows_all)

@@ -70,6 +70,8 @@ class Model(ABC):
     name: ClassVar[str] = ""
     #: Whether `sample` takes, for any parameter but L, an array with a value for each trial.
     per_trial: ClassVar[bool] = False
+    #: Whether items are of several true classes. Otherwise class 0 is always the true one.
+    has_priors: ClassVar[bool] = False
     #: A method that gives the `Evidence` for the optimal combiners, or None where there is none.
     evidence: ClassVar[Any] = None
     #: For members that are not alike, a method that gives the weights of least mean squared error.
@@ -161,6 +163,14 @@ class Model(ABC):
 
     def mirrored(self) -> "Model":
         """The same members as the other of two classes sees them. It comes from `symbolic`."""
+        raise NotImplementedError
+
+    def prior(self, truth: int) -> sympy.Expr:
+        """The share of the items of a class, where it `has_priors`. It comes from `symbolic`."""
+        raise NotImplementedError
+
+    def of_class(self, truth: int) -> "Model":
+        """The same members on the items of one class, where it `has_priors`."""
         raise NotImplementedError
 
     @property

@@ -3,6 +3,7 @@
 from typing import Any, Self
 
 import numpy as np
+from sympy import Expr, S
 
 from fusionerr.arguments.parameters import as_floats
 from fusionerr.exceptions import BadValue
@@ -27,7 +28,7 @@ class Confusions(Model):
 
     name = "confusions"
     outputs = "labels"
-    alike = False
+    alike, has_priors = False, True
 
     def check(self) -> None:
         vars(self)["matrices"] = distributions("matrices", self.matrices, ndim=3)
@@ -57,6 +58,12 @@ class Confusions(Model):
     @property
     def classes(self) -> int:
         return len(self.priors)
+
+    def prior(self, truth: int) -> Expr:
+        return S(normalized(self.priors)[truth])
+
+    def of_class(self, truth: int) -> Self:
+        return self.substitute(priors=1.0 * (np.arange(self.classes) == truth))
 
     def evidence(self) -> Evidence:
         priors, matrices = normalized(self.priors), normalized(self.matrices)

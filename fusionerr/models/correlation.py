@@ -129,6 +129,11 @@ class SharedAccuracy(Correlation):
             return parts[0] * self._mean(parts[1])
         if isinstance(given, Piecewise) and not any(when.has(u) for _, when in given.args):
             return Piecewise(*((self._mean(part), when) for part, when in given.args))
+        if isinstance(given, Piecewise) and given.args[0].cond in (Eq(u, 0), Eq(1 - u, 0)):
+            # The accuracy is exactly 0 or 1 only where it is never anything between.
+            at_end = Eq(self.rho, 1) | given.args[0].cond.subs(u, self.p)
+            ends = self.p * given.subs(u, 1) + (1 - self.p) * given.subs(u, 0)
+            return Piecewise((ends, at_end), (self._mean(Piecewise(*given.args[1:])), True))
         if isinstance(given, Pow) and given.base in (u, 1 - u):
             return BetaBinomialTail(given.exp, given.exp, self._mean(given.base), self.rho)
         if isinstance(given, BinomialTail) and given.args[2] in (u, 1 - u):

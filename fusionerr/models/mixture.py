@@ -106,6 +106,10 @@ class Mixture(Model):
         return all(model.complementary for model in self.models)
 
     @property
+    def has_priors(self) -> bool:  # type: ignore[override]
+        return all(model.has_priors for model in self.models)
+
+    @property
     def scored(self) -> bool:
         return all(model.scored for model in self.models)
 
@@ -179,7 +183,9 @@ class Mixture(Model):
     @property
     def evidence(self) -> Any:
         known = all(model.evidence and model.classes == self.classes for model in self.models)
-        return self._evidence if known else None
+        # Beside detectors, members that always see class 0 have no confusion matrix.
+        mixed = self.alike and len({model.has_priors for model in self.models}) > 1
+        return self._evidence if known and not mixed else None
 
     @property
     def least_squares(self) -> Any:

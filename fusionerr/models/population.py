@@ -159,7 +159,9 @@ class Population(Wrapper):
 
     @property
     def evidence(self) -> Any:
-        return self.model.evidence and self._evidence
+        # The means are not what is seen of the members, if they go with an item's prevalence.
+        linked = "prevalence" in self.table[0] and len(self.table[0]) > 1
+        return None if linked else self.model.evidence and self._evidence
 
     @property
     def least_squares(self) -> Any:
@@ -192,14 +194,18 @@ class Population(Wrapper):
 
         return [(around(part), n) for part, n in self.model.parts(rng, trials)]
 
-    def sample(self, rng: np.random.Generator, trials: int) -> Sample:
+    def drawn(self, rng: np.random.Generator, trials: int) -> tuple[np.ndarray, dict[str, Any]]:
+        """Each trial's place in the arrays, and its value of each parameter that varies."""
         arrays = {name: v for name, v in self.varying.items() if name not in self.distributions}
         items = rng.integers(max(map(len, arrays.values()), default=1), size=trials)
         values = {name: array[items].astype(float) for name, array in arrays.items()}
-        values |= {
+        return items, values | {
             name: distribution.draw(rng, trials)
             for name, distribution in self.distributions.items()
         }
+
+    def sample(self, rng: np.random.Generator, trials: int) -> Sample:
+        items, values = self.drawn(rng, trials)
         if self.per_trial:
             return self.model.substitute(**values).sample(rng, trials)
         return sample_by(

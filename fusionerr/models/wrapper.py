@@ -25,6 +25,7 @@ class Wrapper(Model):
     outputs, classes, alike = _inner("outputs"), _inner("classes"), _inner("alike")
     scored, check_of = _inner("scored"), _inner("check_of")
     complementary = _inner("complementary")
+    has_priors, prior = _inner("has_priors"), _inner("prior")
 
     def around(self, model: Model) -> Self:
         """The same wrapper round another model."""
@@ -65,6 +66,9 @@ class Wrapper(Model):
 
     def mirrored(self) -> Self:
         return self.around(self.model.mirrored())
+
+    def of_class(self, truth: int) -> Self:
+        return self.around(self.model.of_class(truth))
 
     def parts(self, rng: np.random.Generator, trials: int) -> list[tuple[Model, int]]:
         return [(self.around(part), n) for part, n in self.model.parts(rng, trials)]

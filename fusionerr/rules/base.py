@@ -48,6 +48,8 @@ class Rule(ABC):
     smooth: ClassVar[bool] = False
     #: Whether it reads a score for each vote.
     needs_scores: ClassVar[bool] = False
+    #: Whether it favours one class, so that its error depends on which class is the true one.
+    needs_priors: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:
         # Making a dataclass is slow, and most rules have nothing to add to their base's.

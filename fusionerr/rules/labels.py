@@ -235,6 +235,48 @@ class AtLeast(_ByTruth):
         )
 
 
+class KOutOfN(LabelRule):
+    """On two classes, positive when `k` or more members say so. Class 1 is the positive one.
+
+    In `fuse` that is the second of the two labels in sorted order. In `formula`, k may be a symbol.
+
+    >>> import fusionerr as fe
+    >>> fe.fuse(fe.KOutOfN(2), [[1, 0, 0, 0, 1], [0, 0, 1, 0, 0]]).tolist()
+    [1, 0]
+    """
+
+    k: Any
+
+    name = "k_out_of_n"
+    look = Look(WINE, "8")
+    smooth = needs_priors = True
+
+    def __post_init__(self) -> None:
+        vars(self)["k"] = self.k if is_symbolic(self.k) else as_k(self.k)
+
+    @classmethod
+    def examples(cls, L: int) -> list[Self]:
+        return [cls(1), cls(max(L - 1, 1))]
+
+    @property
+    def fewest(self) -> int:
+        return 1 if is_symbolic(self.k) else self.k
+
+    def needed_on(self, truth: int, L: Expr) -> Expr:
+        """The fewest right votes that win on an item of this class."""
+        return S(self.k if truth else L - self.k + 1)
+
+    def check_classes(self, classes: int) -> None:
+        if classes > 2:
+            raise BadValue(f"rule {self} needs two classes, and there are more; use 'vote'")
+
+    def winners(self, outputs: Outputs) -> np.ndarray:
+        self.check_classes(outputs.classes)
+        # Members that split their votes leave totals that are whole only up to rounding.
+        positive = outputs.totals[:, -1:] >= number("k", self.k) - 1e-9
+        return np.hstack([~positive, positive])[:, -outputs.classes :]
+
+
 class WeightedVote(OptionalWeights, LabelRule):
     """The class whose voters weigh most. A negative weight counts against the class voted for.
 

@@ -26,6 +26,7 @@ class Estimate(_Fields):
     """A simulated error, the ends of its confidence interval, and the number of trials.
 
     `size`, the mean number of votes taken, is an attribute and not one of the four that unpack.
+    With `of`, `error` holds that quantity, and the interval is for it.
     Where the model's parameters are arrays, so are `error`, `low`, `high` and `size`.
 
     >>> import fusionerr as fe
@@ -37,10 +38,18 @@ class Estimate(_Fields):
     size: Any = None
 
 
-def stacked(counts: Sequence[Any], risk: float, model: Model, trials: int) -> Estimate:
+def measured(count: Any, of: str, L: int, risk: float) -> tuple[float, float, float]:
+    """A quantity's estimate from a count, and its interval at a confidence of 1 - `risk`."""
+    if of == "expected_size":
+        return count.size(L, risk)
+    value, low, high = count.estimate(risk)[:3]
+    return (1 - value, 1 - high, 1 - low) if of == "accuracy" else (value, low, high)
+
+
+def stacked(counts: Sequence[Any], of: str, risk: float, model: Model, trials: int) -> Estimate:
     """The estimate from the counts at a model's points, with fields of the model's shape."""
-    points = zip(counts, np.broadcast_to(model.L, model.shape).flat, strict=True)
-    rows = [(*count.estimate(risk)[:3], L - count.spared / trials) for count, L in points]
+    points = zip(counts, np.broadcast_to(model.L, model.shape).ravel().tolist(), strict=True)
+    rows = [(*measured(count, of, L, risk), L - count.spared / trials) for count, L in points]
     columns = np.reshape(rows, (*model.shape, 4))
     error, low, high, size = np.moveaxis(columns, -1, 0) if model.shape else columns.tolist()
     estimate = Estimate(error, low, high, trials)
@@ -81,18 +90,18 @@ class Count:
         """How many errors were to be expected, if `error` is the truth."""
         return error * self.trials
 
-    def allows_size(self, size: float, L: int, risk: float) -> bool:
-        """Whether `size` is a plausible mean number of votes, at a significance level of `risk`.
+    def size(self, L: int, risk: float) -> tuple[float, float, float]:
+        """The mean number of votes, and its interval at a confidence of 1 - `risk`.
 
         The empirical Bernstein bound holds even where long sequences are too rare to have been
         drawn.
         """
-        n, log = self.trials, math.log(4 / risk)
+        n, log, mean = self.trials, math.log(4 / risk), L - self.spared / self.trials
         if n == 1:
-            return True
+            return mean, 1, L
         variance = (n * self.spared_squares - self.spared**2) / (n * (n - 1))
         reach = math.sqrt(2 * variance * log / n) + 7 * L * log / (3 * (n - 1))
-        return abs(L - self.spared / n - size) <= reach + 1e-9 * size
+        return mean, max(mean - reach, 1), min(mean + reach, L)
 
 
 @dataclass(frozen=True)

@@ -74,7 +74,7 @@ def optimal(rule: Rule, model: Model) -> Rule:
     if isinstance(rule, WeightedAverage):
         return Average() if model.alike else SignedAverage(tuple(model.least_squares().tolist()))
     model = model.voters
-    if model.alike and "L" in model.parameters:
+    if model.alike and "L" in model.parameters and not model.has_priors:
         sign = int(np.sign(evidence(model.substitute(L=1)).weights()[0]))
         return Vote() if sign > 0 else WeightedVote([sign] * model.L)
     known = evidence(model)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import reduce
 from operator import add
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -32,6 +32,9 @@ class Plain:
     #: Whether to look for the trials that rounding decides.
     may_round: bool = False
 
+    #: How many uniform numbers a trial takes. The first settles a tie.
+    coins: ClassVar[int] = 1
+
     @property
     def width(self) -> int:
         """How many numbers one trial takes up."""
@@ -42,8 +45,18 @@ class Plain:
 
     def run(self, rng: np.random.Generator, trials: int) -> list[Count]:
         """Each rule's errors in one block of trials."""
-        parts = [self._counts(part, rng, n) for part, n in self.model.parts(rng, trials)]
+        parts = [self._counts(part, rng, n) for part, n in self.parts(rng, trials)]
         return [reduce(add, counts) for counts in zip(*parts, strict=True)]
+
+    def parts(self, rng: np.random.Generator, trials: int) -> list[tuple[Model, int]]:
+        """The models that share out the trials."""
+        return self.model.parts(rng, trials)
+
+    def counted(
+        self, rule: Rule, model: Model, outputs: Outputs, errors: np.ndarray, coins: np.ndarray
+    ) -> np.ndarray:
+        """A mask of the trials that count, given those on which the rule erred."""
+        return errors
 
     def _counts(self, model: Model, rng: np.random.Generator, trials: int) -> list[Count]:
         drawn, truth, scores = model.sample(rng, trials)
@@ -52,13 +65,19 @@ class Plain:
             outputs = ScoredLabels(outputs.codes, outputs.classes, scores.T)
         # The coins are drawn even if no rule has a tie, so that no rule's result depends on the
         # others in the list.
-        coins = rng.random(trials)
+        coins = rng.random((self.coins, trials))
         has_blanks = model.outputs == "labels" and drawn.dtype.kind == "i" and drawn.min() < 0
         all_blank = has_blanks and drawn.max(axis=0) == ABSTAIN
-        return [self._count(rule, outputs, truth, coins, all_blank) for rule in self.rules]
+        return [self._count(rule, model, outputs, truth, coins, all_blank) for rule in self.rules]
 
     def _count(
-        self, rule: Rule, outputs: Outputs, truth: Truth, coins: np.ndarray, all_blank: Any
+        self,
+        rule: Rule,
+        model: Model,
+        outputs: Outputs,
+        truth: Truth,
+        coins: np.ndarray,
+        all_blank: Any,
     ) -> Count:
         spared = np.zeros(0, int)
         if isinstance(rule, StoppingRule):
@@ -66,10 +85,11 @@ class Plain:
             loss, spared = Vote().loss(taken, truth, self.ties), outputs.L - sizes
         else:
             loss = rule.loss(outputs, truth, self.ties)
-        errors = (loss if loss.dtype == bool else coins < loss) | all_blank
+        errors = (loss if loss.dtype == bool else coins[0] < loss) | all_blank
+        errors = self.counted(rule, model, outputs, errors, coins)
         rounded = self.may_round and by_rounding(rule, outputs, truth, self.ties, loss)
         sums = np.count_nonzero(errors), np.count_nonzero(rounded), spared.sum(), spared @ spared
-        return Count(len(coins), *map(int, sums))
+        return Count(len(errors), *map(int, sums))
 
 
 def _as_outputs(

@@ -11,7 +11,7 @@ import numpy as np
 from fusionerr.arguments.parameters import as_floats, count
 from fusionerr.arguments.ties import Ties, check_ties
 from fusionerr.display.progress import working
-from fusionerr.exceptions import BadType, BadValue
+from fusionerr.exceptions import BadType, BadValue, spelled
 from fusionerr.models.base import Model, check_model
 from fusionerr.pairs import mismatch, most_simulated
 from fusionerr.rules.base import Rule
@@ -19,6 +19,7 @@ from fusionerr.simulation.chunks import Sampler, plan, total
 from fusionerr.simulation.importance.search import check_reach, search
 from fusionerr.simulation.optimal import optimal
 from fusionerr.simulation.plain import Plain
+from fusionerr.simulation.posteriors import ByPosteriors
 from fusionerr.simulation.rounding import check_rounding, may_round
 from fusionerr.simulation.seeds import as_seed, stream
 
@@ -42,6 +43,7 @@ class Study:
     executor: Executor | None
     rare: bool
     progress: bool
+    of: str
 
     def __post_init__(self) -> None:
         check_model(self.model)
@@ -56,6 +58,8 @@ class Study:
         for name in ("rare", "progress"):
             if not isinstance(getattr(self, name), bool | np.bool_):
                 raise BadType(f"{name} must be True or False, got {getattr(self, name)!r}")
+        if self.rare and self.of not in ("error", "accuracy"):
+            raise BadValue(f"{spelled('rare=True')} estimates the error, and not the {self.of}")
         self.seed = as_seed(self.seed)
         self._points = [self.model.at(index) for index in np.ndindex(self.model.shape)]
         self._applied = [
@@ -77,7 +81,10 @@ class Study:
         point, rules = self._points[index], self._applied[index]
 
         def plain(*rules: Rule) -> Sampler:
-            return Plain(rules, point.floats(), self.ties, self._may_round[index])
+            terms = rules, point.floats(), self.ties, self._may_round[index]
+            if self.of in ("misclassification", "added_error"):
+                return ByPosteriors(*terms, added=self.of == "added_error")
+            return Plain(*terms)
 
         samplers = [plain(*rules)]
         if self.rare:

@@ -37,21 +37,19 @@ class Stopper(Hashable, Protocol):
         """The votes that the leader needs for the rule to stop, where the runner-up has b."""
 
 
-#: The rule that stops when the right class leads, and the rule that stops when a wrong one does.
-Stops = tuple[Stopper, Stopper]
 #: What is summed over the endings: the error under a treatment of ties, or the votes taken.
 Measure = Ties | Literal["size"]
 #: Pairs of how many classes share first place (0 if the right one is not among them), and a mass.
 Ended = list[tuple[int, Any]]
 
 
-def log_mean(stops: Stops, L: Any, q: Probability, rho: Any, measure: Measure) -> Any:
+def log_mean(rule: Stopper, L: Any, q: Probability, rho: Any, measure: Measure) -> Any:
     """The log of the measure's mean, for voters with error probability q and correlation rho."""
     given = np.broadcast_arrays(L, q.log_complement, q.log, rho, q.complement, q.value)
     sizes, *columns = map(np.ravel, given)
     found = np.empty(sizes.shape)
-    for some in _shared_walks(stops, sizes):
-        endings = _log_endings(stops, some, measure)
+    for some in _shared_walks(rule, sizes):
+        endings = _log_endings(rule, some, measure)
         walked, step = (sizes >= some[0]) & (sizes <= some[-1]), max(_TERMS // endings.shape[2], 1)
         for correlated in (False, True):
             rows = np.flatnonzero(walked & ((columns[2] > 0) == correlated))
@@ -68,9 +66,9 @@ def log_mean(stops: Stops, L: Any, q: Probability, rho: Any, measure: Measure) -
     return found.reshape(given[0].shape)[()]
 
 
-def terms(stops: Stops, L: int, p: Any, q: Any, rho: Any, measure: Measure) -> Iterator[Any]:
+def terms(rule: Stopper, L: int, p: Any, q: Any, rho: Any, measure: Measure) -> Iterator[Any]:
     """Each ending's term in the measure's mean. p, q and rho may be numbers or symbols."""
-    endings = _endings(stops, L)
+    endings = _endings(rule, L)
     last = max(right + wrong for right, wrong, _ in endings)
 
     def runs(probability: Any) -> list[Any]:
@@ -86,14 +84,14 @@ def terms(stops: Stops, L: int, p: Any, q: Any, rho: Any, measure: Measure) -> I
 
 
 def in_turn(
-    stops: Stops, accuracies: np.ndarray, measure: Measure, arithmetic: Arithmetic
+    rule: Stopper, accuracies: np.ndarray, measure: Measure, arithmetic: Arithmetic
 ) -> tuple[Any, Any]:
     """For unequal voters, the masses of an error and of none, or of the votes taken and spared."""
-    return by_probabilities(stops, [arithmetic([1 - p, p]) for p in accuracies], measure)
+    return by_probabilities(rule, [arithmetic([1 - p, p]) for p in accuracies], measure)
 
 
 def by_probabilities(
-    stops: Stops, probabilities: Sequence[np.ndarray], measure: Measure
+    rule: Stopper, probabilities: Sequence[np.ndarray], measure: Measure
 ) -> tuple[Any, Any]:
     """`in_turn`, given each voter's probabilities of being wrong and right."""
     L = len(probabilities)
@@ -103,12 +101,12 @@ def by_probabilities(
 
     steps = (
         (probabilities[n - 1].sum(), [(_tied(right, n - right), mass) for right, mass in ended])
-        for n, ended in _walk(stops, L, np.ones(1, probabilities[0].dtype), vote)
+        for n, ended in _walk(rule, L, np.ones(1, probabilities[0].dtype), vote)
     )
     return _summed(steps, L, 2, measure)
 
 
-def log_in_turn(stops: Stops, log_p: np.ndarray, log_q: np.ndarray, measure: Measure) -> Any:
+def log_in_turn(rule: Stopper, log_p: np.ndarray, log_q: np.ndarray, measure: Measure) -> Any:
     """The log of the measure's mean for unequal voters, from log probabilities (voters, ...)."""
 
     def vote(n: int, fewest: int, row: np.ndarray) -> np.ndarray:
@@ -117,7 +115,7 @@ def log_in_turn(stops: Stops, log_p: np.ndarray, log_q: np.ndarray, measure: Mea
     return np.logaddexp.reduce(
         [
             log + math.log(weight)
-            for n, ended in _walk(stops, len(log_p), np.zeros_like(log_p[:1]), vote)
+            for n, ended in _walk(rule, len(log_p), np.zeros_like(log_p[:1]), vote)
             for right, log in ended
             if (weight := _weight(right, n - right, measure))
         ]
@@ -194,7 +192,7 @@ def _weight(right: int, wrong: int, measure: Measure) -> Any:
 
 
 def _walk(
-    stops: Stops, L: int, row: np.ndarray, vote: Callable[[int, int, np.ndarray], np.ndarray]
+    rule: Stopper, L: int, row: np.ndarray, vote: Callable[[int, int, np.ndarray], np.ndarray]
 ) -> Iterator[tuple[int, list[tuple[int, Any]]]]:
     """For each n, the numbers of right votes at which the rule stops, and their entries.
 
@@ -202,10 +200,10 @@ def _walk(
     fewest and the row, and gives the row after one more vote.
     """
     fewest = 0
-    for n, (right, wrong) in enumerate(zip(*(_least(stop, L) for stop in stops), strict=True), 1):
+    for n, least in enumerate(_least(rule, L), 1):
         row = vote(n, fewest, row)
-        start = min(max(n - wrong + 1 - fewest, 0), len(row))
-        stop = max(min(right - fewest, len(row)), start) if n < L else start
+        start = min(max(n - least + 1 - fewest, 0), len(row))
+        stop = max(min(least - fewest, len(row)), start) if n < L else start
         yield n, [(fewest + at, row[at]) for at in chain(range(start), range(stop, len(row)))]
         if start == stop:
             return
@@ -230,23 +228,23 @@ def _spread(if_wrong: np.ndarray, if_right: np.ndarray, add: np.ufunc = np.add) 
 
 
 @lru_cache(maxsize=4)
-def _endings(stops: Stops, L: int) -> list[tuple[int, int, int]]:
+def _endings(rule: Stopper, L: int) -> list[tuple[int, int, int]]:
     """The right and the wrong votes of each ending, and how many paths lead to it."""
-    steps = _walk(stops, L, objects([1]), lambda n, fewest, row: _spread(row, row))
+    steps = _walk(rule, L, objects([1]), lambda n, fewest, row: _spread(row, row))
     return [(right, n - right, paths) for n, ended in steps for right, paths in ended]
 
 
-def _shared_walks(stops: Stops, sizes: np.ndarray) -> list[tuple[int, ...]]:
+def _shared_walks(rule: Stopper, sizes: np.ndarray) -> list[tuple[int, ...]]:
     """The distinct sizes, in groups that share a walk. They cannot if the rule depends on L."""
     distinct = [*map(int, np.unique(sizes))]
     b = np.arange(max(distinct, default=0) + 1)
-    shared = all(np.all(stop.enough(b, 0) == stop.enough(b, b[-1])) for stop in stops)
+    shared = np.all(rule.enough(b, 0) == rule.enough(b, b[-1]))
     step = _MOST_SHARED // len(b) if shared else 1
     return [tuple(distinct[start : start + step]) for start in range(0, len(distinct), step)]
 
 
 @lru_cache(maxsize=32)
-def _log_endings(stops: Stops, sizes: tuple[int, ...], measure: Measure) -> np.ndarray:
+def _log_endings(rule: Stopper, sizes: tuple[int, ...], measure: Measure) -> np.ndarray:
     """Four arrays (sizes, endings), which are padded with endings of no weight.
 
     They hold the right votes, the wrong votes, and the logs of the number of paths and of their
@@ -273,7 +271,7 @@ def _log_endings(stops: Stops, sizes: tuple[int, ...], measure: Measure) -> np.n
         right = np.arange(fewest, fewest + len(row), dtype=float)
         return _spread(row * (n - right), row * (right + 1)) / n
 
-    for n, ended in _walk(stops, sizes[-1], np.ones(1), vote):
+    for n, ended in _walk(rule, sizes[-1], np.ones(1), vote):
         stopped += weighed(n, ended)
     rows = [at_size.get(size, stopped) for size in sizes]
     padded = np.array([*zip_longest(*rows, fillvalue=(1, 0, -np.inf))])

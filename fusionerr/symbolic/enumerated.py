@@ -41,14 +41,14 @@ class WeightedPluralityError(Enumerated):
 
 
 class NaiveBayesError(Enumerated):
-    """The likeliest class is wrong. The first argument is the matrices that the rule assumes."""
+    """The likeliest class is wrong. The first arguments: the matrices and priors it assumes."""
 
     sign = r"P_\text{Bayes}"
 
     def masses(self, arithmetic: Arithmetic) -> PluralityMasses:
-        assumed, matrices, priors = (numbers.fractions for numbers in self.args[:3])
+        assumed, expected, matrices, priors = (numbers.fractions for numbers in self.args[:4])
         terms, classes = len(matrices) + 1, len(priors)
-        logs = whole_logs(np.append(priors, assumed), terms)
+        logs = whole_logs(np.append(expected, assumed), terms)
         scores, offsets = logs[classes:].reshape(assumed.shape), logs[:classes]
         return enumerated_masses(scores, offsets, 2 * terms, 0, matrices, priors, arithmetic)
 

@@ -31,13 +31,13 @@ _TIED = {"split": r"[w > r] + \frac{1}{2} [w = r]", "error": r"[w \geq r]", "cor
 
 
 class Stop(Opaque):
-    """The rule that stops when the right class leads, and the rule for when a wrong one does."""
+    """A stopping rule, as a node's argument."""
 
     def identity(self) -> Hashable:
         return self.payload
 
     def label(self) -> str:
-        return " or ".join(map(str, dict.fromkeys(self.payload)))
+        return str(self.payload)
 
 
 class StoppingMean(Node):
@@ -141,16 +141,16 @@ class StoppingOfEach(Node):
 
     @staticmethod
     def log_kernel(
-        stops: stopping.Stops, measure: stopping.Measure, wrong: list[Probability]
+        rule: stopping.Stopper, measure: stopping.Measure, wrong: list[Probability]
     ) -> Any:
         logs = np.broadcast_arrays(*(log for q in wrong for log in (q.log_complement, q.log)))
-        return stopping.log_in_turn(stops, np.array(logs[::2]), np.array(logs[1::2]), measure)
+        return stopping.log_in_turn(rule, np.array(logs[::2]), np.array(logs[1::2]), measure)
 
     @staticmethod
     def precise_kernel(
-        stops: stopping.Stops, measure: stopping.Measure, wrong: list[Probability]
+        rule: stopping.Stopper, measure: stopping.Measure, wrong: list[Probability]
     ) -> mpf:
-        return _mean(stops, measure, [(q.value, q.complement) for q in wrong])
+        return _mean(rule, measure, [(q.value, q.complement) for q in wrong])
 
     def opposite(self) -> Expr:
         stop, measure, *wrong = self.args
@@ -177,10 +177,10 @@ class StoppingOfEach(Node):
 
 
 def _mean(
-    stops: stopping.Stops, measure: stopping.Measure, probabilities: list[tuple[Any, Any]]
+    rule: stopping.Stopper, measure: stopping.Measure, probabilities: list[tuple[Any, Any]]
 ) -> Any:
     """The measure's mean. `by_probabilities` doubles an error's mass, so that a tie is whole."""
-    mass = stopping.by_probabilities(stops, [*map(objects, probabilities)], measure)[0]
+    mass = stopping.by_probabilities(rule, [*map(objects, probabilities)], measure)[0]
     return mass if measure == "size" else mass / 2
 
 
@@ -222,7 +222,7 @@ class StoppingAmongClasses(_Walked, Multinomial):
     def count(self, arithmetic: Arithmetic) -> tuple[Any, Any]:
         L, stop = self.args[1:3]
         size = _within_reach(int(L), stopping.most_among(len(self.shares)))
-        return stopping.among_classes(stop.payload[0], self.shares, size, self.measure, arithmetic)
+        return stopping.among_classes(stop.payload, self.shares, size, self.measure, arithmetic)
 
     def work(self) -> float:
         L = int(self.args[1])

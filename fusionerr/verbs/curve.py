@@ -22,13 +22,14 @@ from fusionerr.arguments.ties import Ties
 from fusionerr.exceptions import NoFormula, Refusal
 from fusionerr.formulas.resolve import size_limit
 from fusionerr.models.base import Model
+from fusionerr.models.detectors import Detectors
 from fusionerr.models.parametric import Parametric
 from fusionerr.rules.base import Rule
-from fusionerr.rules.labels import LabelRule
+from fusionerr.rules.labels import LabelRule, NaiveBayes
 from fusionerr.rules.stopping import StoppingRule
 from fusionerr.special.core.fractions import as_fraction
 from fusionerr.verbs.engine import evaluate, resolution_of, where_known
-from fusionerr.verbs.zigzag import zigzag
+from fusionerr.verbs.zigzag import Zigzag, zigzag
 
 #: Errors that differ by less than this share may be equal, for all that floats promise.
 TOLERANCE = 1e-9
@@ -37,7 +38,7 @@ _BATCHES = (0, 16, 32, 64)
 # A window is at most this share of its first size, and the next starts by this multiple of it.
 _WIDEST, _GROWTH = 1 / 8, 2**0.5
 # Where nothing is known of the zigzag every size is tried, and a search gives up after so many.
-_MOST_TRIED = 2**17
+_MOST_TRIED, _MOST_CORRELATED = 2**17, 2**11
 
 
 def sizes_of(rule: Rule, model: Model) -> range:
@@ -57,7 +58,12 @@ class Curve:
     def __init__(self, rule: Rule, model: Model, ties: Ties, sizes: range) -> None:
         self.rule, self.model, self.ties = rule, model, ties
         self._zigzag = zigzag(rule.simplest(), model.classes)
-        self.sizes = sizes if self._zigzag.period < math.inf else sizes[:_MOST_TRIED]
+        most, rho = _MOST_TRIED, model.parameters.get("rho")
+        # A trained rule's quorum is an irrational share of L, but the Bayes error never rises.
+        is_bayes = (type(model), rho, rule, ties) == (Detectors, 0, NaiveBayes(), "split")
+        if rule.trained and model.has_priors and not is_bayes:
+            self._zigzag, most = Zigzag(), _MOST_CORRELATED if rho else most
+        self.sizes = sizes if self._zigzag.period < math.inf else sizes[:most]
         #: Whether sizes were left out because each would have had to be tried.
         self.is_cut = len(self.sizes) < len(sizes)
         self._logs: dict[int, float] = {}

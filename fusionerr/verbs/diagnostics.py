@@ -7,11 +7,14 @@ import numpy as np
 
 from fusionerr.arguments.parameters import as_floats, count, number, probability
 from fusionerr.exceptions import BadValue
+from fusionerr.models.confusions import Confusions
 from fusionerr.models.probabilities import probabilities
 from fusionerr.models.unequal import UnequalVoters
-from fusionerr.rules.labels import AtLeast, Majority, Oracle
+from fusionerr.rules.labels import KOutOfN, Vote
+from fusionerr.rules.stopping import UntilSettled
+from fusionerr.special.core.fractions import as_fractions
 from fusionerr.special.stopping import MOST_VOTES
-from fusionerr.verbs.engine import evaluate
+from fusionerr.verbs.evaluate import accuracy, expected_size
 
 
 @dataclass(frozen=True)
@@ -45,28 +48,19 @@ def repeated_tests(
     """
     if scheme not in ("majority", "unanimity"):
         raise BadValue(f"scheme must be 'majority' or 'unanimity', got {scheme!r}")
-    affected, healthy = map(
-        UnequalVoters, _series(L, sensitivity=sensitivity, specificity=specificity)
-    )
-    # To be right under unanimity takes every test where it should be positive, and otherwise one.
-    detects, clears = (
-        (AtLeast(affected.L), Oracle()) if scheme == "unanimity" else (Majority(),) * 2
-    )
-    detected, cleared = (
-        evaluate("accuracy", detects, affected),
-        evaluate("accuracy", clears, healthy),
-    )
+    s, t = map(as_fractions, _series(L, sensitivity=sensitivity, specificity=specificity))
+    model = Confusions(np.moveaxis(np.array([[t, 1 - t], [1 - s, s]]), -1, 0), [0.5, 0.5])
+    rule = KOutOfN(model.L) if scheme == "unanimity" else Vote()
+    rates = [accuracy(rule, model, given=truth) for truth in (1, 0)]
     if prevalence is None:
-        return Diagnosis(detected, cleared)
+        return Diagnosis(*rates)
     share = float(number("prevalence", probability("prevalence", prevalence)))
-    tests_if_affected = evaluate("votes_to_settle", detects, affected)
-    tests_if_not = evaluate("votes_to_settle", clears, healthy)
-    return Diagnosis(
-        detected,
-        cleared,
-        share * detected + (1 - share) * cleared,
-        share * tests_if_affected + (1 - share) * tests_if_not,
-    )
+    if scheme == "unanimity":
+        # Testing goes on for as long as every test is positive.
+        tests = [1 + np.cumprod(alarms[:-1].astype(float)).sum() for alarms in (s, 1 - t)]
+    else:
+        tests = [expected_size(UntilSettled(), UnequalVoters(r.astype(float))) for r in (s, t)]
+    return Diagnosis(*rates, *np.dot([rates, tests], [share, 1 - share]).tolist())
 
 
 def _series(L: int | None, **rates: Any) -> list[np.ndarray]:

@@ -9,6 +9,7 @@ from fusionerr.arguments.ties import Ties
 from fusionerr.exceptions import BadType, BadValue, spelled
 from fusionerr.formulas.resolve import check_can_grow, has_formula
 from fusionerr.models.base import Model, check_model
+from fusionerr.models.given import on_class
 from fusionerr.models.soft_multiclass import SoftMulticlass
 from fusionerr.rules.base import Rule
 from fusionerr.rules.catalog import RuleLike, as_rule
@@ -27,14 +28,15 @@ def formula(
     plain: bool = False,
     assume: Any = None,
     of: Stated = "error",
+    given: int | None = None,
 ) -> Expr:
     """The probability of error as a sympy expression.
 
     Parameters left out stay symbols, found in `fe.symbols`. Given ones enter exactly: 0.6 is 3/5.
     `assume` is a sympy condition, or "book" for p > 1/2, an odd L and b > p - 1/2. The cases that
     it rules out are left out. `of` may also be "accuracy", "misclassification", "added_error" or
-    "expected_size". `plain=True` gives stock sympy alone, which may evaluate a long `Sum` to 0 and
-    a narrow `Integral` roughly.
+    "expected_size", and `given` is as in `error`. `plain=True` gives stock sympy alone, which may
+    evaluate a long `Sum` to 0 and a narrow `Integral` roughly.
 
     >>> import fusionerr as fe
     >>> fe.formula("average", fe.Normal())
@@ -45,25 +47,38 @@ def formula(
     81/125
     """
     check_quantity(of, model)
-    return expression(of, rule, model, ties, assume=assume, plain=plain)
+    return expression(of, rule, on_class(model, given), ties, assume=assume, plain=plain)
 
 
-def error(rule: RuleLike, model: Model, *, ties: Ties = "split", digits: int | None = None) -> Any:
+def error(
+    rule: RuleLike,
+    model: Model,
+    *,
+    ties: Ties = "split",
+    digits: int | None = None,
+    given: int | None = None,
+) -> Any:
     """The probability that the fused label is wrong.
 
     It is a float, or an array where parameters are arrays. With `digits` it is an `mpmath.mpf`
     with that many right digits. Below about 1e-308 a float is 0: see `log_error`. With
-    `L=math.inf` it is the limit as L grows.
+    `L=math.inf` it is the limit as L grows. With `given=c` it is the error among the items of true
+    class c: under `Detectors`, `given=1` is a miss and `given=0` a false alarm.
 
     >>> import fusionerr as fe
     >>> fe.error("vote", fe.Voters(p=0.6, L=[3, 5, 7])).round(4)
     array([0.352 , 0.3174, 0.2898])
     """
-    return evaluate("error", rule, model, ties, digits=digits)
+    return evaluate("error", rule, on_class(model, given), ties, digits=digits)
 
 
 def accuracy(
-    rule: RuleLike, model: Model, *, ties: Ties = "split", digits: int | None = None
+    rule: RuleLike,
+    model: Model,
+    *,
+    ties: Ties = "split",
+    digits: int | None = None,
+    given: int | None = None,
 ) -> Any:
     """One minus `error`, with all its digits also where it is the small one.
 
@@ -71,11 +86,16 @@ def accuracy(
     >>> print(f"{fe.accuracy('oracle', fe.Voters(p=1e-18, L=1000)):.3e}")
     1.000e-15
     """
-    return evaluate("accuracy", rule, model, ties, digits=digits)
+    return evaluate("accuracy", rule, on_class(model, given), ties, digits=digits)
 
 
 def log_error(
-    rule: RuleLike, model: Model, *, ties: Ties = "split", digits: int | None = None
+    rule: RuleLike,
+    model: Model,
+    *,
+    ties: Ties = "split",
+    digits: int | None = None,
+    given: int | None = None,
 ) -> Any:
     """The natural logarithm of `error`, also where that underflows or is nearly 1.
 
@@ -83,7 +103,7 @@ def log_error(
     >>> round(fe.log_error("vote", fe.Voters(p=0.7, L=10_001)), 2)
     -876.55
     """
-    return evaluate("error", rule, model, ties, digits=digits, log=True)
+    return evaluate("error", rule, on_class(model, given), ties, digits=digits, log=True)
 
 
 def misclassification(
@@ -115,7 +135,12 @@ def added_error(
 
 
 def expected_size(
-    rule: RuleLike, model: Model, *, ties: Ties = "split", digits: int | None = None
+    rule: RuleLike,
+    model: Model,
+    *,
+    ties: Ties = "split",
+    digits: int | None = None,
+    given: int | None = None,
 ) -> Any:
     """The mean number of votes that a stopping rule takes, of the model's L. Other rules take L.
 
@@ -123,7 +148,7 @@ def expected_size(
     >>> round(fe.expected_size(fe.FirstToLead(4), fe.Voters(p=0.61, L=41)), 4)
     12.783
     """
-    return evaluate("expected_size", rule, model, ties, digits=digits)
+    return evaluate("expected_size", rule, on_class(model, given), ties, digits=digits)
 
 
 def check_quantity(of: Stated, model: Model) -> None:

@@ -10,20 +10,24 @@ import numpy as np
 from fusionerr.arguments.parameters import number, within
 from fusionerr.arguments.ties import Ties
 from fusionerr.models.base import Model
+from fusionerr.models.given import on_class
 from fusionerr.rules.base import Rule
 from fusionerr.rules.catalog import RuleLike, Rules, as_rule, as_rules, is_several
 from fusionerr.rules.stopping import StoppingRule
 from fusionerr.simulation.estimate import ENOUGH, Estimate, stacked
 from fusionerr.simulation.study import Study
+from fusionerr.verbs.evaluate import Stated, check_quantity
 from fusionerr.verbs.results import ByRule, formatted
 
 
 class Estimates(ByRule[Estimate]):
     """Each rule's estimate."""
 
+    of = "error"
+
     @property
     def columns(self) -> tuple[str, ...]:  # type: ignore[override]
-        return "error", "low", "high", *["size"] * any_stops(self)
+        return self.of, "low", "high", *["size"] * any_stops(self)
 
     def _cells(self, rule: Rule, result: Estimate, index: tuple[int, ...]) -> list[str]:
         return formatted([*result[:3], *[result.size] * any_stops(self)], index)
@@ -46,13 +50,16 @@ def simulate(
     executor: Executor | None = None,
     rare: bool = False,
     progress: bool = False,
+    of: Stated = "error",
+    given: int | None = None,
 ) -> Any:
     """Draw the members' outputs `trials` times, fuse them by the rule, and count the errors.
 
     Returns an `Estimate`, with a Clopper-Pearson interval at `confidence`, and the mean number of
     votes as `size`. A list of rules gives a mapping from rule to estimate, all scored on the same
     draws. Under a soft model the rule may be your own function, from supports (trials, L) for one
-    class to that class's support (trials,).
+    class to that class's support (trials,). `of` and `given` are as in `formula`, and the estimate
+    holds that quantity in `error`.
 
     One `seed` gives one result, whatever the number of `workers` (threads) or the `executor` (any
     from `concurrent.futures`, or Dask's). `rare=True` uses importance sampling, which reaches
@@ -65,15 +72,18 @@ def simulate(
     [0.16, 0.37]
     """
     risk = 1 - open_probability("confidence", confidence)
-    study = Study(as_rules(rule), model, trials, seed, ties, workers, executor, rare, progress)
+    check_quantity(of, model := on_class(model, given))
+    study = Study(as_rules(rule), model, trials, seed, ties, workers, executor, rare, progress, of)
     estimates = {}
     for one, counts in zip(study.rules, study.counts(), strict=True):
-        estimates[one] = stacked(counts, risk, model, study.trials)
+        estimates[one] = stacked(counts, of, risk, model, study.trials)
         points = zip(counts, np.ravel(estimates[one].error), strict=True)
         effective = (count.evidence(error) for count, error in points)
         if rare and (least := min(effective, default=ENOUGH)) < ENOUGH:
             warnings.warn(_too_few_errors(one, least), stacklevel=2)
-    return Estimates(estimates, model) if is_several(rule) else estimates[study.rules[0]]
+    table = Estimates(estimates, model)
+    table.of = of
+    return table if is_several(rule) else estimates[study.rules[0]]
 
 
 def open_probability(name: str, value: Any) -> float:

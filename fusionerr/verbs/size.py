@@ -11,6 +11,7 @@ from fusionerr.arguments.ties import Ties
 from fusionerr.exceptions import BadValue, Unreachable
 from fusionerr.formulas.resolve import size_limit
 from fusionerr.models.base import Model
+from fusionerr.models.given import on_class
 from fusionerr.models.parametric import parametric
 from fusionerr.rules.base import Rule
 from fusionerr.rules.catalog import RuleLike, as_rule
@@ -21,17 +22,19 @@ from fusionerr.verbs.evaluate import growing
 from fusionerr.verbs.unknown import target_of, with_size_named
 
 
-def required_size(rule: RuleLike, model: Model, *, error: Any, ties: Ties = "split") -> Any:
+def required_size(
+    rule: RuleLike, model: Model, *, error: Any, ties: Ties = "split", given: int | None = None
+) -> Any:
     """The smallest L whose error is at most `error`: an int, or an array for array arguments.
 
     Leave L out of the model. Raises `Unreachable`, with the floor, where no L meets the target,
-    and `ValueError` where one past the rule's limit on L may.
+    and `ValueError` where one past the rule's limit on L may. `given` is as in `error`.
 
     >>> import fusionerr as fe
     >>> fe.required_size("vote", fe.Voters(p=0.6), error=0.01)
     133
     """
-    curves = _curves(rule, model, ties)
+    curves = _curves(rule, on_class(model, given), ties)
     target, shape = target_of(model, error)
     if not shape:
         return _smallest(curves.item(), target)

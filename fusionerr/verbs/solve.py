@@ -15,6 +15,7 @@ from fusionerr.exceptions import BadValue
 from fusionerr.formulas.resolve import has_formula
 from fusionerr.formulas.table import VAST
 from fusionerr.models.base import Model
+from fusionerr.models.given import on_class
 from fusionerr.models.parametric import Parametric
 from fusionerr.rules.base import Rule
 from fusionerr.rules.catalog import RuleLike, as_rule
@@ -40,11 +41,13 @@ def solve_for(
     error: Any,
     between: tuple[Any, Any] | None = None,
     ties: Ties = "split",
+    given: int | None = None,
 ) -> Any:
     """The value of the one parameter left out, or the one symbol, at which the error is `error`.
 
     It is a float, or an array for array arguments. For L it is the smallest size whose error is at
     most that. Where several values far apart have this error, `between` must choose one.
+    `given` is as in `error`.
 
     >>> import fusionerr as fe
     >>> round(fe.solve_for("vote", fe.Voters(L=9), error=0.01), 6)
@@ -56,7 +59,7 @@ def solve_for(
     >>> round(fe.solve_for("vote", model, error=0.25), 6)
     0.5
     """
-    (name, model), rule = unknown_of(model), as_rule(rule)
+    (name, model), rule = unknown_of(on_class(model, given)), as_rule(rule)
     ends = None if between is None else ends_of(model, name, _closed(model, name, between))
     if name == "L" and ends is None:
         return required_size(rule, model, error=error, ties=ties)

@@ -9,11 +9,13 @@ import numpy as np
 
 from fusionerr.arguments.ties import Ties
 from fusionerr.models.base import Model
+from fusionerr.models.given import on_class
 from fusionerr.rules.base import Rule
 from fusionerr.rules.catalog import Rules, as_rule, as_rules, is_several
-from fusionerr.simulation.estimate import ENOUGH, Count, Estimate, WeightedCount, stacked
+from fusionerr.simulation.estimate import ENOUGH, Count, Estimate, WeightedCount, measured, stacked
 from fusionerr.simulation.study import Study
 from fusionerr.verbs import evaluate
+from fusionerr.verbs.evaluate import Stated, check_quantity
 from fusionerr.verbs.results import ByRule, formatted
 from fusionerr.verbs.simulate import any_stops, open_probability
 
@@ -74,6 +76,8 @@ def verify(
     executor: Executor | None = None,
     rare: bool = False,
     progress: bool = False,
+    of: Stated = "error",
+    given: int | None = None,
 ) -> Any:
     """Check the formula for a rule's error against `simulate`, whose options it shares.
 
@@ -81,7 +85,7 @@ def verify(
     no exact formula disagrees. If every formula is right, the probability of any "disagrees" in the
     whole result is at most `false_alarm`. The status is "inconclusive", never "agrees", where fewer
     than 25 errors were expected; `rare=True` then gives a verdict. A stopping rule also disagrees
-    if its `expected_size` does.
+    if its `expected_size` does. With `of`, `exact` and the estimate hold that quantity.
 
     >>> import fusionerr as fe
     >>> model = fe.Uniform(p=0.8, b=0.35, L=9)
@@ -92,8 +96,9 @@ def verify(
     """
     risk = 1 - open_probability("confidence", confidence)
     false_alarm = open_probability("false_alarm", false_alarm)
-    study = Study(as_rules(rule), model, trials, seed, ties, workers, executor, rare, progress)
-    exacts = [evaluate.error(one, model, ties=ties) for one in study.rules]
+    check_quantity(of, model := on_class(model, given))
+    study = Study(as_rules(rule), model, trials, seed, ties, workers, executor, rare, progress, of)
+    exacts = [getattr(evaluate, of)(one, model, ties=ties) for one in study.rules]
     sizes = {
         one: evaluate.expected_size(one, model) for one in study.rules if any_stops(study.rules)
     }
@@ -104,22 +109,22 @@ def verify(
     for one, exact, counts in zip(study.rules, exacts, study.counts(), strict=True):
         statuses: list[Status] = []
         for index, count in zip(np.ndindex(model.shape), counts, strict=True):
-            fits = one not in stopping or count.allows_size(
-                np.asarray(sizes[one]).item(index), model.at(index).L, alarm
-            )
-            statuses.append(
-                _status(np.asarray(exact).item(index), count, alarm) if fits else "disagrees"
-            )
+            L, value = model.at(index).L, np.asarray(exact).item(index)
+            size = np.asarray(sizes[one]).item(index) if one in stopping else None
+            fits = size is None or _status(size, count, "expected_size", L, alarm) == "agrees"
+            statuses.append(_status(value, count, of, L, alarm) if fits else "disagrees")
         status = np.reshape(statuses, model.shape) if model.shape else statuses[0]
-        checks[one] = Check(exact, stacked(counts, risk, model, study.trials), status)
+        checks[one] = Check(exact, stacked(counts, of, risk, model, study.trials), status)
     table = Checks(checks, model)
     table.sizes = sizes
     return table if is_several(rule) else checks[study.rules[0]]
 
 
-def _status(exact: float, count: Count | WeightedCount, alarm: float) -> Status:
-    enough = count.evidence(exact) >= ENOUGH
-    low, high = count.estimate(alarm)[1:3]
+def _status(exact: float, count: Count | WeightedCount, of: Stated, L: int, alarm: float) -> Status:
+    _, low, high = measured(count, of, L, alarm)
+    if of == "expected_size":
+        return "agrees" if low - 1e-9 * exact <= exact <= high + 1e-9 * exact else "disagrees"
+    enough = count.evidence(min(exact, 1 - exact) if of == "accuracy" else exact) >= ENOUGH
     if low <= exact <= high:
         return "agrees" if enough else "inconclusive"
     return "disagrees" if enough or count.exact or not exact else "inconclusive"

@@ -1,0 +1,122 @@
+"""The items of one true class, which is what `given=` asks about."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sympy import Eq, Expr, Min, Piecewise, S, oo
+
+from fusionerr.exceptions import BadValue, Unstated, spelled
+from fusionerr.models.base import Formula, Latent, Model, Sample, check_model
+from fusionerr.models.wrapper import Wrapper
+
+# Where a class is sought among drawn items, at least one in this many must belong to it.
+_RAREST = 1000
+
+
+class Given(Wrapper):
+    """The members of `model` on items of the class `truth`. A trained rule still sees them all."""
+
+    truth: int
+
+    evidence = property(lambda self: self.model.evidence)
+    family = property(lambda self: self.model.family)
+    title = property(lambda self: f"{self.model.title} on class {self.truth}")
+    voters = property(lambda self: self.around(self.model.voters))
+    latent = property(lambda self: OneClass(self))
+
+    @property
+    def varied(self) -> Latent | None:
+        """What else tells one item from another, such as a mixture's component."""
+        latent = self.model.latent
+        return None if isinstance(latent, TrueClass) else latent
+
+    def sample(self, rng: np.random.Generator, trials: int) -> Sample:
+        if not self.varied:
+            return self.model.of_class(self.truth).sample(rng, trials)
+        kept, found = [], 0
+        while found < trials:
+            if len(kept) * trials > _RAREST * (found + 30):
+                raise BadValue(f"too few items are of the class to simulate {self}")
+            outputs, truth, scores = self.model.sample(rng, trials)
+            rows = np.flatnonzero(np.broadcast_to(truth, trials) == self.truth)[: trials - found]
+            kept.append((outputs[:, rows], scores[:, rows] if self.scored else outputs[:, :0]))
+            found += len(rows)
+        outputs, scores = map(np.hstack, zip(*kept, strict=True))
+        return Sample(outputs, self.truth, scores if self.scored else None)
+
+    def __repr__(self) -> str:
+        return f"{self.model!r} on class {self.truth}"
+
+
+class TrueClass(Latent):
+    """The class that an item belongs to."""
+
+    over_items = True
+
+    @property
+    def models(self) -> list[Model]:
+        return [self.wrap(self.model.of_class(c)) for c in range(self.model.classes)]
+
+    def mean(self, formula: Formula, of_one: Formula) -> Expr:
+        return sum(self.model.prior(c) * formula(part) for c, part in enumerate(self.models))
+
+    def least(self, formula: Formula) -> Expr:
+        parts = enumerate(map(formula, self.models))
+        possible = (Piecewise((oo, Eq(self.model.prior(c), 0)), (e, True)) for c, e in parts)
+        return Min(*possible, evaluate=False)
+
+
+class OneClass(Latent):
+    """An item of the given class. By Bayes' rule, items count by their priors for that class."""
+
+    model: Given
+    over_items = True
+
+    @property
+    def models(self) -> list[Model]:
+        if varied := self.model.varied:
+            return [*map(self.model.around, varied.models)]
+        return [self.model.model.of_class(self.model.truth)]
+
+    @property
+    def obstacle(self) -> str:
+        return varied.obstacle if (varied := self.model.varied) else ""
+
+    def mean(self, formula: Formula, of_one: Formula) -> Expr:
+        if not self.model.varied:
+            return formula(self.models[0])
+        if (share := _with_class(self.model, lambda _: S.One)) == 0:
+            raise BadValue(f"no item of {self.model.model} is of class {self.model.truth}")
+        return _with_class(self.model, formula) / share
+
+    def least(self, formula: Formula) -> Expr:
+        if self.model.varied:
+            raise Unstated("no formula for the exponent of one class where items differ")
+        return formula(self.models[0])
+
+
+def _with_class(model: Given, formula: Formula) -> Expr:
+    """The mean over all items of the formula, which counts as 0 on items of another class."""
+
+    def of_part(part: Model) -> Expr:
+        return _with_class(model.around(part), formula)
+
+    if varied := model.varied:
+        return varied.mean(of_part, of_part)
+    return model.model.prior(model.truth) * formula(model)
+
+
+def on_class(model: Model, given: Any) -> Model:
+    """The model that a verb works with: on items of the class `given`, or with None on all."""
+    if given is None:
+        return model
+    check_model(model)
+    if not model.has_priors:
+        raise BadValue(
+            f"{spelled('given=')} needs a model whose items are of several classes, such as "
+            f"{spelled('fe.Detectors')}; under {model.family} one class is always the true one"
+        )
+    if not (isinstance(given, Integral) and 0 <= int(given) < model.classes):
+        raise BadValue(f"given must be a class from 0 to {model.classes - 1}, got {given!r}")
+    return Given(model, int(given))
