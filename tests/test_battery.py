@@ -313,7 +313,7 @@ def test_a_rule_survives_a_pickle_and_fuses_as_it_is_simulated(rule):
     model = fe.Clipped(fe.Normal(0.6, 0.4, 4))
     first = model.sample(np.random.default_rng(1), 20_000).outputs.T
     said = answer(fe.fuse, rule, np.stack([first, 1 - first], axis=-1), seed=0)
-    if said is not None:
+    if said is not None and not rule.needs_priors:
         assert abs(np.mean(said != 0) - fe.simulate(rule, model, trials=10**5, seed=0).error) < 0.02
 
 

@@ -9,6 +9,7 @@ import typer
 
 import fusionerr as fe
 from fusionerr.arguments.ties import Ties
+from fusionerr.cli.formula import ERROR, OfOption
 from fusionerr.cli.models import Family, described, takes_model
 from fusionerr.cli.output import Format, FormatOption, Formatted, say, show
 from fusionerr.cli.rules import RuleOption, Tie, TiesOption, answers
@@ -24,6 +25,7 @@ def error(
     family: Family,
     rule: RuleOption = None,
     ties: TiesOption = Tie.split,
+    of: OfOption = ERROR,
     digits: Annotated[
         int | None, typer.Option(help="Give this many digits, all of them right.")
     ] = None,
@@ -34,23 +36,24 @@ def error(
     Example: fusionerr error normal --p 0.6 --sigma 0.3 --L 3,5,9
     """
     found = answers(
-        family.models(), rule, lambda rule, model: _columns(rule, model, ties.value, digits)
+        family.models(),
+        rule,
+        lambda rule, model: _columns(rule, model, ties.value, digits, of.value),
     )
     records = [{"rule": str(rule), **described(model), **values} for model, rule, values in found]
     if form is Format.table:
         for record in records:
-            del record["log_error"]
+            record.pop("log_error", None)
     show(records, form)
 
 
-def _columns(rule: Rule, model: Model, ties: Ties, digits: int | None) -> dict[str, Any]:
+def _columns(rule: Rule, model: Model, ties: Ties, digits: int | None, of: str) -> dict[str, Any]:
+    if of != "error":
+        return {of: _cell(getattr(fe, of)(rule, model, ties=ties, digits=digits), digits)}
     if digits is not None:
         value = fe.error(rule, model, ties=ties, digits=digits)
-        # As text, because whoever reads JSON would round a number to a float.
-        text = mpmath.nstr(value, digits, strip_zeros=False) if value else "0"
-        return {"error": text, "log_error": float(mpmath.log(value))} | size_cell(
-            rule, model, digits
-        )
+        columns = {"error": _cell(value, digits), "log_error": float(mpmath.log(value))}
+        return columns | size_cell(rule, model, digits)
     value = error_cell(rule, model, ties)
     # Next to 0 and 1, the logarithm holds what the float has lost.
     lossless = _SMALLEST_FLOAT < value < 0.5
@@ -71,7 +74,14 @@ def size_cell(rule: Rule, model: Model, digits: int | None = None) -> dict[str, 
     except fe.Refusal as refusal:
         say(f"note: the size of {rule} is left out: {refusal}")
         return {"size": None}
-    return {"size": size if digits is None else mpmath.nstr(size, digits, strip_zeros=False)}
+    return {"size": _cell(size, digits)}
+
+
+def _cell(value: Any, digits: int | None) -> Any:
+    """With digits it is text, because whoever reads JSON would round a number to a float."""
+    if digits is None:
+        return value
+    return mpmath.nstr(value, digits, strip_zeros=False) if value else "0"
 
 
 def error_cell(rule: Rule, model: Model, ties: Ties) -> float | Decimal:

@@ -26,6 +26,8 @@ _SPELLINGS = {
     "fe.Clipped(model)": "--clipped",
     "fe.Normal": "normal",
     "fe.Voters": "voters",
+    "fe.Detectors": "detectors",
+    "given=": "--given",
     "fe.Multiclass": "multiclass",
     "plain=True": "--plain",
     "rare=True": "--rare",

@@ -15,6 +15,7 @@ from fusionerr.exceptions import BadValue
 from fusionerr.models.base import Model
 from fusionerr.models.catalog import named_models
 from fusionerr.models.clipped import Clipped
+from fusionerr.models.given import Given, on_class
 
 _PANEL = "The model"
 _HELP = {
@@ -24,6 +25,9 @@ _HELP = {
     "scale": "Scale of the noise",
     "L": "Number of members",
     "rho": "Correlation between members; 'free' leaves it out",
+    "sensitivity": "The probability that a member detects a positive item",
+    "specificity": "The probability that a member clears a negative item",
+    "prevalence": "The share of positive items",
     "agreement": "The probability that two wrong answers agree",
     "blank": "The probability that a vote is blank",
     "sigmas": "Each member's standard deviation",
@@ -70,11 +74,12 @@ def takes_model(command: Callable[..., None]) -> Callable[..., None]:
 
     def with_model(**given: Any) -> None:
         typed = {option.name: given.pop(option.name) for option in options}
-        name, clipped = typed.pop("model"), typed.pop("clipped")
+        name, clipped, truth = map(typed.pop, ("model", "clipped", "given"))
         typed = {option: text for option, text in typed.items() if text is not None}
-        if name is None and (typed or clipped):
-            raise BadValue(f"--{min(typed, default='clipped')} needs a MODEL, such as normal")
-        command(None if name is None else _family(name, clipped, typed), **given)
+        if name is None and (typed or clipped or truth is not None):
+            option = min(typed, default="clipped" if clipped else "given")
+            raise BadValue(f"--{option} needs a MODEL, such as normal")
+        command(None if name is None else _family(name, clipped, truth, typed), **given)
 
     parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (*options, *own)]
     with_model.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
@@ -85,7 +90,8 @@ def takes_model(command: Callable[..., None]) -> Callable[..., None]:
 
 def described(model: Model) -> dict[str, Any]:
     """The model's parameters, as the columns of a record."""
-    return as_given(model.parameters | {"L": model.L})
+    truth = {"given": model.truth} if isinstance(model, Given) else {}
+    return as_given(model.parameters | {"L": model.L} | truth)
 
 
 @cache
@@ -111,21 +117,22 @@ def _options(*named: tuple[str, type[Model]]) -> list[inspect.Parameter]:
         option = typer.Option(f"--{name}", metavar="VALUE", help=about, rich_help_panel=_PANEL)
         options.append(parameter(name, str | None, option, default=None))
     flag = typer.Option("--clipped", help="Cut soft outputs to [0, 1].", rich_help_panel=_PANEL)
+    about = "Only the items of this true class: for detectors, 1 is a miss and 0 a false alarm."
+    truth = typer.Option("--given", metavar="CLASS", help=about, rich_help_panel=_PANEL)
+    options.append(parameter("given", int | None, truth, default=None))
     return [*options, parameter("clipped", bool, flag, default=False)]
 
 
-def _family(name: str, clipped: bool, typed: dict[str, str]) -> Family:
+def _family(name: str, clipped: bool, truth: int | None, typed: dict[str, str]) -> Family:
     is_json = name.lstrip().startswith("{") or name.lower().endswith(".json")
     model = from_json(data("MODEL", name)) if is_json else _from_options(name, typed)
     if is_json and (unexpected := [option for option in typed if option not in model.parameters]):
         known = ", ".join(f"--{name}" for name in model.parameters) or "none"
         raise BadValue(f"{model} has no --{unexpected[0]}; its options: {known}")
     parameters = {key: typed[key] for key in model.parameters if key in typed}
-    if not clipped:
-        return Family(model, parameters)
-    if model.outputs != "supports":
+    if clipped and model.outputs != "supports":
         raise BadValue(f"--clipped needs a model with soft outputs, such as normal, got {name}")
-    return Family(Clipped(model), parameters)
+    return Family(on_class(Clipped(model) if clipped else model, truth), parameters)
 
 
 def _from_options(name: str, typed: dict[str, str]) -> Model:

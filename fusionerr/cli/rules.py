@@ -38,7 +38,7 @@ RuleOption = Annotated[
         "--rule",
         metavar="RULE",
         help="A name (vote, average, median, minimum, ...), or one with parameters "
-        "(at_least:3, weighted_vote:3,1,1, trimmed_mean:0.4, first_to_lead:4). "
+        "(k_out_of_n:3, weighted_vote:3,1,1, trimmed_mean:0.4, first_to_lead:4). "
         "Repeat it for several.",
     ),
 ]
@@ -65,7 +65,9 @@ def _rule(text: str) -> Rule:
     if not text.strip():
         raise BadValue("rule must be a name such as vote, got nothing")
     given, positional, keywords = call(text)
-    name = re.sub(r"-|(?<=[a-z])(?=[A-Z])", "_", given.removeprefix("fe.")).lower()
+    name = re.sub(
+        r"-|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", given.removeprefix("fe.")
+    ).lower()
     if name not in classes:
         if get_close_matches(name, classes, cutoff=0.75):
             raise unknown("rule", name, classes)

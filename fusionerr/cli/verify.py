@@ -9,6 +9,7 @@ import typer
 import fusionerr as fe
 from fusionerr.cli.error import error_cell
 from fusionerr.cli.failure import DISAGREES
+from fusionerr.cli.formula import ERROR, OfOption
 from fusionerr.cli.models import Family, described, takes_model
 from fusionerr.cli.output import Format, FormatOption, say, show
 from fusionerr.cli.rules import RuleOption, Tie, TiesOption, answers
@@ -27,6 +28,7 @@ def verify(
     family: Family,
     rule: RuleOption = None,
     ties: TiesOption = Tie.split,
+    of: OfOption = ERROR,
     trials: Annotated[str, typer.Option(metavar="N", help="How many ensembles to draw.")] = "1e6",
     seed: SeedOption = None,
     confidence: Annotated[
@@ -49,6 +51,8 @@ def verify(
         try:
             if any_stops([rule]):
                 fe.expected_size(rule, model)
+            if of is not ERROR:
+                return getattr(fe, of.value)(rule, model, ties=ties.value)
             return error_cell(rule, model, ties.value)
         except fe.Refusal as refusal:
             # The simulation makes its own checks, so bad input is still refused.
@@ -65,6 +69,7 @@ def verify(
         "confidence": confidence,
         "workers": workers,
         "rare": rare,
+        "of": of.value,
         "progress": sys.stderr.isatty(),
     }
     with cluster(scheduler) as executor:

@@ -129,7 +129,7 @@ class SharedAccuracy(Correlation):
             return parts[0] * self._mean(parts[1])
         if isinstance(given, Piecewise) and not any(when.has(u) for _, when in given.args):
             return Piecewise(*((self._mean(part), when) for part, when in given.args))
-        if isinstance(given, Piecewise) and given.args[0].cond in (Eq(u, 0), Eq(1 - u, 0)):
+        if isinstance(given, Piecewise) and given.args[0].cond in (Eq(u, 0), Eq(u, 1)):
             # The accuracy is exactly 0 or 1 only where it is never anything between.
             at_end = Eq(self.rho, 1) | given.args[0].cond.subs(u, self.p)
             ends = self.p * given.subs(u, 1) + (1 - self.p) * given.subs(u, 0)

@@ -24,7 +24,7 @@ from fusionerr.models.given import Given
 from fusionerr.rules.labels import KOutOfN
 from fusionerr.special.core.lock import lock
 from fusionerr.symbolic.core.compiled import over
-from fusionerr.verbs.engine import evaluate
+from fusionerr.verbs.evaluate import error
 from fusionerr.verbs.unknown import with_size_named
 
 _K = Symbol("k")
@@ -93,6 +93,8 @@ class _Search:
         self.model, self.bounds = model, (false_alarm, miss)
         self.logs = [math.log(bound) if bound else -math.inf for bound in self.bounds]
         self.is_informed = model.sensitivity + model.specificity > 1
+        #: The last least k as a share of its L, from which the search for the next starts.
+        self.share = 0.0
 
     def log(self, given: int, k: Any, L: Any) -> Any:
         return log_rates(self.model.substitute(L=L), k, given)
@@ -102,7 +104,20 @@ class _Search:
 
     def least_k(self, L: int) -> int:
         """The least k with few enough false alarms, which may be L + 1."""
-        return _first(lambda k: self.meets(0, k, L), 1, L)
+        k = _first(lambda k: self.meets(0, k, L), max(int(self.share * L), 1), L)
+        k -= _first(lambda fewer: not self.meets(0, k - fewer, L), 1, k - 1) - 1
+        self.share = k / (L + 1)
+        return k
+
+    def least_ks(self, sizes: np.ndarray) -> np.ndarray:
+        """`least_k` at consecutive sizes, along which it is nearly a straight line."""
+        first, last = (self.least_k(int(L)) for L in sizes[[0, -1]])
+        ks = np.linspace(first, last, len(sizes)).round().astype(int)
+        while (short := ~self.meets(0, ks, sizes)).any():
+            ks += short
+        while (spare := self.meets(0, ks - 1, sizes) & (ks > 1)).any():
+            ks -= spare
+        return ks
 
     def may_do(self, L: int) -> bool:
         """Whether misses are few enough if k - 1 alarms count as often as false alarms allow."""
@@ -119,26 +134,18 @@ class _Search:
             L = VAST + 1
         elif self.is_informed:
             L = _first(self.may_do, 1, VAST)
-        for turn in range(_MOST_ROUNDS):
+        for turn in range(_MOST_ROUNDS if self.is_informed else 12):
             if L > VAST:
                 break
             sizes = np.arange(L, min(L + min(2**turn, _MOST_AT_ONCE), VAST + 1))
-            # One more member raises the least k by 0 or 1, so one bisection serves all sizes.
-            low = np.full(len(sizes), self.least_k(L))
-            high = low + sizes - L
-            while (low < high).any():
-                middle = (low + high) // 2
-                passes = self.meets(0, middle, sizes)
-                low, high = np.where(passes, low, middle + 1), np.where(passes, middle, high)
-            if len(found := np.flatnonzero(self.meets(1, low, sizes) & (low <= sizes))):
-                L, k = int(sizes[found[0]]), int(low[found[0]])
-                model = self.model.replace(L=L)
-                return DetectionPlan(
-                    L, k, *(evaluate("error", KOutOfN(k), Given(model, c)) for c in (1, 0))
-                )
-            L = self.next_size(int(sizes[-1]), int(low[-1]))
+            ks = self.least_ks(sizes)
+            if len(found := np.flatnonzero(self.meets(1, ks, sizes) & (ks <= sizes))):
+                L, k = int(sizes[found[0]]), int(ks[found[0]])
+                rates = (error(KOutOfN(k), self.model.replace(L=L), given=c) for c in (1, 0))
+                return DetectionPlan(L, k, *rates)
+            L = self.next_size(int(sizes[-1]), int(ks[-1]))
         asked = "misses of {1:g} and false alarms of {0:g}".format(*self.bounds)
-        if floor < self.bounds[1]:
+        if floor < self.bounds[1] or L <= VAST:
             raise BadValue(f"{asked} take more than {L - 1:,} members under {self.model}")
         raise Unreachable(
             f"no number of members reaches {asked} under {self.model}: "
@@ -148,7 +155,7 @@ class _Search:
 
     def next_size(self, L: int, k: int) -> int:
         """Skip sizes that must fail, since neither answer ever needs fewer votes as L grows."""
-        against = _first(lambda j: self.meets(1, L - j + 1, L), 1, L)
+        against = _first(lambda j: self.meets(1, L - j + 1, L), L - k + 2, L)
         by_misses = _first(lambda size: self.meets(1, k, size), L + 1, VAST)
         return _first(lambda size: self.meets(0, size - against + 1, size), by_misses, VAST)
 
