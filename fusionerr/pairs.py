@@ -20,10 +20,11 @@ def mismatch(rule: Rule, model: Model) -> str:
             f"rule {rule} needs a score for every vote, which {model.family} does not give; use "
             "'vote', or put a model of labels in fe.Scored(model, right=..., wrong=...)"
         )
-    if rule.needs_priors and not model.has_priors:
+    if rule.needs_priors and not (model.has_priors and model.classes == 2):
+        fault = "there are more" if model.has_priors else "one class is always the true one"
         return (
-            f"rule {rule} tells positive items from negative ones, and under {model.family} one "
-            f"class is always the true one; use 'vote', or {spelled('fe.Detectors')}"
+            f"rule {rule} needs two classes of items, and under {model.family} {fault}; "
+            f"use 'vote', or {spelled('fe.Detectors')}"
         )
     if rule.trained and isinstance(rule, Pool):
         if model.outputs == "supports" and not (model.alike or model.least_squares):

@@ -48,7 +48,7 @@ class Rule(ABC):
     smooth: ClassVar[bool] = False
     #: Whether it reads a score for each vote.
     needs_scores: ClassVar[bool] = False
-    #: Whether it favours one class, so that its error depends on which class is the true one.
+    #: Whether it favours one of two classes, so that its error depends on which is the true one.
     needs_priors: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:

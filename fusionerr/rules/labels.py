@@ -248,7 +248,7 @@ class KOutOfN(LabelRule):
     k: Any
 
     name = "k_out_of_n"
-    look = Look(WINE, "8")
+    look = Look(WINE, "$k$")
     smooth = needs_priors = True
 
     def __post_init__(self) -> None:
@@ -266,12 +266,9 @@ class KOutOfN(LabelRule):
         """The fewest right votes that win on an item of this class."""
         return S(self.k if truth else L - self.k + 1)
 
-    def check_classes(self, classes: int) -> None:
-        if classes > 2:
-            raise BadValue(f"rule {self} needs two classes, and there are more; use 'vote'")
-
     def winners(self, outputs: Outputs) -> np.ndarray:
-        self.check_classes(outputs.classes)
+        if outputs.classes > 2:
+            raise BadValue(f"rule {self} needs two classes, got {outputs.classes}")
         # Members that split their votes leave totals that are whole only up to rounding.
         positive = outputs.totals[:, -1:] >= number("k", self.k) - 1e-9
         return np.hstack([~positive, positive])[:, -outputs.classes :]

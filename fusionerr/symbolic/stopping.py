@@ -34,7 +34,8 @@ class Stop(Opaque):
     """A stopping rule, as a node's argument."""
 
     def identity(self) -> Hashable:
-        return self.payload
+        # Sympy sorts terms by this, and can compare equal rules only inside a tuple.
+        return (self.payload,)
 
     def label(self) -> str:
         return str(self.payload)

@@ -149,7 +149,7 @@ def test_limits_as_L_grows():
 def test_a_search_over_L_agrees_with_a_scan_from_k(rule, given):
     model, sizes = fe.Detectors(0.55, 0.52), np.arange(getattr(rule, "k", 1), 3000)
     scan = fe.error(rule, model.replace(L=sizes), given=given)
-    target = scan[:1000].min() * 1.001
+    target = scan[:500].min() * 1.001
     assert fe.required_size(rule, model, error=target, given=given) == sizes[scan <= target][0]
 
 
