@@ -75,12 +75,25 @@ class Answers:
         base = len(ensemble.labels) + 1
         blanks = np.arange(ensemble.N) * base
         keys = np.concatenate([blanks, blanks[ensemble.owners] + ensemble.votes - ABSTAIN])
-        keys, place = np.unique(keys, return_inverse=True)
+        if base * ensemble.N <= 2 * len(keys):
+            # With few labels, marking the keys that occur is much faster than sorting them.
+            occurs = np.zeros(base * ensemble.N, bool)
+            occurs[keys] = True
+            keys, place = np.flatnonzero(occurs), (occurs.cumsum() - 1)[keys]
+        else:
+            keys, place = np.unique(keys, return_inverse=True)
+        self._keys, self._base = keys, base
         self.starts, self.of_vote = np.split(place, [ensemble.N])
         self.item, self.label = keys // base, keys % base + ABSTAIN
         self.count = np.bincount(self.of_vote, minlength=len(keys))
         self.worth = np.bincount(self.of_vote, ensemble.right, len(keys)) / self.count.clip(1)
         self.worth[self.starts] = 0
+
+    def find(self, item: np.ndarray, label: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The place of each item's answer with that label, and whether it has such an answer."""
+        keys = item * self._base + label - ABSTAIN
+        place = np.searchsorted(self._keys, keys, "right") - 1
+        return place, self._keys[place] == keys
 
     def decide(self, first: np.ndarray) -> Decisions:
         """From a mask of the answers that come first."""

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 #: The code of a truth that is not known. No vote has it.
 UNKNOWN = -2
+_BY_VOTE = ("votes", "voters", "scores", "costs", "verdicts", "spelled")
 
 
 class DoesNotApply(BadValue):
@@ -59,6 +60,8 @@ class Ensemble:
 
     `plan` says how the votes were read, and `reading.source.read_new` reads new items by it.
     `spelled` gives each vote's index in `spellings`, the answers before any were merged.
+    `numeric` has "item" or "label" if the input held those as numbers, and not as text.
+    `unvoted` has the ids of the items without any vote, by their places among these items and them.
     """
 
     votes: NDArray[np.signedinteger]
@@ -78,6 +81,8 @@ class Ensemble:
     plan: "Plan | None" = None
     spellings: tuple[str, ...] = ()
     spelled: NDArray[np.signedinteger] | None = None
+    numeric: tuple[str, ...] = ()
+    unvoted: dict[int, Any] = field(default_factory=dict)
 
     @property
     def N(self) -> int:
@@ -132,8 +137,17 @@ class Ensemble:
             votes = slice(firsts[0], firsts[0] + starts[-1])
         else:
             votes = np.repeat(firsts - starts[:-1], self.sizes[rows]) + np.arange(starts[-1])
-        places = dict.fromkeys(("votes", "voters", "scores", "costs", "verdicts", "spelled"), votes)
-        places |= dict.fromkeys(("truth", "items", "profiles"), rows)
+        places = dict.fromkeys(_BY_VOTE, votes) | dict.fromkeys(
+            ("truth", "items", "profiles"), rows
+        )
+        return self._taken(starts, places)
+
+    def with_votes(self, places: NDArray[np.intp], sizes: NDArray[np.int64]) -> "Ensemble":
+        """All the items with the votes at these places, so many each, and without profiles."""
+        whole = replace(self, voters=self.casters, profiles=None)
+        return whole._taken(np.append(0, np.cumsum(sizes)), dict.fromkeys(_BY_VOTE, places))
+
+    def _taken(self, starts: NDArray[np.int64], places: dict[str, Any]) -> "Ensemble":
         held = {name: whole for name in places if (whole := getattr(self, name)) is not None}
         return replace(self, starts=starts, **{name: held[name][places[name]] for name in held})
 

@@ -1,8 +1,11 @@
 """The `Report` that `analyze` returns."""
 
+import warnings
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any
+
+import numpy as np
 
 from fusionerr.analysis.comparison.table import LeftOut, Selection
 from fusionerr.analysis.curves.replay import Replay, Replayer
@@ -10,6 +13,9 @@ from fusionerr.analysis.curves.sizes import LARGEST
 from fusionerr.analysis.ensemble import DoesNotApply, Ensemble
 from fusionerr.analysis.fits import theory
 from fusionerr.analysis.interval import Interval
+from fusionerr.analysis.prediction.fitting import named_rule
+from fusionerr.analysis.prediction.predictor import Predictions, predict
+from fusionerr.analysis.reading.source import read_new
 from fusionerr.analysis.summary import Analysis
 from fusionerr.analysis.tally import COUNTING_RULES
 from fusionerr.analysis.text.details import BARS
@@ -17,11 +23,12 @@ from fusionerr.analysis.text.rendering import WIDTH, Note, Section, Style, as_ht
 from fusionerr.analysis.text.sections import sections
 from fusionerr.arguments import parameters as checks
 from fusionerr.arguments.ties import Ties
-from fusionerr.exceptions import BadType, BadValue
+from fusionerr.exceptions import BadType, BadValue, spelled
 from fusionerr.models.base import Model
 from fusionerr.rules.catalog import RuleLike, as_rule
 from fusionerr.rules.labels import Vote
 from fusionerr.rules.stopping import StoppingRule
+from fusionerr.simulation.seeds import as_seed
 
 
 class Report:
@@ -188,6 +195,54 @@ class Report:
         Raises `Unreachable`, with the `floor`, where no number is forecast to.
         """
         return self._analysis.curves.required_size(_target("error", error))
+
+    def predict(
+        self,
+        new: Any = None,
+        *,
+        max_error: float | None = None,
+        rule: RuleLike | None = None,
+        seed: Any = None,
+        scores: Any = None,
+    ) -> Predictions:
+        """Each new `item`'s `answer`, with the calibrated `confidence` that it is right.
+
+        `new` is read as the report's items were, with its `scores` if those were an array. Left
+        out, it is the report's items that have no truth. `rule` is a rule or a name in the report's
+        table, by default the advised one, and `seed` draws the ties. With `max_error`, answers are
+        None below the confidence at which at most that share is wrong, with about 95% confidence.
+
+        >>> import numpy as np
+        >>> import fusionerr as fe
+        >>> truth = np.arange(2000) % 2
+        >>> wrong = np.random.default_rng(0).random((2000, 5)) < 0.2
+        >>> report = fe.analyze(truth[:, None] ^ wrong, truth)
+        >>> found = report.predict([[1, 1, 1, 1, 1], [1, 1, 1, 0, 0]], max_error=0.02)
+        >>> found.answer.tolist(), found.confidence.round(1).tolist()
+        ([1, None], [1.0, 0.8])
+        """
+        pilot, rng = self._analysis.ensemble, np.random.default_rng(as_seed(seed))
+        comparison = self._analysis.comparison if pilot.is_judged else None
+        if max_error is not None:
+            if not 0 < (max_error := _target("max_error", max_error)) < 1:
+                raise BadValue(f"max_error must be above 0 and below 1, got {max_error:g}")
+            if comparison is None:
+                raise BadValue("an error can be bounded only where some items have a truth")
+        if new is None:
+            items = pilot.without_truth if comparison else pilot
+        else:
+            assert pilot.plan is not None
+            items = read_new(new, pilot.plan, scores=scores)
+            for warning in items.account.warnings:
+                warnings.warn(warning, stacklevel=2)
+        if items is None:
+            raise BadValue(
+                "every item has a truth, so none is left to answer; "
+                f"give new items, as in {spelled('report.predict(new)')}"
+            )
+        if rule is None:
+            rule = self._analysis.advised
+        return predict(pilot, comparison, items, named_rule(rule), max_error, rng)
 
     def to_dict(
         self,

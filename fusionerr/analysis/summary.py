@@ -63,6 +63,11 @@ class Analysis:
         return Comparison(self.tally, self.ties)
 
     @cached_property
+    def advised(self) -> str:
+        """The name of the rule that is advised by default."""
+        return self.comparison.table().advised if self.ensemble.is_judged else "vote"
+
+    @cached_property
     def curves(self) -> Curves:
         return Curves(self.tally, self.ties)
 

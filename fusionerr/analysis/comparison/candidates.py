@@ -14,10 +14,10 @@ from fusionerr.analysis.ensemble import DoesNotApply, Ensemble
 from fusionerr.analysis.fits.consensus import ITEMS_PER_CLASS, Crowd, check_shared_classes
 from fusionerr.rules.base import Rule
 from fusionerr.rules.coding import ABSTAIN
-from fusionerr.rules.outputs import Profiles, blocks
+from fusionerr.rules.labels import LabelRule
+from fusionerr.rules.outputs import Labels, Profiles, blocks
 from fusionerr.rules.scores import BestScore, ScoredLabels, ScoreVote
 from fusionerr.rules.soft import Average, Maximum, Median, Minimum, Product
-from fusionerr.rules.stopping import StoppingRule
 from fusionerr.rules.voting import shortlist
 
 SOFT_RULES = (Minimum(), Maximum(), Average(), Median(), Product())
@@ -66,20 +66,6 @@ class Plurality(Fixed):
 
 
 @dataclass(frozen=True)
-class Stopping(Fixed):
-    """The vote of those that a stopping rule takes, in the order in which the item has them."""
-
-    rule: StoppingRule
-
-    def answer(self, items: Ensemble) -> Decisions:
-        taken = np.empty(len(items.votes), bool)
-        for _, places in items.by_size():
-            sizes = self.rule.sizes(items.votes[places])
-            taken[places] = np.arange(places.shape[1]) < sizes[:, None]
-        return Answers(items).plurality(taken)
-
-
-@dataclass(frozen=True)
 class OnSupports(Fixed):
     """A soft rule on the decision profiles."""
 
@@ -93,17 +79,16 @@ class OnSupports(Fixed):
 
 
 @dataclass(frozen=True)
-class OnScores(Fixed):
-    """A score rule. Best-of-n follows one vote, and the score vote chooses among answers."""
+class OnVotes(Fixed):
+    """A rule on labels or scores. Best-of-n follows one vote, and the others choose an answer."""
 
     rule: Rule
 
     def answer(self, items: Ensemble) -> Decisions:
-        assert items.scores is not None
         follows_a_vote, won = isinstance(self.rule, BestScore), np.empty(len(items.votes), bool)
         for _, places in items.by_size():
             for rows in blocks(*places.shape):
-                scored = scored_labels(items, places[rows])
+                scored = self._outputs(items, places[rows])
                 won[places[rows]] = (
                     scored.tops()
                     if follows_a_vote
@@ -114,6 +99,13 @@ class OnScores(Fixed):
             return Decisions.among_votes(items, won)
         answers = Answers(items)
         return answers.decide(np.bincount(answers.of_vote[won], minlength=len(answers.count)) > 0)
+
+    def _outputs(self, items: Ensemble, places: np.ndarray) -> Any:
+        if not isinstance(self.rule, LabelRule):
+            return scored_labels(items, places)
+        if self.rule.sparse:
+            return Labels(shortlist(items.votes[places])[0], places.shape[1])
+        return Labels(items.votes[places], len(items.labels))
 
 
 @dataclass(frozen=True)

@@ -76,7 +76,7 @@ class Comparison:
         self.everything = np.ones(tally.ensemble.N, bool)
         rules = candidates.fusing_rules(tally.ensemble)
         self._fusing = {
-            name: (candidates.OnScores if rule.needs_scores else candidates.OnSupports)(rule)
+            name: (candidates.OnVotes if rule.needs_scores else candidates.OnSupports)(rule)
             for name, rule in rules.items()
         }
 
@@ -86,12 +86,12 @@ class Comparison:
 
         def combiners() -> dict[str, Row]:
             candidates.check_trainable(self.ensemble)
-            self._check_wanted(train, len(tally.member_votes) * tally.classes**2 // 10)
+            self.check_wanted(train, len(tally.member_votes) * tally.classes**2 // 10)
             return self.combiners
 
         def choices() -> dict[str, Row]:
             self._check_named()
-            self._check_wanted(train)
+            self.check_wanted(train)
             # A choice of one member is the best member over again.
             return {name: self.choices[name] for name in self.kept if len(self.kept[name]) > 1}
 
@@ -147,12 +147,12 @@ class Comparison:
     @cached_property
     def kept(self) -> dict[str, list[int]]:
         """The members that each way of choosing keeps, given all items, if it leaves some out."""
-        kept = {name: way.fit(self.everything).members for name, way in self._ways.items()}
+        kept = {name: way.fit(self.everything).members for name, way in self.ways.items()}
         return {name: each for name, each in kept.items() if len(each) < len(self.ensemble.members)}
 
     @cached_property
     def choices(self) -> dict[str, Row]:
-        return {name: self._chosen(self._ways[name]) for name in self.kept}
+        return {name: self._chosen(self.ways[name]) for name in self.kept}
 
     def select(self, size: int | None = None) -> Selection:
         """So many members, or else the best way of choosing, which may be to keep all."""
@@ -218,7 +218,7 @@ class Comparison:
         `difference` is the vote's error without that one member, less its error with all.
         """
         selector, rows = self.selector, []
-        self._check_wanted(train or None)
+        self.check_wanted(train or None)
         for member in selector.weak(self.everything)[:_SUSPECTS].tolist():
             votes = int(self.tally.member_votes[member])
             accuracy = Interval.of_share(self.tally.accuracies[member].item(), votes)
@@ -240,7 +240,8 @@ class Comparison:
         return Selector(self.tally, self.fold)
 
     @property
-    def _ways(self) -> dict[str, Any]:
+    def ways(self) -> dict[str, Any]:
+        """The candidates that choose some of the members, by name."""
         few = {"few_members": FewMembers(self.selector)} if self.ensemble.complete else {}
         return few | {"without_weak": WithoutWeak(self.selector)}
 
@@ -255,7 +256,7 @@ class Comparison:
         if self.ensemble.N < FOLDS:
             raise DoesNotApply(f"it takes {FOLDS} items to choose on some and score on others")
 
-    def _check_wanted(self, train: bool | None, work: int = 0) -> None:
+    def check_wanted(self, train: bool | None, work: int = 0) -> None:
         """`work` is the cost, in votes, of a part that grows faster than the outputs do."""
         ensemble = self.ensemble
         outputs = ensemble.votes if ensemble.profiles is None else ensemble.profiles

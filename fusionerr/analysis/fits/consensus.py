@@ -16,6 +16,8 @@ from fusionerr.rules.winners import winners
 CLASSES, ITEMS_PER_CLASS = 200, 5
 #: A step of EM goes through the matrices, and through every vote for every class.
 _MATRIX_CELLS, _VOTE_CELLS = 2_000_000, 100_000_000
+#: EM learns little more from more votes without a truth: in all, and for each member.
+_ENOUGH_VOTES, _VOTES_EACH = 200_000, 100
 #: A member is ranked as if it had also cast so many average votes.
 _PRIOR_VOTES = 5
 # The roundings that a posterior may have gathered.
@@ -52,12 +54,19 @@ class Crowd:
         return Crowd(self.known.part(np.flatnonzero(train)))
 
     def answer(self, items: Ensemble) -> Decisions:
-        first = winners(_posteriors(items, *_parts(self.known)), terms=_ROUNDINGS)
+        first = winners(fit(items, *_parts(self.known)).posteriors[: items.N], terms=_ROUNDINGS)
         return Decisions.among_classes(items, first)
 
 
-def _posteriors(items: Ensemble, *others: Ensemble) -> np.ndarray:
-    """By item and class, learned from all the votes and from the truths that the `others` have."""
+def sample(items: Ensemble) -> Ensemble:
+    """Evenly spaced items with enough votes for EM, which are all of them unless they are many."""
+    step = len(items.votes) // max(_ENOUGH_VOTES, _VOTES_EACH * len(items.members))
+    return items.part(np.arange(0, items.N, step)) if step > 1 else items
+
+
+def fit(items: Ensemble, *others: Ensemble) -> dawid_skene.Fit:
+    """From all the votes and the truths of the `others`. The items and their members come first."""
+    others = tuple(part if part.has_truth else sample(part) for part in others)
     members: dict[str, int] = {}
     labels = {label: code for code, label in enumerate(items.labels)}
     columns, start = [], 0
@@ -69,10 +78,9 @@ def _posteriors(items: Ensemble, *others: Ensemble) -> np.ndarray:
     votes = np.hstack(columns)
     item, member, label = votes[:, votes[2] != ABSTAIN]
     truth = np.concatenate([np.full(items.N, UNKNOWN), *(part.truth for part in others)])
-    fit = dawid_skene.fit(
+    return dawid_skene.fit(
         item, member, label, truth, items=start, members=len(members), classes=len(labels)
     )
-    return fit.posteriors[: items.N]
 
 
 def agreement(tally: Tally) -> dict[str, float]:
@@ -100,8 +108,8 @@ def ranking(tally: Tally) -> list[dict[str, Any]]:
     tally.check_pairs()
     if len(ensemble.members) < 3:
         raise DoesNotApply("of two members that differ, either may be right")
-    if _has_confusions(ensemble):
-        agrees = _posteriors(*_parts(ensemble))[ensemble.owners, ensemble.votes]
+    if has_confusions(ensemble):
+        agrees = fit(*_parts(ensemble)).posteriors[ensemble.owners, ensemble.votes]
     else:
         others = np.maximum(ensemble.sizes - 1, 1)[ensemble.owners]
         agrees = (tally.answers.count[tally.answers.of_vote] - 1) / others
@@ -115,7 +123,8 @@ def ranking(tally: Tally) -> list[dict[str, Any]]:
     ]
 
 
-def _has_confusions(ensemble: Ensemble) -> bool:
+def has_confusions(ensemble: Ensemble) -> bool:
+    """Whether the members' confusion matrices can be learned, and are small enough."""
     try:
         check_shared_classes(ensemble)
     except DoesNotApply:

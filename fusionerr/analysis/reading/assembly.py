@@ -45,6 +45,9 @@ def assemble(
         classes = votes.classes or ([*pilot.labels] if pilot.has_profiles else None)
         votes = replace(votes, classes=classes, is_numeric=pilot.has_profiles)
     votes = _chosen(votes, plan, notes)
+    # Profiles without names for their classes have numbers.
+    columns = {"item": votes.ids, "label": votes.answer}
+    numeric = tuple(role for role, cells in columns.items() if getattr(cells, "is_numeric", True))
     votes = with_profiles(votes, options, notes)
     if votes.classes is None:
         votes = _extracted(votes, options, notes)
@@ -63,6 +66,7 @@ def assemble(
     for lost, lack in ((~voted, "votes"), (voted & ~known, "a truth")):
         if some := ids[lost].tolist():
             notes.dropped.append(f"{counted(len(some), 'item')} without {lack}: {listed(some, 3)}")
+    asked = np.flatnonzero(~(known & by_truth))
     whole = Ensemble(
         matched.votes,
         np.append(0, np.cumsum(votes.sizes)),
@@ -77,6 +81,8 @@ def assemble(
         verdicts=verdicts,
         spellings=tuple(map(str, votes.answer.texts)),
         spelled=votes.answer.codes,
+        numeric=numeric,
+        unvoted={at: ids[asked[at]] for at in np.flatnonzero(~voted[asked]).tolist()},
     )
     if (supports := votes.measures.get("profiles")) is not None:
         whole = replace(whole, profiles=supports.reshape(len(ids), -1, supports.shape[1]))

@@ -6,7 +6,7 @@ import sys
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
 from itertools import compress, count
@@ -44,6 +44,8 @@ class Column:
 
     codes: Codes
     texts: list[Any]
+    #: Whether the cells were numbers or booleans before they were spelled.
+    is_numeric: bool = False
 
     @classmethod
     def of(cls, values: Any) -> "Column":
@@ -60,9 +62,11 @@ class Column:
         """The column of `distinct[codes]`, in which values that are spelled alike become one."""
         column = cls(codes.astype(code_type(len(distinct)), copy=False), list(distinct))
         # A million ids are checked at once, rather than spelled one by one.
-        joined = "".join(distinct) if {*map(type, distinct)} == {str} else " "
+        types = {*map(type, distinct)}
+        joined = "".join(distinct) if types == {str} else " "
         is_plain = joined.isascii() and joined.isprintable() and " " not in joined
-        return column if is_plain else column.map(spell)
+        is_numeric = not any(issubclass(each, str | bytes) for each in types)
+        return column if is_plain else replace(column.map(spell), is_numeric=is_numeric)
 
     @classmethod
     def blank(cls, length: int) -> "Column":
@@ -72,7 +76,7 @@ class Column:
         return len(self.codes)
 
     def __getitem__(self, rows: Any) -> "Column":
-        return Column(self.codes[rows], self.texts)
+        return replace(self, codes=self.codes[rows])
 
     def at(self, row: Any) -> Any:
         return self.texts[self.codes[row]]
@@ -126,7 +130,7 @@ class Column:
         order = sorted(np.flatnonzero(self.counts).tolist(), key=natural)
         ranks = np.zeros(len(self.texts), dtype=np.int64)
         ranks[order] = np.arange(len(order))
-        return Column(recode(self.codes, ranks), [self.texts[code] for code in order])
+        return replace(self, codes=recode(self.codes, ranks), texts=[self.texts[c] for c in order])
 
 
 def coded(values: Iterable[Any]) -> tuple[Codes, list[Any]]:
@@ -148,7 +152,7 @@ def concatenate(columns: Sequence[Column]) -> Column:
     new, texts = coded(text for column in columns for text in column.texts)
     parts = np.split(new, np.cumsum([len(column.texts) for column in columns[:-1]]))
     codes = [recode(column.codes, part) for column, part in zip(columns, parts, strict=True)]
-    return Column(np.concatenate(codes), texts)
+    return Column(np.concatenate(codes), texts, all(column.is_numeric for column in columns))
 
 
 def combine(columns: Sequence[Column], join: Callable[[list[str]], Any] = " | ".join) -> Column:

@@ -100,7 +100,7 @@ def grouped(votes: Votes, options: Options, notes: Notes) -> Votes:
     return votes.take(
         order,
         sizes=sizes,
-        ids=votes.ids and Column(np.arange(len(sizes)), ids.texts),
+        ids=votes.ids and replace(ids, codes=np.arange(len(sizes))),
         truth=truth,
         place=lambda item: f"item {quoted(ids.texts[item])}",
         member=member[order] if votes.named else positions(sizes),

@@ -7,7 +7,6 @@ import pytest
 
 import fusionerr as fe
 from benchmarks.advice import members
-from fusionerr.analysis.comparison.candidates import Stopping
 from fusionerr.analysis.ensemble import UNKNOWN
 from fusionerr.combiners import NaiveBayesCombiner
 
@@ -69,11 +68,6 @@ def test_a_combiners_row_answers_as_the_estimator_does(comparison):
     )
     found = comparison.combiners["naive_bayes"].candidate.fit(train).answer(ensemble)
     assert first_labels(found) == [{label} for label in expected.tolist()]
-
-
-def test_a_stopping_rule_answers_from_the_votes_that_it_takes_in_their_order():
-    ensemble = fe.analyze([list("aabbb"), list("abbaaaa"), list("ab")], False)._analysis.ensemble
-    assert first_labels(Stopping(fe.FirstTo(2)).answer(ensemble)) == [{0}, {1}, {0, 1}]
 
 
 def test_no_combiner_is_trained_where_every_item_has_the_same_truth():

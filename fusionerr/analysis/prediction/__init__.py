@@ -1,0 +1,1 @@
+"""Answers for new items, each with the calibrated probability that it is right."""

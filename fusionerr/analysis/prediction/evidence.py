@@ -1,0 +1,143 @@
+"""How far an answer leads its strongest rival, in each of a few ways of scoring the votes."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import scipy.sparse
+
+from fusionerr.analysis.answers import Answers, Decisions
+from fusionerr.analysis.ensemble import Ensemble
+from fusionerr.analysis.fits.consensus import has_confusions
+from fusionerr.rules.coding import ABSTAIN
+from fusionerr.rules.winners import safe_log, winners
+
+#: A member is judged as if it had also cast so many average votes.
+PRIOR_VOTES = 5
+# Wrong answers gather on a few rivals, however many labels there are.
+_MOST_RIVALS = 9
+_LEAST_WEIGHT = 0.01
+_ROUNDINGS = 10**6
+
+
+@dataclass(frozen=True)
+class Likelihoods:
+    """Naive Bayes in logarithms: the `priors`, and `effects[member][said][true]`.
+
+    The last member stands for all that are unknown. The last row of each is for a blank, or for a
+    label that is unknown, and tells nothing.
+    """
+
+    priors: np.ndarray
+    effects: np.ndarray
+
+    @classmethod
+    def of(cls, priors: np.ndarray, matrices: np.ndarray, votes: np.ndarray) -> Self:
+        """From `matrices[member][true][said]`. The average member is weighted by their `votes`."""
+        average = np.average(matrices, axis=0, weights=votes)
+        logs = safe_log(np.concatenate([matrices, [average]])).transpose(0, 2, 1)
+        return cls(safe_log(priors), np.pad(logs, [(0, 0), (0, 1), (0, 0)]).copy())
+
+    def scores(self, items: Ensemble) -> np.ndarray:
+        """By class and item, since NumPy is slow along a short last axis."""
+        members, rows, classes = self.effects.shape
+        said = np.where((items.votes == ABSTAIN) | (items.votes >= classes), classes, items.votes)
+        cells = np.minimum(items.casters, members - 1, dtype=np.intp) * rows + said
+        shape = items.N, members * rows
+        votes = scipy.sparse.csr_array((np.ones(len(cells)), cells, items.starts), shape)
+        totals = votes @ self.effects.reshape(-1, classes)
+        return np.add(totals.T, self.priors[:, None], order="C")
+
+    def answer(self, items: Ensemble) -> Decisions:
+        return Decisions.among_classes(items, winners(self.scores(items).T, terms=_ROUNDINGS))
+
+
+class Evidence:
+    """What the items that `train` marks tell about the members, and about the scale of scores."""
+
+    def __init__(self, known: Ensemble, train: np.ndarray) -> None:
+        cast = np.flatnonzero((known.votes != ABSTAIN) & train[known.owners])
+        members, casters = len(known.members), known.casters[cast]
+        right, votes = (np.bincount(casters, x, members) for x in (known.right[cast], None))
+        pooled = (right.sum() + 1) / (votes.sum() + 2)
+        accuracy = np.append((right + PRIOR_VOTES * pooled) / (votes + PRIOR_VOTES), pooled)
+        rivals = np.clip(len(known.labels) - 1, 1, _MOST_RIVALS)
+        weights = np.log(rivals * accuracy / (1 - accuracy)).clip(_LEAST_WEIGHT)
+        #: Each member's weight in the vote, and last that of an unknown member.
+        self.weights = weights if known.named and known.is_judged else np.ones(1)
+        is_bayesian = known.has_truth and has_confusions(known)
+        self.bayes = _naive_bayes(known, train, cast) if is_bayesian else None
+        self.has_profiles = known.profiles is not None
+        self.scores = None if known.scores is None else np.sort(known.scores[cast])
+
+
+class Scored:
+    """Some items' `answers`, under the evidence from other items."""
+
+    def __init__(self, items: Ensemble, evidence: Evidence) -> None:
+        self.items, self.evidence, self.answers = items, evidence, Answers(items)
+        self._weights = self._totals(evidence.weights.take(items.casters, mode="clip")).round(9)
+
+    def weighted_vote(self) -> np.ndarray:
+        """A mask of the answers whose voters weigh most."""
+        most = np.maximum.reduceat(self._weights, self.answers.starts)
+        return (self._weights == most[self.answers.item]) & (self._weights > 0)
+
+    def leads(self, item: np.ndarray, label: np.ndarray) -> np.ndarray:
+        """A row for each pair of an `item` and a `label`, with a column for each way of scoring."""
+        items, answers, evidence = self.items, self.answers, self.evidence
+        (place, is_voted), sizes = answers.find(item, label), items.sizes[item]
+
+        def among_answers(values: np.ndarray) -> np.ndarray:
+            values = values * (answers.label != ABSTAIN)
+            first = np.maximum.reduceat(values, answers.starts)
+            is_first = values == first[answers.item]
+            second = np.maximum.reduceat(values * ~is_first, answers.starts)
+            is_alone = np.add.reduceat(is_first, answers.starts, dtype=np.intp) == 1
+            rival = np.where(is_voted & is_first[place] & is_alone[item], second[item], first[item])
+            return values[place] * is_voted - rival
+
+        def among_classes(logs: np.ndarray) -> np.ndarray:
+            """A class that is unknown takes the lead that it has in the weighted vote."""
+            logs, own = (
+                logs.take(item, axis=1),
+                (label.clip(max=len(logs) - 1), np.arange(len(item))),
+            )
+            leads, logs[own] = logs[own], -np.inf
+            return _shrunk(np.where(label < len(logs), leads - logs.max(axis=0), weighted))
+
+        weighted = among_answers(self._weights)
+        columns = [among_answers(answers.count) / sizes, _shrunk(weighted)]
+        if evidence.bayes:
+            columns.append(among_classes(evidence.bayes.scores(items)))
+        if evidence.has_profiles and items.profiles is not None:
+            columns.append(among_classes(np.log(items.profiles.mean(axis=1, dtype=float).T + 1e-9)))
+        if evidence.scores is not None and items.scores is not None:
+            ranks = evidence.scores.searchsorted(items.scores, "right") / (len(evidence.scores) + 1)
+            best = np.zeros(len(answers.count))
+            np.maximum.at(best, answers.of_vote, ranks)
+            columns += [among_answers(best), among_answers(self._totals(ranks)) / sizes]
+        return np.column_stack(columns)
+
+    def _totals(self, values: np.ndarray) -> np.ndarray:
+        """For each answer but the blank, the sum of a value that each vote has."""
+        answers = self.answers
+        return np.bincount(answers.of_vote, values, len(answers.label)) * (answers.label != ABSTAIN)
+
+
+def _naive_bayes(known: Ensemble, train: np.ndarray, cast: np.ndarray) -> Likelihoods:
+    """From the votes at the places `cast`. A member's confusions are drawn towards everyone's."""
+    classes = len(known.labels)
+    shape = len(known.members), classes, classes
+    cells = known.casters[cast], known.truth[known.owners[cast]], known.votes[cast]
+    counts = np.bincount(np.ravel_multi_index(cells, shape), None, np.prod(shape)).reshape(shape)
+    pooled = counts.sum(axis=0) + 1 / classes
+    smoothed = counts + pooled / pooled.sum(axis=1, keepdims=True)
+    priors = (np.bincount(known.truth[train], minlength=classes) + 1) / (train.sum() + classes)
+    matrices = smoothed / smoothed.sum(axis=2, keepdims=True)
+    return Likelihoods.of(priors, matrices, counts.sum(axis=(1, 2)) + 1)
+
+
+def _shrunk(lead: np.ndarray) -> np.ndarray:
+    """Members' errors are seldom independent, so a large sum of their evidence says little more."""
+    return np.sign(lead) * np.log1p(np.abs(lead))

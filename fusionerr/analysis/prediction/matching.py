@@ -1,0 +1,89 @@
+"""New items made like the pilot's, and the pilot's made like the new ones."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from fusionerr.analysis.comparison.stopping import STOPS
+from fusionerr.analysis.ensemble import Ensemble
+from fusionerr.analysis.reading.notes import listed
+from fusionerr.exceptions import BadValue
+from fusionerr.rules.coding import ABSTAIN, code_type
+from fusionerr.rules.stopping import StoppingRule
+
+#: Gives the same items with some of their votes.
+View = Callable[[Ensemble], Ensemble]
+
+
+def recoded(new: Ensemble, pilot: Ensemble) -> Ensemble:
+    """The new items under labels and members that begin with the pilot's."""
+    if new.profiles is not None and new.labels != pilot.labels:
+        raise BadValue(
+            f"the new profiles have the classes {listed(new.labels)}, "
+            f"but the labelled items have {listed(pilot.labels)}"
+        )
+    labels, codes = _joined(pilot.labels, new.labels)
+    if labels != new.labels:
+        new = replace(new, labels=labels, votes=np.append(codes, np.int8(ABSTAIN))[new.votes])
+    members, codes = _joined(pilot.members, new.members)
+    if not pilot.named or new.members == pilot.members:
+        return new
+    if new.complete and len(new.members) == len(members) == len(pilot.members):
+        order = np.argsort(codes)
+        profiles = None if new.profiles is None else new.profiles[:, order]
+        new = new.with_votes((new.starts[:-1, None] + order).ravel(), new.sizes)
+        return replace(new, members=members, voters=None, profiles=profiles)
+    return replace(new, members=members, voters=codes[new.casters], profiles=None)
+
+
+def _joined(known: tuple[str, ...], names: tuple[str, ...]) -> tuple[tuple[str, ...], np.ndarray]:
+    """The known names and then the others, with the place of each of `names` among them."""
+    places = {name: place for place, name in enumerate(dict.fromkeys(known + names))}
+    return tuple(places), np.array([places[name] for name in names], code_type(len(places)))
+
+
+def like_new(pilot: Ensemble, new: Ensemble) -> View | None:
+    """If the new items have fewer votes, a view that gives the pilot's items as few.
+
+    Three votes that agree are not as sure as forty, so the confidence must be learned on three.
+    """
+    if new.sizes.mean() > 0.9 * pilot.sizes.mean():
+        return None
+    some, L = new.part(slice(0, 1000)), int(pilot.sizes.max())
+    for rule in STOPS if some.sizes.min() < some.sizes.max() else ():
+        if np.mean(_stops(some, rule, L) == some.sizes) > 0.95:
+            return stopping(rule, pilot)
+    # Members are kept in proportion to how often they vote on the new items.
+    before, after = (np.bincount(e.casters, minlength=len(pilot.members)) for e in (pilot, new))
+    rates = (after[: len(before)] + 1e-3) / before if pilot.named else np.ones(len(before))
+    rng = np.random.default_rng(0)
+
+    def thinned(items: Ensemble) -> Ensemble:
+        waits = rng.exponential(1 / rates[items.casters])
+        return _first(items, rng.choice(new.sizes, items.N), np.lexsort((waits, items.owners)))
+
+    return thinned
+
+
+def stopping(rule: StoppingRule, pilot: Ensemble) -> View:
+    """The view of the votes that a rule takes, in the order in which each item has them."""
+    L = int(pilot.sizes.max())
+    return lambda items: _first(items, _stops(items, rule, L), np.arange(len(items.votes)))
+
+
+def _stops(items: Ensemble, rule: StoppingRule, L: int) -> np.ndarray:
+    """Where the rule stops on each item, if at least L votes could have been taken."""
+    sizes = np.empty(items.N, np.int64)
+    for rows, places in items.by_size():
+        gap = max(L - places.shape[1], 0)
+        sizes[rows] = rule.sizes(
+            np.pad(items.votes[places], [(0, 0), (0, gap)], constant_values=-1)
+        )
+    return sizes
+
+
+def _first(items: Ensemble, sizes: np.ndarray, order: np.ndarray) -> Ensemble:
+    """Up to so many votes of each item, which come first in an `order` that keeps to the items."""
+    is_kept = np.arange(len(order)) < (items.starts[:-1] + sizes)[items.owners]
+    return items.with_votes(np.sort(order[is_kept]), np.minimum(sizes, items.sizes))

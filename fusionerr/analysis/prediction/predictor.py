@@ -1,0 +1,193 @@
+"""A rule applied to held-out items to learn its confidence, and then to new items."""
+
+import math
+import warnings
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from fusionerr.analysis.comparison.candidates import Candidate, Fitted, OnVotes
+from fusionerr.analysis.comparison.table import Comparison
+from fusionerr.analysis.ensemble import DoesNotApply, Ensemble
+from fusionerr.analysis.interval import Interval
+from fusionerr.analysis.prediction import fitting, matching
+from fusionerr.analysis.prediction.calibration import Calibration, Thresholds, fewest_items
+from fusionerr.analysis.prediction.evidence import Evidence, Likelihoods, Scored
+from fusionerr.analysis.tally import blocks
+from fusionerr.analysis.text.phrases import counted, percent
+from fusionerr.extras import require
+from fusionerr.rules.coding import ABSTAIN, code_type
+from fusionerr.rules.stopping import StoppingRule
+
+#: No further fold is held out once so many items have been.
+_ENOUGH = 100_000
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """Arrays of each `item`, its `answer` or None, and the `confidence` that the answer is right.
+
+    `rule` names what gave the answers, and `threshold` is the confidence that `max_error` asks for.
+    """
+
+    item: np.ndarray
+    answer: np.ndarray
+    confidence: np.ndarray
+    rule: str
+    threshold: float = 0.0
+
+    def __len__(self) -> int:
+        return len(self.item)
+
+    def to_frame(self) -> Any:
+        """The three arrays as the columns of a pandas DataFrame."""
+        pd = require("pandas", "to_frame")
+        answer = pd.Series(self.answer, dtype=object)
+        return pd.DataFrame({"item": self.item, "answer": answer, "confidence": self.confidence})
+
+
+def predict(
+    pilot: Ensemble,
+    comparison: Comparison | None,
+    new: Ensemble,
+    rule: Any,
+    max_error: float | None,
+    rng: np.random.Generator,
+) -> Predictions:
+    """Apply what `fitting.named_rule` gives. A pilot without a truth has no `comparison`."""
+    new = matching.recoded(new, pilot)
+    lacking: dict[str, Any] = {n: None for n in ("scores", "profiles") if getattr(new, n) is None}
+    pilot = replace(pilot, **lacking)
+    try:
+        candidate = fitting.candidate_for(rule, pilot, comparison, new)
+    except DoesNotApply as reason:
+        raise DoesNotApply(f"the rule {rule} does not apply: {reason}") from None
+    stop = isinstance(rule, StoppingRule) and matching.stopping(rule, pilot)
+    calibration, threshold = None, 0.0
+    if comparison:
+        view = stop or matching.like_new(pilot, new)
+        calibration, thresholds = held_out(pilot, comparison.fold, candidate, view)
+        threshold = 0.0 if max_error is None else _threshold(thresholds, max_error)
+
+    fitted = fitting.fitted_for(candidate, pilot, new)
+    evidence, speller = Evidence(pilot, np.ones(pilot.N, bool)), _Speller(new)
+    answer, confidence = np.full(new.N, None), np.full(new.N, 0.0 if comparison else np.nan)
+    for rows, items in blocks(new):
+        scored = Scored(stop(items) if stop else items, evidence)
+        item, label = _first_places(fitted, scored)
+        starts = np.flatnonzero(np.diff(item, prepend=-1))
+        drawn = starts + rng.integers(np.diff(starts, append=len(item)))
+        item, label = item[drawn], label[drawn]
+        answer[rows][item] = speller(items, item, label)
+        if calibration:
+            confidence[rows][item] = calibration(scored.leads(item, label))
+    answer[confidence < threshold] = None
+
+    places = np.array([*new.unvoted], int) - np.arange(len(new.unvoted))
+    ids = np.insert(new.items, places, [*new.unvoted.values()])
+    ids = np.array([*map(_number, ids)]) if "item" in new.numeric else ids
+    confidence = np.insert(confidence, places, 0.0 if comparison else np.nan)
+    return Predictions(ids, np.insert(answer, places, None), confidence, str(rule), threshold)
+
+
+def held_out(
+    pilot: Ensemble, fold: np.ndarray, candidate: Candidate, view: matching.View | None = None
+) -> tuple[Calibration, Thresholds]:
+    """What the answers on held-out items teach. Each answer in a tie has its share of the item."""
+    parts, items = [], 0
+    for each in np.flatnonzero(np.bincount(fold)):
+        test, train = pilot.part(np.flatnonzero(fold == each)), fold != each
+        scored = Scored(view(test) if view else test, Evidence(pilot, train))
+        item, label = _first_places(candidate.fit(train), scored)
+        place, is_voted = scored.answers.find(item, label)
+        worth = np.where(is_voted, scored.answers.worth[place], label == test.truth[item])
+        parts.append((scored.leads(item, label), worth, 1 / np.bincount(item)[item]))
+        if (items := items + test.N) >= _ENOUGH:
+            break
+    leads, worth, weight = map(np.concatenate, zip(*parts, strict=True))
+    if not len(leads):
+        raise DoesNotApply("the rule answers none of the labelled items")
+    calibration = Calibration.fit(leads, worth, weight)
+    return calibration, Thresholds.of(calibration(leads), worth, weight, items)
+
+
+def coverage(comparison: Comparison, candidate: Candidate) -> list[dict[str, float]]:
+    """The error among the surest answers, at about each 5% of them, with its 95% interval."""
+    *columns, items = held_out(comparison.ensemble, comparison.fold, candidate)[1]
+    rows = dict.fromkeys(zip(*(column[4::5].tolist() for column in columns), strict=True))
+    return [
+        {"share": answered / items, "confidence": round(confidence, 6)}
+        | Interval.of_share(wrong / answered, answered)._asdict()
+        for confidence, answered, wrong in rows
+    ]
+
+
+def _first_places(fitted: Fitted, scored: Scored) -> tuple[np.ndarray, np.ndarray]:
+    """Each pair of an item and a label that comes first on it, in the order of the items.
+
+    The weighted vote answers where the rule has no vote to go by, and where it puts first a label
+    that the rule cannot give. An item without votes has no pair.
+    """
+    items, answers = scored.items, scored.answers
+    found = fitted.answer(items)
+    at = np.flatnonzero(found.first & (found.label != ABSTAIN))
+    item, label = np.searchsorted(found.starts, at, "right") - 1, found.label[at]
+    backup = scored.weighted_vote()
+    is_replaced = (np.bincount(item, minlength=items.N) == 0) & (not isinstance(fitted, OnVotes))
+    if isinstance(fitted, Likelihoods):
+        is_replaced[answers.item[backup & (answers.label >= len(fitted.priors))]] = True
+    is_silent = answers.count[answers.starts] == items.sizes
+    if items.profiles is not None:
+        is_silent[is_silent] = ~np.ptp(items.profiles[is_silent], axis=2).any(axis=1)
+    kept, backup = ~(is_replaced | is_silent)[item], backup & is_replaced[answers.item]
+    item = np.append(item[kept], answers.item[backup])
+    order = np.argsort(item, kind="stable")
+    return item[order], np.append(label[kept], answers.label[backup])[order]
+
+
+def _threshold(thresholds: Thresholds, max_error: float) -> float:
+    if (threshold := thresholds.certified(max_error)) is not None:
+        return threshold
+    if copies := thresholds.copies_needed(max_error):
+        way = f"it would take about {float(f'{copies * thresholds.items:.2g}'):,.0f} such items"
+    else:
+        least = percent((thresholds.wrong / thresholds.answered)[9:].min())
+        way = (
+            f"even the surest answers are wrong on {least}, and it takes at least "
+            f"{math.ceil(fewest_items(max_error)):,} labelled items with none wrong"
+        )
+    warnings.warn(
+        f"no answers are given, since no threshold can be certified for an error of "
+        f"{100 * max_error:g}% on {counted(thresholds.items, 'labelled item')}; {way}",
+        stacklevel=4,
+    )
+    return math.inf
+
+
+class _Speller:
+    """Writes an answer as its item's votes do, in the label's usual spelling if one has that."""
+
+    def __init__(self, new: Ensemble) -> None:
+        texts = {text: code for code, text in enumerate(dict.fromkeys(new.spellings + new.labels))}
+        self._usual = np.array([texts[label] for label in new.labels], code_type(len(texts)))
+        self._codes = np.array([texts[text] for text in new.spellings], self._usual.dtype)
+        self._values = np.fromiter(map(_number if "label" in new.numeric else str, texts), object)
+
+    def __call__(self, items: Ensemble, item: np.ndarray, label: np.ndarray) -> np.ndarray:
+        chosen, said = np.zeros((2, items.N), self._usual.dtype)
+        chosen[item], said[item] = label, self._usual[label]
+        spelled = self._codes.take(items.spelled)
+        is_usual = np.logical_or.reduceat(spelled == said.repeat(items.sizes), items.starts[:-1])
+        others = (items.votes == chosen.repeat(items.sizes)) & ~is_usual.repeat(items.sizes)
+        said[items.owners[others]] = spelled[others]
+        return self._values[said[item]]
+
+
+def _number(text: str) -> Any:
+    """The number or the boolean that the reader spelled so, or else the text."""
+    for kind in (int, float):
+        with suppress(ValueError):
+            return kind(text)
+    return {"true": True, "false": False}.get(text.lower(), text)
