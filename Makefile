@@ -7,7 +7,7 @@ PYTHON ?= $(shell IFS=:; for name in python3 python 'python3.[1-9][0-9]' 'python
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: reproduce test lint docs notebook bench accuracy
+.PHONY: reproduce test lint docs site notebook bench accuracy
 
 reproduce: $(VENV)/.explore
 	$(BIN)/fusionerr reproduce
@@ -23,6 +23,12 @@ lint: $(VENV)/.dev
 
 docs: $(VENV)/.dev
 	$(BIN)/python docs/generate.py
+
+# A warning, such as one about a broken link, fails the build.
+site: $(VENV)/.site
+	rm -rf build/site
+	$(BIN)/sphinx-build --quiet --fail-on-warning --conf-dir docs . build/site
+	@echo "Open build/site/index.html"
 
 notebook: $(VENV)/.core
 	$(BIN)/python -m docs.lecture
@@ -41,6 +47,6 @@ $(VENV)/.core: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
 	touch $@
 
-$(VENV)/.dev $(VENV)/.bench $(VENV)/.explore: $(VENV)/.%: pyproject.toml | $(BIN)/python
+$(VENV)/.dev $(VENV)/.bench $(VENV)/.explore $(VENV)/.site: $(VENV)/.%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[$*]"
 	touch $@

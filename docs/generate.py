@@ -20,8 +20,7 @@ from fusionerr.rules.catalog import as_rule, named_rules
 from fusionerr.symbolic.core.printing import Latex
 
 FOLDER = Path(__file__).parent
-PAGES = ("extending", "formulas", "reference", "../README", "../figures/README")
-MODULES = ("plot", "combiners", "extend")
+PAGES = ("extending", "formulas", "../README", "../figures/README")
 ODD = sympy.Symbol("L", odd=True, positive=True)
 EVEN = 2 * sympy.Symbol("m", integer=True, positive=True)
 RULES = {f'"{name}"': name for name in named_rules()} | {
@@ -148,39 +147,6 @@ def coverage(kind, models):
     return "\n".join([f"| rules | {kind} |", "|---|---|", *rows])
 
 
-def signature(thing):
-    """A signature without its annotations."""
-    parameters = inspect.signature(thing).parameters.values()
-    return inspect.Signature([each.replace(annotation=each.empty) for each in parameters])
-
-
-def section(thing):
-    """Where a name of the package itself stands in the reference."""
-    if not isinstance(thing, type):
-        return "functions"
-    if issubclass(thing, fe.Model | fe.Rule):
-        return "models" if issubclass(thing, fe.Model) else "rules"
-    return "results"
-
-
-def reference(name):
-    """Models, rules and plots are explained on their own pages, so they have no summary here."""
-    module = getattr(fe, name) if name in MODULES else fe
-    lines = []
-    for public in sorted(module.__all__, key=lambda public: public[0].isupper()):
-        thing = getattr(module, public)
-        if (
-            callable(thing)
-            and public != "Parameter"
-            and (name in MODULES or name == section(thing))
-        ):
-            plain = isinstance(thing, type) and (issubclass(thing, Exception) or public == "Report")
-            summary = " ".join(inspect.getdoc(thing).split("\n\n")[0].split())
-            line = f"- `{public}{'' if plain else signature(thing)}`"
-            lines.append(line if name in ("models", "rules", "plot") else f"{line}: {summary}")
-    return "\n".join(lines)
-
-
 def part(name):
     if name.startswith("figure "):
         body = inspect.getsource(getattr(gallery, name.split()[1])).partition(":\n")[2]
@@ -192,9 +158,7 @@ def part(name):
         return card() if name == "card" else votes()
     if name in FORMULAS:
         return formulas(FORMULAS[name])
-    if name in ("soft models", "label models"):
-        return coverage(name, SOFT if name == "soft models" else LABEL)
-    return reference(name)
+    return coverage(name, {"soft models": SOFT, "label models": LABEL}[name])
 
 
 def pages():
