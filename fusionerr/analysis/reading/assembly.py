@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from fusionerr.analysis.ensemble import UNKNOWN, Account, Ensemble
 from fusionerr.analysis.reading import limits
-from fusionerr.analysis.reading.column import Column, is_label, recode, spell
+from fusionerr.analysis.reading.column import Column, aliases_of, recode, spell_result
 from fusionerr.analysis.reading.matching.equivalence import Matched, match_answers
 from fusionerr.analysis.reading.matching.extraction import (
     extractor,
@@ -23,7 +23,7 @@ from fusionerr.analysis.reading.notes import TRUTH_OR_NONE, Notes, counted, list
 from fusionerr.analysis.reading.options import Options
 from fusionerr.analysis.reading.plan import Context, Plan
 from fusionerr.analysis.reading.profiles import with_profiles
-from fusionerr.analysis.reading.truths import aliases_of, with_printed_aliases
+from fusionerr.analysis.reading.truths import with_printed_aliases
 from fusionerr.analysis.reading.votes import Votes
 from fusionerr.exceptions import BadValue, spelled
 from fusionerr.rules.coding import ABSTAIN, code_type
@@ -57,7 +57,7 @@ def assemble(
 
     ids = np.arange(len(votes.sizes))
     if votes.ids is not None:
-        ids = np.fromiter(map(str, votes.ids.texts), object)[votes.ids.codes]
+        ids = np.fromiter(map(str, votes.ids.texts), object, len(votes.ids.texts))[votes.ids.codes]
     by_truth = context.is_judged and verdicts is None
     voted = votes.sizes > 0
     known = matched.truth != ABSTAIN if by_truth else voted
@@ -140,8 +140,7 @@ def _extracted(votes: Votes, options: Options, notes: Notes) -> Votes:
         def answer(text: Any) -> Any:
             if text in options.blanks or (numbers and number(str(text)) in numbers):
                 return ""
-            found = function(str(text)) if function else text
-            return spell(found) if is_label(found) else str(found)
+            return spell_result(function(str(text))) if function else text
 
         def each(text: Any) -> Any:
             found = [*dict.fromkeys(map(answer, aliases_of(text)))] if text in used else [""]
@@ -183,11 +182,9 @@ def _judged(
 
     def match(truth: Column) -> Matched:
         return match_answers(
-            votes.answer.texts,
-            votes.answer.codes,
-            votes.item,
-            truth.texts,
-            truth.codes,
+            votes.answer,
+            votes.sizes,
+            truth,
             plan.options.normalize if votes.classes is None else False,
             missing=plan.options.missing if votes.classes is None else (),
             decimal_comma=is_text and votes.classes is None,
@@ -297,7 +294,9 @@ def _check_labels(ensemble: Ensemble, options: Options, notes: Notes) -> None:
         )
     if ensemble.blanks == len(ensemble.votes):
         notes.warnings.append("no vote ever equals a truth: every vote is blank")
-    elif ensemble.has_truth and not ensemble.right.any():
+    elif ensemble.has_truth and not (
+        ensemble.part(slice(0, 99)).right.any() or ensemble.right.any()
+    ):
         voted = [labels[code] for code in np.unique(ensemble.votes) if code != ABSTAIN]
         notes.warnings.append(
             f"no vote ever equals a truth: votes are {listed(voted, 3)}, "

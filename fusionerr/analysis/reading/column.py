@@ -91,8 +91,9 @@ class Column:
 
     def among(self, texts: Collection[Any]) -> NDArray[np.bool_]:
         """Whether each cell holds one of these texts."""
-        found = np.fromiter(map(texts.__contains__, self.texts), bool, len(self.texts))
-        return found[self.codes] if found.any() else np.zeros(len(self), bool)
+        if {*texts}.isdisjoint(self.texts):
+            return np.zeros(len(self), bool)
+        return np.fromiter(map(texts.__contains__, self.texts), bool, len(self.texts))[self.codes]
 
     def where(self, kept: NDArray[np.bool_]) -> "Column":
         """The same column with the other cells emptied."""
@@ -121,16 +122,17 @@ class Column:
         return len(self) - (int(self.counts[self.texts.index("")]) if "" in self.texts else 0)
 
     def sorted(self) -> "Column":
-        """The same cells with no text unused, coded with 2 before 10 and numbers before words."""
-
-        def natural(code: int) -> tuple[float, str]:
-            text = str(self.texts[code])
-            return len(text) if text.isdecimal() else math.inf, text
-
-        order = sorted(np.flatnonzero(self.counts).tolist(), key=natural)
+        """The same cells with no text unused, coded in their natural order."""
+        used = np.flatnonzero(self.counts).tolist()
+        order = sorted(used, key=lambda code: natural(str(self.texts[code])))
         ranks = np.zeros(len(self.texts), dtype=np.int64)
         ranks[order] = np.arange(len(order))
         return replace(self, codes=recode(self.codes, ranks), texts=[self.texts[c] for c in order])
+
+
+def natural(text: str) -> tuple[float, str]:
+    """A key that sorts 2 before 10, and numbers before words."""
+    return len(text) if text.isdecimal() else math.inf, text
 
 
 def coded(values: Iterable[Any]) -> tuple[Codes, list[Any]]:
@@ -139,11 +141,14 @@ def coded(values: Iterable[Any]) -> tuple[Codes, list[Any]]:
     return np.fromiter(map(index.__getitem__, values), np.int32), list(index)
 
 
-def recode(codes: Codes, new: NDArray[Any]) -> Codes:
+def recode(codes: Codes, new: Any) -> Codes:
     """`new[codes]`, in the smallest type."""
-    new = new.astype(code_type(int(new.max(initial=0)) + 1))
+    new = np.asarray(new, code_type(int(np.max(new, initial=0)) + 1))
     if np.array_equal(new, np.arange(len(new))):
         return codes.astype(new.dtype, copy=False)
+    if codes.dtype == new.dtype == np.int8:  # Bytes are looked up without being widened.
+        table = new.take(np.arange(256).astype(np.int8), mode="wrap").tobytes()
+        return np.frombuffer(bytearray(codes.tobytes()).translate(table), np.int8)
     return new[codes]
 
 
@@ -161,6 +166,10 @@ def combine(columns: Sequence[Column], join: Callable[[list[str]], Any] = " | ".
         return columns[0]
     codes, rows = coded(zip(*(column.tolist() for column in columns), strict=True))
     return Column(codes, rows).map(lambda row: join([*map(str, row)]))
+
+
+def aliases_of(truth: Any) -> tuple[Any, ...]:
+    return truth if isinstance(truth, tuple) else (truth,)
 
 
 def is_sequence(value: Any) -> bool:
@@ -204,6 +213,13 @@ def spell(value: Any) -> Any:
     pandas = sys.modules.get("pandas")
     is_missing = value is None or value is ABSENT or (pandas and pandas.isna(value))
     return "" if is_missing else str(value).strip()
+
+
+def spell_result(value: Any) -> Any:
+    """The label for what a user's function returned, which may be several values."""
+    if isinstance(value, set | frozenset):
+        value = sorted(value, key=str)
+    return spell(value) if is_label(value) else str(value)
 
 
 def _factorized(values: Any) -> tuple[Codes, Sequence[Any]]:

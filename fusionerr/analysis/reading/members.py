@@ -14,10 +14,11 @@ from typing import Any
 
 import numpy as np
 
-from fusionerr.analysis.reading.column import Column, spell
+from fusionerr.analysis.reading.column import Column, aliases_of, spell_result
 from fusionerr.analysis.reading.matching.extraction import extractor, truth_extractor
 from fusionerr.analysis.reading.matching.notation import is_formula
 from fusionerr.analysis.reading.matching.numbers import floats
+from fusionerr.analysis.reading.matching.spelling import BINARY, class_key
 from fusionerr.analysis.reading.names import (
     BOOKKEEPING,
     ITEM,
@@ -30,8 +31,7 @@ from fusionerr.analysis.reading.names import (
 )
 from fusionerr.analysis.reading.notes import Notes, listed, option, quoted
 from fusionerr.analysis.reading.options import Options
-from fusionerr.analysis.reading.profiles import BINARY, are_probabilities, class_key
-from fusionerr.analysis.reading.truths import aliases_of
+from fusionerr.analysis.reading.profiles import are_probabilities
 from fusionerr.exceptions import BadValue
 
 PLACEHOLDER = re.compile(r"(?i)#?n/?a|nan|null|none|<na>|-|\?|#(div/0|value|ref|num|name)[!?]")
@@ -131,8 +131,7 @@ def _answers(texts: list[Any], options: Options, are_truths: bool = False) -> se
     if options.extract is not None:
         steps.insert(0, (truth_extractor if are_truths else extractor)(options.extract))
     for step in steps:
-        results = (step(text) for text in found)
-        found = [str(spell(r) if isinstance(r, float) else r) for r in results if r is not None]
+        found = [str(spell_result(step(text))) for text in found if text]
     return {class_key(text.replace(",", ".")) for text in found if text}
 
 

@@ -3,10 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from fusionerr.analysis.reading.matching.phrases import counted, quoted
-
-__all__ = ["TRUTH_OR_NONE", "Notes", "counted", "listed", "option", "quoted"]
-
 
 @dataclass
 class Notes:
@@ -15,6 +11,17 @@ class Notes:
     read: list[str] = field(default_factory=list)
     dropped: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+
+
+def quoted(text: object) -> str:
+    """A user's text, short and on one line, with its control characters escaped."""
+    text = str(text)
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def counted(number: int, noun: str) -> str:
+    """As in "1 item" and "2,500 items"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def listed(texts: Sequence[object], most: int = 5) -> str:

@@ -1,6 +1,5 @@
 """Decision profiles: each member's support for each class, and the vote that follows from it."""
 
-from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any
 
@@ -9,7 +8,7 @@ from numpy.typing import NDArray
 
 from fusionerr.analysis.reading.column import Column
 from fusionerr.analysis.reading.matching.numbers import floats
-from fusionerr.analysis.reading.matching.spelling import auto_key
+from fusionerr.analysis.reading.matching.spelling import BINARY, class_key
 from fusionerr.analysis.reading.notes import Notes, counted, listed, option, quoted
 from fusionerr.analysis.reading.options import Options
 from fusionerr.analysis.reading.votes import Votes
@@ -19,8 +18,6 @@ from fusionerr.exceptions import BadValue
 _SLACK = 1e-6
 # Where more than this share of the cells are fractions, any cell that is no probability is a fault.
 _MOST = 0.7
-#: The truths, as `class_key` has them, under which one number can be a member's whole output.
-BINARY = {0, 1}
 
 
 def are_probabilities(cells: Column, options: Options) -> bool:
@@ -163,9 +160,3 @@ def _classes(
             f"{listed(classes)}; name those in order with classes=, or an array 'classes' in a file"
         )
     return classes, truth.map(lambda text: names.get(text, ""))
-
-
-def class_key(label: Any) -> Hashable:
-    """A label without its spelling, with true as 1 and false as 0."""
-    text = str(label)
-    return auto_key({"false": "0", "true": "1"}.get(text.lower(), text))

@@ -187,10 +187,6 @@ def _aliases(value: Any) -> Any:
     return tuple(texts) if len(texts) > 1 else texts[0] if texts else ""
 
 
-def aliases_of(truth: Any) -> tuple[Any, ...]:
-    return truth if isinstance(truth, tuple) else (truth,)
-
-
 def one_for_each(ids: Column, truth: Column, place: Place, options: Options) -> Column:
     """The truth for each of `ids.texts`. Some of an item's rows may leave it empty."""
     rows = np.flatnonzero(~truth.among(options.blanks))

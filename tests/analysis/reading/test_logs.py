@@ -1,6 +1,7 @@
 import json
 import sys
 from importlib import import_module
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
@@ -95,6 +96,15 @@ def test_the_epochs_of_inspect_are_repeated_samples(form, save, tmp_path, monkey
     assert (said(ensemble), ensemble.named) == (["z", "x", "q", "p"], False)
     assert ensemble.right.tolist() == [True, True, False, False]
     assert "1 sample that no scorer graded" in ensemble.account.dropped
+
+
+def test_an_entry_may_be_several_frames_of_zstd(tmp_path, monkeypatch):
+    def in_two_frames(data):
+        return zipfile.zstd.compress(data[:9]) + zipfile.zstd.compress(data[9:])
+
+    packer = SimpleNamespace(compress=in_two_frames, flush=bytes)
+    monkeypatch.setattr(zipfile, "_get_compressor", lambda *_: packer)
+    assert said(read(archive(tmp_path / "log.eval", zstd=True))) == ["z", "x", "q", "p"]
 
 
 def test_a_damaged_entry_of_zstd_is_refused(tmp_path):

@@ -68,7 +68,9 @@ class Dialect(NamedTuple):
 
 def read_delimited(data: bytes, is_name: IsName, notes: Notes) -> Table:
     """The table in UTF-8 text."""
-    lines = data.count(b"\n")
+    # Counted in blocks that fit the processor's cache.
+    blocks = np.array_split(np.frombuffer(data, np.uint8), 1 + len(data) // 2**18)
+    lines = sum(int(np.count_nonzero(block == ord("\n"))) for block in blocks)
     limits.ROWS.check(lines, "the table")
     _check_line_lengths(data)
     with _long_cells():

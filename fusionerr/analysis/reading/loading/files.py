@@ -5,9 +5,11 @@ import gzip
 import io
 import math
 import sys
+import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -28,7 +30,14 @@ from fusionerr.analysis.reading.table import Table
 from fusionerr.exceptions import BadValue
 from fusionerr.extras import require
 
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
 _CHUNK = 2**22
+# The number of zstd among the methods of a zip archive.
+_ZSTD = 93
 # Gzipped data larger than this is measured before it is kept.
 _KEPT_UNMEASURED = 2**27
 _ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be"]
@@ -83,9 +92,9 @@ def load(path: Path, is_name: IsName, notes: Notes, entry: str | None = None) ->
     return read_delimited(data, is_name, notes)
 
 
-def _chunks(stream: Any, size: int = _CHUNK) -> Iterator[bytes]:
+def _chunks(stream: Any) -> Iterator[bytes]:
     total = 0
-    for chunk in iter(partial(stream.read, size), b""):
+    for chunk in iter(partial(stream.read, _CHUNK), b""):
         limits.BYTES.check(total := total + len(chunk), "the file")
         yield chunk
 
@@ -110,12 +119,6 @@ def _gunzip(data: bytes) -> bytes:
 @contextmanager
 def _unzipped(data: bytes) -> Iterator[Any]:
     """An archive within the limit. `zipfile` reads no more of an entry than its stated size."""
-    if sys.version_info >= (3, 14):
-        import zipfile
-
-        from compression.zstd import ZstdError
-    else:
-        from backports.zstd import ZstdError, zipfile
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             entries = archive.infolist()
@@ -125,23 +128,32 @@ def _unzipped(data: bytes) -> Iterator[Any]:
                     raise zipfile.BadZipFile("an entry starts before the file does")
                 # Other methods unpack without bound before the stated size is applied.
                 plain = entry.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
-                zstd = (
-                    entry.compress_type == zipfile.ZIP_ZSTANDARD and entry.filename[-5:] == ".json"
-                )
-                if entry.flag_bits & 1 or not (plain or zstd):
+                plain |= entry.compress_type == _ZSTD and entry.filename.endswith(".json")
+                if entry.flag_bits & 1 or not plain:
                     raise BadValue("the archive is encrypted, or packed by an unusual method")
             yield archive
-    except (zipfile.BadZipFile, zlib.error, ZstdError, EOFError, NotImplementedError) as fault:
+    except (zipfile.BadZipFile, zlib.error, zstd.ZstdError, EOFError, NotImplementedError) as fault:
         raise BadValue(f"the archive is cut off or damaged ({fault})") from None
+
+
+def _entry(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> bytes:
+    """Inspect packs a large entry as several frames of zstd, of which `zipfile` reads only one."""
+    if entry.compress_type != _ZSTD:
+        return archive.read(entry)
+    raw: Any = copy(entry)
+    raw.compress_type, raw.file_size, raw.CRC = zipfile.ZIP_STORED, entry.compress_size, None
+    with archive.open(raw) as packed, zstd.open(packed) as file:
+        data = file.read(entry.file_size)
+    if zlib.crc32(data) != entry.CRC:
+        raise zipfile.BadZipFile(f"in {quoted(entry.filename)}")
+    return data
 
 
 def _eval(archive: Any) -> Table:
     """Inspect's archive as the one record that its JSON log is, less the transcripts."""
 
     def record(name: str) -> dict[str, Any]:
-        with archive.open(name) as file:
-            # zstd unpacks all that it is handed, so it is handed little at a time.
-            data = _as_utf8(b"".join(_chunks(file, 4096)), Notes())
+        data = _as_utf8(_entry(archive, archive.getinfo(name)), Notes())
         fields = next(json_text.records(data, limits.BYTES), (0, {}))[1]
         return fields | {"events": None, "attachments": None}
 

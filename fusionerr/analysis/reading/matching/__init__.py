@@ -1,4 +1,1 @@
-"""What a text says: whether it is a number, what its answer is, and which answers are the same.
-
-The reader calls `numbers`, `extraction` and `equivalence`. Nothing here imports the reader.
-"""
+"""What a text says: whether it is a number, what its answer is, and which answers are the same."""

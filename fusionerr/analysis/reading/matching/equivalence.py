@@ -4,34 +4,43 @@ Spellings are merged once for each distinct text. Only the items that have sever
 mathematics are then looked at one by one.
 """
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from heapq import nsmallest
-from itertools import chain, pairwise
+from itertools import chain, compress, pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fusionerr.analysis.reading.column import (
+    Codes,
+    Column,
+    aliases_of,
+    natural,
+    recode,
+    spell_result,
+)
 from fusionerr.analysis.reading.matching.mathematics import Mathematics
 from fusionerr.analysis.reading.matching.notation import is_formula
 from fusionerr.analysis.reading.matching.numbers import has_decimal_commas, number
-from fusionerr.analysis.reading.matching.phrases import counted, quoted
 from fusionerr.analysis.reading.matching.spelling import (
+    BINARY,
     auto_key,
     bare,
+    class_key,
     punctuation_key,
     unpunctuated,
 )
+from fusionerr.analysis.reading.notes import counted, quoted
 from fusionerr.display.progress import track
-from fusionerr.exceptions import BadValue, spelled
+from fusionerr.exceptions import spelled
 from fusionerr.rules.coding import code_type
 
 Text = str | bool
-Codes = NDArray[np.signedinteger]
 Normalize = str | bool | Callable[[str], Any]
 
 _KEYS: dict[Any, Callable[[str], Hashable]] = {
@@ -60,11 +69,9 @@ class Matched:
 
 
 def match_answers(
-    texts: Sequence[Text],
-    votes: Codes,
-    items: Codes,
-    truths: Sequence[Text | tuple[Text, ...]],
-    truth: Codes,
+    answer: Column,
+    sizes: NDArray[np.int64],
+    truth: Column,
     normalize: Normalize = "auto",
     *,
     missing: Collection[Text] = (),
@@ -74,35 +81,22 @@ def match_answers(
 ) -> Matched:
     """Give the same answer one code, and different answers different codes.
 
-    Vote v says `texts[votes[v]]` on item `items[v]`; the votes may come in any order. The truth
-    of item i is `truths[truth[i]]`: a text, or a tuple of aliases. A code of -1, "" and any text
-    in `missing` are a blank vote or an absent truth. Texts may repeat or go unused. A boolean is
-    spelled as the other labels have it, "1" or "true". `decimal_comma` says that the file may
-    have decimal commas. To read new items as a pilot was read, pass its `apart` and `labels`.
+    The answers come item after item, `sizes[i]` of them on item i. A truth is a text, or a tuple
+    of aliases. "" and any text in `missing` are a blank vote or an absent truth. `decimal_comma`
+    says that the file may have decimal commas. To read new items as a pilot was read, pass its
+    `apart` and `labels`. A label is spelled as some vote spells it.
 
-    A label is spelled as some vote spells it. The caller extracts answers first, limits their
-    length, and warns of placeholders such as "NA" and of completions.
-
-    >>> found = match_answers(
-    ...     ["(B)", "b.", "C", ""], np.array([0, 0, 1, 2, 3]), np.array([0, 0, 0, 1, 1]),
-    ...     ["B"], np.array([0, -1]),
-    ... )
+    >>> answer = Column.of(["(B)", "(B)", "b.", "C", ""])
+    >>> found = match_answers(answer, np.array([3, 2]), Column.of(["B", ""]))
     >>> found.labels, found.votes.tolist(), found.truth.tolist()
     (('(B)', 'C'), [0, 0, 0, 1, -1], [0, -1])
     >>> found.read
     ("merged 2 spellings, such as 'B' with '(B)' and 'b.' with '(B)'",)
     """
-    if not callable(normalize) and not (isinstance(normalize, Hashable) and normalize in _KEYS):
-        raise BadValue(
-            f'normalize must be "auto", True, False, "math" or a function, got {normalize!r}'
-        )
     read: list[str] = []
-    counts = _counts(votes, len(texts))
-    said = [text if count else "" for text, count in zip(texts, counts, strict=True)]
-    stated = [
-        (each if isinstance(each, tuple) else (each,)) if count else ()
-        for each, count in zip(truths, _counts(truth, len(truths)), strict=True)
-    ]
+    counts = answer.counts.tolist()
+    said = [text if count else "" for text, count in zip(answer.texts, counts, strict=True)]
+    stated = [aliases_of(t) if n else () for t, n in zip(truth.texts, truth.counts, strict=True)]
     name = _names(said, [*chain(*stated)], labels, {"", *missing}, normalize, decimal_comma, read)
     aliases = [[name[text] for text in each if text in name] for each in stated]
     uses: Counter[str] = Counter()
@@ -112,26 +106,26 @@ def match_answers(
 
     merged, apart, warnings = _merged_spellings(uses, aliases, labels, apart, normalize)
     new = {merged.get(each, each) for each in name.values()}.difference(labels)
-    names = [*labels, *sorted(new, key=_natural)]
+    names = [*labels, *sorted(new, key=natural)]
     code = {each: place for place, each in enumerate(names)}
     code |= {each: code[first] for each, first in merged.items()}
-    votes = _recoded(votes, [code[name[text]] if text in name else -1 for text in said], len(names))
-    # The codes that each truth accepts. The last entry is for the items that have no truth.
-    right = [tuple(dict.fromkeys(code[each] for each in some)) for some in aliases] + [()]
-    coded = _recoded(truth, [each[0] if each else -1 for each in right[:-1]], len(names))
+    votes = recode(answer.codes, [code[name[text]] if text in name else -1 for text in said])
+    # The codes that each truth accepts.
+    right = [tuple(dict.fromkeys(code[each] for each in some)) for some in aliases]
+    coded = recode(truth.codes, [each[0] if each else -1 for each in right])
 
-    has_aliases = np.array([len(each) > 1 for each in right])[truth]
+    has_aliases = np.array([len(each) > 1 for each in right])[truth.codes]
     if several := int(has_aliases.sum()):
         read.append(f"{counted(several, 'item')} with several truths, which count as one")
     has_formula = np.full(len(truth), normalize == "math")
     if normalize == "auto" and any(formulas := [*map(is_formula, names), False]):
-        has_formula = np.array([any(formulas[c] for c in each) for each in right])[truth]
-        has_formula[items[np.array(formulas)[votes]]] = True
+        has_formula = np.array([any(formulas[c] for c in each) for each in right])[truth.codes]
+        has_formula[np.arange(len(sizes)).repeat(sizes)[np.array(formulas)[votes]]] = True
     if (chosen := has_aliases | has_formula).any():
         with closing(Mathematics(lenient=normalize == "math", apart=apart)) as mathematics:
 
             def merge(item: int, answers: list[int]) -> list[int]:
-                accepted = right[truth[item]]
+                accepted = right[truth.codes[item]]
                 if has_formula[item]:
                     equal = mathematics.group(
                         [names[each] for each in accepted], [names[each] for each in answers]
@@ -140,11 +134,12 @@ def match_answers(
                     answers = [code[equal[names[each]]] for each in answers]
                 return [accepted[0] if each in accepted else each for each in answers]
 
-            votes = _merged_by_item(votes, items, chosen, len(names), merge)
+            votes = _merged_by_item(votes, sizes, chosen, len(names), merge)
         warnings += mathematics.warnings()
         names, votes, coded = _without_unused(names, len(labels), votes, coded)
     if merged:
         read.append(_sentence_on_merged(merged))
+    votes, coded = (each.astype(code_type(len(names)), copy=False) for each in (votes, coded))
     return Matched(tuple(names), votes, coded, apart, tuple(read), tuple(warnings))
 
 
@@ -158,7 +153,11 @@ def _merged_spellings(
     """The spelling that each merged one becomes, those that stay apart, and any warnings."""
     known, true = set(labels), dict.fromkeys(chain(*aliases))
     spellings = [*labels, *uses, *true]
-    groups = _groups(spellings, str if callable(normalize) else _KEYS[normalize])
+    key = str if callable(normalize) else _KEYS[normalize]
+    if key is not str and all(class_key(each) in BINARY for each in true or spellings):
+        # A file has True and 1 as text, where its frame had one value.
+        key = partial(class_key, key=key)
+    groups = _groups(spellings, key)
     warnings = []
     if normalize == "auto":
         apart = {*apart, *_told_apart(aliases, groups)}
@@ -197,7 +196,7 @@ def _names(
         if text not in blanks
     }
     if callable(normalize):
-        name = {text: _result(normalize(str(each))) for text, each in name.items()}
+        name = {text: spell_result(normalize(str(each))) for text, each in name.items()}
         name = {text: result for text, result in name.items() if result not in blanks}
         read.append("labels normalized by a function")
     elif decimal_comma and has_decimal_commas(said, stated):
@@ -214,17 +213,6 @@ def _names(
             word = str(name[text]).lower()
             name[text] = words.get(word, word)
     return name
-
-
-def _result(value: Any) -> Text:
-    """What a user's function returned, as a text: 1.0 is "1", and None and nan are blank."""
-    if isinstance(value, bool | np.bool_):
-        return bool(value)
-    if isinstance(value, set | frozenset):
-        return str(sorted(value, key=str))
-    if isinstance(value, float | np.floating) and (value != value or value.is_integer()):
-        return str(int(value)) if value == value else ""
-    return "" if value is None else str(value).strip()
 
 
 def _groups(names: Iterable[str], key: Callable[[str], Hashable]) -> list[list[str]]:
@@ -260,12 +248,13 @@ def _split(group: list[str], apart: Collection[str]) -> list[list[str]]:
 
 def _merged_by_item(
     votes: Codes,
-    items: Codes,
+    sizes: NDArray[np.int64],
     chosen: NDArray[np.bool_],
     size: int,
     merge: Callable[[int, list[int]], list[int]],
 ) -> Codes:
     """The votes after `merge` has renamed each chosen item's answers, given commonest first."""
+    items = np.arange(len(sizes), dtype=np.int32).repeat(sizes)
     where = np.flatnonzero(chosen[items] & (votes >= 0))
     keys = items[where].astype(np.int64) * size + votes[where]
     distinct, places, counts = np.unique(keys, return_inverse=True, return_counts=True)
@@ -276,7 +265,7 @@ def _merged_by_item(
     for start, stop in track([*pairwise(bounds)], "comparing answers"):
         renamed += merge(int(owners[start]), ordered[start:stop])
     answers[order] = renamed
-    votes = votes.copy()
+    votes = votes.astype(code_type(size))
     votes[where] = answers[places]
     return votes
 
@@ -285,28 +274,10 @@ def _without_unused(
     names: list[str], kept: int, votes: Codes, truth: Codes
 ) -> tuple[list[str], Codes, Codes]:
     """Drop the labels, after the first `kept`, that no vote and no truth has any longer."""
-    used = np.add(_counts(votes, len(names)), _counts(truth, len(names))) > 0
-    used[:kept] = True
-    new = (np.cumsum(used) - 1).tolist()
-    names = [name for name, stays in zip(names, used, strict=True) if stays]
-    return names, _recoded(votes, new, len(names)), _recoded(truth, new, len(names))
-
-
-def _counts(codes: Codes, size: int) -> list[int]:
-    # For a few texts, a pass over narrow codes for each is faster than widening them.
-    if size <= 20:
-        return [int(np.count_nonzero(codes == code)) for code in range(size)]
-    return np.bincount(codes[codes >= 0], minlength=size).tolist()
-
-
-def _recoded(codes: Codes, new: list[int], size: int) -> Codes:
-    """`new[codes]` in the smallest type, with -1 left as it is."""
-    table = np.array([*new, -1], dtype=code_type(size))
-    return codes.astype(table.dtype, copy=False) if new == [*range(len(new))] else table[codes]
-
-
-def _natural(name: str) -> tuple[float, str]:
-    return (len(name) if name.isdecimal() else math.inf, name)
+    used = np.arange(len(names) + 1) < kept
+    used[votes] = used[truth] = True
+    new = np.append(np.cumsum(used[:-1]) - 1, -1)
+    return [*compress(names, used)], recode(votes, new), recode(truth, new)
 
 
 def _sentence_on_merged(merged: dict[str, str]) -> str:
@@ -316,7 +287,7 @@ def _sentence_on_merged(merged: dict[str, str]) -> str:
 
 
 def _sentence_on_apart(apart: Collection[str]) -> str:
-    example = " and ".join(map(quoted, min(_groups(sorted(apart), auto_key), default=apart)))
+    example = " and ".join(map(quoted, min(_groups(sorted(apart), class_key), default=apart)))
     option = spelled('normalize="math"')
     return (
         f"the truths have both {example}, so these count as different answers; "

@@ -9,7 +9,7 @@ from numbers import Number
 from typing import Any
 
 from fusionerr.analysis.reading.matching.numbers import AS_ASCII, number
-from fusionerr.analysis.reading.matching.phrases import quoted
+from fusionerr.analysis.reading.notes import quoted
 from fusionerr.exceptions import BadType, BadValue
 
 Extractor = Callable[[str], str | None]

@@ -17,9 +17,9 @@ from typing import NamedTuple
 from fusionerr.analysis.reading.matching import notation, spelling
 from fusionerr.analysis.reading.matching.extraction import extractor, looks_like_completion
 from fusionerr.analysis.reading.matching.notation import is_arithmetic, quantity, rational, split
-from fusionerr.analysis.reading.matching.phrases import counted, quoted
 from fusionerr.analysis.reading.matching.spelling import auto_key
 from fusionerr.analysis.reading.matching.worker import Worker, rational_fingerprint
+from fusionerr.analysis.reading.notes import counted, quoted
 from fusionerr.exceptions import BadValue, MissingExtra, spelled
 
 # A text with more levels of brackets is compared by its spelling.
@@ -38,6 +38,8 @@ _NAME = re.compile(
     r"(?:\\angle ?)?(?:[A-Za-z]++|\\(?!pi|infty)[A-Za-z]++(?: ?\{?[A-Za-z]\}?)?)(?:_\{[^{}]*+\})?"
     r"(?:\([\w, ]*+\))?|\([A-Za-z](?:, ?[A-Za-z])++\)"
 )
+# Capitals that are only joined by "=" may be a molecule, in which it is a double bond: C=O.
+_MOLECULE = re.compile(r"(?:[A-Z][lr]?|H[0-9]|[=()])++")
 _VARIABLE = re.compile(r"(?<![\\A-Za-z])[A-Za-z]")
 # These words after a number change its value, so they are never ignored as a unit may be.
 _MULTIPLE = re.compile("illion|thousand|hundred|dozen|more|less|fewer")
@@ -252,27 +254,35 @@ def _entries(text: str) -> list[str]:
     return entries
 
 
+def _is_name(text: str) -> bool:
+    """Small letters that are no word are a product, so "xy = 4" gives the value of no unknown."""
+    is_product = re.fullmatch("[a-z]{2,}", text) and is_arithmetic(text)
+    return bool(_NAME.fullmatch(text)) and not is_product
+
+
 def _named_value(text: str) -> str | None:
     """What the text says of one unknown: 5 for "x = 2 + 3 = 5", and (3,4] for "3 < x ≤ 4"."""
+    if _MOLECULE.fullmatch(text):
+        return None
     entries = [split(entry, _RELATIONS) for entry in split(text, ",")[::2]]
     if len(entries) > 1:
         same = all(entry[:2] == [entries[0][0], "="] and len(entry) == 3 for entry in entries)
         return ",".join(entry[2] for entry in entries) if same else None
     sides, signs = entries[0][::2], "".join(entries[0][1::2])
     if signs and not signs.strip("="):
-        if _NAME.fullmatch(sides[-1]) and not _VARIABLE.search(sides[0]):
+        if _is_name(sides[-1]) and not _VARIABLE.search(sides[0]):
             return sides[0] or None
         worked = len(signs) > 1 or not _VARIABLE.search(text)
-        return sides[-1] or None if worked or _NAME.fullmatch(sides[0]) else None
+        return sides[-1] or None if worked or _is_name(sides[0]) else None
     if signs == "∈":
-        return sides[1] or None if _NAME.fullmatch(sides[0]) else None
+        return sides[1] or None if _is_name(sides[0]) else None
     if signs and not signs.strip(">≥"):
         sides, signs = sides[::-1], "".join(_CONVERSE[sign] for sign in signs[::-1])
     if signs in ("<", "≤"):
-        if _NAME.fullmatch(sides[0]):
+        if _is_name(sides[0]):
             sides, signs = [r"-\infty", *sides], "<" + signs
         else:
             sides, signs = [*sides, r"\infty"], signs + "<"
-    if len(signs) == 2 and not signs.strip("<≤") and _NAME.fullmatch(sides[1]):
+    if len(signs) == 2 and not signs.strip("<≤") and _is_name(sides[1]):
         return f"{'(['[signs[0] == '≤']}{sides[0]},{sides[2]}{')]'[signs[1] == '≤']}"
     return None

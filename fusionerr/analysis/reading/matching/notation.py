@@ -111,6 +111,7 @@ _NOT_ARITHMETIC = re.compile(
     | (?<![0-9.])0[0-9] | \.[0-9]*\. | [0-9][ ][0-9]            # a code, a version, two numbers
     | [0-9)]_ | (?<![0-9A-Za-z.])[0-9][0-9A-Z]*_                # a base
     | (?<![\\A-Za-z])[A-Za-z]++[0-9]                            # a name or a size: H2O, 2x4
+    | [A-Z]\(?[A-Z]                                             # a molecule or a segment: CC(C)O
     | \^(?:\{[^{}]*\}|\w)\^ | \^\{?T | !! | [-+]\Z              # what can be read in two ways
     """,
     re.VERBOSE,

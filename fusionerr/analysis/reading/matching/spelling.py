@@ -2,10 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from fractions import Fraction
 
 from fusionerr.analysis.reading.matching.numbers import AS_ASCII, number
+
+#: The labels, as `class_key` has them, of a question that is answered by true or false.
+BINARY = {0, 1}
 
 _FULL_STOP = re.compile(r"(?<=[^.\s])[.。]\Z")
 # Brackets go only round one word or number, because with a comma they may hold a pair: (1,234).
@@ -58,6 +61,12 @@ def auto_key(text: str) -> Hashable:
     if _TUPLE.fullmatch(text):
         return text[0], *(auto_key(part.strip()) for part in text[1:-1].split(",")), text[-1]
     return _caseless(text)
+
+
+def class_key(label: object, key: Callable[[str], Hashable] = auto_key) -> Hashable:
+    """A label without its spelling, with true as 1 and false as 0."""
+    found = key(str(label))
+    return 1 if found == "true" else 0 if found == "false" else found
 
 
 def punctuation_key(text: str) -> Hashable:

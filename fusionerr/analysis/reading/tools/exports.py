@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from fusionerr.analysis.reading.column import ABSENT, LISTS, Column, combine
+from fusionerr.analysis.reading.matching.spelling import class_key
 from fusionerr.analysis.reading.names import ITEM, TRUTH, among, key
 from fusionerr.analysis.reading.notes import counted, listed, option
-from fusionerr.analysis.reading.profiles import class_key
 from fusionerr.analysis.reading.table import Table
 from fusionerr.analysis.reading.tools.logs import Log
 from fusionerr.exceptions import BadValue

@@ -8,7 +8,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from fusionerr.analysis.reading.column import Column, coded
 from fusionerr.analysis.reading.matching.equivalence import match_answers
+from fusionerr.analysis.reading.source import read
 
 FOLDER = os.environ.get("FUSIONERR_DATA")
 
@@ -22,11 +24,9 @@ def pairs(name):
 
 def matched(rows, truths, normalize="auto", **options):
     """The result for a list of answers on each item. A truth of None is absent."""
-    texts = [text for row in rows for text in row]
-    items = np.repeat(np.arange(len(rows)), [len(row) for row in rows])
-    truth = np.array([-1 if each is None else i for i, each in enumerate(truths)])
-    truths = [each or "" for each in truths]
-    return match_answers(texts, np.arange(len(texts)), items, truths, truth, normalize, **options)
+    answer = Column(*coded(text for row in rows for text in row))
+    truth = Column(*coded(each or "" for each in truths))
+    return match_answers(answer, np.array([*map(len, rows)]), truth, normalize, **options)
 
 
 def right(rows, truths, normalize="auto", **options):
@@ -146,8 +146,8 @@ def test_codes_do_not_overflow_at_the_edge_of_their_type(count):
 
 @pytest.mark.parametrize("normalize", ["Auto", None, ["math"]])
 def test_an_unknown_way_to_normalize_is_refused(normalize):
-    with pytest.raises(ValueError, match='normalize must be "auto"'):
-        matched([["a"]], ["a"], normalize)
+    with pytest.raises(TypeError, match="normalize must be 'auto'"):
+        read([["a"]], ["a"], normalize=normalize)
 
 
 def test_only_mathematics_needs_the_extra(monkeypatch):
