@@ -121,6 +121,15 @@ def plurality() -> None:
 
 
 @_figure
+def k_out_of_n() -> None:
+    _, panels = plt.subplots(1, 2, figsize=(9, 3.9), sharey=True)
+    for ax, rho in zip(panels, (0, 0.2), strict=True):
+        fe.plot.roc(fe.Detectors(0.7, 0.7, L=[3, 9, 27, 81], rho=rho), ax=ax)
+        ax.set_title(f"sensitivity = specificity = 0.7, ρ = {rho}")
+    panels[0].get_legend().remove()
+
+
+@_figure
 def tradeoff() -> None:
     _, (left, right) = plt.subplots(1, 2, figsize=(9, 3.9))
     fe.plot.tradeoff(fe.Voters(p=0.7, L=81), ax=left, log=True)

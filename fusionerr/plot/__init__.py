@@ -11,7 +11,8 @@ from fusionerr.plot._best_rule import best_rule
 from fusionerr.plot._curves import curves
 from fusionerr.plot._densities import densities
 from fusionerr.plot._explore import explore
+from fusionerr.plot._roc import roc
 from fusionerr.plot._surface import surface
 from fusionerr.plot._tradeoff import tradeoff
 
-__all__ = ["best_rule", "curves", "densities", "explore", "surface", "tradeoff"]
+__all__ = ["best_rule", "curves", "densities", "explore", "roc", "surface", "tradeoff"]

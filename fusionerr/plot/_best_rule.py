@@ -15,6 +15,7 @@ from fusionerr.arguments.parameters import is_list
 from fusionerr.arguments.ties import Ties
 from fusionerr.display.style import GREY
 from fusionerr.models.base import Model
+from fusionerr.models.given import on_class
 from fusionerr.plot._canvas import canvas, label_axes
 from fusionerr.plot._colors import check_colors, ink, paint, pale
 from fusionerr.plot._grid import Grid, lay_out, resolution
@@ -38,6 +39,7 @@ def best_rule(
     rules: Rules | None = None,
     *,
     of: Stated = "error",
+    given: int | None = None,
     ax: Axes | None = None,
     ties: Ties = "split",
     label: Label = None,
@@ -49,6 +51,7 @@ def best_rule(
 
     A keyword with such a parameter's name gives its two ends, or a longer list of its values.
     With `of`, as in `formula`, the best has the least of that quantity, or the greatest accuracy.
+    `given` is as in `error`.
     The oracle takes part only if it is named. Rules that are equal all over the map count as one.
     `color` and `cmap` colour the rules. `label` heads the legend, or as a list names the rules.
 
@@ -57,6 +60,7 @@ def best_rule(
     >>> [text.get_text() for text in ax.get_legend().get_texts()]
     ['average']
     """
+    model = on_class(model, given)
     rivals = [rule for rule in chosen(rules, model) if rules is not None or rule != Oracle()]
     (grid,) = lay_out(model, rivals, ranges, dimensions=2, points=_POINTS, most=1)
     grid = replace(grid, listed=())

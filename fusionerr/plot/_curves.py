@@ -9,6 +9,7 @@ from matplotlib.ticker import Locator, MaxNLocator
 
 from fusionerr.arguments.ties import Ties
 from fusionerr.models.base import Model
+from fusionerr.models.given import on_class
 from fusionerr.plot._canvas import canvas
 from fusionerr.plot._colors import check_colors, paint
 from fusionerr.plot._grid import lay_out
@@ -30,6 +31,7 @@ def curves(
     rules: Rules | None = None,
     *,
     of: Stated = "error",
+    given: int | None = None,
     ax: Axes | None = None,
     log: bool = False,
     ties: Ties = "split",
@@ -44,7 +46,7 @@ def curves(
     """Draw each rule's error against the one parameter that the model leaves out.
 
     A keyword with that parameter's name gives its two ends, or a longer list of its values.
-    `of` names another quantity to draw, as in `formula`.
+    `of` names another quantity to draw, and `given` one true class, as in `formula`.
     A list in the model draws a family, with a colour for each of its values.
     `log` makes the scale logarithmic. With `trials`, the markers are simulated points with their
     95% intervals (`seed` and `rare` as in `simulate`), and a rule needs no formula.
@@ -58,6 +60,7 @@ def curves(
     >>> ax.get_title(), [line.get_label() for line in ax.lines]
     ('Voters: p = 0.7', ['vote, ρ = 0', 'vote, ρ = 0.1'])
     """
+    model = on_class(model, given)
     rules = chosen(rules, model)
     grids = lay_out(model, rules, ranges, dimensions=1, points=_POINTS, most=_MOST_VALUES)
     check_label(label, len(grids) * len(rules))

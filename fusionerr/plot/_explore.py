@@ -28,6 +28,7 @@ from fusionerr.display.style import SERIES
 from fusionerr.exceptions import BadValue, Refusal
 from fusionerr.extras import require
 from fusionerr.models.base import Model
+from fusionerr.models.given import on_class
 from fusionerr.models.parametric import parametric
 from fusionerr.plot._canvas import LOG_TEN
 from fusionerr.plot._grid import Grid, is_size, lay_out
@@ -67,6 +68,7 @@ def explore(
     rules: Rules | None = None,
     *,
     of: Stated = "error",
+    given: int | None = None,
     log: bool = False,
     ties: Ties = "split",
     **ranges: Any,
@@ -74,14 +76,14 @@ def explore(
     """A page with each rule's error over the one to four parameters that the model leaves out.
 
     Two of them span a surface, and each has a slider and a curve. The result has `save(path)`, and
-    shows itself in a notebook. `of`, `log` and the ranges are as in `curves`.
+    shows itself in a notebook. `of`, `given`, `log` and the ranges are as in `curves`.
     It needs the `explore` extra.
 
     >>> import fusionerr as fe
     >>> fe.plot.explore(fe.Voters(), "vote", L=(1, 51)).html[:15]
     '<!doctype html>'
     """
-    return page_of([model], rules, Question(of, ties), log, ranges)
+    return page_of([on_class(model, given)], rules, Question(of, ties), log, ranges)
 
 
 def page_of(

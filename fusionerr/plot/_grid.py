@@ -20,6 +20,7 @@ from fusionerr.symbolic.convolution import Convolution
 from fusionerr.symbolic.quadrature import DoubleQuadrature
 
 _SPANS = {"p": (0.5, 1), "rho": (0, 1), "agreement": (0, 1), "blank": (0, 1), "L": (1, 25)}
+_SPANS |= {"sensitivity": (0.5, 1), "specificity": (0.5, 1), "prevalence": (0, 1)}
 _SPREAD = (0.1, 1)
 _WANTED = {1: "one parameter", 2: "two parameters"}
 

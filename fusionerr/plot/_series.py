@@ -110,8 +110,6 @@ def _simulated(
     found = {rule: np.full((3, *grid.shape), np.nan) for rule in rules}
     valid = model.valid() if isinstance(model, Parametric) else np.ones(grid.shape, bool)
     options: dict[str, Any] = question._asdict() | {"trials": trials, "rare": rare}
-    if question.of == "error":
-        del options["of"]
     for index in filter(valid.__getitem__, np.ndindex(grid.shape)):
         estimates = simulate(rules, model.at(index), seed=stream(root, *index), **options)
         for rule in rules:

@@ -12,6 +12,7 @@ from mpl_toolkits.mplot3d.art3d import Line3DCollection, Poly3DCollection
 from fusionerr.arguments.ties import Ties
 from fusionerr.exceptions import BadValue
 from fusionerr.models.base import Model
+from fusionerr.models.given import on_class
 from fusionerr.plot._canvas import LOG_TEN, Ticks, canvas, is_stock, power_of_ten
 from fusionerr.plot._colors import background, check_colors, paint, pale
 from fusionerr.plot._grid import lay_out, spaced
@@ -33,6 +34,7 @@ def surface(
     rules: Rules | None = None,
     *,
     of: Stated = "error",
+    given: int | None = None,
     ax: Axes | None = None,
     kind: Literal["3d", "heatmap"] = "3d",
     log: bool = False,
@@ -51,8 +53,8 @@ def surface(
     `kind="heatmap"` draws a flat panel for each rule, on one colour scale, and returns the first.
     A list in the model draws a sheet or a panel for each of its values.
     `log` makes the scale logarithmic. With `trials`, a 3-D plot gains simulated points with their
-    95% intervals (`seed` and `rare` as in `simulate`). `of`, `label`, `color` and `cmap` are as
-    in `curves`, but a heatmap takes no `color`.
+    95% intervals (`seed` and `rare` as in `simulate`). `of`, `given`, `label`, `color` and `cmap`
+    are as in `curves`, but a heatmap takes no `color`.
 
     >>> import fusionerr as fe
     >>> ax = fe.plot.surface(fe.Uniform(L=5), b=(0.2, 0.8))
@@ -65,6 +67,7 @@ def surface(
         raise BadValue("trials needs kind='3d': a heatmap has no room for intervals")
     if kind == "heatmap" and color is not None:
         raise BadValue("color needs kind='3d': a heatmap takes its colours from cmap")
+    model = on_class(model, given)
     rules = chosen(rules, model)
     grids = lay_out(model, rules, ranges, dimensions=2, points=_POINTS[kind], most=_MOST_VALUES)
     check_label(label, len(grids) * len(rules))
