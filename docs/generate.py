@@ -25,6 +25,7 @@ ODD = sympy.Symbol("L", odd=True, positive=True)
 EVEN = 2 * sympy.Symbol("m", integer=True, positive=True)
 RULES = {f'"{name}"': name for name in named_rules()} | {
     "AtLeast": fe.AtLeast(2),
+    "KOutOfN": fe.KOutOfN(2),
     "WeightedVote": fe.WeightedVote([1, 2, 3]),
     "ThresholdVote": fe.ThresholdVote(0.6),
     "FirstToLead": fe.FirstToLead(2),
@@ -50,6 +51,7 @@ LABEL = {
     "UnequalVoters": fe.UnequalVoters([0.6] * 3),
     "Multiclass": fe.Multiclass([0.5, 0.3, 0.2]),
     "OpenAnswers": fe.OpenAnswers(),
+    "Detectors": fe.Detectors(),
     "Confusions": fe.Confusions([[[0.9, 0.1], [0.2, 0.8]]] * 3, [0.5, 0.5]),
     "Joint": fe.Joint({"110": 1}),
 }

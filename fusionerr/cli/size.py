@@ -75,7 +75,7 @@ def size(
 def _plans(family: Family, miss: str, false_alarm: str) -> Iterator[dict[str, Any]]:
     bounds = numbers("miss", miss), numbers("false-alarm", false_alarm)
     for model, misses, alarms in product(family.models(free=("L",)), *bounds):
-        plan = fe.detection_plan(model, miss=misses, false_alarm=alarms)  # type: ignore[arg-type]
+        plan = fe.detection_plan(model, miss=misses, false_alarm=alarms)
         targets = as_given({"target_miss": misses, "target_false_alarm": alarms})
         yield described(model) | targets | plan._asdict()
 

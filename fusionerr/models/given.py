@@ -34,13 +34,14 @@ class Given(Wrapper):
     def sample(self, rng: np.random.Generator, trials: int) -> Sample:
         if not self.varied:
             return self.model.of_class(self.truth).sample(rng, trials)
-        kept, found = [], 0
+        kept: list[tuple[np.ndarray, np.ndarray]] = []
+        found = 0
         while found < trials:
             if len(kept) * trials > _RAREST * (found + 30):
                 raise BadValue(f"too few items are of the class to simulate {self}")
             outputs, truth, scores = self.model.sample(rng, trials)
             rows = np.flatnonzero(np.broadcast_to(truth, trials) == self.truth)[: trials - found]
-            kept.append((outputs[:, rows], scores[:, rows] if self.scored else outputs[:, :0]))
+            kept.append((outputs[:, rows], outputs[:, :0] if scores is None else scores[:, rows]))
             found += len(rows)
         outputs, scores = map(np.hstack, zip(*kept, strict=True))
         return Sample(outputs, self.truth, scores if self.scored else None)

@@ -92,8 +92,8 @@ def best_rule(
     for number, first in enumerate(groups):
         keys[number] += (_stipple(ax, grid, regions == number, lines[first]),)
 
-    heading, given = (None, label) if is_list(label) else (label, None)
-    named = dict(zip(rivals, names(series, given), strict=True))
+    heading, labels = (None, label) if is_list(label) else (label, None)
+    named = dict(zip(rivals, names(series, labels), strict=True))
     texts = [
         *(" = ".join(map(named.__getitem__, group)) for group in groups.values()),
         "tie",

@@ -84,8 +84,8 @@ def lay_out(
         )
     family = [model.at(index) for index in np.ndindex(model.shape)]
     count = points[any(_is_slow(rule, one) for rule in rules for one in family)]
-    # AtLeast(k) has no meaning for fewer than k members.
-    fewest = max(rule.fewest for rule in rules) | 1
+    # A rule with a k has no meaning for fewer than k members.
+    fewest = max(rule.fewest for rule in rules)
     spans = _SPANS | {"L": tuple(end + fewest - 1 for end in _SPANS["L"])}
     ends = {
         name: _usual_span(family[0], name, spans) if ranges.get(name) is None else ranges[name]

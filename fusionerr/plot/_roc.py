@@ -5,6 +5,7 @@ import math
 import numpy as np
 from matplotlib.axes import Axes
 
+from fusionerr.display.style import SERIES
 from fusionerr.exceptions import BadValue
 from fusionerr.models.base import Model
 from fusionerr.plot._canvas import canvas
@@ -41,9 +42,10 @@ def roc(model: Model, *, ax: Axes | None = None, log: bool = False) -> Axes:
 
     ax = canvas(ax)
     for one in family:
-        ks = np.arange(1, one.L + 1)
+        color, marker, _ = SERIES[len(ax.lines) % len(SERIES)]
+        ks, label = np.arange(1, one.L + 1), _named(one, listed) or f"k out of {one.L}"
         alarms, hits = np.exp(log_rates(one, ks, 0)), -np.expm1(log_rates(one, ks, 1))
-        ax.plot(alarms, hits, "o-", ms=3.5, label=_named(one, listed) or f"k out of {one.L}")
+        ax.plot(alarms, hits, color=color, marker=marker, ms=3.5, label=label)
         for k in ks if len(family) == 1 and one.L <= _MOST_NUMBERED else ():
             ax.annotate(k, (alarms[k - 1], hits[k - 1]), (4, -11), textcoords="offset points")
     members = [(error("single", m, given=0), accuracy("single", m, given=1)) for m in family]

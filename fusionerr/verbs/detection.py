@@ -80,7 +80,7 @@ def detection_plan(model: Detectors, *, miss: Any, false_alarm: Any) -> Detectio
 
 def log_rates(model: Model, k: Any, given: int) -> Any:
     """The log error of `KOutOfN` on one class, for an array of k that broadcasts with L."""
-    question = "error", KOutOfN(_K), Given(model, given), "split"
+    question: Any = "error", KOutOfN(_K), Given(model, given), "split"
     with lock:
         formula, point = compiled(*question), split(*question)[1]
         return over(formula.log, point | {_K: np.asarray(k, float)}, formula.block)

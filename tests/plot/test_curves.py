@@ -56,7 +56,7 @@ def test_a_rule_looks_the_same_in_every_plot():
 def test_rules_of_one_kind_differ_in_colour_and_start_at_a_size_that_suits_them():
     ax = fe.plot.curves(fe.Voters(p=0.6), [fe.AtLeast(k) for k in (2, 3, 4)])
     assert len({line.get_color() for line in ax.lines}) == 3
-    assert ax.lines[0].get_xdata()[0] == 5
+    assert ax.lines[0].get_xdata()[0] == 4
 
 
 def test_simulated_points_carry_intervals_around_the_formula():
