@@ -14,7 +14,6 @@ import typer
 from typer.testing import CliRunner
 
 import fusionerr as fe
-from docs.generate import signature
 from fusionerr.cli import app
 from fusionerr.models.base import Model
 from fusionerr.models.catalog import named_models
@@ -34,6 +33,12 @@ COMMANDS = [
     "size voters --p 0.5,0.6 --error 0.1",
     "bounds --p 0.6 --L 3 --rho 0.1",
 ]
+
+
+def signature(thing):
+    """A signature without its annotations."""
+    parameters = inspect.signature(thing).parameters.values()
+    return inspect.Signature([each.replace(annotation=each.empty) for each in parameters])
 
 
 def python_names():
