@@ -24,6 +24,7 @@ PAGES = ("extending", "formulas", "../README", "../figures/README")
 ODD = sympy.Symbol("L", odd=True, positive=True)
 EVEN = 2 * sympy.Symbol("m", integer=True, positive=True)
 RULES = {f'"{name}"': name for name in named_rules()} | {
+    "OrderStatistic": fe.OrderStatistic(2),
     "AtLeast": fe.AtLeast(2),
     "KOutOfN": fe.KOutOfN(2),
     "WeightedVote": fe.WeightedVote([1, 2, 3]),
@@ -42,7 +43,7 @@ SOFT = {
     "Noise": fe.Noise(stats.uniform(-0.1, 0.2), 0.6),
     "Clipped": fe.Clipped(fe.Normal()),
     "SoftMulticlass": fe.SoftMulticlass([0.5, 0.3, 0.2], fe.Normal(L=3)),
-    "UnequalNormal": fe.UnequalNormal(None, [0.1, 0.2, 0.3]),
+    "UnequalNormal": fe.UnequalNormal(None, [0.1, 0.2, 0.3, 0.4, 0.5]),
 }
 LABEL = {
     "Voters": fe.Voters(),
@@ -73,6 +74,7 @@ FORMULAS = {
         ("One member, uniform noise", "single", fe.Uniform()),
         ("Minimum and maximum, uniform noise", "minimum", fe.Uniform()),
         ("Median, normal noise, L = 2m", "median", fe.Normal(L=EVEN)),
+        ("`OrderStatistic(3)`, normal noise, L = 9", fe.OrderStatistic(3), fe.Normal(L=9)),
     ],
     "others": [
         ("Average, Laplace", "average", fe.Laplace()),

@@ -38,7 +38,7 @@ RuleOption = Annotated[
         "--rule",
         metavar="RULE",
         help="A name (vote, average, median, minimum, ...), or one with parameters "
-        "(k_out_of_n:3, weighted_vote:3,1,1, trimmed_mean:0.4, first_to_lead:4). "
+        "(k_out_of_n:3, weighted_vote:3,1,1, order_statistic:3, first_to_lead:4). "
         "Repeat it for several.",
     ),
 ]

@@ -182,6 +182,19 @@ def which_rule_wins() -> None:
 
 
 @_figure
+def order_statistics() -> None:
+    noises = fe.Uniform(b=0.5), fe.Normal(sigma=0.18), fe.Laplace(scale=0.2), fe.Cauchy(scale=0.15)
+    ranks, (_, ax) = np.arange(1, 14), plt.subplots()
+    for noise, marker in zip(noises, "os^D", strict=True):
+        errors = [fe.error(fe.OrderStatistic(k), noise.replace(p=0.6, L=25)) for k in ranks]
+        ax.semilogy(ranks, errors, marker=marker, label=str(noise))
+        ax.plot(ranks[np.argmin(errors)], min(errors), "ko", ms=13, mfc="none")
+    ax.set_xticks(ranks, ["1\nminimum", *map(str, ranks[1:-1]), "13\nmedian"])
+    ax.set(title="OrderStatistic(k), p = 0.6, L = 25", xlabel="k", ylabel="probability of error")
+    ax.legend()
+
+
+@_figure
 def more_votes_hurt() -> None:
     _, ax = plt.subplots()
     for hard in 0.1, 0.2, 0.3, 0.4, 0.6:

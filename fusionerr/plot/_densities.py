@@ -112,7 +112,7 @@ def _check(model: Model, rules: list[Rule]) -> None:
             if S(free.F(free.position(p + t).expand())).has(p):
                 raise BadValue(f"densities need a noise that does not depend on p, got {part}")
     for rule in rules:
-        simplest = rule.simplest()
+        simplest = rule.simplest().simplest_for(model.L, model.classes)
         is_affine = isinstance(simplest, Pool) and simplest.affine
         if not (is_affine or simplest in (Single(), Vote(), Majority(), Oracle())):
             raise BadValue(f"{rule} does not decide by one support that shifts with p")

@@ -26,7 +26,7 @@ def test_rare_turns_inconclusive_into_a_verdict(records, run):
 
 def test_a_rule_without_a_formula_is_only_simulated(records):
     line = "verify normal --p 0.6 --sigma 0.3 --L 5 --trials 1e4 --seed 0"
-    trimmed, median = records(f"{line} --rule trimmed_mean:0.8 --rule median")
+    trimmed, median = records(f"{line} --rule trimmed_mean:0.4 --rule median")
     assert (trimmed["exact"], trimmed["status"]) == (None, "no formula")
     assert trimmed["simulated"] == pytest.approx(median["exact"], abs=0.02)
 

@@ -17,10 +17,10 @@ from fusionerr.rules.coding import ABSTAIN
 from fusionerr.rules.labels import LabelRule
 from fusionerr.rules.outputs import Labels, Profiles, blocks
 from fusionerr.rules.scores import BestScore, ScoredLabels, ScoreVote
-from fusionerr.rules.soft import Average, Maximum, Median, Minimum, Product
+from fusionerr.rules.soft import Average, Borda, Maximum, Median, Minimum, Product
 from fusionerr.rules.voting import shortlist
 
-SOFT_RULES = (Minimum(), Maximum(), Average(), Median(), Product())
+SOFT_RULES = (Minimum(), Maximum(), Average(), Median(), Product(), Borda())
 SCORE_RULES = (BestScore(), ScoreVote())
 #: Sparse votes are spread into a table for the combiners only while it is this small.
 SPARSE_CELLS = 5_000_000

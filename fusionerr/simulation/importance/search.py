@@ -173,7 +173,9 @@ def link(sampler: ImportanceSampler) -> Callable[[np.ndarray], np.ndarray] | Non
     if sampler.source.shared:
         return lambda uniforms: uniforms[-1]
     if isinstance(sampler.rule, Pool) and sampler.rule.by_extremes:
-        return lambda uniforms: uniforms.max(axis=0)
+        # An order statistic turns on the jth greatest support, as the minimum does on the first.
+        k = sampler.rule.fewest
+        return lambda uniforms: np.sort(uniforms, axis=0)[-min(k, len(uniforms) + 1 - k)]
     return None
 
 

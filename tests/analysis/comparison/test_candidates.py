@@ -32,7 +32,7 @@ def test_no_rule_reads_the_truths_of_the_items_that_it_answers(comparison):
     items = comparison.ensemble.part(np.flatnonzero(~train))
     blind = replace(items, truth=np.full(100, UNKNOWN))
     rules = {name: row.candidate for name, row in comparison.table().rows.items() if row.candidate}
-    assert len(rules) == 19
+    assert len(rules) == 20
     for name, candidate in rules.items():
         fitted = candidate.fit(train)
         assert first_labels(fitted.answer(items)) == first_labels(fitted.answer(blind)), name
