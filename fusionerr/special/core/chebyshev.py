@@ -1,16 +1,19 @@
 """Chebyshev points on [-1, 1], and interpolation of a costly smooth function through them."""
 
+import math
 from collections.abc import Callable
 from functools import cache
 from typing import Any
 
 import numpy as np
-from numpy.polynomial.chebyshev import chebtrim, chebval
+from numpy.polynomial.chebyshev import chebder, chebval
 
 from fusionerr.exceptions import BadValue
 
 _DEGREE, _WIDEST = 48, 3.2
-_ROWS = 2**13
+_ROWS = 2**14
+# A long series is summed as its Taylor polynomial of this many terms, in each of so many cells.
+_TERMS, _CELLS = 9, 256
 _PIECE_DEGREE, _MOST_PIECES = 14, 60
 
 #: The variable in which a function is near to a polynomial, and the way back from it.
@@ -59,10 +62,10 @@ def interpolate(
             coefficients = (known - known[_DEGREE // 2]) @ matrix
             tolerance = max(3e-13, 4e-15 * abs(known).min())
             if abs(coefficients[-4:]).max() <= tolerance < np.inf:
-                coefficients[0] += known[_DEGREE // 2]
-                coefficients = chebtrim(coefficients, 1e-15)
+                table = _to_cells() @ coefficients
+                table[0] += known[_DEGREE // 2]
                 for block in np.array_split(rows, 1 + rows.size // _ROWS):
-                    result[block] = chebval((t[block] - centre) / half, coefficients)
+                    result[block] = _by_cells(table, (t[block] - centre) / half)
             elif half > 1e-3 and np.isfinite(known).any():
                 unfit += _split(t, rows, 1.01 * half)
             else:
@@ -72,6 +75,26 @@ def interpolate(
     if rows.size:
         result[rows] = function(x[rows])
     return result
+
+
+@cache
+def _to_cells() -> np.ndarray:
+    """The map from Chebyshev coefficients to Taylor's, as (terms, cells, coefficients)."""
+    middles = np.arange(_CELLS + 1) * (2 / _CELLS) - 1
+    slopes = (chebder(np.eye(_DEGREE + 1), order, 2 / _CELLS) for order in range(_TERMS))
+    return np.array([chebval(middles, each).T / math.factorial(k) for k, each in enumerate(slopes)])
+
+
+def _by_cells(table: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """Horner's rule about the middle of the nearest cell, for x from -1 to 1."""
+    x = x * (_CELLS / 2)
+    middle = np.rint(x)
+    offset, cell = x - middle, middle.astype(np.intp) + _CELLS // 2
+    total = table[-1].take(cell, mode="clip")
+    for terms in table[-2::-1]:
+        total *= offset
+        total += terms.take(cell, mode="clip")
+    return total
 
 
 def _split(t: np.ndarray, rows: np.ndarray, width: float) -> list[np.ndarray]:
