@@ -52,9 +52,9 @@ class RegressionCombiner(ProfileCombiner):
     aims at 0 and 1, so its supports estimate probabilities; the others aim at -1 and 1.
 
     The logistic loss is in bits (eq. 5.53). For the mean loss of eq. 5.50, take `alpha` = N λ. The
-    ridge is Σ w² and the lasso Σ |w|; `alpha=0` is no penalty, which the hinge loss refuses. The
-    solvers are scikit-learn's, whose hinge loss with a ridge penalises the intercept too. For the
-    hinge loss with a lasso part SciPy solves the dual, by far the slowest case past a few thousand
+    ridge is `Σ w²` and the lasso `Σ |w|`; `alpha=0` is no penalty, which the hinge loss refuses.
+    The solvers are scikit-learn's, whose hinge loss with a ridge penalises the intercept too. For
+    the hinge loss with a lasso part SciPy solves the dual, the slowest case past a few thousand
     items.
 
     `classes` names the profiles' columns, by default the sorted labels of `y`. Fitting sets

@@ -128,7 +128,7 @@ class Maximum(Pool):
 
 
 class OrderStatistic(Pool):
-    """Each class's `k`th smallest support: 1 is the minimum, and L the maximum.
+    """Each class's support of rank `k`: 1 is the minimum, and L the maximum.
 
     >>> import fusionerr as fe
     >>> fe.support(fe.OrderStatistic(2), [[[0.1, 0.9], [0.7, 0.3], [0.6, 0.4], [0.8, 0.2]]])

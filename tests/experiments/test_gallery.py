@@ -13,6 +13,7 @@ from fusionerr.plot.files import house_style, save
 FIGURES = Path(__file__).parents[2] / "figures"
 PAGE = (FIGURES / "README.md").read_text(encoding="utf-8")
 README = (FIGURES.parent / "README.md").read_text(encoding="utf-8")
+EXPERIMENTS = (FIGURES.parent / "docs" / "experiments.md").read_text(encoding="utf-8")
 IMPORTS, *BLOCKS = re.findall(r"```python\n(.*?)```", PAGE, flags=re.DOTALL)
 LINES = dict(zip(re.findall(r"<!-- figure (\w+)", PAGE), BLOCKS, strict=True))
 # The floors are the normal tail at (0.7 - 0.5) / (0.4 sqrt(rho)), for rho = 0.1 and 0.3.
@@ -41,7 +42,7 @@ def test_the_readmes_picture_is_what_the_line_above_it_draws(tmp_path):
 
 
 def test_every_file_is_shown_and_is_small():
-    shown = re.findall(r"(\w+)\.png\)", PAGE + README)
+    shown = re.findall(r"(\w+)\.png\)", PAGE + README + EXPERIMENTS)
     sizes = {path.stem: path.stat().st_size for path in FIGURES.glob("*.png")}
     assert {*LINES} < {*shown} == {*sizes}
     assert sizes.pop("explore") < 400_000
