@@ -129,7 +129,7 @@ def _fitted(
 ) -> tuple[Model, dict[str, list[Any]]]:
     """The shortest lists go into the model, in every combination, until the axes suit the kind."""
     if not model.parameters:
-        raise BadValue(f"{model.name} has no parameter that could be an axis")
+        raise BadValue(f"{model.name or model.family} has no parameter that could be an axis")
     extra = len(model.free) - (1 if kind is Kind.curves else 2)
     if not 0 <= extra <= (0 if kind is Kind.best_rule else len(lists)):
         raise BadValue(
