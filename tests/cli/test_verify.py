@@ -26,9 +26,9 @@ def test_rare_turns_inconclusive_into_a_verdict(records, run):
 
 def test_a_rule_without_a_formula_is_only_simulated(records):
     line = "verify normal --p 0.6 --sigma 0.3 --L 5 --trials 1e4 --seed 0"
-    trimmed, median = records(f"{line} --rule trimmed_mean:0.4 --rule median")
+    trimmed, average, median = records(f"{line} --rule trimmed_mean:0.4 --rule average,median")
     assert (trimmed["exact"], trimmed["status"]) == (None, "no formula")
-    assert trimmed["simulated"] == pytest.approx(median["exact"], abs=0.02)
+    assert average["simulated"] < trimmed["simulated"] < median["simulated"]
 
 
 def test_workers_change_no_count(records):
