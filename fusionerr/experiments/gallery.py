@@ -184,7 +184,7 @@ def which_rule_wins() -> None:
 @_figure
 def order_statistics() -> None:
     noises = fe.Uniform(b=0.5), fe.Normal(sigma=0.18), fe.Laplace(scale=0.2), fe.Cauchy(scale=0.15)
-    ranks, (_, ax) = np.arange(1, 14), plt.subplots()
+    ranks, (_, ax) = range(1, 14), plt.subplots()
     for noise, marker in zip(noises, "os^D", strict=True):
         errors = [fe.error(fe.OrderStatistic(k), noise.replace(p=0.6, L=25)) for k in ranks]
         ax.semilogy(ranks, errors, marker=marker, label=str(noise))
