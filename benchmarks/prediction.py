@@ -145,13 +145,7 @@ def jobs():
             peer="reading it",
             ours=partial(report.predict, path, rule=rule),
             theirs=lambda: read(path),
-            agree=lambda ours, items: (
-                abs(
-                    np.mean(ours.answer == np.array(items.labels)[items.truth])
-                    - ours.confidence.mean()
-                )
-                < 0.02
-            ),
+            agree=lambda ours, items: _is_calibrated(ours, np.array(items.labels)[items.truth]),
             must=1 / 3,
             rounds=3,
         )

@@ -6,7 +6,7 @@ items are drawn as the labelled ones were. The bound is approximate, because the
 answers fit the confidence and test the thresholds.
 """
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.special import betaincc, expit
@@ -15,7 +15,9 @@ from scipy.special import betaincc, expit
 RISK = 0.05
 # The percentages of the answers at which a sequence of tests starts.
 _STARTS = (10, 25, 50, 75)
-_STEPS = 25
+# A lead counts against an answer only if its slope is so many standard errors below zero.
+_CLEARLY = 4
+_STEPS = 50
 
 
 class Calibration(NamedTuple):
@@ -35,20 +37,32 @@ class Calibration(NamedTuple):
         target, weight = np.append(target, 0.5), np.append(weight, 1)
         mean = np.average(leads, axis=0, weights=weight)
         scale = np.average((leads - mean) ** 2, axis=0, weights=weight) ** 0.5 + 1e-9
-        x = np.column_stack([np.ones(len(leads)), (leads - mean) / scale])
-        ridge, beta = np.diag(np.arange(x.shape[1]) > 0), np.zeros(x.shape[1])
-        for _ in range(_STEPS):
-            p = expit(x @ beta)
-            curvature = (x.T * (weight * p * (1 - p))) @ x + ridge
-            step = np.linalg.solve(curvature, x.T @ (weight * (target - p)) - ridge @ beta)
-            beta += step / max(1, np.abs(step).max())
-        slopes = beta[1:] / scale
-        return cls(beta[0] - slopes @ mean, slopes, leads.max(axis=0))
+        x, used = (leads - mean) / scale, np.ones(len(scale), bool)
+        while True:
+            intercept, slopes, z = _logistic(x * used, target, weight)
+            # On folds of noise a larger lead seems worse, since each fold offsets the others.
+            if not (is_doubtful := (z < 0) & (z > -_CLEARLY)).any():
+                return cls(intercept - slopes / scale @ mean, slopes / scale, leads.max(axis=0))
+            used[np.where(is_doubtful, z, -np.inf).argmax()] = False
 
     def __call__(self, leads: np.ndarray) -> np.ndarray:
         # A lead beyond all that were seen is no surer. Rounding keeps equal answers equal.
         odds = self.intercept + np.minimum(leads, self.highest) @ self.slopes
         return expit(odds).round(12)
+
+
+def _logistic(x: np.ndarray, target: np.ndarray, weight: np.ndarray) -> tuple[Any, ...]:
+    """The intercept, the slopes and their z-scores, by Newton's method with a ridge of 1."""
+    x = np.column_stack([np.ones(len(x)), x])
+    ridge, beta = np.diag(np.arange(x.shape[1]) > 0), np.zeros(x.shape[1])
+    for _ in range(_STEPS):
+        p = expit(x @ beta)
+        covariance = np.linalg.inv((x.T * (weight * p * (1 - p))) @ x + ridge)
+        step = covariance @ (x.T @ (weight * (target - p)) - ridge @ beta)
+        beta += step / max(1, size := np.abs(step).max())
+        if size < 1e-9:
+            break
+    return beta[0], beta[1:], (beta / np.diag(covariance) ** 0.5)[1:]
 
 
 class Thresholds(NamedTuple):
