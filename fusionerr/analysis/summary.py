@@ -14,6 +14,7 @@ from fusionerr.analysis.curves import target
 from fusionerr.analysis.curves.sizes import LARGEST, Curves
 from fusionerr.analysis.ensemble import UNKNOWN, DoesNotApply, Ensemble
 from fusionerr.analysis.fits import consensus, mixtures, theory
+from fusionerr.analysis.prediction.predictor import coverage
 from fusionerr.analysis.tally import COUNTING_RULES, Tally, count_votes
 from fusionerr.analysis.text.advice import advice, vote_against_members
 from fusionerr.analysis.text.phrases import Summary
@@ -26,7 +27,7 @@ from fusionerr.rules.coding import ABSTAIN
 _PARTS = (
     "verdict rules baseline recall selection harmful errors tie_ranges independent "
     "independent_unequal dependent model matan_bounds moment_bounds combiners diversity histogram "
-    "accuracy accuracies curve target lost agreement ranking"
+    "accuracy accuracies curve coverage target lost agreement ranking"
 )
 _THEORIES = {
     "independent": theory.independent,
@@ -99,6 +100,8 @@ class Analysis:
         if self.ensemble.is_judged:
             summary |= self._details(lost, left_out) if detailed else {}
             summary["harmful"] = left_out.attempt("harmful", lambda: self.comparison.harmful(train))
+            rule = summary["advised"]["rule"]
+            summary["coverage"] = left_out.attempt("coverage", lambda: self._coverage(rule, train))
             summary["curve"] = self._curve(
                 sizes or _usual_sizes(summary["L"]), bool(summary["model"])
             )
@@ -209,6 +212,10 @@ class Analysis:
             "accuracies": _accuracies(tally),
             "lost": _lost_items(tally, lost),
         }
+
+    def _coverage(self, rule: str, train: bool | None) -> list[Summary]:
+        self.comparison.check_wanted(train or None)
+        return coverage(self.comparison, self.comparison.table(train).rows[rule].candidate)
 
     def _model_errors(self) -> dict[str, float]:
         most, limit = self.curves.most, mixtures.QUICK_SIZE

@@ -16,7 +16,13 @@ from fusionerr import __version__
 from fusionerr.analysis.report import Report
 from fusionerr.analysis.text.rendering import as_html
 from fusionerr.analysis.text.sections import sections
-from fusionerr.plot._report import curve_figure, items_figure, members_figure, stopping_figure
+from fusionerr.plot._report import (
+    coverage_figure,
+    curve_figure,
+    items_figure,
+    members_figure,
+    stopping_figure,
+)
 from fusionerr.plot.files import house_style
 
 _PAGE = Template("""\
@@ -37,6 +43,7 @@ h2 { font-size: 1.15rem; margin: 2.2rem 0 .5rem; }
 .input, small, footer { color: #666; }
 .advice { font-size: 1.15rem; background: #f1f7fb; border-left: 4px solid #0072b2;
            padding: .8rem 1rem; }
+pre { white-space: pre-wrap; overflow-wrap: anywhere; font-size: .92rem; }
 table { border-collapse: collapse; font-size: .92rem; font-variant-numeric: tabular-nums; }
 th, td { padding: .25rem .6rem; text-align: right; white-space: nowrap; unicode-bidi: isolate; }
 th { color: #666; font-weight: 500; border-bottom: 1px solid #888; }
@@ -57,9 +64,9 @@ $body
 """)
 
 
-def page(report: Report, lost: int, asked: dict[str, Any]) -> str:
-    """`asked` holds the other arguments of `Report.to_dict`."""
-    summary = report.to_dict(lost=lost, **asked)
+def page(report: Report, lost: int, asked: dict[str, Any], command: str | None) -> str:
+    """`asked` holds the other arguments of `Report.to_dict`, and `command` applies the advice."""
+    summary = report.to_dict(lost=lost, **asked) | {"command": command}
     parts = []
     # Names stay text in the pictures, so the browser finds the letters that our font lacks.
     with house_style(), rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
@@ -80,6 +87,8 @@ def _figures(section: str, summary: dict[str, Any], report: Report) -> Iterator[
         and (summary["errors"] or summary["ranking"])
     ):
         yield members_figure(summary), "The members by name, best first"
+    if section == "coverage":
+        yield coverage_figure(summary), "Error against the share of items answered"
     if section == "diversity":
         yield items_figure(summary), "The items by their share of right votes"
     if section == "curve" and summary["curve"]:

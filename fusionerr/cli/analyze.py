@@ -1,6 +1,6 @@
 """`fusionerr analyze`: from a file of predictions to a decision."""
 
-import os
+import shlex
 import shutil
 import sys
 from collections.abc import Iterator
@@ -10,9 +10,10 @@ from typing import Annotated, Any
 import typer
 
 import fusionerr as fe
-from fusionerr.cli.output import Format, FormatOption, say, show_csv, show_json
+from fusionerr.cli.output import Format, FormatOption, printable, say, show_csv, show_json
+from fusionerr.cli.reading import Reading, check_output, error_rate, with_reading
 from fusionerr.cli.rules import Tie, TiesOption
-from fusionerr.cli.values import number, numbers
+from fusionerr.cli.values import numbers
 from fusionerr.display.files import write_whole
 from fusionerr.exceptions import BadValue
 
@@ -24,10 +25,7 @@ _STYLES: dict[str, dict[str, Any]] = {
 }
 
 
-def _reading(flag: str, metavar: str | None, text: str) -> Any:
-    return typer.Option(flag, metavar=metavar, help=text, rich_help_panel="Reading the file")
-
-
+@with_reading
 def analyze(
     files: Annotated[
         list[Path] | None,
@@ -65,128 +63,55 @@ def analyze(
     html: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also write a page with plots.")
     ] = None,
-    truth: Annotated[
-        str | None, _reading("--truth", "COLUMN_OR_FILE", "Where the true labels are.")
-    ] = None,
-    no_truth: Annotated[
-        bool, _reading("--no-truth", None, "There is none: report agreement, and no error.")
-    ] = False,
-    correct: Annotated[
-        str | None, _reading("--correct", "PATH", "A grader's verdicts, in place of a truth.")
-    ] = None,
-    extract: Annotated[
-        str | None,
-        _reading("--extract", "HOW", "Find answers in text: boxed, number, choice, or a regex."),
-    ] = None,
-    missing: Annotated[
-        list[str] | None, _reading("--missing", "TEXT", "A label that abstains. Repeats.")
-    ] = None,
-    exact: Annotated[
-        bool, _reading("--exact", None, "Compare answers as text, and merge no spellings.")
-    ] = False,
-    normalize: Annotated[
-        bool, _reading("--normalize", None, "Ignore case and punctuation, in the truths too.")
-    ] = False,
-    math: Annotated[
-        bool, _reading("--math", None, "Compare the answers of every item as mathematics.")
-    ] = False,
-    layout: Annotated[
-        str | None, _reading("--layout", "wide|long", "A column for each member, or a row a vote.")
-    ] = None,
-    item: Annotated[str | None, _reading("--item", "NAME", "The items' ids.")] = None,
-    member: Annotated[str | None, _reading("--member", "NAME", "A long file's members.")] = None,
-    label: Annotated[
-        str | None, _reading("--label", "NAME", "The votes of a long file, or of several files.")
-    ] = None,
-    answers: Annotated[
-        str | None, _reading("--answers", "PATH", "The list in JSON, or the array in npz.")
-    ] = None,
-    ignore: Annotated[
-        list[str] | None, _reading("--ignore", "NAME", "A column or member to leave out. Repeats.")
-    ] = None,
-    keep: Annotated[
-        list[str] | None, _reading("--keep", "NAME", "A member to keep. Repeats.")
-    ] = None,
-    scores: Annotated[
-        str | None, _reading("--scores", "PATH", "Each vote's score, as from a reward model.")
-    ] = None,
-    costs: Annotated[
-        str | None, _reading("--costs", "PATH", "Each vote's cost, in tokens or money.")
-    ] = None,
+    *,
+    reading: Reading,
 ) -> None:
     """Say how a real ensemble does, and what to do about it."""
-    if no_truth and truth is not None:
-        raise BadValue("give --truth or --no-truth, not both")
-    if exact and (normalize or math):
-        raise BadValue("--exact merges no answers, so it cannot go with --normalize or --math")
-    reading: dict[str, Any] = {
-        "truth": False if no_truth else truth,
-        "correct": correct,
-        "extract": extract,
-        "missing": missing or (),
-        "normalize": "math" if math else normalize or (not exact and "auto"),
-        "layout": layout,
-        "item": item,
-        "member": member,
-        "label": label,
-        "answers": answers,
-        "ignore": ignore or (),
-        "keep": keep or None,
-        "scores": scores,
-        "costs": costs,
-    }
     asked: dict[str, Any] = {
         "L": None if L is None else numbers("L", L),
-        "target": None if target is None else _target(target),
+        "target": None if target is None else error_rate("target", target),
         "combiners": combiners,
     }
     if html is not None:
-        _check_page(html, [*(files or ()), truth])
+        check_output("--html", html, [*(files or ()), reading.keywords["truth"]])
     if example:
         report = _example(files, reading, ties)
     elif not files:
         raise BadValue("name a FILE of predictions, or try --example")
     else:
-        report = fe.analyze(files if len(files) > 1 else files[0], ties=ties.value, **reading)
+        report = fe.analyze(
+            files if len(files) > 1 else files[0], ties=ties.value, **reading.keywords
+        )
 
     detailed = details or lost is not None or form is not Format.table
     record = report._summary(
         lost=lost or (3 if form is Format.table else 10), detailed=detailed, **asked
     )
+    command = _command(files, reading, record) if files else None
     if html is not None:
         from fusionerr.cli.analysis_page import page
 
-        write_whole(html, page(report, lost or 25, asked))
+        write_whole(html, page(report, lost or 25, asked, command))
         say(f"wrote {html}")
     if form is Format.table:
-        _show_screen(record, detailed)
+        _show_screen(record | {"command": command}, detailed)
     else:
         {Format.json: show_json, Format.csv: _show_rows}[form](record)
 
 
-def _target(text: str) -> float:
-    text = text.strip()
-    value, whole = number("target", text.removesuffix("%")), 100 if text.endswith("%") else 1
-    if not 0 <= value < whole:
-        raise BadValue(f"target must be an error below 1, such as 0.02 or 2%, got {text!r}")
-    return float(value / whole)
+def _command(files: list[Path], reading: Reading, record: dict[str, Any]) -> str:
+    """What applies the advice: to the items that have no truth, or else to a file of new ones."""
+    inputs = [*map(str, files)]
+    if record["errors"] and not record["items_without_truth"]:
+        inputs = ["NEW", *(word for name in inputs for word in ("--pilot", name))]
+    words = ["fusionerr", "fuse", *inputs, *reading.flags, "--rule", record["advised"]["rule"]]
+    return printable(shlex.join(words))
 
 
-def _check_page(html: Path, inputs: list[Any]) -> None:
-    """Refuse before the work, and never write over what is being read."""
-    if not html.parent.is_dir():
-        raise BadValue(f"--html names a file in {html.parent}, which is not a folder")
-    sources = [Path(os.path.expanduser(name)) for name in inputs if name is not None]
-    if html.exists() and any(source.exists() and html.samefile(source) for source in sources):
-        raise BadValue(f"--html would overwrite the input {html}; name another file")
-
-
-def _example(files: list[Path] | None, reading: dict[str, Any], ties: Tie) -> "fe.Report":
+def _example(files: list[Path] | None, reading: Reading, ties: Tie) -> "fe.Report":
     from fusionerr.analysis.example import digits_ensemble
 
-    named = [name for name, value in reading.items() if value and value != "auto"]
-    given = ["FILE"] * bool(files) + [f"--{name}" for name in named]
-    if given:
+    if given := ["FILE"] * bool(files) + reading.flags:
         raise BadValue(f"--example reads no file, so it takes no {given[0]}")
     return fe.Report(digits_ensemble(), ties.value)
 

@@ -22,6 +22,7 @@ _NAMES = (
     "size",
     "solve",
     "analyze",
+    "fuse",
     "reproduce",
 )
 

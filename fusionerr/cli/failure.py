@@ -29,6 +29,7 @@ _SPELLINGS = {
     "fe.Detectors": "detectors",
     "given=": "--given",
     "fe.Multiclass": "multiclass",
+    "report.predict(new)": "fusionerr fuse NEW --pilot FILE",
     "plain=True": "--plain",
     "rare=True": "--rare",
     "normalize=False": "--exact",

@@ -99,6 +99,13 @@ def printable(text: str) -> str:
     return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
 
 
+def as_inert(text: str) -> str:
+    """The text, behind an apostrophe if a spreadsheet would run it. A number stays a number."""
+    starts_formula = text.lstrip().startswith(("=", "+", "-", "@"))
+    is_run = starts_formula and not re.fullmatch(r"[-+][0-9.]+([eE][-+]?[0-9]+)?", text)
+    return f"'{text}" if is_run else text
+
+
 def _for_people(cell: Any) -> str:
     if cell is None:
         return ""
@@ -113,9 +120,7 @@ def _for_spreadsheets(cell: Any) -> str:
         return ""
     if isinstance(cell, Number):
         return str(cell).lower()
-    text = printable(_list(cell, str) if isinstance(cell, list) else str(cell))
-    plain_number = re.fullmatch(r"[-+]?[\d.]+(e[-+]?\d+)?", text)
-    return f"'{text}" if text.lstrip().startswith(tuple("=+-@")) and not plain_number else text
+    return as_inert(printable(_list(cell, str) if isinstance(cell, list) else str(cell)))
 
 
 def _list(cells: list[Any], render: Any) -> str:

@@ -53,10 +53,10 @@ def read_rules(texts: list[str] | None, otherwise: Iterable[Any] = ()) -> list[R
         return [as_rule(rule) for rule in otherwise]
     # Commas part plain names, but belong to a rule that has parameters.
     parts = (part for text in texts for part in ([text] if {*":("} & {*text} else text.split(",")))
-    return list(dict.fromkeys(map(_rule, parts)))
+    return list(dict.fromkeys(map(read_rule, parts)))
 
 
-def _rule(text: str) -> Rule:
+def read_rule(text: str) -> Rule:
     from fusionerr.rules.catalog import as_rule, rule_classes
 
     classes: dict[str, Any] = {

@@ -74,6 +74,22 @@ def _against_votes(figure: Figure, ax: Axes, height: str) -> Figure:
     return figure
 
 
+def coverage_figure(summary: Summary) -> Figure:
+    """The error of the advised rule against the share of items answered, the surest first."""
+    figure = Figure(figsize=(8.5, 3))
+    ax = figure.subplots()
+    share, error, low, high = _columns(summary["coverage"], "share", "error", "low", "high")
+    label = rule_name(summary["advised"]["rule"], summary)
+    ax.plot(share, error, "o-", color=BLUE, markersize=4, label=label, clip_on=False)
+    ax.fill_between(share, low, high, color=BLUE, alpha=0.2, linewidth=0, label="its 95% interval")
+    ax.set(xlabel="share of items answered, the surest first", ylabel="error among them")
+    ax.set(xlim=(0, 1), ylim=(0, None))
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_formatter(PercentFormatter(1))
+    figure.legend(loc="outside right upper")
+    return figure
+
+
 def items_figure(summary: Summary) -> Figure:
     """The items by their share of right votes."""
     figure = Figure(figsize=(8.5, 2.6))

@@ -7,7 +7,7 @@ import numpy as np
 
 from fusionerr.analysis.comparison.stopping import STOPS
 from fusionerr.analysis.ensemble import Ensemble
-from fusionerr.analysis.reading.notes import listed
+from fusionerr.analysis.reading.notes import listed, option
 from fusionerr.exceptions import BadValue
 from fusionerr.rules.coding import ABSTAIN, code_type
 from fusionerr.rules.stopping import StoppingRule
@@ -18,6 +18,8 @@ View = Callable[[Ensemble], Ensemble]
 
 def recoded(new: Ensemble, pilot: Ensemble) -> Ensemble:
     """The new items under labels and members that begin with the pilot's."""
+    if pilot.named and {new.account.layout, pilot.account.layout} <= {"wide", "profiles"}:
+        _check_columns(new, pilot)
     if new.profiles is not None and new.labels != pilot.labels:
         raise BadValue(
             f"the new profiles have the classes {listed(new.labels)}, "
@@ -35,6 +37,19 @@ def recoded(new: Ensemble, pilot: Ensemble) -> Ensemble:
         new = new.with_votes((new.starts[:-1, None] + order).ravel(), new.sizes)
         return replace(new, members=members, voters=None, profiles=profiles)
     return replace(new, members=members, voters=codes[new.casters], profiles=None)
+
+
+def _check_columns(new: Ensemble, pilot: Ensemble) -> None:
+    """A column that is missing or added may be one that was renamed."""
+    faults = {
+        "lack": [name for name in pilot.members if name not in new.members],
+        "add": [name for name in new.members if name not in pilot.members],
+    }
+    if told := [f"{verb} {listed(names)}" for verb, names in faults.items() if names]:
+        raise BadValue(
+            f"the new items must have the members of the labelled ones, but {' and '.join(told)}"
+            + f"; to do without some, name the others with {option('keep')}" * bool(faults["lack"])
+        )
 
 
 def _joined(known: tuple[str, ...], names: tuple[str, ...]) -> tuple[tuple[str, ...], np.ndarray]:

@@ -20,6 +20,8 @@ class Plan:
     roles: dict[str, str]
     #: The members' columns of a wide table.
     members: tuple[str, ...] = ()
+    #: Its columns that are no members.
+    others: tuple[str, ...] = ()
     #: The names in `keep` and `ignore` that are left to be found among the members.
     keep: tuple[str, ...] = ()
     unwanted: tuple[str, ...] = ()

@@ -226,6 +226,13 @@ def _with_members(table: Table, plan: Plan, context: Context, notes: Notes) -> P
     shared = [name for name in _free(table, roles) if id_name and key(name) == key(id_name)]
     if context.pilot and (members := [name for name in free if name in context.pilot.members]):
         shared = [name for name in free if name == context.pilot.roles.get("item")]
+        # A further column of votes is read as a member, so that it can be refused by name.
+        known = {*members, *context.pilot.others, *context.pilot.roles.values()}
+        extra = [n for n in free if not (n in known or among(n, TRUTH) or table.is_nested(n))]
+        if extra and not context.several:
+            columns = {name: table.column(name) for name in members + extra}
+            found = choose_members(columns, columns[members[0]], options, Notes())
+            members += [name for name in extra if name in found]
     else:
         stated = truths.values if truths else Column.blank(0)
         if "truth" in roles:
@@ -255,7 +262,7 @@ def _with_members(table: Table, plan: Plan, context: Context, notes: Notes) -> P
                 f"the ids in column {quoted(item)} repeat, as in a long table; name its columns "
                 f"with {option('member')} and {option('label')}, or set {option('layout')} to wide"
             )
-    return replace(plan, roles=roles, members=tuple(members))
+    return replace(plan, roles=roles, members=tuple(members), others=tuple(others))
 
 
 def _tell(table: Table, plan: Plan, notes: Notes) -> None:

@@ -1,4 +1,4 @@
-"""The advice in at most three sentences: what to do, what that gives up, and what may be saved."""
+"""The advice in at most three sentences, and then the command that applies it."""
 
 import numpy as np
 from scipy.special import ndtri
@@ -21,6 +21,8 @@ from fusionerr.analysis.text.phrases import (
     votes,
 )
 
+#: What stands between the sentences and the command.
+APPLY = " To get the answers: "
 #: With fewer items, the advice says how few they are.
 _FEW_ITEMS = 50
 #: From fewer votes, a forecast is too rough to act on.
@@ -37,7 +39,8 @@ _IN_PLACE = {
 def advice(summary: Summary, tally: Tally, curves: Curves | None) -> str:
     """Words for what the summary has as `advised`. There are no `curves` without a truth."""
     if curves is None:
-        return " ".join(_without_truth(summary, tally))
+        apply = "report.predict(), or fusionerr fuse FILE --no-truth"
+        return " ".join(_without_truth(summary, tally)) + APPLY + apply
     row = next(row for row in summary["rules"] if row["rule"] == summary["advised"]["rule"])
     vote = summary["verdict"]["vote"]
     wrong = _wrong_on(vote)
@@ -60,7 +63,8 @@ def advice(summary: Summary, tally: Tally, curves: Curves | None) -> str:
         first = f"{_action(summary, tally, row['rule'])}: {_gain(summary, row, few)}."
         others = _fewer_members(summary, tally, row)
     doubts = [f"The vote is {suspect}."] if misread else _baseline(summary, row)
-    return " ".join([first, *_lost_classes(summary), *doubts, *others][:3])
+    sentences = [first, *_lost_classes(summary), *doubts, *others][:3]
+    return " ".join(sentences) + APPLY + "report.predict(new), or fusionerr fuse NEW --pilot FILE"
 
 
 def vote_against_members(vote: Summary, average: Summary | None, best: Summary | None) -> str:

@@ -21,6 +21,7 @@ _PARTS = {
     "score_vote": "the score vote",
     "selection": "choosing members",
     "harmful": "harmful members",
+    "coverage": "the share answered",
     "stopping": "stopping early",
     "agreement": "agreement",
     "ranking": "the ranking",

@@ -1,6 +1,7 @@
 """A report's sections as text and as HTML. Whatever a user's file holds stays text in both."""
 
 import html
+import shlex
 import textwrap
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -18,6 +19,10 @@ Style = Callable[[str, str], str]
 
 class Note(str):
     """A line of small print."""
+
+
+class Command(str):
+    """A line to be copied into a shell."""
 
 
 class Section(NamedTuple):
@@ -52,6 +57,8 @@ def _lines(section: Section, width: int, style: Style) -> Iterator[str]:
                 for part in _folded(table, width)
                 for number, line in enumerate(part)
             ]
+        elif isinstance(block, Command):
+            lines = [(line, section.key) for line in _continued(block, width)]
         else:
             opening = f"{title}. " if title else indent
             role = "note" if isinstance(block, Note) else section.key
@@ -60,6 +67,16 @@ def _lines(section: Section, width: int, style: Style) -> Iterator[str]:
         for line, role in lines:
             yield (title and style(title, "title")) + style(line.removeprefix(title), role)
             title = ""
+
+
+def _continued(command: str, width: int) -> list[str]:
+    """The command on as many lines as it needs, each but the last ending in a backslash."""
+    lines = [INDENT[1:]]
+    for word in map(shlex.quote, shlex.split(command)):
+        if cell_len(f"{lines[-1]} {word} \\") > width:
+            lines[-1:] = [f"{lines[-1]} \\", INDENT]
+        lines[-1] += f" {word}"
+    return lines
 
 
 def _folded(table: Table, width: int) -> list[list[str]]:
@@ -83,6 +100,8 @@ def as_html(sections: list[Section], level: int) -> str:
             if isinstance(block, Table):
                 table = block._repr_html_()
                 parts.append(f'<div class="{section.key}" style="overflow-x: auto">{table}</div>')
+            elif isinstance(block, Command):
+                parts.append(f"<pre>{html.escape(block)}</pre>")
             elif isinstance(block, Note):
                 parts.append(f"<p><small>{html.escape(block)}</small></p>")
             else:

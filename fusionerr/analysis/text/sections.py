@@ -1,6 +1,7 @@
 """The advice and its evidence, in the same words for a terminal, a notebook and a page."""
 
 from fusionerr.analysis.comparison.table import BOUNDS
+from fusionerr.analysis.text.advice import APPLY
 from fusionerr.analysis.text.details import details, left_out
 from fusionerr.analysis.text.phrases import (
     Summary,
@@ -14,7 +15,7 @@ from fusionerr.analysis.text.phrases import (
     span,
     votes,
 )
-from fusionerr.analysis.text.rendering import Note, Section
+from fusionerr.analysis.text.rendering import Command, Note, Section
 from fusionerr.display.table import Table
 
 _BESIDE = ("best_score", "score_vote", "oracle")
@@ -25,6 +26,7 @@ _GLOSSES = {
 }
 #: The members at either end of a table: on the screen, and in detail.
 _FEW, _MANY = 5, 15
+_SHARES = (0.25, 0.5, 0.75, 0.9, 1)
 
 
 def sections(
@@ -32,7 +34,7 @@ def sections(
 ) -> list[Section]:
     """The sections that have something to say, in order. `brief` is for a terminal."""
     found = [
-        Section("advice", "", [summary["advice"]]),
+        Section("advice", "", _advice(summary)),
         Section("target", "", _target(summary)),
         Section("input", "", _input(summary)),
     ]
@@ -47,6 +49,7 @@ def sections(
             Section("errors", "Error of each rule", _rules(summary, detailed)),
             Section("recall", "Recall of each class", _recall(summary, label_width, 2 * most)),
             Section("harmful", "Members that do most harm", _harmful(summary, label_width, most)),
+            Section("coverage", "Surest items answered", _coverage(summary)),
             Section("curve", "Error at L votes", _curve(summary, brief, detailed)),
         ]
     if detailed or summary["advised"]["rule"] == "vote":
@@ -54,6 +57,13 @@ def sections(
     if detailed:
         found += details(summary, label_width, brief)
     return [section for section in found if section.blocks]
+
+
+def _advice(summary: Summary) -> list[str | Table]:
+    """The command line adds a `command` with its own files and options to the summary."""
+    sentences, is_applied, _ = summary["advice"].rpartition(APPLY)
+    command = is_applied and summary.get("command")
+    return [sentences + APPLY.rstrip(), Command(command)] if command else [summary["advice"]]
 
 
 def _input(summary: Summary) -> list[str | Table]:
@@ -120,6 +130,18 @@ def _harmful(summary: Summary, width: int, most: int) -> list[str | Table]:
         for row in (summary["harmful"] or [])[:most]
     ]
     return [Table(["member", "votes", "accuracy", "the vote without it"], rows)] if rows else []
+
+
+def _coverage(summary: Summary) -> list[str | Table]:
+    """The thresholds nearest to a few round shares of the items."""
+    found = summary["coverage"] or []
+    near = [min(found, key=lambda row: abs(row["share"] - s)) for s in _SHARES if found]
+    shares = {f"{row['share']:.0%}": row for row in near}
+    rows = [
+        ["error", *(percent(row["error"]) for row in shares.values())],
+        ["least confidence", *(f"{row['confidence']:.3f}" for row in shares.values())],
+    ]
+    return [Table(["share", *shares], rows)] if found else []
 
 
 def _agreement(summary: Summary) -> list[str | Table]:

@@ -137,7 +137,7 @@ def test_an_index_of_two_levels_is_no_member(tmp_path):
 
 def test_new_items_have_the_pilots_members_whatever_their_cells(save):
     plan = pickle.loads(pickle.dumps(read(WIDE.assign(note="fine"), ignore="note").plan))
-    new = read_new(save("id,tree,extra,svm\n7,odd,3,3\n8,even,4,4.0\n9,other,4,4"), plan)
+    new = read_new(save("id,tree,text,svm\n7,odd,a cat,3\n8,even,a dog,4.0\n9,other,a cow,4"), plan)
     assert (new.members, new.items.tolist(), new.has_truth) == (("tree", "svm"), [*"789"], False)
     assert new.labels == (*"0123456789", "even", "odd", "other")
     assert (new.table[:, 1].tolist(), new.spelling(3)) == ([3, 4, 4], "4.0")

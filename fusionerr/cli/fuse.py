@@ -1,0 +1,110 @@
+"""`fusionerr fuse`: from files of votes to answers, each with a confidence."""
+
+import json
+import math
+import re
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import fusionerr as fe
+from fusionerr.cli.output import as_inert, printable, say, show_table
+from fusionerr.cli.reading import Reading, check_output, error_rate, with_reading
+from fusionerr.cli.rules import read_rule
+from fusionerr.display.files import write_whole
+from fusionerr.exceptions import BadValue
+from fusionerr.extras import require
+
+_COLUMNS = ("item", "answer", "confidence")
+_NEEDS_CARE = re.compile(r'[",\r\n]|^\s*[-+=@]').search
+
+
+@with_reading
+def fuse(
+    files: Annotated[
+        list[Path], typer.Argument(metavar="FILE...", help="Votes, in any form that analyze reads.")
+    ],
+    pilot: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="FILE",
+            help="Labelled items to learn from. Repeats. Without it, the items of FILE that have "
+            "a truth are learned from, and the others are answered.",
+        ),
+    ] = None,
+    rule: Annotated[
+        str | None,
+        typer.Option("--rule", metavar="RULE", help="A rule in place of the one that is advised."),
+    ] = None,
+    max_error: Annotated[
+        str | None,
+        typer.Option(metavar="ERROR", help="Answer only where sure enough for this error: 2%."),
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A .csv, .jsonl or .parquet file to write.")
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0, help="The seed from which ties are drawn.")] = 0,
+    *,
+    reading: Reading,
+) -> None:
+    """Answer new items, each with the probability that its answer is right."""
+    bound = None if max_error is None else error_rate("--max-error", max_error)
+    if out is not None:
+        check_output("--out", out, [*files, *(pilot or ()), reading.keywords["truth"]])
+        if out.suffix.lower() not in _FORMATS:
+            raise BadValue(f"--out must end in one of {', '.join(_FORMATS)}, got {out.name!r}")
+    chosen = read_rule(rule) if rule and {*":("} & {*rule} else rule
+    report = fe.analyze(pilot or files, **reading.keywords)
+    found = report.predict(files if pilot else None, max_error=bound, rule=chosen, seed=seed)
+
+    confidence = [None if math.isnan(each) else each for each in found.confidence.tolist()]
+    columns = [found.item.tolist(), found.answer.tolist(), confidence]
+    if out is not None:
+        write_whole(out, _FORMATS[out.suffix.lower()](columns))
+    elif sys.stdout.isatty():
+        show_table(_COLUMNS, [*zip(*columns, strict=True)])
+    else:
+        sys.stdout.write(_csv(columns, printable))
+    answered = f"answered {len(found) - columns[1].count(None):,} of {len(found):,} items"
+    sure = f", where the confidence is {found.threshold:.3f} or more" * (0 < found.threshold <= 1)
+    say(f"{answered} by {found.rule}{sure}" + f"; wrote {out}" * bool(out))
+
+
+def _csv(columns: list[list[Any]], shown: Callable[[str], str] = str) -> str:
+    """Written by hand, since the csv module takes several times as long."""
+
+    def cells(column: list[Any]) -> Iterator[str]:
+        for value in column:
+            text = "" if value is None else shown(str(value))
+            if _NEEDS_CARE(text):
+                text = as_inert(text)
+                text = '"' + text.replace('"', '""') + '"' if {*'",\r\n'} & {*text} else text
+            yield text
+
+    rows = zip(*map(cells, columns), strict=True)
+    return "\n".join(map(",".join, [_COLUMNS, *rows])) + "\n"
+
+
+def _json_lines(columns: list[list[Any]]) -> str:
+    rows = zip(*columns, strict=True)
+    return "".join(json.dumps(dict(zip(_COLUMNS, row, strict=True))) + "\n" for row in rows)
+
+
+def _parquet(columns: list[list[Any]]) -> bytes:
+    arrow, parquet = require("pyarrow", "Parquet"), require("pyarrow.parquet", "Parquet")
+    written = arrow.BufferOutputStream()
+    parquet.write_table(
+        arrow.table([*columns[:2], arrow.array(columns[2], "f8")], _COLUMNS), written
+    )
+    return written.getvalue().to_pybytes()
+
+
+_FORMATS: dict[str, Callable[[list[list[Any]]], str | bytes]] = {
+    ".csv": _csv,
+    ".jsonl": _json_lines,
+    ".ndjson": _json_lines,
+    ".parquet": _parquet,
+}
