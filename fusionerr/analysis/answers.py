@@ -72,22 +72,38 @@ class Answers:
     """
 
     def __init__(self, ensemble: Ensemble) -> None:
-        base = len(ensemble.labels) + 1
+        base = self._base = len(ensemble.labels) + 1
         blanks = np.arange(ensemble.N) * base
-        keys = np.concatenate([blanks, blanks[ensemble.owners] + ensemble.votes - ABSTAIN])
+        keys = np.repeat(blanks - ABSTAIN, ensemble.sizes)
+        keys += ensemble.votes
         if base * ensemble.N <= 2 * len(keys):
-            # With few labels, marking the keys that occur is much faster than sorting them.
-            occurs = np.zeros(base * ensemble.N, bool)
-            occurs[keys] = True
-            keys, place = np.flatnonzero(occurs), (occurs.cumsum() - 1)[keys]
+            # With few labels, counting every possible key is much faster than sorting.
+            occurs = np.bincount(keys, minlength=base * ensemble.N) > 0
+            occurs[blanks] = True
+            self._keys, places = np.flatnonzero(occurs), np.empty(len(occurs), np.intp)
+            places[self._keys] = np.arange(len(self._keys))
+            self.starts, self.of_vote = places[blanks], places.take(keys)
         else:
-            keys, place = np.unique(keys, return_inverse=True)
-        self._keys, self._base = keys, base
-        self.starts, self.of_vote = np.split(place, [ensemble.N])
-        self.item, self.label = keys // base, keys % base + ABSTAIN
-        self.count = np.bincount(self.of_vote, minlength=len(keys))
-        self.worth = np.bincount(self.of_vote, ensemble.right, len(keys)) / self.count.clip(1)
-        self.worth[self.starts] = 0
+            self._keys, places = np.unique(np.append(blanks, keys), return_inverse=True)
+            self.starts, self.of_vote = np.split(places, [ensemble.N])
+        self.item = self._keys // base
+        self.label = self._keys - self.item * base + ABSTAIN
+        self.count = np.bincount(self.of_vote, minlength=len(self._keys))
+        self.worth = np.zeros(len(self._keys))
+        if ensemble.is_judged:
+            self.worth = self.totals(ensemble.right) / self.count.clip(1)
+
+    def totals(self, values: np.ndarray) -> np.ndarray:
+        """For each answer but the blank, the sum of a value that each vote has."""
+        totals = np.bincount(self.of_vote, values, len(self._keys))
+        totals[self.starts] = 0
+        return totals
+
+    def most(self, values: np.ndarray) -> np.ndarray:
+        """For each item, the greatest of a value that each answer has, or 0 if that is more."""
+        most = np.zeros(len(self.starts), values.dtype)
+        np.maximum.at(most, self.item, values)
+        return most
 
     def find(self, item: np.ndarray, label: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The place of each item's answer with that label, and whether it has such an answer."""
@@ -118,7 +134,7 @@ class Answers:
         count = count.copy()
         # Blanks never lead, and nor does an answer without a vote.
         count[self.starts] = -1
-        return np.maximum.reduceat(count, self.starts).clip(1)[self.item] - count
+        return self.most(count).clip(1)[self.item] - count
 
 
 class Urns:

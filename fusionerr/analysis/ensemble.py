@@ -163,6 +163,11 @@ class Ensemble:
             return np.tile(np.arange(len(self.members)), self.N)
         return self.voters
 
+    def by_member(self, values: NDArray[Any]) -> NDArray[Any]:
+        """For each vote, its member's value. The last value is for all further members too."""
+        values = values.take(np.arange(len(self.members)), mode="clip")
+        return np.tile(values, self.N) if self.voters is None else values.take(self.voters)
+
     @cached_property
     def right(self) -> NDArray[np.bool_]:
         """Whether each vote equals its item's truth, or else the grader's verdict on it."""

@@ -103,7 +103,7 @@ def test_the_page_holds_its_plots_and_keeps_labels_as_text(votes, tmp_path):
     page = Page((tmp_path / "report.html").read_text(encoding="utf-8"))
     assert not page.tags & {"script", "i", "link"}
     assert AWKWARD[0] in page.texts
-    assert [link[:18] for link in page.links] == ["data:image/svg+xml"] * 3
+    assert [link[:18] for link in page.links] == ["data:image/svg+xml"] * 4
 
 
 def test_the_page_never_replaces_the_input(votes):

@@ -24,7 +24,7 @@ _ROUNDINGS = 10**6
 class Likelihoods:
     """Naive Bayes in logarithms: the `priors`, and `effects[member][said][true]`.
 
-    The last member stands for all that are unknown. The last row of each is for a blank, or for a
+    The last member stands for all that are unknown. The first row of each is for a blank, or for a
     label that is unknown, and tells nothing.
     """
 
@@ -36,15 +36,15 @@ class Likelihoods:
         """From `matrices[member][true][said]`. The average member is weighted by their `votes`."""
         average = np.average(matrices, axis=0, weights=votes)
         logs = safe_log(np.concatenate([matrices, [average]])).transpose(0, 2, 1)
-        return cls(safe_log(priors), np.pad(logs, [(0, 0), (0, 1), (0, 0)]).copy())
+        return cls(safe_log(priors), np.pad(logs, [(0, 0), (1, 0), (0, 0)]).copy())
 
     def scores(self, items: Ensemble) -> np.ndarray:
         """By class and item, since NumPy is slow along a short last axis."""
         members, rows, classes = self.effects.shape
-        said = np.where((items.votes == ABSTAIN) | (items.votes >= classes), classes, items.votes)
-        cells = np.minimum(items.casters, members - 1, dtype=np.intp) * rows + said
-        shape = items.N, members * rows
-        votes = scipy.sparse.csr_array((np.ones(len(cells)), cells, items.starts), shape)
+        cells = items.by_member(np.arange(members, dtype=np.int32) * rows - ABSTAIN)
+        cells += items.votes if len(items.labels) == classes else known_votes(items, classes)
+        parts = np.ones(len(cells)), cells, items.starts.astype(np.int32)
+        votes = scipy.sparse.csr_array(parts, (items.N, members * rows))
         totals = votes @ self.effects.reshape(-1, classes)
         return np.add(totals.T, self.priors[:, None], order="C")
 
@@ -76,11 +76,11 @@ class Scored:
 
     def __init__(self, items: Ensemble, evidence: Evidence) -> None:
         self.items, self.evidence, self.answers = items, evidence, Answers(items)
-        self._weights = self._totals(evidence.weights.take(items.casters, mode="clip")).round(9)
+        self._weights = self.answers.totals(items.by_member(evidence.weights)).round(9)
 
     def weighted_vote(self) -> np.ndarray:
         """A mask of the answers whose voters weigh most."""
-        most = np.maximum.reduceat(self._weights, self.answers.starts)
+        most = self.answers.most(self._weights)
         return (self._weights == most[self.answers.item]) & (self._weights > 0)
 
     def leads(self, item: np.ndarray, label: np.ndarray) -> np.ndarray:
@@ -89,11 +89,10 @@ class Scored:
         (place, is_voted), sizes = answers.find(item, label), items.sizes[item]
 
         def among_answers(values: np.ndarray) -> np.ndarray:
-            values = values * (answers.label != ABSTAIN)
-            first = np.maximum.reduceat(values, answers.starts)
+            first = answers.most(values)
             is_first = values == first[answers.item]
-            second = np.maximum.reduceat(values * ~is_first, answers.starts)
-            is_alone = np.add.reduceat(is_first, answers.starts, dtype=np.intp) == 1
+            second = answers.most(values * ~is_first)
+            is_alone = np.bincount(answers.item, is_first) == 1
             rival = np.where(is_voted & is_first[place] & is_alone[item], second[item], first[item])
             return values[place] * is_voted - rival
 
@@ -107,7 +106,10 @@ class Scored:
             return _shrunk(np.where(label < len(logs), leads - logs.max(axis=0), weighted))
 
         weighted = among_answers(self._weights)
-        columns = [among_answers(answers.count) / sizes, _shrunk(weighted)]
+        columns = [
+            among_answers(answers.count * (answers.label != ABSTAIN)) / sizes,
+            _shrunk(weighted),
+        ]
         if evidence.bayes:
             columns.append(among_classes(evidence.bayes.scores(items)))
         if evidence.has_profiles and items.profiles is not None:
@@ -115,14 +117,14 @@ class Scored:
         if evidence.scores is not None and items.scores is not None:
             ranks = evidence.scores.searchsorted(items.scores, "right") / (len(evidence.scores) + 1)
             best = np.zeros(len(answers.count))
-            np.maximum.at(best, answers.of_vote, ranks)
-            columns += [among_answers(best), among_answers(self._totals(ranks)) / sizes]
+            np.maximum.at(best, answers.of_vote, ranks * (items.votes != ABSTAIN))
+            columns += [among_answers(best), among_answers(answers.totals(ranks)) / sizes]
         return np.column_stack(columns)
 
-    def _totals(self, values: np.ndarray) -> np.ndarray:
-        """For each answer but the blank, the sum of a value that each vote has."""
-        answers = self.answers
-        return np.bincount(answers.of_vote, values, len(answers.label)) * (answers.label != ABSTAIN)
+
+def known_votes(items: Ensemble, classes: int) -> np.ndarray:
+    """The votes, with a blank for each label after the first so many."""
+    return np.where(items.votes < classes, items.votes, ABSTAIN)
 
 
 def _naive_bayes(known: Ensemble, train: np.ndarray, cast: np.ndarray) -> Likelihoods:

@@ -16,10 +16,9 @@ from fusionerr.analysis.comparison.stopping import STOPS, call
 from fusionerr.analysis.comparison.table import Comparison
 from fusionerr.analysis.ensemble import DoesNotApply, Ensemble
 from fusionerr.analysis.fits import consensus
-from fusionerr.analysis.prediction.evidence import PRIOR_VOTES, Likelihoods
+from fusionerr.analysis.prediction.evidence import PRIOR_VOTES, Likelihoods, known_votes
 from fusionerr.exceptions import BadValue
 from fusionerr.rules.catalog import as_rule
-from fusionerr.rules.coding import ABSTAIN
 from fusionerr.rules.labels import LabelRule
 from fusionerr.rules.stopping import StoppingRule
 
@@ -129,7 +128,7 @@ def _(candidate: candidates.Combiner, pilot: Ensemble, new: Ensemble) -> Fitted:
 def _(candidate: consensus.Crowd, pilot: Ensemble, new: Ensemble) -> Fitted:
     """EM learns about new members too, and they start as average ones."""
     some, seen = consensus.sample(new), len(pilot.members)
-    votes = np.where(some.votes < len(pilot.labels), some.votes, ABSTAIN)
+    votes = known_votes(some, len(pilot.labels))
     others = [p for p in (pilot, pilot.without_truth) if p and p.items is not new.items]
     priors, matrices, _ = consensus.fit(replace(some, votes=votes, labels=pilot.labels), *others)
     average = np.average(matrices[:seen], axis=0, weights=_votes(pilot))

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fusionerr.analysis.comparison.candidates import Candidate, Fitted, OnVotes
+from fusionerr.analysis.comparison.candidates import Candidate, Fitted, OnVotes, Plurality
 from fusionerr.analysis.comparison.table import Comparison
 from fusionerr.analysis.ensemble import DoesNotApply, Ensemble
 from fusionerr.analysis.interval import Interval
@@ -87,7 +87,7 @@ def predict(
 
     places = np.array([*new.unvoted], int) - np.arange(len(new.unvoted))
     ids = np.insert(new.items, places, [*new.unvoted.values()])
-    ids = np.array([*map(_number, ids)]) if "item" in new.numeric else ids
+    ids = np.array([*map(_number, ids)]) if "item" in new.numeric and ids.dtype == object else ids
     confidence = np.insert(confidence, places, 0.0 if comparison else np.nan)
     return Predictions(ids, np.insert(answer, places, None), confidence, str(rule), threshold)
 
@@ -131,7 +131,7 @@ def _first_places(fitted: Fitted, scored: Scored) -> tuple[np.ndarray, np.ndarra
     that the rule cannot give. An item without votes has no pair.
     """
     items, answers = scored.items, scored.answers
-    found = fitted.answer(items)
+    found = answers.plurality() if fitted == Plurality() else fitted.answer(items)
     at = np.flatnonzero(found.first & (found.label != ABSTAIN))
     item, label = np.searchsorted(found.starts, at, "right") - 1, found.label[at]
     backup = scored.weighted_vote()
@@ -173,9 +173,12 @@ class _Speller:
         texts = {text: code for code, text in enumerate(dict.fromkeys(new.spellings + new.labels))}
         self._usual = np.array([texts[label] for label in new.labels], code_type(len(texts)))
         self._codes = np.array([texts[text] for text in new.spellings], self._usual.dtype)
+        self._are_merged = not {*new.spellings} <= {*new.labels, ""}
         self._values = np.fromiter(map(_number if "label" in new.numeric else str, texts), object)
 
     def __call__(self, items: Ensemble, item: np.ndarray, label: np.ndarray) -> np.ndarray:
+        if not self._are_merged:
+            return self._values[self._usual[label]]
         chosen, said = np.zeros((2, items.N), self._usual.dtype)
         chosen[item], said[item] = label, self._usual[label]
         spelled = self._codes.take(items.spelled)
@@ -187,7 +190,8 @@ class _Speller:
 
 def _number(text: str) -> Any:
     """The number or the boolean that the reader spelled so, or else the text."""
-    for kind in (int, float):
-        with suppress(ValueError):
-            return kind(text)
+    if text.removeprefix("-").isdecimal():
+        return int(text)
+    with suppress(ValueError):
+        return float(text)
     return {"true": True, "false": False}.get(text.lower(), text)

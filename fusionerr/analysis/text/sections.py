@@ -49,7 +49,7 @@ def sections(
             Section("errors", "Error of each rule", _rules(summary, detailed)),
             Section("recall", "Recall of each class", _recall(summary, label_width, 2 * most)),
             Section("harmful", "Members that do most harm", _harmful(summary, label_width, most)),
-            Section("coverage", "Surest items answered", _coverage(summary)),
+            Section("coverage", "Surest items answered", _coverage(summary, detailed)),
             Section("curve", "Error at L votes", _curve(summary, brief, detailed)),
         ]
     if detailed or summary["advised"]["rule"] == "vote":
@@ -132,7 +132,7 @@ def _harmful(summary: Summary, width: int, most: int) -> list[str | Table]:
     return [Table(["member", "votes", "accuracy", "the vote without it"], rows)] if rows else []
 
 
-def _coverage(summary: Summary) -> list[str | Table]:
+def _coverage(summary: Summary, detailed: bool) -> list[str | Table]:
     """The thresholds nearest to a few round shares of the items."""
     found = summary["coverage"] or []
     near = [min(found, key=lambda row: abs(row["share"] - s)) for s in _SHARES if found]
@@ -141,7 +141,7 @@ def _coverage(summary: Summary) -> list[str | Table]:
         ["error", *(percent(row["error"]) for row in shares.values())],
         ["least confidence", *(f"{row['confidence']:.3f}" for row in shares.values())],
     ]
-    return [Table(["share", *shares], rows)] if found else []
+    return [Table(["share", *shares], rows[: 1 + detailed])] if found else []
 
 
 def _agreement(summary: Summary) -> list[str | Table]:
