@@ -99,9 +99,11 @@ def _at_infinity(expr: Expr, model: Model) -> Expr:
         raise NoFormula(f"{model} has no limit, since for a large L {refusal}") from None
     size, found = Dummy(positive=True), S.NaN
 
+    def compared(first: Expr, second: Expr) -> int:
+        return int(limit(sign(first - second), size, S.Infinity))
+
     def in_the_end(extreme: Min | Max) -> Expr:
-        order = cmp_to_key(lambda a, b: int(limit(sign(a - b), size, S.Infinity)))
-        return (min if isinstance(extreme, Min) else max)(extreme.args, key=order)
+        return (min if isinstance(extreme, Min) else max)(extreme.args, key=cmp_to_key(compared))
 
     if not expr.has(Inexact):
         with suppress(NotImplementedError, PoleError, TypeError):

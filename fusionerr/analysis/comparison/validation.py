@@ -119,7 +119,8 @@ def deal_folds(tally: Tally, shuffle: int = 0) -> np.ndarray:
     words = (keys >> _COPY_BITS << _COPY_BITS) | (scramble(named) >> (64 - _COPY_BITS))
     order = np.argsort(words, kind="stable")
     words = words[order]
-    keys, copy = words >> _COPY_BITS, np.arange(ensemble.N) - _first_equal(words)
+    keys = words >> _COPY_BITS
+    copy: np.ndarray = np.arange(ensemble.N) - _first_equal(words)
     dealt, later = _first_equal(keys), np.flatnonzero(copy)
     dealt[later] = scramble(scramble(~keys[later]) + copy[later].view(np.uint64)) >> 1
     fold = np.empty(ensemble.N, np.int8)
