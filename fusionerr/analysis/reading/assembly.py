@@ -1,7 +1,9 @@
 """The last step, from the table of votes to an `Ensemble`, with the account of how it was read."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -9,7 +11,13 @@ from numpy.typing import NDArray
 
 from fusionerr.analysis.ensemble import UNKNOWN, Account, Ensemble
 from fusionerr.analysis.reading import limits
-from fusionerr.analysis.reading.column import Column, aliases_of, recode, spell_result
+from fusionerr.analysis.reading.column import (
+    Column,
+    aliases_of,
+    recode,
+    spell_result,
+    without_unused,
+)
 from fusionerr.analysis.reading.matching.equivalence import Matched, match_answers
 from fusionerr.analysis.reading.matching.extraction import (
     extractor,
@@ -24,9 +32,13 @@ from fusionerr.analysis.reading.options import Options
 from fusionerr.analysis.reading.plan import Context, Plan
 from fusionerr.analysis.reading.profiles import with_profiles
 from fusionerr.analysis.reading.truths import with_printed_aliases
-from fusionerr.analysis.reading.votes import Votes
+from fusionerr.analysis.reading.votes import Votes, with_points
 from fusionerr.exceptions import BadValue, spelled
-from fusionerr.rules.coding import ABSTAIN, code_type
+from fusionerr.rules.coding import ABSTAIN
+
+# Numbers that stand for no vote, unless the classes run up to them.
+_SENTINEL = re.compile(r"(-1|-100|-9|-?9{2,4}|255)(\.0+)?")
+_SET = re.compile(r"\w[\w -]*+([#|;,] ?[^\W\d][\w -]*+)++")
 
 
 def assemble(
@@ -51,13 +63,14 @@ def assemble(
     votes = with_profiles(votes, options, notes)
     if votes.classes is None:
         votes = _extracted(votes, options, notes)
-    matched, verdicts = _judged(votes, plan, pilot, is_text, notes)
+        votes = with_points(votes, notes) if is_text and not callable(options.normalize) else votes
+    matched, verdicts = _judged(votes, plan, pilot, notes)
     notes.read += matched.read
     notes.warnings += matched.warnings
 
     ids = np.arange(len(votes.sizes))
     if votes.ids is not None:
-        ids = np.fromiter(map(str, votes.ids.texts), object, len(votes.ids.texts))[votes.ids.codes]
+        ids = np.array([*map(str, votes.ids.texts)], object)[votes.ids.codes]
     by_truth = context.is_judged and verdicts is None
     voted = votes.sizes > 0
     known = matched.truth != ABSTAIN if by_truth else voted
@@ -176,7 +189,7 @@ def _extracted(votes: Votes, options: Options, notes: Notes) -> Votes:
 
 
 def _judged(
-    votes: Votes, plan: Plan, pilot: Plan | None, is_text: bool, notes: Notes
+    votes: Votes, plan: Plan, pilot: Plan | None, notes: Notes
 ) -> tuple[Matched, NDArray[np.bool_] | None]:
     """The coded answers, and the verdicts if those judge them. Only full credit is right."""
 
@@ -187,14 +200,11 @@ def _judged(
             truth,
             plan.options.normalize if votes.classes is None else False,
             missing=plan.options.missing if votes.classes is None else (),
-            decimal_comma=is_text and votes.classes is None,
             apart=pilot.apart if pilot else (),
             labels=votes.classes or (pilot.labels if pilot else ()),
         )
 
     matched = match(votes.truth)
-    if votes.classes is not None:
-        matched = replace(matched, warnings=())
     if (credit := votes.measures.get("correct")) is None:
         return matched, None
     is_blank = matched.votes == ABSTAIN
@@ -227,65 +237,39 @@ def _only(whole: Ensemble, kept: NDArray[np.bool_], keeps_labels: bool, notes: N
     """Some of the items, with only the members and the labels that they have."""
     part = whole if kept.all() else whole.part(np.flatnonzero(kept))
     if not keeps_labels:
-        size = len(part.labels)
-        codes = np.append(part.votes, part.truth)
-        is_used = np.bincount(codes[codes >= 0], minlength=size) > 0
-        # The codes of no answer and of no truth are negative, and stay as they are.
-        new = np.append(np.cumsum(is_used) - 1, [UNKNOWN, ABSTAIN]).astype(code_type(size + 1))
-        labels = tuple(label for label, used in zip(part.labels, is_used, strict=True) if used)
-        part = replace(part, votes=new[part.votes], truth=new[part.truth], labels=labels)
+        labels, votes, truth = without_unused(part.labels, 0, part.votes, part.truth)
+        part = replace(part, votes=votes, truth=truth, labels=tuple(labels))
     if part.sizes.min() < len(part.members):
         is_active = np.bincount(part.casters, minlength=len(part.members)) > 0
-        if idle := [
-            name for name, active in zip(part.members, is_active, strict=True) if not active
-        ]:
+        if idle := [*compress(part.members, ~is_active)]:
             notes.dropped.append(
                 f"{counted(len(idle), 'member')} with no vote on the items kept: {listed(idle, 3)}"
             )
-        members = tuple(
-            name for name, active in zip(part.members, is_active, strict=True) if active
-        )
+        members = tuple(compress(part.members, is_active))
         part = replace(part, members=members, voters=recode(part.casters, np.cumsum(is_active) - 1))
     return replace(part, voters=None) if part.sizes.min() == len(part.members) else part
 
 
 def _check_labels(ensemble: Ensemble, options: Options, notes: Notes) -> None:
     """Refuse labels whose meaning is in doubt, and warn of those that look wrong."""
-    labels = [*ensemble.labels]
-    true = {
-        labels[code] for code in np.flatnonzero(np.bincount(ensemble.truth[ensemble.truth >= 0]))
-    }
-    others = [label for label in labels if label not in true]
-    if options.normalize and not callable(options.normalize) and ensemble.profiles is None:
-        exact = f"; {spelled('normalize=False')} reads the labels as they are"
-        is_closed = len(true) > 1 and len(others) == 1 and not any(t[:1] == "-" for t in true)
-        if is_closed and number(others[0]) == -1:
+    labels, stated = ensemble.labels, np.bincount(ensemble.truth[ensemble.truth >= 0])
+    true = {labels[code] for code in np.flatnonzero(stated)}
+    refuses = bool(options.normalize) and not callable(options.normalize)
+    exact = f"; {spelled('normalize=False')} reads the labels as they are"
+    for doubt, matters in _placeholders(ensemble, true) if ensemble.profiles is None else ():
+        if matters and refuses:
+            raise BadValue(doubt + exact)
+        notes.warnings.append(doubt)
+    sets: dict[tuple[str, ...], str] = {}
+    for label in filter(_SET.fullmatch, labels if refuses else ()):
+        parts = sorted(re.split("[#|;,] ?", label))
+        other = sets.setdefault(tuple(parts), label)
+        are_classes = not {*parts}.isdisjoint(labels) or "," not in label
+        if other != label and not {other, label} <= true and are_classes:
             raise BadValue(
-                f"{quoted(others[0])} is a vote but never a truth, so it may stand for no vote; "
-                f"if it does, name it with {option('missing')}{exact}"
+                f"{quoted(other)} and {quoted(label)} may be one set of labels in two orders; "
+                f"if they are, sort them, or give normalize a function that does{exact}"
             )
-        sets: dict[tuple[str, ...], str] = {}
-        for label in (label for label in labels if re.fullmatch(r"\w+([#|;] ?[^\W\d]\w*)+", label)):
-            parts = sorted(re.split("[#|;] ?", label))
-            other = sets.setdefault(tuple(parts), label)
-            if other != label and not {other, label} <= true and not {*parts}.isdisjoint(labels):
-                raise BadValue(
-                    f"{quoted(other)} and {quoted(label)} may be one set of labels in two orders; "
-                    f"if they are, sort them, or give normalize a function that does{exact}"
-                )
-    if odd := [label for label in others if PLACEHOLDER.fullmatch(label)]:
-        notes.warnings.append(
-            f"votes for {listed(odd)} count as wrong labels; to let them abstain, "
-            f"name them with {option('missing')}"
-        )
-    unvoted = (
-        t for t in true if PLACEHOLDER.fullmatch(t) and labels.index(t) not in ensemble.votes
-    )
-    if odd := sorted(unvoted):
-        notes.warnings.append(
-            f"truths of {listed(odd)} count as labels that no member gives; to drop their items, "
-            f"name them with {option('missing')}"
-        )
     broken = [label for label in labels if "\n" in label]
     if broken and not any(map(looks_like_completion, broken[:20])):
         notes.warnings.append(
@@ -294,14 +278,33 @@ def _check_labels(ensemble: Ensemble, options: Options, notes: Notes) -> None:
         )
     if ensemble.blanks == len(ensemble.votes):
         notes.warnings.append("no vote ever equals a truth: every vote is blank")
-    elif ensemble.has_truth and not (
-        ensemble.part(slice(0, 99)).right.any() or ensemble.right.any()
-    ):
+    elif ensemble.has_truth and not ensemble.right.any():
         voted = [labels[code] for code in np.unique(ensemble.votes) if code != ABSTAIN]
         notes.warnings.append(
             f"no vote ever equals a truth: votes are {listed(voted, 3)}, "
             f"and truths are {listed(sorted(true), 3)}"
         )
+
+
+def _placeholders(ensemble: Ensemble, true: set[str]) -> Iterator[tuple[str, bool]]:
+    """A sentence on each label that may be no answer, and whether the result would rest on it."""
+    labels, classes = ensemble.labels, len(true or ensemble.labels)
+    # Among open answers, -1 and 99 are wrong answers like any others.
+    is_closed = len(labels) <= min(2 * classes + 1, ensemble.N / 3)
+    for code, label in enumerate(labels):
+        found = _SENTINEL.fullmatch(label)
+        is_lone = found and found[1] == "-1" and len(labels) - 1 == len(true) > 1
+        is_number = found and (is_closed or is_lone) and str(int(found[1]) - 1) not in labels
+        if not (is_number or PLACEHOLDER.fullmatch(label)):
+            continue
+        most = np.add.reduceat(ensemble.votes == code, ensemble.starts[:-1], dtype=int).max()
+        way = f"; if it does, name it with {option('missing')}"
+        if most and label not in true and (true or not found or len(labels) > 2):
+            doubt = f"{quoted(label)} counts as a label, but it may stand for no vote{way}"
+            yield doubt, bool(is_lone or (is_closed and len(true) > 1 and most > 1))
+        elif label in true and not most:
+            doubt = f"no member gives the truth {quoted(label)}, so it may stand for none{way}"
+            yield doubt, is_closed and len(true) > 2
 
 
 def _summary(ensemble: Ensemble, layout: str) -> str:

@@ -64,7 +64,7 @@ class Column:
         # A million ids are checked at once, rather than spelled one by one.
         types = {*map(type, distinct)}
         joined = "".join(distinct) if types == {str} else " "
-        is_plain = joined.isascii() and joined.isprintable() and " " not in joined
+        is_plain = joined.isascii() and np.frombuffer(joined.encode(), np.int8).min(initial=99) > 32
         is_numeric = not any(issubclass(each, str | bytes) for each in types)
         return column if is_plain else replace(column.map(spell), is_numeric=is_numeric)
 
@@ -121,6 +121,11 @@ class Column:
         """The number of cells that are not empty."""
         return len(self) - (int(self.counts[self.texts.index("")]) if "" in self.texts else 0)
 
+    def as_whole_numbers(self) -> "Column":
+        """Without the ".0" that pandas writes after all the whole numbers of a float column."""
+        are_whole = all(re.fullmatch(r"(-?\d+\.0)?", str(text)) for text in self.texts)
+        return self.map(lambda text: text.removesuffix(".0")) if are_whole else self
+
     def sorted(self) -> "Column":
         """The same cells with no text unused, coded in their natural order."""
         used = np.flatnonzero(self.counts).tolist()
@@ -150,6 +155,16 @@ def recode(codes: Codes, new: Any) -> Codes:
         table = new.take(np.arange(256).astype(np.int8), mode="wrap").tobytes()
         return np.frombuffer(bytearray(codes.tobytes()).translate(table), np.int8)
     return new[codes]
+
+
+def without_unused(
+    labels: Sequence[str], kept: int, votes: Codes, truth: Codes
+) -> tuple[list[str], Codes, Codes]:
+    """Drop the labels, after the first `kept`, that nothing has. The codes -2 and -1 stay."""
+    used = np.arange(len(labels) + 2) < kept
+    used[votes] = used[truth] = True
+    new = np.append(np.cumsum(used[:-2]) - 1, [-2, -1])
+    return [*compress(labels, used)], recode(votes, new), recode(truth, new)
 
 
 def concatenate(columns: Sequence[Column]) -> Column:

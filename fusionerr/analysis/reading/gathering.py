@@ -25,7 +25,7 @@ from fusionerr.analysis.reading.measures import flattened, measured
 from fusionerr.analysis.reading.names import LABEL, among
 from fusionerr.analysis.reading.notes import Notes, counted, listed, option, quoted
 from fusionerr.analysis.reading.options import MEASURED
-from fusionerr.analysis.reading.paths import follow, suggestion
+from fusionerr.analysis.reading.paths import NAME_THE_ANSWERS, follow
 from fusionerr.analysis.reading.plan import Plan
 from fusionerr.analysis.reading.table import Table
 from fusionerr.analysis.reading.tools.exports import one_label
@@ -41,7 +41,7 @@ def gather(table: Table, plan: Plan, notes: Notes) -> Votes:
     """The votes in a table, with an item for each row."""
     votes, cells = _LAYOUTS[plan.layout](table, plan, notes)
     rows, roles, options = len(votes.sizes), plan.roles, plan.options
-    ids = table.column(roles["item"]) if "item" in roles else table.index
+    ids = table.column(roles["item"]).as_whole_numbers() if "item" in roles else table.index
     truth = truth_column(table, roles["truth"], notes) if "truth" in roles else Column.blank(rows)
     for role, column in (("id", ids), ("truth", truth)):
         if column is not None and len(column) != rows:
@@ -123,10 +123,9 @@ def _lists(table: Table, plan: Plan, notes: Notes) -> Gathered:
     rows, names = [], []
     for row, cell in enumerate(table.values(path)):
         if cell is ABSENT:
-            record = table.records[row]
             raise BadValue(
-                f"{table.place(row)} has no field {quoted(path)}, only {listed([*record])}; "
-                f"name the list of answers with {option('answers')}{suggestion(record)}"
+                f"{table.place(row)} has no field {quoted(path)}, "
+                f"only {listed([*table.records[row]], 12)}; {NAME_THE_ANSWERS}"
             )
         if not isinstance(cell, NESTS) and Column.of([cell]).used:
             raise BadValue(f"{table.place(row)} has {quoted(cell)} where a list should be")
@@ -146,8 +145,7 @@ def _lists(table: Table, plan: Plan, notes: Notes) -> Gathered:
                 f"{table.place(row)} has an answer without the field {quoted(label or path)}"
             )
     if "[" in path and len(answer) and not answer.used and not plan.tool:
-        way = suggestion(table.records[0])
-        raise BadValue(f"{quoted(path)} finds only nulls; name other answers{way}")
+        raise BadValue(f"{quoted(path)} finds only nulls; {NAME_THE_ANSWERS}")
     member = None
     if any(names):
         for row in np.flatnonzero(sizes != [*map(len, names)])[:1]:

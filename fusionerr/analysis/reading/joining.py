@@ -11,15 +11,14 @@ from typing import NamedTuple
 import numpy as np
 
 from fusionerr.analysis.reading.column import Column, concatenate
-from fusionerr.analysis.reading.matching.numbers import has_decimal_commas, number
 from fusionerr.analysis.reading.notes import Notes, counted, listed, option, quoted
 from fusionerr.analysis.reading.plan import Plan
-from fusionerr.analysis.reading.votes import Votes
+from fusionerr.analysis.reading.votes import Votes, with_points
 from fusionerr.exceptions import BadValue
 
 # What tells one run of a model from another: a seed's number, or the time.
 _RUN = re.compile(
-    r"(?i)(?<![a-z])(rs|seed|run|sample|epoch|trial|rep|repeat)[\W_]?\d+|\d{4}-\d\d-\d\dT[\d.:-]+"
+    r"(?i)(?<![a-z])(rs|seed|run|sample|epoch|trial|rep|repeat|chunk)[\W_]?\d+|\d{4}-\d\d-\d\dT[\d.:-]+"
 )
 # The task, in the name that lm-evaluation-harness or Inspect gives a log.
 _TASK = re.compile(r"samples_(.+)_\d{4}-\d\d-\d\dT.+|\d{4}-\d\d-\d\dT[^_]+_(.+)_\w{22}\..+")
@@ -51,10 +50,12 @@ def member_names(paths: Sequence[Path]) -> list[str]:
 
 def joined(parts: list[Part], by_task: bool, notes: Notes) -> Votes:
     """The files' rows, one after another. `by_task` keeps the items of different tasks apart."""
+    options = parts[0].plan.options
     files = names = member_names([part.path for part in parts])
-    votes = [part.votes for part in parts]
-    if any(getattr(each.answer, "ndim", 1) > 1 for each in votes):
+    if any(getattr(part.votes.answer, "ndim", 1) > 1 for part in parts):
         raise BadValue("files of profiles cannot be joined; stack them, and save one .npz")
+    # Each file has a decimal mark of its own.
+    votes = [with_points(part.votes, notes) if part.is_text else part.votes for part in parts]
     if by_order := [name for name, each in zip(files, votes, strict=True) if each.ids is None]:
         if len(by_order) < len(parts) or len({len(each.sizes) for each in votes}) > 1:
             raise BadValue(
@@ -72,6 +73,10 @@ def joined(parts: list[Part], by_task: bool, notes: Notes) -> Votes:
         ids = [own.map(str).map(f"{task} ".__add__) for own, task in zip(ids, tasks, strict=True)]
         names = [part.path.absolute().parent.name for part in parts]
         notes.read.append(f"the items of {len({*tasks})} tasks, side by side")
+    # Inspect's input changes with the prompt, so it does not show that the questions differ.
+    contents = [part.contents for part in parts if part.contents and part.plan.tool != "Inspect"]
+    if not tasks and len(contents) == len(parts) and "item" not in options.roles:
+        _check_contents(files, ids, contents)
     authors = [part.plan.author for part in parts]
     are_runs = len({*authors} if all(authors) else {_RUN.sub("", name) for name in names}) == 1
     if all(authors) and len({*zip_longest(authors, tasks)}) == len(parts):
@@ -100,14 +105,28 @@ def joined(parts: list[Part], by_task: bool, notes: Notes) -> Votes:
         "files",
         np.concatenate([each.sizes for each in votes]),
         concatenate(ids),
-        concatenate([_with_points(part.votes.truth, part) for part in parts]),
+        concatenate(
+            [each.truth.as_whole_numbers() if options.normalize else each.truth for each in votes]
+        ),
         lambda row: f"in {quoted(files[ends.searchsorted(row, side='right')])}",
         concatenate(members),
-        concatenate([_with_points(Column.of(part.votes.answer), part) for part in parts]),
+        concatenate([Column.of(each.answer) for each in votes]),
         {role: np.concatenate([each.measures[role] for each in votes]) for role in shared},
         named,
         all(each.is_numeric for each in votes),
     )
+
+
+def _check_contents(files: list[str], ids: list[Column], contents: list[Column]) -> None:
+    """Refuse files that number different questions alike, which joining by id would mix up."""
+    first = dict(zip(ids[0].tolist(), contents[0].tolist(), strict=True))
+    for name, own, texts in zip(files, ids, contents, strict=True):
+        pairs = zip(own.tolist(), texts.tolist(), strict=True)
+        if {first[item] == text for item, text in pairs if item in first} == {False}:
+            raise BadValue(
+                f"{listed([files[0], name])} hold different questions under the same ids; "
+                f"analyze one task at a time, or name the ids with {option('item')}"
+            )
 
 
 def _tasks(parts: list[Part], ids: list[Column]) -> list[str]:
@@ -123,15 +142,3 @@ def _tasks(parts: list[Part], ids: list[Column]) -> list[str]:
         is_marked = any(mark.used for mark in marks)
         tasks.setdefault(task, by_items.setdefault(items if is_marked else task, task))
     return [tasks[match[1] or match[2]] for match in found]
-
-
-def _with_points(column: Column, part: Part) -> Column:
-    """Each file has a decimal mark of its own."""
-    if not (
-        part.is_text
-        and has_decimal_commas(Column.of(part.votes.answer).used, part.votes.truth.used)
-    ):
-        return column
-    return column.map(
-        lambda text: text if number(text, decimal_comma=True) is None else text.replace(",", ".")
-    )

@@ -5,11 +5,11 @@ column that could be either is refused.
 """
 
 import math
-import operator
 import re
 from collections import Counter
 from collections.abc import Hashable, Set
-from itertools import chain, pairwise
+from functools import cache, partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -34,16 +34,19 @@ from fusionerr.analysis.reading.options import Options
 from fusionerr.analysis.reading.profiles import are_probabilities
 from fusionerr.exceptions import BadValue
 
-PLACEHOLDER = re.compile(r"(?i)#?n/?a|nan|null|none|<na>|-|\?|#(div/0|value|ref|num|name)[!?]")
+PLACEHOLDER = re.compile(
+    r"(?i)#?n/?a|nan|null|none|<na>|-+|\?+|#(div/0|value|ref|num|name)[!?]"
+    r"|abstain(ed)?|skip(ped)?|missing|no[ _]?(vote|answer)|\[?invalid\]?"
+)
 _LAST_WORD = re.compile(r"(?:(?<=[\W_])[A-Za-z]+|(?<=[a-z])[A-Z][A-Za-z]*)$")
-_CONFIDENCE = re.compile(r"(?i)conf|prob|score|agree|weight|time|sec")
+_FLAG_OR_COUNT = re.compile(r"(?i)(is|has|n|num)[\W_]")
+_CONFIDENCE = re.compile(r"(?i)conf|prob|score|agree|weight|time|sec|entropy|margin")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{4}")
-_LATEX = re.compile(r"(?!.{0,200}(?<![\\A-Za-z])[A-Za-z]{3,20} ).{0,99}[\\^=].{0,99}")
-# A column is judged by at most this many of its distinct texts.
+# A column is judged by about this many of its rows, and of its distinct texts.
 _SAMPLE = 1000
 _DOUBTS = {
     "recoded": "columns left out, which may be members that name the classes in another way",
-    "unmatched": "columns that count as members but share no label with the truths",
+    "unmatched": "columns that count as members but agree with the others only by accident",
     "truth": "columns that count as members but are named like a truth",
 }
 
@@ -54,8 +57,9 @@ def choose_members(
     """The members among the columns that have no other role."""
     kept = [name for name in columns if key(name) in map(key, options.keep)]
     names = [n for n in columns if n in kept or not among(n, ITEM, BOOKKEEPING)]
-    answers = {name: _answers(columns[name].used[:_SAMPLE], options) for name in names}
-    classes = _answers([*chain(*map(aliases_of, truth.used))], options, are_truths=True)
+    answer, true = (cache(partial(_answer, options, each)) for each in (extractor, truth_extractor))
+    answers = {name: {*map(answer, columns[name].used[:_SAMPLE])} - {None} for name in names}
+    classes = {*map(true, chain(*map(aliases_of, truth.used)))} - {None}
     supports = {name for name in names if are_probabilities(columns[name], options)}
     if not classes:
         # Without a truth, the classes are what two columns both say. Open answers are seldom
@@ -64,31 +68,45 @@ def choose_members(
         shared = {each for each, times in Counter(chain(*labels)).items() if times > 1}
         open_answers = (own for own in labels if 10 * len(own & shared) > len(own) > 20)
         classes = shared.union(*open_answers)
-    sure = [name for name in names if answers[name] & classes and not _has_other_use(name)]
+    sure = [name for name in names if answers[name] & classes and not has_other_use(name)]
     stems = Counter(map(_stem, sure))
     has_labels = any(answers[name] <= classes for name in sure)
 
+    @cache
+    def sample(name: str | None) -> list[Hashable]:
+        column, read = (truth, true) if name is None else (columns[name], answer)
+        return [
+            read(aliases_of(text)[0]) for text in column[:: 1 + len(column) // _SAMPLE].tolist()
+        ]
+
+    def follows(name: str, kappa: float = 0) -> bool:
+        peers = (peer for peer in (None, *sure[:4]) if peer != name)
+        return any(_agree(sample(name), sample(peer), kappa) for peer in peers)
+
     def role(place: int, name: str) -> str:
         column, own = columns[name], answers[name]
-        is_like_others = stems[_stem(name)] > (name in sure)
+        is_apart = bool(sure) and stems[_stem(name)] <= (name in sure)
         are_labels = 2 * len(own & classes) > len(own)
-        peers = [truth, *(columns[other] for other in sure[:4] if other != name)]
         if classes <= BINARY and name in supports:
             return "remark" if has_labels and _CONFIDENCE.search(name) else "member"
-        if _has_other_use(name) and not is_like_others:
-            if any(_agree(column, peer, kappa=0.3) for peer in peers):
-                return "member"
-            return "doubt" if are_labels and not _counts_up(column) else "remark"
+        if has_other_use(name) and not stems[_stem(name)]:
+            doubt = "doubt" if are_labels and not _counts_up(column) else "remark"
+            return "member" if follows(name, kappa=0.3) else doubt
         if among(name, LIKELY_ITEM, REMARKS, SCORES):
             return "member" if are_labels else "remark"
         if _holds_ids(column, own, classes, place):
             return "remark"
-        is_apart = bool(sure) and not is_like_others
         if own & classes:
-            # A count or a rating can overlap classes that are numbers, by accident.
-            is_count = is_apart and len(column) >= 20 and _is_a_count(column, classes)
-            return "doubt" if is_count and not any(_agree(column, p) for p in peers) else "member"
-        if sure and _kinds(own) == {"date"} != _kinds(classes):
+            # A count, a flag or a rating can overlap the classes by accident.
+            is_testable = is_apart and column.filled >= 20
+            if not is_testable or follows(name) or not any(map(follows, sure[:4])):
+                return "member"
+            return (
+                "unmatched"
+                if len(own) == 1 or (classes <= own and len(own - classes) < 2)
+                else "doubt"
+            )
+        if sure and own and all(_DATE.match(str(text)) for text in column.used[:20]):
             return "remark"
         if is_apart and _is_unlike(column, own, classes):
             return "recoded" if len(own) == len(classes) > 1 else "remark"
@@ -124,81 +142,55 @@ def id_column(others: dict[str, Column]) -> str | None:
     return best if best is not None and rank(best)[0] else None
 
 
-def _answers(texts: list[Any], options: Options, are_truths: bool = False) -> set[Hashable]:
-    """What these texts answer, with spelling set aside."""
-    found = [str(text) for text in texts if text not in options.missing]
-    steps = [options.normalize] * callable(options.normalize)
-    if options.extract is not None:
-        steps.insert(0, (truth_extractor if are_truths else extractor)(options.extract))
-    for step in steps:
-        found = [str(spell_result(step(text))) for text in found if text]
-    return {class_key(text.replace(",", ".")) for text in found if text}
+def _answer(options: Options, how: Any, text: Any) -> Hashable:
+    """What a text answers, with its spelling set aside. None for a blank."""
+    if text in options.blanks:
+        return None
+    steps = [] if options.extract is None else [how(options.extract)]
+    for step in steps + [options.normalize] * callable(options.normalize):
+        text = text and spell_result(step(str(text)))
+    return None if text == "" else class_key(str(text).replace(",", "."))
 
 
-def _has_other_use(name: str) -> bool:
-    """Whether a name ends as that of an id or of bookkeeping does: "batch_id", "cvFold"."""
+def has_other_use(name: str) -> bool:
+    """Whether a name is like that of an id or of bookkeeping: "batch_id", "cvFold", "is_hard"."""
     last = _LAST_WORD.search(name)
-    return bool(last) and among(last and last[0], ITEM, BOOKKEEPING)
+    return bool(_FLAG_OR_COUNT.match(name) or (last and among(last[0], ITEM, BOOKKEEPING)))
 
 
-def _agree(column: Column, other: Column, kappa: float = 0) -> bool:
+def _agree(first: list[Hashable], second: list[Hashable], kappa: float) -> bool:
     """Whether two columns agree on more rows than by accident, and by at least Cohen's `kappa`."""
-    if len(other) != len(column):
-        return False
-    first, second = ([*map(class_key, each[:_SAMPLE].tolist())] for each in (column, other))
-    counts = Counter(first)
-    expected = sum(counts[answer] for answer in second) / len(first)
-    excess = sum(map(operator.eq, first, second)) - expected
-    return excess > max(kappa * (len(first) - expected), 2 * math.sqrt(expected), 2)
+    pairs = [pair for pair in zip(first, second, strict=False) if None not in pair]
+    counts = Counter(answer for answer, _ in pairs)
+    expected = sum(counts[answer] for _, answer in pairs) / max(len(pairs), 1)
+    excess = sum(one == other for one, other in pairs) - expected
+    return excess > max(kappa * (len(pairs) - expected), 2 * math.sqrt(expected), 1)
 
 
 def _holds_ids(column: Column, own: Set[Hashable], classes: Set[Hashable], place: int) -> bool:
     """Whether nearly every row has a text of its own, as no member's has with few classes."""
     rows, strange = len(column), len(own - classes)
     is_distinct = len(column.used) > 0.9 * rows and len(own) > 0.9 * min(rows, _SAMPLE)
-    is_notation = any(_LATEX.fullmatch(str(text)) for text in column.used[:20])
-    if is_distinct and not is_notation and rows >= max(4, 2 * len(classes)):
+    if is_distinct and rows >= max(4, 2 * len(classes)):
         return strange == len(own) or (rows > 2 * len(classes) + 4 and 2 * strange > len(own))
     return place == 0 and strange > 0 and _counts_up(column)
 
 
 def _counts_up(column: Column) -> bool:
     """Whether the cells run as 1, 2, 3 or q7, q8, q9 do, in any order."""
-    if not len(column.used) == len(column) >= 3:
-        return False
-    parts = [re.fullmatch(r"(\D*)(\d{1,18})(\D*)", str(text)) for text in column.used[: 10**5]]
-    found = [part for part in parts if part]
-    if len(found) < len(parts) or len({(part[1], part[3]) for part in found}) > 1:
-        return False
-    return all(b == a + 1 for a, b in pairwise(sorted(int(part[2]) for part in found)))
-
-
-def _is_a_count(column: Column, classes: Set[Hashable]) -> bool:
-    """Whether most of the cells are numbers that are no class."""
-    texts = column.texts[:_SAMPLE]
-    is_other = np.isfinite(floats(texts)) & [class_key(t) not in classes for t in texts]
-    is_other &= [text != "-1" for text in texts]
-    return bool(2 * column.counts[:_SAMPLE][is_other].sum() > column.counts[:_SAMPLE].sum())
+    numbers = floats([re.sub(r"^\D+", "", str(text)) for text in column.used[: 10**5]])
+    return len(column.used) == len(column) >= 3 and bool((np.diff(np.sort(numbers)) == 1).all())
 
 
 def _is_unlike(column: Column, own: Set[Hashable], classes: Set[Hashable]) -> bool:
     """Whether answers that are never right are of another kind than a weak member's would be."""
-    if all(PLACEHOLDER.fullmatch(str(text)) for text in column.used[:20]):
+    texts = [*map(str, column.used[:20])]
+    is_small = len(column) < max(3, 2 * min(len(classes), len(own)))
+    if is_small or all(map(PLACEHOLDER.fullmatch, texts)):
         return False
-    if len(column) < max(3, 2 * min(len(classes), len(own))):
-        return False
-    is_open = len(column) < 4 * len(classes)
-    return not (own and is_open and _kinds(own) <= _kinds(classes) - {"word"})
-
-
-def _kinds(answers: Set[Hashable]) -> set[str]:
-    def kind(answer: Hashable) -> str:
-        text = answer[0] if isinstance(answer, tuple) else answer
-        if not isinstance(text, str):
-            return "number"
-        return "date" if _DATE.match(text) else "number" if is_formula(text) else "word"
-
-    return {*map(kind, answers)}
+    are_values = all(is_formula(text) or not isinstance(class_key(text), str) for text in texts)
+    has_values = not all(isinstance(each, str) and each.isalpha() for each in classes)
+    return not (len(column) < 4 * len(classes) and are_values and has_values)
 
 
 def _stem(name: str) -> str:

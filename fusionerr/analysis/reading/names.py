@@ -58,6 +58,8 @@ BOOKKEEPING = _tiers(
     "fold kfold split seed difficulty level epoch step iteration batch run trial repeat round "
     "group cluster partition subset dataset weight random_state temperature version date time "
     "timestamp year month day is_test is_train is_val no nr number count",
+    "cv shard site center centre hospital rep replicate block stratum session wave holdout "
+    "attempt gender sex age train flag flagged",
 )
 # These are members only if their cells are labels.
 REMARKS = _tiers(

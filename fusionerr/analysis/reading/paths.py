@@ -1,7 +1,7 @@
 """Paths into a record: a name, names joined by dots, or JMESPath."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -9,12 +9,17 @@ import jmespath
 import numpy as np
 from jmespath.visitor import TreeInterpreter
 
-from fusionerr.analysis.reading.column import ABSENT, LISTS, NESTS
+from fusionerr.analysis.reading.column import ABSENT, LISTS
 from fusionerr.analysis.reading.loading.json_text import Number
 from fusionerr.analysis.reading.names import key
-from fusionerr.analysis.reading.notes import quoted
+from fusionerr.analysis.reading.notes import option, quoted
 from fusionerr.exceptions import BadValue
 
+#: How a refusal tells the user to say where the answers are.
+NAME_THE_ANSWERS = (
+    f"name the list of answers with {option('answers')}, which may be a path such as "
+    "'samples[*].text', 'pairs[*][0]' or '*.text'"
+)
 _SYNTAX = re.compile(r'[\[*|{"]|\w\(')
 
 
@@ -112,35 +117,3 @@ class _Search(TreeInterpreter):
 @lru_cache(maxsize=64)
 def _parsed(path: str) -> Any:
     return jmespath.compile(path).parsed
-
-
-def suggestion(record: Mapping[str, Any]) -> str:
-    """Options that would find several answers in this record, and perhaps their verdicts."""
-    runs = sorted(_runs(record, ""), key=lambda run: -len(run[1]))
-    texts = [path for path, cells in runs if any(type(cell) is str for cell in cells)]
-    flags = [path for path, cells in runs if all(type(cell) is bool for cell in cells)]
-    if not runs:
-        return ""
-    answers = (texts or [runs[0][0]])[0]
-    return f", such as --answers {answers!r}" + "".join(
-        f" --correct {path!r}" for path in flags[:1] if path != answers
-    )
-
-
-def _runs(record: Mapping[str, Any], above: str) -> Iterator[tuple[str, list[Any]]]:
-    groups = {f"{above}*": [entry for entry in record.values() if isinstance(entry, dict)]}
-    for name, value in record.items():
-        path = above + (name if str(name).isidentifier() else f'"{name}"')
-        if isinstance(value, dict) and not above:
-            yield from _runs(value, f"{path}.")
-        elif isinstance(value, LISTS):
-            groups[f"{path}[*]"] = list(value)
-    for path, entries in groups.items():
-        first = next(iter(entries), None)
-        steps = [f".{name}" for name in first] if isinstance(first, dict) else [""]
-        for step in ["[0]", "[1]"] if isinstance(first, LISTS) else steps:
-            if re.fullmatch(r"(\.[A-Za-z_]\w*|\[.\])?", step, re.ASCII) and len(path) < 60:
-                cells = _Search(f"[*]{step}").found(entries)
-                filled = [cell for cell in cells if cell is not None]
-                if len(filled) > 1 and not any(isinstance(cell, NESTS) for cell in cells):
-                    yield path + step if step else path.removesuffix("[*]"), filled

@@ -7,11 +7,11 @@ import numpy as np
 from fusionerr.analysis.reading import names
 from fusionerr.analysis.reading.column import Column
 from fusionerr.analysis.reading.matching.numbers import floats
-from fusionerr.analysis.reading.members import choose_members, id_column
+from fusionerr.analysis.reading.members import choose_members, has_other_use, id_column
 from fusionerr.analysis.reading.names import ITEM, LABEL, MEMBER, SCORES, TRUTH, among, key, usual
 from fusionerr.analysis.reading.notes import Notes, listed, option, quoted
 from fusionerr.analysis.reading.options import MEASURED, Options
-from fusionerr.analysis.reading.paths import suggestion
+from fusionerr.analysis.reading.paths import NAME_THE_ANSWERS
 from fusionerr.analysis.reading.plan import Context, Plan
 from fusionerr.analysis.reading.table import Table
 from fusionerr.analysis.reading.tools import apply_tool, known_tool
@@ -137,7 +137,7 @@ def _as_long(table: Table, plan: Plan, context: Context) -> Plan | None:
         return None
     rest = [name for name in free if name not in roles.values()]
     rest = [n for n in rest if not among(n, TRUTH, SCORES, names.BOOKKEEPING, names.REMARKS)]
-    unknown = [name for name in rest if not _is_measure(table, name, roles.get("label"))]
+    unknown = [name for name in rest if _may_have_role(table, name, roles)]
     if not is_stated and not _looks_long(table, roles, unknown):
         return None
     if is_stated and not (may_lack_ids and "label" in roles):
@@ -160,15 +160,18 @@ def _repeats(column: Column) -> bool:
     return len(column.used) < column.filled
 
 
-def _is_measure(table: Table, name: str, label: str | None) -> bool:
-    """Whether a column has numbers that are no votes, and no members' either, which are whole."""
-    if label not in table.cells or table.is_nested(name) or table.is_nested(str(label)):
-        return False
-    column = table.column(name)
-    numbers = floats(texts := column.used[:100])
-    is_distinct = len(column.used) > 0.9 * len(column) > 9
-    unlike = np.isfinite(numbers) & ((np.round(numbers) != numbers) | is_distinct)
-    return 2 * unlike.sum() >= len(texts) and {*texts}.isdisjoint(table.column(str(label)).used)
+def _may_have_role(table: Table, name: str, roles: dict[str, str]) -> bool:
+    """Whether a column holds votes, or could name the members: neither a measure nor the item's."""
+    known = [roles.get("item", ""), roles.get("label", ""), name]
+    if not all(each in table.cells and not table.is_nested(each) for each in known):
+        return True
+    items, answers, column = map(table.column, known)
+    if not {*column.used[:100]}.isdisjoint(answers.used):
+        return not has_other_use(name)
+    pairs = np.unique(items.codes.astype(np.int64) * len(column.texts) + column.codes)
+    numbers = floats(column.used[:100])
+    is_measure = (np.floor(numbers) < numbers).any() or len(column.used) > 0.9 * len(column) > 9
+    return not (has_other_use(name) or is_measure or len(pairs) == len(items.used) < len(items))
 
 
 def _looks_long(table: Table, roles: dict[str, str], unknown: list[str]) -> bool:
@@ -189,8 +192,8 @@ def _as_wide(table: Table, plan: Plan) -> Plan:
     free = _free(table, plan.roles)
     if any(table.is_nested(name) and not among(name, TRUTH) for name in free):
         raise BadValue(
-            f"{table.place(0)} has no field 'answers', only {listed(table.names)}; name the list "
-            f"of answers with {option('answers')}{suggestion(table.records[0])}"
+            f"{table.place(0)} has no field 'answers', only {listed(table.names, 12)}; "
+            + NAME_THE_ANSWERS
         )
     for role in plan.roles.keys() & MEASURED:
         raise BadValue(

@@ -126,7 +126,8 @@ def _from_files(paths: list[Path], options: Options, context: Context, notes: No
                 continue
             table, plan = make_plan(_without_total(table, own), options, context, own)
             votes = _with_truths(gather(table, plan, own), None, None if parts else in_order, own)
-        contents = table.column(plan.roles["contents"]) if "contents" in plan.roles else None
+        field = plan.roles.get("contents")
+        contents = Column.of([*map(repr, table.values(field))]) if field else None
         parts.append(Part(path, votes, plan, table.is_text, contents))
         notes.read += own.read
         notes.warnings += own.warnings
@@ -171,14 +172,16 @@ def _loaded(path: Path, options: Options, notes: Notes) -> Table:
     if not table.is_lone:
         return table
     (record,) = table.records
-    lists = {name: cells for name, cells in record.items() if isinstance(cells, list)}
     objects = [[*cells] for cells in record.values() if isinstance(cells, dict)]
-    if len(lists) == len(record) > 1:
-        return frame_table(lists, notes)
-    # pandas writes each column as an object, by the rows' numbers.
-    if objects == objects[:1] * len(record) != [] and all(map(str.isdecimal, objects[0])):
+    # pandas writes each column as an object, by the rows' ids.
+    if objects == objects[:1] * len(record) != [] and (
+        all(map(str.isdecimal, objects[0])) or any(among(name, TRUTH[:1]) for name in record)
+    ):
         columns = {name: [*cells.values()] for name, cells in record.items()}
         return replace(frame_table(columns, notes), index=Column.of(objects[0]))
+    lists = {name: cells for name, cells in record.items() if isinstance(cells, list)}
+    if len(lists) == len(record) > 1:
+        return frame_table(lists, notes)
     for name in (name for name in lists if among(name, TRUTH) and len(lists[name]) > 1):
         if sum(len(cells) == len(lists[name]) for cells in lists.values()) > 1:
             raise BadValue(

@@ -40,10 +40,6 @@ class Truths:
     #: Whether `name` stood above a lone column of a file, and so may be the first truth.
     may_lack_header: bool = False
 
-    @property
-    def by_id(self) -> bool:
-        return self.ids is not None and not self.is_indexed
-
     def for_rows(self, ids: Column | None, index: Column | None, rows: int, notes: Notes) -> Column:
         """The truths of so many rows, by their ids or their index where both sides have one."""
         own, numbers = self.ids, Column.of(np.arange(rows if self.ids and not ids else 0))
@@ -57,9 +53,9 @@ class Truths:
             return self._joined(own, ids, notes)
         if own and not (ids or index):
             is_numbered = {*own.used} == {*numbers.used}
-            if is_numbered and self.by_id:
+            if is_numbered and not self.is_indexed:
                 return self._joined(own, numbers, notes)
-            if is_numbered or self.by_id:
+            if is_numbered or not self.is_indexed:
                 notes.warnings.append("the votes have no ids, so truths were matched by order")
         if self.may_lack_header and len(self.values) == rows - 1:
             notes.warnings.append(f"the truths have no header: {quoted(self.name)} is the first")
@@ -125,7 +121,7 @@ def truths_in(table: Table, options: Options, notes: Notes) -> Truths:
     values = truth_column(table, truth, notes)
     if item is None:
         return Truths(values, table.index, is_indexed=table.index is not None)
-    ids = table.column(item)
+    ids = table.column(item).as_whole_numbers()
     if len(ids) != len(values):
         raise BadValue(f"found {counted(len(values), 'truth')} for {counted(len(ids), 'id')}")
     for row in np.flatnonzero(ids.among({""}) & ~values.among({""}))[:1]:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from fusionerr.analysis.reading import limits
 from fusionerr.analysis.reading.column import Column
+from fusionerr.analysis.reading.matching.numbers import has_decimal_commas, number
 from fusionerr.analysis.reading.matching.spelling import auto_key
 from fusionerr.analysis.reading.notes import Notes, counted, listed, option, quoted
 from fusionerr.analysis.reading.options import Options
@@ -69,6 +70,20 @@ def positions(sizes: NDArray[np.int64]) -> Column:
     else:
         codes = np.arange(sizes.sum()) - np.repeat(sizes.cumsum() - sizes, sizes)
     return Column(codes.astype(code_type(most), copy=False), [*map(str, range(most))])
+
+
+def with_points(votes: Votes, notes: Notes) -> Votes:
+    """The votes of a text file, with points in place of any decimal commas."""
+    answer = Column.of(votes.answer)
+    if not has_decimal_commas(answer.used, votes.truth.used):
+        return votes
+
+    def pointed(text: Any) -> Any:
+        is_number = isinstance(text, str) and number(text, decimal_comma=True) is not None
+        return text.replace(",", ".") if is_number else text
+
+    notes.read.append("commas in numbers are decimal commas")
+    return replace(votes, answer=answer.map(pointed), truth=votes.truth.map(pointed))
 
 
 def grouped(votes: Votes, options: Options, notes: Notes) -> Votes:

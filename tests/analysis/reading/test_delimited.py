@@ -147,6 +147,7 @@ def test_cells_of_any_length_are_told_apart_in_a_long_file(longest, save, decode
         ("a,truth,truth\n1,1,2\n", "more than one column is named 'truth'"),
         ("truth,a,b\n1,1,1\n\n2,2", "line 4 has 2 cells where the header has 3: it is cut off"),
         ("Title\ntruth,a,b\n1,1\n2,2,2\n3,3,3\n", "line 3 has 2 cells"),
+        ("truth,a,b,checked\nx,x,y\ny,y,y\n", "line 2 has 3 cells"),
         ("truth,a,b\n1,1,1,1\n2,2,2\n", "line 2 has 4 cells"),
         ("truth,a,b\n" + "1,1,1\n" * 500 + "2,2,2,2\n1,1\n", "line 502 has 4 cells"),
         ('truth,a,b\n1,1,1\n1,"1,1\n2,2,2\n', "line 3 .*quote"),
@@ -177,9 +178,10 @@ def test_a_row_of_thousands_of_cells_is_refused(save):
 
 
 def test_escape_codes_in_a_file_do_not_reach_a_message(save):
-    account = read(save("\x1b[2J\na,b,truth\n\x1b[1mX,\x1b[1mx,y\n"), normalize=False).account
-    assert len(account.warnings) == 2
-    assert all(line.isprintable() for line in account.dropped + account.warnings)
+    account = read(save("\x1b[2J\na,b,truth\n\x1b[1mX,\x1b[1mx,y\n")).account
+    notes = account.read + account.dropped + account.warnings
+    assert sum("x1b" in line for line in notes) == 3
+    assert all(line.isprintable() for line in notes)
 
 
 @pytest.mark.parametrize("spell", ["{}", '"{}"', "the long label number {}"])
@@ -208,12 +210,6 @@ def test_a_quote_may_follow_a_space(save, decoded):
 def test_an_empty_line_keeps_the_lines_below_it_in_place(save):
     with pytest.raises(ValueError, match=r"line 2.*line 5"):
         read(save("id,a,b,truth\n1,x,x,x\n\n2,x,x,x\n1,x,x,y\n"))
-
-
-def test_columns_that_no_row_has_are_no_members(save):
-    ensemble = read(save("truth,a,b,checked\nx,x,y\ny,y,y\n"))
-    assert ensemble.members == ("a", "b")
-    assert "no row has: 'checked'" in ensemble.account.warnings[0]
 
 
 @pytest.mark.parametrize("end", ["", " "])

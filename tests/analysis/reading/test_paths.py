@@ -1,4 +1,4 @@
-import shlex
+import re
 
 import pytest
 
@@ -38,20 +38,17 @@ def test_paths_name_the_columns_of_a_row_for_each_vote(decoded):
 
 
 @pytest.mark.parametrize(
-    "fields",
+    ("fields", "path"),
     [
-        {"counts": {"x": 1, "y": 1}, "all": [["x", 5], ["y", 6]]},
-        {"m1": {"ok": True, "text": "x"}, "m2": {"ok": False, "text": "y"}},
-        {"the run": {"out": [{"n": 1, "text": "x"}, {"n": 2, "text": "y"}]}},
+        ({"pairs": [["x", 5], ["y", 6]]}, "pairs[*][0]"),
+        ({"m1": {"ok": True, "text": "x"}, "m2": {"ok": False, "text": "y"}}, "*.text"),
     ],
 )
-def test_the_refusal_names_options_that_work(fields, lines):
-    path = lines([{"gold": "x", **fields}])
-    with pytest.raises(ValueError, match="such as --answers") as refusal:
-        read(path)
-    words = shlex.split(str(refusal.value).partition("such as")[2])
-    options = {name[2:]: value for name, value in zip(words[::2], words[1::2], strict=True)}
-    assert read(path, **options).right.tolist() == [True, False]
+def test_the_refusal_names_paths_that_work(fields, path, lines):
+    file = lines([{"gold": "x", **fields}])
+    with pytest.raises(ValueError, match=f"--answers.*{re.escape(path)}"):
+        read(file)
+    assert read(file, answers=path).right.tolist() == [True, False]
 
 
 @pytest.mark.parametrize(

@@ -26,7 +26,7 @@ from fusionerr.analysis.reading.loading.grid import (
     tidy,
 )
 from fusionerr.analysis.reading.names import TRUTH, among
-from fusionerr.analysis.reading.notes import Notes, listed
+from fusionerr.analysis.reading.notes import Notes
 from fusionerr.analysis.reading.table import Table
 from fusionerr.exceptions import BadValue
 from fusionerr.extras import require
@@ -36,7 +36,7 @@ _SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ":
 _HEAD = 2**22
 # Below this many bytes, importing pyarrow takes longer than it saves.
 _LARGE = 2**20
-# Mechanical Turk ends its header with these, for the requester to fill in.
+# Mechanical Turk ends its header with these, for the requester to fill in, and no row has them.
 _FOR_REVIEW = ["Approve", "Reject"]
 
 
@@ -82,7 +82,7 @@ def read_delimited(data: bytes, is_name: IsName, notes: Notes) -> Table:
             raise BadValue(f"there are no rows{under}")
         limits.COLUMNS.check(head.width, "the table")
         limits.CELLS.check(lines * head.width, "the table")
-        least = _least(head)
+        least = head.width - 2 * ((head.header or [])[: head.width][-2:] == _FOR_REVIEW)
 
         def line_of(row: int) -> str:
             with _long_cells():
@@ -93,9 +93,6 @@ def read_delimited(data: bytes, is_name: IsName, notes: Notes) -> Table:
         columns, place = (quick, line_of) if quick else code_rows(rows, head.width, least, "line")
     while len(columns) > least and not columns[-1].used:
         columns.pop()
-    if absent := (head.header or [])[len(columns) : head.width]:
-        told = notes.dropped if absent == _FOR_REVIEW else notes.warnings
-        told.append(f"the header ends in columns that no row has: {listed(absent)}")
     if dialect.separator in "\t;| ":
         notes.read.append(f"cells separated by {_SEPARATORS[dialect.separator]}")
     return replace(tidy(head, columns, place, notes), is_text=True)
@@ -144,15 +141,6 @@ def _dialect(data: bytes, is_name: IsName) -> tuple[Dialect, Head | None]:
         if top is None or (marked, even) > top:
             best, top = (dialect, head), (marked, even)
     return best or (Dialect(), find_head(Dialect().rows(data, whole=False), is_name))
-
-
-def _least(head: Head) -> int:
-    """The cells that a row must have. Rows that all end early, and alike, were not cut off."""
-    if head.header and head.width > 2 and head.header[: head.width][-2:] == _FOR_REVIEW:
-        return head.width - 2
-    lengths = {*map(len, head.below)}
-    alike = len(head.below) > 1 and len(lengths) == 1 and min(lengths) > 1
-    return min(head.width, *lengths) if alike else head.width
 
 
 def _characters(data: bytes, dialect: Dialect, head: Head) -> list[Column] | None:

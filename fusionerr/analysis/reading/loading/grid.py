@@ -175,13 +175,10 @@ def distinct_names(names: Sequence[str], notes: Notes) -> list[str]:
             raise BadValue(f"more than one column is named {quoted(name)}; rename all but one")
     if repeated:
         notes.warnings.append(f"columns that share a name were numbered: {listed(repeated)}")
-    taken, result = set(names), []
-    times: Counter[str] = Counter()
-    for name in names:
-        times[name] += 1
-        new = name
-        while times[name] > 1 and new in taken:
-            new = f"{name} ({times[name]})" if new == name else new + "'"
-        taken.add(new)
-        result.append(new)
-    return result
+    taken, numbers = {*names}, {name: count(1) for name in repeated}
+
+    def numbered(name: str) -> str:
+        new = (f"{name} ({n})" if n > 1 else name for n in numbers.get(name, [1]))
+        return next(each for each in new if each == name or each not in taken)
+
+    return [*map(numbered, names)]

@@ -10,7 +10,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from heapq import nsmallest
-from itertools import chain, compress, pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -23,10 +23,10 @@ from fusionerr.analysis.reading.column import (
     natural,
     recode,
     spell_result,
+    without_unused,
 )
 from fusionerr.analysis.reading.matching.mathematics import Mathematics
 from fusionerr.analysis.reading.matching.notation import is_formula
-from fusionerr.analysis.reading.matching.numbers import has_decimal_commas, number
 from fusionerr.analysis.reading.matching.spelling import (
     BINARY,
     auto_key,
@@ -75,16 +75,14 @@ def match_answers(
     normalize: Normalize = "auto",
     *,
     missing: Collection[Text] = (),
-    decimal_comma: bool = False,
     apart: Collection[str] = (),
     labels: Sequence[str] = (),
 ) -> Matched:
     """Give the same answer one code, and different answers different codes.
 
     The answers come item after item, `sizes[i]` of them on item i. A truth is a text, or a tuple
-    of aliases. "" and any text in `missing` are a blank vote or an absent truth. `decimal_comma`
-    says that the file may have decimal commas. To read new items as a pilot was read, pass its
-    `apart` and `labels`. A label is spelled as some vote spells it.
+    of aliases. "" and any text in `missing` are a blank vote or an absent truth. To read new items
+    as a pilot was read, pass its `apart` and `labels`. A label is spelled as some vote spells it.
 
     >>> answer = Column.of(["(B)", "(B)", "b.", "C", ""])
     >>> found = match_answers(answer, np.array([3, 2]), Column.of(["B", ""]))
@@ -97,7 +95,7 @@ def match_answers(
     counts = answer.counts.tolist()
     said = [text if count else "" for text, count in zip(answer.texts, counts, strict=True)]
     stated = [aliases_of(t) if n else () for t, n in zip(truth.texts, truth.counts, strict=True)]
-    name = _names(said, [*chain(*stated)], labels, {"", *missing}, normalize, decimal_comma, read)
+    name = _names(said, [*chain(*stated)], labels, {"", *missing}, normalize, read)
     aliases = [[name[text] for text in each if text in name] for each in stated]
     uses: Counter[str] = Counter()
     for text, count in zip(said, counts, strict=True):
@@ -136,7 +134,7 @@ def match_answers(
 
             votes = _merged_by_item(votes, sizes, chosen, len(names), merge)
         warnings += mathematics.warnings()
-        names, votes, coded = _without_unused(names, len(labels), votes, coded)
+        names, votes, coded = without_unused(names, len(labels), votes, coded)
     if merged:
         read.append(_sentence_on_merged(merged))
     votes, coded = (each.astype(code_type(len(names)), copy=False) for each in (votes, coded))
@@ -166,12 +164,6 @@ def _merged_spellings(
             # Only mathematics can see that \boxed{a} and \boxed{A} hold spellings that are apart.
             groups = [group for group in groups if not is_formula(group[0])]
             warnings.append(_sentence_on_apart(apart))
-    elif not normalize and (alike := _groups(spellings, auto_key)):
-        warnings.append(
-            f"{counted(sum(map(len, alike)), 'label')} look like spellings of each other, such as "
-            f"{quoted(alike[0][0])} and {quoted(alike[0][1])}; they are merged by default, "
-            f"and kept apart by {spelled('normalize=False')}"
-        )
     merged: dict[str, str] = {}
     for group in groups:
         # The pilot's spelling comes first, then a truth that was voted, then the commonest vote.
@@ -186,7 +178,6 @@ def _names(
     labels: Sequence[str],
     blanks: set[Text],
     normalize: Normalize,
-    decimal_comma: bool,
     read: list[str],
 ) -> dict[Text, str]:
     """The string that each text stands for before any merging. Blanks are left out."""
@@ -199,11 +190,6 @@ def _names(
         name = {text: spell_result(normalize(str(each))) for text, each in name.items()}
         name = {text: result for text, result in name.items() if result not in blanks}
         read.append("labels normalized by a function")
-    elif decimal_comma and has_decimal_commas(said, stated):
-        for text in name:
-            if "," in str(text) and number(str(text), decimal_comma=True) is not None:
-                name[text] = str(text).replace(",", ".")
-        read.append("commas in numbers are decimal commas")
     if booleans := [text for text, each in name.items() if isinstance(each, bool)]:
         others = sorted(each for each in chain(labels, name.values()) if isinstance(each, str))
         words = {each.lower(): each for each in others if each.lower() in ("true", "false")}
@@ -268,16 +254,6 @@ def _merged_by_item(
     votes = votes.astype(code_type(size))
     votes[where] = answers[places]
     return votes
-
-
-def _without_unused(
-    names: list[str], kept: int, votes: Codes, truth: Codes
-) -> tuple[list[str], Codes, Codes]:
-    """Drop the labels, after the first `kept`, that no vote and no truth has any longer."""
-    used = np.arange(len(names) + 1) < kept
-    used[votes] = used[truth] = True
-    new = np.append(np.cumsum(used[:-1]) - 1, -1)
-    return [*compress(names, used)], recode(votes, new), recode(truth, new)
 
 
 def _sentence_on_merged(merged: dict[str, str]) -> str:

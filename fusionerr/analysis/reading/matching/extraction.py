@@ -3,7 +3,6 @@
 import re
 from collections import deque
 from collections.abc import Callable
-from difflib import get_close_matches
 from functools import partial
 from numbers import Number
 from typing import Any
@@ -228,9 +227,7 @@ _CHOICES = f"{', '.join(map(repr, _NAMED))}, a regular expression or a function"
 def _compiled(pattern: str) -> re.Pattern[str]:
     # A mere word could only ever find itself, so it was meant as a name.
     if re.fullmatch(r"[\w -]*", pattern) or pattern in (r"\boxed", r"\boxed{}"):
-        near = get_close_matches(pattern.lower(), _NAMED, n=1)
-        advice = f"; did you mean {near[0]!r}?" if near else ""
-        raise BadValue(f"extract must be {_CHOICES}, got {quoted(pattern)}{advice}")
+        raise BadValue(f"extract must be {_CHOICES}, got {quoted(pattern)}")
     if re.search(r"(?<!\\)\\boxed|\x08oxed", pattern):
         raise BadValue(
             f"extract is {quoted(pattern)}, but in a regular expression \\b is no backslash and b; "

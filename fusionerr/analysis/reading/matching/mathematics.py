@@ -67,7 +67,6 @@ class Mathematics:
         self._apart = {*map(auto_key, apart)}
         self._worker = Worker(seconds)
         self._timeouts: list[str] = []
-        self._near_misses: list[tuple[str, str]] = []
         self._forms = cache(_forms)
         self._key = cache(self._find_key)
         self._fingerprint = cache(self._ask)
@@ -98,22 +97,12 @@ class Mathematics:
         return stands_for
 
     def warnings(self) -> list[str]:
-        """Sentences on the comparisons that ran out of time, or failed only for a unit."""
-        found = []
-        if self._timeouts:
-            found.append(
-                f"{counted(len(self._timeouts), 'expression')} took too long to evaluate and "
-                f"counted by spelling alone, such as {quoted(self._timeouts[0])}"
-            )
-        if self._near_misses:
-            answer, truth = map(quoted, self._near_misses[0])
-            option = spelled('normalize="math"')
-            found.append(
-                f"{counted(len(self._near_misses), 'answer')} counted as wrong for a unit that "
-                f"only the answer or only the truth has, such as {answer} for {truth}; "
-                f"{option} counts them as right"
-            )
-        return found
+        """A sentence on the comparisons that ran out of time, if any did."""
+        return [
+            f"{counted(len(self._timeouts), 'expression')} took too long to evaluate and "
+            f"counted by spelling alone, such as {quoted(first)}"
+            for first in self._timeouts[:1]
+        ]
 
     def close(self) -> None:
         self._worker.close()
@@ -129,18 +118,9 @@ class Mathematics:
         if self._told_apart(truth, answer):
             return False
         true, said = self._forms(truth), self._forms(answer)
-        if self._any_equal(
-            (true.whole, said.value), (true.value, said.whole), (true.whole, said.whole)
-        ):
-            return True
-        is_near = self._any_equal(
-            (true.bare, said.value or said.whole), (true.value or true.whole, said.bare)
-        )
-        if is_near and not self._lenient:
-            self._near_misses.append((answer, truth))
-        return is_near and self._lenient
-
-    def _any_equal(self, *pairs: tuple[str, str]) -> bool:
+        pairs = [(true.whole, said.value), (true.value, said.whole), (true.whole, said.whole)]
+        if self._lenient:
+            pairs += [(true.bare, said.value or said.whole), (true.value or true.whole, said.bare)]
         return any(a == b or self._key(a) == self._key(b) for a, b in pairs if a and b)
 
     def _find_key(self, text: str) -> Hashable:

@@ -30,14 +30,21 @@ class Tool(NamedTuple):
     fits: Callable[[Table], bool] = bool
 
 
-_HARNESS_METRICS = "acc acc_norm exact_match math_verify em prompt_level_strict_acc pass@1"
+_HARNESS_METRICS = (
+    "acc acc_norm exact_match math_verify em prompt_level_strict_acc pass@1 pass_at_1"
+)
 _STUDIO_COLUMNS = "id|annotator|annotation_id|created_at|updated_at|lead_time|agreement"
 _TOOLS = (
     Tool(
         "lm-evaluation-harness",
         ("doc_id (filtered_)?resps",),
         logs.harness,
-        {"item": "doc_id", "truth": "target", "correct": _HARNESS_METRICS, "contents": "doc_hash"},
+        {
+            "item": "doc_id",
+            "truth": "target",
+            "correct": _HARNESS_METRICS,
+            "contents": "doc_hash doc",
+        },
         lambda table: not table.is_text,
     ),
     Tool(
@@ -62,6 +69,7 @@ _TOOLS = (
             "correct": "symbolic_correct is_correct judgement",
             "scores": "reward_model_score",
             "costs": "num_generated_tokens",
+            "contents": "problem question",
         },
     ),
     Tool(

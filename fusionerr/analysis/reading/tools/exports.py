@@ -33,6 +33,8 @@ def export(log: Log) -> None:
         _unwrap(log, name)
     _join_buttons(log)
     table, named = log.table, log.named
+    # Mechanical Turk writes this for a box that was left empty.
+    log.options = replace(log.options, missing=log.options.missing | {"{}"})
     # A column may be named without its prefix: "gold" for "Input.gold".
     for role in named.keys() & {"truth", "label"}:
         short = [name for name in table.names if _stem(name) == key(named[role])]
@@ -160,8 +162,13 @@ def _question(log: Log, names: list[str], truths: list[str]) -> str:
     clues = (
         lambda name: _stem(name) in map(_stem, truths),
         lambda name: not classes.isdisjoint(map(class_key, table.column(name).used)),
-        lambda name: not re.search("(?i)comment|feedback", name),
-        lambda name: len(combine([items, table.column(name)], repr).used) > len(items.used),
+        lambda name: not re.search("(?i)comment|feedback|note|reason|remark|explan|why", name),
+        lambda name: len(table.column(name).used) > 1,
+        # Where answers have no prefix, they stand among the task's own data.
+        lambda name: (
+            _stem(name) != key(name)
+            or len(combine([items, table.column(name)], repr).used) > len(items.used)
+        ),
     )
     for clue in clues:
         names = [*filter(clue, names)] or names

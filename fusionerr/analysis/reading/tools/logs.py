@@ -45,6 +45,7 @@ class Log:
         """Give each role the first of its declared fields that the table has."""
         for role, paths in self.fields.items():
             found = (p for p in paths.split() if p in self.table.cells or "[" in p)
+            found = (p for p in found if role != "item" or self.table.column(p).used)
             if path := next(filter(self.table.has, found), None):
                 self.roles[role] = path
 
@@ -74,8 +75,12 @@ def harness(log: Log) -> None:
     chosen = log.choose([*dict.fromkeys(filters)], "filter")
     rows: dict[str, int] = {}
     for row, record in enumerate(log.table.records):
-        if filters[row] == chosen:
-            rows.setdefault(str(record.get("doc_id")), row)
+        first = rows.setdefault(str(record.get("doc_id")), row) if filters[row] == chosen else row
+        if any(log.table.records[first].get(n) != record.get(n) for n in ("doc", "doc_hash")):
+            raise BadValue(
+                f"{log.table.place(row)} has another document under the id of "
+                f"{log.table.place(first)}; give the log of each task as a file of its own"
+            )
     log.take([*rows.values()])
     log.take_declared()
     log.options = replace(log.options, missing=log.options.missing | {"[invalid]"})
@@ -97,6 +102,16 @@ def harness(log: Log) -> None:
     # The metric of repeats is that of one answer drawn from them, and judges none of the votes.
     if "answers" in log.roles:
         log.roles.pop("correct", None)
+    elif (
+        first.get("metrics")
+        and "correct" not in log.roles
+        and "truth" not in log.named
+        and log.seeks_truth
+    ):
+        raise BadValue(
+            f"the metrics {quoted(first['metrics'])} are not known to judge one answer; name one "
+            f"that does with {option('correct')}, or compare with the target by {option('truth')}"
+        )
     return None
 
 
@@ -116,7 +131,12 @@ def _likelihoods(record: dict[str, Any]) -> list[float]:
 
 def _choices(log: Log) -> None:
     """The harness writes a choice as every option's likelihood, and its target in three ways."""
-    metric, choices, targets = log.roles.get("correct"), [], []
+    metric = "acc_norm" if log.named.get("correct") == "acc_norm" else log.roles.get("correct")
+    if metric == "acc" and log.seeks_truth and (credit(log.table.column("acc")) % 1 > 0).any():
+        raise BadValue(
+            "'acc' is a share of probability here, as in TruthfulQA's MC2, and no verdict"
+        )
+    choices, targets = [], []
     others = [name for name in log.table.names if re.fullmatch("acc_.+|exact_match", name)]
     if metric not in ("acc", "acc_norm") and others and "label" not in log.named:
         raise BadValue(f"choices are read under 'acc' or 'acc_norm', and not {quoted(others[0])}")
@@ -184,7 +204,9 @@ def inspect(log: Log) -> None:
         scorer = log.choose(scorers, "scorer")
         scores = [each.get(scorer, {}) for each in graded]
         values = [score.get("value") for score in scores]
-        values = [next(iter(v.values()), None) if isinstance(v, dict) else v for v in values]
+        values = [
+            v.get("correct", [*v.values(), None][0]) if type(v) is dict else v for v in values
+        ]
         log.derive("correct", f"scores.{scorer}.value", values)
         rows = np.flatnonzero(~log.table.column(log.roles["correct"]).among({""}))
         if len(rows) < len(values):
@@ -202,6 +224,7 @@ def inspect(log: Log) -> None:
     model = follow(header, "eval.model")
     if any(costs := [_output_tokens(record, model) for record in log.table.records]):
         log.derive("costs", "model_usage", costs)
+    # A list of messages has ids that differ from run to run.
     if "input" in log.table.cells and not log.table.is_nested("input"):
         log.roles["contents"] = "input"
     log.author = next((m for m in log.table.values("output.model") if isinstance(m, str)), None)
@@ -240,11 +263,13 @@ def _check_accuracy(log: Log, header: dict[str, Any], scorer: str) -> None:
 
 
 def nemo_skills(log: Log) -> None:
-    """A judge's verdict follows the last "Judgement:", or is SimpleQA's letter."""
+    """A judge's verdict follows the last "Judgement:", or is a box, points or SimpleQA's letter."""
     log.take_declared()
     log.extract = "boxed" if log.roles.get("label") == "generation" else None
     if "judgement" in log.table.cells:
-        texts = log.table.column("judgement")
+        texts = log.table.column("judgement").map(
+            lambda text: re.sub(r"(?s)\A([ABC])[.:].*", r"\1", str(text))
+        )
         if {*texts.used} <= {*"ABC"} and "label" in log.roles:
             # C is "not attempted".
             answers = log.table.column(log.roles["label"]).where(~texts.among({"C"}))
@@ -262,10 +287,12 @@ def nemo_skills(log: Log) -> None:
         log.derive("item", log.roles["item"], numbered)
 
 
-def _judgement(text: Any) -> Any:
+def _judgement(text: str) -> bool:
     pattern = r"Judge?ment\**\s*:\W*(\w+)"
-    said = re.findall(pattern, str(text)) or re.findall(pattern, str(text), re.IGNORECASE)
-    return str((said or [text])[-1]).lower() in ("yes", "a", "true", "1", "correct")
+    said = re.findall(pattern, text) or re.findall(pattern, text, re.IGNORECASE)
+    said = said or re.findall(r"\\boxed\W*(\w+)", text) or [text]
+    is_proved = bool(re.search(r"<points>\s*[67] out of 7", text))
+    return is_proved or said[-1].lower() in ("yes", "a", "true", "1", "correct")
 
 
 def search_and_learn(log: Log) -> None:

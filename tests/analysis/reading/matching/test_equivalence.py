@@ -59,10 +59,9 @@ def test_different_answers_are_two_even_beside_a_formula(normalize):
     assert [pair for pair in different if True in verdicts(*pair, normalize, [r"\sqrt{77}"])] == []
 
 
-def test_exact_merges_nothing_and_says_what_looks_alike():
+def test_exact_merges_nothing():
     found = matched([["(B)", "b", r"\frac12", "0.5"]], ["B"], False)
     assert (len(found.labels), found.read) == (5, ())
-    assert found.warnings[0].startswith("3 labels look like spellings of each other")
 
 
 def test_true_merges_punctuation_and_decimals_but_no_mathematics():
@@ -75,7 +74,6 @@ def test_true_merges_punctuation_and_decimals_but_no_mathematics():
 )
 def test_a_unit_on_one_side_counts_unless_mathematics_is_asked_for(truth, answer):
     assert (right([[answer]], [truth]), right([[answer]], [truth], "math")) == ([False], [True])
-    assert "for a unit" in matched([[answer]], [truth]).warnings[0]
 
 
 def test_equality_does_not_chain_through_a_third_answer():
@@ -133,8 +131,8 @@ def test_booleans_equal_the_truths_that_stand_for_them(truths, normalize):
     assert right([[True, False], [False]], truths, normalize) == [True, False, True]
 
 
-def test_decimal_commas_are_read_only_where_the_file_may_have_them():
-    assert right([["0,5", "1,500"]], ["1.5"], decimal_comma=True) == [False, True]
+def test_decimal_commas_are_read_only_where_the_file_may_have_them(save):
+    assert read(save("a;b;truth\n0,5;1,500;1.5")).right.tolist() == [False, True]
     assert right([["1,5"]], ["1.5"]) == [False]
 
 

@@ -149,9 +149,9 @@ def test_a_pattern_gives_its_last_match_and_a_function_its_result(how, expected)
 @pytest.mark.parametrize(
     ("how", "error", "message"),
     [
-        ("Boxed", ValueError, "did you mean 'boxed'"),
-        (r"\boxed", ValueError, "did you mean 'boxed'"),
-        ("last_number", ValueError, "did you mean 'number'"),
+        ("Boxed", ValueError, "must be.*'boxed'"),
+        (r"\boxed", ValueError, "must be.*'boxed'"),
+        ("last_number", ValueError, "must be.*'number'"),
         ("letter", ValueError, "must be 'boxed', 'number', 'choice', a regular expression or"),
         ("", ValueError, "must be 'boxed'"),
         (r"\boxed{(.*)}", ValueError, "double the backslash"),
