@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from sympy import Symbol
+from sympy.core.cache import clear_cache as clear_sympys_cache
 
 from fusionerr.arguments.ties import Ties
 from fusionerr.formulas.compiled import CompiledFormula
@@ -15,10 +16,9 @@ from fusionerr.models.base import Model
 from fusionerr.models.parametric import depends_on_size
 from fusionerr.rules.base import Rule
 from fusionerr.special.core.lock import lock
-from fusionerr.symbolic.core.atoms import LARGE_BYTES, recall
 from fusionerr.symbolic.core.compiled import clear_caches
 
-_MOST_FORMULAS, _MOST_BYTES = 256, 2**25
+_MOST_FORMULAS, _MOST_BYTES, _LARGE_BYTES = 256, 2**25, 2**14
 
 _symbol = cache(Symbol)
 #: The long vectors that formulas have been built on since the caches were last emptied.
@@ -68,14 +68,14 @@ def make_room(model: Model) -> None:
         built.clear()
     data = [field for name, field in vars(model).items() if name not in model.checks]
     # By identity, so that many questions about one model count it once.
-    large = {id(field): field for field in data if getattr(field, "nbytes", 0) > LARGE_BYTES}
+    large = {id(field): field for field in data if getattr(field, "nbytes", 0) > _LARGE_BYTES}
     if not large.keys() - _held.keys():
         return
     if sum(field.nbytes for field in _held.values()) > _MOST_BYTES:
         built.clear()
         _held.clear()
         clear_caches()
-        recall()
+        clear_sympys_cache()
         # A formula's functions refer back to it, so only the collector frees it.
         gc.collect()
     _held.update(large)

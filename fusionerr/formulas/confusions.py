@@ -20,7 +20,7 @@ from fusionerr.rules.base import Rule
 from fusionerr.rules.labels import KOutOfN, NaiveBayes, Single, ThresholdVote, Vote, WeightedVote
 from fusionerr.special.core.fractions import as_fractions
 from fusionerr.special.enumeration import check_size
-from fusionerr.symbolic.core.atoms import Word, lend
+from fusionerr.symbolic.core.atoms import Numbers, Word
 from fusionerr.symbolic.core.outcomes import polynomial
 from fusionerr.symbolic.enumerated import (
     NaiveBayesError,
@@ -93,7 +93,7 @@ def likeliest(model: Confusions | Given, rule: Rule, ties: Ties) -> Expr:
         return unequal.bayes_error(matrices, priors, ties, truth)
     assumed = known.even_matrices() if isinstance(rule, WeightedVote) else matrices
     shares = priors if truth is None else as_fractions(1.0 * (np.arange(model.classes) == truth))
-    return NaiveBayesError(*map(lend, (assumed, priors, matrices, shares)), Word(ties))
+    return NaiveBayesError(*map(Numbers, (assumed, priors, matrices, shares)), Word(ties))
 
 
 def weighted_error(
@@ -102,7 +102,7 @@ def weighted_error(
     """The weighted plurality's error, summed over every pattern of votes."""
     weights = as_fractions(weights)
     if not (has_symbols(matrices) or has_symbols(priors)):
-        data = lend(weights), quorum, lend(matrices), lend(priors)
+        data = Numbers(weights), quorum, Numbers(matrices), Numbers(priors)
         return WeightedPluralityError(*data, Word(ties))
     if len(priors) ** (len(matrices) + 1) > _MOST_SYMBOLIC_CELLS:
         raise BadValue(

@@ -22,7 +22,7 @@ from fusionerr.special.core.arithmetic import objects
 from fusionerr.special.enumeration import check_size
 from fusionerr.special.plurality import most_votes
 from fusionerr.symbolic.cases import by_parity
-from fusionerr.symbolic.core.atoms import Word, lend
+from fusionerr.symbolic.core.atoms import Numbers, Word
 from fusionerr.symbolic.plurality import Multinomial, PluralityError, ThresholdVoteError
 
 
@@ -97,4 +97,4 @@ def _over_shares(node: type[Multinomial], model: Multiclass, option: Expr) -> Ex
     shares = normalized(model.shares)
     if has_symbols(shares):
         return node(Tuple(*shares), model.L, option).doit()
-    return node(lend(shares), model.L, option)
+    return node(Numbers(shares), model.L, option)

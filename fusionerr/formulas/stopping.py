@@ -32,7 +32,7 @@ from fusionerr.special.core.fractions import as_fractions
 from fusionerr.special.stopping import MOST_VOTES, Measure, in_turn, most_among
 from fusionerr.symbolic.beta_binomial import beta_shapes
 from fusionerr.symbolic.cases import cases
-from fusionerr.symbolic.core.atoms import Word, lend
+from fusionerr.symbolic.core.atoms import Numbers, Word
 from fusionerr.symbolic.core.dummies import v
 from fusionerr.symbolic.core.outcomes import check_length, polynomial
 from fusionerr.symbolic.distributions import LogisticCDF, NormalCDF
@@ -121,7 +121,7 @@ def many_classes(model: Multiclass, rule: StoppingRule, of: Quantity, ties: Ties
     found = (
         StoppingAmongClasses(Tuple(*shares), *others).doit()
         if has_symbols(shares)
-        else StoppingAmongClasses(lend(shares), *others)
+        else StoppingAmongClasses(Numbers(shares), *others)
     )
     return L * found if of == _SIZE else found
 

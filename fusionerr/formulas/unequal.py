@@ -17,7 +17,7 @@ from fusionerr.models.unequal import UnequalVoters
 from fusionerr.rules.labels import Majority, NaiveBayes, Single, WeightedVote
 from fusionerr.special.core.fractions import as_fractions
 from fusionerr.special.whole_scores import whole_weights
-from fusionerr.symbolic.core.atoms import Numbers, Word, lend
+from fusionerr.symbolic.core.atoms import Numbers, Word
 from fusionerr.symbolic.core.outcomes import check_length, polynomial
 from fusionerr.symbolic.votes import (
     MeanError,
@@ -70,7 +70,7 @@ def weighted_vote(model: UnequalVoters, rule: WeightedVote, ties: Ties) -> Expr:
         return polynomial(
             partial(weighted_vote_masses, *whole_weights(weights), accuracies, ties), accuracies
         )
-    return WeightedVoteError(lend(weights), lend(accuracies), Word(ties))
+    return WeightedVoteError(Numbers(weights), Numbers(accuracies), Word(ties))
 
 
 @register(WeightedVote, NaiveBayes, under=UnequalVoters, most=MOST_MEMBERS)
@@ -117,7 +117,7 @@ def bayes_error(
 
 def numbers(array: np.ndarray) -> Numbers:
     """A model's array as a node's argument. Floats go as they are, since they may be many."""
-    return lend(as_fractions(array) if array.dtype == object else array)
+    return Numbers(as_fractions(array) if array.dtype == object else array)
 
 
 def _signed_majority(signs: np.ndarray, accuracies: np.ndarray, ties: Ties) -> Expr:

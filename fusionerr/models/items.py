@@ -9,7 +9,7 @@ from sympy import Add, Expr, Lambda, Min, Rational
 from fusionerr.exceptions import Unstated
 from fusionerr.models.base import Model, Sample
 from fusionerr.special.core.fractions import as_fractions
-from fusionerr.symbolic.core.atoms import lend
+from fusionerr.symbolic.core.atoms import Numbers
 
 #: Up to this many items, a formula is written out for each.
 FEW = 8
@@ -34,7 +34,7 @@ def mean_over(given: Given, columns: Mapping[str, np.ndarray], weights: np.ndarr
     if not body.has(*map(column, varied)):
         return body
     table = np.column_stack([*varied.values()])
-    return TableMean(Lambda(tuple(map(column, varied)), body), lend(table), lend(weights))
+    return TableMean(Lambda(tuple(map(column, varied)), body), Numbers(table), Numbers(weights))
 
 
 def least_over(given: Given, columns: Mapping[str, np.ndarray]) -> Expr:

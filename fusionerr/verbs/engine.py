@@ -29,7 +29,6 @@ from fusionerr.special.core.sensitivity import unless_sensitive
 from fusionerr.symbolic.cases import for_algebra
 from fusionerr.symbolic.convolution import Convolution
 from fusionerr.symbolic.core import node
-from fusionerr.symbolic.core.atoms import owned
 from fusionerr.symbolic.core.compiled import over
 from fusionerr.symbolic.core.precise import converged
 
@@ -59,7 +58,7 @@ def expression(
             raise advised(refusal, model, of) from None
         if expr is S.NaN:
             raise NoFormula(f"no formula for {rule} under {model} where {assume}")
-        return facts.resolve(node.plain(expr)) if plain else owned(for_algebra(expr))
+        return facts.resolve(node.plain(expr)) if plain else for_algebra(expr)
 
 
 def evaluate(

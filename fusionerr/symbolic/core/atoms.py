@@ -1,18 +1,12 @@
-"""Sympy atoms that carry an array or a string as the argument of a node.
-
-Sympy's global cache would keep a large array alive for ever. `lend` therefore wraps it in an atom
-from which `recall` can later remove it. `owned` copies a formula so that it outlives a `recall`.
-"""
+"""Sympy atoms that carry an array or a string as the argument of a node."""
 
 import hashlib
-import pickle
 from collections.abc import Hashable
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
-from sympy import Basic
 from sympy.core.expr import AtomicExpr
 
 from fusionerr.special.core.fractions import as_fraction, as_fractions
@@ -55,8 +49,6 @@ class Opaque(AtomicExpr):
 
 
 _MOST_SHOWN = 20
-#: An array of more bytes than this is lent, so that its memory can be freed.
-LARGE_BYTES = 2**14
 
 
 class Numbers(Opaque):
@@ -90,45 +82,6 @@ class Numbers(Opaque):
         if array.dtype == object and any(0 < min(x, 1 - x) < 1e-300 for x in array.flat):
             return None
         return array.astype(float, copy=False), (1 - array).astype(float, copy=False)
-
-
-class _Lent(Numbers):
-    """A large array, which `recall` can free without clearing sympy's cache."""
-
-    out: ClassVar[dict["_Lent", "_Lent"]] = {}
-    recalls = 0
-
-    def identity(self) -> Hashable:
-        if self.payload.dtype == object:
-            return _Lent.recalls, hashlib.sha256(pickle.dumps(self.payload.tolist())).digest()
-        return _Lent.recalls, super().identity()
-
-
-def lend(array: np.ndarray) -> Numbers:
-    """An array as a node's argument, for a formula that is compiled or passed to `owned`."""
-    if array.nbytes <= LARGE_BYTES:
-        return Numbers(array)
-    atom = _Lent(array)
-    return _Lent.out.setdefault(atom, atom)
-
-
-def recall() -> None:
-    """Free every lent array. The formulas that were built on them must be dropped."""
-    for atom in _Lent.out:
-        del atom.payload
-        atom.__dict__.pop("fractions", None)
-    _Lent.out.clear()
-    _Lent.recalls += 1
-
-
-def owned(expr: Basic) -> Basic:
-    """A copy that holds its own arrays. It bypasses sympy's cache, which would keep them alive."""
-    if isinstance(expr, _Lent):
-        return Numbers(expr.payload)
-    if not (_Lent.out and expr.has(_Lent)):
-        return expr
-    args = [*map(owned, expr.args)]
-    return expr._from_args(args) if expr.is_Add or expr.is_Mul else Basic.__new__(type(expr), *args)
 
 
 class Word(Opaque):
