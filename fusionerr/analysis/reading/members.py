@@ -39,7 +39,7 @@ PLACEHOLDER = re.compile(
     r"|abstain(ed)?|skip(ped)?|missing|no[ _]?(vote|answer)|\[?invalid\]?"
 )
 _LAST_WORD = re.compile(r"(?:(?<=[\W_])[A-Za-z]+|(?<=[a-z])[A-Z][A-Za-z]*)$")
-_FLAG_OR_COUNT = re.compile(r"(?i)(is|has|n|num)[\W_]")
+_FLAG_OR_COUNT = re.compile(r"(?i)(is|has|n|num)_[a-z]")
 _CONFIDENCE = re.compile(r"(?i)conf|prob|score|agree|weight|time|sec|entropy|margin")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{4}")
 # A column is judged by about this many of its rows, and of its distinct texts.
@@ -89,7 +89,7 @@ def choose_members(
         are_labels = 2 * len(own & classes) > len(own)
         if classes <= BINARY and name in supports:
             return "remark" if has_labels and _CONFIDENCE.search(name) else "member"
-        if has_other_use(name) and not stems[_stem(name)]:
+        if has_other_use(name) and not stems[_stem(name)] and not all(map(has_other_use, names)):
             doubt = "doubt" if are_labels and not _counts_up(column) else "remark"
             return "member" if follows(name, kappa=0.3) else doubt
         if among(name, LIKELY_ITEM, REMARKS, SCORES):
@@ -106,7 +106,7 @@ def choose_members(
                 if len(own) == 1 or (classes <= own and len(own - classes) < 2)
                 else "doubt"
             )
-        if sure and own and all(_DATE.match(str(text)) for text in column.used[:20]):
+        if sure and _holds_dates(column) and not _holds_dates(columns[sure[0]]):
             return "remark"
         if is_apart and _is_unlike(column, own, classes):
             return "recoded" if len(own) == len(classes) > 1 else "remark"
@@ -155,7 +155,7 @@ def _answer(options: Options, how: Any, text: Any) -> Hashable:
 def has_other_use(name: str) -> bool:
     """Whether a name is like that of an id or of bookkeeping: "batch_id", "cvFold", "is_hard"."""
     last = _LAST_WORD.search(name)
-    return bool(_FLAG_OR_COUNT.match(name) or (last and among(last[0], ITEM, BOOKKEEPING)))
+    return bool(_FLAG_OR_COUNT.match(name) or (last and among(last[0], ITEM, BOOKKEEPING[:2])))
 
 
 def _agree(first: list[Hashable], second: list[Hashable], kappa: float) -> bool:
@@ -171,9 +171,14 @@ def _holds_ids(column: Column, own: Set[Hashable], classes: Set[Hashable], place
     """Whether nearly every row has a text of its own, as no member's has with few classes."""
     rows, strange = len(column), len(own - classes)
     is_distinct = len(column.used) > 0.9 * rows and len(own) > 0.9 * min(rows, _SAMPLE)
-    if is_distinct and rows >= max(4, 2 * len(classes)):
+    is_latex = any(re.fullmatch(r"\S*[\\^]\S*", str(text)) for text in column.used[:20])
+    if is_distinct and not is_latex and rows >= max(4, 2 * len(classes)):
         return strange == len(own) or (rows > 2 * len(classes) + 4 and 2 * strange > len(own))
     return place == 0 and strange > 0 and _counts_up(column)
+
+
+def _holds_dates(column: Column) -> bool:
+    return any(_DATE.match(str(text)) for text in column.used[:1])
 
 
 def _counts_up(column: Column) -> bool:

@@ -156,3 +156,16 @@ def test_a_second_question_is_not_chosen_because_it_is_disputed(save):
     rows = "H,u,cat,big\nH,v,cat,small\nG,u,dog,big"
     with pytest.raises(ValueError, match="could hold the votes"):
         read(save("HITId,WorkerId,Answer.pet,Answer.size\n" + rows), False)
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        {"n_10": [0, 1], "n_50": [0, 0], "truth": [0, 1]},
+        {"first_run": [0, 1], "last_run": [0, 0], "truth": [0, 1]},
+        {"a": ["2026-01-02"] * 4, "b": ["2025-01-02"] * 4, "truth": ["2026-01-02"] * 4},
+        {"big": [1, 2, 3] * 2, "tiny": [rf"\sqrt{n}" for n in range(6)], "truth": [1, 2, 3] * 2},
+    ],
+)
+def test_members_may_look_like_remarks(table):
+    assert read(table, normalize=False).members == (*table,)[:2]
