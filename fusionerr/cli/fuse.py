@@ -5,6 +5,7 @@ import math
 import re
 import sys
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -95,10 +96,17 @@ def _json_lines(columns: list[list[Any]]) -> str:
 
 def _parquet(columns: list[list[Any]]) -> bytes:
     arrow, parquet = require("pyarrow", "Parquet"), require("pyarrow.parquet", "Parquet")
+
+    def typed(column: list[Any]) -> Any:
+        """As text, if no one type holds all the values."""
+        with suppress(OverflowError, arrow.ArrowException):
+            if not arrow.types.is_null((values := arrow.array(column)).type):
+                return values
+        return arrow.array([None if value is None else str(value) for value in column], "string")
+
+    table = [*map(typed, columns[:2]), arrow.array(columns[2], "f8")]
     written = arrow.BufferOutputStream()
-    parquet.write_table(
-        arrow.table([*columns[:2], arrow.array(columns[2], "f8")], _COLUMNS), written
-    )
+    parquet.write_table(arrow.table(table, _COLUMNS), written)
     return written.getvalue().to_pybytes()
 
 

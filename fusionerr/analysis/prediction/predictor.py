@@ -1,5 +1,6 @@
 """A rule applied to held-out items to learn its confidence, and then to new items."""
 
+import json
 import math
 import warnings
 from contextlib import suppress
@@ -87,7 +88,7 @@ def predict(
 
     places = np.array([*new.unvoted], int) - np.arange(len(new.unvoted))
     ids = np.insert(new.items, places, [*new.unvoted.values()])
-    ids = np.array([*map(_number, ids)]) if "item" in new.numeric and ids.dtype == object else ids
+    ids = _typed(ids.tolist(), "item" in new.numeric) if ids.dtype == object else ids
     confidence = np.insert(confidence, places, 0.0 if comparison else np.nan)
     return Predictions(ids, np.insert(answer, places, None), confidence, str(rule), threshold)
 
@@ -174,7 +175,7 @@ class _Speller:
         self._usual = np.array([texts[label] for label in new.labels], code_type(len(texts)))
         self._codes = np.array([texts[text] for text in new.spellings], self._usual.dtype)
         self._are_merged = not {*new.spellings} <= {*new.labels, ""}
-        self._values = np.fromiter(map(_number if "label" in new.numeric else str, texts), object)
+        self._values = _typed([*texts], "label" in new.numeric)
 
     def __call__(self, items: Ensemble, item: np.ndarray, label: np.ndarray) -> np.ndarray:
         if not self._are_merged:
@@ -188,10 +189,11 @@ class _Speller:
         return self._values[said[item]]
 
 
-def _number(text: str) -> Any:
-    """The number or the boolean that the reader spelled so, or else the text."""
-    if text.removeprefix("-").isdecimal():
-        return int(text)
-    with suppress(ValueError):
-        return float(text)
-    return {"true": True, "false": False}.get(text.lower(), text)
+def _typed(texts: list[Any], is_numeric: bool) -> np.ndarray:
+    """The numbers or booleans that the reader spelled so, if that changes no spelling at all."""
+    if is_numeric:
+        with suppress(ValueError):
+            values = json.loads(f"[{','.join(str(text).lower() or 'null' for text in texts)}]")
+            spelled = ["" if value is None else str(value).lower() for value in values]
+            texts = values if spelled == [str(text).lower() for text in texts] else texts
+    return np.fromiter(texts, object, len(texts))

@@ -65,7 +65,7 @@ class Column:
         types = {*map(type, distinct)}
         joined = "".join(distinct) if types == {str} else " "
         is_plain = joined.isascii() and np.frombuffer(joined.encode(), np.int8).min(initial=99) > 32
-        is_numeric = not any(issubclass(each, str | bytes) for each in types)
+        is_numeric = types.isdisjoint({str, bytes, np.str_, np.bytes_})
         return column if is_plain else replace(column.map(spell), is_numeric=is_numeric)
 
     @classmethod

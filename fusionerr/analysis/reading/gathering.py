@@ -95,7 +95,7 @@ def _votes(table: Table, layout: str, sizes: Any, answer: Any, member: Column | 
 
 def _wide(table: Table, plan: Plan, notes: Notes) -> Gathered:
     whole = concatenate([table.column(name) for name in plan.members])
-    answer = Column(whole.codes.reshape(len(plan.members), -1).T.ravel(), whole.texts)
+    answer = replace(whole, codes=whole.codes.reshape(len(plan.members), -1).T.ravel())
     sizes = np.full(len(table), len(plan.members))
     member = Column(positions(sizes).codes, [*plan.members])
     return _votes(table, "wide", sizes, answer, member), {}
