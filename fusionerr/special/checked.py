@@ -84,7 +84,7 @@ class CheckedDistribution:
         bulk = self._tails[0].median + self._tails[0].spread * np.array([-8, -3, -1, 0, 1, 3, 8])
         # A panel includes its ends, so a jump is given a sliver of its own.
         slivers = np.outer(self.jumps, [1 - 2**-49, 1 + 2**-49]) if self.jumps.size else self.breaks
-        return np.unique(np.append(bulk, slivers).clip(*self.ends))
+        return np.unique(np.append(bulk, slivers).clip(self.ends[0], self.ends[1]))
 
     def moment(self, order: int) -> float | None:
         """The mean (1) or the variance (2), unless a tail is too heavy for there to be one."""

@@ -146,7 +146,14 @@ def _by_formula(
     if formula and type(L) is int and (formula.sure_size or 0) >= L:
         rule.check_size(L)
     else:
-        check_pair(rule, model, of)
+        try:
+            check_pair(rule, model, of)
+        except NoFormula:
+            # A trimmed mean may be the average at some sizes, and the median at the others.
+            sizes = np.unique(L).tolist() if type(L) is np.ndarray else ()
+            if all(rule.simplest_for(size, model.classes) is rule for size in sizes):
+                raise
+            return _point_by_point(of, rule, model, ties, log)
     if np.ndarray in map(type, point.values()) and (in_parts := _parts_needed(model)):
         return in_parts(of, rule, model, ties, log)
 

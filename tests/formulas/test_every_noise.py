@@ -11,11 +11,13 @@ import fusionerr as fe
 from fusionerr.extend import NoiseModel
 from fusionerr.formulas.resolve import rules_of
 from tests.catalog import models
+from tests.strangers import Gumbel, Triangle
 
+# The skewed noises of a user's own are slow here, and have `tests/models/test_own_noise.py`.
 NOISES = [
     noise
     for noise in dict.fromkeys(map(type, models(4)))
-    if issubclass(noise, NoiseModel) and noise is not fe.Noise
+    if issubclass(noise, NoiseModel) and noise not in (fe.Noise, Gumbel, Triangle)
 ]
 
 

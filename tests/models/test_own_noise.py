@@ -81,3 +81,8 @@ def test_a_density_with_jumps_is_integrated_between_them():
     )
     for rule in ("minimum", "median"):
         assert fe.error(rule, own(0.37, 1, 4)) == near(fe.error(rule, fe.Noise(steps, 0.37, 4)))
+
+
+def test_an_integral_of_a_noise_that_is_written_in_cases_refuses_a_derivative():
+    with pytest.raises(fe.Refusal, match="no derivative"):
+        fe.formula("minimum", Triangle(scale=0.2, L=4)).diff(fe.symbols.p)

@@ -116,3 +116,12 @@ def test_compare_notes_a_usual_rule_that_has_no_formula():
     assert "average" not in table
     assert "average is left out: no formula" in repr(table)
     assert "left out" not in repr(fe.compare(fe.Voters(0.6, 5)))
+
+
+def test_a_trimmed_mean_is_the_average_at_one_size_and_the_median_at_the_next():
+    found = fe.error(fe.TrimmedMean(0.5), fe.Uniform(0.6, 0.4, [3, 4]))
+    parts = (
+        fe.error("average", fe.Uniform(0.6, 0.4, 3)),
+        fe.error("median", fe.Uniform(0.6, 0.4, 4)),
+    )
+    assert found == pytest.approx(parts, rel=1e-14, abs=0)

@@ -110,7 +110,7 @@ def deal_folds(tally: Tally, shuffle: int = 0) -> np.ndarray:
     truths = np.bincount(ensemble.truth[ensemble.truth >= 0], minlength=tally.classes)
     members = scramble(scramble(tally.member_right) + scramble(~tally.member_votes))
     labels = scramble(scramble(tally.label_votes) + scramble(~truths))
-    keys = scramble(
+    keys: np.ndarray = scramble(
         scramble(_hash_items(tally, members, labels) + scramble(tally.place)) + np.uint64(shuffle)
     )
     named = _hash_items(tally, scramble(~np.arange(len(members))), scramble(np.arange(len(labels))))
@@ -119,8 +119,7 @@ def deal_folds(tally: Tally, shuffle: int = 0) -> np.ndarray:
     words = (keys >> _COPY_BITS << _COPY_BITS) | (scramble(named) >> (64 - _COPY_BITS))
     order = np.argsort(words, kind="stable")
     words = words[order]
-    keys = words >> _COPY_BITS
-    copy: np.ndarray = np.arange(ensemble.N) - _first_equal(words)
+    keys, copy = words >> _COPY_BITS, np.arange(ensemble.N) - _first_equal(words)
     dealt, later = _first_equal(keys), np.flatnonzero(copy)
     dealt[later] = scramble(scramble(~keys[later]) + copy[later].view(np.uint64)) >> 1
     fold = np.empty(ensemble.N, np.int8)
