@@ -70,7 +70,7 @@ def assemble(
 
     ids = np.arange(len(votes.sizes))
     if votes.ids is not None:
-        ids = np.array([*map(str, votes.ids.texts)], object)[votes.ids.codes]
+        ids = np.fromiter(map(str, votes.ids.texts), object, len(votes.ids.texts))[votes.ids.codes]
     by_truth = context.is_judged and verdicts is None
     voted = votes.sizes > 0
     known = matched.truth != ABSTAIN if by_truth else voted
