@@ -11,6 +11,8 @@ from docs.generate import pages
 from fusionerr.cli import app
 
 ROOT = Path(__file__).parents[1]
+# `explore` would open a browser, and has its own tests.
+COMMAND = r"(?m)^fusionerr (?!explore)([a-z]+ .*)"
 
 
 def test_the_generated_pages_are_current():
@@ -40,7 +42,7 @@ def test_the_lecture_runs_and_shows_what_its_code_gives():
         {
             line
             for name in ("README.md", "docs/analyze.md")
-            for line in re.findall(r"(?m)^fusionerr ([a-z]+ .*)", (ROOT / name).read_text("utf-8"))
+            for line in re.findall(COMMAND, (ROOT / name).read_text("utf-8"))
         }
     ),
 )
