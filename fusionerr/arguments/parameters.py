@@ -125,6 +125,10 @@ def within(name: str, value: object, allowed: Callable[[Any], Any], wording: str
     value = read(name, value)
     if value is None or is_symbolic(value):
         return value
+    if isinstance(value, sympy.Expr):
+        # Sympy cannot always decide an exact comparison, as of 1 / (1 + exp(-300)) with 1.
+        refuse_unless(allowed(value.evalf(50)), name, value, wording)
+        return value
     if type(value) is not np.ndarray:
         if allowed(value) and value < math.inf:
             return value
@@ -174,7 +178,8 @@ def read(name: str, value: Any) -> Parameter:
     if isinstance(value, sympy.Expr):
         if value in (sympy.oo, -sympy.oo):
             return float(value)
-        if value.is_number and not value.is_real:
+        is_real = value.free_symbols or (value.is_number and value.is_real and math.isfinite(value))
+        if not is_real or value.has(sympy.nan, sympy.zoo, sympy.I):
             raise BadValue(f"{name} must be a finite real number, got {value}")
         return value
     return _read_array(name, value)
@@ -248,6 +253,8 @@ def exact(value: Any) -> sympy.Expr:
     """A number as sympy's, with a float read as its shortest decimal: 0.6 is 3/5."""
     if isinstance(value, float | np.floating) and math.isfinite(value):
         return sympy.Rational(*Decimal(repr(float(value))).as_integer_ratio())
+    if is_symbolic(value):
+        return value.xreplace({x: exact(float(x)) for x in value.atoms(sympy.Float)})
     return sympy.sympify(value, strict=True)
 
 
@@ -263,4 +270,5 @@ def evaluated(expr: sympy.Expr, values: Mapping[str, Parameter]) -> Parameter:
     ):
         with np.errstate(all="ignore"):
             return sympy.lambdify([*known], expr)(*(np.asarray(v, float) for v in known.values()))
-    return read(str(expr), expr.xreplace({s: exact(v) for s, v in known.items() if not np.ndim(v)}))
+    single = {symbol: exact(value) for symbol, value in known.items() if not np.ndim(value)}
+    return read(str(expr), exact(expr).xreplace(single) if single else expr)

@@ -44,7 +44,7 @@ def from_json(described: Any, depth: int = 0) -> Model:
             continue
         if key not in nested_fields(cls):
             arguments[key] = _value(key, value)
-        elif isinstance(value, list):
+        elif isinstance(value, list) and key == "models":
             arguments[key] = [from_json(inner, depth + 1) for inner in value]
         else:
             arguments[key] = from_json(value, depth + 1)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Annotated, Any
 
+import numpy as np
 import typer
 
 from fusionerr.cli.model_files import from_json, nested_fields
@@ -58,6 +59,8 @@ class Family:
     def models(self, *, free: tuple[str, ...] = ()) -> list[Model]:
         """A checked model for every combination of the lists. Only `free` may be left out."""
         models = [self.model.replace(**point) for point in combinations(self.values())]
+        if arrays := [name for name, value in models[0].parameters.items() if np.ndim(value)]:
+            raise BadValue(f"{arrays[0]} must be one number in JSON; --{arrays[0]} takes a list")
         if missing := [f"--{name}" for name in models[0].free if name not in free]:
             raise BadValue(f"a number is needed for {' and '.join(missing)}")
         return models

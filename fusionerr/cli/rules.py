@@ -69,7 +69,7 @@ def read_rule(text: str) -> Rule:
         r"-|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", given.removeprefix("fe.")
     ).lower()
     if name not in classes:
-        if get_close_matches(name, classes, cutoff=0.75):
+        if set(get_close_matches(name, rule_classes(), n=1)) & {*classes}:
             raise unknown("rule", name, classes)
         rule = as_rule(name)
         if positional or keywords:

@@ -54,6 +54,9 @@ def _condition(rule: Rule, model: Model, assume: Any) -> Boolean:
                 "fe.symbols has the symbols of the parameters that are left out"
             )
     given = {Symbol(name): value for name, value in model.parameters.items()}
-    return condition.xreplace(
-        {s: given[s] for s in given.keys() - symbols if given[s].is_finite is not False}
-    )
+    try:
+        return condition.xreplace(
+            {s: given[s] for s in given.keys() - symbols if given[s].is_finite is not False}
+        )
+    except TypeError:
+        raise BadValue(f"{assume} does not compare real numbers under {model}") from None

@@ -9,6 +9,7 @@ from fusionerr.arguments.ties import Ties
 from fusionerr.formulas.resolve import resolve
 from fusionerr.formulas.table import SIDES, Entry, Quantity
 from fusionerr.models.base import Model
+from fusionerr.models.parametric import depends_on_size, names_in
 from fusionerr.rules.base import Rule
 from fusionerr.rules.labels import Single
 from fusionerr.symbolic.core.complement import complement
@@ -26,10 +27,20 @@ def formula_of(of: Quantity, rule: Rule, model: Model, ties: Ties = "split") -> 
         return found(of, rule, model, ties)
     if of == "exponent":
         return found.least(lambda given: formula_of(of, rule, given, ties))
-    return found.mean(
+    mean = found.mean(
         lambda given: formula_of(of, rule, given, ties),
         lambda given: formula_of(of, Single(), given, ties),
     )
+    return in_the_limit(mean, model) if of == "limit" else mean
+
+
+def in_the_limit(expr: Expr, model: Model) -> Expr:
+    """An expression as L grows, where it holds a weight or a parameter that depends on L."""
+    if "L" not in names_in(expr) or not depends_on_size(model):
+        return expr
+    from fusionerr.formulas.parametric import at_infinity
+
+    return at_infinity(expr, model)
 
 
 def _limit_of(of: Quantity, rule: Rule, model: Model, ties: Ties) -> Expr:
@@ -40,7 +51,8 @@ def _limit_of(of: Quantity, rule: Rule, model: Model, ties: Ties) -> Expr:
     if isinstance(found, Entry) or not limit.has(Functional):
         return complement(limit)
     # One minus an integral would cancel, so the accuracy is a mean of its own.
-    return found.mean(
+    mean = found.mean(
         lambda given: _limit_of(of, rule, given, ties),
         lambda given: _limit_of(of, Single(), given, ties),
     )
+    return in_the_limit(mean, model)

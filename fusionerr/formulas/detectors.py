@@ -19,7 +19,7 @@ from fusionerr.symbolic.cases import cases
 _QUANTITIES: tuple[Quantity, ...] = (*SIDES, "limit")
 
 
-@register(KOutOfN, under=ClassVoters, of=(*_QUANTITIES, "exponent"))
+@register(KOutOfN, under=ClassVoters, of=(*_QUANTITIES, "joint_limit", "exponent"))
 def k_out_of_n(model: ClassVoters, rule: KOutOfN, of: Quantity) -> Expr:
     return formula_of(of, Enough(rule.needed_on(model.truth, model.L), 1 - model.truth), model)
 

@@ -11,7 +11,6 @@ from typing import get_args
 
 from sympy import (
     AccumBounds,
-    Add,
     Dummy,
     Expr,
     Limit,
@@ -19,11 +18,11 @@ from sympy import (
     Min,
     PoleError,
     S,
-    exp,
     factorial,
     limit,
     sign,
     sqrt,
+    uppergamma,
 )
 
 from fusionerr.arguments.names import is_ours
@@ -34,7 +33,10 @@ from fusionerr.formulas.counting import has_share
 from fusionerr.formulas.resolve import largest_size
 from fusionerr.formulas.table import Quantity, register
 from fusionerr.models.base import IID, Model
+from fusionerr.models.noises.laplace import Laplace
+from fusionerr.models.noises.logistic import Logistic
 from fusionerr.models.noises.normal import Normal
+from fusionerr.models.noises.uniform import Uniform
 from fusionerr.models.parametric import Parametric
 from fusionerr.models.soft import HALF, NoiseModel
 from fusionerr.rules.base import Rule
@@ -45,6 +47,7 @@ from fusionerr.symbolic.core.node import Inexact, plain
 from fusionerr.symbolic.distributions import NormalCDF
 
 joint_limit = partial(register, of="joint_limit")
+_LARGE = 10**12 + 1
 
 
 def with_values(model: Parametric, of: Quantity, rule: Rule, ties: Ties) -> Expr:
@@ -62,13 +65,21 @@ for _of in sorted(get_args(Quantity), key="accuracy".__ne__):
 
 @joint_limit(Single, under=IID, marginal=True)
 def single(model: IID) -> Expr:
-    return _at_infinity(model.wrong, model)
+    return at_infinity(model.wrong, model)
 
 
 @joint_limit(Average, AverageCLT, under=Normal, marginal=True)
 def normal_average(model: Normal) -> Expr:
     variance = (1 + (model.L - 1) * model.rho) / model.L
-    return NormalCDF(_at_infinity(model.position(HALF) / sqrt(variance), model))
+    return NormalCDF(at_infinity(model.position(HALF) / sqrt(variance), model))
+
+
+@joint_limit(Average, AverageCLT, under=Uniform)
+@joint_limit(Average, AverageCLT, under=Laplace)
+@joint_limit(Average, AverageCLT, under=Logistic)
+def average(model: NoiseModel) -> Expr:
+    gap = model.position(HALF) - model.mean
+    return NormalCDF(at_infinity(gap * sqrt(model.L / model.variance), model))
 
 
 @joint_limit(Median, under=NoiseModel)
@@ -83,18 +94,18 @@ def counted(model: IID, rule: CountingRule) -> Expr:
     """Our rules need their share of the votes to within a bounded number."""
     q, share, L = model.wrong, S(rule.share), model.L
     if 0 < share < 1:
-        return NormalCDF(_at_infinity(sqrt(L) * (q - 1 + share) / sqrt(q * (1 - q)), model))
-    if share == 1:
-        return 1 - exp(-_at_infinity(L * q, model))
-    if (mean := _at_infinity(L * complement(q), model)) is S.Infinity:
-        return S.Zero
-    return exp(-mean) * Add(*(mean**k / factorial(k) for k in range(rule.needed(L))))
+        return NormalCDF(at_infinity(sqrt(L) * (q - 1 + share) / sqrt(q * (1 - q)), model))
+    # The rule needs a fixed number of right votes, or allows a fixed number of wrong ones.
+    mean = at_infinity(L * (q if share else complement(q)), model)
+    number = S(L + 1 - rule.needed(L) if share else rule.needed(L)).subs(L, _LARGE)
+    fewer = S.Zero if mean is S.Infinity else uppergamma(number, mean) / factorial(number - 1)
+    return complement(fewer) if share else fewer
 
 
-def _at_infinity(expr: Expr, model: Model) -> Expr:
+def at_infinity(expr: Expr, model: Model) -> Expr:
     """Sympy's limit, unless it is in doubt. The model must be valid for large L."""
     try:
-        model.replace(L=10**12 + 1)
+        model.replace(L=_LARGE)
     except BadValue as refusal:
         raise NoFormula(f"{model} has no limit, since for a large L {refusal}") from None
     size, found = Dummy(positive=True), S.NaN
@@ -107,7 +118,8 @@ def _at_infinity(expr: Expr, model: Model) -> Expr:
 
     if not expr.has(Inexact):
         with suppress(NotImplementedError, PoleError, TypeError):
-            stock = plain(expr).xreplace({model.L: size}).doit()
+            stock = plain(expr).xreplace({s: size for s in expr.free_symbols if s.name == "L"})
+            stock = stock.doit()
             stock = stock.replace(lambda part: isinstance(part, Min | Max), in_the_end)
             found = limit(stock, size, S.Infinity)
     is_plain = not found.has(S.NaN, S.Infinity, -S.Infinity, S.ComplexInfinity, AccumBounds, Limit)

@@ -6,7 +6,7 @@ The error is the probability of any label but the first class, whose posterior p
 from sympy import Expr, Piecewise, S
 
 from fusionerr.arguments.ties import Ties
-from fusionerr.formulas.build import formula_of
+from fusionerr.formulas.build import formula_of, in_the_limit
 from fusionerr.formulas.resolve import largest_size
 from fusionerr.formulas.table import SIDES, register
 from fusionerr.models.base import Model
@@ -24,7 +24,8 @@ def _as_error(rule: Rule, model: Model) -> int:
 
 def _sides(rule: Rule, model: Model, ties: Ties) -> tuple[Expr, Expr, Expr]:
     wrong, right = (formula_of(of, rule, model, ties) for of in SIDES)
-    return model.parameters["p"], wrong, right
+    p = model.parameters["p"]
+    return in_the_limit(p, model) if model.L is S.Infinity else p, wrong, right
 
 
 @register(

@@ -8,7 +8,7 @@ from fusionerr.arguments.parameters import is_infinite, is_numeric, refuse_unles
 from fusionerr.exceptions import BadValue, NoFormula, OutOfReach, Unstated
 from fusionerr.formulas.table import SIDES, Entry, Quantity, find
 from fusionerr.models.base import Latent, Model
-from fusionerr.models.parametric import depends_on_size
+from fusionerr.models.parametric import depends_on_size, drifts
 from fusionerr.pairs import advice, mismatch, needs_bounds
 from fusionerr.rules.base import Rule
 from fusionerr.rules.catalog import named_rules
@@ -30,7 +30,9 @@ def resolve(of: Quantity, rule: Rule, model: Model) -> tuple[Rule, Model, Entry 
     by_parts = not rule.trained or (not isinstance(rule, LabelRule) and model.least_squares)
     latent = model.latent if by_parts and not (rule.trained and model.alike) else None
     by_items = latent and latent.over_items
-    if of in ("limit", "exponent") and not by_items and depends_on_size(model):
+    # The limit of a mean over items is the mean of their limits, if each item stays what it is.
+    by_limits = of == "limit" and by_items and not drifts(model)
+    if of in ("limit", "exponent") and not by_limits and depends_on_size(model):
         entry = find("joint_limit", rule, model) if of == "limit" else None
         if entry is None or (latent and not entry.marginal):
             raise Unstated("a parameter that depends on L")

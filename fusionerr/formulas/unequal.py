@@ -7,7 +7,7 @@ import numpy as np
 from sympy import Add, Expr, Heaviside, Max, Mul, S, sympify
 
 from fusionerr.arguments.ties import Ties
-from fusionerr.exceptions import NoFormula, OutOfReach
+from fusionerr.exceptions import NoFormula, OutOfReach, spelled
 from fusionerr.formulas.counting import law, too_few
 from fusionerr.formulas.table import TIE, register
 from fusionerr.formulas.weighted import given_weights
@@ -97,7 +97,8 @@ def bayes_error(
     if ties != "split" or classes**L > 256:
         raise NoFormula(
             "with symbols for accuracies, the optimal rules have a formula only for ties='split' "
-            "and at most 256 patterns of votes; with numbers, fe.simulate estimates it too"
+            f"and at most 256 patterns of votes; "
+            f"with numbers, {spelled('fe.simulate')} estimates it too"
         )
     masses = [
         [sympify(priors[k]) * Mul(*matrices[range(L), k, said]) for k in range(classes)]

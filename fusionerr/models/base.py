@@ -288,11 +288,13 @@ class Model(ABC):
 
     def symbolic(self) -> Self:
         """The model in sympy's terms: exact numbers, and symbols for free parameters."""
-        values = {}
+        values, free = {}, {name: sympy.Symbol(name) for name in self.free}
         for name, value in self.parameters.items():
             if isinstance(value, np.ndarray):
                 raise BadType(f"{name} must be one number or a symbol here, got an array")
-            values[name] = sympy.Symbol(name) if value is None else exact(value)
+            expr = free[name] if value is None else exact(value)
+            # A symbol with the name of a free parameter is that parameter, whatever it assumes.
+            values[name] = expr.xreplace({s: free.get(s.name, s) for s in expr.free_symbols})
         return self.substitute(**values)
 
     def require_numbers(self, names: Iterable[str] | None = None) -> None:

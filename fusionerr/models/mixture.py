@@ -23,8 +23,9 @@ from fusionerr.models.base import (
 from fusionerr.models.evidence import Evidence
 from fusionerr.models.items import FEW, at_trials, least_over, mean_over, sample_by
 from fusionerr.models.probabilities import distributions, draw, has_symbols, normalized
+from fusionerr.models.wrapper import Wrapper
 
-MOST_COMPONENTS = 10_000
+MOST_COMPONENTS, _DEEPEST = 10_000, 64
 _MOST_SHOWN = 4
 
 
@@ -322,7 +323,21 @@ def _components(models: Any) -> list[Model]:
                 f"all models must give labels, or all supports, but {models[0].family} gives "
                 f"{models[0].outputs} and {model.family} gives {model.outputs}"
             )
+    if _count(models, _DEEPEST) > MOST_COMPONENTS:
+        raise BadValue(f"models may hold {MOST_COMPONENTS:,} models, with those in their mixtures")
     return models
+
+
+def _count(models: Sequence[Model], depth: int) -> int:
+    """How many components there are, with those of the mixtures among them, to this depth."""
+    if not depth:
+        raise BadValue(f"mixtures may be nested up to {_DEEPEST} deep")
+    total = 0
+    for model in models:
+        while isinstance(model, Wrapper):
+            model = model.model
+        total += _count(model.models, depth - 1) if isinstance(model, Mixture) else 1
+    return total
 
 
 def _size(models: list[Model], L: Parameter) -> tuple[Parameter, bool]:

@@ -16,6 +16,7 @@ from fusionerr.arguments.parameters import (
     Parameter,
     evaluated,
     exact,
+    is_numeric,
     is_symbolic,
     within,
 )
@@ -156,7 +157,8 @@ class Parametric(Wrapper):
             points = (dict(zip(others, each, strict=True)) | {name: value} for each in tried)
             return any(point._is_valid(**values) for values in points)
 
-        grid, digits = (_SIZES, ".0f") if self.is_size(name) else (_REALS, ".12g")
+        reals = sorted({*_REALS, *_landmarks(self.model, name)})
+        grid, digits = (_SIZES, ".0f") if self.is_size(name) else (reals, ".12g")
         if not (places := [place for place, value in enumerate(grid) if is_valid(value)]):
             raise BadValue(f"no value of {name} makes {self} a valid model")
 
@@ -190,6 +192,18 @@ def parametric(model: Model) -> Model:
     return Parametric(model, dict.fromkeys(sorted(names - held.keys())) | held | own).replace()
 
 
+def following(model: Model) -> Model:
+    """The model with its own numbers in any list or distribution that is a function of them."""
+    check_model(model)
+    if isinstance(model, Parametric) or not model._data_names:
+        return model
+    values = {name: model.parameters.get(name) for name in names_in(model)}
+    if values and all(map(is_numeric, values.values())) and model.shape:
+        return parametric(model)
+    single = {name: v for name, v in values.items() if is_numeric(v) and not np.ndim(v)}
+    return bound(model, single) if single else model
+
+
 def names_in(value: Any) -> set[str]:
     """The names of the symbols that stand anywhere in a model, or in one of its fields."""
     return {symbol.name for symbol in _symbols(value)}
@@ -198,6 +212,22 @@ def names_in(value: Any) -> set[str]:
 def depends_on_size(model: Model) -> bool:
     """Whether anything in the model but L itself is a function of L."""
     return "L" in model.parameters and "L" in names_in(model.substitute(L=None))
+
+
+def drifts(model: Model) -> bool:
+    """Whether the distribution of a parameter over the items is a function of L."""
+    return isinstance(model, Wrapper) and (
+        "L" in names_in(model.arguments | {"model": None}) or drifts(model.model)
+    )
+
+
+def _landmarks(model: Model, name: str) -> Iterator[float]:
+    """The values of a symbol at which entries that are linear in it are near 0 and 1."""
+    alone = (entry for entry in _entries(model) if names_in(entry) == {name})
+    for entry in itertools.islice(alone, _MOST_COMBINED):
+        if (line := entry.as_poly(*entry.free_symbols)) and line.degree() == 1:
+            values = (float((level - line.TC()) / line.LC()) for level in (-2, 0, 0.5, 1, 2))
+            yield from (float(f"{value:.12g}") for value in values if math.isfinite(value))
 
 
 def _symbols(value: Any) -> set[Symbol]:
@@ -237,7 +267,11 @@ def bound(value: Any, values: Mapping[str, Parameter]) -> Any:
         return type(value)(**each(value.arguments))
     if isinstance(value, Mapping):
         return {key: each(part) for key, part in value.items()}
-    return evaluated(value, values) if isinstance(value, Expr) else [*map(each, value)]
+    if not isinstance(value, Expr):
+        return [*map(each, value)]
+    found = evaluated(value, values)
+    # Where a value such as 1 / (1 + exp(1000)) underflows, its parts overflow.
+    return 0.0 if isinstance(found, Expr) and found.is_number and not float(found) else found
 
 
 def _finite(name: str, value: object) -> Parameter:

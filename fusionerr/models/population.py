@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
-from sympy import Add, Dummy, Expr, Lambda, Max, Min, S
+from sympy import Add, Basic, Dummy, Expr, Lambda, Max, Min, S
 
 from fusionerr.arguments.parameters import Parameter, is_list, is_symbolic, read
 from fusionerr.exceptions import BadType, BadValue, Refusal, Unstated
@@ -22,10 +22,11 @@ from fusionerr.symbolic.convolution import Convolution, Tabulated
 from fusionerr.symbolic.core.assumptions import Assumptions
 from fusionerr.symbolic.core.complement import is_arithmetic
 from fusionerr.symbolic.core.dummies import v
-from fusionerr.symbolic.quadrature import turning_points
+from fusionerr.symbolic.quadrature import Quadrature, turning_points
 
 MOST_ITEMS = 10**6
-_MOST_INTEGRALS = 2
+# The most distributions, and the most integrals with those of the rule and of rho.
+_MOST_INTEGRALS, _MOST_NESTED = 2, 3
 
 
 class Population(Wrapper):
@@ -245,7 +246,10 @@ class Item(Latent):
         for name, distribution in self.model.distributions.items():
             given = _integrated(given, name, distribution)  # type: ignore[assignment]
         columns, counts = self.model.table
-        return mean_over(given, columns, counts) if columns else given({})
+        mean = mean_over(given, columns, counts) if columns else given({})
+        if _nesting(mean) > _MOST_NESTED:
+            raise Unstated(f"no formula for a mean of more than {_MOST_NESTED} nested integrals")
+        return mean
 
     def least(self, formula: Formula) -> Expr:
         if correlated := self._beta_voters():
@@ -279,6 +283,11 @@ def _integrals(model: Model) -> int:
         return 0
     own = len(latent.model.distributions) if isinstance(latent, Item) else 0
     return own + max(map(_integrals, latent.models))
+
+
+def _nesting(expr: Basic) -> int:
+    """How many integrals stand inside one another."""
+    return isinstance(expr, Quadrature) + max(map(_nesting, expr.args), default=0)
 
 
 def _integrated(given: Given, name: str, distribution: Variation) -> Given:

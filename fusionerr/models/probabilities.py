@@ -96,8 +96,8 @@ def _array(name: str, values: Any, ndim: int) -> np.ndarray:
         raise BadValue(f"{wrong_layout} rows of different lengths") from None
     if not array.size:
         raise BadValue(f"{wrong_layout} an empty list")
-    if array.ndim != ndim or (not plain and any(map(np.ndim, array.flat))):
-        ragged = not plain and any(map(np.ndim, array.flat))
+    ragged = not plain and any(map(is_list, array.flat))
+    if array.ndim != ndim or ragged:
         found = "rows of different lengths" if ragged else f"an array of shape {array.shape}"
         raise BadValue(f"{wrong_layout} {found}")
     return array if plain else _entries(name, array)
@@ -110,6 +110,7 @@ def _entries(name: str, array: np.ndarray) -> np.ndarray:
     if {*map(type, entries)} <= {int, float}:
         return np.array(entries, dtype=float).reshape(array.shape)
     entries = [Fraction(entry) if type(entry) is int else entry for entry in entries]
+    entries = [exact(entry) if is_symbolic(entry) else entry for entry in entries]
     return np.array(entries, dtype=object).reshape(array.shape)
 
 

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from fusionerr.exceptions import BadType, Refusal
+from fusionerr.exceptions import BadType, Refusal, spelled
 from fusionerr.models.base import Model, Sample, Source
 from fusionerr.models.variation import FromScipy
 from fusionerr.models.voters import Voters
@@ -35,7 +35,9 @@ class Scored(Wrapper):
 
     def check(self) -> None:
         if not (isinstance(self.model, Model) and self.model.outputs == "labels"):
-            raise BadType(f"model must give labels, as fe.Voters does, got {self.model!r}")
+            raise BadType(
+                f"model must give labels, as {spelled('fe.Voters')} does, got {self.model!r}"
+            )
         if self.model.scored:
             raise BadType(f"model must have no scores of its own, got {self.model}")
         _ = self.distributions

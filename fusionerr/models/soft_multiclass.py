@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from fusionerr.arguments.parameters import Parameter, as_floats
-from fusionerr.exceptions import BadType, BadValue
+from fusionerr.exceptions import BadType, BadValue, spelled
 from fusionerr.models.base import Model, Sample, as_key
 from fusionerr.models.clipped import Clipped
 from fusionerr.models.probabilities import distributions, has_symbols
@@ -59,7 +59,7 @@ class SoftMulticlass(Model):
             )
         if not isinstance(self.noise, NoiseModel):
             raise BadType(
-                f"noise must be a noise such as fe.Normal(sigma=0.2, L=5), got {self.noise!r}"
+                f"noise must be a noise such as {spelled('fe.Normal')}, got {self.noise!r}"
             )
         if self.noise.parameters["p"] is not None:
             raise BadValue(f"noise must leave out p, which the posteriors give, got {self.noise}")

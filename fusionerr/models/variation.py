@@ -11,7 +11,7 @@ import numpy as np
 from sympy import Dummy, Expr, Float, Interval, Lambda, S, beta
 
 from fusionerr.arguments.parameters import exact
-from fusionerr.exceptions import BadType, BadValue
+from fusionerr.exceptions import BadType, BadValue, spelled
 from fusionerr.special.checked import CheckedDistribution
 from fusionerr.symbolic.beta_binomial import BetaCDF
 from fusionerr.symbolic.core import compiler
@@ -152,7 +152,7 @@ class FromSympy(Variation):
         if symbols := self.distribution.free_symbols:
             raise BadValue(
                 f"numbers are needed here, but {self} has the symbol {min(map(str, symbols))}; "
-                "fe.formula takes symbols"
+                f"{spelled('fe.formula')} takes symbols"
             )
         low, high = map(float, self.ends)
         if self.shapes:

@@ -8,6 +8,7 @@ from scipy import special
 from sympy import Expr
 
 from fusionerr.arguments.parameters import Parameter, is_numeric, refuse_unless
+from fusionerr.exceptions import spelled
 from fusionerr.models.base import IID, Latent, Sample, Source
 from fusionerr.models.correlation import SharedAccuracy
 from fusionerr.models.evidence import Evidence
@@ -43,7 +44,7 @@ class Voters(IID):
         if type(self.rho) is int and self.rho == 0:
             return
         if is_numeric(self.rho):
-            wording = "between 0 and 1 (fe.moment_bounds takes a negative one)"
+            wording = f"between 0 and 1 ({spelled('fe.moment_bounds')} takes a negative one)"
             refuse_unless(self.rho >= 0, "rho", self.rho, wording)
 
     @classmethod

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from typing import Any, TypeAlias
 
 from fusionerr.arguments.names import is_ours, named_subclasses
-from fusionerr.exceptions import BadType, BadValue
+from fusionerr.exceptions import BadType, BadValue, spelled
 from fusionerr.migrations import moved_from
 from fusionerr.rules import labels, scores, soft, stopping
 from fusionerr.rules.base import Rule
@@ -90,5 +90,5 @@ def _unknown(name: str) -> str:
         for key, cls in rule_classes().items()
     } | _SYNONYMS
     if nearest := get_close_matches(name.strip().lower(), written, n=1):
-        return f"unknown rule {name!r}; did you mean {written[nearest[0]]}?"
+        return f"unknown rule {name!r}; did you mean {spelled(written[nearest[0]])}?"
     return f"unknown rule {name!r}; the names are {', '.join(named_rules())}"

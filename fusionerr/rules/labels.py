@@ -6,12 +6,12 @@ from collections.abc import Hashable
 from typing import Any, NoReturn, Self
 
 import numpy as np
-from sympy import Expr, Max, Rational, S, ceiling, floor, sympify
+from sympy import Dummy, Expr, Id, Max, Rational, S, ceiling, floor, sympify
 
 from fusionerr.arguments.parameters import as_floats, is_symbolic, number, vector
 from fusionerr.arguments.ties import Ties, loss
 from fusionerr.display.style import GREY, INDIGO, INK, OLIVE, ORANGE, PINK, SKY, WINE, Look
-from fusionerr.exceptions import BadType, BadValue
+from fusionerr.exceptions import BadType, BadValue, spelled
 from fusionerr.rules.base import OptionalWeights, Rule, as_k, times
 from fusionerr.rules.coding import ABSTAIN, with_label
 from fusionerr.rules.outputs import Outputs, Truth, TwoClasses, of_truth
@@ -67,8 +67,14 @@ class CountingRule(LabelRule):
 
     @property
     def share(self) -> Expr | None:
-        """What `needed` / L tends to, where that is known."""
-        return None
+        """What `needed` / L tends to, where `needed` is linear in L but for its rounding."""
+        L = Dummy(integer=True, positive=True)
+        slopes = {
+            S(needed(L)).replace(floor, Id).replace(ceiling, Id).diff(L)
+            for needed in (self.needed, self.needed_to_tie)
+        }
+        slope = slopes.pop()
+        return slope if not slopes and slope.is_number and 0 <= slope <= 1 else None
 
     def margin(self, outputs: TwoClasses, ties: Ties) -> np.ndarray:
         """How far every output would have to drop for the vote to be lost."""
@@ -86,7 +92,9 @@ class Single(LabelRule):
     may_refuse = False
 
     def scores(self, outputs: Outputs) -> NoReturn:
-        raise BadValue(f"rule {self} draws a member, so it has no fixed support; use fe.fuse")
+        raise BadValue(
+            f"rule {self} draws a member, so it has no fixed support; use {spelled('fe.fuse')}"
+        )
 
     winners = scores
 
@@ -188,7 +196,7 @@ class Oracle(_ByTruth):
     usual = True
 
     def check_fixed(self, L: int) -> NoReturn:
-        raise BadValue(f"rule {self} needs the true labels; fe.analyze reports it")
+        raise BadValue(f"rule {self} needs the true labels; {spelled('fe.analyze')} reports it")
 
 
 class NaiveBayes(LabelRule):
@@ -231,7 +239,8 @@ class AtLeast(_ByTruth):
 
     def check_fixed(self, L: int) -> NoReturn:
         raise BadValue(
-            f"rule {self} needs the true labels; fe.ThresholdVote asks for a quorum without them"
+            f"rule {self} needs the true labels; "
+            f"{spelled('fe.ThresholdVote')} asks for a quorum without them"
         )
 
 

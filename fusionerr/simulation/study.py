@@ -12,7 +12,8 @@ from fusionerr.arguments.parameters import as_floats, count
 from fusionerr.arguments.ties import Ties, check_ties
 from fusionerr.display.progress import working
 from fusionerr.exceptions import BadType, BadValue, spelled
-from fusionerr.models.base import Model, check_model
+from fusionerr.models.base import Model
+from fusionerr.models.parametric import following
 from fusionerr.pairs import mismatch, most_simulated
 from fusionerr.rules.base import Rule
 from fusionerr.simulation.chunks import Sampler, plan, total
@@ -46,8 +47,10 @@ class Study:
     of: str
 
     def __post_init__(self) -> None:
-        check_model(self.model)
-        self.model.floats()
+        model = following(self.model)
+        self._points = [model.at(index) for index in np.ndindex(model.shape)]
+        for point in self._points or [model]:
+            point.floats()
         check_ties(self.ties)
         self.trials = _at_most("trials", self.trials, _MOST_TRIALS)
         self.workers = _at_most("workers", self.workers, _MOST_WORKERS)
@@ -61,7 +64,6 @@ class Study:
         if self.rare and self.of not in ("error", "accuracy"):
             raise BadValue(f"{spelled('rare=True')} estimates the error, and not the {self.of}")
         self.seed = as_seed(self.seed)
-        self._points = [self.model.at(index) for index in np.ndindex(self.model.shape)]
         self._applied = [
             tuple(_applied(rule, point) for rule in self.rules) for point in self._points
         ]

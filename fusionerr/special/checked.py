@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from fusionerr.exceptions import BadValue
+from fusionerr.exceptions import BadValue, spelled
 from fusionerr.special.checked_tail import Tail
 from fusionerr.special.core.chebyshev import interpolate
 from fusionerr.special.core.probability import log1mexp, log_gap
@@ -161,7 +161,7 @@ class CheckedDistribution:
         else:
             sign, log = self._over_cdf(weigh, start, stop, corners, tolerance, floor)
         if np.isnan(sign).any():
-            raise self._inexact("it does not converge; fe.simulate may estimate it")
+            raise self._inexact(f"it does not converge; {spelled('fe.simulate')} may estimate it")
         missed = np.where(low < high, self._missed(weigh, low, high, stop, error), -np.inf)
         perturbation(stop, np.where(low < high, error, -np.inf))
         return np.where(sign == 0, 1, sign), np.logaddexp(log, perturbation(log, missed))
@@ -177,7 +177,9 @@ class CheckedDistribution:
         (low, high), within = np.array(self.ends)[:, None], 1e-7 if costly else 1e-12
         _, (log,) = self._over_x(lambda _, x: (1, 0 * x), low, high, self.corners[:, None], within)
         if costly and not abs(log) < 1e-6:
-            raise self._inexact("its density's total is not 1; fe.simulate may estimate it")
+            raise self._inexact(
+                f"its density's total is not 1; {spelled('fe.simulate')} may estimate it"
+            )
         return costly or abs(log) < 1e-10
 
     @cached_property

@@ -11,7 +11,7 @@ import numpy as np
 from sympy import Expr, Max, Min, S, Symbol, ceiling, floor, log
 
 from fusionerr.arguments.parameters import exact
-from fusionerr.exceptions import BadValue
+from fusionerr.exceptions import BadValue, spelled
 from fusionerr.special.core.fractions import as_fraction
 from fusionerr.special.whole_scores import whole_logs
 from fusionerr.symbolic.core import compiler
@@ -42,7 +42,9 @@ class BayesQuorum(Node):
     def plain(self) -> Expr:
         L, s, t, prior, level = self.args
         if {s, t, prior} & {0, 1}:
-            raise BadValue("plain=True needs a number for L where a probability is 0 or 1")
+            raise BadValue(
+                f"{spelled('plain=True')} needs a number for L where a probability is 0 or 1"
+            )
         x = (L * log(t / (1 - s)) + log((1 - prior) / prior)) / log(s * t / ((1 - s) * (1 - t)))
         return Min(L + 1, Max(0, ceiling(x) if level else floor(x) + 1))
 

@@ -12,7 +12,7 @@ import numpy as np
 from mpmath import mp, mpf
 from sympy import Add, Expr, Integer, Lambda, Rational, S, Sum, Symbol
 
-from fusionerr.exceptions import BadValue, OutOfReach
+from fusionerr.exceptions import BadValue, OutOfReach, spelled
 from fusionerr.symbolic.core import compiler
 from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog, in_batches
 from fusionerr.symbolic.core.complement import complement
@@ -59,7 +59,7 @@ class FiniteSum(Functional):
             if double and top > _MOST_PRECISE:
                 raise BadValue(
                     f"digits are available for a double sum of up to {_MOST_PRECISE + 1} members, "
-                    f"got {top + 1}; fe.error without digits has no such limit"
+                    f"got {top + 1}; {spelled('fe.error')} without digits has no such limit"
                 )
             return mp.fsum(body(bindings.bind(variable, mpf(index))) for index in range(top + 1))
 

@@ -251,7 +251,8 @@ def _branches(expr: Expr) -> set[Expr]:
 def _normal_mean(body: Expr, variable: Symbol) -> Expr | None:
     """The integral against the normal density of a polynomial, or of a symmetric step."""
     weight = body / NormalPDF(variable)
-    if isinstance(weight, Node) and complement(weight) == weight.xreplace({variable: -variable}):
+    is_step = isinstance(weight, Node) and not weight.has(Functional)
+    if is_step and complement(weight) == weight.xreplace({variable: -variable}):
         return S.Half
     density = Dummy()
     weight = body.xreplace({NormalPDF(variable): density})

@@ -10,7 +10,7 @@ from fusionerr.arguments.ties import Ties
 from fusionerr.exceptions import BadValue
 from fusionerr.models.base import Model
 from fusionerr.rules.base import Rule
-from fusionerr.rules.catalog import RuleLike
+from fusionerr.rules.catalog import RuleLike, as_rule
 from fusionerr.verbs.curve import first_where
 from fusionerr.verbs.engine import checked, evaluate, resolution_of, rough_log_error
 from fusionerr.verbs.unknown import ends_of, unknown_of
@@ -42,6 +42,8 @@ def crossover(
     if model.shape:
         raise BadValue(f"the other parameters must be single numbers, got {model}")
     low, high = ends_of(model, name, between)
+    if name == "L":
+        low = min(max(low, as_rule(rule_a).fewest, as_rule(rule_b).fewest), high)
     ends = model.replace(**{name: [low, high]})
     rules = checked(rule_a, ends, ties), checked(rule_b, ends, ties)
     rivals = _Rivals(*rules, model, name, ties, high if name == "L" else (low + high) / 2)

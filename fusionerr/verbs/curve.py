@@ -24,6 +24,7 @@ from fusionerr.formulas.resolve import size_limit
 from fusionerr.models.base import Model
 from fusionerr.models.detectors import Detectors
 from fusionerr.models.parametric import Parametric
+from fusionerr.models.population import Population
 from fusionerr.rules.base import Rule
 from fusionerr.rules.labels import LabelRule, NaiveBayes
 from fusionerr.rules.stopping import StoppingRule
@@ -58,12 +59,15 @@ class Curve:
     def __init__(self, rule: Rule, model: Model, ties: Ties, sizes: range) -> None:
         self.rule, self.model, self.ties = rule, model, ties
         self._zigzag = zigzag(rule.simplest(), model.classes)
-        most, rho = _MOST_TRIED, model.parameters.get("rho")
+        rho = model.parameters.get("rho")
         # A trained rule's quorum is an irrational share of L, but the Bayes error never rises.
         is_bayes = (type(model), rho, rule, ties) == (Detectors, 0, NaiveBayes(), "split")
         if rule.trained and model.has_priors and not is_bayes:
-            self._zigzag, most = Zigzag(), _MOST_CORRELATED if rho else most
-        self.sizes = sizes if self._zigzag.period < math.inf else sizes[:most]
+            self._zigzag = Zigzag()
+        if self._zigzag.period < math.inf:
+            self.sizes = sizes
+        else:
+            self.sizes = sizes[: _MOST_CORRELATED if _is_correlated(model) else _MOST_TRIED]
         #: Whether sizes were left out because each would have had to be tried.
         self.is_cut = len(self.sizes) < len(sizes)
         self._logs: dict[int, float] = {}
@@ -292,6 +296,15 @@ class Curve:
             if after < until and (dips or (last_is_open and until == starts[-1])):
                 middles.append(max(after, (starts[place] + until) // 2))
         return middles
+
+
+def _is_correlated(model: Model) -> bool:
+    """Whether the members share a continuous variable, so that each size takes an integral."""
+    if Population in model.lineage or np.any(model.parameters.get("rho")):
+        return True
+    return bool(model.latent and model.latent.over_items) and any(
+        map(_is_correlated, model.latent.models)  # type: ignore[union-attr]
+    )
 
 
 def _log_of(target: Any) -> float:

@@ -21,6 +21,7 @@ from fusionerr.formulas.table import VAST
 from fusionerr.models.base import Model, broadcast_shape
 from fusionerr.models.detectors import Detectors
 from fusionerr.models.given import Given
+from fusionerr.models.parametric import parametric
 from fusionerr.rules.labels import KOutOfN
 from fusionerr.special.core.lock import lock
 from fusionerr.symbolic.core.compiled import over
@@ -32,6 +33,8 @@ _K = Symbol("k")
 _ROUNDING = 1e-12
 # The most consecutive sizes that are tried at once, and the most times that this is done.
 _MOST_AT_ONCE, _MOST_ROUNDS = 4096, 200
+# The most sizes that are tried where a parameter depends on L.
+_MOST_TRIED = 500
 
 
 class DetectionPlan(NamedTuple):
@@ -63,7 +66,8 @@ def detection_plan(model: Detectors, *, miss: Any, false_alarm: Any) -> Detectio
         raise BadType(f"a detection plan needs {spelled('fe.Detectors')}, got {model}")
     if free.L is not None:
         raise BadValue(f"L is the unknown here, so leave it out of {model}")
-    free.require_numbers(("sensitivity", "specificity", "rho"))
+    free = parametric(free.replace(prevalence=np.full(np.shape(free.prevalence), 0.5)))
+    free.require_numbers(name for name in free.parameters if name != "L")
     given = {"miss": miss, "false_alarm": false_alarm}
     bounds = {name: probability(name, bound) for name, bound in given.items()}
     if not all(map(is_numeric, bounds.values())):
@@ -71,11 +75,21 @@ def detection_plan(model: Detectors, *, miss: Any, false_alarm: Any) -> Detectio
     shape = broadcast_shape({"the model": free.shape} | {n: np.shape(b) for n, b in bounds.items()})
     places = np.arange(math.prod(free.shape)).reshape(free.shape)
     plans = [
-        _Search(free.at(np.unravel_index(place, free.shape)), *targets).plan()
+        _plan(free.at(np.unravel_index(place, free.shape)), *targets)
         for place, *targets in np.broadcast(places, *map(as_floats, bounds, bounds.values()))
     ]
     columns = (np.reshape([plan[i] for plan in plans], shape) for i in range(4))
     return DetectionPlan(*columns) if shape else plans[0]
+
+
+def _plan(model: Any, miss: float, false_alarm: float) -> DetectionPlan:
+    """Where the members change with their number, no size can be skipped."""
+    if isinstance(model, Detectors):
+        return _Search(model, miss, false_alarm).plan()
+    for L in (sizes := model.sizes[:_MOST_TRIED]):
+        if plan := _Search(model.replace(L=L), miss, false_alarm).among(np.array([L]))[0]:
+            return plan
+    raise BadValue(f"no L up to {sizes[-1]:,} meets both bounds under {model}")
 
 
 def log_rates(model: Model, k: Any, given: int) -> Any:
@@ -128,6 +142,15 @@ class _Search:
             coin = np.clip((allowed - below) / (1 - below), 0, 1)
         return not (1 - coin) * misses[0] + coin * misses[1] > self.bounds[1] * (1 + 1e-10)
 
+    def among(self, sizes: np.ndarray) -> tuple[DetectionPlan | None, int]:
+        """The first plan among consecutive sizes, if there is one, and the last size's least k."""
+        ks = self.least_ks(sizes)
+        for place in np.flatnonzero(self.meets(1, ks, sizes) & (ks <= sizes)):
+            L, k = int(sizes[place]), int(ks[place])
+            rates = (error(KOutOfN(k), self.model.replace(L=L), given=c) for c in (1, 0))
+            return DetectionPlan(L, k, *rates), k
+        return None, int(ks[-1])
+
     def plan(self) -> DetectionPlan:
         L, floor = 1, self.floor()
         if floor > self.bounds[1] * (1 + 1e-9):
@@ -138,12 +161,10 @@ class _Search:
             if L > VAST:
                 break
             sizes = np.arange(L, min(L + min(2**turn, _MOST_AT_ONCE), VAST + 1))
-            ks = self.least_ks(sizes)
-            if len(found := np.flatnonzero(self.meets(1, ks, sizes) & (ks <= sizes))):
-                L, k = int(sizes[found[0]]), int(ks[found[0]])
-                rates = (error(KOutOfN(k), self.model.replace(L=L), given=c) for c in (1, 0))
-                return DetectionPlan(L, k, *rates)
-            L = self.next_size(int(sizes[-1]), int(ks[-1]))
+            plan, k = self.among(sizes)
+            if plan:
+                return plan
+            L = self.next_size(int(sizes[-1]), k)
         asked = "misses of {1:g} and false alarms of {0:g}".format(*self.bounds)
         if floor < self.bounds[1] or L <= VAST:
             raise BadValue(f"{asked} take more than {L - 1:,} members under {self.model}")

@@ -6,6 +6,7 @@ compile that, and evaluate it. A model that no one formula serves is first taken
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any, NoReturn
 
@@ -21,7 +22,7 @@ from fusionerr.formulas.compiled import CompiledFormula
 from fusionerr.formulas.resolve import advised, check_pair, sure_size
 from fusionerr.formulas.table import Quantity, built
 from fusionerr.models.base import Model, check_model
-from fusionerr.models.parametric import Parametric, depends_on_size
+from fusionerr.models.parametric import Parametric, depends_on_size, following
 from fusionerr.rules.base import Rule
 from fusionerr.rules.catalog import RuleLike, as_rule
 from fusionerr.special.core.lock import lock
@@ -49,7 +50,7 @@ def expression(
 
     with lock:
         rule = checked(rule, model, ties, of)
-        make_room(model)
+        make_room(model := following(model))
         model = model.symbolic()
         facts, values = assumed(rule, model, assume)
         try:
@@ -72,9 +73,9 @@ def evaluate(
 ) -> Any:
     """A float, an mpf under `digits`, or an array of either."""
     with lock:
+        rule, model = _read(rule, model, ties), following(model)
         if digits is not None:
             return _to_digits(of, checked(rule, model, ties, of), model, ties, digits, log)
-        rule = _read(rule, model, ties)
         formula, result = _in_floats(of, rule, model, ties, log)
     if result != result if type(result) is float else np.isnan(np.max(result, initial=0)):
         place: Any = np.unravel_index(np.argmax(np.isnan(result)), np.shape(result))
@@ -199,11 +200,12 @@ def _with_symbols(
     if not model.shape or not (valid := model.valid()).any():
         return _in_floats(of, rule, Model.at(model, (0,) * len(model.shape)).plain(), ties, log)
     points, result = _rows(model, valid), np.full(model.shape, np.nan)
-    try:
+    with suppress(Refusal):
         formula, result[valid] = _by_formula(of, rule, points, ties, log)
-    except Refusal:
-        # Many formulas take numbers only.
-        formula, result[valid] = _point_by_point(of, rule, points, ties, log)
+        if formula.resolution or not np.isnan(result[valid]).any():
+            return formula, result
+    # Many formulas take numbers only, and a user's expression may overflow in floats.
+    formula, result[valid] = _point_by_point(of, rule, points, ties, log)
     return formula, result
 
 
@@ -244,7 +246,7 @@ def _to_digits(of: Quantity, rule: Rule, model: Model, ties: Ties, digits: Any, 
     result = np.empty(model.shape, dtype=object)
     try:
         for index in np.ndindex(result.shape):
-            formula = CompiledFormula(of, rule, model.at(index).symbolic(), ties)
+            formula = CompiledFormula(of, rule, model.at(index).replace().symbolic(), ties)
             if formula.unbound:
                 _refuse_symbols(formula.unbound, rule, model)
             if limitation := formula.limitation:

@@ -9,6 +9,7 @@ import numpy as np
 
 from fusionerr.arguments.parameters import number, within
 from fusionerr.arguments.ties import Ties
+from fusionerr.exceptions import spelled
 from fusionerr.models.base import Model
 from fusionerr.models.given import on_class
 from fusionerr.rules.base import Rule
@@ -95,7 +96,8 @@ def open_probability(name: str, value: Any) -> float:
 def _too_few_errors(rule: Rule, evidence: float) -> str:
     if not evidence:
         return (
-            f"rare=True met no error of {rule}, so its estimate of 0 only says that none was seen"
+            f"{spelled('rare=True')} met no error of {rule}, "
+            "so its estimate of 0 only says that none was seen"
         )
     return (
         f"the estimate for {rule} rests on as little as {evidence:.0f} errors' worth of trials, "

@@ -128,7 +128,9 @@ def _best(curve: Curve, unbounded: bool) -> float:
     if curve.log(best) == -math.inf:
         return best
     least = math.exp(curve.log(best))
-    if infinite and (curve.limit == 0 or curve.limit < least * (1 - TOLERANCE)):
+    # An error that underflows, and still falls exponentially at the last size, tends to 0.
+    vanishes = not least and curve.log(last) < 1.5 * curve.log(curve.sizes[len(curve.sizes) // 2])
+    if infinite and (vanishes or curve.limit == 0 or curve.limit < least * (1 - TOLERANCE)):
         return math.inf
     # A stopping rule's error is final once no sequence of votes is cut short by L.
     stops = isinstance(curve.rule, StoppingRule) and math.isnan(curve.limit)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sympy import Symbol
 
-from fusionerr.arguments.parameters import is_infinite, is_numeric, probability
+from fusionerr.arguments.parameters import is_infinite, is_numeric, is_symbolic, probability
 from fusionerr.exceptions import BadType, BadValue
 from fusionerr.models.base import Model, broadcast_shape, check_model
 from fusionerr.models.parametric import bound, parametric
@@ -24,8 +24,10 @@ def with_size_named(model: Model) -> Model:
     """The model with L left out, where any one symbol stands for it."""
     check_model(model)
     size = model.parameters.get("L")
-    if not isinstance(size, Symbol):
+    if not is_symbolic(size):
         return model
+    if not isinstance(size, Symbol):
+        raise BadValue(f"L must be a number, one symbol or left out in a search, got {size}")
     return bound(model, {size.name: Symbol("L")}).replace(L=None)
 
 

@@ -11,7 +11,7 @@ import math
 import numpy as np
 from scipy.special import logsumexp, ndtr, softmax
 
-from fusionerr.exceptions import BadValue
+from fusionerr.exceptions import BadValue, spelled
 from fusionerr.rules.outputs import TwoClasses
 from fusionerr.simulation.importance.sampler import BELOW_ONE, TINY, ImportanceSampler
 
@@ -33,8 +33,9 @@ def check_coverage(sampler: ImportanceSampler, bounded: bool, rng: np.random.Gen
     most = sampler.log_unit + math.log(_MOST_MISSED)
     if _not_monotone(sampler, _FIRST * n, bounded, rng) or _log_missed(sampler, n, rng) > most:
         raise BadValue(
-            f"rare=True would miss some errors of {sampler.rule}, which is not monotone or errs in "
-            "several different ways; use more trials instead, or simulate each way by itself"
+            f"{spelled('rare=True')} would miss some errors of {sampler.rule}, which is not "
+            "monotone or errs in several different ways; use more trials instead, or simulate each "
+            "way by itself"
         )
 
 

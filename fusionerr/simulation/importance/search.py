@@ -14,7 +14,7 @@ import numpy as np
 from scipy.special import logsumexp, ndtr, ndtri
 
 from fusionerr.arguments.ties import Ties
-from fusionerr.exceptions import BadValue
+from fusionerr.exceptions import BadValue, spelled
 from fusionerr.models.base import Model, Source
 from fusionerr.rules.base import Rule
 from fusionerr.rules.outputs import TwoClasses
@@ -53,7 +53,9 @@ _BLURRED = 0.25
 def check_reach(rule: Rule, model: Model) -> None:
     """Refuse a pair that importance sampling does not cover."""
     if model.L > MOST_MEMBERS:
-        raise BadValue(f"L must be at most {MOST_MEMBERS:,} with rare=True, got {model.L:,}")
+        raise BadValue(
+            f"L must be at most {MOST_MEMBERS:,} with {spelled('rare=True')}, got {model.L:,}"
+        )
     _source(rule, model)
     rule.margin(TwoClasses(np.full((model.L, 1), 0.5)), "split")
 
@@ -76,7 +78,7 @@ def _source(rule: Rule, model: Model) -> Source:
     source = model.source(stretchable=not isinstance(rule, Pool) or rule.affine)
     if source is None:
         raise BadValue(
-            f"rare=True needs a model with an importance sampler, got {model.family}; "
+            f"{spelled('rare=True')} needs a model with an importance sampler, got {model.family}; "
             "use more trials instead"
         )
     return source
@@ -157,8 +159,8 @@ def _groups(rule: Rule, source: Source, rng: np.random.Generator) -> tuple[np.nd
         groups[part, roles[row] if row < len(roles) else None].append(row)
     if len(groups) > MOST_GROUPS:
         raise BadValue(
-            f"rare=True takes at most {MOST_GROUPS} members that differ in weight or accuracy, "
-            f"got {len(groups)}"
+            f"{spelled('rare=True')} takes at most {MOST_GROUPS} members that differ in weight or "
+            f"accuracy, got {len(groups)}"
         )
     return tuple(map(np.array, groups.values()))
 

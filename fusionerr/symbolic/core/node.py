@@ -27,7 +27,7 @@ from sympy import (
 )
 from sympy.concrete.expr_with_limits import AddWithLimits
 
-from fusionerr.exceptions import BadValue
+from fusionerr.exceptions import BadValue, spelled
 from fusionerr.symbolic.core import compiler, lambdified
 from fusionerr.symbolic.core.compiled import Bindings, Compilable, Compiled, CompiledLog, cached
 from fusionerr.symbolic.core.expansion import Expandable, Neighborhood
@@ -297,7 +297,9 @@ class Inexact(Node):
     resolution: ClassVar[float] = 0.0
 
     def plain(self) -> Expr:
-        raise BadValue(f"plain=True is not possible: the formula rests on {self.limitation}")
+        raise BadValue(
+            f"{spelled('plain=True')} is not possible: the formula rests on {self.limitation}"
+        )
 
     def drawn(self, printer: Pretty) -> Any:
         return printer.called(type(self).__name__, self, self.args)

@@ -17,7 +17,7 @@ from sympy import QQ, Dummy, Expr, Rational, S, Symbol, default_sort_key, nsimpl
 from sympy.polys.rings import PolyRing
 
 from fusionerr.arguments.parameters import exact, is_symbolic
-from fusionerr.exceptions import BadValue
+from fusionerr.exceptions import BadValue, spelled
 from fusionerr.special.core.arithmetic import (
     Arithmetic,
     Count,
@@ -75,7 +75,9 @@ class OutcomeSum(Node):
 
     def plain(self) -> Expr:
         if (written := self.exact()) is None:
-            raise BadValue(f"{self} is too long to write out in stock sympy; leave out plain=True")
+            raise BadValue(
+                f"{self} is too long to write out in stock sympy; leave out {spelled('plain=True')}"
+            )
         return written
 
     def simplified(self) -> Expr:
