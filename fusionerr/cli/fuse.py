@@ -4,8 +4,10 @@ import json
 import math
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -20,7 +22,6 @@ from fusionerr.exceptions import BadValue
 from fusionerr.extras import require
 
 _COLUMNS = ("item", "answer", "confidence")
-_NEEDS_CARE = re.compile(r'[",\r\n]|^\s*[-+=@]').search
 
 
 @with_reading
@@ -77,21 +78,21 @@ def fuse(
 def _csv(columns: list[list[Any]], shown: Callable[[str], str] = str) -> str:
     """Written by hand, since the csv module takes several times as long."""
 
-    def cells(column: list[Any]) -> Iterator[str]:
-        for value in column:
-            text = "" if value is None else shown(str(value))
-            if _NEEDS_CARE(text):
-                text = as_inert(text)
-                text = '"' + text.replace('"', '""') + '"' if {*'",\r\n'} & {*text} else text
-            yield text
+    def cell(text: str) -> str:
+        text = as_inert(shown(text))
+        return '"' + text.replace('"', '""') + '"' if re.search(r'[",\r\n]', text) else text
+
+    def cells(column: list[Any]) -> Iterable[str]:
+        texts = ["" if value is None else str(value) for value in column]
+        return texts if re.fullmatch(r"[\w. ]*", "".join(texts)) else map(cache(cell), texts)
 
     rows = zip(*map(cells, columns), strict=True)
-    return "\n".join(map(",".join, [_COLUMNS, *rows])) + "\n"
+    return "\n".join(chain([",".join(_COLUMNS)], map(",".join, rows), [""]))
 
 
 def _json_lines(columns: list[list[Any]]) -> str:
-    rows = zip(*columns, strict=True)
-    return "".join(json.dumps(dict(zip(_COLUMNS, row, strict=True))) + "\n" for row in rows)
+    cells = (json.dumps(column, separators=("\n", ":"))[1:-1].split("\n") for column in columns)
+    return "".join(map('{{"item": {}, "answer": {}, "confidence": {}}}\n'.format, *cells))
 
 
 def _parquet(columns: list[list[Any]]) -> bytes:

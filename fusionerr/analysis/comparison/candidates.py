@@ -105,7 +105,7 @@ class OnVotes(Fixed):
             return scored_labels(items, places)
         if self.rule.sparse:
             return Labels(shortlist(items.votes[places])[0], places.shape[1])
-        return Labels(items.votes[places], len(items.labels))
+        return Labels(items.votes[places], max(len(items.labels), 1))
 
 
 @dataclass(frozen=True)

@@ -135,7 +135,7 @@ def _first_equal(words: np.ndarray) -> np.ndarray:
 def _hash_items(tally: Tally, members: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """A hash of each item's truth, votes and supports, given one for each member and label."""
     with_blank = np.append(labels, np.uint64(1))
-    words = scramble(~labels).take(tally.ensemble.truth, mode="clip") * tally.ensemble.has_truth
+    words = scramble(~with_blank)[tally.ensemble.truth.clip(0)] * tally.ensemble.has_truth
     for rows, block in blocks(tally.ensemble):
         said = with_blank.take(block.votes, mode="wrap")
         if block.verdicts is not None:

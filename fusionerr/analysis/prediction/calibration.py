@@ -48,7 +48,7 @@ class Calibration(NamedTuple):
     def __call__(self, leads: np.ndarray) -> np.ndarray:
         # A lead beyond all that were seen is no surer. Rounding keeps equal answers equal.
         odds = self.intercept + np.minimum(leads, self.highest) @ self.slopes
-        return expit(odds).round(12)
+        return expit(odds).round(9)
 
 
 def _logistic(x: np.ndarray, target: np.ndarray, weight: np.ndarray) -> tuple[Any, ...]:
