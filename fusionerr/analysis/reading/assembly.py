@@ -46,6 +46,7 @@ def assemble(
 ) -> Ensemble:
     """Code the answers, and set aside the items that cannot be scored."""
     options, pilot = plan.options, context.pilot
+    is_text |= bool(context.truths and context.truths.is_text)
     if pilot:
         # An array has its members in the pilot's order. Some that were named may be absent.
         present = votes.member.texts

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -167,7 +168,7 @@ def _with_truths(votes: Votes, index: Column | None, truths: Truths | None, note
 
 
 def _loaded(path: Path, options: Options, notes: Notes) -> Table:
-    """A file's table. A lone JSON object whose fields are all lists holds columns."""
+    """A file's table. A lone JSON object of lists, or of objects of lists, holds columns."""
     table = load(path, options.is_name, notes)
     if not table.is_lone:
         return table
@@ -179,8 +180,9 @@ def _loaded(path: Path, options: Options, notes: Notes) -> Table:
     ):
         columns = {name: [*cells.values()] for name, cells in record.items()}
         return replace(frame_table(columns, notes), index=Column.of(objects[0]))
-    lists = {name: cells for name, cells in record.items() if isinstance(cells, list)}
-    if len(lists) == len(record) > 1:
+    fields = [*chain(*(v.items() if isinstance(v, dict) else [(n, v)] for n, v in record.items()))]
+    lists = {name: cells for name, cells in fields if isinstance(cells, list)}
+    if len(lists) == len(fields) > 1:
         return frame_table(lists, notes)
     for name in (name for name in lists if among(name, TRUTH) and len(lists[name]) > 1):
         if sum(len(cells) == len(lists[name]) for cells in lists.values()) > 1:
@@ -204,7 +206,7 @@ def _truth_file(path: Path, options: Options, notes: Notes) -> Truths:
         truths = truths_in(_without_total(table, own), options, notes)
     notes.read.append(f"truth from {_shown(path)}")
     notes.dropped += [f"{note} in {_shown(path)}" for note in own.dropped]
-    return truths
+    return replace(truths, is_text=table.is_text)
 
 
 def _without_total(table: Table, notes: Notes) -> Table:

@@ -6,9 +6,6 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
 from fusionerr.analysis.reading import limits
 from fusionerr.analysis.reading.column import ABSENT, NESTS, Column, NestedCell, is_label
 from fusionerr.analysis.reading.names import key, named
@@ -120,10 +117,10 @@ class Table:
         is_name = key(path) in map(key, self.cells) and not {*path} & {*"[*"}
         return path if not is_name and self.has(path) else named(self.names, path, role)
 
-    def take(self, rows: NDArray[np.intp]) -> "Table":
+    def take(self, rows: Any) -> "Table":
         """Some of the rows, which keep their places."""
         cells = {
-            name: [each[row] for row in rows.tolist()] if isinstance(each, list) else each[rows]
+            name: [each[row] for row in rows] if isinstance(each, list) else each[rows]
             for name, each in self.cells.items()
         }
         index = None if self.index is None else self.index[rows]

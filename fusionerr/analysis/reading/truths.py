@@ -19,7 +19,7 @@ from fusionerr.analysis.reading.column import (
     spell,
 )
 from fusionerr.analysis.reading.loading.memory import frame_table, index_of, is_frame
-from fusionerr.analysis.reading.names import LIKELY_ITEM, TRUTH, key, usual
+from fusionerr.analysis.reading.names import LABEL, LIKELY_ITEM, TRUTH, among, key, usual
 from fusionerr.analysis.reading.notes import TRUTH_OR_NONE, Notes, counted, listed, quoted
 from fusionerr.analysis.reading.options import Options
 from fusionerr.analysis.reading.table import Place, Table
@@ -37,8 +37,8 @@ class Truths:
     id_name: str | None = None
     #: Whether the ids are an index of pandas, which may mean nothing.
     is_indexed: bool = False
-    #: Whether `name` stood above a lone column of a file, and so may be the first truth.
-    may_lack_header: bool = False
+    #: Whether they come from delimited text, which may have decimal commas or lack a header.
+    is_text: bool = False
 
     def for_rows(self, ids: Column | None, index: Column | None, rows: int, notes: Notes) -> Column:
         """The truths of so many rows, by their ids or their index where both sides have one."""
@@ -57,7 +57,8 @@ class Truths:
                 return self._joined(own, numbers, notes)
             if is_numbered or not self.is_indexed:
                 notes.warnings.append("the votes have no ids, so truths were matched by order")
-        if self.may_lack_header and len(self.values) == rows - 1:
+        lacks_header = self.is_text and self.name and not among(self.name, TRUTH, LABEL)
+        if lacks_header and len(self.values) == rows - 1:
             notes.warnings.append(f"the truths have no header: {quoted(self.name)} is the first")
             return concatenate([Column.of([self.name]), self.values])
         if len(self.values) != rows:
@@ -107,8 +108,7 @@ def truths_in(table: Table, options: Options, notes: Notes) -> Truths:
     names = [n for n in table.names if n not in table.levels and n not in options.ignore]
     if len(names) == 1:
         column, is_indexed = truth_column(table, names[0], notes), table.index is not None
-        doubt = table.is_text and not options.is_name(names[0])
-        return Truths(column, table.index, names[0], is_indexed=is_indexed, may_lack_header=doubt)
+        return Truths(column, table.index, names[0], is_indexed=is_indexed)
     truth = usual(names, TRUTH, "truth")
     rest = [name for name in table.names if name != truth]
     same = [n for n in rest if "item" in options.roles and key(n) == key(options.roles["item"])]

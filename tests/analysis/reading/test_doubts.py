@@ -1,5 +1,7 @@
 """Tables and logs in which a column, a label or a metric is easily taken for something else."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -169,3 +171,14 @@ def test_a_second_question_is_not_chosen_because_it_is_disputed(save):
 )
 def test_members_may_look_like_remarks(table):
     assert read(table, normalize=False).members == (*table,)[:2]
+
+
+def test_the_members_columns_may_be_grouped_in_an_object(save):
+    columns = {"truth": TRUTH.tolist(), "predictions": WIDE[["svm", "tree"]].to_dict("list")}
+    found = read(save(json.dumps(columns), "votes.json"))
+    assert (found.members, found.right.sum()) == (("svm", "tree"), 192)
+
+
+def test_a_file_of_truths_may_have_decimal_commas_beside_a_frame(save):
+    truths = save("id;truth\n1;0,5\n2;2")
+    assert read({"id": [1, 2], "svm": [0.5, 2]}, truths).right.all()

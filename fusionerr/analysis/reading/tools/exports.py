@@ -82,7 +82,7 @@ def _keep_submitted(log: Log) -> None:
         void |= refused
     if void.all():
         raise BadValue("there are no votes: every row was rejected, or has no member")
-    log.take(np.flatnonzero(~void))
+    log.table = log.table.take(np.flatnonzero(~void))
 
 
 def _labels(table: Table, name: str) -> Column:

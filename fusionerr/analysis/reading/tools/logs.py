@@ -52,9 +52,6 @@ class Log:
     def derive(self, role: str, name: str, cells: Any) -> None:
         self.table, self.roles[role] = self.table.assign({name: cells}), name
 
-    def take(self, rows: Any) -> None:
-        self.table = self.table.take(np.asarray(rows, np.intp))
-
     def choose(self, names: list[str], noun: str) -> str:
         """The filter or scorer that the options name, or else the first."""
         asked = (*self.keep, *self.named.get("correct", "").split("."))
@@ -75,13 +72,13 @@ def harness(log: Log) -> None:
     chosen = log.choose([*dict.fromkeys(filters)], "filter")
     rows: dict[str, int] = {}
     for row, record in enumerate(log.table.records):
-        first = rows.setdefault(str(record.get("doc_id")), row) if filters[row] == chosen else row
-        if any(log.table.records[first].get(n) != record.get(n) for n in ("doc", "doc_hash")):
+        earlier = rows.setdefault(str(record.get("doc_id")), row) if filters[row] == chosen else row
+        if any(log.table.records[earlier].get(n) != record.get(n) for n in ("doc", "doc_hash")):
             raise BadValue(
                 f"{log.table.place(row)} has another document under the id of "
-                f"{log.table.place(first)}; give the log of each task as a file of its own"
+                f"{log.table.place(earlier)}; give the log of each task as a file of its own"
             )
-    log.take([*rows.values()])
+    log.table = log.table.take([*rows.values()])
     log.take_declared()
     log.options = replace(log.options, missing=log.options.missing | {"[invalid]"})
     first = log.table.records[0]
@@ -192,7 +189,9 @@ def inspect(log: Log) -> None:
             raise BadValue("this log of Inspect has no samples; run it with log_samples on")
         log.table = Table.of_records(enumerate(samples, 1), "sample")
     # Epochs are written as they finish.
-    log.take(np.argsort([str(e).zfill(9) for e in log.table.values("epoch")], kind="stable"))
+    log.table = log.table.take(
+        np.argsort([str(e).zfill(9) for e in log.table.values("epoch")], kind="stable")
+    )
     log.take_declared()
     # The first logs had one scorer, without a name.
     graded = [r.get("scores") or {"score": r.get("score")} for r in log.table.records]
@@ -213,7 +212,7 @@ def inspect(log: Log) -> None:
             log.notes.dropped.append(
                 f"{counted(len(values) - len(rows), 'sample')} that no scorer graded"
             )
-        log.take(rows)
+        log.table = log.table.take(rows)
         scores = [scores[row] for row in rows]
         _check_accuracy(log, header, scorer)
     if log.options.extract is None and any(score.get("answer") is not None for score in scores):
