@@ -41,16 +41,7 @@ def sum_cdf(
     >>> round(sum_cdf(lambda x: x, lambda x: 1 - x, 0, 1, 1.5, 4), 8)  # 77/384
     0.20052083
     """
-    if n < 1 or n != int(n):
-        raise BadValue(f"n must be a positive whole number, got {n}")
-    if not low < high or math.isnan(level):
-        raise BadValue(f"need low < high and a level, got {low}, {high} and {level}")
-    if not (at_low >= 0 and at_high >= 0 and at_low + at_high <= 1 + _NEGLIGIBLE):
-        raise BadValue(f"at_low and at_high must be probabilities, got {at_low} and {at_high}")
-    if (at_low or at_high) and math.isinf(high - low):
-        raise BadValue(f"atoms need two finite ends, got {low} and {high}")
     summand = Summand(cdf, sf, float(low), float(high), float(at_low), float(at_high), breaks)
-    level, n = float(level), int(n)
     if level <= n * low:
         return summand.at_low**n / 2 if level == n * low else 0.0
     if level >= n * high:
