@@ -186,8 +186,6 @@ class BetaBinomialSlope(OfTrials):
         return self.plain() if k.is_Number and n.is_Integer and n <= _MOST_TERMS // 4 else None
 
     def fdiff(self, argindex: int = 3) -> Expr:
-        if argindex not in (3, 4):
-            raise ArgumentIndexError(self, argindex)
         *arguments, in_q, in_rho = self.args
         return BetaBinomialSlope(*arguments, in_q + int(argindex == 3), in_rho + int(argindex == 4))
 

@@ -4,7 +4,6 @@ import math
 from typing import Any, ClassVar
 
 from sympy import Add, Expr, Max, Rational, S, Sum, Symbol, binomial, log
-from sympy.core.function import ArgumentIndexError
 from sympy.printing.precedence import PRECEDENCE
 
 from fusionerr.special import binomial as kernels
@@ -102,8 +101,6 @@ class BinomialTail(Polynomial, OfTrials):
         return sum(BinomialMass(count, n, q).plain() for count in range(int(k), n + 1))
 
     def fdiff(self, argindex: int = 3) -> Expr:
-        if argindex != 3:
-            raise ArgumentIndexError(self, argindex)
         k, n, q = self.args
         return n * BinomialMass(k - 1, n - 1, q)
 
@@ -133,8 +130,6 @@ class BinomialMass(OfTrials):
         return self.plain() if short else None
 
     def fdiff(self, argindex: int = 3) -> Expr:
-        if argindex != 3:
-            raise ArgumentIndexError(self, argindex)
         k, n, q = self.args
         return n * (BinomialMass(k - 1, n - 1, q) - BinomialMass(k, n - 1, q))
 
@@ -172,9 +167,10 @@ class Power(Polynomial, Defined):
     def local(self, near: Neighborhood) -> Expr:
         return self
 
-    def fdiff(self, argindex: int = 1) -> Expr:
+    def _eval_derivative(self, symbol: Symbol) -> Expr:
         q, n = self.args
-        return n * Power(q, n - 1) if argindex == 1 else self * log(q)
+        in_n = self * log(q) * n.diff(symbol) if n.has(symbol) else S.Zero
+        return n * Power(q, n - 1) * q.diff(symbol) + in_n
 
     def _sympystr(self, printer: Any) -> str:
         return printer._print(self.plain())
@@ -213,8 +209,6 @@ class TrinomialTail(Polynomial):
         return self.plain() if all(part.is_Rational for part in self.args) else None
 
     def fdiff(self, argindex: int = 3) -> Expr:
-        if argindex < 3:
-            raise ArgumentIndexError(self, argindex)
         k, n, hit, miss = self.args
         return n * TrinomialTail(k - 1 if argindex == 3 else k, n - 1, hit, miss)
 

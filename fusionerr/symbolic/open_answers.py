@@ -7,9 +7,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 from mpmath import mpf
-from sympy import QQ, Add, Dummy, Eq, Expr, Mul, S, Symbol, binomial, factor, symbols
+from sympy import QQ, Add, Dummy, Eq, Expr, Mul, S, binomial, factor, symbols
 
-from fusionerr.exceptions import BadValue, OutOfReach
+from fusionerr.exceptions import OutOfReach
 from fusionerr.special import open_answers, poisson_dirichlet
 from fusionerr.special.core.arithmetic import decimal_precision, decimals, objects
 from fusionerr.special.core.fractions import from_mpf
@@ -38,6 +38,10 @@ class OpenAnswersError(OutcomeSum):
     probabilities = (1, 2, 3, 4)
     sharp_near_one = False
     block = 2**17
+    too_long = (
+        f"the vote on open answers is written out for a given L up to {_MOST_EXACT}, or "
+        f"{_MOST_SYMBOLIC} with a symbol for agreement, got {{0}}"
+    )
 
     def compile_values(self, side: int = 0) -> Compiled:
         return compiler.from_logs(self.compile_logs(side))
@@ -80,17 +84,6 @@ class OpenAnswersError(OutcomeSum):
         options = zip(symbols("rho blank quorum"), rest, (0, 0, 1), strict=True)
         named = (x if x == s else Eq(s, x, evaluate=False) for s, x, usual in options if x != usual)
         return (L, p, agreement, *named, word)
-
-    def plain(self) -> Expr:
-        if (written := self.exact()) is None:
-            raise BadValue(
-                f"the vote on open answers is written out for a given L up to {_MOST_EXACT}, or "
-                f"{_MOST_SYMBOLIC} with a symbol for agreement, got {self.args[0]}"
-            )
-        return written
-
-    def _eval_derivative(self, symbol: Symbol) -> Expr | None:
-        return super()._eval_derivative(symbol) if self.args[0].is_Integer else None
 
 
 def _in_logs(side: int, L: Any, *arguments: Any) -> Any:

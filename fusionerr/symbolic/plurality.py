@@ -134,10 +134,6 @@ class Multinomial(OutcomeSum):
         written = self.exact()
         return self.sums() if written is None else written
 
-    def _eval_derivative(self, symbol: Symbol) -> Expr | None:
-        # Sympy cannot evaluate the sums' derivative, so it waits until L is given.
-        return super()._eval_derivative(symbol) if self.args[1].is_Integer else None
-
 
 class PluralityError(Multinomial):
     """The probability that class 0 loses a plurality vote. Arguments: the shares, L, ties."""

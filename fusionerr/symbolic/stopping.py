@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 from mpmath import mp, mpf
-from sympy import Add, Expr, Mul, Pow, S, Symbol
+from sympy import Add, Expr, Mul, Pow, S
 from sympy.printing.precedence import PRECEDENCE
 
 from fusionerr.arguments.ties import OPPOSITE
@@ -19,7 +19,7 @@ from fusionerr.symbolic.core.atoms import Opaque, Word
 from fusionerr.symbolic.core.compiled import Compiled
 from fusionerr.symbolic.core.complement import complement
 from fusionerr.symbolic.core.expansion import Neighborhood, Whole
-from fusionerr.symbolic.core.node import Defined, Node
+from fusionerr.symbolic.core.node import Defined, Node, WrittenOut
 from fusionerr.symbolic.core.outcomes import OutcomeSum
 from fusionerr.symbolic.core.printing import grouped
 from fusionerr.symbolic.plurality import Multinomial
@@ -41,7 +41,7 @@ class Stop(Opaque):
         return str(self.payload)
 
 
-class StoppingMean(Node):
+class StoppingMean(WrittenOut):
     """The mean error or size of a stopping rule, for alike voters on two classes.
 
     Arguments: the `Stop`, L, the probability q of a wrong vote, the correlation rho, and the
@@ -51,6 +51,10 @@ class StoppingMean(Node):
     whole: ClassVar[Whole] = {1: 1}
     probabilities = (2,)
     correlations = (3,)
+    too_long = (
+        f"a stopping rule's formula is written out for a given L of at most {_MOST_WRITTEN:,}, "
+        f"or {_MOST_CORRELATED} with rho; got {{1}}"
+    )
 
     @classmethod
     def eval(cls, stop: Stop, L: Expr, q: Expr, rho: Expr, measure: Word) -> Expr | None:
@@ -87,25 +91,6 @@ class StoppingMean(Node):
         long = q.is_Rational and L.is_Integer and not fits(q, L, bits=10**4)
         return None if long or (q.is_number and q.has(Node)) else self.written()
 
-    def plain(self) -> Expr:
-        if (written := self.written()) is None:
-            raise BadValue(
-                f"a stopping rule's formula is written out for a given L of at most "
-                f"{_MOST_WRITTEN:,}, or {_MOST_CORRELATED} with rho; got {self.args[1]}"
-            )
-        return written
-
-    def local(self, near: Neighborhood) -> Expr:
-        return self if (written := self.written()) is None else written
-
-    def jumps(self, x: Symbol) -> bool:
-        """Where it cannot be written out, nothing is known."""
-        return True
-
-    def _eval_derivative(self, symbol: Symbol) -> Expr | None:
-        # The derivative stays unevaluated until L is given.
-        return self.plain().diff(symbol) if self.args[1].is_Integer else None
-
     def shown(self, printer: Any) -> str:
         """A sum over the r right and w wrong votes at which the rule stops, in any of N orders."""
         stop, L, q, rho, measure = self.args
@@ -125,11 +110,13 @@ class StoppingMean(Node):
         return printer.called("P_stop", self, self.args)
 
 
-class StoppingOfEach(Node):
+class StoppingOfEach(WrittenOut):
     """The mean error or size of a stopping rule, where each voter's error is an expression.
 
     Arguments: the `Stop`, the measure, and each voter's probability of being wrong.
     """
+
+    too_long = f"a stopping rule's formula is written out for up to {_MOST_NESTED} unequal members"
 
     @property
     def sign(self) -> str:  # type: ignore[override]
@@ -159,22 +146,10 @@ class StoppingOfEach(Node):
             return 1 - self
         return StoppingOfEach(stop, Word(OPPOSITE[measure.payload]), *map(complement, wrong))
 
-    def plain(self) -> Expr:
+    def written(self) -> Expr | None:
         stop, measure, *wrong = self.args
-        if len(wrong) > _MOST_NESTED:
-            raise BadValue(
-                f"this is written out for up to {_MOST_NESTED} members, got {len(wrong)}"
-            )
-        return _mean(stop.payload, measure.payload, [(q, 1 - q) for q in wrong])
-
-    def local(self, near: Neighborhood) -> Expr:
-        return self.plain()
-
-    def jumps(self, x: Symbol) -> bool:
-        return True
-
-    def _eval_derivative(self, symbol: Symbol) -> Expr:
-        return self.plain().diff(symbol)
+        sides = [(q, 1 - q) for q in wrong]
+        return _mean(stop.payload, measure.payload, sides) if len(wrong) <= _MOST_NESTED else None
 
 
 def _mean(
@@ -248,13 +223,9 @@ class GamblersRuin(Defined):
     def log_kernel(d: Any, q: Probability) -> Any:
         return -np.logaddexp(0, d * (q.log_complement - q.log))
 
-    @staticmethod
-    def precise_kernel(d: mpf, q: Probability) -> mpf:
-        return q.value**d / (q.value**d + q.complement**d)
-
     def meaning(self) -> Expr:
         d, q = self.args
-        return q**d / (q**d + (1 - q) ** d)
+        return q**d / (q**d + complement(q) ** d)
 
     def familiar(self) -> Expr:
         """The form that is printed, which floats cannot evaluate at the ends."""
@@ -274,10 +245,6 @@ class GamblersRuin(Defined):
 
     def opposite(self) -> Expr:
         return GamblersRuin(self.args[0], complement(self.args[1]))
-
-    def fdiff(self, argindex: int = 2) -> Expr:
-        d, q = self.args
-        return d * (q * (1 - q)) ** (d - 1) / (q**d + (1 - q) ** d) ** 2
 
     def local(self, near: Neighborhood) -> Expr:
         return self.meaning()
@@ -324,9 +291,6 @@ class RuinDuration(GamblersRuin):
 
     def opposite(self) -> Expr:
         return 1 - self
-
-    def _eval_derivative(self, symbol: Symbol) -> Expr:
-        return self.meaning().diff(symbol)
 
 
 def _within_reach(L: Any, most: int = stopping.MOST_VOTES) -> Any:

@@ -10,7 +10,6 @@ from typing import Any, ClassVar
 import numpy as np
 from mpmath import mpf
 from sympy import Add, Expr, Max, Piecewise, S, Sum, Symbol, binomial, factorial, oo
-from sympy.core.function import ArgumentIndexError
 
 from fusionerr.special import irwin_hall
 from fusionerr.special.core.probability import log1mexp
@@ -88,8 +87,6 @@ class IrwinHallCDF(Polynomial):
         return not (self.args[0] / self.args[1]).is_positive
 
     def fdiff(self, argindex: int = 1) -> Expr:
-        if argindex != 1:
-            raise ArgumentIndexError(self, argindex)
         return IrwinHallSlope(*self.args, 1)
 
 
@@ -139,8 +136,6 @@ class IrwinHallSlope(Polynomial, Defined):
         return (n.is_number or tends(level, x).is_integer) is not False
 
     def fdiff(self, argindex: int = 1) -> Expr:
-        if argindex != 1:
-            raise ArgumentIndexError(self, argindex)
         return IrwinHallSlope(*self.args[:2], self.args[2] + 1)
 
 
@@ -211,6 +206,4 @@ class SumCDF(Node):
         return 1 - self if self.order else self.func(-self.args[0], self.args[1])
 
     def fdiff(self, argindex: int = 1) -> Expr:
-        if argindex != 1:
-            raise ArgumentIndexError(self, argindex)
         return self.func(*self.args[:2], self.order + 1)

@@ -9,7 +9,7 @@ import sympy
 from scipy import stats
 
 import fusionerr as fe
-from fusionerr.symbols import L, p, sigma
+from fusionerr.symbols import L, p
 
 
 def by_differences(rule, model, at, order, step=2e-4):
@@ -70,12 +70,6 @@ def test_evalf_of_an_integral_over_a_scipy_noise_has_the_digits_of_a_float():
     assert expression.evalf() == pytest.approx(stats.norm.cdf(-math.sqrt(2) / 3), rel=1e-12)
     with pytest.raises(ValueError, match="more digits are not available"):
         expression.evalf(50)
-
-
-def test_rewrite_gives_stock_sympy():
-    stock = fe.formula("single", fe.Normal()).rewrite(sympy.erfc)
-    assert stock.has(sympy.erfc)
-    assert stock.subs({p: 0.8, sigma: 0.3}).evalf() == pytest.approx(stats.norm.cdf(-1))
 
 
 def test_an_integral_prints_as_mathematics():

@@ -19,10 +19,7 @@ from sympy import (
     Mod,
     Piecewise,
     S,
-    Sum,
     Symbol,
-    erf,
-    erfc,
     sympify,
 )
 from sympy.concrete.expr_with_limits import AddWithLimits
@@ -151,8 +148,11 @@ class Node(Expandable, Compilable):
         closed = node.exact() if isinstance(node, type(self)) else None
         return node if closed is None else closed
 
-    def _eval_rewrite(self, rule: Any, args: tuple[Basic, ...], **hints: Any) -> Basic | None:
-        return plain(self) if rule in (Sum, Integral, erf, erfc) else None
+    def _eval_derivative(self, symbol: Symbol) -> Expr | None:
+        """The chain rule, with `fdiff`. A derivative in a whole number stays unevaluated."""
+        if any(self.args[index].diff(symbol) != 0 for index in self.whole):
+            return None
+        return super()._eval_derivative(symbol)
 
     @property
     def listed(self) -> tuple[Expr, ...]:
@@ -209,7 +209,7 @@ class Defined(Node):
     def simplified(self) -> Expr:
         return S.Zero if self.meaning() == 0 else super().simplified()
 
-    def _eval_derivative(self, symbol: Symbol) -> Expr:
+    def _eval_derivative(self, symbol: Symbol) -> Expr | None:
         has_own = type(self).fdiff is not Node.fdiff
         return super()._eval_derivative(symbol) if has_own else self.meaning().diff(symbol)
 
@@ -235,6 +235,36 @@ class Defined(Node):
 
     def compile_precise(self) -> Compiled:
         return super().compile_precise() if self.precise_kernel else precise(self.evaluated_as())
+
+
+class WrittenOut(Node):
+    """A node whose algebra is that of its stock form, which exists only while it is short."""
+
+    #: The refusal of a node that is too long.
+    too_long: ClassVar[str] = "{node} is too long to write out in stock sympy; leave out {option}"
+
+    def written(self) -> Expr | None:
+        """The stock form, or None if it would be too long."""
+        return self.exact()
+
+    def plain(self) -> Expr:
+        if (written := self.written()) is None:
+            raise BadValue(
+                self.too_long.format(*self.args, node=self, option=spelled("plain=True"))
+            )
+        return written
+
+    def local(self, near: Neighborhood) -> Expr:
+        return self if (written := self.written()) is None else written
+
+    def jumps(self, x: Symbol) -> bool:
+        """Its discontinuities are unknown until it is written out."""
+        return True
+
+    def _eval_derivative(self, symbol: Symbol) -> Expr | None:
+        """It stays unevaluated until the number of members is given."""
+        given = all(self.args[index].is_Integer for index in self.whole)
+        return self.plain().diff(symbol) if given else None
 
 
 class Polynomial(Node):

@@ -13,11 +13,11 @@ from typing import Any
 
 import numpy as np
 from mpmath import mpf
-from sympy import QQ, Dummy, Expr, Rational, S, Symbol, default_sort_key, nsimplify
+from sympy import QQ, Dummy, Expr, Rational, S, default_sort_key, nsimplify
 from sympy.polys.rings import PolyRing
 
 from fusionerr.arguments.parameters import exact, is_symbolic
-from fusionerr.exceptions import BadValue, spelled
+from fusionerr.exceptions import BadValue
 from fusionerr.special.core.arithmetic import (
     Arithmetic,
     Count,
@@ -28,14 +28,13 @@ from fusionerr.special.core.arithmetic import (
 )
 from fusionerr.special.core.fractions import from_mpf
 from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog
-from fusionerr.symbolic.core.expansion import Neighborhood
-from fusionerr.symbolic.core.node import Node
+from fusionerr.symbolic.core.node import Node, WrittenOut
 
 #: The most work, in small multiplications, for `doit`, and for a float to be rounded from it.
 _MOST_EXACT_WORK, QUICK_WORK = 2 * 10**8, 2000
 
 
-class OutcomeSum(Node):
+class OutcomeSum(WrittenOut):
     """A probability that is a sum of positive terms, as is its complement.
 
     A subclass gives `count` and `work`, and may give faster ways to `values`, `logs` and `digits`.
@@ -73,25 +72,8 @@ class OutcomeSum(Node):
             return None
         return Rational(exactly(self.count)[0])
 
-    def plain(self) -> Expr:
-        if (written := self.exact()) is None:
-            raise BadValue(
-                f"{self} is too long to write out in stock sympy; leave out {spelled('plain=True')}"
-            )
-        return written
-
     def simplified(self) -> Expr:
         return super().simplified() if self.work() < 100 * QUICK_WORK else self
-
-    def local(self, near: Neighborhood) -> Expr:
-        return self if (written := self.exact()) is None else written
-
-    def jumps(self, x: Symbol) -> bool:
-        """Its discontinuities are unknown unless it can be written out."""
-        return True
-
-    def _eval_derivative(self, symbol: Symbol) -> Expr:
-        return self.plain().diff(symbol)
 
     def compile_values(self, side: int = 0) -> Compiled:
         return self._at_each(lambda node: node._values[side], lambda both: both[side])
