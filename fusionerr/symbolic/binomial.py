@@ -143,7 +143,7 @@ class Power(Polynomial, Defined):
 
     whole: ClassVar[Whole] = {1: None}
     precedence = PRECEDENCE["Pow"]
-    sharp_near_one = True
+    sharp_near_one = inline = True
 
     @classmethod
     def eval(cls, q: Expr, n: Expr) -> Expr | None:
@@ -171,9 +171,6 @@ class Power(Polynomial, Defined):
         q, n = self.args
         in_n = self * log(q) * n.diff(symbol) if n.has(symbol) else S.Zero
         return n * Power(q, n - 1) * q.diff(symbol) + in_n
-
-    def _sympystr(self, printer: Any) -> str:
-        return printer._print(self.plain())
 
 
 class TrinomialTail(Polynomial):

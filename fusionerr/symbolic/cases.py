@@ -76,6 +76,8 @@ class Cases(Polynomial, Defined):
     it cannot decide.
     """
 
+    inline = True
+
     def __new__(cls, *branches: Any, **options: Any) -> Expr:
         pairs = [ExprCondPair(*branch) for branch in branches]
         pairs = [pair for pair in pairs if pair.cond is not false]
@@ -131,9 +133,6 @@ class Cases(Polynomial, Defined):
         slopes = Cases(*((expr.diff(symbol), when) for expr, when in kept))
         # With a derivative of 0, sympy would integrate a staircase as a constant.
         return slopes if slopes != 0 else _impulses(kept, symbol)
-
-    def _sympystr(self, printer: Any) -> str:
-        return printer._print(self.meaning())
 
 
 def _is_point(condition: Any, symbol: Symbol) -> bool:

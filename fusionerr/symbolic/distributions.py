@@ -37,7 +37,6 @@ from fusionerr.symbolic.core.compiled import Bindings, CompiledLog
 from fusionerr.symbolic.core.complement import complement
 from fusionerr.symbolic.core.expansion import Expandable, tends
 from fusionerr.symbolic.core.node import Defined, Node, Polynomial
-from fusionerr.symbolic.core.printing import grouped
 from fusionerr.symbolic.core.step_functions import Step
 
 
@@ -345,10 +344,6 @@ class Difference(Polynomial):
 
     def plain(self) -> Expr:
         return self.args[0] - self.args[1]
-
-    def shown(self, printer: Any) -> str:
-        larger, smaller = self.args
-        return rf"\left[{printer._print(larger)} - {grouped(printer, smaller)}\right]"
 
     def _sympystr(self, printer: Any) -> str:
         larger, smaller = self.args

@@ -66,11 +66,10 @@ class FiniteSum(Functional):
         return compiled
 
     def plain(self) -> Expr:
-        return Sum(plain(self.body), (self.variable, 0, self.args[1]))
+        return plain(self.displayed())
 
-    def shown(self, printer: Any) -> str:
-        last, body, variable = map(printer._print, (self.args[1], self.body, self.variable))
-        return rf"\sum_{{{variable}=0}}^{{{last}}} {body}"
+    def displayed(self) -> Expr:
+        return Sum(self.body, (self.variable, 0, self.args[1]))
 
     def as_text(self, *parts: str) -> str:
         return "Sum({}, ({}, 0, {}))".format(*parts)
@@ -84,9 +83,6 @@ class FiniteSum(Functional):
     def jumps(self, x: Symbol) -> bool:
         """It is also true of a short sum, so that `local` writes the sum out."""
         return self.has(Step, IrwinHallSlope) or self.args[1] in range(-1, self.most_terms)
-
-    def drawn(self, printer: Any) -> Any:
-        return printer._print(Sum(self.body, (self.variable, 0, self.args[1])))
 
     def exact(self) -> Expr | None:
         if self.free_symbols or (self.body.has(FiniteSum) and self.args[1] > _MOST_EXACT):

@@ -96,11 +96,8 @@ class Each(Inexact, Functional):
     def _eval_evalf(self, prec: int) -> None:
         return None
 
-    def shown(self, printer: Any) -> str:
-        return printer._print(self.body)
-
-    def drawn(self, printer: Any) -> Any:
-        return printer._print(self.body)
+    def displayed(self) -> Expr:
+        return self.body
 
     def _sympystr(self, printer: Any) -> str:
         names = ", ".join(map(str, self.args[0].variables))
@@ -232,7 +229,7 @@ class Several(_OfRank):
         known = all(part.is_Rational for part in self.parts) and sum(self.counts) <= FEW
         return self.plain() if known else None
 
-    def as_product(self) -> Expr:
+    def displayed(self) -> Expr:
         """That every event happens, or some event, as a product."""
         every = self.args[0] == sum(self.counts)
         factors, row = [], 0
@@ -248,10 +245,7 @@ class Several(_OfRank):
         return Mul(*factors) if every else 1 - Mul(*factors)
 
     def shown(self, printer: Any) -> str:
-        return rf"\left[{printer._print(self.as_product())}\right]"
-
-    def drawn(self, printer: Any) -> Any:
-        return printer._print(self.as_product())
+        return rf"\left[{printer._print(self.displayed())}\right]"
 
     def _eval_derivative(self, symbol: Symbol) -> Expr:
         """An event counts where exactly k - 1 of the others happen."""

@@ -32,7 +32,6 @@ from sympy import (
     fraction,
     nsimplify,
 )
-from sympy.printing.precedence import PRECEDENCE
 
 from fusionerr.special.core.probability import LOG_HALF, anywhere, log1mexp
 from fusionerr.symbolic.binomial import BinomialTail
@@ -222,7 +221,7 @@ class Paired(Node):
     """The first of two integrals that add up to 1. Its value comes from the smaller."""
 
     probabilities = (0, 1)
-    sharp_near_one = True
+    sharp_near_one = inline = True
 
     @classmethod
     def eval(cls, probability: Expr, rest: Expr) -> Expr | None:
@@ -256,6 +255,3 @@ class Paired(Node):
 
     def shown(self, printer: Any) -> str:
         return rf"\left[{printer._print(self.args[0])}\right]"
-
-    def _sympystr(self, printer: Any) -> str:
-        return printer.parenthesize(self.args[0], PRECEDENCE["Mul"])

@@ -57,15 +57,9 @@ class BetaBlendPower(Inexact):
     def log_kernel(n: Any, x: Probability, y: Probability, a: Any, b: Any) -> Any:
         return log_mean_power(n, x.log, y.log, a, b)
 
-    def as_series(self) -> Expr:
+    def displayed(self) -> Expr:
         n, x, y, a, b = self.args
         return y**n * hyper((-n, a), (a + b,), 1 - x / y)
-
-    def shown(self, printer: Any) -> str:
-        return printer._print(self.as_series())
-
-    def drawn(self, printer: Any) -> Any:
-        return printer._print(self.as_series())
 
 
 class TopQuadrature(FrozenQuadrature):

@@ -214,6 +214,7 @@ class GamblersRuin(Defined):
     whole: ClassVar[Whole] = {0: 1}
     probabilities = (1,)
     precedence = PRECEDENCE["Mul"]
+    inline = True
 
     @classmethod
     def eval(cls, d: Expr, q: Expr) -> Expr | None:
@@ -227,7 +228,7 @@ class GamblersRuin(Defined):
         d, q = self.args
         return q**d / (q**d + complement(q) ** d)
 
-    def familiar(self) -> Expr:
+    def displayed(self) -> Expr:
         """The form that is printed, which floats cannot evaluate at the ends."""
         d, q = self.args
         return 1 / (1 + Pow((1 - q) / q, d, evaluate=False))
@@ -248,14 +249,6 @@ class GamblersRuin(Defined):
 
     def local(self, near: Neighborhood) -> Expr:
         return self.meaning()
-
-    def shown(self, printer: Any) -> str:
-        return printer._print(self.familiar())
-
-    def drawn(self, printer: Any) -> Any:
-        return printer._print(self.familiar())
-
-    _sympystr = drawn
 
 
 class RuinDuration(GamblersRuin):
@@ -279,12 +272,12 @@ class RuinDuration(GamblersRuin):
         """The familiar form is 0/0 at one half, so the common factor is divided out."""
         d, q = self.args
         if q.is_Rational:
-            return self.familiar()
+            return self.displayed()
         if d > _MOST_WRITTEN:
             raise BadValue(f"this is written out for a lead of at most {_MOST_WRITTEN:,}, got {d}")
         return d * Add(*(q**k * (1 - q) ** (d - 1 - k) for k in range(d))) / (q**d + (1 - q) ** d)
 
-    def familiar(self) -> Expr:
+    def displayed(self) -> Expr:
         d, q = self.args
         right, wrong = (1 - q) ** d, q**d
         return Mul(d, right - wrong, 1 / (1 - 2 * q), 1 / (right + wrong))

@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 from mpmath import mp, mpf
 from sympy import Add, Dummy, Expr, Max, Min, Mul, Piecewise, Rational, Symbol, exp
-from sympy.printing.precedence import PRECEDENCE
 
 from fusionerr.exceptions import OutOfReach
 from fusionerr.special.core.fractions import from_mpf
@@ -34,14 +33,13 @@ _EXTRA_BITS = (64, 256, 1152, 8192)
 class Stabilized(Polynomial, Defined):
     """A node that only evaluates its `meaning` more carefully. In algebra it is that expression."""
 
+    inline = True
+
     def exact(self) -> Expr:
         return self.meaning()
 
     def local(self, near: Any) -> Expr:
         return near.resolve(self.meaning())
-
-    def _sympystr(self, printer: Any) -> str:
-        return printer.parenthesize(self.meaning(), PRECEDENCE["Mul"])
 
 
 class CheckedSum(Stabilized):

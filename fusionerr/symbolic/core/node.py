@@ -11,6 +11,7 @@ from sympy import (
     Eq,
     Expr,
     Float,
+    Function,
     I,
     Integral,
     Lambda,
@@ -23,6 +24,7 @@ from sympy import (
     sympify,
 )
 from sympy.concrete.expr_with_limits import AddWithLimits
+from sympy.printing.precedence import PRECEDENCE
 
 from fusionerr.exceptions import BadValue, spelled
 from fusionerr.symbolic.core import compiler, lambdified
@@ -54,6 +56,8 @@ class Node(Expandable, Compilable):
     correlations: ClassVar[tuple[int, ...]] = ()
     #: The function's name in LaTeX. Without one, it is shown as its stock form.
     sign: ClassVar[str] = ""
+    #: Whether `str` too shows the expression that it is `displayed` as, and not its own name.
+    inline: ClassVar[bool] = False
     #: Whether it is printed first in a product, as a density is.
     leads: ClassVar[bool] = False
     #: The value on arrays, where there is a faster way to it than through its logarithm.
@@ -170,6 +174,11 @@ class Node(Expandable, Compilable):
     def drawn(self, printer: Pretty) -> Any:
         """How a terminal shows a node that has no `sign`."""
         return printer._print(self.displayed())
+
+    def _sympystr(self, printer: Any) -> str:
+        if not self.inline:
+            return printer._print_Function(self)
+        return printer.parenthesize(self.displayed(), PRECEDENCE["Mul"], strict=True)
 
     def _latex(self, printer: Any, exp: str | None = None) -> str:
         printer = like(Latex, printer)
@@ -331,8 +340,8 @@ class Inexact(Node):
             f"{spelled('plain=True')} is not possible: the formula rests on {self.limitation}"
         )
 
-    def drawn(self, printer: Pretty) -> Any:
-        return printer.called(type(self).__name__, self, self.args)
+    def displayed(self) -> Expr:
+        return Function(type(self).__name__)(*self.args)
 
     def jumps(self, x: Symbol) -> bool:
         """Its discontinuities are unknown, so it is assumed to have some."""
