@@ -141,13 +141,7 @@ def _by_inversion(summand: Summand, level: float, n: int, start: float, stop: fl
         noise=density.misfit(1),
     )
     rest = float(Fraction(level) - n * Fraction(origin))
-    try:
-        value, frequency = invert(total, rest / density.unit)
-    except ValueError:
-        # Bins far narrower than their gaps need more frequencies than can be afforded.
-        if atoms or (exact := density.sum_below(rest / density.unit, n)) is None:
-            raise
-        return scale**n * exact
+    value, frequency = invert(total, rest / density.unit)
     if not density.misfit(frequency) < ACCURACY / 5:
         raise BadValue("floats are too coarse for the distribution's detail at its location")
     return value

@@ -15,7 +15,6 @@ from scipy import integrate, special, stats
 import fusionerr as fe
 from benchmarks.accuracy.references.histogram import Histogram
 from fusionerr.special.checked import CheckedDistribution
-from fusionerr.special.core import gil_pelaez
 from fusionerr.special.scipy_adapter import quietly
 
 newer = pytest.mark.skipif(not hasattr(stats, "Mixture"), reason="scipy has it from 1.15")
@@ -56,9 +55,7 @@ def test_narrow_bins_keep_their_mass(rule, p):
 
 
 @pytest.mark.parametrize("rule", ["minimum", "median", "average"])
-def test_bins_a_millionth_wide_are_answered_on_their_edges(rule, monkeypatch):
-    # With less work allowed, the convolution gives up on its frequencies sooner.
-    monkeypatch.setattr(gil_pelaez, "_MOST_WORK", 20_000)
+def test_bins_a_millionth_wide_are_answered_on_their_edges(rule):
     counts, edges = [1, 0, 10**6, 0, 10], ["-.3", "-.299999", "-.1", "-.099999", ".1", ".100001"]
     noise = stats.rv_histogram((counts, list(map(float, edges))), density=False)
     exact = getattr(Histogram(counts, list(map(Fraction, edges))), rule)

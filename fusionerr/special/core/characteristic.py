@@ -6,12 +6,9 @@ Fourier transform is known exactly, at any frequency.
 """
 
 import math
-from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
-from fractions import Fraction
 from functools import cached_property
-from itertools import product
 
 import numpy as np
 from numpy.polynomial import legendre
@@ -26,7 +23,6 @@ Function = Callable[[Floats], Floats]
 _TOLERANCE = 1e-10
 _NOISY_TOLERANCE = 1e-8
 _MOST_PANELS = 6000
-_MOST_TERMS = 100_000
 _BLOCK = 2**13
 # Terms of a panel's density that are this small are the rounding of the distribution function.
 _FLAT = 1e-13
@@ -118,30 +114,6 @@ class Density:
                 waves = waves * np.exp(1j * np.outer(centres, block))
                 total[start : start + step] += waves.sum(axis=0)
         return total
-
-    def sum_below(self, level: float, n: int) -> float | None:
-        """The mass of a sum of n below a level, in fractions, if the density is a few steps.
-
-        A convolution of steps is a sum of truncated powers.
-        """
-        curved, flat = self._shapes
-        # A panel a few floats wide looks curved, but holds next to nothing.
-        stray = n * np.abs(self.series[curved, 0]).sum()
-        flat = flat | curved
-        if stray > _NOISY_TOLERANCE or math.comb(2 * flat.sum() + n - 1, n) > _MOST_TERMS:
-            return None
-        steps = [
-            (Fraction(centre) - side * Fraction(radius), side * Fraction(half / radius))
-            for centre, radius, half in np.c_[self.centres, self.radii, self.series[:, 0]][flat]
-            for side in (1, -1)
-        ]
-        terms = {Fraction(level): Fraction(1)}
-        for _ in range(n):
-            before, terms = terms, defaultdict(Fraction)
-            for (room, size), (edge, height) in product(before.items(), steps):
-                terms[room - edge] += size * height
-        total = sum(size * room**n for room, size in terms.items() if room > 0)
-        return float(total / math.factorial(n))
 
     def misfit(self, frequency: float) -> float:
         """The error up to this frequency. A panel far narrower than a wavelength adds little."""
