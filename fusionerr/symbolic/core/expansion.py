@@ -223,25 +223,10 @@ def _series(node: Expr, x: Symbol, n: Any, logx: Any) -> Expr:
     terms = list(islice(coefficients, max(0, int(sympy.ceiling(n / power)))))
     step, total = step.nseries(x, n=n, logx=logx).removeO(), S.Zero
     for coefficient in reversed(terms):
-        total = _truncated(coefficient + total * step, x, n)
+        # Products are multiplied out, but not the arguments of functions.
+        product = sympy.expand_mul(total * step, deep=False)
+        total = (coefficient + product + Order(x**n, x)).removeO()
     return total + Order(x**n, x)
-
-
-def _truncated(expr: Expr, x: Symbol, n: Any) -> Expr:
-    """The terms below x**n. Products are multiplied out, but not the arguments of functions."""
-
-    def terms(part: Expr) -> list[Expr]:
-        if part.is_Add and part.has(x):
-            return [term for each in part.args for term in terms(each)]
-        if part.is_Mul and part.has(x):
-            first, rest = map(terms, part.as_two_terms())
-            return [a * b for a in first for b in rest]
-        return [part]
-
-    powers: dict[Expr, Expr] = {}
-    for factor, power in (term.as_independent(x, as_Add=False) for term in terms(expr)):
-        powers[power] = powers.get(power, S.Zero) + factor
-    return Add(*(powers[power] * power for power in powers if power.as_coeff_exponent(x)[1] < n))
 
 
 def _taylor(node: Any, x: Symbol) -> tuple[Expr, Iterator[Expr]]:
