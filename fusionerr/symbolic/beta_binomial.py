@@ -26,7 +26,7 @@ from sympy.core.function import ArgumentIndexError
 
 from fusionerr.special import beta_binomial, incomplete_beta
 from fusionerr.special.core.probability import Probability
-from fusionerr.symbolic.binomial import BinomialTail, OfTrials, fits, is_known
+from fusionerr.symbolic.binomial import BinomialTail, OfTrials, fits, is_known, rational_tail
 from fusionerr.symbolic.core import compiler, dummies
 from fusionerr.symbolic.core.compiled import Bindings, CompiledLog
 from fusionerr.symbolic.core.complement import complement
@@ -87,7 +87,7 @@ class BetaBinomialTail(OfTrials):
             return None
         if q.is_Rational and rho.is_Rational:
             short = n <= _MOST_RATIONAL_TERMS and fits(Rational(1, q.q * rho.q), n)
-            return _rational_tail(int(k), int(n), q, rho) if short else None
+            return rational_tail(int(k), int(n), q, rho) if short else None
         if n > _MOST_TERMS:
             return None
         return Add(*(urn_mass(count, n, q, rho) for count in range(int(k), n + 1)))
@@ -199,19 +199,6 @@ def urn_mass(count: int, n: Expr, q: Expr, rho: Expr) -> Expr:
 
     mixed = 1 - rho if 0 < count < n else 1
     return binomial(n, count) * mixed * draws(q, count) * draws(1 - q, n - count) / draws(S.One, n)
-
-
-def _rational_tail(k: int, n: int, q: Rational, rho: Rational) -> Rational:
-    """Pólya's urn in whole numbers: it starts with `hits` and `misses`, and gains `step` a draw."""
-    hits, misses, step = q.p * (rho.q - rho.p), (q.q - q.p) * (rho.q - rho.p), q.q * rho.p
-    term = 1
-    for count in range(n):
-        term *= misses + count * step
-    terms = [term]
-    for count in range(n):
-        gained, lost = (hits + count * step) * (n - count), misses + (n - count - 1) * step
-        terms.append(terms[-1] * gained // (lost * (count + 1)))
-    return Rational(sum(terms[k:]), sum(terms))
 
 
 def _signed_log_slope(*arguments: float) -> tuple[float, float]:

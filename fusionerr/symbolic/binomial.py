@@ -95,7 +95,7 @@ class BinomialTail(Polynomial, OfTrials):
         if not (k.is_Number and n.is_Integer):
             return None
         if q.is_Rational:
-            return _rational_tail(int(k), int(n), q) if fits(q, n) else None
+            return rational_tail(int(k), int(n), q) if fits(q, n) else None
         if n > _MOST_TERMS or (q.is_number and q.has(Node)):
             return None
         return sum(BinomialMass(count, n, q).plain() for count in range(int(k), n + 1))
@@ -232,13 +232,17 @@ def fits(q: Rational, n: Expr, bits: int = MOST_BITS) -> bool:
     return (q.q.bit_length() - 1) * n <= bits
 
 
-def _rational_tail(k: int, n: int, q: Rational) -> Rational:
-    """Horner's rule on whole numbers."""
-    hit, miss = q.p, q.q - q.p
+def rational_tail(k: int, n: int, q: Rational, rho: Rational = S.Zero) -> Rational:
+    """Horner's rule on Pólya's urn, which has `hits` and `misses` and gains `step` with a draw."""
+    hits, misses, step = q.p * (rho.q - rho.p), (q.q - q.p) * (rho.q - rho.p), q.q * rho.p
+
+    def rising(start: int, draws: int) -> int:
+        return math.prod(range(start, start + draws * step, step)) if step else start**draws
+
     total, term = 0, 1
     for count in range(n, k - 1, -1):
-        total = total * hit + term
-        term = term * miss * count // (n - count + 1)
-    top, bottom = total * hit**k, q.q**n
+        total = total * (hits + count * step) + term
+        term = term * (misses + (n - count) * step) * count // (n - count + 1)
+    top, bottom = total * rising(hits, k), rising(hits + misses, n)
     common = math.gcd(top, bottom)
     return Rational(top // common, bottom // common)
