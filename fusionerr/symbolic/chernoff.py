@@ -7,7 +7,7 @@ from sympy import Expr, Piecewise, S, log
 
 from fusionerr.special.binomial import deviance
 from fusionerr.symbolic.core import compiler
-from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog
+from fusionerr.symbolic.core.compiled import Bindings, Compiled
 from fusionerr.symbolic.core.complement import complement
 from fusionerr.symbolic.core.dummies import Functional
 from fusionerr.symbolic.core.node import Defined, Inexact
@@ -49,9 +49,6 @@ class ChernoffRate(Inexact, Functional):
             return np.where(rate > _LEAST_RATE, rate, 0.0)
 
         return compiled
-
-    def compile_logs(self) -> CompiledLog:
-        return compiler.log_of_value(self)
 
     def shown(self, printer: Any) -> str:
         variable, body = printer._print(self.variable), printer._print(self.body)

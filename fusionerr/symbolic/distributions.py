@@ -33,7 +33,7 @@ from fusionerr.special.normal import precise_cdf, precise_density
 from fusionerr.symbolic.core import compiler, dummies
 from fusionerr.symbolic.core.assumptions import Branches
 from fusionerr.symbolic.core.cancellation import CheckedSum, Stabilized, without_cancellation
-from fusionerr.symbolic.core.compiled import Bindings, CompiledLog
+from fusionerr.symbolic.core.compiled import Bindings
 from fusionerr.symbolic.core.complement import complement
 from fusionerr.symbolic.core.expansion import Expandable, tends
 from fusionerr.symbolic.core.node import Defined, Node, Polynomial
@@ -185,9 +185,6 @@ class NormalQuantile(Node):
     @staticmethod
     def kernel(q: Probability) -> Any:
         return np.where(q.value < 0.5, ndtri_exp(q.log), -ndtri(q.complement))[()]
-
-    def compile_logs(self) -> CompiledLog:
-        return compiler.log_of_value(self)
 
     @staticmethod
     def precise_kernel(q: Probability) -> mpf:

@@ -81,10 +81,6 @@ class _OfFrozen(Inexact):
 
     limitation = "a scipy.stats distribution, which works in floats"
 
-    @classmethod
-    def eval(cls, x: Expr, frozen: Frozen) -> Expr | None:
-        return None
-
 
 class FrozenPDF(_OfFrozen):
     """The density at x."""

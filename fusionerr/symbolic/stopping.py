@@ -1,6 +1,6 @@
 """Nodes for the error of a stopping rule, and for the mean number of votes that it takes."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -32,13 +32,6 @@ _TIED = {"split": r"[w > r] + \frac{1}{2} [w = r]", "error": r"[w \geq r]", "cor
 
 class Stop(Opaque):
     """A stopping rule, as a node's argument."""
-
-    def identity(self) -> Hashable:
-        # Sympy sorts terms by this, and can compare equal rules only inside a tuple.
-        return (self.payload,)
-
-    def label(self) -> str:
-        return str(self.payload)
 
 
 class StoppingMean(WrittenOut):

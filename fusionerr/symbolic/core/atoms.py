@@ -15,7 +15,7 @@ from fusionerr.special.core.fractions import as_fraction, as_fractions
 class Opaque(AtomicExpr):
     """An atom that carries a `payload`. Kernels get the atom itself.
 
-    A subclass says what makes two of them equal, in `identity`, and how one prints, in `label`.
+    A subclass may say what makes two of them equal (`identity`) and how one prints (`label`).
     """
 
     is_commutative = True
@@ -28,10 +28,11 @@ class Opaque(AtomicExpr):
         return atom
 
     def identity(self) -> Hashable:
-        raise NotImplementedError
+        # Sympy sorts terms by this, and can compare equal payloads only inside a tuple.
+        return (self.payload,)
 
     def label(self) -> str:
-        raise NotImplementedError
+        return str(self.payload)
 
     def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
         return type(self), (self.payload,)
@@ -86,12 +87,6 @@ class Numbers(Opaque):
 
 class Word(Opaque):
     """An option, such as the treatment of ties."""
-
-    def identity(self) -> Hashable:
-        return self.payload
-
-    def label(self) -> str:
-        return self.payload
 
 
 def _shown(number: Fraction) -> str:

@@ -62,7 +62,8 @@ class Node(Expandable, Compilable):
     leads: ClassVar[bool] = False
     #: The value on arrays, where there is a faster way to it than through its logarithm.
     kernel: ClassVar[Any] = None
-    #: The logarithm on arrays, with an absolute error near 1e-13 or its own rounding.
+    #: The logarithm on arrays, with an absolute error near 1e-13 or its own rounding. A node
+    #: that cannot underflow may leave it out.
     log_kernel: ClassVar[Any] = None
     #: The value at mpmath's working precision.
     precise_kernel: ClassVar[Any] = None
@@ -103,6 +104,8 @@ class Node(Expandable, Compilable):
         return self._calling(self.kernel, compiler.values, compiler.probabilities)
 
     def compile_logs(self) -> CompiledLog:
+        if self.log_kernel is None:
+            return compiler.log_of_value(self)
         log = self._calling(self.log_kernel, compiler.values, compiler.probabilities)
         return lambda bindings: (1, log(bindings))
 
