@@ -28,7 +28,7 @@ from fusionerr.symbolic.core.complement import complement
 from fusionerr.symbolic.core.dummies import i, x
 from fusionerr.symbolic.finite_sums import FiniteSum
 from fusionerr.symbolic.frozen import FrozenCDF, FrozenPDF
-from fusionerr.symbolic.scores import BetaBlendPower, Blend, TopQuadrature
+from fusionerr.symbolic.scores import BetaBlendPower, TopQuadrature, blend
 
 # The distribution of right votes is written out for each k. Where L is a symbol, `Series`
 # skips no term of so few.
@@ -54,7 +54,7 @@ def best_of_alike(model: Scored, of: Quantity) -> Expr:
     is a mean over the item's accuracy, whose beta distribution that one vote has shifted.
     """
     (p, rho, blank), L, won = _parameters(model), model.L, int(of == "accuracy")
-    F, G = (Blend(blank, 1, FrozenCDF(x, each.frozen)) for each in model.distributions)
+    F, G = (blend(blank, 1, FrozenCDF(x, each.frozen)) for each in model.distributions)
     all_blank = 0 if won else every(blank, L)
 
     def top(others: Expr) -> Expr:
@@ -67,7 +67,7 @@ def best_of_alike(model: Scored, of: Quantity) -> Expr:
 
     return cases(
         (lambda: p * some(1 - blank, L) if won else 1 - p + p * all_blank, _uninformative(model)),
-        (lambda: top(Power(Blend(p, F, G), L - 1)), Eq(rho, 0)),
+        (lambda: top(Power(blend(p, F, G), L - 1)), Eq(rho, 0)),
         (shared, True),
     )
 

@@ -4,7 +4,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 from sympy import Expr, Lambda, S, hyper
-from sympy.printing.precedence import PRECEDENCE
 
 from fusionerr.exceptions import BadValue
 from fusionerr.special.beta_power import log_mean_power
@@ -14,36 +13,19 @@ from fusionerr.symbolic.core import compiler
 from fusionerr.symbolic.core.compiled import Bindings, CompiledLog
 from fusionerr.symbolic.core.complement import complement
 from fusionerr.symbolic.core.expansion import Whole
-from fusionerr.symbolic.core.node import Defined, Inexact
+from fusionerr.symbolic.core.node import Inexact
 from fusionerr.symbolic.frozen import Frozen, FrozenPDF, FrozenQuadrature
 
 _PROMISE = 1e-9
 
 
-class Blend(Defined):
-    """q x + (1 - q) y, for three probabilities. Its complement has the same form."""
-
-    @classmethod
-    def eval(cls, q: Expr, x: Expr, y: Expr) -> Expr | None:
-        return y if q == 0 or x == y else x if q == 1 else None
-
-    def meaning(self) -> Expr:
-        q, x, y = self.args
-        return q * x + complement(q) * y
-
-    def opposite(self) -> Expr:
-        q, x, y = self.args
-        return Blend(q, complement(x), complement(y))
-
-    def _eval_derivative(self, symbol: Any) -> Expr:
-        return self.meaning().diff(symbol)
-
-    def _sympystr(self, printer: Any) -> str:
-        return printer.parenthesize(self.meaning(), PRECEDENCE["Pow"])
+def blend(q: Expr, x: Expr, y: Expr) -> Expr:
+    """The probability that is x with probability q, and otherwise y."""
+    return q * x + complement(q) * y
 
 
 class BetaBlendPower(Inexact):
-    """The mean of `Blend`(U, x, y)**n, where U is a beta variable. Arguments: n, x, y, a, b."""
+    """The mean of `blend`(U, x, y)**n, where U is a beta variable. Arguments: n, x, y, a, b."""
 
     limitation = FrozenPDF.limitation
     whole: ClassVar[Whole] = {0: 0}
