@@ -208,6 +208,8 @@ class GamblersRuin(Defined):
     probabilities = (1,)
     precedence = PRECEDENCE["Mul"]
     inline = True
+    # The powers in its meaning underflow for a long lead, so the value comes from the logarithm.
+    compile_values = Node.compile_values
 
     @classmethod
     def eval(cls, d: Expr, q: Expr) -> Expr | None:

@@ -115,6 +115,11 @@ def test_arrays_give_the_gamblers_ruin_at_the_ends_too():
     assert fe.expected_size(fe.FirstToLead(3), model) == near(np.array(sizes))
 
 
+def test_a_lead_whose_powers_underflow_has_the_gamblers_ruin():
+    expected = 1 / (1 + Fraction(5001, 4999) ** 2000)
+    assert fe.error(fe.FirstToLead(2000), fe.Voters(0.5001, math.inf)) == near(float(expected))
+
+
 def test_the_gamblers_ruin_prints_and_cancels_as_itself():
     ruin = fe.formula(fe.FirstToLead(3), fe.Voters(L=math.inf))
     assert str(ruin) == "1/((p/(1 - p))**3 + 1)"
