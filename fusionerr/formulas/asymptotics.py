@@ -223,8 +223,10 @@ def _by_mean(noise: NoiseModel, lead: Callable[[], Expr]) -> Expr:
     """The limit of a sum of some function of the outputs that is odd about 1/2, by its mean."""
     if noise.symmetric:
         return Heaviside(HALF - noise.parameters["p"])
-    # An integral cannot tell a smaller mean from 0.
-    return Piecewise((1, lead() < -_LEAST_MEAN), (0, lead() > _LEAST_MEAN))
+    # It is 0/0, and refused, where an integral cannot tell the mean from 0. A `Piecewise` would
+    # take the cases of a user's density out of the integral.
+    below, above = (Heaviside(side * lead() - _LEAST_MEAN, 0) for side in (-1, 1))
+    return below / (below + above)
 
 
 @exponent(*EXTREMES, under=NoiseModel)

@@ -9,6 +9,7 @@ import numpy as np
 from sympy import Symbol
 from sympy.core.cache import clear_cache as clear_sympys_cache
 
+from fusionerr.arguments.names import is_ours
 from fusionerr.arguments.ties import Ties
 from fusionerr.formulas.compiled import CompiledFormula
 from fusionerr.formulas.table import Quantity, built
@@ -44,9 +45,13 @@ def split(of: Quantity, rule: Rule, model: Model, ties: Ties) -> tuple[Any, dict
     key: tuple[Any, ...] = (of, rule.simplest_for(model.L, model.classes), model.structure, ties)
     point: dict[Symbol, Any] = {}
     defaults, parameters = model.defaults, model.parameters
-    if type(parameters.get("L", 0)) not in (int, np.ndarray) and depends_on_size(model):
-        # A limit is taken by sympy, which needs to know the signs of the other parameters.
-        defaults = parameters
+    if type(parameters.get("L", 0)) not in (int, np.ndarray):
+        if depends_on_size(model):
+            # A limit is taken by sympy, which needs to know the signs of the other parameters.
+            defaults = parameters
+        elif not all(map(is_ours, model.lineage)):
+            # Whether a user's noise has a mean may turn on its shape.
+            defaults = parameters | dict.fromkeys(("p", "scale"))
     for name, value in parameters.items():
         of_type = type(value)
         if (

@@ -201,7 +201,7 @@ class Model(ABC):
     @property
     def domain(self) -> Any:
         """The condition that the parameters meet in any case. The model comes from `symbolic`."""
-        known = ((allowed.DOMAINS.get(self.checks[n]), v) for n, v in self.parameters.items())
+        known = ((allowed.DOMAINS.get(self.check_of(n)), v) for n, v in self.parameters.items())
         return sympy.And(
             *(within(value) for within, value in known if within and is_symbolic(value))
         )

@@ -92,6 +92,9 @@ def lay_out(
         for name in sorted(model.free, key=lambda name: is_size(model, name))
     }
     axes = {name: _values(family[0], name, given, count) for name, given in ends.items()}
+    if "L" in axes and axes["L"][0] < fewest < axes["L"][-1] and len(ends["L"]) == 2:
+        ends["L"] = fewest, ends["L"][1]
+        axes["L"] = _values(family[0], "L", ends["L"], count)
     filled = Grid(family[0], axes, listed).filled()
     if dimensions > 1 and isinstance(filled, Parametric) and not filled.is_surely_valid():
         # Each point will be checked by itself.

@@ -151,3 +151,21 @@ def test_output_that_is_cut_short_is_a_failure_without_a_buffer_too(tmp_path):
             preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500)),
         )
     assert (done.returncode, done.stderr.count(b"\n")) == (2, 1), done.stderr
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("""error '{"name": "voters", "p": [0.6, 0.7], "L": 3}'""", "--p takes a list"),
+        ("""error '{"name": "multiclass", "shares": [[[1], [1, 1]], 0], "L": 3}'""", "rows of"),
+        ("formula normal --L a/0", "finite real"),
+        ("formula voters --L 5 --assume 'p > 1/(L-5)'", "real numbers"),
+        ("verify voters --p 0.6 --L 3 --rho -0.1", "fusionerr bounds"),
+        ("verify multiclass --shares 0.5,0.3,0.2 --L 3 --rare", "--rare needs"),
+        ("formula noise --distribution t:3 --rule single --plain", "--plain is not"),
+    ],
+)
+def test_odd_input_is_refused_in_the_commands_own_terms(run, line, cause):
+    result = run(line)
+    assert result.exit_code == 2
+    assert cause in result.stderr

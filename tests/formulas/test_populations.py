@@ -202,3 +202,16 @@ def test_a_convolution_is_integrated_over_a_distribution():
     # Two clipped outputs are averaged as their median is.
     model = fe.Clipped(fe.Population(fe.Normal(sigma=0.4, L=2), p=stats.beta(3, 1)))
     assert fe.error("average", model) == pytest.approx(fe.error("median", model), abs=1e-6)
+
+
+def test_nesting_past_the_limits_is_refused_at_once():
+    inner = fe.Population(fe.Normal(L=5, rho=0.2), p=stats.beta(4, 2))
+    with pytest.raises(fe.NoFormula, match="nested integrals"):
+        fe.error("minimum", fe.Population(inner, sigma=stats.uniform(0.1, 0.2)))
+    deep = wide = fe.Voters(0.6, 3)
+    with pytest.raises(fe.Refusal, match="64 deep"):  # noqa: PT012
+        for _ in range(400):
+            deep = fe.Mixture([deep, fe.Voters(0.6)])
+    with pytest.raises(fe.Refusal, match="10,000"):  # noqa: PT012
+        for _ in range(5):
+            wide = fe.Mixture([wide] * 11)

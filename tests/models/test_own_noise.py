@@ -2,6 +2,7 @@
 
 import math
 
+import mpmath
 import numpy as np
 import pytest
 import sympy
@@ -9,6 +10,7 @@ from scipy import stats
 
 import fusionerr as fe
 from fusionerr.extend import NoiseModel, Parameter
+from fusionerr.special.core import quadrature_precise
 from tests.strangers import Gumbel, Triangle
 
 TWINS = [(Gumbel, stats.gumbel_r(scale=0.2)), (Triangle, stats.triang(1 / 3, -0.2, 0.6))]
@@ -86,3 +88,38 @@ def test_a_density_with_jumps_is_integrated_between_them():
 def test_an_integral_of_a_noise_that_is_written_in_cases_refuses_a_derivative():
     with pytest.raises(fe.Refusal, match="no derivative"):
         fe.formula("minimum", Triangle(scale=0.2, L=4)).diff(fe.symbols.p)
+
+
+class Weibull(fe.extend.NoiseModel):
+    """Its density has a pole at 0 where c is below 1."""
+
+    p: fe.extend.Parameter = None
+    scale: fe.extend.Parameter = None
+    L: fe.extend.Parameter = None
+    c: fe.extend.Parameter = None
+    checks = fe.Model.checks | {"c": fe.Model.checks["scale"]}
+
+    def f(self, x):
+        return self.c * x ** (self.c - 1) * sympy.exp(-(x**self.c))
+
+    def F(self, x):
+        return sympy.Piecewise((0, x < 0), (1 - sympy.exp(-(x**self.c)), True))
+
+    def quantile(self, u):
+        return (-np.log1p(-u)) ** (1 / self.c)
+
+
+def test_a_density_with_a_pole_has_its_exponent_and_its_limits():
+    # Cramér's rate by scipy's quad and minimize_scalar. The clipped outputs have a mean of 0.78.
+    assert fe.exponent("average", Weibull(0.45, 0.2, c=0.7)) == pytest.approx(0.44753513375)
+    assert fe.error("average", fe.Clipped(Weibull(0.4, 0.8, math.inf, 0.7))) == 0
+    assert [fe.error("average", Weibull(p, 0.2, math.inf, 0.7)) for p in (0.24, 0.25)] == [1, 0]
+    steep = stats.weibull_min.cdf(1, 0.1)
+    assert fe.error("single", Weibull(0.3, 0.2, 1, 0.1)) == pytest.approx(steep)
+
+
+def test_digits_keep_a_panel_at_both_of_whose_edges_the_integrand_is_zero():
+    found = quadrature_precise.integrate(
+        lambda x: x * (x - 1) ** 2, mpmath.mpf(0), mpmath.mpf(2), [mpmath.mpf(1)]
+    )
+    assert float(found) == pytest.approx(2 / 3)

@@ -153,3 +153,72 @@ def test_the_limit_follows_a_parameter_that_depends_on_the_size(rule, model, lim
 def test_what_cannot_be_answered_is_refused_by_its_cause(call, cause):
     with pytest.raises(fe.Refusal, match=cause):
         call()
+
+
+@pytest.mark.parametrize(
+    ("accuracy", "inverse"),
+    [
+        (1 / (1 + sympy.exp(-a)), lambda p: math.log(p / (1 - p))),
+        (a - 17, lambda p: p + 17),
+        (1 - a * 1e-12, lambda p: (1 - p) * 1e12),
+    ],
+)
+def test_a_symbol_is_found_wherever_its_valid_range_lies(accuracy, inverse):
+    root = optimize.brentq(lambda p: stats.binom.cdf(2, 5, p) - 0.01, 0.5, 1, xtol=1e-15)
+    assert fe.solve_for("vote", fe.Voters(accuracy, 5), error=0.01) == near(inverse(root))
+
+
+def test_decimals_beside_a_symbol_are_read_as_typed():
+    assert fe.formula("vote", fe.Voters(0.6 + 1 / L, 5)).doit() == S(181) / 3125
+    mixed = fe.Mixture([fe.Voters(0.9), fe.Voters(0.6)], [0.1 + w, 0.9 - w], L=1)
+    assert not fe.formula("vote", mixed).has(sympy.Float)
+
+
+def test_a_symbol_named_as_a_parameter_is_that_parameter_whatever_it_assumes():
+    size = sympy.Symbol("L", positive=True, integer=True)
+    assert float(fe.formula("average", fe.Normal(0.6, sqrt(size) / 10))) == near(stats.norm.cdf(-1))
+
+
+def test_weights_and_shares_follow_the_size_in_every_verb():
+    model = fe.Mixture([fe.Voters(0.6), fe.Voters(0.4)], [0.8 - 1 / L, 0.2 + 1 / L])
+    at_five = 0.6 * stats.binom.cdf(2, 5, 0.6) + 0.4 * stats.binom.cdf(2, 5, 0.4)
+    assert fe.error("vote", model.replace(L=[5, math.inf])) == near([at_five, 0.2])
+    assert float(fe.error("vote", model.replace(L=5), digits=20)) == near(at_five)
+    assert fe.verify(["vote"], model.replace(L=[3, 5]), trials=5000, seed=0).passed
+    with pytest.raises(fe.Refusal, match="between 0 and 1"):
+        fe.error("vote", fe.Multiclass([0.5 + 1 / L, 0.5 - 1 / L], L=1))
+
+
+def test_no_limit_is_taken_item_by_item_where_the_items_change_with_the_size():
+    narrowing = sympy.stats.Uniform("x", S.Half - 1 / (2 * L), S.Half + 1 / (4 * L))
+    with pytest.raises(fe.NoFormula, match="depends on L"):
+        fe.error("vote", fe.Population(fe.Voters(L=math.inf), p=narrowing))
+    fading = fe.Mixture([fe.Voters(0.9), fe.Voters(0.6)], [1 - sympy.exp(-L), sympy.exp(-L)])
+    with pytest.raises(fe.NoFormula, match="depends on L"):
+        fe.exponent("vote", fading)
+
+
+def test_limits_of_rare_alarms_and_of_a_widening_uniform_noise():
+    model = fe.Detectors(2 / L, 1 - 1 / L, math.inf)
+    assert fe.error(fe.KOutOfN(3), model, given=0) == near(stats.poisson.sf(2, 1))
+    assert fe.error(fe.KOutOfN(3), model, given=1) == near(stats.poisson.cdf(2, 2))
+    model, error = fe.Uniform(0.6 + 1 / L, sqrt(L) / 10, math.inf), stats.norm.cdf(-(3**0.5))
+    assert fe.error("average", model) == near(error)
+    assert fe.added_error("average", model) == near(0.2 * error)
+
+
+def test_a_detection_plan_follows_a_parameter_that_depends_on_the_size():
+    plan = fe.detection_plan(fe.Detectors(0.9, 0.9 - L / 100), miss=0.01, false_alarm=0.01)
+    assert plan[:2] == next(
+        (size, k)
+        for size in range(1, 20)
+        for k in range(1, size + 1)
+        if max(stats.binom.cdf(k - 1, size, 0.9), stats.binom.sf(k - 1, size, 0.1 + size / 100))
+        <= 0.01
+    )
+
+
+def test_a_crossover_in_the_size_starts_at_k():
+    model = fe.Detectors(0.9, 0.6)
+    found = (fe.crossover(fe.KOutOfN(4), "vote", model, between=(low, 30)) for low in (1, 4))
+    assert len({*found}) == 1

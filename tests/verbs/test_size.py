@@ -240,3 +240,14 @@ def test_errors_below_the_resolution_of_a_convolution_are_not_ranked():
     assert fe.best_size("average", model, up_to=12) == 12
     with pytest.raises(ValueError, match="too near 0"):
         fe.best_size("average", model, up_to=100)
+
+
+@pytest.mark.parametrize("more", [0, sympy.S.Half])
+def test_no_size_is_best_for_a_rule_of_ones_own_whose_error_underflows(more):
+    assert fe.best_size(Share(sympy.S(3) / 5, more), fe.Voters(0.75)) == math.inf
+
+
+def test_a_rule_of_ones_own_has_the_limit_of_the_share_that_it_needs():
+    model = fe.Voters(0.8, math.inf, rho=0.1)
+    limit = stats.beta.cdf(0.6, 7.2, 1.8)
+    assert fe.error(Share(sympy.S(3) / 5), model) == pytest.approx(limit, rel=1e-9)

@@ -56,6 +56,8 @@ def mean_of(noise: Any) -> Expr | None:
         logs = _at(lambda b: compiler.logs(density)(b)[1], points) + 2.01 * np.log(abs(points))
         if np.any(logs[1] > logs[0]):
             return None
+    if noise.symmetric:
+        return S.Zero
     above, below = noise.integral(x, S.Zero, high), noise.integral(-x, low, S.Zero)
     gap, size = (_at(compiler.values(_shaped(above + s * below)), 0.0) for s in (-1, 1))
     return S.Zero if abs(gap) <= 1e-13 * size else above - below
@@ -74,7 +76,7 @@ def check_functions(noise: Any) -> None:
     points, name = np.asarray(noise.quantile(_PROBABILITIES.copy())), type(noise).__name__
     if not np.allclose(_at(cdf, points), _PROBABILITIES, rtol=0, atol=1e-3):
         raise BadValue(f"the quantile function of {name} is not the inverse of its F")
-    steps = 1e-5 * np.gradient(points)
+    steps = noise.quantile(_PROBABILITIES + 1e-6) - points
     slopes = (_at(cdf, points + steps) - _at(cdf, points - steps)) / (2 * steps)
     # One point may lie on a jump of the density.
     if np.sum(~np.isclose(_at(density, points), slopes, rtol=1e-3, atol=0)) > 1:

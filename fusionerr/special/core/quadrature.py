@@ -49,6 +49,21 @@ def integrate(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The sign and the log of each integral. The integrand need not be smooth at `corners`."""
     sign, log = attempt(integrand, low, high, corners, common=common, centres=centres)
+    if (log == np.inf).any():
+        # A pole at an end is left out. The mass next to it must be negligible, or must diverge.
+        def inside(rows: np.ndarray, x: np.ndarray) -> tuple[Any, np.ndarray]:
+            sign, log = integrand(rows, x)
+            return sign, np.where((x == low[rows]) | (x == high[rows]), -np.inf, log)
+
+        sign, log = attempt(inside, low, high, corners, common=common, centres=centres)
+        for end, side in ((low, 1), (high, -1)):
+            rows, finite = np.arange(end.size), np.isfinite(end)
+            end = np.where(finite, end, 0)
+            gap = 2 * np.spacing(abs(end)) + 1e-290
+            near, far = (integrand(rows, end + side * n * gap)[1] for n in (1, 16))
+            sign[finite & (near + np.log(gap) > log - 25)] = np.nan
+            diverges = finite & ((near > far + np.log(15)) | (near == np.inf))
+            sign[diverges], log[diverges] = 1, np.inf
     if np.isnan(sign).any():
         raise BadValue("an integral in this formula does not converge to the promised accuracy")
     return sign, log

@@ -123,7 +123,12 @@ def _visible(
                 break
             before = heights[t]
     least = faint * max(heights.values())
-    return [(a, b) for a, b in pairwise(sorted(heights)) if max(heights[a], heights[b]) >= least]
+    # An integrand may be 0 at both edges of a panel, and not between them.
+    return [
+        (a, b)
+        for a, b in pairwise(sorted(heights))
+        if max(heights[a], heights[b]) >= least or abs(height((a + b) / 2)) >= least
+    ]
 
 
 @lru_cache(48)

@@ -93,6 +93,7 @@ class CheckedSum(Stabilized):
             typed = {symbol: Fraction(repr(float(point[symbol]))) for symbol in symbols}
             with mp.workprec(53):
                 total = mp.nan if inexact else self._total(typed.get, may_underflow)
+                total = total if isinstance(total, mpf) else mp.nan
                 return -1.0 if total < 0 else 1.0, float(mp.log(abs(total)))
 
         def compiled(bindings: Bindings) -> tuple[Any, Any]:
