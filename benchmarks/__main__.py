@@ -21,7 +21,16 @@ from benchmarks import growth
 from benchmarks.harness import race
 from fusionerr.display.files import write_whole
 
-MODULES = ("calculator", "integrals", "voting", "simulation", "fusing", "analysis", "reading")
+MODULES = (
+    "calculator",
+    "integrals",
+    "voting",
+    "simulation",
+    "fusing",
+    "analysis",
+    "reading",
+    "prediction",
+)
 PEERS = ("numpy", "scipy", "sympy", "mpmath", "pandas", "scikit-learn", "crowd-kit")
 PAGE = """# Performance
 

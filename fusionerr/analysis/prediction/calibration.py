@@ -1,23 +1,26 @@
 """From held-out answers to a confidence, and to a threshold that bounds the error.
 
-The confidence is a logistic regression with a ridge and Platt's smoothed targets. The threshold is
-found by Learn then Test (Angelopoulos and others, 2021) with binomial tails. Both assume that new
-items are drawn as the labelled ones were. The bound is approximate, because the same cross-fitted
-answers fit the confidence and test the thresholds.
+The confidence is a logistic regression with a ridge and Platt's smoothed targets, corrected bin by
+bin. The threshold is found by Learn then Test (Angelopoulos and others, 2021) with binomial tails.
+Both assume that new items are drawn as the labelled ones were. The bound is approximate, because
+the same cross-fitted answers fit the confidence and test the thresholds.
 """
 
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy.special import betaincc, expit
+from scipy.optimize import isotonic_regression
+from scipy.special import betaincc, expit, logit
 
 #: The probability that a certified threshold lets too many wrong answers through.
 RISK = 0.05
 # The percentages of the answers at which a sequence of tests starts.
 _STARTS = (10, 25, 50, 75)
-# A lead counts against an answer only if its slope is so many standard errors below zero.
-_CLEARLY = 4
+# A lead may count against an answer only if the leads together explain this much deviance.
+_CLEARLY = 20
 _STEPS = 50
+# In each of these bins the regression counts for so many items against those that were seen.
+_EDGES, _TRUST = (*np.arange(1, 10) / 10, 0.95, 0.98, 0.995), 60
 
 
 class Calibration(NamedTuple):
@@ -26,6 +29,8 @@ class Calibration(NamedTuple):
     intercept: float
     slopes: np.ndarray
     highest: np.ndarray
+    #: The regression's probabilities, and what they are corrected to.
+    knots: Any = ((0, 1), (0, 1))
 
     @classmethod
     def fit(cls, leads: np.ndarray, worth: np.ndarray, weight: np.ndarray) -> Self:
@@ -37,32 +42,45 @@ class Calibration(NamedTuple):
         target, weight = np.append(target, 0.5), np.append(weight, 1)
         mean = np.average(leads, axis=0, weights=weight)
         scale = np.average((leads - mean) ** 2, axis=0, weights=weight) ** 0.5 + 1e-9
-        x, used = (leads - mean) / scale, np.ones(len(scale), bool)
-        while True:
-            intercept, slopes, z = _logistic(x * used, target, weight)
-            # On folds of noise a larger lead seems worse, since each fold offsets the others.
-            if not (is_doubtful := (z < 0) & (z > -_CLEARLY)).any():
-                return cls(intercept - slopes / scale @ mean, slopes / scale, leads.max(axis=0))
-            used[np.where(is_doubtful, z, -np.inf).argmax()] = False
+        x = (leads - mean) / scale
+        intercept, slopes, gain = _logistic(x, target, weight)
+        # Since each fold offsets the others, on mere noise a larger lead seems to be worse.
+        while gain < _CLEARLY and slopes.min() < 0:
+            x[:, slopes.argmin()] = 0
+            intercept, slopes, _ = _logistic(x, target, weight)
+        found = cls(intercept - slopes / scale @ mean, slopes / scale, leads.max(axis=0))
+        return found._replace(knots=_corrected(found(leads), target, weight))
 
     def __call__(self, leads: np.ndarray) -> np.ndarray:
         # A lead beyond all that were seen is no surer. Rounding keeps equal answers equal.
         odds = self.intercept + np.minimum(leads, self.highest) @ self.slopes
-        return expit(odds).round(9)
+        return np.interp(expit(odds), *self.knots).round(9)
 
 
 def _logistic(x: np.ndarray, target: np.ndarray, weight: np.ndarray) -> tuple[Any, ...]:
-    """The intercept, the slopes and their z-scores, by Newton's method with a ridge of 1."""
+    """The intercept, the slopes and the deviance that they explain, by Newton's method."""
     x = np.column_stack([np.ones(len(x)), x])
     ridge, beta = np.diag(np.arange(x.shape[1]) > 0), np.zeros(x.shape[1])
     for _ in range(_STEPS):
         p = expit(x @ beta)
-        covariance = np.linalg.inv((x.T * (weight * p * (1 - p))) @ x + ridge)
-        step = covariance @ (x.T @ (weight * (target - p)) - ridge @ beta)
+        curvature = (x.T * (weight * p * (1 - p))) @ x + ridge
+        step = np.linalg.solve(curvature, x.T @ (weight * (target - p)) - ridge @ beta)
         beta += step / max(1, size := np.abs(step).max())
         if size < 1e-9:
             break
-    return beta[0], beta[1:], (beta / np.diag(covariance) ** 0.5)[1:]
+    odds = np.array([x @ beta, np.full(len(x), logit(np.average(target, weights=weight)))])
+    fitted, constant = (target * odds - np.logaddexp(0, odds)) @ weight
+    return beta[0], beta[1:], 2 * (fitted - constant)
+
+
+def _corrected(p: np.ndarray, target: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """The knots of a rising curve from the probabilities `p` towards each bin's mean target."""
+    sums = np.array([np.bincount(np.digitize(p, _EDGES), weight * x) for x in (1, p, target)])
+    items, expected, seen = sums[:, sums[0] > 0]
+    mean = expected / items
+    rising = isotonic_regression(mean + (seen - expected) / (items + _TRUST), weights=items).x
+    # A part of the regression is kept, so that the order of the answers stays as it was.
+    return np.array([[0, *mean, 1], [0, *(0.95 * rising + 0.05 * mean), 1]])
 
 
 class Thresholds(NamedTuple):

@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse
 
 from fusionerr.analysis.answers import Answers, Decisions
+from fusionerr.analysis.comparison.candidates import Fitted, Plurality
 from fusionerr.analysis.ensemble import Ensemble
 from fusionerr.analysis.fits.consensus import has_confusions
 from fusionerr.rules.coding import ABSTAIN
@@ -83,7 +84,7 @@ class Scored:
         most = self.answers.most(self._weights)
         return (self._weights == most[self.answers.item]) & (self._weights > 0)
 
-    def leads(self, item: np.ndarray, label: np.ndarray) -> np.ndarray:
+    def leads(self, fitted: Fitted, item: np.ndarray, label: np.ndarray) -> np.ndarray:
         """A row for each pair of an `item` and a `label`, with a column for each way of scoring."""
         items, answers, evidence = self.items, self.answers, self.evidence
         (place, is_voted), sizes = answers.find(item, label), items.sizes[item]
@@ -110,6 +111,9 @@ class Scored:
             among_answers(answers.count * (answers.label != ABSTAIN)) / sizes,
             _shrunk(weighted),
         ]
+        if isinstance(fitted, Plurality) and fitted.members is not None:
+            chosen = answers.totals(np.isin(items.casters, fitted.members))
+            columns.append(among_answers(chosen) / np.bincount(answers.item, chosen)[item].clip(1))
         if evidence.bayes:
             columns.append(among_classes(evidence.bayes.scores(items)))
         if evidence.has_profiles and items.profiles is not None:

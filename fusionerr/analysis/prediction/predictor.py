@@ -5,6 +5,7 @@ import math
 import warnings
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from decimal import ROUND_UP, Context
 from typing import Any
 
 import numpy as np
@@ -83,7 +84,7 @@ def predict(
         item, label = item[drawn], label[drawn]
         answer[rows][item] = speller(items, item, label)
         if calibration:
-            confidence[rows][item] = calibration(scored.leads(item, label))
+            confidence[rows][item] = calibration(scored.leads(fitted, item, label))
     answer[confidence < threshold] = None
 
     places = np.array([*new.unvoted], int) - np.arange(len(new.unvoted))
@@ -101,10 +102,10 @@ def held_out(
     for each in np.flatnonzero(np.bincount(fold)):
         test, train = pilot.part(np.flatnonzero(fold == each)), fold != each
         scored = Scored(view(test) if view else test, Evidence(pilot, train))
-        item, label = _first_places(candidate.fit(train), scored)
+        item, label = _first_places(fitted := candidate.fit(train), scored)
         place, is_voted = scored.answers.find(item, label)
         worth = np.where(is_voted, scored.answers.worth[place], label == test.truth[item])
-        parts.append((scored.leads(item, label), worth, 1 / np.bincount(item)[item]))
+        parts.append((scored.leads(fitted, item, label), worth, 1 / np.bincount(item)[item]))
         if (items := items + test.N) >= _ENOUGH:
             break
     leads, worth, weight = map(np.concatenate, zip(*parts, strict=True))
@@ -152,7 +153,8 @@ def _threshold(thresholds: Thresholds, max_error: float) -> float:
     if (threshold := thresholds.certified(max_error)) is not None:
         return threshold
     if copies := thresholds.copies_needed(max_error):
-        way = f"it would take about {float(f'{copies * thresholds.items:.2g}'):,.0f} such items"
+        needed = Context(prec=2, rounding=ROUND_UP).create_decimal(copies * thresholds.items)
+        way = f"it would take about {math.ceil(needed):,} such items"
     else:
         least = percent((thresholds.wrong / thresholds.answered)[9:].min())
         way = (

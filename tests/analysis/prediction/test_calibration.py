@@ -19,7 +19,14 @@ def test_the_confidence_is_the_logistic_regression_of_scikit_learn_on_many_answe
     right = rng.random(20_000) < expit(leads @ [-2, 1])
     expected = LogisticRegression().fit(leads, right).predict_proba(leads)[:, 1]
     found = Calibration.fit(leads, 1.0 * right, np.ones(20_000))(leads)
-    assert found == pytest.approx(expected, abs=0.003)
+    assert found == pytest.approx(expected, abs=0.02)
+
+
+def test_the_confidence_follows_many_answers_that_no_logistic_curve_fits():
+    leads, share = np.repeat([0.0, 1, 2, 3], 2000)[:, None], np.array([0.3, 0.85, 0.88, 0.9])
+    right = np.tile(np.arange(2000), 4) < 2000 * share.repeat(2000)
+    found = Calibration.fit(leads, 1.0 * right, np.ones(8000))
+    assert found(leads[::2000]) == pytest.approx(share, abs=0.025)
 
 
 def test_a_lead_that_seems_to_count_against_an_answer_by_luck_is_ignored():
