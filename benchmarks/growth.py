@@ -93,6 +93,11 @@ def dawid_skene(rows):
     return lambda: fe.combiners.DawidSkeneCombiner().fit(votes)
 
 
+def answers(rows):
+    pilot, path = fe.analyze(write_votes(2000, 25)), write_votes(rows, 25)
+    return lambda: pilot.predict(path, rule="vote")
+
+
 def report_part(ask):
     """The file is read once, and each call starts from a new report."""
 
@@ -118,6 +123,7 @@ CASES = [
     Growth("classes: `SoftMulticlass` maximum", 100, anew("maximum", many_classes)),
     Growth("trials: six rules", 10**6, simulation),
     Growth("rows: the report", 10**5, report),
+    Growth("rows: `predict`", 10**5, answers),
     Growth("rows: `advice`", 5000, report_part(lambda report: report.advice)),
     Growth("rows: `select`", 10**4, report_part(fe.Report.select)),
     Growth("rows: `replay`", 10**4, report_part(lambda report: report.replay(fe.FirstToLead(3)))),

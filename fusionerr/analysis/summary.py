@@ -114,7 +114,7 @@ class Analysis:
     def decision(self, train: bool | None = None) -> Summary:
         """The advice, and the parts of the summary that it rests on."""
         left_out, rule, vote_gains = LeftOut(), "vote", True
-        summary = _counts(self.counts, self.ties) | dict.fromkeys(_PARTS.split())
+        summary: Summary = _counts(self.counts, self.ties) | dict.fromkeys(_PARTS.split())
         summary["stopping"] = deepcopy(left_out.attempt("stopping", lambda: self.stopping_rules))
         if self.ensemble.is_judged:
             rule, parts = self._compared(train, left_out)

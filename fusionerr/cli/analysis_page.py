@@ -66,7 +66,7 @@ $body
 
 def page(report: Report, lost: int, asked: dict[str, Any], command: str | None) -> str:
     """`asked` holds the other arguments of `Report.to_dict`, and `command` applies the advice."""
-    summary = report.to_dict(lost=lost, **asked) | {"command": command}
+    summary = dict[str, Any](report.to_dict(lost=lost, **asked), command=command)
     parts = []
     # Names stay text in the pictures, so the browser finds the letters that our font lacks.
     with house_style(), rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():

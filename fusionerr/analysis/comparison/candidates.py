@@ -115,7 +115,7 @@ class Combiner:
     ensemble: Ensemble
     estimator: Any
 
-    def fit(self, train: np.ndarray) -> Fitted:
+    def fit(self, train: np.ndarray) -> "FittedCombiner":
         combiner = self.estimator(classes=np.arange(len(self.ensemble.labels)), random_state=0)
         outputs = _outputs(combiner, self.ensemble)
         return FittedCombiner(combiner.fit(outputs[train], self.ensemble.truth[train]))

@@ -91,7 +91,8 @@ def predict(
     ids = np.insert(new.items, places, [*new.unvoted.values()])
     ids = _typed(ids.tolist(), "item" in new.numeric) if ids.dtype == object else ids
     confidence = np.insert(confidence, places, 0.0 if comparison else np.nan)
-    return Predictions(ids, np.insert(answer, places, None), confidence, str(rule), threshold)
+    answer = np.insert(answer, places, np.array(None))
+    return Predictions(ids, answer, confidence, str(rule), threshold)
 
 
 def held_out(
@@ -180,7 +181,7 @@ class _Speller:
         self._values = _typed([*texts], "label" in new.numeric)
 
     def __call__(self, items: Ensemble, item: np.ndarray, label: np.ndarray) -> np.ndarray:
-        if not self._are_merged:
+        if not self._are_merged or items.spelled is None:
             return self._values[self._usual[label]]
         chosen, said = np.zeros((2, items.N), self._usual.dtype)
         chosen[item], said[item] = label, self._usual[label]
