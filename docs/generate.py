@@ -20,7 +20,7 @@ from fusionerr.rules.catalog import as_rule, named_rules
 from fusionerr.symbolic.core.printing import Latex
 
 FOLDER = Path(__file__).parent
-PAGES = ("extending", "formulas", "../README", "../figures/README")
+PAGES = ("extending", "formulas", "../figures/README")
 ODD = sympy.Symbol("L", odd=True, positive=True)
 EVEN = 2 * sympy.Symbol("m", integer=True, positive=True)
 RULES = {f'"{name}"': name for name in named_rules()} | {
