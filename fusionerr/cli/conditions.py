@@ -14,7 +14,7 @@ import sympy
 
 from fusionerr.exceptions import BadValue
 
-_LONGEST, _HIGHEST_POWER = 500, 4
+_LONGEST, _HIGHEST_POWER, _FINEST_ROOT = 500, 4, 100
 _OPERATIONS: dict[type, Any] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
@@ -107,8 +107,9 @@ def _number(node: ast.expr, names: Any) -> sympy.Expr:
             return {each: sympy.Symbol(each) for each in names}[name]
         case ast.UnaryOp(op=op, operand=part) if type(op) in _OPERATIONS:
             return _OPERATIONS[type(op)](_number(part, names))
-        case ast.BinOp(left=ast.Name() as left, op=ast.Pow(), right=ast.Constant(value=int(power))):
-            if power <= _HIGHEST_POWER:
+        case ast.BinOp(left=ast.Name() as left, op=ast.Pow(), right=right):
+            power = _number(right, names)
+            if power.is_Rational and abs(power) <= _HIGHEST_POWER and power.q <= _FINEST_ROOT:
                 return _number(left, names) ** power
         case ast.Call(func=ast.Name(id=name), args=[part], keywords=[]) if name in _FUNCTIONS:
             return _FUNCTIONS[name](_number(part, names))

@@ -8,7 +8,7 @@ import inspect
 import re
 from typing import Any
 
-from fusionerr.cli.values import distribution, entry, unknown
+from fusionerr.cli.values import distribution, entry, unknown, with_entries
 from fusionerr.exceptions import BadValue
 from fusionerr.models.base import Model
 from fusionerr.models.catalog import named_models
@@ -59,9 +59,7 @@ def from_json(described: Any, depth: int = 0) -> Model:
 
 def _value(key: str, value: Any) -> Any:
     """Text is a number (2/3, inf), an expression (1-w), or else a distribution (beta:2,1)."""
-    if isinstance(value, list) and str in map(type, value):
-        return [entry(f"each of {key}", each) if isinstance(each, str) else each for each in value]
     if not isinstance(value, str):
-        return value
+        return with_entries(key, value)
     is_name = re.match(r"\s*(?!(inf|infinity|sqrt|log|sigma|scale|rho)\b)[a-z]\w", value, re.I)
     return distribution(key, value) if is_name or value.startswith(_SHORT) else entry(key, value)

@@ -11,7 +11,15 @@ import typer
 
 from fusionerr.cli.model_files import from_json, nested_fields
 from fusionerr.cli.output import as_given
-from fusionerr.cli.values import combinations, data, distribution, entry, numbers, unknown
+from fusionerr.cli.values import (
+    combinations,
+    data,
+    distribution,
+    entry,
+    numbers,
+    unknown,
+    with_entries,
+)
 from fusionerr.exceptions import BadValue
 from fusionerr.models.base import Model
 from fusionerr.models.catalog import named_models
@@ -153,7 +161,8 @@ def _from_options(name: str, typed: dict[str, str]) -> Model:
     contents = {}
     for key, field in fields.items():
         if key in typed and key not in cls.checks:
-            contents[key] = _READERS.get(key, _number_or_data)(key, typed[key])
+            value = _READERS.get(key, _number_or_data)(key, typed[key])
+            contents[key] = with_entries(key, value)
         elif key not in typed and field.default is dataclasses.MISSING:
             raise BadValue(f"{name} needs --{key}")
     return cls(**contents)

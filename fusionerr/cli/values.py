@@ -87,6 +87,15 @@ def combinations(lists: dict[str, list[Any]]) -> list[dict[str, Any]]:
     return [dict(zip(lists, point, strict=True)) for point in itertools.product(*lists.values())]
 
 
+def with_entries(name: str, value: Any, depth: int = 3) -> Any:
+    """A list, matrix or table from JSON, with each text in it read as an `entry`."""
+    if isinstance(value, list) and depth:
+        return [with_entries(name, part, depth - 1) for part in value]
+    if isinstance(value, dict) and depth:
+        return {key: with_entries(name, part, 0) for key, part in value.items()}
+    return entry(f"each of {name}", value) if isinstance(value, str) else value
+
+
 def data(name: str, text: str) -> Any:
     """A list, matrix or table: numbers between commas, JSON, or the name of a JSON file."""
     if text.lstrip().startswith(("[", "{")):

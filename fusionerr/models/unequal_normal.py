@@ -52,7 +52,9 @@ class UnequalNormal(Model):
 
     def __post_init__(self) -> None:
         sigmas = _entries("sigmas", self.sigmas)
-        refuse_unless([is_symbolic(s) or s > 0 for s in sigmas], "sigmas", sigmas, "positive")
+        # A fraction below the range of floats counts as 0.
+        positive = [is_symbolic(s) or float(s) > 0 for s in sigmas]
+        refuse_unless(positive, "sigmas", sigmas, "positive")
         biases = _entries("biases", [0] * len(sigmas) if self.biases is None else self.biases)
         if len(biases) != len(sigmas):
             raise BadValue(

@@ -42,7 +42,12 @@ class FiniteSum(Functional):
 
         def add(bindings: Bindings) -> tuple[Any, Any]:
             top = np.broadcast_to(last(bindings), bindings.shape or 1).astype(int)
-            return _add(lambda rows, index: body(bindings.bind(variable, 1.0 * index, rows)), top)
+
+            def terms(rows: np.ndarray, index: np.ndarray) -> tuple[Any, np.ndarray]:
+                sign, log = body(bindings.bind(variable, 1.0 * index, rows))
+                return sign, np.broadcast_to(log, index.shape)
+
+            return _add(terms, top)
 
         def compiled(bindings: Bindings) -> Any:
             rows = max(1, _TERMS // int(np.max(last(bindings)) + 1))

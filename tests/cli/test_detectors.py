@@ -47,3 +47,12 @@ def test_bad_input_gets_one_line(run, line, cause):
     result = run(line)
     assert (result.exit_code, result.stderr.count("\n")) == (2, 1)
     assert cause in result.stderr
+
+
+def test_a_symbol_may_stand_in_a_matrix_and_under_any_small_power(records):
+    matrix = """--matrices '[[["a", "1-a"], [0.2, 0.8]]]' --priors 0.5,0.5"""
+    (found,) = records(f"solve confusions {matrix} --error 0.3 --rule vote --given 0")
+    assert found["a"] == pytest.approx(0.7)
+    # The error is Phi(-L**(1/4)), and Phi(-2.3263) is 0.01.
+    (found,) = records("size normal --p 0.6 --sigma L**0.25/10 --error 0.01 --rule average")
+    assert found["L"] == 30

@@ -158,6 +158,8 @@ def test_output_that_is_cut_short_is_a_failure_without_a_buffer_too(tmp_path):
     [
         ("""error '{"name": "voters", "p": [0.6, 0.7], "L": 3}'""", "--p takes a list"),
         ("""error '{"name": "multiclass", "shares": [[[1], [1, 1]], 0], "L": 3}'""", "rows of"),
+        ("bounds --p 0.6 --L 5 --rho -inf", "finite"),
+        ("error unequal_normal --p 0.6 --sigmas 1e-400,0.2,0.3", "positive"),
         ("formula normal --L a/0", "finite real"),
         ("formula voters --L 5 --assume 'p > 1/(L-5)'", "real numbers"),
         ("verify voters --p 0.6 --L 3 --rho -0.1", "fusionerr bounds"),
