@@ -3,7 +3,8 @@
 A density with a pole puts much of its mass within a rounding of one point. Outputs or scores that
 differ as real numbers are then equal as floats. A trial is taken to be decided by rounding if its
 loss changes when the right class's outputs, or the right votes' scores, move by a few roundings,
-or if it pools two outputs that have overflowed.
+or if it pools two outputs that have overflowed. Where only signs or ranks matter, a run with such
+trials is repeated on a scale that keeps those.
 """
 
 import math
@@ -12,10 +13,14 @@ import numpy as np
 
 from fusionerr.arguments.ties import Ties
 from fusionerr.exceptions import BadValue
-from fusionerr.models.base import Model
+from fusionerr.models.base import Model, Sample
+from fusionerr.models.scored import Scored
+from fusionerr.models.soft import NoiseModel
+from fusionerr.models.wrapper import Wrapper
 from fusionerr.rules.base import Rule
+from fusionerr.rules.labels import LabelRule
 from fusionerr.rules.outputs import Outputs, Profiles, Truth, TwoClasses
-from fusionerr.rules.scores import ScoredLabels, ScoreRule
+from fusionerr.rules.scores import BestScore, ScoredLabels, ScoreRule
 from fusionerr.rules.soft import Pool
 from fusionerr.rules.winners import slack
 
@@ -95,3 +100,40 @@ def check_rounding(rule: Rule, model: Model, trials: int, errors: int, rounded: 
             f"rounding decides {rounded:,} of {trials:,} trials of {rule} under {model}, whose "
             f"{what} floats cannot tell apart; {advice}"
         )
+
+
+def sharper(rule: Rule, model: Model) -> Model | None:
+    """Members on whom the rule decides the same, drawn on a scale that rounds less, if any."""
+    if isinstance(model, NoiseModel) and isinstance(rule, LabelRule):
+        return _Sides(model)
+    if isinstance(model, Scored) and isinstance(rule, BestScore):
+        right, wrong = model.distributions
+        return (
+            _Logits(model) if right.shapes and wrong.shapes and right.ends == wrong.ends else None
+        )
+    return None
+
+
+class _Sides(Wrapper):
+    """A noise's members, who report only on which side of one half they are, where that is sure."""
+
+    model: NoiseModel
+
+    def sample(self, rng: np.random.Generator, trials: int) -> Sample:
+        edge = (0.5 - self.model.location) / self.model.spread
+        leads = self.model.draw(rng, (self.L, trials)) - edge
+        return Sample(0.5 + np.sign(leads) * (abs(leads) > 1e-12 * abs(edge)) / 4)
+
+
+class _Logits(Wrapper):
+    """Votes with the logits of their beta scores, each a difference of two log-gamma variables."""
+
+    model: Scored
+
+    def sample(self, rng: np.random.Generator, trials: int) -> Sample:
+        from scipy.stats import loggamma
+
+        drawn = self.model.model.sample(rng, trials)
+        right, wrong = (np.array(each.shapes, float) for each in self.model.distributions)
+        shapes = np.where((drawn.outputs == drawn.truth)[..., None], right, wrong)
+        return drawn._replace(scores=loggamma.rvs(shapes, random_state=rng) @ [1, -1])

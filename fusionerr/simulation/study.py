@@ -21,7 +21,7 @@ from fusionerr.simulation.importance.search import check_reach, search
 from fusionerr.simulation.optimal import optimal
 from fusionerr.simulation.plain import Plain
 from fusionerr.simulation.posteriors import ByPosteriors
-from fusionerr.simulation.rounding import check_rounding, may_round
+from fusionerr.simulation.rounding import check_rounding, may_round, sharper
 from fusionerr.simulation.seeds import as_seed, stream
 
 _MOST_TRIALS = 10**15
@@ -82,8 +82,12 @@ class Study:
     def _at(self, index: int, advance: Callable[[int], None]) -> list[Any]:
         point, rules = self._points[index], self._applied[index]
 
-        def plain(*rules: Rule) -> Sampler:
-            terms = rules, point.floats(), self.ties, self._may_round[index]
+        def counted(*samplers: Sampler) -> list[Any]:
+            runs = [plan(sampler, self.trials, self.seed) for sampler in samplers]
+            return [one for run in runs for one in total(run, self.workers, self.executor, advance)]
+
+        def plain(*rules: Rule, model: Model = point) -> Sampler:
+            terms = rules, model.floats(), self.ties, self._may_round[index]
             if self.of in ("misclassification", "added_error"):
                 return ByPosteriors(*terms, added=self.of == "added_error")
             return Plain(*terms)
@@ -94,11 +98,12 @@ class Study:
                 search(rule, point, self.ties, stream(self.seed, *_SEARCH)) or plain(rule)
                 for rule in rules
             ]
-        runs = [plan(sampler, self.trials, self.seed) for sampler in samplers]
-        counts = [one for run in runs for one in total(run, self.workers, self.executor, advance)]
-        for rule, one in zip(self.rules, counts, strict=True):
-            if one.rounded:
-                check_rounding(rule, point, one.trials, one.errors, one.rounded)
+        counts = counted(*samplers)
+        for place, rule in enumerate(rules):
+            if counts[place].rounded and (model := sharper(rule, point)):
+                (counts[place],) = counted(plain(rule, model=model))
+            if (one := counts[place]).rounded:
+                check_rounding(self.rules[place], point, one.trials, one.errors, one.rounded)
         return counts
 
 

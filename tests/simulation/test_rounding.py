@@ -16,11 +16,10 @@ NEAR_ZERO = {"right": stats.gamma(0.002), "wrong": stats.gamma(0.001)}
 @pytest.mark.parametrize(
     ("rule", "model", "options"),
     [
-        ("single", AT_A_HALF, {}),
+        ("vote", fe.Noise(stats.gamma(0.05, loc=-0.1), p=0.6, L=3), {}),
         ("average", AT_A_HALF, {"ties": "correct"}),
-        ("vote", AT_A_HALF, {"rare": True}),
+        ("average", AT_A_HALF, {"rare": True}),
         ("median", fe.Clipped(fe.Noise(stats.gamma(0.05, loc=-0.2), p=0.7, L=3)), {}),
-        (fe.FirstTo(2), fe.Noise(stats.gamma(0.05), p=0.5, L=3), {}),
         ("vote", fe.Mixture([AT_A_HALF, fe.Normal(0.9, 0.1, 1)]), {}),
         (
             "average",
@@ -31,7 +30,6 @@ NEAR_ZERO = {"right": stats.gamma(0.002), "wrong": stats.gamma(0.001)}
         ("minimum", AT_BOTH_ENDS, {}),
         ("product", AT_BOTH_ENDS, {}),
         ("minimum", fe.SoftMulticlass([0.5, 0.5], fe.Noise(stats.gamma(0.05), L=3)), {}),
-        ("best_score", fe.Scored(fe.Voters(0.6, 64), **NEAR_ONE), {}),
         ("score_vote", fe.Scored(fe.Voters(0.6, 2), **NEAR_ONE), {}),
         ("best_score", fe.Scored(fe.Voters(0.6, 2), **NEAR_ZERO), {}),
     ],
@@ -46,6 +44,10 @@ def test_trials_that_rounding_decides_are_refused(rule, model, options):
     [
         ("single", fe.Noise(stats.gamma(0.05), p=0.4, L=1), stats.gamma.cdf(0.1, 0.05)),
         ("vote", fe.Scored(fe.Voters(0.6, 3), **NEAR_ONE), 0.352),
+        ("single", AT_A_HALF, 0),
+        (fe.FirstTo(2), fe.Noise(stats.dgamma(0.1), p=0.5, L=3), 0.5),
+        # -log(1 - score) is exponential, so a right vote beats a wrong one 5 times in 6.
+        ("best_score", fe.Scored(fe.Voters(0.6, 2), **NEAR_ONE), 0.16 + 0.48 / 6),
         # One right score and one wrong one: P(U > B) = 1 - E[B] = 1/51.
         (
             "best_score",
