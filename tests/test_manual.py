@@ -54,3 +54,26 @@ def test_the_commands_of_the_readme_and_the_analysis_page_run(line, tmp_path, mo
     result = CliRunner().invoke(app, line.split())
     assert result.exit_code == 0, result.stderr
     assert "vote" in result.stdout
+
+
+@pytest.mark.parametrize(
+    "line",
+    re.findall(r"(?m)^fusionerr (fuse .*)", (ROOT / "docs/command-line.md").read_text("utf-8")),
+)
+def test_the_examples_of_fuse_give_the_unanimous_answer(line, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    known = dict(enumerate(["cat", "dog"] * 150))
+    votes = [
+        f"{item},{who},{label}" for item, label in (known | {300: "dog"}).items() for who in "abc"
+    ]
+    files = {
+        "labelled.csv": ["a,b,c,truth", *(",".join([label] * 4) for label in known.values())],
+        "new.csv": ["id,a,b,c", "300,dog,dog,dog"],
+        "labels.csv": ["item,worker,label", *votes],
+        "some_truths.csv": ["item,truth", *(f"{item},{label}" for item, label in known.items())],
+    }
+    for name, rows in files.items():
+        Path(name).write_text("\n".join(rows))
+    result = CliRunner().invoke(app, line.split())
+    assert result.exit_code == 0, result.stderr
+    assert "300,dog," in (result.stdout or Path("answers.csv").read_text())

@@ -66,7 +66,8 @@ def test_a_plot_is_saved_and_stdout_stays_empty(run, tmp_path, line):
         assert len(image.getcolors()) > 20
 
 
-@pytest.mark.parametrize("line", re.findall(r"(?m)(?:^|\| `)fusionerr ([^`\n]+)", MANUAL))
+# The examples of `fuse` need files, and run in tests/test_manual.py.
+@pytest.mark.parametrize("line", re.findall(r"(?m)(?:^|\| `)fusionerr (?!fuse)([^`\n]+)", MANUAL))
 def test_the_manuals_examples_run(run, line, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     result = run(line)
