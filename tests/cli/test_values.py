@@ -8,7 +8,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from fusionerr.cli import values
-from fusionerr.cli.analyze import _target
+from fusionerr.cli.reading import error_rate
 from fusionerr.cli.rules import read_rules
 from fusionerr.rules.catalog import rule_classes
 from tests.texts import NUMBERS, pieces, result_or_refusal, texts
@@ -45,7 +45,7 @@ def test_any_list_gives_numbers_or_is_refused(name, text):
 @example("x\ny")
 def test_any_target_is_an_error_rate_or_is_refused(text):
     with result_or_refusal():
-        assert 0 <= _target(text) <= 1
+        assert 0 <= error_rate("target", text) <= 1
 
 
 @given(RULES)
