@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from fusionerr.analysis.comparison.candidates import Candidate, Fitted, OnVotes, Plurality
+from fusionerr.analysis.comparison.members import Follow
 from fusionerr.analysis.comparison.table import Comparison
 from fusionerr.analysis.ensemble import DoesNotApply, Ensemble
 from fusionerr.analysis.interval import Interval
@@ -130,8 +131,8 @@ def coverage(comparison: Comparison, candidate: Candidate) -> list[dict[str, flo
 def _first_places(fitted: Fitted, scored: Scored) -> tuple[np.ndarray, np.ndarray]:
     """Each pair of an item and a label that comes first on it, in the order of the items.
 
-    The weighted vote answers where the rule has no vote to go by, and where it puts first a label
-    that the rule cannot give. An item without votes has no pair.
+    The weighted vote answers where the rule has no known voter to go by, and where it puts first a
+    label that the rule cannot give. An item without votes has no pair.
     """
     items, answers = scored.items, scored.answers
     found = answers.plurality() if fitted == Plurality() else fitted.answer(items)
@@ -141,6 +142,9 @@ def _first_places(fitted: Fitted, scored: Scored) -> tuple[np.ndarray, np.ndarra
     is_replaced = (np.bincount(item, minlength=items.N) == 0) & (not isinstance(fitted, OnVotes))
     if isinstance(fitted, Likelihoods):
         is_replaced[answers.item[backup & (answers.label >= len(fitted.priors))]] = True
+    if isinstance(fitted, Follow):
+        is_known = items.casters < len(scored.evidence.weights) - 1
+        is_replaced |= ~np.logical_or.reduceat(is_known, items.starts[:-1])
     is_silent = answers.count[answers.starts] == items.sizes
     if items.profiles is not None:
         is_silent[is_silent] = ~np.ptp(items.profiles[is_silent], axis=2).any(axis=1)
