@@ -8,6 +8,7 @@ import math
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from functools import partial
 from typing import Any, ClassVar, Self
+from weakref import WeakValueDictionary
 
 import numpy as np
 from sympy import Expr, Symbol
@@ -30,6 +31,8 @@ _REALS = sorted({*(step / 20 for step in range(21)), *_MAGNITUDES, *(-x for x in
 _SIZES = sorted({*range(1, 9), *(2**power + 1 for power in range(3, 31))})
 # The values that other symbols take meanwhile, and the most combinations of those.
 _OTHERS, _MOST_COMBINED = (0.5, 0, 1, 0.1, 3), 25
+# The models that have been searched for symbols in vain, which may take as long as a formula.
+_without_symbols: WeakValueDictionary[int, Model] = WeakValueDictionary()
 
 
 class Parametric(Wrapper):
@@ -195,10 +198,11 @@ def parametric(model: Model) -> Model:
 def following(model: Model) -> Model:
     """The model with its own numbers in any list or distribution that is a function of them."""
     check_model(model)
-    if isinstance(model, Parametric) or not model._data_names:
+    if not model._data_names or id(model) in _without_symbols or isinstance(model, Parametric):
         return model
-    values = {name: model.parameters.get(name) for name in names_in(model)}
-    if values and all(map(is_numeric, values.values())) and model.shape:
+    if not (values := {name: model.parameters.get(name) for name in names_in(model)}):
+        _without_symbols[id(model)] = model
+    elif all(map(is_numeric, values.values())) and model.shape:
         return parametric(model)
     single = {name: v for name, v in values.items() if is_numeric(v) and not np.ndim(v)}
     return bound(model, single) if single else model
