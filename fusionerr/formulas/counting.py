@@ -1,11 +1,13 @@
 """The rules that count right votes, derived from one law for each family of models."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 from sympy import Add, Expr, Lambda, S
 
+from fusionerr.arguments.names import is_ours
 from fusionerr.arguments.ties import Ties
 from fusionerr.formulas.build import formula_of
 from fusionerr.formulas.resolve import largest_size
@@ -15,6 +17,7 @@ from fusionerr.rules.base import Rule
 from fusionerr.rules.labels import CountingRule, Single
 from fusionerr.rules.outputs import Outputs
 from fusionerr.symbolic.binomial import BinomialTail
+from fusionerr.symbolic.cases import cases
 from fusionerr.symbolic.core.cancellation import without_cancellation
 from fusionerr.symbolic.core.complement import complement
 from fusionerr.symbolic.core.dummies import i
@@ -42,7 +45,14 @@ def law(*, under: type[Model], most: int = VAST) -> Callable[[Builder], Builder]
 
     def enter(fewer_right: Builder) -> Builder:
         def counted(model: Model, rule: CountingRule, ties: Ties) -> Expr:
-            return too_few(lambda k: fewer_right(model, k), rule, S(model.L), ties)
+            def within(k: Expr) -> Expr:
+                """A user's rule may need more votes than there are, or none."""
+                stated = partial(fewer_right, model, k)
+                if is_ours(type(rule)) or isinstance(model, IID):
+                    return stated()
+                return cases((lambda: S.One, k > model.L), (lambda: S.Zero, k < 1), (stated, True))
+
+            return too_few(within, rule, S(model.L), ties)
 
         def single(model: Model, of: Quantity) -> Expr:
             """The mean number of wrong members is the sum of the law over k."""

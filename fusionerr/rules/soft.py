@@ -284,7 +284,7 @@ class TrimmedMean(Pool):
     def simplest_for(self, L: Any, classes: int) -> Rule:
         if not is_numeric(L) or np.any(is_infinite(L)):
             return self
-        sizes = np.unique(L).astype(int).tolist()
+        sizes = [*map(int, np.unique(L))]
         if not any(map(self.cut, sizes)):
             return Average()
         return Median() if all(self.cut(n) == (n - 1) // 2 for n in sizes) else self

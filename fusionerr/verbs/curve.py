@@ -19,7 +19,7 @@ from mpmath.libmp import to_rational
 
 from fusionerr.arguments.names import is_ours
 from fusionerr.arguments.ties import Ties
-from fusionerr.exceptions import NoFormula, Refusal
+from fusionerr.exceptions import Refusal
 from fusionerr.formulas.resolve import size_limit
 from fusionerr.models.base import Model
 from fusionerr.models.detectors import Detectors
@@ -146,14 +146,14 @@ class Curve:
     @cached_property
     def limit(self) -> float:
         """The error as L grows without bound, or nan where that is not known."""
-        with suppress(NoFormula):
+        with suppress(Refusal):
             return evaluate("limit", self.rule, self.model, self.ties)
         return 0.0 if self.exponent > 0 else math.nan
 
     @cached_property
     def exponent(self) -> float:
         """The rate at which the error falls, or nan where that is not known."""
-        with suppress(NoFormula):
+        with suppress(Refusal):
             return where_known("exponent", self.rule, self.model)
         return math.nan
 

@@ -251,3 +251,9 @@ def test_a_rule_of_ones_own_has_the_limit_of_the_share_that_it_needs():
     model = fe.Voters(0.8, math.inf, rho=0.1)
     limit = stats.beta.cdf(0.6, 7.2, 1.8)
     assert fe.error(Share(sympy.S(3) / 5), model) == pytest.approx(limit, rel=1e-9)
+
+
+def test_a_rule_that_needs_more_votes_than_there_are_always_errs():
+    greedy = Share(1, 1)
+    assert fe.error(greedy, fe.PatternOfSuccess(0.7, [1, 3])).tolist() == [1, 1]
+    assert fe.error(greedy, fe.PatternOfSuccess(0.3, 1), digits=20) == 1
