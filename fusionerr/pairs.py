@@ -18,7 +18,8 @@ def mismatch(rule: Rule, model: Model) -> str:
     if rule.needs_scores and not model.scored:
         return (
             f"rule {rule} needs a score for every vote, which {model.family} does not give; use "
-            f"'vote', or put a model of labels in {spelled('fe.Scored')}, with right and wrong"
+            "'vote', or put a model of labels in "
+            + spelled("fe.Scored(model, right=..., wrong=...)")
         )
     if rule.needs_priors and not (model.has_priors and model.classes == 2):
         fault = "there are more" if model.has_priors else "one class is always the true one"

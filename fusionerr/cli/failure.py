@@ -28,7 +28,7 @@ _SPELLINGS = {
     "fe.analyze": "fusionerr analyze",
     "fe.ThresholdVote": "threshold_vote",
     "fe.ThresholdVote(1)": "threshold_vote:1",
-    "fe.Scored": 'a JSON model named "scored"',
+    "fe.Scored(model, right=..., wrong=...)": 'a JSON model named "scored"',
     "fe.Normal": "normal",
     "fe.Voters": "voters",
     "fe.Detectors": "detectors",

@@ -204,7 +204,7 @@ def following(model: Model) -> Model:
         _without_symbols[id(model)] = model
     elif all(map(is_numeric, values.values())) and model.shape:
         return parametric(model)
-    single = {name: v for name, v in values.items() if is_numeric(v) and not np.ndim(v)}
+    single = {n: v for n, v in values.items() if is_numeric(v) and not isinstance(v, np.ndarray)}
     return bound(model, single) if single else model
 
 

@@ -21,6 +21,7 @@ from sympy import (
     Max,
     Min,
     Mul,
+    Piecewise,
     Poly,
     S,
     Symbol,
@@ -103,7 +104,7 @@ class Quadrature(Functional):
         factors = Mul.make_args(self.body)
         alike = [factor for factor in factors if fixed and factor.free_symbols <= {variable}]
         body = compiler.logs(Mul(*(factor for factor in factors if factor not in alike)))
-        common = compiler.logs(Mul(*alike))
+        common, in_cases = compiler.logs(Mul(*alike)), self.body.has(Piecewise)
         marks, centres = ([*map(compiler.values, part)] for part in (places, self.centres()))
 
         def integrate(bindings: Bindings) -> tuple[Any, Any]:
@@ -115,6 +116,7 @@ class Quadrature(Functional):
                 corners,
                 (lambda x: common(Bindings({variable: x}))) if fixed else None,
                 columns(centres, bindings),
+                in_cases,
             )
 
         return lambda bindings: in_batches(integrate, bindings.only(symbols), _ROWS)

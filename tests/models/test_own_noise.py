@@ -123,3 +123,24 @@ def test_digits_keep_a_panel_at_both_of_whose_edges_the_integrand_is_zero():
         lambda x: x * (x - 1) ** 2, mpmath.mpf(0), mpmath.mpf(2), [mpmath.mpf(1)]
     )
     assert float(found) == pytest.approx(2 / 3)
+
+
+def test_a_pole_that_floats_cannot_resolve_is_refused_though_a_case_hides_it():
+    class Steep(NoiseModel):
+        p: Parameter = None
+        scale: Parameter = None
+        L: Parameter = None
+
+        def f(self, x):
+            return sympy.Piecewise((0, x < 0), (1 / sympy.sqrt(4 - 4 * x), x < 1), (0, True))
+
+        def F(self, x):
+            return sympy.Piecewise((0, x < 0), (1 - sympy.sqrt(1 - x), x < 1), (1, True))
+
+        def quantile(self, u):
+            return 1 - (1 - u) ** 2
+
+    twin = fe.Noise(stats.beta(1, 0.5, 0, 0.5), 0.1, 3)
+    assert fe.error("median", Steep(0.1, 0.5, 3)) == near(fe.error("median", twin))
+    with pytest.raises(fe.Refusal, match="promised accuracy"):
+        fe.exponent("average", Steep(0.3, 0.5))

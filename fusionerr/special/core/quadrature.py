@@ -46,24 +46,32 @@ def integrate(
     corners: Sequence[np.ndarray] = (),
     common: Common | None = None,
     centres: Sequence[np.ndarray] = (),
+    hidden_poles: bool = False,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The sign and the log of each integral. The integrand need not be smooth at `corners`."""
-    sign, log = attempt(integrand, low, high, corners, common=common, centres=centres)
-    if (log == np.inf).any():
-        # A pole at an end is left out. The mass next to it must be negligible, or must diverge.
-        def inside(rows: np.ndarray, x: np.ndarray) -> tuple[Any, np.ndarray]:
-            sign, log = integrand(rows, x)
-            return sign, np.where((x == low[rows]) | (x == high[rows]), -np.inf, log)
+    """The sign and the log of each integral. The integrand need not be smooth at `corners`.
 
+    A pole at an end is left out, and the mass next to it must be negligible, or must diverge.
+    With `hidden_poles`, the integrand may have one although it is finite at the end itself.
+    """
+
+    def inside(rows: np.ndarray, x: np.ndarray) -> tuple[Any, np.ndarray]:
+        sign, log = integrand(rows, x)
+        return sign, np.where((x == low[rows]) | (x == high[rows]), -np.inf, log)
+
+    def height(x: np.ndarray) -> np.ndarray:
+        return integrand(np.arange(x.size), x)[1] + (common(x)[1] if common else 0)
+
+    sign, log = attempt(integrand, low, high, corners, common=common, centres=centres)
+    if has_poles := (log == np.inf).any():
         sign, log = attempt(inside, low, high, corners, common=common, centres=centres)
-        for end, side in ((low, 1), (high, -1)):
-            rows, finite = np.arange(end.size), np.isfinite(end)
-            end = np.where(finite, end, 0)
-            gap = 2 * np.spacing(abs(end)) + 1e-290
-            near, far = (integrand(rows, end + side * n * gap)[1] for n in (1, 16))
-            sign[finite & (near + np.log(gap) > log - 25)] = np.nan
-            diverges = finite & ((near > far + np.log(15)) | (near == np.inf))
-            sign[diverges], log[diverges] = 1, np.inf
+    for end, side in ((low, 1), (high, -1)) if has_poles or hidden_poles else ():
+        finite = np.isfinite(end) & (low < high)
+        end = np.where(finite, end, 0)
+        gap = 2 * np.spacing(abs(end)) + 1e-290
+        near, far = (height(end + side * n * gap) for n in (1, 16))
+        sign[finite & (near > far + 0.05) & (near + np.log(gap) > log - 25)] = np.nan
+        diverges = has_poles & finite & ((near > far + np.log(15)) | (near == np.inf))
+        sign[diverges], log[diverges] = 1, np.inf
     if np.isnan(sign).any():
         raise BadValue("an integral in this formula does not converge to the promised accuracy")
     return sign, log
