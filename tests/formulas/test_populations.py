@@ -90,7 +90,7 @@ def test_many_kinds_are_one_table_and_print_briefly():
     accuracies, weights = np.linspace(0.1, 0.95, 300), np.arange(300) / 44850
     model = fe.Mixture([fe.Voters(x) for x in accuracies], weights, L=9)
     assert fe.error("vote", model) == near(weights @ stats.binom.cdf(4, 9, accuracies))
-    assert repr(model) == "Mixture(<300 kinds of Voters>, L=9)"
+    assert repr(model) == "Mixture(<300 components of Voters>, L=9)"
     assert len(str(fe.formula("vote", model))) < 100
     assert pickle.loads(pickle.dumps(model)).replace(L=3) == model.replace(L=3)
 
