@@ -110,7 +110,7 @@ def test_a_command_has_an_experiment_that_gives_the_item(item, call, gives, lett
     title = item.partition(";")[0]
     name = re.sub(r"[ .-]", "_", title.replace("A.", "a").lower())
     experiments = {
-        "fusionerr reproduce": lambda: {each.__name__: each() for each in THEORY},
+        "fusionerr reproduce": lambda: {getattr(e, "func", e).__name__: e() for e in THEORY},
         "fusionerr reproduce --all": lambda: {e.__name__: e for e in trained(briefly)},
         "fusionerr reproduce --letter FILE": lambda: {
             "table_5_5": letter.table_5_5(letter_file, L=2)
