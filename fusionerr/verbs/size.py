@@ -133,8 +133,9 @@ def _best(curve: Curve, unbounded: bool) -> float:
     if infinite and (vanishes or curve.limit == 0 or curve.limit < least * (1 - TOLERANCE)):
         return math.inf
     # A stopping rule's error is final once no sequence of votes is cut short by L.
-    stops = isinstance(curve.rule, StoppingRule) and math.isnan(curve.limit)
-    limit = math.exp(curve.log(last)) if stops else curve.limit
+    # So is any other that has stayed at its least over half of the sizes.
+    is_final = isinstance(curve.rule, StoppingRule) or (infinite and 2 * best < last)
+    limit = math.exp(curve.log(last)) if is_final and math.isnan(curve.limit) else curve.limit
     if abs(least - limit) <= TOLERANCE * least:
         # An error that only tends to its limit comes as near to it as floats can tell.
         if curve.rests(best):

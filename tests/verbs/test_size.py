@@ -247,6 +247,12 @@ def test_no_size_is_best_for_a_rule_of_ones_own_whose_error_underflows(more):
     assert fe.best_size(Share(sympy.S(3) / 5, more), fe.Voters(0.75)) == math.inf
 
 
+def test_no_size_is_best_where_the_error_only_tends_to_a_limit_that_has_no_formula():
+    # The easy items' error falls more slowly than the hard items' accuracy, so the sum falls.
+    model = fe.Mixture([fe.Voters(0.6), fe.Voters(0.3)], [0.9, 0.1])
+    assert fe.best_size(Share(sympy.S.Half, sympy.S.Half), model) == math.inf
+
+
 def test_a_rule_of_ones_own_has_the_limit_of_the_share_that_it_needs():
     model = fe.Voters(0.8, math.inf, rho=0.1)
     limit = stats.beta.cdf(0.6, 7.2, 1.8)
