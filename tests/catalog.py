@@ -26,7 +26,8 @@ def models(L):
     classes = named_models() | named_subclasses(fe.Model)
     bare = [model for cls in classes.values() for model in cls.examples(L)]
     wrapped = []
-    for wrapper in sorted(Wrapper.__subclasses__(), key=lambda cls: cls.__name__):
+    public = (cls for cls in Wrapper.__subclasses__() if not cls.__name__.startswith("_"))
+    for wrapper in sorted(public, key=lambda cls: cls.__name__):
         for model in bare:
             with suppress(TypeError):
                 wrapped.append(wrapper(model))

@@ -42,7 +42,8 @@ def split(of: Quantity, rule: Rule, model: Model, ties: Ties) -> tuple[Any, dict
 
     Floats would lose what a fraction says, and a default, such as rho = 0, has simpler formulas.
     """
-    key: tuple[Any, ...] = (of, rule.simplest_for(model.L, model.classes), model.structure, ties)
+    simplest = rule.simplest_for(model.L, model.classes)
+    key: tuple[Any, ...] = (of, simplest, type(rule), model.structure, ties)
     point: dict[Symbol, Any] = {}
     defaults, parameters = model.defaults, model.parameters
     if type(parameters.get("L", 0)) not in (int, np.ndarray):

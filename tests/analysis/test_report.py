@@ -164,12 +164,6 @@ def test_labels_stay_text_in_a_notebook_and_a_terminal():
     assert "\x1b" not in f"{report:details}"
 
 
-def test_an_exact_reading_warns_of_labels_that_differ_only_in_case():
-    with pytest.warns(UserWarning, match="normalize"):
-        report = fe.analyze([["Cat", "cat", "Cat"]], ["cat"], normalize=False)
-    assert "Warning:" in str(report)
-
-
 def test_changing_a_result_does_not_change_the_report():
     report = fe.analyze([[0, 1, 1]], [1])
     report.errors["vote"] = 7

@@ -2,6 +2,7 @@ import csv
 import io
 import json
 from html.parser import HTMLParser
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -44,8 +45,10 @@ def test_the_details_have_the_rest(votes, part):
     assert part in run(votes, "--no-combiners", "--details").stdout
 
 
-def test_a_long_curve_is_folded_to_the_terminal(votes):
-    screen = run(votes, "--L", "1:30", "--no-combiners", env={"COLUMNS": "80"}).stdout
+def test_a_long_curve_is_folded_to_the_terminal(votes, monkeypatch):
+    # A long path in the advised command cannot be folded.
+    monkeypatch.chdir(Path(votes).parent)
+    screen = run(Path(votes).name, "--L", "1:30", "--no-combiners", env={"COLUMNS": "80"}).stdout
     assert max(map(len, screen.splitlines())) <= 80
     assert all(f" {L}*" in screen for L in range(4, 31))
 

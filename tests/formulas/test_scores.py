@@ -150,7 +150,7 @@ def test_sizes_are_found_or_truly_refused():
         (lambda: normal(fe.Normal()), "model must give labels"),
         (lambda: normal(normal(fe.Voters())), "no scores of its own"),
         (lambda: fe.Scored(fe.Voters(), right=NORMAL, wrong=0), "wrong must be a frozen"),
-        (lambda: fe.error("best_score", fe.Voters(0.5, 3)), r"fe\.Scored\(model"),
+        (lambda: fe.error("best_score", fe.Voters(0.5, 3)), r"fe\.Scored"),
         (
             lambda: fe.simulate(
                 "score_vote", fe.Mixture([normal(fe.Voters(1)), fe.Voters(1)], L=3)

@@ -125,3 +125,9 @@ def test_a_trimmed_mean_is_the_average_at_one_size_and_the_median_at_the_next():
         fe.error("median", fe.Uniform(0.6, 0.4, 4)),
     )
     assert found == pytest.approx(parts, rel=1e-14, abs=0)
+
+
+def test_a_refusal_does_not_depend_on_the_formulas_that_were_built_before():
+    fe.error("vote", fe.Voters(0.6, 5))
+    with pytest.raises(fe.NoFormula, match="only labels"):
+        fe.error("borda", fe.Voters(0.6, 5))

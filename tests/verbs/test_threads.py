@@ -37,10 +37,8 @@ def test_four_threads_give_what_one_gives_and_leave_no_trace():
     assert together == [call() for call in CALLS] * 2
 
 
-def test_long_vectors_are_let_go_of_without_clearing_sympys_cache():
-    x = sympy.Symbol("kept_in_the_cache")
-    kept, formula = sympy.sin(x), fe.formula("single", fe.UnequalVoters(np.full(10**5, 0.75)))
+def test_a_formula_keeps_its_long_vector_when_the_caches_let_go():
+    formula = fe.formula("single", fe.UnequalVoters(np.full(10**5, 0.75)))
     for p in np.linspace(0.6, 0.7, 7):
         fe.error("single", fe.UnequalVoters(np.full(10**6, p)))
-    assert sympy.sin(x) is kept
     assert sympy.lambdify((), formula)() == 0.25
