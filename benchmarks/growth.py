@@ -47,9 +47,9 @@ def anew(rule, model):
     return lambda size: lambda: fe.error(rule, model(size, 0.6 + 1e-6 * next(calls)))
 
 
-def mixture(kinds, p):
-    accuracies = np.linspace(0.3, p, kinds).tolist()
-    return fe.Mixture([*map(fe.Voters, accuracies)], np.full(kinds, 1 / kinds), L=101)
+def mixture(components, p):
+    accuracies = np.linspace(0.3, p, components).tolist()
+    return fe.Mixture([*map(fe.Voters, accuracies)], np.full(components, 1 / components), L=101)
 
 
 def population(items, p):
@@ -118,7 +118,7 @@ CASES = [
     Growth("L: `OpenAnswers` vote", 200, anew("vote", open_answers)),
     Growth("L: `Scored`, `best_score`", 1000, anew("best_score", scored)),
     Growth("L: `UntilSettled` size", 1000, polls),
-    Growth("kinds: `Mixture`", 1000, anew("vote", mixture)),
+    Growth("components: `Mixture`", 1000, anew("vote", mixture)),
     Growth("items: `Population`", 10**5, anew("vote", population)),
     Growth("classes: `SoftMulticlass` maximum", 100, anew("maximum", many_classes)),
     Growth("trials: six rules", 10**6, simulation),

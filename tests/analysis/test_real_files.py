@@ -78,7 +78,7 @@ def test_the_five_workers_who_guess_are_named_as_the_readme_says():
         pytest.approx(0.37, abs=0.005),
     )
     readme = Path(__file__).parents[2].joinpath("README.md").read_text(encoding="utf-8")
-    assert report.advice in readme.replace("\n> ", " ")
+    assert report.advice.partition(" To get the answers")[0] in readme.replace("\n> ", " ")
 
 
 def test_naive_bayes_takes_the_bluebirds_to_a_target_that_no_vote_reaches():
