@@ -23,6 +23,8 @@ from fusionerr.exceptions import Refusal
 from fusionerr.formulas.resolve import size_limit
 from fusionerr.models.base import Model
 from fusionerr.models.detectors import Detectors
+from fusionerr.models.items import FEW
+from fusionerr.models.mixture import Mixture
 from fusionerr.models.parametric import Parametric
 from fusionerr.models.population import Population
 from fusionerr.rules.base import Rule
@@ -180,16 +182,29 @@ class Curve:
     def _has_converged(self, level: Any) -> bool:
         """Whether larger sizes cannot matter: the error is far nearer its limit than the level is.
 
-        That is known only of our own rules that count votes, on items that are all alike.
+        That is known only of our own rules that count votes, on items that are all alike, or on
+        each component of a small mixture.
         """
-        ours = all(map(is_ours, (type(self.rule), *self.model.lineage)))
-        if not ours or self._turns or not isinstance(self.rule, LabelRule):
+        if not isinstance(self.rule, LabelRule) or self._starts[-1] <= _BATCHES[-1]:
             return False
-        if self._starts[-1] <= _BATCHES[-1] or not level <= self.limit * (1 + TOLERANCE):
+        for part in self._parts:
+            if part._turns or not all(map(is_ours, (type(self.rule), *part.model.lineage))):
+                return False
+        if not level <= self.limit * (1 + TOLERANCE):
             return False
         near = max(abs(level - self.limit) / 100, self.limit * TOLERANCE / 100)
-        errors = (math.exp(self.log(self._least(start))) for start in self._starts[-2:])
-        return all(abs(error - self.limit) < near for error in errors)
+        sizes = [self._least(start) for start in self._starts[-2:]]
+        return all(
+            abs(math.exp(part.log(L)) - part.limit) < near for part in self._parts for L in sizes
+        )
+
+    @cached_property
+    def _parts(self) -> list["Curve"]:
+        """The curve of each component of a small mixture, or else this one."""
+        model = self.model
+        if not isinstance(model, Mixture) or self.rule.trained or len(model.models) > FEW:
+            return [self]
+        return [Curve(self.rule, each, self.ties, self.sizes) for each in model.models]
 
     @property
     def _turns(self) -> bool:

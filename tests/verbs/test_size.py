@@ -263,3 +263,10 @@ def test_a_rule_that_needs_more_votes_than_there_are_always_errs():
     greedy = Share(1, 1)
     assert fe.error(greedy, fe.PatternOfSuccess(0.7, [1, 3])).tolist() == [1, 1]
     assert fe.error(greedy, fe.PatternOfSuccess(0.3, 1), digits=20) == 1
+
+
+def test_a_search_ends_once_every_component_of_a_mixture_is_at_its_limit():
+    components = [fe.Multiclass([0.6, 0.3, 0.1]), fe.Multiclass([0.3, 0.4, 0.3])]
+    model = fe.Mixture(components, [0.7, 0.3])
+    scan = fe.error("vote", model.replace(L=np.arange(1, 200)))
+    assert fe.best_size("vote", model) == np.argmin(scan) + 1
