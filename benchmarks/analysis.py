@@ -102,7 +102,7 @@ def replay(real: str | None, level: float = 0.95) -> Job:
         return np.reshape(polls, (len(log), orders, 2))
 
     with warnings.catch_warnings(action="ignore"):
-        ensemble = read(log)
+        ensemble = read(log, normalize=False)
 
     def ours():
         return fe.Report(ensemble, "split").replay(fe.UntilConfident(level))
