@@ -83,7 +83,7 @@ def test_other_rules_and_more_votes_than_there_are_are_refused():
     ],
 )
 def test_real_logs_give_what_a_plain_loop_over_100_000_orders_did(name, sizes, errors):
-    report = fe.analyze(Path(FOLDER, f"{name}.jsonl"))
+    report = fe.analyze(Path(FOLDER, f"{name}.jsonl"), normalize=False)
     leads = map(fe.FirstToLead, (4, 2))
     replays = [
         *map(report.replay, [fe.UntilSettled(), fe.UntilConfident(0.95), *leads, fe.FirstTo(5)])
