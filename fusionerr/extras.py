@@ -9,7 +9,6 @@ from fusionerr.exceptions import MissingExtra
 _PACKAGES = {
     "dask": ("dask", "cluster"),
     "distributed": ("dask[distributed]", "cluster"),
-    "math_verify": ("math-verify", "data"),
     "openpyxl": ("openpyxl", "data"),
     "pandas": ("pandas", "data"),
     "plotly": ("plotly", "explore"),

@@ -18,8 +18,9 @@ from fusionerr.analysis.interval import Interval
 from fusionerr.analysis.prediction import fitting, matching
 from fusionerr.analysis.prediction.calibration import Calibration, Thresholds, fewest_items
 from fusionerr.analysis.prediction.evidence import Evidence, Likelihoods, Scored
+from fusionerr.analysis.reading.notes import counted
 from fusionerr.analysis.tally import blocks
-from fusionerr.analysis.text.phrases import counted, percent
+from fusionerr.analysis.text.phrases import percent
 from fusionerr.extras import require
 from fusionerr.rules.coding import ABSTAIN, code_type
 from fusionerr.rules.stopping import StoppingRule

@@ -6,11 +6,11 @@ from scipy.special import ndtri
 from fusionerr.analysis.comparison.stopping import STOPS, call
 from fusionerr.analysis.curves.sizes import LARGEST, Curves
 from fusionerr.analysis.fits.consensus import ITEMS_PER_CLASS
+from fusionerr.analysis.reading.notes import counted
 from fusionerr.analysis.tally import Tally
 from fusionerr.analysis.text.phrases import (
     Summary,
     amount,
-    counted,
     listed,
     names,
     percent,

@@ -5,6 +5,8 @@ from typing import Any
 
 from rich.cells import cell_len, set_cell_size
 
+from fusionerr.analysis.reading.notes import counted
+
 #: The report as plain data, or a part of it.
 Summary = dict[str, Any]
 
@@ -20,10 +22,6 @@ def rule_name(rule: str, summary: Summary) -> str:
     if rule == "best_member" and summary["verdict"][rule]["per_item"]:
         return "each item's best voter"
     return _SPELLINGS.get(rule, rule.replace("_", " "))
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def names(members: Sequence[str], most: int = 5, width: int = 48) -> str:

@@ -1,12 +1,12 @@
 """The advice and its evidence, in the same words for a terminal, a notebook and a page."""
 
 from fusionerr.analysis.comparison.table import BOUNDS
+from fusionerr.analysis.reading.notes import counted
 from fusionerr.analysis.text.advice import APPLY
 from fusionerr.analysis.text.details import details, left_out
 from fusionerr.analysis.text.phrases import (
     Summary,
     amount,
-    counted,
     difference,
     percent,
     points,
