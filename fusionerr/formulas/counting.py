@@ -93,7 +93,7 @@ def has_share(rule: CountingRule, model: Model) -> bool:
 
 def too_few(fewer_right: Callable[[Expr], Expr], rule: CountingRule, L: Expr, ties: Ties) -> Expr:
     """The error of a rule that counts, given the probability that fewer than k of L are right."""
-    to_win, to_tie = S(rule.needed(L)), S(rule.needed_to_tie(L))
+    to_win, to_tie = rule.thresholds(L)
     shares = {to_win: S.One} if to_win == to_tie else {to_win: TIE[ties], to_tie: 1 - TIE[ties]}
     return Add(*(share * fewer_right(k) for k, share in shares.items() if share))
 

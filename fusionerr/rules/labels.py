@@ -2,12 +2,13 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import Any, NoReturn, Self
 
 import numpy as np
 from sympy import Dummy, Expr, Id, Max, Rational, S, ceiling, floor, sympify
 
+from fusionerr.arguments.names import is_ours
 from fusionerr.arguments.parameters import as_floats, is_symbolic, number, vector
 from fusionerr.arguments.ties import Ties, loss
 from fusionerr.display.style import GREY, INDIGO, INK, OLIVE, ORANGE, PINK, SKY, WINE, Look
@@ -55,11 +56,16 @@ class CountingRule(LabelRule):
 
     @abstractmethod
     def needed(self, L: Expr) -> Expr:
-        """The fewest right votes that win. L is a sympy number or symbol."""
+        """The fewest right votes that win. L may be a symbol, so use sympy and not `math`."""
 
     def needed_to_tie(self, L: Expr) -> Expr:
         """The fewest right votes that tie or win."""
         return self.needed(L)
+
+    def thresholds(self, L: Expr) -> list[Expr]:
+        """`needed` and `needed_to_tie` as formulas take them. Those of a user are checked."""
+        methods = self.needed, self.needed_to_tie
+        return [S(one(L)) if is_ours(type(self)) else _checked(self, one, L) for one in methods]
 
     def counts(self, classes: int) -> bool:
         """Whether the number of right votes is all that matters, among this many classes."""
@@ -69,18 +75,34 @@ class CountingRule(LabelRule):
     def share(self) -> Expr | None:
         """What `needed` / L tends to, where `needed` is linear in L but for its rounding."""
         L = Dummy(integer=True, positive=True)
-        slopes = {
-            S(needed(L)).replace(floor, Id).replace(ceiling, Id).diff(L)
-            for needed in (self.needed, self.needed_to_tie)
-        }
+        slopes = {k.replace(floor, Id).replace(ceiling, Id).diff(L) for k in self.thresholds(L)}
         slope = slopes.pop()
         return slope if not slopes and slope.is_number and 0 <= slope <= 1 else None
 
     def margin(self, outputs: TwoClasses, ties: Ties) -> np.ndarray:
         """How far every output would have to drop for the vote to be lost."""
-        needed = self.needed_to_tie if ties == "correct" else self.needed
-        spare = int(np.clip(outputs.L - int(needed(S(outputs.L))), 0, outputs.L - 1))
+        needed = int(self.thresholds(S(outputs.L))[ties == "correct"])
+        spare = int(np.clip(outputs.L - needed, 0, outputs.L - 1))
         return np.partition(outputs.first, spare, axis=0)[spare] - 0.5
+
+
+def _checked(rule: Rule, needed: Callable[[Expr], Any], L: Expr) -> Expr:
+    """A user's number of votes, rounded up. For a symbol, it must be what small sizes give."""
+    try:
+        votes = sympify(needed(L), strict=True)
+        if L.is_number:
+            return ceiling(votes)
+        general = S(needed(size := Dummy("L")))
+        values = {n: S(needed(S(n))) for n in range(1, 25)}
+        if not all(abs(general.subs(size, n) - value) < 1e-9 for n, value in values.items()):
+            raise ValueError("it gives one result for a number and another for a symbol")
+    except (TypeError, ValueError, LookupError, AttributeError) as fault:
+        raise BadType(
+            f"`{needed.__name__}` of rule {rule} must give a sympy expression of L, which may be a "
+            f"symbol ({fault}); write sympy's ceiling, floor, sqrt, Max and Piecewise in place of "
+            "math, numpy, int, round, max and if"
+        ) from fault
+    return ceiling(votes) if any(value - int(value) for value in values.values()) else votes
 
 
 class Single(LabelRule):

@@ -49,7 +49,7 @@ def zigzag(rule: Rule, classes: int) -> Zigzag:
 def _of_counting(rule: CountingRule, classes: int) -> Zigzag:
     """The period is the number of sizes after which the votes needed repeat their steps."""
     L = Symbol("L", integer=True, positive=True)
-    needed = Tuple(rule.needed(L), rule.needed_to_tie(L))
+    needed = Tuple(*rule.thresholds(L))
     slopes = [step.args[0].diff(L) for step in needed.atoms(floor, ceiling)]
     if not all(slope.is_Rational for slope in slopes):
         return Zigzag()
