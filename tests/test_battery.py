@@ -16,7 +16,7 @@ import pytest
 import sympy
 
 import fusionerr as fe
-from fusionerr.formulas.cache import compiled
+from fusionerr.formulas.compiled import compiled
 from fusionerr.formulas.resolve import has_formula
 from fusionerr.models.wrapper import Wrapper
 from fusionerr.rules.catalog import as_rule
@@ -46,7 +46,7 @@ VALUES = {}
 @pytest.fixture(autouse=True)
 def _keep_the_formulas(monkeypatch):
     """One model has more formulas than the engine keeps, and each test would build them again."""
-    monkeypatch.setattr("fusionerr.formulas.cache._MOST_FORMULAS", 1024)
+    monkeypatch.setattr("fusionerr.formulas.compiled._MOST_FORMULAS", 1024)
 
 
 def near(value, rel=1e-9):

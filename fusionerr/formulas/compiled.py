@@ -1,23 +1,33 @@
-"""Step 3 of a verb: a formula as functions of its symbols, in floats, logarithms and mpmath."""
+"""Step 3 of a verb: a formula as functions of its symbols, in floats, logarithms and mpmath.
 
+Compiled formulas are kept, so that one serves all the models that differ only in their floats.
+"""
+
+import gc
+import math
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
 from mpmath import mp, mpf
 from sympy import Symbol
+from sympy.core.cache import clear_cache as clear_sympys_cache
 
+from fusionerr.arguments.names import is_ours
 from fusionerr.arguments.parameters import positive
 from fusionerr.arguments.ties import Ties
 from fusionerr.formulas.build import formula_of
-from fusionerr.formulas.table import Quantity
+from fusionerr.formulas.table import SIDES, Quantity, built
 from fusionerr.models.base import Model
+from fusionerr.models.parametric import depends_on_size
 from fusionerr.rules.base import Rule
 from fusionerr.special.core.chebyshev import SCALES
+from fusionerr.special.core.lock import lock
 from fusionerr.special.core.probability import LOG_HALF
+from fusionerr.special.core.sensitivity import unless_sensitive
 from fusionerr.symbolic.core import compiler
-from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog, block_size
+from fusionerr.symbolic.core.compiled import Bindings, Compiled, block_size, clear_caches, over
 from fusionerr.symbolic.core.node import Inexact
 from fusionerr.symbolic.core.precise import precise
 from fusionerr.symbolic.interpolation import MANY, At, interpolated
@@ -25,23 +35,27 @@ from fusionerr.symbolic.quadrature import Quadrature
 
 # This near to 1, a value is rounded better from the other side: an error of 0 is an accuracy of 1.
 _NEARLY_ONE = 1 - 1e-12
-_OTHER_SIDE: dict[Quantity, Quantity] = {"error": "accuracy", "accuracy": "error"}
+_MOST_FORMULAS, _MOST_BYTES, _LARGE_BYTES = 256, 2**25, 2**14
+
+_symbol = cache(Symbol)
+#: The long vectors that formulas have been built on since the caches were last emptied.
+_held: dict[int, Any] = {}
 
 
 class CompiledFormula:
-    """A formula's `value` and `log`. Both give nan below the resolution of a convolution."""
+    """A formula's expression, and its values."""
 
     def __init__(
         self, of: Quantity, rule: Rule, model: Model, ties: Ties, bound: Iterable[Symbol] = ()
     ) -> None:
         self.of, self._pair = of, (rule, model, ties)
         self.expr = formula_of(of, rule, model, ties)
-        self.symbols = self.expr.free_symbols
+        symbols = self.expr.free_symbols
         #: The symbols that are not among those `bound` to numbers.
-        self.unbound = self.symbols.difference(bound)
+        self.unbound = symbols.difference(bound)
         #: The L up to which the pair needs no further check, once it has passed one.
         self.sure_size: int | None = None
-        self.block = block_size(self.expr)
+        self._block = block_size(self.expr)
         roughest = max(self.expr.atoms(Inexact), key=lambda node: node.resolution, default=None)
         #: What keeps the formula to floats, if anything does.
         self.limitation = "" if roughest is None else roughest.limitation
@@ -49,83 +63,123 @@ class CompiledFormula:
         scales = (name for name in model.parameters if model.checks.get(name) is positive)
         costly = self.expr.has(Quadrature) and not (self.expr.has(At) or self.resolution)
         # In a scale an error has no narrow peak to be missed, as it may have in p.
-        self._scale = next((s for s in map(Symbol, scales) if costly and s in self.symbols), None)
+        self._scale = next((s for s in map(Symbol, scales) if costly and s in symbols), None)
 
-    @cached_property
-    def _logs(self) -> CompiledLog:
-        if self._scale is None:
-            return compiler.logs(self.expr)
-        return interpolated(self.expr, self._scale, self._scale, SCALES)
-
-    @cached_property
-    def _values(self) -> Compiled:
-        values, scale = compiler.values(self.expr), self._scale
-        if scale is None:
-            return values
-        of_many = compiler.from_logs(self._logs)
-        return lambda bindings: (values if np.size(bindings[scale]) < MANY else of_many)(bindings)
-
-    @cached_property
-    def other_side(self) -> "CompiledFormula":
-        """One minus the error or the accuracy."""
-        return CompiledFormula(_OTHER_SIDE[self.of], *self._pair)
-
-    @cached_property
-    def value(self) -> Compiled:
-        values = self._values
-
-        def resolved(bindings: Bindings) -> Any:
-            value = values(bindings)
-            return np.where((value != 0) & (value < self.resolution), np.nan, value)
-
-        known = resolved if self.resolution else values
-        if self.of not in _OTHER_SIDE:
-            return known
-
-        def from_other_side(bindings: Bindings) -> Any:
-            return 1 - self.other_side._values(bindings)
-
-        def compiled(bindings: Bindings) -> Any:
-            value = known(bindings)
-            if (
-                value if isinstance(value, float) else np.maximum.reduce(value, None)
-            ) < _NEARLY_ONE:
-                return value
-            return _redo(value, (value >= _NEARLY_ONE) & (value != 1), bindings, from_other_side)
-
-        return compiled
-
-    @cached_property
-    def log(self) -> Compiled:
-        logs = self._logs
-
-        def from_other_side(bindings: Bindings) -> Any:
-            return np.log1p(-self.other_side.value(bindings)) + 0.0
-
-        def compiled(bindings: Bindings) -> Any:
-            log = logs(bindings)[1]
-            if self.resolution:
-                log = np.where((log > -np.inf) & (log < np.log(self.resolution)), np.nan, log)
-            if self.of not in _OTHER_SIDE:
-                return log
-            return _redo(log, log > LOG_HALF, bindings, from_other_side)
-
-        return compiled
+    def at(self, point: dict[Symbol, Any], log: bool = False) -> Any:
+        """The value or its logarithm in floats. It is nan below the resolution of a convolution."""
+        work = partial(over, self._log if log else self._value, point, self._block)
+        return unless_sensitive(work, self.resolution) if self.limitation else work()
 
     def precisely(self, log: bool = False) -> mpf:
         """The value or its logarithm at mpmath's working precision, where no symbol is left."""
         value = precise(self.expr)(Bindings())
         if not log:
             return value
-        return mp.log(value) if value < 0.5 else mp.log1p(-self.other_side.precisely())
+        return mp.log(value) if value < 0.5 else mp.log1p(-self._other_side.precisely())
+
+    def _value(self, bindings: Bindings) -> Any:
+        value = self._raw_value(bindings)
+        if self.resolution:
+            value = np.where((value != 0) & (value < self.resolution), np.nan, value)
+        greatest = value if isinstance(value, float) else np.maximum.reduce(value, None)
+        if greatest < _NEARLY_ONE or self.of not in SIDES:
+            return value
+        near = (value >= _NEARLY_ONE) & (value != 1)
+        return _redo(value, near, bindings, lambda at: 1 - self._other_side._raw_value(at))
+
+    def _log(self, bindings: Bindings) -> Any:
+        log = self._logs(bindings)[1]
+        if self.resolution:
+            log = np.where((log > -np.inf) & (log < np.log(self.resolution)), np.nan, log)
+        large = (log > LOG_HALF) & (self.of in SIDES)
+        return _redo(log, large, bindings, lambda at: np.log1p(-self._other_side._value(at)) + 0.0)
+
+    def _raw_value(self, bindings: Bindings) -> Any:
+        if self._scale is None or np.size(bindings[self._scale]) < MANY:
+            return self._values(bindings)
+        return compiler.from_logs(self._logs)(bindings)
+
+    @cached_property
+    def _values(self) -> Compiled:
+        return compiler.values(self.expr)
+
+    @cached_property
+    def _logs(self) -> Compiled:
+        if self._scale is None:
+            return compiler.logs(self.expr)
+        return interpolated(self.expr, self._scale, self._scale, SCALES)
+
+    @cached_property
+    def _other_side(self) -> "CompiledFormula":
+        """One minus the error or the accuracy."""
+        return CompiledFormula("accuracy" if self.of == "error" else "error", *self._pair)
 
 
-def _redo(found: Any, where: Any, bindings: Bindings, compiled: Compiled) -> Any:
+def _redo(found: Any, where: Any, bindings: Bindings, function: Compiled) -> Any:
     """`found`, with the values of another function at some points."""
     if not np.any(where):
         return found
     if np.ndim(found) == 0:
-        return compiled(bindings)
+        return function(bindings)
     found = found.copy()
-    found[where] = compiled(bindings.take(where))
+    found[where] = function(bindings.take(where))
     return found
+
+
+def compiled(of: Quantity, rule: Rule, model: Model, ties: Ties) -> CompiledFormula:
+    """The formula that serves this model, and all that differ from it only in their floats."""
+    with lock:
+        key, point = split(of, rule, model, ties)
+        if key not in built:
+            make_room(model)
+            generic = model.substitute(**dict.fromkeys(symbol.name for symbol in point)).symbolic()
+            built[key] = CompiledFormula(of, key[1], generic, ties, point)
+        return built[key]
+
+
+def split(of: Quantity, rule: Rule, model: Model, ties: Ties) -> tuple[Any, dict[Symbol, Any]]:
+    """A formula's key, with the parameters that enter it exactly, and the numbers for its symbols.
+
+    Floats would lose what a fraction says, and a default, such as rho = 0, has simpler formulas.
+    """
+    simplest = rule.simplest_for(L := model.L, model.classes)
+    key: tuple[Any, ...] = (of, simplest, type(rule), model.structure, ties)
+    point: dict[Symbol, Any] = {}
+    parameters = model.parameters
+    exact = parameters if type(L) is not int and _has_exact_limit(model) else model.defaults
+    for name, value in parameters.items():
+        if type(value) in (float, int) and value != exact.get(name) and value != math.inf:
+            point[_symbol(name)] = float(value)
+        elif type(value) is np.ndarray:
+            point[_symbol(name)] = value
+        else:
+            key += (name, value)
+    return key, point
+
+
+def _has_exact_limit(model: Model) -> bool:
+    """Whether L grows in a model whose limit is derived from its numbers, and not stated for all.
+
+    Sympy needs the signs of the parameters that go with L, and a user's noise may lack a mean.
+    """
+    is_users = not all(map(is_ours, model.lineage))
+    return type(model.L) is not np.ndarray and (is_users or depends_on_size(model))
+
+
+def make_room(model: Model) -> None:
+    """Empty the caches when they hold many formulas, or long vectors that formulas keep alive."""
+    if len(built) >= _MOST_FORMULAS:
+        built.clear()
+    data = [field for name, field in vars(model).items() if name not in model.checks]
+    # By identity, so that many questions about one model count it once.
+    large = {id(field): field for field in data if getattr(field, "nbytes", 0) > _LARGE_BYTES}
+    if not large.keys() - _held.keys():
+        return
+    if sum(field.nbytes for field in _held.values()) > _MOST_BYTES:
+        built.clear()
+        _held.clear()
+        clear_caches()
+        clear_sympys_cache()
+        # A formula's functions refer back to it, so only the collector frees it.
+        gc.collect()
+    _held.update(large)

@@ -10,8 +10,7 @@ import numpy as np
 
 from fusionerr.arguments.parameters import refuse_unless
 from fusionerr.exceptions import BadType, BadValue, Refusal
-from fusionerr.formulas.cache import compiled
-from fusionerr.formulas.compiled import CompiledFormula
+from fusionerr.formulas.compiled import CompiledFormula, compiled
 from fusionerr.formulas.resolve import has_formula
 from fusionerr.models.base import Model
 from fusionerr.models.parametric import Parametric, parametric

@@ -16,7 +16,7 @@ from sympy import Symbol
 
 from fusionerr.arguments.parameters import as_floats, is_numeric, probability
 from fusionerr.exceptions import BadType, BadValue, Unreachable, spelled
-from fusionerr.formulas.cache import compiled, split
+from fusionerr.formulas.compiled import compiled, split
 from fusionerr.formulas.table import VAST
 from fusionerr.models.base import Model, broadcast_shape
 from fusionerr.models.detectors import Detectors
@@ -24,7 +24,6 @@ from fusionerr.models.given import Given
 from fusionerr.models.parametric import parametric
 from fusionerr.rules.labels import KOutOfN
 from fusionerr.special.core.lock import lock
-from fusionerr.symbolic.core.compiled import over
 from fusionerr.verbs.evaluate import error
 from fusionerr.verbs.unknown import with_size_named
 
@@ -97,7 +96,7 @@ def log_rates(model: Model, k: Any, given: int) -> Any:
     question: Any = "error", KOutOfN(_K), Given(model, given), "split"
     with lock:
         formula, point = compiled(*question), split(*question)[1]
-        return over(formula.log, point | {_K: np.asarray(k, float)}, formula.block)
+        return formula.at(point | {_K: np.asarray(k, float)}, log=True)
 
 
 class _Search:

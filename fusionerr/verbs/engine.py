@@ -1,11 +1,10 @@
 """The way from a rule and a model to a number, which every verb takes.
 
 `_by_formula` has the four steps: resolve the pair to an entry of the table, build its expression,
-compile that, and evaluate it. A model that no one formula serves is first taken apart.
+compile that, and evaluate it. `_in_floats` first takes apart a model that needs several formulas.
 """
 
 import math
-from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import Any, NoReturn
@@ -17,20 +16,17 @@ from fusionerr.arguments.parameters import count, is_infinite, is_symbolic
 from fusionerr.arguments.ties import Ties, check_ties
 from fusionerr.exceptions import BadValue, NoFormula, OutOfReach, Refusal, spelled
 from fusionerr.formulas.build import formula_of
-from fusionerr.formulas.cache import compiled, make_room, split
-from fusionerr.formulas.compiled import CompiledFormula
-from fusionerr.formulas.resolve import advised, check_pair, sure_size
+from fusionerr.formulas.compiled import CompiledFormula, compiled, make_room, split
+from fusionerr.formulas.resolve import advised, check_pair, has_formula, sure_size
 from fusionerr.formulas.table import Quantity, built
 from fusionerr.models.base import Model, check_model
 from fusionerr.models.parametric import Parametric, depends_on_size, following
 from fusionerr.rules.base import Rule
 from fusionerr.rules.catalog import RuleLike, as_rule
 from fusionerr.special.core.lock import lock
-from fusionerr.special.core.sensitivity import unless_sensitive
 from fusionerr.symbolic.cases import for_algebra
 from fusionerr.symbolic.convolution import Convolution
 from fusionerr.symbolic.core import node
-from fusionerr.symbolic.core.compiled import over
 from fusionerr.symbolic.core.precise import converged
 
 MOST_DIGITS = 1000
@@ -76,17 +72,17 @@ def evaluate(
         rule, model = _read(rule, model, ties), following(model)
         if digits is not None:
             return _to_digits(of, checked(rule, model, ties, of), model, ties, digits, log)
-        formula, result = _in_floats(of, rule, model, ties, log)
+        result = _in_floats(of, rule, model, ties, log)
     if result != result if type(result) is float else np.isnan(np.max(result, initial=0)):
         place: Any = np.unravel_index(np.argmax(np.isnan(result)), np.shape(result))
+        formula = compiled(of, rule, point := model.at(place), ties)
         reason = "cannot be computed to the promised accuracy"
-        if formula.resolution:
-            reason = (
-                f"is too near 0 for {formula.limitation}; {spelled('fe.simulate')} may estimate it"
-            )
-        elif formula.limitation:
+        if formula.limitation:
             reason += f": it rests on {formula.limitation}"
-        raise BadValue(f"the {'log_' * log}{of} of {rule} under {model.at(place)} {reason}")
+        if formula.resolution:
+            way_out = f"{spelled('fe.simulate')} may estimate it"
+            reason = f"is too near 0 for {formula.limitation}; {way_out}"
+        raise BadValue(f"the {'log_' * log}{of} of {rule} under {point} {reason}")
     return result
 
 
@@ -95,7 +91,7 @@ def where_known(
 ) -> Any:
     """`evaluate` in floats, with nan in place of a value that is too small to be computed."""
     with lock:
-        return _in_floats(of, _read(rule, model, ties), model, ties, log)[1]
+        return _in_floats(of, _read(rule, model, ties), model, ties, log)
 
 
 def rough_log_error(rule: RuleLike, model: Model, ties: Ties) -> Any:
@@ -116,9 +112,9 @@ def checked(rule: RuleLike, model: Model, ties: Ties, of: Quantity = "error") ->
     return rule
 
 
-def resolution_of(rule: Rule, model: Model) -> float:
-    """The absolute accuracy of an error that takes a convolution, and 0 for any other."""
-    return compiled("error", rule, model, "split").resolution
+def resolution_of(rule: Rule, model: Model, of: Quantity = "error", ties: Ties = "split") -> float:
+    """The absolute accuracy of a formula that takes a convolution, and 0 for any other."""
+    return compiled(of, rule, model, ties).resolution
 
 
 def _read(rule: RuleLike, model: Model, ties: Ties) -> Rule:
@@ -128,18 +124,52 @@ def _read(rule: RuleLike, model: Model, ties: Ties) -> Rule:
     return rule
 
 
-def _in_floats(
-    of: Quantity, rule: Rule, model: Model, ties: Ties, log: bool
-) -> tuple[CompiledFormula, Any]:
-    """The values, with the formula that gave them."""
+def _in_floats(of: Quantity, rule: Rule, model: Model, ties: Ties, log: bool) -> Any:
+    """The model is taken apart unless one formula serves all of it. An invalid point gives nan."""
     if type(model) is Parametric:
-        return _with_symbols(of, rule, model, ties, log)
-    return _by_formula(of, rule, model, ties, log)
+        if not model.shape or not (left := model.valid()).any():
+            return _in_floats(of, rule, Model.at(model, (0,) * len(model.shape)).plain(), ties, log)
+    elif _has_one_formula(of, rule, model):
+        return _by_formula(of, rule, model, ties, log)
+    else:
+        left = np.ones(model.shape, bool)
+    result, infinite = np.full(model.shape, np.nan), np.asarray(is_infinite(model.L))
+    for rows in filter(np.any, (left & infinite, left & ~infinite)):
+        # Many formulas take no symbols, and a user's expression may overflow in floats.
+        with suppress(Refusal if type(model) is Parametric else NoFormula):
+            if _has_one_formula(of, rule, part := _rows(model, rows)):
+                result[rows] = _by_formula(of, rule, part, ties, log)
+                left[rows] = np.isnan(result[rows]) & (not resolution_of(rule, part, of, ties))
+    for index in zip(*np.nonzero(left), strict=True):
+        result[index] = _in_floats(of, rule, model.at(index), ties, log)
+    return result
 
 
-def _by_formula(
-    of: Quantity, rule: Rule, model: Model, ties: Ties, log: bool
-) -> tuple[CompiledFormula, Any]:
+def _has_one_formula(of: Quantity, rule: Rule, model: Model) -> bool:
+    """Not so where an array holds fractions, some infinite sizes, or values for an exact limit."""
+    L, values = model.L, model.parameters.values()
+    if np.ndarray not in map(type, values):
+        return True
+    if any(type(value) is np.ndarray and value.dtype == object for value in values):
+        return False
+    if type(L) is not np.ndarray:
+        return type(L) is not float or not depends_on_size(model)
+    if L.dtype == float:
+        return False
+    # A trimmed mean may be the average at some sizes, and the median at the others.
+    is_same = rule.simplest_for(int(L.max(initial=1)), model.classes) is rule
+    return is_same or has_formula(rule, model, of)
+
+
+def _rows(model: Model, mask: np.ndarray) -> Model:
+    """The model at some of its points, in flat arrays. Their sizes are all finite, or none is."""
+    arrays = ((name, value) for name, value in model.parameters.items() if np.ndim(value))
+    part = model.substitute(**{n: np.broadcast_to(v, model.shape)[mask] for n, v in arrays})
+    L = part.parameters.get("L")
+    return part.replace(L=math.inf if is_infinite(L[0]) else L) if np.ndim(L) else part
+
+
+def _by_formula(of: Quantity, rule: Rule, model: Model, ties: Ties, log: bool) -> Any:
     key, point = split(of, rule, model, ties)
     formula, L = built.get(key), model.L
 
@@ -147,16 +177,7 @@ def _by_formula(
     if formula and type(L) is int and (formula.sure_size or 0) >= L:
         rule.check_size(L)
     else:
-        try:
-            check_pair(rule, model, of)
-        except NoFormula:
-            # A trimmed mean may be the average at some sizes, and the median at the others.
-            sizes = np.unique(L).tolist() if type(L) is np.ndarray else ()
-            if all(rule.simplest_for(size, model.classes) is rule for size in sizes):
-                raise
-            return _point_by_point(of, rule, model, ties, log)
-    if np.ndarray in map(type, point.values()) and (in_parts := _parts_needed(model)):
-        return in_parts(of, rule, model, ties, log)
+        check_pair(rule, model, of)
 
     try:
         # Build and compile, with a symbol for each float.
@@ -167,64 +188,9 @@ def _by_formula(
             formula.sure_size = sure_size(rule, model, of)
 
         # Evaluate, with the floats for those symbols.
-        function = formula.log if log else formula.value
-        if not formula.limitation:
-            return formula, over(function, point, formula.block)
-        work = partial(over, function, point, formula.block)
-        return formula, unless_sensitive(work, formula.resolution)
+        return formula.at(point, log)
     except OutOfReach as refusal:
         raise advised(refusal, model, of) from None
-
-
-def _parts_needed(model: Model) -> Callable[..., tuple[CompiledFormula, Any]] | None:
-    """How to take apart a model with arrays whose points do not share one formula."""
-    L, values = model.L, model.parameters.values()
-    has_fractions = any(type(value) is np.ndarray and value.dtype == object for value in values)
-    if has_fractions or (type(L) is float and depends_on_size(model)):
-        return _point_by_point
-    return _with_limits if type(L) is np.ndarray and L.dtype == float else None
-
-
-def _point_by_point(
-    of: Quantity, rule: Rule, model: Model, ties: Ties, log: bool
-) -> tuple[CompiledFormula, Any]:
-    points = (model.at(index) for index in np.ndindex(model.shape))
-    found = [_in_floats(of, rule, point, ties, log) for point in points]
-    return found[0][0], np.reshape([value for _, value in found], model.shape)
-
-
-def _with_symbols(
-    of: Quantity, rule: Rule, model: Parametric, ties: Ties, log: bool
-) -> tuple[CompiledFormula, Any]:
-    """For values of a model's symbols. The result is nan where the model is not valid."""
-    if not model.shape or not (valid := model.valid()).any():
-        return _in_floats(of, rule, Model.at(model, (0,) * len(model.shape)).plain(), ties, log)
-    points, result = _rows(model, valid), np.full(model.shape, np.nan)
-    with suppress(Refusal):
-        formula, result[valid] = _by_formula(of, rule, points, ties, log)
-        if formula.resolution or not np.isnan(result[valid]).any():
-            return formula, result
-    # Many formulas take numbers only, and a user's expression may overflow in floats.
-    formula, result[valid] = _point_by_point(of, rule, points, ties, log)
-    return formula, result
-
-
-def _rows(model: Model, mask: np.ndarray) -> Model:
-    """The model at some of its points, in flat arrays."""
-    arrays = ((name, value) for name, value in model.parameters.items() if np.ndim(value))
-    return model.substitute(**{n: np.broadcast_to(v, model.shape)[mask] for n, v in arrays})
-
-
-def _with_limits(
-    of: Quantity, rule: Rule, model: Model, ties: Ties, log: bool
-) -> tuple[CompiledFormula, Any]:
-    """For an array of sizes of which some are infinite."""
-    sizes, result = np.broadcast_to(model.L, model.shape), np.empty(model.shape)
-    infinite = is_infinite(sizes)
-    for rows, L in ((infinite, math.inf), (~infinite, sizes[~infinite].astype(int))):
-        if np.size(L):
-            formula, result[rows] = _in_floats(of, rule, _rows(model, rows).replace(L=L), ties, log)
-    return formula, result
 
 
 def _refuse_symbols(symbols: set[Symbol], rule: Rule, model: Model) -> NoReturn:
