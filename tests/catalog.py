@@ -34,9 +34,32 @@ def models(L):
     return bare + wrapped
 
 
+def examples(cls, L):
+    """Rules of a class for L members: with the arguments listed here, or else its own examples."""
+    unequal, equal = range(L, 0, -1), [2] * L
+    arguments = {
+        fe.AtLeast: [min(2, L), L],
+        fe.KOutOfN: [1, max(L - 1, 1)],
+        fe.ThresholdVote: [0.3, 0.5, 0.75],
+        fe.WeightedVote: [None, unequal, equal, [*equal[1:], -1]],
+        fe.OrderStatistic: [min(2, L)],
+        fe.TrimmedMean: [0, 0.5],
+        fe.GeneralizedMean: [-np.inf, 0, 1, 2],
+        fe.WeightedAverage: [None, unequal, equal],
+        fe.WeightedProduct: [None, unequal],
+        fe.FirstToLead: [2],
+        fe.FirstTo: [2] if L % 2 else [],
+        # Among a few members it is `FirstToLead` over again.
+        fe.UntilConfident: [0.8] if L > 4 else [],
+    }
+    if cls is fe.UntilSettled and not L % 2:
+        return []
+    return list(map(cls, arguments[cls])) if cls in arguments else cls.examples(L)
+
+
 def rules(L):
     classes = sorted(named_subclasses(fe.Rule).items())
-    return [*(rule for _, cls in classes for rule in cls.examples(L)), as_rule(np.median)]
+    return [*(rule for _, cls in classes for rule in examples(cls, L)), as_rule(np.median)]
 
 
 def answer(verb, *arguments, **options):

@@ -24,7 +24,7 @@ from fusionerr.rules.labels import LabelRule
 from fusionerr.symbolic.core.node import Inexact
 from fusionerr.symbolic.quadrature import Quadrature
 from fusionerr.symbols import p
-from tests.catalog import PAIRS, answer, models, rules
+from tests.catalog import PAIRS, answer, examples, models, rules
 from tests.strangers import Triangle
 
 TIES = ("split", "error", "correct")
@@ -288,7 +288,7 @@ def test_the_endings_of_a_threshold_vote_are_those_of_fused_draws(model):
         drawn = drawn < 0.5
     elif drawn.ndim == 3:
         drawn = drawn.argmax(axis=-1)
-    for rule in fe.ThresholdVote.examples(model.L):
+    for rule in examples(fe.ThresholdVote, model.L):
         if has_formula(rule, model):
             outcome = fe.threshold_vote(model, rule.alpha)
             votes = np.where(drawn < 0, np.nan, drawn).T

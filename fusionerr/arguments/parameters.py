@@ -67,11 +67,13 @@ def is_infinite(L: Parameter) -> Any:
     return L is sympy.oo or L == math.inf  # noqa: SIM300
 
 
-def count(name: str, value: object) -> int:
-    """One whole number from 1 up: neither an array nor a symbol."""
+def count(name: str, value: object, most: float = math.inf) -> int:
+    """One whole number from 1 to `most`: neither an array nor a symbol."""
     whole = size(name, value)
     if not isinstance(whole, int):
         raise BadType(f"{name} must be one whole number, got {value!r}")
+    if whole > most:
+        raise BadValue(f"{name} must be at most {most:,}, got {whole:,}")
     return whole
 
 

@@ -2,16 +2,16 @@
 
 import dataclasses
 import inspect
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from fractions import Fraction
+from functools import lru_cache
 from numbers import Rational
+from operator import attrgetter
 from typing import Any, ClassVar, Self, dataclass_transform
 
 import numpy as np
 
-from fusionerr.arguments.parameters import number
 from fusionerr.arguments.ties import Ties, loss
 from fusionerr.display.style import INDIGO, Look
 from fusionerr.exceptions import BadValue, spelled
@@ -50,11 +50,26 @@ class Rule(ABC):
     needs_scores: ClassVar[bool] = False
     #: Whether it favours one of two classes, so that its error depends on which is the true one.
     needs_priors: ClassVar[bool] = False
+    #: Whether it takes its parameters from the model, or from training data.
+    trained: ClassVar[Any] = False
+    #: Whether the classes that got no vote can be left out of an item's tally.
+    sparse: ClassVar[Any] = False
+    #: A weight for each member, where the rule has them. They fix L.
+    member_weights: ClassVar[Any] = None
+    #: The least L that it takes.
+    fewest: ClassVar[Any] = 1
+    #: By field, the function that reads and checks a value that is given for it.
+    checks: ClassVar[dict[str, Callable[[str, Any], Any]]] = {}
 
     def __init_subclass__(cls) -> None:
         # Making a dataclass is slow, and most rules have nothing to add to their base's.
-        if Rule in cls.__bases__ or inspect.get_annotations(cls) or "__post_init__" in vars(cls):
+        if Rule in cls.__bases__ or inspect.get_annotations(cls):
             dataclasses.dataclass(frozen=True, eq=False, repr=False)(cls)
+
+    def __post_init__(self) -> None:
+        for name, check in self.checks.items():
+            if vars(self)[name] is not self.__dataclass_fields__[name].default:
+                vars(self)[name] = check(name, vars(self)[name])
 
     @classmethod
     def examples(cls, L: int) -> list[Self]:
@@ -95,21 +110,6 @@ class Rule(ABC):
             f"{spelled('rare=True')} cannot search for errors of {self}; use more trials instead"
         )
 
-    @property
-    def member_weights(self) -> tuple[Any, ...] | None:
-        """A weight for each member, where the rule has them. They fix L."""
-        return None
-
-    @property
-    def trained(self) -> bool:
-        """Whether it takes its parameters from the model, or from training data."""
-        return False
-
-    @property
-    def fewest(self) -> int:
-        """The least L that it takes."""
-        return 1
-
     def simplest(self) -> "Rule":
         """The usual rule that always decides as this one does."""
         return self
@@ -147,62 +147,44 @@ class Rule(ABC):
         return hash((type(self), *vars(self).values()))
 
     def __repr__(self) -> str:
-        return self._written(_in_full)
+        shown = []
+        for place, field in enumerate(dataclasses.fields(self)):
+            if (value := vars(self)[field.name]) is not None:
+                text = repr(list(value) if isinstance(value, tuple) else value)
+                shown.append(f"{field.name}={text}" if place else text)
+        by_name = self.name and not dataclasses.fields(self)
+        return self.name if by_name else f"{type(self).__name__}({', '.join(shown)})"
 
     def __format__(self, spec: str) -> str:
         """As a message names it: with the length of a long list in place of its numbers."""
-        is_long = any(map(_is_long, vars(self).values()))
-        return format(self._written(_in_short) if is_long else str(self), spec)
-
-    def _written(self, show: Callable[[Any], str]) -> str:
-        names = [field.name for field in dataclasses.fields(self)]
-        if self.name and not names:
-            return self.name
-        shown = [
-            show(value) if name == names[0] else f"{name}={show(value)}"
-            for name in names
-            if (value := vars(self)[name]) is not None
-        ]
-        return f"{type(self).__name__}({', '.join(shown)})"
+        text = str(self)
+        for value in vars(self).values():
+            if isinstance(value, tuple) and len(value) > _MOST_SHOWN:
+                text = text.replace(repr(list(value)), f"<{len(value):,} numbers>")
+        return format(text, spec)
 
 
-def _in_full(value: Any) -> str:
-    return repr(list(value) if isinstance(value, tuple) else value)
+class OptionalWeights(Rule):
+    """A rule that is trained where its `weights` are left out."""
+
+    weights: Any = None
+
+    member_weights = property(attrgetter("weights"))
+    trained = property(lambda self: self.weights is None)
+
+    def check_fixed(self, L: int) -> None:
+        if self.trained:
+            raise BadValue(
+                f"{self} needs weights here, since outputs alone do not tell the optimal ones; "
+                f"give them, or train fusionerr.combiners.{type(self).__name__}Combiner"
+            )
+        self.check_size(L)
 
 
-def _in_short(value: Any) -> str:
-    return f"<{len(value):,} numbers>" if _is_long(value) else _in_full(value)
-
-
-def _is_long(value: Any) -> bool:
-    return isinstance(value, tuple) and len(value) > _MOST_SHOWN
-
-
-class OptionalWeights:
-    """For a rule that is trained where its `weights` are left out."""
-
-    weights: Any
-
-    @property
-    def member_weights(self) -> tuple[Any, ...] | None:
-        return self.weights
-
-    @property
-    def trained(self) -> bool:
-        return self.weights is None
-
-
-def as_k(given: Any) -> int:
-    """A rule's `k`, which is a number of members."""
-    k = number("k", given)
-    if not 1 <= k < math.inf or k != int(k):
-        raise BadValue(f"k must be a whole number, 1 or more, got {k}")
-    return int(k)
-
-
-def times(share: Any, L: int) -> Fraction:
-    """A share of L members. It is whole where only rounding says otherwise, as in 5/6 of 6."""
-    product = as_fraction(share) * L
-    whole = round(product)
-    rounded = not isinstance(share, Rational) and abs(product - whole) <= whole * 2.0**-52
-    return Fraction(whole) if rounded else product
+@lru_cache(maxsize=64, typed=True)
+def intended(share: Any) -> Fraction:
+    """A share as an exact ratio. A float within a rounding of a simple one, as 5/6, is that one."""
+    given = as_fraction(share)
+    simple = given.limit_denominator(10**6)
+    rounded = not isinstance(share, Rational) and abs(simple - given) <= simple * 2.0**-52
+    return simple if rounded else given

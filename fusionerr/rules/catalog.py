@@ -32,14 +32,8 @@ __getattr__ = moved_from(__name__)
 def rule_classes() -> dict[str, type[Rule]]:
     """Our rules' classes by name, in the order of the book's tables."""
     found = {name: cls for name, cls in named_subclasses(Rule).items() if is_ours(cls)}
-    ordered = (
-        labels.Single,
-        *vars(soft).values(),
-        *vars(labels).values(),
-        *vars(stopping).values(),
-        *vars(scores).values(),
-    )
-    return {cls.name: cls for cls in ordered if cls in found.values()} | found
+    defined = (each for part in (soft, labels, stopping, scores) for each in vars(part).values())
+    return {cls.name: cls for cls in (labels.Single, *defined) if cls in found.values()} | found
 
 
 def named_rules() -> dict[str, Rule]:

@@ -3,21 +3,22 @@
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Hashable
-from typing import Any, NoReturn, Self
+from operator import attrgetter
+from typing import Any, NoReturn
 
 import numpy as np
 from sympy import Dummy, Expr, Id, Max, Rational, S, ceiling, floor, sympify
 
 from fusionerr.arguments.names import is_ours
-from fusionerr.arguments.parameters import as_floats, is_symbolic, number, vector
+from fusionerr.arguments.parameters import as_floats, count, is_symbolic, number, vector
 from fusionerr.arguments.ties import Ties, loss
 from fusionerr.display.style import GREY, INDIGO, INK, OLIVE, ORANGE, PINK, SKY, WINE, Look
 from fusionerr.exceptions import BadType, BadValue, spelled
-from fusionerr.rules.base import OptionalWeights, Rule, as_k, times
+from fusionerr.rules.base import OptionalWeights, Rule, intended
 from fusionerr.rules.coding import ABSTAIN, with_label
-from fusionerr.rules.outputs import Outputs, Truth, TwoClasses, of_truth
+from fusionerr.rules.outputs import Outputs, Profiles, Truth, TwoClasses, of_truth
+from fusionerr.rules.voting import weighted_winners, whole_units
 from fusionerr.rules.winners import Scores, count_true, pick, winners
-from fusionerr.special.core.fractions import as_fraction
 
 
 class LabelRule(Rule):
@@ -30,9 +31,6 @@ class LabelRule(Rule):
     >>> fe.fuse(Fewest(), [["cat", "dog", "dog"]]).tolist()
     ['cat']
     """
-
-    #: Whether the classes that got no vote can be left out of an item's tally.
-    sparse = False
 
     def scores(self, outputs: Outputs) -> Scores:
         return outputs.tally(self.member_weights)
@@ -152,7 +150,7 @@ class Vote(_ByHalves):
     may_refuse = False
 
     def winners(self, outputs: Outputs) -> np.ndarray:
-        return outputs.plurality()
+        return winners(outputs.totals, terms=outputs.L, scale=outputs.L)
 
 
 class Majority(_ByHalves):
@@ -247,17 +245,8 @@ class AtLeast(_ByTruth):
 
     name = "at_least"
     look = Look(WINE, ">")
-
-    def __post_init__(self) -> None:
-        vars(self)["k"] = as_k(self.k)
-
-    @classmethod
-    def examples(cls, L: int) -> list[Self]:
-        return [cls(min(2, L)), cls(L)]
-
-    @property
-    def fewest(self) -> int:
-        return self.k
+    checks = {"k": count}
+    fewest = property(attrgetter("k"))
 
     def check_fixed(self, L: int) -> NoReturn:
         raise BadValue(
@@ -281,17 +270,8 @@ class KOutOfN(LabelRule):
     name = "k_out_of_n"
     look = Look(WINE, "$k$")
     smooth = needs_priors = True
-
-    def __post_init__(self) -> None:
-        vars(self)["k"] = self.k if is_symbolic(self.k) else as_k(self.k)
-
-    @classmethod
-    def examples(cls, L: int) -> list[Self]:
-        return [cls(1), cls(max(L - 1, 1))]
-
-    @property
-    def fewest(self) -> int:
-        return 1 if is_symbolic(self.k) else self.k
+    checks = {"k": lambda name, k: k if is_symbolic(k) else count(name, k)}
+    fewest = property(lambda self: 1 if is_symbolic(self.k) else self.k)
 
     def needed_on(self, truth: int, L: Expr) -> Expr:
         """The fewest right votes that win on an item of this class."""
@@ -315,26 +295,20 @@ class WeightedVote(OptionalWeights, LabelRule):
     ['cat']
     """
 
-    weights: Any = None
-
     name = "weighted_vote"
     look = Look(SKY, "d")
     may_refuse = False
+    checks = {"weights": vector}
+    sparse = property(lambda self: min(self.weights) > 0)
 
-    def __post_init__(self) -> None:
-        if self.weights is not None:
-            vars(self)["weights"] = vector("weights", self.weights)
-
-    @classmethod
-    def examples(cls, L: int) -> list[Self]:
-        return [cls(), cls(range(L, 0, -1)), cls([2] * L), cls([*[2] * (L - 1), -1])]
-
-    @property
-    def sparse(self) -> bool:  # type: ignore[override]
-        return min(self.weights) > 0
+    def whole(self) -> tuple[list[int], int]:
+        """The weights in whole units, and the greatest margin that is a tie."""
+        return whole_units(*self.weights)
 
     def winners(self, outputs: Outputs) -> np.ndarray:
-        return outputs.plurality(self.weights)
+        if isinstance(outputs, Profiles):
+            return outputs.tally(self.weights).winners()
+        return weighted_winners(outputs.codes, outputs.classes, self.weights, self.whole)
 
     def margin(self, outputs: TwoClasses, ties: Ties) -> np.ndarray:
         """The weighted median of the members' own margins."""
@@ -349,14 +323,6 @@ class WeightedVote(OptionalWeights, LabelRule):
     def simplest(self) -> Rule:
         first, *others = set(self.weights or (0,))
         return self if others or is_symbolic(first) or first <= 0 else Vote()
-
-    def check_fixed(self, L: int) -> None:
-        if self.trained:
-            raise BadValue(
-                "WeightedVote() needs weights here, since outputs alone do not tell the optimal "
-                "ones; give them, or train fusionerr.combiners.WeightedVoteCombiner"
-            )
-        self.check_size(L)
 
 
 class ThresholdVote(CountingRule):
@@ -383,23 +349,16 @@ class ThresholdVote(CountingRule):
         if not isinstance(self.reject, Hashable):
             raise BadType(f"reject must be one label, got {self.reject!r}")
 
-    @classmethod
-    def examples(cls, L: int) -> list[Self]:
-        return [cls(0.3), cls(0.5), cls(0.75)]
-
     def quorum(self, L: Any) -> Any:
         """The fewest votes that carry a decision. L may be a symbol."""
-        if not is_symbolic(L):
-            return math.ceil(times(self.alpha, int(L)))
-        return ceiling(self.ratio * L)
+        if is_symbolic(L):
+            return ceiling(self.ratio * L)
+        return math.ceil(intended(self.alpha) * int(L))
 
     @property
     def ratio(self) -> Rational:
-        """`alpha` as `quorum` reads it, for which the float nearest to 5/6 is 5/6."""
-        alpha = as_fraction(self.alpha)
-        simple = alpha.limit_denominator(10**6)
-        rounded = self.quorum(simple.denominator) == simple.numerator
-        return Rational(simple if rounded and abs(simple - alpha) < 2**-52 else alpha)
+        """`alpha`, exactly."""
+        return Rational(intended(self.alpha))
 
     def needed(self, L: Expr) -> Expr:
         """A class that stands alone against one other has a majority, too."""

@@ -1,6 +1,5 @@
 """The members' outputs on a block of items, as the rules take them."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
@@ -11,7 +10,7 @@ from fusionerr.arguments.parameters import as_floats
 from fusionerr.arguments.ties import Ties, loss
 from fusionerr.exceptions import BadType, BadValue
 from fusionerr.rules.coding import ABSTAIN, as_array
-from fusionerr.rules.voting import tally, vote_winners, weigh
+from fusionerr.rules.voting import tally, weigh
 from fusionerr.rules.winners import Scores, count_true, pick, winners
 
 #: Each item's right class, or the one class that is right on all.
@@ -23,25 +22,18 @@ LARGEST = 1e300
 _BLOCK = 2**17
 
 
-class Outputs(ABC):
+class Outputs:
     """What `L` members said of some items, each of which belongs to one of the `classes`."""
 
     L: int
     classes: int
-    #: Each member's vote, (items, L). A member without one favourite has -1.
+    #: Each member's vote, (items, L), from 0 to `classes` - 1. A code of -1 abstains.
     codes: np.ndarray
 
-    @abstractmethod
     def tally(self, weights: Any = None) -> Scores:
         """The votes for each class: their number, or with `weights` their total weight."""
-
-    @abstractmethod
-    def draw_member(self, uniforms: np.ndarray) -> np.ndarray:
-        """On each item, the class of the member that a draw on [0, 1) names."""
-
-    @abstractmethod
-    def mean_loss(self, truth: Truth, ties: Ties) -> np.ndarray:
-        """On each item, the share of the members that are wrong."""
+        scale = float(sum(abs(as_floats("weights", weights or ()))))
+        return Scores(tally(self.codes, self.classes, weights), terms=self.L, scale=scale)
 
     @cached_property
     def totals(self) -> np.ndarray:
@@ -53,42 +45,28 @@ class Outputs(ABC):
         """How many votes an item has, with its blanks."""
         return self.L
 
-    def plurality(self, weights: Any = None) -> np.ndarray:
-        """A mask (items, classes) of the classes with most votes, or the greatest weight."""
-        return self.tally(weights).winners()
-
-    def unless_blank(self, chosen: np.ndarray) -> np.ndarray:
-        """The classes chosen, but none for an item on which no member voted."""
-        return chosen
-
-
-class Labels(Outputs):
-    """Votes as codes (items, L) from 0 to `classes` - 1. A code of -1 abstains."""
-
-    def __init__(self, codes: np.ndarray, classes: int) -> None:
-        self.codes = codes.view(np.int8) if codes.dtype == bool else codes
-        self.L, self.classes = codes.shape[1], classes
-
-    def tally(self, weights: Any = None) -> Scores:
-        scale = float(sum(abs(as_floats("weights", weights or ()))))
-        return Scores(tally(self.codes, self.classes, weights), terms=self.L, scale=scale)
-
-    def plurality(self, weights: Any = None) -> np.ndarray:
-        if weights is None:
-            return winners(self.totals)
-        return vote_winners(self.codes, self.classes, weights)
-
     def draw_member(self, uniforms: np.ndarray) -> np.ndarray:
+        """On each item, the class of the member that a draw on [0, 1) names."""
         member = pick(self.codes != ABSTAIN, uniforms)
         return self.codes[np.arange(len(member)), member].astype(np.intp)
 
     def mean_loss(self, truth: Truth, ties: Ties) -> np.ndarray:
+        """On each item, the share of the members that are wrong."""
         return (self.L - of_truth(self.totals, truth)) / self.L
 
     def unless_blank(self, chosen: np.ndarray) -> np.ndarray:
+        """The classes chosen, but none for an item on which no member voted."""
         if self.codes.min(initial=0) == ABSTAIN:
             chosen[self.codes.max(axis=1) == ABSTAIN] = ABSTAIN
         return chosen
+
+
+class Labels(Outputs):
+    """Votes without supports."""
+
+    def __init__(self, codes: np.ndarray, classes: int) -> None:
+        self.codes = codes.view(np.int8) if codes.dtype == bool else codes
+        self.L, self.classes = codes.shape[1], classes
 
 
 class Profiles(Outputs):
@@ -121,13 +99,16 @@ class Profiles(Outputs):
     def mean_loss(self, truth: Truth, ties: Ties) -> np.ndarray:
         return self.losses(truth, ties).mean(axis=0)
 
+    def unless_blank(self, chosen: np.ndarray) -> np.ndarray:
+        return chosen
+
     def losses(self, truth: Truth, ties: Ties) -> np.ndarray:
         """Each member's probability of an error on each item, (L, items)."""
         favourites = winners(self.supports)
         return loss(of_truth(favourites, truth), count_true(favourites, -1), ties)
 
 
-class TwoClasses(Labels):
+class TwoClasses(Outputs):
     """Supports `first` (L, items) for class 0, where class 1 has 1 minus each.
 
     A member that reports exactly one half abstains.

@@ -34,7 +34,7 @@ class ScoredLabels(Labels):
 
 
 class ScoreRule(Rule):
-    """A rule on labels that carry scores. An answer that has no vote cannot win."""
+    """A rule whose outputs are `ScoredLabels`. An answer that has no vote cannot win."""
 
     needs_scores = sparse = True
     may_refuse = False
@@ -52,16 +52,13 @@ class BestScore(ScoreRule):
     look = Look(BLUE, ".")
     usual = smooth = True
 
-    def winners(self, outputs: Outputs) -> np.ndarray:
-        assert isinstance(outputs, ScoredLabels)
+    def winners(self, outputs: Any) -> np.ndarray:
         return outputs.sums(outputs.tops()) > 0
 
-    def decide(self, outputs: Outputs, uniforms: np.ndarray) -> np.ndarray:
-        assert isinstance(outputs, ScoredLabels)
+    def decide(self, outputs: Any, uniforms: np.ndarray) -> np.ndarray:
         return outputs.codes[np.arange(len(uniforms)), pick(outputs.tops(), uniforms)]
 
-    def loss(self, outputs: Outputs, truth: Truth, ties: Ties) -> np.ndarray:
-        assert isinstance(outputs, ScoredLabels)
+    def loss(self, outputs: Any, truth: Truth, ties: Ties) -> np.ndarray:
         tops = outputs.tops()
         right = tops & (outputs.codes == np.reshape(truth, (-1, 1)))
         return self.loss_of_top(right.sum(axis=1), tops.sum(axis=1), ties)
@@ -80,8 +77,7 @@ class ScoreVote(ScoreRule):
     look = Look(WINE, "_", "-.")
     adds = True
 
-    def winners(self, outputs: Outputs) -> np.ndarray:
-        assert isinstance(outputs, ScoredLabels)
+    def winners(self, outputs: Any) -> np.ndarray:
         voted, sums = outputs.totals > 0, outputs.sums(outputs.scores)
         rounding = slack(outputs.sums(abs(outputs.scores)) / 2, outputs.L)
         best = np.where(voted, sums - rounding, -np.inf).max(axis=1, keepdims=True)

@@ -3,12 +3,14 @@
 import math
 from abc import abstractmethod
 from numbers import Integral
-from typing import Any, Self
+from operator import attrgetter
+from typing import Any
 
 import numpy as np
 
 from fusionerr.arguments.parameters import (
     as_floats,
+    count,
     is_infinite,
     is_numeric,
     is_symbolic,
@@ -16,25 +18,17 @@ from fusionerr.arguments.parameters import (
     vector,
 )
 from fusionerr.arguments.ties import Ties
-from fusionerr.display.style import (
-    BLUE,
-    GREEN,
-    INDIGO,
-    OLIVE,
-    ORANGE,
-    PINK,
-    SKY,
-    VERMILION,
-    WINE,
-    Look,
-)
+from fusionerr.display import style
+from fusionerr.display.style import Look
 from fusionerr.exceptions import BadType, BadValue
 from fusionerr.rules import labels
-from fusionerr.rules.base import OptionalWeights, Rule, as_k, times
-from fusionerr.rules.order import ranked
+from fusionerr.rules.base import OptionalWeights, Rule, intended
 from fusionerr.rules.outputs import Outputs, Profiles, TwoClasses
 from fusionerr.rules.voting import weigh
 from fusionerr.rules.winners import Scores, count_true, safe_log, slack
+
+# Up to this many members, and on rows this long, comparing whole rows beats sorting each column.
+_FEW_MEMBERS, _LONG_ROW = 14, 512
 
 
 class Pool(Rule):
@@ -66,7 +60,7 @@ class Pool(Rule):
     def pool(self, supports: np.ndarray) -> Scores:
         """Fuse supports (L, ..., classes) into scores (..., classes)."""
 
-    def mirror(self) -> "Pool":
+    def mirror(self, L: int) -> "Pool":
         """For an affine pool, the one that gives 1 minus its result on 1 minus the supports."""
         return self
 
@@ -94,7 +88,7 @@ class Pool(Rule):
 
     def _affine_lead(self, outputs: TwoClasses) -> tuple[np.ndarray, Any]:
         """Class 0's lead and its rounding, from that class's supports alone: half of the work."""
-        own, mirror = self.pool(outputs.first), self.mirror()
+        own, mirror = self.pool(outputs.first), self.mirror(outputs.L)
         other = own if mirror is self else mirror.pool(outputs.first)
         return own.values - (1 - other.values), slack(1.0, own.terms)
 
@@ -103,13 +97,13 @@ class Minimum(Pool):
     """Each class's least support."""
 
     name = "minimum"
-    look = Look(VERMILION, "v")
+    look = Look(style.VERMILION, "v")
     usual = smooth = affine = by_extremes = monotone = True
 
     def pool(self, supports: np.ndarray) -> Scores:
         return Scores(supports.min(axis=0))
 
-    def mirror(self) -> Pool:
+    def mirror(self, L: int) -> Pool:
         return Maximum()
 
 
@@ -117,13 +111,13 @@ class Maximum(Pool):
     """Each class's greatest support."""
 
     name = "maximum"
-    look = Look(WINE, "^", "--")
+    look = Look(style.WINE, "^", "--")
     smooth = affine = by_extremes = monotone = True
 
     def pool(self, supports: np.ndarray) -> Scores:
         return Scores(supports.max(axis=0))
 
-    def mirror(self) -> Pool:
+    def mirror(self, L: int) -> Pool:
         return Minimum()
 
 
@@ -138,25 +132,16 @@ class OrderStatistic(Pool):
     k: int
 
     name = "order_statistic"
-    look = Look(OLIVE, r"$\diamond$")
+    look = Look(style.OLIVE, r"$\diamond$")
     smooth = affine = by_extremes = monotone = True
-
-    def __post_init__(self) -> None:
-        vars(self)["k"] = as_k(self.k)
-
-    @classmethod
-    def examples(cls, L: int) -> list[Self]:
-        return [cls(min(2, L))]
-
-    @property
-    def fewest(self) -> int:
-        return self.k
+    checks = {"k": count}
+    fewest = property(attrgetter("k"))
 
     def pool(self, supports: np.ndarray) -> Scores:
         return Scores(ranked(supports, self.k - 1, self.k - 1)[0])
 
-    def mirror(self) -> Pool:
-        return _FromTop(self)
+    def mirror(self, L: int) -> Pool:
+        return OrderStatistic(L + 1 - self.k)
 
     def simplest(self) -> Rule:
         return Minimum() if self.k == 1 else self
@@ -167,20 +152,11 @@ class OrderStatistic(Pool):
         return Maximum() if self.k == L else Median() if 2 * self.k - 1 == L else self
 
 
-class _FromTop(Pool):
-    """The mirror of an order statistic: each class's kth greatest support."""
-
-    rule: OrderStatistic
-
-    def pool(self, supports: np.ndarray) -> Scores:
-        return Scores(-self.rule.pool(-supports).values)
-
-
 class Average(Pool):
     """Each class's mean support."""
 
     name = "average"
-    look = Look(BLUE, "P")
+    look = Look(style.BLUE, "P")
     usual = affine = monotone = True
 
     def pool(self, supports: np.ndarray) -> Scores:
@@ -191,7 +167,7 @@ class AverageCLT(Pool):
     """The average, with the normal approximation for its formula."""
 
     name = "average_clt"
-    look = Look(SKY, "x", "--")
+    look = Look(style.SKY, "x", "--")
     approximate = smooth = affine = monotone = True
 
     def pool(self, supports: np.ndarray) -> Scores:
@@ -202,7 +178,7 @@ class Median(Pool):
     """Each class's middle support, or for even L the mean of the middle two."""
 
     name = "median"
-    look = Look(GREEN, "o")
+    look = Look(style.GREEN, "o")
     usual = affine = monotone = True
 
     def pool(self, supports: np.ndarray) -> Scores:
@@ -221,7 +197,7 @@ class Product(Pool):
     """The product of each class's supports, as a sum of logarithms."""
 
     name = "product"
-    look = Look(PINK, "X", "--")
+    look = Look(style.PINK, "X", "--")
     logarithmic = monotone = True
 
     def pool(self, supports: np.ndarray) -> Scores:
@@ -233,7 +209,7 @@ class Borda(Pool):
     """The sum of each class's ranks. A member's least support has rank 0, and ties share ranks."""
 
     name = "borda"
-    look = Look(ORANGE, r"$\Sigma$", "-.")
+    look = Look(style.ORANGE, r"$\Sigma$", "-.")
     monotone = True
 
     def pool(self, supports: np.ndarray) -> Scores:
@@ -259,7 +235,7 @@ class TrimmedMean(Pool):
     fraction: Any
 
     name = "trimmed_mean"
-    look = Look(OLIVE, "8", "-.")
+    look = Look(style.OLIVE, "8", "-.")
     affine = monotone = True
 
     def __post_init__(self) -> None:
@@ -267,13 +243,9 @@ class TrimmedMean(Pool):
         if not 0 <= fraction < 1:
             raise BadValue(f"fraction must be at least 0 and below 1, got {fraction}")
 
-    @classmethod
-    def examples(cls, L: int) -> list[Self]:
-        return [cls(0), cls(0.5)]
-
     def cut(self, L: int) -> int:
         """How many supports are dropped at each end."""
-        return min(times(self.fraction, L) // 2, (L - 1) // 2)
+        return min(intended(self.fraction) * L // 2, (L - 1) // 2)
 
     def pool(self, supports: np.ndarray) -> Scores:
         return _middle(supports, self.cut(len(supports)))
@@ -303,15 +275,9 @@ class GeneralizedMean(Pool):
     alpha: Any
 
     name = "generalized_mean"
-    look = Look(INDIGO, "H", "-.")
+    look = Look(style.INDIGO, "H", "-.")
     logarithmic = by_extremes = monotone = True
-
-    def __post_init__(self) -> None:
-        vars(self)["alpha"] = number("alpha", self.alpha)
-
-    @classmethod
-    def examples(cls, L: int) -> list[Self]:
-        return [cls(alpha) for alpha in (-math.inf, 0, 1, 2)]
+    checks = {"alpha": number}
 
     def pool(self, supports: np.ndarray) -> Scores:
         alpha, L = float(self.alpha), len(supports)
@@ -335,6 +301,25 @@ class GeneralizedMean(Pool):
 _MEANS = {-math.inf: Minimum(), 1.0: Average(), math.inf: Maximum()}
 
 
+def _pool_weights(name: str, given: Any) -> tuple[Any, ...]:
+    weights = vector(name, given)
+    if (lowest := min((w for w in weights if not is_symbolic(w)), default=0)) < 0:
+        raise BadValue(f"weights must not be negative, got {lowest}")
+    if all(weight == 0 for weight in weights):
+        raise BadValue("weights must include a positive one, got only zeros")
+    return weights
+
+
+def _priors(name: str, given: Any) -> tuple[Any, ...]:
+    priors = vector(name, given)
+    values = as_floats("priors", priors)
+    if values.min() <= 0:
+        raise BadValue(f"priors must be positive, got {values.min()}")
+    if not math.isclose(values.sum(), 1, rel_tol=1e-6):
+        raise BadValue(f"priors must sum to 1, got a sum of {values.sum():.10g}")
+    return priors
+
+
 class WeightedAverage(OptionalWeights, Pool):
     """The linear opinion pool. Only the ratios of the weights matter.
 
@@ -346,19 +331,10 @@ class WeightedAverage(OptionalWeights, Pool):
     array([[0.7, 0.3]])
     """
 
-    weights: Any = None
-
     name = "weighted_average"
-    look = Look(SKY, "+", "-.")
+    look = Look(style.SKY, "+", "-.")
     affine = monotone = True
-
-    def __post_init__(self) -> None:
-        if self.weights is not None:
-            vars(self)["weights"] = _pool_weights(self.weights)
-
-    @classmethod
-    def examples(cls, L: int) -> list[Self]:
-        return [cls(), cls(range(L, 0, -1)), cls([2] * L)]
+    checks = {"weights": _pool_weights}
 
     def pool(self, supports: np.ndarray) -> Scores:
         weights = as_floats("weights", self.weights)
@@ -367,14 +343,6 @@ class WeightedAverage(OptionalWeights, Pool):
 
     def simplest(self) -> Rule:
         return Average() if len(set(self.weights or ())) == 1 else self
-
-    def check_fixed(self, L: int) -> None:
-        if self.trained:
-            raise BadValue(
-                "WeightedAverage() needs weights here, since outputs alone do not tell the optimal "
-                "ones; give them, or train fusionerr.combiners.WeightedAverageCombiner"
-            )
-        self.check_size(L)
 
 
 class WeightedProduct(Pool):
@@ -392,22 +360,10 @@ class WeightedProduct(Pool):
     priors: Any = None
 
     name = "weighted_product"
-    look = Look(WINE, "1", "-.")
+    look = Look(style.WINE, "1", "-.")
     logarithmic = monotone = True
-
-    def __post_init__(self) -> None:
-        if self.weights is not None:
-            vars(self)["weights"] = _pool_weights(self.weights)
-        if self.priors is not None:
-            vars(self)["priors"] = _priors(self.priors)
-
-    @classmethod
-    def examples(cls, L: int) -> list[Self]:
-        return [cls(), cls(range(L, 0, -1))]
-
-    @property
-    def member_weights(self) -> tuple[Any, ...] | None:
-        return self.weights
+    checks = {"weights": _pool_weights, "priors": _priors}
+    member_weights = property(attrgetter("weights"))
 
     def pool(self, supports: np.ndarray) -> Scores:
         L, classes = len(supports), supports.shape[-1]
@@ -439,20 +395,17 @@ def _middle(supports: np.ndarray, cut: int) -> Scores:
     return Scores(kept[0] if len(kept) == 1 else np.mean(kept, axis=0), terms=len(kept))
 
 
-def _pool_weights(given: Any) -> tuple[Any, ...]:
-    weights = vector("weights", given)
-    if (lowest := min((w for w in weights if not is_symbolic(w)), default=0)) < 0:
-        raise BadValue(f"weights must not be negative, got {lowest}")
-    if all(weight == 0 for weight in weights):
-        raise BadValue("weights must include a positive one, got only zeros")
-    return weights
-
-
-def _priors(given: Any) -> tuple[Any, ...]:
-    priors = vector("priors", given)
-    values = as_floats("priors", priors)
-    if values.min() <= 0:
-        raise BadValue(f"priors must be positive, got {values.min()}")
-    if not math.isclose(values.sum(), 1, rel_tol=1e-6):
-        raise BadValue(f"priors must sum to 1, got a sum of {values.sum():.10g}")
-    return priors
+def ranked(values: np.ndarray, first: int, last: int) -> list[np.ndarray] | np.ndarray:
+    """The order statistics down the first axis, from rank `first` to `last`, counted from 0."""
+    if len(values) > _FEW_MEMBERS or values[0].size < _LONG_ROW:
+        columns = np.moveaxis(values, 0, -1).copy()
+        columns.sort()
+        return np.moveaxis(columns[..., first : last + 1], -1, 0)
+    # An insertion sort, in which each new row sinks past the least ones so far.
+    least: list[np.ndarray] = []
+    for row in map(np.array, values):
+        for rank, kept in enumerate(least):
+            least[rank] = np.minimum(kept, row)
+            np.maximum(kept, row, out=row)
+        least = [*least, row][: last + 1]
+    return least[first:]

@@ -6,19 +6,18 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Hashable, Iterable
 from fractions import Fraction
-from functools import lru_cache
-from typing import Any, Self
+from functools import lru_cache, partial
+from typing import Any
 
 import numpy as np
 from scipy import special
 
 from fusionerr.arguments.parameters import count, is_list, number
-from fusionerr.arguments.ties import Ties
 from fusionerr.display.style import BLUE, GREEN, PINK, VERMILION, Look
 from fusionerr.exceptions import BadType, BadValue
 from fusionerr.rules.coding import ABSTAIN, is_missing
 from fusionerr.rules.labels import LabelRule, Vote
-from fusionerr.rules.outputs import Labels, Outputs, Truth
+from fusionerr.rules.outputs import Labels, Outputs
 from fusionerr.rules.winners import Scores
 from fusionerr.special.core.fractions import as_fraction
 
@@ -111,9 +110,6 @@ class StoppingRule(LabelRule):
     def decide(self, outputs: Outputs, uniforms: np.ndarray) -> np.ndarray:
         return Vote().decide(self.taken(outputs)[0], uniforms)
 
-    def loss(self, outputs: Outputs, truth: Truth, ties: Ties) -> np.ndarray:
-        return Vote().loss(self.taken(outputs)[0], truth, ties)
-
 
 class FirstToLead(StoppingRule):
     """Stop once one answer is `lead` votes ahead of every other.
@@ -127,13 +123,7 @@ class FirstToLead(StoppingRule):
 
     name = "first_to_lead"
     look = Look(BLUE, r"$\circ$")
-
-    def __post_init__(self) -> None:
-        vars(self)["lead"] = _votes("lead", self.lead)
-
-    @classmethod
-    def examples(cls, L: int) -> list[Self]:
-        return [cls(2)]
+    checks = {"lead": partial(count, most=_MOST_VOTES)}
 
     def enough(self, b: Any, remaining: Any) -> Any:
         return b + self.lead
@@ -151,13 +141,7 @@ class FirstTo(StoppingRule):
 
     name = "first_to"
     look = Look(GREEN, "3")
-
-    def __post_init__(self) -> None:
-        vars(self)["votes"] = _votes("votes", self.votes)
-
-    @classmethod
-    def examples(cls, L: int) -> list[Self]:
-        return [cls(2)] if L % 2 else []
+    checks = {"votes": partial(count, most=_MOST_VOTES)}
 
     def enough(self, b: Any, remaining: Any) -> Any:
         return self.votes
@@ -187,11 +171,6 @@ class UntilConfident(StoppingRule):
         if not 0.5 < level < 1 or 1 - as_fraction(level) < _LEAST_RISK:
             raise BadValue(f"level must be above 0.5 and below 1, got {level}")
 
-    @classmethod
-    def examples(cls, L: int) -> list[Self]:
-        # Among a few members it is `FirstToLead` over again.
-        return [cls(0.8)] if L > 4 else []
-
     def enough(self, b: Any, remaining: Any) -> Any:
         most = b if isinstance(b, int) else int(np.max(b, initial=0))
         return _votes_needed(self.level, 2 ** max(most.bit_length(), 6))[b]
@@ -208,19 +187,8 @@ class UntilSettled(StoppingRule):
     name = "until_settled"
     look = Look(PINK, "|", ":")
 
-    @classmethod
-    def examples(cls, L: int) -> list[Self]:
-        return [cls()] if L % 2 else []
-
     def enough(self, b: Any, remaining: Any) -> Any:
         return b + remaining + 1
-
-
-def _votes(name: str, value: object) -> int:
-    votes = count(name, value)
-    if votes > _MOST_VOTES:
-        raise BadValue(f"{name} must be at most {_MOST_VOTES:,}, got {votes:,}")
-    return votes
 
 
 def _two_leading(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,7 +1,7 @@
 """Counting votes. Labels come as codes (N, L) from 0 to c - 1, and -1 abstains."""
 
 from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -30,22 +30,13 @@ def tally(codes: np.ndarray, classes: int, weights: Any = None) -> np.ndarray:
     return totals.reshape(classes + 1, n)[1:].T
 
 
-def vote_winners(codes: np.ndarray, classes: int, weights: Any = None) -> np.ndarray:
-    """A mask (N, c) of the classes with the most votes, or the greatest weight of them.
-
-    `whole_weights` says which totals tie. The order of the members never matters.
-    """
-    if weights is None:
-        return winners(tally(codes, classes))
-    return weighted_winners(codes, classes, weights, partial(_whole, *weights))
-
-
 def weighted_winners(
     codes: np.ndarray, classes: int, weights: Any, exact: Callable[[], tuple[list[int], int]]
 ) -> np.ndarray:
-    """Rank the classes in floats, and where those are close, in the integers that `exact` gives.
+    """A mask (N, c) of the classes whose voters weigh most, whatever the order of the members.
 
-    It gives the weights in whole units and the greatest margin that is a tie.
+    Floats rank the classes. Where they are close, `exact` is asked for the weights in whole units
+    and the greatest margin that is a tie.
     """
     values = as_floats("weights", weights)
     values = values / (np.abs(values).max() or 1)
@@ -65,7 +56,8 @@ def weighted_winners(
 
 
 @lru_cache(maxsize=16, typed=True)
-def _whole(*weights: Any) -> tuple[list[int], int]:
+def whole_units(*weights: Any) -> tuple[list[int], int]:
+    """`whole_weights` of any numbers, kept for the next block of votes."""
     return whole_weights(map(as_ratio, weights))
 
 

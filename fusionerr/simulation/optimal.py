@@ -5,16 +5,16 @@ logarithms that the formulas use decide whether it is one.
 """
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from fusionerr.models.base import Model
-from fusionerr.models.evidence import Evidence, evidence, logs
+from fusionerr.models.evidence import evidence, logs
 from fusionerr.rules.base import Rule
 from fusionerr.rules.labels import LabelRule, NaiveBayes, Vote, WeightedVote
 from fusionerr.rules.outputs import Outputs
 from fusionerr.rules.soft import Average, WeightedAverage
-from fusionerr.rules.voting import weighted_winners
 from fusionerr.rules.winners import count_true, winners
 from fusionerr.special.whole_scores import optimal_weights, whole_logs
 
@@ -51,22 +51,20 @@ def _summed(tables: np.ndarray, codes: np.ndarray) -> np.ndarray:
 class OptimalVote(WeightedVote):
     """A vote whose `weights` are the rounded log odds of the accuracies that are `known`."""
 
-    known: Evidence | None = None
+    known: Any = None
+
+    def whole(self) -> tuple[list[int], int]:
+        return self._whole
 
     @cached_property
-    def whole(self) -> tuple[list[int], int]:
-        assert self.known is not None
+    def _whole(self) -> tuple[list[int], int]:
         return optimal_weights(self.known.accuracies, len(self.known.priors))
-
-    def winners(self, outputs: Outputs) -> np.ndarray:
-        return weighted_winners(outputs.codes, outputs.classes, self.weights, lambda: self.whole)
 
 
 class SignedAverage(WeightedAverage):
     """A weighted average that takes negative weights too, so long as their sum is positive."""
 
-    def __post_init__(self) -> None:
-        pass
+    checks = {}
 
 
 def optimal(rule: Rule, model: Model) -> Rule:

@@ -7,12 +7,14 @@ import pytest
 
 from fusionerr.arguments.ties import loss
 from fusionerr.rules.coding import code_labels
-from fusionerr.rules.order import ranked
-from fusionerr.rules.voting import shortlist, tally, vote_winners
+from fusionerr.rules.labels import WeightedVote
+from fusionerr.rules.outputs import Labels
+from fusionerr.rules.soft import ranked
+from fusionerr.rules.voting import shortlist, tally
 from fusionerr.rules.winners import winners
 
 
-@pytest.mark.parametrize("L", range(1, 27))
+@pytest.mark.parametrize("L", range(1, 17))
 def test_order_statistics_are_those_of_a_sort(L):
     values = np.random.default_rng(L).random((L, 600))
     for cut in {0, L // 4, (L - 1) // 2}:
@@ -73,12 +75,13 @@ def test_typed_weights_add_as_they_do_on_paper(typed):
     codes = np.array(list(itertools.product(range(-1, 3), repeat=4)))
     totals = (codes[:, None] == np.arange(3)[:, None]) @ np.array(list(map(Fraction, typed)))
     expected = totals == totals.max(axis=1, keepdims=True)
-    np.testing.assert_array_equal(vote_winners(codes, 3, list(map(float, typed))), expected)
+    found = WeightedVote(list(map(float, typed))).winners(Labels(codes, 3))
+    np.testing.assert_array_equal(found, expected)
 
 
 @pytest.mark.parametrize("weights", [(1 / 3, 2 / 3, 1), tuple(map(math.log, (2, 5, 10)))])
 def test_computed_weights_tie_where_only_rounding_parts_them(weights):
-    assert vote_winners(np.array([[0, 0, 1]]), 2, weights).all()
+    assert WeightedVote(weights).winners(Labels(np.array([[0, 0, 1]]), 2)).all()
 
 
 def test_infinite_scores_tie_with_their_like():

@@ -43,7 +43,7 @@ def test_what_is_no_rule_is_refused(rule):
     [
         (lambda: fe.AtLeast(0), "k must be a whole number, 1 or more, got 0"),
         (lambda: fe.AtLeast(2.5), "k must be a whole number, 1 or more, got 2.5"),
-        (lambda: fe.AtLeast(math.inf), "k must be a whole number"),
+        (lambda: fe.AtLeast(math.inf), "k must be finite"),
         (lambda: fe.AtLeast(True), "k must be a real number, got True"),
         (lambda: fe.ThresholdVote(0), "alpha must be above 0 and at most 1, got 0"),
         (lambda: fe.ThresholdVote(60), "alpha must be above 0 and at most 1, got 60"),
