@@ -15,9 +15,10 @@ def main() -> None:
         # Without a buffer, as under `python -u`, a write that is cut short raises nothing.
         buffer = io.BufferedWriter(raw)
         sys.stdout = io.TextIOWrapper(buffer, sys.stdout.encoding, line_buffering=True)
-    from fusionerr import cli
+    from fusionerr.cli import app
 
-    cli.main()
+    # On Windows typer would put the names of files in place of a ? or a * in any argument.
+    app(prog_name="fusionerr", windows_expand_args=False)
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ from typer.testing import CliRunner
 
 import fusionerr as fe
 from fusionerr.cli import app
+from fusionerr.cli.commands import loaded
 from fusionerr.models.base import Model
 from fusionerr.models.catalog import named_models
 from fusionerr.rules.base import Rule
@@ -65,8 +66,10 @@ def members(cls):
 
 
 def flags():
-    for name, command in typer.main.get_command(app).commands.items():
-        options = (flag for each in command.params for flag in (*each.opts, *each.secondary_opts))
+    for name in typer.main.get_command(app).commands:
+        options = (
+            flag for each in loaded(name).params for flag in (*each.opts, *each.secondary_opts)
+        )
         yield from (f"{name} {flag}" for flag in options if flag.startswith("-"))
     yield from (f"model {name}" for name in named_models())
 

@@ -1,11 +1,10 @@
 """The `fusionerr` command. A library loads only when a subcommand needs it."""
 
-from typing import Annotated
-
 import typer
 
 from fusionerr import __version__
 from fusionerr.cli.commands import Subcommands
+from fusionerr.cli.options import flag
 
 app = typer.Typer(
     cls=Subcommands,
@@ -16,10 +15,7 @@ app = typer.Typer(
 
 
 @app.callback(invoke_without_command=True)
-def _start(
-    context: typer.Context,
-    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
-) -> None:
+def _start(ctx: typer.Context, version: bool = flag("--version", "Print the version.")) -> None:
     """How often an ensemble is wrong, which fusion rule to use, and how many members it takes.
 
     Try: fusionerr error normal --p 0.6 --sigma 0.3 --L 9
@@ -27,11 +23,5 @@ def _start(
     if version:
         typer.echo(f"fusionerr {__version__}")
         raise typer.Exit
-    if context.invoked_subcommand is None:
-        typer.echo(context.get_help())
-
-
-def main() -> None:
-    """Run the command line."""
-    # On Windows typer would put the names of files in place of a ? or a * in any argument.
-    app(prog_name="fusionerr", windows_expand_args=False)
+    if ctx.invoked_subcommand is None:
+        typer.echo(ctx.get_help())

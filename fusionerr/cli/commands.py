@@ -1,8 +1,6 @@
-"""The subcommands. Each is a function in the module of its name, which loads when it is run."""
+"""The subcommands. Each is a function, whose module loads only when it is run."""
 
 import ast
-from collections.abc import Iterator, Mapping
-from copy import copy
 from functools import cache
 from importlib import import_module, resources
 from typing import Any
@@ -12,71 +10,47 @@ from typer.core import TyperCommand
 
 from fusionerr.cli.failure import Commands
 
-_NAMES = (
-    "formula",
-    "error",
-    "verify",
-    "plot",
-    "explore",
-    "bounds",
-    "size",
-    "solve",
-    "analyze",
-    "fuse",
-    "reproduce",
-)
+#: The module of each, in the order of the help.
+_MODULES = {
+    **dict.fromkeys(("formula", "error", "size", "solve", "bounds"), "calculator"),
+    **dict.fromkeys(("plot", "explore"), "pictures"),
+    **{name: name for name in ("verify", "analyze", "fuse", "reproduce")},
+}
 
 
-class _BareFlags:
-    """Help that shows nothing beside a flag, where typer would put `<bool>`."""
-
+class _Command(TyperCommand):
     def get_params(self, ctx: Any) -> list[Any]:
-        parameters = super().get_params(ctx)  # type: ignore[misc]
-        for parameter in parameters:
+        """The help shows nothing beside a flag, where typer would put `<bool>`."""
+        for parameter in (parameters := TyperCommand.get_params(self, ctx)):
             if getattr(parameter, "is_flag", False):
                 parameter.metavar = ""
         return parameters
 
 
-class _Command(_BareFlags, TyperCommand):
-    pass
+class Subcommands(Commands):
+    """The group of them all. It holds empty stand-ins, so that it lists them and loads none."""
 
-
-class _OnDemand(Mapping[str, Any]):
-    def __getitem__(self, name: str) -> Any:
-        if name not in _NAMES:
-            raise KeyError(name)
-        return _loaded(name)
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(_NAMES)
-
-    def __len__(self) -> int:
-        return len(_NAMES)
-
-
-class Subcommands(_BareFlags, Commands):
-    """The group of them all, which lists them without loading any."""
+    get_params: Any = _Command.get_params
 
     def __init__(self, **options: Any) -> None:
-        super().__init__(**options)
-        self.commands = _OnDemand()  # type: ignore[assignment]
+        super().__init__(**options | {"commands": {name: TyperCommand(name) for name in _MODULES}})
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        name, _, others = super().resolve_command(ctx, args)
+        return name, loaded(name), others
 
     def format_help(self, ctx: Any, formatter: Any) -> None:
-        listing = copy(self)
-        listing.commands = {name: TyperCommand(name, help=_docstring(name)) for name in _NAMES}
-        Commands.format_help(listing, ctx, formatter)
+        for name, module in _MODULES.items():
+            # To import the module for its docstring would load sympy and scipy.
+            source = ast.parse((resources.files("fusionerr.cli") / f"{module}.py").read_bytes())
+            functions = {n.name: n for n in source.body if isinstance(n, ast.FunctionDef)}
+            self.commands[name].help = ast.get_docstring(functions[name])
+        super().format_help(ctx, formatter)
 
 
 @cache
-def _loaded(name: str) -> Any:
+def loaded(name: str) -> Any:
+    """The command of this name, with its options."""
     alone = typer.Typer(add_completion=False)
-    alone.command(cls=_Command)(getattr(import_module(f"fusionerr.cli.{name}"), name))
+    alone.command(cls=_Command)(getattr(import_module(f"fusionerr.cli.{_MODULES[name]}"), name))
     return typer.main.get_command(alone)
-
-
-def _docstring(name: str) -> str | None:
-    """A command's help, read from its source: to import it would load sympy and scipy."""
-    module = ast.parse((resources.files("fusionerr.cli") / f"{name}.py").read_bytes())
-    functions = {node.name: node for node in module.body if isinstance(node, ast.FunctionDef)}
-    return ast.get_docstring(functions[name])

@@ -22,6 +22,7 @@ _SPELLINGS = {
     "fe.simulate": "fusionerr verify",
     "fe.error": "fusionerr error",
     "fe.formula": "fusionerr formula",
+    "fe.solve_for": "fusionerr solve",
     "fe.moment_bounds": "fusionerr bounds",
     "fe.Clipped(model)": "--clipped",
     "fe.fuse": "fusionerr fuse",

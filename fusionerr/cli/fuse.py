@@ -9,14 +9,14 @@ from contextlib import suppress
 from functools import cache
 from itertools import chain
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import typer
 
 import fusionerr as fe
+from fusionerr.cli.options import option
 from fusionerr.cli.output import as_inert, printable, say, show_table
 from fusionerr.cli.reading import Reading, check_output, error_rate, with_reading
-from fusionerr.cli.rules import read_rule
 from fusionerr.display.files import write_whole
 from fusionerr.exceptions import BadValue
 from fusionerr.extras import require
@@ -26,33 +26,21 @@ _COLUMNS = ("item", "answer", "confidence")
 
 @with_reading
 def fuse(
-    files: Annotated[
-        list[Path], typer.Argument(metavar="FILE...", help="Votes, in any form that analyze reads.")
-    ],
-    pilot: Annotated[
-        list[Path] | None,
-        typer.Option(
-            metavar="FILE",
-            help="Labelled items to learn from. Repeats. Without it, the items of FILE that have "
-            "a truth are learned from, and the others are answered.",
-        ),
-    ] = None,
-    rule: Annotated[
-        str | None,
-        typer.Option("--rule", metavar="RULE", help="A rule in place of the one that is advised."),
-    ] = None,
-    max_error: Annotated[
-        str | None,
-        typer.Option(metavar="ERROR", help="Answer only where sure enough for this error: 2%."),
-    ] = None,
-    out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A .csv, .jsonl or .parquet file to write.")
-    ] = None,
-    seed: Annotated[int, typer.Option(min=0, help="The seed from which ties are drawn.")] = 0,
+    files: list[Path] = typer.Argument(metavar="FILE...", help="Votes, as analyze reads them."),
+    pilot: list[Path] | None = option("--pilot FILE", "Labelled items to learn from. Repeats."),
+    rule: str | None = option("--rule RULE", "A rule in place of the one that is advised."),
+    max_error: str | None = option("--max-error ERROR", "Answer only where sure enough, as in 2%."),
+    out: Path | None = option("--out FILE", "A .csv, .jsonl or .parquet file to write."),
+    seed: int = option("--seed N", "The seed from which ties are drawn.", 0, min=0),
     *,
     reading: Reading,
 ) -> None:
-    """Answer new items, each with the probability that its answer is right."""
+    """Answer new items, each with the probability that its answer is right.
+
+    Without --pilot, the items of FILE that have a truth are learned from, and the others answered.
+    """
+    from fusionerr.cli.rules import read_rule
+
     bound = None if max_error is None else error_rate("--max-error", max_error)
     if out is not None:
         check_output("--out", out, [*files, *(pilot or ()), reading.keywords["truth"]])

@@ -7,24 +7,15 @@ import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
-from enum import StrEnum
 from numbers import Integral, Number, Real
-from typing import Annotated, Any
+from typing import Any, Literal
 
 import typer
 
 from fusionerr.display.table import Table
 
-Record = Mapping[str, Any]
-
-
-class Format(StrEnum):
-    table = "table"
-    csv = "csv"
-    json = "json"
-
-
-FormatOption = Annotated[Format, typer.Option("--format", help="How to print the results.")]
+Record = dict[str, Any]
+Format = Literal["table", "csv", "json"]
 
 
 class Formatted(float):
@@ -41,10 +32,9 @@ class Formatted(float):
         return self.text
 
 
-def as_given(values: Mapping[str, Any]) -> dict[str, Any]:
+def as_given(**values: Any) -> Record:
     """The values that are not None, as cells that a table will not round."""
-    known = {name: value for name, value in values.items() if value is not None}
-    return {name: _as_given(value) for name, value in known.items()}
+    return {name: _as_given(value) for name, value in values.items() if value is not None}
 
 
 def _as_given(value: Any) -> Any:
@@ -55,12 +45,12 @@ def _as_given(value: Any) -> Any:
 
 def show(records: Sequence[Record], form: Format) -> None:
     """Print records. One that lacks a key has an empty cell there."""
-    if form is Format.json:
+    if form == "json":
         show_json(records)
         return
     header = list(dict.fromkeys(key for record in records for key in record))
     rows = [[record.get(key) for key in header] for record in records]
-    (show_csv if form is Format.csv else show_table)(header, rows)
+    (show_csv if form == "csv" else show_table)(header, rows)
 
 
 def show_table(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
@@ -107,24 +97,20 @@ def as_inert(text: str) -> str:
 
 
 def _for_people(cell: Any) -> str:
-    if cell is None:
-        return ""
     if isinstance(cell, float | Decimal):
         # An error of 0.9999999 is not certain failure, so it must not read as 1.
         return repr(float(cell)) if 0.9999995 <= cell < 1 else f"{cell:.6g}"
-    return printable(_list(cell, _for_people) if isinstance(cell, list) else str(cell))
+    return _text(cell)
 
 
 def _for_spreadsheets(cell: Any) -> str:
-    if cell is None:
-        return ""
-    if isinstance(cell, Number):
-        return str(cell).lower()
-    return as_inert(printable(_list(cell, str) if isinstance(cell, list) else str(cell)))
+    return str(cell).lower() if isinstance(cell, Number) else as_inert(_text(cell))
 
 
-def _list(cells: list[Any], render: Any) -> str:
-    return f"[{', '.join(map(render, cells))}]"
+def _text(cell: Any) -> str:
+    if isinstance(cell, list):
+        return printable(f"[{', '.join(map(str, cell))}]")
+    return "" if cell is None else printable(str(cell))
 
 
 def _json(value: Any, newline: str) -> str:

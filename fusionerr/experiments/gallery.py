@@ -6,40 +6,13 @@ A body may therefore use only the public interface, and the four imports that th
 # A plot always has the legend that these lines remove.
 # mypy: disable-error-code="union-attr"
 
-from collections.abc import Callable
-
 import numpy as np
 from matplotlib import pyplot as plt
 from scipy import stats
 
 import fusionerr as fe
-from fusionerr.experiments.results import Picture, Results
-
-FIGURES: list[Callable[[], None]] = []
 
 
-def _figure(draw: Callable[[], None]) -> Callable[[], None]:
-    FIGURES.append(draw)
-    return draw
-
-
-def picture(draw: Callable[[], None]) -> Results:
-    """A figure of the gallery, under its function's name."""
-    draw()
-    figure = plt.gcf()
-    plt.close(figure)
-    yield Picture(draw.__name__, figure)
-
-
-def surface() -> Results:
-    """The README's picture. Its code sets no style, so it is drawn and saved in matplotlib's."""
-    with plt.style.context("default"):
-        fe.plot.surface(fe.Uniform(L=5))
-        yield Picture("surface", plt.gcf())
-    plt.close()
-
-
-@_figure
 def figure_5_9() -> None:
     rules = ["single", "minimum", "average", "median", "oracle"]
     _, panels = plt.subplots(2, 3, figsize=(10.4, 6.6), subplot_kw={"projection": "3d"})
@@ -48,7 +21,6 @@ def figure_5_9() -> None:
         ax.set(zlim=(0, 0.5), title="all five" if shown == rules else shown)
 
 
-@_figure
 def figure_5_10() -> None:
     rules = ["single", "minimum", "average", "median", "oracle"]
     _, panels = plt.subplots(2, 3, figsize=(10.4, 6.6), subplot_kw={"projection": "3d"})
@@ -57,42 +29,35 @@ def figure_5_10() -> None:
         ax.set(zlim=(0, 0.5), title="all five" if shown == rules else shown)
 
 
-@_figure
 def densities() -> None:
     _, (top, bottom) = plt.subplots(2, figsize=(7.6, 6.4))
     fe.plot.densities(fe.Uniform(p=0.6, b=0.4, L=9), ax=top)
     fe.plot.densities(fe.Cauchy(p=0.6, scale=0.1, L=9), ax=bottom)
 
 
-@_figure
 def figure_5_11() -> None:
     _, (left, right) = plt.subplots(1, 2, figsize=(9, 3.9), sharey=True)
     fe.plot.curves(fe.Normal(p=0.55, sigma=0.9), ax=left, L=(1, 51))
     fe.plot.curves(fe.Uniform(p=0.55, b=0.9), ax=right, L=(1, 51)).get_legend().remove()
 
 
-@_figure
 def nine_members_normal() -> None:
     fe.plot.curves(fe.Normal(p=0.6, L=9), trials=10_000, seed=0)
 
 
-@_figure
 def nine_members_uniform() -> None:
     fe.plot.curves(fe.Uniform(p=0.6, L=9), trials=10_000, seed=0)
 
 
-@_figure
 def size_surface() -> None:
     fe.plot.surface(fe.Normal(sigma=0.6), ["minimum", "average", "median"], L=(1, 31))
 
 
-@_figure
 def central_limit() -> None:
     model = fe.Uniform(p=0.8, b=0.35)
     fe.plot.curves(model, ["average", "average_clt"], log=True, L=range(1, 16))
 
 
-@_figure
 def patterns() -> None:
     _, panels = plt.subplots(1, 2, figsize=(9, 3.9), sharey=True)
     for ax, L in zip(panels, (3, 9), strict=True):
@@ -101,7 +66,6 @@ def patterns() -> None:
     panels[1].get_legend().remove()
 
 
-@_figure
 def correlated_voters() -> None:
     model = fe.Voters(p=0.7, rho=[0, 0.02, 0.05, 0.1, 0.3])
     sizes = np.unique(np.geomspace(1, 10_000, 41).astype(int) | 1)
@@ -111,7 +75,6 @@ def correlated_voters() -> None:
     ax.legend(loc=(0.68, 0.2))
 
 
-@_figure
 def plurality() -> None:
     rules, p = ["single", "majority", "vote"], fe.symbols.p
     _, (left, right) = plt.subplots(1, 2, figsize=(9, 3.9), sharey=True)
@@ -120,7 +83,6 @@ def plurality() -> None:
     right.set(title="Five classes, L = 25", xlabel="the right class's share p")
 
 
-@_figure
 def k_out_of_n() -> None:
     _, panels = plt.subplots(1, 2, figsize=(9, 3.9), sharey=True)
     for ax, rho in zip(panels, (0, 0.2), strict=True):
@@ -129,14 +91,12 @@ def k_out_of_n() -> None:
     panels[0].get_legend().remove()
 
 
-@_figure
 def tradeoff() -> None:
     _, (left, right) = plt.subplots(1, 2, figsize=(9, 3.9))
     fe.plot.tradeoff(fe.Voters(p=0.7, L=81), ax=left, log=True)
     fe.plot.tradeoff(fe.Voters(p=0.8, L=81, rho=0.3), ax=right).get_legend().remove()
 
 
-@_figure
 def biased_scorer() -> None:
     fair = fe.Scored(fe.Voters(0.6), right=stats.norm(2), wrong=stats.norm())
     misled = fe.Scored(fe.Voters(0.6), right=stats.norm(), wrong=stats.norm(1))
@@ -147,7 +107,6 @@ def biased_scorer() -> None:
         ax.set(title=title, xscale="log")
 
 
-@_figure
 def clipping() -> None:
     rules, clipped = ["single", "minimum", "average", "median"], fe.Clipped(fe.Uniform(p=0.7, L=8))
     _, (left, right) = plt.subplots(1, 2, figsize=(9, 3.9), sharey=True)
@@ -158,7 +117,6 @@ def clipping() -> None:
     right.text(b, 0, f" b = {b:.5f}")
 
 
-@_figure
 def floors() -> None:
     _, panels = plt.subplots(1, 2, figsize=(9, 3.9), sharey=True)
     for ax, rho in zip(panels, (0.1, 0.3), strict=True):
@@ -170,7 +128,6 @@ def floors() -> None:
     panels[0].get_legend().remove()
 
 
-@_figure
 def which_rule_wins() -> None:
     noises = fe.Uniform(b=0.5), fe.Normal(sigma=0.3), fe.Laplace(scale=0.2), fe.Cauchy(scale=0.2)
     rules = ["minimum", "average", "median"]
@@ -181,7 +138,6 @@ def which_rule_wins() -> None:
         bottom.set_title("least error")
 
 
-@_figure
 def order_statistics() -> None:
     noises = fe.Uniform(b=0.5), fe.Normal(sigma=0.18), fe.Laplace(scale=0.2), fe.Cauchy(scale=0.15)
     ranks, (_, ax) = range(1, 14), plt.subplots()
@@ -194,7 +150,6 @@ def order_statistics() -> None:
     ax.legend()
 
 
-@_figure
 def more_votes_hurt() -> None:
     _, ax = plt.subplots()
     for hard in 0.1, 0.2, 0.3, 0.4, 0.6:
@@ -206,7 +161,6 @@ def more_votes_hurt() -> None:
     ax.set(title="p = 0.85 if easy, and 0.42 if hard", xscale="log", ylim=(0, 0.75))
 
 
-@_figure
 def added_error() -> None:
     model = fe.Population(fe.Normal(sigma=0.02, rho=[0, 0.2, 0.5, 0.8]), p=stats.uniform())
     _, panels = plt.subplots(1, 2, figsize=(9, 3.9), sharey=True)
@@ -215,7 +169,6 @@ def added_error() -> None:
         ax.legend(ncols=2)
 
 
-@_figure
 def extremes_part() -> None:
     classes = [2, 3, 5, 10, 20, 50, 100, 300, 1000]
     posteriors = [[0.3 + 0.7 / c] + [0.7 / c] * (c - 1) for c in classes]

@@ -14,9 +14,10 @@ from fusionerr.analysis.reading.notes import Notes, quoted
 from fusionerr.analysis.reading.options import Options
 from fusionerr.analysis.reading.table import Table
 from fusionerr.combiners import FusionClassifier, RegressionCombiner
+from fusionerr.display.progress import track
 from fusionerr.exceptions import BadValue
-from fusionerr.experiments.fish_supports import discriminant, tree
-from fusionerr.experiments.results import Beside, Listing, Remark, Results, Track, untracked
+from fusionerr.experiments.fish import discriminant, tree
+from fusionerr.experiments.results import Beside, Listing, Results
 
 ROWS, FEWEST_ROWS = 20_000, 700
 
@@ -38,26 +39,26 @@ FEATURES, HIGHEST = 16, 15
 NAME = "letter-recognition.data"
 
 
-def table_5_5(path: Path | None, track: Track = untracked, L: int = 51) -> Results:
+def table_5_5(path: Path | None, L: int = 51) -> Results:
     """The file is read at once, so that a bad one is refused before any long work."""
     if path is None:
         skipped = (
             f"Table 5.5 is skipped: get {NAME} from the UCI Machine Learning Repository "
             "(https://archive.ics.uci.edu/dataset/59/letter+recognition) and add --letter FILE"
         )
-        return iter([Remark(skipped)])
+        return iter([skipped])
     X, y = read_letters(path)
     if len(y) < FEWEST_ROWS:
         raise BadValue(
             f"the letter data must have at least {FEWEST_ROWS} rows, to train on 4% of them, "
             f"got {len(y)}; the whole file has {ROWS:,}"
         )
-    return _table(X, y, track, L)
+    return _table(X, y, L)
 
 
-def _table(X: np.ndarray, y: np.ndarray, track: Track, L: int) -> Results:
+def _table(X: np.ndarray, y: np.ndarray, L: int) -> Results:
     if len(y) != ROWS:
-        yield Remark(f"the letter data has {len(y):,} rows, and the book's has {ROWS:,}")
+        yield f"the letter data has {len(y):,} rows, and the book's has {ROWS:,}"
     rng = np.random.default_rng(0)
     columns = [_errors(X, y, split, L, rng) for split in track(_SPLITS, "Table 5.5")]
     rows = [
@@ -74,37 +75,29 @@ def _table(X: np.ndarray, y: np.ndarray, track: Track, L: int) -> Results:
     )
 
 
-def _errors(
-    X: np.ndarray, y: np.ndarray, split: tuple[int, ...], L: int, rng: np.random.Generator
-) -> list[float]:
+def _errors(X: np.ndarray, y: np.ndarray, split: Any, L: int, rng: Any) -> list[float]:
     """One column of the table."""
+
+    def fitted(rows: np.ndarray) -> Any:
+        return discriminant(len(np.unique(y[rows]))).fit(X[rows], y[rows])
+
+    def combined(combiner: Any, inputs: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        return combiner.fit(inputs(seen), y[validate]).predict(inputs(unseen))
+
     train, validate, test = np.split(rng.permutation(len(y)), np.cumsum(split[:2]) * len(y) // 100)
-    members = [_fitted(X, y, rows) for rows in rng.choice(train, (L, len(train)))]
+    members = [*map(fitted, rng.choice(train, (L, len(train))))]
     ensemble = FusionClassifier(members, prefit=True).fit(X, y)
     seen, unseen = (ensemble.decision_profiles(X[rows]) for rows in (validate, test))
-    said = [
-        *_by_ridge(seen, y[validate], unseen, ensemble.classes_),
-        _fitted(X, y, np.concatenate([train, validate])).predict(X[test]),
-        _by_tree(seen.argmax(axis=2), y[validate], unseen.argmax(axis=2)),
-        _by_tree(seen, y[validate], unseen),
-    ]
-    return [float((labels != y[test]).mean()) for labels in said]
-
-
-def _by_ridge(seen: np.ndarray, y: np.ndarray, unseen: np.ndarray, classes: Any) -> list[Any]:
     # The book used MATLAB's `ridge`, which scales each input to unit variance before the penalty.
     spread = StandardScaler().fit(seen.reshape(len(seen), -1)).scale_.reshape(seen.shape[1:])
-    seen, unseen = seen / spread, unseen / spread
-    ridge = RegressionCombiner(classes=classes, random_state=0)
-    return [ridge.set_params(alpha=alpha).fit(seen, y).predict(unseen) for alpha in _PENALTIES]
-
-
-def _by_tree(seen: np.ndarray, y: np.ndarray, unseen: np.ndarray) -> np.ndarray:
-    return tree().fit(seen.reshape(len(seen), -1), y).predict(unseen.reshape(len(unseen), -1))
-
-
-def _fitted(X: np.ndarray, y: np.ndarray, rows: np.ndarray) -> Any:
-    return discriminant(len(np.unique(y[rows]))).fit(X[rows], y[rows])
+    ridge = RegressionCombiner(classes=ensemble.classes_, random_state=0)
+    said = [
+        *(combined(ridge.set_params(alpha=a), lambda each: each / spread) for a in _PENALTIES),
+        fitted(np.concatenate([train, validate])).predict(X[test]),
+        combined(tree(), lambda profiles: profiles.argmax(axis=2)),
+        combined(tree(), lambda profiles: profiles.reshape(len(profiles), -1)),
+    ]
+    return [float((labels != y[test]).mean()) for labels in said]
 
 
 def read_letters(path: Path) -> tuple[np.ndarray, np.ndarray]:

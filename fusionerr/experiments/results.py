@@ -1,16 +1,13 @@
 """What an experiment hands to `fusionerr reproduce`.
 
-An experiment is a generator of `Listing`, `Picture` and `Remark`. It prints and saves nothing. A
-long one takes a `Track`, and passes its loop through it to get a progress bar.
+An experiment is a generator of tables, pictures, and remarks as text. It prints and saves nothing.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias, TypeVar
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-T = TypeVar("T")
 
 
 class Beside(NamedTuple):
@@ -33,6 +30,10 @@ class Listing(NamedTuple):
     rows: Sequence[Sequence[Any]]
     note: str = ""
 
+    @property
+    def records(self) -> list[dict[str, Any]]:
+        return [dict(zip(self.header, row, strict=True)) for row in self.rows]
+
 
 class Picture(NamedTuple):
     """A figure, and the name of its file without the ending."""
@@ -41,23 +42,4 @@ class Picture(NamedTuple):
     figure: "Figure"
 
 
-class Remark(NamedTuple):
-    """A line for the user, such as why a table was skipped."""
-
-    text: str
-
-
-Results: TypeAlias = Iterator[Listing | Picture | Remark]
-
-
-class Track(Protocol):
-    """Goes through the steps of a loop, and may show how far it has come."""
-
-    def __call__(
-        self, steps: Iterable[T], description: str, total: int | None = None
-    ) -> Iterable[T]: ...
-
-
-def untracked(steps: Iterable[T], description: str, total: int | None = None) -> Iterable[T]:
-    """The `Track` that shows nothing."""
-    return steps
+Results: TypeAlias = Iterator[Listing | Picture | str]

@@ -8,7 +8,7 @@ from fractions import Fraction
 import pytest
 from scipy import stats
 
-from fusionerr.cli.model_files import nested_fields
+from fusionerr.cli.models import nested_fields
 from fusionerr.models.catalog import named_models
 
 

@@ -1,3 +1,4 @@
+import io
 import os
 import subprocess
 import sys
@@ -8,7 +9,7 @@ from typer.core import TyperGroup
 from typer.testing import CliRunner
 
 import fusionerr as fe
-from fusionerr.cli import main
+from fusionerr.__main__ import main
 from fusionerr.cli.failure import Commands
 from fusionerr.cli.output import show_csv
 
@@ -72,7 +73,7 @@ VOTERS = "voters --p 0.6 --L 3"
         ("bounds --p 0.6 --L 3 --rho -0.9", "rho"),
         ("bounds --accuracies 0.6 --rho 0.1", "--k alone"),
         ("plot voters --out a.bmp", ".png, .svg or .pdf"),
-        ("plot voters --out missing/a.png", "no folder"),
+        ("plot voters --out missing/a.png", "not a folder"),
         ("plot normal --out a.png", "--p, --sigma, --L"),
         ("plot unequal --accuracies 0.6 --out a.png", "no parameter"),
         ("reproduce --letter missing.data", "missing.data"),
@@ -99,6 +100,8 @@ def test_wildcards_reach_the_command_as_they_were_typed(monkeypatch):
     options = {}
     monkeypatch.setattr(TyperGroup, "main", lambda self, **given: options.update(given))
     monkeypatch.setattr(sys, "excepthook", sys.excepthook)
+    monkeypatch.setattr(sys, "stdout", io.StringIO())
+    monkeypatch.setattr("gc.set_threshold", lambda count: None)
     with pytest.raises(SystemExit):
         main()
     assert options["windows_expand_args"] is False

@@ -3,6 +3,7 @@ from typer.testing import CliRunner
 
 import fusionerr as fe
 from fusionerr.cli import models
+from fusionerr.cli.request import takes_model
 
 
 class Shaped(fe.Laplace):
@@ -14,9 +15,9 @@ def test_a_new_noise_brings_its_name_and_options_to_a_command(monkeypatch):
     app, seen = typer.Typer(), []
 
     @app.command()
-    @models.takes_model
-    def command(family):
-        seen.extend(family.models())
+    @takes_model
+    def command(request):
+        seen.extend(request.models())
 
     line = "shaped --p 0.6 --scale 0.2 --L 3,5 --shape_of_tail 2.5"
     CliRunner().invoke(app, line.split(), catch_exceptions=False)

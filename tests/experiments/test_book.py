@@ -17,7 +17,7 @@ from scipy.stats import binom, multivariate_normal, norm
 
 import fusionerr as fe
 from fusionerr.combiners import softmax
-from fusionerr.experiments import letter
+from fusionerr.experiments import fish, letter, svms
 from fusionerr.experiments.program import THEORY, trained
 from fusionerr.experiments.results import Listing, Picture
 
@@ -101,17 +101,21 @@ def test_a_plot_is_drawn(item, call, gives):
     pyplot.close(ax.figure)
 
 
-def briefly(steps, description, total=None):
+def briefly(steps, description):
     return islice(steps, 2)
 
 
 @rows(is_command)
-def test_a_command_has_an_experiment_that_gives_the_item(item, call, gives, letter_file):
+def test_a_command_has_an_experiment_that_gives_the_item(
+    item, call, gives, letter_file, monkeypatch
+):
+    for module in fish, svms:
+        monkeypatch.setattr(module, "track", briefly)
     title = item.partition(";")[0]
     name = re.sub(r"[ .-]", "_", title.replace("A.", "a").lower())
     experiments = {
         "fusionerr reproduce": lambda: {getattr(e, "func", e).__name__: e() for e in THEORY},
-        "fusionerr reproduce --all": lambda: {e.__name__: e for e in trained(briefly)},
+        "fusionerr reproduce --all": lambda: {e.__name__: e() for e in trained()},
         "fusionerr reproduce --letter FILE": lambda: {
             "table_5_5": letter.table_5_5(letter_file, L=2)
         },

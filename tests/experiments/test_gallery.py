@@ -7,7 +7,7 @@ import matplotlib.style
 import pytest
 from matplotlib import pyplot
 
-from fusionerr.experiments import gallery
+from fusionerr.experiments import program
 from fusionerr.plot.files import house_style, save
 
 FIGURES = Path(__file__).parents[2] / "figures"
@@ -20,7 +20,7 @@ LINES = dict(zip(re.findall(r"<!-- figure (\w+)", PAGE), BLOCKS, strict=True))
 NOTES = {"floors": ["floor 0.0569", "floor 0.1807"], "clipping": ["b = 0.74700"]}
 
 
-@pytest.mark.parametrize("name", [draw.__name__ for draw in gallery.FIGURES])
+@pytest.mark.parametrize("name", [draw.__name__ for draw in program.FIGURES])
 def test_a_figures_lines_draw_one_figure(name):
     with matplotlib.style.context("default"):
         exec(IMPORTS + LINES[name], {})
@@ -36,7 +36,7 @@ def test_the_readmes_picture_is_what_the_line_above_it_draws(tmp_path):
         exec(f"import fusionerr as fe; {line}", {})
         save(pyplot.gcf(), tmp_path / "readme.png")
     with house_style():
-        for picture in gallery.surface():
+        for picture in program.surface():
             save(picture.figure, tmp_path / f"{picture.name}.png")
     assert (tmp_path / f"{name}.png").read_bytes() == (tmp_path / "readme.png").read_bytes()
 

@@ -71,12 +71,12 @@ def test_a_bad_file_is_refused_before_any_work(tmp_path, content, message):
 
 def test_without_a_file_one_line_says_where_to_get_it():
     (remark,) = table_5_5(None)
-    assert "UCI" in remark.text
-    assert "--letter FILE" in remark.text
+    assert "UCI" in remark
+    assert "--letter FILE" in remark
 
 
 def test_letters_that_stand_well_apart_are_learnt_by_every_row(tmp_path):
     remark, listing = table_5_5(saved(tmp_path, text(ROWS)), L=3)
-    assert "900 rows" in remark.text
+    assert "900 rows" in remark
     assert len(listing.rows) == 7
     assert max(cell.ours for row in listing.rows for cell in row[1:]) < 0.05

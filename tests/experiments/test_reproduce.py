@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from typer.testing import CliRunner
 
 from fusionerr.cli import app
-from fusionerr.experiments import gallery, program, voting
+from fusionerr.experiments import gallery, program, theory
 from fusionerr.experiments.results import Beside, Listing, Picture
 
 
@@ -22,7 +22,7 @@ def all_of(kind, results):
 
 
 def reproduce(monkeypatch, experiments, *options):
-    monkeypatch.setattr(program, "THEORY", experiments)
+    monkeypatch.setattr(program, "THEORY", [*experiments])
     return CliRunner().invoke(app, ["reproduce", *map(str, options)], catch_exceptions=False)
 
 
@@ -40,7 +40,7 @@ def test_every_formula_of_tables_5_3_and_5_4_agrees_with_its_simulation(results)
 
 
 def test_two_runs_print_and_write_the_same_bytes(monkeypatch, tmp_path):
-    experiments = (voting.table_4_1, partial(gallery.picture, gallery.patterns))
+    experiments = (theory.table_4_1, partial(program.picture, gallery.patterns))
     first, second = (reproduce(monkeypatch, experiments, "--out", tmp_path / n / n) for n in "ab")
     assert (first.exit_code, first.stdout) == (0, second.stdout)
     assert "0.6826 (0.6826)" in first.stdout
@@ -50,14 +50,14 @@ def test_two_runs_print_and_write_the_same_bytes(monkeypatch, tmp_path):
 
 @pytest.mark.parametrize(("ending", "start"), [("svg", b"<?xml"), ("pdf", b"%PDF")])
 def test_figures_come_as_vectors_on_request(monkeypatch, tmp_path, ending, start):
-    experiments = (partial(gallery.picture, gallery.central_limit),)
+    experiments = (partial(program.picture, gallery.central_limit),)
     reproduce(monkeypatch, experiments, "--out", tmp_path, "--figure-format", ending)
     (path,) = tmp_path.iterdir()
     assert (path.name, path.read_bytes()[: len(start)]) == (f"central_limit.{ending}", start)
 
 
 def test_tables_come_as_json_and_csv_with_the_books_numbers(monkeypatch, tmp_path):
-    options = (voting.table_4_1,), "--out", tmp_path, "--format"
+    options = (theory.table_4_1,), "--out", tmp_path, "--format"
     (table,) = json.loads(reproduce(monkeypatch, *options, "json").stdout)
     assert table["rows"][0]["L = 3"] == {"ours": pytest.approx(0.648), "book": "0.6480"}
     cell = list(csv.DictReader(reproduce(monkeypatch, *options, "csv").stdout.splitlines()))[1]
@@ -68,7 +68,7 @@ def test_tables_come_as_json_and_csv_with_the_books_numbers(monkeypatch, tmp_pat
 def test_all_adds_the_trained_experiments_and_says_where_to_get_the_letters(monkeypatch, tmp_path):
     pytest.importorskip("sklearn")
     stand_in = iter([Listing("Trained", ["a"], [[1]])])
-    monkeypatch.setattr(program, "trained", lambda track: [stand_in])
+    monkeypatch.setattr(program, "trained", lambda: [lambda: stand_in])
     assert "Trained" not in reproduce(monkeypatch, (), "--out", tmp_path).stdout
     result = reproduce(monkeypatch, (), "--out", tmp_path, "--all")
     assert ("Trained" in result.stdout, "--letter FILE" in result.stderr) == (True, True)

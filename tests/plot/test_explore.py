@@ -99,7 +99,7 @@ def test_the_command_opens_the_page_unless_it_has_a_file_to_write(opened, tmp_pa
 
 @pytest.mark.parametrize(
     ("line", "message"),
-    [("", 'install ".[explore]"'), ("--L 3", "--L needs a MODEL"), ("--out no/a", "no folder")],
+    [("", 'install ".[explore]"'), ("--L 3", "--L needs a MODEL"), ("--out no/a", "not a folder")],
 )
 def test_the_command_refuses_in_one_line(opened, monkeypatch, line, message):
     monkeypatch.setitem(sys.modules, "plotly", None)

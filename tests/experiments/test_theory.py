@@ -1,7 +1,7 @@
 import pytest
 
 import fusionerr as fe
-from fusionerr.experiments.ten_objects import all_tables, joint, tables
+from fusionerr.experiments.theory import PATTERNS, table_4_3
 
 TABLE_4_3 = """
     03303001 22202002 12213001 02313100 02224000 41101003 31112002 21212101 21123001 12212110
@@ -10,18 +10,27 @@ TABLE_4_3 = """
 """
 
 
-def test_the_77_tables_are_the_books_28_rows_up_to_renaming():
-    assert len(all_tables()) == 77
-    assert ["".join(map(str, counts)) for counts in tables()] == TABLE_4_3.split()
+@pytest.fixture(scope="module")
+def tables():
+    (listing,) = table_4_3()
+    return [row[:-1] for row in listing.rows]
 
 
-def test_every_member_of_every_table_has_accuracy_0_6():
-    for counts in all_tables():
+def joint(counts):
+    return fe.Joint({key: n / 10 for key, n in zip(PATTERNS, counts, strict=True) if n})
+
+
+def test_table_4_3_has_the_books_28_rows(tables):
+    assert ["".join(map(str, counts)) for counts in tables] == TABLE_4_3.split()
+
+
+def test_every_member_of_every_table_has_accuracy_0_6(tables):
+    for counts in tables:
         assert joint(counts).accuracies == pytest.approx([0.6] * 3)
 
 
-def test_the_first_and_the_last_row_are_the_two_patterns():
-    best, *_, worst = map(joint, tables())
+def test_the_first_and_the_last_row_are_the_two_patterns(tables):
+    best, *_, worst = map(joint, tables)
     assert best == fe.Joint({"110": 0.3, "101": 0.3, "011": 0.3, "000": 0.1})
     assert worst == fe.Joint({"111": 0.4, "100": 0.2, "010": 0.2, "001": 0.2})
     for table, pattern in ((best, fe.PatternOfSuccess), (worst, fe.PatternOfFailure)):
