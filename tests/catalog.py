@@ -17,6 +17,7 @@ from fusionerr.arguments.names import named_subclasses
 from fusionerr.models.catalog import named_models
 from fusionerr.models.wrapper import Wrapper
 from fusionerr.rules.catalog import as_rule
+from tests.model_examples import examples_of
 
 PAIRS = Path(__file__).with_name("pairs.txt")
 
@@ -24,7 +25,7 @@ PAIRS = Path(__file__).with_name("pairs.txt")
 def models(L):
     """Each class's examples, and those inside each wrapper that takes them."""
     classes = named_models() | named_subclasses(fe.Model)
-    bare = [model for cls in classes.values() for model in cls.examples(L)]
+    bare = [model for cls in classes.values() for model in examples_of(cls, L)]
     wrapped = []
     public = (cls for cls in Wrapper.__subclasses__() if not cls.__name__.startswith("_"))
     for wrapper in sorted(public, key=lambda cls: cls.__name__):

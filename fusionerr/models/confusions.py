@@ -48,13 +48,6 @@ class Confusions(Model):
     def L(self) -> int:
         return len(self.matrices)
 
-    @classmethod
-    def examples(cls, L: int) -> list[Self]:
-        careful = [[0.9, 0.1, 0.0], [0.1, 0.8, 0.1], [0.0, 0.3, 0.7]]
-        hasty = [[0.6, 0.2, 0.2], [0.4, 0.5, 0.1], [0.5, 0.1, 0.4]]
-        on_two = [[[0.9 - 0.3 * i / L, 0.1 + 0.3 * i / L], [0.3, 0.7]] for i in range(L)]
-        return [cls([careful, *[hasty] * (L - 1)], [0.5, 0.3, 0.2]), cls(on_two, [0.3, 0.7])]
-
     @property
     def classes(self) -> int:
         return len(self.priors)

@@ -1,6 +1,6 @@
 """Alike members that tell a positive class from a negative one."""
 
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 from sympy import Expr
@@ -43,10 +43,6 @@ class Detectors(Model):
 
     def check(self) -> None:
         self.of_class(0).check()
-
-    @classmethod
-    def examples(cls, L: int) -> list[Self]:
-        return [cls(0.7, 0.9, L, 0.2), cls(0.8, 0.8, L, rho=0.2), cls(0.2, 0.5, L, 0.6)]
 
     @property
     def domain(self) -> Any:

@@ -58,11 +58,6 @@ class Joint(Model):
         """Each member's probability of being right."""
         return np.minimum(as_floats(_MASSES, self.table.masses) @ self.table.patterns, 1)
 
-    @classmethod
-    def examples(cls, L: int) -> list[Self]:
-        masses = {"1101": 0.4, "0110": 0.3, "1011": 0.15, "0001": 0.05, "0000": 0.1}
-        return [cls({(row * L)[: max(L, 4)]: mass for row, mass in masses.items()})]
-
     def evidence(self) -> Evidence:
         masses = self.table.exact
         accuracies = [sum(masses[right], Fraction(0)) for right in self.table.patterns.T]

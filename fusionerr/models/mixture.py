@@ -64,19 +64,6 @@ class Mixture(Model):
     def check(self) -> None:
         broadcast_shape({name: np.shape(value) for name, value in self.parameters.items()})
 
-    @classmethod
-    def examples(cls, L: int) -> list[Self]:
-        from fusionerr.models.multiclass import Multiclass
-        from fusionerr.models.noises.normal import Normal
-        from fusionerr.models.noises.uniform import Uniform
-        from fusionerr.models.voters import Voters
-
-        return [
-            cls([Normal(0.7, 0.2), Uniform(0.45, 0.4)], [0.7, 0.3], L),
-            cls([Voters(0.9), Multiclass([0.3, 0.4, 0.3])], L=L),
-            cls([Voters(p / 10) for p in range(1, 11)], L=L),
-        ]
-
     @property
     def slots(self) -> list[dict[str, str]]:
         """For each component, the mixture's names for the parameters that it takes from it."""

@@ -37,10 +37,6 @@ class Multiclass(IID):
         if len(self.shares) < 2:
             raise BadValue(f"shares must cover 2 classes or more, got {self.shares.tolist()}")
 
-    @classmethod
-    def examples(cls, L: int) -> list[Self]:
-        return [cls(shares, L) for shares in ([0.4, 0.3, 0.2, 0.1], [0.2, 0.5, 0.3], [0.7, 0, 0.3])]
-
     @property
     def classes(self) -> int:
         return len(self.shares)

@@ -1,7 +1,7 @@
 """Equal voters whose answers come from an open set."""
 
 import sys
-from typing import ClassVar, Self
+from typing import ClassVar
 
 import numpy as np
 from sympy import Expr
@@ -40,10 +40,6 @@ class OpenAnswers(IID):
     outputs = "labels"
     classes = OPEN
     per_trial = True
-
-    @classmethod
-    def examples(cls, L: int) -> list[Self]:
-        return [cls(0.6, 0.4, L), cls(0.5, 0.3, L, 0.2, 0.3)]
 
     @property
     def wrong(self) -> Expr:

@@ -1,7 +1,7 @@
 """The best and the worst that dependence can do to a vote."""
 
 from abc import abstractmethod
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from sympy import Q
@@ -26,10 +26,6 @@ class Pattern(Model):
     outputs = "labels"
     classes = 2
     alike = per_trial = True
-
-    @classmethod
-    def examples(cls, L: int) -> list[Self]:
-        return [cls(p, L | 1) for p in (0.3, 0.55)]
 
     @property
     @abstractmethod

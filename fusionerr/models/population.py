@@ -78,18 +78,6 @@ class Population(Wrapper):
         if len(extremes) > 1 or not self.distributions:
             self.model.replace(**extremes)
 
-    @classmethod
-    def examples(cls, L: int) -> list[Self]:
-        from scipy import stats
-
-        from fusionerr.models.noises.normal import Normal
-
-        return [
-            cls(Normal(sigma=0.3, L=L), p=stats.beta(3, 1)),
-            cls(Voters(L=L), p=stats.triang(0.7)),
-            cls(Voters(L=L), p=np.arange(1, 10) / 10, rho=np.arange(9) / 10),
-        ]
-
     @property
     def distributions(self) -> dict[str, Variation]:
         """The parameters that have a distribution."""

@@ -3,14 +3,13 @@
 import dataclasses
 from collections.abc import Hashable
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from fusionerr.exceptions import BadType, Refusal, spelled
 from fusionerr.models.base import Model, Sample, Source
 from fusionerr.models.variation import FromScipy
-from fusionerr.models.voters import Voters
 from fusionerr.models.wrapper import Wrapper
 
 
@@ -41,12 +40,6 @@ class Scored(Wrapper):
         if self.model.scored:
             raise BadType(f"model must have no scores of its own, got {self.model}")
         _ = self.distributions
-
-    @classmethod
-    def examples(cls, L: int) -> list[Self]:
-        from scipy import stats
-
-        return [cls(Voters(0.4, L), right=stats.norm(1), wrong=stats.norm())]
 
     @cached_property
     def distributions(self) -> tuple[FromScipy, FromScipy]:

@@ -64,12 +64,6 @@ class SoftMulticlass(Model):
         if self.noise.parameters["p"] is not None:
             raise BadValue(f"noise must leave out p, which the posteriors give, got {self.noise}")
 
-    @classmethod
-    def examples(cls, L: int) -> list[Self]:
-        from fusionerr.models.noises.uniform import Uniform
-
-        return [cls([0.5, 0.25, 0.25], Uniform(b=0.4, L=L))]
-
     @property
     def classes(self) -> int:
         return len(self.posteriors)

@@ -36,10 +36,6 @@ class UnequalVoters(Model):
     def L(self) -> int:
         return len(self.accuracies)
 
-    @classmethod
-    def examples(cls, L: int) -> list[Self]:
-        return [cls(np.linspace(0.9, 0.4, L).round(2))]
-
     def evidence(self) -> Evidence:
         return Evidence.even(2, self.accuracies)
 

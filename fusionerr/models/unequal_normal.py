@@ -73,12 +73,6 @@ class UnequalNormal(Model):
     def check(self) -> None:
         self._standard().check()
 
-    @classmethod
-    def examples(cls, L: int) -> list[Self]:
-        sigmas, biases = np.resize([0.2, 0.4], L), np.resize([0.05, -0.05], L)
-        chain = 0.7 ** abs(np.subtract.outer(range(L), range(L)))
-        return [cls(0.6, sigmas, biases=biases, rho=rho) for rho in (chain, 0)]
-
     @property
     def L(self) -> int:
         return len(self.sigmas)

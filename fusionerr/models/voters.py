@@ -1,7 +1,7 @@
 """Equally accurate voters."""
 
 import math
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -46,10 +46,6 @@ class Voters(IID):
         if is_numeric(self.rho):
             wording = f"between 0 and 1 ({spelled('fe.moment_bounds')} takes a negative one)"
             refuse_unless(self.rho >= 0, "rho", self.rho, wording)
-
-    @classmethod
-    def examples(cls, L: int) -> list[Self]:
-        return [cls(0.7, L), cls(0.4, L), cls(0.7, L, 0.2), cls(0.7, L, 1)]
 
     @property
     def domain(self) -> Any:

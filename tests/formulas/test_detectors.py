@@ -13,6 +13,7 @@ import fusionerr as fe
 from fusionerr.formulas.resolve import has_formula
 from fusionerr.rules.catalog import as_rule
 from fusionerr.symbols import L
+from tests.model_examples import examples_of
 
 TIES = {"split": Fraction(1, 2), "error": 1, "correct": 0}
 RULES = [fe.KOutOfN(2), "vote", "naive_bayes", fe.WeightedVote(), fe.WeightedVote([3, 1, 1, 2])]
@@ -90,8 +91,8 @@ def test_alike_confusions_are_detectors_and_a_trained_rule_keeps_the_priors(rule
     "model",
     [
         fe.Detectors(0.6, 0.7, 4, 0.3, rho=0.2),
-        fe.Confusions.examples(4)[0],
-        fe.Confusions.examples(4)[1],
+        examples_of(fe.Confusions, 4)[0],
+        examples_of(fe.Confusions, 4)[1],
         fe.Mixture([fe.Detectors(0.7, 0.9, 4, 0.1), fe.Detectors(0.4, 0.6, 4, 0.8)]),
         fe.Population(fe.Detectors(0.6, L=4), specificity=[0.5, 0.9], prevalence=[0.1, 0.7]),
         fe.Scored(fe.Detectors(0.6, 0.7, 4), right=stats.norm(1), wrong=stats.norm()),
@@ -170,7 +171,7 @@ def test_fusing_takes_the_second_label_for_the_positive_one():
     [
         (fe.KOutOfN(4), fe.Detectors(0.9, 0.8, 3), None, "k must be at most the number of members"),
         (fe.KOutOfN(2), fe.Voters(0.9, 3), None, "one class is always the true one"),
-        (fe.KOutOfN(2), fe.Confusions.examples(3)[0], None, "needs two classes"),
+        (fe.KOutOfN(2), examples_of(fe.Confusions, 3)[0], None, "needs two classes"),
         ("vote", fe.Voters(0.9, 3), 0, "one class is always the true one"),
         ("vote", fe.Detectors(0.9, 0.8, 3), 2, "given must be a class from 0 to 1, got 2"),
         ("vote", fe.Detectors(0.9, 0.8, 3), -1, "given must be a class"),

@@ -38,12 +38,6 @@ class Noise(NoiseModel):
     def check(self) -> None:
         _ = self.frozen
 
-    @classmethod
-    def examples(cls, L: int) -> list[Self]:
-        from scipy import stats
-
-        return [cls(stats.t(3, scale=0.3), 0.6, L), cls(stats.beta(2, 3, -0.3, 0.6), 0.6, L)]
-
     @property
     def title(self) -> str:
         return f"Noise({self.frozen.checked.description})"

@@ -1,7 +1,7 @@
 """Normal noise, which alone may be correlated between members."""
 
 import math
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
@@ -39,10 +39,6 @@ class Normal(NoiseModel):
         with np.errstate(invalid="ignore"):
             possible = (self.rho >= 0) | ((self.L - 1) * self.rho >= -1 - 4e-16)
         refuse_unless(possible, "rho", self.rho, "at least -1/(L - 1)")
-
-    @classmethod
-    def examples(cls, L: int) -> list[Self]:
-        return [cls(0.6, 0.3, L, rho) for rho in (0, 0.3, 1, -1 / (L + 2))]
 
     @property
     def domain(self) -> Any:

@@ -2,7 +2,7 @@
 
 from fractions import Fraction
 from functools import partial
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from sympy import Expr, Rational, S
@@ -32,10 +32,6 @@ class Uniform(NoiseModel):
     ends = (S.Zero, S.One)
     mean = Rational(1, 2)
     variance = Rational(1, 12)
-
-    @classmethod
-    def examples(cls, L: int) -> list[Self]:
-        return [cls(0.6, 0.4, L), cls(0.4, 0.7, L)]
 
     @property
     def as_in_book(self) -> Any:
