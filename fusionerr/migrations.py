@@ -12,15 +12,24 @@ from pkgutil import resolve_name
 from types import ModuleType
 from typing import Any
 
+
+def _now_in(module: str, *names: str) -> dict[str, str]:
+    return {name: f"fusionerr.{module}:{name}" for name in names}
+
+
 #: For each old module, where the classes that were pickled from it are now.
 MOVED: dict[str, dict[str, str]] = {
     "fusionerr.rules.catalog": {"Named": "fusionerr.migrations:Named"},
     "fusionerr.special.foreign.door": {"Foreign": "fusionerr.special.checked:CheckedDistribution"},
     "fusionerr.symbolic.frozen": {"Law": "fusionerr.migrations:frozen_of"},
-    "fusionerr._errors": {
-        "NoFormula": "fusionerr.exceptions:NoFormula",
-        "Unreachable": "fusionerr.exceptions:Unreachable",
-    },
+    "fusionerr.combiners.average": _now_in("combiners.profiles", "WeightedAverageCombiner"),
+    "fusionerr.combiners.bks": _now_in("combiners.labels", "BKSCombiner"),
+    "fusionerr.combiners.naive_bayes": _now_in("combiners.labels", "NaiveBayesCombiner"),
+    "fusionerr.combiners.weighted_vote": _now_in("combiners.labels", "WeightedVoteCombiner"),
+    "fusionerr.combiners.templates": _now_in(
+        "combiners.profiles", "DecisionTemplatesCombiner", "_euclidean", "_symmetric_difference"
+    ),
+    "fusionerr._errors": _now_in("exceptions", "NoFormula", "Unreachable"),
 }
 
 

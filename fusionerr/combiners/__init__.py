@@ -11,8 +11,6 @@ from fusionerr.extras import require as _require
 
 _require("sklearn", "fusionerr.combiners")
 
-from fusionerr.combiners.average import WeightedAverageCombiner
-from fusionerr.combiners.bks import BKSCombiner
 from fusionerr.combiners.calibration import LogisticCalibrator
 from fusionerr.combiners.dawid_skene import DawidSkeneCombiner
 from fusionerr.combiners.estimates import (
@@ -23,10 +21,9 @@ from fusionerr.combiners.estimates import (
     ting_witten_estimate,
 )
 from fusionerr.combiners.fusion import FusionClassifier
-from fusionerr.combiners.naive_bayes import NaiveBayesCombiner
+from fusionerr.combiners.labels import BKSCombiner, NaiveBayesCombiner, WeightedVoteCombiner
+from fusionerr.combiners.profiles import DecisionTemplatesCombiner, WeightedAverageCombiner
 from fusionerr.combiners.regression import RegressionCombiner
-from fusionerr.combiners.templates import DecisionTemplatesCombiner
-from fusionerr.combiners.weighted_vote import WeightedVoteCombiner
 
 __all__ = [
     "BKSCombiner",

@@ -1,5 +1,6 @@
 """The Dawid–Skene combiner, which needs few truths or none."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -7,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from fusionerr.arguments.parameters import count
 from fusionerr.combiners.inputs import Floats, amount, check_discrete, class_codes
-from fusionerr.combiners.naive_bayes import NaiveBayesCombiner
+from fusionerr.combiners.labels import ByConfusions
 from fusionerr.exceptions import BadValue
 from fusionerr.rules import dawid_skene
 from fusionerr.rules.coding import ABSTAIN, as_array, check_wide, code_labels
@@ -16,7 +17,8 @@ from fusionerr.rules.coding import ABSTAIN, as_array, check_wide, code_labels
 _UNLABELLED = -1
 
 
-class DawidSkeneCombiner(NaiveBayesCombiner):
+@dataclass(kw_only=True, eq=False, repr=False)
+class DawidSkeneCombiner(ByConfusions):
     """Naive Bayes fitted by EM, from the votes and as many truths as there are, or none.
 
     EM starts from the shares of the votes and takes at most `n_iter` steps. `alpha` is added to
@@ -35,18 +37,8 @@ class DawidSkeneCombiner(NaiveBayesCombiner):
     ['a']
     """
 
-    def __init__(
-        self,
-        *,
-        alpha: float = 0.1,
-        n_iter: int = dawid_skene.STEPS,
-        classes: ArrayLike | None = None,
-        random_state: Any = None,
-    ) -> None:
-        self.alpha = alpha
-        self.n_iter = n_iter
-        self.classes = classes
-        self.random_state = random_state
+    alpha: float = 0.1
+    n_iter: int = dawid_skene.STEPS
 
     def fit(
         self, outputs: ArrayLike, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from copy import copy, deepcopy
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -13,29 +14,24 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import assert_all_finite, check_is_fitted, column_or_1d, validate_data
 
-from fusionerr.combiners import members, metadata, splits, ties
+from fusionerr.combiners import members, metadata, splits
 from fusionerr.combiners.inputs import Floats, item_weights
-from fusionerr.combiners.members import Metadata
-from fusionerr.combiners.stages import ClassifierStage, RuleStage, stage_for
-from fusionerr.exceptions import BadValue, Refusal
+from fusionerr.combiners.stages import ClassifierStage, RuleStage, stage_for, trainable
+from fusionerr.combiners.ties import draw_salt
+from fusionerr.exceptions import BadValue
 
 
-def _offers(method: str) -> Callable[[Any], bool]:
-    def check(ensemble: Any) -> bool:
-        stage = getattr(ensemble, "_stage", None) or _untrained(ensemble.combiner)
-        return stage is None or stage.offers(method)
+def _if_offered(method: Callable[..., Any]) -> Any:
+    """The ensemble has the method only if its combiner does. A fixed rule has `predict_proba`."""
 
-    return check
+    def offered(ensemble: Any) -> bool:
+        combiner = trainable(getattr(ensemble, "combiner_", ensemble.combiner))
+        return hasattr(RuleStage if combiner is None else combiner, method.__name__)
 
-
-def _untrained(combiner: Any) -> RuleStage | ClassifierStage | None:
-    try:
-        return stage_for(combiner, np.empty(0), 0)
-    except Refusal:
-        # `fit` will say what is wrong with the combiner.
-        return None
+    return available_if(offered)(method)
 
 
+@dataclass(eq=False, repr=False)
 class FusionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     """Members joined by a rule, by a trained combiner, or by any classifier.
 
@@ -66,27 +62,17 @@ class FusionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     array([0, 1, 2])
     """
 
-    # The rows that the members were fitted on, if a pairwise member was fitted on only some.
-    _fitted_on: np.ndarray | None = None
+    estimators: Any
+    combiner: Any = "vote"
+    _: KW_ONLY
+    cv: Any = None
+    prefit: bool = False
+    overlap: float | None = None
+    n_jobs: int | None = None
+    random_state: Any = None
 
-    def __init__(
-        self,
-        estimators: Any,
-        combiner: Any = "vote",
-        *,
-        cv: Any = None,
-        prefit: bool = False,
-        overlap: float | None = None,
-        n_jobs: int | None = None,
-        random_state: Any = None,
-    ) -> None:
-        self.estimators = estimators
-        self.combiner = combiner
-        self.cv = cv
-        self.prefit = prefit
-        self.overlap = overlap
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    # The rows that the members were fitted on, if a pairwise member was fitted on only some.
+    _fitted_on = None
 
     @metadata.WeightsIfTaken
     def fit(
@@ -106,33 +92,43 @@ class FusionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         of this signature, so that `BaggingClassifier` resamples instead.
         """
         self.__dict__.pop("_stage", None)
-        self.__dict__.pop("_fitted_on", None)
         splits.check_plan(self.cv, self.prefit, self.overlap)
         given = members.checked(self.estimators, reserved=self.get_params(deep=False))
-        # A dict of columns cannot be validated here, so it is passed on to the members.
-        by_column = isinstance(X, Mapping)
-        validate_data(self, None if by_column else X, y, skip_check_array=True)
-        labels = _labels(y)
-        X = X if by_column else indexable(X, labels)[0]
+        X, labels = self._validated(X, y)
         if sample_weight is not None:
             params["sample_weight"] = item_weights(sample_weight, len(labels))
         if groups is not None:
             params["groups"] = groups
         self.classes_ = members.all_classes(labels, given, self._prefit)
         fallback = getattr(self.combiner, "random_state", None)
-        salt = ties.draw_salt(fallback if self.random_state is None else self.random_state)
-        stage = stage_for(self.combiner, self.classes_, salt)
-        routed = self._route(params)
-        self.estimators_ = list(given.values())
-        by_member = [routed.get(name, {}) for name in given]
-        if isinstance(stage, RuleStage):
-            stage.prepare([name in given for name, _ in members.named(self.estimators)])
-            self._train_members(X, labels, by_member)
-        else:
-            rows, outputs = self._training_outputs(stage, X, labels, by_member, routed["cv"])
+        salt = draw_salt(fallback if self.random_state is None else self.random_state)
+        kept = [name in given for name, _ in members.named(self.estimators)]
+        stage = stage_for(self.combiner, kept, self.classes_, salt)
+        routed = metadata.distributed(params, self._receivers(), super().get_metadata_routing())
+
+        def each_member(job: Callable[..., Any], *more: Any) -> list[Any]:
+            jobs = (delayed(job)(given[name], X, labels, routed[name], *more) for name in given)
+            return Parallel(self.n_jobs)(jobs)
+
+        own_rows = rows = folds = None
+        if isinstance(stage, ClassifierStage) and not self._prefit:
+            if self.cv is None and self.overlap is not None:
+                own_rows, rows = splits.overlapping(self.overlap, labels, salt)
+            else:
+                folds = splits.folds(self.cv, self.overlap, X, labels, routed["cv"], salt)
+                rows = np.concatenate([test for _, test in folds])
+        fitted = [*given.values()] if self._prefit else each_member(members.trained, own_rows)
+        self.estimators_ = fitted
+        self._fitted_on = own_rows if any(map(members.is_pairwise, fitted)) else None
+        if isinstance(stage, ClassifierStage):
+            if folds is None:
+                outputs = self._outputs(members.take(X, rows), stage.takes_labels)
+            else:
+                read = members.votes if stage.takes_labels else members.supports
+                outputs = np.stack(each_member(members.held_out, folds, read, self.classes_), 1)
             own = members.of_rows(routed["combiner"], rows, len(labels))
             stage.train(outputs, members.take(labels, rows), own)
-        self.named_estimators_ = Bunch(**dict(zip(given, self.estimators_, strict=True)))
+        self.named_estimators_ = Bunch(**dict(zip(given, fitted, strict=True)))
         self.combiner_, self._stage = stage.combiner, stage
         return self
 
@@ -140,7 +136,7 @@ class FusionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         """The label of each row. Where a rule refuses, it is None or the rule's `reject`."""
         return self._ask("predict", X)
 
-    @available_if(_offers("predict_proba"))
+    @_if_offered
     def predict_proba(self, X: Any) -> Floats:
         """The fused supports, scaled to sum to 1. Under a vote, the shares of the votes.
 
@@ -148,7 +144,7 @@ class FusionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         """
         return self._ask("predict_proba", X)
 
-    @available_if(_offers("decision_function"))
+    @_if_offered
     def decision_function(self, X: Any) -> Floats:
         """The combiner's decision function."""
         return self._ask("decision_function", X)
@@ -164,6 +160,20 @@ class FusionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         weight = item_weights(sample_weight, len(labels))
         return float(np.average(predicted == labels, weights=weight))
 
+    def _validated(self, X: Any, y: ArrayLike) -> tuple[Any, np.ndarray]:
+        # A dict of columns cannot be validated here, so it is passed on to the members.
+        by_column = isinstance(X, Mapping)
+        validate_data(self, None if by_column else X, y, skip_check_array=True)
+        if len(shape := np.asarray(y).shape) == 2 and shape[1] > 1:
+            raise BadValue(
+                f"y must hold one label for each row, got shape {shape}; for several, "
+                "wrap the ensemble in MultiOutputClassifier"
+            )
+        labels = column_or_1d(y, warn=True)
+        assert_all_finite(labels, input_name="y")
+        check_classification_targets(labels)
+        return X if by_column else indexable(X, labels)[0], labels
+
     def _ask(self, method: str, X: Any) -> np.ndarray:
         check_is_fitted(self)
         return getattr(self._stage, method)(self._outputs(X, self._stage.takes_labels), X)
@@ -173,41 +183,9 @@ class FusionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             # Check the width first, because the members will see only some of the columns.
             validate_data(self, X, skip_check_array=True, reset=False)
         read = delayed(members.votes if labels else members.supports)
-        jobs = (
-            read(member, members.view(member, X, None, self._fitted_on), self.classes_)
-            for member in self.estimators_
-        )
+        views = ((one, members.view(one, X, None, self._fitted_on)) for one in self.estimators_)
+        jobs = (read(member, view, self.classes_) for member, view in views)
         return np.stack(Parallel(self.n_jobs, prefer="threads")(jobs), axis=1)
-
-    def _train_members(
-        self, X: Any, y: np.ndarray, by_member: list[Metadata], rows: Any = None
-    ) -> None:
-        if not self._prefit:
-            pairs = zip(self.estimators_, by_member, strict=True)
-            jobs = (delayed(members.trained)(m, X, y, own, rows) for m, own in pairs)
-            self.estimators_ = Parallel(self.n_jobs)(jobs)
-            if any(map(members.is_pairwise, self.estimators_)):
-                self._fitted_on = rows
-
-    def _training_outputs(
-        self, stage: ClassifierStage, X: Any, y: np.ndarray, by_member: list[Metadata], cv: Metadata
-    ) -> tuple[np.ndarray | None, np.ndarray]:
-        """Train the members, and give the combiner's rows with the members' outputs on them."""
-        if self._prefit:
-            return None, self._outputs(X, stage.takes_labels)
-        if self.cv is None and self.overlap is not None:
-            own, rows = splits.overlapping(self.overlap, y, stage.salt)
-            self._train_members(X, y, by_member, own)
-            return rows, self._outputs(members.take(X, rows), stage.takes_labels)
-        folds = splits.folds(self.cv, X, y, cv)
-        if self.overlap:
-            folds = [splits.widened(fold, self.overlap, X, stage.salt) for fold in folds]
-        read = members.votes if stage.takes_labels else members.supports
-        run, pairs = delayed(members.held_out), zip(self.estimators_, by_member, strict=True)
-        jobs = (run(m, X, y, own, folds, read, self.classes_) for m, own in pairs)
-        outputs = np.stack(Parallel(self.n_jobs)(jobs), axis=1)
-        self._train_members(X, y, by_member)
-        return np.concatenate([test for _, test in folds]), outputs
 
     @property
     def _prefit(self) -> bool:
@@ -217,19 +195,9 @@ class FusionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         """The members, the combiner and the splitter that `fit` may pass metadata to, by name."""
         pairs = [] if self._prefit else members.named(self.estimators)
         found = {name: member for name, member in pairs if not members.is_dropped(member)}
-        if isinstance(stage := _untrained(self.combiner), ClassifierStage):
-            found["combiner"] = stage.combiner
+        if (combiner := trainable(self.combiner)) is not None:
+            found["combiner"] = combiner
         return found | {"cv": None if self._prefit else self.cv}
-
-    def _route(self, params: Metadata) -> dict[str, Metadata]:
-        """The metadata that each receiver gets."""
-        receivers = self._receivers()
-        if not (params and metadata.is_routed()):
-            return metadata.unrouted(receivers, params)
-        # As in stacking, the combiner gets the weights without asking. So do the members, if
-        # the ensemble itself has asked for them.
-        asked = super().get_metadata_routing().fit.requests["sample_weight"]
-        return metadata.routed(receivers, params, receivers if asked else ["combiner"])
 
     def get_metadata_routing(self) -> Any:
         """The routes from `fit` to the members, the combiner and `cv`."""
@@ -276,15 +244,3 @@ class FusionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             members.is_pairwise(m) for _, m in pairs
         )
         return tags
-
-
-def _labels(y: ArrayLike) -> np.ndarray:
-    if len(shape := np.asarray(y).shape) == 2 and shape[1] > 1:
-        raise BadValue(
-            f"y must hold one label for each row, got shape {shape}; for several, "
-            "wrap the ensemble in MultiOutputClassifier"
-        )
-    labels = column_or_1d(y, warn=True)
-    assert_all_finite(labels, input_name="y")
-    check_classification_targets(labels)
-    return labels

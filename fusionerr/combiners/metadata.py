@@ -4,7 +4,7 @@ The receivers are each member that is fitted, under its name, then "combiner" an
 """
 
 import inspect
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from functools import partial, update_wrapper
 from types import MethodType
 from typing import Any
@@ -31,11 +31,6 @@ from fusionerr.exceptions import BadType, BadValue
 _PASS_ON = (GridSearchCV, RandomizedSearchCV, StackingClassifier, VotingClassifier)
 
 
-def is_routed() -> bool:
-    """Whether scikit-learn's metadata routing is on."""
-    return get_config()["enable_metadata_routing"]
-
-
 def router(own: MetadataRequest, receivers: dict[str, Any]) -> MetadataRouter:
     """The routes to the receivers, together with the ensemble's own requests."""
     # A request that is left unset makes every caller refuse the metadata, so `fit` gives its own
@@ -46,20 +41,23 @@ def router(own: MetadataRequest, receivers: dict[str, Any]) -> MetadataRouter:
     return _routes(receivers).add_self_request(own)
 
 
-def routed(
-    receivers: dict[str, Any], given: Metadata, weighted: Collection[str]
-) -> dict[str, Metadata]:
-    """What each receiver asked for. Those in `weighted` get the weights unless they declined."""
+def distributed(given: Metadata, receivers: dict[str, Any], own: Any) -> dict[str, Metadata]:
+    """What each receiver gets. Under routing that is what it asked for."""
+    if not (given and get_config()["enable_metadata_routing"]):
+        return _unrouted(given, receivers)
     requests = {name: get_routing_for_object(receiver) for name, receiver in receivers.items()}
-    for request in (requests[name] for name in weighted if name in requests):
+    for name, request in requests.items():
+        # As in stacking, the combiner gets the weights unless it declines. So do the members, if
+        # the ensemble's `own` requests ask for them.
+        offered = name == "combiner" or own.fit.requests["sample_weight"]
         plain = isinstance(request, MetadataRequest)
-        if plain and request.fit.requests.get("sample_weight", False) is None:
+        if offered and plain and request.fit.requests.get("sample_weight", False) is None:
             request.fit.add_request(param="sample_weight", alias=True)
     found = process_routing(_routes(requests), "fit", **given)
     return {name: next(iter(found[name].values()), {}) for name in receivers}
 
 
-def unrouted(receivers: dict[str, Any], given: Metadata) -> dict[str, Metadata]:
+def _unrouted(given: Metadata, receivers: dict[str, Any]) -> dict[str, Metadata]:
     """Without routing, `cv` gets the groups, and all others must take the weights."""
     if others := given.keys() - {"sample_weight", "groups"}:
         raise BadValue(

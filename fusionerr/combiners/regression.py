@@ -1,5 +1,6 @@
 """The linear combiner whose weights come from a penalised regression."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -7,11 +8,11 @@ from numpy.typing import ArrayLike
 from scipy.special import log_expit
 from sklearn.utils.metaestimators import available_if
 
-from fusionerr.combiners import ties
-from fusionerr.combiners.base import ProfileCombiner
+from fusionerr.combiners.base import Combiner
 from fusionerr.combiners.estimates import softmax
 from fusionerr.combiners.inputs import Floats, amount, one_of
-from fusionerr.combiners.solvers import LOSSES, Objective
+from fusionerr.combiners.solvers import Objective
+from fusionerr.combiners.ties import Ranking
 from fusionerr.rules.winners import Scores
 
 
@@ -43,7 +44,8 @@ _REGRESSIONS = {"member": _by_member, "class": _by_class, "full": _in_full}
 _SUMS = {1: "nij,i->nj", 2: "nij,ji->nj", 3: "nik,jki->nj"}
 
 
-class RegressionCombiner(ProfileCombiner):
+@dataclass(kw_only=True, eq=False, repr=False)
+class RegressionCombiner(Combiner):
     """Supports that are linear in the decision profile, fitted by regression (section 5.4.3).
 
     `weights` is "member" (L of them), "class" (c × L) or "full" (c × c × L). They minimise the sum
@@ -53,9 +55,7 @@ class RegressionCombiner(ProfileCombiner):
 
     The logistic loss is in bits (eq. 5.53). For the mean loss of eq. 5.50, take `alpha` = N λ. The
     ridge is `Σ w²` and the lasso `Σ |w|`; `alpha=0` is no penalty, which the hinge loss refuses.
-    The solvers are scikit-learn's, whose hinge loss with a ridge penalises the intercept too. For
-    the hinge loss with a lasso part SciPy solves the dual, the slowest case past a few thousand
-    items.
+    The hinge loss with a ridge is scikit-learn's `LinearSVC`, which penalises the intercept too.
 
     `classes` names the profiles' columns, by default the sorted labels of `y`. Fitting sets
     `weights_` (members on the last axis), `intercept_` and `classes_`. In full, `weights_[j, k, i]`
@@ -68,38 +68,24 @@ class RegressionCombiner(ProfileCombiner):
     array([0.9, 0. ])
     """
 
-    def __init__(
-        self,
-        *,
-        weights: str = "full",
-        loss: str = "square",
-        penalty: str = "ridge",
-        alpha: float = 1.0,
-        l1_ratio: float = 0.5,
-        fit_intercept: bool = True,
-        classes: ArrayLike | None = None,
-        random_state: Any = None,
-    ) -> None:
-        self.weights = weights
-        self.loss = loss
-        self.penalty = penalty
-        self.alpha = alpha
-        self.l1_ratio = l1_ratio
-        self.fit_intercept = fit_intercept
-        self.classes = classes
-        self.random_state = random_state
+    weights: str = "full"
+    loss: str = "square"
+    penalty: str = "ridge"
+    alpha: float = 1.0
+    l1_ratio: float = 0.5
+    fit_intercept: bool = True
 
     def decision_function(self, outputs: ArrayLike) -> Floats:
         """The supports, (N, c). For two classes, the second's less the first's, (N,)."""
-        return ties.decisions(*self._ranking(outputs))
+        return self._ranking(outputs).decisions()
 
     @available_if(lambda self: self.loss == "logistic")
     def predict_proba(self, outputs: ArrayLike) -> Floats:
         """Each class's probability against the rest, scaled to sum to 1 (logistic loss only)."""
-        return self._probabilities(*self._ranking(outputs))
+        return self._probabilities(self._ranking(outputs))
 
-    def _probabilities(self, scores: Scores, content: Any, salt: int) -> Floats:
-        return ties.lift(softmax(log_expit(scores.values)), scores, content, salt)
+    def _probabilities(self, ranking: Ranking) -> Floats:
+        return ranking.lifted(softmax(log_expit(ranking.scores.values)))
 
     def _train(self, outputs: np.ndarray, truth: np.ndarray, weight: Floats) -> None:
         regress = _REGRESSIONS[one_of("weights", self.weights, _REGRESSIONS)]
@@ -112,7 +98,7 @@ class RegressionCombiner(ProfileCombiner):
         alpha, mixed = amount("alpha", self.alpha), amount("l1_ratio", self.l1_ratio, most=1)
         ratios = {"ridge": 0.0, "lasso": 1.0, "elastic_net": mixed}
         ratio = ratios[one_of("penalty", self.penalty, ratios)]
-        loss = one_of("loss", self.loss, LOSSES)
+        loss = one_of("loss", self.loss, ("square", "hinge", "logistic"))
         return Objective(loss, alpha * ratio, alpha * (1 - ratio), self.fit_intercept)
 
     def _score_block(self, outputs: np.ndarray) -> Scores:

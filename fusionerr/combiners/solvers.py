@@ -1,17 +1,28 @@
-"""One objective, the sum of the losses plus l1 |w|₁ + l2 |w|₂², translated for each solver."""
+"""Minimising the sum of the losses plus l1 |w|₁ + l2 |w|₂², over the weights w and an intercept.
 
+Scikit-learn solves the square loss, and the hinge loss under a ridge. For the rest it has only
+stochastic descent, which can end at twice the least objective. There w is the difference of two
+vectors that are not negative, which makes the lasso linear, and L-BFGS-B finds the minimum.
+"""
+
+import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.linear_model import ElasticNet, LinearRegression, LogisticRegression, Ridge
+from scipy.optimize import minimize
+from scipy.special import expit, log_expit
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import ElasticNet, LinearRegression, Ridge
 from sklearn.svm import LinearSVC
 
-from fusionerr.combiners.hinge import SparseHinge
 from fusionerr.combiners.inputs import Floats
 from fusionerr.exceptions import BadValue
 
-_ITERATIONS = 10_000
+_ITERATIONS, _ROUNDS = 10_000, 100
+# The hinge loss has converged once its smoothed form is this near, beside the whole objective.
+_GAP = 1e-6
+_UNCONVERGED = "the regression did not converge; raise alpha or lower l1_ratio"
 
 
 class Objective(NamedTuple):
@@ -26,71 +37,84 @@ class Objective(NamedTuple):
         """The weights (T, features) and the intercepts (T,) for boolean targets (N, T)."""
         if self.loss == "square":
             # One factorisation serves every target.
-            fitted = _square(self, X, weight).fit(X, targets.astype(float), sample_weight=weight)
+            fitted = self._least_squares(X, weight).fit(X, 1.0 * targets, sample_weight=weight)
             T = targets.shape[1]
             return fitted.coef_.reshape(T, -1), fitted.intercept_ + np.zeros(T)
         weights, intercepts = zip(*(self._separate(X, t, weight) for t in targets.T), strict=True)
         return np.array(weights), np.array(intercepts)
 
-    def _separate(self, X: Floats, target: np.ndarray, weight: Floats) -> tuple[Floats, float]:
-        if target.all() or not target.any():
-            return np.zeros(X.shape[1]), np.inf if target[0] else -np.inf
-        fitted = LOSSES[self.loss](self, X, weight).fit(X, target, sample_weight=weight)
-        return fitted.coef_[0], float(np.ravel(fitted.intercept_)[0])
-
-
-def _square(goal: Objective, X: Floats, weight: Floats) -> Any:
-    if goal.l1:
-        strength = goal.l1 + 2 * goal.l2
+    def _least_squares(self, X: Floats, weight: Floats) -> Any:
+        if not self.l1:
+            # Supports that sum to 1 are collinear, which Ridge cannot take unpenalised.
+            solver = Ridge(alpha=self.l2) if self.l2 else LinearRegression()
+            return solver.set_params(fit_intercept=self.fit_intercept)
+        strength = self.l1 + 2 * self.l2
         return ElasticNet(
             alpha=strength / (2 * weight.sum()),
-            l1_ratio=goal.l1 / strength,
-            fit_intercept=goal.fit_intercept,
+            l1_ratio=self.l1 / strength,
+            fit_intercept=self.fit_intercept,
             precompute=X.shape[0] > X.shape[1],
             max_iter=_ITERATIONS,
         )
-    if goal.l2:
-        return Ridge(alpha=goal.l2, fit_intercept=goal.fit_intercept)
-    # Supports that sum to 1 are collinear, which Ridge's factorisation cannot take unpenalised.
-    return LinearRegression(fit_intercept=goal.fit_intercept)
 
+    def _separate(self, X: Floats, target: np.ndarray, weight: Floats) -> tuple[Floats, float]:
+        """The weights and the intercept that tell one class from the rest."""
+        if target.all() or not target.any():
+            return np.zeros(X.shape[1]), np.inf if target[0] else -np.inf
+        if self.loss == "hinge" and not self.l1:
+            if not self.l2:
+                raise BadValue("alpha must be positive for the hinge loss, got 0")
+            svm = LinearSVC(loss="hinge", C=1 / (2 * self.l2), fit_intercept=self.fit_intercept)
+            svm.set_params(tol=1e-3, max_iter=100 * _ITERATIONS, random_state=0)
+            return svm.fit(X, target, weight).coef_[0], float(np.ravel(svm.intercept_)[0])
+        # Centring decouples the intercept from the weights.
+        centre = X.mean(axis=0) * self.fit_intercept
+        signed = np.column_stack([X - centre, np.full(len(X), self.fit_intercept)])
+        signed[~target] *= -1
+        solve = self._hinge if self.loss == "hinge" else self._logistic
+        found = solve(signed, weight, np.zeros(signed.shape[1]))
+        return found[:-1], found[-1] - centre @ found[:-1]
 
-def _logistic(goal: Objective, X: Floats, weight: Floats) -> Any:
-    strength = goal.l1 + 2 * goal.l2
-    # The book's loss is in bits, and the solver's in nats.
-    alpha = strength * np.log(2)
-    solver = LogisticRegression(fit_intercept=goal.fit_intercept, max_iter=_ITERATIONS)
-    # Before version 1.10, scikit-learn takes the inverse of the strength.
-    if hasattr(solver, "alpha"):
-        solver.set_params(alpha=alpha)
-    else:
-        solver.set_params(C=1 / alpha if alpha else np.inf)
-    if not goal.l1:
-        return solver.set_params(tol=1e-6)
-    # Before version 1.8, scikit-learn reads l1_ratio only under this penalty.
-    if getattr(solver, "penalty", None) == "l2":
-        solver.set_params(penalty="elasticnet")
-    return solver.set_params(solver="saga", l1_ratio=goal.l1 / strength, tol=1e-5, random_state=0)
+    def _logistic(self, signed: Floats, weight: Floats, start: Floats) -> Floats:
+        bits = weight / np.log(2)
+        return self._descend(lambda m: (-bits @ log_expit(m), -bits * expit(-m)), signed, start)[0]
 
+    def _hinge(self, signed: Floats, weight: Floats, found: Floats) -> Floats:
+        """The method of multipliers: each round smooths the kinks about the last one's slopes."""
 
-def _hinge(goal: Objective, X: Floats, weight: Floats) -> Any:
-    strength = goal.l1 + 2 * goal.l2
-    if not strength:
-        raise BadValue("alpha must be positive for the hinge loss, got 0")
-    if goal.l1:
-        return SparseHinge(goal.l1, goal.l2, goal.fit_intercept)
-    return LinearSVC(
-        loss="hinge",
-        C=1 / strength,
-        fit_intercept=goal.fit_intercept,
-        tol=1e-3,
-        max_iter=100 * _ITERATIONS,
-        random_state=0,
-    )
+        def smoothed(margins: Floats) -> tuple[float, Floats]:
+            new = np.clip(slopes + steepness * (1 - margins), 0, 1)
+            return weight @ (
+                new * (1 - margins) - (new - slopes) ** 2 / (2 * steepness)
+            ), -weight * new
 
+        slopes, steepness = np.zeros_like(weight), 1.0
+        for _ in range(_ROUNDS):
+            found, objective = self._descend(smoothed, signed, found)
+            loss, gradient = smoothed(margins := signed @ found)
+            if weight @ np.maximum(1 - margins, 0) - loss <= _GAP * objective:
+                return found
+            slopes, steepness = -gradient / weight, min(2 * steepness, 1000)
+        warnings.warn(_UNCONVERGED, ConvergenceWarning, stacklevel=2)
+        return found
 
-LOSSES: dict[str, Callable[[Objective, Floats, Floats], Any]] = {
-    "square": _square,
-    "hinge": _hinge,
-    "logistic": _logistic,
-}
+    def _descend(
+        self, loss: Callable[..., Any], signed: Floats, start: Floats
+    ) -> tuple[Floats, float]:
+        """The best coefficients and their objective. `loss` is smooth, and gives its gradient."""
+        # The last coefficient is the intercept, which has no penalty.
+        l1, l2 = np.outer([self.l1, self.l2], np.append(np.ones(len(start) - 1), 0))
+
+        def objective(parts: Floats) -> tuple[float, Floats]:
+            plus, minus = parts.reshape(2, -1)
+            value, gradient = loss(signed @ (w := plus - minus))
+            gradient = gradient @ signed + 2 * l2 * w
+            return value + l1 @ (plus + minus) + l2 @ w**2, np.append(l1 + gradient, l1 - gradient)
+
+        parts, options = np.append(start, -start).clip(0), {"ftol": 1e-13, "gtol": 1e-7}
+        found = minimize(
+            objective, parts, jac=True, bounds=[(0, None)] * len(parts), options=options
+        )
+        if found.status == 1:
+            warnings.warn(_UNCONVERGED, ConvergenceWarning, stacklevel=2)
+        return np.subtract(*found.x.reshape(2, -1)), found.fun

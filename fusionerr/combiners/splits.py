@@ -30,23 +30,21 @@ def check_plan(cv: Any, prefit: Any, overlap: Any) -> None:
         raise BadValue(f"{name} must be left out with prefit=True, since no member is fitted")
 
 
-def folds(cv: Any, X: Any, y: np.ndarray, metadata: Metadata) -> list[Split]:
-    """The folds of stacked generalisation. Left out, they are five and stratified."""
-    rows = np.arange(len(y))
-    splits = list(check_cv(cv, y, classifier=True).split(X, y, **metadata))
-    if not splits:
-        raise BadValue("cv gave no splits; a generator is spent after one fit, so pass a list")
-    return [(take(rows, train), take(rows, test)) for train, test in splits]
+def folds(cv: Any, overlap: Any, X: Any, y: np.ndarray, given: Metadata, salt: int) -> list[Split]:
+    """The folds of stacked generalisation. Left out, they are five and stratified.
 
-
-def widened(split: Split, overlap: Any, X: Any, salt: int) -> Split:
-    """The fold, with each training row added to its test rows with probability `overlap`.
-
-    Equal rows get the same draw, so that a row of weight 2 behaves as two rows do.
+    Each training row joins its fold's test rows with the probability `overlap`. Equal rows get the
+    same draw, so that a row of weight 2 behaves as two rows do.
     """
-    train, test = split
+    rows, splits = np.arange(len(y)), check_cv(cv, y, classifier=True).split(X, y, **given)
+    found = [(take(rows, train), take(rows, test)) for train, test in splits]
+    if not found:
+        raise BadValue("cv gave no splits; a generator is spent after one fit, so pass a list")
+    if not overlap:
+        return found
     # Another salt makes this draw independent of the draw of a tie.
-    return train, np.append(test, train[ties.draw_uniforms(X, train, salt ^ 2) < overlap])
+    joins = ties.draw_uniforms(X, rows, salt ^ 2) < overlap
+    return [(train, np.append(test, train[joins[train]])) for train, test in found]
 
 
 def overlapping(overlap: Any, y: np.ndarray, seed: int) -> Split:

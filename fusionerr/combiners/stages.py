@@ -6,22 +6,25 @@ All three have the same methods, which take the members' `outputs`, and `X` to d
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from itertools import compress
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import clone
 
-from fusionerr.combiners import members, ties
-from fusionerr.combiners.average import WeightedAverageCombiner
-from fusionerr.combiners.base import Combiner, LabelCombiner
-from fusionerr.combiners.bks import BKSCombiner
+from fusionerr.combiners import members
+from fusionerr.combiners.base import Combiner
 from fusionerr.combiners.dawid_skene import DawidSkeneCombiner
 from fusionerr.combiners.inputs import Floats, places
+from fusionerr.combiners.labels import (
+    BKSCombiner,
+    LabelCombiner,
+    NaiveBayesCombiner,
+    WeightedVoteCombiner,
+)
 from fusionerr.combiners.members import Metadata
-from fusionerr.combiners.naive_bayes import NaiveBayesCombiner
+from fusionerr.combiners.profiles import DecisionTemplatesCombiner, WeightedAverageCombiner
 from fusionerr.combiners.regression import RegressionCombiner
-from fusionerr.combiners.templates import DecisionTemplatesCombiner
-from fusionerr.combiners.weighted_vote import WeightedVoteCombiner
+from fusionerr.combiners.ties import Ranking, draw_uniforms
 from fusionerr.exceptions import BadType, BadValue
 from fusionerr.rules.base import Rule
 from fusionerr.rules.catalog import as_rule
@@ -43,40 +46,35 @@ TRAINED: dict[str, Any] = {
 
 
 @dataclass
-class RuleStage:
-    """A rule that needs no training."""
+class Stage:
+    """A `combiner` for the ensemble's `classes`, and the `salt` from which its ties are drawn."""
 
-    combiner: Rule
+    combiner: Any
     classes: np.ndarray
     salt: int
+
+    #: Whether the outputs are the members' votes, and not their supports.
+    takes_labels: ClassVar[Any] = False
+
+
+class RuleStage(Stage):
+    """A rule that needs no training."""
 
     @property
     def takes_labels(self) -> bool:
         """`Single` takes supports, so that it can give the probabilities of the member it draws."""
         return isinstance(self.combiner, LabelRule) and not isinstance(self.combiner, Single)
 
-    def offers(self, method: str) -> bool:
-        return method == "predict_proba"
-
-    def prepare(self, kept: list[bool]) -> None:
-        """Remove the weights of dropped members, and refuse what would fail at prediction."""
-        rule: Any = self.combiner
-        if not all(kept) and len(rule.member_weights or ()) == len(kept):
-            self.combiner = replace(rule, weights=[*compress(rule.member_weights, kept)])
-        self.combiner.check_fixed(sum(kept))
-        self.combiner.check_classes(len(self.classes))
-
     def predict(self, outputs: np.ndarray, X: Any) -> np.ndarray:
         if not self.combiner.may_refuse:
-            return self.classes[ties.draw_winners(self._scores(outputs, X), X, self.salt)]
-        uniforms = ties.draw_uniforms(X, np.arange(len(outputs)), self.salt)
+            return self.classes[Ranking(self._scores(outputs, X), X, self.salt).winners()]
+        uniforms = draw_uniforms(X, np.arange(len(outputs)), self.salt)
         chosen = self.combiner.decide(Labels(outputs, len(self.classes)), uniforms)
-        if (chosen == ABSTAIN).any():
-            return self.combiner.labels(self.classes, chosen)
-        return self.classes[chosen]
+        refuses = (chosen == ABSTAIN).any()
+        return self.combiner.labels(self.classes, chosen) if refuses else self.classes[chosen]
 
     def predict_proba(self, outputs: np.ndarray, X: Any) -> Floats:
-        return ties.probabilities(self._scores(outputs, X), X, self.salt)
+        return Ranking(self._scores(outputs, X), X, self.salt).probabilities()
 
     def _scores(self, outputs: np.ndarray, X: Any) -> Scores:
         if self.takes_labels:
@@ -85,25 +83,13 @@ class RuleStage:
         if isinstance(self.combiner, Single):
             # Another salt makes the draw of the member independent of the draw of a tie.
             rows, L = np.arange(len(profiles)), profiles.shape[1]
-            draws = ties.draw_uniforms(X, rows, self.salt ^ 1)
+            draws = draw_uniforms(X, rows, self.salt ^ 1)
             return Scores(profiles[rows, (draws * L).astype(np.intp)])
         return self.combiner.scores(Profiles.by_item(profiles))
 
 
-@dataclass
-class ClassifierStage:
+class ClassifierStage(Stage):
     """Any classifier, on the decision profile laid out as one row. It breaks its own ties."""
-
-    combiner: Any
-    classes: np.ndarray
-    salt: int
-
-    @property
-    def takes_labels(self) -> bool:
-        return False
-
-    def offers(self, method: str) -> bool:
-        return hasattr(self.combiner, method)
 
     def train(self, outputs: np.ndarray, y: np.ndarray, metadata: Metadata) -> None:
         self.combiner = members.trained(self.combiner, self._features(outputs), y, metadata)
@@ -132,9 +118,7 @@ class ClassifierStage:
 class CombinerStage(ClassifierStage):
     """One of our trained combiners."""
 
-    @property
-    def takes_labels(self) -> bool:
-        return isinstance(self.combiner, LabelCombiner)
+    takes_labels = property(lambda self: isinstance(self.combiner, LabelCombiner))
 
     def train(self, outputs: np.ndarray, y: np.ndarray, metadata: Metadata) -> None:
         own = self.combiner.classes
@@ -148,32 +132,40 @@ class CombinerStage(ClassifierStage):
         self.combiner = combiner.fit(given, y, **metadata)
 
     def predict(self, outputs: np.ndarray, X: Any) -> np.ndarray:
-        return self.classes[ties.draw_winners(self.combiner._scores(outputs), X, self.salt)]
+        return self.classes[Ranking(self.combiner._scores(outputs), X, self.salt).winners()]
 
     def predict_proba(self, outputs: np.ndarray, X: Any) -> Floats:
-        return self.combiner._probabilities(self.combiner._scores(outputs), X, self.salt)
+        return self.combiner._probabilities(Ranking(self.combiner._scores(outputs), X, self.salt))
 
     def decision_function(self, outputs: np.ndarray, X: Any) -> Floats:
-        return ties.decisions(self.combiner._scores(outputs), X, self.salt)
+        return Ranking(self.combiner._scores(outputs), X, self.salt).decisions()
 
 
-def stage_for(combiner: Any, classes: np.ndarray, salt: int) -> RuleStage | ClassifierStage:
-    """The stage that applies a rule, a combiner or a classifier."""
-    if isinstance(combiner, Combiner):
-        return CombinerStage(combiner, classes, salt)
-    if hasattr(combiner, "fit"):
-        if not members.is_classifier(combiner):
-            raise BadType(f"combiner must be a rule or a classifier, got {combiner!r}")
-        return ClassifierStage(combiner, classes, salt)
+def trainable(combiner: Any) -> Any:
+    """The estimator that an ensemble's `combiner` stands for, or None if it stands for none."""
+    if isinstance(combiner, Rule) and combiner.trained:
+        return TRAINED.get(combiner.name, WeightedVoteCombiner)()
     if isinstance(combiner, str) and combiner in TRAINED:
-        return CombinerStage(TRAINED[combiner](), classes, salt)
+        return TRAINED[combiner]()
+    return combiner if hasattr(combiner, "fit") else None
+
+
+def stage_for(combiner: Any, kept: list[bool], classes: np.ndarray, salt: int) -> Stage:
+    """The stage that applies `combiner` to the members that are `kept`, and not dropped."""
+    if (estimator := trainable(combiner)) is not None:
+        if not members.is_classifier(estimator):
+            raise BadType(f"combiner must be a rule or a classifier, got {combiner!r}")
+        stage = CombinerStage if isinstance(estimator, Combiner) else ClassifierStage
+        return stage(estimator, classes, salt)
     try:
-        rule = as_rule(combiner)
+        rule: Any = as_rule(combiner)
     except BadValue as unknown:
         word = str(combiner).strip().lower().removesuffix("combiner")
         for near in get_close_matches(word, TRAINED, n=1, cutoff=0.75):
             raise BadValue(f"unknown combiner {combiner!r}; did you mean {near!r}?") from None
         raise BadValue(f"{unknown} (the trained combiners are {', '.join(TRAINED)})") from None
-    if rule.trained:
-        return CombinerStage(TRAINED.get(rule.name, WeightedVoteCombiner)(), classes, salt)
+    if not all(kept) and len(rule.member_weights or ()) == len(kept):
+        rule = replace(rule, weights=[*compress(rule.member_weights, kept)])
+    rule.check_fixed(sum(kept))
+    rule.check_classes(len(classes))
     return RuleStage(rule, classes, salt)

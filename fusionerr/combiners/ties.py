@@ -7,7 +7,7 @@ A row's draw is a hash (SplitMix64) of its content and of a salt, which is one r
 from collections.abc import Mapping, Sequence
 from hashlib import blake2b
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse
@@ -36,40 +36,42 @@ def draw_uniforms(content: Any, rows: NDArray[np.intp], salt: int) -> Floats:
     return (scramble(_fingerprints(content, rows) ^ np.uint64(salt)) >> np.uint64(11)) * 2.0**-53
 
 
-def draw_winners(scores: Scores, content: Any, salt: int) -> NDArray[np.intp]:
-    """The winning class of each row, drawn where several share first place."""
-    best = scores.winners()
-    tied = np.flatnonzero(count_true(best, -1) > 1)
-    uniforms = np.zeros(len(best))
-    uniforms[tied] = draw_uniforms(content, tied, salt)
-    return pick(best, uniforms)
+class Ranking(NamedTuple):
+    """The `scores` of the classes on some rows, whose `content` and the `salt` settle the ties."""
 
+    scores: Scores
+    content: Any
+    salt: int
 
-def probabilities(scores: Scores, content: Any, salt: int) -> Floats:
-    """The supports scaled to sum to 1, with the greatest at the class that `draw_winners` gives."""
-    if scores.log:
-        shares = softmax(scores.values)
-    else:
-        shares = scores.values - scores.values.min(axis=1, keepdims=True, initial=0)
+    def winners(self) -> NDArray[np.intp]:
+        """The winning class of each row, drawn where several share first place."""
+        best = self.scores.winners()
+        tied = np.flatnonzero(count_true(best, -1) > 1)
+        uniforms = np.zeros(len(best))
+        uniforms[tied] = draw_uniforms(self.content, tied, self.salt)
+        return pick(best, uniforms)
+
+    def probabilities(self) -> Floats:
+        """The supports scaled to sum to 1. Negative ones are first shifted up to 0."""
+        values = self.scores.values
+        if self.scores.log:
+            return self.lifted(softmax(values))
+        shares = values - values.min(axis=1, keepdims=True, initial=0)
         shares = np.where(shares.any(axis=1, keepdims=True), shares, 1.0)
-        shares /= shares.sum(axis=1, keepdims=True)
-    return lift(shares, scores, content, salt)
+        return self.lifted(shares / shares.sum(axis=1, keepdims=True))
 
+    def decisions(self) -> Floats:
+        """The supports as scikit-learn's decision function: for two classes, their difference."""
+        values = self.lifted(self.scores.values.copy())
+        return values[:, 1] - values[:, 0] if values.shape[1] == 2 else values
 
-def decisions(scores: Scores, content: Any, salt: int) -> Floats:
-    """The supports as scikit-learn's decision function: for two classes, their difference."""
-    values = lift(scores.values.copy(), scores, content, salt)
-    return values[:, 1] - values[:, 0] if values.shape[1] == 2 else values
-
-
-def lift(values: Floats, scores: Scores, content: Any, salt: int) -> Floats:
-    """Put each winner one float above its equals, in place, so that `argmax` finds it."""
-    rows, winners = np.arange(len(values)), draw_winners(scores, content, salt)
-    own = values[rows, winners]
-    values[rows, winners] = -np.inf
-    rival = values.max(axis=1)
-    values[rows, winners] = np.where(own > rival, own, np.nextafter(rival, np.inf))
-    return values
+    def lifted(self, values: Floats) -> Floats:
+        """Put each winner one float above its equals, in place, so that `argmax` finds it."""
+        winners = np.arange(len(values)), self.winners()
+        own, values[winners] = values[winners], -np.inf
+        rival = values.max(axis=1)
+        values[winners] = np.where(own > rival, own, np.nextafter(rival, np.inf))
+        return values
 
 
 def _fingerprints(content: Any, rows: NDArray[np.intp]) -> Words:

@@ -143,7 +143,7 @@ class NaiveBayes:
         return NaiveBayes(self.votes[train], self.truth[train])
 
     def answer(self, items: Ensemble) -> Decisions:
-        from fusionerr.combiners.naive_bayes import best_classes_in_parts
+        from fusionerr.combiners.labels import best_classes_in_parts
 
         first = best_classes_in_parts(
             self.votes, self.truth, _table(items), np.arange(len(items.labels))
@@ -187,7 +187,7 @@ def check_trainable(ensemble: Ensemble) -> None:
 
 def combiners(ensemble: Ensemble) -> dict[str, Candidate]:
     """The trained combiners that apply to the ensemble, by name."""
-    from fusionerr.combiners.base import LabelCombiner
+    from fusionerr.combiners.labels import LabelCombiner
     from fusionerr.combiners.stages import TRAINED
 
     found: dict[str, Candidate] = {}
@@ -210,7 +210,7 @@ def _can_supervise(ensemble: Ensemble) -> bool:
 
 
 def _outputs(combiner: Any, items: Ensemble) -> Any:
-    from fusionerr.combiners.base import LabelCombiner
+    from fusionerr.combiners.labels import LabelCombiner
 
     return _table(items) if isinstance(combiner, LabelCombiner) else items.profiles
 

@@ -1,17 +1,50 @@
-"""Decision templates: each class's typical decision profile, and how near a new one comes."""
+"""The trained combiners of decision profiles that need no solver (the book's chapter 5)."""
 
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 import scipy.sparse
 from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
 
-from fusionerr.combiners import ties
-from fusionerr.combiners.base import ProfileCombiner
+from fusionerr.combiners.base import Combiner
 from fusionerr.combiners.inputs import Floats, one_of
 from fusionerr.exceptions import BadValue
+from fusionerr.rules.outputs import Profiles, blocks
+from fusionerr.rules.soft import WeightedAverage
 from fusionerr.rules.winners import Scores
+
+
+class WeightedAverageCombiner(Combiner):
+    """The average of the supports, each member weighted by 1 / its error (eq. 5.49).
+
+    A member's tie counts by its expected error. Members that were never wrong share all the
+    weight, which is the formula's limit.
+
+    `classes` names the profiles' columns, by default the sorted labels of `y`. Fitting sets
+    `weights_` and `classes_`.
+
+    >>> from fusionerr.combiners import WeightedAverageCombiner
+    >>> no, yes = [0.8, 0.2], [0.3, 0.7]
+    >>> profiles = [[no, yes], [no, yes], [yes, no], [no, yes]]
+    >>> WeightedAverageCombiner().fit(profiles, [0, 0, 1, 1]).weights_
+    array([0.75, 0.25])
+    """
+
+    def predict_proba(self, outputs: ArrayLike) -> Floats:
+        """The supports scaled to sum to 1, (N, c). The greatest is that of the predicted label."""
+        return self._probabilities(self._ranking(outputs))
+
+    def _train(self, outputs: np.ndarray, truth: np.ndarray, weight: Floats) -> None:
+        errors = np.zeros(outputs.shape[1])
+        for block in blocks(len(outputs), outputs[0].size):
+            errors += Profiles.by_item(outputs[block]).losses(truth[block], "split") @ weight[block]
+        merits = np.divide(errors.min(), errors, out=np.ones_like(errors), where=errors > 0)
+        self.weights_ = merits / merits.sum()
+        self._rule = WeightedAverage(self.weights_)
+
+    def _score_block(self, outputs: np.ndarray) -> Scores:
+        return self._rule.scores(Profiles.by_item(outputs))
 
 
 def _euclidean(profiles: Floats, templates: Floats) -> Floats:
@@ -30,7 +63,8 @@ def _symmetric_difference(profiles: Floats, templates: Floats) -> Floats:
 _METRICS = {"euclidean": _euclidean, "symmetric_difference": _symmetric_difference}
 
 
-class DecisionTemplatesCombiner(ProfileCombiner):
+@dataclass(kw_only=True, eq=False, repr=False)
+class DecisionTemplatesCombiner(Combiner):
     """The class whose mean decision profile is most like the item's (section 5.5.2).
 
     `metric` is "euclidean" (eq. 5.58) or "symmetric_difference" (eq. 5.60). A class without
@@ -46,20 +80,11 @@ class DecisionTemplatesCombiner(ProfileCombiner):
     array([[0.9567, 0.9333]])
     """
 
-    def __init__(
-        self,
-        *,
-        metric: str = "euclidean",
-        classes: ArrayLike | None = None,
-        random_state: Any = None,
-    ) -> None:
-        self.metric = metric
-        self.classes = classes
-        self.random_state = random_state
+    metric: str = "euclidean"
 
     def decision_function(self, outputs: ArrayLike) -> Floats:
         """The supports, (N, c). For two classes, the second's less the first's, (N,)."""
-        return ties.decisions(*self._ranking(outputs))
+        return self._ranking(outputs).decisions()
 
     def _train(self, outputs: np.ndarray, truth: np.ndarray, weight: Floats) -> None:
         self._distance = _METRICS[one_of("metric", self.metric, _METRICS)]
