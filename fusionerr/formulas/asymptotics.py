@@ -7,52 +7,25 @@ ties split, and is infinite where a large ensemble never errs.
 from collections.abc import Callable
 from functools import partial
 
-from sympy import (
-    Eq,
-    Expr,
-    Heaviside,
-    Lambda,
-    Max,
-    Piecewise,
-    Rational,
-    S,
-    exp,
-    log,
-    oo,
-    pi,
-    sinc,
-    sqrt,
-)
+from sympy import Eq, Expr, Heaviside, Lambda, Max, Piecewise, Rational, S, exp, log, oo, pi, sinc
 
-from fusionerr.arguments.parameters import exact
 from fusionerr.arguments.ties import Ties
-from fusionerr.exceptions import Unstated
-from fusionerr.formulas.build import formula_of
-from fusionerr.formulas.clipped import CLIPPED_NOISE, noise_of
-from fusionerr.formulas.counting import has_share, more_than_counts
-from fusionerr.formulas.table import TIE, VAST, Quantity, register
+from fusionerr.formulas.build import formula_of, same_as
+from fusionerr.formulas.clipped import CLIPPED_NOISE, atoms, noise_of
+from fusionerr.formulas.counting import has_share
+from fusionerr.formulas.table import ASYMPTOTIC, TIE, Quantity, register
 from fusionerr.formulas.textbook import EXTREMES, no_variance
 from fusionerr.models.base import IID, Model
 from fusionerr.models.clipped import Clipped
-from fusionerr.models.multiclass import Multiclass
 from fusionerr.models.noises.cauchy import Cauchy
 from fusionerr.models.noises.laplace import Laplace
 from fusionerr.models.noises.logistic import Logistic, LogisticCDF
 from fusionerr.models.noises.normal import Normal
 from fusionerr.models.noises.uniform import Uniform
-from fusionerr.models.patterns import Pattern
 from fusionerr.models.soft import HALF, NoiseModel
 from fusionerr.models.voters import Voters
 from fusionerr.rules.base import Rule
-from fusionerr.rules.labels import (
-    CountingRule,
-    Majority,
-    NaiveBayes,
-    Single,
-    ThresholdVote,
-    Vote,
-    WeightedVote,
-)
+from fusionerr.rules.labels import CountingRule, Majority, NaiveBayes, Single, Vote, WeightedVote
 from fusionerr.rules.soft import Average, AverageCLT, Median, Product
 from fusionerr.symbolic.binomial import BinomialTail
 from fusionerr.symbolic.cases import cases
@@ -63,11 +36,10 @@ from fusionerr.symbolic.core.step_functions import Step
 from fusionerr.symbolic.distributions import UniformCDF, never
 from fusionerr.symbolic.frozen import FrozenCDF
 
-_BOTH: tuple[Quantity, ...] = ("limit", "exponent")
-
-_LEAST_MEAN = _SMALL_RATE = Rational(1, 10**9)
-
-_LANGEVIN_RATE = Rational(1, 1000)
+#: An integral cannot tell a smaller mean from 0.
+LEAST_MEAN = Rational(1, 10**9)
+# Below these rates, two moments or the series in `_langevin` are more accurate than a search.
+_SMALL_RATE, _LANGEVIN_RATE = Rational(1, 10**9), Rational(1, 1000)
 _ROUNDING = Rational(1, 10**14)
 
 limit = partial(register, of="limit")
@@ -107,59 +79,25 @@ def condorcet(model: IID, rule: CountingRule) -> Expr:
 
 @exponent(CountingRule, under=IID, when=has_share)
 def chernoff(model: IID, rule: CountingRule) -> Expr:
+    return _unless_never(model, lambda: counted_rate(model.wrong, rule))
+
+
+def counted_rate(q: Expr, rule: CountingRule) -> Expr:
     """The Kullback–Leibler divergence of the share needed from the members' accuracy."""
-    q, share = model.wrong, S(rule.share)
-    if share == 0:
-        return _unless_never(model, lambda: -log(q))
-    if share == 1:
-        return _unless_never(model, lambda: S.Zero)
-    return _unless_never(model, lambda: Divergence(1 - share, q))
+    return (
+        -log(q) if rule.share == 0 else S.Zero if rule.share == 1 else Divergence(1 - rule.share, q)
+    )
 
 
-@register(WeightedVote, NaiveBayes, under=Voters, of=_BOTH, when=lambda rule, _: rule.trained)
+@register(WeightedVote, NaiveBayes, under=Voters, of=ASYMPTOTIC, when=lambda rule, _: rule.trained)
 def optimal_vote(model: Voters, of: Quantity, ties: Ties) -> Expr:
     """It follows members with p above 1/2, and opposes those below. At 1/2 every vote is a tie."""
     follows = formula_of(of, Vote(), model.substitute(p=Max(model.p, 1 - model.p)))
     return Piecewise((TIE[ties], Eq(model.p, HALF)), (follows, True)) if of == "limit" else follows
 
 
-@register(CountingRule, under=Pattern, of=_BOTH, when=has_share)
-def pattern(model: Pattern, rule: CountingRule, of: Quantity) -> Expr:
-    """The usual count is about L/2. The error is 0 from some L on, or falls no faster than 1/L."""
-    q, vast = 1 - model.p, model.substitute(L=S(VAST + 1))
-    if vast.usual < rule.needed(vast.L):
-        found = Piecewise((2 * q, q < HALF), (1, True)), Eq(q, 0)
-    else:
-        sure = q < HALF if 2 * vast.usual > vast.L else q <= HALF
-        found = Piecewise((2 * q - 1, q > HALF), (0, True)), sure
-    return found[0] if of == "limit" else Piecewise((oo, found[1]), (0, True))
-
-
-@register(Vote, ThresholdVote, under=Multiclass, of=_BOTH, when=more_than_counts)
-def plurality(model: Multiclass, rule: CountingRule, of: Quantity) -> Expr:
-    """Among many classes only the strongest rival counts, and a quorum if there is one."""
-    right, *others = map(exact, model.shares.tolist())
-    quorum = rule.ratio if isinstance(rule, ThresholdVote) else None
-    if of == "exponent":
-        if quorum is not None:
-            raise Unstated("no formula for the exponent of a quorum up to half among many classes")
-        # The difference of the two square roots, in a form that does not cancel.
-        lead = max(0, right - max(others)) / (sqrt(right) + sqrt(max(others)))
-        return _unless_never(model, lambda: -log(1 - lead**2))
-    won = Rational(int(bool(right >= max(others))), 1 + others.count(right))
-    if quorum is None or won == 0:
-        return 1 - won
-    if right == quorum and won != 1:
-        raise Unstated(
-            "no formula for the limit where class 0 is level with a rival and the quorum"
-        )
-    return 1 - won * Heaviside(right - quorum)
-
-
-@register(Median, under=NoiseModel, of=_BOTH)
-@register(Median, under=CLIPPED_NOISE, of=_BOTH)
-def median(model: Model, of: Quantity) -> Expr:
-    return formula_of(of, Majority(), model)
+same_as(Majority(), Median, under=NoiseModel, of=ASYMPTOTIC)
+same_as(Majority(), Median, under=CLIPPED_NOISE, of=ASYMPTOTIC)
 
 
 @limit(*EXTREMES, under=Normal)
@@ -168,8 +106,7 @@ def midrange(model: NoiseModel) -> Expr:
     return Heaviside(HALF - model.parameters["p"])
 
 
-@limit(*EXTREMES, under=Laplace)
-@limit(*EXTREMES, under=Logistic)
+@limit(*EXTREMES, under=Laplace | Logistic)
 def exponential_midrange(model: NoiseModel, rule: Rule) -> Expr:
     """The kth lowest and kth highest add up to the log-odds of a Beta(k, k) variable."""
     k = rule.fewest
@@ -194,13 +131,9 @@ def bounded_midrange(model: NoiseModel) -> Expr:
 def vetoes(model: Clipped, rule: Rule, ties: Ties) -> Expr:
     """Sooner or later an output is cut to 0, and another to 1, if they can be."""
     noise = noise_of(model)
-    no_zero, no_one = (
-        _never(noise, noise.cdf(S.Zero)),
-        _never(noise, complement(noise.cdf(S.One)), 1),
-    )
-    uncut = uncut_product if isinstance(rule, Product) else bounded_midrange
+    no_zero, no_one = (_never(noise, atom, end) for end, atom in enumerate(atoms(noise)))
     return cases(
-        (lambda: uncut(noise), no_zero & no_one),
+        (lambda: formula_of("limit", rule, noise), no_zero & no_one),
         (lambda: S.Zero, no_zero),
         (lambda: S.One, no_one),
         (lambda: TIE[ties], True),
@@ -208,24 +141,15 @@ def vetoes(model: Clipped, rule: Rule, ties: Ties) -> Expr:
 
 
 @limit(Product, under=NoiseModel)
-def uncut_product(model: NoiseModel) -> Expr:
-    return _by_mean(model, lambda: _uncut_mean(model, lambda output: log(output / (1 - output))))
-
-
 @limit(Average, under=CLIPPED_NOISE)
-def clipped_large_numbers(model: Clipped) -> Expr:
-    noise = noise_of(model)
-    atoms = (complement(noise.cdf(S.One)) - noise.cdf(S.Zero)) / 2
-    return _by_mean(noise, lambda: atoms + _uncut_mean(noise, lambda output: output - HALF))
-
-
-def _by_mean(noise: NoiseModel, lead: Callable[[], Expr]) -> Expr:
-    """The limit of a sum of some function of the outputs that is odd about 1/2, by its mean."""
-    if noise.symmetric:
-        return Heaviside(HALF - noise.parameters["p"])
+def bounded_sum(model: Model, rule: Rule) -> Expr:
+    """The rule sums a function of the outputs that is odd about 1/2, so its mean decides."""
+    if (noise := noise_of(model)).symmetric:
+        return midrange(noise)
     # It is 0/0, and refused, where an integral cannot tell the mean from 0. A `Piecewise` would
     # take the cases of a user's density out of the integral.
-    below, above = (Heaviside(side * lead() - _LEAST_MEAN, 0) for side in (-1, 1))
+    lead = _mean_of_terms(noise, rule, lambda term: term)
+    below, above = (Heaviside(side * lead - LEAST_MEAN, 0) for side in (-1, 1))
     return below / (below + above)
 
 
@@ -257,22 +181,20 @@ def cauchy_average(model: Cauchy) -> Expr:
 
 @exponent(Average, under=NoiseModel)
 def cramer(model: NoiseModel) -> Expr:
-    z = model.position(HALF)
+    if (closed := model.rate(z := model.position(HALF))) is None:
+        return _unless_never(model, lambda: ChernoffRate(_generating(model)))
+    return _unless_never(model, lambda: Piecewise((closed, z < 0), (0, True)))
 
-    def rate() -> Expr:
-        if (closed := model.rate(z)) is not None:
-            return Piecewise((closed, z < 0), (0, True))
-        return ChernoffRate(Lambda(s, model.integral(exp(s * (z - x)), *model.ends)))
 
-    return _unless_never(model, rate)
+def _generating(model: NoiseModel) -> Lambda:
+    """The moment generating function of how far the noise falls short of 1/2."""
+    return Lambda(s, model.integral(exp(s * (model.position(HALF) - x)), *model.ends))
 
 
 @exponent(Average, under=Uniform)
 def uniform_cramer(model: Uniform) -> Expr:
-    z, lead = model.position(HALF), (model.p - HALF) / model.b
-    rate = ChernoffRate(
-        Lambda(s, model.integral(exp(s * (z - x)), *model.ends)), _langevin(lead**2), _LANGEVIN_RATE
-    )
+    series = _langevin(((model.p - HALF) / model.b) ** 2)
+    rate = ChernoffRate(_generating(model), series, _LANGEVIN_RATE)
     return _unless_never(model, lambda: Piecewise((rate, model.p > HALF), (0, True)))
 
 
@@ -290,17 +212,6 @@ def _langevin(square: Expr) -> Expr:
     return sum(factor * square**power for power, factor in enumerate(factors, 1))
 
 
-@exponent(Average, under=CLIPPED_NOISE)
-def clipped_cramer(model: Clipped) -> Expr:
-    noise = noise_of(model)
-    atoms = noise.cdf(S.Zero) * exp(s / 2) + complement(noise.cdf(S.One)) * exp(-s / 2)
-    uncut = _uncut_mean(noise, lambda output: exp(s * (HALF - output)))
-    ends = noise.cdf(S.Zero), complement(noise.cdf(S.One))
-    lead = (ends[1] - ends[0]) / 2 + _uncut_mean(noise, lambda output: output - HALF)
-    square = sum(ends) / 4 + _uncut_mean(noise, lambda output: (output - HALF) ** 2)
-    return _unless_never(noise, lambda: _searched(atoms + uncut, lead, square))
-
-
 @exponent(AverageCLT, under=NoiseModel, obstacle=no_variance)
 def average_clt(model: NoiseModel) -> Expr:
     lead = model.mean - model.position(HALF)
@@ -308,23 +219,28 @@ def average_clt(model: NoiseModel) -> Expr:
 
 
 @exponent(Product, under=NoiseModel)
-@exponent(Product, under=CLIPPED_NOISE)
-def product(model: Model) -> Expr:
-    """Sooner or later an output of 0 vetoes the right class, if there can be one."""
-    noise = model.voters
-    assert isinstance(noise, NoiseModel)
+@exponent(Product, Average, under=CLIPPED_NOISE)
+def bounded_cramer(model: Model, rule: Rule) -> Expr:
+    """Sooner or later an output of 0 vetoes the right class in a product, if there can be one."""
+    noise = noise_of(model)
+    mean = partial(_mean_of_terms, noise, rule)
 
     def rate() -> Expr:
-        lead, square = (_uncut_mean(noise, lambda x, n=n: log(x / (1 - x)) ** n) for n in (1, 2))  # type: ignore[misc]
-        return _searched(_uncut_mean(noise, lambda output: (1 / output - 1) ** s), lead, square)
+        lead, square = mean(lambda term: term), mean(lambda term: term**2)
+        small = Step(lead) * lead**2 / (2 * square)
+        return ChernoffRate(Lambda(s, mean(lambda term: exp(-s * term))), small, _SMALL_RATE)
 
-    no_veto = _never(noise, noise.cdf(S.Zero))
+    no_veto = not isinstance(rule, Product) or _never(noise, noise.cdf(S.Zero))
     return _unless_never(noise, lambda: cases((rate, no_veto), (lambda: S.Zero, True)))
 
 
-def _searched(generating: Expr, lead: Expr, square: Expr) -> Expr:
-    """Cramér's rate of a bounded variable. Next to a mean of 0, two moments give it."""
-    return ChernoffRate(Lambda(s, generating), Step(lead) * lead**2 / (2 * square), _SMALL_RATE)
+def _mean_of_terms(noise: NoiseModel, rule: Rule, weight: Callable[[Expr], Expr]) -> Expr:
+    """A weight's mean over what the rule sums: uncut log-odds, or clipped outputs less 1/2."""
+    output, uncut = noise.location + noise.spread * x, map(noise.position, (S.Zero, S.One))
+    if isinstance(rule, Product):
+        return noise.integral(weight(log(output / (1 - output))), *uncut)
+    a, c = atoms(noise)
+    return a * weight(-HALF) + c * weight(HALF) + noise.integral(weight(output - HALF), *uncut)
 
 
 def _unless_never(model: Model, rate: Callable[[], Expr]) -> Expr:
@@ -341,9 +257,3 @@ def _never(model: Model, tail: Expr, end: int = 0) -> Expr:
 
 def _least(noise: NoiseModel) -> Expr:
     return noise.location + noise.spread * noise.ends[0]
-
-
-def _uncut_mean(noise: NoiseModel, weight: Callable[[Expr], Expr]) -> Expr:
-    """The part of a weight's mean that comes from outputs between 0 and 1."""
-    start, stop = noise.position(S.Zero), noise.position(S.One)
-    return noise.integral(weight(noise.location + noise.spread * x), start, stop)

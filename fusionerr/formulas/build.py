@@ -3,11 +3,13 @@
 An entry for a simpler model is averaged over the latent variable that leads to that model.
 """
 
+from typing import Any
+
 from sympy import Expr, S, Symbol, oo
 
 from fusionerr.arguments.ties import Ties
-from fusionerr.formulas.resolve import resolve
-from fusionerr.formulas.table import SIDES, Entry, Quantity
+from fusionerr.formulas.resolve import most_of, resolve
+from fusionerr.formulas.table import SIDES, Entry, Quantity, register
 from fusionerr.models.base import Model
 from fusionerr.models.parametric import depends_on_size, names_in
 from fusionerr.rules.base import Rule
@@ -32,6 +34,12 @@ def formula_of(of: Quantity, rule: Rule, model: Model, ties: Ties = "split") -> 
         lambda given: formula_of(of, Single(), given, ties),
     )
     return in_the_limit(mean, model) if of == "limit" else mean
+
+
+def same_as(other: Rule, *rules: type[Rule], **terms: Any) -> None:
+    """Enter the formula of another rule as that of these, on the `terms` of `register`."""
+    enter = register(*rules, most=most_of(other=other), **terms)
+    enter(lambda model, of, ties: formula_of(of, other, model, ties))
 
 
 def in_the_limit(expr: Expr, model: Model) -> Expr:

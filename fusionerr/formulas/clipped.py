@@ -4,12 +4,15 @@ A member reports exactly 0 with probability a, and exactly 1 with probability c.
 """
 
 from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 from sympy import Eq, Expr, Lambda, Min, S, binomial, exp, floor, oo
 
 from fusionerr.arguments.ties import Ties
 from fusionerr.formulas.table import LARGE, TIE, register
 from fusionerr.formulas.textbook import EXTREMES, between, by_rank, pair_below
+from fusionerr.models.base import Model
 from fusionerr.models.clipped import Clipped
 from fusionerr.models.noises.uniform import Uniform
 from fusionerr.models.soft import HALF, NoiseModel
@@ -38,12 +41,12 @@ MOST_UNIFORM = 10_001
 CLIPPED_NOISE = (Clipped, NoiseModel)
 
 
-def noise_of(model: Clipped) -> NoiseModel:
-    assert isinstance(model.model, NoiseModel)
-    return model.model
+def noise_of(model: Any) -> NoiseModel:
+    """The noise inside `Clipped`, or a noise itself."""
+    return model.model if isinstance(model, Clipped) else model
 
 
-def _correlation(model: Clipped) -> str:
+def _correlation(model: Model) -> str:
     """An integral over the shared noise of a convolution, or of a double sum, takes too long."""
     return "rho other than 0" if model.latent else ""
 
@@ -51,7 +54,7 @@ def _correlation(model: Clipped) -> str:
 @register(*EXTREMES, Median, under=CLIPPED_NOISE, most=LARGE, mirror=True)
 def order_statistic(model: Clipped, rule: Rule, ties: Ties) -> Expr:
     """Of the jth lowest and the jth highest output, a 0 without a 1 is an error, and both a tie."""
-    (a, c), L, noise = _atoms(model), model.L, noise_of(model)
+    (a, c), L, noise = atoms(model), model.L, noise_of(model)
 
     def with_zeros(j: Expr, others: Callable[[Expr], Expr]) -> Expr:
         """From j to L - j outputs are 0. `others` is a probability for the n that are not."""
@@ -72,20 +75,16 @@ def order_statistic(model: Clipped, rule: Rule, ties: Ties) -> Expr:
     return by_rank(noise, rule, pair)
 
 
-@register(Product, under=NoiseModel, most=LARGE, mirror=True)
-def bounded_product(model: NoiseModel, ties: Ties) -> Expr:
-    """Outputs that cannot leave [0, 1] are their own clipping."""
-    return product(Clipped(model), ties)
+by_convolution = partial(register, most=LARGE, mirror=True, marginal=True, obstacle=_correlation)
 
 
-@register(
-    Product, under=CLIPPED_NOISE, most=LARGE, mirror=True, marginal=True, obstacle=_correlation
-)
+@by_convolution(Product, under=CLIPPED_NOISE)
+@by_convolution(Product, under=NoiseModel)
 def product(model: Clipped, ties: Ties) -> Expr:
     """A 0 or a 1 vetoes a class. Without either, the log-odds are summed."""
 
     def mixed() -> Expr:
-        a, c = _atoms(model)
+        a, c = atoms(model)
         inside = Difference(complement(c), a)
         log_odds = Lambda(x, Difference(noise_of(model).cdf(1 / (1 + exp(-x))), a) / inside)
         uncut = every(inside, model.L) * Convolution(log_odds, 0, model.L, -oo, oo, 0, 0)
@@ -94,15 +93,13 @@ def product(model: Clipped, ties: Ties) -> Expr:
     return _unless_unanimous(model, mixed)
 
 
-@register(
-    Average, under=CLIPPED_NOISE, most=LARGE, mirror=True, marginal=True, obstacle=_correlation
-)
+@by_convolution(Average, under=CLIPPED_NOISE)
 def average(model: Clipped, ties: Ties) -> Expr:
     """The only tie is between L/2 zeros and L/2 ones."""
     L, tie = model.L, _tied_average(model)
 
     def convolved() -> Expr:
-        total = Convolution(Lambda(x, noise_of(model).cdf(x)), L / 2, L, 0, 1, *_atoms(model))
+        total = Convolution(Lambda(x, noise_of(model).cdf(x)), L / 2, L, 0, 1, *atoms(model))
         return total + (TIE[ties] - HALF) * tie
 
     return _unless_unanimous(model, convolved)
@@ -111,7 +108,7 @@ def average(model: Clipped, ties: Ties) -> Expr:
 @register(Average, under=(Clipped, Uniform), most=MOST_UNIFORM, mirror=True)
 def uniform_average(model: Clipped, ties: Ties) -> Expr:
     """Given i zeros and j ones, the other outputs are uniform around 1/2."""
-    (a, c), L = _atoms(model), model.L
+    (a, c), L = atoms(model), model.L
     p, b = model.parameters["p"], model.parameters["b"]
     below, above = Min(HALF, HALF - p + b), Min(HALF, p + b - HALF)
     rest = L - i - j
@@ -126,18 +123,18 @@ def uniform_average(model: Clipped, ties: Ties) -> Expr:
 
 def _tied_average(model: Clipped) -> Expr:
     """Half of the members report 0, and the others 1."""
-    (a, c), m = _atoms(model), model.L / 2
+    (a, c), m = atoms(model), model.L / 2
     return by_parity(model.L, lambda: S.Zero, lambda: choose(2 * m, m) * every(a, m) * every(c, m))
 
 
-def _atoms(model: Clipped) -> tuple[Expr, Expr]:
+def atoms(model: Clipped | NoiseModel) -> tuple[Expr, Expr]:
     """a and c: the probabilities that a member reports exactly 0, and exactly 1."""
     return noise_of(model).cdf(S.Zero), complement(noise_of(model).cdf(S.One))
 
 
 def _by_vetoes(model: Clipped, ties: Ties) -> Expr:
     """The error where some member reports 0. It is a tie if another reports 1."""
-    (a, c), L = _atoms(model), model.L
+    (a, c), L = atoms(model), model.L
     no_one = every(complement(c), L) * some(a / complement(c), L)
     # Inclusion and exclusion, arranged not to cancel.
     neither = complement(a) * complement(c)

@@ -10,7 +10,7 @@ from fusionerr.arguments.ties import Ties
 from fusionerr.exceptions import BadValue, NoFormula
 from fusionerr.formulas import unequal
 from fusionerr.formulas.counting import law
-from fusionerr.formulas.table import register
+from fusionerr.formulas.table import ENDINGS, Quantity, register
 from fusionerr.formulas.weighted import given_weights, has_weights
 from fusionerr.models.confusions import Confusions
 from fusionerr.models.evidence import evidence
@@ -20,13 +20,10 @@ from fusionerr.rules.base import Rule
 from fusionerr.rules.labels import KOutOfN, NaiveBayes, Single, ThresholdVote, Vote, WeightedVote
 from fusionerr.special.core.fractions import as_fractions
 from fusionerr.special.enumeration import check_size
+from fusionerr.symbolic import enumerated
 from fusionerr.symbolic.core.atoms import Numbers, Word
 from fusionerr.symbolic.core.outcomes import polynomial
-from fusionerr.symbolic.enumerated import (
-    NaiveBayesError,
-    WeightedPluralityError,
-    weighted_plurality,
-)
+from fusionerr.symbolic.plurality import Ending
 
 _MOST_SYMBOLIC_CELLS = 3**7
 
@@ -61,16 +58,14 @@ def vote(model: Confusions, ties: Ties) -> Expr:
     return _enumerated(model, np.ones(model.L), 0, ties)
 
 
-@register(ThresholdVote, under=Confusions, when=lambda _, model: model.classes > 2)
-def threshold_vote(model: Confusions, rule: ThresholdVote) -> Expr:
+@register(ThresholdVote, under=Confusions, of=("error", *ENDINGS), when=lambda _, m: m.classes > 2)
+def threshold_vote(model: Confusions, rule: ThresholdVote, of: Quantity) -> Expr:
     """Eq. 4.5. A refusal is an error, and a quorum above half leaves no room for a rival."""
     quorum = rule.quorum(model.L)
-    return over_classes(model, S(quorum)) if 2 * quorum > model.L else not_alone_ahead(model, rule)
-
-
-def not_alone_ahead(model: Confusions, rule: ThresholdVote) -> Expr:
-    """The probability that the right class does not lead alone with a quorum."""
-    return _enumerated(model, np.ones(model.L), rule.quorum(model.L), "error")
+    if of == "error" and 2 * quorum > model.L:
+        return over_classes(model, S(quorum))
+    error = _enumerated(model, np.ones(model.L), quorum, "error")
+    return error if of == "error" else Ending(error, Word(of))
 
 
 @register(WeightedVote, under=Confusions, when=has_weights)
@@ -93,7 +88,8 @@ def likeliest(model: Confusions | Given, rule: Rule, ties: Ties) -> Expr:
         return unequal.bayes_error(matrices, priors, ties, truth)
     assumed = known.even_matrices() if isinstance(rule, WeightedVote) else matrices
     shares = priors if truth is None else as_fractions(1.0 * (np.arange(model.classes) == truth))
-    return NaiveBayesError(*map(Numbers, (assumed, priors, matrices, shares)), Word(ties))
+    data = map(Numbers, (assumed, priors, matrices, shares))
+    return enumerated.NaiveBayesError(*data, Word(ties))
 
 
 def weighted_error(
@@ -103,13 +99,13 @@ def weighted_error(
     weights = as_fractions(weights)
     if not (has_symbols(matrices) or has_symbols(priors)):
         data = Numbers(weights), quorum, Numbers(matrices), Numbers(priors)
-        return WeightedPluralityError(*data, Word(ties))
+        return enumerated.WeightedPluralityError(*data, Word(ties))
     if len(priors) ** (len(matrices) + 1) > _MOST_SYMBOLIC_CELLS:
         raise BadValue(
             f"with symbols, c ** (L + 1) must be at most {_MOST_SYMBOLIC_CELLS:,}, "
             f"got c = {len(priors)} and L = {len(matrices)}"
         )
-    masses = partial(weighted_plurality, weights, quorum, matrices, priors)
+    masses = partial(enumerated.weighted_plurality, weights, quorum, matrices, priors)
     entries = [*priors, *matrices.flat]
     return polynomial(lambda numbers: masses(numbers).lost_and_won(ties, numbers), entries)
 

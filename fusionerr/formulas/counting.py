@@ -10,10 +10,9 @@ from sympy import Add, Expr, Lambda, S
 from fusionerr.arguments.names import is_ours
 from fusionerr.arguments.ties import Ties
 from fusionerr.formulas.build import formula_of
-from fusionerr.formulas.resolve import largest_size
+from fusionerr.formulas.resolve import most_of
 from fusionerr.formulas.table import SIDES, TIE, VAST, Builder, Quantity, register
 from fusionerr.models.base import IID, Model
-from fusionerr.rules.base import Rule
 from fusionerr.rules.labels import CountingRule, Single
 from fusionerr.rules.outputs import Outputs
 from fusionerr.symbolic.binomial import BinomialTail
@@ -125,6 +124,5 @@ def fewer_right(model: Model, k: Any) -> Expr:
     return formula_of("error", Enough(k), model)
 
 
-def size_of_law(rule: Rule, model: Model) -> int:
-    """The largest L of the model's law."""
-    return largest_size("error", Enough(1), model)
+#: The `most` of those formulas.
+MOST_OF_LAW = most_of("error", Enough(1))

@@ -1,19 +1,27 @@
 """Dependent voters on two classes: the two extreme patterns, and any table of patterns."""
 
 import numpy as np
-from sympy import Add, Expr, Max, Min, sympify
+from sympy import Add, Eq, Expr, Max, Min, Piecewise, S, oo, sympify
 
 from fusionerr.arguments.ties import Ties
 from fusionerr.exceptions import NoFormula
-from fusionerr.formulas.counting import law
-from fusionerr.formulas.table import TIE, register
+from fusionerr.formulas.counting import has_share, law
+from fusionerr.formulas.table import ASYMPTOTIC, TIE, VAST, Quantity, register
 from fusionerr.formulas.weighted import given_weights
 from fusionerr.models.evidence import evidence
 from fusionerr.models.joint import Joint
 from fusionerr.models.patterns import Pattern, PatternOfFailure, PatternOfSuccess
 from fusionerr.models.probabilities import has_symbols
 from fusionerr.rules.base import Rule
-from fusionerr.rules.labels import Majority, NaiveBayes, Oracle, Single, Vote, WeightedVote
+from fusionerr.rules.labels import (
+    CountingRule,
+    Majority,
+    NaiveBayes,
+    Oracle,
+    Single,
+    Vote,
+    WeightedVote,
+)
 from fusionerr.special.core.arithmetic import objects
 from fusionerr.special.whole_scores import optimal_weights, whole_weights
 from fusionerr.symbolic.cases import cases
@@ -46,6 +54,18 @@ def pattern(model: Pattern, k: Expr) -> Expr:
         (lambda: Max(0, (usual - p * L) / usual), usual >= k),
         (lambda: Min(1, L * (1 - p) / (L - usual)), True),
     )
+
+
+@register(CountingRule, under=Pattern, of=ASYMPTOTIC, when=has_share)
+def large_pattern(model: Pattern, rule: CountingRule, of: Quantity) -> Expr:
+    """The usual count is about L/2. The error is 0 from some L on, or falls no faster than 1/L."""
+    q, vast = 1 - model.p, model.substitute(L=S(VAST + 1))
+    if vast.usual < rule.needed(vast.L):
+        found = Piecewise((2 * q, q < S.Half), (1, True)), Eq(q, 0)
+    else:
+        sure = q < S.Half if 2 * vast.usual > vast.L else q <= S.Half
+        found = Piecewise((2 * q - 1, q > S.Half), (0, True)), sure
+    return found[0] if of == "limit" else Piecewise((oo, found[1]), (0, True))
 
 
 @law(under=Joint)

@@ -1,18 +1,20 @@
 """Equal, independent voters on many classes."""
 
+from collections import Counter
 from fractions import Fraction
 from functools import partial
 
 import numpy as np
-from sympy import Expr, S, Tuple, sympify
+from sympy import Add, Expr, Heaviside, S, Tuple, log, oo, sqrt, sympify
 
+from fusionerr.arguments.parameters import exact
 from fusionerr.arguments.ties import Ties, tie_loss
 from fusionerr.exceptions import Unstated
 from fusionerr.formulas.build import formula_of
 from fusionerr.formulas.confusions import weighted_error
 from fusionerr.formulas.counting import more_than_counts
-from fusionerr.formulas.table import VAST, register
-from fusionerr.formulas.weighted import given_weights
+from fusionerr.formulas.table import ASYMPTOTIC, ENDINGS, VAST, Quantity, register
+from fusionerr.formulas.weighted import given_weights, has_weights
 from fusionerr.models.multiclass import Multiclass
 from fusionerr.models.probabilities import has_symbols, normalized
 from fusionerr.models.voters import Voters
@@ -21,9 +23,11 @@ from fusionerr.rules.labels import NaiveBayes, ThresholdVote, Vote, WeightedVote
 from fusionerr.special.core.arithmetic import objects
 from fusionerr.special.enumeration import check_size
 from fusionerr.special.plurality import most_votes
-from fusionerr.symbolic.cases import by_parity
+from fusionerr.symbolic.binomial import BinomialTail
+from fusionerr.symbolic.cases import by_parity, cases
 from fusionerr.symbolic.core.atoms import Numbers, Word
-from fusionerr.symbolic.plurality import Multinomial, PluralityError, ThresholdVoteError
+from fusionerr.symbolic.plurality import Ending, Multinomial, PluralityError, ThresholdVoteError
+from fusionerr.symbolic.remainder import Remainder
 
 
 def rivals(model: Multiclass) -> int:
@@ -36,7 +40,7 @@ def right_or_wrong(model: Multiclass) -> Voters:
     return Voters().substitute(p=1 - model.wrong, L=model.L)
 
 
-def _most_votes(rule: Rule, model: Multiclass) -> int:
+def _most_votes(of: Quantity, rule: Rule, model: Multiclass) -> int:
     return VAST if rivals(model) <= 1 else most_votes(rivals(model) + 1)
 
 
@@ -48,9 +52,9 @@ def vote(model: Multiclass, ties: Ties) -> Expr:
     return _over_shares(PluralityError, model, Word(ties))
 
 
-def _most_with_quorum(rule: ThresholdVote, model: Multiclass) -> int:
+def _most_with_quorum(of: Quantity, rule: ThresholdVote, model: Multiclass) -> int:
     odd = model.L is not None and np.all(model.L % 2 == 1)
-    return VAST if odd and rule.ratio == S.Half else _most_votes(rule, model)
+    return VAST if odd and rule.ratio == S.Half else _most_votes(of, rule, model)
 
 
 @register(ThresholdVote, under=Multiclass, most=_most_with_quorum, when=more_than_counts)
@@ -59,16 +63,34 @@ def threshold_vote(model: Multiclass, rule: ThresholdVote) -> Expr:
     counted = partial(formula_of, "error", rule, right_or_wrong(model))
     if rivals(model) <= 1:
         return counted()
-    summed = partial(not_alone_ahead, model, rule)
+    summed = partial(_over_shares, ThresholdVoteError, model, S(rule.quorum(model.L)))
     return by_parity(model.L, counted, summed) if rule.ratio == S.Half else summed()
 
 
-def not_alone_ahead(model: Multiclass, rule: ThresholdVote) -> Expr:
-    """The probability that the right class does not lead alone with a quorum."""
-    return _over_shares(ThresholdVoteError, model, sympify(rule.quorum(model.L)))
+@register(ThresholdVote, under=Multiclass, of=ENDINGS)
+def endings(model: Multiclass, rule: ThresholdVote, of: Quantity) -> Expr:
+    if rivals(model) <= 1:
+        return formula_of(of, rule, right_or_wrong(model))
+    shares, L, quorum = normalized(model.shares), model.L, S(rule.quorum(model.L))
+
+    def any_carries(some: np.ndarray) -> Expr:
+        """No two classes can both have more than half of the votes."""
+        return Add(*(n * BinomialTail(quorum, L, sympify(s)) for s, n in Counter(some).items()))
+
+    def by_counts() -> Expr:
+        if of == "wrong":
+            return any_carries(shares[1:])
+        ranked = np.sort(shares)
+        top_fails = BinomialTail(L - quorum + 1, L, sympify(1 - ranked[-1]))
+        return Remainder(top_fails, any_carries(ranked[:-1]))
+
+    return cases(
+        (by_counts, rule.counts(model.classes) or 2 * quorum > L),
+        (lambda: Ending(_over_shares(ThresholdVoteError, model, quorum), Word(of)), True),
+    )
 
 
-@register(WeightedVote, under=Multiclass, when=lambda rule, _: not rule.trained)
+@register(WeightedVote, under=Multiclass, when=has_weights)
 def weighted_vote(model: Multiclass, rule: WeightedVote, ties: Ties) -> Expr:
     """Eq. 4.43."""
     weights, classes = given_weights(rule), model.classes
@@ -90,6 +112,25 @@ def optimal_vote(model: Multiclass, rule: Rule, ties: Ties) -> Expr:
             f"number, 1/{classes} or more"
         )
     return sympify(tie_loss(classes, ties)) if shares[0] * classes == 1 else vote(model, ties)
+
+
+@register(Vote, ThresholdVote, under=Multiclass, of=ASYMPTOTIC, when=more_than_counts)
+def as_size_grows(model: Multiclass, rule: Rule, of: Quantity) -> Expr:
+    """Among many classes only the strongest rival counts, and a quorum if there is one."""
+    right, *others = map(exact, model.shares.tolist())
+    quorum = rule.ratio if isinstance(rule, ThresholdVote) else None
+    if of == "exponent":
+        if quorum is not None:
+            raise Unstated("no formula for the exponent of a quorum up to half among many classes")
+        # The difference of the two square roots, in a form that does not cancel.
+        lead = max(0, right - max(others)) / (sqrt(right) + sqrt(max(others)))
+        return oo if model.wrong == 0 else -log(1 - lead**2)
+    won = S(int(bool(right >= max(others)))) / (1 + others.count(right))
+    if quorum is None or won == 0:
+        return 1 - won
+    if right == quorum and won != 1:
+        raise Unstated("no formula for the limit where class 0 ties with a rival and the quorum")
+    return 1 - won * Heaviside(right - quorum)
 
 
 def _over_shares(node: type[Multinomial], model: Multiclass, option: Expr) -> Expr:

@@ -8,7 +8,7 @@ from sympy import Add, Eq, Expr, Lambda, Min, S, sympify
 from fusionerr.arguments.ties import Ties
 from fusionerr.formulas.build import formula_of
 from fusionerr.formulas.counting import counts, has_share, more_than_counts, too_few
-from fusionerr.formulas.table import LARGE, SIDES, VAST, Quantity, register
+from fusionerr.formulas.table import ENDINGS, LARGE, SIDES, VAST, Quantity, register
 from fusionerr.models.open_answers import OpenAnswers
 from fusionerr.models.voters import Voters
 from fusionerr.rules.base import Rule
@@ -39,7 +39,7 @@ def vote(model: OpenAnswers, ties: Ties) -> Expr:
 
 
 @enter(ThresholdVote, most=MOST_VOTES, when=more_than_counts)
-@enter(ThresholdVote, most=MOST_VOTES, of=("wrong", "rejected"))
+@enter(ThresholdVote, most=MOST_VOTES, of=ENDINGS)
 def threshold_vote(model: OpenAnswers, rule: ThresholdVote, of: Quantity) -> Expr:
     """Eq. 4.5. A refusal is an error, and blanks count among the L of the quorum."""
     return _ending(model, rule.quorum(model.L), of)
@@ -50,7 +50,7 @@ def _ending(model: OpenAnswers, quorum: Expr, word: str) -> Expr:
     return OpenAnswersError(model.L, *probabilities, sympify(quorum), Word(word))
 
 
-def _most_counted(rule: Rule, model: OpenAnswers) -> int:
+def _most_counted(of: Quantity, rule: Rule, model: OpenAnswers) -> int:
     return LARGE if model.latent and np.any(model.blank != 0) else VAST
 
 
@@ -100,15 +100,11 @@ def counted_limit(model: OpenAnswers, rule: CountingRule) -> Expr:
     def given(accuracy: Expr) -> Expr:
         return formula_of("limit", rule, _independent(model, accuracy))
 
-    def varying() -> Expr:
-        level = Min(1, rule.share / (1 - blank))
-        return BetaCDF(level, *beta_shapes(p, rho))
-
     return cases(
         (lambda: given(p), Eq(rho, 0)),
         (lambda: S.One, Eq(blank, 1)),
         (lambda: 1 - p + p * given(S.One), _all_or_none(model)),
-        (varying, True),
+        (lambda: BetaCDF(Min(1, rule.share / (1 - blank)), *beta_shapes(p, rho)), True),
     )
 
 

@@ -4,31 +4,17 @@ In that limit the members change as their number grows, so the law of large numb
 The central limit theorem for triangular arrays does, or Poisson's limit for rare right votes.
 """
 
-from collections.abc import Callable
 from contextlib import suppress
 from functools import cmp_to_key, partial
 from typing import get_args
 
-from sympy import (
-    AccumBounds,
-    Dummy,
-    Expr,
-    Limit,
-    Max,
-    Min,
-    PoleError,
-    S,
-    factorial,
-    limit,
-    sign,
-    sqrt,
-    uppergamma,
-)
+import sympy
+from sympy import Dummy, Expr, Max, Min, S, factorial, oo, sign, sqrt, uppergamma
 
 from fusionerr.arguments.names import is_ours
 from fusionerr.arguments.ties import Ties
 from fusionerr.exceptions import BadValue, NoFormula
-from fusionerr.formulas.build import formula_of
+from fusionerr.formulas.build import formula_of, same_as
 from fusionerr.formulas.counting import has_share
 from fusionerr.formulas.resolve import largest_size
 from fusionerr.formulas.table import Quantity, register
@@ -50,17 +36,13 @@ joint_limit = partial(register, of="joint_limit")
 _LARGE = 10**12 + 1
 
 
+def _most_inside(of: Quantity, rule: Rule, model: Parametric) -> int:
+    return largest_size(of, rule, model.model)
+
+
+@register(Rule, under=Parametric, of=get_args(Quantity), most=_most_inside)
 def with_values(model: Parametric, of: Quantity, rule: Rule, ties: Ties) -> Expr:
     return model.expression(lambda inner: formula_of(of, rule, inner, ties))
-
-
-def _as_inner(of: Quantity) -> Callable[[Rule, Parametric], int]:
-    return lambda rule, model: largest_size(of, rule, model.model)
-
-
-# The error comes last, so that its complement does not take the accuracy's place.
-for _of in sorted(get_args(Quantity), key="accuracy".__ne__):
-    register(Rule, under=Parametric, of=_of, most=_as_inner(_of))(with_values)
 
 
 @joint_limit(Single, under=IID, marginal=True)
@@ -74,21 +56,17 @@ def normal_average(model: Normal) -> Expr:
     return NormalCDF(at_infinity(model.position(HALF) / sqrt(variance), model))
 
 
-@joint_limit(Average, AverageCLT, under=Uniform)
-@joint_limit(Average, AverageCLT, under=Laplace)
-@joint_limit(Average, AverageCLT, under=Logistic)
+@joint_limit(Average, AverageCLT, under=Uniform | Laplace | Logistic)
 def average(model: NoiseModel) -> Expr:
     gap = model.position(HALF) - model.mean
     return NormalCDF(at_infinity(gap * sqrt(model.L / model.variance), model))
 
 
-@joint_limit(Median, under=NoiseModel)
-def median(model: NoiseModel) -> Expr:
-    return formula_of("limit", Majority(), model)
+same_as(Majority(), Median, under=NoiseModel, of="joint_limit")
 
 
 @joint_limit(
-    CountingRule, under=IID, when=lambda rule, model: is_ours(type(rule)) and has_share(rule, model)
+    CountingRule, under=IID, when=lambda rule, m: is_ours(type(rule)) and has_share(rule, m)
 )
 def counted(model: IID, rule: CountingRule) -> Expr:
     """Our rules need their share of the votes to within a bounded number."""
@@ -98,7 +76,7 @@ def counted(model: IID, rule: CountingRule) -> Expr:
     # The rule needs a fixed number of right votes, or allows a fixed number of wrong ones.
     mean = at_infinity(L * (q if share else complement(q)), model)
     number = S(L + 1 - rule.needed(L) if share else rule.needed(L)).subs(L, _LARGE)
-    fewer = S.Zero if mean is S.Infinity else uppergamma(number, mean) / factorial(number - 1)
+    fewer = S.Zero if mean is oo else uppergamma(number, mean) / factorial(number - 1)
     return complement(fewer) if share else fewer
 
 
@@ -111,18 +89,17 @@ def at_infinity(expr: Expr, model: Model) -> Expr:
     size, found = Dummy(positive=True), S.NaN
 
     def compared(first: Expr, second: Expr) -> int:
-        return int(limit(sign(first - second), size, S.Infinity))
+        return int(sympy.limit(sign(first - second), size, oo))
 
     def in_the_end(extreme: Min | Max) -> Expr:
         return (min if isinstance(extreme, Min) else max)(extreme.args, key=cmp_to_key(compared))
 
     if not expr.has(Inexact):
-        with suppress(NotImplementedError, PoleError, TypeError):
+        with suppress(NotImplementedError, sympy.PoleError, TypeError):
             stock = plain(expr).xreplace({s: size for s in expr.free_symbols if s.name == "L"})
-            stock = stock.doit()
-            stock = stock.replace(lambda part: isinstance(part, Min | Max), in_the_end)
-            found = limit(stock, size, S.Infinity)
-    is_plain = not found.has(S.NaN, S.Infinity, -S.Infinity, S.ComplexInfinity, AccumBounds, Limit)
-    if found in (S.Infinity, -S.Infinity) or (is_plain and not found.has(size)):
+            stock = stock.doit().replace(lambda part: isinstance(part, Min | Max), in_the_end)
+            found = sympy.limit(stock, size, oo)
+    unresolved = size, S.NaN, oo, -oo, sympy.zoo, sympy.AccumBounds, sympy.Limit
+    if found in (oo, -oo) or not found.has(*unresolved):
         return found
     raise NoFormula(f"no formula for the limit under {model}; give a large L")

@@ -1,12 +1,13 @@
 """Step 1 of a verb: the table's entry for a rule under a model, or the reason why there is none."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
 from fusionerr.arguments.parameters import is_infinite, is_numeric, refuse_unless
 from fusionerr.exceptions import BadValue, NoFormula, OutOfReach, Unstated
-from fusionerr.formulas.table import SIDES, Entry, Quantity, find
+from fusionerr.formulas.table import ASYMPTOTIC, SIDES, Entry, Quantity, find
 from fusionerr.models.base import Latent, Model
 from fusionerr.models.parametric import depends_on_size, drifts
 from fusionerr.pairs import advice, mismatch, needs_bounds
@@ -32,7 +33,7 @@ def resolve(of: Quantity, rule: Rule, model: Model) -> tuple[Rule, Model, Entry 
     by_items = latent and latent.over_items
     # The limit of a mean over items is the mean of their limits, if each item stays what it is.
     by_limits = of == "limit" and by_items and not drifts(model)
-    if of in ("limit", "exponent") and not by_limits and depends_on_size(model):
+    if of in ASYMPTOTIC and not by_limits and depends_on_size(model):
         entry = find("joint_limit", rule, model) if of == "limit" else None
         if entry is None or (latent and not entry.marginal):
             raise Unstated("a parameter that depends on L")
@@ -56,7 +57,12 @@ def largest_size(of: Quantity, rule: Rule, model: Model) -> int:
         return min(largest_size(of, rule, given) for given in found.models)
     if found.obstacle and (obstacle := found.obstacle(model)):
         raise Unstated(obstacle)
-    return found.most if isinstance(found.most, int) else found.most(rule, model)
+    return found.most if isinstance(found.most, int) else found.most(of, rule, model)
+
+
+def most_of(quantity: Quantity | None = None, other: Rule | None = None) -> Callable[..., int]:
+    """The `most` of an entry that is built on the formula of another quantity, or another rule."""
+    return lambda of, rule, model: largest_size(quantity or of, other or rule, model)
 
 
 def rules_of(model: Model) -> list[Rule]:

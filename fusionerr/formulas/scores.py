@@ -9,7 +9,7 @@ from typing import Any
 from sympy import Add, Eq, Expr, Lambda, S
 
 from fusionerr.formulas.counting import fewer_right
-from fusionerr.formulas.table import LARGE, SIDES, Builder, Quantity, register
+from fusionerr.formulas.table import LARGE, SIDES, Quantity, register
 from fusionerr.models.base import IID
 from fusionerr.models.confusions import Confusions
 from fusionerr.models.joint import Joint
@@ -32,21 +32,12 @@ from fusionerr.symbolic.scores import BetaBlendPower, TopQuadrature, blend
 
 # The distribution of right votes is written out for each k. Where L is a symbol, `Series`
 # skips no term of so few.
-_MOST_WRITTEN, _MOST_SUMMED = 200, 63
+_MOST_EACH, _MOST_SUMMED = 200, 63
+
+_ALIKE = (Scored, Voters | Multiclass | OpenAnswers)
 
 
-def alike(**terms: Any) -> Callable[[Builder], Builder]:
-    """Enter a formula under each model of members that are independent, but for `rho`."""
-
-    def enter(builder: Builder) -> Builder:
-        for family in (Voters, Multiclass, OpenAnswers):
-            register(BestScore, under=(Scored, family), marginal=True, **terms)(builder)
-        return builder
-
-    return enter
-
-
-@alike(of=SIDES, most=LARGE)
+@register(BestScore, under=_ALIKE, marginal=True, of=SIDES, most=LARGE)
 def best_of_alike(model: Scored, of: Quantity) -> Expr:
     """One of L votes is wrong and has some score x, and each of the others is blank or below x.
 
@@ -78,7 +69,7 @@ def _unranked(model: Scored) -> str:
     return "" if known else "scores whose upper tails cannot be ranked"
 
 
-@alike(of="limit", obstacle=_unranked)
+@register(BestScore, under=_ALIKE, marginal=True, of="limit", obstacle=_unranked)
 def best_limit(model: Scored) -> Expr:
     """For large L the top score comes from the distribution with the heavier upper tail."""
     p, _, blank = _parameters(model)
@@ -89,9 +80,7 @@ def best_limit(model: Scored) -> Expr:
     )
 
 
-@register(BestScore, under=(Scored, UnequalVoters), of=SIDES, most=_MOST_WRITTEN)
-@register(BestScore, under=(Scored, Confusions), of=SIDES, most=_MOST_WRITTEN)
-@register(BestScore, under=(Scored, Joint), of=SIDES, most=_MOST_WRITTEN)
+@register(BestScore, under=(Scored, UnequalVoters | Confusions | Joint), of=SIDES, most=_MOST_EACH)
 @register(BestScore, under=(Scored, Pattern), of=SIDES, most=_MOST_SUMMED)
 def best_by_counts(model: Scored, of: Quantity) -> Expr:
     """Without blanks, the sum over k of P(fewer than k are right), times what a kth one gains.
@@ -118,9 +107,8 @@ def best_by_counts(model: Scored, of: Quantity) -> Expr:
 
     def gains() -> Expr:
         spared = _integral(right, complement(G) * total(lambda j: (j + 1) * below(j + 2)))
-        return spared + _integral(
-            wrong, complement(F) * total(lambda j: (L - 1 - j) * below(j + 1))
-        )
+        lost = _integral(wrong, complement(F) * total(lambda j: (L - 1 - j) * below(j + 1)))
+        return spared + lost
 
     return cases((lambda: below(S.One), Eq(L, 1)), (gains, True))
 

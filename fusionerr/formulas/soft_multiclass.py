@@ -10,33 +10,16 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from sympy import (
-    Add,
-    Dummy,
-    Eq,
-    Expr,
-    Heaviside,
-    Lambda,
-    Max,
-    Mod,
-    Mul,
-    Piecewise,
-    Rational,
-    S,
-    exp,
-    log,
-    oo,
-    sqrt,
-    sympify,
-)
+from sympy import Add, Dummy, Eq, Expr, Heaviside, Lambda, Max, Mul, Piecewise, S, exp, sqrt
 
 from fusionerr.arguments.parameters import is_infinite, is_numeric
 from fusionerr.arguments.ties import Ties, tie_loss
 from fusionerr.exceptions import NoFormula
+from fusionerr.formulas.asymptotics import LEAST_MEAN, counted_rate
 from fusionerr.formulas.build import formula_of
 from fusionerr.formulas.counting import counts, has_share, more_than_counts, too_few
-from fusionerr.formulas.resolve import largest_size
-from fusionerr.formulas.table import LARGE, Quantity, register
+from fusionerr.formulas.resolve import most_of
+from fusionerr.formulas.table import ENDINGS, LARGE, Quantity, register
 from fusionerr.formulas.textbook import EXTREMES, no_variance
 from fusionerr.formulas.weighted import gain_and_inflation, has_weights
 from fusionerr.models.base import Model
@@ -47,23 +30,15 @@ from fusionerr.models.noises.normal import Normal
 from fusionerr.models.probabilities import has_symbols
 from fusionerr.models.soft import NoiseModel
 from fusionerr.models.soft_multiclass import SoftMulticlass
+from fusionerr.rules import soft
 from fusionerr.rules.base import Rule
 from fusionerr.rules.labels import CountingRule, Single, ThresholdVote, Vote, WeightedVote
-from fusionerr.rules.soft import (
-    Average,
-    AverageCLT,
-    Maximum,
-    Median,
-    Minimum,
-    OrderStatistic,
-    WeightedAverage,
-)
+from fusionerr.rules.soft import Average, AverageCLT, Maximum, Median, Minimum, WeightedAverage
 from fusionerr.special.core.fractions import as_fractions
 from fusionerr.special.plurality import most_votes
 from fusionerr.symbolic.argmax import Argmax, FusedNoise
 from fusionerr.symbolic.binomial import BinomialMass, BinomialTail, Power
 from fusionerr.symbolic.cases import cases
-from fusionerr.symbolic.chernoff import Divergence
 from fusionerr.symbolic.core.atoms import Word
 from fusionerr.symbolic.core.complement import complement
 from fusionerr.symbolic.core.dummies import x
@@ -74,8 +49,6 @@ from fusionerr.symbolic.plurality import Ending, PluralityError, Tallied, Thresh
 from fusionerr.symbolic.quadrature import Quadrature
 
 _NORMAL = (SoftMulticlass, Normal)
-#: An integral cannot tell a smaller difference from 0.
-_LEAST_LEAD = Rational(1, 10**9)
 
 w = Dummy("w", dummy_index=20)
 
@@ -89,23 +62,16 @@ def _posteriors(model: SoftMulticlass) -> list[Any]:
 
 
 def _argmax(model: SoftMulticlass, fused: FusedNoise, of: Quantity) -> Expr:
+    posteriors = _posteriors(model)
     if of == "error":
-        return Argmax(_posteriors(model), fused, interpolated=True).error()
-    return _behind(model) + Argmax(_posteriors(model), fused).added_error()
-
-
-def _behind(model: SoftMulticlass) -> Expr:
-    """With symbols the added error is measured from class 0, which need not be the likeliest."""
-    return (
-        _greatest_posterior(model) - _posteriors(model)[0]
-        if has_symbols(model.posteriors)
-        else S.Zero
-    )
+        return Argmax(posteriors, fused, interpolated=True).error()
+    # With symbols the added error is measured from class 0, which need not be the likeliest.
+    behind = _greatest_posterior(model) - posteriors[0] if has_symbols(model.posteriors) else 0
+    return behind + Argmax(posteriors, fused).added_error()
 
 
 def _greatest_posterior(model: SoftMulticlass) -> Expr:
-    posteriors = _posteriors(model)
-    return Max(*posteriors) if has_symbols(model.posteriors) else sympify(max(posteriors))
+    return Max(*_posteriors(model)) if has_symbols(model.posteriors) else S(max(_posteriors(model)))
 
 
 def _ranked(noise: NoiseModel, k: Any = 1, L: Any = 1) -> FusedNoise:
@@ -147,17 +113,15 @@ def order_statistic(model: SoftMulticlass, rule: Rule, of: Quantity) -> Expr:
     return _argmax(model, _ranked(model.noise, k, model.L), of)
 
 
+@np.errstate(invalid="ignore")
 def _even_or_correlated(model: SoftMulticlass) -> str:
-    with np.errstate(invalid="ignore"):
-        return (
-            "an even L" if is_numeric(model.L) and np.any(model.L % 2 == 0) else _correlation(model)
-        )
+    return "an even L" if is_numeric(model.L) and np.any(model.L % 2 == 0) else _correlation(model)
 
 
 @soft_rule(Median, most=LARGE, obstacle=_even_or_correlated)
 def median(model: SoftMulticlass, of: Quantity) -> Expr:
     middle = _ranked(model.noise, (model.L + 1) / 2, model.L)
-    return cases((lambda: _argmax(model, middle, of), Eq(Mod(model.L, 2), 1)))
+    return cases((lambda: _argmax(model, middle, of), Eq(model.L % 2, 1)))
 
 
 def _no_closed_sum(model: SoftMulticlass) -> str:
@@ -207,7 +171,7 @@ def _noiseless(model: SoftMulticlass, ties: Ties = "split") -> Expr:
     own, *rivals = posteriors = _posteriors(model)
     if has_symbols(model.posteriors):
         return Piecewise((0, own > Max(*rivals)), (1, own < Max(*rivals)))
-    return sympify(tie_loss(posteriors.count(own), ties)) if own >= max(rivals) else S.One
+    return S(tie_loss(posteriors.count(own), ties)) if own >= max(rivals) else S.One
 
 
 # Rules on labels
@@ -223,12 +187,11 @@ def counting(model: SoftMulticlass, rule: CountingRule, ties: Ties) -> Expr:
     return too_few(lambda k: BinomialTail(L - k + 1, L, q), rule, L, ties)
 
 
-tallied = partial(
-    register,
-    under=SoftMulticlass,
-    most=lambda _, model: most_votes(model.classes),
-    obstacle=_correlation,
-)
+def _most_votes(of: Quantity, rule: Rule, model: SoftMulticlass) -> int:
+    return most_votes(model.classes)
+
+
+tallied = partial(register, under=SoftMulticlass, most=_most_votes, obstacle=_correlation)
 
 
 @tallied(Vote, when=more_than_counts)
@@ -237,7 +200,7 @@ def vote(model: SoftMulticlass, ties: Ties) -> Expr:
 
 
 @tallied(ThresholdVote, when=more_than_counts)
-@tallied(ThresholdVote, of=("wrong", "rejected"), when=lambda _, model: model.classes > 2)
+@tallied(ThresholdVote, of=ENDINGS, when=lambda _, model: model.classes > 2)
 def threshold_vote(model: SoftMulticlass, rule: ThresholdVote, of: Quantity) -> Expr:
     error = ThresholdVoteError(w, model.L, rule.quorum(model.L))
     body = error if of == "error" else Ending(error, Word(of))
@@ -247,20 +210,17 @@ def threshold_vote(model: SoftMulticlass, rule: ThresholdVote, of: Quantity) -> 
 # The probability of the wrong class
 
 
-def _decides(rule: Rule, model: Model) -> bool:
-    return not rule.may_refuse
+any_rule = partial(register, Rule, under=SoftMulticlass)
 
 
 def _too_varied(model: SoftMulticlass) -> str:
     return f"over {FEW} different posteriors" if len({*model.posteriors.tolist()}) > FEW else ""
 
 
-@register(
-    Rule,
-    under=SoftMulticlass,
+@any_rule(
     of="added_error",
-    most=partial(largest_size, "error"),
-    when=_decides,
+    most=most_of("error"),
+    when=lambda r, _: not r.may_refuse,
     obstacle=_too_varied,
 )
 def added_error(model: SoftMulticlass, rule: Rule, ties: Ties) -> Expr:
@@ -276,12 +236,7 @@ def added_error(model: SoftMulticlass, rule: Rule, ties: Ties) -> Expr:
     return Add(*terms)
 
 
-@register(
-    Rule,
-    under=SoftMulticlass,
-    of="misclassification",
-    most=partial(largest_size, "added_error"),
-)
+@any_rule(of="misclassification", most=most_of("added_error"))
 def misclassification(model: SoftMulticlass, rule: Rule, ties: Ties) -> Expr:
     """The Bayes error, and what the rule adds to it."""
     return 1 - _greatest_posterior(model) + formula_of("added_error", rule, model, ties)
@@ -296,7 +251,7 @@ limit = partial(register, under=SoftMulticlass, of="limit", obstacle=_correlatio
 @limit(Vote)
 @limit(Average, AverageCLT, when=lambda _, model: model.noise.mean is not None)
 @limit(*EXTREMES, under=_NORMAL)
-@limit(Minimum, OrderStatistic, when=lambda _, model: model.noise.ends[0].is_finite)
+@limit(Minimum, soft.OrderStatistic, when=lambda _, model: model.noise.ends[0].is_finite)
 @limit(Maximum, when=lambda _, model: model.noise.ends[1].is_finite)
 def consistent(model: SoftMulticlass) -> Expr:
     """The fused noise tends to a point, and the most votes go to the greatest posterior."""
@@ -348,8 +303,7 @@ def cauchy_extremes(model: SoftMulticlass) -> Expr:
     return 1 - S.One / model.classes
 
 
-@limit(Maximum, under=(SoftMulticlass, Laplace))
-@limit(Maximum, under=(SoftMulticlass, Logistic))
+@limit(Maximum, under=(SoftMulticlass, Laplace | Logistic))
 def gumbel(model: SoftMulticlass) -> Expr:
     """The maxima have Gumbel's distribution, and the probabilities to win are a softmax."""
     own, *rivals = _posteriors(model)
@@ -365,17 +319,15 @@ def condorcet(model: SoftMulticlass, rule: CountingRule) -> Expr:
         return Piecewise((1 - share, _never(model, q if share else complement(q))), (share, True))
     if model.classes == 2 and share == S.Half:
         return _noiseless(model)
-    lead = q - 1 + share
-    if lead.is_Rational:
+    if (lead := q - 1 + share).is_Rational:
         return Heaviside(lead)
-    return Piecewise((1, lead > _LEAST_LEAD), (0, lead < -_LEAST_LEAD))
+    return Piecewise((1, lead > LEAST_MEAN), (0, lead < -LEAST_MEAN))
 
 
 @limit(CountingRule, of="exponent", when=has_share)
 def chernoff(model: SoftMulticlass, rule: CountingRule) -> Expr:
-    q, share = _votes(model).error(), S(rule.share)
-    rate = -log(q) if share == 0 else S.Zero if share == 1 else Divergence(1 - share, q)
-    return cases((lambda: oo, _never(model, q)), (lambda: rate, True))
+    q = _votes(model).error()
+    return cases((lambda: S.Infinity, _never(model, q)), (lambda: counted_rate(q, rule), True))
 
 
 def _never(model: SoftMulticlass, probability: Expr) -> Expr:

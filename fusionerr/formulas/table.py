@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar, get_args
 
 from sympy import Expr, S
 
@@ -24,25 +24,18 @@ from fusionerr.rules.base import Rule
 from fusionerr.symbolic.core.cancellation import without_cancellation
 from fusionerr.symbolic.core.complement import complement
 
+#: What users can ask for with `of`.
+Stated = Literal["error", "accuracy", "misclassification", "added_error", "expected_size"]
 #: "wrong" and "rejected" are the two parts of the error of a vote that may refuse. "limit" and
 #: "exponent" are those of the error as L grows, and "joint_limit" is the limit where other
 #: parameters depend on L.
-Quantity = Literal[
-    "error",
-    "accuracy",
-    "misclassification",
-    "added_error",
-    "expected_size",
-    "wrong",
-    "rejected",
-    "limit",
-    "joint_limit",
-    "exponent",
-]
+Quantity = Literal[Stated, "wrong", "rejected", "limit", "joint_limit", "exponent"]
 Builder = TypeVar("Builder", bound=Callable[..., Expr])
 
 #: Each is one minus the other.
 SIDES: tuple[Quantity, ...] = ("error", "accuracy")
+ENDINGS: tuple[Quantity, ...] = ("wrong", "rejected")
+ASYMPTOTIC: tuple[Quantity, ...] = ("limit", "exponent")
 
 #: The limit on L of a formula whose cost and accuracy do not depend on it, and of the others.
 VAST, LARGE = 10**9, 10**5
@@ -56,14 +49,19 @@ _FIRST = (("textbook", "counting"), ("clipped",))
 
 @dataclass(frozen=True)
 class Entry:
-    """A function that states a quantity, and the terms on which it does. See `register`."""
+    """A function that states a quantity, and the terms on which it does."""
 
     builder: Callable[..., Expr]
-    most: int | Callable[..., int]
-    marginal: bool
-    when: Callable[..., bool] | None
-    obstacle: Callable[..., str] | None
-    derived: bool
+    #: The largest L, or a function of the quantity, the rule and the model that gives it.
+    most: int | Callable[..., int] = VAST
+    #: Whether it allows for the model's latent variable, such as the one behind `rho`.
+    marginal: bool = False
+    #: Whether it holds for a rule and a model. If not, the search goes on.
+    when: Callable[..., bool] | None = None
+    #: What it cannot take in a model, if anything. That model is refused.
+    obstacle: Callable[..., str] | None = None
+    #: Whether it gives way to any other entry for the same pair.
+    derived: bool = False
 
     def __call__(self, of: Quantity, rule: Rule, model: Model, ties: Ties) -> Expr:
         known = {"of": of, "rule": rule, "ties": ties}
@@ -87,31 +85,23 @@ built: dict[Hashable, Any] = {}
 
 def register(
     *rules: type[Rule],
-    under: type[Model] | tuple[type[Model], ...],
+    under: Any,
     of: Quantity | tuple[Quantity, ...] = "error",
-    most: int | Callable[..., int] = VAST,
     mirror: bool = False,
-    marginal: bool = False,
-    when: Callable[..., bool] | None = None,
-    obstacle: Callable[..., str] | None = None,
-    derived: bool = False,
+    **terms: Any,
 ) -> Callable[[Builder], Builder]:
-    """Enter a function as the formula of these rules, `under` a class of models and its subclasses.
+    """Enter a function as the formula of these rules, on the `terms` that `Entry` lists.
 
+    `under` is a class of models, a union of classes, or a tuple of a wrapper and what it wraps.
     The function gets a model whose parameters are sympy's, and `rule`, `ties` and `of` if it names
-    them. It need not allow for a latent variable, such as that behind `rho`, unless it says that
-    it does, with `marginal`. A tuple for `under` is a wrapper and what it wraps.
-
-    `most` is the largest L, or a function of the rule and the model that gives it. The entry holds
-    only `when` a function of those two says so, and refuses a model for which `obstacle` names
-    something. The accuracy is the error's complement; with `mirror` it is the error under the
-    model's mirror image, which keeps the digits of an integral. A `derived` entry gives way to any
-    other for the same pair. Of two that are entered for one pair, the later holds.
+    them. The accuracy is the error's complement; with `mirror` it is the error under the model's
+    mirror image, which keeps the digits of an integral. A user's latest entry for a pair holds.
     """
     lineage = under if isinstance(under, tuple) else (under,)
+    families = [*itertools.product(*(get_args(part) or (part,) for part in lineage))]
 
     def enter(builder: Builder) -> Builder:
-        entry = Entry(builder, most, marginal, when, obstacle, derived)
+        entry = Entry(builder, **terms)
 
         def accuracy(model: Model, rule: Rule, ties: Ties) -> Expr:
             # The mirror image of a skewed noise is of another class, which the entry may not take.
@@ -122,8 +112,8 @@ def register(
         entries = dict.fromkeys(of if isinstance(of, tuple) else (of,), entry)
         if "error" in entries:
             entries.setdefault("accuracy", replace(entry, builder=accuracy))
-        for rule, quantity in itertools.product(rules, entries):
-            rivals = _entries[quantity, rule, lineage]
+        for quantity, rule, family in itertools.product(entries, rules, families):
+            rivals = _entries[quantity, rule, family]
             rivals.insert(len(rivals) if is_ours(builder) else 0, entries[quantity])
             rivals.sort(key=lambda each: each.derived)
         _candidates.cache_clear()

@@ -10,7 +10,7 @@ from fusionerr.arguments.ties import Ties
 from fusionerr.exceptions import NoFormula, OutOfReach, spelled
 from fusionerr.formulas.counting import law, too_few
 from fusionerr.formulas.table import TIE, register
-from fusionerr.formulas.weighted import given_weights
+from fusionerr.formulas.weighted import given_weights, has_weights
 from fusionerr.models.evidence import evidence
 from fusionerr.models.probabilities import has_symbols
 from fusionerr.models.unequal import UnequalVoters
@@ -54,9 +54,7 @@ def single(model: UnequalVoters) -> Expr:
     return MeanError(numbers(model.accuracies))
 
 
-@register(
-    WeightedVote, under=UnequalVoters, most=MOST_MEMBERS, when=lambda rule, _: not rule.trained
-)
+@register(WeightedVote, under=UnequalVoters, most=MOST_MEMBERS, when=has_weights)
 def weighted_vote(model: UnequalVoters, rule: WeightedVote, ties: Ties) -> Expr:
     """Eq. 4.43."""
     if len({*map(abs, rule.weights)} - {0}) > 1:

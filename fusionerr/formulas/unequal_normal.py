@@ -15,7 +15,7 @@ from sympy.polys.matrices import DomainMatrix
 from fusionerr.arguments.parameters import is_symbolic
 from fusionerr.arguments.ties import Ties
 from fusionerr.exceptions import OutOfReach
-from fusionerr.formulas.build import formula_of
+from fusionerr.formulas.build import same_as
 from fusionerr.formulas.counting import counts, too_few
 from fusionerr.formulas.table import LARGE, TIE, register
 from fusionerr.formulas.weighted import has_weights
@@ -125,9 +125,7 @@ def _under_one_correlation(model: UnequalNormal) -> tuple[Expr, Expr, Expr]:
 
     def form(left: np.ndarray, right: np.ndarray) -> Expr:
         along = 0 if model.rho == 0 else S(left.sum() * right.sum()) / model.L
-        return (S(left @ right) - along) / scale**2 * inverses[0] + along / S(scale**2) * inverses[
-            1
-        ]
+        return ((S(left @ right) - along) * inverses[0] + along * inverses[1]) / S(scale**2)
 
     A, B, C = form(ones, ones), form(ones, biases), form(biases, biases)
     excess = expand(A * C - B**2)
@@ -220,13 +218,7 @@ def counting(model: UnequalNormal, rule: CountingRule, ties: Ties) -> Expr:
     )
 
 
-def _even_or_not_shared(model: UnequalNormal) -> str:
-    return _not_shared(model) if model.L % 2 else "an even L"
-
-
-@register(Median, under=UnequalNormal, most=MOST_MEMBERS, obstacle=_even_or_not_shared)
-def median(model: UnequalNormal) -> Expr:
-    return formula_of("error", Majority(), model)
+same_as(Majority(), Median, under=UnequalNormal, obstacle=lambda m: "" if m.L % 2 else "an even L")
 
 
 # Minimum and maximum

@@ -2,7 +2,6 @@
 
 import math
 from fractions import Fraction
-from functools import partial
 
 import numpy as np
 from sympy import Add, Eq, Expr, Rational, S
@@ -10,10 +9,9 @@ from sympy import Add, Eq, Expr, Rational, S
 from fusionerr.arguments.parameters import exact
 from fusionerr.arguments.ties import OPPOSITE, Ties
 from fusionerr.exceptions import NoFormula, Unstated
-from fusionerr.formulas.build import formula_of
-from fusionerr.formulas.counting import fewer_right, size_of_law
-from fusionerr.formulas.resolve import largest_size
-from fusionerr.formulas.table import TIE, VAST, Quantity, register
+from fusionerr.formulas.build import formula_of, same_as
+from fusionerr.formulas.counting import MOST_OF_LAW, fewer_right
+from fusionerr.formulas.table import ASYMPTOTIC, SIDES, TIE, Quantity, register
 from fusionerr.formulas.textbook import normal_mean
 from fusionerr.models.base import Model
 from fusionerr.models.noises.normal import Normal
@@ -32,12 +30,14 @@ from fusionerr.symbolic.votes import WeightedVoteError
 
 #: The most members whose coalitions are counted by size. Independent ones can do without that.
 _MOST_COUNTED, _FEW = 201, 24
-# The accuracy comes first, so that the error's complement does not take its place.
-_OF_AVERAGE: tuple[Quantity, ...] = ("accuracy", "error", "limit", "exponent")
 
 
 def has_weights(rule: Rule, model: Model) -> bool:
     return not rule.trained
+
+
+def _is_trained_alike(rule: Rule, model: Model) -> bool:
+    return rule.trained and model.alike
 
 
 @register(WeightedAverage, under=Normal, mirror=True, marginal=True, when=has_weights)
@@ -52,23 +52,8 @@ def gain_and_inflation(rule: WeightedAverage, rho: Expr) -> tuple[Expr, Expr]:
     return total / squares**S.Half, 1 + (total**2 / squares - 1) * rho
 
 
-def equal_weights(model: Model, of: Quantity, ties: Ties) -> Expr:
-    """The mean squared error is convex in the weights, and treats alike members alike."""
-    return formula_of(of, Average(), model, ties)
-
-
-def _as_average(of: Quantity, rule: Rule, model: Model) -> int:
-    return largest_size(of, Average(), model)
-
-
-for _of in _OF_AVERAGE:
-    register(
-        WeightedAverage,
-        under=Model,
-        of=_of,
-        most=partial(_as_average, _of),
-        when=lambda rule, model: rule.trained and model.alike,
-    )(equal_weights)
+# The mean squared error is convex in the weights, and treats alike members alike.
+same_as(Average(), WeightedAverage, under=Model, of=(*SIDES, *ASYMPTOTIC), when=_is_trained_alike)
 
 
 def given_weights(rule: Rule) -> np.ndarray:
@@ -80,10 +65,10 @@ def given_weights(rule: Rule) -> np.ndarray:
 
 
 def _follows_all(rule: Rule, model: Model) -> bool:
-    return rule.trained and model.alike and model.classes == 2 and not model.has_priors
+    return _is_trained_alike(rule, model) and model.classes == 2 and not model.has_priors
 
 
-@register(WeightedVote, NaiveBayes, under=Model, most=size_of_law, when=_follows_all)
+@register(WeightedVote, NaiveBayes, under=Model, most=MOST_OF_LAW, when=_follows_all)
 def optimal_vote(model: Model, ties: Ties) -> Expr:
     """The weights are equal, and have the sign of p - 1/2."""
     p = formula_of("accuracy", Single(), model)
@@ -96,41 +81,35 @@ def optimal_vote(model: Model, ties: Ties) -> Expr:
     )
 
 
+@register(WeightedVote, under=Voters, when=lambda rule, model: not (rule.trained or model.latent))
+def independent(model: Voters, rule: WeightedVote, ties: Ties) -> Expr:
+    """Independent members may be many, and may have negative weights."""
+    weights = given_weights(rule)
+    if len(weights) > _FEW or weights.min() < 0:
+        return WeightedVoteError(Numbers(weights), model.p, Word(ties))
+    return coalitions(model, rule, ties)
+
+
 def _has_coalitions(rule: Rule, model: Model) -> bool:
     return not rule.trained and model.alike and model.classes == 2
 
 
-def _countable(rule: Rule, model: Model) -> int:
+def _countable(of: Quantity, rule: Rule, model: Model) -> int:
     weights = given_weights(rule)
     if len(weights) > _MOST_COUNTED or weights.min() < 0:
         raise Unstated(f"a negative weight, or more than {_MOST_COUNTED} weights")
-    return size_of_law(rule, model)
+    return MOST_OF_LAW(of, rule, model)
 
 
 @register(WeightedVote, under=Model, most=_countable, when=_has_coalitions)
+@register(WeightedVote, under=Voters, most=_countable, when=has_weights, marginal=True)
 def coalitions(model: Model, rule: WeightedVote, ties: Ties) -> Expr:
     """Given how many members are right, every coalition of that size is as likely as the next."""
-    weights = given_weights(rule)
-    L = len(weights)
+    _countable("error", rule, model)
+    weights, L = given_weights(rule), len(rule.weights)
     lost = _losing_shares(*whole_weights(weights), ties)
     steps = ((k, lost[k - 1] - lost[k]) for k in range(1, L + 1))
     return lost[L] + Add(*(step * fewer_right(model, k) for k, step in steps if step))
-
-
-@register(
-    WeightedVote,
-    under=Voters,
-    most=lambda rule, model: _countable(rule, model) if model.latent else VAST,
-    marginal=True,
-    when=_has_coalitions,
-)
-def voters(model: Voters, rule: WeightedVote, ties: Ties) -> Expr:
-    """Independent members may be many, and may have negative weights."""
-    weights = given_weights(rule)
-    if not model.latent and (len(weights) > _FEW or weights.min() < 0):
-        return WeightedVoteError(Numbers(weights), model.p, Word(ties))
-    _countable(rule, model)
-    return coalitions(model, rule, ties)
 
 
 def _losing_shares(weights: list[int], slack: int, ties: Ties) -> list[Expr]:

@@ -1,6 +1,6 @@
 """A rule's error under a model: as a formula, as a number, and as L grows."""
 
-from typing import Any, Literal, get_args
+from typing import Any, get_args
 
 from sympy import Expr
 
@@ -8,6 +8,7 @@ from fusionerr.arguments.parameters import is_numeric
 from fusionerr.arguments.ties import Ties
 from fusionerr.exceptions import BadType, BadValue, spelled
 from fusionerr.formulas.resolve import check_can_grow, has_formula
+from fusionerr.formulas.table import Stated
 from fusionerr.models.base import Model, check_model
 from fusionerr.models.given import on_class
 from fusionerr.models.soft_multiclass import SoftMulticlass
@@ -15,9 +16,6 @@ from fusionerr.rules.base import Rule
 from fusionerr.rules.catalog import RuleLike, as_rule
 from fusionerr.rules.labels import Single
 from fusionerr.verbs.engine import checked, evaluate, expression
-
-#: What `formula` can state.
-Stated = Literal["error", "accuracy", "misclassification", "added_error", "expected_size"]
 
 
 def formula(

@@ -10,6 +10,7 @@ import numpy as np
 from fusionerr.arguments.parameters import number, within
 from fusionerr.arguments.ties import Ties
 from fusionerr.exceptions import spelled
+from fusionerr.formulas.table import Stated
 from fusionerr.models.base import Model
 from fusionerr.models.given import on_class
 from fusionerr.rules.base import Rule
@@ -17,7 +18,7 @@ from fusionerr.rules.catalog import RuleLike, Rules, as_rule, as_rules, is_sever
 from fusionerr.rules.stopping import StoppingRule
 from fusionerr.simulation.estimate import ENOUGH, Estimate, stacked
 from fusionerr.simulation.study import Study
-from fusionerr.verbs.evaluate import Stated, check_quantity
+from fusionerr.verbs.evaluate import check_quantity
 from fusionerr.verbs.results import ByRule, formatted
 
 

@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from fusionerr.arguments.ties import Ties
+from fusionerr.formulas.table import Stated
 from fusionerr.models.base import Model
 from fusionerr.models.given import on_class
 from fusionerr.rules.base import Rule
@@ -15,7 +16,7 @@ from fusionerr.rules.catalog import Rules, as_rule, as_rules, is_several
 from fusionerr.simulation.estimate import ENOUGH, Count, Estimate, WeightedCount, measured, stacked
 from fusionerr.simulation.study import Study
 from fusionerr.verbs import evaluate
-from fusionerr.verbs.evaluate import Stated, check_quantity
+from fusionerr.verbs.evaluate import check_quantity
 from fusionerr.verbs.results import ByRule, formatted
 from fusionerr.verbs.simulate import any_stops, open_probability
 
