@@ -40,6 +40,7 @@ _NUMBER = re.compile(
             (?: (?: ,\\! | \{,\} | \\[,; ] | [,'’~] | [^\S \t] ) [0-9]{3} (?![0-9]) )++
             # An ordinary space may part two numbers, unless the second starts with 0.
           | [1-9][0-9]{0,2} (?= (?:[ ][0-9]{3})?[ ]0[0-9]{2} ) (?: [ ][0-9]{3} (?![0-9]) )++
+          | (?<![0-9]\.) [1-9][0-9]{0,2} (?: \.[0-9]{3} (?![0-9]) ){2,}+ (?!\.[0-9])
           | [0-9]++
           | (?<![A-Za-z0-9.)]) (?=\.[0-9])
         )
@@ -50,6 +51,15 @@ _NUMBER = re.compile(
     | (?P<other>
         \\[A-Za-z]++ | [A-Za-z][A-Za-z0-9]*+ | (?:\^|(?<=[A-Za-z0-9}])_) \{?-?[0-9]++
     )
+    """,
+    re.VERBOSE,
+)
+# A lone comma between digits is a decimal mark, unless it groups thousands or parts a pair.
+_DECIMAL_COMMA = re.compile(
+    r"""
+      (?: [(\[] | \\\{ ) [-0-9.,]++ (?: [)\]] | \\\} | \\right )
+    | (?<![A-Za-z0-9_^.]) (?<![0-9],) (?! [1-9][0-9]{0,2} (?:,|\{,\}) [0-9]{3} (?![0-9]) )
+      (?P<whole> [1-9][0-9]{0,2} (?:\.[0-9]{3})++ | [0-9]++ ) (?:,|\{,\}) (?= [0-9]++ (?![.,][0-9]) )
     """,
     re.VERBOSE,
 )
@@ -100,8 +110,21 @@ _MARKED = re.compile(
 _UNMARKED = re.compile(
     rf"(?<=[^0-9][ ]) ([A-H]) (?: {_ENDS_SENTENCE} | {_IS_CORRECT} )", re.VERBOSE | re.MULTILINE
 )
-# Letters that are named together, as in "both (A) and (B)", are not the choice.
-_TOGETHER = re.compile(r"\(?\b[A-H]\)?(?:, \(?[A-H]\)?){0,6},? (?:and|n?or) \(?[A-H]\b\)?+(?! is)")
+_OPTION = r"(?: (?i:option|choice)[ ] )? [(*]{0,3} \b[A-J]\b [)*]{0,3}+"
+_NOT_CHOSEN = re.compile(
+    rf"""
+    # Letters that are named together: "both (A) and (B)".
+      \(?\b[A-H]\)? (?:,[ ]\(?[A-H]\)?){{0,6}} ,?[ ](?:and|n?or)[ ] \(?[A-H]\b\)?+ (?![ ]is)
+    # A letter with which the text of another option starts: "A) Option C only".
+    | (?P<label> ^[(*]{{0,3}} [A-J] [.):*]{{1,4}} [ ] ) (?i:option|choice)[ ] \(?[A-J]\b\)?
+    # A letter that is turned down: "option C is wrong", "unlike (C)".
+    | {_OPTION} [ ] (?:is|was|seems|looks|(?:would|must)[ ]be) (?:[ ](?:also|\w+ly))?
+      (?: n['’]t | [ ](?:not|wrong|incorrect|false|invalid|ruled[ ]out|a[ ]distractor) ) \b
+    | (?i: \b(?:not|unlike|than|instead[ ]of|rules?[ ]out|eliminates?|rejects?) | n['’]t )
+      (?:[ ]be)? [ ] {_OPTION}
+    """,
+    re.VERBOSE | re.MULTILINE,
+)
 
 _ANNOUNCEMENT = re.compile(r"(?i)\banswer(?: is\b|\**:)|^#### |</think>|<answer>", re.MULTILINE)
 _WORD = re.compile(r"(?<!\S)[^\W\d_]{2,}+[.,:]?(?!\S)")
@@ -187,6 +210,7 @@ def _number(text: str) -> str | None:
     if number(text) is not None:
         text = text.translate(AS_ASCII).replace(" ", "")
     for line in reversed(text.splitlines()):
+        line = _DECIMAL_COMMA.sub(lambda m: f"{m[1].replace('.', '')}." if m[1] else m[0], line)
         if found := deque((each for each in _NUMBER.finditer(line) if not each["other"]), 1):
             size = _magnitude(found[0])
             negative = bool(found[0]["minus"]) != size.startswith("-") and size != "0"
@@ -215,7 +239,7 @@ def _choice(text: str) -> str | None:
     that merely ends a sentence counts only where there is no other.
     """
     if not (letter := _last_match(_DECLARED, text)):
-        text = _TOGETHER.sub("...", text)
+        text = _NOT_CHOSEN.sub(r"\g<label>...", text)
         letter = _last_match(_MARKED, text) or _last_match(_UNMARKED, text)
     return letter and letter.upper()
 
