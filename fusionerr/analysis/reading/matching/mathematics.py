@@ -21,6 +21,7 @@ from fusionerr.analysis.reading.matching.spelling import auto_key
 from fusionerr.analysis.reading.matching.worker import Worker, rational_fingerprint
 from fusionerr.analysis.reading.notes import counted, quoted
 from fusionerr.exceptions import BadValue, MissingExtra, spelled
+from fusionerr.extras import missing_extra
 
 # A text with more levels of brackets is compared by its spelling.
 _DEEPEST = 12
@@ -70,7 +71,10 @@ class Mathematics:
         self._forms = cache(_forms)
         self._key = cache(self._find_key)
         self._fingerprint = cache(self._ask)
-        self._installed = cache(_require_parser)
+        # Only the worker imports the parser, which takes as long as the rest of a small analysis.
+        self._is_installed = False
+        with suppress(ImportError):
+            self._is_installed = find_spec("math_verify") is not None
 
     def group(self, truths: Sequence[str], answers: Sequence[str]) -> dict[str, str]:
         r"""Map each answer to the first truth if it equals any, or else to the first like it.
@@ -83,7 +87,8 @@ class Mathematics:
         """
         if len({*truths, *answers}) < 2:
             return {answer: answer for answer in answers}
-        self._installed()
+        if not self._is_installed:
+            raise _missing()
         firsts: dict[Hashable, str] = {}
         stands_for = {}
         for answer in sorted(answers, key=lambda each: bool(self._forms(each).value)):
@@ -181,7 +186,7 @@ class Mathematics:
         try:
             return self._worker.fingerprint(sign, *sides)
         except ImportError as broken:
-            raise _missing(f"which could not start: {broken}. It comes") from None
+            raise _missing(f"; the installed one could not start: {broken}") from None
         except TimeoutError:
             self._timeouts.append(sign.join(sides))
         if len(self._timeouts) < _MOST_TIMEOUTS:
@@ -192,21 +197,9 @@ class Mathematics:
         )
 
 
-def _require_parser() -> None:
-    # Only the worker imports it, which takes as long as all the rest of a small analysis.
-    with suppress(ImportError):
-        if find_spec("math_verify"):
-            return
-    raise _missing("which comes")
-
-
-def _missing(cause: str) -> MissingExtra:
-    return MissingExtra(
-        f"the answers hold mathematics, and comparing it needs math-verify, {cause} with the "
-        'data extra: run pip install ".[data]" in a clone of fusionerr, or compare the answers '
-        "as text with normalize=False (--exact)",
-        name="math_verify",
-    )
+def _missing(cause: str = "") -> MissingExtra:
+    exact = f", or compare the answers as text with normalize=False (--exact){cause}"
+    return missing_extra("math_verify", "comparing answers that hold mathematics", exact)
 
 
 def _forms(text: str) -> _Forms:
