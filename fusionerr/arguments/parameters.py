@@ -2,7 +2,8 @@
 
 import math
 import sys
-from collections.abc import Callable, Iterable, Mapping, Set
+from collections.abc import Callable, Iterable, Mapping, Set, Sized
+from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any, TypeAlias
@@ -15,61 +16,63 @@ from fusionerr.exceptions import BadType, BadValue, spelled
 
 #: None (free), an int, a float, a Fraction, a sympy expression, or a read-only array of numbers.
 Parameter: TypeAlias = Any
+#: Takes a parameter's name and what was given for it, and returns the `Parameter` or refuses.
+Check: TypeAlias = Callable[[str, Any], Parameter]
+
+_WHOLE = "a whole number, 1 or more"
 
 
-def probability(name: str, value: object) -> Parameter:
-    """A number from 0 to 1."""
-    if type(value) is float and 0 <= value <= 1:
-        return value
-    return within(name, value, lambda x: (x >= 0) & (x <= 1), "between 0 and 1")
+@dataclass(frozen=True)
+class Interval:
+    """The check of a parameter whose values must be finite, and lie in one interval.
+
+    `holds` says whether a number, each number of an array, or a symbol lies in it. The `wording`
+    of a refusal is a function where it depends on the caller.
+    """
+
+    holds: Callable[[Any], Any]
+    wording: str | Callable[[], str]
+
+    def __call__(self, name: str, value: object) -> Parameter:
+        if (
+            (type(value) is float or type(value) is int)
+            and self.holds(value)
+            and abs(value) < 1e308
+        ):
+            return value
+        if not is_numeric(found := read(name, value)):
+            return found
+        # Sympy cannot always decide an exact comparison, as of 1 / (1 + exp(-300)) with 1.
+        numbers = found.evalf(50) if isinstance(found, sympy.Expr) else found
+        if not all(self.holds(end) and abs(end) < math.inf for end in extremes(numbers)):
+            wording = self.wording() if callable(self.wording) else self.wording
+            with np.errstate(invalid="ignore"):
+                refuse_unless(self.holds(numbers), name, found, wording)
+            refuse_unless(abs(numbers) < math.inf, name, found, "finite")
+        return found
 
 
-def positive(name: str, value: object) -> Parameter:
-    """A finite number above 0."""
-    return within(name, value, lambda x: x > 0, "positive")
-
-
-def correlation(name: str, value: object) -> Parameter:
-    """A number from -1 to 1."""
-    if type(value) is int and value == 0:
-        return value
-    return within(name, value, lambda x: (x >= -1) & (x <= 1), "between -1 and 1")
-
-
-def size(name: str, value: object) -> Parameter:
-    """A whole number from 1 up, as an int or an array of them."""
-    if type(value) is int and value >= 1:
-        return value
-    wording = "a whole number, 1 or more"
-    value = within(name, value, lambda x: x >= 1, wording)
-    if value is None or is_symbolic(value):
-        return value
-    refuse_unless(value % 1 == 0, name, value, wording)
-    if not isinstance(value, np.ndarray):
-        return int(value)
-    refuse_unless(value < 2**63, name, value, "below 2**63")
-    return np.broadcast_to(_core(value).astype(np.int64, copy=False), value.shape)
+probability = Interval(lambda x: (x >= 0) & (x <= 1), "between 0 and 1")
+positive = Interval(lambda x: x > 0, "positive")
+correlation = Interval(lambda x: (x >= -1) & (x <= 1), "between -1 and 1")
+finite = Interval(lambda x: True, "finite")
+_from_one = Interval(lambda x: x >= 1, _WHOLE)
 
 
 def members(name: str, value: object) -> Parameter:
-    """A `size`, or infinity for the limit. An array that holds infinity is one of floats."""
-    if type(value) is int and value < 2**63:
-        return value if value >= 1 else size(name, value)
-    value = read(name, value)
-    if not np.any(infinite := is_infinite(value)):
-        return size(name, value)
-    size(name, np.where(infinite, 1, value))
-    return np.broadcast_to(value.astype(float), value.shape) if np.ndim(value) else value
-
-
-def is_infinite(L: Parameter) -> Any:
-    """Whether L stands for the limit. For an array it is a mask."""
-    return L is sympy.oo or L == math.inf  # noqa: SIM300
+    """A whole number from 1 up, or infinity for the limit. An array with infinity has floats."""
+    if type(value) is int and 1 <= value < 2**63:
+        return value
+    found = read(name, value)
+    if not np.any(infinite := is_infinite(found)):
+        return _whole(name, found)
+    _whole(name, np.where(infinite, 1, found))
+    return np.broadcast_to(found.astype(float), found.shape) if np.ndim(found) else found
 
 
 def count(name: str, value: object, most: float = math.inf) -> int:
     """One whole number from 1 to `most`: neither an array nor a symbol."""
-    whole = size(name, value)
+    whole = _whole(name, value)
     if not isinstance(whole, int):
         raise BadType(f"{name} must be one whole number, got {value!r}")
     if whole > most:
@@ -77,13 +80,28 @@ def count(name: str, value: object, most: float = math.inf) -> int:
     return whole
 
 
-#: What each check allows, as a condition on a symbol.
-DOMAINS: dict[Callable[..., Parameter], Callable[[sympy.Expr], Any]] = {
-    probability: lambda x: (x >= 0) & (x <= 1),
-    positive: lambda x: x > 0,
-    correlation: lambda x: (x >= -1) & (x <= 1),
-    members: lambda x: (x >= 1) & sympy.Eq(x % 1, 0),
-}
+def _whole(name: str, value: object) -> Parameter:
+    if type(value) is int and value >= 1:
+        return value
+    if not is_numeric(found := _from_one(name, value)):
+        return found
+    refuse_unless(found % 1 == 0, name, found, _WHOLE)
+    if not isinstance(found, np.ndarray):
+        return int(found)
+    refuse_unless(found < 2**63, name, found, "below 2**63")
+    return np.broadcast_to(_core(found).astype(np.int64, copy=False), found.shape)
+
+
+def domain(check: Check, symbol: sympy.Expr) -> Any:
+    """What a check allows, as a condition on a symbol."""
+    if check is members:
+        return (symbol >= 1) & sympy.Eq(symbol % 1, 0)
+    return check.holds(symbol) if isinstance(check, Interval) else True
+
+
+def is_infinite(L: Parameter) -> Any:
+    """Whether L stands for the limit. For an array it is a mask."""
+    return L is sympy.oo or L == math.inf  # noqa: SIM300
 
 
 def number(name: str, value: Any) -> Any:
@@ -122,26 +140,12 @@ def as_floats(name: str, values: Any) -> np.ndarray:
         ) from None
 
 
-def within(name: str, value: object, allowed: Callable[[Any], Any], wording: str) -> Parameter:
-    """Read a parameter, and refuse it unless it is finite and in the `allowed` interval."""
-    value = read(name, value)
-    if value is None or is_symbolic(value):
-        return value
-    if isinstance(value, sympy.Expr):
-        # Sympy cannot always decide an exact comparison, as of 1 / (1 + exp(-300)) with 1.
-        refuse_unless(allowed(value.evalf(50)), name, value, wording)
-        return value
-    if type(value) is not np.ndarray:
-        if allowed(value) and value < math.inf:
-            return value
-    elif value.size:
-        core = _core(value)
-        if allowed(core.min()) and allowed(most := core.max()) and most < math.inf:
-            return value
-    with np.errstate(invalid="ignore"):
-        refuse_unless(allowed(value), name, value, wording)
-    refuse_unless(value < math.inf, name, value, "finite")
-    return value
+def extremes(value: Any) -> list[Any]:
+    """The least and the greatest number of an array, or the one number."""
+    if not isinstance(value, np.ndarray):
+        return [value]
+    core = _core(value)
+    return [core.min(), core.max()] if value.size else []
 
 
 def refuse_unless(fine: Any, name: str, value: Any, wording: str) -> None:
@@ -155,6 +159,14 @@ def refuse_unless(fine: Any, name: str, value: Any, wording: str) -> None:
     raise BadValue(f"{name} must be {wording}, got {culprit} at index {', '.join(map(str, place))}")
 
 
+def refuse_unless_each(name: str, values: Sized, n: int, things: str) -> None:
+    """Raise unless a list has one value for each of n things."""
+    if len(values) != n:
+        raise BadValue(
+            f"{name} must hold one number for each of the {n} {things}, got {len(values)}"
+        )
+
+
 def read(name: str, value: Any) -> Parameter:
     """Bring any spelling of a number, or of an array of numbers, to a `Parameter`."""
     if value is None or type(value) is float:
@@ -163,8 +175,6 @@ def read(name: str, value: Any) -> Parameter:
         if abs(value) > sys.float_info.max:
             raise BadValue(f"{name} must be within the range of floats, which ends near 1e308")
         return value
-    if type(value) is np.ndarray:
-        return _read_array(name, value)
     if isinstance(value, bool | np.bool_ | str | bytes | complex):
         raise BadType(f"{name} must be a real number, got {value!r}")
     if isinstance(value, np.integer | sympy.Integer | int):
@@ -187,33 +197,42 @@ def read(name: str, value: Any) -> Parameter:
     return _read_array(name, value)
 
 
+def as_array(name: str, value: Any) -> np.ndarray:
+    """NumPy's array, but with objects for a list of anything but plain numbers, such as True."""
+    if isinstance(value, list | tuple) and {*map(type, value)} <= {int, float, np.float64}:
+        return np.array(value)
+    refuse_masked(name, value)
+    try:
+        return np.asarray(value, object if isinstance(value, list | tuple) else None)
+    except ValueError:
+        raise BadValue(f"{name} must be a regular array, got rows of different lengths") from None
+
+
 def refuse_masked(name: str, value: Any) -> None:
     """NumPy would read what lies under a mask. It may be in a list, or a list of lists."""
-    if isinstance(value, list | tuple):
-        if not {*map(type, value)} <= {int, float}:
-            for entry in value:
-                refuse_masked(name, entry)
+    if isinstance(value, list | tuple) and not {*map(type, value)} <= {int, float}:
+        for entry in value:
+            refuse_masked(name, entry)
     elif type(value) is not np.ndarray and isinstance(value, np.ndarray) and np.ma.is_masked(value):
         raise BadValue(f"{name} has a masked value; fill it in, or leave it out")
 
 
 def _read_array(name: str, value: Any) -> Parameter:
-    refuse_masked(name, value)
-    if isinstance(value, list | tuple):
-        # NumPy would read a stray True as 1, so only lists of plain numbers go to it directly.
-        array = np.asarray(value, dtype=None if {*map(type, value)} <= {int, float} else object)
-    else:
-        array = np.asarray(value)
+    array = as_array(name, value)
     if array.dtype == object and array.ndim:
-        array = _read_elements(name, array)
+        numbers = [read(name, element) for element in array.flat]
+        for entry in numbers:
+            if type(entry) not in (int, float, Fraction):
+                raise BadType(f"{name} must be a regular array of numbers, but holds {entry!r}")
+        array = np.reshape(numbers, array.shape)
     elif array.dtype.kind not in "iuf":
         raise BadType(f"{name} must be a number or an array of numbers, got {value!r}")
     if array.ndim == 0:
         return read(name, array.item())
-    if array.dtype.kind == "f":
-        array = array.astype(float, copy=False)
     # A copy, so that the model does not change with the caller's array.
-    return np.broadcast_to(_core(array).copy(), array.shape)
+    own = np.array(_core(array), float if array.dtype.kind == "f" else None)
+    own.flags.writeable = False
+    return own if own.shape == array.shape else np.broadcast_to(own, array.shape)
 
 
 def _core(array: np.ndarray) -> np.ndarray:
@@ -224,15 +243,6 @@ def _core(array: np.ndarray) -> np.ndarray:
             if array.strides[axis] == 0 or ((first == second).all() and (array == first).all()):
                 array = first
     return array
-
-
-def _read_elements(name: str, array: np.ndarray) -> np.ndarray:
-    numbers = [read(name, element) for element in array.flat]
-    for entry in numbers:
-        if type(entry) not in (int, float, Fraction):
-            raise BadType(f"{name} must be a regular array of numbers, but holds {entry!r}")
-    kind = object if Fraction in map(type, numbers) else None
-    return np.array(numbers, dtype=kind).reshape(array.shape)
 
 
 def is_list(values: object) -> bool:

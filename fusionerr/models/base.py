@@ -10,7 +10,7 @@ import numpy as np
 import sympy
 
 from fusionerr.arguments import parameters as allowed
-from fusionerr.arguments.parameters import Parameter, exact, is_symbolic
+from fusionerr.arguments.parameters import Check, Parameter, exact, is_symbolic
 from fusionerr.exceptions import BadType, BadValue, spelled
 
 OutputKind = Literal["labels", "supports"]
@@ -54,7 +54,7 @@ class Model(ABC):
 
     A subclass is a frozen dataclass, and needs no decorator. One with a `name` joins the catalog.
     Fields that are named in `checks` are its parameters: they broadcast, and may be left free.
-    Any other field is its own to check, in `check`.
+    Those named in `lists` hold an array as one value. Any other is its own to check, in `check`.
 
     >>> import fusionerr as fe
     >>> model = fe.Multiclass([0.5, 0.3, 0.2], L=5)
@@ -72,11 +72,16 @@ class Model(ABC):
     per_trial: ClassVar[bool] = False
     #: Whether items are of several true classes. Otherwise class 0 is always the true one.
     has_priors: ClassVar[bool] = False
+    #: Whether every vote carries a score.
+    scored: ClassVar[bool] = False
+    #: Whether it is known that no support can leave [0, 1].
+    bounded: ClassVar[bool] = False
     #: A method that gives the `Evidence` for the optimal combiners, or None where there is none.
     evidence: ClassVar[Any] = None
     #: For members that are not alike, a method that gives the weights of least mean squared error.
     least_squares: ClassVar[Any] = None
-    checks: ClassVar[dict[str, Callable[[str, object], Parameter]]] = {
+    lists: ClassVar[dict[str, Check]] = {}
+    checks: ClassVar[dict[str, Check]] = {
         "p": allowed.probability,
         "sigma": allowed.positive,
         "b": allowed.positive,
@@ -101,13 +106,17 @@ class Model(ABC):
 
     def __post_init__(self) -> None:
         shapes = {}
-        fields, checks = self.__dict__, self.checks
+        fields, checks, defaults = self.__dict__, self.checks, self._defaults
         for name in self._parameter_names:
+            if name in defaults and fields[name] is defaults[name]:
+                continue
             value = fields[name] = checks[name](name, fields[name])
             if type(value) is np.ndarray:
                 shapes[name] = value.shape
             elif isinstance(value, sympy.Expr) and value.free_symbols:
                 fields.setdefault("_expressions", {})[name] = value
+        for name in self.lists:
+            fields[name] = self.lists[name](name, fields[name])
         if len(shapes) > 1:
             broadcast_shape(shapes)
         if "_expressions" in fields:
@@ -151,7 +160,7 @@ class Model(ABC):
         """Draw every member's output in each trial. The model comes from `floats`."""
 
     def parts(self, rng: np.random.Generator, trials: int) -> list[tuple["Model", int]]:
-        """Models that share out the trials, where one array cannot hold the outputs of all."""
+        """Models with their numbers of trials, once all that varies over items has been drawn."""
         return [(self, trials)]
 
     def source(self, stretchable: bool) -> Source | None:
@@ -174,19 +183,9 @@ class Model(ABC):
         raise NotImplementedError
 
     @property
-    def bounded(self) -> bool:
-        """Whether it is known that no support can leave [0, 1]."""
-        return False
-
-    @property
     def complementary(self) -> bool:
         """Whether there are two classes, and a member's support for one is 1 minus the other's."""
         return self.classes == 2
-
-    @property
-    def scored(self) -> bool:
-        """Whether every vote carries a score."""
-        return False
 
     @property
     def latent(self) -> "Latent | None":
@@ -201,10 +200,8 @@ class Model(ABC):
     @property
     def domain(self) -> Any:
         """The condition that the parameters meet in any case. The model comes from `symbolic`."""
-        known = ((allowed.DOMAINS.get(self.check_of(n)), v) for n, v in self.parameters.items())
-        return sympy.And(
-            *(within(value) for within, value in known if within and is_symbolic(value))
-        )
+        symbols = {name: value for name, value in self.parameters.items() if is_symbolic(value)}
+        return sympy.And(*map(allowed.domain, map(self.check_of, symbols), symbols.values()))
 
     @property
     def as_in_book(self) -> Any:
@@ -248,7 +245,7 @@ class Model(ABC):
         """The keywords with which the class makes this model."""
         return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
 
-    def check_of(self, name: str) -> Callable[[str, object], Parameter]:
+    def check_of(self, name: str) -> Check:
         """The function that reads and checks a value of one of the `parameters`."""
         return self.checks[name]
 
@@ -271,19 +268,15 @@ class Model(ABC):
 
     def replace(self, **values: Parameter) -> Self:
         """The same model with other values for some parameters."""
-        if unknown := values.keys() - self.__dataclass_fields__.keys():
-            known = ", ".join(self.parameters) or "none"
-            raise BadType(f"{type(self).__name__} has no {min(unknown)}; its parameters: {known}")
+        self.require_parameters(values.keys() - self.__dataclass_fields__.keys())
         return dataclasses.replace(self, **vars(self).get("_expressions", {}) | values)
 
     def substitute(self, **values: Parameter) -> Self:
         """`replace` without the checks, for values that follow from checked ones."""
         other = object.__new__(type(self))
         other.__dict__.update(self.__dict__, **values)
-        if expressions := other.__dict__.get("_expressions"):
-            other.__dict__["_expressions"] = {
-                name: expr for name, expr in expressions.items() if name not in values
-            }
+        if old := other.__dict__.get("_expressions"):
+            other.__dict__["_expressions"] = {name: old[name] for name in old if name not in values}
         return other
 
     def symbolic(self) -> Self:
@@ -296,6 +289,13 @@ class Model(ABC):
             # A symbol with the name of a free parameter is that parameter, whatever it assumes.
             values[name] = expr.xreplace({s: free.get(s.name, s) for s in expr.free_symbols})
         return self.substitute(**values)
+
+    def require_parameters(self, names: Iterable[str]) -> None:
+        """Refuse a name that is not one of the `parameters`."""
+        for name in names:
+            if name not in self.parameters:
+                known = ", ".join(self.parameters) or "none"
+                raise BadType(f"{self.family} has no {name}; its parameters: {known}")
 
     def require_numbers(self, names: Iterable[str] | None = None) -> None:
         """Refuse a model in which these parameters (by default all) are free or symbolic."""
@@ -310,17 +310,17 @@ class Model(ABC):
                 )
 
     def floats(self) -> Self:
-        """The model with floats, or arrays of them, for its parameters. L stays whole."""
+        """The model with floats, or arrays of them, for its parameters and lists, but for L."""
         self.require_numbers()
         if np.any(allowed.is_infinite(self.L)):
             raise BadValue(f"L must be finite here, got inf; {spelled('fe.error')} gives the limit")
-        return self.substitute(
-            **{
-                name: value.astype(float, copy=False) if np.ndim(value) else float(value)
-                for name, value in self.parameters.items()
-                if name != "L"
-            }
-        )
+        numbers = {
+            name: value.astype(float, copy=False) if np.ndim(value) else float(value)
+            for name, value in self.parameters.items()
+            if name != "L"
+        }
+        lists = {name: allowed.as_floats(name, vars(self)[name]) for name in self.lists}
+        return Model.substitute(self.substitute(**numbers), **lists)
 
     def at(self, index: tuple[int, ...]) -> Self:
         """The model at one place in the shape that its parameters broadcast to."""
@@ -341,12 +341,13 @@ class Model(ABC):
         return self.structure, *map(as_key, self.parameters.values())
 
     def __repr__(self) -> str:
-        fields = [
-            f"{field.name}={shown(value)}" if field.name in self.checks else shown(value)
-            for field in dataclasses.fields(self)
-            if not _is_default(value := getattr(self, field.name), field.default)
-        ]
-        return f"{type(self).__name__}({', '.join(fields)})"
+        parts, by_name, arguments = [], False, self.arguments
+        for field in dataclasses.fields(self):
+            by_name = by_name or field.name in self.checks
+            value, default = arguments[field.name], field.default
+            if not (value is default or (type(value) in (int, float) and value == default)):
+                parts.append(f"{field.name}=" * by_name + shown(value))
+        return f"{type(self).__name__}({', '.join(parts)})"
 
 
 class IID(Model):
@@ -382,6 +383,10 @@ class Latent(ABC):
     def inside(self, wrapper: Callable[[Model], Model]) -> Self:
         """The same variable, as it acts through one more wrapper."""
         return dataclasses.replace(self, wrap=lambda model: wrapper(self.wrap(model)))
+
+    def given(self, **values: Parameter) -> Model:
+        """The simpler model, with these values for its parameters."""
+        return self.wrap(self.model.substitute(**values))
 
     @property
     @abstractmethod
@@ -427,10 +432,6 @@ def as_key(value: Any) -> Hashable:
             return value.shape, *value.flat
         return value.shape, value.dtype.str, value.tobytes()
     return tuple(value.items()) if isinstance(value, Mapping) else value
-
-
-def _is_default(value: Any, default: object) -> bool:
-    return value is default or (type(value) in (int, float) and value == default)
 
 
 def shown(value: Any) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 
 from fusionerr.exceptions import BadType, spelled
 from fusionerr.models.base import Model, Sample, Source
-from fusionerr.models.wrapper import Wrapper
+from fusionerr.models.wrapper import Wrapper, inner
 
 
 class Clipped(Wrapper):
@@ -22,11 +22,8 @@ class Clipped(Wrapper):
     """
 
     bounded = True
-
-    @property
-    def keeps_labels(self) -> bool:
-        """Unless one support is 1 minus the other, two that are cut to 1 would tie."""
-        return self.complementary
+    # Unless one support is 1 minus the other, two that are cut to 1 would tie.
+    keeps_labels = inner("complementary")
 
     def check(self) -> None:
         if isinstance(self.model, Clipped):
@@ -42,8 +39,8 @@ class Clipped(Wrapper):
         return drawn
 
     def source(self, stretchable: bool) -> Source | None:
-        inner = self.model.source(stretchable=False)
-        return inner and inner._replace(supports=partial(_cut, inner.supports))
+        uncut = self.model.source(stretchable=False)
+        return uncut and uncut._replace(supports=partial(_cut, uncut.supports))
 
 
 def _cut(supports: Callable[[np.ndarray], np.ndarray], u: np.ndarray) -> np.ndarray:

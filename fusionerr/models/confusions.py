@@ -1,11 +1,12 @@
 """Independent members, each with its own confusion matrix."""
 
-from typing import Any, Self
+from functools import partial
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sympy import Expr, S
 
-from fusionerr.arguments.parameters import as_floats
+from fusionerr.arguments.parameters import refuse_unless_each
 from fusionerr.exceptions import BadValue
 from fusionerr.models.base import Model, Sample
 from fusionerr.models.evidence import Evidence
@@ -29,20 +30,15 @@ class Confusions(Model):
     name = "confusions"
     outputs = "labels"
     alike, has_priors = False, True
+    lists: ClassVar = {"matrices": partial(distributions, ndim=3), "priors": distributions}
 
     def check(self) -> None:
-        vars(self)["matrices"] = distributions("matrices", self.matrices, ndim=3)
-        vars(self)["priors"] = distributions("priors", self.priors)
         _, rows, columns = self.matrices.shape
         if rows != columns or rows < 2:
             raise BadValue(
                 f"matrices must be square, with 2 classes or more, got {rows} by {columns}"
             )
-        if len(self.priors) != rows:
-            raise BadValue(
-                f"priors must hold one number for each of the {rows} classes, "
-                f"got {len(self.priors)}"
-            )
+        refuse_unless_each("priors", self.priors, rows, "classes")
 
     @property
     def L(self) -> int:
@@ -61,11 +57,6 @@ class Confusions(Model):
     def evidence(self) -> Evidence:
         priors, matrices = normalized(self.priors), normalized(self.matrices)
         return Evidence(priors, matrices.diagonal(axis1=1, axis2=2) @ priors, matrices)
-
-    def floats(self) -> Self:
-        return self.substitute(
-            matrices=as_floats("matrices", self.matrices), priors=as_floats("priors", self.priors)
-        )
 
     def sample(self, rng: np.random.Generator, trials: int) -> Sample:
         truth = draw(rng, self.priors, trials)

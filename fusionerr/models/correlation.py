@@ -6,18 +6,7 @@ Given either, the members are independent, so a formula for independent members 
 from typing import Self
 
 import numpy as np
-from sympy import (
-    Add,
-    Eq,
-    Expr,
-    Heaviside,
-    Lambda,
-    Piecewise,
-    Pow,
-    S,
-    oo,
-    sqrt,
-)
+from sympy import Add, Eq, Expr, Heaviside, Lambda, Piecewise, Pow, S, oo, sqrt
 
 from fusionerr.arguments.parameters import Parameter, is_numeric
 from fusionerr.exceptions import Unstated
@@ -49,7 +38,7 @@ class Correlation(Latent):
 
     def given(self, **values: Expr) -> Model:
         """The model of independent members, with these values for its parameters."""
-        return self.wrap(self.model.substitute(rho=S.Zero, **values))
+        return super().given(rho=S.Zero, **values)
 
     def least(self, formula: Formula) -> Expr:
         """No number of members averages out what they share, unless none of them ever errs."""

@@ -12,6 +12,8 @@ from fusionerr.models.given import TrueClass
 from fusionerr.models.voters import Voters
 from fusionerr.special.core.fractions import as_fraction
 
+_RATES = "sensitivity", "specificity", "prevalence"
+
 
 class Detectors(Model):
     """L alike members on two classes, of which class 1 is the positive one.
@@ -36,17 +38,8 @@ class Detectors(Model):
     outputs = "labels"
     classes = 2
     alike = per_trial = has_priors = True
-    checks: ClassVar[dict[str, Any]] = Model.checks | dict.fromkeys(
-        ("sensitivity", "specificity", "prevalence"), probability
-    )
+    checks: ClassVar = Voters.checks | dict.fromkeys(_RATES, probability)
     latent = property(lambda self: TrueClass(self))
-
-    def check(self) -> None:
-        self.of_class(0).check()
-
-    @property
-    def domain(self) -> Any:
-        return super().domain & (self.rho >= 0)
 
     def prior(self, truth: int) -> Expr:
         return self.prevalence if truth else 1 - self.prevalence

@@ -27,6 +27,19 @@ class Evidence(NamedTuple):
         """From the accuracies alone, where the classes are equally likely."""
         return cls(np.full(classes, Fraction(1, classes)), as_fractions(np.asarray(accuracies)))
 
+    @classmethod
+    def mixed(cls, parts: list["Evidence"], shares: np.ndarray) -> "Evidence":
+        """What is seen of the members over all items, where these shares follow each part."""
+        priors, accuracies = (shares @ np.array([part[at] for part in parts]) for at in (0, 1))
+        if all(part.matrices is None for part in parts):
+            return cls(priors, accuracies)
+        matrices = (
+            part.even_matrices() if part.matrices is None else part.matrices for part in parts
+        )
+        weights = (share * part.priors[:, None] for share, part in zip(shares, parts, strict=True))
+        joint = sum(map(np.multiply, weights, matrices))
+        return cls(priors, accuracies, joint / np.where(priors == 0, 1, priors)[:, None])
+
     def even_matrices(self) -> np.ndarray:
         """The confusion matrices that Theorem 4.2 assumes, as [member, true, said]."""
         right = self.accuracies[:, None, None]

@@ -8,7 +8,8 @@ from sympy import Eq, Expr, Min, Piecewise, S, oo
 
 from fusionerr.exceptions import BadValue, Unstated, spelled
 from fusionerr.models.base import Formula, Latent, Model, Sample, check_model
-from fusionerr.models.wrapper import Wrapper
+from fusionerr.models.items import gathered
+from fusionerr.models.wrapper import Wrapper, inner
 
 # Where a class is sought among drawn items, at least one in this many must belong to it.
 _RAREST = 1000
@@ -19,8 +20,7 @@ class Given(Wrapper):
 
     truth: int
 
-    evidence = property(lambda self: self.model.evidence)
-    family = property(lambda self: self.model.family)
+    evidence, family, parts = inner("evidence"), inner("family"), Model.parts
     title = property(lambda self: f"{self.model.title} on class {self.truth}")
     voters = property(lambda self: self.around(self.model.voters))
     latent = property(lambda self: OneClass(self))
@@ -34,17 +34,14 @@ class Given(Wrapper):
     def sample(self, rng: np.random.Generator, trials: int) -> Sample:
         if not self.varied:
             return self.model.of_class(self.truth).sample(rng, trials)
-        kept: list[tuple[np.ndarray, np.ndarray]] = []
-        found = 0
-        while found < trials:
+        kept: list[Sample] = []
+        while (found := sum(part.outputs.shape[1] for part in kept)) < trials:
             if len(kept) * trials > _RAREST * (found + 30):
                 raise BadValue(f"too few items are of the class to simulate {self}")
-            outputs, truth, scores = self.model.sample(rng, trials)
-            rows = np.flatnonzero(np.broadcast_to(truth, trials) == self.truth)[: trials - found]
-            kept.append((outputs[:, rows], outputs[:, :0] if scores is None else scores[:, rows]))
-            found += len(rows)
-        outputs, scores = map(np.hstack, zip(*kept, strict=True))
-        return Sample(outputs, self.truth, scores if self.scored else None)
+            drawn = self.model.sample(rng, trials)
+            of_class = np.broadcast_to(drawn.truth, trials) == self.truth
+            kept.append(gathered([drawn], np.flatnonzero(of_class)))
+        return gathered(kept, np.arange(trials))
 
     def __repr__(self) -> str:
         return f"{self.model!r} on class {self.truth}"

@@ -1,54 +1,79 @@
 """What mixtures and populations share: a table of items, and drawing from several models."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from sympy import Add, Expr, Lambda, Min, Rational
 
 from fusionerr.exceptions import Unstated
-from fusionerr.models.base import Model, Sample
-from fusionerr.special.core.fractions import as_fractions
+from fusionerr.models.base import Formula, Latent, Model, Sample
+from fusionerr.special.core.fractions import as_fraction, as_fractions
 from fusionerr.symbolic.core.atoms import Numbers
 
 #: Up to this many items, a formula is written out for each.
 FEW = 8
 _MOST_COMPARED = 200
 
-#: States some quantity, given a value for each of the parameters that vary.
-Given = Callable[[Mapping[str, Expr]], Expr]
+
+@dataclass(frozen=True, kw_only=True)
+class Items(Latent):
+    """Which item is drawn. Each has its own values of some parameters: a row of the `columns`."""
+
+    columns: Mapping[str, np.ndarray]
+    #: Left out, the items are equally likely.
+    weights: Any = None
+
+    over_items = True
+
+    @cached_property
+    def models(self) -> list[Model]:
+        ends = {name: (values.min(), values.max()) for name, values in self.columns.items()}
+        return [self.given(**corners(self.model, ends))]
+
+    def mean(self, formula: Formula, of_one: Formula) -> Expr:
+        from fusionerr.symbolic.finite_sums import TableMean, column
+
+        columns, weights = self._distinct()
+        if len(weights) <= FEW:
+            shares = as_fractions(weights) / as_fractions(weights).sum()
+            return Add(*(w * formula(self._at(columns, row)) for row, w in enumerate(shares)))
+        varied = {name: column(name) for name, values in columns.items() if np.ptp(values)}
+        body = formula(self._at(columns, 0, **varied))
+        if not body.has(*varied.values()):
+            return body
+        table = np.column_stack([columns[name] for name in varied])
+        return TableMean(Lambda((*varied.values(),), body), Numbers(table), Numbers(weights))
+
+    def least(self, formula: Formula) -> Expr:
+        columns, weights = self._distinct()
+        if len(weights) > _MOST_COMPARED:
+            raise Unstated(f"no formula for the exponent over more than {_MOST_COMPARED} items")
+        return Min(*(formula(self._at(columns, i)) for i in range(len(weights))), evaluate=False)
+
+    def _distinct(self) -> tuple[Mapping[str, np.ndarray], np.ndarray]:
+        """The columns and the weights, with equally likely items that are the same as one."""
+        if self.weights is not None:
+            return self.columns, self.weights
+        table = np.column_stack([*self.columns.values()])
+        if table.dtype == object:
+            return self.columns, np.ones(len(table))
+        rows, counts = np.unique(table, axis=0, return_counts=True)
+        return dict(zip(self.columns, rows.T, strict=True)), counts.astype(float)
+
+    def _at(self, columns: Mapping[str, np.ndarray], row: int, **others: Expr) -> Model:
+        values = {name: Rational(as_fraction(column[row])) for name, column in columns.items()}
+        return self.given(**values | others)
 
 
-def mean_over(given: Given, columns: Mapping[str, np.ndarray], weights: np.ndarray) -> Expr:
-    """The weighted mean over items, which have a value in each column."""
-    from fusionerr.symbolic.finite_sums import TableMean, column
-
-    if len(weights) <= FEW:
-        shares = as_fractions(weights) / as_fractions(weights).sum()
-        return Add(
-            *(Rational(w) * given(row) for w, row in zip(shares, _rows(columns), strict=True))
-        )
-    varied = {name: values for name, values in columns.items() if (values != values[0]).any()}
-    (first,) = _rows({name: values[:1] for name, values in columns.items()})
-    body = given(first | {name: column(name) for name in varied})
-    if not body.has(*map(column, varied)):
-        return body
-    table = np.column_stack([*varied.values()])
-    return TableMean(Lambda(tuple(map(column, varied)), body), Numbers(table), Numbers(weights))
-
-
-def least_over(given: Given, columns: Mapping[str, np.ndarray]) -> Expr:
-    """The least value over items."""
-    if len(next(iter(columns.values()))) > _MOST_COMPARED:
-        raise Unstated(
-            f"no formula for the exponent over more than {_MOST_COMPARED} different items"
-        )
-    return Min(*map(given, _rows(columns)), evaluate=False)
-
-
-def _rows(columns: Mapping[str, np.ndarray]) -> list[dict[str, Expr]]:
-    rows = zip(*map(as_fractions, columns.values()), strict=True)
-    return [dict(zip(columns, map(Rational, row), strict=True)) for row in rows]
+def corners(model: Model, ends: Mapping[str, Any]) -> dict[str, Any]:
+    """The least and the greatest values of some of a model's parameters, each along a new axis."""
+    return {
+        name: pair and np.reshape(pair, (2, *[1] * axes))
+        for axes, (name, pair) in enumerate(ends.items(), len(model.shape))
+    }
 
 
 def at_trials(model: Model, rows: Any) -> Model:
@@ -57,27 +82,20 @@ def at_trials(model: Model, rows: Any) -> Model:
     return model.substitute(**varied) if varied else model
 
 
-def sample_by(
-    rng: np.random.Generator, choice: np.ndarray, model_of: Callable[[int, np.ndarray], Model]
-) -> Sample:
-    """A sample whose trials come from several models: `model_of(choice, trials)` gives each."""
-    order = np.argsort(choice, kind="stable")
-    groups = np.split(order, np.flatnonzero(np.diff(choice[order])) + 1)
-    samples = [model_of(int(choice[rows[0]]), rows).sample(rng, len(rows)) for rows in groups]
-    back = np.argsort(order)
-    outputs = np.concatenate(_alike(sample.outputs for sample in samples), axis=1)[:, back]
-    truths = (np.broadcast_to(s.truth, rows.shape) for s, rows in zip(samples, groups, strict=True))
-    varied = any(np.any(sample.truth) for sample in samples)
-    whole = Sample(outputs, np.concatenate([*truths])[back] if varied else 0)
-    scores = [sample.scores for sample in samples if sample.scores is not None]
-    if len(scores) < len(samples):
-        return whole
-    return whole._replace(scores=np.concatenate(scores, axis=1)[:, back])
+def sample_parts(model: Model, rng: np.random.Generator, trials: int) -> Sample:
+    """The samples of a model's `parts` as one, with the trials in a random order."""
+    samples = [part.sample(rng, n) for part, n in model.parts(rng, trials)]
+    return gathered(samples, rng.permutation(trials)) if samples[1:] else samples[0]
 
 
-def _alike(drawn: Iterable[np.ndarray]) -> list[np.ndarray]:
-    """Supports on two classes may be given for the first alone, or for both."""
-    arrays = list(drawn)
-    if len({array.ndim for array in arrays}) == 1:
-        return arrays
-    return [np.stack([a, 1 - a], axis=-1) if a.ndim == 2 else a for a in arrays]
+def gathered(samples: Sequence[Sample], rows: np.ndarray) -> Sample:
+    """Some of the trials of samples that are laid end to end."""
+    outputs, truths, scores = zip(*samples, strict=True)
+    if len({drawn.ndim for drawn in outputs}) > 1:
+        # Supports on two classes may be given for the first alone, or for both.
+        outputs = tuple(np.stack([a, 1 - a], axis=-1) if a.ndim == 2 else a for a in outputs)
+    each = map(np.broadcast_to, truths, (drawn.shape[1] for drawn in outputs))
+    truth = np.hstack([*each])[rows] if any(map(np.any, truths)) else 0
+    whole = Sample(np.hstack(outputs).take(rows, axis=1), truth)
+    scored = all(part is not None for part in scores)
+    return whole._replace(scores=np.hstack(scores).take(rows, axis=1)) if scored else whole

@@ -1,32 +1,30 @@
 """A mixture of models: each item follows one of several components."""
 
+import dataclasses
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
-from sympy import Add, And, Expr, Min, sympify
+from sympy import Add, And, Expr, Min, S
 
-from fusionerr.arguments.parameters import Parameter, as_floats, is_list, is_symbolic
+from fusionerr.arguments import parameters as allowed
+from fusionerr.arguments.parameters import Check, Parameter, is_list, is_symbolic
 from fusionerr.exceptions import BadType, BadValue
-from fusionerr.models.base import (
-    Formula,
-    Latent,
-    Model,
-    OutputKind,
-    Sample,
-    as_key,
-    broadcast_shape,
-    shown,
-)
+from fusionerr.models.base import Formula, Latent, Model, as_key, broadcast_shape, shown
 from fusionerr.models.evidence import Evidence
-from fusionerr.models.items import FEW, at_trials, least_over, mean_over, sample_by
-from fusionerr.models.probabilities import distributions, draw, has_symbols, normalized
+from fusionerr.models.items import Items, at_trials, sample_parts
+from fusionerr.models.probabilities import distributions, normalized
 from fusionerr.models.wrapper import Wrapper
 
 MOST_COMPONENTS, _DEEPEST = 10_000, 64
 _MOST_SHOWN = 4
+
+
+def _of_all(trait: str) -> Any:
+    """A property that holds of a mixture if it holds of every component."""
+    return property(lambda self: all(getattr(model, trait) for model in self.models))
 
 
 class Mixture(Model):
@@ -44,62 +42,38 @@ class Mixture(Model):
     models: Sequence[Model]
     weights: Any = None
     L: Parameter = None
+    #: For each component, the mixture's names for the parameters that it takes from it.
+    _slots: ClassVar[list[dict[str, str]]]
 
     name = "mixture"
+    outputs = property(lambda self: self.models[0].outputs)
+    latent = property(lambda self: Component(self))
+    alike, bounded, scored = map(_of_all, ("alike", "bounded", "scored"))
+    per_trial, has_priors, complementary = map(
+        _of_all, ("per_trial", "has_priors", "complementary")
+    )
+    sample = sample_parts
 
     def __post_init__(self) -> None:
         models = _components(self.models)
-        even = np.full(len(models), sympify(1) / len(models))
+        even = np.full(len(models), S.One / len(models))
         weights = distributions("weights", even if self.weights is None else self.weights)
-        if len(weights) != len(models):
-            raise BadValue(
-                f"weights must hold one number for each of the {len(models)} models, "
-                f"got {len(weights)}"
-            )
+        allowed.refuse_unless_each("weights", weights, len(models), "models")
         L, fixed = _size(models, self.checks["L"]("L", self.L))
         models = [model.replace(L=L) if "L" in model.parameters else model for model in models]
         vars(self).update(models=tuple(models), weights=weights, L=L, _slots=_slots(models, fixed))
         self.check()
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Its attributes, without the cached ones."""
+        return {name: vars(self)[name] for name in ("models", "weights", "L", "_slots")}
+
     def check(self) -> None:
         broadcast_shape({name: np.shape(value) for name, value in self.parameters.items()})
-
-    @property
-    def slots(self) -> list[dict[str, str]]:
-        """For each component, the mixture's names for the parameters that it takes from it."""
-        return vars(self)["_slots"]
-
-    @property
-    def outputs(self) -> OutputKind:
-        return self.models[0].outputs
 
     @cached_property
     def classes(self) -> int:
         return max(model.classes for model in self.models)
-
-    @property
-    def alike(self) -> bool:
-        return all(model.alike for model in self.models)
-
-    @property
-    def per_trial(self) -> bool:  # type: ignore[override]
-        return all(model.per_trial for model in self.models)
-
-    @property
-    def bounded(self) -> bool:
-        return all(model.bounded for model in self.models)
-
-    @property
-    def complementary(self) -> bool:
-        return all(model.complementary for model in self.models)
-
-    @property
-    def has_priors(self) -> bool:  # type: ignore[override]
-        return all(model.has_priors for model in self.models)
-
-    @property
-    def scored(self) -> bool:
-        return all(model.scored for model in self.models)
 
     @property
     def sizes(self) -> range:
@@ -109,64 +83,46 @@ class Mixture(Model):
     @property
     def domain(self) -> Any:
         shares = (w >= 0 for w in self.weights if is_symbolic(w))
-        return And(*shares, *(model.symbolic().domain for model in self._examples))
+        return And(*shares, *(group.model.symbolic().domain for group in self.groups))
 
     @property
-    def latent(self) -> Latent:
-        return Component(self)
+    def _slotted(self) -> list[tuple[Model, dict[str, str]]]:
+        return list(zip(self.models, self._slots, strict=True))
 
     @cached_property
     def parameters(self) -> dict[str, Parameter]:
-        pairs = zip(self.models, self.slots, strict=True)
-        return {
-            ours: model.parameters[name] for model, slots in pairs for name, ours in slots.items()
-        }
+        return {slots[own]: m.parameters[own] for m, slots in self._slotted for own in slots}
 
-    def check_of(self, name: str) -> Any:
-        pairs = zip(self.models, self.slots, strict=True)
-        return next(m.check_of(own) for m, slots in pairs for own in slots if slots[own] == name)
-
-    @property
-    def defaults(self) -> dict[str, Any]:
-        return {}
+    def check_of(self, name: str) -> Check:
+        return next(m.check_of(n) for m, slots in self._slotted for n in slots if slots[n] == name)
 
     @cached_property
     def structure(self) -> Hashable:
         data = (
             (model.structure, *(slots.get(n) or (as_key(v),) for n, v in model.parameters.items()))
-            for model, slots in zip(self.models, self.slots, strict=True)
+            for model, slots in self._slotted
         )
         return Mixture, as_key(self.weights), *data
 
     @cached_property
-    def groups(self) -> list[tuple[Model, dict[str, np.ndarray], np.ndarray]]:
-        """Components that differ in numbers alone: one of them, the numbers, and the weights.
-
-        Components of no weight are left out.
-        """
-        members: dict[Hashable, list[int]] = defaultdict(list)
-        for index, (model, slots) in enumerate(zip(self.models, self.slots, strict=True)):
-            own = {name: v for name, v in model.parameters.items() if name not in slots}
-            plain = all(type(value) in (int, float) for value in own.values())
-            if self.weights[index] != 0:
-                members[(model.structure, *slots.items()) if plain and own else index].append(index)
-        groups = []
-        for indices in members.values():
-            many = len(indices) > FEW and not has_symbols(self.weights)
-            for rows in [indices] if many else [[index] for index in indices]:
-                models = [self.models[row] for row in rows]
-                names = [n for n in models[0].parameters if many and n not in self.slots[rows[0]]]
-                columns = {n: np.array([float(k.parameters[n]) for k in models]) for n in names}
-                groups.append((models[0], columns, self._shares[rows]))
+    def groups(self) -> list[Items]:
+        """The components of any weight, with those that differ in numbers alone as one table."""
+        alike: dict[Hashable, dict[int, dict[str, Parameter]]] = defaultdict(dict)
+        for row, (model, slots) in enumerate(self._slotted):
+            own = {n: v for n, v in model.parameters.items() if n not in slots and n != "L"}
+            plain = {*map(type, own.values())} <= {int, float} and not is_symbolic(
+                self.weights[row]
+            )
+            if self.weights[row] != 0:
+                alike[(model.structure, *slots.items()) if plain else row][row] = (
+                    own if plain else {}
+                )
+        groups, shares = [], normalized(self.weights)
+        for rows in alike.values():
+            first = min(rows)
+            columns = {n: np.array([own[n] for own in rows.values()], float) for n in rows[first]}
+            groups.append(Items(self.models[first], columns=columns, weights=shares[[*rows]]))
         return groups
-
-    @cached_property
-    def _shares(self) -> np.ndarray:
-        return normalized(self.weights)
-
-    @property
-    def _examples(self) -> list[Model]:
-        return [model for model, _, _ in self.groups]
 
     @property
     def evidence(self) -> Any:
@@ -175,78 +131,55 @@ class Mixture(Model):
         mixed = self.alike and len({model.has_priors for model in self.models}) > 1
         return self._evidence if known and not mixed else None
 
+    def _evidence(self) -> Evidence:
+        return Evidence.mixed([model.evidence() for model in self.models], normalized(self.weights))
+
     @property
     def least_squares(self) -> Any:
         """The weights do not depend on p, so components that differ only in p have the same."""
         first, *others = (model.substitute(p=0) for model in self.models)
         return first.least_squares if all(other == first for other in others) else None
 
-    def _evidence(self) -> Evidence:
-        """What is seen of the members over all items."""
-        parts = [(w, model.evidence()) for w, model in zip(self._shares, self.models, strict=True)]
-        priors, accuracies = (np.sum([w * part[at] for w, part in parts], 0) for at in (0, 1))
-        if all(part.matrices is None for _, part in parts):
-            return Evidence(priors, accuracies)
-        joint = sum(
-            w
-            * part.priors[:, None]
-            * (part.even_matrices() if part.matrices is None else part.matrices)
-            for w, part in parts
-        )
-        return Evidence(priors, accuracies, joint / np.where(priors == 0, 1, priors)[:, None])
-
     def replace(self, **values: Parameter) -> Self:
-        if unknown := values.keys() - self.parameters.keys():
-            known = ", ".join(self.parameters) or "none"
-            raise BadType(f"this Mixture has no {min(unknown)}; its parameters: {known}")
-        other = self._with("replace", values)
+        self.require_parameters(values)
+        other = self._changed("replace", values)
         other.check()
         return other
 
     def substitute(self, **values: Parameter) -> Self:
-        return self._with("substitute", values)
+        return self._changed("substitute", values)
 
-    def _with(self, method: str, values: Mapping[str, Parameter]) -> Self:
+    def _changed(self, method: str, values: Mapping[str, Parameter]) -> Self:
+        """The mixture, after a call of each component's method with the values that it takes."""
         models = []
-        for model, slots in zip(self.models, self.slots, strict=True):
+        for model, slots in self._slotted:
             own = {name: values[ours] for name, ours in slots.items() if ours in values}
             models.append(getattr(model, method)(**own) if own else model)
-        return self._of(models, self.weights, self.slots)
+        return self._of(models, self.weights)
 
-    def _of(self, models: list[Model], weights: np.ndarray, slots: list[dict[str, str]]) -> Self:
+    def _of(self, models: list[Model], weights: np.ndarray) -> Self:
         other = object.__new__(type(self))
-        vars(other).update(models=tuple(models), weights=weights, L=models[0].L, _slots=slots)
+        vars(other).update(models=tuple(models), weights=weights, L=models[0].L, _slots=self._slots)
         return other
 
     def floats(self) -> Self:
         self.require_numbers()
-        weights = as_floats("weights", self.weights)
-        return self._of([model.floats() for model in self.models], weights, self.slots)
+        weights = allowed.as_floats("weights", self.weights)
+        return self._of([model.floats() for model in self.models], weights)
 
     def parts(self, rng: np.random.Generator, trials: int) -> list[tuple[Model, int]]:
-        if self.outputs == "labels" or len({model.classes for model in self.models}) == 1:
-            return [(self, trials)]
-        counts = rng.multinomial(trials, self.weights / self.weights.sum()).tolist()
-        pairs = zip(self.models, counts, strict=True)
-        return [part for model, n in pairs if n for part in model.parts(rng, n)]
-
-    def sample(self, rng: np.random.Generator, trials: int) -> Sample:
-        choice = draw(rng, self.weights, trials)
-        return sample_by(rng, choice, lambda index, rows: at_trials(self.models[index], rows))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        stored = {name: vars(self)[name] for name in ("models", "weights", "L", "_slots")}
-        return object.__new__, (type(self),), stored
+        counts, parts = rng.multinomial(trials, self.weights / self.weights.sum()), []
+        for model, n, end in zip(self.models, counts.tolist(), counts.cumsum(), strict=True):
+            if n:
+                parts += at_trials(model, slice(end - n, end)).parts(rng, n)
+        return parts
 
     def __repr__(self) -> str:
-        given = "".join(
-            f", {name}={shown(v)}" for name, v in self.parameters.items() if v is not None
-        )
+        given = "".join(f", {n}={shown(v)}" for n, v in self.parameters.items() if v is not None)
         if len(self.models) > _MOST_SHOWN:
             families = " and ".join(dict.fromkeys(model.family for model in self.models))
             return f"Mixture(<{len(self.models):,} components of {families}>{given})"
-        pairs = zip(self.models, self.slots, strict=True)
-        models = [model.substitute(**dict.fromkeys(slots)) for model, slots in pairs]
+        models = [model.substitute(**dict.fromkeys(slots)) for model, slots in self._slotted]
         even = len({*self.weights.tolist()}) == 1
         return f"Mixture({models}{'' if even else f', {self.weights.tolist()}'}{given})"
 
@@ -259,39 +192,18 @@ class Component(Latent):
 
     @property
     def models(self) -> list[Model]:
-        # Any component in a group may be the one that has an obstacle, such as a negative rho.
-        return [
-            self.wrap(model.substitute(**_ends(columns, model)))
-            for model, columns, _ in self.model.groups
-        ]
+        return [self.wrap(model) for group in self.model.groups for model in group.models]
+
+    @property
+    def _groups(self) -> list[Items]:
+        groups = self.model.groups
+        return [dataclasses.replace(g, model=g.model.symbolic(), wrap=self.wrap) for g in groups]
 
     def mean(self, formula: Formula, of_one: Formula) -> Expr:
-        return Add(
-            *(
-                sympify(weights.sum())
-                * (mean_over(given, columns, weights) if columns else given({}))
-                for given, columns, weights in self._groups(formula)
-            )
-        )
+        return Add(*(S(g.weights.sum()) * g.mean(formula, of_one) for g in self._groups))
 
     def least(self, formula: Formula) -> Expr:
-        parts = (
-            least_over(g, columns) if columns else g({}) for g, columns, _ in self._groups(formula)
-        )
-        return Min(*parts, evaluate=False)
-
-    def _groups(self, formula: Formula) -> Iterator[tuple[Any, dict[str, np.ndarray], np.ndarray]]:
-        for model, columns, weights in self.model.groups:
-
-            def given(values: Mapping[str, Expr], model: Model = model) -> Expr:
-                return formula(self.wrap(model.symbolic().substitute(**values)))
-
-            yield given, columns, weights
-
-
-def _ends(columns: Mapping[str, np.ndarray], model: Model) -> dict[str, np.ndarray]:
-    """The columns, along an axis of their own."""
-    return {name: values.reshape(-1, *[1] * len(model.shape)) for name, values in columns.items()}
+        return Min(*(group.least(formula) for group in self._groups), evaluate=False)
 
 
 def _components(models: Any) -> list[Model]:

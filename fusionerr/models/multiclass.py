@@ -1,17 +1,15 @@
 """Equal, independent voters with many classes to choose from."""
 
-from typing import Any, Self
+from typing import Any, ClassVar
 
 import numpy as np
 from sympy import Expr, sympify
 
-from fusionerr.arguments.parameters import Parameter, as_floats
+from fusionerr.arguments.parameters import Parameter
 from fusionerr.exceptions import BadValue
 from fusionerr.models.base import IID, Sample
 from fusionerr.models.evidence import Evidence
-from fusionerr.models.probabilities import distributions, draw, has_symbols, normalized
-
-_MOST_SHARES_SHOWN = 6
+from fusionerr.models.probabilities import distributions, draw, in_title, normalized
 
 
 class Multiclass(IID):
@@ -31,9 +29,9 @@ class Multiclass(IID):
 
     name = "multiclass"
     outputs = "labels"
+    lists: ClassVar = {"shares": distributions}
 
     def check(self) -> None:
-        vars(self)["shares"] = distributions("shares", self.shares)
         if len(self.shares) < 2:
             raise BadValue(f"shares must cover 2 classes or more, got {self.shares.tolist()}")
 
@@ -47,15 +45,10 @@ class Multiclass(IID):
 
     @property
     def title(self) -> str:
-        if self.classes > _MOST_SHARES_SHOWN or has_symbols(self.shares):
-            return super().title
-        return f"{super().title}({', '.join(f'{float(share):.3g}' for share in self.shares)})"
+        return super().title + in_title(self.shares)
 
     def evidence(self) -> Evidence:
         return Evidence.even(self.classes, normalized(self.shares)[:1].repeat(self.L))
-
-    def floats(self) -> Self:
-        return super().floats().substitute(shares=as_floats("shares", self.shares))
 
     def sample(self, rng: np.random.Generator, trials: int) -> Sample:
         return Sample(draw(rng, self.shares, (self.L, trials)))

@@ -13,17 +13,11 @@ from weakref import WeakValueDictionary
 import numpy as np
 from sympy import Expr, Symbol
 
-from fusionerr.arguments.parameters import (
-    Parameter,
-    evaluated,
-    exact,
-    is_numeric,
-    is_symbolic,
-    within,
-)
-from fusionerr.exceptions import BadType, BadValue, Refusal
+from fusionerr.arguments import parameters as allowed
+from fusionerr.arguments.parameters import Check, Parameter, evaluated, is_numeric, is_symbolic
+from fusionerr.exceptions import BadValue, Refusal
 from fusionerr.models.base import Model, Sample, broadcast_shape, check_model, shown
-from fusionerr.models.wrapper import Wrapper
+from fusionerr.models.wrapper import Wrapper, inner
 
 # Where a valid range is sought, for a real symbol and for a number of members.
 _MAGNITUDES = [float(f"{digit}e{power}") for power in range(-4, 10) for digit in (1, 3)]
@@ -46,15 +40,14 @@ class Parametric(Wrapper):
     checks: ClassVar[dict[str, Any]] = {}
     latent = None
     as_in_book, domain = Model.as_in_book, Model.domain
-    evidence = property(lambda self: self.model.evidence)
-    least_squares = property(lambda self: self.model.least_squares)
+    evidence, least_squares, family = inner("evidence"), inner("least_squares"), inner("family")
 
     @property
     def parameters(self) -> dict[str, Parameter]:
         return dict(self.values)
 
-    def check_of(self, name: str) -> Callable[[str, object], Parameter]:
-        return self.model.check_of(name) if name in self._own else _finite
+    def check_of(self, name: str) -> Check:
+        return self.model.check_of(name) if name in self._own else allowed.finite
 
     @property
     def L(self) -> Parameter:
@@ -66,10 +59,6 @@ class Parametric(Wrapper):
     @property
     def structure(self) -> Hashable:
         return Parametric, self.model
-
-    @property
-    def family(self) -> str:
-        return self.model.family
 
     @property
     def title(self) -> str:
@@ -94,8 +83,7 @@ class Parametric(Wrapper):
         return Model.substitute(self, values={**self.values, **values})
 
     def replace(self, **values: Parameter) -> Any:
-        if unknown := values.keys() - self.values.keys():
-            raise BadType(f"{self} has no {min(unknown)}; its parameters: {', '.join(self.values)}")
+        self.require_parameters(values)
         other = self.substitute(**{n: self.check_of(n)(n, value) for n, value in values.items()})
         broadcast_shape({name: np.shape(value) for name, value in other.values.items()})
         return other if other.shape or other.free else other.plain()
@@ -110,8 +98,8 @@ class Parametric(Wrapper):
 
     def expression(self, formula: Callable[[Model], Expr]) -> Expr:
         """A formula of the model, with these values for its symbols. They come from `symbolic`."""
-        inner = self.model.substitute(**{name: self.values[name] for name in self._own})
-        expr = formula(inner.symbolic())
+        own = {name: self.values[name] for name in self._own}
+        expr = formula(self.model.substitute(**own).symbolic())
         return expr.xreplace({symbol: self.values[symbol.name] for symbol in _symbols(self.model)})
 
     def sample(self, rng: np.random.Generator, trials: int) -> Sample:
@@ -261,7 +249,9 @@ def bound(value: Any, values: Mapping[str, Parameter]) -> Any:
     if not (symbols := _symbols(value)):
         return value
     if hasattr(value, "pspace"):
-        value = value.xreplace({symbol: exact(evaluated(symbol, values)) for symbol in symbols})
+        value = value.xreplace(
+            {symbol: allowed.exact(evaluated(symbol, values)) for symbol in symbols}
+        )
         try:
             value.pspace.distribution.check(*value.pspace.distribution.args)
         except ValueError as fault:
@@ -276,7 +266,3 @@ def bound(value: Any, values: Mapping[str, Parameter]) -> Any:
     found = evaluated(value, values)
     # Where a value such as 1 / (1 + exp(1000)) underflows, its parts overflow.
     return 0.0 if isinstance(found, Expr) and found.is_number and not float(found) else found
-
-
-def _finite(name: str, value: object) -> Parameter:
-    return within(name, value, lambda x: x > -math.inf, "finite")

@@ -7,11 +7,11 @@ import numpy as np
 import sympy
 
 from fusionerr.arguments.parameters import (
+    as_array,
     exact,
     is_list,
     is_symbolic,
     read,
-    refuse_masked,
     refuse_unless,
 )
 from fusionerr.exceptions import BadType, BadValue
@@ -21,17 +21,20 @@ from fusionerr.special.core.fractions import as_fractions
 _ROUNDING, _SINGLE_ROUNDING = 1e-9, 1e-5
 #: Up to this many classes, a comparison with each is quicker than a binary search.
 _FEW_CLASSES = 32
+_HINT = " (not percentages or counts)"
 _LAYOUTS = {1: "a list of numbers", 3: "a list of square matrices, one for each member"}
 
 
 def probabilities(name: str, values: Any, ndim: int = 1) -> np.ndarray:
     """A read-only array of floats, or of objects if any entry is a Fraction or from sympy."""
-    array = _array(name, values, ndim)
-    numbers = _numbers(array)
-    if not (numbers.min() >= 0 and numbers.max() <= 1):
-        percentages = numbers.min() >= 0 and 2 <= numbers.max() <= 100
-        hint = " (not percentages or counts)" if percentages else ""
-        refuse_unless((numbers >= 0) & (numbers <= 1), name, numbers, f"between 0 and 1{hint}")
+    numbers = array = _array(name, values, ndim)
+    if array.dtype == object:
+        # A symbol has no range to be checked.
+        numbers = np.where(np.vectorize(is_symbolic)(array), 0, array)
+    with np.errstate(invalid="ignore"):
+        fine = (numbers >= 0) & (numbers <= 1)
+        percentages = not fine.all() and np.all(numbers >= 0) and 2 <= numbers.max() <= 100
+    refuse_unless(fine, name, numbers, "between 0 and 1" + _HINT * bool(percentages))
     array.flags.writeable = False
     return array
 
@@ -61,6 +64,13 @@ def has_symbols(array: np.ndarray) -> bool:
     return array.dtype == object and any(map(is_symbolic, array.flat))
 
 
+def in_title(array: np.ndarray) -> str:
+    """A list as a plot's title shows it, or nothing unless it is a few numbers."""
+    if len(array) > 6 or has_symbols(array):
+        return ""
+    return f"({', '.join(f'{float(entry):.3g}' for entry in array)})"
+
+
 def draw(rng: np.random.Generator, shares: np.ndarray, shape: int | tuple[int, ...]) -> np.ndarray:
     """Indices drawn with these probabilities."""
     uniforms, edges = rng.random(shape), upper_edges(shares)
@@ -82,40 +92,21 @@ def _array(name: str, values: Any, ndim: int) -> np.ndarray:
     wrong_layout = f"{name} must be {_LAYOUTS[ndim]}, got"
     if not is_list(values):
         raise BadType(f"{wrong_layout} {values!r}")
-    refuse_masked(name, values)
-    if not hasattr(values, "__array__"):
-        values = values if type(values) is list else list(values)
-        if {*map(type, values)} <= {float, np.float64}:
-            values = np.fromiter(values, float, len(values))
-    elif np.asarray(values).dtype != object:
-        values = np.asarray(values)
-    plain = isinstance(values, np.ndarray) and values.dtype.kind in "iuf"
-    try:
-        array = np.array(values, dtype=float if plain else object)
-    except ValueError:
-        raise BadValue(f"{wrong_layout} rows of different lengths") from None
-    if not array.size:
-        raise BadValue(f"{wrong_layout} an empty list")
-    ragged = not plain and any(map(is_list, array.flat))
-    if array.ndim != ndim or ragged:
-        found = "rows of different lengths" if ragged else f"an array of shape {array.shape}"
+    array = as_array(name, values if hasattr(values, "__array__") else list(values))
+    if array.dtype == object and any(map(is_list, array.flat)):
+        raise BadValue(f"{wrong_layout} rows of different lengths")
+    if array.ndim != ndim or not array.size:
+        found = f"an array of shape {array.shape}" if array.size else "an empty list"
         raise BadValue(f"{wrong_layout} {found}")
-    return array if plain else _entries(name, array)
-
-
-def _entries(name: str, array: np.ndarray) -> np.ndarray:
-    entries = [read(f"each of {name}", entry) for entry in array.flat]
-    if any(entry is None for entry in entries):
-        raise BadType(f"each of {name} must be a real number, got None")
-    if {*map(type, entries)} <= {int, float}:
-        return np.array(entries, dtype=float).reshape(array.shape)
+    if array.dtype.kind in "iuf":
+        return array.astype(float)
+    entries = [_entry(f"each of {name}", entry) for entry in array.astype(object).flat]
+    is_exact = not {*map(type, entries)} <= {int, float}
     entries = [Fraction(entry) if type(entry) is int else entry for entry in entries]
-    entries = [exact(entry) if is_symbolic(entry) else entry for entry in entries]
-    return np.array(entries, dtype=object).reshape(array.shape)
+    return np.array(entries, object if is_exact else float).reshape(array.shape)
 
 
-def _numbers(array: np.ndarray) -> np.ndarray:
-    """The array with 0 for each symbol, so that its range can be checked."""
-    if array.dtype != object:
-        return array
-    return np.frompyfunc(lambda x: 0 if is_symbolic(x) else x if x == x else np.inf, 1, 1)(array)
+def _entry(name: str, value: Any) -> Any:
+    if value is None:
+        raise BadType(f"{name} must be a real number, got None")
+    return exact(found) if is_symbolic(found := read(name, value)) else found

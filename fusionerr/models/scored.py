@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from fusionerr.exceptions import BadType, Refusal, spelled
-from fusionerr.models.base import Model, Sample, Source
+from fusionerr.models.base import Model, Sample
 from fusionerr.models.variation import FromScipy
-from fusionerr.models.wrapper import Wrapper
+from fusionerr.models.wrapper import Wrapper, inner
 
 
 class Scored(Wrapper):
@@ -31,6 +31,7 @@ class Scored(Wrapper):
 
     name = "scored"
     scored = keeps_labels = True
+    evidence, source = inner("evidence"), inner("source")
 
     def check(self) -> None:
         if not (isinstance(self.model, Model) and self.model.outputs == "labels"):
@@ -49,13 +50,6 @@ class Scored(Wrapper):
     @property
     def structure(self) -> Hashable:
         return Scored, self.model.structure, *(each.key for each in self.distributions)
-
-    @property
-    def evidence(self) -> Any:
-        return self.model.evidence
-
-    def source(self, stretchable: bool) -> Source | None:
-        return self.model.source(stretchable)
 
     def sample(self, rng: np.random.Generator, trials: int) -> Sample:
         drawn = self.model.sample(rng, trials)

@@ -1,27 +1,21 @@
 """Members that report every class's posterior plus noise."""
 
-from collections.abc import Hashable
-from operator import attrgetter
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from fusionerr.arguments.parameters import Parameter, as_floats
+from fusionerr.arguments.parameters import Parameter
 from fusionerr.exceptions import BadType, BadValue, spelled
-from fusionerr.models.base import Model, Sample, as_key
+from fusionerr.models.base import Sample
 from fusionerr.models.clipped import Clipped
-from fusionerr.models.probabilities import distributions, has_symbols
+from fusionerr.models.probabilities import distributions, has_symbols, in_title
 from fusionerr.models.soft import NoiseModel
+from fusionerr.models.wrapper import Nested
 
 MOST_CLASSES = 1000
-_MOST_SHOWN = 6
 
 
-def _of_noise(name: str) -> Any:
-    return property(attrgetter(f"noise.{name}"))
-
-
-class SoftMulticlass(Model):
+class SoftMulticlass(Nested):
     """For every class, each member reports the posterior plus its own draw of the `noise`.
 
     Class 0 is right. `noise` is a soft model with p left out, and its parameters are this model's.
@@ -41,9 +35,9 @@ class SoftMulticlass(Model):
     outputs = "supports"
     alike = True
     complementary = False
-
-    L, sizes, per_trial = _of_noise("L"), _of_noise("sizes"), _of_noise("per_trial")
-    defaults, domain = _of_noise("defaults"), _of_noise("domain")
+    lists: ClassVar = {"posteriors": distributions}
+    inner_field, supplied = "noise", ("p",)
+    model = property(lambda self: self.noise)
 
     def __new__(cls, posteriors: Any = None, noise: Any = None) -> Any:
         """A `Clipped` noise gives the same model as `Clipped` around the whole."""
@@ -52,7 +46,6 @@ class SoftMulticlass(Model):
         return super().__new__(cls)
 
     def check(self) -> None:
-        vars(self)["posteriors"] = distributions("posteriors", self.posteriors)
         if not 2 <= self.classes <= MOST_CLASSES:
             raise BadValue(
                 f"posteriors must cover from 2 to {MOST_CLASSES:,} classes, got {self.classes:,}"
@@ -76,36 +69,14 @@ class SoftMulticlass(Model):
         return all(self.noise.substitute(p=end).bounded for end in ends)
 
     @property
-    def parameters(self) -> dict[str, Parameter]:
-        return {name: value for name, value in self.noise.parameters.items() if name != "p"}
-
-    @property
-    def lineage(self) -> tuple[type[Model], ...]:
-        return type(self), *self.noise.lineage
-
-    @property
     def title(self) -> str:
-        if self.classes > _MOST_SHOWN or has_symbols(self.posteriors):
-            return f"{self.noise.title} on {self.classes:,} classes"
-        return f"{self.noise.title} on ({', '.join(f'{float(p):.3g}' for p in self.posteriors)})"
-
-    @property
-    def structure(self) -> Hashable:
-        return type(self), as_key(self.posteriors), self.noise.structure
+        return f"{self.noise.title} on {in_title(self.posteriors) or f'{self.classes:,} classes'}"
 
     def replace(self, **values: Parameter) -> Self:
-        data = {name: values.pop(name, vars(self)[name]) for name in self._data_names}
-        if unknown := values.keys() - self.parameters.keys():
-            known = ", ".join(self.parameters)
-            raise BadType(f"{self.family} has no {min(unknown)}; its parameters: {known}")
-        return type(self)(data["posteriors"], data["noise"].replace(**values))
-
-    def substitute(self, **values: Parameter) -> Self:
-        return super().substitute(noise=self.noise.substitute(**values))
-
-    def floats(self) -> Self:
-        noise = super().floats().noise
-        return super().substitute(noise=noise, posteriors=as_floats("posteriors", self.posteriors))
+        data = {name: values.pop(name) for name in self._data_names if name in values}
+        if data:
+            return type(self)(**self.arguments | data).replace(**values)
+        return super().replace(**values)
 
     def sample(self, rng: np.random.Generator, trials: int) -> Sample:
         # Each class of each trial is a trial of the noise.

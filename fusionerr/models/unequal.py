@@ -1,11 +1,10 @@
 """Independent voters of unequal accuracy."""
 
 from functools import partial
-from typing import Any, Self
+from typing import Any, ClassVar
 
 import numpy as np
 
-from fusionerr.arguments.parameters import as_floats
 from fusionerr.models.base import Model, Sample, Source
 from fusionerr.models.evidence import Evidence
 from fusionerr.models.probabilities import probabilities
@@ -28,9 +27,7 @@ class UnequalVoters(Model):
     outputs = "labels"
     classes = 2
     alike = False
-
-    def check(self) -> None:
-        vars(self)["accuracies"] = probabilities("accuracies", self.accuracies)
+    lists: ClassVar = {"accuracies": probabilities}
 
     @property
     def L(self) -> int:
@@ -38,9 +35,6 @@ class UnequalVoters(Model):
 
     def evidence(self) -> Evidence:
         return Evidence.even(2, self.accuracies)
-
-    def floats(self) -> Self:
-        return self.substitute(accuracies=as_floats("accuracies", self.accuracies))
 
     def sample(self, rng: np.random.Generator, trials: int) -> Sample:
         return Sample(rng.random((self.L, trials)) >= self.accuracies[:, None])

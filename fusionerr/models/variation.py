@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from sympy import Dummy, Expr, Float, Interval, Lambda, S, beta
 
-from fusionerr.arguments.parameters import exact
+from fusionerr.arguments.parameters import exact, is_symbolic
 from fusionerr.exceptions import BadType, BadValue, spelled
 from fusionerr.special.checked import CheckedDistribution
 from fusionerr.symbolic.beta_binomial import BetaCDF
@@ -27,20 +27,22 @@ _NARROW = 10**4
 class Variation(ABC):
     """A continuous distribution, which is `given` as a user wrote it."""
 
+    given: Any
     ends: tuple[Expr, Expr]
+    #: What makes two of them the same.
+    key: Hashable
     #: Its two shapes, if it is a beta distribution that is stretched from one end to the other.
     shapes: tuple[Expr, Expr] | None = None
-
-    def __init__(self, given: Any) -> None:
-        self.given = given
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.given,)
 
-    @property
-    @abstractmethod
-    def key(self) -> Hashable:
-        """What makes two of them the same."""
+    @cached_property
+    def extremes(self) -> tuple[float, float] | None:
+        """Its ends, if they are numbers, but for 0 and infinity, which a scale may only tend to."""
+        if any(map(is_symbolic, self.ends)):
+            return None
+        return max(float(self.ends[0]), -1e300) or math.ulp(0), min(float(self.ends[1]), 1e300)
 
     @abstractmethod
     def mean(self) -> Expr:
@@ -73,18 +75,13 @@ class FromScipy(Variation):
     def __init__(self, given: Any) -> None:
         from scipy import stats
 
-        super().__init__(given)
-        self.frozen = Frozen(CheckedDistribution(given))
-        self.ends = self.frozen.ends
+        self.key = self.frozen = Frozen(CheckedDistribution(given))
+        self.given, self.ends = given, self.frozen.ends
         family = getattr(given, "dist", given)
         if type(family) in (type(stats.beta), type(stats.uniform)):
             named = dict(zip("ab", given.args if family.numargs else (), strict=False))
             named |= getattr(given, "kwds", {})
             self.shapes = exact(float(named.get("a", 1))), exact(float(named.get("b", 1)))
-
-    @property
-    def key(self) -> Hashable:
-        return self.frozen
 
     @property
     def normal(self) -> tuple[Any, Any] | None:
@@ -116,9 +113,8 @@ class FromSympy(Variation):
     def __init__(self, given: Any) -> None:
         from sympy.stats import crv_types
 
-        super().__init__(given)
-        self.distribution = _typed(given.pspace.distribution)
-        self.ends = self.distribution.set.start, self.distribution.set.end
+        self.key = self.distribution = _typed(given.pspace.distribution)
+        self.given, self.ends = given, (self.distribution.set.start, self.distribution.set.end)
         if isinstance(self.distribution, crv_types.BetaDistribution):
             self.shapes = self.distribution.args
         if isinstance(self.distribution, crv_types.UniformDistribution):
@@ -138,10 +134,6 @@ class FromSympy(Variation):
                 f"the density of {self} must integrate to 1 from {self.ends[0]} to {self.ends[1]}, "
                 f"but {mass:.6g} was found; give the distribution as one of scipy.stats"
             )
-
-    @property
-    def key(self) -> Hashable:
-        return self.distribution
 
     def mean(self) -> Expr:
         from sympy.stats import E
@@ -198,6 +190,8 @@ def _typed(expr: Expr) -> Expr:
 
 def variation(name: str, given: Any) -> Variation:
     """The distribution that a user has given for a parameter."""
+    if isinstance(given, int | float | str | None):
+        raise BadType(f"{name} must be a distribution or an array here, got {given!r}")
     if not isinstance(given, Expr):
         return FromScipy(given)
     from sympy.stats.crv import SingleContinuousPSpace

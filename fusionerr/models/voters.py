@@ -1,13 +1,13 @@
 """Equally accurate voters."""
 
 import math
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy import special
 from sympy import Expr
 
-from fusionerr.arguments.parameters import Parameter, is_numeric, refuse_unless
+from fusionerr.arguments.parameters import Interval, Parameter, probability
 from fusionerr.exceptions import spelled
 from fusionerr.models.base import IID, Latent, Sample, Source
 from fusionerr.models.correlation import SharedAccuracy
@@ -18,6 +18,10 @@ _CERTAIN = 800.0
 # Past this shape scipy takes ever longer over a beta quantile, and the normal one corrected for
 # skew is right to a relative 1e-8.
 _LARGE_SHAPE = 1e6
+
+
+def _range_of_rho() -> str:
+    return f"between 0 and 1 ({spelled('fe.moment_bounds')} takes a negative one)"
 
 
 class Voters(IID):
@@ -39,17 +43,7 @@ class Voters(IID):
     outputs = "labels"
     classes = 2
     per_trial = True
-
-    def check(self) -> None:
-        if type(self.rho) is int and self.rho == 0:
-            return
-        if is_numeric(self.rho):
-            wording = f"between 0 and 1 ({spelled('fe.moment_bounds')} takes a negative one)"
-            refuse_unless(self.rho >= 0, "rho", self.rho, wording)
-
-    @property
-    def domain(self) -> Any:
-        return super().domain & (self.rho >= 0)
+    checks: ClassVar = IID.checks | {"rho": Interval(probability.holds, _range_of_rho)}
 
     @property
     def wrong(self) -> Expr:

@@ -1,40 +1,73 @@
-"""The base of the models that change what another model's members report."""
+"""The bases of the models that are built on one other model."""
 
 from collections.abc import Hashable
 from operator import attrgetter
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from fusionerr.arguments.parameters import Parameter
+from fusionerr.exceptions import BadType
 from fusionerr.models.base import Latent, Model, as_key
 
 
-def _inner(name: str) -> Any:
+def inner(name: str) -> Any:
+    """A property that passes on the inner model's attribute of this name."""
     return property(attrgetter(f"model.{name}"))
 
 
-class Wrapper(Model):
-    """A model with the parameters and the traits of `model`, but for those it overrides."""
+class Nested(Model):
+    """A model with the parameters of an inner `model`, but for those that it supplies itself."""
 
-    model: Model
+    model: ClassVar[Any]
+    #: The field that holds the inner model, and the names of the parameters that are supplied.
+    inner_field: ClassVar[str] = "model"
+    supplied: ClassVar[Any] = ()
 
-    L, sizes = _inner("L"), _inner("sizes")
-    parameters, defaults = _inner("parameters"), _inner("defaults")
-    domain, as_in_book, per_trial = _inner("domain"), _inner("as_in_book"), _inner("per_trial")
-    outputs, classes, alike = _inner("outputs"), _inner("classes"), _inner("alike")
-    scored, check_of = _inner("scored"), _inner("check_of")
-    complementary = _inner("complementary")
-    has_priors, prior = _inner("has_priors"), _inner("prior")
+    L, sizes, per_trial = inner("L"), inner("sizes"), inner("per_trial")
+    defaults, domain, check_of = inner("defaults"), inner("domain"), inner("check_of")
 
     def around(self, model: Model) -> Self:
-        """The same wrapper round another model."""
-        return Model.substitute(self, model=model)
+        """The same, with another inner model."""
+        return Model.substitute(self, **{self.inner_field: model})
 
     @property
-    def keeps_labels(self) -> bool:
-        """Whether each member votes as it did, so that rules on labels see no change."""
-        return False
+    def parameters(self) -> dict[str, Parameter]:
+        return {name: v for name, v in self.model.parameters.items() if name not in self.supplied}
+
+    @property
+    def lineage(self) -> tuple[type[Model], ...]:
+        return type(self), *self.model.lineage
+
+    @property
+    def structure(self) -> Hashable:
+        own = (as_key(vars(self)[name]) for name in self._data_names if name != self.inner_field)
+        return type(self), self.model.structure, *own
+
+    def replace(self, **values: Parameter) -> Self:
+        if taken := values.keys() & self.supplied:
+            raise BadType(f"{min(taken)} varies within {self}, and takes no value")
+        return self.around(self.model.replace(**values))
+
+    def substitute(self, **values: Parameter) -> Self:
+        return self.around(self.model.substitute(**values))
+
+    def floats(self) -> Self:
+        filled = self.model.substitute(**dict.fromkeys(self.supplied, 0))
+        return super().floats().around(filled.floats().substitute(**dict.fromkeys(self.supplied)))
+
+
+class Wrapper(Nested):
+    """A model that changes what the members of `model` report, and has its other traits."""
+
+    model: Model  # type: ignore[misc]
+
+    #: Whether each member votes as it did, so that rules on labels see no change.
+    keeps_labels: ClassVar[bool] = False
+
+    outputs, classes, alike = inner("outputs"), inner("classes"), inner("alike")
+    scored, complementary, as_in_book = inner("scored"), inner("complementary"), inner("as_in_book")
+    has_priors, prior = inner("has_priors"), inner("prior")
 
     @property
     def voters(self) -> Model:
@@ -42,27 +75,12 @@ class Wrapper(Model):
 
     @property
     def latent(self) -> Latent | None:
-        inner = self.model.latent
-        return inner and inner.inside(self.around)
-
-    @property
-    def lineage(self) -> tuple[type[Model], ...]:
-        return type(self), *self.model.lineage
+        latent = self.model.latent
+        return latent and latent.inside(self.around)
 
     @property
     def title(self) -> str:
         return f"{type(self).__name__} {self.model.title}"
-
-    @property
-    def structure(self) -> Hashable:
-        own = (as_key(vars(self)[name]) for name in self._data_names[1:])
-        return type(self), self.model.structure, *own
-
-    def replace(self, **values: Parameter) -> Self:
-        return self.around(self.model.replace(**values))
-
-    def substitute(self, **values: Parameter) -> Self:
-        return self.around(self.model.substitute(**values))
 
     def mirrored(self) -> Self:
         return self.around(self.model.mirrored())
@@ -72,6 +90,3 @@ class Wrapper(Model):
 
     def parts(self, rng: np.random.Generator, trials: int) -> list[tuple[Model, int]]:
         return [(self.around(part), n) for part, n in self.model.parts(rng, trials)]
-
-    def floats(self) -> Self:
-        return self.around(self.model.floats())

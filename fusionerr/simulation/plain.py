@@ -10,6 +10,7 @@ import numpy as np
 from fusionerr.arguments.ties import Ties
 from fusionerr.exceptions import BadValue
 from fusionerr.models.base import Model
+from fusionerr.models.mixture import Mixture
 from fusionerr.models.open_answers import OPEN
 from fusionerr.rules.base import Rule
 from fusionerr.rules.coding import ABSTAIN
@@ -49,8 +50,11 @@ class Plain:
         return [reduce(add, counts) for counts in zip(*parts, strict=True)]
 
     def parts(self, rng: np.random.Generator, trials: int) -> list[tuple[Model, int]]:
-        """The models that share out the trials."""
-        return self.model.parts(rng, trials)
+        """The models that share out the trials. A mixture's profiles may differ in their width."""
+        model = self.model
+        if model.outputs == "supports" and not model.complementary and Mixture in model.lineage:
+            return model.parts(rng, trials)
+        return [(model, trials)]
 
     def counted(
         self, rule: Rule, model: Model, outputs: Outputs, errors: np.ndarray, coins: np.ndarray

@@ -4,7 +4,6 @@ The error is about leaving class 0. Here each item's own posteriors say what the
 and one more draw makes that cost a hit or a miss, so that the count has an exact interval.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,10 +11,6 @@ import numpy as np
 
 from fusionerr.exceptions import BadValue
 from fusionerr.models.base import Model
-from fusionerr.models.items import at_trials
-from fusionerr.models.mixture import Mixture
-from fusionerr.models.population import Population
-from fusionerr.models.probabilities import draw
 from fusionerr.models.wrapper import Wrapper
 from fusionerr.rules.base import Rule
 from fusionerr.rules.outputs import Outputs
@@ -31,7 +26,7 @@ class ByPosteriors(Plain):
     coins = 2
 
     def parts(self, rng: np.random.Generator, trials: int) -> list[tuple[Model, int]]:
-        return list(_items(self.model, rng, trials))
+        return self.model.parts(rng, trials)
 
     def counted(
         self, rule: Rule, model: Model, outputs: Outputs, errors: np.ndarray, coins: np.ndarray
@@ -46,20 +41,3 @@ class ByPosteriors(Plain):
         else:
             best, chosen = posteriors.max(), posteriors[rule.decide(outputs, coins[0])]
         return coins[1] < (best if self.added else 1) - chosen
-
-
-def _items(model: Model, rng: np.random.Generator, trials: int) -> Iterator[tuple[Model, int]]:
-    """Models that share out the trials, with what varies over items drawn for each trial."""
-    if isinstance(model, Mixture):
-        choice = draw(rng, model.weights, trials)
-        for index in np.unique(choice):
-            rows = np.flatnonzero(choice == index)
-            yield from _items(at_trials(model.models[index], rows), rng, len(rows))
-    elif isinstance(model, Population):
-        yield from _items(model.model.substitute(**model.drawn(rng, trials)[1]), rng, trials)
-    elif isinstance(model, Wrapper):
-        yield from ((model.around(part), n) for part, n in _items(model.model, rng, trials))
-    elif model.shape and not model.per_trial:
-        yield from ((at_trials(model, row), 1) for row in range(trials))
-    else:
-        yield model, trials

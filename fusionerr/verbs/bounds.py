@@ -8,8 +8,6 @@ from fractions import Fraction
 from functools import partial
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from fusionerr.arguments import parameters as checks
 from fusionerr.arguments.parameters import as_floats, number
 from fusionerr.exceptions import BadValue
@@ -156,9 +154,7 @@ def _packed(probabilities: Sequence[Fraction], bound: Fraction, digits: str) -> 
 
 def _variance(p: Fraction, L: int, rho: Any) -> Fraction:
     """The variance of the number of right votes, which cannot be less than rounding L p makes."""
-    correlation = as_fraction(
-        number("rho", checks.within("rho", rho, lambda x: abs(x) < np.inf, "finite"))
-    )
+    correlation = as_fraction(number("rho", checks.finite("rho", rho)))
     alone, part = L * p * (1 - p), L * p % 1
     least = (part * (1 - part) / alone - 1) / (L - 1) if alone and L > 1 else Fraction(-1)
     if not least - _ROUNDING <= correlation <= 1 + _ROUNDING:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fusionerr.arguments.parameters import number, within
+from fusionerr.arguments.parameters import Interval, number
 from fusionerr.arguments.ties import Ties
 from fusionerr.exceptions import spelled
 from fusionerr.formulas.table import Stated
@@ -90,7 +90,7 @@ def simulate(
 
 def open_probability(name: str, value: Any) -> float:
     """One number strictly between 0 and 1."""
-    probability = within(name, value, lambda x: (x > 0) & (x < 1), "above 0 and below 1")
+    probability = Interval(lambda x: (x > 0) & (x < 1), "above 0 and below 1")(name, value)
     return float(number(name, probability))
 
 
