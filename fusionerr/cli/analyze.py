@@ -72,7 +72,7 @@ def analyze(
     record = report._summary(lost=listed, detailed=detailed, **asked)
     command = _command(files, reading, record) if files else None
     if html is not None:
-        from fusionerr.cli.analysis_page import page
+        from fusionerr.plot._report import page
 
         write_whole(html, page(report, lost or 25, asked, command))
         say(f"wrote {html}")

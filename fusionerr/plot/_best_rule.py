@@ -1,7 +1,6 @@
 """A map of which rule errs least."""
 
 import math
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,13 +15,10 @@ from fusionerr.arguments.ties import Ties
 from fusionerr.display.style import GREY
 from fusionerr.models.base import Model
 from fusionerr.models.given import on_class
-from fusionerr.plot._canvas import canvas, label_axes
-from fusionerr.plot._colors import check_colors, ink, paint, pale
-from fusionerr.plot._grid import Grid, lay_out, resolution
-from fusionerr.plot._layout import legend_beside
-from fusionerr.plot._series import Question, chosen, evaluate
-from fusionerr.plot._text import Label, check_label, names, set_title, title
-from fusionerr.rules.base import Rule
+from fusionerr.plot._canvas import canvas, ink, legend_beside, pale
+from fusionerr.plot._colors import check_looks, paint
+from fusionerr.plot._series import Grid, Question, Series, chosen, evaluate, lay_out
+from fusionerr.plot._text import Label, label_axes, names, set_title, title
 from fusionerr.rules.catalog import Rules
 from fusionerr.rules.labels import Oracle
 from fusionerr.verbs.evaluate import Stated, check_quantity
@@ -62,46 +58,34 @@ def best_rule(
     """
     model = on_class(model, given)
     rivals = [rule for rule in chosen(rules, model) if rules is not None or rule != Oracle()]
-    (grid,) = lay_out(model, rivals, ranges, dimensions=2, points=_POINTS, most=1)
-    grid = replace(grid, listed=())
-    check_label(label, len(rivals))
-    check_colors(color, cmap, len(rivals))
+    (grid,) = lay_out(model, rivals, ranges, axes=2, points=_POINTS, most=1)
+    check_looks(label, color, cmap, len(rivals))
     check_quantity(of, model)
     series = evaluate([grid], rivals, Question(_RANKED_BY.get(of, of), ties))
-    exact = {one.rule: one.logs for one in series}
-    groups = _equal_rules(exact)
-    regions = _regions(grid.model, {first: exact[first] for first in groups})
+    heading, labels = (None, label) if is_list(label) else (label, None)
+    if heading is None:
+        heading = f"{'greatest' if of == 'accuracy' else 'least'} {Question(of).noun}"
+    # Rules that are equal throughout, such as median and vote at odd L, go under the first.
+    groups: dict[int, list[str]] = {}
+    for place, name in enumerate(names(series, labels)):
+        equal = (at for at in groups if _equal(series[at].logs, series[place].logs).all())
+        groups.setdefault(next(equal, place), []).append(name)
+    regions = _regions([series[first] for first in groups])
 
     ax = canvas(ax, (6.8, 4.6))
-    lines = {rule: ax.plot([], [])[0] for rule in rivals}
-    paint(ax, [*lines.values()], series, color, cmap)
+    # Empty lines find the colour and the marker that each rule would have as a curve.
+    lines = [ax.plot([], [])[0] for _ in series]
+    paint(ax, dict(zip(lines, series, strict=True)), color, cmap)
+    for line in lines:
+        line.remove()
     fills = [pale(ax, lines[first].get_color(), 0.45) for first in groups]
     fills += [pale(ax, ink(ax), 0.1), pale(ax, ink(ax), 0)]
-    ax.pcolormesh(
-        *grid.axes.values(),
-        regions,
-        cmap=ListedColormap(fills),
-        vmin=-0.5,
-        vmax=len(fills) - 0.5,
-        shading="nearest",
-        rasterized=True,
-    )
+    scale: Any = {"cmap": ListedColormap(fills), "vmin": -0.5, "vmax": len(fills) - 0.5}
+    ax.pcolormesh(*grid.axes.values(), regions, **scale, shading="nearest", rasterized=True)
     keys: list[tuple[Any, ...]] = [(Patch(fc=fill, ec=GREY, lw=0.5),) for fill in fills]
-    for line in lines.values():
-        line.remove()
     for number, first in enumerate(groups):
         keys[number] += (_stipple(ax, grid, regions == number, lines[first]),)
-
-    heading, labels = (None, label) if is_list(label) else (label, None)
-    named = dict(zip(rivals, names(series, labels), strict=True))
-    texts = [
-        *(" = ".join(map(named.__getitem__, group)) for group in groups.values()),
-        "tie",
-        "unknown",
-    ]
-    present = np.unique(regions)
-    if heading is None:
-        heading = f"{'greatest' if of == 'accuracy' else 'least'} {Question(of, ties).noun}"
+    texts, present = [*map(" = ".join, groups.values()), "tie", "unknown"], np.unique(regions)
     legend_beside(ax, [keys[n] for n in present], [texts[n] for n in present], title=heading)
     ax.grid(False)
     label_axes(ax, grid)
@@ -113,25 +97,15 @@ def _equal(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return np.isclose(first, second, rtol=_EQUAL, atol=0, equal_nan=True)
 
 
-def _equal_rules(exact: dict[Rule, np.ndarray]) -> dict[Rule, list[Rule]]:
-    """The rules that are equal throughout, such as median and vote at odd L, under the first."""
-    groups: dict[Rule, list[Rule]] = {}
-    for rule, logs in exact.items():
-        first = next((other for other in groups if _equal(logs, exact[other]).all()), rule)
-        groups.setdefault(first, []).append(rule)
-    return groups
-
-
-def _regions(model: Model, exact: dict[Rule, np.ndarray]) -> np.ndarray:
+def _regions(series: list[Series]) -> np.ndarray:
     """The winner's number at each point. One past the last is a tie, and two past it unknown."""
-    logs = np.array([*exact.values()])
-    missing = np.isnan(logs)
+    missing = np.isnan([one.logs for one in series])
     # An error too small for its convolution is still known to lie under a ceiling.
-    ceilings = np.log([2 * resolution(rule, model) or 1 for rule in exact])
-    logs = np.where(missing, ceilings[:, None, None], logs)
+    ceilings = np.log([2 * one.resolution or 1 for one in series])
+    logs = np.where(missing, ceilings[:, None, None], [one.logs for one in series])
     leading = _equal(logs, logs.min(axis=0))
-    regions = np.where(leading.sum(axis=0) == 1, leading.argmax(axis=0), len(exact))
-    regions[(missing & ~leading).any(axis=0) | (missing.sum(axis=0) > 1)] = len(exact) + 1
+    regions = np.where(leading.sum(axis=0) == 1, leading.argmax(axis=0), len(series))
+    regions[(missing & ~leading).any(axis=0) | (missing.sum(axis=0) > 1)] = len(series) + 1
     return regions
 
 

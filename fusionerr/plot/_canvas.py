@@ -1,18 +1,26 @@
-"""What all plots share: the Axes, and the labels and ticks along it."""
+"""The Axes that a plot draws on: its ticks, its background, and the parts that stand beside it.
 
+matplotlib's `AxesDivider` shares out the subplot of an Axes among a plot's panels, its colour bar
+and its legend. To a layout engine they look like one Axes.
+"""
+
+import math
 from typing import Any
 
 import numpy as np
 from matplotlib import rcParams, rcParamsDefault
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
+from matplotlib.colors import to_rgb, to_rgba
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
+from mpl_toolkits.axes_grid1.axes_divider import AxesDivider
+from mpl_toolkits.axes_grid1.axes_size import Fixed, Scaled
 
 from fusionerr.exceptions import BadType, BadValue
-from fusionerr.plot._grid import Grid
-from fusionerr.plot._text import axis_name
 
-ERROR = "probability of error"
 LOG_TEN = np.log(10)
+#: What red, green and blue add to a colour's brightness.
+LUMA = np.array([0.299, 0.587, 0.114])
+_BESIDE = "fusionerr-beside"
 
 
 def is_stock(setting: Any) -> bool:
@@ -22,33 +30,47 @@ def is_stock(setting: Any) -> bool:
 
 def canvas(ax: Any, size: tuple[float, float] | None = None, projection: str | None = None) -> Any:
     """The user's Axes, or a new one. `size` suits 10-point type; a style's own size wins."""
-    if ax is not None:
-        if not isinstance(ax, Axes):
-            raise BadType(f"ax must be one matplotlib Axes, got {type(ax).__name__}")
-        if (ax.name == "3d") != (projection == "3d"):
-            wanted = "made with projection='3d'" if projection else "flat, not 3-D"
-            raise BadValue(f"ax must be {wanted} for this plot")
-        return ax
-    # Through pyplot, so that plt.show() and notebooks find the figure.
-    from matplotlib import pyplot
+    if ax is None:
+        # Through pyplot, so that plt.show() and notebooks find the figure.
+        from matplotlib import pyplot
 
-    zoom = max(1, rcParams["font.size"] / 10)
-    figure = pyplot.figure(
-        figsize=(zoom * size[0], zoom * size[1]) if size and is_stock("figure.figsize") else None,
+        zoom = max(1, rcParams["font.size"] / 10)
+        size = (zoom * size[0], zoom * size[1]) if size and is_stock("figure.figsize") else None
         # After any other layout, a call of tight_layout would warn.
-        layout=None if rcParams["figure.constrained_layout.use"] else "tight",
-    )
-    return figure.add_subplot(projection=projection)
+        layout = None if rcParams["figure.constrained_layout.use"] else "tight"
+        return pyplot.figure(figsize=size, layout=layout).add_subplot(projection=projection)
+    if not isinstance(ax, Axes):
+        raise BadType(f"ax must be one matplotlib Axes, got {type(ax).__name__}")
+    if (ax.name == "3d") != (projection == "3d"):
+        wanted = "made with projection='3d'" if projection else "flat, not 3-D"
+        raise BadValue(f"ax must be {wanted} for this plot")
+    return ax
 
 
-def label_axes(ax: Any, *grids: Grid) -> None:
-    """Name the parameters along each axis, and keep the ticks of L whole."""
-    for place, axis in enumerate((ax.xaxis, ax.yaxis)[: len(grids[0].axes)]):
-        along = [([*grid.axes][place], grid.model) for grid in grids]
-        axis.set_label_text(" or ".join(dict.fromkeys(axis_name(*pair) for pair in along)))
-        if axis.get_scale() == "linear":
-            whole = all(name == "L" for name, _ in along)
-            axis.set_major_locator(Ticks(steps=[1, 2, 5, 10], integer=whole))
+def erase(ax: Any, gid: str) -> None:
+    """Remove what an earlier call drew under this id, on the Axes or as another Axes."""
+    for artist in (*ax.get_children(), *ax.figure.axes):
+        if artist.get_gid() == gid:
+            artist.remove()
+
+
+def background(ax: Any) -> np.ndarray:
+    """The colour that shows behind what is drawn on the Axes."""
+    seen = np.ones(3)
+    for layer in (ax.figure.figure, ax.figure, ax):
+        *color, opacity = to_rgba(layer.get_facecolor())
+        seen += opacity * (color - seen)
+    return seen
+
+
+def ink(ax: Any) -> str:
+    """Black or white, whichever stands out."""
+    return "black" if background(ax) @ LUMA > 0.5 else "white"
+
+
+def pale(ax: Any, color: Any, strength: float) -> Any:
+    """The colour thinned with the background."""
+    return tuple(strength * np.array(to_rgb(color)) + (1 - strength) * background(ax))
 
 
 class Ticks(MaxNLocator):
@@ -65,3 +87,85 @@ class Ticks(MaxNLocator):
 def power_of_ten(exponent: float, _position: Any = None) -> str:
     """The label of a tick that stands for a logarithm."""
     return f"$10^{{{exponent:g}}}$"
+
+
+def against_votes(ax: Axes, xlabel: str, ylabel: str) -> None:
+    """Give x a logarithmic scale, with ticks at 1, 2, 5, 10 and so on."""
+    ax.set(xscale="log", xlabel=xlabel, ylabel=ylabel)
+    ax.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), minor_locator=NullLocator())
+    ax.xaxis.set_major_formatter("{x:,.10g}")
+
+
+def panels_and_bar(ax: Any, count: int, columns: int) -> tuple[list[Any], Any]:
+    """`count` panels with shared ticks, the first being `ax`, and an Axes for a colour bar."""
+    figure, rows, own = ax.figure, math.ceil(count / columns), f"fusionerr-panel-{id(ax)}"
+    erase(ax, own)
+    current, spec = figure.gca(), ax.get_subplotspec()
+    add = figure.add_subplot if spec else figure.add_axes
+    shared = {"sharex": ax, "sharey": ax, "facecolor": ax.get_facecolor(), "gid": own}
+    panels = [ax, *(add(spec or ax.get_position(), **shared) for _ in range(count - 1))]
+    figure.sca(current)
+
+    em = _em(ax, across=2 * columns + 6, down=3 * rows)
+    # After the panels come a gap, the bar and its labels. Over them stands a heading.
+    across = [*([Fixed(2.4 * em), Scaled(1)] * columns)[1:], Fixed(em), Fixed(em), Fixed(5.5 * em)]
+    divider = _divider(ax, across, [*([Fixed(3 * em), Scaled(1)] * rows)[1:], Fixed(2 * em)])
+    for place, panel in enumerate(panels):
+        row, column = divmod(place, columns)
+        panel.set_axes_locator(divider.new_locator(2 * column, 2 * (rows - 1 - row)))
+        panel.tick_params(labelleft=column == 0, labelbottom=place + columns >= count)
+        # One label stands under the middle of the last row.
+        middle = 0.5 + 0.55 * ((count - 1) % columns)
+        panel.xaxis.label.set(visible=place == (rows - 1) * columns, x=middle)
+        panel.yaxis.label.set(visible=column == 0)
+    # As an inset, the bar leaves the user free to change the layout engine.
+    bar = ax.inset_axes((1, 0, 0.05, 1), gid=own)
+    bar.set_axes_locator(divider.new_locator(2 * columns, 0, ny1=2 * rows - 1))
+    return panels, bar
+
+
+def legend_beside(ax: Any, keys: list[Any], labels: list[str], **options: Any) -> None:
+    """A legend to the right of the plot. Its type shrinks only if the plot would have no room."""
+    options |= {"loc": "center left", "bbox_to_anchor": (1, 0.5)}
+    legend = ax.legend(keys, labels, **options)
+    if (fit := min((0.4, 1.1) * _subplot_size(ax) / legend.get_window_extent().size)) < 1:
+        size = max(fit, 0.5) * legend.prop.get_size()
+        legend = ax.legend(keys, labels, fontsize=size, title_fontsize=size, **options)
+    legend.set_gid(_BESIDE)
+    # Layout engines leave no room for the labels of a 3-D plot, to its left and below it.
+    margin = Fixed(3 * _em(ax, across=6, down=3) if ax.name == "3d" else 0)
+    divider = _divider(ax, [margin, Scaled(1), _LegendWidth(ax)], [margin, Scaled(1)])
+    ax.set_axes_locator(divider.new_locator(1, 1))
+
+
+class _LegendWidth(Fixed):
+    """The width of our legend in inches, or 0 once the user has removed or replaced it."""
+
+    def __init__(self, ax: Any) -> None:
+        self.ax = ax
+
+    def get_size(self, renderer: Any) -> tuple[float, float]:
+        legend = self.ax.get_legend()
+        if legend is None or legend.get_gid() != _BESIDE:
+            return 0, 0
+        width = legend.get_window_extent(renderer).width / self.ax.figure.dpi
+        return 0, width + 1.5 * legend.prop.get_size() / 72
+
+
+def _divider(ax: Any, across: list[Any], up: list[Any]) -> Any:
+    divider = AxesDivider(ax)
+    divider.set_horizontal(across)
+    divider.set_vertical(up)
+    divider.set_aspect(False)
+    return divider
+
+
+def _subplot_size(ax: Any) -> Any:
+    """Its width and height in pixels."""
+    return ax.get_position(original=True).transformed(ax.figure.transSubfigure).size
+
+
+def _em(ax: Any, *, across: int, down: int) -> float:
+    """The height of the type in inches, or less where so many of it would fill the subplot."""
+    most = min(0.6 * _subplot_size(ax) / ax.figure.dpi / (across, down))
+    return float(min(ax.xaxis.label.get_size() / 72, most))

@@ -11,17 +11,13 @@ from fusionerr.arguments.ties import Ties
 from fusionerr.models.base import Model
 from fusionerr.models.given import on_class
 from fusionerr.plot._canvas import canvas
-from fusionerr.plot._colors import check_colors, paint
-from fusionerr.plot._grid import lay_out
-from fusionerr.plot._legend import caption
-from fusionerr.plot._series import Question, Simulated, chosen, evaluate
-from fusionerr.plot._text import Label, check_label
+from fusionerr.plot._colors import check_looks, paint
+from fusionerr.plot._series import Question, chosen, evaluate, lay_out
+from fusionerr.plot._text import Label, caption
 from fusionerr.rules.catalog import Rules
 from fusionerr.verbs.evaluate import Stated
 
-_POINTS = (181, 61)
-_MARKERS = 10
-_MOST_VALUES = 200
+_POINTS, _MARKERS, _MOST_VALUES = (181, 61), 10, 200
 # The logarithm of the largest error that a float rounds to 0.
 _UNDERFLOW = -1075 * np.log(2)
 
@@ -62,22 +58,23 @@ def curves(
     """
     model = on_class(model, given)
     rules = chosen(rules, model)
-    grids = lay_out(model, rules, ranges, dimensions=1, points=_POINTS, most=_MOST_VALUES)
-    check_label(label, len(grids) * len(rules))
-    check_colors(color, cmap, len(grids) if grids[0].listed else len(rules))
+    grids = lay_out(model, rules, ranges, axes=1, points=_POINTS, most=_MOST_VALUES)
+    check_looks(label, color, cmap, len(rules), grids)
     points = _MARKERS + 3 if "L" in grids[0].axes else _MARKERS
-    question = Question(of, ties)
-    series = evaluate(grids, rules, question, points, trials=trials, seed=seed, rare=rare)
-    (x,) = grids[0].mesh()
+    series = evaluate(grids, rules, Question(of, ties), points, trials=trials, seed=seed, rare=rare)
+    (x,) = grids[0].axes.values()
 
     ax = canvas(ax)
     log = log or ax.get_yscale() == "log"
-    lines = [ax.plot(x, _visible(np.exp(one.logs), log))[0] for one in series]
-    paint(ax, lines, series, color, cmap)
-    for turn, (line, one) in enumerate(zip(lines, series, strict=True)):
-        if one.points:
-            _draw_points(ax, one.points, line, log)
-        line.set_markevery([] if one.points else _staggered(line, turn / len(series)))
+    lines = {ax.plot(x, _visible(np.exp(one.logs), log))[0]: one for one in series}
+    paint(ax, lines, color, cmap)
+    for turn, (line, one) in enumerate(lines.items()):
+        line.set_markevery(_staggered(line, turn / len(series)) if one.points is None else [])
+        if one.points is not None:
+            at, error, *ends = one.points
+            look: Any = {"color": line.get_color(), "marker": line.get_marker(), "ls": "none"}
+            bars = abs(ends - error)
+            ax.errorbar(at, _visible(error, log), bars, **look, elinewidth=1, capsize=2)
     # A line of gaps alone tells matplotlib nothing of where it runs.
     ax.update_datalim([(x[0], 1), (x[-1], 1)], updatey=False)
     ax.autoscale_view()
@@ -85,7 +82,7 @@ def curves(
         _log_scale(ax)
     elif ax.get_autoscaley_on():
         _linear_scale(ax)
-    caption(ax, lines, series, label, floor=_UNDERFLOW if log else None)
+    caption(ax, lines, label, floor=_UNDERFLOW if log else None)
     return ax
 
 
@@ -127,18 +124,9 @@ def _staggered(line: Line2D, shift: float) -> list[int]:
     shown = np.isfinite(line.get_ydata())
     step = max(1, len(shown) // _MARKERS)
     # A point between two gaps has nothing but its marker.
-    alone = np.convolve(shown, [1, 2, 1])[1:-1] == 2
-    return sorted(
-        {*range(int(shift * step), len(shown), step), *np.flatnonzero(alone & shown).tolist()}
-    )
+    alone = np.flatnonzero(shown & (np.convolve(shown, [1, 2, 1])[1:-1] == 2))
+    return sorted({*range(int(shift * step), len(shown), step), *alone.tolist()})
 
 
 def _visible(error: np.ndarray, log: bool) -> np.ndarray:
     return np.where(error > 0, error, np.nan) if log else error
-
-
-def _draw_points(ax: Axes, points: Simulated, line: Line2D, log: bool) -> None:
-    bars = np.abs([points.error - points.low, points.high - points.error])
-    look: Any = {"color": line.get_color(), "marker": line.get_marker(), "ls": "none"}
-    (x,) = points.grid.mesh()
-    ax.errorbar(x, _visible(points.error, log), bars, **look, elinewidth=1, capsize=2)

@@ -16,17 +16,15 @@ from fusionerr.models.base import Model
 from fusionerr.models.mixture import Mixture
 from fusionerr.models.soft import NoiseModel
 from fusionerr.models.unequal_normal import UnequalNormal
-from fusionerr.plot._canvas import canvas
-from fusionerr.plot._colors import check_colors, ink, paint, pale
-from fusionerr.plot._grid import Grid, resolution
-from fusionerr.plot._layout import legend_beside
-from fusionerr.plot._series import Question, Series, chosen
+from fusionerr.plot._canvas import canvas, ink, legend_beside, pale
+from fusionerr.plot._colors import check_looks, paint
+from fusionerr.plot._series import Grid, Series, chosen
 from fusionerr.plot._text import names, set_title, title
 from fusionerr.rules.base import Rule
 from fusionerr.rules.catalog import Rules
 from fusionerr.rules.labels import Majority, Oracle, Single, Vote
 from fusionerr.rules.soft import Maximum, Minimum, Pool
-from fusionerr.verbs.engine import where_known
+from fusionerr.verbs.engine import resolution_of, where_known
 
 # Where the rule's name does not say what it decides by.
 _STATISTICS = {Minimum(): "midrange", Maximum(): "midrange", Oracle(): "greatest support"}
@@ -58,15 +56,14 @@ def densities(
     wanted = [rule for rule in chosen(rules, model) if rules is not None or isinstance(rule, Pool)]
     wanted = [*dict.fromkeys([Single(), *wanted])]
     _check(model, wanted)
-    check_colors(color, cmap, len(wanted))
+    check_looks(None, color, cmap, len(wanted))
     errors = [where_known("error", rule, model) for rule in wanted]
     cdfs = [_cdf(rule, model) for rule in wanted]
-    grid, question = Grid(model, {}, ()), Question("error", "split")
-    series = [Series(rule, grid, question, np.zeros(()), None) for rule in wanted]
+    series = [Series(rule, Grid(model, {})) for rule in wanted]
 
     ax = canvas(ax, (7.4, 4.2))
     lines = [ax.plot(t, np.maximum(np.gradient(cdf, t), 0))[0] for t, cdf in cdfs]
-    paint(ax, lines, series, color, cmap)
+    paint(ax, dict(zip(lines, series, strict=True)), color, cmap)
     texts = []
     for line, rule, name, error in zip(lines, wanted, names(series), errors, strict=True):
         t, density = line.get_data()
@@ -75,7 +72,7 @@ def densities(
         look = {"color": pale(ax, line.get_color(), 0.3), "zorder": 2 - np.nan_to_num(error) / 3}
         ax.fill_between(t[t <= 0.5], density[t <= 0.5], alpha=0.9, lw=0, **look)
         statistic = f" ({_STATISTICS[rule]})" if rule in _STATISTICS else ""
-        shown = f"under {resolution(rule, model):.0e}" if np.isnan(error) else f"{error:.3g}"
+        shown = f"under {resolution_of(rule, model):.0e}" if np.isnan(error) else f"{error:.3g}"
         texts.append(f"{name}{statistic}\nerror {shown}")
     # Dashed and on top, since a rule may gain nothing over one member.
     lines[0].set(linestyle="--", zorder=2.5)
@@ -85,18 +82,16 @@ def densities(
     low, middle, high = np.interp([0.15, 0.5, 0.85], cdf, t)
     low, high = min(2 * low - middle, 0.5), max(2 * high - middle, 0.5)
     ax.set_xlim(low - 0.02 * (high - low), high + 0.02 * (high - low))
-    ax.set_ylim(bottom=0)
-    ax.set(xlabel="support for the likelier class", ylabel="density")
+    ax.set(xlabel="support for the likelier class", ylabel="density", ylim=(0, None))
     legend_beside(ax, lines, texts, labelspacing=1)
     set_title(ax, title(series))
     return ax
 
 
-def _components(model: Model) -> list[tuple[Any, Model]]:
+def _components(model: Any) -> list[tuple[Any, Model]]:
     """A mixture's models with their weights, or any other model alone."""
-    return (
-        [*zip(model.weights, model.models, strict=True)] if type(model) is Mixture else [(1, model)]
-    )
+    is_mixture = type(model) is Mixture
+    return [*zip(model.weights, model.models, strict=True)] if is_mixture else [(1, model)]
 
 
 def _check(model: Model, rules: list[Rule]) -> None:
@@ -120,7 +115,7 @@ def _check(model: Model, rules: list[Rule]) -> None:
 
 def _cdf(rule: Rule, model: Model) -> tuple[np.ndarray, np.ndarray]:
     """Rising supports, with one half among them, and the probability of a fused one below each."""
-    floor = resolution(rule, model)
+    floor = resolution_of(rule, model)
 
     def below(t: np.ndarray) -> np.ndarray:
         total = np.zeros(len(t))

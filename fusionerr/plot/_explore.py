@@ -8,12 +8,13 @@ import html
 import json
 import math
 import os
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import lru_cache
 from importlib import resources
 from string import Template
 from typing import Any
+from xml.etree import ElementTree
 
 import numpy as np
 import sympy
@@ -31,8 +32,7 @@ from fusionerr.models.base import Model
 from fusionerr.models.given import on_class
 from fusionerr.models.parametric import parametric
 from fusionerr.plot._canvas import LOG_TEN
-from fusionerr.plot._grid import Grid, is_size, lay_out
-from fusionerr.plot._series import Question, Series, chosen, evaluate
+from fusionerr.plot._series import Grid, Question, Series, chosen, evaluate, is_size, lay_out
 from fusionerr.plot._text import SYMBOLS, axis_name, names, title
 from fusionerr.rules.base import Rule
 from fusionerr.rules.catalog import Rules
@@ -86,13 +86,7 @@ def explore(
     return page_of([on_class(model, given)], rules, Question(of, ties), log, ranges)
 
 
-def page_of(
-    models: Sequence[Model],
-    rules: Rules | None,
-    question: Question,
-    log: bool,
-    ranges: Mapping[str, Any],
-) -> Page:
+def page_of(models: list[Model], rules: Any, question: Question, log: bool, ranges: Any) -> Page:
     """One page for several models, among which the reader chooses."""
     plotly = require("plotly.offline", "an interactive page")
     require("ziamath", "an interactive page")
@@ -147,18 +141,17 @@ def _grid(model: Model, rules: list[Rule], ranges: Mapping[str, Any], most: int)
     """The finest grid on which the rules have at most `most` values together."""
     free = parametric(model).free
     if len(free) not in _SLOW_POINTS:
-        raise BadValue(
-            f"a page needs one to four parameters left out, got {', '.join(free) or 'none'}"
-        )
+        left_out = ", ".join(free) or "none"
+        raise BadValue(f"a page needs one to four parameters left out, got {left_out}")
     if len(rules) > _MOST_RULES:
         raise BadValue(f"a page takes at most {_MOST_RULES} rules, got {len(rules):,}")
     for count in _POINTS[len(free) > 1 :]:
         points = count, min(count, _SLOW_POINTS[len(free)])
-        (grid,) = lay_out(model, rules, ranges, dimensions=len(free), points=points, most=1)
+        (grid,) = lay_out(model, rules, ranges, axes=len(free), points=points, most=1)
         spans = (n for n in free if not is_size(grid.model, n) and np.size(ranges.get(n, ())) <= 2)
         axes = grid.axes | {name: _round_values(grid.axes[name]) for name in spans}
         if (size := len(rules) * math.prod(map(len, axes.values()))) <= most:
-            return replace(grid, axes=axes, listed=())
+            return grid._replace(axes=axes)
     raise BadValue(f"a page holds at most {most:,} values, got {size:,}; give shorter lists")
 
 
@@ -200,7 +193,14 @@ def _typeset(latex: str) -> str:
     import ziamath
 
     try:
-        return str(ziamath.Latex(latex.replace(r"\bmod", r"\;\bmod\;"), size=17).svg())
+        markup = ziamath.tex.tex2mml(latex.replace(r"\bmod", r"\;\bmod\;"))
+        return str(ziamath.Math(_unwrapped(ElementTree.fromstring(markup)), size=17).svg())
     except Exception:
         # A user's name for a symbol need not be valid LaTeX. The page then shows the text.
         return ""
+
+
+def _unwrapped(mathml: Any) -> Any:
+    """Without rows that hold a single element, since each level of rows doubles ziamath's work."""
+    mathml[:] = map(_unwrapped, mathml)
+    return mathml[0] if mathml.tag.endswith("mrow") and len(mathml) == 1 else mathml

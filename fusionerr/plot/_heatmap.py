@@ -9,12 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 from matplotlib.ticker import MaxNLocator
 
-from fusionerr.plot._canvas import LOG_TEN, canvas, label_axes, power_of_ten
-from fusionerr.plot._colors import ink, pale
-from fusionerr.plot._layout import panels_and_bar
-from fusionerr.plot._legend import note
+from fusionerr.plot._canvas import LOG_TEN, canvas, ink, pale, panels_and_bar, power_of_ten
 from fusionerr.plot._series import Series
-from fusionerr.plot._text import Label, names, set_title, title
+from fusionerr.plot._text import Label, label_axes, names, note, set_title, title
 
 # Below this many powers of ten under the largest value, more colours would tell nothing.
 _DECADES = 12
@@ -34,19 +31,15 @@ def heatmaps(series: list[Series], ax: Any, log: bool, label: Label, cmap: Any) 
         low = max(low, high - _DECADES) if low < high else high - 1
     else:
         low, high = 0, high or 1
-    scale = Normalize(low, high)
 
     ax = canvas(ax, (2 + 2.7 * columns + (columns == 1), 0.8 + 2.7 * rows))
     panels, bar_axes = panels_and_bar(ax, count, columns)
     colors = colormaps.get_cmap(cmap)
-    if zero.any():
-        colors = colors.with_extremes(under=pale(ax, ink(ax), 0.2))
+    colors = colors.with_extremes(under=pale(ax, ink(ax), 0.2)) if zero.any() else colors
+    look = {"cmap": colors, "norm": Normalize(low, high), "shading": "nearest", "rasterized": True}
     cells = np.where(zero, low - 1, np.maximum(shown, low))
-    meshes = []
     for place, (panel, name) in enumerate(zip(panels, names(series, label), strict=True)):
-        grid = series[place].grid
-        options = {"cmap": colors, "norm": scale, "shading": "nearest", "rasterized": True}
-        meshes.append(panel.pcolormesh(*grid.axes.values(), cells[place], **options))
+        panel.pcolormesh(*series[0].grid.axes.values(), cells[place], **look)
         panel.grid(False)
         note(panel, f"{question.noun} 0" if zero[place].all() else "")
         if count > 1:
@@ -62,7 +55,7 @@ def heatmaps(series: list[Series], ax: Any, log: bool, label: Label, cmap: Any) 
         middle.annotate(title(series), at, lift, "axes fraction", "offset fontsize", **style)
 
     extend = "min" if (shown < low).any() else "neither"
-    bar = ax.figure.colorbar(meshes[0], cax=bar_axes, extend=extend)
+    bar = ax.figure.colorbar(ax.collections[-1], cax=bar_axes, extend=extend)
     bar.outline.set_visible(False)
     bar.ax.grid(False)
     if log:

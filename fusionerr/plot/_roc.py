@@ -8,9 +8,8 @@ from matplotlib.axes import Axes
 from fusionerr.display.style import SERIES
 from fusionerr.exceptions import BadValue
 from fusionerr.models.base import Model
-from fusionerr.plot._canvas import canvas
-from fusionerr.plot._colors import ink
-from fusionerr.plot._text import SYMBOLS, plain, set_title
+from fusionerr.plot._canvas import canvas, ink
+from fusionerr.plot._text import facts, heading, set_title
 from fusionerr.rules.labels import KOutOfN
 from fusionerr.verbs.detection import log_rates
 from fusionerr.verbs.engine import checked
@@ -36,16 +35,15 @@ def roc(model: Model, *, ax: Axes | None = None, log: bool = False) -> Axes:
         raise BadValue(f"a ROC takes 1 to {_MOST_CURVES} models of up to {_MOST_MEMBERS:,} members")
     family = [model.at(index) for index in np.ndindex(model.shape)]
     listed = [name for name, value in model.parameters.items() if np.ndim(value)]
-    fixed = [
-        n for n, v in model.parameters.items() if n not in listed and v != model.defaults.get(n)
-    ]
 
     ax = canvas(ax)
     for one in family:
         color, marker, _ = SERIES[len(ax.lines) % len(SERIES)]
-        ks, label = np.arange(1, one.L + 1), _named(one, listed) or f"k out of {one.L}"
+        ks, label = np.arange(1, one.L + 1), ", ".join(facts(one, True, 6)[n] for n in listed)
         alarms, hits = np.exp(log_rates(one, ks, 0)), -np.expm1(log_rates(one, ks, 1))
-        ax.plot(alarms, hits, color=color, marker=marker, ms=3.5, label=label)
+        ax.plot(
+            alarms, hits, color=color, marker=marker, ms=3.5, label=label or f"k out of {one.L}"
+        )
         for k in ks if len(family) == 1 and one.L <= _MOST_NUMBERED else ():
             ax.annotate(k, (alarms[k - 1], hits[k - 1]), (4, -11), textcoords="offset points")
     members = [(error("single", m, given=0), accuracy("single", m, given=1)) for m in family]
@@ -55,11 +53,6 @@ def roc(model: Model, *, ax: Axes | None = None, log: bool = False) -> Axes:
     if log:
         ax.set_xlim(np.clip(ax.dataLim.minposx / 2, _LEAST_SHOWN, 0.01), 1.5)
         ax.set_xscale("log", nonpositive="mask")
-    set_title(ax, ": ".join(filter(None, [plain(model.title), _named(model, fixed)])))
+    set_title(ax, heading(model))
     ax.legend(loc="lower right")
     return ax
-
-
-def _named(model: Model, names: list[str]) -> str:
-    values = (f"{SYMBOLS.get(name, name)} = {float(model.parameters[name]):g}" for name in names)
-    return plain(", ".join(values), 80)

@@ -13,13 +13,20 @@ from fusionerr.arguments.ties import Ties
 from fusionerr.exceptions import BadValue
 from fusionerr.models.base import Model
 from fusionerr.models.given import on_class
-from fusionerr.plot._canvas import LOG_TEN, Ticks, canvas, is_stock, power_of_ten
-from fusionerr.plot._colors import background, check_colors, paint, pale
-from fusionerr.plot._grid import lay_out, spaced
+from fusionerr.plot._canvas import (
+    LOG_TEN,
+    Ticks,
+    background,
+    canvas,
+    erase,
+    is_stock,
+    pale,
+    power_of_ten,
+)
+from fusionerr.plot._colors import check_looks, paint
 from fusionerr.plot._heatmap import heatmaps
-from fusionerr.plot._legend import caption, drawn
-from fusionerr.plot._series import Question, Series, Simulated, chosen, evaluate
-from fusionerr.plot._text import Label, check_label
+from fusionerr.plot._series import Question, Series, chosen, evaluate, lay_out, spaced
+from fusionerr.plot._text import Label, caption, drawn
 from fusionerr.rules.catalog import Rules
 from fusionerr.rules.labels import Single
 from fusionerr.verbs.evaluate import Stated
@@ -69,9 +76,8 @@ def surface(
         raise BadValue("color needs kind='3d': a heatmap takes its colours from cmap")
     model = on_class(model, given)
     rules = chosen(rules, model)
-    grids = lay_out(model, rules, ranges, dimensions=2, points=_POINTS[kind], most=_MOST_VALUES)
-    check_label(label, len(grids) * len(rules))
-    check_colors(color, cmap, len(grids) if grids[0].listed else len(rules))
+    grids = lay_out(model, rules, ranges, axes=2, points=_POINTS[kind], most=_MOST_VALUES)
+    check_looks(label, color, cmap, len(rules), grids)
     series = evaluate(grids, rules, Question(of, ties), 4, trials=trials, seed=seed, rare=rare)
     if kind == "heatmap":
         return heatmaps(series, ax, log, label, cmap)
@@ -83,12 +89,12 @@ def surface(
         axes.view_init(*(13, 61) if len(series) > 1 else (20, 42))
     elif log != (axes.zaxis.get_major_formatter()(1) == power_of_ten(1)):
         raise BadValue(f"ax holds a surface with log={not log}; give this one the same")
-    lines = [_draw_rim(axes, one, log) for one in series]
-    paint(axes, lines, series, color, cmap)
-    for line, one in zip(lines, series, strict=True):
-        if one.points:
+    lines = {_draw_rim(axes, one, log): one for one in series}
+    paint(axes, lines, color, cmap)
+    for line, one in lines.items():
+        if one.points is not None:
             _draw_points(axes, one.points, line, log)
-    caption(axes, lines, series, label, floor=-np.inf if log else None)
+    caption(axes, lines, label, floor=-np.inf if log else None)
     _draw_sheets(axes, log)
     return axes
 
@@ -103,8 +109,7 @@ def _draw_sheets(ax: Any, log: bool) -> None:
 
     One member's sheet would cover those of the rules that beat it, so beside them it is a net.
     """
-    for earlier in [sheets for sheets in ax.collections if sheets.get_gid() == _SHEETS]:
-        earlier.remove()
+    erase(ax, _SHEETS)
     sheets = drawn(ax)
     has_rivals = any(series.rule != Single() for series in sheets.values())
     tiles, fills, edges, heights = [], [], [], []
@@ -149,14 +154,12 @@ def _draw_rim(ax: Any, series: Series, log: bool) -> Line2D:
     coordinates = *series.grid.mesh(), _height(series.logs, log)
     rim = (np.concatenate([v[-1, :], v[::-1, -1]]) for v in coordinates)
     size = 0.8 * rcParams["lines.markersize"]
-    (line,) = ax.plot(*rim, ms=size, markevery=[] if series.points else marked, zorder=3)
-    return line
+    return ax.plot(*rim, ms=size, markevery=marked if series.points is None else [], zorder=3)[0]
 
 
-def _draw_points(ax: Any, points: Simulated, line: Line2D, log: bool) -> None:
+def _draw_points(ax: Any, points: np.ndarray, line: Line2D, log: bool) -> None:
     with np.errstate(divide="ignore"):
-        error, low, high = (_height(np.log(values).ravel(), log) for values in points[1:])
-    x, y = (values.ravel() for values in points.grid.mesh())
+        x, y, error, low, high = *points[:2], *_height(np.log(points[2:]), log)
     color = line.get_color()
     ax.plot(x, y, error, color=color, marker=line.get_marker(), ls="none", zorder=4)
     for at_x, at_y, *ends in zip(x, y, low, high, strict=True):

@@ -1,39 +1,30 @@
 """The error against the votes that it costs."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.markers import MarkerStyle
-from matplotlib.ticker import LogLocator, NullLocator
 
+import fusionerr as fe
 from fusionerr.arguments.parameters import count
 from fusionerr.arguments.ties import Ties, check_ties
 from fusionerr.exceptions import BadType, BadValue
 from fusionerr.models.base import Model
-from fusionerr.plot._canvas import ERROR, canvas
-from fusionerr.plot._text import plain, set_title
+from fusionerr.plot._canvas import against_votes, canvas
+from fusionerr.plot._series import Question
+from fusionerr.plot._text import heading, set_title
 from fusionerr.rules.base import Rule
 from fusionerr.rules.labels import Vote
 from fusionerr.rules.stopping import FirstTo, FirstToLead, UntilConfident, UntilSettled
 from fusionerr.simulation.seeds import as_seed
 from fusionerr.special.stopping import MOST_VOTES
-from fusionerr.verbs.evaluate import error, expected_size
-from fusionerr.verbs.simulate import simulate
 
-if TYPE_CHECKING:
-    from fusionerr.analysis import Report
-
-_LEVELS = (0.8, 0.9, 0.95, 0.99, 0.999)
-_POINTS = 7
-
-#: A family of rules, the mean votes and the error at each point, and a note for the legend.
-Line = tuple[Sequence[Rule], list[tuple[float, float]], str]
+_LEVELS, _POINTS = (0.8, 0.9, 0.95, 0.99, 0.999), 7
 
 
 def tradeoff(
-    model_or_report: "Model | Report",
+    model_or_report: "Model | fe.Report",
     *,
     ax: Axes | None = None,
     log: bool = False,
@@ -55,24 +46,36 @@ def tradeoff(
     """
     check_ties(ties)
     options = {"ties": ties, "trials": count("trials", trials), "seed": as_seed(seed)}
-    if isinstance(model_or_report, Model):
-        title, height, lines = _of_model(model_or_report, options)
+    subject: Any = model_or_report
+    if isinstance(subject, Model):
+        if subject.floats().shape:
+            raise BadValue(f"a tradeoff needs one number for each parameter, got {subject}")
+        if (L := subject.L) > MOST_VOTES:
+            raise BadValue(f"L must be at most {MOST_VOTES:,} for a tradeoff, got {L:,}")
+        title, is_judged = heading(subject), True
+        lines = [_by_model(rules, subject, options) for rules in _families(L)]
+    elif isinstance(subject, fe.Report):
+        L, is_judged = subject._most, subject._analysis.ensemble.is_judged
+        title = f"{subject.items:,} items, with up to {L:,} votes each"
+        lines = [_replayed(rules, subject, L, is_judged) for rules in _families(L)]
     else:
-        title, height, lines = _of_report(model_or_report)
+        raise BadType(
+            f"a tradeoff takes a model such as fe.Voters(p=0.6, L=21), or a report of fe.analyze, "
+            f"got {subject!r}"
+        )
 
     ax = canvas(ax)
-    for rules, points, note in lines:
+    for rules, (sizes, heights, note) in zip(_families(L), lines, strict=True):
         color, marker, dashes = rules[0].look
-        style: Any = {"color": color, "marker": marker, "ls": dashes if points[1:] else "none"}
+        values = ", ".join(str(value) for rule in rules for value in vars(rule).values())
+        name = "vote" if rules == [Vote()] else type(rules[0]).__name__
+        label = f"{name}: {values}{note}" if values else name + note
         # A marker of strokes must be larger than a filled one to be seen as well.
-        style |= (
-            {"ms": 5.5, "mew": 0.4} if MarkerStyle(marker).is_filled() else {"ms": 10, "mew": 1.6}
-        )
-        ax.plot(*zip(*points, strict=True), label=_name(rules) + note, **style)
-    ax.set(xscale="log", xlabel="mean votes taken", ylabel=height)
-    ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-    ax.xaxis.set_minor_locator(NullLocator())
-    ax.xaxis.set_major_formatter("{x:,g}")
+        size, edge = (5.5, 0.4) if MarkerStyle(marker).is_filled() else (10, 1.6)
+        look: Any = {"color": color, "marker": marker, "ms": size, "mew": edge}
+        ax.plot(sizes, heights, ls=dashes if len(sizes) > 1 else "none", label=label, **look)
+    height = Question().label if is_judged else "disagreement with the vote of all"
+    against_votes(ax, "mean votes taken", height)
     if log and ax.dataLim.y1 > 0:
         ax.set_yscale("log", nonpositive="mask")
     set_title(ax, title)
@@ -80,9 +83,10 @@ def tradeoff(
     return ax
 
 
-def _families(L: int) -> list[Sequence[Rule]]:
-    """Each from a rule that stops at once to one that seldom does."""
+def _families(L: int) -> list[list[Rule]]:
+    """The vote, then each family from a rule that stops at once to one that seldom does."""
     return [
+        [Vote()],
         [FirstToLead(lead) for lead in _spread(min(2 * L**0.5, L))],
         [FirstTo(votes) for votes in _spread((L + 1) // 2)],
         [UntilConfident(level) for level in _LEVELS],
@@ -90,61 +94,33 @@ def _families(L: int) -> list[Sequence[Rule]]:
     ]
 
 
-def _name(rules: Sequence[Rule]) -> str:
-    values = ", ".join(str(value) for rule in rules for value in vars(rule).values())
-    name = "vote" if rules[0] == Vote() else type(rules[0]).__name__
-    return f"{name}: {values}" if values else name
-
-
 def _spread(most: float, points: int = _POINTS) -> list[int]:
     return np.unique(np.geomspace(1, most, points).round().astype(int)).tolist()
 
 
 def _sizes(L: int) -> list[int]:
-    """Odd ones, since an even vote only adds ties, and L."""
+    """The vote's sizes: odd ones, since an even vote only adds ties, and L."""
     return sorted({min(size | 1, L) for size in _spread(L, 2 * _POINTS)})
 
 
-def _of_model(model: Model, options: dict[str, Any]) -> tuple[str, str, list[Line]]:
-    if model.floats().shape:
-        raise BadValue(f"a tradeoff needs one number for each parameter, got {model}")
-    if model.L > MOST_VOTES:
-        raise BadValue(f"L must be at most {MOST_VOTES:,} for a tradeoff, got {model.L:,}")
-
-    def line(rules: Sequence[Rule], model: Model) -> Line:
-        try:
-            errors = [error(rule, model, ties=options["ties"]) for rule in rules]
-            sizes, note = [expected_size(rule, model) for rule in rules], ""
-        except ValueError:
-            estimates = simulate(rules, model, **options).values()
-            sizes, note = [each.size for each in estimates], " (simulated)"
-            errors = [each.error for each in estimates]
-        return rules, [*zip(np.ravel(sizes), np.ravel(errors), strict=True)], note
-
-    growing = model.replace(L=_sizes(model.L)) if "L" in model.parameters else model
-    lines = [line([Vote()], growing), *(line(rules, model) for rules in _families(model.L))]
-    facts = {n: v for n, v in model.parameters.items() if v != model.defaults.get(n)}
-    listed = ", ".join(f"{n} = {float(v):g}" for n, v in (facts | {"L": model.L}).items())
-    return plain(f"{model.title}: {listed}"), ERROR, lines
+def _by_model(rules: list[Rule], model: Model, options: dict[str, Any]) -> tuple[Any, Any, str]:
+    """A family's mean votes and errors, and a note for the legend."""
+    if rules == [Vote()] and "L" in model.parameters:
+        model = model.replace(L=_sizes(model.L))
+    try:
+        errors = [fe.error(rule, model, ties=options["ties"]) for rule in rules]
+        return np.ravel([fe.expected_size(rule, model) for rule in rules]), np.ravel(errors), ""
+    except BadValue:
+        found = fe.simulate(rules, model, **options).values()
+        sizes, errors = [each.size for each in found], [each.error for each in found]
+        return np.ravel(sizes), np.ravel(errors), " (simulated)"
 
 
-def _of_report(report: "Report") -> tuple[str, str, list[Line]]:
-    from fusionerr.analysis import Report
-
-    if not isinstance(report, Report):
-        raise BadType(
-            f"a tradeoff takes a model such as fe.Voters(p=0.6, L=21), or a report of fe.analyze, "
-            f"got {report!r}"
-        )
-    L, is_judged = report._most, report._analysis.ensemble.is_judged
-
-    def point(rule: Rule, L: int) -> tuple[float, float]:
-        replay = report.replay(rule, L=L)
-        if not is_judged:
-            return replay.size, replay.disagreement
-        return replay.size, report.curve(L).error if rule == Vote() else replay.error
-
-    lines: list[Line] = [([Vote()], [point(Vote(), n) for n in _sizes(L)], "")]
-    lines += [(rules, [point(rule, L) for rule in rules], "") for rules in _families(L)]
-    title = f"{report.items:,} items, with up to {L:,} votes each"
-    return title, ERROR if is_judged else "disagreement with the vote of all", lines
+def _replayed(rules: list[Rule], report: Any, L: int, is_judged: bool) -> tuple[Any, Any, str]:
+    """The same for a report. Without a truth, the disagreement takes the place of the error."""
+    sizes = _sizes(L) if rules == [Vote()] else [L]
+    replays = [report.replay(rule, L=size) for rule in rules for size in sizes]
+    heights = [replay.error if is_judged else replay.disagreement for replay in replays]
+    if is_judged and rules == [Vote()]:
+        heights = [report.curve(size).error for size in sizes]
+    return [replay.size for replay in replays], heights, ""

@@ -1,8 +1,7 @@
 """Figures as small files that hold the same bytes each time."""
 
 import io
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 import matplotlib.style
@@ -23,22 +22,18 @@ _METADATA: dict[str, dict[str, None]] = {
 }
 
 
-@contextmanager
-def house_style() -> Iterator[None]:
+def house_style() -> AbstractContextManager[None]:
     """Our settings on top of matplotlib's own, whatever the user's matplotlibrc says."""
-    with matplotlib.style.context(["default", _STYLE]):
-        yield
+    return matplotlib.style.context(["default", _STYLE])
 
 
-@contextmanager
-def user_style() -> Iterator[None]:
+def user_style() -> AbstractContextManager[None]:
     """The style that the user's matplotlibrc sets, or ours if it sets none."""
     own = matplotlib.rcParams.copy()
     with matplotlib.style.context("default"):
         # Asking for the backend would make matplotlib choose one.
         styled = any(own[key] != matplotlib.rcParams[key] for key in own if key != "backend")
-    with matplotlib.style.context([] if styled else _STYLE):
-        yield
+    return matplotlib.style.context([] if styled else _STYLE)
 
 
 def file_format(path: Path) -> str:
@@ -49,14 +44,18 @@ def file_format(path: Path) -> str:
     return suffix
 
 
-def save(figure: Figure, path: Path) -> None:
-    """Draw the figure in memory, then write it whole."""
-    kind = file_format(path)
+def rendered(figure: Figure, kind: str) -> bytes:
+    """The content of the figure's file."""
     drawn = io.BytesIO()
     # Without a salt, the names within an SVG would be random.
     with matplotlib.rc_context({"svg.hashsalt": "fusionerr"}):
         figure.savefig(drawn, format=kind, dpi=DPI, metadata=_METADATA[kind])
-    write_whole(path, _with_palette(drawn) if kind == "png" else drawn.getvalue())
+    return _with_palette(drawn) if kind == "png" else drawn.getvalue()
+
+
+def save(figure: Figure, path: Path) -> None:
+    """Draw the figure in memory, then write it whole."""
+    write_whole(path, rendered(figure, file_format(path)))
 
 
 def _with_palette(png: io.BytesIO) -> bytes:
