@@ -11,7 +11,7 @@ from fusionerr.analysis.reading.column import Column
 from fusionerr.analysis.reading.loading.files import load
 from fusionerr.analysis.reading.matching.numbers import number
 from fusionerr.analysis.reading.notes import Notes, quoted
-from fusionerr.analysis.reading.options import Options
+from fusionerr.analysis.reading.plan import Plan
 from fusionerr.analysis.reading.table import Table
 from fusionerr.combiners import FusionClassifier, RegressionCombiner
 from fusionerr.display.progress import track
@@ -106,7 +106,7 @@ def read_letters(path: Path) -> tuple[np.ndarray, np.ndarray]:
     A row holds a letter, in any column, and 16 whole numbers.
     """
     try:
-        return _features_and_letters(load(path, Options().is_name, Notes(), NAME))
+        return _features_and_letters(load(path, Plan().is_name, Notes(), NAME))
     except BadValue as fault:
         raise BadValue(f"{quoted(path.name)} is not the letter data: {fault}") from None
 

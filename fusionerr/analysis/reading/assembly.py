@@ -3,36 +3,24 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import compress
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fusionerr.analysis.ensemble import UNKNOWN, Account, Ensemble
 from fusionerr.analysis.reading import limits
-from fusionerr.analysis.reading.column import (
-    Column,
-    aliases_of,
-    recode,
-    spell_result,
-    without_unused,
-)
+from fusionerr.analysis.reading.column import Column, aliases_of, recode, spell, without_unused
+from fusionerr.analysis.reading.matching import extraction
 from fusionerr.analysis.reading.matching.equivalence import Matched, match_answers
-from fusionerr.analysis.reading.matching.extraction import (
-    extractor,
-    looks_like_completion,
-    truth_extractor,
-)
-from fusionerr.analysis.reading.matching.numbers import number
 from fusionerr.analysis.reading.members import PLACEHOLDER
 from fusionerr.analysis.reading.names import kept_members, key, named
 from fusionerr.analysis.reading.notes import TRUTH_OR_NONE, Notes, counted, listed, option, quoted
-from fusionerr.analysis.reading.options import Options
-from fusionerr.analysis.reading.plan import Context, Plan
-from fusionerr.analysis.reading.profiles import with_profiles
+from fusionerr.analysis.reading.plan import Plan
+from fusionerr.analysis.reading.profiles import read_profiles
 from fusionerr.analysis.reading.truths import with_printed_aliases
-from fusionerr.analysis.reading.votes import Votes, with_points
+from fusionerr.analysis.reading.votes import Votes
 from fusionerr.exceptions import BadValue, spelled
 from fusionerr.rules.coding import ABSTAIN
 
@@ -41,56 +29,48 @@ _SENTINEL = re.compile(r"(-1|-100|-9|-?9{2,4}|255)(\.0+)?")
 _SET = re.compile(r"\w[\w -]*+([#|;,] ?[^\W\d][\w -]*+)++")
 
 
-def assemble(
-    votes: Votes, plan: Plan, context: Context, source: str, is_text: bool, notes: Notes
-) -> Ensemble:
+def assemble(votes: Votes, plan: Plan, source: str) -> Ensemble:
     """Code the answers, and set aside the items that cannot be scored."""
-    options, pilot = plan.options, context.pilot
-    is_text |= bool(context.truths and context.truths.is_text)
-    if pilot:
-        # An array has its members in the pilot's order. Some that were named may be absent.
-        present = votes.member.texts
-        if votes.layout == "wide" and present == [*map(str, range(len(pilot.members)))]:
-            votes = replace(votes, member=Column(votes.member.codes, present := [*pilot.members]))
-        keep = tuple(name for name in pilot.keep if name in present) or plan.keep
-        unwanted = tuple(name for name in plan.unwanted if key(name) in map(key, present))
-        plan = replace(plan, keep=keep, unwanted=unwanted)
-        classes = votes.classes or ([*pilot.labels] if pilot.has_profiles else None)
-        votes = replace(votes, classes=classes, is_numeric=pilot.has_profiles)
-    votes = _chosen(votes, plan, notes)
+    notes = plan.notes
+    if plan.pilot:
+        _follow_pilot(votes, plan, plan.pilot)
+    votes = _chosen(votes, plan) if plan.kept or plan.unwanted else votes
     # Profiles without names for their classes have numbers.
     columns = {"item": votes.ids, "label": votes.answer}
     numeric = tuple(role for role, cells in columns.items() if getattr(cells, "is_numeric", True))
-    votes = with_profiles(votes, options, notes)
+    read_profiles(votes, plan)
     if votes.classes is None:
-        votes = _extracted(votes, options, notes)
-        votes = with_points(votes, notes) if is_text and not callable(options.normalize) else votes
-    matched, verdicts = _judged(votes, plan, pilot, notes)
-    notes.read += matched.read
-    notes.warnings += matched.warnings
+        _extract(votes, plan)
+        if (plan.is_text or (plan.truths and plan.truths.is_text)) and not callable(plan.normalize):
+            votes.read_decimal_commas(notes)
+    matched, verdicts = _judged(votes, plan)
+    notes.read += matched.notes.read
+    notes.warnings += matched.notes.warnings
 
     ids = np.arange(len(votes.sizes))
     if votes.ids is not None:
         ids = np.fromiter(map(str, votes.ids.texts), object, len(votes.ids.texts))[votes.ids.codes]
-    by_truth = context.is_judged and verdicts is None
-    voted = votes.sizes > 0
-    known = matched.truth != ABSTAIN if by_truth else voted
-    if not (voted & known).any():
+    by_truth, voted = plan.is_judged and verdicts is None, votes.sizes > 0
+    has_truth = (matched.truth != ABSTAIN) & by_truth
+    kept = voted & has_truth if by_truth else voted
+    if not kept.any():
         raise BadValue(f"no item with votes has a truth; give one with {TRUTH_OR_NONE}")
-    for lost, lack in ((~voted, "votes"), (voted & ~known, "a truth")):
+    for lost, lack in ((~voted, "votes"), (apart := voted & ~kept, "a truth")):
         if some := ids[lost].tolist():
             notes.dropped.append(f"{counted(len(some), 'item')} without {lack}: {listed(some, 3)}")
-    asked = np.flatnonzero(~(known & by_truth))
+    scores, supports = votes.measures.get("scores"), votes.measures.get("profiles")
+    asked = np.flatnonzero(~has_truth)
     whole = Ensemble(
         matched.votes,
         np.append(0, np.cumsum(votes.sizes)),
         votes.member.codes,
-        np.where(known & by_truth, matched.truth, UNKNOWN).astype(matched.truth.dtype),
+        np.where(has_truth, matched.truth, UNKNOWN).astype(matched.truth.dtype),
         matched.labels,
         tuple(votes.member.texts),
         ids,
         votes.named,
-        scores=_scores(votes, matched),
+        None if supports is None else supports.reshape(len(ids), -1, supports.shape[1]),
+        scores=None if scores is None else np.where(matched.votes == ABSTAIN, 0.0, scores),
         costs=votes.measures.get("costs"),
         verdicts=verdicts,
         spellings=tuple(map(str, votes.answer.texts)),
@@ -98,123 +78,91 @@ def assemble(
         numeric=numeric,
         unvoted={at: ids[asked[at]] for at in np.flatnonzero(~voted[asked]).tolist()},
     )
-    if (supports := votes.measures.get("profiles")) is not None:
-        whole = replace(whole, profiles=supports.reshape(len(ids), -1, supports.shape[1]))
-    keeps_labels = supports is not None or pilot is not None
-    keeps_labels |= by_truth and bool((voted & known).all())
-    ensemble = _only(whole, voted & known, keeps_labels, notes)
-    apart = voted & ~known
-    others = _only(whole, apart, supports is not None, Notes()) if apart.any() else None
-    _check_labels(ensemble, options, notes)
-    read = (_summary(ensemble, votes.layout), *notes.read)
-    read, dropped, warnings = (
-        tuple(dict.fromkeys(n)) for n in (read, notes.dropped, notes.warnings)
-    )
+    plan.has_profiles = supports is not None
+    keeps_labels = plan.has_profiles or bool(plan.pilot or (by_truth and kept.all()))
+    ensemble = _only(whole, kept, keeps_labels, notes)
+    others = _only(whole, apart, plan.has_profiles, Notes()) if apart.any() else None
+    _check_labels(ensemble, plan)
+    told = ([_summary(ensemble, votes.layout), *notes.read], notes.dropped, notes.warnings)
+    read, dropped, warnings = (tuple(dict.fromkeys(each)) for each in told)
     account = Account(source, votes.layout, read, dropped, warnings, int(apart.sum()))
-    plan = replace(
-        plan,
-        options=replace(options, arrays={}),
-        keep=tuple(votes.member.texts) if plan.keep else (),
-        labels=ensemble.labels,
-        apart=matched.apart,
-        has_profiles=supports is not None,
-    )
+    # The ensemble keeps the plan, with what new items need and without this input's data.
+    plan.labels, plan.apart = ensemble.labels, matched.apart
+    plan.kept = votes.member.texts if plan.kept else []
+    plan.arrays, plan.truths, plan.pilot = {}, None, None
     return replace(ensemble, account=account, without_truth=others, plan=plan)
 
 
-def _chosen(votes: Votes, plan: Plan, notes: Notes) -> Votes:
+def _follow_pilot(votes: Votes, plan: Plan, pilot: Plan) -> None:
+    """An array has its members in the pilot's order. Some that were named may be absent."""
+    if votes.is_array and len(votes.member.texts) == len(pilot.members):
+        votes.member = Column(votes.member.codes, pilot.members)
+    plan.kept = [name for name in pilot.kept if name in votes.member.texts] or plan.kept
+    plan.unwanted = [name for name in plan.unwanted if key(name) in map(key, votes.member.texts)]
+    votes.classes = votes.classes or ([*pilot.labels] if pilot.has_profiles else None)
+    votes.is_numeric = pilot.has_profiles
+
+
+def _chosen(votes: Votes, plan: Plan) -> Votes:
     """The votes of the members that are kept and not ignored."""
-    if not (plan.keep or plan.unwanted):
-        return votes
     members = votes.member.texts
-    keep = {*kept_members(members, plan.keep)} or {*members}
+    keep = {*kept_members(members, plan.kept)} or {*members}
     # Repeated samples have no names, so a name to ignore is a field that this file lacks.
     keep -= {named(members, n, "ignore") for n in plan.unwanted if votes.named or n.isdecimal()}
     if not keep:
         raise BadValue("ignore leaves no members")
     if left := [name for name in members if name not in keep]:
-        notes.dropped.append(f"{counted(len(left), 'member')} left out: {listed(left)}")
+        plan.notes.dropped.append(f"{counted(len(left), 'member')} left out: {listed(left)}")
     is_kept, places = votes.member.among(keep), np.cumsum([name in keep for name in members]) - 1
-    return votes.take(
-        is_kept,
-        sizes=np.bincount(votes.item[is_kept], minlength=len(votes.sizes)),
-        member=Column(
-            recode(votes.member.codes[is_kept], places), [n for n in members if n in keep]
-        ),
-    )
+    member = Column(recode(votes.member.codes[is_kept], places), [n for n in members if n in keep])
+    sizes = np.bincount(votes.item[is_kept], minlength=len(votes.sizes))
+    return votes.take(is_kept, sizes=sizes, member=member)
 
 
-def _extracted(votes: Votes, options: Options, notes: Notes) -> Votes:
-    """The votes and the truths with their answers taken out, and with every blank emptied."""
-    numbers = {number(str(text)) for text in options.missing} - {None} if options.normalize else ()
-
-    def through(function: Any, column: Column) -> Column:
-        used = {*column.used}
-
-        def answer(text: Any) -> Any:
-            if text in options.blanks or (numbers and number(str(text)) in numbers):
-                return ""
-            return spell_result(function(str(text))) if function else text
-
-        def each(text: Any) -> Any:
-            found = [*dict.fromkeys(map(answer, aliases_of(text)))] if text in used else [""]
-            return tuple(found) if len(found) > 1 else found[0]
-
-        return column.map(each) if function or options.missing else column
-
-    how, truth = options.extract, with_printed_aliases(votes.truth, votes.answer)
-    answer = through(how is not None and extractor(how), votes.answer)
-    stated = through(how is not None and truth_extractor(how), truth)
+def _extract(votes: Votes, plan: Plan) -> None:
+    """Take the answers out of the votes and the truths."""
+    how, notes, answer = plan.extract, plan.notes, votes.answer
+    truth = votes.truth = with_printed_aliases(votes.truth, answer)
     if how is not None:
+        of_vote, of_truth = extraction.extractor(how), extraction.truth_extractor(how)
+        votes.answer = answer.map_aliases(lambda text: spell(of_vote(str(text))))
+        votes.truth = truth.map_aliases(lambda text: spell(of_truth(str(text))))
         way = "a function" if callable(how) else quoted(getattr(how, "pattern", how))
-        lost = int(np.count_nonzero(~votes.answer.among(options.blanks))) - answer.filled
+        lost = answer.filled - votes.answer.filled
         unmatched = f", with no match in {counted(lost, 'vote')}" * bool(lost)
         notes.read.append(f"answers extracted by {way}{unmatched}")
-        if lost > answer.filled:
-            notes.warnings.append(
-                f"{option('extract')} finds no answer in most votes, which are blank"
-            )
-        if changed := len({*truth.used} - {*stated.used} - options.missing):
+        if lost > votes.answer.filled:
+            notes.warnings.append(f"{option('extract')} finds no answer in most votes")
+        if changed := len({*truth.used} - {*votes.truth.used}):
             notes.read.append(f"{counted(changed, 'truth')} extracted likewise")
     else:
         some = [*map(str, answer.used[:200])]
-        if 2 * len(long := [*filter(looks_like_completion, some)]) > len(some):
+        if 2 * len(long := [*filter(extraction.looks_like_completion, some)]) > len(some):
             notes.warnings.append(
                 f"the answers look like completions, such as {quoted(long[0])}; "
                 f"{option('extract')} takes the answer out: boxed, number, choice or a regex"
             )
-    texts = (str(alias) for text in answer.used + stated.used for alias in aliases_of(text))
+    texts = (
+        str(each) for text in votes.answer.used + votes.truth.used for each in aliases_of(text)
+    )
     longest = max(texts, key=len, default="")
     limits.LABEL.check(len(longest), f"the label {quoted(longest)}")
-    return replace(votes, answer=answer, truth=stated)
 
 
-def _judged(
-    votes: Votes, plan: Plan, pilot: Plan | None, notes: Notes
-) -> tuple[Matched, NDArray[np.bool_] | None]:
+def _judged(votes: Votes, plan: Plan) -> tuple[Matched, NDArray[np.bool_] | None]:
     """The coded answers, and the verdicts if those judge them. Only full credit is right."""
-
-    def match(truth: Column) -> Matched:
-        return match_answers(
-            votes.answer,
-            votes.sizes,
-            truth,
-            plan.options.normalize if votes.classes is None else False,
-            missing=plan.options.missing if votes.classes is None else (),
-            apart=pilot.apart if pilot else (),
-            labels=votes.classes or (pilot.labels if pilot else ()),
-        )
-
+    notes, known = plan.notes, plan.pilot or Plan()
+    normalize, missing = (False, frozenset()) if votes.classes else (plan.normalize, plan.missing)
+    fixed = {"missing": missing, "apart": known.apart, "labels": votes.classes or known.labels}
+    match = partial(match_answers, votes.answer, votes.sizes, normalize=normalize, **fixed)
     matched = match(votes.truth)
     if (credit := votes.measures.get("correct")) is None:
         return matched, None
     is_blank = matched.votes == ABSTAIN
-    if partial := ((credit > 0) & (credit < 1)).sum():
-        notes.warnings.append(f"partial credit counts as wrong, on {counted(partial, 'vote')}")
-    if empty := (is_blank & (credit == 1)).sum():
-        notes.warnings.append(
-            f"a blank is never right, whatever the verdicts on {counted(empty, 'vote')} say"
-        )
+    if some := ((credit > 0) & (credit < 1)).sum():
+        notes.warnings.append(f"partial credit counts as wrong, on {counted(some, 'vote')}")
+    if some := (is_blank & (credit == 1)).sum():
+        notes.warnings.append(f"{counted(some, 'blank vote')} judged right, but counted as wrong")
     verdicts = (credit == 1) & ~is_blank
     if not votes.truth.used:
         return matched, verdicts
@@ -229,11 +177,6 @@ def _judged(
     return match(Column.blank(len(votes.truth))) if has_lists else matched, verdicts
 
 
-def _scores(votes: Votes, matched: Matched) -> NDArray[np.float64] | None:
-    scores = votes.measures.get("scores")
-    return None if scores is None else np.where(matched.votes == ABSTAIN, 0.0, scores)
-
-
 def _only(whole: Ensemble, kept: NDArray[np.bool_], keeps_labels: bool, notes: Notes) -> Ensemble:
     """Some of the items, with only the members and the labels that they have."""
     part = whole if kept.all() else whole.part(np.flatnonzero(kept))
@@ -243,19 +186,18 @@ def _only(whole: Ensemble, kept: NDArray[np.bool_], keeps_labels: bool, notes: N
     if part.sizes.min() < len(part.members):
         is_active = np.bincount(part.casters, minlength=len(part.members)) > 0
         if idle := [*compress(part.members, ~is_active)]:
-            notes.dropped.append(
-                f"{counted(len(idle), 'member')} with no vote on the items kept: {listed(idle, 3)}"
-            )
+            who = counted(len(idle), "member")
+            notes.dropped.append(f"{who} with no vote on the items kept: {listed(idle, 3)}")
         members = tuple(compress(part.members, is_active))
         part = replace(part, members=members, voters=recode(part.casters, np.cumsum(is_active) - 1))
     return replace(part, voters=None) if part.sizes.min() == len(part.members) else part
 
 
-def _check_labels(ensemble: Ensemble, options: Options, notes: Notes) -> None:
+def _check_labels(ensemble: Ensemble, plan: Plan) -> None:
     """Refuse labels whose meaning is in doubt, and warn of those that look wrong."""
     labels, stated = ensemble.labels, np.bincount(ensemble.truth[ensemble.truth >= 0])
     true = {labels[code] for code in np.flatnonzero(stated)}
-    refuses = bool(options.normalize) and not callable(options.normalize)
+    notes, refuses = plan.notes, bool(plan.normalize) and not callable(plan.normalize)
     exact = f"; {spelled('normalize=False')} reads the labels as they are"
     for doubt, matters in _placeholders(ensemble, true) if ensemble.profiles is None else ():
         if matters and refuses:
@@ -272,7 +214,7 @@ def _check_labels(ensemble: Ensemble, options: Options, notes: Notes) -> None:
                 f"if they are, sort them, or give normalize a function that does{exact}"
             )
     broken = [label for label in labels if "\n" in label]
-    if broken and not any(map(looks_like_completion, broken[:20])):
+    if broken and not any(map(extraction.looks_like_completion, broken[:20])):
         notes.warnings.append(
             f"{counted(len(broken), 'label')} with a line break, such as {quoted(broken[0])}; "
             "a stray quote can join rows in this way"

@@ -87,7 +87,12 @@ class Column:
     def map(self, function: Callable[[Any], Any]) -> "Column":
         """The column of what the function returns for each text."""
         codes, texts = coded(map(function, self.texts))
-        return Column(recode(self.codes, codes), texts)
+        return Column(recode(self.codes, codes), texts, self.is_numeric)
+
+    def map_aliases(self, function: Callable[[Any], Any]) -> "Column":
+        """The same for truths, where the function is given each alias of each that is in use."""
+        used = {*self.used}
+        return self.map(lambda t: as_truth(map(function, aliases_of(t))) if t in used else "")
 
     def among(self, texts: Collection[Any]) -> NDArray[np.bool_]:
         """Whether each cell holds one of these texts."""
@@ -185,6 +190,12 @@ def combine(columns: Sequence[Column], join: Callable[[list[str]], Any] = " | ".
 
 def aliases_of(truth: Any) -> tuple[Any, ...]:
     return truth if isinstance(truth, tuple) else (truth,)
+
+
+def as_truth(aliases: Iterable[Any]) -> Any:
+    """The tuple of the distinct aliases that are not blank, or the only one, or ""."""
+    texts = [text for text in dict.fromkeys(aliases) if text != ""]
+    return tuple(texts) if len(texts) > 1 else texts[0] if texts else ""
 
 
 def is_sequence(value: Any) -> bool:

@@ -1,20 +1,26 @@
-"""Several files as one table of votes. Each is a member, a run of one model, or a batch."""
+"""Joining rows by their ids: those of a long table, and those of several files.
+
+Each of several files is a member, a run of one model, or a batch.
+"""
 
 import os
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from itertools import chain, zip_longest
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from fusionerr.analysis.reading.column import Column, concatenate
+from fusionerr.analysis.reading.column import Column, combine, concatenate
+from fusionerr.analysis.reading.matching.spelling import auto_key
 from fusionerr.analysis.reading.notes import Notes, counted, listed, option, quoted
 from fusionerr.analysis.reading.plan import Plan
-from fusionerr.analysis.reading.votes import Votes, with_points
-from fusionerr.exceptions import BadValue
+from fusionerr.analysis.reading.truths import one_for_each
+from fusionerr.analysis.reading.votes import Votes, positions
+from fusionerr.exceptions import BadValue, spelled
 
 # What tells one run of a model from another: a seed's number, or the time.
 _RUN = re.compile(
@@ -24,13 +30,70 @@ _RUN = re.compile(
 _TASK = re.compile(r"samples_(.+)_\d{4}-\d\d-\d\dT.+|\d{4}-\d\d-\d\dT[^_]+_(.+)_\w{22}\..+")
 
 
+def grouped(votes: Votes, plan: Plan) -> Votes:
+    """Rows that share an id as one item, sorted so that the order of the rows does not matter."""
+    ids = (votes.ids or Column.of(np.arange(len(votes.sizes)))).sorted()
+    truth = one_for_each(ids, votes.truth, votes.place)
+    items, member = ids.codes[votes.item], votes.member.sorted().map(str)
+    if votes.named and plan.normalize:
+        _check_spellings(member, items)
+    keys = items.astype(np.int64) * len(member.texts) + member.codes * votes.named
+    order = np.argsort(keys, kind="stable")
+    again = np.flatnonzero(np.diff(keys[order]) == 0) if votes.named else order[:0]
+    parts = (votes.answer.codes, *votes.measures.values())
+    differ = np.any([part[order[again]] != part[order[again + 1]] for part in parts], axis=0)
+    for clash in again[differ][:1]:
+        pair = order[clash : clash + 2]
+        said = [f"{quoted(votes.answer.at(v))} ({votes.place(votes.item[v])})" for v in pair]
+        raise BadValue(
+            f"member {quoted(member.at(pair[0]))} votes twice on item "
+            f"{quoted(ids.texts[items[pair[0]]])}: {' and '.join(said)}; for repeated "
+            f"samples, leave the members' column out with {option('ignore')}"
+        )
+    if len(again):
+        plan.notes.dropped.append(f"{counted(len(again), 'row')} that repeated a member's vote")
+    order = np.delete(order, again + 1)
+    sizes = np.bincount(items[order], minlength=len(ids.texts))
+    votes = votes.take(order, sizes=sizes, truth=truth)
+    votes.ids = votes.ids and replace(ids, codes=np.arange(len(sizes)))
+    votes.member = member[order] if votes.named else positions(sizes)
+    votes.place = lambda item: f"item {quoted(ids.texts[item])}"
+    return votes
+
+
+def _check_spellings(member: Column, items: Any) -> None:
+    """Refuse two members who are spelled alike and never meet, since they may be one."""
+    seen: dict[Hashable, int] = {}
+    for code, name in enumerate(member.texts):
+        if (other := seen.setdefault(auto_key(name), code)) == code or name[:1].isdecimal():
+            continue
+        if not np.isin(items[member.codes == code], items[member.codes == other]).any():
+            raise BadValue(
+                f"the members {listed([member.texts[other], name])} may be one; spell them alike, "
+                f"or keep them apart with {spelled('normalize=False')}"
+            )
+
+
+def check_ids(votes: Votes, notes: Notes) -> None:
+    """Where each row is an item, refuse an id with two truths, and warn of repeats and gaps."""
+    if (ids := votes.ids) is None or len(ids.used) == len(ids):
+        return
+    unnamed = ids.among({""})
+    one_for_each(ids, votes.truth.where(~unnamed), votes.place)
+    if repeated := [t for t, n in zip(ids.texts, ids.counts, strict=True) if n > 1 and t != ""]:
+        some = f"{counted(len(repeated), 'id')} on more than one row ({listed(repeated, 3)})"
+        notes.warnings.append(f"{some}; each row counts as an item")
+    if unnamed.any():
+        first = votes.place(int(unnamed.argmax()))
+        notes.warnings.append(f"{counted(unnamed.sum(), 'item')} without an id, first on {first}")
+
+
 class Part(NamedTuple):
-    """One of the files. `contents` tells its items apart where their truths may not."""
+    """One of several files. `contents` tells its items apart where their truths may not."""
 
     path: Path
     votes: Votes
     plan: Plan
-    is_text: bool
     contents: Column | None
 
 
@@ -48,34 +111,22 @@ def member_names(paths: Sequence[Path]) -> list[str]:
     return stems if in_one_folder and len({*stems}) == len(stems) else within
 
 
-def joined(parts: list[Part], by_task: bool, notes: Notes) -> Votes:
-    """The files' rows, one after another. `by_task` keeps the items of different tasks apart."""
-    options = parts[0].plan.options
-    files = names = member_names([part.path for part in parts])
-    if any(getattr(part.votes.answer, "ndim", 1) > 1 for part in parts):
+def joined(parts: list[Part], files: list[str], plan: Plan) -> Votes:
+    """The rows of the files, which have these names, one after another."""
+    votes, notes, names = [part.votes for part in parts], plan.notes, files
+    if any(getattr(each.answer, "ndim", 1) > 1 for each in votes):
         raise BadValue("files of profiles cannot be joined; stack them, and save one .npz")
-    # Each file has a decimal mark of its own.
-    votes = [with_points(part.votes, notes) if part.is_text else part.votes for part in parts]
-    if by_order := [name for name, each in zip(files, votes, strict=True) if each.ids is None]:
-        if len(by_order) < len(parts) or len({len(each.sizes) for each in votes}) > 1:
-            raise BadValue(
-                f"{listed(by_order)} cannot be joined by id or row by row, since the files differ "
-                f"in their ids or lengths; name the ids with {option('item')}"
-            )
-        notes.warnings.append("the files have no ids, so their rows were matched by order")
-    ids = [each.ids or Column.of(np.arange(len(each.sizes))) for each in votes]
-    for name, own in zip(files, ids, strict=True):
-        if own.filled < len(own):
-            raise BadValue(f"a row of {quoted(name)} has no id, so it cannot be joined")
-    tasks = _tasks(parts, ids) if by_task else []
+    ids = _ids(votes, files, notes)
+    tasks = [] if plan.truths else _tasks(parts, ids)
     if len({*tasks}) > 1:
         # Every task numbers its items from the start, and a model's logs share a folder.
-        ids = [own.map(str).map(f"{task} ".__add__) for own, task in zip(ids, tasks, strict=True)]
+        pairs = zip(tasks, ids, strict=True)
+        ids = [combine([Column(own.codes * 0, [task]), own], " ".join) for task, own in pairs]
         names = [part.path.absolute().parent.name for part in parts]
         notes.read.append(f"the items of {len({*tasks})} tasks, side by side")
     # Inspect's input changes with the prompt, so it does not show that the questions differ.
     contents = [part.contents for part in parts if part.contents and part.plan.tool != "Inspect"]
-    if not tasks and len(contents) == len(parts) and "item" not in options.roles:
+    if not tasks and len(contents) == len(parts) and "item" not in plan.named:
         _check_contents(files, ids, contents)
     authors = [part.plan.author for part in parts]
     are_runs = len({*authors} if all(authors) else {_RUN.sub("", name) for name in names}) == 1
@@ -90,8 +141,8 @@ def joined(parts: list[Part], by_task: bool, notes: Notes) -> Votes:
         named &= bool(has_members or (is_lone and not are_runs))
         has_any |= has_members
         members.append(each.member if has_members else Column(each.member.codes * 0, [name]))
-    kind = "members" if named else "repeated samples"
-    notes.read.append(f"{counted(len(parts), 'file')} joined as {kind}")
+    joined_as = "members" if named else "repeated samples"
+    notes.read.append(f"{counted(len(parts), 'file')} joined as {joined_as}")
     files_on = Counter(chain.from_iterable(own.used for own in ids))
     if not has_any and (lacking := sum(count < len({*names}) for count in files_on.values())):
         notes.warnings.append(f"{counted(lacking, 'item')} with no vote in some of the files")
@@ -104,17 +155,30 @@ def joined(parts: list[Part], by_task: bool, notes: Notes) -> Votes:
     return Votes(
         "files",
         np.concatenate([each.sizes for each in votes]),
-        concatenate(ids),
-        concatenate(
-            [each.truth.as_whole_numbers() if options.normalize else each.truth for each in votes]
-        ),
         lambda row: f"in {quoted(files[ends.searchsorted(row, side='right')])}",
         concatenate(members),
         concatenate([Column.of(each.answer) for each in votes]),
-        {role: np.concatenate([each.measures[role] for each in votes]) for role in shared},
         named,
+        {role: np.concatenate([each.measures[role] for each in votes]) for role in shared},
         all(each.is_numeric for each in votes),
+        concatenate(ids),
+        concatenate([v.truth.as_whole_numbers() if plan.normalize else v.truth for v in votes]),
     )
+
+
+def _ids(votes: list[Votes], files: list[str], notes: Notes) -> list[Column]:
+    """Each file's ids, or where no file has any, the numbers of its rows."""
+    if by_order := [name for name, each in zip(files, votes, strict=True) if each.ids is None]:
+        if len(by_order) < len(files) or len({len(each.sizes) for each in votes}) > 1:
+            raise BadValue(
+                f"{listed(by_order)} cannot be joined by id or row by row, since the files differ "
+                f"in their ids or lengths; name the ids with {option('item')}"
+            )
+        notes.warnings.append("the files have no ids, so their rows were matched by order")
+    for name, each in zip(files, votes, strict=True):
+        if each.ids and each.ids.filled < len(each.ids):
+            raise BadValue(f"a row of {quoted(name)} has no id, so it cannot be joined")
+    return [each.ids or Column.of(np.arange(len(each.sizes))) for each in votes]
 
 
 def _check_contents(files: list[str], ids: list[Column], contents: list[Column]) -> None:
@@ -131,14 +195,14 @@ def _check_contents(files: list[str], ids: list[Column], contents: list[Column])
 
 def _tasks(parts: list[Part], ids: list[Column]) -> list[str]:
     """Each log's task. Tasks with the same items differ only in their prompts, and are one."""
-    found = [match for part in parts if (match := _TASK.fullmatch(part.path.name))]
+    found = [match[1] or match[2] for part in parts if (match := _TASK.fullmatch(part.path.name))]
     if len(found) < len(parts):
         return []
     tasks: dict[str, str] = {}
     by_items: dict[object, str] = {}
-    for part, own, match in zip(parts, ids, found, strict=True):
-        task, marks = match[1] or match[2], [c for c in (part.votes.truth, part.contents) if c]
+    for part, own, task in zip(parts, ids, found, strict=True):
+        marks = [column for column in (part.votes.truth, part.contents) if column]
         items = frozenset(zip(own.tolist(), *(mark.tolist() for mark in marks), strict=True))
         is_marked = any(mark.used for mark in marks)
         tasks.setdefault(task, by_items.setdefault(items if is_marked else task, task))
-    return [tasks[match[1] or match[2]] for match in found]
+    return [tasks[task] for task in found]

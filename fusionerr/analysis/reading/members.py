@@ -1,13 +1,14 @@
 """Which columns of a wide table are members, and which hold ids, dates or remarks.
 
-A name decides where it can. Otherwise a column's answers are compared with the truths, and a
-column that could be either is refused.
+A name decides where it can. Otherwise a column's answers are compared with the truths and with
+the other columns' by Cohen's kappa, and a column that could be either is refused.
 """
 
 import math
 import re
 from collections import Counter
-from collections.abc import Hashable, Set
+from collections.abc import Hashable, Sequence, Set
+from dataclasses import replace
 from functools import cache, partial
 from itertools import chain
 from typing import Any
@@ -30,8 +31,10 @@ from fusionerr.analysis.reading.names import (
     key,
 )
 from fusionerr.analysis.reading.notes import Notes, listed, option, quoted
-from fusionerr.analysis.reading.options import Options
+from fusionerr.analysis.reading.plan import Plan
 from fusionerr.analysis.reading.profiles import are_probabilities
+from fusionerr.analysis.reading.table import Table
+from fusionerr.analysis.reading.truths import truth_column
 from fusionerr.exceptions import BadValue
 
 PLACEHOLDER = re.compile(
@@ -41,78 +44,67 @@ PLACEHOLDER = re.compile(
 _LAST_WORD = re.compile(r"(?:(?<=[\W_])[A-Za-z]+|(?<=[a-z])[A-Z][A-Za-z]*)$")
 _FLAG_OR_COUNT = re.compile(r"(?i)(is|has|n|num)_[a-z]")
 _CONFIDENCE = re.compile(r"(?i)conf|prob|score|agree|weight|time|sec|entropy|margin")
+# A column with such a name is a member even if it only guesses.
+_MODEL = re.compile(
+    r"(?i)dummy|random|guess|chance|coin|baseline|majority|constant|always|weak|nois[ey]|spam"
+    r"|model|pred|clf|classifier|member|vote|judge|rater|annotator|worker|expert"
+    r"|tree|stump|forest|boost|bayes|logi[st]|linear|gpt|llama"
+    r"|(?<![a-z])(sv[mc]|[kcr]?nn|g?nb|[lq]da|lr|rf|dt|mlp|xgb|net)(?![a-z])"
+)
 _DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{4}")
 # A column is judged by about this many of its rows, and of its distinct texts.
 _SAMPLE = 1000
-_DOUBTS = {
+_WARNINGS = {
     "recoded": "columns left out, which may be members that name the classes in another way",
     "unmatched": "columns that count as members but agree with the others only by accident",
     "truth": "columns that count as members but are named like a truth",
 }
 
 
-def choose_members(
-    columns: dict[str, Column], truth: Column, options: Options, notes: Notes
-) -> list[str]:
-    """The members among the columns that have no other role."""
-    kept = [name for name in columns if key(name) in map(key, options.keep)]
-    names = [n for n in columns if n in kept or not among(n, ITEM, BOOKKEEPING)]
-    answer, true = (cache(partial(_answer, options, each)) for each in (extractor, truth_extractor))
-    answers = {name: {*map(answer, columns[name].used[:_SAMPLE])} - {None} for name in names}
-    classes = {*map(true, chain(*map(aliases_of, truth.used)))} - {None}
-    supports = {name for name in names if are_probabilities(columns[name], options)}
-    if not classes:
-        # Without a truth, the classes are what two columns both say. Open answers are seldom
-        # shared, so all those of a column that often shares one are classes too.
-        labels = [answers[name] for name in names if name not in supports]
-        shared = {each for each, times in Counter(chain(*labels)).items() if times > 1}
-        open_answers = (own for own in labels if 10 * len(own & shared) > len(own) > 20)
-        classes = shared.union(*open_answers)
-    sure = [name for name in names if answers[name] & classes and not has_other_use(name)]
-    stems = Counter(map(_stem, sure))
-    has_labels = any(answers[name] <= classes for name in sure)
-
-    @cache
-    def sample(name: str | None) -> list[Hashable]:
-        column, read = (truth, true) if name is None else (columns[name], answer)
-        return [
-            read(aliases_of(text)[0]) for text in column[:: 1 + len(column) // _SAMPLE].tolist()
-        ]
-
-    def follows(name: str, kappa: float = 0) -> bool:
-        peers = (peer for peer in (None, *sure[:4]) if peer != name)
-        return any(_agree(sample(name), sample(peer), kappa) for peer in peers)
-
-    def role(place: int, name: str) -> str:
-        column, own = columns[name], answers[name]
-        is_apart = bool(sure) and stems[_stem(name)] <= (name in sure)
-        are_labels = 2 * len(own & classes) > len(own)
-        if classes <= BINARY and name in supports:
-            return "remark" if has_labels and _CONFIDENCE.search(name) else "member"
-        if has_other_use(name) and not stems[_stem(name)] and not all(map(has_other_use, names)):
-            doubt = "doubt" if are_labels and not _counts_up(column) else "remark"
-            return "member" if follows(name, kappa=0.3) else doubt
-        if among(name, LIKELY_ITEM, REMARKS, SCORES):
-            return "member" if are_labels else "remark"
-        if _holds_ids(column, own, classes, place):
-            return "remark"
-        if own & classes:
-            # A count, a flag or a rating can overlap the classes by accident.
-            is_testable = is_apart and column.filled >= 20
-            if not is_testable or follows(name) or not any(map(follows, sure[:4])):
-                return "member"
-            return (
-                "unmatched"
-                if len(own) == 1 or (classes <= own and len(own - classes) < 2)
-                else "doubt"
+def plan_members(table: Table, plan: Plan) -> None:
+    """Give the plan of a wide table its members and its ids."""
+    roles, truths, pilot = plan.roles, plan.truths, plan.pilot
+    rest = [name for name in table.free(roles) if not table.is_nested(name)]
+    ids = [name for name in rest if truths and truths.id_name and key(name) == key(truths.id_name)]
+    free = {name: table.column(name) for name in rest if name not in (*ids, *table.levels)}
+    if pilot and (members := [name for name in free if name in pilot.members]):
+        ids = [name for name in free if name == pilot.roles.get("item")]
+        # A further column of votes is read as a member, so that it can be refused by name.
+        extra = [n for n in free if not (plan.several or n in pilot.columns or among(n, TRUTH))]
+        columns, known = {n: free[n] for n in members + extra}, replace(plan, keep=(*members,))
+        members = _choose(columns, free[members[0]], known) if extra else members
+    else:
+        truth = truths.values if truths else Column.blank(0)
+        if "truth" in roles:
+            truth = truth_column(table, roles["truth"], replace(plan, notes=Notes()))
+        else:
+            # A column that would have held the truth is no member.
+            for name in [name for name in free if key(name) not in map(key, plan.keep)]:
+                if among(name, TRUTH if not truths or name == truths.name else TRUTH[:1]):
+                    del free[name]
+        members = _choose(free, truth, plan)
+    if not members:
+        raise BadValue(
+            f"none of the columns {listed(table.names)} holds a member's votes; name the members "
+            f"with {option('keep')}, and use {option('extract')} if they hold completions"
+        )
+    plan.members = members
+    others = {name: column for name, column in free.items() if name not in members}
+    if item := roles.get("item") or next(iter(ids), None) or _id_column(others):
+        roles["item"], cells = item, table.column(item)
+        if plan.stated_layout is None and 2 * len(cells.used) <= cells.filled > 3:
+            raise BadValue(
+                f"the ids in column {quoted(item)} repeat, as in a long table; name its columns "
+                f"with {option('member')} and {option('label')}, or set {option('layout')} to wide"
             )
-        if sure and _holds_dates(column) and not _holds_dates(columns[sure[0]]):
-            return "remark"
-        if is_apart and _is_unlike(column, own, classes):
-            return "recoded" if len(own) == len(classes) > 1 else "remark"
-        return "unmatched" if sure else "member"
 
-    roles = {n: "member" if n in kept else role(place, n) for place, n in enumerate(names)}
+
+def _choose(columns: dict[str, Column], truth: Column, plan: Plan) -> list[str]:
+    """The members among the columns that have no other role."""
+    kept = [name for name in columns if key(name) in map(key, plan.keep)]
+    names = [n for n in columns if n in kept or not among(n, ITEM, BOOKKEEPING)]
+    evidence = _Evidence({name: columns[name] for name in names}, truth, plan)
+    roles = {name: "member" if name in kept else evidence.role(name) for name in names}
     members = [name for name in names if roles[name] in ("member", "unmatched")]
     if kept:
         return members
@@ -122,13 +114,110 @@ def choose_members(
             f"{option('ignore')}, or name all the members with {option('keep')}"
         )
     roles |= {name: "truth" for name in members if among(name, TRUTH[:-1])}
-    for doubt, finding in _DOUBTS.items():
-        if found := [name for name in names if roles[name] == doubt]:
-            notes.warnings.append(f"{finding}: {listed(found)}; {option('keep')} names the members")
+    for role, warning in _WARNINGS.items():
+        if found := listed([name for name in names if roles[name] == role]):
+            plan.notes.warnings.append(f"{warning}: {found}; {option('keep')} names the members")
     return members
 
 
-def id_column(others: dict[str, Column]) -> str | None:
+class _Evidence:
+    """What the columns answer, with spelling set aside. The truth's column has the name None."""
+
+    def __init__(self, columns: dict[str, Column], truth: Column, plan: Plan) -> None:
+        said, true = (cache(partial(_answer, plan, how)) for how in (extractor, truth_extractor))
+        self.columns = columns
+        self.answers = {n: {*map(said, c.used[:_SAMPLE])} - {None} for n, c in columns.items()}
+        self.classes = {*map(true, chain(*map(aliases_of, truth.used)))} - {None}
+        self.supports = {name for name in columns if are_probabilities(columns[name], plan.missing)}
+        if not self.classes:
+            # Without a truth, the classes are what two columns both say. Open answers are seldom
+            # shared, so all those of a column that often shares one are classes too.
+            labels = [self.answers[name] for name in columns if name not in self.supports]
+            shared = {each for each, times in Counter(chain(*labels)).items() if times > 1}
+            self.classes = shared.union(*(o for o in labels if 10 * len(o & shared) > len(o) > 20))
+        #: The columns that may well be members, and how many of them have each stem.
+        self.likely = [
+            n for n in columns if self.answers[n] & self.classes and not has_other_use(n)
+        ]
+        self.stems = Counter(map(_stem, self.likely))
+        self.peers: list[str | None] = [None] * bool(truth.used) + self.likely[:4]
+
+        def sample(name: str | None) -> list[Hashable]:
+            column, read = (truth, true) if name is None else (columns[name], said)
+            return [read(aliases_of(t)[0]) for t in column[:: 1 + len(column) // _SAMPLE].tolist()]
+
+        self.sample = cache(sample)
+        self.kappa = cache(lambda name, peer: _kappa(self.sample(name), self.sample(peer)))
+
+    def role(self, name: str) -> str:
+        """One of "member", "remark", "doubt" and those in `_WARNINGS`."""
+        column, own, classes, likely = (
+            self.columns[name],
+            self.answers[name],
+            self.classes,
+            self.likely,
+        )
+        are_labels = 2 * len(own & classes) > len(own)
+        if classes <= BINARY and name in self.supports:
+            has_labels = any(self.answers[other] <= classes for other in likely)
+            return "remark" if has_labels and _CONFIDENCE.search(name) else "member"
+        is_alone = self.stems[_stem(name)] <= (name in likely)
+        if has_other_use(name) and is_alone and not all(map(has_other_use, self.columns)):
+            doubt = "doubt" if are_labels and not _counts_up(column) else "remark"
+            return "member" if self.follows(name, least=0.3) else doubt
+        if among(name, LIKELY_ITEM, REMARKS, SCORES):
+            return "member" if are_labels else "remark"
+        if _holds_ids(column, own, classes, is_first=name == next(iter(self.columns))):
+            return "remark"
+        if own & classes:
+            return self.role_of_labels(name, is_alone)
+        if likely and _holds_dates(column) and not _holds_dates(self.columns[likely[0]]):
+            return "remark"
+        if likely and is_alone and _is_unlike(column, own, classes):
+            return "recoded" if len(own) == len(classes) > 1 else "remark"
+        return "unmatched" if likely else "member"
+
+    def role_of_labels(self, name: str, is_alone: bool) -> str:
+        """A count, a flag or a rating may hold the classes by accident, but follows nothing."""
+        leaders, own = self.likely[:4], self.answers[name]
+        if self.columns[name].filled < 20 or not any(map(self.follows, leaders)):
+            return "member"
+        if any(
+            self.follows(other) for other in (*self.likely, name) if _stem(other) == _stem(name)
+        ):
+            return "member"
+        if is_alone and len(own) > 1 and not (self.classes <= own and len(own - self.classes) < 2):
+            return "doubt"
+        # In few rows any weak member follows nothing, so a flag must also fall clearly behind.
+        peer = next(peer for peer in self.peers if peer != name)
+        others = [self.kappa(other, peer) for other in self.likely[:6] if other not in (name, peer)]
+        usual, doubt = np.median(others or [(0, 0)], axis=0)
+        kappa, margin = self.kappa(name, peer)
+        lags = -margin <= kappa < usual - math.hypot(margin, doubt)
+        return "doubt" if lags and not _MODEL.search(name) else "unmatched"
+
+    def follows(self, name: str, least: float = 0) -> bool:
+        """Whether a column agrees with the truth or a likely member more than by accident."""
+        found = (self.kappa(name, peer) for peer in self.peers if peer != name)
+        return any(kappa > max(margin, least) for kappa, margin in found)
+
+
+def _kappa(first: Sequence[Hashable], second: Sequence[Hashable]) -> tuple[float, float]:
+    """Cohen's kappa, and the margin that accident explains, from Fleiss's variance."""
+    pairs = [pair for pair in zip(first, second, strict=False) if None not in pair]
+    rows, left, right = (
+        max(len(pairs), 1),
+        Counter(a for a, _ in pairs),
+        Counter(b for _, b in pairs),
+    )
+    expected = sum(count * right[label] for label, count in left.items()) / rows
+    skew = sum(count * right[label] * (count + right[label]) for label, count in left.items())
+    variance = max(expected + expected**2 / rows - skew / rows**2, 0)
+    margin, room = max(2 * math.sqrt(min(expected, 2 * variance)), 1), max(rows - expected, 1)
+    return (sum(a == b for a, b in pairs) - expected) / room, margin / room
+
+
+def _id_column(others: dict[str, Column]) -> str | None:
     """The column of ids among those that are no members."""
 
     def rank(name: str) -> tuple[bool, ...]:
@@ -142,14 +231,13 @@ def id_column(others: dict[str, Column]) -> str | None:
     return best if best is not None and rank(best)[0] else None
 
 
-def _answer(options: Options, how: Any, text: Any) -> Hashable:
+def _answer(plan: Plan, how: Any, text: Any) -> Hashable:
     """What a text answers, with its spelling set aside. None for a blank."""
-    if text in options.blanks:
-        return None
-    steps = [] if options.extract is None else [how(options.extract)]
-    for step in steps + [options.normalize] * callable(options.normalize):
-        text = text and spell_result(step(str(text)))
-    return None if text == "" else class_key(str(text).replace(",", "."))
+    steps = [how(plan.extract)] if plan.extract else []
+    text = "" if text in plan.missing else str(text)
+    for step in steps + [plan.normalize] * callable(plan.normalize):
+        text = text and str(spell_result(step(text)))
+    return class_key(text.replace(",", ".")) if text else None
 
 
 def has_other_use(name: str) -> bool:
@@ -158,23 +246,14 @@ def has_other_use(name: str) -> bool:
     return bool(_FLAG_OR_COUNT.match(name) or (last and among(last[0], ITEM, BOOKKEEPING[:2])))
 
 
-def _agree(first: list[Hashable], second: list[Hashable], kappa: float) -> bool:
-    """Whether two columns agree on more rows than by accident, and by at least Cohen's `kappa`."""
-    pairs = [pair for pair in zip(first, second, strict=False) if None not in pair]
-    counts = Counter(answer for answer, _ in pairs)
-    expected = sum(counts[answer] for _, answer in pairs) / max(len(pairs), 1)
-    excess = sum(one == other for one, other in pairs) - expected
-    return excess > max(kappa * (len(pairs) - expected), 2 * math.sqrt(expected), 1)
-
-
-def _holds_ids(column: Column, own: Set[Hashable], classes: Set[Hashable], place: int) -> bool:
+def _holds_ids(column: Column, own: Set[Hashable], classes: Set[Hashable], is_first: bool) -> bool:
     """Whether nearly every row has a text of its own, as no member's has with few classes."""
     rows, strange = len(column), len(own - classes)
     is_distinct = len(column.used) > 0.9 * rows and len(own) > 0.9 * min(rows, _SAMPLE)
     is_latex = any(re.fullmatch(r"\S*[\\^]\S*", str(text)) for text in column.used[:20])
     if is_distinct and not is_latex and rows >= max(4, 2 * len(classes)):
         return strange == len(own) or (rows > 2 * len(classes) + 4 and 2 * strange > len(own))
-    return place == 0 and strange > 0 and _counts_up(column)
+    return is_first and strange > 0 and _counts_up(column)
 
 
 def _holds_dates(column: Column) -> bool:

@@ -1,48 +1,146 @@
-"""The plan by which a table is read, which is kept with the votes."""
+"""The plan by which a table is read: what the user said, and the role of each column."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+import pickle
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NoReturn
 
-from fusionerr.analysis.reading.options import Options
-from fusionerr.analysis.reading.truths import Truths
+import numpy as np
+
+from fusionerr.analysis.reading.column import Column, is_label, is_sequence, spell
+from fusionerr.analysis.reading.matching.extraction import extractor
+from fusionerr.analysis.reading.matching.numbers import number
+from fusionerr.analysis.reading.names import ITEM, LABEL, MEMBER, TRUTH, among, key
+from fusionerr.analysis.reading.notes import Notes, quoted
+from fusionerr.exceptions import BadType, BadValue
+
+if TYPE_CHECKING:
+    from fusionerr.analysis.reading.truths import Truths
+
+#: The roles that have a number for each vote.
+MEASURED = ("scores", "costs", "correct")
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Plan:
-    """How a table is read. It can be pickled, and `source.read_new` reads new items by it."""
+    """The fields are the keywords of `analyze`. Reading a table fills in the other attributes.
 
-    #: What the user said, with the extraction and the blanks that a known tool adds.
-    options: Options
-    #: "wide" has a column for each member, "long" a row for each vote, "lists" a list in each row.
-    layout: str
-    #: The column or path of each role: "item", "member", "label", "answers", "truth", "scores",
-    #: "costs" and "correct"; among arrays also "classes", and in a log "contents".
-    roles: dict[str, str]
-    #: The members' columns of a wide table.
-    members: tuple[str, ...] = ()
-    #: Its columns that are no members.
-    others: tuple[str, ...] = ()
-    #: The names in `keep` and `ignore` that are left to be found among the members.
+    So `replace(plan)` is the plan for a further table, with the same options and nothing decided.
+    """
+
+    #: The column or path that the user named for each role, and the measures given as arrays.
+    named: dict[str, str] = field(default_factory=dict)
+    arrays: dict[str, Any] = field(default_factory=dict)
+    stated_layout: str | None = None
+    ignore: tuple[str, ...] = ()
     keep: tuple[str, ...] = ()
-    unwanted: tuple[str, ...] = ()
-    tool: str | None = None
-    #: The model that gave all the votes, where a log says so.
-    author: str | None = None
-    #: What reading the votes has settled: the labels, the spellings that the truths tell apart,
-    #: and whether the votes were supports, of which the labels are then the classes.
-    labels: tuple[str, ...] = ()
-    apart: frozenset[str] = frozenset()
-    has_profiles: bool = False
-
-
-class Context(NamedTuple):
-    """What a plan depends on, beside the table and the options."""
-
-    #: The truths, if they are given apart.
-    truths: Truths | None = None
-    #: Whether the table's own truths and verdicts are to be read.
+    missing: frozenset[Any] = frozenset()
+    normalize: Any = "auto"
+    extract: Any = None
+    classes: Any = None
+    #: The truths, if they are given apart; and whether the votes are to be judged at all.
+    truths: "Truths | None" = None
     is_judged: bool = True
-    #: Whether the table is one of several files.
+    #: Whether the table is one of several files; and for new items, the labelled items' plan.
     several: bool = False
-    #: The plan that new items are to be read by.
-    pilot: Plan | None = None
+    pilot: "Plan | None" = None
+    notes: Notes = field(default_factory=Notes)
+
+    def __post_init__(self) -> None:
+        #: "wide" has a column for each member, "long" a row for each vote, "lists" a list in a row.
+        self.layout = ""
+        #: The column or path of each role: "item", "member", "label", "answers", "truth" and the
+        #: `MEASURED`; among arrays also "classes", and in a log "contents".
+        self.roles: dict[str, str] = {}
+        #: All the table's columns, and in a wide table those of the members.
+        self.columns: list[str] = []
+        self.members: list[str] = []
+        #: The names in `keep` and `ignore` that are left to be found among the members.
+        self.kept, self.unwanted = [*self.keep], [*self.ignore]
+        #: The tool that wrote the table, and the model that gave all its votes if the log says so.
+        self.tool: str | None = None
+        self.author: str | None = None
+        #: Whether the table is delimited text, and whether its votes are supports for the classes.
+        self.is_text = self.has_profiles = False
+        #: The labels of the votes, and the spellings that the truths tell apart.
+        self.labels: tuple[str, ...] = ()
+        self.apart: frozenset[str] = frozenset()
+
+    @classmethod
+    def checked(
+        cls, ignore: Any = (), keep: Any = None, missing: Any = (), layout: Any = None, **given: Any
+    ) -> "Plan":
+        """From the keywords of `analyze`, where a name may be a number and a list one value."""
+        named, arrays = {}, {}
+        for role in ("truth", "item", "member", "label", "answers", *MEASURED):
+            if (value := given.pop(role, None)) is None:
+                continue
+            if role not in MEASURED or isinstance(value, str):
+                named[role] = str(value)
+            elif is_sequence(value) or (hasattr(value, "__array__") and np.ndim(value)):
+                arrays[role] = value
+            else:
+                wanted = "an array with a number for each vote, or a name"
+                raise BadType(f"{role} must be {wanted}, got {quoted(value)}")
+        if keep is not None and not (keep := _several(keep)):
+            raise BadValue("keep must name at least one member")
+        if not all(map(is_label, missing := _several(missing))):
+            raise BadType(f"missing must be a label or a list of labels, got {quoted(missing)}")
+        if layout not in (None, "wide", "long"):
+            raise BadValue(f"layout must be 'wide', 'long' or None, got {layout!r}")
+        ignore, keep = (tuple(map(str, _several(names))) for names in (ignore, keep))
+        plan = cls(named, arrays, layout, ignore, keep, frozenset(map(spell, missing)), **given)
+        if (how := plan.normalize) not in ("auto", True, False, "math") and not callable(how):
+            raise BadType(
+                f"normalize must be 'auto', True, False, 'math' or a function, got {how!r}"
+            )
+        if plan.extract is not None:
+            extractor(plan.extract)
+        return plan
+
+    @property
+    def is_graded(self) -> bool:
+        """Whether the user gave verdicts, which take the place of a truth."""
+        return "correct" in self.named or "correct" in self.arrays
+
+    @property
+    def seeks_truth(self) -> bool:
+        """Whether the table's own truths and verdicts are wanted."""
+        return self.is_judged and not self.truths and not self.is_graded
+
+    def is_name(self, cell: str) -> bool:
+        """Whether a cell is a name that a header is expected to hold."""
+        is_usual = among(cell, TRUTH[:-1], ITEM, MEMBER, LABEL)
+        return is_usual or key(cell) in map(key, self.named.values())
+
+    def blanked(self, cells: Column) -> Column:
+        """The cells with those emptied that are `missing`, in any spelling of a missing number."""
+        numbers = {number(str(text)) for text in self.missing if self.normalize} - {None}
+
+        def kept(text: Any) -> Any:
+            is_missing = text in self.missing or (numbers and number(str(text)) in numbers)
+            return "" if is_missing else text
+
+        return cells.map_aliases(kept) if self.missing else cells
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A report can be pickled even if its answers went through a lambda.
+        return vars(self) | {name: _storable(vars(self)[name]) for name in ("normalize", "extract")}
+
+
+def _several(value: Any) -> list[Any]:
+    return [] if value is None else [value] if is_label(value) else list(value)
+
+
+def _storable(value: Any) -> Any:
+    try:
+        pickle.dumps(value)
+    except (pickle.PicklingError, AttributeError, TypeError):
+        return _lost_function
+    return value
+
+
+def _lost_function(text: str) -> NoReturn:
+    raise BadValue(
+        "the function that extracted or normalized the answers could not be pickled with the "
+        "report; define it at the top level of a module"
+    )

@@ -1,6 +1,7 @@
 """Decision profiles: each member's support for each class, and the vote that follows from it."""
 
-from dataclasses import replace
+from collections.abc import Collection
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from fusionerr.analysis.reading.column import Column
 from fusionerr.analysis.reading.matching.numbers import floats
 from fusionerr.analysis.reading.matching.spelling import BINARY, class_key
 from fusionerr.analysis.reading.notes import Notes, counted, listed, option, quoted
-from fusionerr.analysis.reading.options import Options
+from fusionerr.analysis.reading.plan import Plan
 from fusionerr.analysis.reading.votes import Votes
 from fusionerr.exceptions import BadValue
 
@@ -20,67 +21,62 @@ _SLACK = 1e-6
 _MOST = 0.7
 
 
-def are_probabilities(cells: Column, options: Options) -> bool:
+def are_probabilities(cells: Column, missing: Collection[Any] = ()) -> bool:
     """Whether the cells are numbers in [0, 1] with a fraction among them, or mostly fractions."""
-    numbers = floats([text for text in cells.used[:200] if text not in options.missing])
+    numbers = floats([text for text in cells.used[:200] if text not in missing])
     fractions = int(np.count_nonzero((numbers > 0) & (numbers < 1)))
     are_inside = bool(((numbers >= 0) & (numbers <= 1)).all())
     return fractions > (0 if are_inside else _MOST * len(numbers))
 
 
-def with_profiles(votes: Votes, options: Options, notes: Notes) -> Votes:
-    """The votes with answers that are labels. Supports move to the measure "profiles".
+def read_profiles(votes: Votes, plan: Plan) -> None:
+    """Make the answers labels. Supports move to the measure "profiles".
 
     Each member votes for the class that it supports most, and abstains where that is shared.
     """
-    supports, classes = votes.answer, votes.classes
-    if options.classes is not None:
-        classes = [*map(str, Column.of(options.classes).tolist())]
+    supports, classes, notes = votes.answer, votes.classes, plan.notes
+    if plan.classes is not None:
+        classes = Column.of(plan.classes).map(str).tolist()
     if isinstance(supports, Column) or supports.ndim == 1:
-        if (of_class_one := _of_class_one(votes, options)) is None:
-            return replace(votes, answer=Column.of(supports), classes=None)
+        if (of_class_one := _of_class_one(votes, plan)) is None:
+            votes.answer, votes.classes = Column.of(supports), None
+            return
         notes.read.append("the numbers are supports: each member's probability of class 1")
         supports = np.stack([1 - of_class_one, of_class_one], axis=1)
-        in_words = any(
-            str(text).isalpha() for text in votes.truth.used if text not in options.missing
-        )
+        in_words = any(str(text).isalpha() for text in votes.truth.used)
         classes = votes.classes or (["false", "true"] if in_words else ["0", "1"])
-    elif options.extract is not None:
+    elif plan.extract is not None:
         raise BadValue("extract takes answers out of text, and profiles hold none")
     if (count := supports.shape[1]) < 2:
         raise BadValue(f"profiles need a support for each of two or more classes, got {count}")
-    supports = _checked(supports, int(votes.sizes[0]), notes)
-    classes, truth = _classes(votes.truth, count, classes, options, notes)
-    tied = np.count_nonzero(supports == supports.max(axis=1, keepdims=True), axis=1) > 1
-    if tied.any():
-        notes.read.append(
-            f"{counted(tied.sum(), 'vote')} left blank for want of one largest support"
-        )
-    answer = Column(np.where(tied, count, supports.argmax(axis=1)), [*classes, ""])
-    measures = votes.measures | {"profiles": supports}
-    return replace(
-        votes, layout="profiles", answer=answer, truth=truth, measures=measures, classes=classes
+    supports = votes.measures["profiles"] = _checked(supports, int(votes.sizes[0]), notes)
+    votes.layout, (votes.classes, votes.truth) = (
+        "profiles",
+        _classes(votes.truth, count, classes, plan),
     )
+    tied = np.count_nonzero(supports == supports.max(axis=1, keepdims=True), axis=1) > 1
+    if ties := int(tied.sum()):
+        notes.read.append(f"{counted(ties, 'vote')} left blank for want of one largest support")
+    votes.answer = Column(np.where(tied, count, supports.argmax(axis=1)), [*votes.classes, ""])
 
 
-def _of_class_one(votes: Votes, options: Options) -> NDArray[np.floating] | None:
+def _of_class_one(votes: Votes, plan: Plan) -> NDArray[np.floating] | None:
     """Each vote as a probability of class 1, where the truths are 0 or 1; or else None."""
-    answer, truths = votes.answer, [t for t in votes.truth.used[:9] if t not in options.missing]
-    is_graded = "correct" in votes.measures or options.extract is not None
+    answer, truths = votes.answer, votes.truth.used[:9]
+    is_graded = "correct" in votes.measures or plan.extract is not None
     if is_graded or not (votes.is_numeric and votes.named and {*map(class_key, truths)} <= BINARY):
         return None
-    if isinstance(answer, Column):
-        if not (votes.classes and not truths) and not are_probabilities(answer, options):
-            return None
-        numbers = floats(answer.texts)[answer.codes]
-        numbers[is_blank := answer.among(options.blanks)] = np.nan
-    else:
+    # New items have the pilot's classes and no truths, and are read as the pilot was.
+    is_known = bool(votes.classes and not truths)
+    if not isinstance(answer, Column):
         numbers, is_blank = answer, np.isnan(answer)
+    elif is_known or are_probabilities(answer):
+        numbers, is_blank = floats(answer.texts)[answer.codes], answer.among({""})
+    else:
+        return None
     unfit = ~((numbers >= -_SLACK) & (numbers <= 1 + _SLACK) | is_blank)
     fractions = np.count_nonzero((numbers > 0) & (numbers < 1))
     is_complete = votes.sizes.min() == len(votes.member.texts)
-    # New items have the pilot's classes and no truths, and are read as the pilot was.
-    is_known = bool(votes.classes and not truths)
     if (fractions or is_known) and is_complete and not unfit.any():
         return numbers
     if not is_known and (not truths or fractions <= _MOST * np.count_nonzero(~is_blank)):
@@ -97,13 +93,11 @@ def _of_class_one(votes: Votes, options: Options) -> NDArray[np.floating] | None
 
 def _checked(supports: NDArray[Any], members: int, notes: Notes) -> NDArray[np.floating]:
     """The supports as floats in [0, 1]. A profile of NaN supports every class alike."""
-    try:
-        if supports.dtype.kind not in "biufO":
-            raise TypeError
-        if supports.dtype not in (np.float32, np.float64):
+    if supports.dtype.kind in "biufO" and supports.dtype not in (np.float32, np.float64):
+        with suppress(TypeError, ValueError):
             supports = supports.astype(float)
-    except (TypeError, ValueError):
-        raise BadValue(f"profiles (N, L, c) must hold numbers, got {supports.dtype}") from None
+    if supports.dtype.kind != "f":
+        raise BadValue(f"profiles (N, L, c) must hold numbers, got {supports.dtype}")
     supports = np.ma.filled(supports, np.nan)
     if supports.min() >= 0 and supports.max() <= 1:
         return supports
@@ -112,48 +106,34 @@ def _checked(supports: NDArray[Any], members: int, notes: Notes) -> NDArray[np.f
         notes.read.append(f"{counted(absent.sum(), 'missing output')} read as equal supports")
     if (unfit := ~((supports >= -_SLACK) & (supports <= 1 + _SLACK))).any():
         vote, k = divmod(int(unfit.argmax()), supports.shape[1])
-        raise BadValue(
-            f"supports must lie in [0, 1], got {supports[vote, k]} at "
-            f"profiles[{vote // members}, {vote % members}, {k}]"
-            + "; pass logits through a softmax"
-            * bool(np.isfinite(supports[vote, k]))
-        )
+        place = f"profiles[{vote // members}, {vote % members}, {k}]"
+        way = "; pass logits through a softmax" if np.isfinite(supports[vote, k]) else ""
+        raise BadValue(f"supports must lie in [0, 1], got {supports[vote, k]} at {place}{way}")
     return supports.clip(0, 1)
 
 
-def _classes(
-    truth: Column, count: int, given: list[str] | None, options: Options, notes: Notes
-) -> tuple[list[str], Column]:
+def _classes(truth: Column, count: int, given: Any, plan: Plan) -> tuple[list[str], Column]:
     """The name of each class, and the truths under those names."""
-    stated = [text for text in truth.used if text not in options.missing]
+    stated = [*map(str, truth.used)]
 
-    def matched(classes: list[str]) -> dict[Any, str | None]:
+    def matched(classes: list[str]) -> list[str | None]:
         alike = {class_key(name): name for name in classes}
-        return {
-            text: str(text) if str(text) in classes else alike.get(class_key(text))
-            for text in stated
-        }
+        return [text if text in classes else alike.get(class_key(text)) for text in stated]
 
     if given is not None and (len(given) != count or len(set(given) - {""}) != count):
         raise BadValue(f"classes must be {count} distinct labels, got {listed(given)}")
     classes = [*map(str, range(count))]
+    are_indices, found = all(matched(classes)), matched(given or [])
     # The columns of frames may be named "p0" and "p1", whatever the truths are.
-    are_indices = options.classes is None and None not in matched(classes).values()
-    is_foreign = given and options.classes is None and stated and not any(matched(given).values())
-    if (
-        given is not None
-        and not is_foreign
-        and not (are_indices and None in matched(given).values())
-    ):
+    if given and (plan.classes is not None or all(found) or (any(found) and not are_indices)):
         classes = given
     elif not are_indices and len(stated) == count:
-        numbers = floats([*map(str, stated)])
-        order = np.argsort([*map(str, stated)] if np.isnan(numbers).any() else numbers)
-        classes = [str(stated[place]) for place in order]
-        notes.warnings.append(
+        numbers = floats(stated)
+        classes = [stated[j] for j in np.argsort(stated if np.isnan(numbers).any() else numbers)]
+        plan.notes.warnings.append(
             f"the profiles' classes are taken to be the truths in sorted order: {listed(classes)}"
         )
-    names = matched(classes)
+    names = dict(zip(truth.used, matched(classes), strict=True))
     if unknown := [text for text, name in names.items() if name is None]:
         raise BadValue(
             f"the truths {listed(unknown, 3)} are not among the profiles' classes "

@@ -14,23 +14,16 @@ import numpy as np
 from fusionerr.analysis.ensemble import Ensemble
 from fusionerr.analysis.reading.assembly import assemble
 from fusionerr.analysis.reading.column import Column
-from fusionerr.analysis.reading.gathering import gather
-from fusionerr.analysis.reading.joining import Part, joined, member_names
+from fusionerr.analysis.reading.joining import Part, check_ids, grouped, joined, member_names
+from fusionerr.analysis.reading.loading import memory
 from fusionerr.analysis.reading.loading.files import load
-from fusionerr.analysis.reading.loading.memory import (
-    check_index,
-    frame_table,
-    is_frame,
-    memory_table,
-)
-from fusionerr.analysis.reading.names import TRUTH, among, kept_members, key
+from fusionerr.analysis.reading.names import ANSWERS, ITEM, TRUTH, among, kept_members, key
 from fusionerr.analysis.reading.notes import Notes, quoted
-from fusionerr.analysis.reading.options import Options
-from fusionerr.analysis.reading.plan import Context, Plan
+from fusionerr.analysis.reading.plan import Plan
 from fusionerr.analysis.reading.planning import make_plan
 from fusionerr.analysis.reading.table import Table
 from fusionerr.analysis.reading.truths import Truths, given_truths, truths_in
-from fusionerr.analysis.reading.votes import Votes, check_ids, grouped
+from fusionerr.analysis.reading.votes import Votes, gather
 from fusionerr.exceptions import BadType, BadValue
 
 _SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx", ".npy", ".npz", ".gz", ".parquet", ".eval", ".json"}
@@ -49,17 +42,14 @@ def read(source: Any, truth: Any = None, **given: Any) -> Ensemble:
     (('1', 'a', 'b'), [[2, 1, -1], [0, 0, 0]], [1, 0])
     """
     is_name = isinstance(truth, str) and not _is_file(truth)
-    is_name |= type(truth) is int and is_frame(source)
-    options, notes = Options.checked(truth=truth if is_name else None, **given), Notes()
-    is_graded = given.get("correct") is not None
-    if is_graded and truth is not None and truth is not False:
-        raise BadValue("correct takes the place of a truth; give one of the two")
-    truths = None
-    if _is_file(truth):
-        truths = _truth_file(_path(truth), options, notes)
-    elif not (is_name or truth is None or truth is False):
-        truths = given_truths(truth, options, notes)
-    return _read(source, options, Context(truths, truth is not False), notes)
+    is_name |= type(truth) is int and memory.is_frame(source)
+    plan = Plan.checked(truth=truth if is_name else None, is_judged=truth is not False, **given)
+    if truth is not None and truth is not False:
+        if plan.is_graded:
+            raise BadValue("correct takes the place of a truth; give one of the two")
+        if not is_name:
+            plan.truths = _truth_file(truth, plan) if _is_file(truth) else given_truths(truth, plan)
+    return _read(source, plan)
 
 
 def read_new(source: Any, plan: Plan, **arrays: Any) -> Ensemble:
@@ -73,13 +63,13 @@ def read_new(source: Any, plan: Plan, **arrays: Any) -> Ensemble:
     >>> new.labels, new.table.tolist(), new.items.tolist(), new.spelling(0)
     (('A', 'a', 'b'), [[0, 2]], ['q'], 'A.')
     """
-    roles = {role: n for role, n in plan.options.roles.items() if role != "correct"}
-    arrays = Options.checked(**arrays).arrays
-    options = replace(plan.options, roles=roles, arrays=arrays)
-    return _read(source, options, Context(is_judged=False, pilot=plan), Notes())
+    named = {role: name for role, name in plan.named.items() if role != "correct"}
+    new = replace(plan, named=named, is_judged=False, several=False, pilot=plan, notes=Notes())
+    new.arrays = Plan.checked(**arrays).arrays
+    return _read(source, new)
 
 
-def _read(source: Any, options: Options, context: Context, notes: Notes) -> Ensemble:
+def _read(source: Any, plan: Plan) -> Ensemble:
     if isinstance(source, Iterator):
         if hasattr(source, "read"):
             raise BadType("predictions must be a file's path, not the open file")
@@ -87,90 +77,82 @@ def _read(source: Any, options: Options, context: Context, notes: Notes) -> Ense
     files = source if isinstance(source, list | tuple) else [source]
     are_names = len(files) and all(isinstance(name, str | os.PathLike) for name in files)
     if not are_names or (files is source and not any(map(_is_file, files))):
-        check_index(source, options.arrays)
-        items = len(context.truths.values) if context.truths else None
-        return _from_table(memory_table(source, items, notes), "arrays", options, context, notes)
-    paths = [*map(_path, files)]
-    if len(paths) > 1:
-        return _from_files(paths, options, context._replace(several=True), notes)
-    with _naming(paths[0]):
-        table = _loaded(paths[0], options, notes)
-        return _from_table(table, _shown(paths[0]), options, context, notes)
+        memory.check_index(source, plan.arrays)
+        items = len(plan.truths.values) if plan.truths else None
+        return _from_table(memory.as_table(source, items, plan.notes), "arrays", plan)
+    first, *others = map(_path, files)
+    if others:
+        return _from_files([first, *others], f"{_shown(first)} and {len(others):,} more", plan)
+    with _naming(first):
+        return _from_table(_loaded(first, plan), _shown(first), plan)
 
 
-def _from_table(
-    table: Table, source: str, options: Options, context: Context, notes: Notes
-) -> Ensemble:
-    table, plan = make_plan(_without_total(table, notes), options, context, notes)
-    votes = _with_truths(gather(table, plan, notes), table.index, context.truths, notes)
+def _from_table(table: Table, source: str, plan: Plan) -> Ensemble:
+    table = make_plan(_without_total(table, plan.notes), plan)
+    votes = gather(table, plan)
+    _add_truths(votes, plan.truths, table.index, plan.notes)
     if plan.layout == "long":
-        votes = grouped(votes, plan.options, notes)
+        votes = grouped(votes, plan)
     elif "item" in plan.roles:
-        check_ids(votes, plan.options, notes)
-    return assemble(votes, plan, context, source, table.is_text, notes)
+        check_ids(votes, plan.notes)
+    return assemble(votes, plan, source)
 
 
-def _from_files(paths: list[Path], options: Options, context: Context, notes: Notes) -> Ensemble:
+def _from_files(paths: list[Path], source: str, options: Plan) -> Ensemble:
     for role in options.arrays:
         raise BadValue(f"with several files, {role} must be the name of a column or a field")
-    names, source = member_names(paths), f"{_shown(paths[0])} and {len(paths) - 1:,} more"
-    truths, arrays = context.truths, {}
+    names, truths, notes, arrays = member_names(paths), options.truths, options.notes, {}
     parts: list[Part] = []
-    # Truths without ids are in the order of the first file.
-    in_order = truths if truths and truths.ids is None else None
     for path, name in zip(paths, names, strict=True):
-        own = Notes()
-        with _naming(path):
-            table = _loaded(path, options, own)
-            if table.noun == "array" and len(table.cells) == 1:
+        plan = replace(options, several=True)
+        with _naming(path, notes):
+            table = _loaded(path, plan)
+            if table.is_arrays and len(table.cells) == 1:
                 arrays[name] = table.values(table.names[0])
                 continue
-            table, plan = make_plan(_without_total(table, own), options, context, own)
-            votes = _with_truths(gather(table, plan, own), None, None if parts else in_order, own)
+            table = make_plan(_without_total(table, notes), plan)
+            votes = gather(table, plan)
+            # Truths without ids are in the order of the first file.
+            if truths and not truths.ids and not parts:
+                _add_truths(votes, truths, None, notes)
+        if table.is_text:  # Each file has a decimal mark of its own.
+            votes.read_decimal_commas(notes)
         field = plan.roles.get("contents")
         contents = Column.of([*map(repr, table.values(field))]) if field else None
-        parts.append(Part(path, votes, plan, table.is_text, contents))
-        notes.read += own.read
-        notes.warnings += own.warnings
-        notes.dropped += [
-            note if note.startswith(("the other", "columns")) else f"{note} in {_shown(path)}"
-            for note in own.dropped
-        ]
+        parts.append(Part(path, votes, plan, contents))
     if arrays and parts:
         raise BadValue("files of bare arrays have no ids, so they cannot be joined to tables")
     if arrays:
-        table = memory_table(arrays, None, notes)
-        return _from_table(table, source, options, context._replace(several=False), notes)
-    plan = parts[0].plan
-    votes = grouped(joined(parts, truths is None, notes), plan.options, notes)
-    if truths and not in_order:
-        votes = _with_truths(votes, None, replace(truths, is_indexed=False), notes)
+        return _from_table(memory.as_table(arrays, None, notes), source, options)
+    plan, plans = parts[0].plan, [part.plan for part in parts]
+    votes = grouped(joined(parts, names, plan), plan)
+    if truths and truths.ids:
+        _add_truths(votes, replace(truths, is_indexed=False), None, notes)
     # Positions count the files as they were given, and a name to ignore may be any file's column.
-    keep = kept_members(names, plan.keep) if {*names} == {*votes.member.texts} else plan.keep
-    unwanted = [n for n in options.ignore if n in names or all(n in p.plan.unwanted for p in parts)]
-    members = tuple(dict.fromkeys(name for part in parts for name in part.plan.members))
-    plan = replace(plan, keep=tuple(keep), unwanted=tuple(unwanted), members=members)
-    is_text = all(part.is_text for part in parts)
-    return assemble(votes, plan, context, source, is_text, notes)
+    if {*names} == {*votes.member.texts}:
+        plan.kept = kept_members(names, plan.kept)
+    plan.unwanted = [n for n in plan.ignore if n in names or all(n in p.unwanted for p in plans)]
+    plan.members = [*dict.fromkeys(name for each in plans for name in each.members)]
+    plan.is_text = all(each.is_text for each in plans)
+    return assemble(votes, plan, source)
 
 
-def _with_truths(votes: Votes, index: Column | None, truths: Truths | None, notes: Notes) -> Votes:
+def _add_truths(votes: Votes, truths: Truths | None, index: Column | None, notes: Notes) -> None:
     if truths is None:
-        return votes
+        return
     rows, members = len(votes.sizes), len(votes.member.texts)
-    is_array = votes.layout == "wide" and votes.member.texts == [*map(str, range(members))]
-    if is_array and truths.ids is None and 1 < rows != len(truths.values) == members > 1:
+    if votes.is_array and truths.ids is None and 1 < rows != len(truths.values) == members > 1:
         raise BadValue(
             f"predictions have {rows:,} rows of {members:,} but there are {members:,} truths; "
             "items come first, so swap the first two axes"
         )
-    return replace(votes, truth=truths.for_rows(votes.ids, index, rows, notes))
+    votes.truth = truths.for_rows(votes.ids, index, rows, notes)
 
 
-def _loaded(path: Path, options: Options, notes: Notes) -> Table:
+def _loaded(path: Path, plan: Plan) -> Table:
     """A file's table. A lone JSON object of lists, or of objects of lists, holds columns."""
-    table = load(path, options.is_name, notes)
-    if not table.is_lone:
+    table = load(path, plan.is_name, plan.notes)
+    if not table.lone:
         return table
     (record,) = table.records
     objects = [[*cells] for cells in record.values() if isinstance(cells, dict)]
@@ -179,33 +161,41 @@ def _loaded(path: Path, options: Options, notes: Notes) -> Table:
         all(map(str.isdecimal, objects[0])) or any(among(name, TRUTH[:1]) for name in record)
     ):
         columns = {name: [*cells.values()] for name, cells in record.items()}
-        return replace(frame_table(columns, notes), index=Column.of(objects[0]))
+        return replace(memory.frame_table(columns, plan.notes), index=Column.of(objects[0]))
     fields = [*chain(*(v.items() if isinstance(v, dict) else [(n, v)] for n, v in record.items()))]
     lists = {name: cells for name, cells in fields if isinstance(cells, list)}
-    if len(lists) == len(fields) > 1:
-        return frame_table(lists, notes)
-    for name in (name for name in lists if among(name, TRUTH) and len(lists[name]) > 1):
-        if sum(len(cells) == len(lists[name]) for cells in lists.values()) > 1:
-            raise BadValue(
-                f"the one object could be an item with several truths in {quoted(name)}, or "
-                "columns; for columns remove its other fields, and for an item name the file .jsonl"
-            )
+    lengths = [*map(len, lists.values())]
+    truths = [
+        n
+        for n in lists
+        if among(n, TRUTH) and len(lists[n]) > 1 and lengths.count(len(lists[n])) > 1
+    ]
+    # A line of JSON Lines is an item if it has a list of answers, and no list of ids.
+    has_answers = any(among(n, ANSWERS) for n in record) or "answers" in plan.named
+    is_item = table.lone == "jsonl" and has_answers and not any(among(n, ITEM) for n in lists)
+    if len(lists) == len(fields) > 1 and not is_item:
+        return memory.frame_table(lists, plan.notes)
+    has_id = table.lone == "jsonl" and any(among(n, ITEM) for n in record.keys() - lists.keys())
+    if truths and not has_id:
+        raise BadValue(
+            f"the one object could be an item with several truths in {quoted(truths[0])}, or "
+            "columns; for an item put it in a list, and for columns save only those, as .json"
+        )
     return table
 
 
-def _truth_file(path: Path, options: Options, notes: Notes) -> Truths:
-    own = Notes()
-    with _naming(path):
-        table = load(path, options.is_name, own)
+def _truth_file(name: Any, plan: Plan) -> Truths:
+    path, notes = _path(name), Notes(dropped=plan.notes.dropped)
+    with _naming(path, notes):
+        table = load(path, plan.is_name, notes)
         if table.noun == "field" and len(table) == 1:
             (record,) = table.records
             if not any(among(name, TRUTH) for name in record):
                 table = Table({"id": [*record], "truth": [*record.values()]})
             elif all(isinstance(cells, list) for cells in record.values()):
-                table = frame_table(record, own)
-        truths = truths_in(_without_total(table, own), options, notes)
-    notes.read.append(f"truth from {_shown(path)}")
-    notes.dropped += [f"{note} in {_shown(path)}" for note in own.dropped]
+                table = memory.frame_table(record, notes)
+        truths = truths_in(_without_total(table, notes), plan)
+    plan.notes.read.append(f"truth from {_shown(path)}")
     return replace(truths, is_text=table.is_text)
 
 
@@ -246,8 +236,14 @@ def _shown(path: Path) -> str:
 
 
 @contextmanager
-def _naming(path: Path) -> Iterator[None]:
+def _naming(path: Path, notes: Notes | None = None) -> Iterator[None]:
+    """Add a file's name to a refusal, and to the notes on the rows that are left out of it."""
+    dropped = notes.dropped if notes else []
+    start, shared = len(dropped), ("the other", "columns")
     try:
         yield
     except BadValue as fault:
         raise BadValue(f"{_shown(path)}: {fault}") from None
+    dropped[start:] = [
+        n if n.startswith(shared) else f"{n} in {_shown(path)}" for n in dropped[start:]
+    ]

@@ -1,15 +1,15 @@
 """The form in which every input is loaded: named columns, whose cells may be lists or objects."""
 
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 from fusionerr.analysis.reading import limits
-from fusionerr.analysis.reading.column import ABSENT, NESTS, Column, NestedCell, is_label
+from fusionerr.analysis.reading.column import ABSENT, LISTS, NESTS, Column, NestedCell, is_label
 from fusionerr.analysis.reading.names import key, named
-from fusionerr.analysis.reading.notes import option, quoted
+from fusionerr.analysis.reading.notes import listed, option, quoted
 from fusionerr.analysis.reading.paths import follow
 from fusionerr.exceptions import BadValue
 
@@ -30,8 +30,8 @@ class Table:
     levels: tuple[str, ...] = ()
     #: Whether this is delimited text, which may have decimal commas or lack a header.
     is_text: bool = False
-    #: Whether the one row is a JSON file's only object, which may hold columns and not a record.
-    is_lone: bool = False
+    #: Where a file's only object may hold columns and not a record: "json" or "jsonl".
+    lone: str = ""
     _coded: dict[str, Column] = field(default_factory=dict, init=False)
 
     @classmethod
@@ -64,6 +64,16 @@ class Table:
     def names(self) -> list[str]:
         return list(self.cells)
 
+    @property
+    def is_arrays(self) -> bool:
+        """Whether the cells are whole arrays, which need not be equally long."""
+        return self.noun in ("array", "")
+
+    @cached_property
+    def has_paths(self) -> bool:
+        """Whether there are cells that a path can lead into."""
+        return not self.is_arrays and any(map(self.is_nested, self.cells))
+
     @cached_property
     def records(self) -> list[dict[str, Any]]:
         """The rows, for paths to be followed into."""
@@ -92,11 +102,13 @@ class Table:
                 self._coded[path] = Column.of(values)
             except NestedCell:
                 row = next(row for row, value in enumerate(values) if not is_label(value))
-                raise BadValue(
-                    f"{self.place(row)} has nested values in {quoted(path)}, which takes one; "
-                    f"a path reaches into them, and {option('ignore')} leaves a field out"
-                ) from None
+                raise self.nested(row, path, "one") from None
         return self._coded[path]
+
+    def labels(self, path: str) -> Column:
+        """The same, but a cell that holds several values becomes `one_label`."""
+        is_nested = path not in self.cells or self.is_nested(path)
+        return Column.of([*map(one_label, self.values(path))]) if is_nested else self.column(path)
 
     def is_nested(self, name: str) -> bool:
         """Whether a column has lists or objects in its cells."""
@@ -109,13 +121,16 @@ class Table:
         """Whether this names a column, in any case, or is a path that leads somewhere."""
         if path in self.cells or key(path) in map(key, self.cells):
             return True
-        nests = self.noun in ("column", "field") and any(map(self.is_nested, self.cells))
-        return nests and any(follow(record, path) is not ABSENT for record in self.records)
+        return self.has_paths and any(follow(record, path) is not ABSENT for record in self.records)
 
     def find(self, path: str, role: str) -> str:
         """The column or path that an option means."""
         is_name = key(path) in map(key, self.cells) and not {*path} & {*"[*"}
         return path if not is_name and self.has(path) else named(self.names, path, role)
+
+    def free(self, roles: Mapping[str, str]) -> list[str]:
+        """The columns that have none of these roles."""
+        return [name for name in self.cells if name not in roles.values()]
 
     def take(self, rows: Any) -> "Table":
         """Some of the rows, which keep their places."""
@@ -129,6 +144,34 @@ class Table:
     def assign(self, cells: Mapping[str, Any]) -> "Table":
         """With these columns added or replaced."""
         return replace(self, cells={**self.cells, **cells})
+
+    def without(self, names: Collection[str]) -> "Table":
+        return replace(self, cells={n: cells for n, cells in self.cells.items() if n not in names})
+
+    def lacks(self, row: int, path: str, way: str) -> BadValue:
+        """The refusal of a record that lacks a field."""
+        fields = listed([*self.records[row]], 12)
+        return BadValue(f"{self.place(row)} has no field {quoted(path)}, only {fields}; {way}")
+
+    def nested(self, row: int, path: str, wanted: str) -> BadValue:
+        """The refusal of a cell that holds more than is wanted."""
+        return BadValue(
+            f"{self.place(row)} has nested values in {quoted(path)}, which takes {wanted}; "
+            f"a path reaches into them, and {option('ignore')} leaves a field out"
+        )
+
+
+def one_label(value: Any) -> Any:
+    """A nested answer as one label: its only value, the boxes that are ticked, or its choices."""
+    if isinstance(value, dict):
+        inner = {name: one_label(entry) for name, entry in value.items()}
+        if len(inner) > 1 and all(isinstance(entry, bool) for entry in inner.values()):
+            return ", ".join(sorted(name for name, ticked in inner.items() if ticked))
+        value = [*inner.values()] if len(inner) < 2 else [f"{n}: {v}" for n, v in inner.items()]
+    if not isinstance(value, LISTS):
+        return None if value is ABSENT else value
+    parts = [*map(one_label, value)]
+    return parts[0] if len(parts) == 1 else ", ".join(sorted(map(str, parts)))
 
 
 def _shared(value: Any) -> Any:

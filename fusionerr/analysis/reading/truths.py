@@ -13,6 +13,7 @@ from fusionerr.analysis.reading.column import (
     Column,
     NestedCell,
     as_list,
+    as_truth,
     coded,
     concatenate,
     is_sequence,
@@ -20,8 +21,8 @@ from fusionerr.analysis.reading.column import (
 )
 from fusionerr.analysis.reading.loading.memory import frame_table, index_of, is_frame
 from fusionerr.analysis.reading.names import LABEL, LIKELY_ITEM, TRUTH, among, key, usual
-from fusionerr.analysis.reading.notes import TRUTH_OR_NONE, Notes, counted, listed, quoted
-from fusionerr.analysis.reading.options import Options
+from fusionerr.analysis.reading.notes import Notes, counted, listed, quoted
+from fusionerr.analysis.reading.plan import Plan
 from fusionerr.analysis.reading.table import Place, Table
 from fusionerr.exceptions import BadType, BadValue
 
@@ -84,13 +85,13 @@ class Truths:
         return self.values[rows].where(rows >= 0)
 
 
-def given_truths(truth: Any, options: Options, notes: Notes) -> Truths:
+def given_truths(truth: Any, plan: Plan) -> Truths:
     """Truths in order, or by id in a mapping, a Series or a frame."""
     if isinstance(truth, Mapping):
         table = Table({"id": [*truth], "truth": [*truth.values()]})
-        return Truths(truth_column(table, "truth", notes), table.column("id"))
+        return Truths(truth_column(table, "truth", plan), table.column("id"))
     if is_frame(truth):
-        return truths_in(frame_table(truth, notes), options, notes)
+        return truths_in(frame_table(truth, plan.notes), plan)
     is_series = hasattr(truth, "iloc")
     # Beside a gap, NumPy would round long whole numbers to floats.
     is_plain = isinstance(getattr(truth, "dtype", None), np.dtype)
@@ -98,27 +99,27 @@ def given_truths(truth: Any, options: Options, notes: Notes) -> Truths:
     values = np.asanyarray(values) if hasattr(values, "__array__") else values
     if not is_sequence(values):
         raise BadType(f"truth must be a label for each item, a name or a path, got {quoted(truth)}")
-    column = truth_column(Table({"truth": values}, noun=""), "truth", notes)
+    column = truth_column(Table({"truth": values}, noun=""), "truth", plan)
     name = str(truth.name) if is_series else None
     return Truths(column, index_of(truth), name, is_indexed=is_series)
 
 
-def truths_in(table: Table, options: Options, notes: Notes) -> Truths:
+def truths_in(table: Table, plan: Plan) -> Truths:
     """The truths in a table of their own: one column, or ids and truths."""
-    names = [n for n in table.names if n not in table.levels and n not in options.ignore]
+    names = [n for n in table.names if n not in table.levels and n not in plan.ignore]
     if len(names) == 1:
-        column, is_indexed = truth_column(table, names[0], notes), table.index is not None
+        column, is_indexed = truth_column(table, names[0], plan), table.index is not None
         return Truths(column, table.index, names[0], is_indexed=is_indexed)
     truth = usual(names, TRUTH, "truth")
     rest = [name for name in table.names if name != truth]
-    same = [n for n in rest if "item" in options.roles and key(n) == key(options.roles["item"])]
+    same = [n for n in rest if "item" in plan.named and key(n) == key(plan.named["item"])]
     item = same[0] if same else usual(rest, LIKELY_ITEM, "item")
     if len(names) == 2 and table.noun != "array":
         item = item or rest[0]
         truth = truth or next(name for name in names if name != item)
     if truth is None:
         raise BadValue(f"none of the columns {listed(names)} is named 'truth'; rename one")
-    values = truth_column(table, truth, notes)
+    values = truth_column(table, truth, plan)
     if item is None:
         return Truths(values, table.index, is_indexed=table.index is not None)
     ids = table.column(item).as_whole_numbers()
@@ -128,36 +129,33 @@ def truths_in(table: Table, options: Options, notes: Notes) -> Truths:
         raise BadValue(f"{table.place(row)} has a truth but no {quoted(item)}")
     ids = ids.sorted()
     distinct = Column(np.arange(len(ids.texts)), ids.texts)
-    return Truths(one_for_each(ids, values, table.place, options), distinct, id_name=item)
+    return Truths(one_for_each(ids, values, table.place), distinct, id_name=item)
 
 
-def truth_column(table: Table, path: str, notes: Notes) -> Column:
+def truth_column(table: Table, path: str, plan: Plan) -> Column:
     """A column of truths, each of which may be a list of aliases, or a row with a single 1."""
     values = table.cells[path] if isinstance(table.cells.get(path), Column) else table.values(path)
-    if table.noun in ("array", "") and len(values) and is_sequence(values[0]):
+    if table.is_arrays and len(values) and is_sequence(values[0]):
         with suppress(ValueError):
             rows = np.asarray(values)
             ones = rows == 1
             is_one_hot = rows.ndim == 2 and (ones | (rows == 0)).all() and (ones.sum(1) == 1).all()
             if is_one_hot and rows.shape[1] > 1:
-                notes.read.append("truths are one-hot rows")
-                return Column.of(ones.argmax(axis=1))
+                plan.notes.read.append("truths are one-hot rows")
+                values = ones.argmax(axis=1)
     if getattr(values, "ndim", 1) > 1:
         if values.dtype.kind not in "OUS" and values.size != len(values):
             raise BadValue(f"truth must be one label for each item, got shape {values.shape}")
         values = values.tolist()
     with suppress(NestedCell):
-        return Column.of(values)
+        return plan.blanked(Column.of(values))
     cells = []
-    for row, value in enumerate(values):
-        try:
+    try:
+        for value in values:
             cells.append(_aliases(value))
-        except NestedCell:
-            raise BadValue(
-                f"{table.place(row)} has nested values in {quoted(path)}, which takes a label or "
-                "a list of aliases; a path reaches into them"
-            ) from None
-    return Column(*coded(cells))
+    except NestedCell:
+        raise table.nested(len(cells), path, "a label or a list of aliases") from None
+    return plan.blanked(Column(*coded(cells)))
 
 
 def with_printed_aliases(truth: Column, answers: Column) -> Column:
@@ -179,13 +177,12 @@ def _aliases(value: Any) -> Any:
     if not isinstance(value, LISTS):
         return spell(value)
     entries = sorted(value, key=str) if isinstance(value, set | frozenset) else value
-    texts = [text for text in dict.fromkeys(map(spell, entries)) if text != ""]
-    return tuple(texts) if len(texts) > 1 else texts[0] if texts else ""
+    return as_truth(map(spell, entries))
 
 
-def one_for_each(ids: Column, truth: Column, place: Place, options: Options) -> Column:
+def one_for_each(ids: Column, truth: Column, place: Place) -> Column:
     """The truth for each of `ids.texts`. Some of an item's rows may leave it empty."""
-    rows = np.flatnonzero(~truth.among(options.blanks))
+    rows = np.flatnonzero(~truth.among({""}))
     first = np.full(len(ids.texts), -1)
     first[ids.codes[rows[::-1]]] = rows[::-1]
     for row in rows[truth.codes[first[ids.codes[rows]]] != truth.codes[rows]][:1]:
@@ -195,12 +192,3 @@ def one_for_each(ids: Column, truth: Column, place: Place, options: Options) -> 
             f"({place(earlier)}) and {quoted(truth.at(row))} ({place(row)})"
         )
     return truth[first].where(first >= 0)
-
-
-def no_truth(table: Table) -> BadValue:
-    if not table.noun:
-        return BadValue(f"no truth found: give the truths, or a file of them, as {TRUTH_OR_NONE}")
-    return BadValue(
-        f"no truth found: none of the {table.noun}s {listed(table.names, 8)} has a usual name such "
-        f"as 'truth' or 'gold'; name the {table.noun} or a file of truths with {TRUTH_OR_NONE}"
-    )

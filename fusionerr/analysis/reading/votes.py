@@ -1,44 +1,59 @@
-"""The one table of votes that every layout is gathered into."""
+"""The one table of votes, and how each layout is gathered into it."""
 
-from collections.abc import Hashable
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fusionerr.analysis.reading import limits
-from fusionerr.analysis.reading.column import Column
+from fusionerr.analysis.reading.column import (
+    ABSENT,
+    NESTS,
+    Column,
+    NestedCell,
+    concatenate,
+    is_label,
+    is_sequence,
+)
+from fusionerr.analysis.reading.loading.grid import distinct_names
+from fusionerr.analysis.reading.loading.memory import SHAPES
 from fusionerr.analysis.reading.matching.numbers import has_decimal_commas, number
-from fusionerr.analysis.reading.matching.spelling import auto_key
-from fusionerr.analysis.reading.notes import Notes, counted, listed, option, quoted
-from fusionerr.analysis.reading.options import Options
-from fusionerr.analysis.reading.table import Place
-from fusionerr.analysis.reading.truths import one_for_each
-from fusionerr.exceptions import BadValue, spelled
+from fusionerr.analysis.reading.measures import read_measures
+from fusionerr.analysis.reading.names import LABEL, among
+from fusionerr.analysis.reading.notes import Notes, counted, option, quoted
+from fusionerr.analysis.reading.paths import NAME_THE_ANSWERS, follow
+from fusionerr.analysis.reading.plan import MEASURED, Plan
+from fusionerr.analysis.reading.table import Place, Table
+from fusionerr.analysis.reading.truths import truth_column
+from fusionerr.exceptions import BadValue
 from fusionerr.rules.coding import code_type
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Votes:
     """Votes, stored item after item. Until a long table is `grouped`, each row is an item."""
 
     layout: str
-    #: For each item: its number of votes, its id, its truth, and its place in the input.
+    #: For each item: its number of votes, and its place in the input.
     sizes: NDArray[np.int64]
-    ids: Column | None
-    truth: Column
     place: Place
     #: For each vote: its member, and its answer. An array holds floats, or a profile in each row.
     member: Column
     answer: Any
-    #: For each vote: any of "scores", "costs", "correct" and "profiles".
-    measures: dict[str, NDArray[Any]] = field(default_factory=dict)
     #: False where the members are only positions in a list of repeated samples.
     named: bool = True
+    #: For each vote: any of "scores", "costs", "correct" and "profiles".
+    measures: dict[str, Any] = field(default_factory=dict)
     #: Whether numbers among the answers may be probabilities.
     is_numeric: bool = True
+    #: For each item: its id, and its truth.
+    ids: Column | None = None
+    truth: Column = field(default_factory=lambda: Column.blank(0))
     #: The names of the profiles' columns, where the input or the profiles have given them.
     classes: list[str] | None = None
 
@@ -47,105 +62,193 @@ class Votes:
         """The item of each vote."""
         return np.repeat(np.arange(len(self.sizes), dtype=np.int32), self.sizes)
 
+    @property
+    def is_array(self) -> bool:
+        """Whether the members are the numbered columns of an array."""
+        names = self.member.texts
+        return self.layout == "wide" and names == [*map(str, range(len(names)))]
+
     def take(self, votes: NDArray[Any], **changes: Any) -> "Votes":
         """Some of the votes, or all in another order."""
-        taken: dict[str, Any] = {
-            "member": self.member[votes],
-            "answer": self.answer[votes],
-            "measures": {role: values[votes] for role, values in self.measures.items()},
-        }
+        measures = {role: values[votes] for role, values in self.measures.items()}
+        taken = {"member": self.member[votes], "answer": self.answer[votes], "measures": measures}
         return replace(self, **taken | changes)
 
     def place_of_vote(self, vote: int) -> str:
         item = int(self.item[vote])
         return f"vote {vote - self.sizes[:item].sum() + 1} of {self.place(item)}"
 
+    def read_decimal_commas(self, notes: Notes) -> None:
+        """In the votes of a text file, put points in place of any decimal commas."""
 
-def positions(sizes: NDArray[np.int64]) -> Column:
-    """Each vote's position on its item, as the name of its member."""
-    most = int(sizes.max())
+        def pointed(text: Any) -> Any:
+            is_number = isinstance(text, str) and number(text, decimal_comma=True) is not None
+            return text.replace(",", ".") if is_number else text
+
+        if has_decimal_commas(self.answer.used, self.truth.used):
+            notes.read.append("commas in numbers are decimal commas")
+            self.answer, self.truth = self.answer.map(pointed), self.truth.map(pointed)
+
+
+def positions(sizes: NDArray[np.int64], names: list[str] | None = None) -> Column:
+    """Each vote's position on its item, as its member. Without `names`, members are numbered."""
+    if not sizes.any():
+        raise BadValue("there are no votes")
     limits.CELLS.check(int(sizes.sum()))
-    if sizes.min() == most:
+    if sizes.min() == (most := int(sizes.max())):
         codes = np.tile(np.arange(most, dtype=code_type(most)), len(sizes))
     else:
         codes = np.arange(sizes.sum()) - np.repeat(sizes.cumsum() - sizes, sizes)
-    return Column(codes.astype(code_type(most), copy=False), [*map(str, range(most))])
+    return Column(codes.astype(code_type(most), copy=False), names or [*map(str, range(most))])
 
 
-def with_points(votes: Votes, notes: Notes) -> Votes:
-    """The votes of a text file, with points in place of any decimal commas."""
-    answer = Column.of(votes.answer)
-    if not has_decimal_commas(answer.used, votes.truth.used):
-        return votes
-
-    def pointed(text: Any) -> Any:
-        is_number = isinstance(text, str) and number(text, decimal_comma=True) is not None
-        return text.replace(",", ".") if is_number else text
-
-    notes.read.append("commas in numbers are decimal commas")
-    return replace(votes, answer=answer.map(pointed), truth=votes.truth.map(pointed))
-
-
-def grouped(votes: Votes, options: Options, notes: Notes) -> Votes:
-    """Rows that share an id as one item, sorted so that the order of the rows does not matter."""
-    ids = (votes.ids or Column.of(np.arange(len(votes.sizes)))).sorted()
-    truth = one_for_each(ids, votes.truth, votes.place, options)
-    items, member = ids.codes[votes.item], votes.member.sorted().map(str)
-    if votes.named and options.normalize:
-        _check_spellings(member, items)
-    keys = items.astype(np.int64) * len(member.texts) + member.codes * votes.named
-    order = np.argsort(keys, kind="stable")
-    again = np.flatnonzero(np.diff(keys[order]) == 0) if votes.named else order[:0]
-    parts = (votes.answer.codes, *votes.measures.values())
-    differ = np.any([part[order[again]] != part[order[again + 1]] for part in parts], axis=0)
-    for clash in again[differ][:1]:
-        first, second = (
-            f"{quoted(votes.answer.at(vote))} ({votes.place(votes.item[vote])})"
-            for vote in order[clash : clash + 2]
-        )
-        raise BadValue(
-            f"member {quoted(member.at(order[clash]))} votes twice on item "
-            f"{quoted(ids.texts[items[order[clash]]])}: {first} and {second}; for repeated "
-            f"samples, leave the members' column out with {option('ignore')}"
-        )
-    if len(again):
-        notes.dropped.append(f"{counted(len(again), 'row')} that repeated a member's vote")
-    order = np.delete(order, again + 1)
-    sizes = np.bincount(items[order], minlength=len(ids.texts))
-    return votes.take(
-        order,
-        sizes=sizes,
-        ids=votes.ids and replace(ids, codes=np.arange(len(sizes))),
-        truth=truth,
-        place=lambda item: f"item {quoted(ids.texts[item])}",
-        member=member[order] if votes.named else positions(sizes),
+def gather(table: Table, plan: Plan) -> Votes:
+    """The votes in a table, with an item for each row. From here on a blank is always ""."""
+    layouts = {"wide": _wide, "long": _long, "lists": _arrays if table.is_arrays else _lists}
+    votes, roles = layouts[plan.layout](table, plan), plan.roles
+    rows, index = len(votes.sizes), None if plan.layout == "long" else table.index
+    votes.ids = table.column(roles["item"]).as_whole_numbers() if "item" in roles else index
+    votes.truth = (
+        truth_column(table, roles["truth"], plan) if "truth" in roles else Column.blank(rows)
     )
+    for role, column in (("id", votes.ids), ("truth", votes.truth)):
+        if column is not None and len(column) != rows:
+            raise BadValue(f"found {counted(len(column), role)} for {counted(rows, 'item')}")
+    if plan.layout == "lists" and "truth" in roles and not table.is_arrays:
+        _check_not_batches(table, roles["truth"], votes.sizes)
+    if isinstance(votes.answer, Column):
+        votes.answer = plan.blanked(votes.answer)
+    votes.measures = read_measures(votes, table, plan) if votes.measures or plan.arrays else {}
+    # Objects may list their members in any order.
+    has_objects = votes.layout == "samples" and votes.named
+    return votes.take(np.lexsort((votes.member.codes, votes.item))) if has_objects else votes
 
 
-def _check_spellings(member: Column, items: NDArray[Any]) -> None:
-    """Refuse two members who are spelled alike and never meet, since they may be one."""
-    seen: dict[Hashable, int] = {}
-    for code, name in enumerate(member.texts):
-        if (other := seen.setdefault(auto_key(name), code)) == code or name[:1].isdecimal():
-            continue
-        if not np.isin(items[member.codes == code], items[member.codes == other]).any():
+def _check_not_batches(table: Table, path: str, sizes: NDArray[np.int64]) -> None:
+    """Truths that are as many as the answers, and repeat, are no aliases but several items'."""
+    rows = table.values(path)
+    if all(is_sequence(row) and len(row) == size for row, size in zip(rows, sizes, strict=True)):
+        for row in (j for j, cells in enumerate(rows) if len({*cells}) < len(cells)):
             raise BadValue(
-                f"the members {listed([member.texts[other], name])} may be one; spell them alike, "
-                f"or keep them apart with {spelled('normalize=False')}"
+                f"{table.place(row)} has a truth in {quoted(path)} for each answer, so it holds "
+                "columns and not one item; give each item a record of its own"
             )
 
 
-def check_ids(votes: Votes, options: Options, notes: Notes) -> None:
-    """Where each row is an item, refuse an id with two truths, and warn of repeats and gaps."""
-    if (ids := votes.ids) is None or len(ids.used) == len(ids):
-        return
-    unnamed = ids.among({""})
-    one_for_each(ids, votes.truth.where(~unnamed), votes.place, options)
-    if repeated := [t for t, n in zip(ids.texts, ids.counts, strict=True) if n > 1 and t != ""]:
-        notes.warnings.append(
-            f"{counted(len(repeated), 'id')} on more than one row ({listed(repeated, 3)}); "
-            "each row counts as an item"
-        )
-    if unnamed.any():
-        first = votes.place(int(unnamed.argmax()))
-        notes.warnings.append(f"{counted(unnamed.sum(), 'item')} without an id, first on {first}")
+def _wide(table: Table, plan: Plan) -> Votes:
+    whole = concatenate([table.column(name) for name in plan.members])
+    answer = replace(whole, codes=whole.codes.reshape(len(plan.members), -1).T.ravel())
+    sizes = np.full(len(table), len(plan.members))
+    return Votes("wide", sizes, table.place, positions(sizes, plan.members), answer)
+
+
+def _long(table: Table, plan: Plan) -> Votes:
+    roles, sizes = plan.roles, np.ones(len(table), np.int64)
+    for name in (roles[role] for role in ("item", "member") if role in roles):
+        for row in np.flatnonzero(table.column(name).among({""}))[:1]:
+            raise BadValue(f"{table.place(row)} has nothing in {table.noun} {quoted(name)}")
+    label, member = table.find(roles["label"], "label"), positions(sizes)
+    answer = table.labels(label) if among(label, LABEL[-1:]) else table.column(label)
+    member = table.column(roles["member"]) if "member" in roles else member
+    cells = {
+        role: table.column(table.find(roles[role], role)) for role in MEASURED if role in roles
+    }
+    return Votes("long", sizes, table.place, member, answer, "member" in roles, cells)
+
+
+def _lists(table: Table, plan: Plan) -> Votes:
+    path, label = plan.roles["answers"], plan.roles.get("label")
+    rows, names = [], []
+    for row, cell in enumerate(table.values(path)):
+        if cell is ABSENT:
+            raise table.lacks(row, path, NAME_THE_ANSWERS)
+        if not isinstance(cell, NESTS) and Column.of([cell]).used:
+            raise BadValue(f"{table.place(row)} has {quoted(cell)} where a list should be")
+        cell = cell if isinstance(cell, NESTS) else []
+        rows.append([*cell.values()] if isinstance(cell, dict) else cell)
+        names.append([*cell] if isinstance(cell, dict) else [])
+    said, sizes = rows, np.array([*map(len, rows)])
+    if label:
+        said = [[follow(a, label) if isinstance(a, dict) else a for a in row] for row in rows]
+    answer, field = _answers(said, table, path), quoted(label or path)
+    for row, cells in enumerate(said if label or "." in path else ()):
+        if any(cell is ABSENT for cell in cells):
+            raise BadValue(f"{table.place(row)} has an answer without the field {field}")
+    if "[" in path and len(answer) and not answer.used and not plan.tool:
+        raise BadValue(f"{quoted(path)} finds only nulls; {NAME_THE_ANSWERS}")
+    votes = Votes("samples", sizes, table.place, positions(sizes), answer, any(names), {}, False)
+    if votes.named:
+        for row in np.flatnonzero(sizes != [*map(len, names)])[:1]:
+            raise BadValue(f"{table.place(row)} has a list, where other answers name their members")
+        votes.member = Column.of([*chain(*names)]).sorted().map(str)
+        if len(votes.member.texts) < len({*map(str, chain(*names))}):
+            raise BadValue("two members' names differ only in the spaces around them")
+    # A record's scores, costs or verdicts are a field of its own, or of each of its answers.
+    for role in (role for role in MEASURED if role in plan.roles):
+        votes.measures[role], path = [], plan.roles[role]
+        for row, cell in enumerate(table.values(path)):
+            if not isinstance(cell, NESTS) and (inner := follow([*rows[row]], path)) is not ABSENT:
+                cell = inner
+            if cell is ABSENT and role in plan.named:
+                raise table.lacks(row, path, f"{option(role)} names the {role}")
+            if names[row] and isinstance(cell, dict):
+                cell = [cell.get(name) for name in names[row]]
+            votes.measures[role].append(cell if sizes[row] else ())
+    return votes
+
+
+def _answers(rows: Any, table: Table, path: str) -> Column:
+    """The answers in a list for each row, none of which may be nested."""
+    limits.CELLS.check(sum(map(len, rows)))
+    with suppress(NestedCell):
+        unmasked = (row.tolist() if isinstance(row, np.ma.MaskedArray) else row for row in rows)
+        return Column.of(chain.from_iterable(unmasked))
+    cells = ((row, j, cell) for row, cells in enumerate(rows) for j, cell in enumerate(cells, 1))
+    row, j, answer = next(each for each in cells if not is_label(each[2]))
+    way = f"; a path such as {quoted(path + '[*][0]')} reaches into it" * bool(table.noun)
+    if isinstance(answer, Mapping):
+        way = f", or its field named with {option('label')}"
+    raise BadValue(f"{table.place(row)} has nested answers: answer {j} must be one value{way}")
+
+
+def _arrays(table: Table, plan: Plan) -> Votes:
+    """Rows of equal length are members' votes; rows of unequal length are repeated samples."""
+    roles, outputs = plan.roles, _as_array(table.values(plan.roles["answers"]))
+    shape: tuple[int, ...] = getattr(outputs, "shape", ())
+    limits.CELLS.check(getattr(outputs, "size", 0))
+    if len(shape) > 3 or (len(shape) > 1 and 0 in shape):
+        raise BadValue(f"predictions must be {SHAPES}, got shape {shape}")
+    if len(shape) == 3 or (len(shape) == 2 and outputs.dtype != object):
+        sizes, answer = np.full(shape[0], shape[1]), outputs.reshape(-1, *shape[2:])
+        if len(shape) == 2:
+            keeps_floats = outputs.dtype.kind == "f" and not plan.missing
+            answer = np.ravel(np.ma.filled(answer, np.nan)) if keeps_floats else Column.of(answer)
+    else:
+        for row, cells in enumerate(outputs):
+            if not is_sequence(cells):
+                raise BadValue(f"predictions must be {SHAPES}, but row {row} is {quoted(cells)}")
+        sizes = np.array([*map(len, outputs)], np.int64)
+        answer = _answers(outputs, table, roles["answers"])
+    names = {
+        r: table.column(roles[r]).map(str).tolist() for r in ("member", "classes") if r in roles
+    }
+    member = positions(sizes, distinct_names(names.get("member", []), plan.notes))
+    if len(member.texts) != sizes.max():
+        raise BadValue(f"found {counted(len(member.texts), 'member')} for outputs of shape {shape}")
+    named = bool(sizes.min() == sizes.max())
+    cells = {role: table.values(roles[role]) for role in MEASURED if role in roles}
+    votes = Votes("wide" if named else "samples", sizes, table.place, member, answer, named, cells)
+    votes.classes, votes.is_numeric = names.get("classes"), getattr(answer, "is_numeric", True)
+    return votes
+
+
+def _as_array(rows: Any) -> Any:
+    """Lists of lists of numbers as profiles. Anything else stays as it is."""
+    first: Any = rows[0] if len(rows) and getattr(rows, "ndim", 1) == 1 else None
+    if not (is_sequence(first) and len(first) and is_sequence(first[0])):
+        return rows
+    limits.CELLS.check(len(rows) * len(first) * len(first[0]))
+    if len(first[0]) and is_label(first[0][0]):
+        with suppress(TypeError, ValueError):
+            return np.array(list(rows), dtype=float)
+    raise BadValue(f"row 0 has nested answers; predictions must be {SHAPES}")

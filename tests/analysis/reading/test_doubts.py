@@ -28,6 +28,31 @@ def test_a_column_with_other_values_that_follows_nothing_is_refused(name, cells)
         read(WIDE.assign(**{name: cells}))
 
 
+@pytest.mark.parametrize("truth", [None, False])
+@pytest.mark.parametrize(
+    "flags",
+    [{"arm": ROWS % 4}, {"checked": 0 * ROWS + 1}, {"arm1": ROWS % 4, "arm2": ROWS // 2 % 4}],
+)
+def test_a_flag_that_holds_the_classes_and_follows_nothing_is_refused(flags, truth):
+    table = WIDE.assign(**flags)
+    with pytest.raises(ValueError, match=f"'{min(flags)}' could be a member or a remark"):
+        read(table, truth)
+    assert read(table, truth, ignore=[*flags]).members == ("svm", "tree")
+    assert read(table, truth, keep=["svm", *flags]).members == ("svm", *flags)
+
+
+@pytest.mark.parametrize("share", [0.5, 0.1])
+def test_a_flag_is_refused_beside_two_classes_and_weak_members_are_not(share):
+    rng = np.random.default_rng(0)
+    truth, flag = rng.random((2, 300)) < share
+    table = pd.DataFrame({n: truth ^ (rng.random(300) < 0.12) for n in ("ann", "bo", "cy")})
+    with pytest.raises(ValueError, match="'urgent' could be a member"):
+        read(table.assign(urgent=flag), truth)
+    for _ in range(20):
+        weak = {name: truth[:30] ^ (rng.random(30) < 0.3) for name in table}
+        assert read(weak, truth[:30]).members == (*table,)
+
+
 @pytest.mark.parametrize("cells", [ROWS % 4, 0 * ROWS])
 def test_a_member_may_guess(cells):
     found = read(WIDE.assign(dummy=cells))

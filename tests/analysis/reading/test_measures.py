@@ -103,7 +103,7 @@ def record(cells):
         (record([1]), {"scores": "r"}, "row 0 has 2 votes and 1$"),
         (record([[1], [2]]), {"scores": "r"}, "vote 1 of row 0 has several"),
         (record([1, np.inf]), {"scores": "r"}, "vote 2 of row 0 has 'inf'"),
-        (record([1, 2]), {"scores": "s"}, "row 0 has no such field"),
+        (record([1, 2]), {"scores": "s"}, "row 0 has no field 's'"),
     ],
 )
 def test_numbers_that_do_not_fit_are_refused_by_place(source, options, message):

@@ -68,17 +68,35 @@ def test_a_row_of_units_is_refused(save):
         read(save("a,b,truth\nkg,kg,kg\n" + "1,2,1\n" * 6))
 
 
+@pytest.mark.parametrize("name", ["votes.json", "votes.jsonl"])
 @pytest.mark.parametrize("orient", ["list", "dict"])
-def test_a_json_object_of_columns_is_a_table(orient, save):
-    found = read(save(json.dumps(WIDE.to_dict(orient)), "votes.json"))
+def test_a_json_object_of_columns_is_a_table(orient, name, save):
+    found = read(save(json.dumps(WIDE.to_dict(orient)), name))
     assert (found.N, found.members, found.right.sum()) == (60, ("svm", "tree"), 90)
 
 
-def test_columns_beside_other_fields_are_not_one_item(save):
-    text = json.dumps({"run": 1, "truth": ["x", "y"], "predictions": ["x", "x"]})
+@pytest.mark.parametrize(
+    ("fields", "name"), [({"run": 1}, "votes.json"), ({"run": 1}, "votes.jsonl"), ({}, "a.jsonl")]
+)
+def test_an_object_that_may_be_columns_or_one_item_is_refused(fields, name, save):
+    text = json.dumps(fields | {"truth": ["x", "y"], "predictions": ["x", "x"]})
     with pytest.raises(ValueError, match="or columns"):
-        read(save(text, "votes.json"))
-    assert read(save(text, "votes.jsonl")).N == 1
+        read(save(text, name))
+    assert read(save(f"[{text}]", name)).N == 1
+
+
+@pytest.mark.parametrize(("ids", "items"), [(7, ["7"]), ([7, 8], ["7", "8"])])
+def test_the_ids_tell_a_line_of_columns_from_one_item(ids, items, lines):
+    found = read(lines([{"id": ids, "truth": ["x", "y"], "predictions": ["x", "x"]}]))
+    assert found.items.tolist() == items
+
+
+@pytest.mark.parametrize("batches", [1, 3])
+def test_batches_of_items_are_not_items_with_aliases(batches, lines):
+    log = [{"id": j, "labels": [0, 1, 1], "predictions": [0, 1, 0]} for j in range(batches)]
+    for source in (log, lines(log)):
+        with pytest.raises(ValueError, match="holds columns and not one item"):
+            read(source)
 
 
 def test_minus_one_is_refused_where_it_may_be_no_vote(save):

@@ -87,8 +87,8 @@ def load(path: Path, is_name: IsName, notes: Notes, entry: str | None = None) ->
     has_lines = not {".jsonl", ".ndjson"}.isdisjoint(path.suffixes[-2:])
     if json_text.is_json(data) or has_lines or ".json" in path.suffixes[-2:]:
         table = Table.of_records(json_text.records(data), "line")
-        is_lone = len(table) == 1 and not has_lines and data[:1000].lstrip()[:1] == b"{"
-        return replace(table, is_lone=is_lone)
+        is_lone = len(table) == 1 and data[:1000].lstrip()[:1] != b"["
+        return replace(table, lone="jsonl" if has_lines else "json") if is_lone else table
     return read_delimited(data, is_name, notes)
 
 

@@ -25,7 +25,7 @@ from fusionerr.exceptions import BadType, BadValue
 SHAPES = "labels (N, L), a list of votes for each item, or profiles (N, L, c)"
 
 
-def memory_table(source: Any, items: int | None, notes: Notes) -> Table:
+def as_table(source: Any, items: int | None, notes: Notes) -> Table:
     """`items`, the number of truths if known, tells a list of members from a list of items."""
     if hasattr(source, "collect_schema") and hasattr(source, "collect"):
         source = source.collect()

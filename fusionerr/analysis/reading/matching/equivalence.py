@@ -7,11 +7,10 @@ mathematics are then looked at one by one.
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from contextlib import closing
-from dataclasses import dataclass
 from functools import partial
 from heapq import nsmallest
-from itertools import chain, pairwise
-from typing import Any
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,17 +24,11 @@ from fusionerr.analysis.reading.column import (
     spell_result,
     without_unused,
 )
+from fusionerr.analysis.reading.matching import spelling
 from fusionerr.analysis.reading.matching.mathematics import Mathematics
 from fusionerr.analysis.reading.matching.notation import is_formula
-from fusionerr.analysis.reading.matching.spelling import (
-    BINARY,
-    auto_key,
-    bare,
-    class_key,
-    punctuation_key,
-    unpunctuated,
-)
-from fusionerr.analysis.reading.notes import counted, quoted
+from fusionerr.analysis.reading.matching.spelling import BINARY, auto_key, bare, class_key
+from fusionerr.analysis.reading.notes import Notes, counted, quoted
 from fusionerr.display.progress import track
 from fusionerr.exceptions import spelled
 from fusionerr.rules.coding import code_type
@@ -45,27 +38,23 @@ Normalize = str | bool | Callable[[str], Any]
 
 _KEYS: dict[Any, Callable[[str], Hashable]] = {
     "auto": auto_key,
-    True: punctuation_key,
-    "math": lambda text: auto_key(unpunctuated(text)),
+    True: spelling.punctuation_key,
+    "math": lambda text: auto_key(spelling.unpunctuated(text)),
     False: str,
 }
 
 
-@dataclass(frozen=True, eq=False)
-class Matched:
+class Matched(NamedTuple):
     """Votes and truths as codes into `labels`, in which the same answer has the same code."""
 
     #: The `labels` that were given, then the new ones with 2 before 10 and numbers before words.
     labels: tuple[str, ...]
-    #: A code for each vote, in the order given; -1 for a blank.
+    #: A code for each vote and for each item. A blank and an absent truth are -1.
     votes: Codes
-    #: A code for each item; -1 where it has no truth.
     truth: Codes
     #: The spellings that the truths tell apart. Pass them on when new items are read.
     apart: frozenset[str]
-    #: Sentences for the report: what was merged, and what looks wrong.
-    read: tuple[str, ...]
-    warnings: tuple[str, ...]
+    notes: Notes
 
 
 def match_answers(
@@ -88,21 +77,28 @@ def match_answers(
     >>> found = match_answers(answer, np.array([3, 2]), Column.of(["B", ""]))
     >>> found.labels, found.votes.tolist(), found.truth.tolist()
     (('(B)', 'C'), [0, 0, 0, 1, -1], [0, -1])
-    >>> found.read
-    ("merged 2 spellings, such as 'B' with '(B)' and 'b.' with '(B)'",)
+    >>> found.notes.read
+    ["merged 2 spellings, such as 'B' with '(B)' and 'b.' with '(B)'"]
     """
-    read: list[str] = []
+    notes = Notes(read=["labels normalized by a function"] * callable(normalize))
     counts = answer.counts.tolist()
     said = [text if count else "" for text, count in zip(answer.texts, counts, strict=True)]
     stated = [aliases_of(t) if n else () for t, n in zip(truth.texts, truth.counts, strict=True)]
-    name = _names(said, [*chain(*stated)], labels, {"", *missing}, normalize, read)
+    name = _names([*chain(said, *stated)], labels, {"", *missing}, normalize)
     aliases = [[name[text] for text in each if text in name] for each in stated]
     uses: Counter[str] = Counter()
     for text, count in zip(said, counts, strict=True):
         if text in name:
             uses[name[text]] += count
 
-    merged, apart, warnings = _merged_spellings(uses, aliases, labels, apart, normalize)
+    merged, apart = _merged_spellings(uses, aliases, labels, apart, normalize)
+    if apart and normalize == "auto":
+        example = " and ".join(map(quoted, min(_groups(sorted(apart), class_key), default=apart)))
+        ways = " or ".join(map(spelled, ["normalize=True", 'normalize="math"']))
+        notes.warnings.append(
+            f"the truths have both {example}, so these count as different answers; "
+            f"{ways} merges spellings of the truths too"
+        )
     new = {merged.get(each, each) for each in name.values()}.difference(labels)
     names = [*labels, *sorted(new, key=natural)]
     code = {each: place for place, each in enumerate(names)}
@@ -114,31 +110,34 @@ def match_answers(
 
     has_aliases = np.array([len(each) > 1 for each in right])[truth.codes]
     if several := int(has_aliases.sum()):
-        read.append(f"{counted(several, 'item')} with several truths, which count as one")
+        notes.read.append(f"{counted(several, 'item')} with several truths, which count as one")
     has_formula = np.full(len(truth), normalize == "math")
     if normalize == "auto" and any(formulas := [*map(is_formula, names), False]):
         has_formula = np.array([any(formulas[c] for c in each) for each in right])[truth.codes]
         has_formula[np.arange(len(sizes)).repeat(sizes)[np.array(formulas)[votes]]] = True
-    if (chosen := has_aliases | has_formula).any():
+    votes, coded = (each.astype(code_type(len(names))) for each in (votes, coded))
+    if chosen := np.flatnonzero(has_aliases | has_formula).tolist():
+        starts = np.append(0, np.cumsum(sizes)).tolist()
         with closing(Mathematics(lenient=normalize == "math", apart=apart)) as mathematics:
-
-            def merge(item: int, answers: list[int]) -> list[int]:
-                accepted = right[truth.codes[item]]
+            for item in track(chosen, "comparing answers"):
+                accepted, row = right[truth.codes[item]], votes[starts[item] : starts[item + 1]]
+                # The commonest answer comes first, and so names its group.
+                same = {c: c for c, _ in Counter(sorted(row.tolist())).most_common() if c >= 0}
                 if has_formula[item]:
                     equal = mathematics.group(
-                        [names[each] for each in accepted], [names[each] for each in answers]
+                        [names[c] for c in accepted], [names[c] for c in same]
                     )
                     merged.update(pair for pair in equal.items() if pair[0] != pair[1])
-                    answers = [code[equal[names[each]]] for each in answers]
-                return [accepted[0] if each in accepted else each for each in answers]
-
-            votes = _merged_by_item(votes, sizes, chosen, len(names), merge)
-        warnings += mathematics.warnings()
+                    same = {c: code[equal[names[c]]] for c in same}
+                same = {c: accepted[0] if new in accepted else new for c, new in same.items()}
+                row[:] = [same.get(c, c) for c in row.tolist()]
+        notes.warnings += mathematics.warnings()
         names, votes, coded = without_unused(names, len(labels), votes, coded)
-    if merged:
-        read.append(_sentence_on_merged(merged))
-    votes, coded = (each.astype(code_type(len(names)), copy=False) for each in (votes, coded))
-    return Matched(tuple(names), votes, coded, apart, tuple(read), tuple(warnings))
+        votes, coded = (each.astype(code_type(len(names))) for each in (votes, coded))
+    if shortest := nsmallest(2, merged.items(), key=lambda pair: (len(pair[0] + pair[1]), pair)):
+        examples = " and ".join(f"{quoted(a)} with {quoted(b)}" for a, b in shortest)
+        notes.read.append(f"merged {counted(len(merged), 'spelling')}, such as {examples}")
+    return Matched(tuple(names), votes, coded, apart, notes)
 
 
 def _merged_spellings(
@@ -147,8 +146,8 @@ def _merged_spellings(
     labels: Sequence[str],
     apart: Collection[str],
     normalize: Normalize,
-) -> tuple[dict[str, str], frozenset[str], list[str]]:
-    """The spelling that each merged one becomes, those that stay apart, and any warnings."""
+) -> tuple[dict[str, str], frozenset[str]]:
+    """The spelling that each merged one becomes, and those that stay apart."""
     known, true = set(labels), dict.fromkeys(chain(*aliases))
     spellings = [*labels, *uses, *true]
     key = str if callable(normalize) else _KEYS[normalize]
@@ -156,40 +155,28 @@ def _merged_spellings(
         # A file has True and 1 as text, where its frame had one value.
         key = partial(class_key, key=key)
     groups = _groups(spellings, key)
-    warnings = []
     if normalize == "auto":
         apart = {*apart, *_told_apart(aliases, groups)}
         groups = [part for group in groups for part in _split(group, apart)]
-        if apart:
-            # Only mathematics can see that \boxed{a} and \boxed{A} hold spellings that are apart.
-            groups = [group for group in groups if not is_formula(group[0])]
-            warnings.append(_sentence_on_apart(apart))
+        # Only mathematics can see that \boxed{a} and \boxed{A} hold spellings that are apart.
+        groups = [group for group in groups if not (apart and is_formula(group[0]))]
     merged: dict[str, str] = {}
     for group in groups:
         # The pilot's spelling comes first, then a truth that was voted, then the commonest vote.
         first = min(group, key=lambda n: (n not in known, not uses[n], n not in true, -uses[n], n))
         merged |= {each: first for each in group if each != first and each not in known}
-    return merged, frozenset(apart), warnings
+    return merged, frozenset(apart)
 
 
 def _names(
-    said: list[Text],
-    stated: list[Text],
-    labels: Sequence[str],
-    blanks: set[Text],
-    normalize: Normalize,
-    read: list[str],
+    texts: list[Text], labels: Sequence[str], blanks: set[Text], normalize: Normalize
 ) -> dict[Text, str]:
     """The string that each text stands for before any merging. Blanks are left out."""
-    name: dict[Text, Any] = {
-        text: text.replace("\xa0", " ") if isinstance(text, str) else text
-        for text in chain(said, stated)
-        if text not in blanks
-    }
+    filled = (text for text in texts if text not in blanks)
+    name: dict[Text, Any] = {t: t.replace("\xa0", " ") if isinstance(t, str) else t for t in filled}
     if callable(normalize):
         name = {text: spell_result(normalize(str(each))) for text, each in name.items()}
         name = {text: result for text, result in name.items() if result not in blanks}
-        read.append("labels normalized by a function")
     if booleans := [text for text, each in name.items() if isinstance(each, bool)]:
         others = sorted(each for each in chain(labels, name.values()) if isinstance(each, str))
         words = {each.lower(): each for each in others if each.lower() in ("true", "false")}
@@ -230,42 +217,3 @@ def _split(group: list[str], apart: Collection[str]) -> list[list[str]]:
     if not anchors:
         return [group]
     return _groups(group, lambda n: n if len(anchors[bare(n)]) > 1 else bare(n))
-
-
-def _merged_by_item(
-    votes: Codes,
-    sizes: NDArray[np.int64],
-    chosen: NDArray[np.bool_],
-    size: int,
-    merge: Callable[[int, list[int]], list[int]],
-) -> Codes:
-    """The votes after `merge` has renamed each chosen item's answers, given commonest first."""
-    items = np.arange(len(sizes), dtype=np.int32).repeat(sizes)
-    where = np.flatnonzero(chosen[items] & (votes >= 0))
-    keys = items[where].astype(np.int64) * size + votes[where]
-    distinct, places, counts = np.unique(keys, return_inverse=True, return_counts=True)
-    owners, answers = np.divmod(distinct, size)
-    order = np.lexsort((-counts, owners))
-    bounds = np.flatnonzero(np.diff(owners, prepend=-1, append=-1)).tolist()
-    ordered, renamed = answers[order].tolist(), []
-    for start, stop in track([*pairwise(bounds)], "comparing answers"):
-        renamed += merge(int(owners[start]), ordered[start:stop])
-    answers[order] = renamed
-    votes = votes.astype(code_type(size))
-    votes[where] = answers[places]
-    return votes
-
-
-def _sentence_on_merged(merged: dict[str, str]) -> str:
-    shortest = nsmallest(2, merged.items(), key=lambda pair: (len(pair[0] + pair[1]), pair))
-    examples = " and ".join(f"{quoted(a)} with {quoted(b)}" for a, b in shortest)
-    return f"merged {counted(len(merged), 'spelling')}, such as {examples}"
-
-
-def _sentence_on_apart(apart: Collection[str]) -> str:
-    example = " and ".join(map(quoted, min(_groups(sorted(apart), class_key), default=apart)))
-    option = spelled('normalize="math"')
-    return (
-        f"the truths have both {example}, so these count as different answers; "
-        f"{spelled('normalize=True')} or {option} merges spellings of the truths too"
-    )

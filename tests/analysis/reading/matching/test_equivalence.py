@@ -61,7 +61,7 @@ def test_different_answers_are_two_even_beside_a_formula(normalize):
 
 def test_exact_merges_nothing():
     found = matched([["(B)", "b", r"\frac12", "0.5"]], ["B"], False)
-    assert (len(found.labels), found.read) == (5, ())
+    assert (len(found.labels), found.notes.read) == (5, [])
 
 
 def test_true_merges_punctuation_and_decimals_but_no_mathematics():
@@ -93,7 +93,7 @@ def test_a_completion_is_compared_by_its_box():
 def test_spellings_that_the_truths_tell_apart_stay_apart(one, other):
     row = [one, other, f"({one})", f"{other}.", rf"\boxed{{{one}}}", rf"\boxed{{{other}}}"]
     assert right([row, row], [one, other]) == [True, False] * 3 + [False, True] * 3
-    assert "the truths have both" in matched([row, row], [one, other]).warnings[0]
+    assert "the truths have both" in matched([row, row], [one, other]).notes.warnings[0]
     assert right([[other], [one]], [one, other], True) == [True, True]
 
 
@@ -111,7 +111,7 @@ def test_new_items_keep_the_labels_and_distinctions_of_a_pilot():
 
 def test_the_report_counts_the_merged_spellings():
     found = matched([["b", "b", "B."], ["1+1", "2"]], ["b", "2"])
-    assert found.read == ("merged 2 spellings, such as 'B.' with 'b' and '1+1' with '2'",)
+    assert found.notes.read == ["merged 2 spellings, such as 'B.' with 'b' and '1+1' with '2'"]
     assert found.labels == ("2", "b")
 
 
