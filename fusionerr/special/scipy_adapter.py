@@ -22,6 +22,7 @@ _MIRRORED = {"cdf": "sf", "sf": "cdf", "logcdf": "logsf", "ppf": "isf", "logpdf"
 _NEWER = {"sf": "ccdf", "logsf": "logccdf", "ppf": "icdf", "isf": "iccdf", "var": "variance"}
 # Their pdfs are numerical integrals or differences, which are slow and no check on the cdf.
 _COSTLY = ("levy_stable_gen", "studentized_range_gen", "ksone_gen", "kstwo_gen")
+_MOST_KOLMOGOROV = 140
 _TRANSIENT = ("_random_state", "_ctor_param", "_parameterization", "_variable", "__doc__")
 
 
@@ -74,13 +75,19 @@ class Classic(Adapter):
     def __init__(self, frozen: Any) -> None:
         named = (f"{name}={value}" for name, value in frozen.kwds.items())
         self.description = f"{frozen.dist.name}({', '.join([*map(str, frozen.args), *named])})"
-        # The caller may change a setting later, and a parameter's float32 would spread.
         super().__init__(frozen, own := copy.copy(frozen))
-        own.dist, own.args = copy.copy(frozen.dist), tuple(map(float, frozen.args))
-        own.kwds = {name: float(value) for name, value in frozen.kwds.items()}
-        self.shapes, self.loc, self.scale = own.dist._parse_args(*own.args, **own.kwds)
-        self.family, ends = type(own.dist).__name__, np.array(own.support(), dtype=float)
+        self.family = type(own.dist).__name__
         self.costly, self.custom = self.family in _COSTLY, not _is_scipys(type(own.dist))
+        # The caller may change a setting later, and a parameter's float32 would spread.
+        own.dist = copy.copy(own.dist) if self.costly or self.custom else own.dist
+        own.args, own.kwds = (*map(float, own.args),), {k: float(v) for k, v in own.kwds.items()}
+        self.shapes, self.loc, self.scale = own.dist._parse_args(*own.args, **own.kwds)
+        ends = np.array(own.support(), dtype=float)
+        if self.family == "kstwo_gen" and self.shapes[0] > _MOST_KOLMOGOROV:
+            raise BadValue(
+                f"scipy only approximates kstwo for n above {_MOST_KOLMOGOROV}, got "
+                f"{self.description}; kstwobign is its limit"
+            )
         if self.family == "vonmises_gen" and np.isinf(ends).all():
             ends = self.loc + self.scale * np.array([-np.pi, np.pi])
         if self.family == "pearson3_gen" and abs(skew := self.shapes[0]) > 1e-4:
@@ -240,7 +247,7 @@ def _values(function: Any, x: Any) -> np.ndarray:
     """The function's values, with nan where it raises, as its own searches may far out."""
     x = np.asarray(x, dtype=float)
     try:
-        return np.array(np.real(quietly(function, x) if x.size else x), dtype=float)
+        return np.full(x.shape, np.real(quietly(function, x) if x.size else x), dtype=float)
     except (ArithmeticError, RuntimeError, ValueError):
         if x.size == 1:
             return np.full(x.shape, np.nan)

@@ -340,3 +340,14 @@ def test_a_quiet_call_leaves_other_threads_their_warnings():
             pool.submit(warnings.warn, "heard", RuntimeWarning).result()
 
     quietly(call)
+
+
+def test_a_stable_noise_with_alpha_1_takes_a_single_point():
+    # Gil-Pelaez's integral of its characteristic function, in mpmath.
+    model = fe.Noise(stats.levy_stable(1, 0.5, loc=2), 0.5, 1)
+    assert fe.error("single", model) == near(0.07501120374758252)
+
+
+def test_a_distribution_that_scipy_only_approximates_is_refused():
+    with pytest.raises(fe.Refusal, match="only approximates kstwo"):
+        fe.Noise(stats.kstwo(200), 0.45, 3)
