@@ -25,6 +25,7 @@ from fusionerr.symbolic.core.dummies import Functional
 from fusionerr.symbolic.core.expansion import Whole
 from fusionerr.symbolic.core.node import Inexact, Node, through_floats
 from fusionerr.symbolic.core.precise import precise
+from fusionerr.symbolic.core.step_functions import Step
 from fusionerr.symbolic.distributions import Difference
 from fusionerr.symbolic.finite_sums import TableMean
 
@@ -284,7 +285,23 @@ class Ranked(_OfRank):
         return True
 
     def _eval_derivative(self, symbol: Symbol) -> Expr:
-        return self.plain().diff(symbol)
+        """The slope of the one that is kth just above the point: level ones go by their slopes."""
+        if self.tabled:
+            raise BadValue(f"this derivative is not available: it rests on {Each.limitation}")
+        k, slopes = self.args[0], [part.diff(symbol) for part in self.parts]
+
+        def leads(i: int, j: int) -> Expr:
+            if i > j:
+                return 1 - leads(j, i)
+            first, second = self.parts[i], self.parts[j]
+            gap = first * complement(second) - second * complement(first)
+            return Step(gap) + (1 - Step(gap) - Step(-gap)) * Step(slopes[i] - slopes[j])
+
+        total = S.Zero
+        for j, (slope, own) in enumerate(zip(slopes, self.counts, strict=True)):
+            ahead = Add(*(n * leads(i, j) for i, n in enumerate(self.counts) if i != j))
+            total += slope * Step(k - ahead) * Step(ahead + own + 1 - k)
+        return total
 
 
 def _at_least(k: int, probabilities: Sequence[Any], counts: Sequence[int], add: Any) -> Any:

@@ -288,3 +288,10 @@ def test_a_lambdified_function_is_refused_in_another_process():
     )
     run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=False)
     assert "made in another process" in run.stderr
+
+
+@pytest.mark.parametrize("at", [0.1, 0.5, 0.6, 0.9])
+def test_the_vote_of_members_with_one_noise_has_the_slope_of_the_middle_one(at):
+    vote = F("vote", fe.UnequalNormal(None, [0.02, 0.03, 0.1], rho=1))
+    slope = -math.exp(-(((0.5 - at) / 0.03) ** 2) / 2) / (0.03 * math.sqrt(2 * math.pi))
+    assert sympy.lambdify(p, vote.diff(p))(at) == pytest.approx(slope, rel=1e-11, abs=0)
