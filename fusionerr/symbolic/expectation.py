@@ -1,23 +1,27 @@
 """The nodes for an integral against a parameter's distribution.
 
 A density may have a pole at an end of the range, and with many members all errors lie near an end.
-An exponential or logistic change of variable therefore moves each finite end out to infinity.
+The modified Clenshaw-Curtis rule takes powers of the distances to the ends exactly, and one
+polynomial for the rest. Where that does not converge, an exponential or logistic change of
+variable moves each finite end out to infinity, and the quadrature is adaptive.
 """
 
 from typing import Any
 
 import numpy as np
-from sympy import Dummy, Expr, Lambda, Pow, S, Symbol, exp, oo
+from sympy import Dummy, Expr, Lambda, Mul, Pow, S, Symbol, beta, exp, oo
 
+from fusionerr.special.core.fractions import as_fraction
+from fusionerr.special.core.quadrature import mean_over_beta
 from fusionerr.symbolic.core import compiler
 from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog, in_batches
 from fusionerr.symbolic.core.node import Inexact, Node
 from fusionerr.symbolic.core.precise import precise
 from fusionerr.symbolic.distributions import LogisticCDF
-from fusionerr.symbolic.frozen import FrozenPDF
+from fusionerr.symbolic.frozen import FrozenPDF, FrozenQuadrature
 from fusionerr.symbolic.quadrature import DoubleQuadrature, Quadrature
 
-_ROWS = 32
+_ROWS = 256
 
 
 class Stretched(Quadrature):
@@ -48,7 +52,30 @@ class Stretched(Quadrature):
         return density.has(x) or any(divisor.has(self.variable) for divisor in divisors)
 
     def compile_logs(self) -> CompiledLog:
-        return compiler.logs(self.stretched())
+        adaptive, x, (low, high) = compiler.logs(self.stretched()), self.variable, self.ends
+        if not (low.is_Rational and high.is_Rational) or self.corners():
+            return adaptive
+        powers = self.body.as_powers_dict()
+        a, b = (1 + S(powers[gap]) for gap in (x - low, high - x))
+        if not all(shape.is_Rational and shape > 0 for shape in (a, b)):
+            return adaptive
+        density = (x - low) ** (a - 1) * (high - x) ** (b - 1)
+        weight, symbols = compiler.logs(self.body / density), self.free_symbols
+        mass = Mul((high - low) ** (a + b - 1), beta(a, b, evaluate=False), evaluate=False)
+        log_mass, shapes = compiler.logs(mass)(Bindings())[1], [*map(as_fraction, (a, b))]
+        ends = float(low), float(high)
+
+        def integrate(bindings: Bindings) -> tuple[Any, Any]:
+            (count,) = bindings.shape or (1,)
+            sign, log = mean_over_beta(
+                lambda rows, at: weight(bindings.bind(x, at, rows)), count, *ends, *shapes
+            )
+            log += log_mass
+            if (left := np.isnan(log)).any():
+                sign[left], log[left] = adaptive(bindings.take(left))
+            return sign, log
+
+        return lambda bindings: in_batches(integrate, bindings.only(symbols), _ROWS)
 
     def compile_precise(self) -> Compiled:
         return precise(self.stretched())
@@ -60,31 +87,18 @@ class DoubleStretched(DoubleQuadrature, Stretched):
     jumps = Stretched.jumps
 
 
-class FrozenMean(Inexact, Quadrature):
-    """An integral whose integrand has for a factor the `FrozenPDF` of its variable."""
+class FrozenMean(Inexact, FrozenQuadrature):
+    """The same against a scipy.stats distribution. Its panels shrink towards both ends."""
 
     limitation = FrozenPDF.limitation
     drawn = Quadrature.drawn
     _eval_derivative = Quadrature._eval_derivative
+    has_floor = False
 
-    def compile_logs(self) -> CompiledLog:
-        variable, symbols = self.variable, self.free_symbols
-        density = next(node for node in self.body.atoms(FrozenPDF) if node.args[0] == variable)
-        weight = compiler.logs(self.body.xreplace({density: S.One}))
+    def marks(self) -> np.ndarray:
         low, high = map(float, self.ends)
         steps = (high - low) * 8.0 ** -np.arange(1, 17 if high - low < np.inf else 0)
-        marks = np.append(low + steps, high - steps)[:, None]
-
-        def integrate(bindings: Bindings) -> tuple[Any, Any]:
-            rows = np.zeros(bindings.shape or 1)
-            return density.args[1].checked.integral(
-                lambda rows, x, *_: weight(bindings.bind(variable, x, rows)),
-                low + rows,
-                high + rows,
-                marks + rows,
-            )
-
-        return lambda bindings: in_batches(integrate, bindings.only(symbols), _ROWS)
+        return np.append(low + steps, high - steps)
 
 
 def stretched(integrand: Lambda, low: Expr, high: Expr) -> Expr:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sympy import Dummy, Expr, S, Symbol, exp, oo
@@ -133,9 +133,14 @@ class FrozenCDF(_OfFrozen, Distribution):
 class FrozenQuadrature(Quadrature):
     """An integral whose integrand has for a factor the `FrozenPDF` of its variable."""
 
-    def arguments(self, x: np.ndarray, floor: Any) -> tuple[np.ndarray, Any]:
-        """Where the weight is taken, and the floor below which its tails may be rough."""
-        return x, floor
+    #: Whether tails in the weight may be rough where they are far below the integral's own mass.
+    has_floor: ClassVar[bool] = True
+    #: By how many floats the weight is moved, to see whether their spacing matters.
+    ulps: ClassVar[int] = 0
+
+    def marks(self) -> np.ndarray:
+        """Further edges for the first panels."""
+        return np.empty(0)
 
     def compile_logs(self) -> CompiledLog:
         variable, symbols = self.variable, self.free_symbols
@@ -150,17 +155,19 @@ class FrozenQuadrature(Quadrature):
 
         def integrate(bindings: Bindings) -> tuple[Any, Any]:
             def weigh(rows: np.ndarray, x: np.ndarray, log_below: Any, floor: Any) -> Any:
-                x, floor = self.arguments(x, floor)
+                x = x + self.ulps * np.nan_to_num(np.spacing(abs(x))) if self.ulps else x
                 point = bindings.bind(variable, x, rows)
-                point.update({_FLOOR: floor, _LOG_BELOW: log_below})
+                point.update({_FLOOR: floor if self.has_floor else -np.inf, _LOG_BELOW: log_below})
                 return weights[log_below is not None](point)
 
             low, high = (
                 np.broadcast_to(frozen.placed(at(bindings)), bindings.shape or 1) for at in limits
             )
-            return frozen.checked.integral(weigh, low, high, corners(bindings))
+            edges = np.vstack([corners(bindings), marks.repeat(low.size, axis=1)])
+            return frozen.checked.integral(weigh, low, high, edges)
 
-        rows = 1 + _PANELS // (30 + 2 * frozen.checked.corners.size)
+        marks = self.marks()[:, None]
+        rows = 1 + _PANELS // (30 + 2 * frozen.checked.corners.size + 8 * marks.size)
         return lambda bindings: in_batches(integrate, bindings.only(symbols), rows)
 
 

@@ -88,17 +88,19 @@ def interpolated(expr: Expr, variable: Symbol, at: Expr, axis: Axis = LEVELS) ->
 
     def log_if_positive(rest: Bindings, z: np.ndarray) -> np.ndarray:
         sign, log = body(rest.bind(variable, z))
-        return np.where(sign < 0, np.nan, np.broadcast_to(log, z.shape))
+        return np.where(sign < 0, np.nan, log) + np.zeros(z.shape)
 
     def compiled(bindings: Bindings) -> Any:
         z, rest = point(bindings), bindings.only(others)
         if np.size(z) < MANY:
             return body(rest.bind(variable, z if np.ndim(z) else np.float64(z)))
-        sign, log = np.ones(z.size), np.full(z.size, np.nan)
+        log = np.full(z.size, np.nan)
         for rows, fixed in _large_groups(rest):
             log[rows] = interpolate(partial(log_if_positive, fixed), z[rows], axis)
-        if (left := np.isnan(log)).any():
-            sign[left], log[left] = body(rest.bind(variable, z[left], left))
+        if not (left := np.isnan(log)).any():
+            return 1, log
+        sign = np.ones(z.size)
+        sign[left], log[left] = body(rest.bind(variable, z[left], left))
         return sign, log
 
     return compiled

@@ -79,10 +79,7 @@ class TopQuadrature(FrozenQuadrature):
 class _Reflected(FrozenQuadrature):
     """The integral over -x. It has no floor, since a high power magnifies any tail's error."""
 
-    ulps = 0
-
-    def arguments(self, x: np.ndarray, floor: Any) -> tuple[np.ndarray, Any]:
-        return x + self.ulps * np.nan_to_num(np.spacing(abs(x))), -np.inf
+    has_floor = False
 
 
 class _Perturbed(_Reflected):

@@ -1,13 +1,15 @@
 """An integrand may have several peaks, however narrow and however far apart."""
 
 import math
+from fractions import Fraction
 
 import numpy as np
 import pytest
+from mpmath import mp
 from scipy import stats
 
 import fusionerr as fe
-from fusionerr.special.core.quadrature import integrate
+from fusionerr.special.core.quadrature import integrate, mean_over_beta
 
 
 @pytest.mark.parametrize("far", [3.3, 40.0, 2e3, 7e4])
@@ -46,3 +48,14 @@ def test_any_of_three_classes_can_have_the_stray_median():
     model = fe.SoftMulticlass([0.5, 0.3, 0.2], fe.Cauchy(scale=1e-13, L=11))
     expected = 2 * strays(0.2) + strays(0.3)
     assert fe.error("median", model) == pytest.approx(expected, rel=1e-9, abs=0)
+
+
+@pytest.mark.parametrize(("a", "b"), [(1, 1), (4, 2), (0.001, 0.5), (0.5, 2.5), (30, 0.25)])
+@np.errstate(all="ignore")
+def test_a_mean_over_a_beta_is_its_generating_function_or_else_nan(a, b):
+    rates = np.array([-3, 0.5, 2, -4000])
+    shapes = Fraction(str(a)), Fraction(str(b))
+    _, log = mean_over_beta(lambda rows, x: (1, rates[rows] * x), 4, 0, 1, *shapes)
+    expected = [float(mp.log(mp.hyp1f1(a, a + b, rate))) for rate in rates[:3]]
+    assert log[:3] == pytest.approx(expected, abs=1e-13)
+    assert np.isnan(log[3])

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable
-from functools import cache
+from fractions import Fraction
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,10 @@ from numpy.polynomial.chebyshev import chebder, chebval
 
 from fusionerr.exceptions import BadValue
 
-_DEGREE, _WIDEST = 48, 3.2
+_DEGREE, _WIDEST = 44, 2.9
 _ROWS = 2**14
 # A long series is summed as its Taylor polynomial of this many terms, in each of so many cells.
-_TERMS, _CELLS = 9, 256
+_TERMS, _CELLS = 8, 256
 _PIECE_DEGREE, _MOST_PIECES = 14, 60
 
 #: The variable in which a function is near to a polynomial, and the way back from it.
@@ -35,6 +36,18 @@ def chebyshev(degree: int) -> tuple[np.ndarray, np.ndarray]:
     return cosines[:, 1], matrix
 
 
+@lru_cache(64)
+def beta_weights(degree: int, a: Fraction, b: Fraction) -> np.ndarray:
+    """Weights at the points that give a polynomial's mean over a beta distribution on [-1, 1].
+
+    The means of the Chebyshev polynomials follow Piessens and Branders's recurrence, in fractions.
+    """
+    means = [Fraction(1), (a - b) / (a + b)]
+    for k in range(1, degree):
+        means.append((2 * (a - b) * means[k] - (a + b - k) * means[k - 1]) / (a + b + k))
+    return chebyshev(degree)[1] @ np.array(means, float)
+
+
 def interpolate(
     function: Callable[[np.ndarray], np.ndarray], x: np.ndarray, axis: Axis = LEVELS
 ) -> np.ndarray:
@@ -44,50 +57,49 @@ def interpolate(
     as those around a kink, are evaluated directly.
     """
     points, matrix = chebyshev(_DEGREE)
-    t = axis[0](x)
-    result = np.empty(x.shape)
-    finite = np.isfinite(t)
-    parts, direct = _split(t, np.flatnonzero(finite), _WIDEST), [np.flatnonzero(~finite)]
+    t, result = axis[0](x), np.full(x.shape, np.nan)
+    parts = _split(t, np.isfinite(t).nonzero()[0], _WIDEST)
     while parts:
-        direct += [rows for rows in parts if rows.size <= 2 * _DEGREE]
-        parts = [rows for rows in parts if rows.size > 2 * _DEGREE]
-        if not parts:
-            break
-        low, high = np.array([(t[rows].min(), t[rows].max()) for rows in parts]).T
-        middle, radius = (low + high) / 2, np.maximum((high - low) / 2, 1e-9)
-        values = function(axis[1](middle[:, None] + radius[:, None] * points).ravel())
-        values = values.reshape(len(parts), -1)
-        unfit = []
-        for rows, centre, half, known in zip(parts, middle, radius, values, strict=True):
+        nodes = np.concatenate([middle + radius * points for _, middle, radius in parts])
+        values, unfit = function(axis[1](nodes)).reshape(len(parts), -1), []
+        for (rows, middle, radius), known in zip(parts, values, strict=True):
             coefficients = (known - known[_DEGREE // 2]) @ matrix
-            tolerance = max(3e-13, 4e-15 * abs(known).min())
-            if abs(coefficients[-4:]).max() <= tolerance < np.inf:
-                table = _to_cells() @ coefficients
+            if abs(coefficients[-4:]).max() <= max(3e-13, 4e-15 * abs(known).min()) < np.inf:
+                table = (coefficients @ _to_cells()).reshape(_TERMS, -1)
                 table[0] += known[_DEGREE // 2]
-                for block in np.array_split(rows, 1 + rows.size // _ROWS):
-                    result[block] = _by_cells(table, (t[block] - centre) / half)
-            elif half > 1e-3 and np.isfinite(known).any():
-                unfit += _split(t, rows, 1.01 * half)
-            else:
-                direct.append(rows)
+                for block in (rows[start : start + _ROWS] for start in range(0, rows.size, _ROWS)):
+                    result[block] = _by_cells(table, (t[block] - middle) * (_CELLS / 2 / radius))
+            elif radius > 1e-3 and np.isfinite(known).any():
+                unfit += _split(t, rows, 1.01 * radius)
         parts = unfit
-    rows = np.concatenate(direct)
-    if rows.size:
-        result[rows] = function(x[rows])
+    if (left := np.isnan(result)).any():
+        result[left] = function(x[left])
     return result
+
+
+def _split(t: np.ndarray, rows: np.ndarray, width: float) -> list[tuple[np.ndarray, float, float]]:
+    """The rows, middle and radius of equal parts up to `width`, but for those with few points."""
+    if rows.size <= 2 * _DEGREE:
+        return []
+    own = t if rows.size == t.size else t[rows]
+    low, high = float(own.min()), float(own.max())
+    if (count := int((high - low) / width) + 1) == 1:
+        return [(rows, (low + high) / 2, max((high - low) / 2, 1e-9))]
+    group = ((own - low) * (count / (high - low + 1e-9))).astype(np.int16)
+    groups = np.split(rows[np.argsort(group, kind="stable")], np.cumsum(np.bincount(group))[:-1])
+    return [part for each in groups for part in _split(t, each, np.inf)]
 
 
 @cache
 def _to_cells() -> np.ndarray:
-    """The map from Chebyshev coefficients to Taylor's, as (terms, cells, coefficients)."""
-    middles = np.arange(_CELLS + 1) * (2 / _CELLS) - 1
+    """The map from Chebyshev coefficients to Taylor's, as (coefficients, terms × cells)."""
+    middles = np.linspace(-1, 1, _CELLS + 1)
     slopes = (chebder(np.eye(_DEGREE + 1), order, 2 / _CELLS) for order in range(_TERMS))
-    return np.array([chebval(middles, each).T / math.factorial(k) for k, each in enumerate(slopes)])
+    return np.hstack([chebval(middles, each) / math.factorial(k) for k, each in enumerate(slopes)])
 
 
 def _by_cells(table: np.ndarray, x: np.ndarray) -> np.ndarray:
-    """Horner's rule about the middle of the nearest cell, for x from -1 to 1."""
-    x = x * (_CELLS / 2)
+    """Horner's rule about the middle of the nearest cell. x counts cells from the central one."""
     middle = np.rint(x)
     offset, cell = x - middle, middle.astype(np.intp) + _CELLS // 2
     total = table[-1].take(cell, mode="clip")
@@ -95,17 +107,6 @@ def _by_cells(table: np.ndarray, x: np.ndarray) -> np.ndarray:
         total *= offset
         total += terms.take(cell, mode="clip")
     return total
-
-
-def _split(t: np.ndarray, rows: np.ndarray, width: float) -> list[np.ndarray]:
-    """The rows, in groups of equal span no wider than `width`."""
-    if not rows.size:
-        return []
-    offset = t[rows] - t[rows].min()
-    if (count := int(offset.max() / width) + 1) == 1:
-        return [rows]
-    group = (offset * (count / (offset.max() + 1e-9))).astype(np.int16)
-    return np.split(rows[np.argsort(group, kind="stable")], np.cumsum(np.bincount(group))[:-1])
 
 
 def by_pieces(function: Callable[[np.ndarray], Any], low: float, high: float, within: float) -> Any:

@@ -40,8 +40,8 @@ def anywhere(holds: Any) -> Any:
 def log1mexp(x: Any) -> Any:
     """log(1 - exp(x)) for x <= 0."""
     x = np.asarray(x)
-    result, near = np.asarray(np.log1p(-np.exp(np.minimum(x, LOG_HALF)))), x > LOG_HALF
-    result[near] = np.log(-np.expm1(x[near]))
+    result, near = np.empty(x.shape), x > LOG_HALF
+    result[near], result[~near] = np.log(-np.expm1(x[near])), np.log1p(-np.exp(x[~near]))
     return result
 
 

@@ -11,13 +11,14 @@ the integrand's factors change, so that a peak is found however far out it lies.
 """
 
 from collections.abc import Callable, Sequence
+from fractions import Fraction
 from functools import cache
 from typing import Any
 
 import numpy as np
 
 from fusionerr.exceptions import BadValue
-from fusionerr.special.core.chebyshev import chebyshev
+from fusionerr.special.core.chebyshev import beta_weights, chebyshev
 
 #: The sign and the log of the integrand of each of `rows` at the matching `x`.
 Integrand = Callable[[np.ndarray, np.ndarray], tuple[Any, np.ndarray]]
@@ -25,16 +26,17 @@ Integrand = Callable[[np.ndarray, np.ndarray], tuple[Any, np.ndarray]]
 Common = Callable[[np.ndarray], tuple[Any, np.ndarray]]
 
 # A normal density ends within the third panel, and an exponential one within the fourth.
-_OUTWARD = (1.2, 2, 2.6, 4.7, 7, 12, 24, 48, 120, 300)
+_OUTWARD = (1.3, 2.2, 3.05, 4.7, 7, 12, 24, 48, 120, 300)
 #: The first panels' edges in t.
 EDGES = (*(-edge for edge in reversed(_OUTWARD)), 0, *_OUTWARD)
+_PROBES = np.outer([-1, 1], [1.75, 2.6, 3.8]).reshape(1, -1)
 
-_FARTHEST = 700
+_FARTHEST = np.sinh(700)
 # A panel whose logarithm is this far below the highest at both edges adds nothing.
 _NEGLIGIBLE = 48
 # A maximum is not resolved while the logarithm falls by more than this to the next point.
 _STEEP = 3
-_DEGREE = 32
+_DEGREE, _BETA_DEGREE = 36, 64
 _TOLERANCE = 1e-12
 _MOST_PANELS = 3000
 
@@ -65,7 +67,8 @@ def integrate(
     if has_poles := (log == np.inf).any():
         sign, log = attempt(inside, low, high, corners, common=common, centres=centres)
     for end, side in ((low, 1), (high, -1)) if has_poles or hidden_poles else ():
-        finite = np.isfinite(end) & (low < high)
+        if not (finite := np.isfinite(end) & (low < high)).any():
+            continue
         end = np.where(finite, end, 0)
         gap = 2 * np.spacing(abs(end)) + 1e-290
         near, far = (height(end + side * n * gap) for n in (1, 16))
@@ -75,6 +78,26 @@ def integrate(
     if np.isnan(sign).any():
         raise BadValue("an integral in this formula does not converge to the promised accuracy")
     return sign, log
+
+
+def mean_over_beta(
+    weight: Integrand, count: int, low: float, high: float, a: Fraction, b: Fraction
+) -> tuple[np.ndarray, np.ndarray]:
+    """The sign and the log of the means of smooth weights, over a beta from `low` to `high`.
+
+    Each weight is interpolated by one polynomial. The log is nan where that is not close enough.
+    """
+    points, matrix = chebyshev(_BETA_DEGREE)
+    x = (low * (1 - points) + high * (1 + points)) / 2
+    rows, shape = np.arange(count).repeat(x.size), (count, x.size)
+    sign, log = _shaped(weight(rows, x[None].repeat(count, 0).ravel()), shape)
+    scale = (log := log + np.zeros(shape)).max(axis=1)
+    values = sign * np.exp(log - scale[:, None])
+    mean = values @ beta_weights(_BETA_DEGREE, a, b)
+    error = abs(values @ matrix[:, -4:]).max(axis=1) + 1e-16
+    return np.sign(mean), np.where(
+        error < _TOLERANCE * abs(mean), scale + np.log(abs(mean)), np.nan
+    )
 
 
 def attempt(
@@ -138,50 +161,51 @@ def adapt(
             signs, log = _shaped(common(x.ravel()), x.shape)
             x, logs, signs = spread(x), logs + log, spread(signs) if np.ndim(signs) else signs
         logs = spread(logs)
-        sign, log = _shaped(integrand(np.tile(rows, len(x)), x.ravel()), x.shape)
+        sign, log = _shaped(integrand(rows[None].repeat(len(x), 0).ravel(), x.ravel()), x.shape)
         logs += log
         # What is left undefined, such as 0 times infinity at an end, has no width.
         return signs * sign, np.fmax(logs, -np.inf, out=logs)
 
     points, weights, last_terms = _rule()
     rows, left, right, multimodal = _first_panels(evaluate, reach, anchor, corners, centres)
-    # Each integral is exp(scale) times `total`, and `size` is that of the integrand's modulus.
-    scale, total, size = np.full(count, -np.inf), np.zeros(count), np.zeros(count)
-    panels, first_pass = -np.bincount(rows, minlength=count), True
+    # Each converged panel adds `area` times exp(`scale`) to its row. `size` is the logarithm of the
+    # integral of the modulus so far, to which the tolerance is relative.
+    converged, size = [(rows[:0], left[:0], left[:0])], np.full(count, -np.inf)
+    halvings = np.zeros(count, int)
     while rows.size:
         middle, radius = (left + right) / 2, (right - left) / 2
         sign, log = evaluate(rows, middle, radius)
-        highest = log.max(axis=0)
-        if first_pass:
-            multimodal[_with_lesser_peak(rows, log, highest, radius)], first_pass = True, False
-        # A point seen earlier may have been nearer a narrow peak than any now, so it is forgotten.
-        kept = np.where(size > 0, scale + np.log(size), -np.inf)
-        scale = kept.copy()
-        np.maximum.at(scale, rows, highest)
-        shrink = np.exp(np.fmin(kept - scale, 0))
-        total, size = (np.where(size > 0, part / size * shrink, 0) for part in (total, size))
-        values = log - np.maximum(scale, -1e308)[rows]
-        np.exp(np.fmin(values, 0, out=values), out=values)
-        sizes = areas = weights @ values
+        scale = np.maximum(log.max(axis=0), -1e308)
+        if len(converged) == 1:
+            multimodal[_with_lesser_peak(rows, log, scale, radius)] = True
+        log -= scale
+        values = np.exp(np.fmin(log, 0, out=log))
+        area = weights @ values
+        sizes, whole = scale + np.log(area), size.copy()
+        np.logaddexp.at(whole, rows, sizes)
         if type(sign) is not int or sign != 1:
             values *= np.where(sign == sign, sign, 0)
-            areas = weights @ values
-        whole = (size + np.bincount(rows, sizes, count))[rows]
+            area = weights @ values
         # A large logarithm's own rounding is the limit of what can be known.
-        rounding = 4e-15 * abs(scale[rows])
+        rounding = 4e-15 * abs(whole := whole[rows])
         allowed = np.maximum(np.minimum(rounding, 1e-3), tolerance[rows])
-        done = abs(last_terms @ values).max(axis=0) <= whole * allowed
+        done = ~(abs(last_terms @ values).max(axis=0) * np.exp(scale - whole) > allowed)
         if not done.all():
-            flat = highest - log.min(axis=0) < 10 * rounding
-            done |= flat | (radius < 4e-16 * abs(middle) + 1e-300) | (scale[rows] == np.inf)
-        total += np.bincount(rows[done], areas[done], count)
-        size += np.bincount(rows[done], sizes[done], count)
-        panels += np.bincount(rows, minlength=count)
-        going = ~done & (panels[rows] <= most_panels)
+            done |= (-log.min(axis=0) < 10 * rounding) | (radius < 4e-16 * abs(middle) + 1e-300)
+        converged.append((rows[done], scale[done], area[done]))
+        if done.all():
+            break
+        np.logaddexp.at(size, rows[done], sizes[done])
+        halvings += np.bincount(rows[~done], minlength=count)
+        going = ~done & (2 * halvings[rows] <= most_panels)
         rows, left, middle, right = (array[going] for array in (rows, left, middle, right))
         rows, left, right = map(np.concatenate, [(rows, rows), (left, middle), (middle, right)])
-    total[panels > most_panels] = np.nan
-    return np.sign(total), scale + np.log(abs(total)), multimodal
+    rows, scale, area = map(np.concatenate, zip(*converged, strict=True))
+    largest = np.full(count, -np.inf)
+    np.maximum.at(largest, rows, scale)
+    total = np.bincount(rows, area * np.exp(np.fmin(scale - largest[rows], 0)), count)
+    total = np.where(2 * halvings > most_panels, np.nan, total)
+    return np.sign(total), largest + np.log(abs(total)), multimodal
 
 
 def peaks(integrand: Integrand, low: np.ndarray, high: np.ndarray, marks: Any) -> np.ndarray:
@@ -259,7 +283,7 @@ def _with_lesser_peak(
 ) -> np.ndarray:
     """The rows in which a panel's nodes show an unresolved maximum that is not the highest."""
     rises = log[1:] > log[:-1]
-    node, panel = np.divmod(np.flatnonzero(rises[:-1] > rises[1:]), rows.size)
+    node, panel = np.divmod((rises[:-1] > rises[1:]).ravel().nonzero()[0], rows.size)
     top, beside = log[node + 1, panel], np.minimum(log[node, panel], log[node + 2, panel])
     if not (steep := _is_steep(top, beside) & (beside > -np.inf)).any():
         return rows[:0]
@@ -287,13 +311,13 @@ def _shaped(parts: Any, shape: tuple[int, ...]) -> list[Any]:
 
 def _in_t(points: Any, anchor: np.ndarray) -> np.ndarray:
     """Points in x, given as (points, integrals), in t as (integrals, points)."""
-    return np.arcsinh(np.reshape(points, (len(points), anchor.size)) - anchor).T
+    return np.arcsinh(np.array(points).reshape(len(points), anchor.size) - anchor).T
 
 
 def _edges(reach: np.ndarray, marks: np.ndarray) -> np.ndarray:
     """The first panels' edges in t, in a sorted row for each integral. Some coincide."""
     edges = np.empty((len(marks), 2 + len(EDGES) + marks.shape[1]))
-    edges[:, :2] = np.arcsinh(reach).T.clip(-_FARTHEST, _FARTHEST)
+    edges[:, :2] = np.arcsinh(np.minimum(np.maximum(reach, -_FARTHEST), _FARTHEST)).T
     edges[:, 2 : 2 + len(EDGES)], edges[:, 2 + len(EDGES) :] = EDGES, marks
     edges = np.fmin(np.fmax(edges, edges[:, :1]), edges[:, 1:2])
     edges.sort(axis=1)
@@ -307,17 +331,19 @@ def _first_panels(
     marks = _in_t([*corners, *centres], anchor)
     edges = _edges(reach, marks[:, : len(corners)])
     left, right, count = edges[:, :-1], edges[:, 1:], edges.shape[1]
-    # Heights are taken at the centres too, and halfway to each, where a valley would be.
-    probes = np.fmin(np.fmax(marks[:, len(corners) :], edges[:, :1]), edges[:, -1:])
-    t = np.concatenate([edges, probes, probes / 2], axis=1)
+    # Heights are also taken where a valley may show: within panels, and on the way to each centre.
+    hints = marks[:, len(corners) :]
+    t = np.concatenate([edges, hints, hints / 2, _PROBES.repeat(len(edges), axis=0)], axis=1)
+    t = np.fmin(np.fmax(t, edges[:, :1]), edges[:, -1:])
+    is_edge = t.argsort(axis=1, kind="stable") < count
+    t.sort(axis=1)
     distinct = np.ones(t.shape, dtype=bool)
-    wide = distinct[:, 1:count] = right > left
+    distinct[:, 1:] = t[:, 1:] > t[:, :-1]
     heights = evaluate(distinct.nonzero()[0], t[distinct])[1][0]
     heights = heights[distinct.cumsum().reshape(distinct.shape) - 1]
-    visible = heights[:, :count] >= heights[:, :count].max(axis=1, keepdims=True) - _NEGLIGIBLE
+    at_edges = heights[is_edge].reshape(edges.shape)
+    visible = at_edges >= at_edges.max(axis=1, keepdims=True) - _NEGLIGIBLE
     keep = visible[:, :-1] | visible[:, 1:]
-    if len(centres):
-        heights = heights[np.arange(len(t))[:, None], t.argsort(axis=1)]
     rims = np.maximum.accumulate(heights, 1), np.maximum.accumulate(heights[:, ::-1], 1)[:, ::-1]
     valley = _is_steep(np.minimum(*rims), heights) & (heights > -np.inf)
     if marks.size:
@@ -326,8 +352,8 @@ def _first_panels(
         keep |= (right > first) & (left < last)
         if not len(centres):
             # Between corners every panel is kept, and its nodes tell more than its edges do.
-            valley &= (edges < first) | (edges > last)
-    keep &= wide
+            valley &= (t < first) | (t > last)
+    keep &= right > left
     return keep.nonzero()[0], left[keep], right[keep], valley.any(axis=1)
 
 

@@ -23,11 +23,11 @@ class Bindings(dict[Any, Any]):
 
     def take(self, rows: Any) -> "Bindings":
         """The bindings at some of the points."""
-        return Bindings(
-            (key, value[rows] if isinstance(value, np.ndarray) else value)
-            for key, value in self.items()
-            if isinstance(key, Symbol)
-        )
+        taken = Bindings()
+        for key, value in self.items():
+            if isinstance(key, Symbol):
+                taken[key] = value[rows] if isinstance(value, np.ndarray) else value
+        return taken
 
     def bind(self, symbol: Symbol, value: Any, rows: Any = slice(None)) -> "Bindings":
         """`take`, with a value for one more symbol."""
@@ -37,7 +37,7 @@ class Bindings(dict[Any, Any]):
 
     def only(self, symbols: set[Symbol]) -> "Bindings":
         """The bindings without the symbols that an expression does not have."""
-        return Bindings((symbol, self[symbol]) for symbol in symbols)
+        return Bindings({symbol: self[symbol] for symbol in symbols})
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -108,7 +108,8 @@ def in_batches(compiled: CompiledLog, bindings: Bindings, rows: int) -> Any:
     """Run a function that always gives arrays on so many points at a time, to bound its memory."""
     if not bindings.shape:
         return np.ravel(compiled(bindings))
-    starts = range(0, bindings.shape[0], rows)
+    if len(starts := range(0, bindings.shape[0], rows)) == 1:
+        return np.array(compiled(bindings))
     return np.hstack([compiled(bindings.take(slice(start, start + rows))) for start in starts])
 
 
