@@ -299,7 +299,7 @@ class WeightedVote(OptionalWeights, LabelRule):
     look = Look(SKY, "d")
     may_refuse = False
     checks = {"weights": vector}
-    sparse = property(lambda self: min(self.weights) > 0)
+    sparse = property(lambda self: as_floats("weights", self.weights).min() > 0)
 
     def whole(self) -> tuple[list[int], int]:
         """The weights in whole units, and the greatest margin that is a tie."""

@@ -38,11 +38,16 @@ class Estimate(_Fields):
     size: Any = None
 
 
+def added(counts: list[Any], more: list[Any]) -> list[Any]:
+    """Each rule's count so far, if there are any, plus its count in more trials."""
+    return list(map(add, counts, more)) if counts else more
+
+
 def measured(count: Any, of: str, L: int, risk: float) -> tuple[float, float, float]:
     """A quantity's estimate from a count, and its interval at a confidence of 1 - `risk`."""
     if of == "expected_size":
         return count.size(L, risk)
-    value, low, high = count.estimate(risk)[:3]
+    value, low, high = count.estimate(risk)
     return (1 - value, 1 - high, 1 - low) if of == "accuracy" else (value, low, high)
 
 
@@ -82,9 +87,10 @@ class Count:
     def __add__(self, other: Self) -> Self:
         return type(self)(*map(add, vars(self).values(), vars(other).values()))
 
-    def estimate(self, risk: float) -> Estimate:
-        low, high = clopper_pearson(self.errors, self.trials - self.errors, risk)
-        return Estimate(self.errors / self.trials, low, high, self.trials)
+    def estimate(self, risk: float) -> Sequence[float]:
+        """The error, and the ends of its interval at a confidence of 1 - `risk`."""
+        error = self.errors / self.trials
+        return error, *clopper_pearson(self.errors, self.trials - self.errors, risk)
 
     def evidence(self, error: float) -> float:
         """How many errors were to be expected, if `error` is the truth."""
@@ -122,30 +128,22 @@ class WeightedCount:
     spared: ClassVar[int] = 0
 
     def __add__(self, other: Self) -> Self:
-        return type(self)(
-            self.trials + other.trials,
-            self.total + other.total,
-            self.squares + other.squares,
-            max(self.heaviest, other.heaviest),
-            self.unit,
-        )
+        sums = self.trials + other.trials, self.total + other.total, self.squares + other.squares
+        return type(self)(*sums, max(self.heaviest, other.heaviest), self.unit)
 
-    def estimate(self, risk: float) -> Estimate:
-        """The estimate, with Fay and Feuer's gamma interval for a weighted count.
+    def estimate(self, risk: float) -> Sequence[float]:
+        """The error, with Fay and Feuer's gamma interval for a weighted count.
 
         It follows the skew of the sum, and its upper end allows for one more of the heaviest
         weight. With many errors it is the normal interval.
         """
         if not self.total:
-            return Estimate(0.0, 0.0, 1.0, self.trials)
+            return 0.0, 0.0, 1.0
         mean, variance = self.total, self.squares
         low = special.gammaincinv(mean**2 / variance, risk / 2) * variance / mean
         mean, variance = mean + self.heaviest, variance + self.heaviest**2
         high = special.gammainccinv(mean**2 / variance, risk / 2) * variance / mean
-        error, low, high = np.minimum(
-            np.array([self.total, low, high]) * self.unit / self.trials, 1
-        ).tolist()
-        return Estimate(error, low, high, self.trials)
+        return [min(float(x) * self.unit / self.trials, 1.0) for x in (self.total, low, high)]
 
     def evidence(self, error: float) -> float:
         """The effective sample size of the errors that were seen."""

@@ -1,9 +1,8 @@
 """Plain Monte Carlo: draw from the model, and score every rule on the same draws."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import reduce
-from operator import add
-from typing import Any, ClassVar
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from fusionerr.exceptions import BadValue
 from fusionerr.models.base import Model
 from fusionerr.models.mixture import Mixture
 from fusionerr.models.open_answers import OPEN
+from fusionerr.models.wrapper import Wrapper
 from fusionerr.rules.base import Rule
 from fusionerr.rules.coding import ABSTAIN
 from fusionerr.rules.labels import Vote
@@ -19,7 +19,7 @@ from fusionerr.rules.outputs import Labels, Outputs, Profiles, Truth, TwoClasses
 from fusionerr.rules.scores import ScoredLabels
 from fusionerr.rules.stopping import StoppingRule
 from fusionerr.rules.voting import shortlist
-from fusionerr.simulation.estimate import Count
+from fusionerr.simulation.estimate import Count, added
 from fusionerr.simulation.rounding import by_rounding
 
 
@@ -27,14 +27,13 @@ from fusionerr.simulation.rounding import by_rounding
 class Plain:
     """A sampler for fixed rules, under a model with one float for each parameter."""
 
-    rules: tuple[Rule, ...]
+    rules: list[Rule]
     model: Model
     ties: Ties
+    #: The quantity that is estimated.
+    of: str
     #: Whether to look for the trials that rounding decides.
-    may_round: bool = False
-
-    #: How many uniform numbers a trial takes. The first settles a tie.
-    coins: ClassVar[int] = 1
+    may_round: bool
 
     @property
     def width(self) -> int:
@@ -46,54 +45,57 @@ class Plain:
 
     def run(self, rng: np.random.Generator, trials: int) -> list[Count]:
         """Each rule's errors in one block of trials."""
-        parts = [self._counts(part, rng, n) for part, n in self.parts(rng, trials)]
-        return [reduce(add, counts) for counts in zip(*parts, strict=True)]
+        model, by_posteriors = self.model, self.of in ("misclassification", "added_error")
+        # One array cannot hold the profiles of components that differ in their number of classes.
+        profiles = model.outputs == "supports" and not model.complementary
+        split = by_posteriors or (profiles and Mixture in model.lineage)
+        parts = model.parts(rng, trials) if split else [(model, trials)]
+        return reduce(added, [list(self._counts(*part, rng, by_posteriors)) for part in parts])
 
-    def parts(self, rng: np.random.Generator, trials: int) -> list[tuple[Model, int]]:
-        """The models that share out the trials. A mixture's profiles may differ in their width."""
-        model = self.model
-        if model.outputs == "supports" and not model.complementary and Mixture in model.lineage:
-            return model.parts(rng, trials)
-        return [(model, trials)]
-
-    def counted(
-        self, rule: Rule, model: Model, outputs: Outputs, errors: np.ndarray, coins: np.ndarray
-    ) -> np.ndarray:
-        """A mask of the trials that count, given those on which the rule erred."""
-        return errors
-
-    def _counts(self, model: Model, rng: np.random.Generator, trials: int) -> list[Count]:
+    def _counts(
+        self, model: Model, trials: int, rng: np.random.Generator, by_posteriors: bool
+    ) -> Iterator[Count]:
         drawn, truth, scores = model.sample(rng, trials)
         outputs, truth = _as_outputs(model, drawn, truth, trials)
         if scores is not None:
             outputs = ScoredLabels(outputs.codes, outputs.classes, scores.T)
-        # The coins are drawn even if no rule has a tie, so that no rule's result depends on the
-        # others in the list.
-        coins = rng.random((self.coins, trials))
+        # The first coin settles a tie. It is drawn even if no rule has one, so that no rule's
+        # result depends on the others in the list.
+        coins = rng.random((1 + by_posteriors, trials))
         has_blanks = model.outputs == "labels" and drawn.dtype.kind == "i" and drawn.min() < 0
         all_blank = has_blanks and drawn.max(axis=0) == ABSTAIN
-        return [self._count(rule, model, outputs, truth, coins, all_blank) for rule in self.rules]
+        for rule in self.rules:
+            if isinstance(rule, StoppingRule):
+                taken, sizes = rule.taken(outputs)
+                loss, spared = Vote().loss(taken, truth, self.ties), outputs.L - sizes
+            else:
+                loss, spared = rule.loss(outputs, truth, self.ties), np.zeros(0, int)
+            errors = (loss if loss.dtype == bool else coins[0] < loss) | all_blank
+            if by_posteriors:
+                errors = _missed(rule, model, outputs, errors, coins, self.of)
+            rounded = self.may_round and by_rounding(rule, outputs, truth, self.ties, loss)
+            sums = *map(np.count_nonzero, (errors, rounded)), spared.sum(), spared @ spared
+            yield Count(trials, *map(int, sums))
 
-    def _count(
-        self,
-        rule: Rule,
-        model: Model,
-        outputs: Outputs,
-        truth: Truth,
-        coins: np.ndarray,
-        all_blank: Any,
-    ) -> Count:
-        spared = np.zeros(0, int)
-        if isinstance(rule, StoppingRule):
-            taken, sizes = rule.taken(outputs)
-            loss, spared = Vote().loss(taken, truth, self.ties), outputs.L - sizes
-        else:
-            loss = rule.loss(outputs, truth, self.ties)
-        errors = (loss if loss.dtype == bool else coins[0] < loss) | all_blank
-        errors = self.counted(rule, model, outputs, errors, coins)
-        rounded = self.may_round and by_rounding(rule, outputs, truth, self.ties, loss)
-        sums = np.count_nonzero(errors), np.count_nonzero(rounded), spared.sum(), spared @ spared
-        return Count(len(errors), *map(int, sums))
+
+def _missed(
+    rule: Rule, model: Model, outputs: Outputs, errors: np.ndarray, coins: np.ndarray, of: str
+) -> np.ndarray:
+    """A mask of the trials that count towards the misclassification, or the added error.
+
+    An error is to leave class 0. Here the item's own posteriors say what the class chosen costs,
+    and a coin makes that cost a hit or a miss, so that the count has an exact interval.
+    """
+    while isinstance(model, Wrapper):
+        model = model.model
+    if model.classes == 2 and "p" in model.parameters:
+        p = model.parameters["p"]
+        best, chosen = np.maximum(p, 1 - p), np.where(errors, 1 - p, p)
+    elif (posteriors := getattr(model, "posteriors", None)) is None or rule.may_refuse:
+        raise BadValue(f"{rule} under {model} does not choose a class of known posterior")
+    else:
+        best, chosen = posteriors.max(), posteriors[rule.decide(outputs, coins[0])]
+    return coins[1] < (best if of == "added_error" else 1) - chosen
 
 
 def _as_outputs(

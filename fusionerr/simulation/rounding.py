@@ -23,6 +23,7 @@ from fusionerr.rules.outputs import Outputs, Profiles, Truth, TwoClasses
 from fusionerr.rules.scores import BestScore, ScoredLabels, ScoreRule
 from fusionerr.rules.soft import Pool
 from fusionerr.rules.winners import slack
+from fusionerr.simulation.estimate import Count
 
 # Outputs nearer to one half than this tie by rounding, and sums of farther ones overflow.
 _NEAREST, _FARTHEST = 1e-10, 1e280
@@ -66,9 +67,7 @@ def by_rounding(
     step = np.where(loss > 0, _STEPS, -_STEPS) * slack(1.0, outputs.L)
     truth, overflows = np.reshape(truth, (-1, 1)), np.zeros(len(loss), bool)
     if isinstance(outputs, TwoClasses):
-        overflows = (outputs.first.min(axis=0) < -_FARTHEST) & (
-            outputs.first.max(axis=0) > _FARTHEST
-        )
+        overflows = np.minimum(-outputs.first.min(axis=0), outputs.first.max(axis=0)) > _FARTHEST
         outputs = TwoClasses(_moved(outputs.first, step))
     elif isinstance(outputs, Profiles):
         overflows = (abs(outputs.supports) > _FARTHEST).sum(axis=(0, 2)) > 1
@@ -91,14 +90,14 @@ def _moved(supports: np.ndarray, step: np.ndarray) -> np.ndarray:
     return np.where((supports > 0) & (supports < 1), np.clip(moved, 0, 1), moved)
 
 
-def check_rounding(rule: Rule, model: Model, trials: int, errors: int, rounded: int) -> None:
+def check_rounding(rule: Rule, model: Model, count: Count) -> None:
     """Refuse a run in which rounding could move the count by a quarter of its standard error."""
-    if 16 * rounded**2 > min(errors, trials - errors):
+    if 16 * count.rounded**2 > min(count.errors, count.trials - count.errors):
         what = "scores" if model.scored else "outputs"
         advice = "take their logits or logarithms" if model.scored else "use its formula"
         raise BadValue(
-            f"rounding decides {rounded:,} of {trials:,} trials of {rule} under {model}, whose "
-            f"{what} floats cannot tell apart; {advice}"
+            f"rounding decides {count.rounded:,} of {count.trials:,} trials of {rule} under "
+            f"{model}, whose {what} floats cannot tell apart; {advice}"
         )
 
 
@@ -108,9 +107,8 @@ def sharper(rule: Rule, model: Model) -> Model | None:
         return _Sides(model)
     if isinstance(model, Scored) and isinstance(rule, BestScore):
         right, wrong = model.distributions
-        return (
-            _Logits(model) if right.shapes and wrong.shapes and right.ends == wrong.ends else None
-        )
+        if right.shapes and wrong.shapes and right.ends == wrong.ends:
+            return _Logits(model)
     return None
 
 

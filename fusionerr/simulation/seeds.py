@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from fusionerr.exceptions import BadType, BadValue
+
 
 def as_seed(seed: Any) -> np.random.SeedSequence:
     """The root of all streams. If the seed is a generator, the root is drawn from it."""
@@ -18,7 +20,8 @@ def as_seed(seed: Any) -> np.random.SeedSequence:
             raise TypeError
         return np.random.SeedSequence(seed)
     except (TypeError, ValueError) as refusal:
-        raise type(refusal)(f"seed must be {allowed}, got {seed!r}") from None
+        kind = BadType if isinstance(refusal, TypeError) else BadValue
+        raise kind(f"seed must be {allowed}, got {seed!r}") from None
 
 
 def stream(root: np.random.SeedSequence, *path: int) -> np.random.Generator:

@@ -1,9 +1,8 @@
 """Simulating some rules at every point of a model."""
 
-import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -16,11 +15,10 @@ from fusionerr.models.base import Model
 from fusionerr.models.parametric import following
 from fusionerr.pairs import mismatch, most_simulated
 from fusionerr.rules.base import Rule
-from fusionerr.simulation.chunks import Sampler, plan, total
+from fusionerr.simulation.chunks import Run
 from fusionerr.simulation.importance.search import check_reach, search
 from fusionerr.simulation.optimal import optimal
 from fusionerr.simulation.plain import Plain
-from fusionerr.simulation.posteriors import ByPosteriors
 from fusionerr.simulation.rounding import check_rounding, may_round, sharper
 from fusionerr.simulation.seeds import as_seed, stream
 
@@ -48,12 +46,12 @@ class Study:
 
     def __post_init__(self) -> None:
         model = following(self.model)
-        self._points = [model.at(index) for index in np.ndindex(model.shape)]
-        for point in self._points or [model]:
+        points = [model.at(index) for index in np.ndindex(model.shape)]
+        for point in points or [model]:
             point.floats()
         check_ties(self.ties)
-        self.trials = _at_most("trials", self.trials, _MOST_TRIALS)
-        self.workers = _at_most("workers", self.workers, _MOST_WORKERS)
+        self.trials = count("trials", self.trials, _MOST_TRIALS)
+        self.workers = count("workers", self.workers, _MOST_WORKERS)
         if self.executor is not None and not callable(getattr(self.executor, "submit", None)):
             raise BadType(
                 f"executor must be a concurrent.futures executor or None, got {self.executor!r}"
@@ -64,63 +62,42 @@ class Study:
         if self.rare and self.of not in ("error", "accuracy"):
             raise BadValue(f"{spelled('rare=True')} estimates the error, and not the {self.of}")
         self.seed = as_seed(self.seed)
-        self._applied = [
-            tuple(_applied(rule, point) for rule in self.rules) for point in self._points
-        ]
-        self._may_round = [may_round(point) for point in self._points]
-        for point, rules in zip(self._points, self._applied, strict=True):
-            for rule in rules if self.rare else ():
-                check_reach(rule, point)
+        self._plans = [(point, self._plain(point)) for point in points]
+
+    def _plain(self, point: Model) -> Plain:
+        """The rules as they are applied to the draws at one point, if they can be."""
+        if (most := most_simulated(point)) < point.L:
+            raise BadValue(f"L must be at most {most:,} to be simulated, got {point.L:,}")
+        for rule in self.rules:
+            rule.check_size(point.L)
+            rule.check_classes(point.classes)
+            if reason := mismatch(rule, point):
+                raise BadValue(reason)
+            as_floats("weights", rule.member_weights or ())
+        rules = [optimal(rule, point) if rule.trained else rule.simplest() for rule in self.rules]
+        for rule in rules if self.rare else ():
+            check_reach(rule, point)
+        return Plain(rules, point.floats(), self.ties, self.of, may_round(point))
 
     def counts(self) -> list[list[Any]]:
         """For each rule, its count at each point of the model, in the order of `ndindex`."""
-        runs = math.prod(self.model.shape) * (len(self.rules) if self.rare else 1)
+        runs = len(self._plans) * (len(self.rules) if self.rare else 1)
         with working("Simulating", runs * self.trials, shown=self.progress) as advance:
-            by_point = [self._at(index, advance) for index in range(len(self._points))]
+            by_point = [self._at(point, plain, advance) for point, plain in self._plans]
         return [[counts[place] for counts in by_point] for place in range(len(self.rules))]
 
-    def _at(self, index: int, advance: Callable[[int], None]) -> list[Any]:
-        point, rules = self._points[index], self._applied[index]
+    def _at(self, point: Model, plain: Plain, advance: Callable[[int], None]) -> list[Any]:
+        def counted(sampler: Any) -> list[Any]:
+            return Run(sampler, self.trials, self.seed).counts(self.workers, self.executor, advance)
 
-        def counted(*samplers: Sampler) -> list[Any]:
-            runs = [plan(sampler, self.trials, self.seed) for sampler in samplers]
-            return [one for run in runs for one in total(run, self.workers, self.executor, advance)]
-
-        def plain(*rules: Rule, model: Model = point) -> Sampler:
-            terms = rules, model.floats(), self.ties, self._may_round[index]
-            if self.of in ("misclassification", "added_error"):
-                return ByPosteriors(*terms, added=self.of == "added_error")
-            return Plain(*terms)
-
-        samplers = [plain(*rules)]
-        if self.rare:
-            samplers = [
-                search(rule, point, self.ties, stream(self.seed, *_SEARCH)) or plain(rule)
-                for rule in rules
-            ]
-        counts = counted(*samplers)
-        for place, rule in enumerate(rules):
+        counts = [] if self.rare else counted(plain)
+        for place, rule in enumerate(plain.rules):
+            alone = replace(plain, rules=[rule])
+            if self.rare:
+                sampler = search(rule, point, self.ties, stream(self.seed, *_SEARCH))
+                counts += counted(sampler or alone)
             if counts[place].rounded and (model := sharper(rule, point)):
-                (counts[place],) = counted(plain(rule, model=model))
-            if (one := counts[place]).rounded:
-                check_rounding(self.rules[place], point, one.trials, one.errors, one.rounded)
+                (counts[place],) = counted(replace(alone, model=model.floats()))
+            if counts[place].rounded:
+                check_rounding(self.rules[place], point, counts[place])
         return counts
-
-
-def _applied(rule: Rule, model: Model) -> Rule:
-    """The rule as it is applied to the model's draws, or a refusal that says why it cannot be."""
-    if (most := most_simulated(model)) < model.L:
-        raise BadValue(f"L must be at most {most:,} to be simulated, got {model.L:,}")
-    rule.check_size(model.L)
-    rule.check_classes(model.classes)
-    if reason := mismatch(rule, model):
-        raise BadValue(reason)
-    as_floats("weights", rule.member_weights or ())
-    return optimal(rule, model) if rule.trained else rule.simplest()
-
-
-def _at_most(name: str, value: object, most: int) -> int:
-    number = count(name, value)
-    if number > most:
-        raise BadValue(f"{name} must be at most {most:,}, got {value}")
-    return number

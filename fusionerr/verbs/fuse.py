@@ -11,7 +11,7 @@ from fusionerr.rules.base import Rule
 from fusionerr.rules.catalog import RuleLike, as_rule
 from fusionerr.rules.coding import ABSTAIN, as_array, check_wide, code_labels
 from fusionerr.rules.labels import LabelRule
-from fusionerr.rules.outputs import Labels, Profiles, as_profiles, blocks, check_labels
+from fusionerr.rules.outputs import Labels, Outputs, Profiles, as_profiles, blocks, check_labels
 from fusionerr.rules.scores import ScoredLabels, ScoreRule, as_scores
 from fusionerr.rules.voting import shortlist
 from fusionerr.simulation.seeds import as_seed
@@ -34,16 +34,11 @@ def support(rule: RuleLike, profiles: ArrayLike, *, log: bool = False) -> np.nda
     >>> fe.support("vote", [["cat", "dog", "dog", None]])
     array([[1., 2.]])
     """
-    rule, outputs = _read(rule, profiles, "profiles")
+    rule, outputs, classes = _read(rule, profiles, "profiles")
     if log and min(rule.member_weights or (0,)) < 0:
         raise BadValue(f"log=True needs supports that are not negative, which {rule} can give")
-    if outputs.ndim == 2:
-        codes, classes = code_labels(outputs)
-        _refuse_probabilities(classes, "profiles")
-        parts = [rule.scores(Labels(codes[at], len(classes))) for at in blocks(*codes.shape)]
-    else:
-        n, L, c = outputs.shape
-        parts = [rule.scores(Profiles.by_item(outputs[at])) for at in blocks(n, L * c)]
+    rows = blocks(len(outputs), outputs[:1].size or 1)
+    parts = [rule.scores(_outputs(outputs[at], len(classes))) for at in rows]
     scores = parts[0]._replace(values=np.concatenate([part.values for part in parts], dtype=float))
     if log:
         return scores.logs()
@@ -71,41 +66,27 @@ def fuse(
     >>> fe.fuse("best_score", [["cat", "dog", "dog"]], scores=[[0.9, 0.6, 0.5]]).tolist()
     ['cat']
     """
-    rule, outputs = _read(rule, outputs, "outputs", scores is not None)
+    rule, outputs, classes = _read(rule, outputs, "outputs", scores is not None)
+    scored = None if scores is None else as_scores(scores, outputs)
     n, L = outputs.shape[:2]
     uniforms = np.random.default_rng(as_seed(seed)).random((n,))
-    chosen = np.full(n, ABSTAIN)
-    if outputs.ndim == 3:
-        classes = np.arange(outputs.shape[2])
-        for at in blocks(n, L * len(classes)):
-            chosen[at] = rule.decide(Profiles.by_item(outputs[at]), uniforms[at])
-        return rule.labels(classes, chosen)
-    codes, classes = code_labels(outputs)
-    if scores is None:
-        _refuse_probabilities(classes, "outputs")
-    vote_scores = None if scores is None else as_scores(scores, codes)
-
-    def decide(votes: np.ndarray, c: int, at: slice) -> np.ndarray:
-        labels = (
-            Labels(votes, c) if vote_scores is None else ScoredLabels(votes, c, vote_scores[at])
-        )
-        return rule.decide(labels, uniforms[at])
-
     # Where there are many labels, each item's tally holds only those that it has votes for.
-    sparse = len(classes) > 4 * L and isinstance(rule, LabelRule | ScoreRule) and rule.sparse
-    for at in blocks(n, L if sparse else max(L, len(classes))) if len(classes) else ():
-        if sparse:
-            slots, candidates = shortlist(codes[at])
-            slot = decide(slots, L, at)
-            chosen[at] = np.where(slot == ABSTAIN, ABSTAIN, candidates[np.arange(len(slot)), slot])
-        else:
-            chosen[at] = decide(codes[at], len(classes), at)
+    sparse = outputs.ndim == 2 and len(classes) > 4 * L and rule.sparse
+    c, chosen = L if sparse else len(classes), np.full(n, ABSTAIN)
+    for at in blocks(n, max(outputs[:1].size, c)) if c else ():
+        block, candidates = shortlist(outputs[at]) if sparse else (outputs[at], None)
+        given = _outputs(block, c) if scored is None else ScoredLabels(block, c, scored[at])
+        found = rule.decide(given, uniforms[at])
+        if candidates is not None:
+            found = np.where(found == ABSTAIN, ABSTAIN, candidates[np.arange(len(found)), found])
+        chosen[at] = found
     return rule.labels(classes, chosen)
 
 
 def _read(
     given: RuleLike, outputs: ArrayLike, name: str, scored: bool = False
-) -> tuple[Rule, np.ndarray]:
+) -> tuple[Rule, np.ndarray, np.ndarray]:
+    """The rule, the decision profiles or the codes of the labels, and the classes."""
     rule, array = as_rule(given), as_array(outputs, name)
     check_wide(outputs, name)
     if rule.needs_scores and not scored:
@@ -113,16 +94,23 @@ def _read(
     if scored and array.ndim != 2:
         raise BadValue(f"scores go with labels of shape (items, members), got {array.shape}")
     if array.ndim == 3:
-        array = as_profiles(array, name)
-    elif not isinstance(rule, LabelRule | ScoreRule):
+        array, classes = as_profiles(array, name), np.arange(array.shape[2])
+    elif isinstance(rule, LabelRule | ScoreRule):
+        check_labels(array, name)
+        array, classes = code_labels(array)
+    else:
         raise BadValue(
             f"rule {rule} needs decision profiles of shape (items, members, classes), got "
             f"{name} of shape {array.shape}; put a single profile in a list, or 'vote' on labels"
         )
-    else:
-        check_labels(array, name)
     rule.check_fixed(array.shape[1])
-    return rule, array
+    if not scored:
+        _refuse_probabilities(classes, name)
+    return rule, array, classes
+
+
+def _outputs(block: np.ndarray, classes: int) -> Outputs:
+    return Profiles.by_item(block) if block.ndim == 3 else Labels(block, classes)
 
 
 def _refuse_probabilities(classes: np.ndarray, name: str) -> None:

@@ -73,7 +73,7 @@ def test_the_estimate_is_unbiased_and_its_interval_honest():
 def test_weights_undo_even_an_ill_fitted_proposal():
     rng = np.random.default_rng(0)
     densities = [fit(rng.random(50) ** power, np.ones(50), 50, 0.3) for power in (1, 6)]
-    proposal = Proposal((np.arange(2),), (Marginals.of(densities),), np.array([0.3, 0.7]), 0.2, 9)
+    proposal = Proposal((np.arange(2),), (Marginals(densities),), np.array([0.3, 0.7]), 0.2, 9)
     draws, log_weights = proposal.draw(rng, 100_000)
     for inside, area in [(draws.sum(axis=0) > 1, 0.5), (draws[0] < 1e-3, 1e-3)]:
         assert np.mean(inside * np.exp(log_weights)) == pytest.approx(area, rel=0.04, abs=0)

@@ -2,8 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -15,77 +13,44 @@ _REACH = 4.0
 # The height of a step this narrow is still a float.
 _LEAST = 1e-290
 
+#: A function that has each height up to its end, and is 0 past the last: the ends, and the heights.
+Steps = tuple[np.ndarray, np.ndarray]
 
-class Steps(NamedTuple):
-    """A function that has each height up to its end, and is 0 past the last."""
-
-    ends: np.ndarray
-    heights: np.ndarray
-
-    def up_to(self, points: np.ndarray) -> np.ndarray:
-        """The heights just below the points."""
-        return np.append(self.heights, 0)[np.searchsorted(self.ends, points)]
-
-    def scaled(self, factor: float) -> "Steps":
-        """The same steps, `factor` times as high."""
-        return Steps(self.ends, factor * self.heights)
+FLAT = [(np.ones(1), np.ones(1))]
 
 
-FLAT = Steps(np.ones(1), np.ones(1))
-
-
-def fit(draws: np.ndarray, weights: np.ndarray, size: float, floor: float) -> Steps:
+def fit(draws: np.ndarray, weights: np.ndarray, size: float, floor: float) -> list[Steps]:
     """The decreasing density that best explains weighted draws, worth `size` unweighted ones.
 
     A lower output never helps a rule, so among its errors the density of a number decreases. That
     constraint is enough for a fit, with no bins to choose. A share `floor` is spread evenly over
-    the logarithms, which keeps the density positive.
+    the logarithms, which keeps the density positive. It is the sum of the parts returned.
     """
-    draws = np.maximum(draws, _LEAST)
-    ends, heights = _grenander(draws, weights)
-    parts = [Steps(ends * (1 + by / size), share * heights) for share, by in _STRETCHES]
-    powers = np.exp(np.arange(math.floor(math.log(draws.min()) - _REACH), 1))
-    parts.append(Steps(powers, floor / len(powers) / np.diff(powers, prepend=0)))
-    return added(parts)
-
-
-def added(parts: Sequence[Steps]) -> Steps:
-    """The sum of step functions, on (0, 1)."""
-    ends = _common_ends(parts)
-    return Steps(ends, np.sum([part.up_to(ends) for part in parts], axis=0))
-
-
-def _grenander(draws: np.ndarray, weights: np.ndarray) -> Steps:
-    """The maximum-likelihood decreasing density: Grenander's estimator."""
     from scipy.optimize import isotonic_regression
 
-    ends, places = np.unique(draws, return_inverse=True)
+    ends, places = np.unique(np.maximum(draws, _LEAST), return_inverse=True)
     gaps = np.diff(ends, prepend=0)
     heights = np.bincount(places, weights / weights.sum()) / gaps
     falling = isotonic_regression(heights, weights=gaps, increasing=False)
     last = falling.blocks[1:] - 1
-    return Steps(ends[last], falling.x[last])
+    parts = [(ends[last] * (1 + by / size), share * falling.x[last]) for share, by in _STRETCHES]
+    powers = np.exp(np.arange(math.floor(math.log(ends[0]) - _REACH), 1))
+    return [*parts, (powers, floor / len(powers) / np.diff(powers, prepend=0))]
 
 
-def _common_ends(parts: Sequence[Steps]) -> np.ndarray:
-    return np.unique(np.minimum(np.concatenate([part.ends for part in parts]), 1))
-
-
-@dataclass(frozen=True)
 class Marginals:
     """Several densities on the same `edges`, so that one search finds a draw's step in them all."""
 
-    edges: np.ndarray
-    log_heights: np.ndarray
-    below: np.ndarray
-
-    @classmethod
-    def of(cls, densities: Sequence[Steps]) -> Self:
-        """Bring the densities to common edges, and scale each to a total of 1."""
-        edges = np.append(0, _common_ends(densities))
-        heights = np.array([density.up_to(edges[1:]) for density in densities])
-        below = np.pad(np.cumsum(heights * np.diff(edges), axis=1), [(0, 0), (1, 0)])
-        return cls(edges, np.log(heights / below[:, -1:]), below / below[:, -1:])
+    def __init__(self, densities: Sequence[list[Steps]]) -> None:
+        """Add up each density's parts, and scale it to a total of 1."""
+        all_ends = np.concatenate([ends for parts in densities for ends, _ in parts])
+        self.edges = np.append(0, np.unique(np.minimum(all_ends, 1)))
+        heights = np.zeros((len(densities), len(self.edges) - 1))
+        for total, parts in zip(heights, densities, strict=True):
+            for ends, steps in parts:
+                total += np.append(steps, 0)[np.searchsorted(ends, self.edges[1:])]
+        below = np.pad(np.cumsum(heights * np.diff(self.edges), axis=1), [(0, 0), (1, 0)])
+        self.log_heights, self.below = np.log(heights / below[:, -1:]), below / below[:, -1:]
 
     def draw(self, which: int, rng: np.random.Generator, shape: tuple[int, int]) -> np.ndarray:
         """Draws from one of the densities."""

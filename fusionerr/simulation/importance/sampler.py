@@ -4,6 +4,7 @@ Every member's output is an increasing function of a uniform number, so errors a
 drawing those numbers from somewhere else. A trial's weight is 1 over its density there.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -50,9 +51,8 @@ class Proposal:
                 part[group] = marginals.draw(which, rng, (len(group), part.shape[1]))
         n = defensive.shape[1]
         defensive[:] = rng.random(defensive.shape)
-        defensive[rng.integers(self.rows, size=n), np.arange(n)] = np.exp(
-            -self.depth * rng.random(n)
-        )
+        far = np.exp(-self.depth * rng.random(n))
+        defensive[rng.integers(self.rows, size=n), np.arange(n)] = far
         np.clip(draws, TINY, BELOW_ONE, out=draws)
         return draws, -self.log_density(draws)
 
@@ -105,10 +105,5 @@ class ImportanceSampler:
         uniforms, log_weights = self.proposal.draw(rng, trials)
         _, wrong = self.fuse(uniforms)
         weights = wrong[wrong > 0] * np.exp(log_weights[wrong > 0] - self.log_unit)
-        sums = (
-            weights.sum(),
-            np.square(weights).sum(),
-            weights.max(initial=0),
-            np.exp(self.log_unit),
-        )
-        return [WeightedCount(trials, *map(float, sums))]
+        sums = weights.sum(), np.square(weights).sum(), weights.max(initial=0)
+        return [WeightedCount(trials, *map(float, sums), math.exp(self.log_unit))]

@@ -20,7 +20,7 @@ from fusionerr.rules.base import Rule
 from fusionerr.rules.outputs import TwoClasses
 from fusionerr.rules.soft import Pool
 from fusionerr.simulation.importance.coverage import check_coverage
-from fusionerr.simulation.importance.marginals import FLAT, Marginals, Steps, added, fit
+from fusionerr.simulation.importance.marginals import FLAT, Marginals, Steps, fit
 from fusionerr.simulation.importance.sampler import ImportanceSampler, Proposal
 from fusionerr.simulation.rounding import by_rounding
 
@@ -56,7 +56,11 @@ def check_reach(rule: Rule, model: Model) -> None:
         raise BadValue(
             f"L must be at most {MOST_MEMBERS:,} with {spelled('rare=True')}, got {model.L:,}"
         )
-    _source(rule, model)
+    if _source(rule, model) is None:
+        raise BadValue(
+            f"{spelled('rare=True')} needs a model with an importance sampler, got {model.family}; "
+            "use more trials instead"
+        )
     rule.margin(TwoClasses(np.full((model.L, 1), 0.5)), "split")
 
 
@@ -66,7 +70,7 @@ def search(
     """A sampler under which the rule often errs, or None if no error could be found."""
     source = _source(rule, model)
     groups = _groups(rule, source, rng)
-    flat = Proposal(groups, (Marginals.of([FLAT]),) * len(groups), np.ones(1))
+    flat = Proposal(groups, (Marginals([FLAT]),) * len(groups), np.ones(1))
     reached = _descend(ImportanceSampler(rule, source, ties, flat), rng)
     sampler = reached and _finish(reached, rng)
     if sampler and isinstance(rule, Pool) and not rule.monotone:
@@ -74,14 +78,8 @@ def search(
     return sampler
 
 
-def _source(rule: Rule, model: Model) -> Source:
-    source = model.source(stretchable=not isinstance(rule, Pool) or rule.affine)
-    if source is None:
-        raise BadValue(
-            f"{spelled('rare=True')} needs a model with an importance sampler, got {model.family}; "
-            "use more trials instead"
-        )
-    return source
+def _source(rule: Rule, model: Model) -> Any:
+    return model.source(stretchable=not isinstance(rule, Pool) or rule.affine)
 
 
 def _descend(sampler: ImportanceSampler, rng: np.random.Generator) -> ImportanceSampler | None:
@@ -123,10 +121,8 @@ def _descend(sampler: ImportanceSampler, rng: np.random.Generator) -> Importance
 def _finish(sampler: ImportanceSampler, rng: np.random.Generator) -> ImportanceSampler | None:
     """Add the defensive share and try it. None if it meets no error, or rounding decides them."""
     depth = _PAST_THE_ERROR - sampler.log_unit
-    sampler = replace(
-        sampler, proposal=replace(sampler.proposal, defensive=_DEFENSIVE, depth=depth)
-    )
-    uniforms, log_weights = sampler.proposal.draw(rng, min(2**14, _MOST_NUMBERS // sampler.width))
+    proposal = replace(sampler.proposal, defensive=_DEFENSIVE, depth=depth)
+    uniforms, log_weights = proposal.draw(rng, min(2**14, _MOST_NUMBERS // sampler.width))
     trials, wrong = sampler.fuse(uniforms)
     if not wrong.any():
         return None
@@ -135,7 +131,7 @@ def _finish(sampler: ImportanceSampler, rng: np.random.Generator) -> ImportanceS
     log_rounded = _normalised(log_weights, 1.0 * rounded)[0] if rounded.any() else -math.inf
     if log_rounded - log_error > math.log(_MOST_ROUNDED) or log_error < _LOG_SMALLEST:
         return None
-    return replace(sampler, log_unit=log_error)
+    return replace(sampler, proposal=proposal, log_unit=log_error)
 
 
 def _normalised(log_weights: np.ndarray, kept: np.ndarray) -> tuple[float, np.ndarray]:
@@ -193,7 +189,11 @@ def refit(
     of that ridge too seldom, and the variance is infinite. The blurred components go there.
     """
     uniforms, shares = uniforms[:, shares > 0], shares[shares > 0]
-    strata = _strata(sampler, uniforms, shares)
+    strata = [np.arange(len(shares))]
+    if given := link(sampler):
+        order = np.argsort(given(uniforms))
+        cuts = np.searchsorted(np.cumsum(shares[order]), _STRATA)
+        strata = [stratum for stratum in np.split(order, cuts) if len(stratum)]
     components = [_component(sampler, uniforms[:, one], shares[one]) for one in strata]
     # A stratum of little weight may be poorly explored, so it gets more than its share.
     totals = np.array([shares[one].sum() for one in strata]) + 1 / len(strata)
@@ -202,26 +202,15 @@ def refit(
             blurred = ndtr(ndtri(uniforms) + rng.normal(0, blur, uniforms.shape))
             components.append(_component(sampler, blurred, shares))
         totals = np.append(totals, np.full(len(_BLURS), _BLURRED * totals.sum()))
-    marginals = tuple(map(Marginals.of, zip(*components, strict=True)))
+    marginals = tuple(map(Marginals, zip(*components, strict=True)))
     return Proposal(sampler.proposal.groups, marginals, totals / totals.sum())
 
 
-def _strata(
-    sampler: ImportanceSampler, uniforms: np.ndarray, shares: np.ndarray
-) -> list[np.ndarray]:
-    given = link(sampler)
-    if given is None:
-        return [np.arange(len(shares))]
-    order = np.argsort(given(uniforms))
-    cuts = np.searchsorted(np.cumsum(shares[order]), _STRATA)
-    return [stratum for stratum in np.split(order, cuts) if len(stratum)]
-
-
-def _component(sampler: ImportanceSampler, uniforms: np.ndarray, shares: np.ndarray) -> list[Steps]:
+def _component(sampler: ImportanceSampler, uniforms: np.ndarray, shares: np.ndarray) -> list[Any]:
     """A density for each group of rows."""
     size, floor = effective_size(shares), _FLOOR / len(uniforms)
 
-    def fitted(rows: np.ndarray) -> Steps:
+    def fitted(rows: np.ndarray) -> list[Steps]:
         return fit(uniforms[rows].ravel(), np.tile(shares, len(rows)), size * len(rows), floor)
 
     groups = sampler.proposal.groups
@@ -230,6 +219,7 @@ def _component(sampler: ImportanceSampler, uniforms: np.ndarray, shares: np.ndar
     if of_members > 1:
         # A member that seldom takes part in an error may have taken part in none of these.
         members = np.concatenate(groups[:of_members])
-        borrowed = fitted(members).scaled(_BORROWED / max(len(members), 10))
-        densities[:of_members] = [added([density, borrowed]) for density in densities[:of_members]]
+        share = _BORROWED / max(len(members), 10)
+        borrowed = [(ends, share * heights) for ends, heights in fitted(members)]
+        densities[:of_members] = [parts + borrowed for parts in densities[:of_members]]
     return densities
