@@ -18,6 +18,9 @@ import numpy as np
 import pandas as pd
 
 import fusionerr as fe
+from fusionerr.analysis.comparison.table import BOUNDS
+from fusionerr.analysis.prediction.fitting import candidate_for, named_rule
+from fusionerr.analysis.summary import Summary
 
 
 def members(rng, N, ps, c=2):
@@ -80,20 +83,24 @@ KNOWN = [
 
 
 def rows(report):
-    comparison = report._analysis.comparison
-    return comparison.against_vote(comparison.table())
+    return Summary(report._analysis)["rules"]
 
 
 def is_clearly_better(report):
     return any(row["better"] for row in rows(report))
 
 
+def candidates(report):
+    """The rules of the report's table that can be applied, ready to be fitted."""
+    summary = Summary(report._analysis)
+    names = [name for name in summary.table if name not in BOUNDS]
+    return {name: candidate_for(named_rule(name), summary.comparison) for name in names}
+
+
 def fitted_rules(report):
     """The advised rule's name, and every rule fitted on all the report's items."""
-    comparison = report._analysis.comparison
-    table = comparison.table()
-    rules = {name: row.candidate for name, row in table.rows.items() if row.candidate}
-    return table.advised, {name: rule.fit(comparison.everything) for name, rule in rules.items()}
+    summary, everything = Summary(report._analysis), np.ones(report.items, bool)
+    return summary.rule, {name: fit(everything) for name, fit in candidates(report).items()}
 
 
 def population(ps):
@@ -102,7 +109,7 @@ def population(ps):
     votes, truth = cases[:, 1:], cases[:, 0]
     weights = np.where(votes == truth[:, None], ps, 1 - np.array(ps)).prod(axis=1) / 2
     items = fe.analyze(votes, truth)._analysis.ensemble
-    return lambda rule: weights @ rule.answer(items).losses("split")
+    return lambda rule: weights @ rule(items).losses("split")
 
 
 def generators(studies):
@@ -129,7 +136,7 @@ def regret(options):
             seen, new = map(whole.part, map(np.sort, np.array_split(rng.permutation(whole.N), 2)))
             yield (
                 fe.Report(seen, "split"),
-                lambda rule, new=new: rule.answer(new).losses("split").mean(),
+                lambda rule, new=new: rule(new).losses("split").mean(),
             )
 
     for N in (50, 200, 1000):

@@ -23,6 +23,7 @@ from benchmarks.harness import Job
 from fusionerr.analysis.prediction.fitting import named_rule
 from fusionerr.analysis.prediction.predictor import predict
 from fusionerr.analysis.reading.source import read
+from fusionerr.analysis.summary import Analysis, Summary
 
 #: For each file: its truths, `max_error`, and targets for the Brier score and the share answered.
 REAL = {
@@ -114,8 +115,8 @@ def simulated(rng, draw, N, max_error, draw_new, items=NEW_ITEMS):
 
 def halved(rng, whole, max_error):
     pilot, new = map(whole.part, map(np.sort, np.array_split(rng.permutation(whole.N), 2)))
-    analysis = fe.Report(pilot, "split")._analysis
-    found = partial(predict, pilot, analysis.comparison, new, named_rule(analysis.advised))
+    summary = Summary(Analysis(pilot, "split"))
+    found = partial(predict, summary.comparison, new, named_rule(summary.rule))
     every, sure = (found(bound, np.random.default_rng(0)) for bound in (None, max_error))
     right = every.answer.astype(str) == np.array(whole.labels)[new.truth]
     return every.confidence, right, np.not_equal(sure.answer, None)

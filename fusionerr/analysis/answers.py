@@ -4,6 +4,7 @@ An answer's worth is the share of its votes that are right. That is 1 or 0 where
 grader may pass several answers on one item, or only some of the votes for one.
 """
 
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -65,39 +66,65 @@ class Decisions(NamedTuple):
 
 
 class Answers:
-    """The answers of all items, in turn, each with its `item`, `label`, `count` and `worth`.
+    """The answers of all items, in turn, each with its `item`, `label` and `count` of votes.
 
     Item i has those from `starts[i]`. The first of them counts its blanks, even if it has none.
-    `of_vote` is each vote's answer.
     """
 
     def __init__(self, ensemble: Ensemble) -> None:
-        base = self._base = len(ensemble.labels) + 1
-        blanks = np.arange(ensemble.N) * base
-        keys = np.repeat(blanks - ABSTAIN, ensemble.sizes)
+        self.ensemble, self._base = ensemble, len(ensemble.labels) + 1
+        # A key is one number for an item and a label.
+        blanks, self._size = np.arange(ensemble.N) * self._base, ensemble.N * self._base
+        keys = self._vote_keys = np.repeat(blanks - ABSTAIN, ensemble.sizes)
         keys += ensemble.votes
-        if base * ensemble.N <= 2 * len(keys):
-            # With few labels, counting every possible key is much faster than sorting.
-            occurs = np.bincount(keys, minlength=base * ensemble.N) > 0
-            occurs[blanks] = True
-            self._keys, places = np.flatnonzero(occurs), np.empty(len(occurs), np.intp)
-            places[self._keys] = np.arange(len(self._keys))
-            self.starts, self.of_vote = places[blanks], places.take(keys)
+        # With few labels, a table of every possible key is much faster than sorting and searching.
+        self._are_few = self._size <= 2 * len(keys)
+        if self._are_few:
+            counts = np.bincount(keys, minlength=self._size)
+            counts[blanks] += 1
+            self._keys = np.flatnonzero(counts > 0)
+            self.count = counts[self._keys]
         else:
-            self._keys, places = np.unique(np.append(blanks, keys), return_inverse=True)
-            self.starts, self.of_vote = np.split(places, [ensemble.N])
-        self.item = self._keys // base
-        self.label = self._keys - self.item * base + ABSTAIN
-        self.count = np.bincount(self.of_vote, minlength=len(self._keys))
-        self.worth = np.zeros(len(self._keys))
-        if ensemble.is_judged:
-            self.worth = self.totals(ensemble.right) / self.count.clip(1)
+            self._keys, self.count = np.unique(np.append(blanks, keys), return_counts=True)
+        self.item = self._keys // self._base
+        self.label = self._keys - self.item * self._base + ABSTAIN
+        self.starts = np.flatnonzero(self.label == ABSTAIN)
+        self.count[self.starts] -= 1
+
+    @cached_property
+    def of_vote(self) -> np.ndarray:
+        """Each vote's answer."""
+        if not self._are_few:
+            return self._keys.searchsorted(self._vote_keys)
+        places = np.empty(self._size, np.intp)
+        places[self._keys] = np.arange(len(self._keys))
+        return places.take(self._vote_keys)
+
+    @cached_property
+    def right(self) -> np.ndarray:
+        """The number of each answer's votes that are right."""
+        if self.ensemble.verdicts is not None:
+            return self.totals(self.ensemble.verdicts).astype(np.int64)
+        return self.count * (self.label == self.ensemble.truth[self.item])
+
+    @cached_property
+    def worth(self) -> np.ndarray:
+        return self.right / self.count.clip(1)
+
+    @property
+    def hashes(self) -> np.ndarray:
+        """A hash of each answer's votes, right votes and being blank, but not of its label."""
+        return scramble((self.right << 32) + 2 * self.count + (self.label == ABSTAIN))
 
     def totals(self, values: np.ndarray) -> np.ndarray:
         """For each answer but the blank, the sum of a value that each vote has."""
         totals = np.bincount(self.of_vote, values, len(self._keys))
         totals[self.starts] = 0
         return totals
+
+    def sums(self, values: np.ndarray) -> np.ndarray:
+        """For each item, the sum of a value that each answer has, along the last axis."""
+        return np.add.reduceat(values, self.starts, axis=-1)
 
     def most(self, values: np.ndarray) -> np.ndarray:
         """For each item, the greatest of a value that each answer has, or 0 if that is more."""
@@ -117,17 +144,28 @@ class Answers:
 
     def plurality(self, taken: np.ndarray | None = None) -> Decisions:
         """The vote of all, or of the votes that a mask marks as `taken`."""
-        size = len(self.count)
-        count = self.count if taken is None else np.bincount(self.of_vote[taken], minlength=size)
-        return self.decide(self._behind(count) == 0)
+        return self.decide(self._behind(self.count if taken is None else self.totals(taken)) == 0)
 
     def worth_after_a_vote(self, count: np.ndarray) -> np.ndarray:
         """What its item's vote would be worth, ties split, had each answer one vote more."""
         behind = self._behind(count)
-        first = behind == 0
-        won, level = np.add.reduceat([first * self.worth, first], self.starts, axis=1)[:, self.item]
+        won, level = self._worth_and_number(behind == 0)
         tied, unmoved = (won + self.worth) / (level + 1), won / np.maximum(level, 1)
-        return np.select([first, behind == 1], [self.worth, tied], unmoved)
+        return np.select([behind == 0, behind == 1], [self.worth, tied], unmoved)
+
+    def loss_without_a_vote(self, ties: Ties) -> np.ndarray:
+        """The loss of its item's vote, had each answer one vote less."""
+        behind = self._behind(self.count)
+        first, second = (self._worth_and_number(behind == lack) for lack in (0, 1))
+        # The answer drops out of a tie, or else it falls level with those that came second.
+        others = first - [self.worth, np.ones(len(behind))]
+        without = np.where(others[1], others, (first + second) * (self.count > 1))
+        won, level = np.where(behind == 0, without, first)
+        return plurality_loss(np.array([won, level - won]), np.array([[1], [0]]), ties, axis=0)
+
+    def _worth_and_number(self, marked: np.ndarray) -> np.ndarray:
+        """For each answer, the total worth and the number of its item's `marked` answers."""
+        return self.sums(np.array([marked * self.worth, marked]))[:, self.item]
 
     def _behind(self, count: np.ndarray) -> np.ndarray:
         """The votes that each answer lacks to be in the lead."""
@@ -135,56 +173,3 @@ class Answers:
         # Blanks never lead, and nor does an answer without a vote.
         count[self.starts] = -1
         return self.most(count).clip(1)[self.item] - count
-
-
-class Urns:
-    """Items as urns to draw votes from. Items with the same counts and worths share one.
-
-    The urns are sorted by a hash of their contents, so the order of rows, members and labels does
-    not matter. `weight` has the number of items in each, where an item counts `copies` times.
-    """
-
-    def __init__(self, ensemble: Ensemble, copies: np.ndarray | None = None) -> None:
-        answers = Answers(ensemble)
-        is_blank = np.zeros(len(answers.count), bool)
-        is_blank[answers.starts] = True
-        words = scramble(scramble(2 * answers.count + is_blank) + answers.worth.view(np.uint64))
-        keys = np.add.reduceat(words, answers.starts)
-        _, first, place = np.unique(keys, return_index=True, return_inverse=True)
-        self.weight = np.bincount(place, copies).astype(float)
-        self.votes = ensemble.sizes[first]
-        self._widths = np.diff(answers.starts, append=len(words))[first]
-        self._starts = np.cumsum(self._widths) - self._widths
-
-        order = np.lexsort((words, ~is_blank, answers.item))
-        cells = (self._starts[place] - answers.starts)[answers.item] + np.arange(len(order))
-        self._cells = np.zeros((3, self._widths.sum()))
-        self._cells[:2, cells] = answers.count[order], answers.worth[order]
-        if ensemble.costs is not None:
-            # Votes that a rule cannot tell apart are all as likely to be drawn.
-            _, alike = np.unique(scramble(keys)[answers.item] + words, return_inverse=True)
-            cheapest = np.argsort(ensemble.costs)
-            totals = np.bincount(
-                alike[answers.of_vote[cheapest]], ensemble.costs[cheapest], len(alike)
-            )
-            votes = np.bincount(alike, answers.count, len(alike))
-            self._cells[2, cells] = (totals / votes.clip(1))[alike[order]]
-
-    def __len__(self) -> int:
-        return len(self.weight)
-
-    def contents(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The counts, worths and mean costs in some urns. The first column is for the blanks."""
-        columns = np.arange(max(self._widths[rows].max(), 2))
-        cells = self._cells.take(self._starts[rows, None] + columns, axis=1, mode="clip")
-        counts, worth, prices = cells * (columns < self._widths[rows, None])
-        return counts.astype(np.int64), worth, prices
-
-    @property
-    def is_mixed(self) -> np.ndarray:
-        """Whether an urn's votes are not all the same."""
-        return np.maximum.reduceat(self._cells[0], self._starts) < self.votes
-
-    def mean(self, values: np.ndarray) -> float:
-        """The mean over items of a value that each urn has."""
-        return float(self.weight @ values / self.weight.sum())

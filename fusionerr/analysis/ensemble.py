@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,6 +17,9 @@ if TYPE_CHECKING:
 
 #: The code of a truth that is not known. No vote has it.
 UNKNOWN = -2
+#: Votes handled at a time, which keeps the working arrays in the cache.
+BLOCK = 2**18
+_BY_ITEM = ("truth", "items", "profiles")
 _BY_VOTE = ("votes", "voters", "scores", "costs", "verdicts", "spelled")
 
 
@@ -106,10 +110,12 @@ class Ensemble:
 
     @property
     def table(self) -> NDArray[np.signedinteger]:
-        """The votes of a complete ensemble as an (N, members) view."""
-        if not self.complete:
-            raise BadValue("members vote on different items, so their votes form no table")
-        return self.votes.reshape(self.N, len(self.members))
+        """The votes as (N, members), with a blank where a member has no vote on an item."""
+        if self.complete:
+            return self.votes.reshape(self.N, -1)
+        table = np.full((self.N, len(self.members)), ABSTAIN, self.votes.dtype)
+        table[self.owners, self.voters] = self.votes
+        return table
 
     @cached_property
     def sizes(self) -> NDArray[np.int64]:
@@ -128,28 +134,31 @@ class Ensemble:
             items = np.flatnonzero(self.sizes == size)
             yield items, self.starts[items, None] + np.arange(size)
 
-    def part(self, rows: slice | NDArray[np.intp]) -> "Ensemble":
-        """Some of the items, with all the labels and members. A slice copies no votes."""
-        starts = np.append(0, np.cumsum(self.sizes[rows]))
-        firsts = self.starts[:-1][rows]
-        votes: Any
-        if isinstance(rows, slice):
-            votes = slice(firsts[0], firsts[0] + starts[-1])
-        else:
-            votes = np.repeat(firsts - starts[:-1], self.sizes[rows]) + np.arange(starts[-1])
-        places = dict.fromkeys(_BY_VOTE, votes) | dict.fromkeys(
-            ("truth", "items", "profiles"), rows
-        )
-        return self._taken(starts, places)
+    def blocks(self) -> Iterator[tuple[slice, "Ensemble"]]:
+        """The ensemble in runs of items, each with its place in the whole."""
+        starts = self.starts
+        edges = np.unique(np.searchsorted(starts, [*range(0, starts[-1], BLOCK), starts[-1]]))
+        for rows in map(slice, edges[:-1].tolist(), edges[1:].tolist()):
+            yield rows, self.part(rows)
+
+    def part(self, rows: slice | NDArray[Any]) -> "Ensemble":
+        """Some of the items, with all the labels and members."""
+        sizes, votes = self.sizes[rows], lambda each: each.reshape(self.N, -1)[rows].ravel()
+        if not self.complete:
+            shifts = np.repeat(self.starts[1:][rows] - sizes.cumsum(), sizes)
+            votes = itemgetter(shifts + np.arange(len(shifts)))
+        takers = dict.fromkeys(_BY_VOTE, votes) | dict.fromkeys(_BY_ITEM, itemgetter(rows))
+        return self._taken(sizes, takers)
 
     def with_votes(self, places: NDArray[np.intp], sizes: NDArray[np.int64]) -> "Ensemble":
         """All the items with the votes at these places, so many each, and without profiles."""
         whole = replace(self, voters=self.casters, profiles=None)
-        return whole._taken(np.append(0, np.cumsum(sizes)), dict.fromkeys(_BY_VOTE, places))
+        return whole._taken(sizes, dict.fromkeys(_BY_VOTE, itemgetter(places)))
 
-    def _taken(self, starts: NDArray[np.int64], places: dict[str, Any]) -> "Ensemble":
-        held = {name: whole for name in places if (whole := getattr(self, name)) is not None}
-        return replace(self, starts=starts, **{name: held[name][places[name]] for name in held})
+    def _taken(self, sizes: NDArray[np.int64], takers: dict[str, Any]) -> "Ensemble":
+        held = {name: whole for name in takers if (whole := getattr(self, name)) is not None}
+        taken = {name: takers[name](whole) for name, whole in held.items()}
+        return replace(self, starts=np.append(0, sizes.cumsum()), **taken)
 
     @cached_property
     def owners(self) -> NDArray[np.intp]:
@@ -176,6 +185,13 @@ class Ensemble:
         return self.votes == np.repeat(
             self.truth, len(self.members) if self.complete else self.sizes
         )
+
+    def member_totals(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """The number of each member's right votes, and of all its votes."""
+        L = len(self.members)
+        if self.voters is None:
+            return np.einsum("ij->j", self.right.reshape(-1, L), dtype=int), np.full(L, self.N)
+        return np.bincount(self.voters[self.right], None, L), np.bincount(self.voters, None, L)
 
     @cached_property
     def blanks(self) -> int:

@@ -1,25 +1,23 @@
 """The `Report` that `analyze` returns."""
 
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from fusionerr.analysis.comparison.table import LeftOut, Selection
+from fusionerr.analysis.comparison.table import Selection
 from fusionerr.analysis.curves.replay import Replay, Replayer
 from fusionerr.analysis.curves.sizes import LARGEST
 from fusionerr.analysis.ensemble import DoesNotApply, Ensemble
-from fusionerr.analysis.fits import theory
 from fusionerr.analysis.interval import Interval
 from fusionerr.analysis.prediction.fitting import named_rule
 from fusionerr.analysis.prediction.predictor import Predictions, predict
 from fusionerr.analysis.reading.source import read_new
-from fusionerr.analysis.summary import Analysis
+from fusionerr.analysis.summary import Analysis, Summary
 from fusionerr.analysis.tally import COUNTING_RULES
-from fusionerr.analysis.text.details import BARS
-from fusionerr.analysis.text.rendering import WIDTH, Note, Section, Style, as_html, as_text
+from fusionerr.analysis.text.rendering import as_html, as_text
 from fusionerr.analysis.text.sections import sections
 from fusionerr.arguments import parameters as checks
 from fusionerr.arguments.ties import Ties
@@ -52,7 +50,7 @@ class Report:
         >>> fe.analyze({"ann": truth, "bob": ["a"] * 40, "cy": ["a"] * 40}, truth).advice
         'Use the best member alone (ann): on held-out items the error falls from 50.0% to 0% ...'
         """
-        return self._analysis.decision()["advice"]
+        return Summary(self._analysis)["advice"]
 
     @property
     def items(self) -> int:
@@ -67,17 +65,17 @@ class Report:
     @property
     def errors(self) -> dict[str, float]:
         """Each fixed rule's observed error. "single" pools all votes. Empty without a truth."""
-        return self._optional(lambda found: found.comparison.errors(found.ties))
+        return Summary(self._analysis)["errors"] or {}
 
     @property
     def independent(self) -> dict[str, float]:
         """The errors predicted for independent members of the pooled accuracy."""
-        return self._optional(lambda found: theory.independent(found.tally, found.ties))
+        return Summary(self._analysis)["independent"] or {}
 
     @property
     def dependent(self) -> dict[str, float]:
         """The same with the pooled correlation too. Empty where that is undefined or negative."""
-        return self._optional(lambda found: theory.dependent(found.tally, found.ties))
+        return Summary(self._analysis)["dependent"] or {}
 
     @property
     def model(self) -> Model:
@@ -92,7 +90,7 @@ class Report:
         >>> report.model.L, report.model.replace(L=200).L
         (5, 200)
         """
-        return self._analysis.vote_model
+        return self._judged.vote_model
 
     @property
     def soft_model(self) -> Model:
@@ -105,23 +103,25 @@ class Report:
         >>> abs(fe.error("average", report.soft_model) - report.errors["average"]) < 0.015
         True
         """
-        return self._analysis.soft_model
+        return self._judged.soft_model
 
     @property
     def combiners(self) -> dict[str, float]:
         """The trained combiners' cross-validated errors. Empty where none can be trained."""
-        rows = self._optional(lambda found: found.comparison.combiners)
-        return {name: row.losses.error for name, row in rows.items()}
+        try:
+            return {name: row.error for name, row in self._judged.comparison.trained(True).items()}
+        except DoesNotApply:
+            return {}
 
     @property
     def diversity(self) -> dict[str, Any]:
         """Correlation, Q, disagreement and double fault. Empty with one item or one member."""
-        return self._optional(lambda found: theory.diversity(found.tally))
+        return Summary(self._analysis)["diversity"] or {}
 
     @cached_property
     def verdict(self) -> str:
         """The vote against the average member and the best one, in a sentence."""
-        return self._analysis.verdict(LeftOut())["text"]
+        return Summary(self._judged)["verdict"]["text"]
 
     def curve(self, L: int, rule: str = "vote") -> Interval:
         """The mean error of all sub-ensembles of L votes, as `error`, `low` and `high`.
@@ -129,7 +129,7 @@ class Report:
         `rule` is any of those in `errors`. An item with fewer votes uses them all. The three
         numbers are equal unless the mean had to be sampled.
         """
-        curves = self._analysis.curves
+        curves = self._judged.curves
         rules = (*COUNTING_RULES, *curves.fusing_rules)
         if not (isinstance(rule, str) and rule in rules):
             known = ", ".join(map(repr, rules))
@@ -156,7 +156,7 @@ class Report:
         if size is not None and (size := checks.count("size", size)) > self.members:
             raise BadValue(f"size must be at most the {self.members:,} members, got {size:,}")
         try:
-            return self._analysis.comparison.select(size)
+            return self._judged.comparison.select(size)
         except DoesNotApply as reason:
             raise DoesNotApply(f"there are no members to choose: {reason}") from None
 
@@ -172,29 +172,28 @@ class Report:
         >>> replay.error, round(replay.size, 1), round(replay.cost, -1)
         (0.0, 3.0, 50.0)
         """
-        found, rule = self._analysis, as_rule(rule)
-        if not isinstance(rule, StoppingRule | Vote):
+        if not isinstance(rule := as_rule(rule), StoppingRule | Vote):
             raise BadValue(
                 f"rule must be a stopping rule such as fe.FirstToLead(3), or 'vote', got {rule}; "
                 "curve(L, rule) takes the fixed rules"
             )
         L = self._most if L is None else self._in_hand(L, "leave it out to take them all")
         stopping = rule if isinstance(rule, StoppingRule) else None
-        return Replayer(found.counts, stopping, L, found.ties).replay
+        return Replayer(self._analysis.tally, stopping, L).replay
 
     def forecast(self, L: int) -> Interval:
         """The vote's error on these items with L votes each, as `error`, `low` and `high`.
 
         The 95% range spans what the votes in hand cannot rule out. Up to those it is `curve`.
         """
-        return self._analysis.curves.forecast(_size(L))
+        return self._judged.curves.forecast(_size(L))
 
     def required_size(self, *, error: float) -> int:
         """The fewest members, measured or forecast, whose vote has at most this error.
 
         Raises `Unreachable`, with the `floor`, where no number is forecast to.
         """
-        return self._analysis.curves.required_size(_target("error", error))
+        return self._judged.curves.required_size(_target("error", error))
 
     def predict(
         self,
@@ -222,14 +221,13 @@ class Report:
         ([1, None], [1.0, 0.8])
         """
         pilot, rng = self._analysis.ensemble, np.random.default_rng(as_seed(seed))
-        comparison = self._analysis.comparison if pilot.is_judged else None
         if max_error is not None:
             if not 0 < (max_error := _target("max_error", max_error)) < 1:
                 raise BadValue(f"max_error must be above 0 and below 1, got {max_error:g}")
-            if comparison is None:
+            if not pilot.is_judged:
                 raise BadValue("an error can be bounded only where some items have a truth")
         if new is None:
-            items = pilot.without_truth if comparison else pilot
+            items = pilot.without_truth if pilot.is_judged else pilot
         else:
             assert pilot.plan is not None
             items = read_new(new, pilot.plan, scores=scores)
@@ -240,9 +238,8 @@ class Report:
                 "every item has a truth, so none is left to answer; "
                 f"give new items, as in {spelled('report.predict(new)')}"
             )
-        if rule is None:
-            rule = self._analysis.advised
-        return predict(pilot, comparison, items, named_rule(rule), max_error, rng)
+        rule = named_rule(Summary(self._analysis).rule if rule is None else rule)
+        return predict(self._analysis.comparison, items, rule, max_error, rng)
 
     def to_dict(
         self,
@@ -272,7 +269,10 @@ class Report:
             L = sorted({_size(size) for size in (L if isinstance(L, Iterable) else [L])})
         if target is not None:
             target = _target("target", target)
-        return self._analysis.summary(L, target, checks.count("lost", lost), combiners, detailed)
+            if not self._analysis.ensemble.is_judged:
+                raise BadValue("a target needs a truth, without which no error can be measured")
+        lost = checks.count("lost", lost)
+        return Summary(self._analysis, L, target, lost, combiners).whole(detailed)
 
     def __repr__(self) -> str:
         return as_text(sections(self._summary(detailed=False), brief=True, detailed=False))
@@ -288,7 +288,7 @@ class Report:
 
     @property
     def _most(self) -> int:
-        return int(self._analysis.ensemble.sizes.max())
+        return self._analysis.tally.most
 
     def _in_hand(self, L: int, way: str) -> int:
         L, most = checks.count("L", L), self._most
@@ -296,34 +296,12 @@ class Report:
             raise BadValue(f"L must be at most the {most} votes in hand, got {L}; {way}")
         return L
 
-    def _optional(self, find: Callable[[Analysis], dict[str, Any]]) -> dict[str, Any]:
-        try:
-            return find(self._analysis)
-        except DoesNotApply:
-            return {}
-
-
-def screen(
-    summary: dict[str, Any],
-    detailed: bool,
-    columns: int,
-    height: int | None,
-    style: Style,
-    encoding: str,
-) -> str:
-    """The summary as the command prints it on a terminal of this size and encoding."""
-    # The warnings have gone to stderr already.
-    summary = summary | {"input": summary["input"] | {"warnings": []}}
-    width = max(60, min(WIDTH, columns))
-    parts = sections(summary, label_width=max(10, (width - 52) // 2), brief=True, detailed=detailed)
-    if not detailed:
-        parts.append(
-            Section("more", "", [Note("--details has the rest, and --html FILE adds plots.")])
-        )
-    text = as_text(parts, width, height, style)
-    if b"?" in BARS.encode(encoding, "replace"):
-        return text.translate(str.maketrans(BARS, ".__--==##"))
-    return text
+    @property
+    def _judged(self) -> Analysis:
+        """The analysis, for whatever measures an error."""
+        if not self._analysis.ensemble.is_judged:
+            raise DoesNotApply("without a truth no error can be measured")
+        return self._analysis
 
 
 def _size(L: int) -> int:

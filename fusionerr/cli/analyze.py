@@ -94,7 +94,7 @@ def _command(files: list[Path], reading: Reading, record: Record) -> str:
 
 
 def _show_screen(record: Record, detailed: bool) -> None:
-    from fusionerr.analysis.report import screen
+    from fusionerr.analysis.text.sections import screen
 
     size, encoding = shutil.get_terminal_size((100, 24)), sys.stdout.encoding or "utf-8"
     height = size.lines if sys.stdout.isatty() else None

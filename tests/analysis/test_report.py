@@ -7,8 +7,7 @@ import pandas as pd
 import pytest
 
 import fusionerr as fe
-from fusionerr.analysis import tally
-from fusionerr.combiners import NaiveBayesCombiner, naive_bayes
+from fusionerr.combiners import NaiveBayesCombiner, labels
 
 
 def ensemble(N=120, L=6, c=3, seed=0):
@@ -85,7 +84,7 @@ def test_the_size_of_the_blocks_changes_nothing(monkeypatch):
     votes, truth = ensemble()
     rows = [row[: 1 + i % 6] for i, row in enumerate(votes.tolist())]
     whole = [fe.analyze(each, truth).to_dict(L=[9]) for each in (votes, rows)]
-    monkeypatch.setattr(tally, "BLOCK", 50)
+    monkeypatch.setattr("fusionerr.analysis.ensemble.BLOCK", 50)
     for each, expected in zip((votes, rows), whole, strict=True):
         found = fe.analyze(each, truth).to_dict(L=[9])
         assert numbers(found) == pytest.approx(numbers(expected), rel=1e-12, abs=0)
@@ -114,8 +113,8 @@ def test_trained_combiners_are_scored_on_items_that_they_have_not_seen():
 def test_naive_bayes_in_parts_is_naive_bayes(monkeypatch):
     votes, truth = ensemble(200, 7)
     whole = NaiveBayesCombiner().fit(votes[:150], truth[:150]).predict(votes[150:])
-    monkeypatch.setattr(naive_bayes, "_CELLS", 2 * 3**2)
-    leaders = naive_bayes.best_classes_in_parts(votes[:150], truth[:150], votes[150:], np.arange(3))
+    monkeypatch.setattr(labels, "_CELLS", 2 * 3**2)
+    leaders = labels.best_classes_in_parts(votes[:150], truth[:150], votes[150:], np.arange(3))
     assert (leaders == np.eye(3)[whole]).all()
 
 

@@ -1,170 +1,108 @@
-"""The rules that a report compares, behind one interface: `fit` on some items, `answer` others.
+"""The fixed rules and the trained combiners that a report compares, as functions of the items.
 
-A candidate is made for one ensemble. The items that it answers may be any that are coded with that
-ensemble's labels and members, and they need no truth.
+A rule may be asked about any items that are coded with the labels and members of those that it was
+fitted on. They need no truth, which only sets the worth of the answers.
 """
 
-from dataclasses import dataclass
-from typing import Any, Protocol, Self
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from fusionerr.analysis.answers import Answers, Decisions
 from fusionerr.analysis.ensemble import DoesNotApply, Ensemble
-from fusionerr.analysis.fits.consensus import ITEMS_PER_CLASS, Crowd, check_shared_classes
+from fusionerr.analysis.fits import consensus
 from fusionerr.rules.base import Rule
 from fusionerr.rules.coding import ABSTAIN
 from fusionerr.rules.labels import LabelRule
 from fusionerr.rules.outputs import Labels, Profiles, blocks
 from fusionerr.rules.scores import BestScore, ScoredLabels, ScoreVote
 from fusionerr.rules.soft import Average, Borda, Maximum, Median, Minimum, Product
+from fusionerr.rules.stopping import StoppingRule
 from fusionerr.rules.voting import shortlist
 
+#: A rule that is ready to be applied.
+Fitted = Callable[[Ensemble], Decisions]
+#: Fits a rule on those items of one ensemble that a mask marks.
+Candidate = Callable[[np.ndarray], Fitted]
+
 SOFT_RULES = (Minimum(), Maximum(), Average(), Median(), Product(), Borda())
-SCORE_RULES = (BestScore(), ScoreVote())
+#: The trained combiners.
+ON_LABELS = ("weighted_vote", "naive_bayes", "dawid_skene", "bks")
+ON_PROFILES = ("weighted_average", "regression", "decision_templates")
 #: Sparse votes are spread into a table for the combiners only while it is this small.
 SPARSE_CELLS = 5_000_000
 
 
-class Fitted(Protocol):
-    """A rule that is ready to be applied."""
-
-    def answer(self, items: Ensemble) -> Decisions:
-        """What comes first on each item. The truths, if any, only set the options' worth."""
-
-
-class Candidate(Protocol):
-    """A row of the report's table."""
-
-    def fit(self, train: np.ndarray) -> Fitted:
-        """Learn from the truths of the ensemble's items that the mask `train` marks."""
-
-
-class Fixed:
-    """A rule that has nothing to learn."""
-
-    def fit(self, train: np.ndarray) -> Self:
-        return self
-
-
-class OneVote(Fixed):
-    """One of the item's votes, drawn at random."""
-
-    def answer(self, items: Ensemble) -> Decisions:
-        return Decisions.among_votes(items, np.ones(len(items.votes), bool))
-
-
 @dataclass(frozen=True)
-class Plurality(Fixed):
+class Plurality:
     """The vote of all members, or of these. An item on which none of them votes gets no answer."""
 
     members: list[int] | None = None
 
-    def answer(self, items: Ensemble) -> Decisions:
+    def __call__(self, items: Ensemble) -> Decisions:
         taken = None if self.members is None else np.isin(items.casters, self.members)
         return Answers(items).plurality(taken)
 
 
-@dataclass(frozen=True)
-class OnSupports(Fixed):
-    """A soft rule on the decision profiles."""
-
-    rule: Rule
-
-    def answer(self, items: Ensemble) -> Decisions:
-        assert items.profiles is not None
-        parts = (items.profiles[rows] for rows in blocks(items.N, items.profiles[0].size))
-        first = [self.rule.winners(Profiles.by_item(part.astype(float))) for part in parts]
-        return Decisions.among_classes(items, np.concatenate(first))
-
-
-@dataclass(frozen=True)
-class OnVotes(Fixed):
-    """A rule on labels or scores. Best-of-n follows one vote, and the others choose an answer."""
-
-    rule: Rule
-
-    def answer(self, items: Ensemble) -> Decisions:
-        follows_a_vote, won = isinstance(self.rule, BestScore), np.empty(len(items.votes), bool)
-        for _, places in items.by_size():
-            for rows in blocks(*places.shape):
-                scored = self._outputs(items, places[rows])
-                won[places[rows]] = (
-                    scored.tops()
-                    if follows_a_vote
-                    else np.take_along_axis(self.rule.winners(scored), scored.codes, axis=1)
-                )
-        won &= items.votes != ABSTAIN
-        if follows_a_vote:
-            return Decisions.among_votes(items, won)
-        answers = Answers(items)
-        return answers.decide(np.bincount(answers.of_vote[won], minlength=len(answers.count)) > 0)
-
-    def _outputs(self, items: Ensemble, places: np.ndarray) -> Any:
-        if not isinstance(self.rule, LabelRule):
-            return scored_labels(items, places)
-        if self.rule.sparse:
-            return Labels(shortlist(items.votes[places])[0], places.shape[1])
-        return Labels(items.votes[places], max(len(items.labels), 1))
-
-
-@dataclass(frozen=True)
-class Combiner:
-    """A trained combiner of `fusionerr.combiners`, by its class."""
-
-    ensemble: Ensemble
-    estimator: Any
-
-    def fit(self, train: np.ndarray) -> "FittedCombiner":
-        combiner = self.estimator(classes=np.arange(len(self.ensemble.labels)), random_state=0)
-        outputs = _outputs(combiner, self.ensemble)
-        return FittedCombiner(combiner.fit(outputs[train], self.ensemble.truth[train]))
-
-
-@dataclass(frozen=True)
-class FittedCombiner:
-    combiner: Any
-
-    def answer(self, items: Ensemble) -> Decisions:
-        from fusionerr.combiners.base import best_classes
-
-        first = best_classes(self.combiner, _outputs(self.combiner, items))
-        return Decisions.among_classes(items, first)
-
-
-@dataclass(frozen=True)
-class NaiveBayes:
-    """It keeps the training votes and not the confusion matrices, which may take gigabytes."""
-
-    votes: np.ndarray
-    truth: np.ndarray
-
-    def fit(self, train: np.ndarray) -> Fitted:
-        return NaiveBayes(self.votes[train], self.truth[train])
-
-    def answer(self, items: Ensemble) -> Decisions:
-        from fusionerr.combiners.labels import best_classes_in_parts
-
-        first = best_classes_in_parts(
-            self.votes, self.truth, _table(items), np.arange(len(items.labels))
-        )
-        return Decisions.among_classes(items, first)
-
-
 def fusing_rules(ensemble: Ensemble) -> dict[str, Rule]:
     """The soft rules and the score rules for which the ensemble has the numbers."""
-    soft = SOFT_RULES if ensemble.profiles is not None and ensemble.has_truth else ()
-    scored = () if ensemble.scores is None else SCORE_RULES
-    rules = {rule.name: rule for rule in (*soft, *scored)}
-    if has_negative_scores(ensemble):
-        del rules[ScoreVote.name]
-    return rules
+    rules: list[Rule] = [*SOFT_RULES] * (ensemble.profiles is not None and ensemble.has_truth)
+    if ensemble.scores is not None:
+        rules += [BestScore()] if has_negative_scores(ensemble) else [BestScore(), ScoreVote()]
+    return {rule.name: rule for rule in rules}
 
 
 def has_negative_scores(ensemble: Ensemble) -> bool:
     """Whether the scores are nearly all below zero, so that their sum favours the rarest answer."""
     scores = ensemble.scores
     return scores is not None and bool(10 * scores[scores > 0].sum() < -scores[scores < 0].sum())
+
+
+def fixed(rule: Rule) -> Fitted:
+    """A rule that has nothing to learn. A stopping rule must be given only the votes it takes."""
+    if rule.name == "vote" or isinstance(rule, StoppingRule):
+        return Plurality()
+    if rule.name == "single":
+        return lambda items: Decisions.among_votes(items, np.ones(len(items.votes), bool))
+    return partial(_on_votes if reads_votes(rule) else _on_supports, rule)
+
+
+def reads_votes(rule: Any) -> bool:
+    """Whether this is a fixed rule on labels or scores."""
+    return isinstance(rule, LabelRule) or getattr(rule, "needs_scores", False)
+
+
+def _on_supports(rule: Rule, items: Ensemble) -> Decisions:
+    assert items.profiles is not None
+    parts = (items.profiles[rows] for rows in blocks(items.N, items.profiles[0].size))
+    first = [rule.winners(Profiles.by_item(part.astype(float))) for part in parts]
+    return Decisions.among_classes(items, np.concatenate(first))
+
+
+def _on_votes(rule: Rule, items: Ensemble) -> Decisions:
+    """Best-of-n follows one vote, and the other rules choose an answer."""
+
+    def winning(places: np.ndarray) -> np.ndarray:
+        outputs: Any = Labels(items.votes[places], max(len(items.labels), 1))
+        if rule.needs_scores:
+            outputs = scored_labels(items, places)
+        elif rule.sparse:
+            outputs = Labels(shortlist(outputs.codes)[0], outputs.L)
+        if isinstance(rule, BestScore):
+            return outputs.tops()
+        return np.take_along_axis(rule.winners(outputs), outputs.codes, axis=1)
+
+    won = items.votes != ABSTAIN
+    for _, places in items.by_size():
+        for rows in blocks(*places.shape):
+            won[places[rows]] &= winning(places[rows])
+    if isinstance(rule, BestScore):
+        return Decisions.among_votes(items, won)
+    answers = Answers(items)
+    return answers.decide(answers.totals(won) > 0)
 
 
 def scored_labels(ensemble: Ensemble, places: np.ndarray) -> ScoredLabels:
@@ -174,50 +112,58 @@ def scored_labels(ensemble: Ensemble, places: np.ndarray) -> ScoredLabels:
     return ScoredLabels(codes, max(int(codes.max()) + 1, 1), ensemble.scores[places])
 
 
-def check_trainable(ensemble: Ensemble) -> None:
-    """Say why no combiner can be trained, if none can."""
-    if ensemble.named and not ensemble.has_truth:
+def trainable(known: Ensemble) -> list[str]:
+    """The names of the combiners that can be trained, or else the reason why none can."""
+    if known.named and not known.has_truth:
         raise DoesNotApply("they need the true labels")
-    check_shared_classes(ensemble)
-    if (ensemble.truth == ensemble.truth[0]).all():
+    if reason := consensus.unshared_classes(known):
+        raise DoesNotApply(reason)
+    if (known.truth == known.truth[0]).all():
         raise DoesNotApply("they would only learn that every item has the same truth")
-    if not (_can_supervise(ensemble) or Crowd.is_quick(ensemble)):
+    # The supervised ones need enough items with a truth, and votes that fit a table.
+    supervised = known.complete or len(known.members) * known.N <= SPARSE_CELLS
+    supervised &= consensus.ITEMS_PER_CLASS * len(known.labels) <= known.N
+    applies = dict.fromkeys(ON_LABELS, supervised)
+    applies |= {"dawid_skene": consensus.has_confusions(known), "bks": supervised & known.complete}
+    applies |= dict.fromkeys(ON_PROFILES, supervised and known.profiles is not None)
+    if not any(applies.values()):
         raise DoesNotApply("the members are too many and too sparse")
+    return [name for name in applies if applies[name]]
 
 
-def combiners(ensemble: Ensemble) -> dict[str, Candidate]:
-    """The trained combiners that apply to the ensemble, by name."""
-    from fusionerr.combiners.labels import LabelCombiner
+def trained(name: str, ensemble: Ensemble, train: np.ndarray) -> Fitted:
+    """A combiner by its name, fitted on the items that `train` marks."""
+    known = ensemble.part(train)
+    if name == "dawid_skene":
+        return lambda items: consensus.crowd_rule(known, items)(items)
+    from fusionerr.combiners.base import best_classes
+    from fusionerr.combiners.labels import best_classes_in_parts
+
+    # Naive Bayes's confusion matrices may take gigabytes, so they are not all held at once.
+    if name == "naive_bayes":
+        classes = np.arange(len(known.labels))
+        best = partial(best_classes_in_parts, known.table, known.truth, classes=classes)
+    else:
+        best = partial(best_classes, estimator(name, known))
+
+    def answer(items: Ensemble) -> Decisions:
+        """There is no answer where a member or a label is new to the combiner."""
+        is_known = (items.casters < len(known.members)) & (items.votes < len(known.labels))
+        voters = None if items.voters is None else items.voters * is_known
+        seen = replace(items, votes=items.votes * is_known, voters=voters, members=known.members)
+        is_answered = np.logical_and.reduceat(is_known, items.starts[:-1])
+        return Decisions.among_classes(items, best(_outputs(name, seen)) & is_answered[:, None])
+
+    return answer
+
+
+def estimator(name: str, known: Ensemble) -> Any:
+    """The estimator of `fusionerr.combiners` with this name, fitted on all these items."""
     from fusionerr.combiners.stages import TRAINED
 
-    found: dict[str, Candidate] = {}
-    if _can_supervise(ensemble):
-        for name, estimator in TRAINED.items():
-            if issubclass(estimator, LabelCombiner) or ensemble.profiles is not None:
-                found[name] = Combiner(ensemble, estimator)
-        found["naive_bayes"] = NaiveBayes(_table(ensemble), ensemble.truth)
-        if not ensemble.complete:
-            del found["bks"]
-    if Crowd.is_quick(ensemble):
-        return found | {"dawid_skene": Crowd(ensemble)}
-    return {name: each for name, each in found.items() if name != "dawid_skene"}
+    combiner = TRAINED[name](classes=np.arange(len(known.labels)), random_state=0)
+    return combiner.fit(_outputs(name, known), known.truth)
 
 
-def _can_supervise(ensemble: Ensemble) -> bool:
-    """Whether the items with a truth are enough by themselves, and their votes fit a table."""
-    fits = ensemble.complete or len(ensemble.members) * ensemble.N <= SPARSE_CELLS
-    return fits and ITEMS_PER_CLASS * len(ensemble.labels) <= ensemble.N
-
-
-def _outputs(combiner: Any, items: Ensemble) -> Any:
-    from fusionerr.combiners.labels import LabelCombiner
-
-    return _table(items) if isinstance(combiner, LabelCombiner) else items.profiles
-
-
-def _table(ensemble: Ensemble) -> np.ndarray:
-    if ensemble.complete:
-        return ensemble.table
-    table = np.full((ensemble.N, len(ensemble.members)), ABSTAIN, ensemble.votes.dtype)
-    table[ensemble.owners, ensemble.voters] = ensemble.votes
-    return table
+def _outputs(name: str, items: Ensemble) -> Any:
+    return items.table if name in ON_LABELS else items.profiles

@@ -1,16 +1,14 @@
 """Every rule that applies, scored item by item, and the one that is advised."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from fusionerr.analysis.answers import Decisions
 from fusionerr.analysis.comparison import candidates, validation
 from fusionerr.analysis.comparison.candidates import Candidate
-from fusionerr.analysis.comparison.members import BestMember, FewMembers, Selector, WithoutWeak
+from fusionerr.analysis.comparison.members import Selector
 from fusionerr.analysis.comparison.validation import CROSS_VALIDATION, FOLDS, Losses
 from fusionerr.analysis.ensemble import DoesNotApply
 from fusionerr.analysis.fits.consensus import ITEMS_PER_CLASS
@@ -25,13 +23,6 @@ BOUNDS = ("majority", "oracle")
 QUICK_TO_TRAIN = 2_000_000
 # The weak members whose harm is measured.
 _SUSPECTS = 10
-
-
-class Row(NamedTuple):
-    """A rule and its losses on items that it was not fitted on. `BOUNDS` have no candidate."""
-
-    candidate: Any
-    losses: Losses
 
 
 class Selection(NamedTuple):
@@ -55,142 +46,134 @@ class LeftOut(dict[str, str]):
             return None
 
 
-@dataclass(frozen=True)
-class RuleTable:
-    """The `rows` by name, from the lowest error up. Of equals, the vote and simpler rules lead."""
-
-    rows: dict[str, Row]
-    left_out: LeftOut
-
-    @property
-    def advised(self) -> str:
-        """The name of the rule with the lowest error. `rows[advised].candidate` applies it."""
-        return next(name for name in self.rows if name not in BOUNDS)
-
-
 class Comparison:
-    """Each group of rows is computed when first wanted, or raises `DoesNotApply`."""
+    """Each rule's losses on items that it was not fitted on, computed when they are first wanted.
 
-    def __init__(self, tally: Tally, ties: Ties) -> None:
-        self.tally, self.ensemble, self.ties = tally, tally.ensemble, ties
+    With `train`, combiners are trained and members chosen. By default they are unless it is slow.
+    """
+
+    def __init__(self, tally: Tally) -> None:
+        self.tally, self.ensemble, self.ties = tally, tally.ensemble, tally.ties
         self.everything = np.ones(tally.ensemble.N, bool)
-        rules = candidates.fusing_rules(tally.ensemble)
-        self._fusing = {
-            name: (candidates.OnVotes if rule.needs_scores else candidates.OnSupports)(rule)
-            for name, rule in rules.items()
-        }
 
-    def table(self, train: bool | None = None) -> RuleTable:
-        """Combiners are trained and members chosen if `train`, and by default unless it is slow."""
-        tally, left_out = self.tally, LeftOut()
-
-        def combiners() -> dict[str, Row]:
-            candidates.check_trainable(self.ensemble)
-            self.check_wanted(train, len(tally.member_votes) * tally.classes**2 // 10)
-            return self.combiners
-
-        def choices() -> dict[str, Row]:
-            self._check_named()
-            self.check_wanted(train)
-            # A choice of one member is the best member over again.
-            return {name: self.choices[name] for name in self.kept if len(self.kept[name]) > 1}
-
+    def table(self, train: bool | None, left_out: LeftOut) -> dict[str, Losses]:
+        """The rules from the lowest error up. Of equals, the vote and the simpler rules lead."""
         rows = dict(self.fixed)
         rows |= left_out.attempt("best_member", lambda: {"best_member": self.best_member}) or {}
-        rows |= left_out.attempt("selection", choices) or {}
-        rows |= left_out.attempt("combiners", combiners) or {}
+        rows |= left_out.attempt("selection", lambda: self.chosen(train)) or {}
+        rows |= left_out.attempt("combiners", lambda: self.trained(train)) or {}
         if candidates.has_negative_scores(self.ensemble):
             left_out["score_vote"] = (
                 "the scores are negative, as log-probabilities are, so their sum would favour "
                 "the rarest answer; give probabilities"
             )
-        order = sorted(rows, key=lambda name: (round(rows[name].losses.error, 12), name != "vote"))
-        return RuleTable({name: rows[name] for name in order}, left_out)
+        order = sorted(rows, key=lambda name: (round(rows[name].error, 12), name != "vote"))
+        return {name: rows[name] for name in order}
 
     def errors(self, ties: Ties) -> dict[str, float]:
         """The fixed rules' errors. "single" pools all votes here, and nowhere else."""
-        counted = {rule: self.tally.error_of(rule, ties) for rule in COUNTING_RULES}
+        counted = {rule: self.tally.error(rule, ties) for rule in COUNTING_RULES}
         fused = {rule: steady_mean(each.losses(ties)) for rule, each in self._fused.items()}
         return counted | fused | {"single": self.tally.pooled_error}
 
     @cached_property
-    def fixed(self) -> dict[str, Row]:
-        """The rules that learn nothing. The tally has the losses of those that only count."""
-        rules = {"single": candidates.OneVote(), "vote": candidates.Plurality(), **self._fusing}
-        losses = {rule: self.tally.losses(rule, self.ties) for rule in COUNTING_RULES}
-        losses |= {rule: each.losses(self.ties) for rule, each in self._fused.items()}
-        return {name: Row(rules.get(name), Losses(each)) for name, each in losses.items()}
-
-    @property
-    def vote(self) -> Losses:
-        return self.fixed["vote"].losses
+    def _fused(self) -> dict[str, Any]:
+        rules = candidates.fusing_rules(self.ensemble)
+        return {name: candidates.fixed(rule)(self.ensemble) for name, rule in rules.items()}
 
     @cached_property
-    def best_member(self) -> Row:
-        self._check_named()
-        best = BestMember(self.tally)
+    def fixed(self) -> dict[str, Losses]:
+        """The rules that learn nothing. The tally has the losses of those that only count."""
+        patterns, place = self.tally.patterns, self.tally.place
+        counted = {rule: Losses(patterns.loss(rule, self.ties)[place]) for rule in COUNTING_RULES}
+        return counted | {
+            rule: Losses(each.losses(self.ties)) for rule, each in self._fused.items()
+        }
+
+    @property
+    def vote(self) -> np.ndarray:
+        return self.fixed["vote"].each
+
+    @cached_property
+    def best_member(self) -> Losses:
+        best = self.selector.best_member
         # Which member is best depends much on the folds, so a small set is dealt up to ten times.
         shuffles = range(1, min(1_000_000 // len(self.ensemble.votes), 10))
         deals = [self.fold, *(validation.deal_folds(self.tally, each) for each in shuffles)]
         # A tie between members is no tie between answers, so it is always split.
         losses = [validation.cross_validate(best, self.ensemble, fold, "split") for fold in deals]
-        return Row(best, Losses(np.mean(losses, axis=0), best.inflation))
+        return Losses(np.mean(losses, axis=0), self.selector.inflation)
+
+    def trained(self, train: bool | None) -> dict[str, Losses]:
+        """The trained combiners."""
+        candidates.trainable(self.ensemble)
+        self.check_wanted(train, len(self.ensemble.members) * self.tally.classes**2 // 10)
+        return self._combiners
 
     @cached_property
-    def combiners(self) -> dict[str, Row]:
-        candidates.check_trainable(self.ensemble)
-        if len(np.unique(self.fold[self.ensemble.owners[self.ensemble.votes != ABSTAIN]])) < 2:
+    def _combiners(self) -> dict[str, Losses]:
+        ensemble = self.ensemble
+        if len(np.unique(self.fold[ensemble.owners[ensemble.votes != ABSTAIN]])) < 2:
             raise DoesNotApply("the items are too few or too alike to split")
-        found = candidates.combiners(self.ensemble)
-        return {name: self.validated(candidate) for name, candidate in found.items()}
+        names = candidates.trainable(ensemble)
+        return {
+            name: self._validated(partial(candidates.trained, name, ensemble)) for name in names
+        }
+
+    def chosen(self, train: bool | None) -> dict[str, Losses]:
+        """The ways to choose members. A choice of one member is the best member over again."""
+        self._check_named()
+        self.check_wanted(train)
+        return {name: self.choices[name] for name in self.kept if len(self.kept[name]) > 1}
 
     @cached_property
     def kept(self) -> dict[str, list[int]]:
         """The members that each way of choosing keeps, given all items, if it leaves some out."""
-        kept = {name: way.fit(self.everything).members for name, way in self.ways.items()}
+        ways = [way for way in self.selector.ways if way != "best_member"]
+        kept = {name: getattr(self.selector, name)(self.everything).members for name in ways}
         return {name: each for name, each in kept.items() if len(each) < len(self.ensemble.members)}
 
     @cached_property
-    def choices(self) -> dict[str, Row]:
-        return {name: self._chosen(self.ways[name]) for name in self.kept}
+    def choices(self) -> dict[str, Losses]:
+        return {name: self._of_choice(getattr(self.selector, name)) for name in self.kept}
+
+    def few_members(self, size: int) -> Losses:
+        """The vote of so many chosen members."""
+        return self._of_choice(partial(self.selector.few_members, size=size))
 
     def select(self, size: int | None = None) -> Selection:
         """So many members, or else the best way of choosing, which may be to keep all."""
+        names = self.ensemble.members
         if size is None:
-            rows = [self.fixed["vote"], *self.choices.values()]
-            row = min(rows, key=lambda row: round(row.losses.error, 12))
+            rows = {"vote": self.fixed["vote"]} | self.choices
+            way = min(rows, key=lambda name: round(rows[name].error, 12))
+            kept, losses = self.kept.get(way), rows[way]
         else:
-            row = self.few_members(size)
-        names, kept = self.ensemble.members, row.candidate.fit(self.everything).members
-        return Selection([names[at] for at in kept or range(len(names))], *row.losses.interval)
+            kept = self.selector.few_members(self.everything, size).members
+            losses = self.few_members(size)
+        return Selection([names[at] for at in kept or range(len(names))], *losses.interval)
 
-    def few_members(self, size: int) -> Row:
-        """The row of the vote of so many chosen members."""
-        return self._chosen(FewMembers(self.selector, size))
+    def _of_choice(self, way: Candidate) -> Losses:
+        final = Losses(way(self.everything)(self.ensemble).losses(self.ties))
+        return self._validated(way, final)
 
-    def validated(self, candidate: Candidate) -> Row:
-        """The row of any candidate that learns."""
+    def _validated(self, candidate: Candidate, final: Losses | None = None) -> Losses:
         losses = validation.cross_validate(candidate, self.ensemble, self.fold, self.ties)
-        return Row(candidate, Losses(losses, CROSS_VALIDATION))
+        return Losses(losses, CROSS_VALIDATION, final)
 
-    def _chosen(self, way: Candidate) -> Row:
-        final = Losses(way.fit(self.everything).answer(self.ensemble).losses(self.ties))
-        return Row(way, self.validated(way).losses._replace(final=final))
-
-    def against_vote(self, table: RuleTable) -> list[dict[str, Any]]:
+    def against_vote(self, table: dict[str, Losses]) -> list[dict[str, Any]]:
         """The table as plain data. `better` marks what is clearly better than the vote."""
-        losses, found = {name: row.losses for name, row in table.rows.items()}, []
-        rivals = {name: each for name, each in losses.items() if name not in ("vote", *BOUNDS)}
-        better = validation.clearly_better(rivals, self.vote.each)
-        for name, each in losses.items():
+        rivals = {name: each for name, each in table.items() if name not in ("vote", *BOUNDS)}
+        better, found = validation.clearly_better(rivals, self.vote), []
+        for name, each in table.items():
             interval = _interval_of_one_vote(each) if name == "single" else each.interval
-            paired = each.against(self.vote.each)
+            paired = each.against(self.vote)
             paired = dict.fromkeys(paired, 0.0) if name == "vote" else paired
             clear = name in better and paired["difference_high"] < 0
             found.append({"rule": name, **interval._asdict(), **paired, "better": clear})
         return found
 
-    def recalls(self, advised: Row) -> list[dict[str, Any]]:
+    def recalls(self, advised: np.ndarray) -> list[dict[str, Any]]:
         """For each true class, the commonest first, the share of it that both rules get right."""
         if not self.ensemble.has_truth:
             raise DoesNotApply("it needs the true labels")
@@ -200,17 +183,14 @@ class Comparison:
         if not 2 <= len(classes) <= max(N / ITEMS_PER_CLASS, min(N / 2, 10)):
             raise DoesNotApply("the items do not share a few true classes")
         vote, other = (
-            np.bincount(truth, 1 - losses.each) / items.clip(1)
-            for losses in (self.vote, advised.losses)
+            (np.bincount(truth, 1 - each) / items.clip(1)).tolist() for each in (self.vote, advised)
         )
-        rows = [
-            {"class": self.ensemble.labels[c], "items": int(items[c])}
-            | {"vote": float(vote[c]), "advised": float(other[c])}
-            for c in classes
+        labels, sizes = self.ensemble.labels, items.tolist()
+        order = sorted(classes, key=lambda c: (-sizes[c], round(vote[c], 9), round(other[c], 9)))
+        return [
+            {"class": labels[c], "items": sizes[c], "vote": vote[c], "advised": other[c]}
+            for c in order
         ]
-        return sorted(
-            rows, key=lambda r: (-r["items"], round(r["vote"], 9), round(r["advised"], 9))
-        )
 
     def harmful(self, train: bool | None) -> list[dict[str, Any]]:
         """Members that are clearly worse than their peers and raise the error, the most first.
@@ -225,7 +205,7 @@ class Comparison:
             rows.append(
                 {"member": self.ensemble.members[member], "votes": votes}
                 | dict(zip(("accuracy", "low", "high"), accuracy, strict=True))
-                | Losses(selector.without(member).losses(self.ties)).against(self.vote.each)
+                | Losses(selector.without(member).losses(self.ties)).against(self.vote)
             )
         harmful = (row for row in rows if row["difference"] < 0)
         return sorted(harmful, key=lambda row: round(row["difference"], 12))
@@ -238,16 +218,6 @@ class Comparison:
     def selector(self) -> Selector:
         self._check_named()
         return Selector(self.tally, self.fold)
-
-    @property
-    def ways(self) -> dict[str, Any]:
-        """The candidates that choose some of the members, by name."""
-        few = {"few_members": FewMembers(self.selector)} if self.ensemble.complete else {}
-        return few | {"without_weak": WithoutWeak(self.selector)}
-
-    @cached_property
-    def _fused(self) -> dict[str, Decisions]:
-        return {name: rule.answer(self.ensemble) for name, rule in self._fusing.items()}
 
     def _check_named(self) -> None:
         if not self.ensemble.named:

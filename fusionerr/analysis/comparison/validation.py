@@ -8,7 +8,7 @@ from scipy.special import stdtrit
 from fusionerr.analysis.comparison.candidates import Candidate
 from fusionerr.analysis.ensemble import Ensemble
 from fusionerr.analysis.interval import Interval, steady_mean
-from fusionerr.analysis.tally import Tally, blocks
+from fusionerr.analysis.tally import Tally
 from fusionerr.arguments.ties import Ties
 from fusionerr.special.core.splitmix import scramble
 
@@ -73,7 +73,7 @@ def cross_validate(
     losses = np.empty(ensemble.N)
     for held_out in np.flatnonzero(np.bincount(fold)):
         test = np.flatnonzero(fold == held_out)
-        losses[test] = candidate.fit(fold != held_out).answer(ensemble.part(test)).losses(ties)
+        losses[test] = candidate(fold != held_out)(ensemble.part(test)).losses(ties)
     return losses
 
 
@@ -109,7 +109,7 @@ def deal_folds(tally: Tally, shuffle: int = 0) -> np.ndarray:
     ensemble = tally.ensemble
     truths = np.bincount(ensemble.truth[ensemble.truth >= 0], minlength=tally.classes)
     members = scramble(scramble(tally.member_right) + scramble(~tally.member_votes))
-    labels = scramble(scramble(tally.label_votes) + scramble(~truths))
+    labels = scramble(scramble(tally.label_votes[:-1]) + scramble(~truths))
     keys: np.ndarray = scramble(
         scramble(_hash_items(tally, members, labels) + scramble(tally.place)) + np.uint64(shuffle)
     )
@@ -136,7 +136,7 @@ def _hash_items(tally: Tally, members: np.ndarray, labels: np.ndarray) -> np.nda
     """A hash of each item's truth, votes and supports, given one for each member and label."""
     with_blank = np.append(labels, np.uint64(1))
     words = scramble(~with_blank)[tally.ensemble.truth.clip(0)] * tally.ensemble.has_truth
-    for rows, block in blocks(tally.ensemble):
+    for rows, block in tally.ensemble.blocks():
         said = with_blank.take(block.votes, mode="wrap")
         if block.verdicts is not None:
             said = scramble(said + block.verdicts)

@@ -1,17 +1,18 @@
 """The error of L of an item's votes, averaged over every way to choose them (maj@k and pass@k).
 
-The majority and the oracle are hypergeometric. For the plurality, the subsets that lose are counted
-with a generating polynomial, unless that would take too long.
+The majority and the oracle are hypergeometric, and best-of-n follows from the ranks of the scores.
+For the plurality, the subsets that lose are counted with a generating polynomial, unless that would
+take too long. An item with fewer than L votes uses them all.
 """
-
-from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 from scipy.special import gammaln
 
-from fusionerr.analysis.tally import Patterns, Tally, majority_loss
+from fusionerr.analysis.ensemble import Ensemble
+from fusionerr.analysis.tally import Patterns, Tally
 from fusionerr.arguments.ties import Ties, tie_loss
+from fusionerr.rules.coding import ABSTAIN
+from fusionerr.rules.labels import Majority
 
 #: Counts of subsets overflow a float beyond about this many votes.
 EXACT_VOTES = 1000
@@ -21,110 +22,98 @@ EXACT_WORK = 5e8
 BLOCK = 2**20
 
 
-class ExactCurve:
-    """Error against L, up to the votes in hand. An item with fewer than L votes uses them all."""
-
-    def __init__(self, tally: Tally, ties: Ties) -> None:
-        self.tally, self.patterns, self.ties = tally, tally.patterns, ties
-        two_answers = self.patterns.rivals.max() <= 1 and not self.patterns.blank.any()
-        self._vote_is_majority = two_answers and not tally.has_split_truths
-
-    def error(self, L: int, rule: str) -> float | None:
-        """The error of a counting rule, or None for a plurality that is too costly."""
-        if self.tally.most_votes <= L:
-            return self.tally.error_of(rule, self.ties)
-        if rule != "vote" or L == 1 or self._vote_is_majority:
-            return self._from_right_votes(L, rule)
-        return None if self._plurality is None else float(self._plurality[L])
-
-    @property
-    def has_vote(self) -> bool:
-        """Whether `error` gives the plurality's at every size."""
-        return self._vote_is_majority or self._plurality is not None
-
-    def _from_right_votes(self, L: int, rule: str) -> float:
-        """The rules that need only the number of right votes, which is hypergeometric."""
-        base = self.patterns.votes.max() + 1
-        pairs, place = np.unique(
-            self.patterns.votes * base + self.patterns.right, return_inverse=True
-        )
-        log_factorial, hits, losses = gammaln(np.arange(base) + 1), np.arange(L + 1), []
-        for block in np.array_split(pairs[:, None], 1 + len(pairs) * L // BLOCK):
-            votes, right = np.divmod(block, base)
-            drawn = np.minimum(L, votes)
-            cells = np.stack(
-                np.broadcast_arrays(hits, right - hits, drawn - hits, votes - right - drawn + hits)
-            )
-            ways = -log_factorial.take(cells, mode="clip").sum(axis=0)
-            ways[cells.min(axis=0) < 0] = -np.inf
-            mass = np.exp(ways - ways.max(axis=1, keepdims=True, initial=-np.inf))
-            loss = hits == 0 if rule == "oracle" else majority_loss(hits, drawn, self.ties)
-            losses.append((mass * loss).sum(axis=1) / mass.sum(axis=1))
-        return self.patterns.mean(np.concatenate(losses)[place])
-
-    @cached_property
-    def _plurality(self) -> np.ndarray | None:
-        """The plurality's error for L = 0, 1, ..., or None where that would take too long."""
-        patterns, most, N = self.patterns, self.tally.most_votes, self.tally.ensemble.N
-        if self.tally.has_split_truths:
-            if self.ties != "split" or not self.tally.answers.worth.any():
-                return None
-            patterns = _answers_as_truths(self.tally)
-        if most > EXACT_VOTES or _work(patterns) > EXACT_WORK:
-            return None
-        choose = _pascal(most)
-        total = np.full(most + 1, N - patterns.weight.sum())
-        for width in np.unique(patterns.rivals):
-            rows = np.flatnonzero(patterns.rivals == width)
-            for block in np.array_split(rows, 1 + len(rows) * (width + 1) * most // BLOCK):
-                total += patterns.weight[block] @ _errors(patterns[block], choose, self.ties)
-        return np.clip(total / N, 0, 1)
+def hypergeometric(patterns: Patterns, L: int, rule: str, ties: Ties) -> float:
+    """The error of the oracle or of the majority, which need only the number of right votes."""
+    base = patterns.votes.max() + 1
+    pairs, place = np.unique(patterns.votes * base + patterns.right, return_inverse=True)
+    log_factorial, hits, losses = gammaln(np.arange(base) + 1), np.arange(L + 1), []
+    for block in np.array_split(pairs[:, None], 1 + len(pairs) * L // BLOCK):
+        votes, right = np.divmod(block, base)
+        drawn = np.minimum(L, votes)
+        cells = np.broadcast_arrays(hits, right - hits, drawn - hits, votes - right - drawn + hits)
+        ways = -log_factorial.take(cells, mode="clip").sum(axis=0)
+        ways[np.min(cells, axis=0) < 0] = -np.inf
+        mass = np.exp(ways - ways.max(axis=1, keepdims=True, initial=-np.inf))
+        loss = hits == 0 if rule == "oracle" else Majority.loss_of_lead(2 * hits - drawn, ties)
+        losses.append((mass * loss).sum(axis=1) / mass.sum(axis=1))
+    return patterns.mean(np.concatenate(losses)[place])
 
 
-def _answers_as_truths(tally: Tally) -> Patterns:
-    """A pattern for each answer that a grader passed, as if it were the truth, weighted by worth.
+def best_of_n(losses_by_rank: list[np.ndarray], L: int) -> float:
+    """The total loss. Of n votes, that of rank j from 0 is the best of C(n-j-1, L-1) subsets."""
+    total = 0.0
+    for losses in losses_by_rank:
+        n, j = len(losses), np.arange(len(losses) - 1)
+        total += np.cumprod([min(L, n) / n, *np.maximum(n - L - j, 0) / (n - 1 - j)]) @ losses
+    return float(total)
 
-    With split ties, the vote's accuracy is the sum over answers of worth times probability to win.
+
+def losses_by_rank(ensemble: Ensemble, ties: Ties) -> list[np.ndarray]:
+    """For each number of votes, the items' total loss where the vote of each rank is chosen."""
+    assert ensemble.scores is not None
+    scores, totals = np.where(ensemble.votes == ABSTAIN, -np.inf, ensemble.scores), []
+    for _, places in ensemble.by_size():
+        # Among equal scores, the votes that a tie goes to come first.
+        order = np.lexsort((ensemble.right[places] ^ (ties == "correct"), -scores[places]))
+        ranked = np.take_along_axis(places, order, axis=1)
+        losses = 1.0 - ensemble.right[ranked]
+        if ties == "split":
+            opens = np.ones(ranked.shape, bool)
+            opens[:, 1:] = scores[ranked[:, 1:]] != scores[ranked[:, :-1]]
+            tie = np.cumsum(opens) - 1
+            losses = (np.bincount(tie, losses.ravel()) / np.bincount(tie))[tie]
+        totals.append(np.sort(losses.reshape(ranked.shape), axis=0).sum(axis=0))
+    return totals
+
+
+def plurality_curve(tally: Tally) -> np.ndarray | None:
+    """The plurality's error for L = 0, 1, ..., or None where that would take too long.
+
+    Each answer that has some worth is taken as the truth in turn. With split ties, the vote's
+    accuracy is the sum over answers of their worth times their probability of winning.
     """
-    urns = tally.urns
-    counts, worth, _ = urns.contents(np.arange(len(urns)))
-    urn, truth = np.nonzero(worth)
-    others = counts[urn]
-    others[:, 0] = others[np.arange(len(urn)), truth] = 0
-    rivals = np.nonzero(others)[0], others[others > 0]
-    patterns, place = Patterns.of(counts[urn, truth], counts[urn, 0], *rivals)
-    return replace(patterns, weight=np.bincount(place, urns.weight[urn] * worth[urn, truth]))
-
-
-def _pascal(n: int) -> np.ndarray:
-    choose = np.zeros((n + 1, n + 1))
+    patterns, answers, most = tally.patterns, tally.patterns.answers, tally.most
+    is_additive = tally.ties == "split" or not tally.has_split_truths
+    if not is_additive or most > EXACT_VOTES or _work(patterns) > EXACT_WORK:
+        return None
+    choose = np.zeros((most + 1, most + 1))
     choose[:, 0] = 1
-    for row in range(1, n + 1):
-        choose[row, 1:] = choose[row - 1, 1:] + choose[row - 1, :-1]
-    return choose
+    for n in range(1, most + 1):
+        choose[n, 1:] = choose[n - 1, 1:] + choose[n - 1, :-1]
+
+    truths = np.flatnonzero(answers.worth)
+    weight, widths = patterns.weight[answers.item] * answers.worth, patterns.widths[answers.item]
+    total = np.full(most + 1, tally.ensemble.N - weight.sum())
+    for width in np.unique(widths[truths]):
+        some = truths[widths[truths] == width]
+        for block in np.array_split(some, 1 + len(some) * width * most // BLOCK):
+            rows, right = answers.item[block], answers.count[block]
+            wrong = patterns.table(answers.count, rows)[:, 1:]
+            wrong[np.arange(len(rows)), (wrong == right[:, None]).argmax(axis=1)] = 0
+            total += weight[block] @ _errors(right, wrong, patterns.votes[rows], choose, tally.ties)
+    return np.clip(total / tally.ensemble.N, 0, 1)
 
 
 def _work(patterns: Patterns) -> float:
     """A rough count of the multiplications in `_errors`."""
-    total = 0.0
-    for hits in range(1, np.minimum(patterns.right, patterns.top).max() + 1):
-        able = (patterns.sizes >= hits) & (patterns.right >= hits)[:, None]
-        rivals = (patterns.repeats * able).sum(axis=1, dtype=float)
+    answers, total = patterns.answers, 0.0
+    for hits in range(1, patterns.right.max() + 1):
+        able = (answers.count >= hits) & (answers.label != ABSTAIN)
+        rivals = answers.sums(able)[answers.item[able & (answers.worth > 0)]] - 1.0
         total += hits * (hits * rivals**3 + patterns.votes.max() * rivals).sum()
     return total
 
 
-def _errors(patterns: Patterns, choose: np.ndarray, ties: Ties) -> np.ndarray:
-    """Each pattern's error at each L: the subsets that lose, counted by their right votes."""
-    right, wrong, votes = patterns.right, patterns.wrong_counts(EXACT_VOTES), patterns.votes
-    sizes = len(choose)
-    lost = choose[votes - right]
-    contested = np.minimum(right, patterns.top)
+def _errors(
+    right: np.ndarray, wrong: np.ndarray, votes: np.ndarray, choose: np.ndarray, ties: Ties
+) -> np.ndarray:
+    """Each item's error at each L: the subsets that lose, counted by their right votes."""
+    sizes, others = len(choose), votes - right
+    lost, contested = choose[others], np.minimum(right, wrong.max(axis=1))
     for hits in range(1, contested.max() + 1):
         rows = np.flatnonzero(contested >= hits)
-        others = (votes - right)[rows]
-        won = _subsets_won(wrong[rows], others, hits, choose, ties)
-        beaten = np.maximum(choose[others] - won, 0)
+        won = _subsets_won(wrong[rows], others[rows], hits, choose, ties)
+        beaten = np.maximum(choose[others[rows]] - won, 0)
         lost[rows, hits:] += choose[right[rows], hits, None] * beaten[:, : sizes - hits]
     drawn = np.minimum(np.arange(sizes), votes[:, None])
     return np.take_along_axis(lost, drawn, axis=1) / choose[votes[:, None], drawn]

@@ -1,7 +1,7 @@
 """A stopping rule, or the vote of L, on real votes: a mean over random orders of each item's.
 
-Orders are drawn for urns and not for items, from a fixed seed, so nothing depends on the order of
-rows, samples or labels. If a first run is not precise enough, it shows which urns need more.
+Orders are drawn for patterns and not for items, from a fixed seed, so nothing depends on the order
+of rows, samples or labels. If a first run is not precise enough, it shows which patterns need more.
 """
 
 import itertools
@@ -12,7 +12,6 @@ import numpy as np
 from fusionerr.analysis.answers import plurality_loss
 from fusionerr.analysis.interval import Interval, Z
 from fusionerr.analysis.tally import Tally
-from fusionerr.arguments.ties import Ties
 from fusionerr.rules.coding import code_type
 from fusionerr.rules.stopping import StoppingRule
 from fusionerr.rules.winners import count_true
@@ -44,11 +43,11 @@ class Replay(NamedTuple):
     sampling_error: float
 
 
-def sampled_vote(tally: Tally, L: int, ties: Ties) -> Interval:
+def sampled_vote(tally: Tally, L: int) -> Interval:
     """The vote's mean error over random subsets of L votes, with the sample's 95% interval."""
     answers = tally.patterns.mean(tally.patterns.rivals) + 2
     precision = max(SAMPLING_ERROR, np.sqrt(answers / SAMPLED_WORK) / 2)
-    found = Replayer(tally, None, L, ties, precision, min(_FEWEST, 0.25 / precision**2))
+    found = Replayer(tally, None, L, precision, min(_FEWEST, 0.25 / precision**2))
     # The second term keeps the interval open where every draw came out alike.
     margin = Z * found.replay.sampling_error + (found.orders and 3 / found.orders)
     return Interval.around(found.replay.error, margin)
@@ -57,7 +56,7 @@ def sampled_vote(tally: Tally, L: int, ties: Ties) -> Interval:
 class Replayer:
     """Without a `rule`, all L votes are taken. An item with fewer than L has no more to give.
 
-    `replay` has the means, `losses` each urn's error, and `orders` the number that were drawn.
+    `replay` has the means, `losses` each pattern's error, and `orders` the number that were drawn.
     """
 
     def __init__(
@@ -65,47 +64,35 @@ class Replayer:
         tally: Tally,
         rule: StoppingRule | None,
         L: int,
-        ties: Ties,
         precision: float = SAMPLING_ERROR,
         fewest: float = _FEWEST,
     ) -> None:
-        self.urns, self.rule, self.L, self.ties = tally.urns, rule, L, ties
-        self._is_judged = tally.ensemble.is_judged
-        self._rng = np.random.default_rng(0)
-        means, spread = self._means(precision, fewest)
-        error, size, cost, disagreement = map(self.urns.mean, means)
-        self.losses = means[0]
-        self.replay = Replay(
-            error if self._is_judged else None,
-            size,
-            None if tally.ensemble.costs is None else cost,
-            disagreement,
-            spread,
-        )
-
-    def _means(self, precision: float, least: float) -> tuple[np.ndarray, float]:
-        urns = self.urns
-        share = urns.weight / urns.weight.sum()
+        self.tally, self.rule, self.L, self._rng = tally, rule, L, np.random.default_rng(0)
+        patterns, share = tally.patterns, tally.patterns.weight / tally.ensemble.N
         # The order does not matter where all votes are the same, or all are taken.
-        mixed = urns.is_mixed & ((urns.votes > self.L) | (self.rule is not None))
-        fewest = orders = 2 + (least * mixed * share).astype(int)
+        mixed = patterns.answers.most(patterns.answers.count) < patterns.votes
+        mixed &= (patterns.votes > L) | (rule is not None)
+        least = orders = 2 + (fewest * mixed * share).astype(int)
         for attempt in itertools.count():
             means, variance = self._run(orders)
             if (spread := float(np.sqrt(share**2 @ (variance / orders)))) <= precision:
                 break
             # Neyman's allocation. The run that guides it is discarded, since it would bias a mean.
             need = mixed * share * np.sqrt(variance + _UNSEEN)
-            orders = np.maximum(
-                fewest, 1.1 * 1.5**attempt * need * need.sum() / precision**2
-            ).astype(int)
-        self.orders = int(orders[mixed].sum())
-        return means, spread
+            orders = np.maximum(least, 1.1 * 1.5**attempt * need * need.sum() // precision**2)
+            orders = orders.astype(int)
+        self.losses, self.orders = means[0], int(orders[mixed].sum())
+        error, size, cost, disagreement = map(patterns.mean, means)
+        has_costs, is_judged = tally.ensemble.costs is not None, tally.ensemble.is_judged
+        self.replay = Replay(
+            error if is_judged else None, size, cost if has_costs else None, disagreement, spread
+        )
 
     def _run(self, orders: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each urn's four means over so many orders, and the variance of the one to be precise."""
-        sums, held = np.zeros((5, len(orders))), 0 if self._is_judged else 3
-        for votes in np.unique(self.urns.votes).tolist():
-            rows = np.flatnonzero(self.urns.votes == votes)
+        """Each pattern's four means over so many orders, and the variance of the precise one."""
+        sums, held = np.zeros((5, len(orders))), 0 if self.tally.ensemble.is_judged else 3
+        for votes in self.tally.sizes.tolist():
+            rows = np.flatnonzero(self.tally.patterns.votes == votes)
             runs = np.repeat(rows, orders[rows])
             for block in np.array_split(runs, 1 + len(runs) * min(votes, _BLOCK // 2) // _BLOCK):
                 distinct, starts, times = np.unique(block, return_index=True, return_counts=True)
@@ -116,30 +103,35 @@ class Replayer:
         return means[:4], np.where(variance > 1e-12, variance, 0)
 
     def _outcomes(self, rows: np.ndarray, times: np.ndarray) -> list[np.ndarray]:
-        """The loss, the size, the cost and the disagreement of each order of these urns."""
-        counts, worth, prices = self.urns.contents(rows)
-        taken = self._take(counts, times) if self.rule else self._take_at_once(counts, times)
-        cast, overall = taken[1:], counts[:, 1:] == counts[:, 1:].max(axis=1, keepdims=True)
-        first = (cast == cast.max(axis=0)) & (cast > 0)
-        disagreement = np.where(
-            first.any(axis=0),
-            count_true(first & ~overall.T.repeat(times, axis=1), 0)
-            / np.maximum(count_true(first, 0), 1),
-            counts[:, 1:].any(axis=1).repeat(times),
-        )
-        cost = (prices.T.repeat(times, axis=1) * taken).sum(axis=0)
-        loss = plurality_loss(first, worth.T[1:].repeat(times, axis=1), self.ties, axis=0)
-        return [loss, taken.sum(axis=0), cost, disagreement]
+        """The loss, the size, the cost and the disagreement of each order of these patterns."""
+        tally, patterns = self.tally, self.tally.patterns
 
-    def _take_at_once(self, counts: np.ndarray, times: np.ndarray) -> np.ndarray:
+        def by_order(table: np.ndarray) -> np.ndarray:
+            return table.T.repeat(times, axis=1)
+
+        counts, worth = (
+            patterns.table(x, rows) for x in (patterns.answers.count, patterns.answers.worth)
+        )
+        taken = self._take(counts, times) if self.rule else self._take_at_once(by_order(counts))
+        first = (taken[1:] == taken[1:].max(axis=0)) & (taken[1:] > 0)
+        loss = plurality_loss(first, by_order(worth[:, 1:]), tally.ties, axis=0)
+        top = counts[:, 1:].max(axis=1, keepdims=True)
+        strays, level = count_true(first & by_order(counts[:, 1:] < top), 0), count_true(first, 0)
+        disagreement = np.where(level, strays / level.clip(1), by_order(top)[0] > 0)
+        size = cost = taken.sum(axis=0)
+        if tally.ensemble.costs is not None:
+            cost = (by_order(patterns.table(tally.prices, rows)) * taken).sum(axis=0)
+        return [loss, size, cost, disagreement]
+
+    def _take_at_once(self, counts: np.ndarray) -> np.ndarray:
         """What `_take` gives without a rule: a multivariate hypergeometric draw."""
-        taken, rest = counts.T.repeat(times, axis=1), counts[0].sum()
+        rest = counts[:, 0].sum()
         wanted = min(self.L, rest)
-        for column in taken:
-            rest = rest - column
-            column[:] = self._rng.hypergeometric(column, rest, wanted)
-            wanted = wanted - column
-        return taken
+        for answer in counts:
+            rest = rest - answer
+            answer[:] = self._rng.hypergeometric(answer, rest, wanted)
+            wanted = wanted - answer
+        return counts
 
     def _take(self, counts: np.ndarray, times: np.ndarray) -> np.ndarray:
         """The votes that each order takes from each column, (columns, runs).

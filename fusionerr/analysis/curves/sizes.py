@@ -1,21 +1,21 @@
 """Error against L: measured up to the votes in hand, forecast, and solved for L."""
 
-import math
 from bisect import bisect_left
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
+import numpy as np
+
 from fusionerr.analysis.comparison.candidates import fusing_rules
-from fusionerr.analysis.curves.exact import ExactCurve
+from fusionerr.analysis.curves import exact, subsets
 from fusionerr.analysis.curves.forecast import Forecaster
 from fusionerr.analysis.curves.replay import sampled_vote
-from fusionerr.analysis.curves.subsets import Subsets
 from fusionerr.analysis.ensemble import DoesNotApply
+from fusionerr.analysis.fits.difficulty import Difficulty
 from fusionerr.analysis.interval import Interval
 from fusionerr.analysis.tally import Tally
-from fusionerr.arguments.ties import Ties
 from fusionerr.exceptions import Unreachable
 
 #: The largest L that is forecast. The forecast has levelled off long before.
@@ -27,61 +27,87 @@ ROUNDING = 1e-12
 class Curves:
     """`measured(L, rule)` is the mean over sub-ensembles, and `forecast(L)` goes beyond it."""
 
-    def __init__(self, tally: Tally, ties: Ties) -> None:
-        self.tally, self.ties = tally, ties
-        self.usual, self.most = tally.usual_size, tally.most_votes
+    def __init__(self, tally: Tally) -> None:
+        self.tally, self.ensemble, self.ties = tally, tally.ensemble, tally.ties
         self.fusing_rules = fusing_rules(tally.ensemble)
-        self.exact, self._subsets = ExactCurve(tally, ties), Subsets(tally.ensemble, ties)
-        self._measured: dict[tuple[int, str], Interval] = {}
-        self._forecasts: dict[int, Interval] = {}
+        patterns = tally.patterns
+        self._vote_is_majority = (patterns.right + patterns.top == patterns.votes).all()
+        self._vote_is_majority &= not tally.has_split_truths
+        self._known: dict[tuple[int, str], Interval] = {}
 
-    def measured(self, L: int, rule: str) -> Interval:
+    def measured(self, L: int, rule: str = "vote") -> Interval:
         """The mean error of all sub-ensembles of L votes."""
-        L, rule = (1, "vote") if rule == "single" else (min(L, self.most), rule)
-        if (L, rule) not in self._measured:
-            if rule in self.fusing_rules:
-                found = self._subsets.error(L, self.fusing_rules[rule])
-            elif (error := self.exact.error(L, rule)) is None:
-                found = sampled_vote(self.tally, L, self.ties)
-            else:
-                found = Interval.exact(error)
-            self._measured[L, rule] = found
-        return self._measured[L, rule]
+        key = (1, "vote") if rule == "single" else (min(L, self.tally.most), rule)
+        if key not in self._known:
+            found = self._measure(*key)
+            self._known[key] = found if isinstance(found, Interval) else Interval.around(found, 0)
+        return self._known[key]
+
+    def _measure(self, L: int, rule: str) -> Interval | float:
+        # On one vote, every score rule is the best score.
+        if rule == "best_score" or (rule == "score_vote" and L == 1):
+            return exact.best_of_n(self._losses_by_rank, L) / self.ensemble.N
+        if rule in self.fusing_rules:
+            groups = self._scored if rule == "score_vote" else self._soft
+            return subsets.over_subsets(groups, L, self.fusing_rules[rule], self.ties)
+        if self.tally.most == L:
+            return self.tally.error(rule)
+        if rule != "vote" or L == 1 or self._vote_is_majority:
+            return exact.hypergeometric(self.tally.patterns, L, rule, self.ties)
+        return sampled_vote(self.tally, L) if self._plurality is None else self._plurality[L]
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether the vote's error is counted at every size, and never sampled."""
+        return self._vote_is_majority or self._plurality is not None
+
+    @cached_property
+    def _plurality(self) -> np.ndarray | None:
+        return exact.plurality_curve(self.tally)
+
+    @cached_property
+    def _losses_by_rank(self) -> list[np.ndarray]:
+        return exact.losses_by_rank(self.ensemble, self.ties)
+
+    @cached_property
+    def _scored(self) -> list[subsets.Group]:
+        return [subsets.scored_group(self.ensemble, at) for _, at in self.ensemble.by_size()]
+
+    @cached_property
+    def _soft(self) -> list[subsets.Group]:
+        return [subsets.soft_group(self.ensemble)]
+
+    @cached_property
+    def difficulty(self) -> Difficulty:
+        """The fit behind the forecast and the model."""
+        return Difficulty(self.tally)
 
     @property
     def obstacle(self) -> str | None:
         """Why there can be no forecast, if there cannot."""
-        if self.tally.ensemble.N < 2:
+        if self.ensemble.N < 2:
             return "one item cannot show how items differ"
         if not self.tally.rivals:
             return "there is only one class"
-        if self.most < 2:
-            return "one vote on an item cannot show how members agree"
-        return None
+        return "one vote on an item cannot show how members agree" if self.tally.most < 2 else None
 
     @cached_property
     def _forecaster(self) -> Forecaster:
         if self.obstacle:
             raise DoesNotApply(f"there is no forecast: {self.obstacle}")
-        return Forecaster(self.tally, self.ties)
+        return Forecaster(self.tally, self.difficulty)
 
     def forecast(self, L: int) -> Interval:
         """The vote's error with L votes on every item: measured where an item has that many."""
-        measured = self.measured(L, "vote")
-        if self.tally.patterns.votes.min() >= L:
-            return measured
-        if L not in self._forecasts:
-            ends = zip(measured, self._forecaster.change(L), strict=True)
-            self._forecasts[L] = Interval(*(min(max(a + b, 0.0), 1.0) for a, b in ends))
-        return self._forecasts[L]
-
-    def is_forecast(self, L: int) -> bool:
-        """Whether L is more than the usual number of votes on an item."""
-        return self.usual < L
+        if (L, "forecast") not in self._known:
+            change = self._forecaster.change(L) if self.tally.sizes[0] < L else 0
+            ends = np.add(self.measured(L), change).clip(0, 1)
+            self._known[L, "forecast"] = Interval(*ends.tolist())
+        return self._known[L, "forecast"]
 
     def at(self, L: int) -> Interval:
-        """The vote's error as the report shows it."""
-        return self.forecast(L) if self.is_forecast(L) else self.measured(L, "vote")
+        """The vote's error as the report shows it: a forecast past the usual number of votes."""
+        return self.forecast(L) if self.tally.usual < L else self.measured(L)
 
     def required_size(self, error: float) -> int:
         """The smallest L that meets the target."""
@@ -102,7 +128,7 @@ class Curves:
     @cached_property
     def sizes(self) -> list[int]:
         """Where to look for a target, up to the votes in hand and then as far as is forecast."""
-        sizes = strides(self.usual, 200 if self.exact.has_vote else 6)
+        sizes = strides(self.tally.usual, 200 if self.is_exact else 6)
         while sizes[-1] < LARGEST and not self.obstacle:
             sizes.append(min(LARGEST, sizes[-1] * (2 if sizes[-1] < 1000 else 10)))
         return sizes
@@ -116,32 +142,16 @@ def strides(last: int, each: int) -> list[int]:
     return sizes
 
 
-def first_size(curve: Callable[[int], Interval], sizes: list[int], target: float) -> int | None:
-    """The first of the sizes that meets the target, or a smaller one since the size before it."""
+def first_size(curve: Callable[[int], Any], sizes: list[int], target: float) -> int | None:
+    """The first of the sizes that meets the target, or a smaller one since the size before it.
+
+    The curve gives a tuple that starts with the error.
+    """
 
     def meets(L: int) -> bool:
-        return curve(L).error <= target * (1 + ROUNDING)
+        return curve(L)[0] <= target * (1 + ROUNDING)
 
     for before, L in pairwise([0, *sizes]):
         if meets(L):
             return before + 1 + bisect_left(range(before + 1, L), True, key=meets)
     return None
-
-
-def size_range(
-    curve: Callable[[int], Interval], sizes: list[int], target: float, items: int
-) -> dict[str, Any]:
-    """The sizes at which the error's interval first touches the target, and first clears it.
-
-    The interval joins the curve's own to that of a share of so many items.
-    """
-    share = Interval.of_share(target, items)
-
-    def end(L: int, sign: int) -> Interval:
-        error, low, high = curve(L)
-        if sign < 0:
-            return Interval.exact(error - math.hypot(error - low, share.high - target))
-        return Interval.exact(error + math.hypot(high - error, target - share.low))
-
-    low, high = (first_size(partial(end, sign=sign), sizes, target) for sign in (-1, 1))
-    return {"members_low": low, "members_high": high}

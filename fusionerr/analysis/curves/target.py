@@ -1,36 +1,26 @@
 """What it takes to reach a target error, by the vote and by every other rule that was tried."""
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable
 from functools import cache, partial
 from typing import Any
 
 from fusionerr.analysis.comparison.members import MOST_CHOSEN
 from fusionerr.analysis.comparison.table import BOUNDS, Comparison
-from fusionerr.analysis.comparison.validation import Losses
-from fusionerr.analysis.curves.sizes import (
-    LARGEST,
-    ROUNDING,
-    Curves,
-    first_size,
-    size_range,
-    strides,
-)
+from fusionerr.analysis.curves.sizes import LARGEST, ROUNDING, Curves, first_size, strides
 from fusionerr.analysis.interval import Interval
 
-#: A rule's error at any size, and the sizes to look at first.
-_Curve = tuple[Callable[[int], Interval], list[int]]
 
-
-def by_vote(curves: Curves, error: float) -> dict[str, Any]:
+def by_vote(curves: Curves, target: float) -> dict[str, Any]:
     """The members that the target takes, and the vote there; or, if none do, in the limit."""
-    members = first_size(curves.at, curves.sizes, error)
-    answer = {"error": error, "members": members}
-    answer |= size_range(curves.at, curves.sizes, error, curves.tally.ensemble.N)
+    members = first_size(curves.at, curves.sizes, target)
+    found = {"error": target, "members": members}
+    found |= _size_range(curves.at, curves.sizes, target, curves.ensemble.N)
     if members is None and curves.obstacle:
-        return answer | {"method": None, "vote": None}
+        return found | {"method": None, "vote": None}
     L = members or LARGEST
-    method = "forecast" if curves.is_forecast(L) else "measured"
-    return answer | {"method": method, "vote": curves.at(L)._asdict()}
+    method = "forecast" if curves.tally.usual < L else "measured"
+    return found | {"method": method, "vote": curves.at(L)._asdict()}
 
 
 def by_other_rules(
@@ -40,70 +30,68 @@ def by_other_rules(
 
     The best takes the fewest votes. A rule that only luck may have brought there comes last.
     """
-    sized = _rules_with_curves(curves, comparison, summary)
-    ways = [
-        way
-        for way in _ways(comparison, summary, sized, target)
-        if way["error"] <= target * (1 + ROUNDING)
-    ]
-    doubtful = {row["rule"] for row in summary["rules"] if not row["better"]} - {*summary["errors"]}
-    doubtful |= {row["rule"] for row in summary["stopping"] or () if not row["safe"]}
-    ways.sort(key=lambda way: (way["rule"] in doubtful, way["members"], way["error"]))
-    best = next(iter(ways), None)
-    if best:
-        best = best | {"members_low": None, "members_high": None}
-        if best["rule"] in sized:
-            best |= size_range(*sized[best["rule"]], target, summary["items"])
-    return {"rules": {way["rule"]: way["members"] for way in ways}, "best": best}
-
-
-def _rules_with_curves(
-    curves: Curves, comparison: Comparison, summary: dict[str, Any]
-) -> dict[str, _Curve]:
-    """The rules whose error is known at fewer votes too."""
-    sized: dict[str, _Curve] = {
-        name: (partial(curves.measured, rule=name), strides(curves.usual, 4))
-        for name in curves.fusing_rules
-    }
+    tally, N, rows = curves.tally, summary["items"], {row["rule"]: row for row in summary["rules"]}
 
     @cache
     def chosen(size: int) -> Interval:
-        return Interval.exact(_few_members(comparison, size).error)
+        """At the size that the report chose, the error is that in its table."""
+        in_table = size == len(comparison.kept["few_members"])
+        losses = comparison.choices["few_members"] if in_table else comparison.few_members(size)
+        return losses.interval
 
-    if any(row["rule"] == "few_members" for row in summary["rules"]):
-        sized["few_members"] = chosen, [*range(1, min(curves.usual - 1, MOST_CHOSEN) + 1)]
-    return sized
+    # The rules whose error is known at fewer votes too, with the sizes to look at first.
+    sized: dict[str, Any] = {
+        name: (partial(curves.measured, rule=name), strides(tally.usual, 4))
+        for name in curves.fusing_rules
+    }
+    if "few_members" in rows:
+        sizes = [*range(1, min(tally.usual - 1, MOST_CHOSEN) + 1)]
+        sized["few_members"] = lambda size: Interval.around(chosen(size).error, 0), sizes
 
-
-def _few_members(comparison: Comparison, size: int) -> Losses:
-    """At the size that the report chose, the losses are those in its table."""
-    in_table = size == len(comparison.kept["few_members"])
-    return (comparison.choices["few_members"] if in_table else comparison.few_members(size)).losses
-
-
-def _ways(
-    comparison: Comparison, summary: dict[str, Any], sized: dict[str, _Curve], target: float
-) -> Iterator[dict[str, Any]]:
-    """Each rule at the fewest votes that may reach the target, with its error's 95% interval."""
-    N = summary["items"]
-
-    def way(rule: str, votes: float, error: Interval) -> dict[str, Any]:
-        return {
-            "rule": rule,
-            "members": float(votes) if votes % 1 else int(votes),
-            **error._asdict(),
-        }
-
+    # Each rule's fewest votes that may reach the target, and its error there.
+    ways: dict[str, tuple[float, Interval]] = {}
     for name, (curve, sizes) in sized.items():
-        if size := first_size(curve, sizes, target):
-            if name == "few_members":
-                yield way(name, size, _few_members(comparison, size).interval)
-            else:
-                yield way(name, size, Interval.of_share(curve(size).error, N))
-    for row in summary["rules"]:
-        if (name := row["rule"]) not in ("single", "vote", *BOUNDS, *sized):
+        if L := first_size(curve, sizes, target):
+            ways[name] = (
+                L,
+                chosen(L) if name == "few_members" else Interval.of_share(curve(L)[0], N),
+            )
+    for name, row in rows.items():
+        if name not in ("single", "vote", *BOUNDS, *sized):
             asked = comparison.kept[name] if name == "without_weak" else slice(None)
-            votes = 1 if name == "best_member" else comparison.tally.member_votes[asked].sum() / N
-            yield way(name, votes, Interval(row["error"], row["low"], row["high"]))
+            votes = 1 if name == "best_member" else tally.member_votes[asked].sum().item() / N
+            ways[name] = votes, Interval(row["error"], row["low"], row["high"])
+    doubtful = {name for name, row in rows.items() if not row["better"]} - {*summary["errors"]}
     for row in summary["stopping"] or ():
-        yield way(row["rule"], row["size"], Interval.of_share(row["error"], N))
+        ways[row["rule"]] = row["size"], Interval.of_share(row["error"], N)
+        doubtful |= set() if row["safe"] else {row["rule"]}
+
+    reached = [
+        {"rule": name, "members": votes if votes % 1 else int(votes), **there._asdict()}
+        for name, (votes, there) in ways.items()
+        if there.error <= target * (1 + ROUNDING)
+    ]
+    reached.sort(key=lambda way: (way["rule"] in doubtful, way["members"], way["error"]))
+    if best := next(iter(reached), None):
+        best |= _size_range(*sized.get(best["rule"], (None, [])), target, N)
+    return {"rules": {way["rule"]: way["members"] for way in reached}, "best": best}
+
+
+def _size_range(
+    curve: Callable[[int], Interval], sizes: list[int], target: float, items: int
+) -> dict[str, Any]:
+    """The sizes at which the error's interval first touches the target, and first clears it.
+
+    The interval joins the curve's own to that of a share of so many items.
+    """
+    share = Interval.of_share(target, items)
+
+    def ends(L: int) -> tuple[float, float]:
+        error, low, high = curve(L)
+        below = math.hypot(error - low, share.high - target)
+        return error - below, error + math.hypot(high - error, target - share.low)
+
+    return {
+        "members_low": first_size(lambda L: ends(L)[:1], sizes, target),
+        "members_high": first_size(lambda L: ends(L)[1:], sizes, target),
+    }

@@ -1,16 +1,17 @@
 """Dawid and Skene's model of the members, and what the votes say without a truth."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import scipy.sparse
 
 from fusionerr.analysis.answers import Decisions
 from fusionerr.analysis.ensemble import UNKNOWN, DoesNotApply, Ensemble
 from fusionerr.analysis.tally import Tally
 from fusionerr.rules import dawid_skene
 from fusionerr.rules.coding import ABSTAIN
-from fusionerr.rules.winners import winners
+from fusionerr.rules.winners import safe_log, winners
 
 #: With more classes, or fewer items for each, the labels are an open set.
 CLASSES, ITEMS_PER_CLASS = 200, 5
@@ -18,55 +19,90 @@ CLASSES, ITEMS_PER_CLASS = 200, 5
 _MATRIX_CELLS, _VOTE_CELLS = 2_000_000, 100_000_000
 #: EM learns little more from more votes without a truth: in all, and for each member.
 _ENOUGH_VOTES, _VOTES_EACH = 200_000, 100
-#: A member is ranked as if it had also cast so many average votes.
-_PRIOR_VOTES = 5
+#: A member is judged as if it had also cast so many average votes.
+PRIOR_VOTES = 5
 # The roundings that a posterior may have gathered.
 _ROUNDINGS = 10**6
 
 
-def check_shared_classes(ensemble: Ensemble) -> None:
-    """Say why members' confusions cannot be learned, if they cannot."""
+def unshared_classes(ensemble: Ensemble) -> str | None:
+    """Why the members' confusion matrices cannot be learned, if they cannot."""
     classes = len(ensemble.labels)
     if not ensemble.named:
-        raise DoesNotApply("repeated samples have no names")
+        return "repeated samples have no names"
     if len(ensemble.members) < 2 or classes < 2:
-        raise DoesNotApply("they need two members and two classes")
+        return "they need two members and two classes"
     if classes > CLASSES:
-        raise DoesNotApply(f"there are more than {CLASSES} classes")
-    if ITEMS_PER_CLASS * classes > sum(part.N for part in _parts(ensemble)):
-        raise DoesNotApply(f"they need {ITEMS_PER_CLASS} items for each class")
+        return f"there are more than {CLASSES} classes"
+    is_small = ITEMS_PER_CLASS * classes > sum(part.N for part in _parts(ensemble))
+    return f"they need {ITEMS_PER_CLASS} items for each class" if is_small else None
 
 
-@dataclass(frozen=True)
-class Crowd:
-    """Dawid–Skene as a rule. EM runs on the `known` items together with those to be answered."""
-
-    known: Ensemble
-
-    @staticmethod
-    def is_quick(ensemble: Ensemble) -> bool:
-        """Whether EM is quick enough for a report."""
-        classes, parts = len(ensemble.labels), _parts(ensemble)
-        members, votes = np.sum([(len(part.members), len(part.votes)) for part in parts], axis=0)
-        return members * classes**2 <= _MATRIX_CELLS and votes * classes <= _VOTE_CELLS
-
-    def fit(self, train: np.ndarray) -> "Crowd":
-        return Crowd(self.known.part(np.flatnonzero(train)))
-
-    def answer(self, items: Ensemble) -> Decisions:
-        first = winners(fit(items, *_parts(self.known)).posteriors[: items.N], terms=_ROUNDINGS)
-        return Decisions.among_classes(items, first)
+def has_confusions(ensemble: Ensemble) -> bool:
+    """Whether the matrices can be learned, and EM is quick enough for a report."""
+    classes, parts = len(ensemble.labels), _parts(ensemble)
+    members, votes = np.sum([(len(part.members), len(part.votes)) for part in parts], axis=0)
+    is_quick = members * classes**2 <= _MATRIX_CELLS and votes * classes <= _VOTE_CELLS
+    return is_quick and not unshared_classes(ensemble)
 
 
-def sample(items: Ensemble) -> Ensemble:
+class Likelihoods:
+    """The rule of naive Bayes, from the classes' `priors` and `matrices[member][true][said]`.
+
+    A member that is new to it is the average one, weighted by their `votes`. A blank tells
+    nothing, and nor does a label that is new to it.
+    """
+
+    def __init__(self, priors: np.ndarray, matrices: np.ndarray, votes: Any = None) -> None:
+        average = np.average(matrices, axis=0, weights=votes)
+        logs = safe_log(np.concatenate([matrices, [average]])).transpose(0, 2, 1)
+        self.priors, self.effects = safe_log(priors), np.pad(logs, [(0, 0), (1, 0), (0, 0)]).copy()
+
+    def scores(self, items: Ensemble) -> np.ndarray:
+        """The log-likelihoods by class and item, since NumPy is slow along a short last axis."""
+        members, rows, classes = self.effects.shape
+        cells = items.by_member(np.arange(members, dtype=np.int32) * rows - ABSTAIN)
+        cells += _known_votes(items, classes)
+        parts = np.ones(len(cells)), cells, items.starts.astype(np.int32)
+        votes = scipy.sparse.csr_array(parts, (items.N, members * rows))
+        totals = votes @ self.effects.reshape(-1, classes)
+        return np.add(totals.T, self.priors[:, None], order="C")
+
+    def __call__(self, items: Ensemble) -> Decisions:
+        return Decisions.among_classes(items, winners(self.scores(items).T, terms=_ROUNDINGS))
+
+
+def crowd_rule(known: Ensemble, new: Ensemble) -> Likelihoods:
+    """Dawid–Skene for the `new` items, whose members and labels begin with the `known` ones.
+
+    EM runs on both, so it learns about new members too. They are drawn towards the average one.
+    """
+    some, seen = _sample(new), len(known.members)
+    some = replace(some, votes=_known_votes(some, len(known.labels)), labels=known.labels)
+    others = [part for part in _parts(known) if part.items is not new.items]
+    priors, matrices, _ = _fit(some, *others)
+    matrices = matrices[: len(new.members)]
+    average = np.average(matrices[:seen], axis=0, weights=known.member_totals()[1])
+    trust = 1 - PRIOR_VOTES / (some.member_totals()[1][seen:, None, None] + PRIOR_VOTES)
+    matrices[seen:] = average + trust * (matrices[seen:] - average)
+    return Likelihoods(priors, matrices)
+
+
+def _known_votes(items: Ensemble, classes: int) -> np.ndarray:
+    """The votes, with a blank for each label after the first so many."""
+    votes = items.votes
+    return votes if len(items.labels) == classes else np.where(votes < classes, votes, ABSTAIN)
+
+
+def _sample(items: Ensemble) -> Ensemble:
     """Evenly spaced items with enough votes for EM, which are all of them unless they are many."""
     step = len(items.votes) // max(_ENOUGH_VOTES, _VOTES_EACH * len(items.members))
     return items.part(np.arange(0, items.N, step)) if step > 1 else items
 
 
-def fit(items: Ensemble, *others: Ensemble) -> dawid_skene.Fit:
+def _fit(items: Ensemble, *others: Ensemble) -> dawid_skene.Fit:
     """From all the votes and the truths of the `others`. The items and their members come first."""
-    others = tuple(part if part.has_truth else sample(part) for part in others)
+    others = tuple(part if part.has_truth else _sample(part) for part in others)
     members: dict[str, int] = {}
     labels = {label: code for code, label in enumerate(items.labels)}
     columns, start = [], 0
@@ -87,12 +123,12 @@ def agreement(tally: Tally) -> dict[str, float]:
     """Means over the items. A blank agrees with nothing."""
     tally.check_pairs()
     patterns = tally.patterns[tally.patterns.votes > 1]
-    alike = (patterns.repeats * patterns.sizes * (patterns.sizes - 1)).sum(axis=1)
+    alike = patterns.answers.sums(patterns.groups * (patterns.groups - 1))
     return {
         "pairs": patterns.mean(alike / (patterns.votes * (patterns.votes - 1))),
         "winner_share": patterns.mean(patterns.top / patterns.votes),
         "unanimous": patterns.mean(patterns.top == patterns.votes),
-        "tied": patterns.mean(patterns.repeats[:, 0] > 1),
+        "tied": patterns.mean(patterns.answers.sums(patterns.answers.plurality().first) > 1),
     }
 
 
@@ -109,27 +145,18 @@ def ranking(tally: Tally) -> list[dict[str, Any]]:
     if len(ensemble.members) < 3:
         raise DoesNotApply("of two members that differ, either may be right")
     if has_confusions(ensemble):
-        agrees = fit(*_parts(ensemble)).posteriors[ensemble.owners, ensemble.votes]
+        agrees = _fit(*_parts(ensemble)).posteriors[ensemble.owners, ensemble.votes]
     else:
         others = np.maximum(ensemble.sizes - 1, 1)[ensemble.owners]
         agrees = (tally.answers.count[tally.answers.of_vote] - 1) / others
     totals = np.bincount(ensemble.casters, agrees * (ensemble.votes != ABSTAIN)).round(9)
     usual = totals.sum() / len(ensemble.votes)
-    merit = (totals + _PRIOR_VOTES * usual) / (tally.member_votes + _PRIOR_VOTES)
+    merit = (totals + PRIOR_VOTES * usual) / (tally.member_votes + PRIOR_VOTES)
     rows = zip(-merit, ensemble.members, totals.tolist(), tally.member_votes.tolist(), strict=True)
     return [
         {"member": name, "agreement": total / votes, "votes": votes}
         for _, name, total, votes in sorted(rows)
     ]
-
-
-def has_confusions(ensemble: Ensemble) -> bool:
-    """Whether the members' confusion matrices can be learned, and are small enough."""
-    try:
-        check_shared_classes(ensemble)
-    except DoesNotApply:
-        return False
-    return Crowd.is_quick(ensemble)
 
 
 def _parts(ensemble: Ensemble) -> list[Ensemble]:

@@ -7,13 +7,12 @@ beta distribution for each probability, with one α. Two fits are blended: the b
 and a mixture of many, fitted by EM.
 """
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import betaln, expit, gammaln, logit
 
-from fusionerr.analysis.tally import Patterns
+from fusionerr.analysis.tally import Tally
 
 
 def _bumps(number: int, strength: float) -> np.ndarray:
@@ -48,50 +47,87 @@ class Components(NamedTuple):
     blank_rate: np.ndarray
 
 
-@dataclass(frozen=True)
 class Difficulty:
-    """The components, of which the last is the best single one, and what the fits say about them.
+    """Both fits, to at most `PATTERNS` patterns. The last of the `components` is the single one.
 
-    `likelihood` is (patterns, components), up to a factor in each row. `mixtures` has a row of
-    weights for the data, then one for each bootstrap. `trust` is the single component's weight
-    against the mixture.
+    `mixtures` has a row of weights for the data, then one for each bootstrap. `trust` is the single
+    component's weight against the mixture.
     """
 
-    components: Components
-    likelihood: np.ndarray
-    mixtures: np.ndarray
-    trust: float
+    def __init__(self, tally: Tally) -> None:
+        self.patterns = patterns = tally.patterns.thinned(PATTERNS)
+        self.rivals = max(tally.rivals, 1)
+        right, wrong, blank, weight = (
+            patterns.right,
+            patterns.wrong,
+            patterns.blank,
+            patterns.weight,
+        )
+        # Seeded by the data, so that sampling noise does not lean the same way in every study.
+        self.seed = int(patterns.items @ (31 * right + patterns.top**2))
+        self.rng = np.random.default_rng(self.seed)
 
-    @property
-    def weights(self) -> np.ndarray:
-        """The components' weights in the blend of both fits."""
-        return self._blend(self.mixtures[0])
+        accuracies = np.vstack([ACCURACIES, fit_beta(right, wrong, weight)])
+        alphas = CONCENTRATIONS[:1]
+        if self.rivals > 1:
+            tried = np.geomspace(0.01, 1000, 61)
+            # A faint pull towards 1 decides where no item has two wrong votes.
+            fit = weight @ self._log_clustering(tried) - 0.02 * np.log(tried) ** 2
+            alphas = np.append(CONCENTRATIONS, tried[fit.argmax()])
+        blank_rates = np.array([fit_beta(blank, right + wrong, weight)])
+        if patterns.mean(blank / patterns.votes) > 0.01:
+            blank_rates = np.vstack([BLANK_RATES, blank_rates])
+        self.components, self._likelihood = self.grid(accuracies, alphas, blank_rates)
+        self.mixtures = self._by_em()
+
+        # The trust falls once the mixture gains more than by overfitting. That is measured as in
+        # WAIC, by how much the log likelihoods vary between the fits.
+        gains = np.log(self._likelihood @ self.mixtures.T / self._likelihood[:, -1:])
+        gain, freedom = weight @ gains[:, 0], weight @ gains[:, 1:].var(axis=1, ddof=1)
+        self.trust = float(expit((CLEAR_GAIN + 2 * freedom - gain) / 3))
 
     def posterior(self) -> np.ndarray:
-        """The same for each pattern, given its votes."""
-        joint = self.likelihood * self.mixtures[0]
-        return self._blend(joint / joint.sum(axis=1, keepdims=True))
-
-    def _blend(self, mixture: np.ndarray) -> np.ndarray:
-        blend = (1 - self.trust) * mixture
-        blend[..., -1] += self.trust
+        """For each pattern, given its votes, the components' weights in the blend of both fits."""
+        joint = self._likelihood * self.mixtures[0]
+        blend = (1 - self.trust) * (joint / joint.sum(axis=1, keepdims=True))
+        blend[:, -1] += self.trust
         return blend
 
+    def grid(
+        self, accuracies: np.ndarray, alphas: np.ndarray, blank_rates: np.ndarray
+    ) -> tuple[Components, np.ndarray]:
+        """A component for each combination, and each pattern's likelihood, up to a factor."""
+        right, wrong, blank = self.patterns.right, self.patterns.wrong, self.patterns.blank
+        i, j, k = np.indices((len(accuracies), len(alphas), len(blank_rates))).reshape(3, -1)
+        logs = _log_beta_binomial(right, wrong, *accuracies.T)[:, i]
+        logs += self._log_clustering(alphas)[:, j]
+        logs += _log_beta_binomial(blank, right + wrong, *blank_rates.T)[:, k]
+        likelihood = np.exp(np.maximum(logs - logs.max(axis=1, keepdims=True), -60))
+        return Components(accuracies[i], alphas[j], blank_rates[k]), likelihood
 
-def fit_difficulty(patterns: Patterns, rivals: int, rng: np.random.Generator) -> Difficulty:
-    """Both fits, where an item has so many wrong labels to choose from."""
-    right, wrong, blank, weight = patterns.right, patterns.wrong, patterns.blank, patterns.weight
-    accuracies = np.vstack([ACCURACIES, fit_beta(right, wrong, weight)])
-    alphas = CONCENTRATIONS[:1]
-    if rivals > 1:
-        alphas = np.append(CONCENTRATIONS, _fit_concentration(patterns, rivals))
-    blank_rates = np.array([fit_beta(blank, right + wrong, weight)])
-    if patterns.mean(blank / patterns.votes) > 0.01:
-        blank_rates = np.vstack([BLANK_RATES, blank_rates])
+    def _log_clustering(self, alphas: np.ndarray) -> np.ndarray:
+        """The log probability that each pattern's wrong votes fall into its groups, for each α."""
+        patterns, each = self.patterns, alphas[:, None] / self.rivals
+        namings = gammaln(self.rivals + 1) - gammaln(self.rivals - patterns.rivals + 1)
+        groups = patterns.answers.sums(gammaln(each + patterns.groups) - gammaln(each))
+        return (namings + groups).T + gammaln(alphas) - gammaln(alphas + patterns.wrong[:, None])
 
-    components, likelihood = _grid(patterns, accuracies, alphas, blank_rates, rivals)
-    mixtures = _mixtures(likelihood, patterns, rng)
-    return Difficulty(components, likelihood, mixtures, _trust(likelihood, mixtures, weight))
+    def _by_em(self) -> np.ndarray:
+        """The components' weights, for the items as they are and under Bayesian bootstraps.
+
+        Each bootstrap starts somewhere else, so that they also differ in what the votes leave open.
+        The start stays in the fit with the weight of one item.
+        """
+        likelihood, items, weight = self._likelihood, self.patterns.items, self.patterns.weight
+        size = likelihood.shape[1]
+        counts = np.vstack([items, self.rng.gamma(items, size=(BOOTSTRAPS, len(items)))])
+        starts = np.vstack([np.ones(size), self.rng.gamma(0.2, size=(BOOTSTRAPS, size)) + 1e-4])
+        counts *= weight / items
+        mixtures = starts = starts / starts.sum(axis=1, keepdims=True)
+        for _ in range(EM_STEPS):
+            mixtures = mixtures * ((counts / (mixtures @ likelihood.T)) @ likelihood) + starts
+            mixtures /= mixtures.sum(axis=1, keepdims=True)
+        return mixtures
 
 
 class Profile:
@@ -101,10 +137,10 @@ class Profile:
     a non-negative least-squares problem, as in Wang's constrained Newton method.
     """
 
-    def __init__(self, patterns: Patterns, fitted: Components, rivals: int) -> None:
-        alphas = np.unique([*fitted.concentration, *[1e4] * (rivals > 1)])
-        blank_rate = fitted.blank_rate[-1:]
-        self.components, likelihood = _grid(patterns, NARROW_ACCURACIES, alphas, blank_rate, rivals)
+    def __init__(self, fit: Difficulty) -> None:
+        patterns, (_, alphas, blank_rates) = fit.patterns, fit.components
+        alphas = np.unique([*alphas, *[1e4] * (fit.rivals > 1)])
+        self.components, likelihood = fit.grid(NARROW_ACCURACIES, alphas, blank_rates[-1:])
         N, weights = patterns.weight.sum(), np.ones(likelihood.shape[1])
         for _ in range(EM_STEPS):
             weights *= patterns.weight / (likelihood @ weights) @ likelihood / N
@@ -140,25 +176,6 @@ class Profile:
         return weights, float(np.square(self._design @ weights).sum())
 
 
-def _grid(
-    patterns: Patterns,
-    accuracies: np.ndarray,
-    alphas: np.ndarray,
-    blank_rates: np.ndarray,
-    rivals: int,
-) -> tuple[Components, np.ndarray]:
-    """A component for each combination, and each pattern's likelihood under it."""
-    right, wrong, blank = patterns.right, patterns.wrong, patterns.blank
-    i, j, k = np.indices((len(accuracies), len(alphas), len(blank_rates))).reshape(3, -1)
-    logs = (
-        _log_beta_binomial(right[:, None], wrong[:, None], *accuracies.T)[:, i]
-        + _log_clustering(patterns, alphas, rivals)[:, j]
-        + _log_beta_binomial(blank[:, None], (right + wrong)[:, None], *blank_rates.T)[:, k]
-    )
-    likelihood = np.exp(np.maximum(logs - logs.max(axis=1, keepdims=True), -60))
-    return Components(accuracies[i], alphas[j], blank_rates[k]), likelihood
-
-
 def fit_beta(hits: np.ndarray, misses: np.ndarray, weight: np.ndarray) -> tuple[float, float]:
     """The likeliest beta distribution for a probability that gave each item its hits and misses."""
     if not hits.any():
@@ -173,58 +190,12 @@ def fit_beta(hits: np.ndarray, misses: np.ndarray, weight: np.ndarray) -> tuple[
     for reach in 0.65 ** np.arange(14):
         odds, size = tried = best[:, None] + reach * offsets * [[1.5], [3.5]]
         a, b = expit(odds) * np.exp(size), expit(-odds) * np.exp(size)
-        fit = weight @ _log_beta_binomial(pairs[0, :, None], pairs[1, :, None], a, b)
+        fit = weight @ _log_beta_binomial(pairs[0], pairs[1], a, b)
         peak = np.argmax(fit - 0.005 * (odds**2 + size**2))
         best = tried[:, peak]
     return float(a[peak]), float(b[peak])
 
 
-def _fit_concentration(patterns: Patterns, rivals: int) -> float:
-    tried = np.geomspace(0.01, 1000, 61)
-    fit = patterns.weight @ _log_clustering(patterns, tried, rivals)
-    # A faint pull towards 1 decides where no item has two wrong votes.
-    return float(tried[np.argmax(fit - 0.02 * np.log(tried) ** 2)])
-
-
-def _log_beta_binomial(
-    hits: np.ndarray, misses: np.ndarray, a: np.ndarray, b: np.ndarray
-) -> np.ndarray:
-    """The log probability of one sequence with so many hits and misses."""
-    return betaln(a + hits, b + misses) - betaln(a, b)
-
-
-def _log_clustering(patterns: Patterns, alphas: np.ndarray, rivals: int) -> np.ndarray:
-    """The log probability that each pattern's wrong votes fall into its groups, for each α."""
-    each = alphas / rivals
-    namings = gammaln(rivals + 1) - gammaln(rivals - patterns.rivals + 1)
-    logs = namings[:, None] + gammaln(alphas) - gammaln(alphas + patterns.wrong[:, None])
-    for sizes, repeats in zip(patterns.sizes.T, patterns.repeats.T, strict=True):
-        logs += repeats[:, None] * (gammaln(each + sizes[:, None]) - gammaln(each))
-    return logs
-
-
-def _mixtures(likelihood: np.ndarray, patterns: Patterns, rng: np.random.Generator) -> np.ndarray:
-    """The components' weights by EM, for the items as they are and under Bayesian bootstraps.
-
-    Each bootstrap starts somewhere else, so that they also differ in what the votes leave open.
-    The start stays in the fit with the weight of one item.
-    """
-    size = likelihood.shape[1]
-    bootstrapped = rng.gamma(patterns.items, size=(BOOTSTRAPS, len(patterns))) / patterns.items
-    counts = np.vstack([patterns.weight, patterns.weight * bootstrapped])
-    starts = np.vstack([np.ones(size), rng.gamma(0.2, size=(BOOTSTRAPS, size)) + 1e-4])
-    mixtures = starts = starts / starts.sum(axis=1, keepdims=True)
-    for _ in range(EM_STEPS):
-        mixtures = mixtures * ((counts / (mixtures @ likelihood.T)) @ likelihood) + starts
-        mixtures /= mixtures.sum(axis=1, keepdims=True)
-    return mixtures
-
-
-def _trust(likelihood: np.ndarray, mixtures: np.ndarray, weight: np.ndarray) -> float:
-    """The single component's weight. It falls once the mixture gains more than by overfitting.
-
-    Overfitting is measured as in WAIC, by how much the log likelihoods vary between fits.
-    """
-    gains = np.log(likelihood @ mixtures.T / likelihood[:, -1:])
-    gain, freedom = weight @ gains[:, 0], weight @ gains[:, 1:].var(axis=1, ddof=1)
-    return float(expit((CLEAR_GAIN + 2 * freedom - gain) / 3))
+def _log_beta_binomial(hits: np.ndarray, misses: np.ndarray, a: Any, b: Any) -> np.ndarray:
+    """The log probability of one sequence with so many hits and misses, under each beta."""
+    return betaln(a + hits[:, None], b + misses[:, None]) - betaln(a, b)

@@ -5,17 +5,16 @@ grouped by the truth's mean lead over its strongest rival, in units of that lead
 the members, and a group becomes its mean supports with normal noise.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from scipy.special import betainc, logsumexp
+from scipy.special import betainc, logsumexp, softmax
 
 import fusionerr as fe
 from fusionerr.analysis.curves.sizes import Curves
 from fusionerr.analysis.ensemble import DoesNotApply
-from fusionerr.analysis.fits.difficulty import PATTERNS, fit_difficulty
+from fusionerr.analysis.fits.difficulty import Difficulty
 from fusionerr.analysis.tally import Tally
 
 #: A plurality's formula slows as L². The printed report waits for it up to the first of these
@@ -46,61 +45,56 @@ FEWEST = 5
 def vote_model(curves: Curves) -> fe.Mixture:
     """A mixture at the usual number of votes, whose vote follows the observed curve."""
     tally, ties = curves.tally, curves.ties
-    reach = curves.most if is_two_way(tally) else min(curves.most, _MOST_MATCHED)
-    spaced = np.geomspace(1, reach, 8 if curves.exact.has_vote else 4).round().astype(int)
+    reach = tally.most if tally.is_two_way else min(tally.most, _MOST_MATCHED)
+    spaced = np.geomspace(1, reach, 8 if curves.is_exact else 4).round().astype(int)
     sizes = np.unique(np.minimum([2, 3, *spaced], reach))
-    drawn, shares = drawn_sizes(tally, sizes)
+    drawn, shares = _drawn_sizes(tally, sizes)
 
     components, weights, errors = [], [], []
-    for family, columns, masses in _families(tally):
-        components += [family(**dict(zip(columns, row, strict=True))) for row in _rows(columns)]
+    for family, columns, masses in _families(tally, curves.difficulty):
+        rows = zip(*(column.tolist() for column in columns.values()), strict=True)
+        components += [family(**dict(zip(columns, row, strict=True))) for row in rows]
         weights.append(masses)
         if family is fe.Multiclass:
             batch = [component.replace(L=drawn) for component in components[-len(masses) :]]
         else:
             batch = [family(L=drawn, **{name: v[:, None] for name, v in columns.items()})]
         errors += [fe.error("vote", each, ties=ties) for each in batch]
-    misses = np.vstack(errors) @ shares - [curves.measured(L, "vote").error for L in sizes]
-    error = tally.error_of("vote", ties)
-    return calibrated(components, np.hstack(weights), misses, error, tally.ensemble.N, curves.usual)
+    misses = np.vstack(errors) @ shares - [curves.measured(L).error for L in sizes]
+    return _calibrated(components, np.hstack(weights), misses, tally.error("vote"), tally)
 
 
-def predicted(model: fe.Model, curves: Curves, rule: str, sizes: Any) -> list[float]:
+def predicted(model: fe.Model, tally: Tally, rule: str, sizes: Any) -> list[float]:
     """The model's error at each L. As in the curve, an item with fewer votes has only those."""
-    drawn, shares = drawn_sizes(curves.tally, sizes)
-    errors = fe.error(rule, model.replace(L=drawn), ties=curves.ties)
+    drawn, shares = _drawn_sizes(tally, sizes)
+    errors = fe.error(rule, model.replace(L=drawn), ties=tally.ties)
     return np.minimum(errors @ shares, 1).tolist()
 
 
-def is_two_way(tally: Tally) -> bool:
-    """Whether the vote is the majority."""
-    return tally.rivals <= 1 and not tally.patterns.blank.any()
-
-
-def drawn_sizes(tally: Tally, sizes: Any) -> tuple[np.ndarray, np.ndarray]:
+def _drawn_sizes(tally: Tally, sizes: Any) -> tuple[np.ndarray, np.ndarray]:
     """The numbers of votes that items have when cut to these sizes, and their shares for each."""
-    in_hand, shares = tally.item_sizes
-    cut = np.minimum.outer(in_hand, sizes)
-    drawn, found = np.unique(cut), np.zeros((len(np.unique(cut)), len(sizes)))
-    np.add.at(found, (np.searchsorted(drawn, cut), np.arange(len(sizes))), shares[:, None])
-    return drawn, found
+    cut = np.minimum.outer(tally.sizes, sizes)
+    drawn, shares = np.unique(cut), np.zeros((len(np.unique(cut)), len(sizes)))
+    np.add.at(shares, (drawn.searchsorted(cut), np.arange(len(sizes))), tally.shares[:, None])
+    return drawn, shares
 
 
-def _families(tally: Tally) -> Iterator[tuple[Any, dict[str, np.ndarray], np.ndarray]]:
+def _families(tally: Tally, fit: Difficulty) -> Iterator[tuple[Any, dict[str, Any], np.ndarray]]:
     """Each class of model, with a column for each of its arguments, and the weights."""
-    patterns, rivals = tally.patterns, max(tally.rivals, 1)
-    fit = fit_difficulty(patterns.thinned(PATTERNS), rivals, np.random.default_rng(0))
-    weights = replace(fit, trust=min(fit.trust, 1 - _SPARE)).weights
+    patterns, rivals = tally.patterns, fit.rivals
+    trust = min(fit.trust, 1 - _SPARE)
+    weights = (1 - trust) * fit.mixtures[0]
+    weights[-1] += trust
     accuracy, concentration, blank_rate = fit.components
     strength = accuracy.sum(axis=1)
     p, rho = accuracy[:, 0] / strength, np.round(1 / (1 + strength), 4)
-    if is_two_way(tally):
+    if tally.is_two_way:
         yield fe.Voters, {"p": p, "rho": rho}, weights
         return
 
     # Ewens's formula cannot share the wrong votes out evenly among a few rivals.
     blanks = patterns.mean(patterns.blank / patterns.votes)
-    few = rivals <= _MOST_EVEN_RIVALS and len(tally.item_sizes[0]) <= _MOST_EVEN_SIZES
+    few = rivals <= _MOST_EVEN_RIVALS and len(tally.sizes) <= _MOST_EVEN_SIZES
     even = (concentration >= 2 * rivals) & few & (blanks <= _MOST_EVEN_BLANKS)
     even &= weights[even].sum() > 0.2
     if even.any():
@@ -134,10 +128,6 @@ def _binned(
     return masses, np.clip(moments / np.maximum(masses, 1e-9), edges[:-1], edges[1:])
 
 
-def _rows(columns: dict[str, np.ndarray]) -> Iterator[tuple[Any, ...]]:
-    return zip(*(column.tolist() for column in columns.values()), strict=True)
-
-
 def soft_model(curves: Curves) -> fe.Mixture:
     """A mixture at the members in hand, whose average follows the observed curve."""
     ensemble, ties = curves.tally.ensemble, curves.ties
@@ -165,9 +155,10 @@ def soft_model(curves: Curves) -> fe.Mixture:
     sizes = np.unique(np.geomspace(min(_FEWEST_MEMBERS, L), L, 4).round().astype(int))
     observed = [curves.measured(size, "average").error for size in sizes.tolist()]
     errors = np.array(
-        [fe.error("average", component.replace(L=sizes), ties=ties) for component in components]
+        [fe.error("average", each.replace(L=sizes), ties=ties) for each in components]
     )
-    return calibrated(components, np.mean(groups, axis=1), errors - observed, observed[-1], N, L)
+    weights = np.mean(groups, axis=1)
+    return _calibrated(components, weights, errors - observed, observed[-1], curves.tally)
 
 
 def _component(supports: np.ndarray, spread: float) -> fe.Model:
@@ -180,37 +171,27 @@ def _component(supports: np.ndarray, spread: float) -> fe.Model:
     return fe.SoftMulticlass(posteriors, fe.Normal(sigma=spread / scale / np.sqrt(2)))
 
 
-def calibrated(
-    components: Sequence[fe.Model],
-    weights: np.ndarray,
-    misses: np.ndarray,
-    error: float,
-    N: int,
-    L: int,
+def _calibrated(
+    components: list[fe.Model], weights: np.ndarray, misses: np.ndarray, error: float, tally: Tally
 ) -> fe.Mixture:
     """The mixture whose weights are nearest to these, in relative entropy, and miss least.
 
     `misses` has a row for each component: its error less the observed one, at several sizes. The
-    standard error is that of N items with this `error`.
+    standard error is that of the tally's items with this `error`.
     """
-    standard = np.sqrt(max(error * (1 - error), 0.1 / N) / N)
+    from scipy.optimize import minimize
+
+    standard = np.sqrt(max(error * (1 - error), 0.1 / tally.ensemble.N) / tally.ensemble.N)
     logs, ridge = np.log(weights), SLACK * standard
 
-    def dual(tilt: np.ndarray) -> float:
-        return logsumexp(logs + misses @ tilt) + ridge * (tilt @ tilt) / 2
+    def dual(tilt: np.ndarray) -> tuple[float, np.ndarray]:
+        tilted = logs + misses @ tilt
+        return logsumexp(tilted) + ridge * tilt @ tilt / 2, softmax(tilted) @ misses + ridge * tilt
 
-    tilt = np.zeros(misses.shape[1])
-    for _ in range(40):
-        weights = np.exp(logs + misses @ tilt - logsumexp(logs + misses @ tilt))
-        miss = weights @ misses
-        slope = miss + ridge * tilt
-        if abs(slope).max() < 1e-6 * standard:
-            break
-        curvature = (weights * (misses - miss).T) @ (misses - miss) + ridge * np.eye(len(tilt))
-        step = np.linalg.solve(curvature, slope)
-        tilt = min((tilt - step / 3**power for power in range(6)), key=dual)
-
+    tilt = minimize(dual, np.zeros(misses.shape[1]), jac=True, tol=1e-6 * standard).x
+    weights = softmax(logs + misses @ tilt)
     order = np.argsort(weights, kind="stable")
     dropped = np.searchsorted(np.cumsum(weights[order[:-FEWEST]]), DROPPED * standard)
     kept = np.sort(order[dropped:])
-    return fe.Mixture([components[i] for i in kept], weights[kept] / weights[kept].sum(), L)
+    shares = weights[kept] / weights[kept].sum()
+    return fe.Mixture([components[i] for i in kept], shares, tally.usual)

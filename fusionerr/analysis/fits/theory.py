@@ -9,63 +9,62 @@ from scipy.special import gammaln, xlog1py, xlogy
 
 import fusionerr as fe
 from fusionerr.analysis.ensemble import DoesNotApply
-from fusionerr.analysis.tally import Patterns, Tally, blocks
-from fusionerr.arguments.ties import Ties
+from fusionerr.analysis.tally import Patterns, Tally
 
 #: With more members than this, pairs are pooled and not taken one by one.
 PAIRWISE_MEMBERS = 2000
 
 
-def independent(tally: Tally, ties: Ties) -> dict[str, float]:
+def independent(tally: Tally) -> dict[str, float]:
     """The errors of independent members that all have the pooled accuracy."""
-    errors = _voters(tally, 0, ties)
-    if _is_two_class(tally) and tally.patterns.blank.any():
-        errors = {"single": errors["single"], "vote": _vote_with_blanks(tally, ties)} | errors
-    return errors
+    errors = _errors(tally, fe.Voters(tally.accuracy, tally.sizes))
+    if not _is_two_class(tally) or tally.is_two_way:
+        return errors
+    # With blanks, the vote is the majority of the votes cast, whose number is binomial.
+    votes = len(tally.ensemble.votes)
+    cast = votes - tally.ensemble.blanks
+    voters = fe.Voters(tally.member_right.sum() / cast, np.arange(1, tally.most + 1))
+    by_cast = np.append(1, fe.error("vote", voters, ties=tally.ties))
+    vote = tally.shares @ [_binomial(n, cast / votes) @ by_cast[: n + 1] for n in tally.sizes]
+    return {"single": errors["single"], "vote": min(float(vote), 1.0)} | errors
 
 
-def dependent(tally: Tally, ties: Ties) -> dict[str, float]:
+def dependent(tally: Tally) -> dict[str, float]:
     """The errors of the beta-binomial that has the pooled accuracy and correlation."""
-    rho = _correlation(tally)
-    if rho < 0:
+    if (rho := _correlation(tally)) < 0:
         raise DoesNotApply("the beta-binomial has no negative correlation")
     # Where items have different numbers of votes, the estimate can pass 1.
-    return _voters(tally, min(rho, 1), ties)
+    return _errors(tally, fe.Voters(tally.accuracy, tally.sizes, rho=min(rho, 1)))
 
 
-def unequal(tally: Tally, ties: Ties) -> dict[str, float]:
+def unequal(tally: Tally) -> dict[str, float]:
     """The errors of independent members that each have their own accuracy."""
-    model = fe.UnequalVoters(_accuracies(tally))
-    majority, oracle = fe.error("vote", model, ties=ties), fe.error("oracle", model)
-    return _by_rule(tally, float(majority), float(oracle))
+    return _errors(tally, fe.UnequalVoters(_accuracies(tally)))
 
 
-def matan(tally: Tally, ties: Ties) -> dict[str, float]:
+def matan(tally: Tally) -> dict[str, float]:
     """The majority's least and greatest error, under any dependence, given each accuracy."""
-    accuracies = _accuracies(tally)
-    return _majority_bounds(partial(fe.matan_bounds, accuracies), len(accuracies), ties)
+    return _majority_bounds(tally, partial(fe.matan_bounds, _accuracies(tally)))
 
 
-def moment(tally: Tally, ties: Ties) -> dict[str, float]:
+def moment(tally: Tally) -> dict[str, float]:
     """The same, given the pooled accuracy and correlation."""
-    L = tally.usual_size
-    if (tally.patterns.votes != L).any():
+    if len(tally.sizes) > 1:
         raise DoesNotApply("items have different numbers of votes")
-    rho = _correlation(tally)
-    return _majority_bounds(partial(fe.moment_bounds, tally.accuracy, L, rho), L, ties)
+    bounds = partial(fe.moment_bounds, tally.accuracy, tally.usual, _correlation(tally))
+    return _majority_bounds(tally, bounds)
 
 
-def _majority_bounds(bounds: Callable[..., Any], L: int, ties: Ties) -> dict[str, float]:
+def _majority_bounds(tally: Tally, bounds: Callable[..., Any]) -> dict[str, float]:
     """A split tie is half of each way to count it, and so are its bounds."""
-    needed = {"error": {L // 2 + 1}, "correct": {(L + 1) // 2}}
-    ks = needed.get(ties, needed["error"] | needed["correct"])
-    lower, upper = np.mean([tuple(bounds(k=k)) for k in ks], axis=0)
+    strict, lenient = tally.usual // 2 + 1, (tally.usual + 1) // 2
+    needed = {"error": {strict}, "correct": {lenient}, "split": {strict, lenient}}[tally.ties]
+    lower, upper = np.mean([tuple(bounds(k=k)) for k in needed], axis=0)
     return {"low": float(1 - upper), "high": float(1 - lower)}
 
 
 def _correlation(tally: Tally) -> float:
-    rho = pooled_correlation(tally.patterns)
-    if rho is None:
+    if (rho := pooled_correlation(tally.patterns)) is None:
         raise DoesNotApply("there is no correlation to fit")
     return rho
 
@@ -76,38 +75,18 @@ def _accuracies(tally: Tally) -> np.ndarray:
     return np.sort(tally.accuracies)
 
 
-def _mean(errors: Any, shares: np.ndarray) -> float:
-    return min(float(shares @ errors), 1.0)
-
-
-def _voters(tally: Tally, rho: float, ties: Ties) -> dict[str, float]:
-    sizes, shares = tally.item_sizes
-    model = fe.Voters(p=tally.accuracy, L=sizes, rho=rho)
-    majority, oracle = fe.error("vote", model, ties=ties), fe.error("oracle", model)
-    return _by_rule(tally, _mean(majority, shares), _mean(oracle, shares))
-
-
-def _by_rule(tally: Tally, majority: float, oracle: float) -> dict[str, float]:
-    """The vote is the majority only with two classes and no blanks."""
-    same = _is_two_class(tally) and not tally.patterns.blank.any()
-    vote = {"vote": majority} if same else {}
+def _errors(tally: Tally, model: fe.Model) -> dict[str, float]:
+    """The model is at the items' sizes. The vote is the majority on two classes without blanks."""
+    majority, oracle = (
+        min(float(np.sum(tally.shares * fe.error(rule, model, ties=tally.ties))), 1.0)
+        for rule in ("vote", "oracle")
+    )
+    vote = {"vote": majority} if _is_two_class(tally) and tally.is_two_way else {}
     return {"single": tally.pooled_error, **vote, "majority": majority, "oracle": oracle}
 
 
 def _is_two_class(tally: Tally) -> bool:
     return tally.rivals == 1 and not tally.has_split_truths
-
-
-def _vote_with_blanks(tally: Tally, ties: Ties) -> float:
-    """Two classes: the majority of the votes cast, whose number is binomial."""
-    votes = int(tally.member_votes.sum())
-    cast = votes - int(tally.patterns.items @ tally.patterns.blank)
-    if not cast:
-        return 1.0
-    sizes, shares = tally.item_sizes
-    voters = fe.Voters(p=tally.member_right.sum() / cast, L=np.arange(1, sizes[-1] + 1))
-    errors = np.append(1, fe.error("vote", voters, ties=ties))
-    return _mean([_binomial(n, cast / votes) @ errors[: n + 1] for n in sizes], shares)
 
 
 def _binomial(n: int, p: float) -> np.ndarray:
@@ -122,15 +101,14 @@ def histogram(tally: Tally) -> list[dict[str, float]]:
     Shares are taken to the nearest tenth, or to the vote where there are fewer than ten.
     """
     patterns = tally.patterns
-    steps = int(np.clip(tally.usual_size, min(2, patterns.votes.max()), 10))
+    steps = int(np.clip(tally.usual, min(2, tally.most), 10))
 
     def spread(right: np.ndarray, votes: np.ndarray, weight: np.ndarray) -> np.ndarray:
         return np.bincount((2 * steps * right + votes) // (2 * votes), weight, steps + 1)
 
     seen = spread(patterns.right, patterns.votes, patterns.items)
-    sizes, shares = tally.item_sizes
-    masses = [spread(np.arange(n + 1), n, _binomial(n, tally.accuracy)) for n in sizes]
-    expected = tally.ensemble.N * shares @ masses
+    masses = [spread(np.arange(n + 1), n, _binomial(n, tally.accuracy)) for n in tally.sizes]
+    expected = tally.ensemble.N * tally.shares @ masses
     return [
         {"share": step / steps, "items": int(seen[step]), "independent": float(expected[step])}
         for step in range(steps + 1)
@@ -184,7 +162,7 @@ def _pair_tables(tally: Tally) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.n
     """For each pair of members: items where both, neither, the first or the second is right."""
     members = len(tally.member_votes)
     together = np.zeros((members, members))
-    for _, block in blocks(tally.ensemble):
+    for _, block in tally.ensemble.blocks():
         right = block.right.reshape(block.N, members).astype(np.float32)
         together += right.T @ right
     i, j = np.triu_indices(members, 1)

@@ -1,56 +1,16 @@
 """How far an answer leads its strongest rival, in each of a few ways of scoring the votes."""
 
-from dataclasses import dataclass
-from typing import Self
-
 import numpy as np
-import scipy.sparse
 
-from fusionerr.analysis.answers import Answers, Decisions
-from fusionerr.analysis.comparison.candidates import Fitted, Plurality
+from fusionerr.analysis.answers import Answers
+from fusionerr.analysis.comparison.candidates import Fitted
 from fusionerr.analysis.ensemble import Ensemble
-from fusionerr.analysis.fits.consensus import has_confusions
+from fusionerr.analysis.fits.consensus import PRIOR_VOTES, Likelihoods, has_confusions
 from fusionerr.rules.coding import ABSTAIN
-from fusionerr.rules.winners import safe_log, winners
 
-#: A member is judged as if it had also cast so many average votes.
-PRIOR_VOTES = 5
 # Wrong answers gather on a few rivals, however many labels there are.
 _MOST_RIVALS = 9
 _LEAST_WEIGHT = 0.01
-_ROUNDINGS = 10**6
-
-
-@dataclass(frozen=True)
-class Likelihoods:
-    """Naive Bayes in logarithms: the `priors`, and `effects[member][said][true]`.
-
-    The last member stands for all that are unknown. The first row of each is for a blank, or for a
-    label that is unknown, and tells nothing.
-    """
-
-    priors: np.ndarray
-    effects: np.ndarray
-
-    @classmethod
-    def of(cls, priors: np.ndarray, matrices: np.ndarray, votes: np.ndarray) -> Self:
-        """From `matrices[member][true][said]`. The average member is weighted by their `votes`."""
-        average = np.average(matrices, axis=0, weights=votes)
-        logs = safe_log(np.concatenate([matrices, [average]])).transpose(0, 2, 1)
-        return cls(safe_log(priors), np.pad(logs, [(0, 0), (1, 0), (0, 0)]).copy())
-
-    def scores(self, items: Ensemble) -> np.ndarray:
-        """By class and item, since NumPy is slow along a short last axis."""
-        members, rows, classes = self.effects.shape
-        cells = items.by_member(np.arange(members, dtype=np.int32) * rows - ABSTAIN)
-        cells += items.votes if len(items.labels) == classes else known_votes(items, classes)
-        parts = np.ones(len(cells)), cells, items.starts.astype(np.int32)
-        votes = scipy.sparse.csr_array(parts, (items.N, members * rows))
-        totals = votes @ self.effects.reshape(-1, classes)
-        return np.add(totals.T, self.priors[:, None], order="C")
-
-    def answer(self, items: Ensemble) -> Decisions:
-        return Decisions.among_classes(items, winners(self.scores(items).T, terms=_ROUNDINGS))
 
 
 class Evidence:
@@ -68,7 +28,7 @@ class Evidence:
         self.weights = weights if known.named and known.is_judged else np.ones(1)
         is_bayesian = known.has_truth and has_confusions(known)
         self.bayes = _naive_bayes(known, train, cast) if is_bayesian else None
-        self.has_profiles = known.profiles is not None
+        self.classes, self.has_profiles = len(known.labels), known.profiles is not None
         self.scores = None if known.scores is None else np.sort(known.scores[cast])
 
 
@@ -111,8 +71,8 @@ class Scored:
             among_answers(answers.count * (answers.label != ABSTAIN)) / sizes,
             _shrunk(weighted),
         ]
-        if isinstance(fitted, Plurality) and fitted.members is not None:
-            chosen = answers.totals(np.isin(items.casters, fitted.members))
+        if members := getattr(fitted, "members", None):
+            chosen = answers.totals(np.isin(items.casters, members))
             columns.append(among_answers(chosen) / np.bincount(answers.item, chosen)[item].clip(1))
         if evidence.bayes:
             columns.append(among_classes(evidence.bayes.scores(items)))
@@ -126,11 +86,6 @@ class Scored:
         return np.column_stack(columns)
 
 
-def known_votes(items: Ensemble, classes: int) -> np.ndarray:
-    """The votes, with a blank for each label after the first so many."""
-    return np.where(items.votes < classes, items.votes, ABSTAIN)
-
-
 def _naive_bayes(known: Ensemble, train: np.ndarray, cast: np.ndarray) -> Likelihoods:
     """From the votes at the places `cast`. A member's confusions are drawn towards everyone's."""
     classes = len(known.labels)
@@ -141,7 +96,7 @@ def _naive_bayes(known: Ensemble, train: np.ndarray, cast: np.ndarray) -> Likeli
     smoothed = counts + pooled / pooled.sum(axis=1, keepdims=True)
     priors = (np.bincount(known.truth[train], minlength=classes) + 1) / (train.sum() + classes)
     matrices = smoothed / smoothed.sum(axis=2, keepdims=True)
-    return Likelihoods.of(priors, matrices, counts.sum(axis=(1, 2)) + 1)
+    return Likelihoods(priors, matrices, counts.sum(axis=(1, 2)) + 1)
 
 
 def _shrunk(lead: np.ndarray) -> np.ndarray:

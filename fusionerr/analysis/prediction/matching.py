@@ -66,7 +66,7 @@ def like_new(pilot: Ensemble, new: Ensemble) -> View | None:
     if new.sizes.mean() > 0.9 * pilot.sizes.mean():
         return None
     some, L = new.part(slice(0, 1000)), int(pilot.sizes.max())
-    for rule in STOPS if some.sizes.min() < some.sizes.max() else ():
+    for rule, _ in STOPS.values() if some.sizes.min() < some.sizes.max() else ():
         if np.mean(_stops(some, rule, L) == some.sizes) > 0.95:
             return stopping(rule, pilot)
     # Members are kept in proportion to how often they vote on the new items.

@@ -10,16 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from fusionerr.analysis.comparison.candidates import Candidate, Fitted, OnVotes, Plurality
-from fusionerr.analysis.comparison.members import Follow
+from fusionerr.analysis.comparison.candidates import ON_LABELS, Fitted, Plurality, reads_votes
 from fusionerr.analysis.comparison.table import Comparison
 from fusionerr.analysis.ensemble import DoesNotApply, Ensemble
 from fusionerr.analysis.interval import Interval
 from fusionerr.analysis.prediction import fitting, matching
 from fusionerr.analysis.prediction.calibration import Calibration, Thresholds, fewest_items
-from fusionerr.analysis.prediction.evidence import Evidence, Likelihoods, Scored
+from fusionerr.analysis.prediction.evidence import Evidence, Scored
 from fusionerr.analysis.reading.notes import counted
-from fusionerr.analysis.tally import blocks
 from fusionerr.analysis.text.phrases import percent
 from fusionerr.extras import require
 from fusionerr.rules.coding import ABSTAIN, code_type
@@ -53,34 +51,30 @@ class Predictions:
 
 
 def predict(
-    pilot: Ensemble,
-    comparison: Comparison | None,
-    new: Ensemble,
-    rule: Any,
-    max_error: float | None,
-    rng: np.random.Generator,
+    comparison: Comparison, new: Ensemble, rule: Any, max_error: float | None, rng: Any
 ) -> Predictions:
-    """Apply what `fitting.named_rule` gives. A pilot without a truth has no `comparison`."""
-    new = matching.recoded(new, pilot)
+    """Apply what `fitting.named_rule` gives, as it is learned on the comparison's items."""
+    new = matching.recoded(new, comparison.ensemble)
     lacking: dict[str, Any] = {n: None for n in ("scores", "profiles") if getattr(new, n) is None}
-    pilot = replace(pilot, **lacking)
+    pilot = replace(comparison.ensemble, **lacking)
     try:
-        candidate = fitting.candidate_for(rule, pilot, comparison, new)
+        fitting.check_outputs(rule, pilot, new)
+        candidate = fitting.candidate_for(rule, comparison)
     except DoesNotApply as reason:
         raise DoesNotApply(f"the rule {rule} does not apply: {reason}") from None
     stop = isinstance(rule, StoppingRule) and matching.stopping(rule, pilot)
-    calibration, threshold = None, 0.0
-    if comparison:
+    calibration, threshold, unsure = None, 0.0, 0.0 if pilot.is_judged else np.nan
+    if pilot.is_judged:
         view = stop or matching.like_new(pilot, new)
-        calibration, thresholds = held_out(pilot, comparison.fold, candidate, view)
+        calibration, thresholds = _held_out(rule, comparison, pilot, view)
         threshold = 0.0 if max_error is None else _threshold(thresholds, max_error)
 
-    fitted = fitting.fitted_for(candidate, pilot, new)
+    fitted = fitting.fitted_for(rule, candidate, pilot, new)
     evidence, speller = Evidence(pilot, np.ones(pilot.N, bool)), _Speller(new)
-    answer, confidence = np.full(new.N, None), np.full(new.N, 0.0 if comparison else np.nan)
-    for rows, items in blocks(new):
+    answer, confidence = np.full(new.N, None), np.full(new.N, unsure)
+    for rows, items in new.blocks():
         scored = Scored(stop(items) if stop else items, evidence)
-        item, label = _first_places(fitted, scored)
+        item, label = _first_places(rule, fitted, scored)
         starts = np.flatnonzero(np.diff(item, prepend=-1))
         drawn = starts + rng.integers(np.diff(starts, append=len(item)))
         item, label = item[drawn], label[drawn]
@@ -92,20 +86,20 @@ def predict(
     places = np.array([*new.unvoted], int) - np.arange(len(new.unvoted))
     ids = np.insert(new.items, places, [*new.unvoted.values()])
     ids = _typed(ids.tolist(), "item" in new.numeric) if ids.dtype == object else ids
-    confidence = np.insert(confidence, places, 0.0 if comparison else np.nan)
+    confidence = np.insert(confidence, places, unsure)
     answer = np.insert(answer, places, np.array(None))
     return Predictions(ids, answer, confidence, str(rule), threshold)
 
 
-def held_out(
-    pilot: Ensemble, fold: np.ndarray, candidate: Candidate, view: matching.View | None = None
+def _held_out(
+    rule: Any, comparison: Comparison, pilot: Ensemble, view: matching.View | None = None
 ) -> tuple[Calibration, Thresholds]:
     """What the answers on held-out items teach. Each answer in a tie has its share of the item."""
-    parts, items = [], 0
+    candidate, fold, parts, items = fitting.candidate_for(rule, comparison), comparison.fold, [], 0
     for each in np.flatnonzero(np.bincount(fold)):
-        test, train = pilot.part(np.flatnonzero(fold == each)), fold != each
+        test, train = pilot.part(fold == each), fold != each
         scored = Scored(view(test) if view else test, Evidence(pilot, train))
-        item, label = _first_places(fitted := candidate.fit(train), scored)
+        item, label = _first_places(rule, fitted := candidate(train), scored)
         place, is_voted = scored.answers.find(item, label)
         worth = np.where(is_voted, scored.answers.worth[place], label == test.truth[item])
         parts.append((scored.leads(fitted, item, label), worth, 1 / np.bincount(item)[item]))
@@ -118,9 +112,9 @@ def held_out(
     return calibration, Thresholds.of(calibration(leads), worth, weight, items)
 
 
-def coverage(comparison: Comparison, candidate: Candidate) -> list[dict[str, float]]:
+def coverage(comparison: Comparison, rule: str) -> list[dict[str, float]]:
     """The error among the surest answers, at about each 5% of them, with its 95% interval."""
-    *columns, items = held_out(comparison.ensemble, comparison.fold, candidate)[1]
+    *columns, items = _held_out(fitting.named_rule(rule), comparison, comparison.ensemble)[1]
     rows = dict.fromkeys(zip(*(column[4::5].tolist() for column in columns), strict=True))
     return [
         {"share": answered / items, "confidence": round(confidence, 6)}
@@ -129,21 +123,21 @@ def coverage(comparison: Comparison, candidate: Candidate) -> list[dict[str, flo
     ]
 
 
-def _first_places(fitted: Fitted, scored: Scored) -> tuple[np.ndarray, np.ndarray]:
+def _first_places(rule: Any, fitted: Fitted, scored: Scored) -> tuple[np.ndarray, np.ndarray]:
     """Each pair of an item and a label that comes first on it, in the order of the items.
 
     The weighted vote answers where the rule has no known voter to go by, and where it puts first a
     label that the rule cannot give. An item without votes has no pair.
     """
     items, answers = scored.items, scored.answers
-    found = answers.plurality() if fitted == Plurality() else fitted.answer(items)
+    found = answers.plurality() if fitted == Plurality() else fitted(items)
     at = np.flatnonzero(found.first & (found.label != ABSTAIN))
     item, label = np.searchsorted(found.starts, at, "right") - 1, found.label[at]
     backup = scored.weighted_vote()
-    is_replaced = (np.bincount(item, minlength=items.N) == 0) & (not isinstance(fitted, OnVotes))
-    if isinstance(fitted, Likelihoods):
-        is_replaced[answers.item[backup & (answers.label >= len(fitted.priors))]] = True
-    if isinstance(fitted, Follow):
+    is_replaced = (np.bincount(item, minlength=items.N) == 0) & (not reads_votes(rule))
+    if rule in ON_LABELS:
+        is_replaced[answers.item[backup & (answers.label >= scored.evidence.classes)]] = True
+    if rule == "best_member":
         is_known = items.casters < len(scored.evidence.weights) - 1
         is_replaced |= ~np.logical_or.reduceat(is_known, items.starts[:-1])
     is_silent = answers.count[answers.starts] == items.sizes

@@ -1,25 +1,17 @@
-"""The advice in at most three sentences, and then the command that applies it."""
+"""The report's sentences: the advice, the verdict, what a target takes, and the dependence."""
+
+from collections.abc import Iterator
 
 import numpy as np
 from scipy.special import ndtri
 
-from fusionerr.analysis.comparison.stopping import STOPS, call
+from fusionerr.analysis.comparison.stopping import STOPS
 from fusionerr.analysis.curves.sizes import LARGEST, Curves
 from fusionerr.analysis.fits.consensus import ITEMS_PER_CLASS
 from fusionerr.analysis.reading.notes import counted
 from fusionerr.analysis.tally import Tally
-from fusionerr.analysis.text.phrases import (
-    Summary,
-    amount,
-    listed,
-    names,
-    percent,
-    points,
-    rule_name,
-    shown,
-    span,
-    votes,
-)
+from fusionerr.analysis.text import phrases
+from fusionerr.analysis.text.phrases import Summary, names, percent, points, shown, span, votes
 
 #: What stands between the sentences and the command.
 APPLY = " To get the answers: "
@@ -29,6 +21,7 @@ _FEW_ITEMS = 50
 _FEW_VOTES = 5
 #: A class is named if the advised rule's recall is this far below the vote's, or half of it.
 _RECALL_LOST = 0.2
+_NO_TRUTH = "Without a truth nothing tells how often the vote is right: label some items to see."
 _IN_PLACE = {
     "single": "Take one vote in place of the plurality",
     "best_score": "Take the answer with the top score (best_score) in place of the vote",
@@ -36,11 +29,12 @@ _IN_PLACE = {
 }
 
 
-def advice(summary: Summary, tally: Tally, curves: Curves | None) -> str:
-    """Words for what the summary has as `advised`. There are no `curves` without a truth."""
-    if curves is None:
+def advice(summary: Summary, curves: Curves) -> str:
+    """What the summary has as `advised`, in at most three sentences, and how to apply it."""
+    if not (tally := curves.tally).ensemble.is_judged:
+        dissent = _dissenters(summary["ranking"]) if summary["ranking"] else ()
         apply = "report.predict(), or fusionerr fuse FILE --no-truth"
-        return " ".join(_without_truth(summary, tally)) + APPLY + apply
+        return " ".join([_NO_TRUTH, *_saving(summary, tally), *dissent]) + APPLY + apply
     row = next(row for row in summary["rules"] if row["rule"] == summary["advised"]["rule"])
     vote = summary["verdict"]["vote"]
     wrong = _wrong_on(vote)
@@ -55,15 +49,14 @@ def advice(summary: Summary, tally: Tally, curves: Curves | None) -> str:
 
     few = f" on only {counted(summary['items'], 'item')}" * (summary["items"] < _FEW_ITEMS)
     if row["rule"] == "vote":
-        first = (
-            f"The plain vote will do: it is {wrong}, and no rule that was tried does better{few}."
-        )
+        first = f"The plain vote will do: it is {wrong}, and no rule that was tried does better"
+        first += few
         others = [*_saving(summary, tally), *_more_votes(summary, curves)]
     else:
-        first = f"{_action(summary, tally, row['rule'])}: {_gain(summary, row, few)}."
+        first = f"{_action(summary, tally, row['rule'])}: {_gain(summary, row, few)}"
         others = _fewer_members(summary, tally, row)
     doubts = [f"The vote is {suspect}."] if misread else _baseline(summary, row)
-    sentences = [first, *_lost_classes(summary), *doubts, *others][:3]
+    sentences = [f"{first}.", *_lost_classes(summary), *doubts, *others][:3]
     return " ".join(sentences) + APPLY + "report.predict(new), or fusionerr fuse NEW --pilot FILE"
 
 
@@ -107,7 +100,7 @@ def _action(summary: Summary, tally: Tally, rule: str) -> str:
         return _IN_PLACE.get(rule, f"Fuse the supports by their {rule} in place of the vote")
     from fusionerr.combiners.stages import TRAINED
 
-    return f"Use {rule_name(rule, summary)} ({TRAINED[rule].__name__}) in place of the vote"
+    return f"Use {phrases.rule_name(rule, summary)} ({TRAINED[rule].__name__}) in place of the vote"
 
 
 def _gain(summary: Summary, row: Summary, few: str) -> str:
@@ -136,7 +129,7 @@ def _lost_classes(summary: Summary) -> list[str]:
         for row in lost[:3]
     ]
     parts += [f"little of {len(lost) - 3:,} more"] * (len(lost) > 3)
-    return [f"But it finds {listed(parts)}."]
+    return [f"But it finds {phrases.listed(parts)}."]
 
 
 def _baseline(summary: Summary, row: Summary) -> list[str]:
@@ -168,42 +161,26 @@ def _fewer_members(summary: Summary, tally: Tally, advised: Summary) -> list[str
     ]
 
 
-def _more_votes(summary: Summary, curves: Curves) -> list[str]:
+def _more_votes(summary: Summary, curves: Curves) -> Iterator[str]:
     """Whether the vote gains on one vote, and what twice the votes would gain on it."""
-    average, sentences = summary["verdict"]["average_member"], []
-    if average["vote_is"] != "better":
-        sentences.append(
-            f"It is not clearly better than one vote alone ({percent(average['error'])})."
-        )
-    L = 2 * curves.usual + curves.usual % 2
-    if not curves.obstacle and curves.usual >= _FEW_VOTES and L <= LARGEST:
-        error, low, high = curves.forecast(L)
-        sentences.append(f"For {L:,} votes the forecast is {percent(error)} ({span(low, high)}).")
-    return sentences
+    if (average := summary["verdict"]["average_member"])["vote_is"] != "better":
+        yield f"It is not clearly better than one vote alone ({percent(average['error'])})."
+    L = 2 * summary["L"] + summary["L"] % 2
+    if not curves.obstacle and summary["L"] >= _FEW_VOTES and L <= LARGEST:
+        yield f"For {L:,} votes the forecast is {phrases.with_range(curves.forecast(L)._asdict())}."
 
 
-def _without_truth(summary: Summary, tally: Tally) -> list[str]:
-    first = "Without a truth nothing tells how often the vote is right: label some items to see."
-    sentences = [first, *_saving(summary, tally)]
-    if dissenters := _dissenters(summary["ranking"] or []):
-        sentences.append(
-            f"The consensus is clearly far from {_members(dissenters)}: that may be poor work, or "
-            "the others may share the same mistakes, and only a truth can tell."
-        )
-    return sentences
-
-
-def _dissenters(ranking: list[Summary]) -> list[str]:
-    """The members that agree less than the others by more than luck explains, the least first."""
-    if not ranking:
-        return []
+def _dissenters(ranking: list[Summary]) -> Iterator[str]:
+    """Names the members that agree less than the others by more than luck explains."""
     shares, cast = np.transpose([(row["agreement"], row["votes"]) for row in ranking])
     usual = np.average(shares, weights=cast)
     # One vote's worth of variance more, so that two votes are never enough.
-    clear = (shares - usual) * cast < ndtri(0.05 / len(cast)) * np.sqrt(
-        cast * usual * (1 - usual) + 1
-    )
-    return [ranking[at]["member"] for at in np.flatnonzero(clear)[::-1]]
+    scores = (shares - usual) * cast / np.sqrt(cast * usual * (1 - usual) + 1)
+    if far := [ranking[at]["member"] for at in np.flatnonzero(scores < ndtri(0.05 / len(cast)))]:
+        yield (
+            f"The consensus is clearly far from {_members(far[::-1])}: that may be poor work, or "
+            "the others may share the same mistakes, and only a truth can tell."
+        )
 
 
 def _members(named: list[str]) -> str:
@@ -217,23 +194,79 @@ def _saving(summary: Summary, tally: Tally) -> list[str]:
     row, ensemble = next(row for row in summary["stopping"] if row["rule"] == rule), tally.ensemble
     taken, whole = f"{votes(row['size'])} votes an item", votes(ensemble.sizes.mean())
     if ensemble.costs is not None:
-        taken += f" (a cost of {amount(row['cost'])})"
-        whole += f" ({amount(ensemble.costs.sum() / ensemble.N)})"
+        taken += f" (a cost of {phrases.amount(row['cost'])})"
+        whole += f" ({phrases.amount(ensemble.costs.sum() / ensemble.N)})"
     if row is summary["stopping"][-1]:
         price = "always gives the same answer"
     elif ensemble.is_judged:
-        bound = (
-            f"at most {points(row['at_most'])} points worse" if row["at_most"] > 0 else "no worse"
-        )
+        most = row["at_most"]
+        bound = f"at most {points(most)} points worse" if most > 0 else "no worse"
         price = f"is wrong on about {percent(row['error'])} ({bound}, with 95% confidence)"
+    elif differs := round(row["disagreement"], 4):
+        price = f"changes about {percent(differs)} of the answers"
     else:
-        differs = round(row["disagreement"], 4)
-        price = (
-            f"changes about {percent(differs)} of the answers"
-            if differs
-            else "hardly ever changes an answer"
-        )
-    when = next(when for each, when in STOPS.items() if call(each) == rule)
-    return [
-        f"Stop early with {rule}, once {when}: that takes {taken} in place of {whole}, and {price}."
-    ]
+        price = "hardly ever changes an answer"
+    saving = f"that takes {taken} in place of {whole}"
+    return [f"Stop early with {rule}, once {STOPS[rule][1]}: {saving}, and {price}."]
+
+
+def to_reach(target: Summary, summary: Summary) -> str:
+    """What the target takes by the vote, and by another rule if that takes fewer votes."""
+    goal, best = f"an error of {100 * target['error']:g}%", target["best"]
+    if not best or (target["members"] and target["members"] <= best["members"]):
+        return _by_vote(target, goal)
+    there = f"{percent(best['error'])}, 95% interval {span(best['low'], best['high'])}"
+    how = f"{votes(best['members'])} vote{'s' * (best['members'] != 1)} an item{_size_range(best)}"
+    rule = best["rule"]
+    by = "a vote of chosen members" if rule == "few_members" else phrases.rule_name(rule, summary)
+    plain = _by_vote(target, "it with the plain vote")
+    return f"{goal.capitalize()} is reached by {by}, with {how}: {there}. {plain}"
+
+
+def _by_vote(target: Summary, goal: str) -> str:
+    if target["vote"] is None:
+        return f"The votes in hand do not reach {goal}, and there is no forecast."
+    members, there = target["members"], phrases.with_range(target["vote"])
+    if not members and target["best"]:
+        return f"The plain vote is forecast to level off at {there}."
+    if not members:
+        return f"No number of members is forecast to reach {goal}: the vote levels off at {there}."
+    if target.get("cost") is not None:
+        goal += f", at a cost of {phrases.amount(target['cost'])} an item"
+    goal += _size_range(target)
+    if target["method"] == "measured":
+        return f"It takes {counted(members, 'member')} to reach {goal}."
+    return f"It takes about {members:,} members to reach {goal}: forecast {there}."
+
+
+def _size_range(way: Summary) -> str:
+    low, high = way["members_low"], way["members_high"]
+    if low is None or low == high:
+        return ""
+    reach = f"from {low:,} to {high:,}" if high else f"as few as {low:,}, or never get there"
+    return f" (other such items may take {reach})"
+
+
+def dependence(measures: Summary, summary: Summary) -> str:
+    """Whether errors come together, with the `measures` of diversity."""
+    rho, is_named = measures["correlation_pooled"], summary["input"]["named_members"]
+    if rho is None:
+        story = "The votes are all right" if summary["accuracy"]["pooled"] else "No vote is right"
+    # This is the relative excess in the variance of the number of right votes, over what
+    # independence would give it. Sampling moves it by about the square root of 2/N.
+    elif abs((summary["L"] - 1) * min(rho, 1)) <= 2 * (2 / summary["items"]) ** 0.5:
+        story = "There is no clear sign that errors come together"
+    elif rho < 0:
+        story = "Errors fall on different items more than they would if independent"
+    else:
+        story = "Errors gather on the same items, where more votes help less than if independent"
+    found = (measures["correlation"], measures["Q"]) if is_named else (rho, None)
+    pairs = zip(("correlation", "Q"), found, strict=True)
+    named = [f"{key} {value:.2f}" for key, value in pairs if value is not None]
+    named += [f"disagreement {percent(measures['disagreement'])}"]
+    story += f": {', '.join(named)}, double fault {percent(measures['double_fault'])}."
+    vote, majority = summary["errors"]["vote"], summary["errors"]["majority"]
+    if vote < 0.9 * majority:
+        story += f" Wins without a majority save the vote {points(majority - vote)} points."
+    lowest, highest = (percent(summary["accuracy"][end]) for end in ("min", "max"))
+    return story + f" Members' accuracies run from {lowest} to {highest}." * is_named

@@ -53,6 +53,10 @@ def span(low: float, high: float) -> str:
     return f"{points(low)}-{points(high)}%" if low < high else f"{points(low)}%"
 
 
+def with_range(row: Summary, key: str = "error") -> str:
+    return f"{percent(row[key])} ({span(row['low'], row['high'])})"
+
+
 def difference(row: Summary) -> str:
     """A row's error less the vote's, in points, with its interval."""
     ends = (row[key] for key in ("difference", "difference_low", "difference_high"))

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import fusionerr as fe
-from benchmarks.advice import members
+from benchmarks.advice import candidates, members
 from fusionerr.analysis.ensemble import UNKNOWN
 from fusionerr.combiners import NaiveBayesCombiner
 
@@ -17,36 +17,34 @@ def first_labels(decisions):
 
 
 @pytest.fixture(scope="module")
-def comparison():
+def report():
     """Profiles with scores, from three good members and four who guess."""
     rng = np.random.default_rng(0)
     votes, truth = members(rng, 300, [0.8] * 3 + [0.33] * 4, 3)
     profiles = 0.4 * rng.dirichlet([1] * 3, votes.shape) + 0.6 * np.eye(3)[votes]
     ensemble = fe.analyze(profiles, truth)._analysis.ensemble
     scored = replace(ensemble, scores=rng.random(votes.size))
-    return fe.Report(scored, "split")._analysis.comparison
+    return fe.Report(scored, "split")
 
 
-def test_no_rule_reads_the_truths_of_the_items_that_it_answers(comparison):
+def test_no_rule_reads_the_truths_of_the_items_that_it_answers(report):
     train = np.arange(300) < 200
-    items = comparison.ensemble.part(np.flatnonzero(~train))
+    items = report._analysis.ensemble.part(np.flatnonzero(~train))
     blind = replace(items, truth=np.full(100, UNKNOWN))
-    rules = {name: row.candidate for name, row in comparison.table().rows.items() if row.candidate}
+    rules = candidates(report)
     assert len(rules) == 20
     for name, candidate in rules.items():
-        fitted = candidate.fit(train)
-        assert first_labels(fitted.answer(items)) == first_labels(fitted.answer(blind)), name
+        fitted = candidate(train)
+        assert first_labels(fitted(items)) == first_labels(fitted(blind)), name
 
 
-def test_no_rule_learns_from_the_truths_that_are_held_out(comparison):
-    train, ensemble = np.arange(300) < 100, comparison.ensemble
+def test_no_rule_learns_from_the_truths_that_are_held_out(report):
+    train, ensemble = np.arange(300) < 100, report._analysis.ensemble
     spoilt = replace(ensemble, truth=np.where(train, ensemble.truth, ensemble.table[:, -1]))
-    others = fe.Report(spoilt, "split")._analysis.comparison.table().rows
-    learners = comparison.combiners | comparison.choices | {"best_member": comparison.best_member}
-    for name in learners.keys() & others.keys():
-        one, other = (
-            rows[name].candidate.fit(train).answer(ensemble) for rows in (learners, others)
-        )
+    own, others = candidates(report), candidates(fe.Report(spoilt, "split"))
+    assert len(own.keys() & others.keys()) > 15
+    for name in own.keys() & others.keys():
+        one, other = (rules[name](train)(ensemble) for rules in (own, others))
         assert first_labels(one) == first_labels(other), name
 
 
@@ -54,26 +52,26 @@ def test_no_rule_learns_from_the_truths_that_are_held_out(comparison):
 def test_the_losses_from_the_tally_are_those_of_the_rules_answers(rule):
     rng = np.random.default_rng(0)
     rows = [rng.choice(["a", "b", "c", None], size).tolist() for size in rng.integers(1, 7, 50)]
-    comparison = fe.analyze(rows, ["a"] * 50)._analysis.comparison
-    candidate, losses = comparison.fixed[rule]
-    assert candidate.answer(comparison.ensemble).losses("split") == pytest.approx(losses.each)
+    report = fe.analyze(rows, ["a"] * 50)
+    found = candidates(report)[rule](None)(report._analysis.ensemble)
+    assert found.losses("split") == pytest.approx(report._analysis.comparison.fixed[rule].each)
 
 
-def test_a_combiners_row_answers_as_the_estimator_does(comparison):
-    ensemble, train = comparison.ensemble, np.arange(300) < 200
+def test_a_combiners_row_answers_as_the_estimator_does(report):
+    ensemble, train = report._analysis.ensemble, np.arange(300) < 200
     expected = (
         NaiveBayesCombiner()
         .fit(ensemble.table[train], ensemble.truth[train])
         .predict(ensemble.table)
     )
-    found = comparison.combiners["naive_bayes"].candidate.fit(train).answer(ensemble)
+    found = candidates(report)["naive_bayes"](train)(ensemble)
     assert first_labels(found) == [{label} for label in expected.tolist()]
 
 
 def test_no_combiner_is_trained_where_every_item_has_the_same_truth():
     report = fe.analyze(np.random.default_rng(0).random((100, 3)) < 0.7, [True] * 100)
     assert report.combiners == {}
-    assert "same truth" in report._analysis.decision()["left_out"]["combiners"]
+    assert "same truth" in report.to_dict(L=[1])["left_out"]["combiners"]
 
 
 def test_log_probabilities_are_not_summed_and_the_screen_says_so():

@@ -1,12 +1,13 @@
 import numpy as np
 import pytest
-from scipy.stats import binom
+from scipy.stats import binom, t
 
 import fusionerr as fe
-from fusionerr.analysis.comparison.table import LeftOut
-from fusionerr.analysis.curves.forecast import _shifts_without_each_vote, member_effect
+from fusionerr.analysis.answers import Answers
+from fusionerr.analysis.curves.forecast import member_margin
 from fusionerr.analysis.reading.source import read
-from fusionerr.analysis.tally import count_votes
+from fusionerr.analysis.summary import Summary
+from fusionerr.analysis.tally import Tally
 
 
 def verdict(*arguments):
@@ -14,7 +15,7 @@ def verdict(*arguments):
 
 
 def quick(*arguments):
-    return fe.analyze(*arguments)._analysis.verdict(LeftOut())
+    return Summary(fe.analyze(*arguments)._analysis)["verdict"]
 
 
 def voters(accuracies, N, seed=0):
@@ -93,7 +94,7 @@ def test_cross_validation_finds_no_skill_in_coins_whose_tosses_repeat():
     # 300 items have only 64 patterns. Dealt in turn, their copies gave BKS an error of 0.4.
     reports = [fe.analyze(*voters([0.5] * 5, 300, seed)) for seed in range(20)]
     bks = np.mean([report.combiners["bks"] for report in reports])
-    best = np.mean([report._analysis.comparison.best_member.losses.error for report in reports])
+    best = np.mean([report._analysis.comparison.best_member.error for report in reports])
     assert bks == pytest.approx(0.5, abs=0.03)
     assert best == pytest.approx(0.5, abs=0.02)
 
@@ -107,12 +108,11 @@ def test_the_jackknife_equals_leaving_each_member_out_in_turn(ties):
     costs = np.array(
         [[2 * fe.analyze(v, [0, 0], ties=ties).errors["vote"] for v in row] for row in with_anchor]
     )
-    places = np.arange(60)
-    shifts = _shifts_without_each_vote(read(votes, [0] * 12), places, places // 5, ties)
-    assert shifts == pytest.approx((costs - costs.mean(axis=1, keepdims=True)).ravel())
+    answers = Answers(read(votes, [0] * 12))
+    assert answers.loss_without_a_vote(ties)[answers.of_vote] == pytest.approx(costs.ravel())
 
 
-def test_the_members_effect_is_the_jackknifes_variance_less_one_items_share():
-    without_each = [0.5, 0.5, 0]
-    found = member_effect(count_votes(read([[0, 0, 1]] * 50, [0] * 50)), "split")
-    assert found == pytest.approx((2 * np.var(without_each) * (1 - 1 / 50), 2))
+def test_the_members_margin_is_from_the_jackknifes_variance_less_one_items_share():
+    variance = 2 * np.var([0.5, 0.5, 0]) * (1 - 1 / 50)
+    found = member_margin(Tally(read([[0, 0, 1]] * 50, [0] * 50), "split"))
+    assert found == pytest.approx(t.ppf(0.975, 2) * variance**0.5)

@@ -4,10 +4,11 @@ import numpy as np
 
 import fusionerr as fe
 from fusionerr.analysis.comparison import stopping
+from fusionerr.analysis.summary import Summary
 
 
 def decision(rows):
-    return fe.analyze([{"answers": list(row), "gold": "a"} for row in rows])._analysis.decision()
+    return Summary(fe.analyze([{"answers": list(row), "gold": "a"} for row in rows])._analysis)
 
 
 def lead_of_two(rows):
@@ -49,7 +50,7 @@ def test_a_rule_that_is_seen_to_lose_over_a_point_is_not_safe_however_few_the_it
 
 def test_no_rule_is_safe_once_a_more_cautious_one_has_failed(monkeypatch):
     monkeypatch.setattr(
-        stopping, "_loss", lambda rule, _: (0, 1.0 * (rule.rule == fe.FirstToLead(4)))
+        stopping, "_added_error", lambda rule: (0, 1.0 * (rule.rule == fe.FirstToLead(4)))
     )
     right = np.random.default_rng(0).random((50, 21)) < 0.8
     safe = {

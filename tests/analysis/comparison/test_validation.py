@@ -6,6 +6,7 @@ import fusionerr as fe
 from benchmarks.advice import is_clearly_better, members
 from fusionerr.analysis.comparison import validation
 from fusionerr.analysis.comparison.validation import Losses, clearly_better
+from fusionerr.analysis.summary import Summary
 
 
 def wins(won, lost, N=200):
@@ -45,10 +46,10 @@ def test_rules_that_clearly_lose_do_not_raise_the_bar():
 def test_a_trained_rules_intervals_are_those_of_half_the_items():
     report = fe.analyze(*members(np.random.default_rng(0), 600, [0.9, 0.6, 0.6]))
     comparison = report._analysis.comparison
-    row = next(row for row in report._analysis.decision()["rules"] if row["rule"] == "naive_bayes")
+    row = next(row for row in Summary(report._analysis)["rules"] if row["rule"] == "naive_bayes")
     expected = binomtest(round(300 * row["error"]), 300).proportion_ci()
     assert row["high"] - row["low"] == pytest.approx(expected.high - expected.low, rel=0.02)
-    differences = comparison.combiners["naive_bayes"].losses.each - comparison.vote.each
+    differences = comparison.trained(True)["naive_bayes"].each - comparison.vote
     margin = row["difference_high"] - row["difference"]
     assert margin == pytest.approx(1.96 * differences.std() / 300**0.5, rel=0.03)
 

@@ -6,7 +6,8 @@ from scipy.stats import betabinom, binom
 
 import fusionerr as fe
 from fusionerr.analysis.curves import exact, forecast, replay
-from fusionerr.analysis.fits.difficulty import fit_beta, fit_difficulty
+from fusionerr.analysis.fits import difficulty
+from fusionerr.analysis.fits.difficulty import Difficulty, fit_beta
 
 
 def two_classes(chances, L, seed=0):
@@ -122,16 +123,19 @@ def test_a_sample_of_the_patterns_forecasts_what_all_of_them_do(monkeypatch):
     votes = (rng.random((3000, 20, 1)) > shares[:, None, :-1]).sum(axis=2)
     whole = fe.analyze(votes, [0] * 3000).forecast(60)
     for kept in (15, 20, 25, 150):
-        monkeypatch.setattr(forecast, "PATTERNS", kept)
+        monkeypatch.setattr(difficulty, "PATTERNS", kept)
         thinned = fe.analyze(votes, [0] * 3000).forecast(60)
         assert thinned.low < whole.error < thinned.high
     assert thinned.error == pytest.approx(whole.error, abs=0.02)
 
 
 def test_a_change_is_kept_only_as_far_as_the_fit_can_tell_it_from_none():
-    assert forecast._shrunk(-0.04, 0.01**2) == pytest.approx(-0.04, rel=1e-6)
-    assert -0.0002 < forecast._shrunk(-0.002, 0.01**2) < 0
-    assert forecast._shrunk(0.0, 0.0) == 0
+    forecaster = fe.analyze(*two_classes([0.7] * 2000, 7))._analysis.curves._forecaster
+    clear = forecaster.change(21)[0]
+    # Bootstrapped fits that disagree widely: each puts all its weight on another component.
+    forecaster.fit.mixtures = np.eye(forecaster.fit.mixtures.shape[1]) * 20
+    assert clear < -0.05
+    assert 0.1 * clear < forecaster.change(21)[0] < 0
 
 
 def test_within_the_votes_in_hand_the_forecast_is_the_curve(correlated):
@@ -161,7 +165,7 @@ def test_what_the_votes_leave_open_is_fitted_as_1():
         1, abs=0.05
     )
     one_wrong_vote = fe.analyze([[0, 0, 1], [0, 0, 2], [0, 0, 0]], [0] * 3)._analysis.tally
-    fit = fit_difficulty(one_wrong_vote.patterns, 2, np.random.default_rng(0))
+    fit = Difficulty(one_wrong_vote)
     assert fit.components.concentration[-1] == pytest.approx(1)
 
 
@@ -171,8 +175,7 @@ def test_the_mixture_is_not_believed_for_what_it_gains_by_its_freedom_alone():
         rng = np.random.default_rng(seed)
         shares = rng.dirichlet([2, 0.5, 0.5, 0.5], 200).cumsum(axis=1)
         votes = (rng.random((200, 30, 1)) > shares[:, None, :-1]).sum(axis=2)
-        patterns = fe.analyze(votes, [0] * 200)._analysis.tally.patterns
-        trust.append(fit_difficulty(patterns, 3, rng).trust)
+        trust.append(Difficulty(fe.analyze(votes, [0] * 200)._analysis.tally).trust)
     assert np.mean(trust) > 0.85
 
 

@@ -8,6 +8,7 @@ from scipy.stats import binom
 import fusionerr as fe
 from benchmarks.advice import GUESSING, is_clearly_better, members
 from fusionerr.analysis.curves import target
+from fusionerr.analysis.summary import Summary
 
 
 def analyzed(ps, N, seed=0, c=2, **options):
@@ -36,7 +37,7 @@ def test_among_members_that_guess_a_rule_is_seldom_called_clearly_better():
 
 
 def decision(votes, truth):
-    return fe.analyze(votes, truth)._analysis.decision()
+    return Summary(fe.analyze(votes, truth)._analysis)
 
 
 def test_the_lowest_error_is_advised_and_the_test_chooses_only_the_words():
@@ -55,7 +56,7 @@ def test_a_tie_goes_to_the_vote():
 def test_one_vote_is_compared_with_the_plurality_item_by_item():
     # Every item is unanimous, so both are wrong on 10 of 40. Of all 280 votes, 10 are wrong.
     report = fe.analyze([["a"] * 9] * 30 + [["b"]] * 10, ["a"] * 40)
-    found = report._analysis.decision()
+    found = Summary(report._analysis)
     single = next(row for row in found["rules"] if row["rule"] == "single")
     assert (found["advised"]["rule"], single["error"], single["difference"]) == ("vote", 0.25, 0)
     assert found["verdict"]["average_member"]["error"] == report.curve(1, "single").error == 0.25
@@ -174,7 +175,7 @@ def test_easy_items_are_told_to_stop_early_by_a_rule_that_is_as_good_as_is_said(
     for seed in range(5):
         rng = np.random.default_rng(seed)
         right = rng.random((1000, 41)) < rng.beta(1, 0.2, (1000, 1))
-        record = samples(1 * right, np.ones(1000, int))._analysis.decision()
+        record = Summary(samples(1 * right, np.ones(1000, int))._analysis)
         row = next(row for row in record["stopping"] if row["safe"])
         assert f"Stop early with {row['rule']}, once" in record["advice"]
         rule = eval(f"fe.{row['rule']}")
