@@ -43,10 +43,10 @@ from fusionerr.symbolic.core.atoms import Word
 from fusionerr.symbolic.core.complement import complement
 from fusionerr.symbolic.core.dummies import x
 from fusionerr.symbolic.core.node import Inexact
-from fusionerr.symbolic.independent import FEW, Rows
 from fusionerr.symbolic.one_minus import Paired
 from fusionerr.symbolic.plurality import Ending, PluralityError, Tallied, ThresholdVoteError
 from fusionerr.symbolic.quadrature import Quadrature
+from fusionerr.symbolic.tables import FEW, Rows
 
 _NORMAL = (SoftMulticlass, Normal)
 

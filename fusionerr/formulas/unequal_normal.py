@@ -33,10 +33,11 @@ from fusionerr.symbolic.constants import Long, Rounded, kept_whole
 from fusionerr.symbolic.core.complement import complement
 from fusionerr.symbolic.core.dummies import u, x, z
 from fusionerr.symbolic.distributions import Difference, NormalCDF, NormalPDF
-from fusionerr.symbolic.independent import Ranked, Rows, Several, counted
+from fusionerr.symbolic.events import Ranked, Several, all_of
 from fusionerr.symbolic.interpolation import At
 from fusionerr.symbolic.one_minus import Paired
 from fusionerr.symbolic.quadrature import Quadrature
+from fusionerr.symbolic.tables import Rows, counted
 
 #: The most members for the minimum, which has an integral for each, and for exact weights.
 MOST_EXTREME, _MOST_EXACT = 201, 20
@@ -236,7 +237,7 @@ def minimum(model: UnequalNormal) -> Expr:
             least = own_b + own_sigma * x
             return Difference(*(NormalCDF((y - b) / sigma) for y in (2 * z - least, least)))
 
-        others = members.every(between) / between(own_sigma, own_b)
+        others = all_of(members, between) / between(own_sigma, own_b)
         return Quadrature(Lambda(x, NormalPDF(x) * others), -oo, (z - own_b) / own_sigma)
 
     return At(Lambda(z, members.total(is_least)), HALF - model.p)

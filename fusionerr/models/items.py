@@ -34,7 +34,7 @@ class Items(Latent):
         return [self.given(**corners(self.model, ends))]
 
     def mean(self, formula: Formula, of_one: Formula) -> Expr:
-        from fusionerr.symbolic.finite_sums import TableMean, column
+        from fusionerr.symbolic.tables import TableMean, column
 
         columns, weights = self._distinct()
         if len(weights) <= FEW:

@@ -17,11 +17,11 @@ from typing import Any
 
 import numpy as np
 from numpy.polynomial import legendre
-from scipy.special import betaln, logsumexp
+from scipy.special import betaln
 
 from fusionerr.exceptions import Unstated
 from fusionerr.special import incomplete_beta
-from fusionerr.special.core.probability import Probability
+from fusionerr.special.core.probability import Probability, log_sum
 
 #: Past these the panels would be too many, or floats too coarse for the edges of the intervals.
 _LEAST_AGREEMENT, _MOST_AGREEMENT, _LEAST_RHO = 0.001, 0.999999, 1e-4
@@ -90,7 +90,7 @@ def _mean(side: int, alpha: float, p: np.ndarray, q: np.ndarray, rho: np.ndarray
         s = (n + z).ravel()
         weighed = (logs[side] + np.log(half * _WEIGHTS)).ravel() - np.log(s)
         density = -np.outer(a, np.log1p(s)) - np.outer(b, np.log1p(1 / s))
-        found = np.logaddexp(found, logsumexp(weighed + density, axis=1) - betaln(a, b))
+        found = np.logaddexp(found, log_sum(weighed + density)[1] - betaln(a, b))
         if logs[1][-1, -1] < found.min() + _NEGLIGIBLE[0]:
             break
     if side == 0:

@@ -19,7 +19,7 @@ from fusionerr.arguments.ties import Ties, tie_loss
 from fusionerr.special import beta_binomial
 from fusionerr.special.binomial import log_choose
 from fusionerr.special.core.arithmetic import Arithmetic, objects
-from fusionerr.special.core.probability import Probability
+from fusionerr.special.core.probability import Probability, log_sum
 
 #: The most votes that are followed between two classes.
 MOST_VOTES = 10_001
@@ -61,8 +61,7 @@ def log_mean(rule: Stopper, L: Any, q: Probability, rho: Any, measure: Measure) 
                     logs = log_share + _log_urn(right, wrong, log_p, log_q, *others)
                 else:
                     logs = log_paths + _times(right, log_p) + _times(wrong, log_q)
-                peak = np.maximum(logs.max(axis=1), -1e308)
-                found[at] = peak + np.log(np.exp(logs - peak[:, None]).sum(axis=1))
+                found[at] = log_sum(logs)[1]
     return found.reshape(given[0].shape)[()]
 
 

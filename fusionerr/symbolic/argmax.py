@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from sympy import Expr, Lambda, Max, S, sympify
+from sympy import Expr, Lambda, Max, S, Tuple, sympify
 
 from fusionerr.arguments.parameters import is_symbolic
 from fusionerr.exceptions import OutOfReach
@@ -18,13 +18,13 @@ from fusionerr.symbolic.core import compiler
 from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog, in_batches
 from fusionerr.symbolic.core.dummies import x, z
 from fusionerr.symbolic.distributions import Distribution
-from fusionerr.symbolic.finite_sums import column
+from fusionerr.symbolic.events import Several, all_of
 from fusionerr.symbolic.frozen import Frozen, FrozenCDF, FrozenPDF, FrozenQuadrature
-from fusionerr.symbolic.independent import FEW, Each, Rows, Several, counted, otherwise
 from fusionerr.symbolic.interpolation import At
 from fusionerr.symbolic.one_minus import Paired
 from fusionerr.symbolic.quadrature import Quadrature, columns
 from fusionerr.symbolic.sums import IrwinHallCDF, IrwinHallSlope
+from fusionerr.symbolic.tables import FEW, Each, Rows, column, counted, otherwise
 
 #: How many panels the integrals that are taken together may start with, and one that is smooth.
 _PANELS, _FIRST_PANELS = 2**17, 256
@@ -115,7 +115,7 @@ class Argmax:
         cdf, level = self.fused.cdf, x - offset
         below = cdf(level + self._offset(self.own))
         below *= cdf(level + self._offset(self.nearest)) ** self.n_nearest
-        below *= self.rest.every(lambda d: cdf(level + self.base + d * self.unit))
+        below *= all_of(self.rest, lambda d: cdf(level + self.base + d * self.unit))
         # Taken over the level, an integral has the overlap of bounded noises next to 0, and has
         # its product in common with the other classes' integrals.
         by_level = offset.has(column("d")) or any(end.is_finite for end in self.fused.ends)
@@ -152,13 +152,13 @@ class TableQuadrature(Quadrature):
         return [corner for corner in found if not (corner.has(column("d")) and self.has(Each))]
 
     def _kinks(self) -> Iterator[Compiled]:
-        """Each gives an array (points, rows). A scipy.stats distribution gives only its ends."""
+        """Each gives an array (1, points, rows). A scipy.stats distribution gives only its ends."""
         for each in self.body.atoms(Each):
             for node in each.atoms(Distribution):
                 start, slope = node.args[0].xreplace({x: S.Zero}), node.args[0].diff(x)
                 kinks = node.args[1].ends if isinstance(node, FrozenCDF) else map(S, node.corners)
                 places = ((kink - start) / slope for kink in kinks if kink.is_finite)
-                yield from (each.across(compiler.values(place)) for place in places)
+                yield from (each.across(compiler.values(Tuple(place))) for place in places)
 
     def compile_logs(self) -> CompiledLog:
         body, symbols, kinks = compiler.logs(self.body), self.free_symbols, [*self._kinks()]
@@ -171,7 +171,7 @@ class TableQuadrature(Quadrature):
 
         def integrate(bindings: Bindings) -> tuple[Any, Any]:
             low, high, *corners = columns(marks, bindings)
-            corners += [row for kink in kinks for row in kink(bindings).T]
+            corners += [row for kink in kinks for row in kink(bindings)[0].T]
             sign, log = quadrature.integrate(
                 lambda rows, at: body(bindings.bind(x, at, rows)),
                 low,

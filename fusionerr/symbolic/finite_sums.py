@@ -1,7 +1,6 @@
-"""Nodes for a finite sum over an index, and for a weighted mean over the rows of a table.
+"""The node for a finite sum over an index, which is taken in logarithms.
 
-Both are summed in logarithms, scaled by their largest term. A long sum must have terms with one
-peak, of which only those near the peak are evaluated.
+A long sum must have terms with one peak, of which only those near the peak are evaluated.
 """
 
 import math
@@ -10,13 +9,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 from mpmath import mp, mpf
-from sympy import Add, Expr, Integer, Lambda, Rational, S, Sum, Symbol
+from sympy import Add, Expr, Integer, Sum, Symbol
 
-from fusionerr.exceptions import BadValue, OutOfReach, spelled
+from fusionerr.exceptions import BadValue, spelled
 from fusionerr.symbolic.core import compiler
 from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog, in_batches
-from fusionerr.symbolic.core.complement import complement
-from fusionerr.symbolic.core.dummies import Functional, i
+from fusionerr.symbolic.core.dummies import Functional
 from fusionerr.symbolic.core.expansion import Neighborhood, Whole
 from fusionerr.symbolic.core.node import plain
 from fusionerr.symbolic.core.precise import precise
@@ -95,7 +93,7 @@ class FiniteSum(Functional):
         return Add(*(self.args[0](Integer(index)).doit() for index in range(self.args[1] + 1)))
 
     def _eval_derivative(self, symbol: Symbol) -> Expr | None:
-        return None if self.args[1].has(symbol) else self.with_body(self.body.diff(symbol))
+        return None if self.args[1].has(symbol) else self.over_slope(self.body.diff(symbol))
 
 
 def _add(terms: Terms, top: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -133,99 +131,3 @@ def _window(terms: Terms, top: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     visible[:, 1:] |= visible[:, :-1].copy()
     visible[:, :-1] |= visible[:, 1:].copy()
     return np.where(visible, marks, top[:, None]).min(axis=1), (visible * marks).max(axis=1)
-
-
-_ROWS_AT_ONCE = 2**16
-#: The most rows that are taken one by one, in fractions or in mpmath.
-_MOST_EXACT_ROWS = 2000
-
-
-class TableMean(Functional):
-    """The mean of a `Lambda` over rows. Arguments: it, the rows' values, and their weights."""
-
-    def rows(self) -> list[tuple[Expr, Expr]]:
-        """Each row's share of the weight, and the body at its values."""
-        function, table, weights = self.args
-        if len(table.payload) > _MOST_EXACT_ROWS:
-            raise OutOfReach(
-                f"up to {_MOST_EXACT_ROWS:,} different items can be written out "
-                f"or have digits, got {len(table.payload):,}"
-            )
-        shares = weights.fractions / weights.fractions.sum()
-        return [
-            (Rational(share), function(*map(Rational, row)))
-            for share, row in zip(shares, table.fractions, strict=True)
-        ]
-
-    def written(self) -> Expr:
-        """The sum, with a term for each row."""
-        return Add(*(share * value for share, value in self.rows()))
-
-    def compile_logs(self) -> CompiledLog:
-        body = compiler.logs(self.body)
-        variables, symbols = self.args[0].variables, self.free_symbols
-        table, weights = (each.payload.astype(float, copy=False) for each in self.args[1:])
-        logs = np.log(weights / weights.sum())
-
-        def mean(bindings: Bindings) -> tuple[Any, Any]:
-            (points,) = bindings.shape or (1,)
-            signs, found = np.empty((2, points, len(table)))
-            for start in range(0, len(table), _ROWS_AT_ONCE):
-                part = slice(start, start + _ROWS_AT_ONCE)
-                at = bindings.take(np.arange(points).repeat(len(table[part])))
-                at.update(zip(variables, np.tile(table[part].T, points), strict=True))
-                for whole, values in zip((signs, found), body(at), strict=True):
-                    whole[:, part] = np.broadcast_to(values, at.shape).reshape(points, -1)
-            found += logs
-            largest = np.maximum(found.max(axis=1), -1e308)
-            total = (signs * np.exp(found - largest[:, None])).sum(axis=1)
-            return np.copysign(1, total), largest + np.log(abs(total))
-
-        return lambda bindings: in_batches(
-            mean, bindings.only(symbols), 1 + _ROWS_AT_ONCE // len(table)
-        )
-
-    def compile_precise(self) -> Compiled:
-        terms = [precise(share * value) for share, value in self.rows()]
-
-        def compiled(bindings: Bindings) -> mpf:
-            return mp.fsum(term(bindings) for term in terms)
-
-        return compiled
-
-    def opposite(self) -> Expr:
-        return self.func(Lambda(self.args[0].variables, complement(self.body)), *self.args[1:])
-
-    def plain(self) -> Expr:
-        return plain(self.written())
-
-    def exact(self) -> Expr | None:
-        if self.free_symbols or len(self.args[1].payload) > _MOST_EXACT_ROWS:
-            return None
-        total = Add(*(share * value.doit() for share, value in self.rows()))
-        return total if total.is_Rational else None
-
-    def jumps(self, x: Symbol) -> bool:
-        """Each row may have corners of its own."""
-        return True
-
-    def local(self, near: Neighborhood) -> Expr:
-        return near.resolve(self.written())
-
-    def _eval_derivative(self, symbol: Symbol) -> Expr:
-        slope = self.body.diff(symbol)
-        if slope == 0:
-            return S.Zero
-        return self.func(Lambda(self.args[0].variables, slope), *self.args[1:])
-
-    def displayed(self) -> Expr:
-        return Sum(Symbol("w_i") * self.body, (i, 1, len(self.args[1].payload)))
-
-    def _sympystr(self, printer: Any) -> str:
-        names = ", ".join(map(str, self.args[0].variables))
-        return f"Mean({printer._print(self.body)} for {names} in {self.args[1]})"
-
-
-def column(name: str) -> Symbol:
-    """The variable for a parameter's value on an item. It is real, unlike a user's symbol."""
-    return Symbol(f"{name}_i", real=True)

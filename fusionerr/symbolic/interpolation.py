@@ -76,9 +76,9 @@ class At(Functional):
         return value if value.is_Rational else None
 
     def _eval_derivative(self, symbol: Symbol) -> Expr:
-        total = self.with_body(self.body.diff(symbol))
+        total = self.over_slope(self.body.diff(symbol))
         if self.args[1].has(symbol):
-            total += self.with_body(self.body.diff(self.variable)) * self.args[1].diff(symbol)
+            total += self.over_slope(self.body.diff(self.variable)) * self.args[1].diff(symbol)
         return total
 
 

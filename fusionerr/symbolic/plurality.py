@@ -10,7 +10,6 @@ from sympy import (
     Basic,
     Dummy,
     Expr,
-    Lambda,
     Mul,
     S,
     Sum,
@@ -45,7 +44,7 @@ from fusionerr.symbolic.core.expansion import Whole
 from fusionerr.symbolic.core.node import plain
 from fusionerr.symbolic.core.outcomes import QUICK_WORK, OutcomeSum, is_short, polynomial
 from fusionerr.symbolic.core.precise import precise
-from fusionerr.symbolic.independent import Events
+from fusionerr.symbolic.events import Events
 
 #: The most classes whose sums, one inside another, are written out.
 _MOST_NESTED = 30
@@ -197,7 +196,7 @@ class Tallied(Events, Functional):
     """A `Lambda` of the classes' shares, where those are integrals. Its body is `OutcomeSum`."""
 
     def opposite(self) -> Expr:
-        return Tallied(Lambda(self.variable, complement(self.body)), *self.args[1:])
+        return self.over(complement(self.body))
 
     def at(self, shares: np.ndarray) -> Any:
         """The body, given the different shares."""

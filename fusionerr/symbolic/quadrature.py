@@ -187,7 +187,7 @@ class Quadrature(Functional):
     def _eval_derivative(self, symbol: Symbol) -> Expr:
         if self._hides_jump(self.body, symbol):
             raise BadValue(f"there is no derivative: {symbol} moves a jump in an integral")
-        total = self.with_body(self.body.diff(symbol))
+        total = self.over_slope(self.body.diff(symbol))
         for limit, side in zip(self.ends, (-1, 1), strict=True):
             if limit.has(symbol):
                 total += side * self.args[0](limit) * limit.diff(symbol)

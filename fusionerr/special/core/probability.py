@@ -50,6 +50,13 @@ def log_gap(high: Any, low: Any) -> Any:
     return high + log1mexp(np.fmin(low - high, 0))
 
 
+def log_sum(logs: np.ndarray, signs: Any = 1) -> tuple[Any, Any]:
+    """The sign and the log of sums along the last axis. Scipy's is slow on short arrays."""
+    largest = logs.max(axis=-1, initial=-1e308)
+    total = (signs * np.exp(logs - largest[..., None])).sum(axis=-1)
+    return np.copysign(1, total), largest + np.log(abs(total))
+
+
 def log_difference(larger: Probability, smaller: Probability) -> Any:
     """log(larger - smaller). Where both round to 1, it comes from their complements."""
     result = log_gap(larger.log, smaller.log)

@@ -39,7 +39,11 @@ class Functional(Node):
     def body(self) -> Expr:
         return self.args[0].expr
 
-    def with_body(self, body: Expr) -> Expr:
+    def over(self, body: Expr) -> Expr:
+        """The same node with another body."""
+        return self.func(Lambda(self.args[0].variables, body), *self.args[1:])
+
+    def over_slope(self, body: Expr) -> Expr:
         """The same node over a derivative of its body, for a node that is linear in it."""
         # A Dirac delta in the parameters is 0 wherever the derivative exists. The caller must add
         # the contribution of a delta in the variable.
@@ -47,7 +51,7 @@ class Functional(Node):
         if body == 0:
             return S.Zero
         # Joining x**n / x keeps a derivative finite where x is 0.
-        return self.func(Lambda(self.variable, powsimp(body, combine="exp")), *self.args[1:])
+        return self.over(powsimp(body, combine="exp"))
 
     def doit(self, **hints: Any) -> Expr:
         # Written out, the body would lose the nodes that keep it accurate.

@@ -1,108 +1,26 @@
-"""Nodes for independent events, whose probabilities are expressions in the rows of a table.
+"""Nodes for how many of some events happen, where each probability is an expression."""
 
-A few rows are written out. Many stay an array, so that the expression is short whatever its data.
-"""
-
-from collections import Counter
 from collections.abc import Callable, Sequence
 from itertools import combinations
 from typing import Any, ClassVar
 
 import numpy as np
 from mpmath import mp, mpf
-from sympy import Add, Expr, Lambda, Max, Min, Mul, Product, S, Symbol, sympify
+from sympy import Add, Expr, Max, Min, Mul, Product, S, Symbol
 
-from fusionerr.arguments.parameters import is_symbolic
 from fusionerr.exceptions import BadValue
 from fusionerr.special.core.probability import log1mexp
 from fusionerr.special.poisson_binomial import log_at_least
-from fusionerr.symbolic.binomial import BinomialTail, Power
 from fusionerr.symbolic.core import compiler
 from fusionerr.symbolic.core.atoms import Numbers
 from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog, in_batches
 from fusionerr.symbolic.core.complement import complement
-from fusionerr.symbolic.core.dummies import Functional
 from fusionerr.symbolic.core.expansion import Whole
-from fusionerr.symbolic.core.node import Inexact, Node, through_floats
+from fusionerr.symbolic.core.node import Node, through_floats
 from fusionerr.symbolic.core.precise import precise
 from fusionerr.symbolic.core.step_functions import Step
 from fusionerr.symbolic.distributions import Difference
-from fusionerr.symbolic.finite_sums import TableMean
-
-#: Up to this many different rows are written out.
-FEW = 12
-_TERMS = 2**16
-
-#: A probability, or any other term, given the values in a row.
-OfRow = Callable[..., Expr]
-
-
-class Rows:
-    """The different rows of some columns, and how often each occurs."""
-
-    def __init__(self, **columns: Sequence[Any]) -> None:
-        found = Counter(zip(*columns.values(), strict=True))
-        self.names, self.rows, self.counts = list(columns), list(found), list(found.values())
-        self.few = len(found) <= FEW or any(is_symbolic(v) for row in found for v in row)
-
-    def each(self, term: OfRow, index: str = "j") -> list[Expr]:
-        """The term of each row, or one `Each` for all. One inside another needs its own index."""
-        if self.few:
-            return [term(*map(sympify, row)) for row in self.rows]
-        variables = tuple(Symbol(f"{name}_{index}", real=True) for name in self.names)
-        return [Each(Lambda(variables, term(*variables)), Numbers(np.array(self.rows, object)))]
-
-    def total(self, term: OfRow) -> Expr:
-        terms = self.each(term, "i")
-        if self.few:
-            return Add(*(n * each for n, each in zip(self.counts, terms, strict=True)))
-        return sum(self.counts) * TableMean(*terms[0].args, counted(self.counts))
-
-    def every(self, probability: OfRow) -> Expr:
-        return Several(sum(self.counts), counted(self.counts), *self.each(probability))
-
-
-def counted(counts: Sequence[int]) -> Numbers:
-    return Numbers(np.array(counts, float))
-
-
-def otherwise(probability: Expr) -> Expr:
-    """The complement, with a power for the tail of n in n: that is quicker, and reads better."""
-    rest = complement(probability)
-    every = isinstance(rest, BinomialTail) and rest.args[0] == rest.args[1]
-    return Power(rest.args[2], rest.args[1]) if every else rest
-
-
-class Each(Inexact, Functional):
-    """A `Lambda` at each row of a table. It stands for that many arguments of an `Events` node."""
-
-    limitation = f"more than {FEW} different members or classes, which are taken in floats"
-    is_number = False
-
-    def opposite(self) -> Expr:
-        return Each(Lambda(self.args[0].variables, otherwise(self.body)), self.args[1])
-
-    def across(self, function: Compiled) -> Compiled:
-        """A function of a row's variables at every row, as (points, rows)."""
-        table = self.args[1].payload.astype(float)
-
-        def compiled(bindings: Bindings) -> np.ndarray:
-            (points,) = bindings.shape or (1,)
-            rows = bindings.take(np.arange(points).repeat(len(table)))
-            rows.update(zip(self.args[0].variables, np.tile(table.T, points), strict=True))
-            return np.broadcast_to(function(rows), rows.shape).reshape(points, -1)
-
-        return compiled
-
-    def _eval_evalf(self, prec: int) -> None:
-        return None
-
-    def displayed(self) -> Expr:
-        return self.body
-
-    def _sympystr(self, printer: Any) -> str:
-        names = ", ".join(map(str, self.args[0].variables))
-        return f"({printer._print(self.body)} for {names} in {self.args[1]})"
+from fusionerr.symbolic.tables import FEW, TERMS, Each, OfRow, Rows, counted, otherwise
 
 
 class Events(Node):
@@ -123,7 +41,7 @@ class Events(Node):
     def over_points(self, kernel: Callable[..., Any], *sides: Sequence[Expr]) -> CompiledLog:
         """The log, by a kernel that takes the bindings and each side's logs (points, events)."""
         symbols, columns = self.free_symbols, [[*map(_columns, parts)] for parts in sides]
-        rows, tabled = 1 + _TERMS // len(self.counts), self.tabled
+        rows, tabled = 1 + TERMS // len(self.counts), self.tabled
 
         def batch(bindings: Bindings) -> tuple[Any, Any]:
             logs = (np.hstack([part(bindings) for part in side]) for side in columns)
@@ -304,6 +222,11 @@ class Ranked(_OfRank):
         return total
 
 
+def all_of(rows: Rows, probability: OfRow) -> Expr:
+    """The probability that the independent events of all the rows happen."""
+    return Several(sum(rows.counts), counted(rows.counts), *rows.each(probability))
+
+
 def _at_least(k: int, probabilities: Sequence[Any], counts: Sequence[int], add: Any) -> Any:
     """A sum of positive terms: over the event that is the kth to happen."""
     fewer, terms = [1] + [0] * (k - 1), []
@@ -317,8 +240,8 @@ def _at_least(k: int, probabilities: Sequence[Any], counts: Sequence[int], add: 
 def _columns(part: Expr) -> Compiled:
     """Compile the logs of the probabilities that an argument stands for, as (points, events)."""
     if isinstance(part, Each):
-        body = compiler.logs(part.body)
-        return part.across(lambda rows: body(rows)[1])
+        logs = part.across(compiler.logs(part.body))
+        return lambda bindings: logs(bindings)[1]
     log = compiler.logs(part)
     return lambda bindings: np.broadcast_to(log(bindings)[1], bindings.shape or 1)[:, None]
 
