@@ -1,7 +1,10 @@
-"""Finding the rules and the models that exist, so that none has to be listed."""
+"""Finding the rules and the models that exist, so that none has to be listed, and users' own."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
+
+from fusionerr.exceptions import BadType, Refusal
 
 Base = TypeVar("Base")
 
@@ -16,6 +19,20 @@ def named_subclasses(base: type[Base]) -> dict[str, type[Base]]:
 def is_ours(defined: Any) -> bool:
     """Whether a class or a function comes with the package."""
     return defined.__module__.startswith("fusionerr.")
+
+
+@contextmanager
+def taking_symbols(what: str) -> Iterator[None]:
+    """Refuse `what`, a function of a user's, if it treats a symbol as a Python number."""
+    try:
+        yield
+    except (TypeError, KeyError) as fault:
+        if isinstance(fault, Refusal):
+            raise
+        raise BadType(
+            f"{what} must take symbols, and give a sympy expression ({fault}); write sympy's "
+            "ceiling, exp, Max, Piecewise and the like, and not math, int, round, max, range or if"
+        ) from fault
 
 
 def _descendants(cls: Any) -> Iterator[Any]:

@@ -16,7 +16,7 @@ from sklearn.utils.validation import assert_all_finite, check_is_fitted, column_
 
 from fusionerr.combiners import members, metadata, splits
 from fusionerr.combiners.inputs import Floats, item_weights
-from fusionerr.combiners.stages import ClassifierStage, RuleStage, stage_for, trainable
+from fusionerr.combiners.stages import RuleStage, stage_for, trainable
 from fusionerr.combiners.ties import draw_salt
 from fusionerr.exceptions import BadValue
 
@@ -105,30 +105,8 @@ class FusionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         kept = [name in given for name, _ in members.named(self.estimators)]
         stage = stage_for(self.combiner, kept, self.classes_, salt)
         routed = metadata.distributed(params, self._receivers(), super().get_metadata_routing())
-
-        def each_member(job: Callable[..., Any], *more: Any) -> list[Any]:
-            jobs = (delayed(job)(given[name], X, labels, routed[name], *more) for name in given)
-            return Parallel(self.n_jobs)(jobs)
-
-        own_rows = rows = folds = None
-        if isinstance(stage, ClassifierStage) and not self._prefit:
-            if self.cv is None and self.overlap is not None:
-                own_rows, rows = splits.overlapping(self.overlap, labels, salt)
-            else:
-                folds = splits.folds(self.cv, self.overlap, X, labels, routed["cv"], salt)
-                rows = np.concatenate([test for _, test in folds])
-        fitted = [*given.values()] if self._prefit else each_member(members.trained, own_rows)
-        self.estimators_ = fitted
-        self._fitted_on = own_rows if any(map(members.is_pairwise, fitted)) else None
-        if isinstance(stage, ClassifierStage):
-            if folds is None:
-                outputs = self._outputs(members.take(X, rows), stage.takes_labels)
-            else:
-                read = members.votes if stage.takes_labels else members.supports
-                outputs = np.stack(each_member(members.held_out, folds, read, self.classes_), 1)
-            own = members.of_rows(routed["combiner"], rows, len(labels))
-            stage.train(outputs, members.take(labels, rows), own)
-        self.named_estimators_ = Bunch(**dict(zip(given, fitted, strict=True)))
+        self._train(stage, given, X, labels, routed)
+        self.named_estimators_ = Bunch(**dict(zip(given, self.estimators_, strict=True)))
         self.combiner_, self._stage = stage.combiner, stage
         return self
 
@@ -173,6 +151,34 @@ class FusionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         assert_all_finite(labels, input_name="y")
         check_classification_targets(labels)
         return X if by_column else indexable(X, labels)[0], labels
+
+    def _train(self, stage: Any, given: dict[str, Any], X: Any, y: np.ndarray, routed: Any) -> None:
+        """Fit the `given` members, and then the combiner on their outputs."""
+
+        def each_member(job: Callable[..., Any], *more: Any) -> list[Any]:
+            jobs = (delayed(job)(given[name], X, y, routed[name], *more) for name in given)
+            return Parallel(self.n_jobs)(jobs)
+
+        def fit_members(rows: Any = None) -> None:
+            fitted = [*given.values()] if self._prefit else each_member(members.trained, rows)
+            self.estimators_ = fitted
+            self._fitted_on = rows if any(map(members.is_pairwise, fitted)) else None
+
+        if isinstance(stage, RuleStage):
+            fit_members()
+            return
+        if self._prefit or (self.cv is None and self.overlap is not None):
+            own, rows = splits.overlapping(self.overlap, y, stage.salt)
+            fit_members(own)
+            outputs = self._outputs(members.take(X, rows), stage.takes_labels)
+        else:
+            folds = splits.folds(self.cv, self.overlap, X, y, routed["cv"], stage.salt)
+            rows = np.concatenate([test for _, test in folds])
+            read = members.votes if stage.takes_labels else members.supports
+            outputs = np.stack(each_member(members.held_out, folds, read, self.classes_), axis=1)
+            fit_members()
+        its_metadata = members.of_rows(routed["combiner"], rows, len(y))
+        stage.train(outputs, members.take(y, rows), its_metadata)
 
     def _ask(self, method: str, X: Any) -> np.ndarray:
         check_is_fitted(self)
@@ -224,23 +230,19 @@ class FusionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         if not self._prefit:
             return super().__sklearn_clone__()
         # A plain clone would unfit the members, and no search or cross-validation could use them.
-        empty = copy(self)
+        empty, fitted = copy(self), deepcopy(self.estimators)
         empty.estimators = []
-        return BaseEstimator.__sklearn_clone__(empty).set_params(
-            estimators=deepcopy(self.estimators)
-        )
+        return BaseEstimator.__sklearn_clone__(empty).set_params(estimators=fitted)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_stage")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        pairs = members.named(self.estimators)
-        inputs = [get_tags(m).input_tags for _, m in pairs if isinstance(m, BaseEstimator)]
+        given = [member for _, member in members.named(self.estimators)]
+        inputs = [get_tags(one).input_tags for one in given if isinstance(one, BaseEstimator)]
         tags.input_tags.allow_nan = all(own.allow_nan for own in inputs)
         tags.input_tags.sparse = all(own.sparse for own in inputs)
         tags.input_tags.positive_only = any(own.positive_only for own in inputs)
-        tags.input_tags.pairwise = not self._prefit and any(
-            members.is_pairwise(m) for _, m in pairs
-        )
+        tags.input_tags.pairwise = not self._prefit and any(map(members.is_pairwise, given))
         return tags

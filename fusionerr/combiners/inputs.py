@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fusionerr.arguments.parameters import as_floats, number
+from fusionerr.arguments.parameters import as_floats, number, refuse_unless, refuse_unless_each
 from fusionerr.exceptions import BadValue
 from fusionerr.models.probabilities import distributions
 from fusionerr.rules.coding import ABSTAIN, as_array, code_labels, code_type, is_missing
@@ -30,17 +30,15 @@ def numbers(name: str, values: Any) -> Floats:
 def non_negative(name: str, values: Any) -> Floats:
     """An array of finite floats, none below 0."""
     array = numbers(name, values)
-    if (bad := array[np.isinf(array) | (array < 0)]).size:
-        raise BadValue(f"{name} must be finite and not negative, got {bad[0]}")
+    refuse_unless((array >= 0) & (array < np.inf), name, array, "finite and not negative")
     return array
 
 
 def amount(name: str, value: Any, most: float = np.inf) -> float:
     """A finite number from 0 to `most`."""
     given = float(number(name, value))
-    if not 0 <= given <= most or given == np.inf:
-        allowed = "finite and not negative" if most == np.inf else f"from 0 to {most:g}"
-        raise BadValue(f"{name} must be {allowed}, got {value}")
+    allowed = "finite and not negative" if most == np.inf else f"from 0 to {most:g}"
+    refuse_unless(0 <= given <= most and given < np.inf, name, value, allowed)
     return given
 
 
@@ -55,8 +53,7 @@ def one_of(name: str, value: Any, choices: Collection[str]) -> str:
 def prior_shares(priors: Any, c: int) -> Floats:
     """A probability for each of c classes."""
     shares = as_floats("priors", distributions("priors", priors))
-    if shares.shape != (c,):
-        raise BadValue(f"priors must hold one number for each of the {c} classes, got {priors}")
+    refuse_unless_each("priors", shares, c, "classes")
     return shares / shares.sum()
 
 

@@ -1,8 +1,8 @@
 """Minimising the sum of the losses plus l1 |w|₁ + l2 |w|₂², over the weights w and an intercept.
 
-Scikit-learn solves the square loss, and the hinge loss under a ridge. For the rest it has only
-stochastic descent, which can end at twice the least objective. There w is the difference of two
-vectors that are not negative, which makes the lasso linear, and L-BFGS-B finds the minimum.
+Scikit-learn solves the square loss, and the hinge loss under a ridge. Under a lasso it has only
+stochastic descent, which can end at twice the least objective. So in all other cases w is written
+as the difference of two vectors that are not negative, and L-BFGS-B finds the minimum.
 """
 
 import warnings
@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import Bounds, minimize
 from scipy.special import expit, log_expit
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import ElasticNet, LinearRegression, Ridge
@@ -20,7 +20,7 @@ from fusionerr.combiners.inputs import Floats
 from fusionerr.exceptions import BadValue
 
 _ITERATIONS, _ROUNDS = 10_000, 100
-# The hinge loss has converged once its smoothed form is this near, beside the whole objective.
+# The hinge loss has converged once smoothing lowers the objective by no more than this share.
 _GAP = 1e-6
 _UNCONVERGED = "the regression did not converge; raise alpha or lower l1_ratio"
 
@@ -67,7 +67,7 @@ class Objective(NamedTuple):
             svm = LinearSVC(loss="hinge", C=1 / (2 * self.l2), fit_intercept=self.fit_intercept)
             svm.set_params(tol=1e-3, max_iter=100 * _ITERATIONS, random_state=0)
             return svm.fit(X, target, weight).coef_[0], float(np.ravel(svm.intercept_)[0])
-        # Centring decouples the intercept from the weights.
+        # Centring decouples the intercept from the weights. A margin is `signed` @ both of them.
         centre = X.mean(axis=0) * self.fit_intercept
         signed = np.column_stack([X - centre, np.full(len(X), self.fit_intercept)])
         signed[~target] *= -1
@@ -84,9 +84,8 @@ class Objective(NamedTuple):
 
         def smoothed(margins: Floats) -> tuple[float, Floats]:
             new = np.clip(slopes + steepness * (1 - margins), 0, 1)
-            return weight @ (
-                new * (1 - margins) - (new - slopes) ** 2 / (2 * steepness)
-            ), -weight * new
+            losses = new * (1 - margins) - (new - slopes) ** 2 / (2 * steepness)
+            return weight @ losses, -weight * new
 
         slopes, steepness = np.zeros_like(weight), 1.0
         for _ in range(_ROUNDS):
@@ -98,9 +97,7 @@ class Objective(NamedTuple):
         warnings.warn(_UNCONVERGED, ConvergenceWarning, stacklevel=2)
         return found
 
-    def _descend(
-        self, loss: Callable[..., Any], signed: Floats, start: Floats
-    ) -> tuple[Floats, float]:
+    def _descend(self, loss: Callable, signed: Floats, start: Floats) -> tuple[Floats, float]:
         """The best coefficients and their objective. `loss` is smooth, and gives its gradient."""
         # The last coefficient is the intercept, which has no penalty.
         l1, l2 = np.outer([self.l1, self.l2], np.append(np.ones(len(start) - 1), 0))
@@ -112,9 +109,7 @@ class Objective(NamedTuple):
             return value + l1 @ (plus + minus) + l2 @ w**2, np.append(l1 + gradient, l1 - gradient)
 
         parts, options = np.append(start, -start).clip(0), {"ftol": 1e-13, "gtol": 1e-7}
-        found = minimize(
-            objective, parts, jac=True, bounds=[(0, None)] * len(parts), options=options
-        )
+        found = minimize(objective, parts, jac=True, bounds=Bounds(0), options=options)
         if found.status == 1:
             warnings.warn(_UNCONVERGED, ConvergenceWarning, stacklevel=2)
         return np.subtract(*found.x.reshape(2, -1)), found.fun

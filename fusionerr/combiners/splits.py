@@ -47,8 +47,11 @@ def folds(cv: Any, overlap: Any, X: Any, y: np.ndarray, given: Metadata, salt: i
     return [(train, np.append(test, train[joins[train]])) for train, test in found]
 
 
-def overlapping(overlap: Any, y: np.ndarray, seed: int) -> Split:
+def overlapping(overlap: Any, y: np.ndarray, seed: int) -> tuple[Any, Any]:
     """Two stratified sets of one size that cover the rows and share `overlap` of it (eq. 5.61)."""
+    if overlap is None:
+        # Nothing is split, and both sets are all the rows.
+        return None, None
     if (n := len(y)) < 2:
         raise BadValue(f"overlap needs 2 samples or more to split, got {n} sample")
     _, truth, sizes = np.unique(y, return_inverse=True, return_counts=True)

@@ -16,9 +16,8 @@ from typing import Any, Literal, TypeVar, get_args
 
 from sympy import Expr, S
 
-from fusionerr.arguments.names import is_ours
+from fusionerr.arguments.names import is_ours, taking_symbols
 from fusionerr.arguments.ties import OPPOSITE, Ties, tie_loss
-from fusionerr.exceptions import BadType, Refusal
 from fusionerr.models.base import Model
 from fusionerr.rules.base import Rule
 from fusionerr.symbolic.core.cancellation import without_cancellation
@@ -66,16 +65,11 @@ class Entry:
     def __call__(self, of: Quantity, rule: Rule, model: Model, ties: Ties) -> Expr:
         known = {"of": of, "rule": rule, "ties": ties}
         wanted = inspect.signature(self.builder).parameters
-        try:
-            expr = S(self.builder(model, **{name: known[name] for name in known if name in wanted}))
-        except TypeError as fault:
-            if is_ours(self.builder) or isinstance(fault, Refusal):
-                raise
-            raise BadType(
-                f"the formula for {rule} under {model.family} must take symbols ({fault}); write "
-                "it with sympy's functions, and not with math, range or if"
-            ) from fault
-        return expr if is_ours(self.builder) else without_cancellation(expr)
+        arguments = {name: known[name] for name in known if name in wanted}
+        if is_ours(self.builder):
+            return S(self.builder(model, **arguments))
+        with taking_symbols(f"the formula for {rule} under {model.family}"):
+            return without_cancellation(S(self.builder(model, **arguments)))
 
 
 _entries: dict[tuple[Quantity, type, tuple[type, ...]], list[Entry]] = defaultdict(list)

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sympy import Expr, Lambda, Max, Min, Rational, S
 
-from fusionerr.arguments.names import is_ours
+from fusionerr.arguments.names import is_ours, taking_symbols
 from fusionerr.arguments.parameters import Parameter, exact
 from fusionerr.exceptions import Refusal
 from fusionerr.models.base import IID, Sample, Source, as_key
@@ -57,7 +57,8 @@ class NoiseModel(IID):
         shapes = {n: v for n, v in self.parameters.items() if n not in ("p", "scale", "L")}
         key = self.structure, *map(as_key, shapes.values())
         if key not in _checked and all(type(value) in (int, float) for value in shapes.values()):
-            derived.check_functions(self)
+            with taking_symbols(f"`f` and `F` of {self.family}, whose `quantile` takes arrays,"):
+                derived.check_functions(self)
             _checked.add(key)
 
     @property

@@ -12,6 +12,7 @@ from typing import Any, ClassVar, Self, dataclass_transform
 
 import numpy as np
 
+from fusionerr.arguments.parameters import refuse_unless_each
 from fusionerr.arguments.ties import Ties, loss
 from fusionerr.display.style import INDIGO, Look
 from fusionerr.exceptions import BadValue, spelled
@@ -122,11 +123,8 @@ class Rule(ABC):
         """Refuse an ensemble whose size does not suit the parameters."""
         if self.fewest > L:
             raise BadValue(f"k must be at most the number of members, {L}, got {self.fewest}")
-        weights = self.member_weights
-        if weights is not None and len(weights) != L:
-            raise BadValue(
-                f"weights must hold one number for each of the {L} members, got {len(weights)}"
-            )
+        if self.member_weights is not None:
+            refuse_unless_each("weights", self.member_weights, L, "members")
 
     def check_classes(self, classes: int) -> None:  # noqa: B027
         """Refuse a number of classes that does not suit the parameters."""

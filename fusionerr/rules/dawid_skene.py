@@ -6,7 +6,6 @@ import numpy as np
 import scipy.sparse
 from numpy.typing import NDArray
 
-from fusionerr.arguments.parameters import count
 from fusionerr.exceptions import BadValue
 
 Floats = NDArray[np.float64]
@@ -74,7 +73,7 @@ def fit(
     by_label = open_votes.T
     tally = np.bincount(label.astype(np.intp) * items + item, minlength=classes * items)
     posteriors = _shares(tally.reshape(classes, items)[:, unknown])
-    for _ in range(count("steps", steps)):
+    for _ in range(steps):
         weighted = posteriors * weight
         priors = _shares(sure_classes + weighted.sum(axis=1))
         matrices = _shares((sure_counts + by_label @ weighted.T).reshape(classes, members, classes))

@@ -7,10 +7,17 @@ from operator import attrgetter
 from typing import Any, NoReturn
 
 import numpy as np
-from sympy import Dummy, Expr, Id, Max, Rational, S, ceiling, floor, sympify
+from sympy import Dummy, Expr, Id, Rational, S, ceiling, floor, sympify
 
-from fusionerr.arguments.names import is_ours
-from fusionerr.arguments.parameters import as_floats, count, is_symbolic, number, vector
+from fusionerr.arguments.names import is_ours, taking_symbols
+from fusionerr.arguments.parameters import (
+    as_floats,
+    count,
+    is_symbolic,
+    number,
+    refuse_unless,
+    vector,
+)
 from fusionerr.arguments.ties import Ties, loss
 from fusionerr.display.style import GREY, INDIGO, INK, OLIVE, ORANGE, PINK, SKY, WINE, Look
 from fusionerr.exceptions import BadType, BadValue, spelled
@@ -86,20 +93,14 @@ class CountingRule(LabelRule):
 
 def _checked(rule: Rule, needed: Callable[[Expr], Any], L: Expr) -> Expr:
     """A user's number of votes, rounded up. For a symbol, it must be what small sizes give."""
-    try:
-        votes = sympify(needed(L), strict=True)
+    with taking_symbols(f"`{needed.__name__}` of rule {rule}"):
+        votes = S.One * needed(L)
         if L.is_number:
             return ceiling(votes)
         general = S(needed(size := Dummy("L")))
         values = {n: S(needed(S(n))) for n in range(1, 25)}
         if not all(abs(general.subs(size, n) - value) < 1e-9 for n, value in values.items()):
-            raise ValueError("it gives one result for a number and another for a symbol")
-    except (TypeError, ValueError, LookupError, AttributeError) as fault:
-        raise BadType(
-            f"`{needed.__name__}` of rule {rule} must give a sympy expression of L, which may be a "
-            f"symbol ({fault}); write sympy's ceiling, floor, sqrt, Max and Piecewise in place of "
-            "math, numpy, int, round, max and if"
-        ) from fault
+            raise TypeError("it gives one result for a number and another for a symbol")
     return ceiling(votes) if any(value - int(value) for value in values.values()) else votes
 
 
@@ -344,8 +345,7 @@ class ThresholdVote(CountingRule):
 
     def __post_init__(self) -> None:
         alpha = vars(self)["alpha"] = number("alpha", self.alpha)
-        if not 0 < alpha <= 1:
-            raise BadValue(f"alpha must be above 0 and at most 1, got {alpha}")
+        refuse_unless(0 < alpha <= 1, "alpha", alpha, "above 0 and at most 1")
         if not isinstance(self.reject, Hashable):
             raise BadType(f"reject must be one label, got {self.reject!r}")
 
@@ -367,10 +367,6 @@ class ThresholdVote(CountingRule):
     def counts(self, classes: int) -> bool:
         """A quorum above half leaves no room for a rival."""
         return classes == 2 or self.quorum(2) == 2
-
-    @property
-    def share(self) -> Expr:
-        return Max(S.Half, self.ratio)
 
     def winners(self, outputs: Outputs) -> np.ndarray:
         totals, quorum = outputs.totals, self.quorum(outputs.L)

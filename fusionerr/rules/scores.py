@@ -60,12 +60,8 @@ class BestScore(ScoreRule):
 
     def loss(self, outputs: Any, truth: Truth, ties: Ties) -> np.ndarray:
         tops = outputs.tops()
-        right = tops & (outputs.codes == np.reshape(truth, (-1, 1)))
-        return self.loss_of_top(right.sum(axis=1), tops.sum(axis=1), ties)
-
-    @staticmethod
-    def loss_of_top(right: np.ndarray, top: np.ndarray, ties: Ties) -> np.ndarray:
-        """The probability of an error, where so many of the `top` votes are `right`."""
+        is_right = outputs.codes == np.reshape(truth, (-1, 1))
+        right, top = (tops & is_right).sum(axis=1), tops.sum(axis=1)
         tied = (top - right) / np.maximum(top, 1) if ties == "split" else (right < top)
         return np.where(right == 0, 1.0, tied * (ties != "correct"))
 

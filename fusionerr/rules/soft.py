@@ -8,15 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from fusionerr.arguments.parameters import (
-    as_floats,
-    count,
-    is_infinite,
-    is_numeric,
-    is_symbolic,
-    number,
-    vector,
-)
+from fusionerr.arguments import parameters
+from fusionerr.arguments.parameters import as_floats, count, number, refuse_unless, vector
 from fusionerr.arguments.ties import Ties
 from fusionerr.display import style
 from fusionerr.display.style import Look
@@ -169,9 +162,7 @@ class AverageCLT(Pool):
     name = "average_clt"
     look = Look(style.SKY, "x", "--")
     approximate = smooth = affine = monotone = True
-
-    def pool(self, supports: np.ndarray) -> Scores:
-        return Average().pool(supports)
+    pool = Average.pool
 
 
 class Median(Pool):
@@ -240,8 +231,7 @@ class TrimmedMean(Pool):
 
     def __post_init__(self) -> None:
         fraction = vars(self)["fraction"] = number("fraction", self.fraction)
-        if not 0 <= fraction < 1:
-            raise BadValue(f"fraction must be at least 0 and below 1, got {fraction}")
+        refuse_unless(0 <= fraction < 1, "fraction", fraction, "at least 0 and below 1")
 
     def cut(self, L: int) -> int:
         """How many supports are dropped at each end."""
@@ -254,7 +244,7 @@ class TrimmedMean(Pool):
         return self if self.fraction else Average()
 
     def simplest_for(self, L: Any, classes: int) -> Rule:
-        if not is_numeric(L) or np.any(is_infinite(L)):
+        if not parameters.is_numeric(L) or np.any(parameters.is_infinite(L)):
             return self
         sizes = [*map(int, np.unique(L))]
         if not any(map(self.cut, sizes)):
@@ -303,7 +293,7 @@ _MEANS = {-math.inf: Minimum(), 1.0: Average(), math.inf: Maximum()}
 
 def _pool_weights(name: str, given: Any) -> tuple[Any, ...]:
     weights = vector(name, given)
-    if (lowest := min((w for w in weights if not is_symbolic(w)), default=0)) < 0:
+    if (lowest := min((w for w in weights if not parameters.is_symbolic(w)), default=0)) < 0:
         raise BadValue(f"weights must not be negative, got {lowest}")
     if all(weight == 0 for weight in weights):
         raise BadValue("weights must include a positive one, got only zeros")
@@ -313,8 +303,7 @@ def _pool_weights(name: str, given: Any) -> tuple[Any, ...]:
 def _priors(name: str, given: Any) -> tuple[Any, ...]:
     priors = vector(name, given)
     values = as_floats("priors", priors)
-    if values.min() <= 0:
-        raise BadValue(f"priors must be positive, got {values.min()}")
+    refuse_unless(values > 0, name, values, "positive")
     if not math.isclose(values.sum(), 1, rel_tol=1e-6):
         raise BadValue(f"priors must sum to 1, got a sum of {values.sum():.10g}")
     return priors
@@ -380,11 +369,8 @@ class WeightedProduct(Pool):
         return Scores(logs, log=True, terms=L, scale=scale)
 
     def check_classes(self, classes: int) -> None:
-        if self.priors is not None and len(self.priors) != classes:
-            raise BadValue(
-                f"priors must hold one number for each of the {classes} classes, "
-                f"got {len(self.priors)}"
-            )
+        if self.priors is not None:
+            parameters.refuse_unless_each("priors", self.priors, classes, "classes")
 
     def simplest(self) -> Rule:
         return Product() if self.priors is None and len(set(self.weights or ())) <= 1 else self

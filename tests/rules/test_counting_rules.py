@@ -8,6 +8,7 @@ import sympy
 from scipy import stats
 
 import fusionerr as fe
+from docs.recipes.noise import Secant
 
 
 class Quorum(fe.extend.CountingRule):
@@ -54,7 +55,7 @@ def test_a_fraction_of_a_vote_takes_a_whole_one(votes):
 
 
 def test_no_number_at_all_is_refused():
-    with pytest.raises(fe.Refusal, match="must give a sympy expression"):
+    with pytest.raises(fe.Refusal, match="give a sympy expression"):
         fe.error(Quorum(lambda L: None), fe.Voters(0.8, 9))
 
 
@@ -66,5 +67,14 @@ def test_a_law_that_takes_no_symbol_is_refused_likewise():
     def fewer_right(model, k):
         return sum(math.comb(model.L, j) for j in range(k)) / 2**model.L
 
-    with pytest.raises(fe.Refusal, match=r"under Listed must take symbols.*not with math"):
+    with pytest.raises(fe.Refusal, match=r"under Listed must take symbols.*not math"):
         fe.error(fe.AtLeast(2), Listed(0.5, 3))
+
+
+def test_so_is_a_noise():
+    class Floating(Secant):
+        def F(self, x):
+            return 2 * math.atan(math.exp(x)) / math.pi
+
+    with pytest.raises(fe.Refusal, match=r"`F` of Floating.*must take symbols"):
+        Floating(0.6, 0.2, 3)
