@@ -116,6 +116,18 @@ def test_no_formula_has_vanished(model):
     assert limits <= {*map(str, endless)}
 
 
+@fewest_models
+def test_every_formula_prints_as_text_as_latex_and_in_a_terminal(model):
+    for formula in {answer(fe.formula, rule, model) for rule in rules(model.L)} - {None}:
+        latex = sympy.latex(formula)
+        assert not re.search("Dummy|Sealed|Lambda", f"{formula} {latex} {sympy.pretty(formula)}")
+        assert (latex.count("{"), latex.count(r"\left")) == (
+            latex.count("}"),
+            latex.count(r"\right"),
+        )
+        assert not re.search(r"\d (\\left\. )?\d", latex), "two numbers run together"
+
+
 @every_model
 def test_error_and_accuracy_add_up_to_one(model):
     for ties in TIES if model.L % 2 == 0 else TIES[:1]:

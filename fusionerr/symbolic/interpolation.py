@@ -47,7 +47,9 @@ class At(Functional):
 
     def shown(self, printer: Any) -> str:
         body, variable, point = map(printer._print, (self.body, self.variable, self.args[1]))
-        return rf"\left. {body} \right|_{{{variable} = {point}}}"
+        # Without a bracket, a leading digit would run into that of a factor in front.
+        left, right = "[]" if body[0].isdigit() else ".|"
+        return rf"\left{left} {body} \right{right}_{{{variable} = {point}}}"
 
     def as_text(self, *parts: str) -> str:
         return "({} where {} = {})".format(*parts)

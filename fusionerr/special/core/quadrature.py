@@ -8,6 +8,8 @@ A further peak can stand between the nodes and look negligible, but it is still 
 the logarithm. An integrand that shows one has each of its maxima located by `peaks`, and is
 integrated again with panel edges at them. The caller can name `centres`, the points about which
 the integrand's factors change, so that a peak is found however far out it lies.
+
+`mean_over_beta` is the modified rule, which takes a beta density exactly and is not adaptive.
 """
 
 from collections.abc import Callable, Sequence

@@ -18,7 +18,9 @@ class _AsInBooks:
     _print: Any
 
     def _as_ordered_terms(self, expr: Expr, order: Any = None) -> list[Expr]:
-        terms = super()._as_ordered_terms(expr, order)  # type: ignore[misc]
+        # To put numbers in order sympy evaluates them, which takes it seconds for an integral.
+        slow = expr.is_number and expr.has(Integral)
+        terms = expr.args if slow else super()._as_ordered_terms(expr, order)  # type: ignore[misc]
         first = next((term for term in terms if not term.could_extract_minus_sign()), terms[0])
         return [first, *(term for term in terms if term is not first)]
 

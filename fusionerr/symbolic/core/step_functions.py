@@ -1,7 +1,5 @@
 """The unit step, Dirac's δ and Kronecker's δ, as nodes that may stand inside an integral."""
 
-from typing import Any
-
 from sympy import DiracDelta, Eq, Expr, KroneckerDelta, Ne, Piecewise, S, Symbol
 
 from fusionerr.symbolic.core.assumptions import Branches
@@ -72,8 +70,5 @@ class Kronecker(_Jump):
 
     def plain(self) -> Expr:
         offset, rest = self.args[0].as_coeff_Add()
-        return KroneckerDelta(rest, -offset)
-
-    def shown(self, printer: Any) -> str:
-        offset, rest = self.args[0].as_coeff_Add()
-        return rf"\delta_{{{printer._print(rest)},\,{printer._print(-offset)}}}"
+        sign = -1 if rest.could_extract_minus_sign() else 1
+        return KroneckerDelta(sign * rest, -sign * offset)
