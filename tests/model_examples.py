@@ -1,4 +1,4 @@
-"""The models that the battery tries, for the classes whose default `examples` would not do."""
+"""The models that the battery tries, for the classes that need more than the usual values."""
 
 from functools import cache
 
@@ -50,5 +50,11 @@ def examples(L):
 
 
 def examples_of(cls, L):
-    """Those of one class. A class that is not listed gives its own."""
-    return [model for model in examples(L) if type(model) is cls] or cls.examples(L)
+    """Those of one class: its own `examples`, or those listed, or one with the usual values."""
+    if "examples" in vars(cls):
+        return cls.examples(L)
+    usual = {"p": 0.6, "sigma": 0.3, "b": 0.7, "scale": 0.3, "L": L}
+    listed = [model for model in examples(L) if type(model) is cls]
+    return listed or [
+        cls(**{name: usual[name] for name in usual.keys() & cls.__dataclass_fields__})
+    ]

@@ -15,8 +15,6 @@ from fusionerr.exceptions import BadType, BadValue, spelled
 
 OutputKind = Literal["labels", "supports"]
 
-_EXAMPLES = {"p": 0.6, "sigma": 0.3, "b": 0.7, "scale": 0.3}
-
 
 class Sample(NamedTuple):
     """The members' drawn `outputs`, and the `truth`: a class for each trial, or one for all.
@@ -70,8 +68,17 @@ class Model(ABC):
     name: ClassVar[str] = ""
     #: Whether `sample` takes, for any parameter but L, an array with a value for each trial.
     per_trial: ClassVar[bool] = False
-    #: Whether items are of several true classes. Otherwise class 0 is always the true one.
+    #: Whether items are of several true classes, rather than all of class 0. Two methods then take
+    #: a class: `prior` gives its share of the items, and `of_class` the members on those items.
     has_priors: ClassVar[bool] = False
+    prior: ClassVar[Any]
+    of_class: ClassVar[Any]
+    #: On two classes, a method that gives the same members as the other class sees them.
+    mirrored: ClassVar[Any]
+    #: The `Latent` variable that an item's members share, given which they follow a simpler model.
+    latent: ClassVar[Any] = None
+    #: The values that L may take, where it is a parameter and the others are single numbers.
+    sizes: ClassVar[Any] = range(1, sys.maxsize)
     #: Whether every vote carries a score.
     scored: ClassVar[bool] = False
     #: Whether it is known that no support can leave [0, 1].
@@ -98,11 +105,10 @@ class Model(ABC):
 
     def __init_subclass__(cls) -> None:
         dataclasses.dataclass(frozen=True, eq=False, repr=False)(cls)
-        names = [field.name for field in dataclasses.fields(cls)]
-        cls._parameter_names = tuple(name for name in names if name in cls.checks)
-        cls._data_names = tuple(name for name in names if name not in cls.checks)
-        defaults = {name: cls.__dataclass_fields__[name].default for name in cls._parameter_names}
-        cls._defaults = {name: v for name, v in defaults.items() if isinstance(v, int | float)}
+        fields = {field.name: field.default for field in dataclasses.fields(cls)}
+        cls._parameter_names = names = tuple(name for name in fields if name in cls.checks)
+        cls._data_names = tuple(name for name in fields if name not in cls.checks)
+        cls._defaults = {n: fields[n] for n in names if isinstance(fields[n], int | float)}
 
     def __post_init__(self) -> None:
         shapes = {}
@@ -134,12 +140,6 @@ class Model(ABC):
     def check(self) -> None:  # noqa: B027
         """Refuse what the checks of single parameters cannot see."""
 
-    @classmethod
-    def examples(cls, L: int) -> list[Self]:
-        """Models of this class with about L members, which the tests try under every rule."""
-        values = _EXAMPLES | {"L": L}
-        return [cls(**{name: values[name] for name in cls._parameter_names if name in values})]
-
     @property
     @abstractmethod
     def outputs(self) -> OutputKind:
@@ -170,32 +170,10 @@ class Model(ABC):
         """
         return None
 
-    def mirrored(self) -> "Model":
-        """The same members as the other of two classes sees them. It comes from `symbolic`."""
-        raise NotImplementedError
-
-    def prior(self, truth: int) -> sympy.Expr:
-        """The share of the items of a class, where it `has_priors`. It comes from `symbolic`."""
-        raise NotImplementedError
-
-    def of_class(self, truth: int) -> "Model":
-        """The same members on the items of one class, where it `has_priors`."""
-        raise NotImplementedError
-
     @property
     def complementary(self) -> bool:
         """Whether there are two classes, and a member's support for one is 1 minus the other's."""
         return self.classes == 2
-
-    @property
-    def latent(self) -> "Latent | None":
-        """A variable that an item's members share, given which they follow a simpler model."""
-        return None
-
-    @property
-    def sizes(self) -> range:
-        """The values that L may take, where it is a parameter and the others are single numbers."""
-        return range(1, sys.maxsize)
 
     @property
     def domain(self) -> Any:
@@ -237,8 +215,7 @@ class Model(ABC):
     @property
     def parameters(self) -> dict[str, Parameter]:
         """The parameters by name, with None for a free one."""
-        fields = self.__dict__
-        return {name: fields[name] for name in self._parameter_names}
+        return {name: self.__dict__[name] for name in self._parameter_names}
 
     @property
     def arguments(self) -> dict[str, Any]:
@@ -255,16 +232,20 @@ class Model(ABC):
         return tuple(name for name, value in self.parameters.items() if value is None)
 
     @property
+    def arrays(self) -> dict[str, np.ndarray]:
+        """The parameters that have several values."""
+        return {name: v for name, v in self.parameters.items() if isinstance(v, np.ndarray)}
+
+    @property
     def shape(self) -> tuple[int, ...]:
         """The shape that the parameters broadcast to."""
-        return np.broadcast_shapes(*map(np.shape, self.parameters.values()))
+        return broadcast_shape({name: values.shape for name, values in self.arrays.items()})
 
     @property
     def structure(self) -> Hashable:
         """Everything but the parameters. Models of one structure share their formulas."""
-        cls: Any = type(self)
-        data = self._data_names
-        return (cls, *(as_key(self.__dict__[name]) for name in data)) if data else cls
+        data = self._data_names and [as_key(self.__dict__[name]) for name in self._data_names]
+        return type(self), *data
 
     def replace(self, **values: Parameter) -> Self:
         """The same model with other values for some parameters."""
@@ -324,9 +305,8 @@ class Model(ABC):
 
     def at(self, index: tuple[int, ...]) -> Self:
         """The model at one place in the shape that its parameters broadcast to."""
-        arrays = {name: value for name, value in self.parameters.items() if np.ndim(value)}
         shape = self.shape
-        values = {name: np.broadcast_to(value, shape).item(index) for name, value in arrays.items()}
+        values = {name: np.broadcast_to(v, shape).item(index) for name, v in self.arrays.items()}
         if "L" in values:
             values["L"] = allowed.members("L", values["L"])
         return self.substitute(**values)
@@ -379,6 +359,8 @@ class Latent(ABC):
     #: Whether it tells one item from another. No formula then allows for it by itself, and the
     #: error may turn more than once as L grows.
     over_items: ClassVar[bool] = False
+    #: What keeps the model from being a mixture of its `models`, if anything does.
+    obstacle: ClassVar[Any] = ""
 
     def inside(self, wrapper: Callable[[Model], Model]) -> Self:
         """The same variable, as it acts through one more wrapper."""
@@ -393,11 +375,6 @@ class Latent(ABC):
     def models(self) -> list[Model]:
         """One of each class of model that the members may follow."""
 
-    @property
-    def obstacle(self) -> str:
-        """What keeps the model from being a mixture of those, if anything does."""
-        return ""
-
     @abstractmethod
     def mean(self, formula: Formula, of_one: Formula) -> sympy.Expr:
         """The formula's mean. Where all members report the same, `of_one` takes its place."""
@@ -409,7 +386,8 @@ class Latent(ABC):
 
 def check_model(model: object) -> None:
     """Refuse anything but a model."""
-    if not isinstance(model, Model):
+    # `isinstance` is slow for an abstract class, and every call of a verb comes here.
+    if Model not in type(model).__mro__:
         if isinstance(model, type) and issubclass(model, Model):
             name = model.__name__
             raise BadType(f"model must be a model such as fe.{name}(...), got the class itself")

@@ -3,7 +3,7 @@
 Given either, the members are independent, so a formula for independent members is averaged over it.
 """
 
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from sympy import Add, Eq, Expr, Heaviside, Lambda, Piecewise, Pow, S, oo, sqrt
@@ -21,16 +21,15 @@ from fusionerr.symbolic.quadrature import DoubleQuadrature, Quadrature
 class Correlation(Latent):
     """What gives any two members the correlation `rho`."""
 
-    @classmethod
-    def of(cls, model: Model) -> Self | None:
-        """None where rho is 0."""
-        rho = vars(model)["rho"]
-        independent = not rho.any() if isinstance(rho, np.ndarray) else rho == 0
-        return None if independent else cls(model)
+    model: Any
+    p = property(lambda self: self.model.p)
+    rho = property(lambda self: self.model.rho)
 
-    @property
-    def rho(self) -> Parameter:
-        return self.model.parameters["rho"]
+    @classmethod
+    def of(cls, model: Any) -> Self | None:
+        """None where rho is 0."""
+        correlated = model.rho.any() if isinstance(model.rho, np.ndarray) else model.rho != 0
+        return cls(model) if correlated else None
 
     @property
     def models(self) -> list[Model]:
@@ -53,12 +52,10 @@ class Correlation(Latent):
 class SharedNoise(Correlation):
     """A standard normal number u. Given it, members have p + σ √ρ u for p, and σ √(1 - ρ) for σ."""
 
-    @property
-    def obstacle(self) -> str:
-        return negative_rho(self.rho)
+    obstacle = property(lambda self: negative_rho(self.rho))
 
     def mean(self, formula: Formula, of_one: Formula) -> Expr:
-        p, sigma, rho = self.model.parameters["p"], self.model.parameters["sigma"], self.rho
+        p, sigma, rho = self.p, self.model.sigma, self.rho
 
         def mixture() -> Expr:
             given = formula(self.given(p=p + sigma * sqrt(rho) * u, sigma=sigma * sqrt(1 - rho)))
@@ -94,10 +91,6 @@ def _probability_positive(lead: Expr) -> Expr:
 
 class SharedAccuracy(Correlation):
     """An accuracy u with a beta distribution, of mean p. Given it, members have u for p."""
-
-    @property
-    def p(self) -> Expr:
-        return self.model.parameters["p"]
 
     @property
     def constant(self) -> Expr:
@@ -136,9 +129,8 @@ class SharedAccuracy(Correlation):
         from fusionerr.symbolic.beta_binomial import BetaCDF, beta_shapes
 
         p, rho, level = self.p, self.rho, step.args[0] + u
-        shapes = beta_shapes(p, rho)
         return cases(
             (lambda: step.xreplace({u: p}), Eq(rho, 0)),
             (lambda: 1 - p, Eq(rho, 1) | Eq(p, 0) | Eq(p, 1)),
-            (lambda: BetaCDF(level, *shapes), True),
+            (lambda: BetaCDF(level, *beta_shapes(p, rho)), True),
         )

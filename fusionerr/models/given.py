@@ -8,7 +8,7 @@ from sympy import Eq, Expr, Min, Piecewise, S, oo
 
 from fusionerr.exceptions import BadValue, Unstated, spelled
 from fusionerr.models.base import Formula, Latent, Model, Sample, check_model
-from fusionerr.models.items import gathered
+from fusionerr.models.items import Items, gathered
 from fusionerr.models.wrapper import Wrapper, inner
 
 # Where a class is sought among drawn items, at least one in this many must belong to it.
@@ -23,13 +23,18 @@ class Given(Wrapper):
     evidence, family, parts = inner("evidence"), inner("family"), Model.parts
     title = property(lambda self: f"{self.model.title} on class {self.truth}")
     voters = property(lambda self: self.around(self.model.voters))
-    latent = property(lambda self: OneClass(self))
 
     @property
     def varied(self) -> Latent | None:
         """What else tells one item from another, such as a mixture's component."""
         latent = self.model.latent
         return None if isinstance(latent, TrueClass) else latent
+
+    @property
+    def latent(self) -> Latent:
+        if self.varied:
+            return ItemOfClass(self)
+        return Items(self.model.of_class(self.truth), columns={}, weights=np.ones(1))
 
     def sample(self, rng: np.random.Generator, trials: int) -> Sample:
         if not self.varied:
@@ -65,33 +70,24 @@ class TrueClass(Latent):
         return Min(*possible, evaluate=False)
 
 
-class OneClass(Latent):
-    """An item of the given class. By Bayes' rule, items count by their priors for that class."""
+class ItemOfClass(Latent):
+    """Which item of the given class is drawn. By Bayes' rule, each counts by its prior for it."""
 
-    model: Given
+    model: Any
     over_items = True
+    obstacle = property(lambda self: self.model.varied.obstacle)
 
     @property
     def models(self) -> list[Model]:
-        if varied := self.model.varied:
-            return [*map(self.model.around, varied.models)]
-        return [self.model.model.of_class(self.model.truth)]
-
-    @property
-    def obstacle(self) -> str:
-        return varied.obstacle if (varied := self.model.varied) else ""
+        return [*map(self.model.around, self.model.varied.models)]
 
     def mean(self, formula: Formula, of_one: Formula) -> Expr:
-        if not self.model.varied:
-            return formula(self.models[0])
         if (share := _with_class(self.model, lambda _: S.One)) == 0:
             raise BadValue(f"no item of {self.model.model} is of class {self.model.truth}")
         return _with_class(self.model, formula) / share
 
     def least(self, formula: Formula) -> Expr:
-        if self.model.varied:
-            raise Unstated("no formula for the exponent of one class where items differ")
-        return formula(self.models[0])
+        raise Unstated("no formula for the exponent of one class where items differ")
 
 
 def _with_class(model: Given, formula: Formula) -> Expr:

@@ -78,8 +78,7 @@ def corners(model: Model, ends: Mapping[str, Any]) -> dict[str, Any]:
 
 def at_trials(model: Model, rows: Any) -> Model:
     """The model on some of the trials, where parameters have a value for each."""
-    varied = {name: value[rows] for name, value in model.parameters.items() if np.ndim(value)}
-    return model.substitute(**varied) if varied else model
+    return model.substitute(**{name: values[rows] for name, values in model.arrays.items()})
 
 
 def sample_parts(model: Model, rng: np.random.Generator, trials: int) -> Sample:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -35,57 +35,50 @@ class Joint(Model):
     alike = False
 
     def check(self) -> None:
-        if not isinstance(self.table, Mapping):
-            raise BadType(
-                "table must map patterns to probabilities, as in {'101': 0.3, ...}, "
-                f"got {self.table!r}"
-            )
-        if not self.table:
-            raise BadValue("table must hold at least one pattern, got an empty one")
-        first = next(iter(self.table))
-        for pattern in self.table:
-            _check_pattern(pattern, first)
-        patterns = sorted(self.table, reverse=True)
-        masses = distributions(_MASSES, [self.table[pattern] for pattern in patterns])
-        vars(self)["table"] = _Table(patterns, masses)
+        vars(self)["table"] = _Table(self.table)
 
     @property
     def L(self) -> int:
-        return len(next(iter(self.table)))
+        return self.table.patterns.shape[1]
 
     @property
     def accuracies(self) -> np.ndarray:
         """Each member's probability of being right."""
-        return np.minimum(as_floats(_MASSES, self.table.masses) @ self.table.patterns, 1)
+        return np.minimum(self.table.floats @ self.table.patterns, 1)
 
     def evidence(self) -> Evidence:
         masses = self.table.exact
         accuracies = [sum(masses[right], Fraction(0)) for right in self.table.patterns.T]
         return Evidence.even(2, np.array(accuracies, dtype=object))
 
-    def floats(self) -> Self:
-        if self.table.masses.dtype != object:
-            return self
-        return self.substitute(
-            table=_Table(list(self.table), as_floats(_MASSES, self.table.masses))
-        )
-
     def sample(self, rng: np.random.Generator, trials: int) -> Sample:
-        drawn = draw(rng, self.table.masses, trials)
+        drawn = draw(rng, self.table.floats, trials)
         return Sample(~self.table.patterns.T.take(drawn, axis=1))
 
 
 class _Table(Mapping[str, Any]):
     """A mapping that cannot be changed and, unlike the standard library's, can be pickled.
 
-    `patterns` says who is right in each, as bools (patterns, L), and `exact` has their
-    probabilities.
+    `patterns` says who is right in each, as bools (patterns, L). Their probabilities are `masses`
+    as they were given, and also `exact` and in `floats`.
     """
 
-    def __init__(self, patterns: list[str], masses: np.ndarray) -> None:
-        self._entries = dict(zip(patterns, masses.tolist(), strict=True))
+    def __init__(self, table: Any) -> None:
+        if not (isinstance(table, Mapping) and all(isinstance(key, str) for key in table)):
+            raise BadType(
+                f"table must map patterns such as '101' to probabilities, got {table!r:.80}"
+            )
+        if not (patterns := sorted(table, reverse=True)):
+            raise BadValue("table must hold at least one pattern, got an empty one")
+        for pattern in patterns:
+            if not pattern or pattern.strip("01"):
+                raise BadValue(f"table's patterns must be made of 0 and 1, got {pattern!r}")
+            if len(pattern) != len(first := patterns[0]):
+                raise BadValue(f"table's patterns must have one length, got {first} and {pattern}")
         letters = np.frombuffer("".join(patterns).encode(), np.uint8)
-        self.patterns, self.masses = letters.reshape(len(patterns), -1) == ord("1"), masses
+        self.patterns = letters.reshape(len(patterns), -1) == ord("1")
+        self.masses = distributions(_MASSES, [table[pattern] for pattern in patterns])
+        self._entries = dict(zip(patterns, self.masses.tolist(), strict=True))
 
     @property
     def nbytes(self) -> int:
@@ -95,6 +88,10 @@ class _Table(Mapping[str, Any]):
     @cached_property
     def exact(self) -> np.ndarray:
         return normalized(self.masses)
+
+    @cached_property
+    def floats(self) -> np.ndarray:
+        return as_floats(_MASSES, self.masses)
 
     def __getitem__(self, pattern: str) -> Any:
         return self._entries[pattern]
@@ -107,12 +104,3 @@ class _Table(Mapping[str, Any]):
 
     def __repr__(self) -> str:
         return repr(self._entries) if len(self) <= 32 else f"<table of {len(self)} patterns>"
-
-
-def _check_pattern(pattern: object, first: str) -> None:
-    if not isinstance(pattern, str):
-        raise BadType(f"table's patterns must be strings such as '101', got {pattern!r}")
-    if not pattern or pattern.strip("01"):
-        raise BadValue(f"table's patterns must be made of 0 and 1, got {pattern!r}")
-    if len(pattern) != len(first):
-        raise BadValue(f"table's patterns must have one length, got {first!r} and {pattern!r}")

@@ -12,7 +12,7 @@ from sympy import Add, And, Expr, Min, S
 from fusionerr.arguments import parameters as allowed
 from fusionerr.arguments.parameters import Check, Parameter, is_list, is_symbolic
 from fusionerr.exceptions import BadType, BadValue
-from fusionerr.models.base import Formula, Latent, Model, as_key, broadcast_shape, shown
+from fusionerr.models.base import Formula, Latent, Model, as_key, shown
 from fusionerr.models.evidence import Evidence
 from fusionerr.models.items import Items, at_trials, sample_parts
 from fusionerr.models.probabilities import distributions, normalized
@@ -69,7 +69,7 @@ class Mixture(Model):
         return {name: vars(self)[name] for name in ("models", "weights", "L", "_slots")}
 
     def check(self) -> None:
-        broadcast_shape({name: np.shape(value) for name, value in self.parameters.items()})
+        _ = self.shape
 
     @cached_property
     def classes(self) -> int:
@@ -207,12 +207,11 @@ class Component(Latent):
 
 
 def _components(models: Any) -> list[Model]:
-    if isinstance(models, Model) or not is_list(models):
+    if not is_list(models):
         raise BadType(f"models must be a list of models, got {models!r}")
-    models = list(models)
-    if not 1 <= len(models) <= MOST_COMPONENTS:
+    if not 1 <= (total := _count(models := list(models), _DEEPEST)) <= MOST_COMPONENTS:
         raise BadValue(
-            f"models must hold from 1 to {MOST_COMPONENTS:,} models, got {len(models):,}"
+            f"models must hold from 1 to {MOST_COMPONENTS:,} models in all, got {total:,}"
         )
     for model in models:
         if not isinstance(model, Model):
@@ -222,8 +221,6 @@ def _components(models: Any) -> list[Model]:
                 f"all models must give labels, or all supports, but {models[0].family} gives "
                 f"{models[0].outputs} and {model.family} gives {model.outputs}"
             )
-    if _count(models, _DEEPEST) > MOST_COMPONENTS:
-        raise BadValue(f"models may hold {MOST_COMPONENTS:,} models, with those in their mixtures")
     return models
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from sympy import Expr
 
 from fusionerr.arguments.parameters import Parameter, probability
-from fusionerr.models.base import IID, Latent, Sample
+from fusionerr.models.base import IID, Sample
 from fusionerr.models.correlation import SharedAccuracy
 from fusionerr.models.voters import Voters
 
@@ -40,14 +40,11 @@ class OpenAnswers(IID):
     outputs = "labels"
     classes = OPEN
     per_trial = True
+    latent = property(SharedAccuracy.of)
 
     @property
     def wrong(self) -> Expr:
         return 1 - self.p * (1 - self.blank)
-
-    @property
-    def latent(self) -> Latent | None:
-        return SharedAccuracy.of(self)
 
     @property
     def cast(self) -> Voters:

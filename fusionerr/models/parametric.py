@@ -5,7 +5,7 @@ A symbol has no check of its own. A value is valid where the model can be made w
 
 import itertools
 import math
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any, ClassVar, Self
 from weakref import WeakValueDictionary
@@ -16,7 +16,7 @@ from sympy import Expr, Symbol
 from fusionerr.arguments import parameters as allowed
 from fusionerr.arguments.parameters import Check, Parameter, evaluated, is_numeric, is_symbolic
 from fusionerr.exceptions import BadValue, Refusal
-from fusionerr.models.base import Model, Sample, broadcast_shape, check_model, shown
+from fusionerr.models.base import Model, check_model, shown
 from fusionerr.models.wrapper import Wrapper, inner
 
 # Where a valid range is sought, for a real symbol and for a number of members.
@@ -40,11 +40,10 @@ class Parametric(Wrapper):
     checks: ClassVar[dict[str, Any]] = {}
     latent = None
     as_in_book, domain = Model.as_in_book, Model.domain
-    evidence, least_squares, family = inner("evidence"), inner("least_squares"), inner("family")
-
-    @property
-    def parameters(self) -> dict[str, Parameter]:
-        return dict(self.values)
+    evidence, least_squares = inner("evidence"), inner("least_squares")
+    family, sample = inner("family"), inner("sample")
+    parameters = property(lambda self: dict(self.values))
+    structure = property(lambda self: (Parametric, self.model))
 
     def check_of(self, name: str) -> Check:
         return self.model.check_of(name) if name in self._own else allowed.finite
@@ -57,10 +56,6 @@ class Parametric(Wrapper):
         return L.astype(int) if np.ndim(L) else L
 
     @property
-    def structure(self) -> Hashable:
-        return Parametric, self.model
-
-    @property
     def title(self) -> str:
         followers = [f"{n} = {v}" for n, v in self.model.parameters.items() if is_symbolic(v)]
         return self.model.title + (f" ({', '.join(followers)})" if followers else "")
@@ -68,12 +63,13 @@ class Parametric(Wrapper):
     @property
     def sizes(self) -> range:
         low, high = self.span("L")
-        return self.substitute(L=int(low)).plain().sizes[int(low) - 1 : int(min(high, 2**62))]
+        sizes = self.substitute(L=int(low)).plain().sizes
+        return range(int(low), int(min(high + 1, sizes.stop)), sizes.step)
 
     @property
-    def _own(self) -> list[str]:
-        """The names that are parameters of the model too."""
-        return [name for name, value in self.model.parameters.items() if not is_symbolic(value)]
+    def _own(self) -> dict[str, Parameter]:
+        """The values of the names that are parameters of the model too."""
+        return {n: self.values[n] for n, v in self.model.parameters.items() if not is_symbolic(v)}
 
     def is_size(self, name: str) -> bool:
         """Whether the name is L, or a symbol that L is made of."""
@@ -85,7 +81,6 @@ class Parametric(Wrapper):
     def replace(self, **values: Parameter) -> Any:
         self.require_parameters(values)
         other = self.substitute(**{n: self.check_of(n)(n, value) for n, value in values.items()})
-        broadcast_shape({name: np.shape(value) for name, value in other.values.items()})
         return other if other.shape or other.free else other.plain()
 
     def at(self, index: tuple[int, ...]) -> Any:
@@ -93,17 +88,12 @@ class Parametric(Wrapper):
 
     def plain(self) -> Model:
         """The model at these values, which are single numbers. It is refused if it is not valid."""
-        own = {name: self.values[name] for name in self._own}
-        return bound(self.model, self.values).replace(**own)
+        return bound(self.model, self.values).replace(**self._own)
 
     def expression(self, formula: Callable[[Model], Expr]) -> Expr:
         """A formula of the model, with these values for its symbols. They come from `symbolic`."""
-        own = {name: self.values[name] for name in self._own}
-        expr = formula(self.model.substitute(**own).symbolic())
+        expr = formula(self.model.substitute(**self._own).symbolic())
         return expr.xreplace({symbol: self.values[symbol.name] for symbol in _symbols(self.model)})
-
-    def sample(self, rng: np.random.Generator, trials: int) -> Sample:
-        return self.plain().sample(rng, trials)
 
     def valid(self) -> np.ndarray:
         """A mask, in the model's shape, of the points at which it is valid."""
@@ -114,13 +104,10 @@ class Parametric(Wrapper):
 
     def is_surely_valid(self) -> bool:
         """Whether valid corners vouch for all points: each axis rises, and each entry is linear."""
-        lines = (np.ravel(value) for value in self.values.values() if np.ndim(value))
+        entries, lines = _entries(self.model), map(np.ravel, self.arrays.values())
         corners = itertools.product(*({0, length - 1} for length in self.shape))
         return (
-            all(
-                entry.is_polynomial() and entry.as_poly().is_linear
-                for entry in _entries(self.model)
-            )
+            all(entry.is_polynomial() and entry.as_poly().is_linear for entry in entries)
             and all(len(line) in self.shape and np.all(np.diff(line) > 0) for line in lines)
             and not is_symbolic(self.model.L)
             and all(Model.at(self, index)._is_valid() for index in corners)
@@ -138,11 +125,9 @@ class Parametric(Wrapper):
         point = Model.at(self, (0,) * len(self.shape))
         others = [other for other in point.free if other != name and other not in self._own]
         # Combinations of equal values come first.
-        choices = itertools.chain(
-            ([value] * len(others) for value in _OTHERS),
-            itertools.product(_OTHERS, repeat=len(others)),
-        )
-        tried = dict.fromkeys(map(tuple, itertools.islice(choices, _MOST_COMBINED)))
+        equal = [(value,) * len(others) for value in _OTHERS]
+        mixed = itertools.product(_OTHERS, repeat=len(others))
+        tried = dict.fromkeys([*equal, *itertools.islice(mixed, _MOST_COMBINED - len(equal))])
 
         def is_valid(value: float) -> bool:
             points = (dict(zip(others, each, strict=True)) | {name: value} for each in tried)
@@ -249,9 +234,7 @@ def bound(value: Any, values: Mapping[str, Parameter]) -> Any:
     if not (symbols := _symbols(value)):
         return value
     if hasattr(value, "pspace"):
-        value = value.xreplace(
-            {symbol: allowed.exact(evaluated(symbol, values)) for symbol in symbols}
-        )
+        value = value.xreplace({s: allowed.exact(evaluated(s, values)) for s in symbols})
         try:
             value.pspace.distribution.check(*value.pspace.distribution.args)
         except ValueError as fault:

@@ -1,18 +1,11 @@
 """The best and the worst that dependence can do to a vote."""
 
-from abc import abstractmethod
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sympy import Q
 
-from fusionerr.arguments.parameters import (
-    Parameter,
-    is_infinite,
-    is_numeric,
-    is_symbolic,
-    refuse_unless,
-)
+from fusionerr.arguments.parameters import Parameter, is_numeric, is_symbolic, refuse_unless
 from fusionerr.models.base import Model, Sample
 from fusionerr.models.evidence import Evidence
 
@@ -26,20 +19,19 @@ class Pattern(Model):
     outputs = "labels"
     classes = 2
     alike = per_trial = True
+    sizes = Model.sizes[::2]
+    #: Whether the usual number of right votes is just above half, 1, or just below it, -1.
+    side: ClassVar[int]
 
     @property
-    @abstractmethod
     def usual(self) -> Parameter:
         """The one number of right votes, besides none and all, that the pattern allows."""
-
-    @property
-    def sizes(self) -> range:
-        return super().sizes[::2]
+        return (self.L + self.side) / 2
 
     def check(self) -> None:
         if is_numeric(self.L):
             with np.errstate(invalid="ignore"):
-                odd = is_infinite(self.L) | (self.L % 2 == 1)
+                odd = self.L % 2 != 0
             refuse_unless(odd, "L", self.L, f"odd for {type(self).__name__}")
 
     @property
@@ -68,10 +60,7 @@ class PatternOfSuccess(Pattern):
     """
 
     name = "success"
-
-    @property
-    def usual(self) -> Parameter:
-        return (self.L + 1) / 2
+    side = 1
 
 
 class PatternOfFailure(Pattern):
@@ -85,7 +74,4 @@ class PatternOfFailure(Pattern):
     """
 
     name = "failure"
-
-    @property
-    def usual(self) -> Parameter:
-        return (self.L - 1) / 2
+    side = -1

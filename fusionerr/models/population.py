@@ -57,8 +57,8 @@ class Population(Wrapper):
             _check_left_out(model, name)
         found = {name: _read(model, name, given) for name, given in varying.items()}
         vars(self).update(model=model.substitute(**dict.fromkeys(varying)), varying=found)
-        if len({*map(len, self.arrays.values())}) > 1:
-            listed = ", ".join(f"{name} has {len(values)}" for name, values in self.arrays.items())
+        if len({*map(len, self.columns.values())}) > 1:
+            listed = ", ".join(f"{name} has {len(values)}" for name, values in self.columns.items())
             raise BadValue(f"the arrays must each hold a value for every item, but {listed}")
         self.check()
 
@@ -71,7 +71,7 @@ class Population(Wrapper):
         return other
 
     @property
-    def arrays(self) -> dict[str, np.ndarray]:
+    def columns(self) -> dict[str, np.ndarray]:
         """The parameters that have a value for each item. The others have a distribution."""
         return {name: v for name, v in self.varying.items() if isinstance(v, np.ndarray)}
 
@@ -95,7 +95,7 @@ class Population(Wrapper):
     @property
     def title(self) -> str:
         each = (
-            f"{n} by item" if n in self.arrays else f"{n} ~ {v}" for n, v in self.varying.items()
+            f"{n} by item" if n in self.columns else f"{n} ~ {v}" for n, v in self.varying.items()
         )
         return f"{self.model.title} ({', '.join(each)})"
 
@@ -103,10 +103,10 @@ class Population(Wrapper):
     def latent(self) -> Latent:
         """The item's row of the arrays, or else the last parameter. The rest is a population."""
         *_, last = self.varying
-        rest = {name: v for name, v in self.varying.items() if name not in (self.arrays or [last])}
+        rest = {name: v for name, v in self.varying.items() if name not in (self.columns or [last])}
         inner = Model.substitute(self, varying=rest) if rest else self.model
-        if self.arrays:
-            return Items(inner, columns=self.arrays)
+        if self.columns:
+            return Items(inner, columns=self.columns)
         return Continuous(inner, name=last, distribution=self.varying[last])
 
     @property
@@ -116,11 +116,11 @@ class Population(Wrapper):
     @property
     def evidence(self) -> Any:
         # The means are not what is seen of the members, if they go with an item's prevalence.
-        linked = "prevalence" in self.arrays and len(self.arrays) > 1
+        linked = "prevalence" in self.columns and len(self.columns) > 1
         return None if linked else self.model.evidence and self._evidence
 
     def _evidence(self) -> Evidence:
-        exact = {**self.varying} | {name: as_fractions(v) for name, v in self.arrays.items()}
+        exact = {**self.varying} | {name: as_fractions(v) for name, v in self.columns.items()}
         return self.model.substitute(**{n: read(n, v.mean()) for n, v in exact.items()}).evidence()
 
     @property
@@ -129,7 +129,7 @@ class Population(Wrapper):
         return self.model.least_squares if self.varying.keys() == {"p"} else None
 
     def parts(self, rng: np.random.Generator, trials: int) -> list[tuple[Model, int]]:
-        arrays, counts = self.arrays, np.ones(trials, int)
+        arrays, counts = self.columns, np.ones(trials, int)
         items = rng.integers(max(map(len, arrays.values()), default=1), size=trials)
         if not self.per_trial and len(arrays) == len(self.varying):
             items, counts = np.unique(items, return_counts=True)

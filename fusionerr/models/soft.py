@@ -8,8 +8,7 @@ import numpy as np
 from sympy import Expr, Lambda, Max, Min, Rational, S
 
 from fusionerr.arguments.names import is_ours, taking_symbols
-from fusionerr.arguments.parameters import Parameter, exact
-from fusionerr.exceptions import Refusal
+from fusionerr.arguments.parameters import Parameter, exact, is_numeric
 from fusionerr.models.base import IID, Sample, Source, as_key
 from fusionerr.models.noises import derived
 from fusionerr.symbolic.convolution import Convolution
@@ -79,8 +78,7 @@ class NoiseModel(IID):
     @property
     def _generic(self) -> Self:
         """The model in sympy's terms, with a symbol in place of each array."""
-        arrays = [name for name, value in self.parameters.items() if np.ndim(value)]
-        return self.substitute(**dict.fromkeys(arrays)).symbolic()
+        return self.substitute(**dict.fromkeys(self.arrays)).symbolic()
 
     @abstractmethod
     def f(self, x: Expr) -> Expr:
@@ -168,13 +166,12 @@ class NoiseModel(IID):
 
     @property
     def bounded(self) -> bool:
-        model = self.substitute(L=1)
-        if not all(exact(end).is_finite for end in self.ends):
+        model, ends = self.substitute(L=1), map(exact, self.ends)
+        if not (
+            all(end.is_finite for end in ends) and all(map(is_numeric, model.parameters.values()))
+        ):
             return False
-        try:
-            model = model.floats()
-        except Refusal:
-            return False
+        model = model.floats()
         low, high = (model.location + model.spread * float(end) for end in self.ends)
         # An edge typed in decimals may be a rounding away from 0 or 1.
         return bool(np.all((low >= -4e-16) & (high <= 1 + 4e-16)))

@@ -80,7 +80,7 @@ class SoftMulticlass(Nested):
 
     def sample(self, rng: np.random.Generator, trials: int) -> Sample:
         # Each class of each trial is a trial of the noise.
-        varied = {n: np.repeat(v, self.classes) for n, v in self.parameters.items() if np.ndim(v)}
+        varied = {name: values.repeat(self.classes) for name, values in self.arrays.items()}
         noise = self.noise.substitute(p=np.tile(self.posteriors, trials), **varied)
         drawn = noise.sample(rng, trials * self.classes).outputs
         return Sample(drawn.reshape(self.L, trials, self.classes))

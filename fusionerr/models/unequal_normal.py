@@ -8,17 +8,10 @@ from typing import Any, Self
 import numpy as np
 from sympy import And
 
-from fusionerr.arguments.parameters import (
-    Parameter,
-    as_floats,
-    is_symbolic,
-    read,
-    refuse_masked,
-    refuse_unless,
-    vector,
-)
+from fusionerr.arguments import parameters as allowed
+from fusionerr.arguments.parameters import Parameter, is_symbolic, refuse_unless
 from fusionerr.exceptions import BadValue, spelled
-from fusionerr.models.base import Model, Sample, Source, as_key, shown
+from fusionerr.models.base import Model, Sample, Source, as_key
 from fusionerr.models.noises.normal import Normal
 from fusionerr.special.core.arithmetic import objects
 
@@ -48,7 +41,7 @@ class UnequalNormal(Model):
     name = "unequal_normal"
     outputs = "supports"
     classes = 2
-    alike = False
+    alike, per_trial = False, True
 
     def __post_init__(self) -> None:
         sigmas = _entries("sigmas", self.sigmas)
@@ -56,12 +49,8 @@ class UnequalNormal(Model):
         positive = [is_symbolic(s) or float(s) > 0 for s in sigmas]
         refuse_unless(positive, "sigmas", sigmas, "positive")
         biases = _entries("biases", [0] * len(sigmas) if self.biases is None else self.biases)
-        if len(biases) != len(sigmas):
-            raise BadValue(
-                f"biases must hold one number for each of the {len(sigmas)} members, "
-                f"got {len(biases)}"
-            )
-        rho, matrix = read("rho", self.rho), None
+        allowed.refuse_unless_each("biases", biases, len(sigmas), "members")
+        rho, matrix = allowed.read("rho", self.rho), None
         # A row or a column holds values of the one correlation, as in a plot's grid.
         if np.ndim(rho) == 2 and (min(rho.shape) > 1 or rho.size == len(sigmas) == 1):
             rho, matrix = _correlations(rho, len(sigmas))
@@ -91,10 +80,6 @@ class UnequalNormal(Model):
         return super().structure, as_key(self.correlations)
 
     @property
-    def per_trial(self) -> bool:  # type: ignore[override]
-        return self._standard().per_trial
-
-    @property
     def domain(self) -> Any:
         one = self._standard().domain if self.correlations is None else True
         return And(super().domain, one, *(s > 0 for s in self.sigmas if is_symbolic(s)))
@@ -107,7 +92,7 @@ class UnequalNormal(Model):
         return self.substitute(p=1 - self.p, biases=-self.biases)
 
     def floats(self) -> Self:
-        data = {name: as_floats(name, vars(self)[name]) for name in self._data_names}
+        data = {name: allowed.as_floats(name, vars(self)[name]) for name in self._data_names}
         if self.correlations is not None:
             values, vectors = np.linalg.eigh(self.correlations.astype(float))
             data["mixing"] = vectors * np.sqrt(np.where(values > 1e-14, values, 0))
@@ -157,17 +142,15 @@ class UnequalNormal(Model):
         squares = matrix * np.outer(sigmas, sigmas) + np.outer(biases, biases)
         return np.block([[squares, total[:, None]], [total, 0]]), np.append(1 / sizes, sizes.min())
 
-    def __repr__(self) -> str:
-        fields = [f"p={shown(self.p)}"] * (self.p is not None) + [f"sigmas={shown(self.sigmas)}"]
-        fields += [f"biases={shown(self.biases)}"] * bool(np.any(self.biases != 0))
-        fields += [f"rho={shown(self.rho)}"] * bool(np.ndim(self.rho) or self.rho != 0)
-        return f"{type(self).__name__}({', '.join(fields)})"
+    @property
+    def arguments(self) -> dict[str, Any]:
+        return super().arguments | ({} if np.any(self.biases != 0) else {"biases": None})
 
 
 def _entries(name: str, values: Any) -> np.ndarray:
     """A read-only array of floats, or of objects if any entry is a Fraction or from sympy."""
-    refuse_masked(name, values)
-    entries = vector(name, values)
+    allowed.refuse_masked(name, values)
+    entries = allowed.vector(name, values)
     array = np.array(entries, float) if {*map(type, entries)} <= {int, float} else objects(entries)
     array.flags.writeable = False
     return array

@@ -1,6 +1,7 @@
 """Equally accurate voters."""
 
 import math
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,7 +10,7 @@ from sympy import Expr
 
 from fusionerr.arguments.parameters import Interval, Parameter, probability
 from fusionerr.exceptions import spelled
-from fusionerr.models.base import IID, Latent, Sample, Source
+from fusionerr.models.base import IID, Sample, Source
 from fusionerr.models.correlation import SharedAccuracy
 from fusionerr.models.evidence import Evidence
 
@@ -44,48 +45,28 @@ class Voters(IID):
     classes = 2
     per_trial = True
     checks: ClassVar = IID.checks | {"rho": Interval(probability.holds, _range_of_rho)}
+    latent = property(SharedAccuracy.of)
 
     @property
     def wrong(self) -> Expr:
         return 1 - self.p
 
-    @property
-    def latent(self) -> Latent | None:
-        return SharedAccuracy.of(self)
-
     def evidence(self) -> Evidence:
         return Evidence.even(2, np.full(self.L, self.p, dtype=object))
 
     def sample(self, rng: np.random.Generator, trials: int) -> Sample:
-        return Sample(rng.random((self.L, trials)) >= self._accuracies(rng, trials))
-
-    def _accuracies(self, rng: np.random.Generator, trials: int) -> np.ndarray | float:
-        """The accuracy that the members share in each trial."""
-        if not np.any(varies := (self.rho >= 1e-300) & (self.p > 0) & (self.p < 1)):
-            return self.p
-        if np.any(as_one := self.rho == 1):
-            all_right = rng.random(trials) < self.p
-            if np.all(as_one):
-                return all_right
-        p, rho = (np.where(varies & (self.rho < 1), value, 0.5) for value in (self.p, self.rho))
-        drawn = rng.beta(p * ((1 - rho) / rho), (1 - p) * ((1 - rho) / rho), trials)
-        drawn = np.where(varies, drawn, self.p)
-        return np.where(as_one, all_right, drawn) if np.any(as_one) else drawn
+        uniforms, p, rho = rng.random((self.L, trials)), self.p, self.rho
+        if np.any(rho):
+            # Shapes this large or this small give the limits at the ends of rho's range and p's.
+            concentration = np.maximum((1 - rho) / np.maximum(rho, 1e-300), 1e-100)
+            a, b = (np.maximum(share * concentration, 1e-300) for share in (p, 1 - p))
+            p = rng.beta(a, b, trials)
+        return Sample(uniforms >= p)
 
     def source(self, stretchable: bool) -> Source:
-        return Source(self._supports, [0] * self.L, self._varies)
-
-    @property
-    def _varies(self) -> bool:
-        return bool(self.rho > 0 and 0 < self.p < 1)
-
-    def _supports(self, u: np.ndarray) -> np.ndarray:
-        wrong = float(1 - self.p)
-        if not self._varies:
-            return soft_votes(u, wrong)
-        if self.rho == 1:
-            return soft_votes(np.broadcast_to(u[-1], u[:-1].shape), wrong)
-        return soft_votes(u[:-1], _shared_error(wrong, float(self.rho), u[-1]))
+        wrong, shared = float(1 - self.p), bool(self.rho > 0 and 0 < self.p < 1)
+        supports = partial(_shared_votes, rho=float(self.rho)) if shared else soft_votes
+        return Source(partial(supports, wrong=wrong), [0] * self.L, shared)
 
 
 def soft_votes(u: np.ndarray, wrong: Any) -> np.ndarray:
@@ -93,10 +74,14 @@ def soft_votes(u: np.ndarray, wrong: Any) -> np.ndarray:
     return 0.5 + special.logit(u) - np.clip(special.logit(wrong), -_CERTAIN, _CERTAIN)
 
 
-def _shared_error(q: float, rho: float, u: np.ndarray) -> np.ndarray:
-    """The probability of being wrong that voters share: the beta quantile with `u` above it."""
-    if min(q, 1 - q) < _LARGE_SHAPE * rho:
+def _shared_votes(u: np.ndarray, wrong: float, rho: float) -> np.ndarray:
+    """The voters share a probability of being wrong: the beta quantile with `u[-1]` above it."""
+    if rho == 1:
+        return soft_votes(np.broadcast_to(u[-1], u[:-1].shape), wrong)
+    if min(wrong, right := 1 - wrong) < _LARGE_SHAPE * rho:
         concentration = (1 - rho) / rho
-        return special.betainccinv(q * concentration, (1 - q) * concentration, u)
-    z = -special.ndtri(u)
-    return q + math.sqrt(q * (1 - q) * rho) * z + (1 - 2 * q) * rho * (z**2 - 1) / 3
+        shared = special.betainccinv(wrong * concentration, right * concentration, u[-1])
+    else:
+        z = -special.ndtri(u[-1])
+        shared = wrong + math.sqrt(wrong * right * rho) * z + (1 - 2 * wrong) * rho * (z**2 - 1) / 3
+    return soft_votes(u[:-1], shared)

@@ -42,12 +42,7 @@ class Cauchy(NoiseModel):
 
     name = "cauchy"
     ends, mean = (-oo, oo), None
-
-    def f(self, x: Expr) -> Expr:
-        return CauchyCDF.density(x)
-
-    def F(self, x: Expr) -> Expr:
-        return CauchyCDF(x)
+    f, F = staticmethod(CauchyCDF.density), CauchyCDF
 
     def sum_cdf(self, level: Expr, n: Expr) -> Expr:
         return CauchyCDF(level / n)

@@ -90,15 +90,7 @@ class Laplace(NoiseModel):
 
     name = "laplace"
     ends, mean, variance = (-oo, oo), S.Zero, S(2)
-
-    def f(self, x: Expr) -> Expr:
-        return LaplaceCDF.density(x)
-
-    def F(self, x: Expr) -> Expr:
-        return LaplaceCDF(x)
-
-    def sum_cdf(self, level: Expr, n: Expr) -> Expr:
-        return LaplaceSumCDF(level, n)
+    f, F, sum_cdf = LaplacePDF, LaplaceCDF, LaplaceSumCDF
 
     def rate(self, level: Expr) -> Expr:
         excess = level**2 / (sqrt(1 + level**2) + 1)

@@ -36,15 +36,7 @@ class Logistic(NoiseModel):
 
     name = "logistic"
     ends, mean, variance = (-oo, oo), S.Zero, pi**2 / 3
-
-    def f(self, x: Expr) -> Expr:
-        return LogisticCDF.density(x)
-
-    def F(self, x: Expr) -> Expr:
-        return LogisticCDF(x)
-
-    def sum_cdf(self, level: Expr, n: Expr) -> Expr:
-        return LogisticSumCDF(level, n)
+    f, F, sum_cdf = staticmethod(LogisticCDF.density), LogisticCDF, LogisticSumCDF
 
     def quantile(self, u: np.ndarray) -> np.ndarray:
         return np.log(u / (1 - u))

@@ -8,7 +8,7 @@ from scipy.special import ndtri
 from sympy import Expr, S, oo, sqrt
 
 from fusionerr.arguments.parameters import Parameter, is_infinite, is_numeric, refuse_unless
-from fusionerr.models.base import Latent, Source
+from fusionerr.models.base import Source
 from fusionerr.models.correlation import SharedNoise
 from fusionerr.models.soft import NoiseModel
 from fusionerr.symbolic.distributions import NormalCDF
@@ -31,6 +31,9 @@ class Normal(NoiseModel):
 
     name = "normal"
     ends, mean, variance = (-oo, oo), S.Zero, S.One
+    f, F, quantile = staticmethod(NormalCDF.density), NormalCDF, ndtri
+    spread = property(lambda self: self.sigma)
+    latent = property(SharedNoise.of)
 
     def check(self) -> None:
         if not (is_numeric(self.L) and is_numeric(self.rho)):
@@ -46,33 +49,16 @@ class Normal(NoiseModel):
         return super().domain & (possible if possible.free_symbols else True)
 
     @property
-    def latent(self) -> Latent | None:
-        return SharedNoise.of(self)
-
-    @property
     def sizes(self) -> range:
         if self.rho >= 0:
             return super().sizes
         return super().sizes[: math.floor(1 - 1 / float(self.rho) + 1e-9)]
-
-    @property
-    def spread(self) -> Parameter:
-        return self.sigma
-
-    def f(self, x: Expr) -> Expr:
-        return NormalCDF.density(x)
-
-    def F(self, x: Expr) -> Expr:
-        return NormalCDF(x)
 
     def sum_cdf(self, level: Expr, n: Expr) -> Expr:
         return NormalCDF(level / sqrt(n))
 
     def rate(self, level: Expr) -> Expr:
         return level**2 / 2
-
-    def quantile(self, u: np.ndarray) -> np.ndarray:
-        return ndtri(u)
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, int]) -> np.ndarray:
         return self._correlate(rng.standard_normal(shape))

@@ -29,31 +29,18 @@ class Uniform(NoiseModel):
 
     name = "uniform"
     # On [0, 1] rather than [-1, 1], a position near the lower edge keeps all its digits.
-    ends = (S.Zero, S.One)
-    mean = Rational(1, 2)
-    variance = Rational(1, 12)
+    ends, mean, variance = (S.Zero, S.One), S.Half, Rational(1, 12)
+    location = property(lambda self: self.p - self.b)
+    spread = property(lambda self: 2 * self.b)
+    F, sum_cdf = UniformCDF, IrwinHallCDF
 
     @property
     def as_in_book(self) -> Any:
         """Table 5.4 also takes it that a member can be wrong."""
         return super().as_in_book & (self.b > self.p - S.Half)
 
-    @property
-    def location(self) -> Parameter:
-        return self.p - self.b
-
-    @property
-    def spread(self) -> Parameter:
-        return 2 * self.b
-
     def f(self, x: Expr) -> Expr:
         return S.One
-
-    def F(self, x: Expr) -> Expr:
-        return UniformCDF(x)
-
-    def sum_cdf(self, level: Expr, n: Expr) -> Expr:
-        return IrwinHallCDF(level, n)
 
     def quantile(self, u: np.ndarray) -> np.ndarray:
         return u
