@@ -82,7 +82,7 @@ class Model(ABC):
     #: Whether every vote carries a score.
     scored: ClassVar[bool] = False
     #: Whether it is known that no support can leave [0, 1].
-    bounded: ClassVar[bool] = False
+    bounded: ClassVar[Any] = False
     #: A method that gives the `Evidence` for the optimal combiners, or None where there is none.
     evidence: ClassVar[Any] = None
     #: For members that are not alike, a method that gives the weights of least mean squared error.

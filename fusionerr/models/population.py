@@ -194,13 +194,12 @@ class Continuous(Latent):
 
     def _beta_voters(self) -> Model | None:
         """Independent voters whose accuracy has a beta distribution are correlated voters."""
-        is_beta = self.name == "p" and self.distribution.shapes and self.distribution.ends == (0, 1)
-        if not (
-            is_beta and type(self.model.voters) is Voters and self.model.parameters["rho"] == 0
-        ):
+        inner, shapes = self.model, self.distribution.shapes
+        if not (self.name == "p" and shapes and self.distribution.ends == (0, 1)):
             return None
-        a, b = self.distribution.shapes
-        return self.given(p=a / (a + b), rho=1 / (a + b + 1))
+        a, b = shapes
+        independent = type(inner.voters) is Voters and inner.parameters["rho"] == 0
+        return self.given(p=a / (a + b), rho=1 / (a + b + 1)) if independent else None
 
 
 def _integrals(latent: Latent | None) -> int:

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 from operator import attrgetter
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
@@ -19,13 +19,17 @@ def inner(name: str) -> Any:
 class Nested(Model):
     """A model with the parameters of an inner `model`, but for those that it supplies itself."""
 
-    model: ClassVar[Any]
     #: The field that holds the inner model, and the names of the parameters that are supplied.
     inner_field: ClassVar[str] = "model"
     supplied: ClassVar[Any] = ()
 
     L, sizes, per_trial = inner("L"), inner("sizes"), inner("per_trial")
     defaults, domain, check_of = inner("defaults"), inner("domain"), inner("check_of")
+
+    if TYPE_CHECKING:
+
+        @property
+        def model(self) -> Any: ...
 
     def around(self, model: Model) -> Self:
         """The same, with another inner model."""
@@ -46,7 +50,7 @@ class Nested(Model):
 
     def replace(self, **values: Parameter) -> Self:
         if taken := values.keys() & self.supplied:
-            raise BadType(f"{min(taken)} varies within {self}, and takes no value")
+            raise BadType(f"{self} has no {min(taken)} to replace, since it supplies that itself")
         return self.around(self.model.replace(**values))
 
     def substitute(self, **values: Parameter) -> Self:
@@ -60,7 +64,7 @@ class Nested(Model):
 class Wrapper(Nested):
     """A model that changes what the members of `model` report, and has its other traits."""
 
-    model: Model  # type: ignore[misc]
+    model: Model
 
     #: Whether each member votes as it did, so that rules on labels see no change.
     keeps_labels: ClassVar[bool] = False

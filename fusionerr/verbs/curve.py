@@ -318,7 +318,7 @@ def _is_correlated(model: Model) -> bool:
     if Population in model.lineage or np.any(model.parameters.get("rho")):
         return True
     return bool(model.latent and model.latent.over_items) and any(
-        map(_is_correlated, model.latent.models)  # type: ignore[union-attr]
+        map(_is_correlated, model.latent.models)
     )
 
 
