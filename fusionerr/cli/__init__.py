@@ -3,11 +3,11 @@
 import typer
 
 from fusionerr import __version__
-from fusionerr.cli.commands import Subcommands
+from fusionerr.cli.commands import Commands
 from fusionerr.cli.options import flag
 
 app = typer.Typer(
-    cls=Subcommands,
+    cls=Commands,
     add_completion=False,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},

@@ -39,8 +39,7 @@ def analyze(
     L: str | None = option("--L SIZES", "The curve's sizes: 1,8,64 or 1:20."),
     lost: int | None = option("--lost N", "How many lost items to list; implies --details.", min=1),
     combiners: bool | None = option(
-        "--combiners/--no-combiners",
-        "Train combiners and choose members. Off for a large file.",
+        "--combiners/--no-combiners", "Train combiners and choose members. Default: on small files."
     ),
     ties: Ties = TIES,
     form: Format = FORMAT,
@@ -109,15 +108,10 @@ def _styled(line: str, role: str) -> str:
 def _rows(record: Record) -> Iterator[tuple[Any, ...]]:
     """A value to a row. In a list of records, each goes by its first value."""
     for section, part in record.items():
-        cells: list[tuple[Any, ...]] = []
+        entries: Any = part.items() if isinstance(part, dict) else [(None, part)]
         if isinstance(part, list):
-            for (_, name), *others in (entry.items() for entry in part):
-                cells += [(name, *pair) for pair in others]
-        elif isinstance(part, dict):
-            for name, entry in part.items():
-                pairs = entry.items() if isinstance(entry, dict) else [(None, entry)]
-                cells += [(name, *pair) for pair in pairs]
-        elif part is not None:
-            cells = [(None, None, part)]
-        for *key, value in cells:
-            yield from ((section, *key, v) for v in (value if isinstance(value, list) else [value]))
+            entries = [(name, dict(others)) for (_, name), *others in map(dict.items, part)]
+        for name, entry in () if part is None else entries:
+            for quantity, value in entry.items() if isinstance(entry, dict) else [(None, entry)]:
+                for each in value if isinstance(value, list) else [value]:
+                    yield section, name, quantity, each

@@ -86,7 +86,7 @@ def error(
 
     def ask(rule: Rule, model: Model) -> Iterator[Record]:
         value = quantity(of, rule, model, request.ties, digits)
-        columns = {of: _cell(value, digits)}
+        columns: Record = {of: _cell(value, digits)}
         if of == "error" and form != "table":
             # Next to 0 and 1, a float has lost what its logarithm holds.
             is_lossy = digits is None and not _SMALLEST_FLOAT < value < 0.5
@@ -170,7 +170,7 @@ def size(
         say("note: where L is blank no size meets the target, and no error is below the floor")
 
 
-def _plan(model: Model, miss: Any, false_alarm: Any) -> Record:
+def _plan(model: Any, miss: Any, false_alarm: Any) -> Record:
     plan = fe.detection_plan(model, miss=miss, false_alarm=false_alarm)._asdict()
     return described(model) | as_given(target_miss=miss, target_false_alarm=false_alarm) | plan
 

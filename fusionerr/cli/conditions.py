@@ -15,6 +15,7 @@ import sympy
 from fusionerr.exceptions import BadValue
 
 _LONGEST, _HIGHEST_POWER, _FINEST_ROOT = 500, 4, 100
+_UNREADABLE = SyntaxError, TypeError, ValueError, RecursionError, MemoryError
 _OPERATIONS: dict[type, Any] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
@@ -23,14 +24,7 @@ _OPERATIONS: dict[type, Any] = {
     ast.USub: operator.neg,
     ast.UAdd: operator.pos,
 }
-_RELATIONS: dict[type, Any] = {
-    ast.Lt: sympy.Lt,
-    ast.LtE: sympy.Le,
-    ast.Gt: sympy.Gt,
-    ast.GtE: sympy.Ge,
-    ast.Eq: sympy.Eq,
-    ast.NotEq: sympy.Ne,
-}
+_RELATIONS = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!="}
 _PREDICATES = {name: getattr(sympy.Q, name) for name in ("odd", "even", "positive", "negative")}
 _CALLS = _PREDICATES | {"Eq": sympy.Eq, "Ne": sympy.Ne}
 _FUNCTIONS = {"sqrt": sympy.sqrt, "log": sympy.log}
@@ -48,16 +42,14 @@ _SPELLINGS = {
 def condition(texts: list[str] | None, names: Any) -> Any:
     """What `--assume` says, each time that it was given, of the parameters with these names."""
     parts = [_one(text, names) for text in texts or () if text.strip().lower() != "book"]
-    if texts and len(parts) < len(texts):
-        if parts:
-            raise BadValue("--assume book cannot be joined with another condition")
-        return "book"
-    return sympy.And(*parts) if parts else None
+    if parts and len(parts) < len(texts or ()):
+        raise BadValue("--assume book cannot be joined with another condition")
+    return sympy.And(*parts) if parts else "book" if texts else None
 
 
 def expression(text: str, names: Any) -> sympy.Expr | None:
     """The text as an expression in single letters and these names, or None if it is not one."""
-    with suppress(KeyError, SyntaxError, TypeError, ValueError, RecursionError, MemoryError):
+    with suppress(KeyError, *_UNREADABLE):
         if len(text) <= _LONGEST:
             found = _number(ast.parse(text.strip(), mode="eval").body, [*names, *ascii_letters])
             return found if found.free_symbols else None
@@ -69,17 +61,14 @@ def _one(text: str, names: Any) -> Any:
     for spelling, usual in _SPELLINGS.items():
         source = re.sub(spelling, usual, source)
     try:
-        if len(text) > _LONGEST:
-            raise SyntaxError
-        return _truth(ast.parse(source.strip(), mode="eval").body, names)
+        with suppress(*_UNREADABLE):
+            if len(text) <= _LONGEST:
+                return _truth(ast.parse(source.strip(), mode="eval").body, names)
     except KeyError as unknown:
-        raise BadValue(
-            f"--assume has {unknown}, but the parameters are {', '.join(names) or 'none'}"
-        ) from None
-    except (SyntaxError, TypeError, ValueError, RecursionError, MemoryError):
-        raise BadValue(
-            f"--assume must be book, or a condition such as 'p > 1/2 and odd(L)', got {text[:60]!r}"
-        ) from None
+        known = ", ".join(names) or "none"
+        raise BadValue(f"--assume has {unknown}, but the parameters are {known}") from None
+    example = "'p > 1/2 and odd(L)'"
+    raise BadValue(f"--assume must be book, or a condition such as {example}, got {text[:60]!r}")
 
 
 def _truth(node: ast.expr, names: Any) -> Any:
@@ -92,7 +81,8 @@ def _truth(node: ast.expr, names: Any) -> Any:
             return sympy.Not(_truth(part, names))
         case ast.Compare(left=left, ops=ops) if {*map(type, ops)} <= _RELATIONS.keys():
             sides = [_number(side, names) for side in (left, *node.comparators)]
-            return sympy.And(*(_RELATIONS[type(op)](*sides[i : i + 2]) for i, op in enumerate(ops)))
+            signs = (_RELATIONS[type(op)] for op in ops)
+            return sympy.And(*map(sympy.Rel, sides, sides[1:], signs))
         case ast.Call(func=ast.Name(id=name), args=parts, keywords=[]) if name in _CALLS:
             if len(parts) == (1 if name in _PREDICATES else 2):
                 return _CALLS[name](*(_number(part, names) for part in parts))

@@ -21,7 +21,7 @@ from fusionerr.models.base import Model
 from fusionerr.models.parametric import parametric
 from fusionerr.plot import files
 from fusionerr.plot._explore import page_of
-from fusionerr.plot._series import Question
+from fusionerr.plot._series import Question, chosen
 from fusionerr.verbs.evaluate import Stated
 
 Kind = Literal["curves", "3d", "heatmap", "best_rule"]
@@ -71,7 +71,9 @@ def plot(
         options |= {"log": log, "trials": count, "seed": seed, "rare": rare}
     elif log or trials is not None:
         raise BadValue("a map of the best rule shows no errors; leave --log and --trials out")
-    draw = getattr(fe.plot, kind, None) or partial(fe.plot.surface, kind=kind)
+    if kind == "heatmap":
+        options["kind"] = kind
+    draw = getattr(fe.plot, "surface" if kind in ("3d", "heatmap") else kind)
     # No window is wanted, and the usual backend may need a display.
     matplotlib.use("agg")
     with files.user_style(), working("Drawing"):
@@ -98,7 +100,8 @@ def explore(
         check_output("--out", out, [])
     model, ranges = _axes(request, spans)
     models = [model] if request.name else [model, fe.Uniform()]
-    page = page_of(models, request.rules or None, Question(of, request.ties), log, ranges)
+    pairs = [chosen(one, request.rules or None) for one in models]
+    page = page_of(pairs, Question(of, request.ties), log, ranges)
     # The browser reads the file after we have ended, so it stays.
     path = out or Path(tempfile.mkdtemp(prefix="fusionerr-")) / "explore.html"
     page.save(path)

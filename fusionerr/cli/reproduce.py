@@ -6,7 +6,7 @@ from typing import Literal
 
 import typer
 
-from fusionerr.cli.failure import DISAGREES
+from fusionerr.cli.commands import DISAGREES
 from fusionerr.cli.options import FORMAT, flag, option
 from fusionerr.cli.output import Format, say, show_csv, show_json, show_table
 from fusionerr.display.progress import track

@@ -192,9 +192,6 @@ def distribution(option: str, text: str) -> Any:
     except (ArithmeticError, ValueError):
         raise BadValue(f"{name} is not defined for the parameters in {text!r}") from None
     except TypeError:
-        shapes = "".join(
-            f"{shape.upper()}," for shape in (known[name].shapes or "").replace(",", " ").split()
-        )
-        raise BadValue(
-            f"write this {option} as {name}:{shapes}loc=0,scale=1, got {text!r}"
-        ) from None
+        shapes = "".join(f"{shape}," for shape in re.findall(r"\w+", known[name].shapes or ""))
+        usage = f"{name}:{shapes.upper()}loc=0,scale=1"
+        raise BadValue(f"write this {option} as {usage}, got {text!r}") from None

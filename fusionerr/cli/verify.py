@@ -10,7 +10,7 @@ import typer
 
 import fusionerr as fe
 from fusionerr.cli.calculator import quantity
-from fusionerr.cli.failure import DISAGREES
+from fusionerr.cli.commands import DISAGREES
 from fusionerr.cli.options import FORMAT, OF, RARE, SEED, option
 from fusionerr.cli.output import Format, Record, say, show
 from fusionerr.cli.request import Request, described, takes_model

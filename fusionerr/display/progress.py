@@ -1,7 +1,7 @@
 """Progress bars on stderr."""
 
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sized
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import Any, TypeVar
@@ -9,11 +9,9 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 
 
-def track(steps: Iterable[T], description: str, total: int | None = None) -> Iterable[T]:
+def track(steps: Collection[T], description: str) -> Iterator[T]:
     """Go through the steps under a bar."""
-    if total is None and isinstance(steps, Sized):
-        total = len(steps)
-    with working(description, total) as advance:
+    with working(description, len(steps)) as advance:
         for step in steps:
             yield step
             advance()

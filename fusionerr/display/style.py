@@ -11,7 +11,8 @@ INK, GREY = "#222222", "#888888"
 class Look(NamedTuple):
     """A line's colour, marker and dashes.
 
-    No two rules share a marker, so print tells them too. Those that often coincide are dashed.
+    No two rules share a marker, so they differ in black and white too. Those that often coincide
+    with another are dashed.
     """
 
     color: str
@@ -19,15 +20,6 @@ class Look(NamedTuple):
     linestyle: str = "-"
 
 
+_COLORS = BLUE, VERMILION, GREEN, ORANGE, PINK, SKY, INDIGO, OLIVE, WINE
 #: For lines that are not rules, in this order.
-SERIES = (
-    Look(BLUE, "o"),
-    Look(VERMILION, "s"),
-    Look(GREEN, "^"),
-    Look(ORANGE, "D"),
-    Look(PINK, "v"),
-    Look(SKY, "P"),
-    Look(INDIGO, "X"),
-    Look(OLIVE, "<"),
-    Look(WINE, ">"),
-)
+SERIES = tuple(map(Look, _COLORS, "os^DvPX<>"))

@@ -208,7 +208,7 @@ def _draw(ax: Axes, title: str, labels: Any, lines: Any, said: Any, dot: float =
     if said is not None:
         colors = ListedColormap(["white", SKY])
         ax.pcolormesh(_TICKS, _TICKS, said.reshape(SIDE, SIDE), cmap=colors, vmin=0, vmax=1)
-    ax.scatter(*POINTS[labels == 1].T, s=dot, color=INK, linewidths=0)
+    ax.scatter(_X[labels == 1], _Y[labels == 1], s=dot, color=INK, linewidths=0)
     for (a, b), offset in zip(*lines, strict=True) if lines else ():
         ax.plot([0, 1.02], [offset / b, (offset - 1.02 * a) / b], color=VERMILION, linewidth=0.5)
     _frame(ax, title)

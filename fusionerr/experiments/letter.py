@@ -7,20 +7,18 @@ from typing import Any
 import numpy as np
 from sklearn.preprocessing import StandardScaler
 
-from fusionerr.analysis.reading.column import Column
 from fusionerr.analysis.reading.loading.files import load
 from fusionerr.analysis.reading.matching.numbers import number
 from fusionerr.analysis.reading.notes import Notes, quoted
 from fusionerr.analysis.reading.plan import Plan
-from fusionerr.analysis.reading.table import Table
 from fusionerr.combiners import FusionClassifier, RegressionCombiner
 from fusionerr.display.progress import track
 from fusionerr.exceptions import BadValue
 from fusionerr.experiments.fish import discriminant, tree
 from fusionerr.experiments.results import Beside, Listing, Results
 
-ROWS, FEWEST_ROWS = 20_000, 700
-
+NAME = "letter-recognition.data"
+ROWS, FEWEST_ROWS, FEATURES, HIGHEST = 20_000, 700, 16, 15
 # The shares of training, validation and testing, in per cent.
 _SPLITS = ((4, 16, 80), (12, 48, 40), (16, 64, 20), (8, 72, 20))
 _PENALTIES = (0.01, 0.02, 0.5, 0.8)
@@ -35,8 +33,6 @@ _BOOK = {
     "tree on labels": _TREE,
     "tree on supports": _TREE,
 }
-FEATURES, HIGHEST = 16, 15
-NAME = "letter-recognition.data"
 
 
 def table_5_5(path: Path | None, L: int = 51) -> Results:
@@ -111,26 +107,31 @@ def read_letters(path: Path) -> tuple[np.ndarray, np.ndarray]:
         raise BadValue(f"{quoted(path.name)} is not the letter data: {fault}") from None
 
 
-def _features_and_letters(table: Table) -> tuple[np.ndarray, np.ndarray]:
-    columns = {name: table.column(name).map(str) for name in table.names}
-    name = max(columns, key=lambda name: _readable(columns[name], _letter))
-    letters = _cells(table, columns.pop(name), _letter, "a letter from A to Z")
+def _features_and_letters(table: Any) -> tuple[np.ndarray, np.ndarray]:
+    def read(name: str, reader: Callable[[str], Any]) -> list[Any]:
+        """A column's values, with None for a cell that the reader cannot take."""
+        return table.column(name).map(str).map(reader).tolist()
+
+    def checked(name: str, reader: Callable[[str], Any], wanted: str) -> np.ndarray:
+        if None in (values := read(name, reader)):
+            cell = str(table.column(name).at(row := values.index(None)))
+            raise BadValue(f"{table.place(row)} has {quoted(cell)} where {wanted} belongs")
+        return np.array(values)
+
+    name = min(table.names, key=lambda name: read(name, _letter).count(None))
+    letters = checked(name, _letter, "a letter from A to Z")
+    features = [other for other in table.names if other != name]
     # A damaged first row passes for a header, and would be lost without a word.
-    numbers = [int(other) for other in columns if other.isdecimal()]
+    numbers = [int(other) for other in features if other.isdecimal()]
     if _letter(name) and numbers != sorted(numbers):
         raise BadValue(f"a row above {table.place(0)} has a cell that is not a whole number")
-    features = list(columns.values())
     if len(features) > FEATURES:
         # Row numbers and remarks are the usual additions.
-        features = [column for column in features if 2 * _readable(column, _feature) > len(table)]
+        features = [own for own in features if 2 * read(own, _feature).count(None) < len(table)]
     if len(features) != FEATURES:
         raise BadValue(f"a row must hold {FEATURES} numbers beside its letter, got {len(features)}")
     wanted = f"a whole number from 0 to {HIGHEST}"
-    return np.column_stack([_cells(table, own, _feature, wanted) for own in features]), letters
-
-
-def _readable(column: Column, read: Callable[[str], Any]) -> int:
-    return int(column.counts @ [read(text) is not None for text in column.texts])
+    return np.column_stack([checked(own, _feature, wanted) for own in features]), letters
 
 
 def _letter(text: str) -> str | None:
@@ -140,11 +141,3 @@ def _letter(text: str) -> str | None:
 def _feature(text: str) -> float | None:
     value = number(text, decimal_comma=True)
     return float(value) if value is not None and value in range(HIGHEST + 1) else None
-
-
-def _cells(table: Table, column: Column, read: Callable[[str], Any], wanted: str) -> np.ndarray:
-    values = np.array([read(text) for text in column.texts], dtype=object)[column.codes].tolist()
-    if None in values:
-        row = values.index(None)
-        raise BadValue(f"{table.place(row)} has {quoted(column.at(row))} where {wanted} belongs")
-    return np.array(values)

@@ -45,6 +45,7 @@ def example_4_1() -> Results:
 
 
 def table_4_3() -> Results:
+    """As in the book, the letters from a count the objects under each of the `PATTERNS`."""
     tables = []
     # To rename the members is to permute b, c and e, which the book prints in rising order.
     for a, (b, c, e) in product(range(7), combinations_with_replacement(range(7), 3)):

@@ -14,9 +14,8 @@ from fusionerr.arguments.parameters import is_list
 from fusionerr.arguments.ties import Ties
 from fusionerr.display.style import GREY
 from fusionerr.models.base import Model
-from fusionerr.models.given import on_class
-from fusionerr.plot._canvas import canvas, ink, legend_beside, pale
-from fusionerr.plot._colors import check_looks, paint
+from fusionerr.plot._canvas import canvas, legend_beside
+from fusionerr.plot._colors import check_looks, ink, paint, pale
 from fusionerr.plot._series import Grid, Question, Series, chosen, evaluate, lay_out
 from fusionerr.plot._text import Label, label_axes, names, set_title, title
 from fusionerr.rules.catalog import Rules
@@ -56,8 +55,8 @@ def best_rule(
     >>> [text.get_text() for text in ax.get_legend().get_texts()]
     ['average']
     """
-    model = on_class(model, given)
-    rivals = [rule for rule in chosen(rules, model) if rules is not None or rule != Oracle()]
+    model, rivals = chosen(model, rules, given)
+    rivals = [rule for rule in rivals if rules is not None or rule != Oracle()]
     (grid,) = lay_out(model, rivals, ranges, axes=2, points=_POINTS, most=1)
     check_looks(label, color, cmap, len(rivals))
     check_quantity(of, model)

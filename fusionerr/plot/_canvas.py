@@ -1,16 +1,14 @@
-"""The Axes that a plot draws on: its ticks, its background, and the parts that stand beside it.
+"""The Axes that a plot draws on: its ticks, and the parts that stand beside it.
 
 matplotlib's `AxesDivider` shares out the subplot of an Axes among a plot's panels, its colour bar
 and its legend. To a layout engine they look like one Axes.
 """
 
-import math
 from typing import Any
 
 import numpy as np
 from matplotlib import rcParams, rcParamsDefault
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgb, to_rgba
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 from mpl_toolkits.axes_grid1.axes_divider import AxesDivider
 from mpl_toolkits.axes_grid1.axes_size import Fixed, Scaled
@@ -18,8 +16,6 @@ from mpl_toolkits.axes_grid1.axes_size import Fixed, Scaled
 from fusionerr.exceptions import BadType, BadValue
 
 LOG_TEN = np.log(10)
-#: What red, green and blue add to a colour's brightness.
-LUMA = np.array([0.299, 0.587, 0.114])
 _BESIDE = "fusionerr-beside"
 
 
@@ -54,25 +50,6 @@ def erase(ax: Any, gid: str) -> None:
             artist.remove()
 
 
-def background(ax: Any) -> np.ndarray:
-    """The colour that shows behind what is drawn on the Axes."""
-    seen = np.ones(3)
-    for layer in (ax.figure.figure, ax.figure, ax):
-        *color, opacity = to_rgba(layer.get_facecolor())
-        seen += opacity * (color - seen)
-    return seen
-
-
-def ink(ax: Any) -> str:
-    """Black or white, whichever stands out."""
-    return "black" if background(ax) @ LUMA > 0.5 else "white"
-
-
-def pale(ax: Any, color: Any, strength: float) -> Any:
-    """The colour thinned with the background."""
-    return tuple(strength * np.array(to_rgb(color)) + (1 - strength) * background(ax))
-
-
 class Ticks(MaxNLocator):
     """As many round ticks as have room, and fewer along the slanted edges of a 3-D plot."""
 
@@ -96,34 +73,6 @@ def against_votes(ax: Axes, xlabel: str, ylabel: str) -> None:
     ax.xaxis.set_major_formatter("{x:,.10g}")
 
 
-def panels_and_bar(ax: Any, count: int, columns: int) -> tuple[list[Any], Any]:
-    """`count` panels with shared ticks, the first being `ax`, and an Axes for a colour bar."""
-    figure, rows, own = ax.figure, math.ceil(count / columns), f"fusionerr-panel-{id(ax)}"
-    erase(ax, own)
-    current, spec = figure.gca(), ax.get_subplotspec()
-    add = figure.add_subplot if spec else figure.add_axes
-    shared = {"sharex": ax, "sharey": ax, "facecolor": ax.get_facecolor(), "gid": own}
-    panels = [ax, *(add(spec or ax.get_position(), **shared) for _ in range(count - 1))]
-    figure.sca(current)
-
-    em = _em(ax, across=2 * columns + 6, down=3 * rows)
-    # After the panels come a gap, the bar and its labels. Over them stands a heading.
-    across = [*([Fixed(2.4 * em), Scaled(1)] * columns)[1:], Fixed(em), Fixed(em), Fixed(5.5 * em)]
-    divider = _divider(ax, across, [*([Fixed(3 * em), Scaled(1)] * rows)[1:], Fixed(2 * em)])
-    for place, panel in enumerate(panels):
-        row, column = divmod(place, columns)
-        panel.set_axes_locator(divider.new_locator(2 * column, 2 * (rows - 1 - row)))
-        panel.tick_params(labelleft=column == 0, labelbottom=place + columns >= count)
-        # One label stands under the middle of the last row.
-        middle = 0.5 + 0.55 * ((count - 1) % columns)
-        panel.xaxis.label.set(visible=place == (rows - 1) * columns, x=middle)
-        panel.yaxis.label.set(visible=column == 0)
-    # As an inset, the bar leaves the user free to change the layout engine.
-    bar = ax.inset_axes((1, 0, 0.05, 1), gid=own)
-    bar.set_axes_locator(divider.new_locator(2 * columns, 0, ny1=2 * rows - 1))
-    return panels, bar
-
-
 def legend_beside(ax: Any, keys: list[Any], labels: list[str], **options: Any) -> None:
     """A legend to the right of the plot. Its type shrinks only if the plot would have no room."""
     options |= {"loc": "center left", "bbox_to_anchor": (1, 0.5)}
@@ -133,8 +82,8 @@ def legend_beside(ax: Any, keys: list[Any], labels: list[str], **options: Any) -
         legend = ax.legend(keys, labels, fontsize=size, title_fontsize=size, **options)
     legend.set_gid(_BESIDE)
     # Layout engines leave no room for the labels of a 3-D plot, to its left and below it.
-    margin = Fixed(3 * _em(ax, across=6, down=3) if ax.name == "3d" else 0)
-    divider = _divider(ax, [margin, Scaled(1), _LegendWidth(ax)], [margin, Scaled(1)])
+    margin = Fixed(3 * em_of(ax, across=6, down=3) if ax.name == "3d" else 0)
+    divider = divided(ax, [margin, Scaled(1), _LegendWidth(ax)], [margin, Scaled(1)])
     ax.set_axes_locator(divider.new_locator(1, 1))
 
 
@@ -152,7 +101,8 @@ class _LegendWidth(Fixed):
         return 0, width + 1.5 * legend.prop.get_size() / 72
 
 
-def _divider(ax: Any, across: list[Any], up: list[Any]) -> Any:
+def divided(ax: Any, across: list[Any], up: list[Any]) -> Any:
+    """The subplot of the Axes, as columns and rows of these sizes."""
     divider = AxesDivider(ax)
     divider.set_horizontal(across)
     divider.set_vertical(up)
@@ -165,7 +115,7 @@ def _subplot_size(ax: Any) -> Any:
     return ax.get_position(original=True).transformed(ax.figure.transSubfigure).size
 
 
-def _em(ax: Any, *, across: int, down: int) -> float:
+def em_of(ax: Any, *, across: int, down: int) -> float:
     """The height of the type in inches, or less where so many of it would fill the subplot."""
     most = min(0.6 * _subplot_size(ax) / ax.figure.dpi / (across, down))
     return float(min(ax.xaxis.label.get_size() / 72, most))

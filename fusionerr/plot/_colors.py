@@ -7,14 +7,16 @@ from typing import Any
 
 import numpy as np
 from matplotlib import colormaps, rcParams
-from matplotlib.colors import Colormap, is_color_like, to_hex, to_rgb
+from matplotlib.colors import Colormap, is_color_like, to_hex, to_rgb, to_rgba
 from matplotlib.lines import Line2D
 
 from fusionerr.display.style import SERIES
 from fusionerr.exceptions import BadValue
-from fusionerr.plot._canvas import LUMA, background, ink, is_stock, pale
+from fusionerr.plot._canvas import is_stock
 from fusionerr.plot._series import Grid, Series
 
+# What red, green and blue add to a colour's brightness.
+_LUMA = np.array([0.299, 0.587, 0.114])
 _DASHES: tuple[Any, ...] = ("-", "--", ":", "-.", (0, (8, 2)), (0, (5, 1, 1, 1, 1, 1)), (0, (1, 4)))
 # A colour map with no more colours than this is a list of them, as "tab10" is.
 _QUALITATIVE = 20
@@ -36,6 +38,25 @@ def check_looks(label: Any, color: Any, cmap: Any, rules: int, grids: Sequence[G
     given = list(color) if np.iterable(color) and not isinstance(color, str) else []
     if len(given) != (count := family or rules) or not all(map(is_color_like, given)):
         raise BadValue(f"color must be one matplotlib colour or a list of {count}, got {color!r}")
+
+
+def background(ax: Any) -> np.ndarray:
+    """The colour that shows behind what is drawn on the Axes."""
+    seen = np.ones(3)
+    for layer in (ax.figure.figure, ax.figure, ax):
+        *color, opacity = to_rgba(layer.get_facecolor())
+        seen += opacity * (color - seen)
+    return seen
+
+
+def ink(ax: Any) -> str:
+    """Black or white, whichever stands out."""
+    return "black" if background(ax) @ _LUMA > 0.5 else "white"
+
+
+def pale(ax: Any, color: Any, strength: float) -> Any:
+    """The colour thinned with the background."""
+    return tuple(strength * np.array(to_rgb(color)) + (1 - strength) * background(ax))
 
 
 def paint(ax: Any, drawn: dict[Line2D, Series], color: Any, cmap: Any) -> None:
@@ -105,7 +126,7 @@ def _unused(ax: Any, lines: list[Line2D], series: list[Series], taken: set[str])
 def _legible(ax: Any, color: str) -> str:
     """Our dark colours are meant for white paper. On a dark background they are lightened."""
     rgb = np.array(to_rgb(color))
-    if ink(ax) == "black" or rgb @ LUMA > 0.3:
+    if ink(ax) == "black" or rgb @ _LUMA > 0.3:
         return color
     return to_hex(tuple(rgb + 1 - rgb.max() - rgb.min()))
 
@@ -116,6 +137,6 @@ def _sampled(ax: Any, cmap: Any, count: int, contrast: float) -> list[Any]:
     colors = cmap(np.arange(cmap.N))
     if count <= cmap.N <= _QUALITATIVE:
         return [*map(tuple, colors[:count])]
-    clear = abs((colors[:, :3] - background(ax)) @ LUMA) > contrast
+    clear = abs((colors[:, :3] - background(ax)) @ _LUMA) > contrast
     colors = colors[clear] if clear.any() else colors
     return [*map(tuple, colors[np.linspace(0, len(colors) - 1, count).round().astype(int)])]

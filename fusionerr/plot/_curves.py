@@ -9,7 +9,6 @@ from matplotlib.ticker import Locator, MaxNLocator
 
 from fusionerr.arguments.ties import Ties
 from fusionerr.models.base import Model
-from fusionerr.models.given import on_class
 from fusionerr.plot._canvas import canvas
 from fusionerr.plot._colors import check_looks, paint
 from fusionerr.plot._series import Question, chosen, evaluate, lay_out
@@ -56,8 +55,7 @@ def curves(
     >>> ax.get_title(), [line.get_label() for line in ax.lines]
     ('Voters: p = 0.7', ['vote, ρ = 0', 'vote, ρ = 0.1'])
     """
-    model = on_class(model, given)
-    rules = chosen(rules, model)
+    model, rules = chosen(model, rules, given)
     grids = lay_out(model, rules, ranges, axes=1, points=_POINTS, most=_MOST_VALUES)
     check_looks(label, color, cmap, len(rules), grids)
     points = _MARKERS + 3 if "L" in grids[0].axes else _MARKERS

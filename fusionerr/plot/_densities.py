@@ -16,8 +16,8 @@ from fusionerr.models.base import Model
 from fusionerr.models.mixture import Mixture
 from fusionerr.models.soft import NoiseModel
 from fusionerr.models.unequal_normal import UnequalNormal
-from fusionerr.plot._canvas import canvas, ink, legend_beside, pale
-from fusionerr.plot._colors import check_looks, paint
+from fusionerr.plot._canvas import canvas, legend_beside
+from fusionerr.plot._colors import check_looks, ink, paint, pale
 from fusionerr.plot._series import Grid, Series, chosen
 from fusionerr.plot._text import names, set_title, title
 from fusionerr.rules.base import Rule
@@ -53,7 +53,7 @@ def densities(
     minimum (midrange)
     error 0.119
     """
-    wanted = [rule for rule in chosen(rules, model) if rules is not None or isinstance(rule, Pool)]
+    wanted = [r for r in chosen(model, rules)[1] if rules is not None or isinstance(r, Pool)]
     wanted = [*dict.fromkeys([Single(), *wanted])]
     _check(model, wanted)
     check_looks(None, color, cmap, len(wanted))

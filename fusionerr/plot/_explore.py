@@ -8,6 +8,7 @@ import html
 import json
 import math
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -29,7 +30,6 @@ from fusionerr.display.style import SERIES
 from fusionerr.exceptions import BadValue, Refusal
 from fusionerr.extras import require
 from fusionerr.models.base import Model
-from fusionerr.models.given import on_class
 from fusionerr.models.parametric import parametric
 from fusionerr.plot._canvas import LOG_TEN
 from fusionerr.plot._series import Grid, Question, Series, chosen, evaluate, is_size, lay_out
@@ -40,12 +40,13 @@ from fusionerr.verbs.evaluate import Stated, formula
 
 # With 4.7 MB of Plotly, so many values keep the page under 12 MB.
 _MOST_VALUES = 550_000
-_MOST_RULES = 20
+_MOST_RULES, _LONGEST_LATEX = 20, 1500
 # The values between two ends, of which the most that fit are taken. A surface starts at the second.
 _POINTS = (201, 51, 26, 21, 11, 6, 3)
 # The same where a formula is slow, for each number of axes.
 _SLOW_POINTS = {1: 51, 2: 21, 3: 11, 4: 6}
-_LONGEST_LATEX = 1500
+# ziamath misreads a binomial coefficient that has a fraction in it.
+_BINOMIAL = re.compile(r"\\binom" + 2 * r"(\{(?:[^{}]|\{[^{}]*\})*\})")
 
 
 @dataclass(frozen=True)
@@ -83,11 +84,13 @@ def explore(
     >>> fe.plot.explore(fe.Voters(), "vote", L=(1, 51)).html[:15]
     '<!doctype html>'
     """
-    return page_of([on_class(model, given)], rules, Question(of, ties), log, ranges)
+    return page_of([chosen(model, rules, given)], Question(of, ties), log, ranges)
 
 
-def page_of(models: list[Model], rules: Any, question: Question, log: bool, ranges: Any) -> Page:
-    """One page for several models, among which the reader chooses."""
+def page_of(
+    models: list[tuple[Model, list[Rule]]], question: Question, log: bool, ranges: Any
+) -> Page:
+    """One page for several models with their rules, among which the reader chooses."""
     plotly = require("plotly.offline", "an interactive page")
     require("ziamath", "an interactive page")
     most = _MOST_VALUES // len(models)
@@ -96,7 +99,7 @@ def page_of(models: list[Model], rules: Any, question: Question, log: bool, rang
         "noun": question.noun,
         "greatestFirst": question.of == "accuracy",
         "log": bool(log),
-        "models": [_described(one, chosen(rules, one), question, ranges, most) for one in models],
+        "models": [_described(model, rules, question, ranges, most) for model, rules in models],
     }
     markup, style, script = (
         (resources.files("fusionerr.plot") / "page" / f"explore.{ending}").read_text("utf-8")
@@ -192,9 +195,10 @@ def _typeset(latex: str) -> str:
     """An SVG that holds the outlines of its letters, and so needs no font."""
     import ziamath
 
+    latex = _BINOMIAL.sub(r"\\left( \1 \\atop \2 \\right)", latex).replace(r"\bmod", r"\;\bmod\;")
     try:
-        markup = ziamath.tex.tex2mml(latex.replace(r"\bmod", r"\;\bmod\;"))
-        return str(ziamath.Math(_unwrapped(ElementTree.fromstring(markup)), size=17).svg())
+        mathml = ElementTree.fromstring(ziamath.tex.tex2mml(latex))
+        return str(ziamath.Math(_unwrapped(mathml), size=17).svg())
     except Exception:
         # A user's name for a symbol need not be valid LaTeX. The page then shows the text.
         return ""

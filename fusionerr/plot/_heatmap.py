@@ -8,8 +8,10 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 from matplotlib.ticker import MaxNLocator
+from mpl_toolkits.axes_grid1.axes_size import Fixed, Scaled
 
-from fusionerr.plot._canvas import LOG_TEN, canvas, ink, pale, panels_and_bar, power_of_ten
+from fusionerr.plot._canvas import LOG_TEN, canvas, divided, em_of, erase, power_of_ten
+from fusionerr.plot._colors import ink, pale
 from fusionerr.plot._series import Series
 from fusionerr.plot._text import Label, label_axes, names, note, set_title, title
 
@@ -33,7 +35,7 @@ def heatmaps(series: list[Series], ax: Any, log: bool, label: Label, cmap: Any) 
         low, high = 0, high or 1
 
     ax = canvas(ax, (2 + 2.7 * columns + (columns == 1), 0.8 + 2.7 * rows))
-    panels, bar_axes = panels_and_bar(ax, count, columns)
+    panels, bar_axes = _panels_and_bar(ax, count, columns)
     colors = colormaps.get_cmap(cmap)
     colors = colors.with_extremes(under=pale(ax, ink(ax), 0.2)) if zero.any() else colors
     look = {"cmap": colors, "norm": Normalize(low, high), "shading": "nearest", "rasterized": True}
@@ -66,3 +68,31 @@ def heatmaps(series: list[Series], ax: Any, log: bool, label: Label, cmap: Any) 
     for panel in panels:
         panel.get_tightbbox()
     return ax
+
+
+def _panels_and_bar(ax: Any, count: int, columns: int) -> tuple[list[Any], Any]:
+    """`count` panels with shared ticks, the first being `ax`, and an Axes for a colour bar."""
+    figure, rows, own = ax.figure, math.ceil(count / columns), f"fusionerr-panel-{id(ax)}"
+    erase(ax, own)
+    current, spec = figure.gca(), ax.get_subplotspec()
+    add = figure.add_subplot if spec else figure.add_axes
+    shared = {"sharex": ax, "sharey": ax, "facecolor": ax.get_facecolor(), "gid": own}
+    panels = [ax, *(add(spec or ax.get_position(), **shared) for _ in range(count - 1))]
+    figure.sca(current)
+
+    em = em_of(ax, across=2 * columns + 6, down=3 * rows)
+    # After the panels come a gap, the bar and its labels. Over them stands a heading.
+    across = [*([Fixed(2.4 * em), Scaled(1)] * columns)[1:], Fixed(em), Fixed(em), Fixed(5.5 * em)]
+    divider = divided(ax, across, [*([Fixed(3 * em), Scaled(1)] * rows)[1:], Fixed(2 * em)])
+    for place, panel in enumerate(panels):
+        row, column = divmod(place, columns)
+        panel.set_axes_locator(divider.new_locator(2 * column, 2 * (rows - 1 - row)))
+        panel.tick_params(labelleft=column == 0, labelbottom=place + columns >= count)
+        # One label stands under the middle of the last row.
+        middle = 0.5 + 0.55 * ((count - 1) % columns)
+        panel.xaxis.label.set(visible=place == (rows - 1) * columns, x=middle)
+        panel.yaxis.label.set(visible=column == 0)
+    # As an inset, the bar leaves the user free to change the layout engine.
+    bar = ax.inset_axes((1, 0, 0.05, 1), gid=own)
+    bar.set_axes_locator(divider.new_locator(2 * columns, 0, ny1=2 * rows - 1))
+    return panels, bar

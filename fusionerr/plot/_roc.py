@@ -8,7 +8,8 @@ from matplotlib.axes import Axes
 from fusionerr.display.style import SERIES
 from fusionerr.exceptions import BadValue
 from fusionerr.models.base import Model
-from fusionerr.plot._canvas import canvas, ink
+from fusionerr.plot._canvas import canvas
+from fusionerr.plot._colors import ink
 from fusionerr.plot._text import facts, heading, set_title
 from fusionerr.rules.labels import KOutOfN
 from fusionerr.verbs.detection import log_rates
@@ -39,11 +40,10 @@ def roc(model: Model, *, ax: Axes | None = None, log: bool = False) -> Axes:
     ax = canvas(ax)
     for one in family:
         color, marker, _ = SERIES[len(ax.lines) % len(SERIES)]
-        ks, label = np.arange(1, one.L + 1), ", ".join(facts(one, True, 6)[n] for n in listed)
+        label = ", ".join(facts(one, True, 6)[name] for name in listed) or f"k out of {one.L}"
+        ks = np.arange(1, one.L + 1)
         alarms, hits = np.exp(log_rates(one, ks, 0)), -np.expm1(log_rates(one, ks, 1))
-        ax.plot(
-            alarms, hits, color=color, marker=marker, ms=3.5, label=label or f"k out of {one.L}"
-        )
+        ax.plot(alarms, hits, color=color, marker=marker, ms=3.5, label=label)
         for k in ks if len(family) == 1 and one.L <= _MOST_NUMBERED else ():
             ax.annotate(k, (alarms[k - 1], hits[k - 1]), (4, -11), textcoords="offset points")
     members = [(error("single", m, given=0), accuracy("single", m, given=1)) for m in family]

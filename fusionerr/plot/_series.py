@@ -13,6 +13,7 @@ from fusionerr.exceptions import BadType, BadValue, NoFormula, Refusal
 from fusionerr.formulas.compiled import compiled
 from fusionerr.formulas.resolve import default_rules, has_formula
 from fusionerr.models.base import Model, check_model
+from fusionerr.models.given import on_class
 from fusionerr.models.parametric import Parametric, parametric
 from fusionerr.rules.base import Rule
 from fusionerr.rules.catalog import Rules, as_rules
@@ -86,10 +87,10 @@ class Series(NamedTuple):
     points: np.ndarray | None = None
 
 
-def chosen(rules: Rules | None, model: Model) -> list[Rule]:
-    """The rules to draw: the model's usual ones, one rule, or a list of them."""
-    check_model(model)
-    return as_rules(default_rules(model) if rules is None else rules, "rules")
+def chosen(model: Model, rules: Rules | None, given: int | None = None) -> tuple[Model, list[Rule]]:
+    """The model on any `given` class, and the rules to draw: by default its usual ones."""
+    check_model(model := on_class(model, given))
+    return model, as_rules(default_rules(model) if rules is None else rules, "rules")
 
 
 def spaced(length: int, count: int) -> np.ndarray:

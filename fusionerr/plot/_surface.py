@@ -12,18 +12,8 @@ from mpl_toolkits.mplot3d.art3d import Line3DCollection, Poly3DCollection
 from fusionerr.arguments.ties import Ties
 from fusionerr.exceptions import BadValue
 from fusionerr.models.base import Model
-from fusionerr.models.given import on_class
-from fusionerr.plot._canvas import (
-    LOG_TEN,
-    Ticks,
-    background,
-    canvas,
-    erase,
-    is_stock,
-    pale,
-    power_of_ten,
-)
-from fusionerr.plot._colors import check_looks, paint
+from fusionerr.plot._canvas import LOG_TEN, Ticks, canvas, erase, is_stock, power_of_ten
+from fusionerr.plot._colors import background, check_looks, paint, pale
 from fusionerr.plot._heatmap import heatmaps
 from fusionerr.plot._series import Question, Series, chosen, evaluate, lay_out, spaced
 from fusionerr.plot._text import Label, caption, drawn
@@ -74,8 +64,7 @@ def surface(
         raise BadValue("trials needs kind='3d': a heatmap has no room for intervals")
     if kind == "heatmap" and color is not None:
         raise BadValue("color needs kind='3d': a heatmap takes its colours from cmap")
-    model = on_class(model, given)
-    rules = chosen(rules, model)
+    model, rules = chosen(model, rules, given)
     grids = lay_out(model, rules, ranges, axes=2, points=_POINTS[kind], most=_MOST_VALUES)
     check_looks(label, color, cmap, len(rules), grids)
     series = evaluate(grids, rules, Question(of, ties), 4, trials=trials, seed=seed, rare=rare)

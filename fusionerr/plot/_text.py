@@ -16,7 +16,8 @@ from matplotlib.lines import Line2D
 
 from fusionerr.models.base import Model
 from fusionerr.models.parametric import Parametric
-from fusionerr.plot._canvas import Ticks, erase, ink, legend_beside
+from fusionerr.plot._canvas import Ticks, erase, legend_beside
+from fusionerr.plot._colors import ink
 from fusionerr.plot._series import Grid, Series, spaced
 from fusionerr.rules.base import Rule
 
@@ -104,9 +105,9 @@ def _differences(series: list[Series]) -> set[str]:
     return differing.union(*(one.grid.listed for one in series))
 
 
-def heading(model: Model, without: Collection[str] = ()) -> str:
+def heading(model: Model, without: Collection[str] = (), **more: str) -> str:
     """The model and the parameters that it fixes, as in "Normal: p = 0.6, L = 9"."""
-    shown = {key: text for key, text in facts(model).items() if key not in without}
+    shown = {key: text for key, text in (facts(model) | more).items() if key not in without}
     return ": ".join(filter(None, [shown.pop("model", ""), ", ".join(shown.values())]))
 
 

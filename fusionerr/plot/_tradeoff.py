@@ -16,7 +16,6 @@ from fusionerr.plot._series import Question
 from fusionerr.plot._text import heading, set_title
 from fusionerr.rules.base import Rule
 from fusionerr.rules.labels import Vote
-from fusionerr.rules.stopping import FirstTo, FirstToLead, UntilConfident, UntilSettled
 from fusionerr.simulation.seeds import as_seed
 from fusionerr.special.stopping import MOST_VOTES
 
@@ -52,7 +51,7 @@ def tradeoff(
             raise BadValue(f"a tradeoff needs one number for each parameter, got {subject}")
         if (L := subject.L) > MOST_VOTES:
             raise BadValue(f"L must be at most {MOST_VOTES:,} for a tradeoff, got {L:,}")
-        title, is_judged = heading(subject), True
+        title, is_judged = heading(subject, L=f"L = {L}"), True
         lines = [_by_model(rules, subject, options) for rules in _families(L)]
     elif isinstance(subject, fe.Report):
         L, is_judged = subject._most, subject._analysis.ensemble.is_judged
@@ -87,10 +86,10 @@ def _families(L: int) -> list[list[Rule]]:
     """The vote, then each family from a rule that stops at once to one that seldom does."""
     return [
         [Vote()],
-        [FirstToLead(lead) for lead in _spread(min(2 * L**0.5, L))],
-        [FirstTo(votes) for votes in _spread((L + 1) // 2)],
-        [UntilConfident(level) for level in _LEVELS],
-        [UntilSettled()],
+        [fe.FirstToLead(lead) for lead in _spread(min(2 * L**0.5, L))],
+        [fe.FirstTo(votes) for votes in _spread((L + 1) // 2)],
+        [fe.UntilConfident(level) for level in _LEVELS],
+        [fe.UntilSettled()],
     ]
 
 

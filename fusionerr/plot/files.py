@@ -50,18 +50,14 @@ def rendered(figure: Figure, kind: str) -> bytes:
     # Without a salt, the names within an SVG would be random.
     with matplotlib.rc_context({"svg.hashsalt": "fusionerr"}):
         figure.savefig(drawn, format=kind, dpi=DPI, metadata=_METADATA[kind])
-    return _with_palette(drawn) if kind == "png" else drawn.getvalue()
+    if kind == "png":
+        # A chart needs no more than 256 colours, and with a palette it takes a third of the room.
+        image = Image.open(drawn).convert("RGB")
+        palette = image.quantize(method=Image.Quantize.MAXCOVERAGE, kmeans=2000)
+        palette.save(drawn := io.BytesIO(), format="png", optimize=True)
+    return drawn.getvalue()
 
 
 def save(figure: Figure, path: Path) -> None:
     """Draw the figure in memory, then write it whole."""
     write_whole(path, rendered(figure, file_format(path)))
-
-
-def _with_palette(png: io.BytesIO) -> bytes:
-    """A chart needs no more than 256 colours, and with a palette it takes a third of the room."""
-    small = io.BytesIO()
-    with Image.open(png) as image:
-        palette = image.convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE, kmeans=2000)
-    palette.save(small, format="png", optimize=True)
-    return small.getvalue()

@@ -107,3 +107,8 @@ def test_help_and_the_version_load_neither_sympy_nor_scipy(line, shown):
     loaded = {row.rpartition("|")[2].strip() for row in done.stderr.splitlines()}
     assert "typer" in loaded
     assert not loaded & {"sympy", "scipy"}
+
+
+def test_several_formulas_are_each_named(run):
+    printed = run("formula voters --L 1,3 --rule oracle").stdout
+    assert printed == "oracle, L = 1: 1 - p\noracle, L = 3: (1 - p)**3\n"

@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 import fusionerr as fe
 from fusionerr.__main__ import main
-from fusionerr.cli.failure import Commands
+from fusionerr.cli.commands import Commands
 from fusionerr.cli.output import show_csv
 
 VOTERS = "voters --p 0.6 --L 3"

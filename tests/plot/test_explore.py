@@ -106,3 +106,8 @@ def test_the_command_refuses_in_one_line(opened, monkeypatch, line, message):
     result = CliRunner().invoke(app, f"explore {line}")
     assert (result.exit_code, result.stderr.count("\n"), opened) == (2, 1, [])
     assert message in result.stderr
+
+
+def test_the_median_at_even_sizes_is_typeset():
+    (model,) = models_of(fe.plot.explore(fe.Normal(0.6, 0.3), "median", L=(1, 4)).html)
+    assert model["rules"][0]["formula"]["svg"].startswith("<svg")
