@@ -19,6 +19,8 @@ _LEAST = 1e-250
 
 def log_cdf(x: Any, complement: Any, a: Any, b: Any) -> Any:
     """log I_x(a, b). `complement` is 1 - x."""
+    # At the very end of an integral over the mean, a shape underflows to 0.
+    a, b = np.maximum(a, 1e-307), np.maximum(b, 1e-307)
     x, complement, a, b = np.broadcast_arrays(x, complement, a, b)
     value = np.where(x <= 0.5, betainc(a, b, x), betaincc(b, a, complement))
     log = np.array(np.log(value))
