@@ -33,12 +33,8 @@ class Interval:
     holds: Callable[[Any], Any]
     wording: str | Callable[[], str]
 
-    def __call__(self, name: str, value: object) -> Parameter:
-        if (
-            (type(value) is float or type(value) is int)
-            and self.holds(value)
-            and abs(value) < 1e308
-        ):
+    def __call__(self, name: str, value: Any) -> Parameter:
+        if type(value) in (float, int) and -1e308 < value < 1e308 and self.holds(value):
             return value
         if not is_numeric(found := read(name, value)):
             return found
@@ -162,9 +158,8 @@ def refuse_unless(fine: Any, name: str, value: Any, wording: str) -> None:
 def refuse_unless_each(name: str, values: Sized, n: int, things: str) -> None:
     """Raise unless a list has one value for each of n things."""
     if len(values) != n:
-        raise BadValue(
-            f"{name} must hold one number for each of the {n} {things}, got {len(values)}"
-        )
+        wording = f"one number for each of the {n} {things}"
+        raise BadValue(f"{name} must hold {wording}, got {len(values)}")
 
 
 def read(name: str, value: Any) -> Parameter:
@@ -277,9 +272,8 @@ def evaluated(expr: sympy.Expr, values: Mapping[str, Parameter]) -> Parameter:
     """
     named = ((symbol, values.get(symbol.name)) for symbol in expr.free_symbols)
     known = {symbol: v for symbol, v in named if v is not None and not np.any(is_infinite(v))}
-    if sum(map(is_numeric, known.values())) == len(expr.free_symbols) and any(
-        map(np.ndim, known.values())
-    ):
+    is_complete = sum(map(is_numeric, known.values())) == len(expr.free_symbols)
+    if is_complete and any(map(np.ndim, known.values())):
         with np.errstate(all="ignore"):
             return sympy.lambdify([*known], expr)(*(np.asarray(v, float) for v in known.values()))
     single = {symbol: exact(value) for symbol, value in known.items() if not np.ndim(value)}

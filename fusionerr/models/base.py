@@ -215,7 +215,8 @@ class Model(ABC):
     @property
     def parameters(self) -> dict[str, Parameter]:
         """The parameters by name, with None for a free one."""
-        return {name: self.__dict__[name] for name in self._parameter_names}
+        fields = self.__dict__
+        return {name: fields[name] for name in self._parameter_names}
 
     @property
     def arguments(self) -> dict[str, Any]:

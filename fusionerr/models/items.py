@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from sympy import Add, Expr, Lambda, Min, Rational
 
+from fusionerr.arguments.parameters import extremes
 from fusionerr.exceptions import Unstated
 from fusionerr.models.base import Formula, Latent, Model, Sample
 from fusionerr.special.core.fractions import as_fraction, as_fractions
@@ -30,8 +31,7 @@ class Items(Latent):
 
     @cached_property
     def models(self) -> list[Model]:
-        ends = {name: (values.min(), values.max()) for name, values in self.columns.items()}
-        return [self.given(**corners(self.model, ends))]
+        return [self.given(**corners(self.model, self.columns))]
 
     def mean(self, formula: Formula, of_one: Formula) -> Expr:
         from fusionerr.symbolic.tables import TableMean, column
@@ -68,12 +68,13 @@ class Items(Latent):
         return self.given(**values | others)
 
 
-def corners(model: Model, ends: Mapping[str, Any]) -> dict[str, Any]:
-    """The least and the greatest values of some of a model's parameters, each along a new axis."""
-    return {
-        name: pair and np.reshape(pair, (2, *[1] * axes))
-        for axes, (name, pair) in enumerate(ends.items(), len(model.shape))
-    }
+def corners(model: Model, varying: Mapping[str, Any]) -> dict[str, Any]:
+    """The least and the greatest value of each array or distribution, along a new axis each."""
+    found = {}
+    for axes, (name, given) in enumerate(varying.items(), len(model.shape)):
+        ends = extremes(given) if isinstance(given, np.ndarray) else given.extremes
+        found[name] = ends and np.array(ends).reshape(2, *[1] * axes)
+    return found
 
 
 def at_trials(model: Model, rows: Any) -> Model:

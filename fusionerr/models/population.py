@@ -77,11 +77,7 @@ class Population(Wrapper):
 
     @property
     def _corners(self) -> dict[str, Any]:
-        ends = {
-            name: given.extremes if isinstance(given, Variation) else (given.min(), given.max())
-            for name, given in self.varying.items()
-        }
-        return corners(self.model, ends)
+        return corners(self.model, self.varying)
 
     @property
     def arguments(self) -> dict[str, Any]:
@@ -160,7 +156,7 @@ class Continuous(Latent):
 
     @property
     def models(self) -> list[Model]:
-        return [self.given(**corners(self.model, {self.name: self.distribution.extremes}))]
+        return [self.given(**corners(self.model, {self.name: self.distribution}))]
 
     @property
     def obstacle(self) -> str:

@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
-from functools import cached_property
+from functools import cached_property, lru_cache
 from types import SimpleNamespace
 from typing import Any
 
@@ -73,23 +73,17 @@ class FromScipy(Variation):
     """Beta and uniform distributions are taken exactly, and all others are checked."""
 
     def __init__(self, given: Any) -> None:
-        from scipy import stats
-
         self.key = self.frozen = Frozen(CheckedDistribution(given))
         self.given, self.ends = given, self.frozen.ends
-        family = getattr(given, "dist", given)
-        if type(family) in (type(stats.beta), type(stats.uniform)):
-            named = dict(zip("ab", given.args if family.numargs else (), strict=False))
+        if _is_of(given, "beta", "uniform"):
+            named = dict(zip("ab", given.args if _is_of(given, "beta") else (), strict=False))
             named |= getattr(given, "kwds", {})
             self.shapes = exact(float(named.get("a", 1))), exact(float(named.get("b", 1)))
 
     @property
     def normal(self) -> tuple[Any, Any] | None:
         """Its mean and its variance, if it is a normal distribution."""
-        from scipy import stats
-
-        is_normal = type(getattr(self.given, "dist", self.given)) is type(stats.norm)
-        return (self.given.mean(), self.given.var()) if is_normal else None
+        return (self.given.mean(), self.given.var()) if _is_of(self.given, "norm") else None
 
     def mean(self) -> Expr:
         return exact(self.frozen.checked.moment(1))
@@ -159,12 +153,8 @@ class FromSympy(Variation):
         x, (low, high) = Dummy(), map(float, self.ends)
         density = compiler.values(self._density(x))
         known = SimpleNamespace(pdf=lambda at: np.nan_to_num(over(density, {x: np.float64(at)}, 1)))
-        grid = (
-            np.linspace(low, high, 99)[1:-1]
-            if high < math.inf
-            else low + np.geomspace(1e-9, 1e9, 999)
-        )
-        centre = max(grid, key=known.pdf)
+        steps = np.linspace(0, high - low, 99) if high < math.inf else np.geomspace(1e-9, 1e9, 999)
+        centre = max(low + steps[1:-1], key=known.pdf)
         try:
             return NumericalInversePolynomial(known, center=centre, domain=(low, high)).ppf
         except UNURANError:
@@ -183,6 +173,19 @@ class FromSympy(Variation):
         return f"{name}({', '.join(str(shape) for shape in self.distribution.args)})"
 
 
+def _is_of(given: Any, *families: str) -> bool:
+    """Whether it is of one of these families of scipy.stats, and not of a subclass."""
+    from scipy import stats
+
+    return type(getattr(given, "dist", given)) in (type(getattr(stats, name)) for name in families)
+
+
+@lru_cache(16)
+def _read_once(given: Any, arguments: str) -> FromScipy:
+    """Reading a beta takes as long as its formula, and only its `arguments` can have changed."""
+    return FromScipy(given)
+
+
 def _typed(expr: Expr) -> Expr:
     """With each float as its shortest decimal."""
     return expr.xreplace({x: exact(float(x)) for x in expr.atoms(Float)})
@@ -192,6 +195,8 @@ def variation(name: str, given: Any) -> Variation:
     """The distribution that a user has given for a parameter."""
     if isinstance(given, int | float | str | None):
         raise BadType(f"{name} must be a distribution or an array here, got {given!r}")
+    if hasattr(given, "kwds") and _is_of(given, "beta", "uniform"):
+        return _read_once(given, f"{given.args} {given.kwds}")
     if not isinstance(given, Expr):
         return FromScipy(given)
     from sympy.stats.crv import SingleContinuousPSpace

@@ -215,3 +215,37 @@ def test_nesting_past_the_limits_is_refused_at_once():
     with pytest.raises(fe.Refusal, match="10,000"):  # noqa: PT012
         for _ in range(5):
             wide = fe.Mixture([wide] * 11)
+
+
+def test_the_floor_of_correlated_voters_is_averaged_over_their_accuracy():
+    model = fe.Population(fe.Voters(L=math.inf, rho=0.2), p=stats.beta(4, 2))
+    expected = stats.beta(4, 2).expect(lambda p: stats.beta.cdf(0.5, 4 * p, 4 * (1 - p)))
+    assert fe.error("vote", model) == near(expected, 1e-8)
+
+
+def test_components_on_different_numbers_of_classes_are_simulated_side_by_side():
+    soft = [fe.SoftMulticlass(each, fe.Normal()) for each in ([0.5, 0.3, 0.2], [0.6, 0.4])]
+    model = fe.Population(fe.Mixture([*soft, fe.Normal(0.6)], L=3), sigma=[0.1, 0.4])
+    for of in ("error", "misclassification"):
+        assert fe.verify("average", model, of=of, trials=50_000, seed=0).status == "agrees"
+
+
+def test_naive_bayes_sees_the_mean_of_the_components_confusion_matrices():
+    # Over all items the one member is right 65% of the time on class 0, and 45% on class 1.
+    components = [[0.9, 0.1], [0.3, 0.7]], [[0.4, 0.6], [0.8, 0.2]]
+    model = fe.Mixture([fe.Confusions([each], [0.5, 0.5]) for each in components])
+    assert fe.simulate("naive_bayes", model, trials=10**5, seed=0).error == near(0.45, 0.02)
+
+
+def test_components_that_differ_only_in_p_have_the_same_weights():
+    model = fe.Mixture([fe.UnequalNormal(p, [0.3, 0.4]) for p in (0.6, 0.7)])
+    expected = stats.norm.cdf([-0.1 / 0.24, -0.2 / 0.24]).mean()
+    assert fe.error(fe.WeightedAverage(), model) == near(expected)
+
+
+def test_a_population_does_not_change_with_its_distribution():
+    distribution = stats.beta(3, 1)
+    first = fe.Population(fe.Voters(L=1), p=distribution)
+    distribution.args = (1, 3)
+    second = fe.Population(fe.Voters(L=1), p=distribution)
+    assert [fe.error("vote", model) for model in (first, second)] == near([0.25, 0.75])

@@ -18,6 +18,7 @@ import fusionerr as fe
         (lambda: fe.Voters([0.5, np.nan], 3), "got nan at index 1"),
         (lambda: fe.Voters("0.6", 3), "p must be a real number"),
         (lambda: fe.Voters([[0.5], [0.6, 0.7]], 3), "regular array"),
+        (lambda: fe.Voters([np.eye(2), np.ones((2, 3))], 3), "rows of different lengths"),
         (lambda: fe.Voters(0.6, 0), "L must be a whole number"),
         (lambda: fe.Voters(0.6, 2.5), "L must be a whole number"),
         (lambda: fe.Voters(0.6, [1, 2.5, 3]), "got 2.5 at index 1"),

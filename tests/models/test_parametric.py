@@ -105,6 +105,8 @@ def test_a_search_keeps_to_the_sizes_at_which_the_model_is_valid():
     errors = stats.binom.cdf(sizes // 2, sizes, 0.9 - sizes / 100)[::2]
     assert fe.best_size("vote", fe.Voters(0.9 - L / 100)) == 2 * np.argmin(errors) + 1
     assert fe.required_size("single", fe.Voters(S.Half + 1 / sqrt(L)), error=0.1) == 4
+    # A pattern takes odd sizes only, and this p passes 1 after L = 89.
+    assert fe.best_size("single", fe.PatternOfSuccess(0.1 + L / 99)) == 89
 
 
 def test_a_parameter_follows_the_unknown():

@@ -36,7 +36,7 @@ class Normal(NoiseModel):
     latent = property(SharedNoise.of)
 
     def check(self) -> None:
-        if not (is_numeric(self.L) and is_numeric(self.rho)):
+        if not (is_numeric(self.L) and is_numeric(self.rho)) or (self.rho >= 0) is True:
             return
         # The float nearest to -1/(L - 1) may lie just below it.
         with np.errstate(invalid="ignore"):
