@@ -4,18 +4,18 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import compress
+from itertools import chain, compress
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fusionerr.analysis.ensemble import UNKNOWN, Account, Ensemble
 from fusionerr.analysis.reading import limits
-from fusionerr.analysis.reading.column import Column, aliases_of, recode, spell, without_unused
+from fusionerr.analysis.reading.cells import aliases_of, spell
+from fusionerr.analysis.reading.column import Column, recode, without_unused
 from fusionerr.analysis.reading.matching import extraction
 from fusionerr.analysis.reading.matching.equivalence import Matched, match_answers
-from fusionerr.analysis.reading.members import PLACEHOLDER
-from fusionerr.analysis.reading.names import kept_members, key, named
+from fusionerr.analysis.reading.names import PLACEHOLDER, kept_members, key, named
 from fusionerr.analysis.reading.notes import TRUTH_OR_NONE, Notes, counted, listed, option, quoted
 from fusionerr.analysis.reading.plan import Plan
 from fusionerr.analysis.reading.profiles import read_profiles
@@ -47,10 +47,8 @@ def assemble(votes: Votes, plan: Plan, source: str) -> Ensemble:
     notes.read += matched.notes.read
     notes.warnings += matched.notes.warnings
 
-    ids = np.arange(len(votes.sizes))
-    if votes.ids is not None:
-        ids = np.fromiter(map(str, votes.ids.texts), object, len(votes.ids.texts))[votes.ids.codes]
     by_truth, voted = plan.is_judged and verdicts is None, votes.sizes > 0
+    ids = np.array(votes.ids.texts, object)[votes.ids.codes] if votes.ids else np.arange(len(voted))
     has_truth = (matched.truth != ABSTAIN) & by_truth
     kept = voted & has_truth if by_truth else voted
     if not kept.any():
@@ -125,8 +123,8 @@ def _extract(votes: Votes, plan: Plan) -> None:
     truth = votes.truth = with_printed_aliases(votes.truth, answer)
     if how is not None:
         of_vote, of_truth = extraction.extractor(how), extraction.truth_extractor(how)
-        votes.answer = answer.map_aliases(lambda text: spell(of_vote(str(text))))
-        votes.truth = truth.map_aliases(lambda text: spell(of_truth(str(text))))
+        votes.answer = answer.map_aliases(lambda text: spell(of_vote(text)))
+        votes.truth = truth.map_aliases(lambda text: spell(of_truth(text)))
         way = "a function" if callable(how) else quoted(getattr(how, "pattern", how))
         lost = answer.filled - votes.answer.filled
         unmatched = f", with no match in {counted(lost, 'vote')}" * bool(lost)
@@ -136,16 +134,13 @@ def _extract(votes: Votes, plan: Plan) -> None:
         if changed := len({*truth.used} - {*votes.truth.used}):
             notes.read.append(f"{counted(changed, 'truth')} extracted likewise")
     else:
-        some = [*map(str, answer.used[:200])]
+        some = answer.used[:200]
         if 2 * len(long := [*filter(extraction.looks_like_completion, some)]) > len(some):
             notes.warnings.append(
                 f"the answers look like completions, such as {quoted(long[0])}; "
                 f"{option('extract')} takes the answer out: boxed, number, choice or a regex"
             )
-    texts = (
-        str(each) for text in votes.answer.used + votes.truth.used for each in aliases_of(text)
-    )
-    longest = max(texts, key=len, default="")
+    longest = max(chain(votes.answer.used, *map(aliases_of, votes.truth.used)), key=len, default="")
     limits.LABEL.check(len(longest), f"the label {quoted(longest)}")
 
 

@@ -2,12 +2,9 @@
 
 import math
 import re
-import sys
-import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from decimal import Decimal
 from functools import cached_property
 from itertools import compress, count
 from typing import Any
@@ -15,31 +12,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fusionerr.analysis.reading.cells import NestedCell, aliases_of, as_truth, spell
 from fusionerr.rules.coding import code_type
 
 Codes = NDArray[np.signedinteger]
-
-#: The value of a field that a record lacks. As a label it is a blank.
-ABSENT: Any = object()
-LISTS = (list, tuple, set, frozenset, np.ndarray)
-NESTS = (*LISTS, dict)
-
-# Characters that come along with pasted text, and that nobody could see a difference in.
-_UNSEEN = str.maketrans("\u202f", "\xa0", "\ufeff\u200b")
-# Between digits, a no-break space groups thousands, which extraction needs to see.
-_NO_BREAK = re.compile(r"(?<![0-9])\xa0|\xa0(?![0-9])")
-
-
-class NestedCell(TypeError):
-    """A cell holds a list or an object, where one label is needed."""
 
 
 @dataclass(frozen=True, eq=False)
 class Column:
     """Cell i holds `texts[codes[i]]`. The texts are distinct, and "" is an empty cell.
 
-    A text is a string; a boolean, which is spelled once the other labels show whether it stands
-    beside 1 or "true"; or, among truths, a tuple of aliases.
+    A text is a string, or among truths also a tuple of aliases.
     """
 
     codes: Codes
@@ -116,7 +99,8 @@ class Column:
     @cached_property
     def used(self) -> list[Any]:
         """The texts that some cell holds, except the empty one."""
-        texts = list(compress(self.texts, self.counts.tolist()))
+        is_whole = self.counts.all()
+        texts = [*(self.texts if is_whole else compress(self.texts, self.counts.tolist()))]
         if "" in texts:
             texts.remove("")
         return texts
@@ -188,64 +172,12 @@ def combine(columns: Sequence[Column], join: Callable[[list[str]], Any] = " | ".
     return Column(codes, rows).map(lambda row: join([*map(str, row)]))
 
 
-def aliases_of(truth: Any) -> tuple[Any, ...]:
-    return truth if isinstance(truth, tuple) else (truth,)
-
-
-def as_truth(aliases: Iterable[Any]) -> Any:
-    """The tuple of the distinct aliases that are not blank, or the only one, or ""."""
-    texts = [text for text in dict.fromkeys(aliases) if text != ""]
-    return tuple(texts) if len(texts) > 1 else texts[0] if texts else ""
-
-
-def is_sequence(value: Any) -> bool:
-    """Whether a value is several values in an order, as text and sets are not."""
-    if isinstance(value, str | bytes):
-        return False
-    return isinstance(value, Sequence) or getattr(value, "ndim", 0) > 0
-
-
-def is_label(value: Any) -> bool:
-    """Whether a value is a single one, as text is."""
-    return isinstance(value, str | bytes) or not isinstance(value, Iterable)
-
-
 def as_list(cells: Any) -> Any:
     """The cells of a column of pandas, polars or pyarrow as Python's values."""
     if hasattr(cells, "to_pylist"):
         is_map = hasattr(cells.type, "key_type")  # pyarrow gives a map as a list of pairs.
         return [dict(cell or ()) if is_map else cell for cell in cells.to_pylist()]
     return cells.to_list() if hasattr(cells, "to_list") else cells
-
-
-def spell(value: Any) -> Any:
-    """The label that a value stands for: 1, 1.0 and "1" are "1", and a missing value is ""."""
-    if isinstance(value, bytes):
-        value = value.decode(errors="backslashreplace")
-    if isinstance(value, str):
-        if value.isascii():
-            return str(value).strip()
-        # JSON can hold half of a surrogate pair, which no terminal or file would take.
-        whole = value.encode(errors="backslashreplace").decode()
-        return _NO_BREAK.sub(" ", unicodedata.normalize("NFC", whole).translate(_UNSEEN)).strip()
-    if isinstance(value, bool | np.bool_):
-        return bool(value)
-    if isinstance(value, float | np.floating | Decimal):
-        if math.isnan(value):
-            return ""
-        return str(int(value)) if math.isfinite(value) and value == int(value) else str(value)
-    if not is_label(value):
-        raise NestedCell
-    pandas = sys.modules.get("pandas")
-    is_missing = value is None or value is ABSENT or (pandas and pandas.isna(value))
-    return "" if is_missing else str(value).strip()
-
-
-def spell_result(value: Any) -> Any:
-    """The label for what a user's function returned, which may be several values."""
-    if isinstance(value, set | frozenset):
-        value = sorted(value, key=str)
-    return spell(value) if is_label(value) else str(value)
 
 
 def _factorized(values: Any) -> tuple[Codes, Sequence[Any]]:

@@ -34,7 +34,7 @@ def grouped(votes: Votes, plan: Plan) -> Votes:
     """Rows that share an id as one item, sorted so that the order of the rows does not matter."""
     ids = (votes.ids or Column.of(np.arange(len(votes.sizes)))).sorted()
     truth = one_for_each(ids, votes.truth, votes.place)
-    items, member = ids.codes[votes.item], votes.member.sorted().map(str)
+    items, member = ids.codes[votes.item], votes.member.sorted()
     if votes.named and plan.normalize:
         _check_spellings(member, items)
     keys = items.astype(np.int64) * len(member.texts) + member.codes * votes.named

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fusionerr.analysis.reading.column import Column, NestedCell, is_label, is_sequence
+from fusionerr.analysis.reading.cells import NestedCell, is_label, is_sequence
+from fusionerr.analysis.reading.column import Column
 from fusionerr.analysis.reading.loading.memory import column_names
 from fusionerr.analysis.reading.matching.numbers import floats, has_decimal_commas
 from fusionerr.analysis.reading.names import key

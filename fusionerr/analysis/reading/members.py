@@ -6,30 +6,24 @@ the other columns' by Cohen's kappa, and a column that could be either is refuse
 
 import math
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence, Set
 from dataclasses import replace
 from functools import cache, partial
-from itertools import chain
+from itertools import chain, starmap
+from operator import eq, itemgetter
 from typing import Any
 
 import numpy as np
 
-from fusionerr.analysis.reading.column import Column, aliases_of, spell_result
+from fusionerr.analysis.reading import names
+from fusionerr.analysis.reading.cells import aliases_of, spell_result
+from fusionerr.analysis.reading.column import Column
 from fusionerr.analysis.reading.matching.extraction import extractor, truth_extractor
 from fusionerr.analysis.reading.matching.notation import is_formula
 from fusionerr.analysis.reading.matching.numbers import floats
 from fusionerr.analysis.reading.matching.spelling import BINARY, class_key
-from fusionerr.analysis.reading.names import (
-    BOOKKEEPING,
-    ITEM,
-    LIKELY_ITEM,
-    REMARKS,
-    SCORES,
-    TRUTH,
-    among,
-    key,
-)
+from fusionerr.analysis.reading.names import ITEM, SCORES, TRUTH, among, key
 from fusionerr.analysis.reading.notes import Notes, listed, option, quoted
 from fusionerr.analysis.reading.plan import Plan
 from fusionerr.analysis.reading.profiles import are_probabilities
@@ -37,20 +31,6 @@ from fusionerr.analysis.reading.table import Table
 from fusionerr.analysis.reading.truths import truth_column
 from fusionerr.exceptions import BadValue
 
-PLACEHOLDER = re.compile(
-    r"(?i)#?n/?a|nan|null|none|<na>|-+|\?+|#(div/0|value|ref|num|name)[!?]"
-    r"|abstain(ed)?|skip(ped)?|missing|no[ _]?(vote|answer)|\[?invalid\]?"
-)
-_LAST_WORD = re.compile(r"(?:(?<=[\W_])[A-Za-z]+|(?<=[a-z])[A-Z][A-Za-z]*)$")
-_FLAG_OR_COUNT = re.compile(r"(?i)(is|has|n|num)_[a-z]")
-_CONFIDENCE = re.compile(r"(?i)conf|prob|score|agree|weight|time|sec|entropy|margin")
-# A column with such a name is a member even if it only guesses.
-_MODEL = re.compile(
-    r"(?i)dummy|random|guess|chance|coin|baseline|majority|constant|always|weak|nois[ey]|spam"
-    r"|model|pred|clf|classifier|member|vote|judge|rater|annotator|worker|expert"
-    r"|tree|stump|forest|boost|bayes|logi[st]|linear|gpt|llama"
-    r"|(?<![a-z])(sv[mc]|[kcr]?nn|g?nb|[lq]da|lr|rf|dt|mlp|xgb|net)(?![a-z])"
-)
 _DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{4}")
 # A column is judged by about this many of its rows, and of its distinct texts.
 _SAMPLE = 1000
@@ -102,20 +82,22 @@ def plan_members(table: Table, plan: Plan) -> None:
 def _choose(columns: dict[str, Column], truth: Column, plan: Plan) -> list[str]:
     """The members among the columns that have no other role."""
     kept = [name for name in columns if key(name) in map(key, plan.keep)]
-    names = [n for n in columns if n in kept or not among(n, ITEM, BOOKKEEPING)]
-    evidence = _Evidence({name: columns[name] for name in names}, truth, plan)
-    roles = {name: "member" if name in kept else evidence.role(name) for name in names}
-    members = [name for name in names if roles[name] in ("member", "unmatched")]
+    columns = {
+        n: c for n, c in columns.items() if n in kept or not among(n, ITEM, names.BOOKKEEPING)
+    }
+    evidence = _Evidence(columns, truth, plan)
+    roles = {name: "member" if name in kept else evidence.role(name) for name in columns}
+    members = [name for name in columns if roles[name] in ("member", "unmatched")]
     if kept:
         return members
-    for name in (name for name in names if roles[name] == "doubt"):
+    for name in (name for name in columns if roles[name] == "doubt"):
         raise BadValue(
             f"column {quoted(name)} could be a member or a remark; leave it out with "
             f"{option('ignore')}, or name all the members with {option('keep')}"
         )
     roles |= {name: "truth" for name in members if among(name, TRUTH[:-1])}
     for role, warning in _WARNINGS.items():
-        if found := listed([name for name in names if roles[name] == role]):
+        if found := listed([name for name in columns if roles[name] == role]):
             plan.notes.warnings.append(f"{warning}: {found}; {option('keep')} names the members")
     return members
 
@@ -125,96 +107,88 @@ class _Evidence:
 
     def __init__(self, columns: dict[str, Column], truth: Column, plan: Plan) -> None:
         said, true = (cache(partial(_answer, plan, how)) for how in (extractor, truth_extractor))
-        self.columns = columns
-        self.answers = {n: {*map(said, c.used[:_SAMPLE])} - {None} for n, c in columns.items()}
-        self.classes = {*map(true, chain(*map(aliases_of, truth.used)))} - {None}
+        answers = {name: {*map(said, c.used[:_SAMPLE])} - {None} for name, c in columns.items()}
+        classes = {*map(true, chain(*map(aliases_of, truth.used)))} - {None}
         self.supports = {name for name in columns if are_probabilities(columns[name], plan.missing)}
-        if not self.classes:
+        if not classes:
             # Without a truth, the classes are what two columns both say. Open answers are seldom
             # shared, so all those of a column that often shares one are classes too.
-            labels = [self.answers[name] for name in columns if name not in self.supports]
+            labels = [answers[name] for name in columns if name not in self.supports]
             shared = {each for each, times in Counter(chain(*labels)).items() if times > 1}
-            self.classes = shared.union(*(o for o in labels if 10 * len(o & shared) > len(o) > 20))
-        #: The columns that may well be members, and how many of them have each stem.
-        self.likely = [
-            n for n in columns if self.answers[n] & self.classes and not has_other_use(n)
-        ]
-        self.stems = Counter(map(_stem, self.likely))
-        self.peers: list[str | None] = [None] * bool(truth.used) + self.likely[:4]
+            classes = shared.union(*(o for o in labels if 10 * len(o & shared) > len(o) > 20))
+        self.columns, self.answers, self.classes = columns, answers, classes
+        #: The columns that may well be members, and the same by the stems of their names.
+        self.likely = [n for n in columns if answers[n] & classes and not names.has_other_use(n)]
+        self.families = defaultdict(list)
+        for name in self.likely:
+            self.families[names.stem(name)].append(name)
+        self.peers = [*[None] * bool(truth.used), *self.likely[:4]]
 
+        @cache
         def sample(name: str | None) -> list[Hashable]:
             column, read = (truth, true) if name is None else (columns[name], said)
             return [read(aliases_of(t)[0]) for t in column[:: 1 + len(column) // _SAMPLE].tolist()]
 
-        self.sample = cache(sample)
-        self.kappa = cache(lambda name, peer: _kappa(self.sample(name), self.sample(peer)))
+        self.kappa = cache(lambda name, peer: _kappa(sample(name), sample(peer)))
 
     def role(self, name: str) -> str:
         """One of "member", "remark", "doubt" and those in `_WARNINGS`."""
-        column, own, classes, likely = (
-            self.columns[name],
-            self.answers[name],
-            self.classes,
-            self.likely,
-        )
-        are_labels = 2 * len(own & classes) > len(own)
+        column, own, classes = self.columns[name], self.answers[name], self.classes
+        family = self.families[names.stem(name)]
+        are_labels, is_alone = 2 * len(own & classes) > len(own), family in ([], [name])
         if classes <= BINARY and name in self.supports:
-            has_labels = any(self.answers[other] <= classes for other in likely)
-            return "remark" if has_labels and _CONFIDENCE.search(name) else "member"
-        is_alone = self.stems[_stem(name)] <= (name in likely)
-        if has_other_use(name) and is_alone and not all(map(has_other_use, self.columns)):
+            has_labels = any(self.answers[other] <= classes for other in self.likely)
+            return "remark" if has_labels and names.CONFIDENCE.search(name) else "member"
+        if (
+            names.has_other_use(name)
+            and is_alone
+            and not all(map(names.has_other_use, self.columns))
+        ):
             doubt = "doubt" if are_labels and not _counts_up(column) else "remark"
             return "member" if self.follows(name, least=0.3) else doubt
-        if among(name, LIKELY_ITEM, REMARKS, SCORES):
+        if among(name, names.LIKELY_ITEM, names.REMARKS, SCORES):
             return "member" if are_labels else "remark"
         if _holds_ids(column, own, classes, is_first=name == next(iter(self.columns))):
             return "remark"
+        if not self.likely:
+            return "member"
         if own & classes:
-            return self.role_of_labels(name, is_alone)
-        if likely and _holds_dates(column) and not _holds_dates(self.columns[likely[0]]):
+            # A count, a flag or a rating may hold the classes by accident, but follows nothing.
+            is_testable = column.filled >= 20 and any(map(self.follows, self.likely[:4]))
+            if not is_testable or any(map(self.follows, family or [name])):
+                return "member"
+            are_classes = len(own) == 1 or (classes <= own and len(own - classes) < 2)
+            is_flag = not names.MODEL.search(name) and self.lags(name)
+            return "doubt" if is_flag or (is_alone and not are_classes) else "unmatched"
+        if _holds_dates(column) and not _holds_dates(self.columns[self.likely[0]]):
             return "remark"
-        if likely and is_alone and _is_unlike(column, own, classes):
+        if is_alone and _is_unlike(column, own, classes):
             return "recoded" if len(own) == len(classes) > 1 else "remark"
-        return "unmatched" if likely else "member"
-
-    def role_of_labels(self, name: str, is_alone: bool) -> str:
-        """A count, a flag or a rating may hold the classes by accident, but follows nothing."""
-        leaders, own = self.likely[:4], self.answers[name]
-        if self.columns[name].filled < 20 or not any(map(self.follows, leaders)):
-            return "member"
-        if any(
-            self.follows(other) for other in (*self.likely, name) if _stem(other) == _stem(name)
-        ):
-            return "member"
-        if is_alone and len(own) > 1 and not (self.classes <= own and len(own - self.classes) < 2):
-            return "doubt"
-        # In few rows any weak member follows nothing, so a flag must also fall clearly behind.
-        peer = next(peer for peer in self.peers if peer != name)
-        others = [self.kappa(other, peer) for other in self.likely[:6] if other not in (name, peer)]
-        usual, doubt = np.median(others or [(0, 0)], axis=0)
-        kappa, margin = self.kappa(name, peer)
-        lags = -margin <= kappa < usual - math.hypot(margin, doubt)
-        return "doubt" if lags and not _MODEL.search(name) else "unmatched"
+        return "unmatched"
 
     def follows(self, name: str, least: float = 0) -> bool:
         """Whether a column agrees with the truth or a likely member more than by accident."""
         found = (self.kappa(name, peer) for peer in self.peers if peer != name)
         return any(kappa > max(margin, least) for kappa, margin in found)
 
+    def lags(self, name: str) -> bool:
+        """Whether a column is at chance and clearly behind the rest, which few rows cannot show."""
+        peer = next(peer for peer in self.peers if peer != name)
+        others = [self.kappa(other, peer) for other in self.likely[:6] if other not in (name, peer)]
+        usual, usual_margin = np.median(others or [(0, 0)], axis=0)
+        kappa, margin = self.kappa(name, peer)
+        return bool(-margin <= kappa < usual - math.hypot(margin, usual_margin))
+
 
 def _kappa(first: Sequence[Hashable], second: Sequence[Hashable]) -> tuple[float, float]:
     """Cohen's kappa, and the margin that accident explains, from Fleiss's variance."""
     pairs = [pair for pair in zip(first, second, strict=False) if None not in pair]
-    rows, left, right = (
-        max(len(pairs), 1),
-        Counter(a for a, _ in pairs),
-        Counter(b for _, b in pairs),
-    )
-    expected = sum(count * right[label] for label, count in left.items()) / rows
-    skew = sum(count * right[label] * (count + right[label]) for label, count in left.items())
-    variance = max(expected + expected**2 / rows - skew / rows**2, 0)
-    margin, room = max(2 * math.sqrt(min(expected, 2 * variance)), 1), max(rows - expected, 1)
-    return (sum(a == b for a, b in pairs) - expected) / room, margin / room
+    left, right = (Counter(map(itemgetter(side), pairs)) for side in (0, 1))
+    rows, counts = max(len(pairs), 1), [(count, right[label]) for label, count in left.items()]
+    expected = sum(a * b for a, b in counts) / rows
+    variance = expected + expected**2 / rows - sum(a * b * (a + b) for a, b in counts) / rows**2
+    margin, room = 2 * math.sqrt(max(min(expected, 2 * variance), 0.25)), max(rows - expected, 1)
+    return (sum(starmap(eq, pairs)) - expected) / room, margin / room
 
 
 def _id_column(others: dict[str, Column]) -> str | None:
@@ -224,59 +198,48 @@ def _id_column(others: dict[str, Column]) -> str | None:
         is_distinct = len(others[name].used) == len(others[name])
         # A column named "task" that repeats is more often a category than an id.
         is_named = among(name, ITEM) and (is_distinct or key(name) != "task")
-        could_be = is_named or (is_distinct and not among(name, BOOKKEEPING[:1], SCORES))
+        could_be = is_named or (is_distinct and not among(name, names.BOOKKEEPING[:1], SCORES))
         return could_be, is_distinct, key(name) != "unnamed0", is_named
 
     best = max(others, key=rank, default=None)
     return best if best is not None and rank(best)[0] else None
 
 
-def _answer(plan: Plan, how: Any, text: Any) -> Hashable:
+def _answer(plan: Plan, how: Any, text: str) -> Hashable:
     """What a text answers, with its spelling set aside. None for a blank."""
     steps = [how(plan.extract)] if plan.extract else []
-    text = "" if text in plan.missing else str(text)
+    text = "" if text in plan.missing else text
     for step in steps + [plan.normalize] * callable(plan.normalize):
-        text = text and str(spell_result(step(text)))
+        text = text and spell_result(step(text))
     return class_key(text.replace(",", ".")) if text else None
-
-
-def has_other_use(name: str) -> bool:
-    """Whether a name is like that of an id or of bookkeeping: "batch_id", "cvFold", "is_hard"."""
-    last = _LAST_WORD.search(name)
-    return bool(_FLAG_OR_COUNT.match(name) or (last and among(last[0], ITEM, BOOKKEEPING[:2])))
 
 
 def _holds_ids(column: Column, own: Set[Hashable], classes: Set[Hashable], is_first: bool) -> bool:
     """Whether nearly every row has a text of its own, as no member's has with few classes."""
     rows, strange = len(column), len(own - classes)
     is_distinct = len(column.used) > 0.9 * rows and len(own) > 0.9 * min(rows, _SAMPLE)
-    is_latex = any(re.fullmatch(r"\S*[\\^]\S*", str(text)) for text in column.used[:20])
+    is_latex = any(re.fullmatch(r"\S*[\\^]\S*", text) for text in column.used[:20])
     if is_distinct and not is_latex and rows >= max(4, 2 * len(classes)):
         return strange == len(own) or (rows > 2 * len(classes) + 4 and 2 * strange > len(own))
     return is_first and strange > 0 and _counts_up(column)
 
 
 def _holds_dates(column: Column) -> bool:
-    return any(_DATE.match(str(text)) for text in column.used[:1])
+    return any(_DATE.match(text) for text in column.used[:1])
 
 
 def _counts_up(column: Column) -> bool:
     """Whether the cells run as 1, 2, 3 or q7, q8, q9 do, in any order."""
-    numbers = floats([re.sub(r"^\D+", "", str(text)) for text in column.used[: 10**5]])
+    numbers = floats([re.sub(r"^\D+", "", text) for text in column.used[: 10**5]])
     return len(column.used) == len(column) >= 3 and bool((np.diff(np.sort(numbers)) == 1).all())
 
 
 def _is_unlike(column: Column, own: Set[Hashable], classes: Set[Hashable]) -> bool:
     """Whether answers that are never right are of another kind than a weak member's would be."""
-    texts = [*map(str, column.used[:20])]
+    texts = column.used[:20]
     is_small = len(column) < max(3, 2 * min(len(classes), len(own)))
-    if is_small or all(map(PLACEHOLDER.fullmatch, texts)):
+    if is_small or all(map(names.PLACEHOLDER.fullmatch, texts)):
         return False
     are_values = all(is_formula(text) or not isinstance(class_key(text), str) for text in texts)
     has_values = not all(isinstance(each, str) and each.isalpha() for each in classes)
     return not (len(column) < 4 * len(classes) and are_values and has_values)
-
-
-def _stem(name: str) -> str:
-    """What rater1 and rater2 have in common, or model_a and model_b, or a and b."""
-    return re.sub(r"\d+|(?<![A-Za-z])[A-Za-z]$|(?<=[a-z])[A-Z]$", "", name)

@@ -75,11 +75,37 @@ OUTPUTS = _tiers(
 ITEM_NAMES = ITEM + _tiers("items")
 MEMBER_NAMES = _tiers("members member_names models")
 CLASS_NAMES = _tiers("classes class_names")
+# Fractions under such a name are no supports, where other columns hold labels.
+CONFIDENCE = re.compile(r"(?i)conf|prob|score|agree|weight|time|sec|entropy|margin")
+# A column with such a name is a member even if it only guesses.
+MODEL = re.compile(
+    r"(?i)dummy|random|guess|chance|coin|baseline|majority|constant|always|weak|nois[ey]|spammer"
+    r"|model|pred|clf|classifier|member|vote|judge|rater|annotator|worker|expert"
+    r"|tree|stump|forest|boost|bayes|logi[st]|linear|gpt|llama"
+    r"|(?<![a-z])(sv[mc]|[kcr]?nn|g?nb|[lq]da|lr|rf|dt|mlp|xgb|net)(?![a-z])"
+)
+# Labels that may stand for no vote.
+PLACEHOLDER = re.compile(
+    r"(?i)#?n/?a|nan|null|none|<na>|-+|\?+|#(div/0|value|ref|num|name)[!?]"
+    r"|abstain(ed)?|skip(ped)?|missing|no[ _]?(vote|answer)|\[?invalid\]?"
+)
 
 
 def among(name: object, *groups: Tiers) -> bool:
     spelling = key(name)
     return any(spelling in tier for tiers in groups for tier in tiers)
+
+
+def has_other_use(name: str) -> bool:
+    """Whether a name is like that of an id or of bookkeeping: "batch_id", "cvFold", "is_hard"."""
+    last = re.search(r"(?:(?<=[\W_])[A-Za-z]+|(?<=[a-z])[A-Z][A-Za-z]*)$", name)
+    is_flag_or_count = re.match(r"(?i)(is|has|n|num)_[a-z]", name)
+    return bool(is_flag_or_count or (last and among(last[0], ITEM, BOOKKEEPING[:2])))
+
+
+def stem(name: str) -> str:
+    """What rater1 and rater2 have in common, or model_a and model_b, or a and b."""
+    return re.sub(r"\d+|(?<![A-Za-z])[A-Za-z]$|(?<=[a-z])[A-Z]$", "", name)
 
 
 def usual(names: Sequence[str], tiers: Tiers, role: str) -> str | None:
@@ -88,9 +114,7 @@ def usual(names: Sequence[str], tiers: Tiers, role: str) -> str | None:
     for tier in tiers:
         found = [name for name, spelling in zip(names, keys, strict=True) if spelling in tier]
         if len(found) > 1:
-            raise BadValue(
-                f"any of {listed(found)} could be the {role}; name one with {option(role)}"
-            )
+            raise BadValue(f"any of {listed(found)} could be the {role}; use {option(role)}")
         if found:
             return found[0]
     return None

@@ -9,7 +9,7 @@ import jmespath
 import numpy as np
 from jmespath.visitor import TreeInterpreter
 
-from fusionerr.analysis.reading.column import ABSENT, LISTS
+from fusionerr.analysis.reading.cells import ABSENT, LISTS
 from fusionerr.analysis.reading.loading.json_text import Number
 from fusionerr.analysis.reading.names import key
 from fusionerr.analysis.reading.notes import option, quoted

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
-from fusionerr.analysis.reading.column import Column, is_label, is_sequence, spell
+from fusionerr.analysis.reading.cells import is_label, is_sequence, spell
+from fusionerr.analysis.reading.column import Column
 from fusionerr.analysis.reading.matching.extraction import extractor
 from fusionerr.analysis.reading.matching.numbers import number
 from fusionerr.analysis.reading.names import ITEM, LABEL, MEMBER, TRUTH, among, key
@@ -33,7 +34,7 @@ class Plan:
     stated_layout: str | None = None
     ignore: tuple[str, ...] = ()
     keep: tuple[str, ...] = ()
-    missing: frozenset[Any] = frozenset()
+    missing: frozenset[str] = frozenset()
     normalize: Any = "auto"
     extract: Any = None
     classes: Any = None
@@ -114,11 +115,10 @@ class Plan:
 
     def blanked(self, cells: Column) -> Column:
         """The cells with those emptied that are `missing`, in any spelling of a missing number."""
-        numbers = {number(str(text)) for text in self.missing if self.normalize} - {None}
+        numbers = {number(text) for text in self.missing if self.normalize} - {None}
 
-        def kept(text: Any) -> Any:
-            is_missing = text in self.missing or (numbers and number(str(text)) in numbers)
-            return "" if is_missing else text
+        def kept(text: str) -> str:
+            return "" if text in self.missing or (numbers and number(text) in numbers) else text
 
         return cells.map_aliases(kept) if self.missing else cells
 

@@ -5,7 +5,7 @@ import numpy as np
 from fusionerr.analysis.reading import names
 from fusionerr.analysis.reading.column import Column
 from fusionerr.analysis.reading.matching.numbers import floats
-from fusionerr.analysis.reading.members import has_other_use, plan_members
+from fusionerr.analysis.reading.members import plan_members
 from fusionerr.analysis.reading.names import ITEM, LABEL, MEMBER, SCORES, TRUTH, among, key, usual
 from fusionerr.analysis.reading.notes import TRUTH_OR_NONE, listed, option, quoted
 from fusionerr.analysis.reading.paths import NAME_THE_ANSWERS
@@ -152,11 +152,12 @@ def _may_have_role(table: Table, name: str, roles: dict[str, str]) -> bool:
         return True
     items, answers, column = map(table.column, known)
     if not {*column.used[:100]}.isdisjoint(answers.used):
-        return not has_other_use(name)
+        return not names.has_other_use(name)
     pairs = np.unique(items.codes.astype(np.int64) * len(column.texts) + column.codes)
     numbers = floats(column.used[:100])
     is_measure = (np.floor(numbers) < numbers).any() or len(column.used) > 0.9 * len(column) > 9
-    return not (has_other_use(name) or is_measure or len(pairs) == len(items.used) < len(items))
+    describes_item = len(pairs) == len(items.used) < len(items)
+    return not (names.has_other_use(name) or is_measure or describes_item)
 
 
 def _looks_long(table: Table, roles: dict[str, str], unknown: list[str]) -> bool:

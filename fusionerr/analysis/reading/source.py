@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -164,12 +165,8 @@ def _loaded(path: Path, plan: Plan) -> Table:
         return replace(memory.frame_table(columns, plan.notes), index=Column.of(objects[0]))
     fields = [*chain(*(v.items() if isinstance(v, dict) else [(n, v)] for n, v in record.items()))]
     lists = {name: cells for name, cells in fields if isinstance(cells, list)}
-    lengths = [*map(len, lists.values())]
-    truths = [
-        n
-        for n in lists
-        if among(n, TRUTH) and len(lists[n]) > 1 and lengths.count(len(lists[n])) > 1
-    ]
+    lengths = Counter(len(cells) for cells in lists.values() if len(cells) > 1)
+    truths = [name for name in lists if among(name, TRUTH) and lengths[len(lists[name])] > 1]
     # A line of JSON Lines is an item if it has a list of answers, and no list of ids.
     has_answers = any(among(n, ANSWERS) for n in record) or "answers" in plan.named
     is_item = table.lone == "jsonl" and has_answers and not any(among(n, ITEM) for n in lists)
@@ -207,7 +204,7 @@ def _without_total(table: Table, notes: Notes) -> Table:
     first, *rest = [column for column in columns if column.at(-1) != ""] or columns
     if key(first.at(-1)) not in _TOTALS or first.counts[first.codes[-1]] > 1:
         return table
-    if not all(re.fullmatch(r"[-+\d.,% ]*", str(column.at(-1))) for column in rest):
+    if not all(re.fullmatch(r"[-+\d.,% ]*", column.at(-1)) for column in rest):
         return table
     notes.dropped.append(f"the last row, {quoted(first.at(-1))}, which sums up the others")
     return table.take(np.arange(len(table) - 1))
@@ -239,11 +236,10 @@ def _shown(path: Path) -> str:
 def _naming(path: Path, notes: Notes | None = None) -> Iterator[None]:
     """Add a file's name to a refusal, and to the notes on the rows that are left out of it."""
     dropped = notes.dropped if notes else []
-    start, shared = len(dropped), ("the other", "columns")
+    start = len(dropped)
     try:
         yield
     except BadValue as fault:
         raise BadValue(f"{_shown(path)}: {fault}") from None
-    dropped[start:] = [
-        n if n.startswith(shared) else f"{n} in {_shown(path)}" for n in dropped[start:]
-    ]
+    for j, note in enumerate(dropped[start:], start):
+        dropped[j] += "" if note.startswith(("the other", "columns")) else f" in {_shown(path)}"

@@ -7,7 +7,8 @@ from functools import cached_property
 from typing import Any
 
 from fusionerr.analysis.reading import limits
-from fusionerr.analysis.reading.column import ABSENT, LISTS, NESTS, Column, NestedCell, is_label
+from fusionerr.analysis.reading.cells import ABSENT, NESTS, NestedCell, is_label, one_label
+from fusionerr.analysis.reading.column import Column
 from fusionerr.analysis.reading.names import key, named
 from fusionerr.analysis.reading.notes import listed, option, quoted
 from fusionerr.analysis.reading.paths import follow
@@ -159,19 +160,6 @@ class Table:
             f"{self.place(row)} has nested values in {quoted(path)}, which takes {wanted}; "
             f"a path reaches into them, and {option('ignore')} leaves a field out"
         )
-
-
-def one_label(value: Any) -> Any:
-    """A nested answer as one label: its only value, the boxes that are ticked, or its choices."""
-    if isinstance(value, dict):
-        inner = {name: one_label(entry) for name, entry in value.items()}
-        if len(inner) > 1 and all(isinstance(entry, bool) for entry in inner.values()):
-            return ", ".join(sorted(name for name, ticked in inner.items() if ticked))
-        value = [*inner.values()] if len(inner) < 2 else [f"{n}: {v}" for n, v in inner.items()]
-    if not isinstance(value, LISTS):
-        return None if value is ABSENT else value
-    parts = [*map(one_label, value)]
-    return parts[0] if len(parts) == 1 else ", ".join(sorted(map(str, parts)))
 
 
 def _shared(value: Any) -> Any:

@@ -8,17 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from fusionerr.analysis.reading.column import (
-    LISTS,
-    Column,
-    NestedCell,
-    as_list,
-    as_truth,
-    coded,
-    concatenate,
-    is_sequence,
-    spell,
-)
+from fusionerr.analysis.reading.cells import LISTS, NestedCell, as_truth, is_sequence, spell
+from fusionerr.analysis.reading.column import Column, as_list, coded, concatenate
 from fusionerr.analysis.reading.loading.memory import frame_table, index_of, is_frame
 from fusionerr.analysis.reading.names import LABEL, LIKELY_ITEM, TRUTH, among, key, usual
 from fusionerr.analysis.reading.notes import Notes, counted, listed, quoted
@@ -79,9 +70,8 @@ class Truths:
             )
         voted = set(ids.used)
         if spare := [text for text in own.used if text not in voted]:
-            notes.dropped.append(
-                f"{counted(len(spare), 'truth')} without votes: {listed(spare, 3)}"
-            )
+            some = listed(spare, 3)
+            notes.dropped.append(f"{counted(len(spare), 'truth')} without votes: {some}")
         return self.values[rows].where(rows >= 0)
 
 

@@ -11,15 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fusionerr.analysis.reading import limits
-from fusionerr.analysis.reading.column import (
-    ABSENT,
-    NESTS,
-    Column,
-    NestedCell,
-    concatenate,
-    is_label,
-    is_sequence,
-)
+from fusionerr.analysis.reading.cells import ABSENT, NESTS, NestedCell, is_label, is_sequence
+from fusionerr.analysis.reading.column import Column, concatenate
 from fusionerr.analysis.reading.loading.grid import distinct_names
 from fusionerr.analysis.reading.loading.memory import SHAPES
 from fusionerr.analysis.reading.matching.numbers import has_decimal_commas, number
@@ -180,7 +173,7 @@ def _lists(table: Table, plan: Plan) -> Votes:
     if votes.named:
         for row in np.flatnonzero(sizes != [*map(len, names)])[:1]:
             raise BadValue(f"{table.place(row)} has a list, where other answers name their members")
-        votes.member = Column.of([*chain(*names)]).sorted().map(str)
+        votes.member = Column.of([*chain(*names)]).sorted()
         if len(votes.member.texts) < len({*map(str, chain(*names))}):
             raise BadValue("two members' names differ only in the spaces around them")
     # A record's scores, costs or verdicts are a field of its own, or of each of its answers.

@@ -17,14 +17,8 @@ import numpy as np
 
 from fusionerr.analysis.reading import limits
 from fusionerr.analysis.reading.column import Column
-from fusionerr.analysis.reading.loading.grid import (
-    Head,
-    IsName,
-    code_rows,
-    extent,
-    find_head,
-    tidy,
-)
+from fusionerr.analysis.reading.loading import grid
+from fusionerr.analysis.reading.loading.grid import Head, IsName, extent, find_head
 from fusionerr.analysis.reading.names import TRUTH, among
 from fusionerr.analysis.reading.notes import Notes
 from fusionerr.analysis.reading.table import Table
@@ -46,16 +40,13 @@ class Dialect(NamedTuple):
     separator: str = "\x1f"
     padded: bool = True
 
-    def rows(
-        self, data: bytes, start: int = 1, whole: bool = True
-    ) -> Iterator[tuple[int, list[str]]]:
+    def rows(self, data: bytes, start: int = 1, whole: bool = True) -> grid.Rows:
         """The rows from line `start` on. Only in a `whole` file is an open quote refused."""
         # No text holds a zero byte, so this last line is lost only inside an open quote.
         end = b"\0" if data.endswith(b"\n") else b"\n\0"
         lines = io.TextIOWrapper(io.BytesIO(data + end), "utf-8", "replace", newline="")
-        reader = csv.reader(
-            islice(lines, start - 1, None), delimiter=self.separator, skipinitialspace=self.padded
-        )
+        rest = islice(lines, start - 1, None)
+        reader = csv.reader(rest, delimiter=self.separator, skipinitialspace=self.padded)
         line = start
         for cells in reader:
             if cells and cells[-1].endswith("\0"):
@@ -90,12 +81,16 @@ def read_delimited(data: bytes, is_name: IsName, notes: Notes) -> Table:
 
         quick = _characters(data, dialect, head) or _by_arrow(data, dialect, head, least)
         rows = dialect.rows(data, head.start)
-        columns, place = (quick, line_of) if quick else code_rows(rows, head.width, least, "line")
+        columns, place = (quick, line_of) if quick else grid.code_rows(rows, head.width, least)
     while len(columns) > least and not columns[-1].used:
         columns.pop()
     if dialect.separator in "\t;| ":
         notes.read.append(f"cells separated by {_SEPARATORS[dialect.separator]}")
-    return replace(tidy(head, columns, place, notes), is_text=True)
+    return replace(grid.tidy(head, columns, place, notes), is_text=True)
+
+
+def line_at(data: bytes, position: int) -> str:
+    return "line " + str(data.count(b"\n", 0, position) + 1)
 
 
 def _check_line_lengths(data: bytes) -> None:
@@ -103,8 +98,7 @@ def _check_line_lengths(data: bytes) -> None:
     while len(data) - start > limits.LINE.most:
         end = data.rfind(b"\n", start, start + limits.LINE.most + 1)
         if end < 0:
-            line = data.count(b"\n", 0, start) + 1
-            raise limits.LINE.refusal(f"line {line}")
+            raise limits.LINE.refusal(line_at(data, start))
         start = end + 1
 
 
@@ -152,12 +146,8 @@ def _characters(data: bytes, dialect: Dialect, head: Head) -> list[Column] | Non
         return None
     cells = np.frombuffer(data, np.int8, offset=start)[::2].reshape(rows, width).T.copy()
     low, high = int(cells.min()), int(cells.max())
-    if (
-        low < ord("0")
-        or high > ord("z")
-        or low <= ends[0] <= high
-        or data[start + 1 :: 2] != ends * rows
-    ):
+    are_labels = ord("0") <= low <= high <= ord("z") and not low <= ends[0] <= high
+    if not are_labels or data[start + 1 :: 2] != ends * rows:
         return None
     return [Column(codes - low, [*map(chr, range(low, high + 1))]) for codes in cells]
 
@@ -169,9 +159,8 @@ def _by_arrow(data: bytes, dialect: Dialect, head: Head, least: int) -> list[Col
     if len(data) < _LARGE or not fits or not find_spec("pyarrow"):
         return None
     # pyarrow passes over an open quote, and takes one after a space for part of the cell.
-    if has_quotes and (
-        data.count(b'"') % 2 or (b' "' in data and re.search(rb'[\n\t;|,] +"', data))
-    ):
+    is_padded = has_quotes and b' "' in data and re.search(rb'[\n\t;|,] +"', data)
+    if is_padded or (has_quotes and data.count(b'"') % 2):
         return None
     arrow, parser = (require(name, "reading a table") for name in ("pyarrow", "pyarrow.csv"))
     # Labels are coded as they are parsed. Ids would be coded twice in that way.

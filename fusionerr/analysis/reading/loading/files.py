@@ -8,7 +8,7 @@ import sys
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from copy import copy
 from dataclasses import replace
 from functools import partial
@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 
 from fusionerr.analysis.reading import limits
 from fusionerr.analysis.reading.loading import json_text
-from fusionerr.analysis.reading.loading.delimited import read_delimited
+from fusionerr.analysis.reading.loading.delimited import line_at, read_delimited
 from fusionerr.analysis.reading.loading.grid import IsName
 from fusionerr.analysis.reading.loading.memory import frame_table
 from fusionerr.analysis.reading.loading.workbook import read_workbook
@@ -41,7 +41,7 @@ _ZSTD = 93
 # Gzipped data larger than this is measured before it is kept.
 _KEPT_UNMEASURED = 2**27
 _ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be"]
-_UNREADABLE = {
+_UNREADABLE: dict[Any, str] = {
     b"\xd0\xcf\x11\xe0": "an old or encrypted Excel workbook; save it as plain .xlsx or CSV",
     b"\x89HDF": "an HDF5 file; save its arrays with numpy.savez",
     b"%PDF-": "a PDF, not a table",
@@ -49,10 +49,7 @@ _UNREADABLE = {
     b"\xfd7zXZ": "compressed with xz; unpack it, or use gzip",
     b"\x28\xb5\x2f\xfd": "compressed with zstd; unpack it, or use gzip",
     b"\x1f\x8b": "compressed twice; unpack it once",
-    **{
-        bytes([0x80, protocol]): "a pickle, which is never loaded; save it as CSV or .npz"
-        for protocol in range(2, 6)
-    },
+    (b"\x80\2", b"\x80\3", b"\x80\4", b"\x80\5"): "a pickle, which is never loaded; save it as CSV",
 }
 
 
@@ -68,7 +65,7 @@ def load(path: Path, is_name: IsName, notes: Notes, entry: str | None = None) ->
         if data.startswith(magic):
             raise BadValue(f"the file is {kind}")
     if data.startswith(b"\x93NUMPY"):
-        return _arrays({"array": _array(io.BytesIO(data), len(data), "array")})
+        return _arrays([("array", io.BytesIO(data), len(data))])
     if data.startswith(b"PAR1"):
         return frame_table(_parquet(data), notes)
     if data.startswith((b"PK\x03\x04", b"PK\x05\x06")):
@@ -77,7 +74,9 @@ def load(path: Path, is_name: IsName, notes: Notes, entry: str | None = None) ->
             if "[Content_Types].xml" in names:
                 return read_workbook(data, archive, is_name, notes)
             if names and all(name.endswith(".npy") for name in names):
-                return _npz(archive)
+                limits.COLUMNS.check(len(names), "the number of arrays")
+                entries = archive.infolist()
+                return _arrays([(e.filename[:-4], archive.open(e), e.file_size) for e in entries])
             if {"header.json", "_journal/start.json"} & {*names} or path.suffix == ".eval":
                 return _eval(archive)
             if not (found := [name for name in names if Path(name).name == entry]):
@@ -178,26 +177,16 @@ def _parquet(data: bytes) -> Any:
         raise BadValue(f"the Parquet file is cut off or damaged ({quoted(fault)})") from None
 
 
-def _npz(archive: Any) -> Table:
-    limits.COLUMNS.check(len(archive.infolist()), "the number of arrays")
-    arrays = {}
-    for entry in archive.infolist():
-        name = entry.filename.removesuffix(".npy")
-        with archive.open(entry) as file:
-            arrays[name] = _array(file, entry.file_size, name)
-    return _arrays(arrays)
-
-
-def _arrays(arrays: dict[str, NDArray[Any] | None]) -> Table:
-    cells = {name: array for name, array in arrays.items() if array is None or array.ndim}
-    if not cells:
+def _arrays(files: list[tuple[str, IO[bytes], int]]) -> Table:
+    """The arrays in these files, each with its name and its size. Single values are passed over."""
+    arrays = {name: _array(file, size, f"array {quoted(name)}") for name, file, size in files}
+    if not (cells := {name: each for name, each in arrays.items() if each is None or each.ndim}):
         raise BadValue("every array is a single value")
     return Table(cells, noun="array")
 
 
-def _array(file: IO[bytes], size: int, name: str) -> NDArray[Any] | None:
+def _array(file: IO[bytes], size: int, subject: str) -> NDArray[Any] | None:
     """None for an array that only unpickling could read."""
-    subject = f"array {quoted(name)}"
     try:
         first = npy.read_magic(file) == (1, 0)
         shape, _, dtype = (npy.read_array_header_1_0 if first else npy.read_array_header_2_0)(file)
@@ -208,11 +197,9 @@ def _array(file: IO[bytes], size: int, name: str) -> NDArray[Any] | None:
     # NumPy allocates whatever shape the header states, before it reads.
     limits.CELLS.check(max(math.prod(shape), *shape, 0), subject)
     file.seek(0)
-    try:
+    with suppress(ValueError):
         if math.prod(shape) * dtype.itemsize <= size:
             return npy.read_array(file, allow_pickle=False)
-    except ValueError:
-        pass
     raise BadValue(f"{subject} is cut off: its shape {shape} needs more data than it has")
 
 
@@ -224,7 +211,7 @@ def _as_utf8(data: bytes, notes: Notes) -> bytes:
     if b"\r" in data and data.count(b"\r") != data.count(b"\r\n"):
         data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     if (zero := data.find(b"\0")) >= 0:
-        raise BadValue(f"line {_line(data, zero)} holds a zero byte, so the file is not text")
+        raise BadValue(f"{line_at(data, zero)} holds a zero byte, so the file is not text")
     if data.startswith(b"```") and data.rstrip().endswith(b"\n```"):
         # The line break stays, so that lines keep their numbers.
         data = data.rstrip()[data.index(b"\n") : -3]
@@ -236,18 +223,14 @@ def _as_utf8(data: bytes, notes: Notes) -> bytes:
 def _decoded(data: bytes, notes: Notes) -> bytes:
     # Any table in UTF-16 or UTF-32 has zero bytes, in its separators and line ends.
     is_wide = data.count(b"\0", 0, 4000) > data.count(b"\n", 0, 4000) / 2 and b"\0" in data
-    if not is_wide:
-        try:
-            data.decode()
-        except UnicodeDecodeError as fault:
-            # Read as Windows-1252, the sound part of such a file would turn into other labels.
-            if not data[: fault.start].isascii():
-                raise BadValue(
-                    f"line {_line(data, fault.start)} is not UTF-8, though the text before it is; "
-                    "save the file as UTF-8"
-                ) from None
-        else:
+    try:
+        if not is_wide and data.decode():
             return data
+    except UnicodeDecodeError as fault:
+        # Read as Windows-1252, the sound part of such a file would turn into other labels.
+        if not data[: fault.start].isascii():
+            cause = "is not UTF-8, though the text before it is; save the file as UTF-8"
+            raise BadValue(f"{line_at(data, fault.start)} {cause}") from None
     from charset_normalizer import from_bytes
 
     encodings = _ENCODINGS if is_wide else ["cp1252"]
@@ -257,7 +240,3 @@ def _decoded(data: bytes, notes: Notes) -> bytes:
     name = found.encoding.upper().replace("_", "-").replace("CP", "Windows-")
     notes.read.append(f"encoded in {name}")
     return str(found).encode()
-
-
-def _line(data: bytes, position: int) -> int:
-    return data.count(b"\n", 0, position) + 1

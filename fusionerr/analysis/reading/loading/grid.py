@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fusionerr.analysis.reading import limits
-from fusionerr.analysis.reading.column import Column, spell
+from fusionerr.analysis.reading.cells import spell
+from fusionerr.analysis.reading.column import Column
 from fusionerr.analysis.reading.matching.numbers import floats
 from fusionerr.analysis.reading.names import TRUTH, among, key
 from fusionerr.analysis.reading.notes import Notes, counted, listed, quoted
@@ -48,7 +49,7 @@ def find_head(rows: Rows, is_name: IsName) -> Head | None:
     sample = list(islice(filled, _SAMPLE))
     if not sample:
         return None
-    cells = [[str(spell(c)) for c in row[: limits.COLUMNS.most + 1]] for _, row in sample]
+    cells = [[spell(c) for c in row[: limits.COLUMNS.most + 1]] for _, row in sample]
     at, has_header = _header_row(cells, is_name)
     header, below = cells[at] if has_header else None, cells[at + has_header :]
     # R's write.table starts each row with its name, and gives that column no header.
@@ -99,7 +100,7 @@ def _is_data(row: list[str], below: list[list[str]]) -> bool:
     return all(cell in seen or cell.isdecimal() for cell in cells) and not seen.isdisjoint(cells)
 
 
-def code_rows(rows: Rows, width: int, least: int, unit: str) -> tuple[list[Column], Place]:
+def code_rows(rows: Rows, width: int, least: int, unit: str = "line") -> tuple[list[Column], Place]:
     """The columns of rows that have at least `least` cells, and nothing beyond `width`."""
     indices: list[dict[Any, int]] = [defaultdict(count().__next__) for _ in range(width)]
     codes, numbers = [array("i") for _ in range(width)], array("i")
@@ -163,7 +164,7 @@ def _has_units(table: Table) -> bool:
     """Whether the first row has a word or a sign above every column of numbers."""
     columns = [column for column in table.cells.values() if len(table) > 5]
     numeric = [c for c in columns if not np.isnan(floats(c[1:20].tolist())).any()]
-    is_unit = (c.counts[c.codes[0]] == 1 and _UNIT.fullmatch(str(c.at(0))) for c in numeric)
+    is_unit = (c.counts[c.codes[0]] == 1 and _UNIT.fullmatch(c.at(0)) for c in numeric)
     return len(numeric) > 1 and all(is_unit)
 
 

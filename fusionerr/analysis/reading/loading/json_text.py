@@ -58,9 +58,7 @@ def records(data: bytes, limit: limits.Limit | None = None) -> Iterator[tuple[in
         value, end = _decode(decoder, window, position - base, line, limit)
         end += base
         if not isinstance(value, dict):
-            raise BadValue(
-                f'line {line} is not an object such as {{"gold": "A", "answers": ["A", "B"]}}'
-            )
+            raise BadValue(f'line {line} is not an object such as {{"gold": 1, "answers": [1, 2]}}')
         yield line, value
         position = _skip(text, end)
     if in_list:
@@ -91,8 +89,7 @@ def _decode(
 
 
 def _skip(text: str, position: int) -> int:
-    gap = _GAP.match(text, position)
-    return gap.end() if gap else position
+    return gap.end() if (gap := _GAP.match(text, position)) else position
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> Record:

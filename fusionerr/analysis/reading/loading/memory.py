@@ -7,15 +7,8 @@ from typing import Any
 import numpy as np
 
 from fusionerr.analysis.reading import limits
-from fusionerr.analysis.reading.column import (
-    Column,
-    NestedCell,
-    as_list,
-    combine,
-    is_label,
-    is_sequence,
-    spell,
-)
+from fusionerr.analysis.reading.cells import NestedCell, is_label, is_sequence, spell
+from fusionerr.analysis.reading.column import Column, as_list, combine
 from fusionerr.analysis.reading.loading.grid import distinct_names
 from fusionerr.analysis.reading.names import ANSWERS, among
 from fusionerr.analysis.reading.notes import Notes, quoted
@@ -70,9 +63,8 @@ def frame_table(frame: Any, notes: Notes) -> Table:
             raise BadType(f"column {quoted(name)} must be a list of labels, got {quoted(values)}")
         limits.CELLS.check(len(values) * len(pairs))
         if len(values) != len(pairs[0][1]) or not len(values):
-            raise BadValue(
-                f"columns must be equally long and not empty, but {quoted(name)} has {len(values)}"
-            )
+            found = f"{quoted(name)} has {len(values)}"
+            raise BadValue(f"columns must be equally long and not empty, but {found}")
         try:
             is_flat = getattr(values, "ndim", 1) == 1
             cells[name] = Column.of(values) if is_flat else [*np.asarray(values)]
@@ -86,8 +78,7 @@ def frame_table(frame: Any, notes: Notes) -> Table:
 
 def index_of(values: Any) -> Column | None:
     """The index of a Series, unless it only numbers the rows from 0."""
-    levels = _levels(values, {})
-    return combine([*levels.values()]) if levels else None
+    return combine([*levels.values()]) if (levels := _levels(values, {})) else None
 
 
 def _levels(frame: Any, cells: dict[str, Any]) -> dict[Any, Column]:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from fusionerr.analysis.reading import limits
-from fusionerr.analysis.reading.column import spell
+from fusionerr.analysis.reading.cells import spell
 from fusionerr.analysis.reading.loading.grid import IsName, code_rows, extent, find_head, tidy
 from fusionerr.analysis.reading.names import TRUTH, among
 from fusionerr.analysis.reading.notes import Notes, listed, quoted
@@ -43,10 +43,8 @@ def read_workbook(data: bytes, archive: Any, is_name: IsName, notes: Notes) -> T
         if page is None or not (head := find_head(_rows(page), is_name)):
             raise BadValue("the workbook is empty")
         if cell := _uncomputed(archive, page._worksheet_path):
-            raise BadValue(
-                f"cell {cell.decode()} holds a formula that was never computed; "
-                "open the workbook in a spreadsheet and save it"
-            )
+            way = "open the workbook in a spreadsheet and save it"
+            raise BadValue(f"cell {cell.decode()} holds a formula that was never computed; {way}")
         notes.read.append(f"sheet {quoted(page.title)}")
         if others := [name for name in book.sheetnames if name != page.title]:
             notes.dropped.append(f"the other sheets: {listed(others)}")

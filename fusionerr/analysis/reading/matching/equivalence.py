@@ -15,15 +15,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fusionerr.analysis.reading.column import (
-    Codes,
-    Column,
-    aliases_of,
-    natural,
-    recode,
-    spell_result,
-    without_unused,
-)
+from fusionerr.analysis.reading.cells import Boolean, aliases_of, spell_result
+from fusionerr.analysis.reading.column import Codes, Column, natural, recode, without_unused
 from fusionerr.analysis.reading.matching import spelling
 from fusionerr.analysis.reading.matching.mathematics import Mathematics
 from fusionerr.analysis.reading.matching.notation import is_formula
@@ -33,7 +26,6 @@ from fusionerr.display.progress import track
 from fusionerr.exceptions import spelled
 from fusionerr.rules.coding import code_type
 
-Text = str | bool
 Normalize = str | bool | Callable[[str], Any]
 
 _KEYS: dict[Any, Callable[[str], Hashable]] = {
@@ -63,7 +55,7 @@ def match_answers(
     truth: Column,
     normalize: Normalize = "auto",
     *,
-    missing: Collection[Text] = (),
+    missing: Collection[str] = (),
     apart: Collection[str] = (),
     labels: Sequence[str] = (),
 ) -> Matched:
@@ -168,23 +160,19 @@ def _merged_spellings(
     return merged, frozenset(apart)
 
 
-def _names(
-    texts: list[Text], labels: Sequence[str], blanks: set[Text], normalize: Normalize
-) -> dict[Text, str]:
-    """The string that each text stands for before any merging. Blanks are left out."""
-    filled = (text for text in texts if text not in blanks)
-    name: dict[Text, Any] = {t: t.replace("\xa0", " ") if isinstance(t, str) else t for t in filled}
-    if callable(normalize):
-        name = {text: spell_result(normalize(str(each))) for text, each in name.items()}
-        name = {text: result for text, result in name.items() if result not in blanks}
-    if booleans := [text for text, each in name.items() if isinstance(each, bool)]:
-        others = sorted(each for each in chain(labels, name.values()) if isinstance(each, str))
+def _names(texts: list[str], labels: Sequence[str], blanks: set[str], how: Any) -> dict[str, str]:
+    """The label that each text stands for before any merging. Blanks are left out."""
+    # Where a boolean and a string are spelled alike, the string stands for both.
+    texts = sorted(texts, key=lambda text: type(text) is not Boolean)
+    name = {t: t.replace("\xa0", " ") if "\xa0" in t else t for t in texts if t not in blanks}
+    if callable(how):
+        name = {t: new for t, old in name.items() if (new := spell_result(how(old))) not in blanks}
+    if booleans := [text for text, each in name.items() if type(each) is Boolean]:
+        others = sorted(each for each in chain(labels, name.values()) if type(each) is not Boolean)
         words = {each.lower(): each for each in others if each.lower() in ("true", "false")}
         if not words and ("0" in others or "1" in others):
             words = {"true": "1", "false": "0"}
-        for text in booleans:
-            word = str(name[text]).lower()
-            name[text] = words.get(word, word)
+        name |= {text: words.get(name[text].lower(), name[text].lower()) for text in booleans}
     return name
 
 

@@ -4,9 +4,12 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from fusionerr.analysis.reading.cells import Boolean
 
 #: For `str.translate`: the dashes that serve as a minus, the spaces that group digits, curled
 #: quotes, and the full-width forms that East Asian keyboards give.
@@ -41,7 +44,7 @@ def number(text: str, *, decimal_comma: bool = False) -> Decimal | None:
     return None if numeral is None else Decimal(numeral)
 
 
-def floats(texts: Sequence[str | bool], *, decimal_comma: bool = False) -> NDArray[np.float64]:
+def floats(texts: Sequence[str], *, decimal_comma: bool = False) -> NDArray[np.float64]:
     """A column's distinct texts as floats: nan for one that is no number, or could be two.
 
     "inf" and numerals beyond a float's range are infinite, and booleans are 0 and 1. The column
@@ -51,7 +54,7 @@ def floats(texts: Sequence[str | bool], *, decimal_comma: bool = False) -> NDArr
     >>> floats(["0,5", "1,234", "NA"]).tolist(), floats(["1,234", "7"]).tolist()
     ([0.5, 1.234, nan], [nan, 7.0])
     """
-    words = [text if isinstance(text, str) else str(int(text)) for text in texts]
+    words = [str(int(text == "True")) if type(text) is Boolean else text for text in texts]
     commas = has_decimal_commas(words)
     thousands = any("." in word or word.count(",") > 1 for word in words)
     ambiguous = "." * decimal_comma + "," * (not commas and not thousands)
@@ -66,7 +69,7 @@ def floats(texts: Sequence[str | bool], *, decimal_comma: bool = False) -> NDArr
     return np.fromiter(map(value, words), float, len(words))
 
 
-def has_decimal_commas(*columns: Iterable[str | bool]) -> bool:
+def has_decimal_commas(*columns: Iterable[Any]) -> bool:
     """Whether the commas in these columns of texts can only be decimal marks.
 
     They are not where "1,000" could be a thousand, nor where "1,2" stands beside "1.2" or "(1,2)".

@@ -10,12 +10,13 @@ from typing import Any
 
 import numpy as np
 
+from fusionerr.analysis.reading.cells import one_label
 from fusionerr.analysis.reading.column import Column, combine
 from fusionerr.analysis.reading.matching.spelling import class_key
 from fusionerr.analysis.reading.names import ITEM, TRUTH, among, key
 from fusionerr.analysis.reading.notes import counted, listed, option
 from fusionerr.analysis.reading.plan import Plan
-from fusionerr.analysis.reading.table import Table, one_label
+from fusionerr.analysis.reading.table import Table
 from fusionerr.analysis.reading.tools.logs import derive
 from fusionerr.exceptions import BadValue
 
@@ -98,7 +99,7 @@ def _unwrapped(table: Table, name: str) -> Table:
     """An answer may be written as JSON. Mechanical Turk's whole form gives a column a field."""
     if table.is_nested(name):
         values = table.values(name)
-    elif any(str(text).startswith(("[{", '{"')) for text in table.column(name).used):
+    elif any(text.startswith(("[{", '{"')) for text in table.column(name).used):
         values = [*map(_parsed, table.values(name))]
     else:
         return table
@@ -112,7 +113,7 @@ def _unwrapped(table: Table, name: str) -> Table:
 
 
 def _parsed(text: Any) -> Any:
-    if isinstance(text, str) and text.startswith(("[{", '{"')):
+    if text.startswith(("[{", '{"')):
         with suppress(ValueError, RecursionError):
             return json.loads(text)
     return text
@@ -122,7 +123,7 @@ def _with_buttons_joined(table: Table, names: list[str]) -> Table:
     """A form's buttons have a column each, "Answer.pet.cat" or "Answer.cat.on". Make them one."""
     groups: dict[str, dict[str, str]] = defaultdict(dict)
     for name in (name for name in names if name.count(".") > 1):
-        if {str(text).lower() for text in table.column(name).used} <= {"true", "false"}:
+        if {text.lower() for text in table.column(name).used} <= {"true", "false"}:
             group, _, button = name.removesuffix(".on").rpartition(".")
             groups[group if "." in group else f"{group}.on"][button] = name
     for group, buttons in groups.items():

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from fusionerr.analysis.reading.column import ABSENT, LISTS, Column, is_label
+from fusionerr.analysis.reading.cells import ABSENT, LISTS, is_label
+from fusionerr.analysis.reading.column import Column
 from fusionerr.analysis.reading.matching.numbers import floats
 from fusionerr.analysis.reading.measures import credit
 from fusionerr.analysis.reading.notes import counted, listed, option, quoted
@@ -238,9 +239,7 @@ def nemo_skills(table: Table, plan: Plan) -> Table:
     label, item = plan.roles.get("label"), plan.roles.get("item")
     plan.extract = plan.extract or ("boxed" if label == "generation" else None)
     if "judgement" in table.cells:
-        texts = table.column("judgement").map(
-            lambda t: re.sub(r"(?s)\A([ABC])[.:].*", r"\1", str(t))
-        )
+        texts = table.column("judgement").map(lambda t: re.sub(r"(?s)\A([ABC])[.:].*", r"\1", t))
         if label and {*texts.used} <= {*"ABC"}:  # C is "not attempted".
             table = table.assign({label: table.column(label).where(~texts.among({"C"}))})
         table = table.assign({"judgement": texts.map(_judgement)})
@@ -254,12 +253,12 @@ def nemo_skills(table: Table, plan: Plan) -> Table:
     return table
 
 
-def _judgement(text: str) -> bool:
+def _judgement(text: str) -> str:
     pattern = r"Judge?ment\**\s*:\W*(\w+)"
     said = re.findall(pattern, text) or re.findall(pattern, text, re.IGNORECASE)
     said = said or re.findall(r"\\boxed\W*(\w+)", text) or [text]
     is_proved = bool(re.search(r"<points>\s*[67] out of 7", text))
-    return is_proved or said[-1].lower() in ("yes", "a", "true", "1", "correct")
+    return str(is_proved or said[-1].lower() in ("yes", "a", "true", "1", "correct"))
 
 
 def is_sal(table: Table) -> bool:

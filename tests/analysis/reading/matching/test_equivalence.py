@@ -24,7 +24,7 @@ def pairs(name):
 
 def matched(rows, truths, normalize="auto", **options):
     """The result for a list of answers on each item. A truth of None is absent."""
-    answer = Column(*coded(text for row in rows for text in row))
+    answer = Column.of([text for row in rows for text in row])
     truth = Column(*coded(each or "" for each in truths))
     return match_answers(answer, np.array([*map(len, rows)]), truth, normalize, **options)
 
