@@ -2,7 +2,7 @@
 
 import inspect
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
@@ -11,6 +11,28 @@ import typer
 
 from fusionerr.cli.values import number
 from fusionerr.exceptions import BadValue
+
+# Each option's value as the help shows it, or None for a switch, and its help.
+_OPTIONS = {
+    "truth": ("COLUMN_OR_FILE", "Where the true labels are."),
+    "no_truth": (None, "There is none: report agreement, and no error."),
+    "correct": ("PATH", "A grader's verdicts, in place of a truth."),
+    "extract": ("HOW", "Find answers in text: boxed, number, choice, or a regex."),
+    "missing": ("TEXT", "A label that abstains. Repeats."),
+    "exact": (None, "Compare answers as text, and merge no spellings."),
+    "normalize": (None, "Ignore case and punctuation, in the truths too."),
+    "math": (None, "Compare the answers of every item as mathematics."),
+    "layout": ("wide|long", "A column for each member, or a row a vote."),
+    "item": ("NAME", "The items' ids."),
+    "member": ("NAME", "A long file's members."),
+    "label": ("NAME", "The votes of a long file, or of several files."),
+    "answers": ("PATH", "The list in JSON, or the array in npz."),
+    "ignore": ("NAME", "A column or member to leave out. Repeats."),
+    "keep": ("NAME", "A member to keep. Repeats."),
+    "scores": ("PATH", "Each vote's score, as from a reward model."),
+    "costs": ("PATH", "Each vote's cost, in tokens or money."),
+}
+_REPEATED = ("missing", "ignore", "keep")
 
 
 class Reading(NamedTuple):
@@ -21,97 +43,45 @@ class Reading(NamedTuple):
 
 
 def with_reading(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the options of `_keywords`, in place of its last parameter, `reading`."""
-    *own, _ = inspect.signature(command).parameters.values()
-    shared = inspect.signature(_keywords).parameters
+    """Give a command the `_OPTIONS`, in place of its last parameter, `reading`."""
 
     @wraps(command)
     def run(**given: Any) -> None:
-        typed, flags = {name: given.pop(name) for name in shared}, []
-        for name, value in typed.items():
-            for each in (
-                value if isinstance(value, list) else [value] * (value not in (None, False))
-            ):
-                flags += [f"--{name.replace('_', '-')}", *[each] * (each is not True)]
-        command(**given, reading=Reading(_keywords(**typed), flags))
+        typed = {name: given.pop(name) for name in _OPTIONS}
+        command(**given, reading=Reading(_keywords(**typed), [*_flags(typed)]))
 
-    run.__signature__ = inspect.Signature([*own, *shared.values()])  # type: ignore[attr-defined]
+    *own, _ = inspect.signature(command).parameters.values()
+    run.__signature__ = inspect.Signature([*own, *map(_parameter, _OPTIONS)])  # type: ignore[attr-defined]
     return run
 
 
-def _reading(flag: str, metavar: str | None, text: str) -> Any:
-    return typer.Option(flag, metavar=metavar, help=text, rich_help_panel="Reading the file")
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
 
 
-def _keywords(
-    truth: Annotated[
-        str | None, _reading("--truth", "COLUMN_OR_FILE", "Where the true labels are.")
-    ] = None,
-    no_truth: Annotated[
-        bool, _reading("--no-truth", None, "There is none: report agreement, and no error.")
-    ] = False,
-    correct: Annotated[
-        str | None, _reading("--correct", "PATH", "A grader's verdicts, in place of a truth.")
-    ] = None,
-    extract: Annotated[
-        str | None,
-        _reading("--extract", "HOW", "Find answers in text: boxed, number, choice, or a regex."),
-    ] = None,
-    missing: Annotated[
-        list[str] | None, _reading("--missing", "TEXT", "A label that abstains. Repeats.")
-    ] = None,
-    exact: Annotated[
-        bool, _reading("--exact", None, "Compare answers as text, and merge no spellings.")
-    ] = False,
-    normalize: Annotated[
-        bool, _reading("--normalize", None, "Ignore case and punctuation, in the truths too.")
-    ] = False,
-    math: Annotated[
-        bool, _reading("--math", None, "Compare the answers of every item as mathematics.")
-    ] = False,
-    layout: Annotated[
-        str | None, _reading("--layout", "wide|long", "A column for each member, or a row a vote.")
-    ] = None,
-    item: Annotated[str | None, _reading("--item", "NAME", "The items' ids.")] = None,
-    member: Annotated[str | None, _reading("--member", "NAME", "A long file's members.")] = None,
-    label: Annotated[
-        str | None, _reading("--label", "NAME", "The votes of a long file, or of several files.")
-    ] = None,
-    answers: Annotated[
-        str | None, _reading("--answers", "PATH", "The list in JSON, or the array in npz.")
-    ] = None,
-    ignore: Annotated[
-        list[str] | None, _reading("--ignore", "NAME", "A column or member to leave out. Repeats.")
-    ] = None,
-    keep: Annotated[
-        list[str] | None, _reading("--keep", "NAME", "A member to keep. Repeats.")
-    ] = None,
-    scores: Annotated[
-        str | None, _reading("--scores", "PATH", "Each vote's score, as from a reward model.")
-    ] = None,
-    costs: Annotated[
-        str | None, _reading("--costs", "PATH", "Each vote's cost, in tokens or money.")
-    ] = None,
-) -> dict[str, Any]:
-    if no_truth and truth is not None:
+def _parameter(name: str) -> inspect.Parameter:
+    (metavar, text), panel = _OPTIONS[name], "Reading the file"
+    option = typer.Option(_flag(name), metavar=metavar, help=text, rich_help_panel=panel)
+    value = bool if metavar is None else list[str] | None if name in _REPEATED else str | None
+    keyword, default = inspect.Parameter.KEYWORD_ONLY, None if metavar else False
+    return inspect.Parameter(name, keyword, default=default, annotation=Annotated[value, option])
+
+
+def _flags(typed: dict[str, Any]) -> Iterator[str]:
+    for name, value in typed.items():
+        for each in value if isinstance(value, list) else [value] * (value not in (None, False)):
+            yield from [_flag(name)] if each is True else [_flag(name), each]
+
+
+def _keywords(no_truth: bool, exact: bool, normalize: bool, math: bool, **given: Any) -> Any:
+    if no_truth and given["truth"] is not None:
         raise BadValue("give --truth or --no-truth, not both")
     if exact and (normalize or math):
         raise BadValue("--exact merges no answers, so it cannot go with --normalize or --math")
-    return {
-        "truth": False if no_truth else truth,
-        "correct": correct,
-        "extract": extract,
-        "missing": missing or (),
+    return given | {
+        "truth": False if no_truth else given["truth"],
         "normalize": "math" if math else normalize or (not exact and "auto"),
-        "layout": layout,
-        "item": item,
-        "member": member,
-        "label": label,
-        "answers": answers,
-        "ignore": ignore or (),
-        "keep": keep or None,
-        "scores": scores,
-        "costs": costs,
+        "keep": given["keep"] or None,
     }
 
 

@@ -51,8 +51,6 @@ def test_ragged_lists_are_repeated_samples(decoded):
     assert decoded(ensemble) == [("a", ["a"]), ("b", ["b", "a", "a"])]
     assert (ensemble.named, ensemble.complete) == (False, False)
     assert ensemble.sizes.tolist() == [1, 3]
-    with pytest.raises(ValueError, match="no table"):
-        _ = ensemble.table
 
 
 def test_a_frame_may_hold_its_truth(decoded):

@@ -4,6 +4,7 @@ from math import inf, nan
 import numpy as np
 import pytest
 
+from fusionerr.analysis.reading.cells import spell
 from fusionerr.analysis.reading.matching.numbers import floats, has_decimal_commas, number
 
 
@@ -29,7 +30,7 @@ def test_long_numbers_keep_every_digit():
 @pytest.mark.parametrize(
     ("texts", "values"),
     [
-        (["0.5", "1,234", "NA", "-inf", "1e999", True], [0.5, 1234, nan, -inf, inf, 1]),
+        (["0.5", "1,234", "NA", "-inf", "1e999", spell(True)], [0.5, 1234, nan, -inf, inf, 1]),
         (["0,5", "1,234"], [0.5, 1.234]),
         (["1,234", "7"], [nan, 7]),
         (["1,234", "1,234,567"], [1234, 1234567]),
