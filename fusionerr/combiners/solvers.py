@@ -82,7 +82,7 @@ class Objective(NamedTuple):
     def _hinge(self, signed: Floats, weight: Floats, found: Floats) -> Floats:
         """The method of multipliers: each round smooths the kinks about the last one's slopes."""
 
-        def smoothed(margins: Floats) -> tuple[float, Floats]:
+        def smoothed(margins: Floats) -> tuple[Any, Floats]:
             new = np.clip(slopes + steepness * (1 - margins), 0, 1)
             losses = new * (1 - margins) - (new - slopes) ** 2 / (2 * steepness)
             return weight @ losses, -weight * new

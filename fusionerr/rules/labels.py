@@ -302,6 +302,7 @@ class WeightedVote(OptionalWeights, LabelRule):
     checks = {"weights": vector}
     sparse = property(lambda self: as_floats("weights", self.weights).min() > 0)
 
+    @property
     def whole(self) -> tuple[list[int], int]:
         """The weights in whole units, and the greatest margin that is a tie."""
         return whole_units(*self.weights)
@@ -309,7 +310,7 @@ class WeightedVote(OptionalWeights, LabelRule):
     def winners(self, outputs: Outputs) -> np.ndarray:
         if isinstance(outputs, Profiles):
             return outputs.tally(self.weights).winners()
-        return weighted_winners(outputs.codes, outputs.classes, self.weights, self.whole)
+        return weighted_winners(outputs.codes, outputs.classes, self.weights, lambda: self.whole)
 
     def margin(self, outputs: TwoClasses, ties: Ties) -> np.ndarray:
         """The weighted median of the members' own margins."""

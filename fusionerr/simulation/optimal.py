@@ -53,11 +53,8 @@ class OptimalVote(WeightedVote):
 
     known: Any = None
 
-    def whole(self) -> tuple[list[int], int]:
-        return self._whole
-
     @cached_property
-    def _whole(self) -> tuple[list[int], int]:
+    def whole(self) -> tuple[list[int], int]:
         return optimal_weights(self.known.accuracies, len(self.known.priors))
 
 

@@ -8,6 +8,7 @@ trials is repeated on a scale that keeps those.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -115,23 +116,21 @@ def sharper(rule: Rule, model: Model) -> Model | None:
 class _Sides(Wrapper):
     """A noise's members, who report only on which side of one half they are, where that is sure."""
 
-    model: NoiseModel
-
     def sample(self, rng: np.random.Generator, trials: int) -> Sample:
-        edge = (0.5 - self.model.location) / self.model.spread
-        leads = self.model.draw(rng, (self.L, trials)) - edge
+        noise: Any = self.model
+        edge = (0.5 - noise.location) / noise.spread
+        leads = noise.draw(rng, (self.L, trials)) - edge
         return Sample(0.5 + np.sign(leads) * (abs(leads) > 1e-12 * abs(edge)) / 4)
 
 
 class _Logits(Wrapper):
     """Votes with the logits of their beta scores, each a difference of two log-gamma variables."""
 
-    model: Scored
-
     def sample(self, rng: np.random.Generator, trials: int) -> Sample:
         from scipy.stats import loggamma
 
-        drawn = self.model.model.sample(rng, trials)
-        right, wrong = (np.array(each.shapes, float) for each in self.model.distributions)
+        scored: Any = self.model
+        drawn = scored.model.sample(rng, trials)
+        right, wrong = (np.array(each.shapes, float) for each in scored.distributions)
         shapes = np.where((drawn.outputs == drawn.truth)[..., None], right, wrong)
         return drawn._replace(scores=loggamma.rvs(shapes, random_state=rng) @ [1, -1])

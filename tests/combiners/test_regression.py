@@ -115,3 +115,11 @@ def test_only_the_logistic_loss_gives_probabilities():
 def test_bad_options_are_named(options, message):
     with pytest.raises(ValueError, match=message):
         RegressionCombiner(**options).fit(PROFILES, Y)
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_hinge_loss_converges_under_a_faint_elastic_net():
+    options = {"loss": "hinge", "penalty": "elastic_net", "alpha": 0.01, "l1_ratio": 0.9}
+    combiner = RegressionCombiner(weights="class", fit_intercept=False, **options).fit(PROFILES, Y)
+    reached = objective("hinge", combiner.support(PROFILES), combiner.weights_, 0.009, 0.001)
+    assert reached == pytest.approx(least("hinge", (C, L), 0.009, 0.001), rel=1e-5)

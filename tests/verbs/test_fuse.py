@@ -262,7 +262,7 @@ def test_bad_outputs_are_refused_with_their_cause(verb, rule, outputs, message):
 
 @pytest.mark.parametrize("seed", [-1, 0.5, "1", True])
 def test_a_bad_seed_is_named(seed):
-    with pytest.raises((TypeError, ValueError), match="seed must be a whole number"):
+    with pytest.raises(fe.Refusal, match="seed must be a whole number"):
         fe.fuse("vote", [[1]], seed=seed)
 
 

@@ -105,5 +105,5 @@ class ImportanceSampler:
         uniforms, log_weights = self.proposal.draw(rng, trials)
         _, wrong = self.fuse(uniforms)
         weights = wrong[wrong > 0] * np.exp(log_weights[wrong > 0] - self.log_unit)
-        sums = weights.sum(), np.square(weights).sum(), weights.max(initial=0)
-        return [WeightedCount(trials, *map(float, sums), math.exp(self.log_unit))]
+        sums = float(weights.sum()), float(np.square(weights).sum()), float(weights.max(initial=0))
+        return [WeightedCount(trials, *sums, math.exp(self.log_unit))]
