@@ -34,7 +34,7 @@ class Given(Wrapper):
     def latent(self) -> Latent:
         if self.varied:
             return ItemOfClass(self)
-        return Items(self.model.of_class(self.truth), columns={}, weights=np.ones(1))
+        return Items(self.model.of_class(self.truth), weights=np.ones(1))
 
     def sample(self, rng: np.random.Generator, trials: int) -> Sample:
         if not self.varied:

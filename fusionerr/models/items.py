@@ -1,7 +1,7 @@
 """What mixtures and populations share: a table of items, and drawing from several models."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -23,7 +23,7 @@ _MOST_COMPARED = 200
 class Items(Latent):
     """Which item is drawn. Each has its own values of some parameters: a row of the `columns`."""
 
-    columns: Mapping[str, np.ndarray]
+    columns: Mapping[str, np.ndarray] = field(default_factory=dict)
     #: Left out, the items are equally likely.
     weights: Any = None
 

@@ -14,8 +14,8 @@ from fusionerr.arguments.parameters import Check, Parameter, is_list, is_symboli
 from fusionerr.exceptions import BadType, BadValue
 from fusionerr.models.base import Formula, Latent, Model, as_key, shown
 from fusionerr.models.evidence import Evidence
-from fusionerr.models.items import Items, at_trials, sample_parts
-from fusionerr.models.probabilities import distributions, normalized
+from fusionerr.models.items import FEW, Items, at_trials, sample_parts
+from fusionerr.models.probabilities import distributions, has_symbols, normalized
 from fusionerr.models.wrapper import Wrapper
 
 MOST_COMPONENTS, _DEEPEST = 10_000, 64
@@ -48,10 +48,9 @@ class Mixture(Model):
     name = "mixture"
     outputs = property(lambda self: self.models[0].outputs)
     latent = property(lambda self: Component(self))
-    alike, bounded, scored = map(_of_all, ("alike", "bounded", "scored"))
-    per_trial, has_priors, complementary = map(
-        _of_all, ("per_trial", "has_priors", "complementary")
-    )
+    alike, bounded, scored = _of_all("alike"), _of_all("bounded"), _of_all("scored")
+    per_trial, has_priors = _of_all("per_trial"), _of_all("has_priors")
+    complementary = _of_all("complementary")
     sample = sample_parts
 
     def __post_init__(self) -> None:
@@ -69,6 +68,7 @@ class Mixture(Model):
         return {name: vars(self)[name] for name in ("models", "weights", "L", "_slots")}
 
     def check(self) -> None:
+        """Arrays of different components must broadcast too, or there is no shape."""
         _ = self.shape
 
     @cached_property
@@ -106,22 +106,20 @@ class Mixture(Model):
 
     @cached_property
     def groups(self) -> list[Items]:
-        """The components of any weight, with those that differ in numbers alone as one table."""
-        alike: dict[Hashable, dict[int, dict[str, Parameter]]] = defaultdict(dict)
-        for row, (model, slots) in enumerate(self._slotted):
-            own = {n: v for n, v in model.parameters.items() if n not in slots and n != "L"}
-            plain = {*map(type, own.values())} <= {int, float} and not is_symbolic(
-                self.weights[row]
-            )
-            if self.weights[row] != 0:
-                alike[(model.structure, *slots.items()) if plain else row][row] = (
-                    own if plain else {}
-                )
-        groups, shares = [], normalized(self.weights)
+        """The components of any weight. Many that differ in numbers alone are one table."""
+        alike, numbers, shares = defaultdict(list), {}, normalized(self.weights)
+        for row in np.flatnonzero(self.weights != 0).tolist():
+            model, slots = self.models[row], self._slots[row]
+            numbers[row] = {n: v for n, v in model.parameters.items() if n not in (*slots, "L")}
+            plain = {*map(type, numbers[row].values())} <= {int, float}
+            alike[(model.structure, *slots.items()) if plain else row].append(row)
+        groups = []
         for rows in alike.values():
-            first = min(rows)
-            columns = {n: np.array([own[n] for own in rows.values()], float) for n in rows[first]}
-            groups.append(Items(self.models[first], columns=columns, weights=shares[[*rows]]))
+            if len(rows) <= FEW or has_symbols(shares):
+                groups += [Items(self.models[row], weights=shares[[row]]) for row in rows]
+            else:
+                table = {n: np.array([1.0 * numbers[r][n] for r in rows]) for n in numbers[rows[0]]}
+                groups.append(Items(self.models[rows[0]], columns=table, weights=shares[rows]))
         return groups
 
     @property
