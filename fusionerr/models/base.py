@@ -245,8 +245,9 @@ class Model(ABC):
     @property
     def structure(self) -> Hashable:
         """Everything but the parameters. Models of one structure share their formulas."""
-        data = self._data_names and [as_key(self.__dict__[name]) for name in self._data_names]
-        return type(self), *data
+        cls: Any = type(self)
+        data = self._data_names
+        return (cls, *(as_key(self.__dict__[name]) for name in data)) if data else cls
 
     def replace(self, **values: Parameter) -> Self:
         """The same model with other values for some parameters."""
