@@ -9,6 +9,7 @@ import openpyxl
 import pytest
 
 from fusionerr.analysis.reading import limits
+from fusionerr.analysis.reading.loading import files
 from fusionerr.analysis.reading.source import read
 
 PROFILES = np.array([[[0.9, 0.1], [0.3, 0.7]], [[0.2, 0.8], [0.4, 0.6]]])
@@ -169,3 +170,12 @@ def test_deep_nesting_is_refused(depth, save):
 def test_an_endless_label_is_refused(save):
     with pytest.raises(ValueError, match="past the limit of 100,000 characters"):
         read(save("a,truth\n" + "x" * 200_000 + ",x\n"))
+
+
+def test_a_large_gzip_is_measured_before_it_is_kept(save, monkeypatch):
+    monkeypatch.setattr(files, "_KEPT_UNMEASURED", 100)
+    path = save(gzip.compress(TABLE) + gzip.compress(b"1,1,1\n"))
+    assert read(path).N == 2001
+    monkeypatch.setattr(limits, "BYTES", limits.BYTES._replace(most=10_000))
+    with pytest.raises(ValueError, match="past the limit of 10,000"):
+        read(path)

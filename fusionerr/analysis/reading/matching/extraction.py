@@ -84,9 +84,13 @@ _CUE = r"""\b (?i:
 ) [,:]?[ ]"""
 _IS_CORRECT = r"[ ]is[ ](?:correct|the[ ](?:(?:correct|right|best)[ ])?answer)\b"
 _ENDS_SENTENCE = r"(?=[.!](?![A-Za-z]) | [ ]*+$)"
+_OPTION = r"(?: (?i:option|choice)[ ] )? [(*]{0,3} \b[A-J]\b [)*]{0,3}+"
+_IS_WRONG = r"""[ ] (?:is|was|seems|looks|(?:would|must)[ ]be) (?:[ ](?:also|\w+ly))?
+    (?: n['’]t | [ ](?:not|wrong|incorrect|false|invalid|ruled[ ]out|a[ ]distractor) ) \b"""
 _DECLARED = re.compile(
     rf"""
-    (?: (?i: answer | (?:correct|best|right|final|my)[ ](?:option|choice) )
+    (?: (?i: answer (?![ ] (?-i:{_OPTION}{_IS_WRONG}) )
+          | (?:correct|best|right|final|my)[ ](?:option|choice) )
         (?: [ ](?:is|was|(?:would|should|must|will|seems[ ]to)[ ]be) )?
         (?: ,?[ ](?:therefore|thus|clearly|likely|probably),? )?
       | 答案[是为：]? | {_BOX}
@@ -110,18 +114,18 @@ _MARKED = re.compile(
 _UNMARKED = re.compile(
     rf"(?<=[^0-9][ ]) ([A-H]) (?: {_ENDS_SENTENCE} | {_IS_CORRECT} )", re.VERBOSE | re.MULTILINE
 )
-_OPTION = r"(?: (?i:option|choice)[ ] )? [(*]{0,3} \b[A-J]\b [)*]{0,3}+"
 _NOT_CHOSEN = re.compile(
     rf"""
+    (?<![A-Za-z]) (?=[(*A-Za-z]) (?:
     # Letters that are named together: "both (A) and (B)".
       \(?\b[A-H]\)? (?:,[ ]\(?[A-H]\)?){{0,6}} ,?[ ](?:and|n?or)[ ] \(?[A-H]\b\)?+ (?![ ]is)
-    # A letter with which the text of another option starts: "A) Option C only".
-    | (?P<label> ^[(*]{{0,3}} [A-J] [.):*]{{1,4}} [ ] ) (?i:option|choice)[ ] \(?[A-J]\b\)?
+    # A letter in the text of another option: "A) Only option C", "B. Statement (D)".
+    | (?P<label> ^[(*]{{0,3}} [A-J] [.):*]{{1,4}} [ ] ) (?=[A-Z])
+      [^.,;:\n]{{0,60}} (?: (?i:option|choice)[ ]\(?[A-J]\b | \([A-J]\) )
     # A letter that is turned down: "option C is wrong", "unlike (C)".
-    | {_OPTION} [ ] (?:is|was|seems|looks|(?:would|must)[ ]be) (?:[ ](?:also|\w+ly))?
-      (?: n['’]t | [ ](?:not|wrong|incorrect|false|invalid|ruled[ ]out|a[ ]distractor) ) \b
-    | (?i: \b(?:not|unlike|than|instead[ ]of|rules?[ ]out|eliminates?|rejects?) | n['’]t )
-      (?:[ ]be)? [ ] {_OPTION}
+    | {_OPTION} {_IS_WRONG}
+    | (?i: not|unlike|than|instead[ ]of|rules?[ ]out|eliminates?|rejects?|(?<=n['’])t )
+      (?:[ ]be)? [ ] {_OPTION} )
     """,
     re.VERBOSE | re.MULTILINE,
 )

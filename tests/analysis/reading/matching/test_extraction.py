@@ -102,6 +102,8 @@ CHOICES = {
             *("(B). Option C is clearly incorrect.", "I pick (B), since (A) isn't prime"),
             *("Option B rather than option D", "(B)\n(C) is wrong.\n**D** is also false."),
             *("(B) Not enough is known", "(B) False", "(B). It can't be (A)", "B) Not A"),
+            *("B) Only option C", "B. Statement (D) holds", "(B). Answer choice C is wrong."),
+            *("Answer A is incorrect, so (B).", "Answer: B is incorrect", "(A) Too small. So (B)"),
             "(B) Vitamin C\nScurvy comes from a lack of vitamin C.",
         ],
         "B",
