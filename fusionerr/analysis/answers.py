@@ -72,9 +72,9 @@ class Answers:
     """
 
     def __init__(self, ensemble: Ensemble) -> None:
-        self.ensemble, self._base = ensemble, len(ensemble.labels) + 1
+        self.ensemble, base = ensemble, len(ensemble.labels) + 1
         # A key is one number for an item and a label.
-        blanks, self._size = np.arange(ensemble.N) * self._base, ensemble.N * self._base
+        blanks, self._size = np.arange(ensemble.N) * base, ensemble.N * base
         keys = self._vote_keys = np.repeat(blanks - ABSTAIN, ensemble.sizes)
         keys += ensemble.votes
         # With few labels, a table of every possible key is much faster than sorting and searching.
@@ -86,8 +86,8 @@ class Answers:
             self.count = counts[self._keys]
         else:
             self._keys, self.count = np.unique(np.append(blanks, keys), return_counts=True)
-        self.item = self._keys // self._base
-        self.label = self._keys - self.item * self._base + ABSTAIN
+        self.item = self._keys // base
+        self.label = self._keys - self.item * base + ABSTAIN
         self.starts = np.flatnonzero(self.label == ABSTAIN)
         self.count[self.starts] -= 1
 
@@ -132,11 +132,11 @@ class Answers:
         np.maximum.at(most, self.item, values)
         return most
 
-    def find(self, item: np.ndarray, label: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The place of each item's answer with that label, and whether it has such an answer."""
-        keys = item * self._base + label - ABSTAIN
-        place = np.searchsorted(self._keys, keys, "right") - 1
-        return place, self._keys[place] == keys
+    def find(self, label: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Given a label for each item, the place of that answer, and whether there is one."""
+        place, found = self.starts.copy(), np.flatnonzero(self.label == label[self.item])
+        place[self.item[found]] = found
+        return place, place > self.starts
 
     def decide(self, first: np.ndarray) -> Decisions:
         """From a mask of the answers that come first."""

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from operator import itemgetter
+from itertools import pairwise, starmap
+from operator import itemgetter, methodcaller
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -122,12 +123,6 @@ class Ensemble:
         """The number of votes on each item, blanks included."""
         return np.diff(self.starts)
 
-    def spelling(self, vote: int) -> str:
-        """The answer of the vote at this place, as it was written or extracted."""
-        if self.spelled is not None:
-            return self.spellings[self.spelled[vote]]
-        return "" if self.votes[vote] == ABSTAIN else self.labels[self.votes[vote]]
-
     def by_size(self) -> Iterator[tuple[NDArray[np.intp], NDArray[np.int64]]]:
         """For each number of votes, the items that have it, and a row of its votes' places each."""
         for size in np.unique(self.sizes):
@@ -136,18 +131,19 @@ class Ensemble:
 
     def blocks(self) -> Iterator[tuple[slice, "Ensemble"]]:
         """The ensemble in runs of items, each with its place in the whole."""
-        starts = self.starts
-        edges = np.unique(np.searchsorted(starts, [*range(0, starts[-1], BLOCK), starts[-1]]))
-        for rows in map(slice, edges[:-1].tolist(), edges[1:].tolist()):
+        edges = np.searchsorted(self.starts, [*range(0, len(self.votes), BLOCK), len(self.votes)])
+        for rows in starmap(slice, pairwise(np.unique(edges).tolist())):
             yield rows, self.part(rows)
 
-    def part(self, rows: slice | NDArray[Any]) -> "Ensemble":
-        """Some of the items, with all the labels and members."""
-        sizes, votes = self.sizes[rows], lambda each: each.reshape(self.N, -1)[rows].ravel()
+    def part(self, rows: Any) -> "Ensemble":
+        """Some of the items, by a slice, a mask or their places, with all labels and members."""
+        rows = np.flatnonzero(rows) if getattr(rows, "dtype", None) == np.bool_ else rows
+        by_item = itemgetter(rows) if isinstance(rows, slice) else methodcaller("take", rows, 0)
+        sizes, by_vote = by_item(self.sizes), lambda each: by_item(each.reshape(self.N, -1)).ravel()
         if not self.complete:
-            shifts = np.repeat(self.starts[1:][rows] - sizes.cumsum(), sizes)
-            votes = itemgetter(shifts + np.arange(len(shifts)))
-        takers = dict.fromkeys(_BY_VOTE, votes) | dict.fromkeys(_BY_ITEM, itemgetter(rows))
+            shifts = np.repeat(by_item(self.starts[1:]) - sizes.cumsum(), sizes)
+            by_vote = itemgetter(shifts + np.arange(len(shifts)))
+        takers = dict.fromkeys(_BY_VOTE, by_vote) | dict.fromkeys(_BY_ITEM, by_item)
         return self._taken(sizes, takers)
 
     def with_votes(self, places: NDArray[np.intp], sizes: NDArray[np.int64]) -> "Ensemble":
@@ -186,12 +182,14 @@ class Ensemble:
             self.truth, len(self.members) if self.complete else self.sizes
         )
 
-    def member_totals(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-        """The number of each member's right votes, and of all its votes."""
-        L = len(self.members)
+    def member_totals(self, rows: Any = None) -> tuple[NDArray[np.int64], ...]:
+        """Each member's right votes and all its votes, on all items or those that a mask marks."""
+        L, rows = len(self.members), np.ones(self.N, bool) if rows is None else rows
         if self.voters is None:
-            return np.einsum("ij->j", self.right.reshape(-1, L), dtype=int), np.full(L, self.N)
-        return np.bincount(self.voters[self.right], None, L), np.bincount(self.voters, None, L)
+            right = self.right.reshape(-1, L).compress(rows, axis=0)
+            return np.einsum("ij->j", right, dtype=int), np.full(L, len(right))
+        taken = rows[self.owners]
+        return tuple(np.bincount(self.voters[x], minlength=L) for x in (taken & self.right, taken))
 
     @cached_property
     def blanks(self) -> int:

@@ -18,10 +18,6 @@ class Interval(NamedTuple):
     high: float
 
     @classmethod
-    def exact(cls, error: float) -> "Interval":
-        return cls(error, error, error)
-
-    @classmethod
     def around(cls, error: float, margin: float) -> "Interval":
         """So far to either side, within [0, 1]."""
         return cls(*np.clip([error, error - margin, error + margin], 0, 1).tolist())

@@ -175,10 +175,8 @@ def _model(summary: Summary) -> Part:
     tally, limit = summary.tally, mixtures.QUICK_SIZE
     if tally.most > limit and not tally.is_two_way:
         raise DoesNotApply(f"slow with over {limit} votes on an item; see Report.model")
-    model = summary.analysis.vote_model
-    return {
-        rule: mixtures.predicted(model, tally, rule, [tally.most])[0] for rule in COUNTING_RULES
-    }
+    errors = mixtures.predicted(summary.analysis.vote_model, tally, COUNTING_RULES, [tally.most])
+    return {rule: error for rule, (error,) in zip(COUNTING_RULES, errors, strict=True)}
 
 
 def _tie_ranges(summary: Summary) -> Part:
@@ -193,7 +191,7 @@ def _curve(summary: Summary) -> list[Part]:
     if curves.obstacle:
         summary.left_out["forecast"], sizes = curves.obstacle, in_hand
     if in_hand and summary["model"]:
-        errors = mixtures.predicted(summary.analysis.vote_model, tally, "vote", in_hand)
+        (errors,) = mixtures.predicted(summary.analysis.vote_model, tally, ["vote"], in_hand)
         model = dict(zip(in_hand, errors, strict=True))
     scored = [name for name, rule in curves.fusing_rules.items() if rule.needs_scores]
     for L in sizes:

@@ -39,7 +39,7 @@ class Selector:
     def best_member(self, train: np.ndarray) -> Fitted:
         """The most accurate of an item's voters. A member that is new counts as an average one."""
         whole = np.array([self.tally.member_right, self.tally.member_votes])
-        right, votes = whole - self.ensemble.part(~train).member_totals()
+        right, votes = whole - self.ensemble.member_totals(~train)
         # Laplace's rule of succession, so that one lucky vote does not make a member the best.
         merit = (right + 1) / (votes + 2)
         return partial(_follow, np.append(merit, np.average(merit, weights=whole[1])))

@@ -1,6 +1,6 @@
 """Five-fold cross-validation, and the paired tests of a rule against the vote."""
 
-from typing import NamedTuple
+from typing import Self
 
 import numpy as np
 from scipy.special import stdtrit
@@ -24,20 +24,18 @@ _DRAWS = 5000
 _COPY_BITS = 24
 
 
-class Losses(NamedTuple):
+class Losses:
     """A rule's expected error on `each` item, and the `inflation` of their mean's variance.
 
     The folds may choose other members than all items do. The intervals of such a rule also span
     those of its `final` choice, scored on the items that chose it.
     """
 
-    each: np.ndarray
-    inflation: float = 1.0
-    final: "Losses | None" = None
-
-    @property
-    def error(self) -> float:
-        return steady_mean(self.each)
+    def __init__(self, each: np.ndarray, inflation: float = 1, final: Self | None = None) -> None:
+        self.each, self.inflation, self.final = each, inflation, final
+        self.error = steady_mean(each)
+        # An interval must hold for a rule that learns only noise, which doubles the variance.
+        self._worst_inflation = 1 if inflation == 1 else max(inflation, 2)
 
     @property
     def interval(self) -> Interval:
@@ -59,11 +57,6 @@ class Losses(NamedTuple):
             _, least, most = self.final.against(vote).values()
             low, high = min(low, least), max(high, most)
         return {"difference": mean, "difference_low": low, "difference_high": high}
-
-    @property
-    def _worst_inflation(self) -> float:
-        """An interval must hold for a rule that learns only noise, which doubles the variance."""
-        return 1 if self.inflation == 1 else max(self.inflation, 2)
 
 
 def cross_validate(
@@ -137,7 +130,7 @@ def _hash_items(tally: Tally, members: np.ndarray, labels: np.ndarray) -> np.nda
     with_blank = np.append(labels, np.uint64(1))
     words = scramble(~with_blank)[tally.ensemble.truth.clip(0)] * tally.ensemble.has_truth
     for rows, block in tally.ensemble.blocks():
-        said = with_blank.take(block.votes, mode="wrap")
+        said = with_blank.take(block.votes)
         if block.verdicts is not None:
             said = scramble(said + block.verdicts)
         if block.voters is None:

@@ -8,6 +8,8 @@ the range is not that of the fit. It spans the populations of items that the pro
 does not reject, widened by the luck of the missing votes and, for named members, of the members.
 """
 
+from typing import Any
+
 import numpy as np
 from scipy.special import betainc, betaincinv, ndtr, ndtri, stdtrit
 
@@ -15,7 +17,9 @@ from fusionerr.analysis.answers import Answers, plurality_loss
 from fusionerr.analysis.fits.difficulty import Components, Difficulty, Profile
 from fusionerr.analysis.interval import Z
 from fusionerr.analysis.tally import Tally
+from fusionerr.arguments.ties import Ties
 
+#: The items that are drawn from the fitted population. An extreme one takes a quarter as many.
 POSTERIOR_DRAWS = 20_000
 #: Besides an item's commonest wrong labels, so many are followed that it has not had yet.
 NEWCOMERS = 8
@@ -23,50 +27,90 @@ NEWCOMERS = 8
 _MULTIPLES = (4, 32)
 
 
+class Population:
+    """About `size` items, drawn from each pattern's `posterior` over the `components`.
+
+    A draw has `counts` of votes so far and `shares` of the votes to come: for the truth, and then
+    for the rivals that are followed.
+    """
+
+    def __init__(self, fit: Difficulty, components: Components, posterior: Any, size: int) -> None:
+        self.fit, patterns, rng, rivals = fit, fit.patterns, fit.rng, fit.rivals
+        right, wrong, blank, top = patterns.right, patterns.wrong, patterns.blank, patterns.top
+        # Most of the draws go to common patterns that are close to a tie.
+        upset = ndtr(-abs(right - top) / np.sqrt(right + top + 1))
+        a, b = fit.components.accuracy[-1]
+        minority = betainc(a + right, b + wrong, 0.5)
+        effort = patterns.weight * (np.sqrt(np.minimum(upset, minority)) + 0.01)
+        self.draws = 3 + np.round(size * effort / effort.sum()).astype(int)
+        self.rows = rows = np.repeat(np.arange(len(patterns)), self.draws)
+        self.starts = np.cumsum(self.draws) - self.draws
+
+        # The components are drawn by systematic sampling.
+        offsets = rng.uniform(0.001, 0.999, len(posterior)) - self.starts
+        uniforms = (np.arange(len(rows)) + offsets[rows]) / self.draws[rows]
+        drawn = np.searchsorted(np.cumsum(posterior), rows + uniforms) % posterior.shape[1]
+        accuracy, concentration, blank_rate = (each[drawn] for each in components)
+
+        known = np.vstack([right, patterns.wrong_counts().T])
+        newcomers = min(rivals + 1 - len(known), NEWCOMERS)
+        self.counts = np.pad(known, [(0, newcomers), (0, 0)]).take(rows, axis=1)
+        self.shares = shares = np.zeros(self.counts.shape)
+        left = 1 - rng.beta(*(blank_rate + np.column_stack([blank, right + wrong])[rows]).T)
+        shares[0] = left * rng.beta(*(accuracy + np.column_stack([right, wrong])[rows]).T)
+        # Stick-breaking. A label not yet seen is picked by size, which is worth one vote.
+        each, wrong = concentration / rivals, wrong[rows]
+        for rival, count in enumerate(self.counts[1:], 1):
+            left, wrong = left - shares[rival - 1], wrong - count
+            shares[rival] = left
+            if rival < rivals:
+                shares[rival] *= rng.beta(count.clip(1) + each, wrong + (rivals - rival) * each)
+
+    def top_up(self, L: int, ties: Ties) -> tuple[np.ndarray, np.ndarray]:
+        """The mean and the variance of each pattern's loss, once its draws have L votes."""
+        patterns, rng = self.fit.patterns, np.random.default_rng([self.fit.seed, 1])
+        missing = np.maximum(L - patterns.votes, 0)[self.rows]
+        # To save time, no votes are drawn for a label that is too far behind to catch up.
+        gain = missing * self.shares
+        mean, reach = self.counts + gain, 3 * np.sqrt(gain.clip(0)) + 1
+        shares = np.pad(
+            self.shares * (mean + reach >= (mean - reach).max(axis=0)), [(0, 1), (0, 0)]
+        )
+        later = _loss(self.counts + rng.multinomial(missing, shares.T).T[:-1], ties)
+        means, squares = np.add.reduceat([later, later**2], self.starts, axis=1) / self.draws
+        return means, np.maximum(squares - means**2, 0)
+
+
 class Forecaster:
     """Fitted once, then asked for any L. The same votes always give the same answer."""
 
     def __init__(self, tally: Tally, fit: Difficulty) -> None:
         self.fit, self.patterns, self.ties = fit, fit.patterns, tally.ties
-        self.member_margin, patterns = member_margin(tally), fit.patterns
-        right, top = patterns.right, patterns.top
-        self.present = self._loss(np.column_stack([right, patterns.wrong_counts(1000)]))
-
-        # Most of the posterior draws go to common patterns that are close to a tie.
-        upset = ndtr(-abs(right - top) / np.sqrt(right + top + 1))
-        a, b = fit.components.accuracy[-1]
-        minority = betainc(a + right, b + patterns.wrong, 0.5)
-        effort = patterns.weight * (np.sqrt(np.minimum(upset, minority)) + 0.01)
-        self.draws = 5 + np.round(POSTERIOR_DRAWS * effort / effort.sum()).astype(int)
-        self.rows = np.repeat(np.arange(len(patterns)), self.draws)
-        self.starts = np.cumsum(self.draws) - self.draws
-        #: Each draw's votes so far: for the truth, and then for the rivals that are followed.
-        known = np.column_stack([right, patterns.wrong_counts()])
-        newcomers = min(fit.rivals + 1 - known.shape[1], NEWCOMERS)
-        self.counts = np.pad(known, [(0, 0), (0, newcomers)])[self.rows]
+        self.member_margin, patterns, profile = member_margin(tally), fit.patterns, Profile(fit)
+        self.present = _loss(np.vstack([patterns.right, patterns.wrong_counts(1000).T]), self.ties)
+        centred = self.present - patterns.mean(self.present)
 
         # The fitted population comes first, and then the extreme ones.
-        self.populations, profile = [self._draw(fit.components, fit.posterior())], Profile(fit)
-        centred = self.present - patterns.mean(self.present)
+        self.populations = [Population(fit, fit.components, fit.posterior(), POSTERIOR_DRAWS)]
         for L in tally.usual * np.array(_MULTIPLES):
             # On these items the error at L is the population's, plus a multiple of the amount by
             # which their present error exceeds the population's. That multiple is a regression's.
-            later = self._top_up(self.populations[0], L)[0]
+            later = self.populations[0].top_up(L, self.ties)[0]
             slope = patterns.mean(centred * later) / (patterns.mean(centred**2) + 1e-9)
             now, then = self._rough_errors(profile.components, L)
             for sign in (-1, 1):
-                posterior = profile.extreme(sign * (then - slope * now))
-                self.populations.append(self._draw(profile.components, posterior))
+                posterior, size = profile.extreme(sign * (then - slope * now)), POSTERIOR_DRAWS // 4
+                self.populations.append(Population(fit, profile.components, posterior, size))
 
     def change(self, L: int) -> tuple[float, float, float]:
         """The change in error from topping every item up to L votes, and its range's two ends."""
         patterns, weight, N = self.patterns, self.patterns.weight, self.patterns.weight.sum()
-        later, variance = np.stack([self._top_up(each, L) for each in self.populations], axis=1)
-        changes = (later - self.present) @ weight / N
+        later, variance = np.stack([each.top_up(L, self.ties) for each in self.populations], axis=1)
+        moves = (later - self.present) * (patterns.votes < L)
         # The noise is that of the missing votes, of the draws, and of thinning the patterns.
-        noise = variance @ (weight + weight**2 / self.draws)
-        noise += (later - self.present) ** 2 @ (weight * (weight - patterns.items))
-        unseen = patterns.mean(np.maximum(1 - patterns.votes / L, 0))
+        draws = np.array([each.draws for each in self.populations])
+        noise = (variance * (1 + weight / draws) + moves**2 * (weight - patterns.items)) @ weight
+        changes, unseen = moves @ weight / N, patterns.mean(np.maximum(1 - patterns.votes / L, 0))
         # Half an item is the correction for continuity.
         margins = np.sqrt(Z**2 * noise / N**2 + self.member_margin**2 * unseen) + 0.5 / N
         # A change that the bootstrapped fits cannot tell from none is drawn towards none.
@@ -74,42 +118,6 @@ class Forecaster:
         if spread := np.var(self.fit.mixtures[1:] @ (then - now), ddof=1):
             changes[0] *= -np.expm1(-(changes[0] ** 2) / spread)
         return changes[0], min(changes - margins), max(changes + margins)
-
-    def _draw(self, components: Components, posterior: np.ndarray) -> np.ndarray:
-        """Each draw's probabilities of the truth, the rivals and all the rest, given its votes."""
-        patterns, rows, rng, rivals = self.patterns, self.rows, self.fit.rng, self.fit.rivals
-        # The components are drawn by systematic sampling.
-        offsets = rng.uniform(0.001, 0.999, len(posterior)) - self.starts
-        uniforms = (np.arange(len(rows)) + offsets[rows]) / self.draws[rows]
-        drawn = np.searchsorted(np.cumsum(posterior), rows + uniforms) % posterior.shape[1]
-        accuracy, concentration, blank_rate = (each[drawn] for each in components)
-
-        right, wrong, blank = patterns.right[rows], patterns.wrong[rows], patterns.blank[rows]
-        shares = np.zeros((len(rows), self.counts.shape[1] + 1))
-        left = 1 - rng.beta(*(blank_rate.T + np.stack([blank, right + wrong])))
-        shares[:, 0] = left * rng.beta(*(accuracy.T + np.stack([right, wrong])))
-        # Stick-breaking. A label not yet seen is picked by size, which is worth one vote.
-        each = concentration / rivals
-        for rival, count in enumerate(self.counts.T[1:], 1):
-            left, wrong = left - shares[:, rival - 1], wrong - count
-            shares[:, rival] = left
-            if rival < rivals:
-                shares[:, rival] *= rng.beta(count.clip(1) + each, wrong + (rivals - rival) * each)
-        return shares
-
-    def _top_up(self, shares: np.ndarray, L: int) -> tuple[np.ndarray, np.ndarray]:
-        """The mean and the variance of each pattern's loss, once its drawn items have L votes."""
-        missing = np.maximum(L - self.patterns.votes, 0)
-        rng = np.random.default_rng([self.fit.seed, 1])
-        loss = self._loss(self.counts + rng.multinomial(missing[self.rows], shares)[:, :-1])
-        means, squares = np.add.reduceat([loss, loss**2], self.starts, axis=1) / self.draws
-        return np.where(missing, means, self.present), np.maximum(squares - means**2, 0)
-
-    def _loss(self, counts: np.ndarray) -> np.ndarray:
-        """The plurality's loss on each row of counts, of which the first is the truth's."""
-        counts = counts.T.copy()
-        first = counts == counts.max(axis=0).clip(1)
-        return plurality_loss(first, np.arange(len(counts))[:, None] == 0, self.ties, axis=0)
 
     def _rough_errors(self, components: Components, L: int) -> tuple[np.ndarray, np.ndarray]:
         """Each component's error now and at L votes, if the counts of its labels were normal."""
@@ -129,6 +137,12 @@ class Forecaster:
             return ndtr(behind / np.sqrt(right)).mean(axis=2)[shape.ravel(), alpha]
 
         return errors(patterns.mean(np.minimum(patterns.votes, L))), errors(L)
+
+
+def _loss(counts: np.ndarray, ties: Ties) -> np.ndarray:
+    """The plurality's loss on each column of counts, of which the first is the truth's."""
+    first = counts == counts.max(axis=0).clip(1)
+    return plurality_loss(first, np.arange(len(counts))[:, None] == 0, ties, axis=0)
 
 
 def member_margin(tally: Tally) -> float:

@@ -145,11 +145,14 @@ class Profile:
         for _ in range(EM_STEPS):
             weights *= patterns.weight / (likelihood @ weights) @ likelihood / N
         self._likelihood = likelihood
-        ratios = likelihood / (likelihood @ weights)[:, None]
-        # For weights w that sum to 1, the deviance is N |design w|² and a constant.
-        self._design = np.linalg.qr(np.sqrt(patterns.weight / N)[:, None] * (ratios - 2), mode="r")
         # A thinned pattern holds less evidence than its weight says.
         effective = N / patterns.mean(patterns.weight / patterns.items)
+        ratios = likelihood / (likelihood @ weights)[:, None]
+        # For weights w that sum to 1, the deviance is N |design w|² and a constant.
+        design = np.sqrt(patterns.weight / N)[:, None] * (ratios - 2)
+        # Its rank is low, and its principal axes make a far smaller problem.
+        squares, axes = np.linalg.eigh(design.T @ design)
+        self._design = (axes * np.sqrt(squares.clip(0))).T[squares > 0.01 / effective]
         self._allowed = self._solve(0 * weights)[1] + DEVIANCE / effective
 
     def extreme(self, values: np.ndarray) -> np.ndarray:

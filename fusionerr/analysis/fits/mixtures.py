@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from scipy.special import betainc, logsumexp, softmax
+from scipy.special import betainc, softmax
 
 import fusionerr as fe
 from fusionerr.analysis.curves.sizes import Curves
@@ -64,11 +64,11 @@ def vote_model(curves: Curves) -> fe.Mixture:
     return _calibrated(components, np.hstack(weights), misses, tally.error("vote"), tally)
 
 
-def predicted(model: fe.Model, tally: Tally, rule: str, sizes: Any) -> list[float]:
-    """The model's error at each L. As in the curve, an item with fewer votes has only those."""
+def predicted(model: fe.Model, tally: Tally, rules: Any, sizes: Any) -> list[list[float]]:
+    """Each rule's error at each L. As in the curve, an item with fewer votes has only those."""
     drawn, shares = _drawn_sizes(tally, sizes)
-    errors = fe.error(rule, model.replace(L=drawn), ties=tally.ties)
-    return np.minimum(errors @ shares, 1).tolist()
+    model = model.replace(L=drawn)
+    return [np.minimum(fe.error(x, model, ties=tally.ties) @ shares, 1).tolist() for x in rules]
 
 
 def _drawn_sizes(tally: Tally, sizes: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -185,8 +185,8 @@ def _calibrated(
     logs, ridge = np.log(weights), SLACK * standard
 
     def dual(tilt: np.ndarray) -> tuple[float, np.ndarray]:
-        tilted = logs + misses @ tilt
-        return logsumexp(tilted) + ridge * tilt @ tilt / 2, softmax(tilted) @ misses + ridge * tilt
+        total = np.logaddexp.reduce(tilted := logs + misses @ tilt)
+        return total + ridge * tilt @ tilt / 2, np.exp(tilted - total) @ misses + ridge * tilt
 
     tilt = minimize(dual, np.zeros(misses.shape[1]), jac=True, tol=1e-6 * standard).x
     weights = softmax(logs + misses @ tilt)

@@ -6,7 +6,7 @@ Both assume that new items are drawn as the labelled ones were. The bound is app
 the same cross-fitted answers fit the confidence and test the thresholds.
 """
 
-from typing import Any, NamedTuple, Self
+from typing import Any
 
 import numpy as np
 from scipy.optimize import isotonic_regression
@@ -23,18 +23,13 @@ _STEPS = 50
 _EDGES, _TRUST = (*np.arange(1, 10) / 10, 0.95, 0.98, 0.995), 60
 
 
-class Calibration(NamedTuple):
-    """The probability that an answer is right, from its leads."""
+class Calibration:
+    """The probability that an answer is right, from its leads.
 
-    intercept: float
-    slopes: np.ndarray
-    highest: np.ndarray
-    #: The regression's probabilities, and what they are corrected to.
-    knots: Any = ((0, 1), (0, 1))
+    It learns from answers that each have a row of `leads`, a `worth` and a `weight`.
+    """
 
-    @classmethod
-    def fit(cls, leads: np.ndarray, worth: np.ndarray, weight: np.ndarray) -> Self:
-        """Each answer has a row of `leads`, a `worth` of 1 if it is right, and a `weight`."""
+    def __init__(self, leads: np.ndarray, worth: np.ndarray, weight: np.ndarray) -> None:
         right, wrong = weight @ worth, weight @ (1 - worth)
         target = worth * (right + 1) / (right + 2) + (1 - worth) / (wrong + 2)
         # One more item is a toss-up, so that a pilot without disputes does not vouch for a tie.
@@ -48,8 +43,17 @@ class Calibration(NamedTuple):
         while gain < _CLEARLY and slopes.min() < 0:
             x[:, slopes.argmin()] = 0
             intercept, slopes, _ = _logistic(x, target, weight)
-        found = cls(intercept - slopes / scale @ mean, slopes / scale, leads.max(axis=0))
-        return found._replace(knots=_corrected(found(leads), target, weight))
+        self.slopes, self.highest = slopes / scale, leads.max(axis=0)
+        self.intercept = intercept - self.slopes @ mean
+
+        # The regression is then corrected by a rising curve, towards each bin's mean target.
+        p = expit(self.intercept + leads @ self.slopes)
+        sums = np.array([np.bincount(np.digitize(p, _EDGES), weight * x) for x in (1, p, target)])
+        items, expected, seen = sums[:, sums[0] > 0]
+        mean = expected / items
+        rising = isotonic_regression(mean + (seen - expected) / (items + _TRUST), weights=items).x
+        # A part of the regression is kept, so that the order of the answers stays as it was.
+        self.knots = [0, *mean, 1], [0, *(0.95 * rising + 0.05 * mean), 1]
 
     def __call__(self, leads: np.ndarray) -> np.ndarray:
         # A lead beyond all that were seen is no surer. Rounding keeps equal answers equal.
@@ -73,33 +77,18 @@ def _logistic(x: np.ndarray, target: np.ndarray, weight: np.ndarray) -> tuple[An
     return beta[0], beta[1:], 2 * (fitted - constant)
 
 
-def _corrected(p: np.ndarray, target: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    """The knots of a rising curve from the probabilities `p` towards each bin's mean target."""
-    sums = np.array([np.bincount(np.digitize(p, _EDGES), weight * x) for x in (1, p, target)])
-    items, expected, seen = sums[:, sums[0] > 0]
-    mean = expected / items
-    rising = isotonic_regression(mean + (seen - expected) / (items + _TRUST), weights=items).x
-    # A part of the regression is kept, so that the order of the answers stays as it was.
-    return np.array([[0, *mean, 1], [0, *(0.95 * rising + 0.05 * mean), 1]])
-
-
-class Thresholds(NamedTuple):
+class Thresholds:
     """A threshold of `confidence` at each percent of the answers on so many held-out `items`.
 
     The strictest comes first. Each has the number `answered`, and of those the number `wrong`.
     """
 
-    confidence: np.ndarray
-    answered: np.ndarray
-    wrong: np.ndarray
-    items: int
-
-    @classmethod
-    def of(cls, confidence: np.ndarray, worth: np.ndarray, weight: np.ndarray, items: int) -> Self:
+    def __init__(self, confidence: Any, worth: np.ndarray, weight: np.ndarray, items: int) -> None:
         levels, place = np.unique(-confidence, return_inverse=True)
         answered, wrong = (np.bincount(place, w).cumsum() for w in (weight, weight * (1 - worth)))
         at = np.searchsorted(answered, np.linspace(0.01, 1, 100) * answered[-1] - 1e-6)
-        return cls(-levels[at], answered[at].round(6), wrong[at].round(6), items)
+        self.confidence, self.items = -levels[at], items
+        self.answered, self.wrong = answered[at].round(6), wrong[at].round(6)
 
     def certified(self, max_error: float, copies: float = 1) -> float | None:
         """The lowest threshold that passes, if any does, with so many `copies` of each item.

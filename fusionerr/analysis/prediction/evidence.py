@@ -3,7 +3,6 @@
 import numpy as np
 
 from fusionerr.analysis.answers import Answers
-from fusionerr.analysis.comparison.candidates import Fitted
 from fusionerr.analysis.ensemble import Ensemble
 from fusionerr.analysis.fits.consensus import PRIOR_VOTES, Likelihoods, has_confusions
 from fusionerr.rules.coding import ABSTAIN
@@ -16,89 +15,71 @@ _LEAST_WEIGHT = 0.01
 class Evidence:
     """What the items that `train` marks tell about the members, and about the scale of scores."""
 
-    def __init__(self, known: Ensemble, train: np.ndarray) -> None:
-        cast = np.flatnonzero((known.votes != ABSTAIN) & train[known.owners])
-        members, casters = len(known.members), known.casters[cast]
-        right, votes = (np.bincount(casters, x, members) for x in (known.right[cast], None))
+    def __init__(self, pilot: Ensemble, train: np.ndarray) -> None:
+        self.pilot, classes = pilot, len(pilot.labels)
+        cast = np.flatnonzero((pilot.votes != ABSTAIN) & train[pilot.owners])
+        members, casters = len(pilot.members), pilot.casters[cast]
+        right, votes = (np.bincount(casters, x, members) for x in (pilot.right[cast], None))
         pooled = (right.sum() + 1) / (votes.sum() + 2)
         accuracy = np.append((right + PRIOR_VOTES * pooled) / (votes + PRIOR_VOTES), pooled)
-        rivals = np.clip(len(known.labels) - 1, 1, _MOST_RIVALS)
-        weights = np.log(rivals * accuracy / (1 - accuracy)).clip(_LEAST_WEIGHT)
+        weights = np.log(np.clip(classes - 1, 1, _MOST_RIVALS) * accuracy / (1 - accuracy))
         #: Each member's weight in the vote, and last that of an unknown member.
-        self.weights = weights if known.named and known.is_judged else np.ones(1)
-        is_bayesian = known.has_truth and has_confusions(known)
-        self.bayes = _naive_bayes(known, train, cast) if is_bayesian else None
-        self.classes, self.has_profiles = len(known.labels), known.profiles is not None
-        self.scores = None if known.scores is None else np.sort(known.scores[cast])
+        self.weights = (
+            weights.clip(_LEAST_WEIGHT) if pilot.named and pilot.is_judged else np.ones(1)
+        )
+        self.scores = None if pilot.scores is None else np.sort(pilot.scores[cast])
+        self.bayes = None
+        if pilot.has_truth and has_confusions(pilot):
+            counts = np.zeros((members, classes, classes))
+            np.add.at(counts, (casters, pilot.truth[pilot.owners[cast]], pilot.votes[cast]), 1)
+            # A member's confusions are drawn towards everyone's.
+            counts += _shares(counts.sum(axis=0) + 1 / classes)
+            priors = _shares(np.bincount(pilot.truth[train], minlength=classes) + 1)
+            self.bayes = Likelihoods(priors, _shares(counts), votes + 1)
 
+    def weighed(self, answers: Answers) -> np.ndarray:
+        """The total weight of each answer's voters."""
+        return answers.totals(answers.ensemble.by_member(self.weights)).round(9)
 
-class Scored:
-    """Some items' `answers`, under the evidence from other items."""
+    def leads(self, answers: Answers, label: np.ndarray, chosen: list[int] | None) -> np.ndarray:
+        """The leads of a `label` on each item, with a column for each way of scoring.
 
-    def __init__(self, items: Ensemble, evidence: Evidence) -> None:
-        self.items, self.evidence, self.answers = items, evidence, Answers(items)
-        self._weights = self.answers.totals(items.by_member(evidence.weights)).round(9)
-
-    def weighted_vote(self) -> np.ndarray:
-        """A mask of the answers whose voters weigh most."""
-        most = self.answers.most(self._weights)
-        return (self._weights == most[self.answers.item]) & (self._weights > 0)
-
-    def leads(self, fitted: Fitted, item: np.ndarray, label: np.ndarray) -> np.ndarray:
-        """A row for each pair of an `item` and a `label`, with a column for each way of scoring."""
-        items, answers, evidence = self.items, self.answers, self.evidence
-        (place, is_voted), sizes = answers.find(item, label), items.sizes[item]
+        If a rule has `chosen` some members, their vote is one more way.
+        """
+        items, (place, is_voted) = answers.ensemble, answers.find(label)
 
         def among_answers(values: np.ndarray) -> np.ndarray:
-            first = answers.most(values)
-            is_first = values == first[answers.item]
-            second = answers.most(values * ~is_first)
-            is_alone = np.bincount(answers.item, is_first) == 1
-            rival = np.where(is_voted & is_first[place] & is_alone[item], second[item], first[item])
-            return values[place] * is_voted - rival
+            own, values[place[is_voted]] = values[place] * is_voted, 0
+            return own - answers.most(values)
 
         def among_classes(logs: np.ndarray) -> np.ndarray:
             """A class that is unknown takes the lead that it has in the weighted vote."""
-            logs, own = (
-                logs.take(item, axis=1),
-                (label.clip(max=len(logs) - 1), np.arange(len(item))),
-            )
-            leads, logs[own] = logs[own], -np.inf
-            return _shrunk(np.where(label < len(logs), leads - logs.max(axis=0), weighted))
+            cells = label.clip(max=len(logs) - 1), np.arange(items.N)
+            own, logs[cells] = logs[cells], -np.inf
+            return _shrunk(np.where(label < len(logs), own - logs.max(axis=0), weighted))
 
-        weighted = among_answers(self._weights)
-        columns = [
-            among_answers(answers.count * (answers.label != ABSTAIN)) / sizes,
-            _shrunk(weighted),
-        ]
-        if members := getattr(fitted, "members", None):
-            chosen = answers.totals(np.isin(items.casters, members))
-            columns.append(among_answers(chosen) / np.bincount(answers.item, chosen)[item].clip(1))
-        if evidence.bayes:
-            columns.append(among_classes(evidence.bayes.scores(items)))
-        if evidence.has_profiles and items.profiles is not None:
+        weighted = among_answers(self.weighed(answers))
+        counted = among_answers(answers.count * (answers.label != ABSTAIN))
+        columns = [counted / items.sizes, _shrunk(weighted)]
+        if chosen:
+            votes = answers.totals(np.isin(items.casters, chosen))
+            columns.append(among_answers(votes.copy()) / answers.sums(votes).clip(1))
+        if self.bayes:
+            columns.append(among_classes(self.bayes.scores(items)))
+        if self.pilot.profiles is not None and items.profiles is not None:
             columns.append(among_classes(np.log(items.profiles.mean(axis=1, dtype=float).T + 1e-9)))
-        if evidence.scores is not None and items.scores is not None:
-            ranks = evidence.scores.searchsorted(items.scores, "right") / (len(evidence.scores) + 1)
+        if self.scores is not None and items.scores is not None:
+            ranks = self.scores.searchsorted(items.scores, "right") / (len(self.scores) + 1)
             best = np.zeros(len(answers.count))
             np.maximum.at(best, answers.of_vote, ranks * (items.votes != ABSTAIN))
-            columns += [among_answers(best), among_answers(answers.totals(ranks)) / sizes]
-        return np.column_stack(columns)
+            columns += [among_answers(best), among_answers(answers.totals(ranks)) / items.sizes]
+        return np.transpose(columns)
 
 
-def _naive_bayes(known: Ensemble, train: np.ndarray, cast: np.ndarray) -> Likelihoods:
-    """From the votes at the places `cast`. A member's confusions are drawn towards everyone's."""
-    classes = len(known.labels)
-    shape = len(known.members), classes, classes
-    cells = known.casters[cast], known.truth[known.owners[cast]], known.votes[cast]
-    counts = np.bincount(np.ravel_multi_index(cells, shape), None, np.prod(shape)).reshape(shape)
-    pooled = counts.sum(axis=0) + 1 / classes
-    smoothed = counts + pooled / pooled.sum(axis=1, keepdims=True)
-    priors = (np.bincount(known.truth[train], minlength=classes) + 1) / (train.sum() + classes)
-    matrices = smoothed / smoothed.sum(axis=2, keepdims=True)
-    return Likelihoods(priors, matrices, counts.sum(axis=(1, 2)) + 1)
+def _shares(counts: np.ndarray) -> np.ndarray:
+    return counts / counts.sum(axis=-1, keepdims=True)
 
 
 def _shrunk(lead: np.ndarray) -> np.ndarray:
     """Members' errors are seldom independent, so a large sum of their evidence says little more."""
-    return np.sign(lead) * np.log1p(np.abs(lead))
+    return np.copysign(np.log1p(np.abs(lead)), lead)

@@ -65,7 +65,7 @@ def like_new(pilot: Ensemble, new: Ensemble) -> View | None:
     """
     if new.sizes.mean() > 0.9 * pilot.sizes.mean():
         return None
-    some, L = new.part(slice(0, 1000)), int(pilot.sizes.max())
+    some, L = new.part(slice(1000)), int(pilot.sizes.max())
     for rule, _ in STOPS.values() if some.sizes.min() < some.sizes.max() else ():
         if np.mean(_stops(some, rule, L) == some.sizes) > 0.95:
             return stopping(rule, pilot)

@@ -10,17 +10,18 @@ from typing import Any
 
 import numpy as np
 
+from fusionerr.analysis.answers import Answers
 from fusionerr.analysis.comparison.candidates import ON_LABELS, Fitted, Plurality, reads_votes
 from fusionerr.analysis.comparison.table import Comparison
 from fusionerr.analysis.ensemble import DoesNotApply, Ensemble
 from fusionerr.analysis.interval import Interval
 from fusionerr.analysis.prediction import fitting, matching
 from fusionerr.analysis.prediction.calibration import Calibration, Thresholds, fewest_items
-from fusionerr.analysis.prediction.evidence import Evidence, Scored
+from fusionerr.analysis.prediction.evidence import Evidence
 from fusionerr.analysis.reading.notes import counted
 from fusionerr.analysis.text.phrases import percent
 from fusionerr.extras import require
-from fusionerr.rules.coding import ABSTAIN, code_type
+from fusionerr.rules.coding import ABSTAIN
 from fusionerr.rules.stopping import StoppingRule
 
 #: No further fold is held out once so many items have been.
@@ -70,25 +71,27 @@ def predict(
         threshold = 0.0 if max_error is None else _threshold(thresholds, max_error)
 
     fitted = fitting.fitted_for(rule, candidate, pilot, new)
-    evidence, speller = Evidence(pilot, np.ones(pilot.N, bool)), _Speller(new)
-    answer, confidence = np.full(new.N, None), np.full(new.N, unsure)
+    evidence = Evidence(pilot, comparison.everything)
+    label, confidence = np.full(new.N, ABSTAIN), np.full(new.N, unsure)
     for rows, items in new.blocks():
-        scored = Scored(stop(items) if stop else items, evidence)
-        item, label = _first_places(rule, fitted, scored)
-        starts = np.flatnonzero(np.diff(item, prepend=-1))
-        drawn = starts + rng.integers(np.diff(starts, append=len(item)))
-        item, label = item[drawn], label[drawn]
-        answer[rows][item] = speller(items, item, label)
+        answers = Answers(stop(items) if stop else items)
+        item, first = _first_places(rule, fitted, answers, evidence)
+        level = np.bincount(item)
+        level = level[level > 0]
+        drawn = level.cumsum() - level + rng.integers(level)
+        label[rows][item[drawn]] = first[drawn]
         if calibration:
-            confidence[rows][item] = calibration(scored.leads(fitted, item, label))
-    answer[confidence < threshold] = None
+            leads = evidence.leads(answers, label[rows], getattr(fitted, "members", None))
+            confidence[rows] = calibration(leads) * (label[rows] != ABSTAIN)
+    label[confidence < threshold] = ABSTAIN
 
+    # The items without any vote go back in their places.
     places = np.array([*new.unvoted], int) - np.arange(len(new.unvoted))
     ids = np.insert(new.items, places, [*new.unvoted.values()])
     ids = _typed(ids.tolist(), "item" in new.numeric) if ids.dtype == object else ids
-    confidence = np.insert(confidence, places, unsure)
-    answer = np.insert(answer, places, np.array(None))
-    return Predictions(ids, answer, confidence, str(rule), threshold)
+    spellings = np.append(_typed([*new.labels, *new.spellings], "label" in new.numeric), None)
+    answer = spellings[np.insert(_spelled(new, label), places, ABSTAIN)]
+    return Predictions(ids, answer, np.insert(confidence, places, unsure), str(rule), threshold)
 
 
 def _held_out(
@@ -98,54 +101,63 @@ def _held_out(
     candidate, fold, parts, items = fitting.candidate_for(rule, comparison), comparison.fold, [], 0
     for each in np.flatnonzero(np.bincount(fold)):
         test, train = pilot.part(fold == each), fold != each
-        scored = Scored(view(test) if view else test, Evidence(pilot, train))
-        item, label = _first_places(rule, fitted := candidate(train), scored)
-        place, is_voted = scored.answers.find(item, label)
-        worth = np.where(is_voted, scored.answers.worth[place], label == test.truth[item])
-        parts.append((scored.leads(fitted, item, label), worth, 1 / np.bincount(item)[item]))
+        test, fitted = view(test) if view else test, candidate(train)
+        evidence = Evidence(pilot, train)
+        item, label = _first_places(rule, fitted, Answers(test), evidence)
+        if len(item):
+            answers = Answers(test.part(item))
+            place, is_voted = answers.find(label)
+            worth = np.where(is_voted, answers.worth[place], label == test.truth[item])
+            leads = evidence.leads(answers, label, getattr(fitted, "members", None))
+            parts.append((leads, worth, 1 / np.bincount(item)[item]))
         if (items := items + test.N) >= _ENOUGH:
             break
-    leads, worth, weight = map(np.concatenate, zip(*parts, strict=True))
-    if not len(leads):
+    if not parts:
         raise DoesNotApply("the rule answers none of the labelled items")
-    calibration = Calibration.fit(leads, worth, weight)
-    return calibration, Thresholds.of(calibration(leads), worth, weight, items)
+    leads, worth, weight = map(np.concatenate, zip(*parts, strict=True))
+    calibration = Calibration(leads, worth, weight)
+    return calibration, Thresholds(calibration(leads), worth, weight, items)
 
 
 def coverage(comparison: Comparison, rule: str) -> list[dict[str, float]]:
     """The error among the surest answers, at about each 5% of them, with its 95% interval."""
-    *columns, items = _held_out(fitting.named_rule(rule), comparison, comparison.ensemble)[1]
-    rows = dict.fromkeys(zip(*(column[4::5].tolist() for column in columns), strict=True))
+    found = _held_out(fitting.named_rule(rule), comparison, comparison.ensemble)[1]
+    columns = (column[4::5].tolist() for column in (found.confidence, found.answered, found.wrong))
     return [
-        {"share": answered / items, "confidence": round(confidence, 6)}
+        {"share": answered / found.items, "confidence": round(confidence, 6)}
         | Interval.of_share(wrong / answered, answered)._asdict()
-        for confidence, answered, wrong in rows
+        for confidence, answered, wrong in dict.fromkeys(zip(*columns, strict=True))
     ]
 
 
-def _first_places(rule: Any, fitted: Fitted, scored: Scored) -> tuple[np.ndarray, np.ndarray]:
+def _first_places(
+    rule: Any, fitted: Fitted, answers: Answers, evidence: Evidence
+) -> tuple[np.ndarray, np.ndarray]:
     """Each pair of an item and a label that comes first on it, in the order of the items.
 
     The weighted vote answers where the rule has no known voter to go by, and where it puts first a
     label that the rule cannot give. An item without votes has no pair.
     """
-    items, answers = scored.items, scored.answers
+    items, pilot = answers.ensemble, evidence.pilot
     found = answers.plurality() if fitted == Plurality() else fitted(items)
     at = np.flatnonzero(found.first & (found.label != ABSTAIN))
     item, label = np.searchsorted(found.starts, at, "right") - 1, found.label[at]
-    backup = scored.weighted_vote()
-    is_replaced = (np.bincount(item, minlength=items.N) == 0) & (not reads_votes(rule))
-    if rule in ON_LABELS:
-        is_replaced[answers.item[backup & (answers.label >= scored.evidence.classes)]] = True
-    if rule == "best_member":
-        is_known = items.casters < len(scored.evidence.weights) - 1
-        is_replaced |= ~np.logical_or.reduceat(is_known, items.starts[:-1])
     is_silent = answers.count[answers.starts] == items.sizes
     if items.profiles is not None:
         is_silent[is_silent] = ~np.ptp(items.profiles[is_silent], axis=2).any(axis=1)
-    kept, backup = ~(is_replaced | is_silent)[item], backup & is_replaced[answers.item]
-    item = np.append(item[kept], answers.item[backup])
-    order = np.argsort(item, kind="stable")
+    item, label = item[~is_silent[item]], label[~is_silent[item]]
+
+    is_open = (np.bincount(item, minlength=items.N) == 0) & (not reads_votes(rule))
+    if rule == "best_member":
+        is_open |= ~np.logical_or.reduceat(items.casters < len(pilot.members), items.starts[:-1])
+    if not is_open.any() and items.labels == pilot.labels:
+        return item, label
+    weights = evidence.weighed(answers)
+    backup = (weights == answers.most(weights)[answers.item]) & (weights > 0)
+    if rule in ON_LABELS:
+        is_open[answers.item[backup & (answers.label >= len(pilot.labels))]] = True
+    kept, backup = ~is_open[item], backup & is_open[answers.item]
+    order = np.argsort(item := np.append(item[kept], answers.item[backup]), kind="stable")
     return item[order], np.append(label[kept], answers.label[backup])[order]
 
 
@@ -169,26 +181,20 @@ def _threshold(thresholds: Thresholds, max_error: float) -> float:
     return math.inf
 
 
-class _Speller:
-    """Writes an answer as its item's votes do, in the label's usual spelling if one has that."""
+def _spelled(items: Ensemble, label: np.ndarray) -> np.ndarray:
+    """Each item's answer, as a place in the labels followed by the spellings.
 
-    def __init__(self, new: Ensemble) -> None:
-        texts = {text: code for code, text in enumerate(dict.fromkeys(new.spellings + new.labels))}
-        self._usual = np.array([texts[label] for label in new.labels], code_type(len(texts)))
-        self._codes = np.array([texts[text] for text in new.spellings], self._usual.dtype)
-        self._are_merged = not {*new.spellings} <= {*new.labels, ""}
-        self._values = _typed([*texts], "label" in new.numeric)
-
-    def __call__(self, items: Ensemble, item: np.ndarray, label: np.ndarray) -> np.ndarray:
-        if not self._are_merged or items.spelled is None:
-            return self._values[self._usual[label]]
-        chosen, said = np.zeros((2, items.N), self._usual.dtype)
-        chosen[item], said[item] = label, self._usual[label]
-        spelled = self._codes.take(items.spelled)
-        is_usual = np.logical_or.reduceat(spelled == said.repeat(items.sizes), items.starts[:-1])
-        others = (items.votes == chosen.repeat(items.sizes)) & ~is_usual.repeat(items.sizes)
-        said[items.owners[others]] = spelled[others]
-        return self._values[said[item]]
+    It is written as the item's votes write it, in the label's usual spelling if one of them has it.
+    """
+    if items.spelled is None or {*items.spellings} <= {*items.labels, ""}:
+        return label
+    codes = {text: code for code, text in enumerate(items.labels)}
+    as_label = np.array([codes.get(text, ABSTAIN) for text in items.spellings], items.votes.dtype)
+    wanted = label.astype(items.votes.dtype).repeat(items.sizes)
+    is_usual = np.logical_or.reduceat(as_label[items.spelled] == wanted, items.starts[:-1])
+    others = np.flatnonzero((items.votes == wanted) & ~(is_usual | (label < 0)).repeat(items.sizes))
+    label[items.owners[others]] = len(codes) + items.spelled[others].astype(int)
+    return label
 
 
 def _typed(texts: list[Any], is_numeric: bool) -> np.ndarray:

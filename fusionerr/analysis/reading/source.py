@@ -61,7 +61,7 @@ def read_new(source: Any, plan: Plan, **arrays: Any) -> Ensemble:
 
     >>> pilot = read({"svm": ["a", "A"], "tree": ["a", "a"], "truth": ["a", "A"]})
     >>> new = read_new({"id": ["q"], "svm": ["A."], "tree": ["b"]}, pilot.plan)
-    >>> new.labels, new.table.tolist(), new.items.tolist(), new.spelling(0)
+    >>> new.labels, new.table.tolist(), new.items.tolist(), new.spellings[new.spelled[0]]
     (('A', 'a', 'b'), [[0, 2]], ['q'], 'A.')
     """
     named = {role: name for role, name in plan.named.items() if role != "correct"}

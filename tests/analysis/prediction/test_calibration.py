@@ -10,7 +10,7 @@ from fusionerr.analysis.prediction.calibration import Calibration, Thresholds
 def thresholds(right):
     """Of answers that come surest first."""
     N = len(right)
-    return Thresholds.of(np.linspace(1, 0.5, N), np.array(right, float), np.ones(N), N)
+    return Thresholds(np.linspace(1, 0.5, N), np.array(right, float), np.ones(N), N)
 
 
 def test_the_confidence_is_the_logistic_regression_of_scikit_learn_on_many_answers():
@@ -18,24 +18,24 @@ def test_the_confidence_is_the_logistic_regression_of_scikit_learn_on_many_answe
     leads = rng.random((20_000, 2)) * [1, 5]
     right = rng.random(20_000) < expit(leads @ [-2, 1])
     expected = LogisticRegression().fit(leads, right).predict_proba(leads)[:, 1]
-    found = Calibration.fit(leads, 1.0 * right, np.ones(20_000))(leads)
+    found = Calibration(leads, 1.0 * right, np.ones(20_000))(leads)
     assert found == pytest.approx(expected, abs=0.02)
 
 
 def test_the_confidence_follows_many_answers_that_no_logistic_curve_fits():
     leads, share = np.repeat([0.0, 1, 2, 3], 2000)[:, None], np.array([0.3, 0.85, 0.88, 0.9])
     right = np.tile(np.arange(2000), 4) < 2000 * share.repeat(2000)
-    found = Calibration.fit(leads, 1.0 * right, np.ones(8000))
+    found = Calibration(leads, 1.0 * right, np.ones(8000))
     assert found(leads[::2000]) == pytest.approx(share, abs=0.025)
 
 
 def test_a_lead_that_seems_to_count_against_an_answer_by_luck_is_ignored():
     leads, right = np.arange(40.0)[:, None], np.arange(40) % 5 < np.repeat([4, 2], 20)
-    assert Calibration.fit(leads, 1.0 * right, np.ones(40)).slopes.tolist() == [0]
+    assert Calibration(leads, 1.0 * right, np.ones(40)).slopes.tolist() == [0]
 
 
 def test_answers_that_were_all_unanimous_and_right_vouch_for_neither_certainty_nor_a_tie():
-    confidence = Calibration.fit(np.ones((50, 1)), np.ones(50), np.ones(50))
+    confidence = Calibration(np.ones((50, 1)), np.ones(50), np.ones(50))
     unanimous, tied, beyond = confidence(np.array([[1], [0], [9]]))
     assert unanimous == beyond == pytest.approx(51 / 52, abs=0.005)
     assert tied < 0.65

@@ -158,7 +158,7 @@ def test_new_items_have_the_pilots_members_whatever_their_cells(save):
     new = read_new(save("id,tree,text,svm\n7,odd,a cat,3\n8,even,a dog,4.0\n9,other,a cow,4"), plan)
     assert (new.members, new.items.tolist(), new.has_truth) == (("tree", "svm"), [*"789"], False)
     assert new.labels == (*"0123456789", "even", "odd", "other")
-    assert (new.table[:, 1].tolist(), new.spelling(3)) == ([3, 4, 4], "4.0")
+    assert (new.table[:, 1].tolist(), new.spellings[new.spelled[3]]) == ([3, 4, 4], "4.0")
 
 
 def test_new_items_keep_the_pilots_distinctions_and_options():
