@@ -19,7 +19,7 @@ import pandas as pd
 
 import fusionerr as fe
 from fusionerr.analysis.comparison.table import BOUNDS
-from fusionerr.analysis.prediction.fitting import candidate_for, named_rule
+from fusionerr.analysis.prediction.matching import candidate_for, named_rule
 from fusionerr.analysis.summary import Summary
 
 

@@ -20,7 +20,7 @@ import fusionerr as fe
 from benchmarks.advice import generators
 from benchmarks.analysis import write_votes
 from benchmarks.harness import Job
-from fusionerr.analysis.prediction.fitting import named_rule
+from fusionerr.analysis.prediction.matching import named_rule
 from fusionerr.analysis.prediction.predictor import predict
 from fusionerr.analysis.reading.source import read
 from fusionerr.analysis.summary import Analysis, Summary

@@ -55,25 +55,9 @@ def analyze(
     >>> round(report.errors["vote"], 4), report.errors["oracle"]
     (0.3333, 0.0)
     """
-    check_ties(ties)
-    ensemble = read(
-        predictions,
-        truth,
-        missing=missing,
-        normalize=normalize,
-        layout=layout,
-        item=item,
-        member=member,
-        label=label,
-        answers=answers,
-        ignore=ignore,
-        classes=classes,
-        scores=scores,
-        costs=costs,
-        correct=correct,
-        extract=extract,
-        keep=keep,
-    )
+    options = locals().copy()
+    check_ties(options.pop("ties"))
+    ensemble = read(options.pop("predictions"), **options)
     for warning in ensemble.account.warnings:
         warnings.warn(warning, stacklevel=2)
     return Report(ensemble, ties)

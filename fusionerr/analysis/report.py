@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from fusionerr.analysis.comparison.table import Selection
-from fusionerr.analysis.curves.replay import Replay, Replayer
 from fusionerr.analysis.curves.sizes import LARGEST
+from fusionerr.analysis.curves.stopping import Replay, Replayer
 from fusionerr.analysis.ensemble import DoesNotApply, Ensemble
 from fusionerr.analysis.interval import Interval
-from fusionerr.analysis.prediction.fitting import named_rule
+from fusionerr.analysis.prediction.matching import named_rule
 from fusionerr.analysis.prediction.predictor import Predictions, predict
 from fusionerr.analysis.reading.source import read_new
 from fusionerr.analysis.summary import Analysis, Summary

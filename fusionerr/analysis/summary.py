@@ -8,10 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from fusionerr.analysis.comparison import stopping
 from fusionerr.analysis.comparison.table import BOUNDS, Comparison, LeftOut
 from fusionerr.analysis.comparison.validation import Losses
-from fusionerr.analysis.curves import target
+from fusionerr.analysis.curves import stopping, target
 from fusionerr.analysis.curves.sizes import LARGEST, Curves
 from fusionerr.analysis.ensemble import UNKNOWN, DoesNotApply, Ensemble
 from fusionerr.analysis.fits import consensus, mixtures, theory
@@ -153,7 +152,8 @@ def _baseline(summary: Summary) -> Part | None:
 def _selection(summary: Summary) -> Part:
     comparison, names = summary.comparison, summary.ensemble.members
     comparison.chosen(summary.train)
-    weak, kept = comparison.selector.weak(comparison.everything), comparison.kept
+    kept = {way: each.members for way, each in comparison.choices.items()}
+    weak = comparison.selector.weak(comparison.everything)
     return comparison.select()._asdict() | {
         "few_members": [names[member] for member in kept.get("few_members", ())],
         "weak": [names[member] for member in weak[~np.isin(weak, kept.get("without_weak", weak))]],

@@ -1,6 +1,7 @@
 """Every rule that applies, scored item by item, and the one that is advised."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -85,10 +86,9 @@ class Comparison:
     def fixed(self) -> dict[str, Losses]:
         """The rules that learn nothing. The tally has the losses of those that only count."""
         patterns, place = self.tally.patterns, self.tally.place
-        counted = {rule: Losses(patterns.loss(rule, self.ties)[place]) for rule in COUNTING_RULES}
-        return counted | {
-            rule: Losses(each.losses(self.ties)) for rule, each in self._fused.items()
-        }
+        counted = {rule: patterns.loss(rule, self.ties)[place] for rule in COUNTING_RULES}
+        fused = {rule: each.losses(self.ties) for rule, each in self._fused.items()}
+        return {rule: Losses(each) for rule, each in (counted | fused).items()}
 
     @property
     def vote(self) -> np.ndarray:
@@ -115,51 +115,40 @@ class Comparison:
         ensemble = self.ensemble
         if len(np.unique(self.fold[ensemble.owners[ensemble.votes != ABSTAIN]])) < 2:
             raise DoesNotApply("the items are too few or too alike to split")
-        names = candidates.trainable(ensemble)
-        return {
-            name: self._validated(partial(candidates.trained, name, ensemble)) for name in names
-        }
+        names, trained = candidates.trainable(ensemble), candidates.trained
+        return {name: self._validated(partial(trained, name, ensemble)) for name in names}
 
     def chosen(self, train: bool | None) -> dict[str, Losses]:
         """The ways to choose members. A choice of one member is the best member over again."""
         self._check_named()
         self.check_wanted(train)
-        return {name: self.choices[name] for name in self.kept if len(self.kept[name]) > 1}
-
-    @cached_property
-    def kept(self) -> dict[str, list[int]]:
-        """The members that each way of choosing keeps, given all items, if it leaves some out."""
-        ways = [way for way in self.selector.ways if way != "best_member"]
-        kept = {name: getattr(self.selector, name)(self.everything).members for name in ways}
-        return {name: each for name, each in kept.items() if len(each) < len(self.ensemble.members)}
+        return {name: each for name, each in self.choices.items() if len(each.members) > 1}
 
     @cached_property
     def choices(self) -> dict[str, Losses]:
-        return {name: self._of_choice(getattr(self.selector, name)) for name in self.kept}
+        """Each way of choosing that leaves some members out, when it is given all items."""
+        ways = {name: getattr(self.selector, name) for name in self.selector.ways[1:]}
+        L, everything = len(self.ensemble.members), self.everything
+        return {name: self._choice(x) for name, x in ways.items() if len(x(everything).members) < L}
 
     def few_members(self, size: int) -> Losses:
         """The vote of so many chosen members."""
-        return self._of_choice(partial(self.selector.few_members, size=size))
+        return self._choice(partial(self.selector.few_members, size=size))
 
     def select(self, size: int | None = None) -> Selection:
         """So many members, or else the best way of choosing, which may be to keep all."""
-        names = self.ensemble.members
-        if size is None:
-            rows = {"vote": self.fixed["vote"]} | self.choices
-            way = min(rows, key=lambda name: round(rows[name].error, 12))
-            kept, losses = self.kept.get(way), rows[way]
-        else:
-            kept = self.selector.few_members(self.everything, size).members
-            losses = self.few_members(size)
-        return Selection([names[at] for at in kept or range(len(names))], *losses.interval)
+        rows = [self.few_members(size)] if size else [self.fixed["vote"], *self.choices.values()]
+        best, names = min(rows, key=lambda row: round(row.error, 12)), self.ensemble.members
+        return Selection([names[at] for at in best.members] or [*names], *best.interval)
 
-    def _of_choice(self, way: Candidate) -> Losses:
-        final = Losses(way(self.everything)(self.ensemble).losses(self.ties))
-        return self._validated(way, final)
+    def _choice(self, way: Any) -> Losses:
+        losses, fitted = self._validated(way), way(self.everything)
+        final = Losses(fitted(self.ensemble).losses(self.ties))
+        return replace(losses, final=final, members=fitted.members)
 
-    def _validated(self, candidate: Candidate, final: Losses | None = None) -> Losses:
+    def _validated(self, candidate: Candidate) -> Losses:
         losses = validation.cross_validate(candidate, self.ensemble, self.fold, self.ties)
-        return Losses(losses, CROSS_VALIDATION, final)
+        return Losses(losses, CROSS_VALIDATION)
 
     def against_vote(self, table: dict[str, Losses]) -> list[dict[str, Any]]:
         """The table as plain data. `better` marks what is clearly better than the vote."""

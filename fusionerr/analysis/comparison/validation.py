@@ -1,6 +1,8 @@
 """Five-fold cross-validation, and the paired tests of a rule against the vote."""
 
-from typing import Self
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import stdtrit
@@ -24,18 +26,27 @@ _DRAWS = 5000
 _COPY_BITS = 24
 
 
+@dataclass(frozen=True, eq=False)
 class Losses:
     """A rule's expected error on `each` item, and the `inflation` of their mean's variance.
 
-    The folds may choose other members than all items do. The intervals of such a rule also span
+    The folds may choose other `members` than all items do. The intervals of such a rule also span
     those of its `final` choice, scored on the items that chose it.
     """
 
-    def __init__(self, each: np.ndarray, inflation: float = 1, final: Self | None = None) -> None:
-        self.each, self.inflation, self.final = each, inflation, final
-        self.error = steady_mean(each)
-        # An interval must hold for a rule that learns only noise, which doubles the variance.
-        self._worst_inflation = 1 if inflation == 1 else max(inflation, 2)
+    each: np.ndarray
+    inflation: float = 1
+    final: "Losses | None" = None
+    members: Sequence[int] = ()
+
+    @cached_property
+    def error(self) -> float:
+        return steady_mean(self.each)
+
+    @property
+    def _worst_inflation(self) -> float:
+        """An interval must hold for a rule that learns only noise, which doubles the variance."""
+        return 1 if self.inflation == 1 else max(self.inflation, 2)
 
     @property
     def interval(self) -> Interval:

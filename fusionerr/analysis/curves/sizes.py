@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from fusionerr.analysis.comparison.candidates import fusing_rules
-from fusionerr.analysis.curves import exact, subsets
+from fusionerr.analysis.curves import subsets
 from fusionerr.analysis.curves.forecast import Forecaster
-from fusionerr.analysis.curves.replay import sampled_vote
+from fusionerr.analysis.curves.stopping import sampled_vote
 from fusionerr.analysis.ensemble import DoesNotApply
 from fusionerr.analysis.fits.difficulty import Difficulty
 from fusionerr.analysis.interval import Interval
@@ -46,14 +46,14 @@ class Curves:
     def _measure(self, L: int, rule: str) -> Interval | float:
         # On one vote, every score rule is the best score.
         if rule == "best_score" or (rule == "score_vote" and L == 1):
-            return exact.best_of_n(self._losses_by_rank, L) / self.ensemble.N
+            return subsets.best_of_n(self._losses_by_rank, L) / self.ensemble.N
         if rule in self.fusing_rules:
             groups = self._scored if rule == "score_vote" else self._soft
             return subsets.over_subsets(groups, L, self.fusing_rules[rule], self.ties)
         if self.tally.most == L:
             return self.tally.error(rule)
         if rule != "vote" or L == 1 or self._vote_is_majority:
-            return exact.hypergeometric(self.tally.patterns, L, rule, self.ties)
+            return subsets.hypergeometric(self.tally.patterns, L, rule, self.ties)
         return sampled_vote(self.tally, L) if self._plurality is None else self._plurality[L]
 
     @property
@@ -63,11 +63,11 @@ class Curves:
 
     @cached_property
     def _plurality(self) -> np.ndarray | None:
-        return exact.plurality_curve(self.tally)
+        return subsets.plurality_curve(self.tally)
 
     @cached_property
     def _losses_by_rank(self) -> list[np.ndarray]:
-        return exact.losses_by_rank(self.ensemble, self.ties)
+        return subsets.losses_by_rank(self.ensemble, self.ties)
 
     @cached_property
     def _scored(self) -> list[subsets.Group]:
@@ -149,9 +149,10 @@ def first_size(curve: Callable[[int], Any], sizes: list[int], target: float) -> 
     """
 
     def meets(L: int) -> bool:
-        return curve(L)[0] <= target * (1 + ROUNDING)
+        return L > 0 and curve(L)[0] <= target * (1 + ROUNDING)
 
     for before, L in pairwise([0, *sizes]):
         if meets(L):
-            return before + 1 + bisect_left(range(before + 1, L), True, key=meets)
+            # An even size may do worse than the odd one before it, so they are tried in pairs.
+            return bisect_left(range(L), True, before + 1, key=lambda n: meets(n) or meets(n - 1))
     return None

@@ -35,9 +35,8 @@ def by_other_rules(
     @cache
     def chosen(size: int) -> Interval:
         """At the size that the report chose, the error is that in its table."""
-        in_table = size == len(comparison.kept["few_members"])
-        losses = comparison.choices["few_members"] if in_table else comparison.few_members(size)
-        return losses.interval
+        losses = comparison.choices["few_members"]
+        return (losses if size == len(losses.members) else comparison.few_members(size)).interval
 
     # The rules whose error is known at fewer votes too, with the sizes to look at first.
     sized: dict[str, Any] = {
@@ -58,7 +57,7 @@ def by_other_rules(
             )
     for name, row in rows.items():
         if name not in ("single", "vote", *BOUNDS, *sized):
-            asked = comparison.kept[name] if name == "without_weak" else slice(None)
+            asked = comparison.choices[name].members if name == "without_weak" else slice(None)
             votes = 1 if name == "best_member" else tally.member_votes[asked].sum().item() / N
             ways[name] = votes, Interval(row["error"], row["low"], row["high"])
     doubtful = {name for name, row in rows.items() if not row["better"]} - {*summary["errors"]}

@@ -15,9 +15,8 @@ from fusionerr.analysis.comparison.candidates import ON_LABELS, Fitted, Pluralit
 from fusionerr.analysis.comparison.table import Comparison
 from fusionerr.analysis.ensemble import DoesNotApply, Ensemble
 from fusionerr.analysis.interval import Interval
-from fusionerr.analysis.prediction import fitting, matching
-from fusionerr.analysis.prediction.calibration import Calibration, Thresholds, fewest_items
-from fusionerr.analysis.prediction.evidence import Evidence
+from fusionerr.analysis.prediction import matching
+from fusionerr.analysis.prediction.confidence import Calibration, Evidence, Thresholds, fewest_items
 from fusionerr.analysis.reading.notes import counted
 from fusionerr.analysis.text.phrases import percent
 from fusionerr.extras import require
@@ -54,13 +53,13 @@ class Predictions:
 def predict(
     comparison: Comparison, new: Ensemble, rule: Any, max_error: float | None, rng: Any
 ) -> Predictions:
-    """Apply what `fitting.named_rule` gives, as it is learned on the comparison's items."""
+    """Apply what `matching.named_rule` gives, as it is learned on the comparison's items."""
     new = matching.recoded(new, comparison.ensemble)
     lacking: dict[str, Any] = {n: None for n in ("scores", "profiles") if getattr(new, n) is None}
     pilot = replace(comparison.ensemble, **lacking)
     try:
-        fitting.check_outputs(rule, pilot, new)
-        candidate = fitting.candidate_for(rule, comparison)
+        matching.check_outputs(rule, pilot, new)
+        candidate = matching.candidate_for(rule, comparison)
     except DoesNotApply as reason:
         raise DoesNotApply(f"the rule {rule} does not apply: {reason}") from None
     stop = isinstance(rule, StoppingRule) and matching.stopping(rule, pilot)
@@ -70,7 +69,7 @@ def predict(
         calibration, thresholds = _held_out(rule, comparison, pilot, view)
         threshold = 0.0 if max_error is None else _threshold(thresholds, max_error)
 
-    fitted = fitting.fitted_for(rule, candidate, pilot, new)
+    fitted = matching.fitted_for(rule, candidate, pilot, new)
     evidence = Evidence(pilot, comparison.everything)
     label, confidence = np.full(new.N, ABSTAIN), np.full(new.N, unsure)
     for rows, items in new.blocks():
@@ -98,7 +97,7 @@ def _held_out(
     rule: Any, comparison: Comparison, pilot: Ensemble, view: matching.View | None = None
 ) -> tuple[Calibration, Thresholds]:
     """What the answers on held-out items teach. Each answer in a tie has its share of the item."""
-    candidate, fold, parts, items = fitting.candidate_for(rule, comparison), comparison.fold, [], 0
+    candidate, fold, parts, items = matching.candidate_for(rule, comparison), comparison.fold, [], 0
     for each in np.flatnonzero(np.bincount(fold)):
         test, train = pilot.part(fold == each), fold != each
         test, fitted = view(test) if view else test, candidate(train)
@@ -121,7 +120,7 @@ def _held_out(
 
 def coverage(comparison: Comparison, rule: str) -> list[dict[str, float]]:
     """The error among the surest answers, at about each 5% of them, with its 95% interval."""
-    found = _held_out(fitting.named_rule(rule), comparison, comparison.ensemble)[1]
+    found = _held_out(matching.named_rule(rule), comparison, comparison.ensemble)[1]
     columns = (column[4::5].tolist() for column in (found.confidence, found.answered, found.wrong))
     return [
         {"share": answered / found.items, "confidence": round(confidence, 6)}

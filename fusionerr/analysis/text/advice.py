@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.special import ndtri
 
-from fusionerr.analysis.comparison.stopping import STOPS
 from fusionerr.analysis.curves.sizes import LARGEST, Curves
+from fusionerr.analysis.curves.stopping import STOPS
 from fusionerr.analysis.fits.consensus import ITEMS_PER_CLASS
 from fusionerr.analysis.reading.notes import counted
 from fusionerr.analysis.tally import Tally

@@ -8,7 +8,7 @@ import pytest
 from scipy.stats import hypergeom
 
 import fusionerr as fe
-from fusionerr.analysis.curves import exact, replay
+from fusionerr.analysis.curves import stopping, subsets
 
 
 def plurality_loss(votes, truth, ties):
@@ -62,18 +62,18 @@ def test_a_vote_that_cannot_be_lost_has_an_error_of_exactly_zero():
 
 @pytest.mark.parametrize(("work", "width"), [(2_000_000, 0.004), (3000, 0.1)])
 def test_a_sampled_point_states_an_error_that_holds_the_exact_one(monkeypatch, work, width):
-    monkeypatch.setattr(replay, "SAMPLED_WORK", work)
+    monkeypatch.setattr(stopping, "SAMPLED_WORK", work)
     rows = np.random.default_rng(1).choice(5, (60, 20), p=[0.4, 0.3, 0.1, 0.1, 0.1])
     counted = fe.analyze(rows, [0] * 60).curve(8)
-    monkeypatch.setattr(exact, "EXACT_WORK", 0)
+    monkeypatch.setattr(subsets, "EXACT_WORK", 0)
     sampled = fe.analyze(rows, [0] * 60).curve(8)
     assert counted.low == counted.high
     assert sampled.low < counted.error < sampled.high < sampled.low + width
 
 
 def test_a_sample_in_which_no_vote_was_lost_does_not_claim_that_none_can_be(monkeypatch):
-    monkeypatch.setattr(exact, "EXACT_WORK", -1)
-    monkeypatch.setattr(replay, "SAMPLED_WORK", 10_000)
+    monkeypatch.setattr(subsets, "EXACT_WORK", -1)
+    monkeypatch.setattr(stopping, "SAMPLED_WORK", 10_000)
     sampled = fe.analyze([["a"] * 200 + ["b"] * 5 + ["c"]], ["a"]).curve(9)
     assert sampled.error == 0
     assert sampled.high > hypergeom.pmf(5, 206, 5, 9)

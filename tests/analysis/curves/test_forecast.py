@@ -5,7 +5,7 @@ import pytest
 from scipy.stats import betabinom, binom
 
 import fusionerr as fe
-from fusionerr.analysis.curves import exact, forecast, replay
+from fusionerr.analysis.curves import forecast, stopping, subsets
 from fusionerr.analysis.fits import difficulty
 from fusionerr.analysis.fits.difficulty import Difficulty, fit_beta
 
@@ -101,8 +101,8 @@ def test_on_few_items_the_range_is_the_luck_of_the_missing_votes():
 
 
 def test_a_forecast_is_no_surer_than_the_sampled_curve_that_it_starts_from(monkeypatch):
-    monkeypatch.setattr(exact, "EXACT_WORK", 0)
-    monkeypatch.setattr(replay, "SAMPLED_WORK", 300)
+    monkeypatch.setattr(subsets, "EXACT_WORK", 0)
+    monkeypatch.setattr(stopping, "SAMPLED_WORK", 300)
     report = fe.analyze([*np.random.default_rng(1).integers(3, size=(40, 12)), [0, 1]], [0] * 41)
     measured, ahead = report.curve(5), report.forecast(5)
     assert ahead.high - ahead.low > measured.high - measured.low > 0

@@ -3,7 +3,7 @@
 import numpy as np
 
 import fusionerr as fe
-from fusionerr.analysis.comparison import stopping
+from fusionerr.analysis.curves import stopping
 from fusionerr.analysis.summary import Summary
 
 

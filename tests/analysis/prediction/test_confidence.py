@@ -4,7 +4,7 @@ from scipy.special import expit
 from scipy.stats import binom
 from sklearn.linear_model import LogisticRegression
 
-from fusionerr.analysis.prediction.calibration import Calibration, Thresholds
+from fusionerr.analysis.prediction.confidence import Calibration, Thresholds
 
 
 def thresholds(right):
