@@ -56,6 +56,7 @@ if TYPE_CHECKING:
     from fusionerr.verbs.detection import DetectionPlan, detection_plan
     from fusionerr.verbs.diagnostics import repeated_tests
     from fusionerr.verbs.evaluate import (
+        Outcome,
         accuracy,
         added_error,
         error,
@@ -64,12 +65,12 @@ if TYPE_CHECKING:
         formula,
         log_error,
         misclassification,
+        threshold_vote,
     )
     from fusionerr.verbs.fuse import fuse, support
     from fusionerr.verbs.simulate import simulate
     from fusionerr.verbs.size import best_size, required_size
     from fusionerr.verbs.solve import solve_for
-    from fusionerr.verbs.threshold import Outcome, threshold_vote
     from fusionerr.verbs.verify import Check, verify
 
 __version__ = "0.1.0"
@@ -198,12 +199,13 @@ _NAMES = {
         "formula",
         "log_error",
         "misclassification",
+        "Outcome",
+        "threshold_vote",
     ],
     "verbs.fuse": ["fuse", "support"],
     "verbs.simulate": ["simulate"],
     "verbs.size": ["best_size", "required_size"],
     "verbs.solve": ["solve_for"],
-    "verbs.threshold": ["Outcome", "threshold_vote"],
     "verbs.verify": ["Check", "verify"],
 }
 _HOMES = {name: module for module, names in _NAMES.items() for name in names}

@@ -125,11 +125,7 @@ def _greatest(probabilities: Sequence[Fraction], k: int) -> Fraction:
     """The greatest probability that k or more of these events happen (eqs. 4.26 and 4.27)."""
     one, *scaled = whole_numbers([Fraction(1), *probabilities])
     sums = list(itertools.accumulate(sorted(scaled)))[-k:]
-    least, members = one, 1
-    for m, total in enumerate(sums, 1):
-        if total * members < least * m:
-            least, members = total, m
-    return Fraction(least, members * one)
+    return min(Fraction(1), min(map(Fraction, sums, itertools.count(1))) / one)
 
 
 def _packed(probabilities: Sequence[Fraction], bound: Fraction, digits: str) -> Patterns:

@@ -1,5 +1,6 @@
 """Several rules under one model, best first."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,16 +18,6 @@ from fusionerr.rules.labels import Single
 from fusionerr.special.core.lock import lock
 from fusionerr.verbs.engine import evaluate, rough_log_error
 from fusionerr.verbs.results import ByRule
-
-
-class Comparison(ByRule[Any]):
-    """Each rule's error, in one row however many points the model has."""
-
-    logs: dict[Any, Any]
-
-    def _table(self) -> Table:
-        rows = [(rule, _shown(error, self.logs.get(rule))) for rule, error in self.items()]
-        return Table(("rule", "error"), rows)
 
 
 def compare(
@@ -49,38 +40,27 @@ def compare(
     single        0.375
     """
     check_model(model)
+    errors, notes = {}, {}
     if rules is None:
-        errors, refusals = _default_errors(model, ties, digits)
+        model.require_numbers()
+        usual = (rule for rule in named_rules().values() if rule.usual)
+        chosen = [rule for rule in usual if not mismatch(rule, model)]
     else:
-        listed: Any = rules if is_several(rules) else [rules]
-        named = map(as_rule, listed)
-        errors = {rule: evaluate("error", rule, model, ties, digits=digits) for rule in named}
-        refusals = {}
-    # Errors that floats round to 0 or to 1 still have an order.
-    logs = {rule: _log(errors[rule], rule, model, ties) for rule in errors}
-    order = sorted(errors, key=lambda rule: float(f"{_log_mean(logs[rule]):.11e}"))
-    comparison = Comparison({rule: errors[rule] for rule in order}, model, refusals)
-    comparison.logs = {rule.key: log for rule, log in logs.items()}
-    return comparison
-
-
-def _default_errors(
-    model: Model, ties: Ties, digits: int | None
-) -> tuple[dict[Rule, Any], dict[Rule, str]]:
-    """The usual rules' errors, and the reason for each rule that is left out."""
-    model.require_numbers()
-    errors, refusals = {}, {}
-    for rule in named_rules().values():
-        if not rule.usual or mismatch(rule, model):
-            continue
+        chosen = [*map(as_rule, rules if is_several(rules) else [rules])]
+    for rule in chosen:
         try:
             errors[rule] = evaluate("error", rule, model, ties, digits=digits)
         except Refusal as refusal:
             # What stops even one member's error is a fault in the arguments.
-            if rule == Single() and has_formula(rule, model):
+            if rules is not None or (rule == Single() and has_formula(rule, model)):
                 raise
-            refusals[rule] = f"{rule} is left out: {refusal}"
-    return errors, refusals
+            notes[rule] = f"{rule} is left out: {refusal}"
+    # Errors that floats round to 0 or to 1 still have an order.
+    logs = {rule: _log(errors[rule], rule, model, ties) for rule in errors}
+    order = sorted(errors, key=lambda rule: float(f"{_log_mean(logs[rule]):.11e}"))
+    rows = [(rule.key, _shown(errors[rule], logs[rule])) for rule in order]
+    table = partial(Table, ("rule", "error"), rows)
+    return ByRule({rule: errors[rule] for rule in order}, table, notes)
 
 
 def _log(error: Any, rule: Rule, model: Model, ties: Ties) -> Any:
@@ -98,7 +78,7 @@ def _shown(error: Any, log: Any) -> str:
     if np.ndim(error):
         text = np.array2string(np.asarray(error, dtype=float), precision=6, threshold=8)
         return " ".join(text.split())
-    if error < 1e-300 and log is not None and log > -np.inf:
+    if error < 1e-300 and log > -np.inf:
         with lock:
             return mp.nstr(mp.exp(float(log)), 6)
     return f"{float(error):.6g}"

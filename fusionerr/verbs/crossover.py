@@ -1,7 +1,6 @@
 """Where one rule overtakes another."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,6 @@ import numpy as np
 from fusionerr.arguments.ties import Ties
 from fusionerr.exceptions import BadValue
 from fusionerr.models.base import Model
-from fusionerr.rules.base import Rule
 from fusionerr.rules.catalog import RuleLike, as_rule
 from fusionerr.verbs.curve import first_where
 from fusionerr.verbs.engine import checked, evaluate, resolution_of, rough_log_error
@@ -38,6 +36,8 @@ def crossover(
     >>> round(fe.crossover("minimum", "average", model, between=(0.4, 1)), 5)
     0.747
     """
+    from scipy.optimize import brentq
+
     name, model = unknown_of(model)
     if model.shape:
         raise BadValue(f"the other parameters must be single numbers, got {model}")
@@ -46,14 +46,34 @@ def crossover(
         low = min(max(low, as_rule(rule_a).fewest, as_rule(rule_b).fewest), high)
     ends = model.replace(**{name: [low, high]})
     rules = checked(rule_a, ends, ties), checked(rule_b, ends, ties)
-    rivals = _Rivals(*rules, model, name, ties, high if name == "L" else (low + high) / 2)
-    grid, order = rivals.scan_sizes(low, high) if name == "L" else rivals.scan(low, high)
-    # Rules that are equal at an end, as all are at L = 1, take the order next to it.
-    unequal, order = grid[order != 0], order[order != 0]
+    middle = model.replace(**{name: high if name == "L" else (low + high) / 2})
+    resolution = max(resolution_of(rule, middle) for rule in rules)
+
+    def gap(values: Any) -> Any:
+        """Negative where the first rule is ahead, and positive where the second is."""
+        at = model.replace(**{name: values})
+        return _relative_gap(*(evaluate("error", rule, at, ties, log=True) for rule in rules))
+
+    def order_at(values: Any) -> Any:
+        """The sign of the gap, or 0 where the errors cannot be told apart."""
+        a, b = (rough_log_error(rule, model.replace(**{name: values}), ties) for rule in rules)
+        apart = (abs(_relative_gap(a, b)) > _EQUAL) & (abs(np.exp(a) - np.exp(b)) >= resolution)
+        return np.sign(_relative_gap(a, b)) * apart
+
+    if name == "L":
+        # The first sizes one by one, then neighbouring pairs ever further apart.
+        sizes = range(low, high + 1, model.sizes.step)
+        stops = np.geomspace(2, len(sizes), 40).round().astype(int)
+        grid = np.unique([*sizes[:_SIZES], *(L for stop in stops for L in sizes[stop - 2 : stop])])
+        order = order_at(grid)
+    else:
+        grid, order = _scan(order_at, low, high)
     where = f"from {name} = {low} to {high} under {model}"
-    if not unequal.size:
-        rivals.gap(grid)  # Raises where the errors are unknown rather than equal.
+    if not order.any():
+        gap(grid)  # Raises where the errors are unknown rather than equal.
         raise BadValue(f"{rule_a} and {rule_b} have the same error {where}")
+    # Rules that are equal at an end, as all are at L = 1, take the order next to it.
+    grid, order = grid[order != 0], order[order != 0]
     if order[0] == order[-1]:
         better, worse = (rule_a, rule_b) if order[0] < 0 else (rule_b, rule_a)
         raise BadValue(
@@ -61,82 +81,27 @@ def crossover(
             "between must have one rule ahead at one end and the other rule at the other"
         )
     turn = int(np.argmax(order != order[0]))
-    before, after = unequal[turn - 1 : turn + 1].tolist()
-    return rivals.first_turn(before, after) if name == "L" else rivals.root(before, after)
+    before, after = grid[turn - 1 : turn + 1].tolist()
+    if name != "L":
+        return float(brentq(gap, before, after, xtol=1e-300, rtol=1e-13, maxiter=5000))
+
+    def turned(L: int) -> bool:
+        return order_at(L) == order[turn]
+
+    # Ties may turn the odd sizes and the even ones at different places.
+    lasts = [L for L in (after, after - sizes.step) if before < L and turned(L)]
+    return min(first_where(turned, range(last, before, -2)[::-1]) for last in lasts)
 
 
-@dataclass
-class _Rivals:
-    """Two rules along the parameter `name`, which the model leaves out."""
-
-    first: Rule
-    second: Rule
-    model: Model
-    name: str
-    ties: Ties
-    #: Any valid value of the parameter, other than its default.
-    middle: Any
-
-    def gap(self, values: Any) -> Any:
-        """Negative where the first rule is ahead, and positive where the second is."""
-        at = self.model.replace(**{self.name: values})
-        logs = (evaluate("error", rule, at, self.ties, log=True) for rule in self._rules)
-        return _relative_gap(*logs)
-
-    def order(self, values: Any) -> Any:
-        """The sign of the gap, or 0 where the errors cannot be told apart."""
-        at = self.model.replace(**{self.name: values})
-        a, b = (rough_log_error(rule, at, self.ties) for rule in self._rules)
-        gap = _relative_gap(a, b)
-        return np.sign(gap) * (abs(gap) > _EQUAL) * (abs(np.exp(a) - np.exp(b)) >= self._resolution)
-
-    def scan(self, low: float, high: float) -> tuple[np.ndarray, np.ndarray]:
-        """Even steps with their order, and finer ones where the rules part from an equal end."""
-        grid = np.linspace(low, high, _POINTS)
-        order = self.order(grid)
-        for _ in range(2):
-            unequal = np.flatnonzero(order)
-            partings = {unequal[-1] + 1, unequal[0]} - {0, grid.size} if unequal.size else set()
-            for place in sorted(partings, reverse=True):
-                finer = np.linspace(grid[place - 1], grid[place], _POINTS)[1:-1]
-                grid = np.insert(grid, place, finer)
-                order = np.insert(order, place, self.order(finer))
-        return grid, order
-
-    def scan_sizes(self, low: int, high: int) -> tuple[np.ndarray, np.ndarray]:
-        """The first sizes one by one, then neighbouring pairs ever further apart."""
-        sizes = range(low, high + 1, self._step)
-        ends = np.geomspace(2, len(sizes), 40).round().astype(int)
-        grid = np.unique([*sizes[:_SIZES], *(L for end in ends for L in sizes[end - 2 : end])])
-        return grid, self.order(grid)
-
-    def root(self, before: float, after: float) -> float:
-        from scipy.optimize import brentq
-
-        return float(brentq(self.gap, before, after, xtol=1e-300, rtol=1e-13))
-
-    def first_turn(self, before: int, after: int) -> int:
-        """Ties may turn the odd sizes and the even ones at different places."""
-        later = self.order(after)
-
-        def turned(L: int) -> bool:
-            return self.order(L) == later
-
-        lasts = [L for L in (after, after - self._step) if before < L and turned(L)]
-        return min(first_where(turned, range(last, before, -2)[::-1]) for last in lasts)
-
-    @property
-    def _rules(self) -> tuple[Rule, Rule]:
-        return self.first, self.second
-
-    @property
-    def _step(self) -> int:
-        return self.model.sizes.step
-
-    @cached_property
-    def _resolution(self) -> float:
-        point = self.model.replace(**{self.name: self.middle})
-        return max(resolution_of(rule, point) for rule in self._rules)
+def _scan(order_at: Callable[[Any], Any], low: float, high: float) -> tuple[np.ndarray, np.ndarray]:
+    """Even steps with their order, and finer ones where the rules part from an equal end."""
+    order = order_at(grid := np.linspace(low, high, _POINTS))
+    for _ in range(2 * order.any()):
+        unequal = np.flatnonzero(order)
+        for place in sorted({unequal[0], unequal[-1] + 1} - {0, grid.size}, reverse=True):
+            finer = np.linspace(grid[place - 1], grid[place], _POINTS)[1:-1]
+            grid, order = np.insert(grid, place, finer), np.insert(order, place, order_at(finer))
+    return grid, order
 
 
 def _relative_gap(a: Any, b: Any) -> Any:

@@ -7,32 +7,31 @@ two is halved for as long as the curvature beside it leaves room for a dip to th
 """
 
 import math
-from bisect import bisect_left, insort
+from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from fractions import Fraction
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from mpmath.libmp import to_rational
 
 from fusionerr.arguments.names import is_ours
 from fusionerr.arguments.ties import Ties
 from fusionerr.exceptions import Refusal
 from fusionerr.formulas.resolve import size_limit
 from fusionerr.models.base import Model
-from fusionerr.models.detectors import Detectors
 from fusionerr.models.items import FEW
 from fusionerr.models.mixture import Mixture
 from fusionerr.models.parametric import Parametric
 from fusionerr.models.population import Population
 from fusionerr.rules.base import Rule
-from fusionerr.rules.labels import LabelRule, NaiveBayes
+from fusionerr.rules.labels import CountingRule, LabelRule
 from fusionerr.rules.stopping import StoppingRule
-from fusionerr.special.core.fractions import as_fraction
+from fusionerr.special.core.fractions import as_fraction, from_mpf
 from fusionerr.verbs.engine import evaluate, resolution_of, where_known
-from fusionerr.verbs.zigzag import Zigzag, zigzag
+from fusionerr.verbs.unknown import log_of
+from fusionerr.verbs.zigzag import period_of, troughs
 
 #: Errors that differ by less than this share may be equal, for all that floats promise.
 TOLERANCE = 1e-9
@@ -42,12 +41,8 @@ _BATCHES = (0, 16, 32, 64)
 _WIDEST, _GROWTH = 1 / 8, 2**0.5
 # Where nothing is known of the zigzag every size is tried, and a search gives up after so many.
 _MOST_TRIED, _MOST_CORRELATED = 2**17, 2**11
-
-
-def sizes_of(rule: Rule, model: Model) -> range:
-    """Every L that the rule's formula and the model can take."""
-    sizes = model.sizes
-    return sizes[bisect_left(sizes, rule.fewest) : bisect_left(sizes, size_limit(rule, model) + 1)]
+# Past this size, L times the error's distance from its limit is steady if it varies by this share.
+_ASYMPTOTIC, _STEADY = 250, 0.15
 
 
 def first_where(holds: Callable[[int], Any], sizes: range) -> int:
@@ -55,43 +50,46 @@ def first_where(holds: Callable[[int], Any], sizes: range) -> int:
     return sizes[bisect_left(sizes[:-1], True, key=holds)]
 
 
-class Curve:
-    """The error at `sizes`, under a model with one number for each parameter but L."""
+def between(sizes: range, low: float, high: float) -> range:
+    return sizes[bisect_left(sizes, low) : bisect_left(sizes, high + 1)]
 
-    def __init__(self, rule: Rule, model: Model, ties: Ties, sizes: range) -> None:
+
+class Curve:
+    """The error at each L from `low` to `high`, under a model with one number for all else."""
+
+    def __init__(
+        self, rule: Rule, model: Model, ties: Ties, low: float = 1, high: float = math.inf
+    ) -> None:
         self.rule, self.model, self.ties = rule, model, ties
-        self._zigzag = zigzag(rule.simplest(), model.classes)
-        rho = model.parameters.get("rho")
-        # A trained rule's quorum is an irrational share of L, but the Bayes error never rises.
-        is_bayes = (type(model), rho, rule, ties) == (Detectors, 0, NaiveBayes(), "split")
-        if rule.trained and model.has_priors and not is_bayes:
-            self._zigzag = Zigzag()
-        if self._zigzag.period < math.inf:
-            self.sizes = sizes
-        else:
-            self.sizes = sizes[: _MOST_CORRELATED if _is_correlated(model) else _MOST_TRIED]
+        self._period = period_of(rule.simplest(), model, ties)
+        self._possible = between(model.sizes, rule.fewest, most := size_limit(rule, model))
+        self.sizes = asked = between(self._possible, low, high)
+        if self._period == math.inf:
+            self.sizes = asked[: _MOST_CORRELATED if _is_correlated(model) else _MOST_TRIED]
         #: Whether sizes were left out because each would have had to be tried.
-        self.is_cut = len(self.sizes) < len(sizes)
+        self.is_cut = len(self.sizes) < len(asked)
+        #: Whether sizes are asked for past those searched. With a negative rho there may be none.
+        self.goes_on = high == math.inf and (self.is_cut or self.sizes.stop > most)
         self._logs: dict[int, float] = {}
-        #: The places in `sizes` at which the windows tried so far start, in order.
-        self._starts: list[int] = []
-        self._minima: dict[range, int] = {}
+        #: For the place in `sizes` at which a window starts, its size with the least error.
+        self._minima: dict[int, int] = {}
 
     # The error at one size
 
     def log(self, L: int) -> float:
         """The logarithm of the error, or nan where that is below a convolution's resolution."""
-        self._evaluate([L])
+        self._evaluated([L])
         return self._logs[L]
 
     def error(self, L: int, digits: int | None = None) -> Any:
         """The error itself. It is refused where `log` is nan."""
         return evaluate("error", self.rule, self.model.replace(L=L), self.ties, digits=digits)
 
-    def _evaluate(self, sizes: Sequence[int]) -> None:
+    def _evaluated(self, sizes: Sequence[int]) -> Sequence[int]:
         if new := [L for L in sizes if L not in self._logs]:
             logs = where_known("error", self.rule, self.model.replace(L=new), self.ties, log=True)
             self._logs.update(zip(new, logs.tolist(), strict=True))
+        return sizes
 
     def _bound(self, L: int) -> float:
         """`log`, or the logarithm of the resolution, which the error is then known to be below."""
@@ -119,18 +117,17 @@ class Curve:
             return True
         with suppress(Refusal):  # Not every formula has more digits.
             if abs(gap) < TOLERANCE / 100:
-                found = Fraction(*to_rational(self.error(L, 30)._mpf_))
-                return found <= as_fraction(target) * (1 + Fraction(1, 10**28))
+                return from_mpf(self.error(L, 30)) / as_fraction(target) - 1 <= 1e-28
         return False
 
     def _gap(self, L: int, target: Any) -> float:
         """The logarithm of the error over the target, as a share of the size of that logarithm."""
-        return (self.log(L) - _log_of(target)) / max(1, min(abs(self.log(L)), 1e6))
+        return (self.log(L) - log_of(target)) / max(1, min(abs(self.log(L)), 1e6))
 
     def rests(self, L: int) -> bool:
         """Whether the error has stopped moving at this size, and not only in floats."""
         later = L + 4 * self.sizes.step
-        if later not in sizes_of(self.rule, self.model):
+        if later not in self._possible:
             return False
         try:
             here, there = (self.error(size, 40) for size in (L, later))
@@ -180,23 +177,27 @@ class Curve:
         return True
 
     def _has_converged(self, level: Any) -> bool:
-        """Whether larger sizes cannot matter: the error is far nearer its limit than the level is.
+        """Whether no larger size can have an error below a level that is at most the limit.
 
-        That is known only of our own rules that count votes, on items that are all alike, or on
-        each component of a small mixture.
+        That is known only of our own rules on labels, on items that are all alike or on each
+        component of a small mixture. The error must be far nearer its limit than the level is, or
+        have approached it as 1/L, the leading term under a latent variable, while L grew fourfold.
         """
-        if not isinstance(self.rule, LabelRule) or self._starts[-1] <= _BATCHES[-1]:
+        if max(self._minima) <= _BATCHES[-1] or not all(part._is_plain for part in self._parts):
             return False
-        for part in self._parts:
-            if part._turns or not all(map(is_ours, (type(self.rule), *part.model.lineage))):
-                return False
         if not level <= self.limit * (1 + TOLERANCE):
             return False
+        sizes = sorted(self._minima.values())
         near = max(abs(level - self.limit) / 100, self.limit * TOLERANCE / 100)
-        sizes = [self._least(start) for start in self._starts[-2:]]
-        return all(
-            abs(math.exp(part.log(L)) - part.limit) < near for part in self._parts for L in sizes
-        )
+        if all(abs(part._excess(L)) < near for part in self._parts for L in sizes[-2:]):
+            return True
+        terms = np.array([L * self._excess(L) for L in sizes if sizes[-1] <= 4 * L])
+        is_far = sizes[-1] > max(_ASYMPTOTIC, 4 * self.sizes[0])
+        is_smooth = isinstance(self.rule, CountingRule) and self._period <= 2 and not self._turns
+        return is_far and is_smooth and self.limit > 0 and np.ptp(terms) < _STEADY * min(abs(terms))
+
+    def _excess(self, L: int) -> float:
+        return math.exp(self.log(L)) - self.limit
 
     @cached_property
     def _parts(self) -> list["Curve"]:
@@ -204,13 +205,18 @@ class Curve:
         model = self.model
         if not isinstance(model, Mixture) or self.rule.trained or len(model.models) > FEW:
             return [self]
-        return [Curve(self.rule, each, self.ties, self.sizes) for each in model.models]
+        return [Curve(self.rule, each, self.ties) for each in model.models]
 
     @property
     def _turns(self) -> bool:
         """Whether the error may turn at any L: where items differ, or the members change with L."""
         latent = self.model.latent
         return bool(latent and latent.over_items) or isinstance(self.model, Parametric)
+
+    @property
+    def _is_plain(self) -> bool:
+        ours = all(map(is_ours, (type(self.rule), *self.model.lineage)))
+        return ours and isinstance(self.rule, LabelRule) and not self._turns
 
     # Searching
 
@@ -224,28 +230,23 @@ class Curve:
             if passes(start) or self._has_converged(target):
                 break
         while True:
-            found = next(filter(passes, self._starts), None)
-            starts = (
-                self._starts if found is None else self._starts[: self._starts.index(found) + 1]
-            )
-            # The gap before a window that meets the target is always closed.
-            gaps = self._gaps(starts, _log_of(target), last_is_open=found is not None)
-            if not gaps:
+            found = next(filter(passes, sorted(self._minima)), None)
+            if not (gaps := self._gaps(log_of(target), until=found)):
                 return None if found is None else self._first_in(self._window(found), target)
             self._least(gaps[0])
 
     def best(self) -> int:
-        """The smallest size whose error differs from the least by rounding alone."""
+        """The smallest size whose error differs from the least that is found by rounding alone."""
         for start in self._grid():
             if not self.log(self._least(start)) > -math.inf:
                 # An error of 0 is the least, and one that is too small to be known is refused.
                 return self.first(0) or self.sizes[-1]
-            if self._has_converged(math.exp(min(self._logs.values()))):
+            least = math.exp(min(self._logs.values()))
+            if self._has_converged(min(least, self.limit) if self.goes_on else least):
                 break
-        while gaps := self._gaps(self._starts, min(map(self._bound, self._logs))):
+        while gaps := self._gaps(least := min(map(self._bound, self._logs))):
             for start in gaps:
                 self._least(start)
-        least = min(map(self._bound, self._logs))
         return min(L for L, log in self._logs.items() if log <= least + 1e-12 * max(1, -least))
 
     def _grid(self) -> Iterator[int]:
@@ -254,75 +255,62 @@ class Curve:
         while start < len(self.sizes):
             yield start
             after = start + len(window := self._window(start))
-            spaced = start >= _BATCHES[-1] and len(window) >= self._zigzag.period
+            spaced = start >= _BATCHES[-1] and len(window) >= self._period
             start = max(after, min(int(start * _GROWTH), len(self.sizes) - 1)) if spaced else after
 
     def _window(self, start: int) -> range:
         """The window at this place in the sizes. Near their end it reaches back."""
         if start < _BATCHES[-1]:
             return self.sizes[start : _BATCHES[bisect_left(_BATCHES, start + 1)]]
-        length = int(min(self._zigzag.period, start * _WIDEST))
+        length = int(min(self._period, start * _WIDEST))
         return self.sizes[: start + length][-length:]
 
     def _least(self, start: int) -> int:
         """The size with the least error in the window at this place."""
-        if start not in self._starts:
-            insort(self._starts, start)
-        return self._least_in(self._window(start))
-
-    def _least_in(self, window: range) -> int:
-        if window not in self._minima:
-            self._evaluate(sizes := self._zigzag.troughs(window))
-            self._minima[window] = min(sizes, key=self._bound)
-        return self._minima[window]
+        if start not in self._minima:
+            sizes = self._evaluated(troughs(self.rule, self._window(start)))
+            self._minima[start] = min(sizes, key=self._bound)
+        return self._minima[start]
 
     def _first_in(self, window: range, target: Any) -> int:
+        def first_of(sizes: Sequence[int]) -> int | None:
+            return next((L for L in self._evaluated(sizes) if self.meets(L, target)), None)
+
         def meets_by(L: int) -> bool:
-            sizes = self._zigzag.troughs(window[: window.index(L) + 1])
-            self._evaluate(sizes)
-            return any(self.meets(size, target) for size in sizes)
+            return bool(first_of(troughs(self.rule, between(window, 1, L))))
 
         found = first_where(meets_by, window)
         # Among many classes, and under a stopping rule, the error has a faint ripple of its own.
         ripple = 24 if isinstance(self.rule, StoppingRule) else min(24, self.model.classes)
-        while True:
-            self._evaluate(before := self.sizes[: self.sizes.index(found)][-ripple:])
-            if not (earlier := next((L for L in before if self.meets(L, target)), None)):
-                return found
+        while earlier := first_of(between(self.sizes, 1, found - 1)[-ripple:]):
             found = earlier
+        return found
 
-    def _gaps(self, starts: list[int], level: float, last_is_open: bool = False) -> list[int]:
-        """The middles of the gaps between windows in which the log error may dip to the level."""
-        sizes = [self._least(start) for start in starts]
+    def _gaps(self, level: float, until: int | None = None) -> list[int]:
+        """The middles of the gaps between windows in which the log error may dip to the level.
+
+        The gap before the window at `until` always counts, and none after it does.
+        """
+        starts = sorted(start for start in self._minima if until is None or start <= until)
+        sizes = [*map(self._least, starts)]
         x, y = np.array(sizes, dtype=float), np.array([*map(self._bound, sizes)])
         with np.errstate(all="ignore"):
-            slopes = np.diff(y) / np.diff(x)
-            curvatures = np.nan_to_num(abs(np.diff(slopes)) / (x[2:] - x[:-2]), posinf=0)
+            curvatures = abs(np.diff(np.diff(y) / np.diff(x))) / (x[2:] - x[:-2])
+            curvatures = np.r_[0, np.nan_to_num(curvatures, posinf=0), 0]
             # A parabola sags below its chord by a quarter of this, so it is safe by a factor of 4.
-            sag = np.maximum(np.r_[0, curvatures], np.r_[curvatures, 0]) * np.diff(x) ** 2
-            lowest = np.minimum(y[1:], y[:-1]) - (4 * sag - abs(np.diff(y))).clip(0) ** 2 / (
-                16 * sag
-            )
+            sag = np.maximum(curvatures[1:], curvatures[:-1]) * np.diff(x) ** 2
+            depth = (4 * sag - abs(np.diff(y))).clip(0) ** 2 / (16 * sag)
             noise = np.maximum(1e-12 * np.maximum(1, -y[1:]), self.resolution / np.exp(y[1:]) / 100)
-        middles = []
-        for place in range(len(starts) - 1):
-            after, until = starts[place] + len(self._window(starts[place])), starts[place + 1]
-            dips = lowest[place] < level - noise[place] and sag[place] > 100 * noise[place]
-            if after < until and (dips or (last_is_open and until == starts[-1])):
-                middles.append(max(after, (starts[place] + until) // 2))
-        return middles
+            dips = (np.minimum(y[1:], y[:-1]) - depth < level - noise) & (sag > 100 * noise)
+        return [
+            max(after, (start + stop) // 2)
+            for (start, stop), may_dip in zip(pairwise(starts), dips, strict=True)
+            if (may_dip or stop == until) and (after := start + len(self._window(start))) < stop
+        ]
 
 
 def _is_correlated(model: Model) -> bool:
     """Whether the members share a continuous variable, so that each size takes an integral."""
     if Population in model.lineage or np.any(model.parameters.get("rho")):
         return True
-    return bool(model.latent and model.latent.over_items) and any(
-        map(_is_correlated, model.latent.models)
-    )
-
-
-def _log_of(target: Any) -> float:
-    """The logarithm of a number that may be a fraction too small for a float."""
-    goal = as_fraction(target)
-    return math.log(goal.numerator) - math.log(goal.denominator) if goal else -math.inf
+    return bool((latent := model.latent) and any(map(_is_correlated, latent.models)))

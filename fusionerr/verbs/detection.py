@@ -2,35 +2,35 @@
 
 That one L meets both bounds does not mean that the next does. But a test that tosses a coin at the
 threshold is at least as good, and by the Neyman-Pearson lemma it never gets worse as L grows. So
-bisection finds the first L that such a test allows, and the search goes on from there.
+bisection finds the first L that such a test allows, and the search goes on from there. Each
+k has a least L with few enough misses, and the first whose false alarms pass too is the plan.
 """
 
-import math
 from bisect import bisect_left
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import special
 from sympy import Symbol
 
-from fusionerr.arguments.parameters import as_floats, is_numeric, probability
 from fusionerr.exceptions import BadType, BadValue, Unreachable, spelled
 from fusionerr.formulas.compiled import compiled, split
 from fusionerr.formulas.table import VAST
-from fusionerr.models.base import Model, broadcast_shape
+from fusionerr.models.base import Model
 from fusionerr.models.detectors import Detectors
 from fusionerr.models.given import Given
-from fusionerr.models.parametric import parametric
 from fusionerr.rules.labels import KOutOfN
 from fusionerr.special.core.lock import lock
 from fusionerr.verbs.evaluate import error
-from fusionerr.verbs.unknown import with_size_named
+from fusionerr.verbs.unknown import at_each_point, log_of, without_size
 
 _K = Symbol("k")
 # A rate that passes its bound by less than this share meets it, but for rounding.
 _ROUNDING = 1e-12
-# The most consecutive sizes that are tried at once, and the most times that this is done.
+# The most values of k that are tried at once, and the most times that this is done.
 _MOST_AT_ONCE, _MOST_ROUNDS = 4096, 200
 # The most sizes that are tried where a parameter depends on L.
 _MOST_TRIED = 500
@@ -61,34 +61,26 @@ def detection_plan(model: Detectors, *, miss: Any, false_alarm: Any) -> Detectio
     >>> plan.L, plan.k
     (12, 6)
     """
-    if not isinstance(free := with_size_named(model), Detectors):
+    if not isinstance(model, Detectors):
         raise BadType(f"a detection plan needs {spelled('fe.Detectors')}, got {model}")
-    if free.L is not None:
-        raise BadValue(f"L is the unknown here, so leave it out of {model}")
-    free = parametric(free.replace(prevalence=np.full(np.shape(free.prevalence), 0.5)))
+    free = without_size(model.replace(prevalence=np.full(np.shape(model.prevalence), 0.5)))
     free.require_numbers(name for name in free.parameters if name != "L")
-    given = {"miss": miss, "false_alarm": false_alarm}
-    bounds = {name: probability(name, bound) for name, bound in given.items()}
-    if not all(map(is_numeric, bounds.values())):
-        raise BadType("miss and false_alarm must be numbers between 0 and 1")
-    shape = broadcast_shape({"the model": free.shape} | {n: np.shape(b) for n, b in bounds.items()})
-    places = np.arange(math.prod(free.shape)).reshape(free.shape)
-    plans = [
-        _plan(free.at(np.unravel_index(place, free.shape)), *targets)
-        for place, *targets in np.broadcast(places, *map(as_floats, bounds, bounds.values()))
-    ]
-    columns = (np.reshape([plan[i] for plan in plans], shape) for i in range(4))
-    return DetectionPlan(*columns) if shape else plans[0]
+    plans = at_each_point(_plan, free, "i8, i8, f8, f8", miss=miss, false_alarm=false_alarm)
+    is_one = isinstance(plans, DetectionPlan)
+    return plans if is_one else DetectionPlan(*(plans[field] for field in plans.dtype.names))
 
 
-def _plan(model: Any, miss: float, false_alarm: float) -> DetectionPlan:
-    """Where the members change with their number, no size can be skipped."""
+def _plan(model: Any, miss: Any, false_alarm: Any) -> DetectionPlan:
+    bounds = float(false_alarm), float(miss)
     if isinstance(model, Detectors):
-        return _Search(model, miss, false_alarm).plan()
-    for L in (sizes := model.sizes[:_MOST_TRIED]):
-        if plan := _Search(model.replace(L=L), miss, false_alarm).among(np.array([L]))[0]:
-            return plan
-    raise BadValue(f"no L up to {sizes[-1]:,} meets both bounds under {model}")
+        L = _Search(model, bounds).least_size()
+    else:
+        # Where the members change with their number, no size can be skipped.
+        sizes = model.sizes[:_MOST_TRIED]
+        if not (L := next((L for L in sizes if _Search(model.replace(L=L), bounds).does(L)), 0)):
+            raise BadValue(f"no L up to {sizes[-1]:,} meets both bounds under {model}")
+    k = _Search(model := model.replace(L=L), bounds).least_k(L)
+    return DetectionPlan(L, k, *(error(KOutOfN(k), model, given=truth) for truth in (1, 0)))
 
 
 def log_rates(model: Model, k: Any, given: int) -> Any:
@@ -99,73 +91,65 @@ def log_rates(model: Model, k: Any, given: int) -> Any:
         return formula.at(point | {_K: np.asarray(k, float)}, log=True)
 
 
+@dataclass
 class _Search:
-    """The search under a model of single numbers. Index 0 is a false alarm, and 1 a miss."""
+    """The search under a model of single numbers. Class 0 has false alarms, and class 1 misses."""
 
-    def __init__(self, model: Detectors, miss: float, false_alarm: float) -> None:
-        self.model, self.bounds = model, (false_alarm, miss)
-        self.logs = [math.log(bound) if bound else -math.inf for bound in self.bounds]
-        self.is_informed = model.sensitivity + model.specificity > 1
-        #: The last least k as a share of its L, from which the search for the next starts.
-        self.share = 0.0
+    model: Any
+    bounds: tuple[float, float]
 
-    def log(self, given: int, k: Any, L: Any) -> Any:
-        return log_rates(self.model.substitute(L=L), k, given)
+    s = property(lambda self: self.model.sensitivity)
+    t = property(lambda self: self.model.specificity)
 
-    def meets(self, given: int, k: Any, L: Any) -> Any:
-        return self.log(given, k, L) <= self.logs[given] + _ROUNDING
+    def log(self, truth: int, k: Any, L: Any) -> Any:
+        return log_rates(self.model.substitute(L=L), k, truth)
+
+    def meets(self, truth: int, k: Any, L: Any) -> Any:
+        return self.log(truth, k, L) <= log_of(self.bounds[truth]) + _ROUNDING
 
     def least_k(self, L: int) -> int:
         """The least k with few enough false alarms, which may be L + 1."""
-        k = _first(lambda k: self.meets(0, k, L), max(int(self.share * L), 1), L)
-        k -= _first(lambda fewer: not self.meets(0, k - fewer, L), 1, k - 1) - 1
-        self.share = k / (L + 1)
-        return k
+        return bisect_left(range(1, L + 1), True, key=lambda k: self.meets(0, k, L)) + 1
 
-    def least_ks(self, sizes: np.ndarray) -> np.ndarray:
-        """`least_k` at consecutive sizes, along which it is nearly a straight line."""
-        first, last = (self.least_k(int(L)) for L in sizes[[0, -1]])
-        ks = np.linspace(first, last, len(sizes)).round().astype(int)
-        while (short := ~self.meets(0, ks, sizes)).any():
-            ks += short
-        while (spare := self.meets(0, ks - 1, sizes) & (ks > 1)).any():
-            ks -= spare
-        return ks
+    def does(self, L: int) -> bool:
+        return (k := self.least_k(L)) <= L and self.meets(1, k, L)
 
-    def may_do(self, L: int) -> bool:
+    def may_do(self, L: Any) -> bool:
         """Whether misses are few enough if k - 1 alarms count as often as false alarms allow."""
-        both = self.least_k(L) - np.arange(2)
+        both = self.least_k(L := int(L)) - np.arange(2)
         alarms, misses = self.log(0, both, L), np.exp(self.log(1, both, L))
         with np.errstate(all="ignore"):
-            below, allowed = np.exp(np.array([alarms[0], self.logs[0]]) - alarms[1])
+            below, allowed = np.exp(np.array([alarms[0], log_of(self.bounds[0])]) - alarms[1])
             coin = np.clip((allowed - below) / (1 - below), 0, 1)
         return not (1 - coin) * misses[0] + coin * misses[1] > self.bounds[1] * (1 + 1e-10)
 
-    def among(self, sizes: np.ndarray) -> tuple[DetectionPlan | None, int]:
-        """The first plan among consecutive sizes, if there is one, and the last size's least k."""
-        ks = self.least_ks(sizes)
-        for place in np.flatnonzero(self.meets(1, ks, sizes) & (ks <= sizes)):
-            L, k = int(sizes[place]), int(ks[place])
-            rates = (error(KOutOfN(k), self.model.replace(L=L), given=c) for c in (1, 0))
-            return DetectionPlan(L, k, *rates), k
-        return None, int(ks[-1])
-
-    def plan(self) -> DetectionPlan:
-        L, floor = 1, self.floor()
-        if floor > self.bounds[1] * (1 + 1e-9):
-            L = VAST + 1
-        elif self.is_informed:
-            L = _first(self.may_do, 1, VAST)
-        for turn in range(_MOST_ROUNDS if self.is_informed else 12):
+    def scan(self) -> tuple[int, bool]:
+        """The least L that has a plan; or else False, and an L below which none has."""
+        if (s := self.s) > (t := self.t):
+            # Of the two answers, the rarer has the fewer counts to try.
+            mirrored = self.model.replace(sensitivity=t, specificity=s)
+            return _Search(mirrored, self.bounds[::-1]).scan()
+        L = int(_first(self.may_do, 1)) if s + t > 1 else 1
+        k = self.least_k(L)
+        for turn in range(_MOST_ROUNDS if s + t > 1 else 12):
             if L > VAST:
                 break
-            sizes = np.arange(L, min(L + min(2**turn, _MOST_AT_ONCE), VAST + 1))
-            plan, k = self.among(sizes)
-            if plan:
-                return plan
-            L = self.next_size(int(sizes[-1]), k)
-        asked = "misses of {1:g} and false alarms of {0:g}".format(*self.bounds)
-        if floor < self.bounds[1] or L <= VAST:
+            ks = k + np.arange(min(2**turn, _MOST_AT_ONCE))
+            sizes = _first(partial(self.meets, 1, ks), np.maximum(L, ks))
+            if (found := self.meets(0, ks, sizes) & (sizes <= VAST)).any():
+                return int(sizes[found][0]), True
+            k, L = int(ks[-1]) + 1, int(sizes[-1])
+        return min(L, VAST + 1), False
+
+    def least_size(self) -> int:
+        (false_alarm, miss), floor = self.bounds, self.floor()
+        # A bound of 0 takes members that never make that error.
+        may_be = (miss or self.s == 1) and (false_alarm or self.t == 1)
+        L, is_found = self.scan() if may_be and floor <= miss * (1 + 1e-9) else (VAST + 1, False)
+        if is_found:
+            return L
+        asked = f"misses of {miss:g} and false alarms of {false_alarm:g}"
+        if floor < miss or L <= VAST:
             raise BadValue(f"{asked} take more than {L - 1:,} members under {self.model}")
         raise Unreachable(
             f"no number of members reaches {asked} under {self.model}: "
@@ -173,19 +157,13 @@ class _Search:
             floor,
         )
 
-    def next_size(self, L: int, k: int) -> int:
-        """Skip sizes that must fail, since neither answer ever needs fewer votes as L grows."""
-        against = _first(lambda j: self.meets(1, L - j + 1, L), L - k + 2, L)
-        by_misses = _first(lambda size: self.meets(1, k, size), L + 1, VAST)
-        return _first(lambda size: self.meets(0, size - against + 1, size), by_misses, VAST)
-
     def floor(self) -> float:
         """The rate of misses below which no L and k go, within the bound on false alarms."""
-        s, t, rho = (float(self.model.parameters[n]) for n in ("sensitivity", "specificity", "rho"))
+        s, t, rho = map(float, (self.s, self.t, self.model.rho))
         if rho == 1 or (t < 1 and not self.bounds[0]):
             return float(np.exp(self.log(1, 1, 1))) if self.meets(0, 1, 1) else 1.0
-        if not self.is_informed:
-            return 1 - float(self.bounds[0])
+        if self.s + self.t <= 1:
+            return 1 - self.bounds[0]
         if rho == 0 or 1 in (s, t):
             return 0.0
         # As L grows, the share of alarms on an item tends to a beta variable.
@@ -197,9 +175,10 @@ class _Search:
         return float(special.betaincc((1 - s) * total, s * total, rest))
 
 
-def _first(holds: Callable[[int], Any], low: int, high: int) -> int:
-    """The first number from low to high that passes, as all later ones do; or else high + 1."""
-    step = 1
-    while low + step - 1 <= high and not holds(low + step - 1):
-        low, step = low + step, 4 * step
-    return low + bisect_left(range(low, min(low + step - 1, high + 1)), True, key=holds)
+def _first(holds: Callable[[Any], Any], low: Any) -> Any:
+    """The first L from each `low` on that passes, as all later ones do; or else `VAST` + 1."""
+    high, step = np.full(np.shape(low), VAST + 1), 1
+    while np.any(low < high):
+        passes = holds(probe := np.minimum(low + min(step, VAST) - 1, (low + high) // 2))
+        low, high, step = np.where(passes, low, probe + 1), np.where(passes, probe, high), 4 * step
+    return high

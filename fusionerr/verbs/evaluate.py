@@ -1,6 +1,6 @@
 """A rule's error under a model: as a formula, as a number, and as L grows."""
 
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 from sympy import Expr
 
@@ -14,7 +14,7 @@ from fusionerr.models.given import on_class
 from fusionerr.models.soft_multiclass import SoftMulticlass
 from fusionerr.rules.base import Rule
 from fusionerr.rules.catalog import RuleLike, as_rule
-from fusionerr.rules.labels import Single
+from fusionerr.rules.labels import Single, ThresholdVote
 from fusionerr.verbs.engine import checked, evaluate, expression
 
 
@@ -200,3 +200,34 @@ def growing(rule: Rule, model: Model) -> Model:
         )
     check_can_grow(rule)
     return model.replace(L=None)
+
+
+class Outcome(NamedTuple):
+    """The probabilities that a vote decides rightly, decides wrongly, and refuses. They sum to 1.
+
+    >>> import fusionerr as fe
+    >>> correct, wrong, rejected = fe.threshold_vote(fe.Voters(p=0.9, L=3), alpha=1)
+    >>> round(wrong / (correct + wrong), 5)
+    0.00137
+    """
+
+    correct: Any
+    wrong: Any
+    rejected: Any
+
+
+def threshold_vote(model: Model, alpha: float) -> Outcome:
+    """How a vote ends if the leading class must stand alone and have `alpha` * L votes or more.
+
+    Unanimity is alpha = 1. Each probability is a float, or an array where parameters are arrays.
+
+    >>> import fusionerr as fe
+    >>> outcome = fe.threshold_vote(fe.Voters(p=0.7, L=5), alpha=0.8)
+    >>> [round(probability, 5) for probability in outcome]
+    [0.52822, 0.03078, 0.441]
+    """
+    rule = ThresholdVote(alpha)
+    check_model(model)
+    model.require_numbers()
+    quantities: Any = "accuracy", "wrong", "rejected"
+    return Outcome(*(evaluate(of, rule, model) for of in quantities))

@@ -1,8 +1,9 @@
 """Results for several rules, as mappings that print as tables."""
 
 import html
-from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, TypeVar
+import itertools
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 
@@ -11,21 +12,17 @@ from fusionerr.models.base import Model
 from fusionerr.rules.base import Rule
 from fusionerr.rules.catalog import as_rule
 
-Result = TypeVar("Result")
 
-
-class ByRule(dict[Any, Result]):
+class ByRule(dict[Any, Any]):
     """Maps each rule, as it was given, to its result. `notes` say why any was left out."""
 
-    columns: ClassVar[tuple[str, ...]]
-
     def __init__(
-        self, results: Mapping[Rule, Result], model: Model, notes: Mapping[Rule, str] | None = None
+        self, results: Mapping[Rule, Any], table: Callable[[], Table], notes: Any = ()
     ) -> None:
         super().__init__({rule.key: result for rule, result in results.items()})
-        self._model, self._notes = model, notes or {}
+        self._table, self._notes = table, dict(notes)
 
-    def __getitem__(self, given: Any) -> Result:
+    def __getitem__(self, given: Any) -> Any:
         try:
             rule = as_rule(given)
         except (TypeError, ValueError):
@@ -41,24 +38,13 @@ class ByRule(dict[Any, Result]):
         notes = (f"<p>{html.escape(note)}</p>" for note in self._notes.values())
         return "".join([self._table()._repr_html_(), *notes])
 
-    def _cells(self, rule: Rule, result: Result, index: tuple[int, ...]) -> list[str]:
-        raise NotImplementedError
 
-    def _table(self) -> Table:
-        """A row for each rule at each point of the model."""
-        varied = [name for name, value in self._model.parameters.items() if np.ndim(value)]
-        rows = [
-            [
-                rule,
-                *(self._model.at(index).parameters[name] for name in varied),
-                *self._cells(rule, self[rule], index),
-            ]
-            for rule in map(as_rule, self)
-            for index in np.ndindex(self._model.shape)
-        ]
-        return Table(["rule", *varied, *self.columns], rows)
-
-
-def formatted(values: Sequence[Any], index: tuple[int, ...]) -> list[str]:
-    """Numbers, or the entries of arrays at one index, as a table shows them."""
-    return [f"{np.asarray(value)[index]:.5g}" for value in values]
+def by_point(model: Model, columns: Mapping[Rule, Mapping[str, Any]]) -> Table:
+    """A row for each rule at each point of the model. Each rule has the same columns."""
+    varied = [name for name, value in model.parameters.items() if np.ndim(value)]
+    rows = []
+    for (rule, own), index in itertools.product(columns.items(), np.ndindex(model.shape)):
+        cells = (np.asarray(values)[index] for values in own.values())
+        point = (model.at(index).parameters[name] for name in varied)
+        rows.append([rule, *point, *(x if isinstance(x, str) else f"{x:.5g}" for x in cells)])
+    return Table(["rule", *varied, *next(iter(columns.values()), ())], rows)

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterable
 from concurrent.futures import Executor
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,23 +17,10 @@ from fusionerr.models.given import on_class
 from fusionerr.rules.base import Rule
 from fusionerr.rules.catalog import RuleLike, Rules, as_rule, as_rules, is_several
 from fusionerr.rules.stopping import StoppingRule
-from fusionerr.simulation.estimate import ENOUGH, Estimate, stacked
+from fusionerr.simulation.estimate import ENOUGH, stacked
 from fusionerr.simulation.study import Study
 from fusionerr.verbs.evaluate import check_quantity
-from fusionerr.verbs.results import ByRule, formatted
-
-
-class Estimates(ByRule[Estimate]):
-    """Each rule's estimate."""
-
-    of = "error"
-
-    @property
-    def columns(self) -> tuple[str, ...]:  # type: ignore[override]
-        return self.of, "low", "high", *["size"] * any_stops(self)
-
-    def _cells(self, rule: Rule, result: Estimate, index: tuple[int, ...]) -> list[str]:
-        return formatted([*result[:3], *[result.size] * any_stops(self)], index)
+from fusionerr.verbs.results import ByRule, by_point
 
 
 def any_stops(rules: Iterable[RuleLike]) -> bool:
@@ -76,16 +64,16 @@ def simulate(
     risk = 1 - open_probability("confidence", confidence)
     check_quantity(of, model := on_class(model, given))
     study = Study(as_rules(rule), model, trials, seed, ties, workers, executor, rare, progress, of)
-    estimates = {}
+    estimates, columns = {}, {}
     for one, counts in zip(study.rules, study.counts(), strict=True):
-        estimates[one] = stacked(counts, of, risk, model, study.trials)
-        points = zip(counts, np.ravel(estimates[one].error), strict=True)
+        estimates[one] = found = stacked(counts, of, risk, model, study.trials)
+        sizes = {"size": found.size} if any_stops(study.rules) else {}
+        columns[one] = {of: found.error, "low": found.low, "high": found.high} | sizes
+        points = zip(counts, np.ravel(found.error), strict=True)
         effective = (count.evidence(error) for count, error in points)
         if rare and (least := min(effective, default=ENOUGH)) < ENOUGH:
             warnings.warn(_too_few_errors(one, least), stacklevel=2)
-    table = Estimates(estimates, model)
-    table.of = of
-    return table if is_several(rule) else estimates[study.rules[0]]
+    return ByRule(estimates, partial(by_point, model, columns)) if is_several(rule) else found
 
 
 def open_probability(name: str, value: Any) -> float:

@@ -1,9 +1,9 @@
 """The value of a parameter at which a rule has a given error."""
 
 import math
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import cached_property
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -12,7 +12,6 @@ import numpy as np
 from fusionerr.arguments.parameters import is_infinite, positive
 from fusionerr.arguments.ties import Ties
 from fusionerr.exceptions import BadValue
-from fusionerr.formulas.resolve import has_formula
 from fusionerr.formulas.table import VAST
 from fusionerr.models.base import Model
 from fusionerr.models.given import on_class
@@ -23,7 +22,7 @@ from fusionerr.special.core.fractions import as_fraction
 from fusionerr.symbolic.convolution import Convolution
 from fusionerr.verbs.engine import checked, evaluate, where_known
 from fusionerr.verbs.size import required_size, size_between
-from fusionerr.verbs.unknown import ends_of, target_of, unknown_of
+from fusionerr.verbs.unknown import at_each_point, ends_of, log_of, unknown_of
 
 _POINTS = 33
 #: Where a scale is sought: closely among the usual ones, and ever more widely beyond.
@@ -61,19 +60,11 @@ def solve_for(
     """
     (name, model), rule = unknown_of(on_class(model, given)), as_rule(rule)
     ends = None if between is None else ends_of(model, name, _closed(model, name, between))
-    if name == "L" and ends is None:
+    if name != "L":
+        return at_each_point(partial(_solved, rule, ties, name, ends), model, float, error=error)
+    if ends is None:
         return required_size(rule, model, error=error, ties=ties)
-    target, shape = target_of(model, error)
-    places = np.broadcast_to(np.arange(math.prod(model.shape)).reshape(model.shape), shape)
-
-    def solved(place: Any, goal: Any) -> Any:
-        point = model.at(np.unravel_index(place, model.shape))
-        if name == "L" and ends:
-            return size_between(rule, point, goal, ends, ties)
-        return _Equation(rule, point, name, goal, ties).root(ends)
-
-    found = [*map(solved, places.flat, np.broadcast_to(target, shape).ravel().tolist())]
-    return np.reshape(found, shape) if shape else found[0]
+    return at_each_point(partial(size_between, rule, ties, ends), model, int, error=error)
 
 
 def _closed(model: Model, name: str, between: Any) -> Any:
@@ -86,158 +77,122 @@ def _closed(model: Model, name: str, between: Any) -> Any:
     return low, (VAST if name == "L" else _SCALES[-1]) if is_infinite(high) is True else high
 
 
-@dataclass
-class _Equation:
-    """The error along the parameter `name`, against a target."""
+def _solved(rule: Rule, ties: Ties, name: str, ends: Any, model: Model, target: Any) -> float:
+    """Scan a grid for the one place at which the error meets the target, and close in on that."""
+    from scipy.optimize import brentq
 
-    rule: Rule
-    model: Model
-    name: str
-    target: Any
-    ties: Ties
+    # The error or the accuracy, whichever is small at the target, keeps the digits.
+    of: Any = "error" if target <= 0.5 else "accuracy"
+    level = log_of(min(as_fraction(target), 1 - as_fraction(target)))
+    span = _span(rule, model, name)
+    is_scale, is_edge = math.isinf(span[1] - span[0]), level == -math.inf
 
-    def root(self, ends: tuple[float, float] | None) -> float:
-        from scipy.optimize import brentq
+    def at(values: Any) -> Model:
+        return model.replace(**{name: values})
 
-        grid = self.grid(ends)
-        # The usual scales come first: far from them a formula is slow, or is refused.
-        is_usual = (abs(grid) >= 1e-3) & (abs(grid) <= 1e3)
-        usual = grid[is_usual] if self.is_scale and ends is None else grid
-        signs, brackets = self.scan(usual)
-        if not brackets and len(usual) < len(grid):
-            with suppress(BadValue):
-                usual, (signs, brackets) = grid, self.scan(grid)
-        grid = usual
-        if not brackets and signs.any() and self.target not in (0, 1):
-            grid = np.union1d(grid, self.nearest(grid))
-            signs, brackets = self.scan(grid)
-        if len(brackets) != 1:
-            raise self.refusal(grid, signs, brackets)
-        ((low, high),) = brackets
-        if low == high:
-            return float(low)
-        if self.target in (0, 1):
-            return self.edge(low, high)
-        root = brentq(self.gap, low, high, xtol=5e-324, rtol=1e-15, maxiter=5000)
-        beside = self.gap(np.clip(root * (1 + np.array([-1e-9, -1e-13, 1e-13, 1e-9])), low, high))
-        if abs(self.gap(root)) > 1e-5 and np.ptp(beside[1:3]) >= 0.9 * np.ptp(beside):
-            evaluate("error", self.rule, self.at(root), self.ties)  # Raises where it is unknown.
-            raise BadValue(f"{self.asked}: the error jumps past that at {self.name} = {root:g}")
-        return float(root)
-
-    def scan(self, grid: np.ndarray) -> tuple[np.ndarray, list[tuple[float, float]]]:
-        """On which side of the target the error is at each value, and where it changes sides."""
-        gaps = self.gap(grid)
-        signs = np.sign(gaps) * (abs(gaps) > _EQUAL)
-        # What the error only tends to, as a scale grows or shrinks, is not a value of it.
-        reached = (signs != 0) | (self.target in (0, 1) or not self.is_scale)
-        return signs, self.brackets(grid[reached], signs[reached])
-
-    def nearest(self, grid: np.ndarray) -> float:
-        """Where the error comes nearest to the target: it may dip past that between two values."""
-        from scipy.optimize import minimize_scalar
-
-        gaps = self.gap(grid)
-        place = int(np.argmin(abs(gaps)))
-        if place in (0, len(grid) - 1):
-            return grid[place]
-        side, bounds = np.sign(gaps[place]), grid[[place - 1, place + 1]]
-        options = {"xatol": 1e-9 * np.ptp(bounds)}
-        return minimize_scalar(lambda x: side * self.gap(x), bounds=bounds, options=options).x
-
-    @cached_property
-    def is_scale(self) -> bool:
-        """Whether its range is unbounded."""
-        return bool(np.isinf(self.span).any()) if self.span else self.allows(2.0)
-
-    @cached_property
-    def span(self) -> tuple[float, float] | None:
-        """The range in which a model with symbols is valid."""
-        return self.model.span(self.name) if isinstance(self.model, Parametric) else None
-
-    def grid(self, ends: tuple[float, float] | None) -> np.ndarray:
-        """The values that are scanned: all that the parameter and the formula can take."""
-        if ends is None and self.span:
-            finite = [end for end in self.span if math.isfinite(end)]
-            steps = np.outer([-1, 1], _SCALES[(_SCALES > 1e-10) & (_SCALES < 1e10)])
-            around = np.unique(((finite or [0])[0] + steps).clip(*self.span))
-            grid = around if self.is_scale else np.linspace(*self.span, _POINTS)
-        elif ends is None and self.is_scale:
-            grid = _SCALES
-        elif ends is None:
-            least = -1 / max(1, (self.model.L or 1) - 1)
-            grid = np.linspace(least if self.allows(least) else 0, 1, _POINTS)
-        else:
-            grid = np.linspace(*ends, _POINTS)
-            if self.is_scale and ends[1] > 100 * ends[0]:
-                grid = np.union1d(ends, _SCALES.clip(*ends))
-        model = self.at(grid)
-        if isinstance(model, Parametric):
-            return grid[model.valid()]
-        checked(self.rule, model, self.ties)
-        return grid
-
-    def allows(self, value: float) -> bool:
-        try:
-            model = self.at(value)
-        except BadValue:
-            return False
-        return value > 0 or has_formula(self.rule, model)
-
-    def brackets(self, grid: np.ndarray, signs: np.ndarray) -> list[tuple[float, float]]:
-        """A pair of values round each place where the error meets the target."""
-        nonzero = np.flatnonzero(signs)
-        found = [
-            (grid[a], grid[b]) for a, b in pairwise(nonzero) if signs[a] != signs[b] or b > a + 1
-        ]
-        for end, inner in ((0, nonzero[0]), (-1, nonzero[-1])) if nonzero.size else ():
-            if not signs[end]:
-                flat = self.target in (0, 1)
-                found.append(tuple(sorted((grid[end], grid[inner if flat else end]))))
-        return sorted(found)
-
-    def edge(self, low: float, high: float) -> float:
-        """Where the error first leaves 0 or 1, at which it may rest for a whole range."""
-        inside, outside = (low, high) if self.gap(low) == 0 else (high, low)
-        while (middle := (inside + outside) / 2) not in (inside, outside):
-            inside, outside = (middle, outside) if self.gap(middle) == 0 else (inside, middle)
-        return float(inside)
-
-    def at(self, values: Any) -> Model:
-        return self.model.replace(**{self.name: values})
-
-    def log(self, values: Any) -> Any:
-        """The logarithm of the error or of the accuracy, whichever is small at the target."""
-        of: Any = "error" if self.target <= 0.5 else "accuracy"
-        log = where_known(of, self.rule, self.at(values), self.ties, log=True)
+    def gap(values: Any) -> Any:
+        log = where_known(of, rule, at(values), ties, log=True)
         # Of a value below a convolution's resolution, nothing more is known.
-        return np.where(np.isnan(log), math.log(Convolution.resolution / 2), log)
+        log = np.where(np.isnan(log), math.log(Convolution.resolution / 2), log)
+        return 1.0 * np.isfinite(log) if is_edge else np.maximum(log, -1e6) - level
 
-    def gap(self, values: Any) -> Any:
-        small = min(as_fraction(self.target), 1 - as_fraction(self.target))
-        if not small:
-            return 1.0 * np.isfinite(self.log(values))
-        return np.maximum(self.log(values), -1e6) - (
-            math.log(small.numerator) - math.log(small.denominator)
-        )
+    def scan(grid: np.ndarray) -> tuple[np.ndarray, np.ndarray, list[tuple[float, float]]]:
+        gaps = gap(grid)
+        gaps[abs(gaps) <= _EQUAL] = 0
+        # What the error only tends to, as a scale grows or shrinks, is not a value of it.
+        reached = (gaps != 0) | is_edge | (not is_scale)
+        return grid, gaps, [*_brackets(grid[reached], gaps[reached], is_edge)]
 
-    @property
-    def asked(self) -> str:
-        goal = f"an error of {float(self.target):g} for {self.rule} under {self.model}"
-        return f"no {self.name} gives {goal}"
+    whole = _grid(model, name, ends or span, is_scale)
+    # The usual scales come first: far from them a formula is slow, or is refused.
+    is_usual = (abs(whole) >= 1e-3) & (abs(whole) <= 1e3) | bool(ends or not is_scale)
+    grid, gaps, brackets = scan(whole[is_usual])
+    if not brackets and not is_usual.all():
+        with suppress(BadValue):
+            grid, gaps, brackets = scan(whole)
+    if not gaps.any():
+        raise BadValue(f"every {name} gives this error for {rule} under {model}")
+    if not brackets and not is_edge:
+        grid, gaps, brackets = scan(np.union1d(grid, _nearest(gap, grid, gaps)))
 
-    def refusal(self, grid: np.ndarray, signs: np.ndarray, brackets: list[Any]) -> BadValue:
-        name = self.name
-        if brackets:
-            listed = ", ".join(f"({low:.3g}, {high:.3g})" for low, high in brackets[:4])
-            return BadValue(
-                f"several values of {name} give this error under {self.model}; "
-                f"choose one with between, such as {listed}"
-            )
-        if not signs.any():
-            return BadValue(f"every {name} gives this error for {self.rule} under {self.model}")
-        errors = np.nan_to_num(where_known("error", self.rule, self.at(grid), self.ties))
-        return BadValue(
-            f"{self.asked}: from {name} = {grid[0]:g} to {grid[-1]:g} "
+    none = f"no {name} gives an error of {float(target):g} for {rule} under {model}"
+    if not brackets:
+        errors = np.nan_to_num(where_known("error", rule, at(grid), ties))
+        raise BadValue(
+            f"{none}: from {name} = {grid[0]:g} to {grid[-1]:g} "
             f"the error stays between {errors.min():.6g} and {errors.max():.6g}"
         )
+    if len(brackets) > 1:
+        listed = ", ".join("({:.3g}, {:.3g})".format(*sorted(pair)) for pair in brackets[:4])
+        raise BadValue(
+            f"several values of {name} give this error under {model}; "
+            f"choose one with between, such as {listed}"
+        )
+    ((low, high),) = brackets
+    if is_edge or low == high:
+        return _edge(gap, low, high)
+    root = brentq(gap, low, high, xtol=1e-320, rtol=1e-15, maxiter=5000)
+    beside = gap(np.clip(root * (1 + np.array([-1e-9, -1e-13, 1e-13, 1e-9])), low, high))
+    if abs(gap(root)) > 1e-5 and np.ptp(beside[1:3]) >= 0.9 * np.ptp(beside):
+        evaluate("error", rule, at(root), ties)  # Raises where it is unknown.
+        raise BadValue(f"{none}: the error jumps past that at {name} = {round(root, 300):g}")
+    return float(root)
+
+
+def _span(rule: Rule, model: Model, name: str) -> tuple[float, float]:
+    """The range in which the parameter is valid, and the rule has a formula."""
+    if isinstance(model, Parametric):
+        return model.span(name)
+    with suppress(BadValue):
+        model.replace(**{name: 2.0})
+        return _SCALES[0], math.inf
+    with suppress(BadValue):
+        least = -1 / max(1, (model.L or 1) - 1)
+        checked(rule, model.replace(**{name: least}), "split")
+        return least, 1
+    return 0, 1
+
+
+def _grid(model: Model, name: str, ends: tuple[float, float], is_scale: bool) -> np.ndarray:
+    """The values that are scanned: even steps, or else the scales."""
+    (low, high), finite = ends, [end for end in ends if math.isfinite(end)]
+    if isinstance(model, Parametric) and len(finite) < 2:
+        steps = np.outer([-1, 1], _SCALES[(_SCALES > 1e-10) & (_SCALES < 1e10)])
+        grid = np.unique(((finite or [0])[0] + steps).clip(low, high))
+    elif is_scale and high > 100 * low:
+        grid = np.union1d(finite, _SCALES.clip(low, high))
+    else:
+        grid = np.linspace(low, high, _POINTS)
+    return grid[model.replace(**{name: grid}).valid()] if isinstance(model, Parametric) else grid
+
+
+def _brackets(grid: np.ndarray, gaps: np.ndarray, is_edge: bool) -> Iterator[tuple[float, float]]:
+    """The values on either side of each change of sign, and one where the gap only touches 0.
+
+    For `_edge`, that one comes with a neighbour at which the gap is not 0.
+    """
+    signs = np.sign(np.append(gaps, 0))
+    for a, b in pairwise([-1, *np.flatnonzero(gaps), len(gaps)]):
+        if signs[a] * signs[b] < 0:
+            yield grid[a], grid[b]
+        elif b > a + 1 and gaps.any():
+            inside = grid[-1 if b == len(gaps) else a + 1]
+            yield inside, grid[b if a < 0 else a] if is_edge else inside
+
+
+def _nearest(gap: Callable[[Any], Any], grid: np.ndarray, gaps: np.ndarray) -> float:
+    """Where the error comes nearest to the target: it may dip past that between two values."""
+    from scipy.optimize import minimize_scalar
+
+    if (place := int(np.argmin(abs(gaps)))) in (0, len(grid) - 1):
+        return grid[place]
+    side, bounds = np.sign(gaps[place]), grid[[place - 1, place + 1]]
+    options = {"xatol": 1e-9 * np.ptp(bounds)}
+    return minimize_scalar(lambda x: side * gap(x), bounds=bounds, options=options).x
+
+
+def _edge(gap: Callable[[Any], Any], inside: float, outside: float) -> float:
+    """Where the error first leaves 0 or 1, at which it may rest for a whole range."""
+    while (middle := (inside + outside) / 2) not in (inside, outside):
+        inside, outside = (middle, outside) if gap(middle) == 0 else (inside, middle)
+    return float(inside)

@@ -1,5 +1,7 @@
 """The terms of a design question: the parameter left out, its range, and the target error."""
 
+import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,18 +11,27 @@ from fusionerr.arguments.parameters import is_infinite, is_numeric, is_symbolic,
 from fusionerr.exceptions import BadType, BadValue
 from fusionerr.models.base import Model, broadcast_shape, check_model
 from fusionerr.models.parametric import bound, parametric
+from fusionerr.special.core.fractions import as_fraction
 
 
 def unknown_of(model: Model) -> tuple[str, Model]:
     """The name of the one parameter left out, or of the one symbol, and the model that takes it."""
-    model = parametric(with_size_named(model))
+    model = parametric(_with_size_named(model))
     if len(model.free) != 1:
         left_out = ", ".join(model.free) or "none"
         raise BadValue(f"leave exactly one parameter out of {model}; left out: {left_out}")
     return model.free[0], model
 
 
-def with_size_named(model: Model) -> Model:
+def without_size(model: Model) -> Model:
+    """The model of a question about L, which must leave L out."""
+    model = parametric(_with_size_named(model))
+    if model.parameters.get("L") is not None:
+        raise BadValue(f"L is the unknown here, so leave it out of {model}")
+    return model
+
+
+def _with_size_named(model: Model) -> Model:
     """The model with L left out, where any one symbol stands for it."""
     check_model(model)
     size = model.parameters.get("L")
@@ -44,9 +55,21 @@ def ends_of(model: Model, name: str, between: Any) -> tuple[Any, Any]:
     return (low, high) if name == "L" else (float(low), float(high))
 
 
-def target_of(model: Model, error: Any) -> tuple[Any, tuple[int, ...]]:
-    """The error that is asked for, and the shape to which it and the model broadcast."""
-    target = probability("error", error)
-    if not is_numeric(target):
-        raise BadType(f"error must be a number between 0 and 1, got {error}")
-    return target, broadcast_shape({"the model": model.shape, "error": np.shape(target)})
+def at_each_point(search: Callable[..., Any], model: Model, dtype: Any, **targets: Any) -> Any:
+    """What a search finds for each point of the model and each target, as they broadcast."""
+    for name, target in targets.items():
+        targets[name] = probability(name, target)
+        if not is_numeric(targets[name]):
+            raise BadType(f"{name} must be a number between 0 and 1, got {target}")
+    shapes = {name: np.shape(target) for name, target in targets.items()}
+    shape = broadcast_shape({"the model": model.shape} | shapes)
+    points = np.fromiter(map(model.at, np.ndindex(model.shape)), object).reshape(model.shape)
+    questions = np.broadcast(points, *(np.asarray(target, object) for target in targets.values()))
+    found = [search(*question) for question in questions]
+    return np.array(found, dtype).reshape(shape) if shape else found[0]
+
+
+def log_of(target: Any) -> float:
+    """The logarithm of a number that may be a fraction too small for a float."""
+    goal = as_fraction(target)
+    return math.log(goal.numerator) - math.log(goal.denominator) if goal else -math.inf

@@ -1,9 +1,8 @@
 """Check a formula against a simulation."""
 
-from collections.abc import Mapping
 from concurrent.futures import Executor
-from types import MappingProxyType
-from typing import Any, Literal, NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,16 +10,13 @@ from fusionerr.arguments.ties import Ties
 from fusionerr.formulas.table import Stated
 from fusionerr.models.base import Model
 from fusionerr.models.given import on_class
-from fusionerr.rules.base import Rule
 from fusionerr.rules.catalog import Rules, as_rule, as_rules, is_several
 from fusionerr.simulation.estimate import ENOUGH, Count, Estimate, WeightedCount, measured, stacked
 from fusionerr.simulation.study import Study
 from fusionerr.verbs import evaluate
 from fusionerr.verbs.evaluate import check_quantity
-from fusionerr.verbs.results import ByRule, formatted
+from fusionerr.verbs.results import ByRule, by_point
 from fusionerr.verbs.simulate import any_stops, open_probability
-
-Status = Literal["agrees", "disagrees", "inconclusive"]
 
 
 class Check(NamedTuple):
@@ -40,28 +36,14 @@ class Check(NamedTuple):
     status: Any
 
 
-class Checks(ByRule[Check]):
+class Checks(ByRule):
     """Each rule's check."""
-
-    #: The exact size of each rule, where any of them stops early.
-    sizes: Mapping[Rule, Any] = MappingProxyType({})
-
-    @property
-    def columns(self) -> tuple[str, ...]:  # type: ignore[override]
-        sizes = ("size", "simulated size") if self.sizes else ()
-        return "exact", "simulated", "low", "high", *sizes, "status"
 
     @property
     def passed(self) -> bool:
         """Whether no formula disagrees. An approximation counts only if it was checked alone."""
         exact = [one for rule, one in self.items() if not as_rule(rule).approximate]
         return not any(np.any(one.status == "disagrees") for one in exact or self.values())
-
-    def _cells(self, rule: Rule, result: Check, index: tuple[int, ...]) -> list[str]:
-        note = " (approximation)" if rule.approximate else ""
-        sizes = (self.sizes[rule], result.estimate.size) if self.sizes else ()
-        numbers = formatted([result.exact, *result.estimate[:3], *sizes], index)
-        return [*numbers, f"{np.asarray(result.status)[index]}{note}"]
 
 
 def verify(
@@ -100,28 +82,29 @@ def verify(
     check_quantity(of, model := on_class(model, given))
     study = Study(as_rules(rule), model, trials, seed, ties, workers, executor, rare, progress, of)
     exacts = [getattr(evaluate, of)(one, model, ties=ties) for one in study.rules]
-    sizes = {
-        one: evaluate.expected_size(one, model) for one in study.rules if any_stops(study.rules)
-    }
     stopping = [one for one in study.rules if any_stops([one])]
+    sizes = {one: evaluate.expected_size(one, model) for one in study.rules if stopping}
     # The Bonferroni correction holds although the rules share their draws.
     alarm = false_alarm / max(np.size(exacts) + len(stopping) * np.size(exacts[0]), 1)
-    checks = {}
+    checks, columns = {}, {}
     for one, exact, counts in zip(study.rules, exacts, study.counts(), strict=True):
-        statuses: list[Status] = []
+        statuses = []
         for index, count in zip(np.ndindex(model.shape), counts, strict=True):
             L, value = model.at(index).L, np.asarray(exact).item(index)
             size = np.asarray(sizes[one]).item(index) if one in stopping else None
             fits = size is None or _status(size, count, "expected_size", L, alarm) == "agrees"
             statuses.append(_status(value, count, of, L, alarm) if fits else "disagrees")
-        status = np.reshape(statuses, model.shape) if model.shape else statuses[0]
-        checks[one] = Check(exact, stacked(counts, of, risk, model, study.trials), status)
-    table = Checks(checks, model)
-    table.sizes = sizes
-    return table if is_several(rule) else checks[study.rules[0]]
+        status = np.array(statuses, str).reshape(model.shape) if model.shape else statuses[0]
+        error, low, high, _ = found = stacked(counts, of, risk, model, study.trials)
+        checks[one] = Check(exact, found, status)
+        columns[one] = {"exact": exact, "simulated": error, "low": low, "high": high}
+        if stopping:
+            columns[one] |= {"size": sizes[one], "simulated size": found.size}
+        columns[one]["status"] = np.char.add(status, " (approximation)" * one.approximate)
+    return Checks(checks, partial(by_point, model, columns)) if is_several(rule) else checks[one]
 
 
-def _status(exact: float, count: Count | WeightedCount, of: Stated, L: int, alarm: float) -> Status:
+def _status(exact: float, count: Count | WeightedCount, of: Stated, L: int, alarm: float) -> str:
     _, low, high = measured(count, of, L, alarm)
     if of == "expected_size":
         return "agrees" if low - 1e-9 * exact <= exact <= high + 1e-9 * exact else "disagrees"

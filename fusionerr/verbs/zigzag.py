@@ -6,64 +6,48 @@ is a smooth function of L and of that excess, and rises with the excess.
 
 import math
 from collections.abc import Iterator, Sequence
-from functools import singledispatch
-from typing import NamedTuple
 
-from sympy import Rational, Symbol, Tuple, ceiling, floor
+from sympy import Symbol, Tuple, ceiling, floor
 
 from fusionerr.arguments.names import is_ours
+from fusionerr.arguments.ties import Ties
+from fusionerr.models.base import Model
+from fusionerr.models.detectors import Detectors
 from fusionerr.rules.base import Rule
-from fusionerr.rules.labels import CountingRule, ThresholdVote
+from fusionerr.rules.labels import CountingRule, NaiveBayes, ThresholdVote
 
 # In a range of sizes no longer than this, every one is tried.
 _SHORT = 32
 
 
-class Zigzag(NamedTuple):
-    """What is known of the way in which a rule's error jumps from one size to the next."""
-
-    #: Sizes this far apart lie on one smooth curve. It is infinite where no such period is known.
-    period: float = math.inf
-    #: The share of the votes whose rounding up makes the teeth, where that is all that does.
-    alpha: Rational | None = None
-
-    def troughs(self, sizes: range) -> Sequence[int]:
-        """The sizes among which the error is least, in a range that is short beside L itself.
-
-        They are those whose excess is below that of every earlier size, or of every later one.
-        Odd and even sizes are taken apart, since ties tell them apart too.
-        """
-        if self.alpha is None or len(sizes) <= _SHORT:
-            return sizes
-        runs = (run for start in (0, 1) for run in (sizes[start::2], sizes[start::2][::-1]))
-        return sorted({L for run in runs for L in _record_lows(self.alpha.p, self.alpha.q, run)})
-
-
-@singledispatch
-def zigzag(rule: Rule, classes: int) -> Zigzag:
-    """Our rules zigzag only between odd and even sizes. Nothing is assumed of a user's own."""
-    return Zigzag(1 if rule.smooth else 2) if is_ours(type(rule)) else Zigzag()
-
-
-@zigzag.register
-def _of_counting(rule: CountingRule, classes: int) -> Zigzag:
-    """The period is the number of sizes after which the votes needed repeat their steps."""
-    L = Symbol("L", integer=True, positive=True)
-    needed = Tuple(*rule.thresholds(L))
+def period_of(rule: Rule, model: Model, ties: Ties) -> float:
+    """How far apart sizes lie on one smooth curve. It is infinite where that is not known."""
+    if rule.trained and model.has_priors:
+        # The quorum is an irrational share of L, but the Bayes error never rises.
+        is_independent = type(model) is Detectors and model.rho == 0
+        return 2 if is_independent and (rule, ties) == (NaiveBayes(), "split") else math.inf
+    if isinstance(rule, ThresholdVote):
+        # Between two classes, a quorum of up to half is met by any winner.
+        return 2 if model.classes == 2 and 2 * rule.ratio <= 1 else math.lcm(2, rule.ratio.q)
+    if not isinstance(rule, CountingRule):
+        return (1 if rule.smooth else 2) if is_ours(type(rule)) else math.inf
+    needed = Tuple(*rule.thresholds(L := Symbol("L", integer=True, positive=True)))
     slopes = [step.args[0].diff(L) for step in needed.atoms(floor, ceiling)]
-    if not all(slope.is_Rational for slope in slopes):
-        return Zigzag()
-    period = math.lcm(*(slope.q for slope in slopes))
+    period = math.lcm(*(slope.q for slope in slopes if slope.is_Rational))
     repeats = all((each.subs(L, L + period) - each).expand().is_number for each in needed)
-    return Zigzag(period) if repeats else Zigzag()
+    return period if repeats else math.inf
 
 
-@zigzag.register
-def _of_threshold(rule: ThresholdVote, classes: int) -> Zigzag:
-    """Between two classes, a quorum of up to half is met by any winner."""
-    if classes == 2 and 2 * rule.ratio <= 1:
-        return Zigzag(2)
-    return Zigzag(math.lcm(2, rule.ratio.q), rule.ratio)
+def troughs(rule: Rule, sizes: range) -> Sequence[int]:
+    """The sizes among which the error is least, in a range that is short beside L itself.
+
+    They are those whose excess is below that of every earlier size, or of every later one.
+    Odd and even sizes are taken apart, since ties tell them apart too.
+    """
+    if len(sizes) <= _SHORT or not isinstance(rule, ThresholdVote):
+        return sizes
+    runs = (run for start in (0, 1) for run in (sizes[start::2], sizes[start::2][::-1]))
+    return sorted({L for run in runs for L in _record_lows(rule.ratio.p, rule.ratio.q, run)})
 
 
 def _record_lows(top: int, bottom: int, sizes: range) -> Iterator[int]:

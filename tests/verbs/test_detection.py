@@ -83,7 +83,7 @@ def test_a_floor_is_unreachable(model, floor):
         (fe.Detectors(0.9, 0.9, 3), 0.1, "L is the unknown"),
         (fe.Detectors(0.9), 0.1, "specificity was left out"),
         (fe.Detectors(0.9, 0.9), 5, "miss must be between 0 and 1"),
-        (fe.Detectors(0.9, 0.9), None, "must be numbers"),
+        (fe.Detectors(0.9, 0.9), None, "miss must be a number"),
         (fe.Detectors(0.500001, 0.5), 0.1, "more than 1,000,000,000 members"),
     ],
 )

@@ -270,3 +270,34 @@ def test_a_search_ends_once_every_component_of_a_mixture_is_at_its_limit():
     model = fe.Mixture(components, [0.7, 0.3])
     scan = fe.error("vote", model.replace(L=np.arange(1, 200)))
     assert fe.best_size("vote", model) == np.argmin(scan) + 1
+
+
+@pytest.mark.parametrize("p", [0.28, 0.285])
+def test_open_answers_may_dip_below_their_limit_before_they_rise_to_it(p):
+    model = fe.OpenAnswers(p, 0.35)
+    scan = fe.error("vote", model.replace(L=np.arange(1, 300)))
+    assert scan.min() < scan[-1] < fe.error("vote", model.replace(L=math.inf))
+    target = scan.min() * (1 + 1e-7)
+    assert fe.required_size("vote", model, error=target) == np.argmax(scan <= target) + 1
+    with pytest.raises(fe.Unreachable) as refusal:
+        fe.required_size("vote", model, error=0.01)
+    assert refusal.value.floor == pytest.approx(scan.min(), rel=1e-9)
+
+
+def test_a_search_ends_once_the_error_nears_its_limit_as_one_over_L(monkeypatch):
+    sizes, replace = [], fe.OpenAnswers.replace
+
+    def recorded(model, L):
+        sizes.extend(L if isinstance(L, list) else ())
+        return replace(model, L=L)
+
+    monkeypatch.setattr(fe.OpenAnswers, "replace", recorded)
+    with pytest.raises(fe.Unreachable) as refusal:
+        fe.required_size("vote", fe.OpenAnswers(0.4, 0.5), error=0.001)
+    # The largest weight of a Poisson-Dirichlet(1) variable is above x with probability -log(x).
+    assert refusal.value.floor == pytest.approx(-math.log(0.4 / 0.6), rel=1e-9)
+    assert 100 < max(sizes) < 400
+
+
+def test_an_error_that_falls_as_one_over_L_may_still_reach_0():
+    assert fe.required_size("vote", fe.PatternOfSuccess(0.5001), error=0) == 5001

@@ -68,3 +68,12 @@ def test_a_range_may_be_open_and_far_values_do_not_spoil_the_search(between):
     rule = "minimum" if between is None else "vote"
     sigma = fe.solve_for(rule, model, error=0.2, between=between)
     assert fe.error(rule, model.replace(sigma=sigma)) == pytest.approx(0.2)
+
+
+def test_an_error_that_only_touches_the_target_is_solved_at_its_peak():
+    assert fe.solve_for("naive_bayes", fe.Voters(L=9), error=0.5) == 0.5
+
+
+def test_a_jump_at_0_is_refused():
+    with pytest.raises(fe.Refusal, match=r"jumps past that at p = 0$"):
+        fe.solve_for("oracle", fe.Voters(L=math.inf), error=0.2)
