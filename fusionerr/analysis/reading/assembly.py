@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from itertools import chain, compress
 
 import numpy as np
@@ -147,9 +146,12 @@ def _extract(votes: Votes, plan: Plan) -> None:
 def _judged(votes: Votes, plan: Plan) -> tuple[Matched, NDArray[np.bool_] | None]:
     """The coded answers, and the verdicts if those judge them. Only full credit is right."""
     notes, known = plan.notes, plan.pilot or Plan()
-    normalize, missing = (False, frozenset()) if votes.classes else (plan.normalize, plan.missing)
-    fixed = {"missing": missing, "apart": known.apart, "labels": votes.classes or known.labels}
-    match = partial(match_answers, votes.answer, votes.sizes, normalize=normalize, **fixed)
+    how, blanks = (False, frozenset()) if votes.classes else (plan.normalize, plan.missing)
+    labels = votes.classes or known.labels
+
+    def match(truth: Column) -> Matched:
+        return match_answers(votes.answer, votes.sizes, truth, how, blanks, known.apart, labels)
+
     matched = match(votes.truth)
     if (credit := votes.measures.get("correct")) is None:
         return matched, None

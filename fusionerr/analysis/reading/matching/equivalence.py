@@ -54,7 +54,6 @@ def match_answers(
     sizes: NDArray[np.int64],
     truth: Column,
     normalize: Normalize = "auto",
-    *,
     missing: Collection[str] = (),
     apart: Collection[str] = (),
     labels: Sequence[str] = (),
