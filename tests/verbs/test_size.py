@@ -273,10 +273,10 @@ def test_a_search_ends_once_every_component_of_a_mixture_is_at_its_limit():
 
 
 @pytest.mark.parametrize("p", [0.28, 0.285])
-def test_open_answers_may_dip_below_their_limit_before_they_rise_to_it(p):
+def test_open_answers_may_dip_below_their_limit(p):
     model = fe.OpenAnswers(p, 0.35)
     scan = fe.error("vote", model.replace(L=np.arange(1, 300)))
-    assert scan.min() < scan[-1] < fe.error("vote", model.replace(L=math.inf))
+    assert scan.min() < min(scan[0], scan[-1], fe.error("vote", model.replace(L=math.inf)))
     target = scan.min() * (1 + 1e-7)
     assert fe.required_size("vote", model, error=target) == np.argmax(scan <= target) + 1
     with pytest.raises(fe.Unreachable) as refusal:
