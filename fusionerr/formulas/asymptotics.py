@@ -5,11 +5,15 @@ ties split, and is infinite where a large ensemble never errs.
 """
 
 from collections.abc import Callable
-from functools import partial
+from contextlib import suppress
+from functools import cmp_to_key, partial
 
-from sympy import Eq, Expr, Heaviside, Lambda, Max, Piecewise, Rational, S, exp, log, oo, pi, sinc
+import sympy
+from sympy import Eq, Expr, Heaviside, Lambda, Max, Min, Piecewise, Rational, S, exp, log, oo, sqrt
 
+from fusionerr.arguments.names import is_ours
 from fusionerr.arguments.ties import Ties
+from fusionerr.exceptions import BadValue, NoFormula
 from fusionerr.formulas.build import formula_of, same_as
 from fusionerr.formulas.clipped import CLIPPED_NOISE, atoms, noise_of
 from fusionerr.formulas.counting import has_share
@@ -23,6 +27,7 @@ from fusionerr.models.noises.logistic import Logistic, LogisticCDF
 from fusionerr.models.noises.normal import Normal
 from fusionerr.models.noises.uniform import Uniform
 from fusionerr.models.soft import HALF, NoiseModel
+from fusionerr.models.soft_multiclass import SoftMulticlass
 from fusionerr.models.voters import Voters
 from fusionerr.rules.base import Rule
 from fusionerr.rules.labels import CountingRule, Majority, NaiveBayes, Single, Vote, WeightedVote
@@ -32,8 +37,9 @@ from fusionerr.symbolic.cases import cases
 from fusionerr.symbolic.chernoff import ChernoffRate, Divergence
 from fusionerr.symbolic.core.complement import complement
 from fusionerr.symbolic.core.dummies import s, x
+from fusionerr.symbolic.core.node import Inexact, plain
 from fusionerr.symbolic.core.step_functions import Step
-from fusionerr.symbolic.distributions import UniformCDF, never
+from fusionerr.symbolic.distributions import NormalCDF, UniformCDF, never
 from fusionerr.symbolic.frozen import FrozenCDF
 
 #: An integral cannot tell a smaller mean from 0.
@@ -41,9 +47,11 @@ LEAST_MEAN = Rational(1, 10**9)
 # Below these rates, two moments or the series in `_langevin` are more accurate than a search.
 _SMALL_RATE, _LANGEVIN_RATE = Rational(1, 10**9), Rational(1, 1000)
 _ROUNDING = Rational(1, 10**14)
+_LARGE = 10**12 + 1
 
 limit = partial(register, of="limit")
 exponent = partial(register, of="exponent")
+joint_limit = partial(register, of="joint_limit")
 
 
 @limit(Single, under=Model, marginal=True)
@@ -57,9 +65,9 @@ def single_exponent(model: Model) -> Expr:
 
 
 @limit(CountingRule, under=IID, when=has_share)
-def condorcet(model: IID, rule: CountingRule) -> Expr:
+def condorcet(model: Model, rule: CountingRule) -> Expr:
     """The share of right votes tends to 1 - q, and wins if that is above the share needed."""
-    q, share = model.wrong, S(rule.share)
+    q, share = formula_of("error", Single(), model), S(rule.share)
     if share in (0, 1):
         sure = _never(model, q) if share else _never(model, complement(q), end=1)
         return Piecewise((1 - share, sure), (share, True))
@@ -78,15 +86,11 @@ def condorcet(model: IID, rule: CountingRule) -> Expr:
 
 
 @exponent(CountingRule, under=IID, when=has_share)
-def chernoff(model: IID, rule: CountingRule) -> Expr:
-    return _unless_never(model, lambda: counted_rate(model.wrong, rule))
-
-
-def counted_rate(q: Expr, rule: CountingRule) -> Expr:
+def chernoff(model: Model, rule: CountingRule) -> Expr:
     """The Kullback–Leibler divergence of the share needed from the members' accuracy."""
-    return (
-        -log(q) if rule.share == 0 else S.Zero if rule.share == 1 else Divergence(1 - rule.share, q)
-    )
+    q, share = formula_of("error", Single(), model), rule.share
+    rate = -log(q) if share == 0 else S.Zero if share == 1 else Divergence(1 - share, q)
+    return _unless_never(model, lambda: rate)
 
 
 @register(WeightedVote, NaiveBayes, under=Voters, of=ASYMPTOTIC, when=lambda rule, _: rule.trained)
@@ -96,7 +100,7 @@ def optimal_vote(model: Voters, of: Quantity, ties: Ties) -> Expr:
     return Piecewise((TIE[ties], Eq(model.p, HALF)), (follows, True)) if of == "limit" else follows
 
 
-same_as(Majority(), Median, under=NoiseModel, of=ASYMPTOTIC)
+same_as(Majority(), Median, under=NoiseModel, of=(*ASYMPTOTIC, "joint_limit"))
 same_as(Majority(), Median, under=CLIPPED_NOISE, of=ASYMPTOTIC)
 
 
@@ -174,9 +178,7 @@ def large_numbers(model: NoiseModel) -> Expr:
     return Heaviside(HALF - (model.location + model.spread * model.mean))
 
 
-@limit(Average, under=Cauchy)
-def cauchy_average(model: Cauchy) -> Expr:
-    return model.wrong
+same_as(Single(), Average, under=Cauchy, of="limit")
 
 
 @exponent(Average, under=NoiseModel)
@@ -201,8 +203,8 @@ def uniform_cramer(model: Uniform) -> Expr:
 @exponent(Average, under=Logistic)
 def logistic_cramer(model: Logistic) -> Expr:
     z = model.position(HALF)
-    generating = exp(s * z) / (sinc(pi * s) * Step(1 - s))
-    rate = ChernoffRate(Lambda(s, generating), -_langevin(-((z / pi) ** 2)), _LANGEVIN_RATE)
+    generating = exp(s * z) / (sympy.sinc(sympy.pi * s) * Step(1 - s))
+    rate = ChernoffRate(Lambda(s, generating), -_langevin(-((z / sympy.pi) ** 2)), _LANGEVIN_RATE)
     return Piecewise((rate, z < 0), (0, True))
 
 
@@ -251,9 +253,70 @@ def _unless_never(model: Model, rate: Callable[[], Expr]) -> Expr:
 
 def _never(model: Model, tail: Expr, end: int = 0) -> Expr:
     """Whether a tail's probability is 0. Under a noise without that end it may only underflow."""
-    infinite = isinstance(noise := model.voters, NoiseModel) and not noise.ends[end].is_finite
-    return S.false if infinite else never(tail)
+    ends = [model.voters.ends[end]] if isinstance(model.voters, NoiseModel) else []
+    if isinstance(model, SoftMulticlass):
+        ends = model.noise.ends
+    return never(tail) if all(each.is_finite for each in ends) else S.false
 
 
 def _least(noise: NoiseModel) -> Expr:
     return noise.location + noise.spread * noise.ends[0]
+
+
+# Where a parameter depends on L, the law of large numbers may not decide. The central limit theorem
+# for triangular arrays does, or Poisson's limit for rare right votes.
+
+
+@joint_limit(Single, under=IID, marginal=True)
+def changing_single(model: IID) -> Expr:
+    return at_infinity(model.wrong, model)
+
+
+@joint_limit(Average, AverageCLT, under=Normal, marginal=True)
+def changing_normal(model: Normal) -> Expr:
+    variance = (1 + (model.L - 1) * model.rho) / model.L
+    return NormalCDF(at_infinity(model.position(HALF) / sqrt(variance), model))
+
+
+@joint_limit(Average, AverageCLT, under=Uniform | Laplace | Logistic)
+def changing_average(model: NoiseModel) -> Expr:
+    gap = model.position(HALF) - model.mean
+    return NormalCDF(at_infinity(gap * sqrt(model.L / model.variance), model))
+
+
+@joint_limit(CountingRule, under=IID, when=lambda r, m: is_ours(type(r)) and has_share(r, m))
+def changing_count(model: IID, rule: CountingRule) -> Expr:
+    """Our rules need their share of the votes to within a bounded number."""
+    q, share, L = model.wrong, S(rule.share), model.L
+    if 0 < share < 1:
+        return NormalCDF(at_infinity(sqrt(L) * (q - 1 + share) / sqrt(q * (1 - q)), model))
+    # The rule needs a fixed number of right votes, or allows a fixed number of wrong ones.
+    mean = at_infinity(L * (q if share else complement(q)), model)
+    number = S(L + 1 - rule.needed(L) if share else rule.needed(L)).subs(L, _LARGE)
+    fewer = S.Zero if mean is oo else sympy.uppergamma(number, mean) / sympy.gamma(number)
+    return complement(fewer) if share else fewer
+
+
+def at_infinity(expr: Expr, model: Model) -> Expr:
+    """Sympy's limit, unless it is in doubt. The model must be valid for large L."""
+    try:
+        model.replace(L=_LARGE)
+    except BadValue as refusal:
+        raise NoFormula(f"{model} has no limit, since for a large L {refusal}") from None
+    size, found = sympy.Dummy(positive=True), S.NaN
+
+    def compared(first: Expr, second: Expr) -> int:
+        return int(sympy.limit(sympy.sign(first - second), size, oo))
+
+    def in_the_end(extreme: Min | Max) -> Expr:
+        return (min if isinstance(extreme, Min) else max)(extreme.args, key=cmp_to_key(compared))
+
+    if not expr.has(Inexact):
+        with suppress(NotImplementedError, sympy.PoleError, TypeError):
+            stock = plain(expr).xreplace({s: size for s in expr.free_symbols if s.name == "L"})
+            stock = stock.doit().replace(lambda part: isinstance(part, Min | Max), in_the_end)
+            found = sympy.limit(stock, size, oo)
+    unresolved = size, S.NaN, oo, -oo, sympy.zoo, sympy.AccumBounds, sympy.Limit
+    if found in (oo, -oo) or not found.has(*unresolved):
+        return found
+    raise NoFormula(f"no formula for the limit under {model}; give a large L")

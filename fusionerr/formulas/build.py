@@ -46,7 +46,7 @@ def in_the_limit(expr: Expr, model: Model) -> Expr:
     """An expression as L grows, where it holds a weight or a parameter that depends on L."""
     if "L" not in names_in(expr) or not depends_on_size(model):
         return expr
-    from fusionerr.formulas.parametric import at_infinity
+    from fusionerr.formulas.asymptotics import at_infinity
 
     return at_infinity(expr, model)
 

@@ -12,34 +12,26 @@ from fusionerr.models.evidence import evidence
 from fusionerr.models.joint import Joint
 from fusionerr.models.patterns import Pattern, PatternOfFailure, PatternOfSuccess
 from fusionerr.models.probabilities import has_symbols
+from fusionerr.rules import labels
 from fusionerr.rules.base import Rule
-from fusionerr.rules.labels import (
-    CountingRule,
-    Majority,
-    NaiveBayes,
-    Oracle,
-    Single,
-    Vote,
-    WeightedVote,
-)
 from fusionerr.special.core.arithmetic import objects
 from fusionerr.special.whole_scores import optimal_weights, whole_weights
 from fusionerr.symbolic.cases import cases
 
 
-@register(Single, under=Pattern)
+@register(labels.Single, under=Pattern)
 def single(model: Pattern) -> Expr:
     return 1 - model.p
 
 
-@register(Vote, Majority, Oracle, under=PatternOfSuccess)
+@register(labels.Vote, labels.Majority, labels.Oracle, under=PatternOfSuccess)
 def success(model: PatternOfSuccess) -> Expr:
     """Eq. 4.22. Where this vote is wrong, every member is."""
     p, L = model.p, model.L
     return Max(0, (L + 1 - 2 * p * L) / (L + 1))
 
 
-@register(Vote, Majority, under=PatternOfFailure)
+@register(labels.Vote, labels.Majority, under=PatternOfFailure)
 def failure(model: PatternOfFailure) -> Expr:
     """Eq. 4.25, with the floor that it lacks."""
     p, L = model.p, model.L
@@ -56,8 +48,8 @@ def pattern(model: Pattern, k: Expr) -> Expr:
     )
 
 
-@register(CountingRule, under=Pattern, of=ASYMPTOTIC, when=has_share)
-def large_pattern(model: Pattern, rule: CountingRule, of: Quantity) -> Expr:
+@register(labels.CountingRule, under=Pattern, of=ASYMPTOTIC, when=has_share)
+def large_pattern(model: Pattern, rule: labels.CountingRule, of: Quantity) -> Expr:
     """The usual count is about L/2. The error is 0 from some L on, or falls no faster than 1/L."""
     q, vast = 1 - model.p, model.substitute(L=S(VAST + 1))
     if vast.usual < rule.needed(vast.L):
@@ -73,14 +65,14 @@ def table(model: Joint, k: Expr) -> Expr:
     return _total(model, model.table.patterns.sum(axis=1) < int(k))
 
 
-@register(Single, under=Joint)
+@register(labels.Single, under=Joint)
 def mean_error(model: Joint) -> Expr:
     """One pass over the table, where the distribution of right votes would take L passes."""
     wrong = (~model.table.patterns).sum(axis=1).astype(object)
     return sympify(model.table.exact @ wrong) / model.L
 
 
-@register(WeightedVote, NaiveBayes, under=Joint)
+@register(labels.WeightedVote, labels.NaiveBayes, under=Joint)
 def weighted_vote(model: Joint, rule: Rule, ties: Ties) -> Expr:
     """Left out, the weights are those of Theorem 4.2, which suppose independent members."""
     if not rule.trained:

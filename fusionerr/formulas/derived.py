@@ -1,18 +1,20 @@
-"""What follows from a rule's error or a model's law, on two classes, and the votes that are taken.
+"""Formulas that follow from others: on two classes, and under a model whose symbols have values.
 
 The error is the probability of any label but the first class, whose posterior probability is p.
 """
 
 from functools import partial
+from typing import get_args
 
 from sympy import Expr, Piecewise, S
 
 from fusionerr.arguments.ties import Ties
 from fusionerr.formulas.build import formula_of, in_the_limit
 from fusionerr.formulas.counting import MOST_OF_LAW, fewer_right
-from fusionerr.formulas.resolve import most_of
+from fusionerr.formulas.resolve import largest_size, most_of
 from fusionerr.formulas.table import ENDINGS, SIDES, Quantity, register
 from fusionerr.models.base import IID, Model
+from fusionerr.models.parametric import Parametric
 from fusionerr.rules.base import Rule
 from fusionerr.rules.labels import Single, ThresholdVote
 from fusionerr.rules.stopping import StoppingRule
@@ -58,3 +60,12 @@ def endings(model: Model, rule: ThresholdVote, of: Quantity) -> Expr:
 def unanimous(model: IID, of: Quantity) -> Expr:
     """Members that all say the same never fall short of a quorum."""
     return model.wrong if of == "wrong" else S.Zero
+
+
+def _most_inside(of: Quantity, rule: Rule, model: Parametric) -> int:
+    return largest_size(of, rule, model.model)
+
+
+@register(Rule, under=Parametric, of=get_args(Quantity), most=_most_inside)
+def with_values(model: Parametric, of: Quantity, rule: Rule, ties: Ties) -> Expr:
+    return model.expression(lambda inner: formula_of(of, rule, inner, ties))

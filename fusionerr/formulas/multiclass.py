@@ -11,9 +11,9 @@ from fusionerr.arguments.parameters import exact
 from fusionerr.arguments.ties import Ties, tie_loss
 from fusionerr.exceptions import Unstated
 from fusionerr.formulas.build import formula_of
-from fusionerr.formulas.confusions import weighted_error
 from fusionerr.formulas.counting import more_than_counts
 from fusionerr.formulas.table import ASYMPTOTIC, ENDINGS, VAST, Quantity, register
+from fusionerr.formulas.unequal import weighted_error
 from fusionerr.formulas.weighted import given_weights, has_weights
 from fusionerr.models.multiclass import Multiclass
 from fusionerr.models.probabilities import has_symbols, normalized
@@ -135,7 +135,6 @@ def as_size_grows(model: Multiclass, rule: Rule, of: Quantity) -> Expr:
 
 def _over_shares(node: type[Multinomial], model: Multiclass, option: Expr) -> Expr:
     """The node; with symbols for shares and a small L, its polynomial."""
-    shares = normalized(model.shares)
-    if has_symbols(shares):
+    if has_symbols(shares := normalized(model.shares)):
         return node(Tuple(*shares), model.L, option).doit()
     return node(Numbers(shares), model.L, option)

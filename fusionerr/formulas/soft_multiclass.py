@@ -15,8 +15,8 @@ from sympy import Add, Dummy, Eq, Expr, Heaviside, Lambda, Max, Mul, Piecewise, 
 from fusionerr.arguments.parameters import is_infinite, is_numeric
 from fusionerr.arguments.ties import Ties, tie_loss
 from fusionerr.exceptions import NoFormula
-from fusionerr.formulas.asymptotics import LEAST_MEAN, counted_rate
-from fusionerr.formulas.build import formula_of
+from fusionerr.formulas.asymptotics import LEAST_MEAN, chernoff, condorcet
+from fusionerr.formulas.build import formula_of, same_as
 from fusionerr.formulas.counting import counts, has_share, more_than_counts, too_few
 from fusionerr.formulas.resolve import most_of
 from fusionerr.formulas.table import ENDINGS, LARGE, Quantity, register
@@ -33,7 +33,6 @@ from fusionerr.models.soft_multiclass import SoftMulticlass
 from fusionerr.rules import soft
 from fusionerr.rules.base import Rule
 from fusionerr.rules.labels import CountingRule, Single, ThresholdVote, Vote, WeightedVote
-from fusionerr.rules.soft import Average, AverageCLT, Maximum, Median, Minimum, WeightedAverage
 from fusionerr.special.core.fractions import as_fractions
 from fusionerr.special.plurality import most_votes
 from fusionerr.symbolic.argmax import Argmax, FusedNoise
@@ -63,7 +62,7 @@ def _posteriors(model: SoftMulticlass) -> list[Any]:
 
 def _argmax(model: SoftMulticlass, fused: FusedNoise, of: Quantity) -> Expr:
     posteriors = _posteriors(model)
-    if of == "error":
+    if of != "added_error":
         return Argmax(posteriors, fused, interpolated=True).error()
     # With symbols the added error is measured from class 0, which need not be the likeliest.
     behind = _greatest_posterior(model) - posteriors[0] if has_symbols(model.posteriors) else 0
@@ -109,7 +108,7 @@ def single(model: SoftMulticlass, of: Quantity) -> Expr:
 
 @soft_rule(*EXTREMES, most=LARGE, obstacle=_correlation)
 def order_statistic(model: SoftMulticlass, rule: Rule, of: Quantity) -> Expr:
-    k = model.L if isinstance(rule, Maximum) else rule.fewest
+    k = model.L if isinstance(rule, soft.Maximum) else rule.fewest
     return _argmax(model, _ranked(model.noise, k, model.L), of)
 
 
@@ -118,7 +117,7 @@ def _even_or_correlated(model: SoftMulticlass) -> str:
     return "an even L" if is_numeric(model.L) and np.any(model.L % 2 == 0) else _correlation(model)
 
 
-@soft_rule(Median, most=LARGE, obstacle=_even_or_correlated)
+@soft_rule(soft.Median, most=LARGE, obstacle=_even_or_correlated)
 def median(model: SoftMulticlass, of: Quantity) -> Expr:
     middle = _ranked(model.noise, (model.L + 1) / 2, model.L)
     return cases((lambda: _argmax(model, middle, of), Eq(model.L % 2, 1)))
@@ -129,7 +128,7 @@ def _no_closed_sum(model: SoftMulticlass) -> str:
     return "a noise whose sum has no closed form" if convolved else ""
 
 
-@soft_rule(Average, most=LARGE, obstacle=_no_closed_sum)
+@soft_rule(soft.Average, most=LARGE, obstacle=_no_closed_sum)
 def average(model: SoftMulticlass, of: Quantity) -> Expr:
     noise, L = model.noise, model.L
 
@@ -143,21 +142,26 @@ def average(model: SoftMulticlass, of: Quantity) -> Expr:
     return _argmax(model, FusedNoise(cdf, mean, noise.ends, noise.spread), of)
 
 
-@soft_rule(Average, AverageCLT, under=_NORMAL)
-@soft_rule(WeightedAverage, under=_NORMAL, when=has_weights)
+@soft_rule(soft.Average, soft.AverageCLT, under=_NORMAL)
+@soft_rule(soft.WeightedAverage, under=_NORMAL, when=has_weights)
+@register(soft.Average, soft.AverageCLT, under=_NORMAL, of="limit")
 def normal_average(model: SoftMulticlass, rule: Rule, of: Quantity, ties: Ties) -> Expr:
-    """A linear rule is one member with less noise. At rho = -1/(L - 1) none is left."""
+    """A linear rule is one member with less noise. At rho = -1/(L - 1) none is left.
+
+    As L grows, the members' own noise averages out, and the part that they share remains.
+    """
     sigma, rho, L = (model.parameters[name] for name in ("sigma", "rho", "L"))
-    gain, inflation = sqrt(L), 1 + (L - 1) * rho
-    if isinstance(rule, WeightedAverage):
+    gain, inflation = (1, rho) if of == "limit" else (sqrt(L), 1 + (L - 1) * rho)
+    ties = "split" if of == "limit" else ties
+    if isinstance(rule, soft.WeightedAverage):
         gain, inflation = gain_and_inflation(rule, rho)
     return cases(
         (lambda: _normal(model, sigma * sqrt(inflation) / gain, of), inflation > 0),
-        (lambda: _noiseless(model, ties) if of == "error" else S.Zero, True),
+        (lambda: S.Zero if of == "added_error" else _noiseless(model, ties), True),
     )
 
 
-@soft_rule(AverageCLT, obstacle=lambda m: no_variance(m.noise))
+@soft_rule(soft.AverageCLT, obstacle=lambda m: no_variance(m.noise))
 def average_clt(model: SoftMulticlass, of: Quantity) -> Expr:
     return _normal(model, model.noise.spread * sqrt(model.noise.variance / model.L), of)
 
@@ -210,19 +214,14 @@ def threshold_vote(model: SoftMulticlass, rule: ThresholdVote, of: Quantity) -> 
 # The probability of the wrong class
 
 
-any_rule = partial(register, Rule, under=SoftMulticlass)
-
-
 def _too_varied(model: SoftMulticlass) -> str:
     return f"over {FEW} different posteriors" if len({*model.posteriors.tolist()}) > FEW else ""
 
 
-@any_rule(
-    of="added_error",
-    most=most_of("error"),
-    when=lambda r, _: not r.may_refuse,
-    obstacle=_too_varied,
-)
+any_rule = partial(register, Rule, under=SoftMulticlass, when=lambda rule, _: not rule.may_refuse)
+
+
+@any_rule(of="added_error", most=most_of("error"), obstacle=_too_varied)
 def added_error(model: SoftMulticlass, rule: Rule, ties: Ties) -> Expr:
     """A class is chosen as often as it would be right in the place of class 0."""
     if ties != "split" and isinstance(rule, Vote | WeightedVote):
@@ -236,7 +235,7 @@ def added_error(model: SoftMulticlass, rule: Rule, ties: Ties) -> Expr:
     return Add(*terms)
 
 
-@any_rule(of="misclassification", most=most_of("added_error"))
+@register(Rule, under=SoftMulticlass, of="misclassification", most=most_of("added_error"))
 def misclassification(model: SoftMulticlass, rule: Rule, ties: Ties) -> Expr:
     """The Bayes error, and what the rule adds to it."""
     return 1 - _greatest_posterior(model) + formula_of("added_error", rule, model, ties)
@@ -249,16 +248,16 @@ limit = partial(register, under=SoftMulticlass, of="limit", obstacle=_correlatio
 
 
 @limit(Vote)
-@limit(Average, AverageCLT, when=lambda _, model: model.noise.mean is not None)
+@limit(soft.Average, soft.AverageCLT, when=lambda _, model: model.noise.mean is not None)
 @limit(*EXTREMES, under=_NORMAL)
-@limit(Minimum, soft.OrderStatistic, when=lambda _, model: model.noise.ends[0].is_finite)
-@limit(Maximum, when=lambda _, model: model.noise.ends[1].is_finite)
+@limit(soft.Minimum, soft.OrderStatistic, when=lambda _, model: model.noise.ends[0].is_finite)
+@limit(soft.Maximum, when=lambda _, model: model.noise.ends[1].is_finite)
 def consistent(model: SoftMulticlass) -> Expr:
     """The fused noise tends to a point, and the most votes go to the greatest posterior."""
     return _noiseless(model)
 
 
-@limit(Median)
+@limit(soft.Median)
 def median_limit(model: SoftMulticlass) -> Expr:
     """Where the noise's median falls in a gap, each class's tends to either edge by a fair coin.
 
@@ -283,19 +282,7 @@ def median_limit(model: SoftMulticlass) -> Expr:
     return 1 - (beaten(1) + (beaten(0) - beaten(1)) / 2**n) / n
 
 
-@register(Average, AverageCLT, under=_NORMAL, of="limit")
-def shared_noise(model: SoftMulticlass) -> Expr:
-    """The members' own noise averages out, and the part that they share remains."""
-    sigma, rho = model.parameters["sigma"], model.parameters["rho"]
-    return cases(
-        (lambda: _normal(model, sigma * sqrt(rho), "error"), rho > 0),
-        (lambda: _noiseless(model), True),
-    )
-
-
-@limit(Average, under=(SoftMulticlass, Cauchy))
-def cauchy_average(model: SoftMulticlass) -> Expr:
-    return single(model, "error")
+same_as(Single(), soft.Average, under=(SoftMulticlass, Cauchy), of="limit")
 
 
 @limit(*EXTREMES, under=(SoftMulticlass, Cauchy))
@@ -303,7 +290,7 @@ def cauchy_extremes(model: SoftMulticlass) -> Expr:
     return 1 - S.One / model.classes
 
 
-@limit(Maximum, under=(SoftMulticlass, Laplace | Logistic))
+@limit(soft.Maximum, under=(SoftMulticlass, Laplace | Logistic))
 def gumbel(model: SoftMulticlass) -> Expr:
     """The maxima have Gumbel's distribution, and the probabilities to win are a softmax."""
     own, *rivals = _posteriors(model)
@@ -312,24 +299,15 @@ def gumbel(model: SoftMulticlass) -> Expr:
 
 
 @limit(CountingRule, when=has_share)
-def condorcet(model: SoftMulticlass, rule: CountingRule) -> Expr:
-    """The share of right votes tends to 1 - q, and wins if that is above the share needed."""
-    q, share = _votes(model).error(), S(rule.share)
-    if share in (0, 1):
-        return Piecewise((1 - share, _never(model, q if share else complement(q))), (share, True))
-    if model.classes == 2 and share == S.Half:
+def counted_limit(model: SoftMulticlass, rule: CountingRule) -> Expr:
+    """Condorcet's theorem, unless an integral cannot tell the accuracy from the share needed."""
+    if model.classes == 2 and rule.share == S.Half:
         return _noiseless(model)
-    if (lead := q - 1 + share).is_Rational:
+    if rule.share in (0, 1):
+        return condorcet(model, rule)
+    if (lead := _votes(model).error() - 1 + rule.share).is_Rational:
         return Heaviside(lead)
     return Piecewise((1, lead > LEAST_MEAN), (0, lead < -LEAST_MEAN))
 
 
-@limit(CountingRule, of="exponent", when=has_share)
-def chernoff(model: SoftMulticlass, rule: CountingRule) -> Expr:
-    q = _votes(model).error()
-    return cases((lambda: S.Infinity, _never(model, q)), (lambda: counted_rate(q, rule), True))
-
-
-def _never(model: SoftMulticlass, probability: Expr) -> Expr:
-    """Whether a probability is 0. Unless the noise is bounded it may only underflow."""
-    return Eq(probability, 0) if all(end.is_finite for end in model.noise.ends) else S.false
+limit(CountingRule, of="exponent", when=has_share)(chernoff)

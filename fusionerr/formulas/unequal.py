@@ -1,4 +1,4 @@
-"""Independent voters of unequal accuracy, on two classes."""
+"""Independent voters that differ: in their accuracy on two classes, or in confusion matrices."""
 
 import itertools
 from functools import partial
@@ -6,32 +6,33 @@ from functools import partial
 import numpy as np
 from sympy import Add, Expr, Heaviside, Max, Mul, S, sympify
 
+from fusionerr.arguments.parameters import number
 from fusionerr.arguments.ties import Ties
-from fusionerr.exceptions import NoFormula, OutOfReach, spelled
+from fusionerr.exceptions import BadValue, NoFormula, OutOfReach, spelled
 from fusionerr.formulas.counting import law, too_few
-from fusionerr.formulas.table import TIE, register
+from fusionerr.formulas.table import ENDINGS, TIE, Quantity, register
 from fusionerr.formulas.weighted import given_weights, has_weights
+from fusionerr.models.confusions import Confusions
 from fusionerr.models.evidence import evidence
+from fusionerr.models.given import Given
 from fusionerr.models.probabilities import has_symbols
 from fusionerr.models.unequal import UnequalVoters
-from fusionerr.rules.labels import Majority, NaiveBayes, Single, WeightedVote
+from fusionerr.rules import labels
+from fusionerr.rules.base import Rule
+from fusionerr.rules.labels import KOutOfN, NaiveBayes, Single, ThresholdVote, Vote, WeightedVote
 from fusionerr.special.core.fractions import as_fractions
+from fusionerr.special.enumeration import check_size
 from fusionerr.special.whole_scores import whole_weights
+from fusionerr.symbolic import enumerated, votes
 from fusionerr.symbolic.core.atoms import Numbers, Word
 from fusionerr.symbolic.core.outcomes import check_length, polynomial
-from fusionerr.symbolic.votes import (
-    MeanError,
-    OptimalVoteError,
-    PoissonBinomialCDF,
-    WeightedVoteError,
-    at_most,
-    weighted_vote_masses,
-)
+from fusionerr.symbolic.plurality import Ending
 
 #: A little over a million, so that the odd size just past it is in.
 MOST_MEMBERS = 2**20
 #: The most members of unlike weights. Whether they can be summed depends on the weights.
 _MOST_WEIGHED = 20_001
+_MOST_SYMBOLIC_CELLS = 3**7
 
 
 @law(under=UnequalVoters, most=MOST_MEMBERS)
@@ -43,15 +44,16 @@ def poisson_binomial(accuracies: np.ndarray, k: Expr) -> Expr:
     """The probability that fewer than k members with these accuracies are right."""
     if has_symbols(accuracies):
         check_length(accuracies)
-        return polynomial(partial(at_most, int(k) - 1, as_fractions(accuracies)), accuracies)
-    return PoissonBinomialCDF(k - 1, numbers(accuracies))
+        return polynomial(partial(votes.at_most, int(k) - 1, as_fractions(accuracies)), accuracies)
+    return votes.PoissonBinomialCDF(k - 1, numbers(accuracies))
 
 
 @register(Single, under=UnequalVoters, most=MOST_MEMBERS)
-def single(model: UnequalVoters) -> Expr:
-    if has_symbols(model.accuracies):
-        return 1 - Add(*as_fractions(model.accuracies)) / model.L
-    return MeanError(numbers(model.accuracies))
+@register(Single, under=Confusions)
+def single(model: UnequalVoters | Confusions) -> Expr:
+    if isinstance(model, Confusions) or has_symbols(model.accuracies):
+        return 1 - Add(*evidence(model).accuracies) / model.L
+    return votes.MeanError(numbers(model.accuracies))
 
 
 @register(WeightedVote, under=UnequalVoters, most=MOST_MEMBERS, when=has_weights)
@@ -65,10 +67,9 @@ def weighted_vote(model: UnequalVoters, rule: WeightedVote, ties: Ties) -> Expr:
     accuracies = as_fractions(model.accuracies)
     if has_symbols(accuracies):
         check_length(accuracies)
-        return polynomial(
-            partial(weighted_vote_masses, *whole_weights(weights), accuracies, ties), accuracies
-        )
-    return WeightedVoteError(Numbers(weights), Numbers(accuracies), Word(ties))
+        masses = partial(votes.weighted_vote_masses, *whole_weights(weights), accuracies, ties)
+        return polynomial(masses, accuracies)
+    return votes.WeightedVoteError(Numbers(weights), Numbers(accuracies), Word(ties))
 
 
 @register(WeightedVote, NaiveBayes, under=UnequalVoters, most=MOST_MEMBERS)
@@ -84,7 +85,7 @@ def optimal_vote(model: UnequalVoters, ties: Ties) -> Expr:
     if len(distinct) <= 3 and len({abs(2 * p - 1) for p in as_fractions(distinct)} - {0}) <= 1:
         return _signed_majority(2 * accuracies - 1, accuracies, ties)
     _check_weighable(model.L)
-    return OptimalVoteError(numbers(accuracies), Word(ties))
+    return votes.OptimalVoteError(numbers(accuracies), Word(ties))
 
 
 def bayes_error(
@@ -126,7 +127,7 @@ def _signed_majority(signs: np.ndarray, accuracies: np.ndarray, ties: Ties) -> E
     counted = np.where(signs > 0, accuracies, 1 - accuracies)[signs != 0]
     if not len(counted):
         return TIE[ties]
-    return too_few(partial(poisson_binomial, counted), Majority(), S(len(counted)), ties)
+    return too_few(partial(poisson_binomial, counted), labels.Majority(), S(len(counted)), ties)
 
 
 def _check_weighable(L: int) -> None:
@@ -134,3 +135,85 @@ def _check_weighable(L: int) -> None:
         raise OutOfReach(
             f"L must be at most {_MOST_WEIGHED:,} for an exact vote with unlike weights, got {L:,}"
         )
+
+
+# Confusion matrices
+
+
+@law(under=Confusions)
+def over_classes(model: Confusions, k: Expr) -> Expr:
+    return _too_few(model, [k] * model.classes)
+
+
+@register(KOutOfN, under=Confusions)
+def k_out_of_n(model: Confusions, rule: KOutOfN) -> Expr:
+    if has_symbols(model.matrices):
+        number("k", rule.k)
+    return _too_few(model, [rule.needed_on(truth, model.L) for truth in (0, 1)])
+
+
+def _too_few(model: Confusions, needed: list[Expr]) -> Expr:
+    """Given the true class, the members are unequal voters, of whom so many must be right."""
+    priors, _, matrices = evidence(model)
+    classes = zip(priors, np.diagonal(matrices, axis1=1, axis2=2).T, needed, strict=True)
+    return Add(*(S(w) * poisson_binomial(own, k) for w, own, k in classes if w != 0))
+
+
+@register(ThresholdVote, under=Confusions, of=("error", *ENDINGS), when=lambda _, m: m.classes > 2)
+def threshold_vote(model: Confusions, rule: ThresholdVote, of: Quantity) -> Expr:
+    """Eq. 4.5. A refusal is an error, and a quorum above half leaves no room for a rival."""
+    quorum = rule.quorum(model.L)
+    if of == "error" and 2 * quorum > model.L:
+        return over_classes(model, S(quorum))
+    error = _enumerated(model, np.ones(model.L), quorum, "error")
+    return error if of == "error" else Ending(error, Word(of))
+
+
+@register(Vote, under=Confusions, when=lambda _, model: model.classes > 2)
+@register(WeightedVote, under=Confusions, when=has_weights)
+def plurality(model: Confusions, rule: Rule, ties: Ties) -> Expr:
+    """Eqs. 4.39 and 4.43."""
+    weights = np.ones(model.L) if isinstance(rule, Vote) else given_weights(rule)
+    return _enumerated(model, weights, 0, ties)
+
+
+@register(NaiveBayes, WeightedVote, under=Confusions)
+@register(NaiveBayes, WeightedVote, under=(Given, Confusions))
+def likeliest(model: Confusions | Given, rule: Rule, ties: Ties) -> Expr:
+    """Eqs. 4.54 and 4.52. On the items of one class, the rule still goes by the priors of all."""
+    priors, _, matrices = known = evidence(model)
+    truth = model.truth if isinstance(model, Given) else None
+    symbolic = has_symbols(matrices) or has_symbols(priors)
+    if symbolic and isinstance(rule, WeightedVote):
+        raise NoFormula("the optimal weights under Confusions need numbers, not symbols")
+    check_size(model.L, model.classes)
+    if symbolic:
+        return bayes_error(matrices, priors, ties, truth)
+    assumed = known.even_matrices() if isinstance(rule, WeightedVote) else matrices
+    shares = priors if truth is None else as_fractions(1.0 * (np.arange(model.classes) == truth))
+    data = map(Numbers, (assumed, priors, matrices, shares))
+    return enumerated.NaiveBayesError(*data, Word(ties))
+
+
+def weighted_error(
+    weights: np.ndarray, quorum: int, matrices: np.ndarray, priors: np.ndarray, ties: Ties
+) -> Expr:
+    """The weighted plurality's error, summed over every pattern of votes."""
+    weights = as_fractions(weights)
+    if not (has_symbols(matrices) or has_symbols(priors)):
+        data = Numbers(weights), quorum, Numbers(matrices), Numbers(priors)
+        return enumerated.WeightedPluralityError(*data, Word(ties))
+    if len(priors) ** (len(matrices) + 1) > _MOST_SYMBOLIC_CELLS:
+        raise BadValue(
+            f"with symbols, c ** (L + 1) must be at most {_MOST_SYMBOLIC_CELLS:,}, "
+            f"got c = {len(priors)} and L = {len(matrices)}"
+        )
+    masses = partial(enumerated.weighted_plurality, weights, quorum, matrices, priors)
+    entries = [*priors, *matrices.flat]
+    return polynomial(lambda numbers: masses(numbers).lost_and_won(ties, numbers), entries)
+
+
+def _enumerated(model: Confusions, weights: np.ndarray, quorum: int, ties: Ties) -> Expr:
+    check_size(model.L, model.classes)
+    priors, _, matrices = evidence(model)
+    return weighted_error(weights, quorum, matrices, priors, ties)

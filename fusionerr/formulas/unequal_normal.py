@@ -6,6 +6,7 @@ A member is wrong where its bias plus its noise is below z = 1/2 - p.
 import math
 from collections.abc import Callable
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,7 @@ from fusionerr.models.unequal_normal import MOST_MEMBERS, UnequalNormal, depende
 from fusionerr.rules.base import Rule
 from fusionerr.rules.labels import CountingRule, Majority, Single
 from fusionerr.rules.soft import Average, AverageCLT, Maximum, Median, Minimum, WeightedAverage
-from fusionerr.special.core.arithmetic import objects
+from fusionerr.special.core.arithmetic import objects, whole_numbers
 from fusionerr.special.core.fractions import as_fractions
 from fusionerr.symbolic.cases import cases
 from fusionerr.symbolic.constants import Long, Rounded, kept_whole
@@ -44,12 +45,14 @@ MOST_EXTREME, _MOST_EXACT = 201, 20
 #: The most different sigmas whose reciprocals are exact, and the bits that they have past that.
 _MOST_RECIPROCALS, _BITS = 50, 3500
 
+enter = partial(register, under=UnequalNormal, most=LARGE, mirror=True)
+
 
 def _members(model: UnequalNormal) -> Rows:
     return Rows(sigma=as_fractions(model.sigmas).tolist(), b=as_fractions(model.biases).tolist())
 
 
-@register(Single, under=UnequalNormal, most=LARGE, mirror=True)
+@enter(Single)
 def single(model: UnequalNormal) -> Expr:
     return _members(model).total(lambda sigma, b: NormalCDF((HALF - model.p - b) / sigma)) / model.L
 
@@ -57,8 +60,8 @@ def single(model: UnequalNormal) -> Expr:
 # Averages
 
 
-@register(Average, AverageCLT, under=UnequalNormal, most=LARGE, mirror=True)
-@register(WeightedAverage, under=UnequalNormal, most=LARGE, mirror=True, when=has_weights)
+@enter(Average, AverageCLT)
+@enter(WeightedAverage, when=has_weights)
 def average(model: UnequalNormal, rule: Rule, ties: Ties) -> Expr:
     weights = as_fractions(objects(rule.member_weights or [1] * model.L))
     return _linear(model, *_moments(model, weights), ties)
@@ -99,7 +102,7 @@ def _linear(model: UnequalNormal, total: Expr, bias: Expr, variance: Expr, ties:
     )
 
 
-@register(WeightedAverage, under=UnequalNormal, most=MOST_MEMBERS, mirror=True)
+@enter(WeightedAverage, most=MOST_MEMBERS)
 def least_squares(model: UnequalNormal, ties: Ties) -> Expr:
     """Eq. 5.49, for any covariance Σ and biases b: the weights are as (Σ + b bᵀ)⁻¹ 1."""
     if model.correlations is None:
@@ -170,18 +173,13 @@ def _refined(model: UnequalNormal) -> np.ndarray:
 
 def _times(matrix: Any) -> Callable[[np.ndarray], np.ndarray]:
     """The exact product with a vector. Whole numbers are far quicker than fractions."""
-    whole, unit = _in_whole_numbers(as_fractions(matrix))
+    whole = whole_numbers([Fraction(1), *as_fractions(matrix).flat])
 
     def product(vector: np.ndarray) -> np.ndarray:
-        entries, below = (vector, 1) if has_symbols(vector) else _in_whole_numbers(vector)
-        return whole @ entries * Fraction(1, unit * below)
+        scaled = (objects if has_symbols(vector) else whole_numbers)([Fraction(1), *vector])
+        return whole[1:].reshape(matrix.shape) @ scaled[1:] * Fraction(1, whole[0] * scaled[0])
 
     return product
-
-
-def _in_whole_numbers(array: np.ndarray) -> tuple[np.ndarray, int]:
-    unit = math.lcm(*{entry.denominator for entry in array.flat})
-    return np.frompyfunc(lambda x: x.numerator * (unit // x.denominator), 1, 1)(array), unit
 
 
 # Counts of votes
@@ -225,9 +223,7 @@ same_as(Majority(), Median, under=UnequalNormal, obstacle=lambda m: "" if m.L % 
 # Minimum and maximum
 
 
-@register(
-    Minimum, Maximum, under=UnequalNormal, most=MOST_EXTREME, mirror=True, obstacle=dependence
-)
+@enter(Minimum, Maximum, most=MOST_EXTREME, obstacle=dependence)
 def minimum(model: UnequalNormal) -> Expr:
     """Some member has the least error y, and the others' lie between y and 2z - y."""
     members = _members(model)
