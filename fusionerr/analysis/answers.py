@@ -12,6 +12,7 @@ import numpy as np
 from fusionerr.analysis.ensemble import Ensemble
 from fusionerr.arguments.ties import Ties
 from fusionerr.rules.coding import ABSTAIN
+from fusionerr.rules.winners import winners
 from fusionerr.special.core.splitmix import scramble
 
 
@@ -59,6 +60,11 @@ class Decisions(NamedTuple):
         label = np.tile(np.arange(classes, dtype=np.int32), N)
         right = label == np.repeat(items.truth, classes)
         return cls(np.arange(N) * classes, label, first.ravel(), right)
+
+    @classmethod
+    def by_scores(cls, items: Ensemble, scores: np.ndarray) -> Self:
+        """From sums of logarithms (items, classes), which tie if they differ by rounding alone."""
+        return cls.among_classes(items, winners(scores, terms=10**6, scale=1))
 
     def losses(self, ties: Ties) -> np.ndarray:
         """Each item's expected error."""

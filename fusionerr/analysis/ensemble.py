@@ -111,12 +111,8 @@ class Ensemble:
 
     @property
     def table(self) -> NDArray[np.signedinteger]:
-        """The votes as (N, members), with a blank where a member has no vote on an item."""
-        if self.complete:
-            return self.votes.reshape(self.N, -1)
-        table = np.full((self.N, len(self.members)), ABSTAIN, self.votes.dtype)
-        table[self.owners, self.voters] = self.votes
-        return table
+        """The votes of a complete ensemble as an (N, members) view."""
+        return self.votes.reshape(self.N, len(self.members))
 
     @cached_property
     def sizes(self) -> NDArray[np.int64]:

@@ -18,8 +18,6 @@ from fusionerr.rules.outputs import blocks, check_labels, harden
 from fusionerr.rules.voting import tally
 from fusionerr.rules.winners import Scores, count_true, safe_log, winners
 
-# The most cells of confusion matrices that `best_classes_in_parts` holds at a time.
-_CELLS = 2**22
 # Sums of fractional weights that differ by no more than this many roundings are tied.
 _ROUNDINGS = 1000
 
@@ -150,22 +148,6 @@ class NaiveBayesCombiner(ByConfusions):
         for matrix, votes in zip(self.matrices_, outputs.T, strict=True):
             cells = np.bincount(rows + votes, weight, minlength=c * (c + 1)).reshape(c, c + 1)
             matrix[:] = m_estimate(cells[:, 1:], smoothing)
-
-
-def best_classes_in_parts(
-    outputs: np.ndarray, truth: np.ndarray, others: np.ndarray, classes: np.ndarray
-) -> np.ndarray:
-    """A mask of the classes that naive Bayes, fitted to `outputs`, puts first for `others`.
-
-    The members' log-likelihoods add up, so the members are fitted in groups to bound the memory.
-    """
-    L, c = outputs.shape[1], len(classes)
-    totals, step = np.zeros((len(others), c)), max(_CELLS // c**2, 1)
-    for first in range(0, L, step):
-        part, priors = np.s_[:, first : first + step], np.full(c, 1 / c) if first else None
-        combiner = NaiveBayesCombiner(priors=priors, classes=classes, random_state=0)
-        totals += combiner.fit(outputs[part], truth)._ranking(others[part]).scores.values
-    return Scores(totals, log=True, terms=L + 1, scale=L + 1).winners()
 
 
 class BKSCombiner(LabelCombiner):

@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 
 import fusionerr as fe
-from fusionerr.combiners import NaiveBayesCombiner, labels
 
 
 def ensemble(N=120, L=6, c=3, seed=0):
@@ -110,14 +109,6 @@ def test_trained_combiners_are_scored_on_items_that_they_have_not_seen():
     assert min(fe.analyze(guesses[:, 1:], guesses[:, 0]).combiners.values()) > 0.38
 
 
-def test_naive_bayes_in_parts_is_naive_bayes(monkeypatch):
-    votes, truth = ensemble(200, 7)
-    whole = NaiveBayesCombiner().fit(votes[:150], truth[:150]).predict(votes[150:])
-    monkeypatch.setattr(labels, "_CELLS", 2 * 3**2)
-    leaders = labels.best_classes_in_parts(votes[:150], truth[:150], votes[150:], np.arange(3))
-    assert (leaders == np.eye(3)[whole]).all()
-
-
 def test_lost_items_come_surest_first_with_their_counts():
     rows = [list("bb"), list("aab"), list("b" * 11 + "a"), list("bbcca"), list("ab")]
     lost = fe.analyze(rows, ["a"] * 5).to_dict(L=[1])["lost"]
@@ -187,11 +178,13 @@ def test_an_unknown_treatment_of_ties_is_refused():
         fe.analyze([[0, 1]], [1], ties="random")
 
 
-def test_arrays_need_no_extra_and_combiners_say_what_to_install():
+def test_arrays_need_no_extra_and_the_combiners_of_profiles_say_what_to_install():
     program = """
-import sys, fusionerr as fe
+import sys, numpy as np, fusionerr as fe
 sys.modules.update(pandas=None, sklearn=None, matplotlib=None)
-report = fe.analyze([[0, 1, 1], [1, 1, 1], [0, 0, 1]] * 8, [0, 1] * 12)
+votes, truth = np.array([[0, 1, 1], [1, 1, 1], [0, 0, 1]] * 8), [0, 1] * 12
+assert len(fe.analyze(votes, truth).to_dict(L=[9])["combiners"]) == 4
+report = fe.analyze(0.1 + 0.8 * np.eye(2)[votes], truth)
 assert "pip install" in report.to_dict(L=[9])["left_out"]["combiners"]
 try:
     report.combiners

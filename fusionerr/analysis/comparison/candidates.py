@@ -5,7 +5,7 @@ fitted on. They need no truth, which only sets the worth of the answers.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -22,6 +22,8 @@ from fusionerr.rules.scores import BestScore, ScoredLabels, ScoreVote
 from fusionerr.rules.soft import Average, Borda, Maximum, Median, Minimum, Product
 from fusionerr.rules.stopping import StoppingRule
 from fusionerr.rules.voting import shortlist
+from fusionerr.rules.winners import safe_log, winners
+from fusionerr.special.core.splitmix import scramble
 
 #: A rule that is ready to be applied.
 Fitted = Callable[[Ensemble], Decisions]
@@ -29,11 +31,10 @@ Fitted = Callable[[Ensemble], Decisions]
 Candidate = Callable[[np.ndarray], Fitted]
 
 SOFT_RULES = (Minimum(), Maximum(), Average(), Median(), Product(), Borda())
-#: The trained combiners.
-ON_LABELS = ("weighted_vote", "naive_bayes", "dawid_skene", "bks")
+#: The trained combiners of decision profiles.
 ON_PROFILES = ("weighted_average", "regression", "decision_templates")
-#: Sparse votes are spread into a table for the combiners only while it is this small.
-SPARSE_CELLS = 5_000_000
+# The most cells that naive Bayes's confusion matrices may have.
+_MATRIX_CELLS = 10**8
 
 
 @dataclass(frozen=True)
@@ -120,12 +121,14 @@ def trainable(known: Ensemble) -> list[str]:
         raise DoesNotApply(reason)
     if (known.truth == known.truth[0]).all():
         raise DoesNotApply("they would only learn that every item has the same truth")
-    # The supervised ones need enough items with a truth, and votes that fit a table.
-    supervised = known.complete or len(known.members) * known.N <= SPARSE_CELLS
-    supervised &= consensus.ITEMS_PER_CLASS * len(known.labels) <= known.N
-    applies = dict.fromkeys(ON_LABELS, supervised)
-    applies |= {"dawid_skene": consensus.has_confusions(known), "bks": supervised & known.complete}
-    applies |= dict.fromkeys(ON_PROFILES, supervised and known.profiles is not None)
+    # Only Dawid–Skene counts the items without a truth.
+    enough = consensus.ITEMS_PER_CLASS * len(known.labels) <= known.N
+    applies = {
+        "weighted_vote": enough,
+        "naive_bayes": enough and len(known.members) * len(known.labels) ** 2 <= _MATRIX_CELLS,
+        "dawid_skene": consensus.has_confusions(known),
+        "bks": enough and known.complete,
+    } | dict.fromkeys(ON_PROFILES, enough and known.profiles is not None)
     if not any(applies.values()):
         raise DoesNotApply("the members are too many and too sparse")
     return [name for name in applies if applies[name]]
@@ -133,37 +136,66 @@ def trainable(known: Ensemble) -> list[str]:
 
 def trained(name: str, ensemble: Ensemble, train: np.ndarray) -> Fitted:
     """A combiner by its name, fitted on the items that `train` marks."""
-    known = ensemble.part(train)
-    if name == "dawid_skene":
-        return lambda items: consensus.crowd_rule(known, items)(items)
-    from fusionerr.combiners.base import best_classes
-    from fusionerr.combiners.labels import best_classes_in_parts
+    return ON_LABELS.get(name, partial(_on_profiles, name))(ensemble.part(train))
 
-    # Naive Bayes's confusion matrices may take gigabytes, so they are not all held at once.
-    if name == "naive_bayes":
-        classes = np.arange(len(known.labels))
-        best = partial(best_classes_in_parts, known.table, known.truth, classes=classes)
-    else:
-        best = partial(best_classes, estimator(name, known))
+
+def _on_profiles(name: str, known: Ensemble) -> Fitted:
+    from fusionerr.combiners.base import best_classes
+    from fusionerr.combiners.stages import TRAINED
+
+    combiner = TRAINED[name](classes=np.arange(len(known.labels)), random_state=0)
+    combiner.fit(known.profiles, known.truth)
+    return lambda items: Decisions.among_classes(items, best_classes(combiner, items.profiles))
+
+
+def _weighted_vote(known: Ensemble) -> Fitted:
+    """A member that is new has the accuracy of all the votes together."""
+    classes, right = len(known.labels), known.member_totals()[0]
+    wrong = np.bincount(known.casters, known.votes != ABSTAIN, len(right)) - right
+    right, wrong = (np.append(each, each.sum()) for each in (right, wrong))
+    weights = np.log(np.maximum(right * (classes - 1), 0.5) / np.maximum(wrong, 0.5))
+    priors = safe_log(np.bincount(known.truth, minlength=classes) / known.N)
+    return lambda items: Decisions.by_scores(items, _by_class(items, weights, classes) + priors)
+
+
+def _naive_bayes(known: Ensemble) -> Fitted:
+    priors, matrices = consensus.confusions(known)
+    matrices += 1 / len(priors)
+    return consensus.Likelihoods(priors, matrices, known.member_totals()[1])
+
+
+def _bks(known: Ensemble) -> Fitted:
+    """The class seen most often with the very same votes, or failing one such class the vote."""
+
+    def hashes(items: Ensemble) -> np.ndarray:
+        words = scramble(items.casters * np.int64(2**32) + items.votes)
+        return np.add.reduceat(words, items.starts[:-1])
+
+    cells, cell = np.unique(hashes(known), return_inverse=True)
+    counts = np.zeros((len(cells), len(known.labels)), np.int32)
+    np.add.at(counts, (cell, known.truth), 1)
 
     def answer(items: Ensemble) -> Decisions:
-        """There is no answer where a member or a label is new to the combiner."""
-        is_known = (items.casters < len(known.members)) & (items.votes < len(known.labels))
-        voters = None if items.voters is None else items.voters * is_known
-        seen = replace(items, votes=items.votes * is_known, voters=voters, members=known.members)
-        is_answered = np.logical_and.reduceat(is_known, items.starts[:-1])
-        return Decisions.among_classes(items, best(_outputs(name, seen)) & is_answered[:, None])
+        at = cells.searchsorted(keys := hashes(items)).clip(max=len(cells) - 1)
+        is_decided = (cells[at] == keys) & (winners(counts[at]).sum(axis=1) == 1)
+        votes = _by_class(items, np.ones(1), len(known.labels))
+        return Decisions.by_scores(items, np.where(is_decided[:, None], counts[at], votes))
 
     return answer
 
 
-def estimator(name: str, known: Ensemble) -> Any:
-    """The estimator of `fusionerr.combiners` with this name, fitted on all these items."""
-    from fusionerr.combiners.stages import TRAINED
+def _by_class(items: Ensemble, weights: np.ndarray, classes: int) -> np.ndarray:
+    """For each item and each of the first so many labels, the total weight of its voters."""
+    cells = items.owners * (classes + 1) + consensus.known_votes(items, classes) - ABSTAIN
+    totals = np.bincount(cells, items.by_member(weights), items.N * (classes + 1))
+    return totals.reshape(items.N, -1)[:, 1:]
 
-    combiner = TRAINED[name](classes=np.arange(len(known.labels)), random_state=0)
-    return combiner.fit(_outputs(name, known), known.truth)
 
-
-def _outputs(name: str, items: Ensemble) -> Any:
-    return items.table if name in ON_LABELS else items.profiles
+#: The combiners of labels answer as those of `fusionerr.combiners` do by default. Unlike those,
+#: they take sparse votes and new members, and do not wait for scikit-learn to load.
+ON_LABELS: dict[str, Callable[[Ensemble], Fitted]] = {
+    "weighted_vote": _weighted_vote,
+    "naive_bayes": _naive_bayes,
+    "dawid_skene": lambda known: lambda items: consensus.crowd_rule(known, items)(items),
+    "bks": _bks,
+}

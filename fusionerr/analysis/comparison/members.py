@@ -95,7 +95,8 @@ class Selector:
 
     def without(self, members: Any) -> Decisions:
         """The vote of the other members, on all items."""
-        return self.tally.answers.plurality(~np.isin(self.ensemble.casters, members))
+        kept = ~np.isin(np.arange(len(self.ensemble.members)), members)
+        return self.tally.answers.plurality(self.ensemble.by_member(kept))
 
     @cached_property
     def _leads(self) -> np.ndarray:

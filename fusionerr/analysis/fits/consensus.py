@@ -11,7 +11,7 @@ from fusionerr.analysis.ensemble import UNKNOWN, DoesNotApply, Ensemble
 from fusionerr.analysis.tally import Tally
 from fusionerr.rules import dawid_skene
 from fusionerr.rules.coding import ABSTAIN
-from fusionerr.rules.winners import safe_log, winners
+from fusionerr.rules.winners import safe_log
 
 #: With more classes, or fewer items for each, the labels are an open set.
 CLASSES, ITEMS_PER_CLASS = 200, 5
@@ -21,8 +21,6 @@ _MATRIX_CELLS, _VOTE_CELLS = 2_000_000, 100_000_000
 _ENOUGH_VOTES, _VOTES_EACH = 200_000, 100
 #: A member is judged as if it had also cast so many average votes.
 PRIOR_VOTES = 5
-# The roundings that a posterior may have gathered.
-_ROUNDINGS = 10**6
 
 
 def unshared_classes(ensemble: Ensemble) -> str | None:
@@ -46,30 +44,41 @@ def has_confusions(ensemble: Ensemble) -> bool:
     return is_quick and not unshared_classes(ensemble)
 
 
+def confusions(known: Ensemble) -> tuple[np.ndarray, np.ndarray]:
+    """The number of items in each class, and of votes by member, true class and class said."""
+    c, cast = len(known.labels), known.votes != ABSTAIN
+    cells = (known.casters * np.int64(c) + known.truth[known.owners]) * c + known.votes * cast
+    counts = np.bincount(cells, cast, len(known.members) * c * c)
+    return np.bincount(known.truth, minlength=c), counts.reshape(-1, c, c)
+
+
 class Likelihoods:
-    """The rule of naive Bayes, from the classes' `priors` and `matrices[member][true][said]`.
+    """The rule of naive Bayes, from `priors` and `matrices[member][true][said]`, in any units.
 
     A member that is new to it is the average one, weighted by their `votes`. A blank tells
     nothing, and nor does a label that is new to it.
     """
 
-    def __init__(self, priors: np.ndarray, matrices: np.ndarray, votes: Any = None) -> None:
-        average = np.average(matrices, axis=0, weights=votes)
-        logs = safe_log(np.concatenate([matrices, [average]])).transpose(0, 2, 1)
-        self.priors, self.effects = safe_log(priors), np.pad(logs, [(0, 0), (1, 0), (0, 0)]).copy()
+    def __init__(self, priors: np.ndarray, matrices: np.ndarray, votes: np.ndarray) -> None:
+        self.priors, (members, c, _) = safe_log(priors / priors.sum()), matrices.shape
+        # The matrices may be large, so they are copied only once. The first row is for a blank.
+        self.effects = effects = np.ones((members + 1, c + 1, c))
+        np.divide(matrices.swapaxes(1, 2), matrices.sum(axis=2)[:, None], out=effects[:-1, 1:])
+        effects[-1] = np.tensordot(votes / votes.sum(), effects[:-1], 1)
+        np.log(effects, out=effects)
 
     def scores(self, items: Ensemble) -> np.ndarray:
         """The log-likelihoods by class and item, since NumPy is slow along a short last axis."""
         members, rows, classes = self.effects.shape
         cells = items.by_member(np.arange(members, dtype=np.int32) * rows - ABSTAIN)
-        cells += _known_votes(items, classes)
+        cells += known_votes(items, classes)
         parts = np.ones(len(cells)), cells, items.starts.astype(np.int32)
         votes = scipy.sparse.csr_array(parts, (items.N, members * rows))
         totals = votes @ self.effects.reshape(-1, classes)
         return np.add(totals.T, self.priors[:, None], order="C")
 
     def __call__(self, items: Ensemble) -> Decisions:
-        return Decisions.among_classes(items, winners(self.scores(items).T, terms=_ROUNDINGS))
+        return Decisions.by_scores(items, self.scores(items).T)
 
 
 def crowd_rule(known: Ensemble, new: Ensemble) -> Likelihoods:
@@ -78,17 +87,17 @@ def crowd_rule(known: Ensemble, new: Ensemble) -> Likelihoods:
     EM runs on both, so it learns about new members too. They are drawn towards the average one.
     """
     some, seen = _sample(new), len(known.members)
-    some = replace(some, votes=_known_votes(some, len(known.labels)), labels=known.labels)
+    some = replace(some, votes=known_votes(some, len(known.labels)), labels=known.labels)
     others = [part for part in _parts(known) if part.items is not new.items]
     priors, matrices, _ = _fit(some, *others)
     matrices = matrices[: len(new.members)]
     average = np.average(matrices[:seen], axis=0, weights=known.member_totals()[1])
     trust = 1 - PRIOR_VOTES / (some.member_totals()[1][seen:, None, None] + PRIOR_VOTES)
     matrices[seen:] = average + trust * (matrices[seen:] - average)
-    return Likelihoods(priors, matrices)
+    return Likelihoods(priors, matrices, np.ones(len(matrices)))
 
 
-def _known_votes(items: Ensemble, classes: int) -> np.ndarray:
+def known_votes(items: Ensemble, classes: int) -> np.ndarray:
     """The votes, with a blank for each label after the first so many."""
     votes = items.votes
     return votes if len(items.labels) == classes else np.where(votes < classes, votes, ABSTAIN)
@@ -109,10 +118,10 @@ def _fit(items: Ensemble, *others: Ensemble) -> dawid_skene.Fit:
     for part in (items, *others):
         member = np.array([members.setdefault(name, len(members)) for name in part.members])
         label = np.array([*(labels.get(name, ABSTAIN) for name in part.labels), ABSTAIN])
-        columns.append([part.owners + start, member[part.casters], label[part.votes]])
+        cast = np.flatnonzero((said := label[part.votes]) != ABSTAIN)
+        columns.append([part.owners[cast] + start, part.by_member(member)[cast], said[cast]])
         start += part.N
-    votes = np.hstack(columns)
-    item, member, label = votes[:, votes[2] != ABSTAIN]
+    item, member, label = map(np.concatenate, zip(*columns, strict=True))
     truth = np.concatenate([np.full(items.N, UNKNOWN), *(part.truth for part in others)])
     return dawid_skene.fit(
         item, member, label, truth, items=start, members=len(members), classes=len(labels)

@@ -14,7 +14,7 @@ from scipy.special import betaincc, expit, logit
 
 from fusionerr.analysis.answers import Answers
 from fusionerr.analysis.ensemble import Ensemble
-from fusionerr.analysis.fits.consensus import PRIOR_VOTES, Likelihoods, has_confusions
+from fusionerr.analysis.fits.consensus import PRIOR_VOTES, Likelihoods, confusions, has_confusions
 from fusionerr.rules.coding import ABSTAIN
 
 # Wrong answers gather on a few rivals, however many labels there are.
@@ -35,26 +35,23 @@ class Evidence:
     """What the items that `train` marks tell about the members, and about the scale of scores."""
 
     def __init__(self, pilot: Ensemble, train: np.ndarray) -> None:
-        self.pilot, classes = pilot, len(pilot.labels)
-        cast = np.flatnonzero((pilot.votes != ABSTAIN) & train[pilot.owners])
-        members, casters = len(pilot.members), pilot.casters[cast]
-        right, votes = (np.bincount(casters, x, members) for x in (pilot.right[cast], None))
+        self.pilot, known = pilot, pilot.part(train)
+        is_cast, right = known.votes != ABSTAIN, known.member_totals()[0]
+        votes = np.bincount(known.casters, is_cast, len(right))
         pooled = (right.sum() + 1) / (votes.sum() + 2)
         accuracy = np.append((right + PRIOR_VOTES * pooled) / (votes + PRIOR_VOTES), pooled)
-        weights = np.log(np.clip(classes - 1, 1, _MOST_RIVALS) * accuracy / (1 - accuracy))
+        rivals = np.clip(len(pilot.labels) - 1, 1, _MOST_RIVALS)
+        weights = np.log(rivals * accuracy / (1 - accuracy)).clip(_LEAST_WEIGHT)
         #: Each member's weight in the vote, and last that of an unknown member.
-        self.weights = (
-            weights.clip(_LEAST_WEIGHT) if pilot.named and pilot.is_judged else np.ones(1)
-        )
-        self.scores = None if pilot.scores is None else np.sort(pilot.scores[cast])
+        self.weights = weights if pilot.named and pilot.is_judged else np.ones(1)
+        self.scores = None if known.scores is None else np.sort(known.scores[is_cast])
         self.bayes = None
         if pilot.has_truth and has_confusions(pilot):
-            counts = np.zeros((members, classes, classes))
-            np.add.at(counts, (casters, pilot.truth[pilot.owners[cast]], pilot.votes[cast]), 1)
+            priors, counts = confusions(known)
             # A member's confusions are drawn towards everyone's.
-            counts += _shares(counts.sum(axis=0) + 1 / classes)
-            priors = _shares(np.bincount(pilot.truth[train], minlength=classes) + 1)
-            self.bayes = Likelihoods(priors, _shares(counts), votes + 1)
+            everyone = counts.sum(axis=0) + 1 / len(priors)
+            counts += everyone / everyone.sum(axis=1, keepdims=True)
+            self.bayes = Likelihoods(priors + 1, counts, votes + 1)
 
     def weighed(self, answers: Answers) -> np.ndarray:
         """The total weight of each answer's voters."""
@@ -93,10 +90,6 @@ class Evidence:
             np.maximum.at(best, answers.of_vote, ranks * (items.votes != ABSTAIN))
             columns += [among_answers(best), among_answers(answers.totals(ranks)) / items.sizes]
         return np.transpose(columns)
-
-
-def _shares(counts: np.ndarray) -> np.ndarray:
-    return counts / counts.sum(axis=-1, keepdims=True)
 
 
 def _shrunk(lead: np.ndarray) -> np.ndarray:

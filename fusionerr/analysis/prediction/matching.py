@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.special import softmax
 
 from fusionerr.analysis.comparison import candidates
 from fusionerr.analysis.comparison.candidates import ON_LABELS, ON_PROFILES, Candidate, Fitted
@@ -46,7 +45,8 @@ def named_rule(rule: Any) -> Any:
 
 def check_outputs(rule: Any, pilot: Ensemble, new: Ensemble) -> None:
     """Say why the rule cannot read these items, if it cannot."""
-    if pilot.profiles is None and not (candidates.reads_votes(rule) or rule in CHOICES + ON_LABELS):
+    is_on_votes = candidates.reads_votes(rule) or rule in (*CHOICES, *ON_LABELS)
+    if pilot.profiles is None and not is_on_votes:
         raise DoesNotApply("it needs decision profiles of all the items")
     if isinstance(rule, str):
         return
@@ -80,12 +80,6 @@ def fitted_for(rule: Any, candidate: Candidate, pilot: Ensemble, new: Ensemble) 
     """The rule fitted on all of the pilot, whose members and labels `new` begins with."""
     if rule == "dawid_skene":
         return consensus.crowd_rule(pilot, new)
-    if rule in ("naive_bayes", "weighted_vote"):
-        found, alike = candidates.estimator(rule, pilot), np.eye(len(pilot.labels))
-        if rule == "weighted_vote":
-            # It is naive Bayes for members whose errors are spread evenly.
-            found.matrices_ = softmax(found.weights_[:, None, None] * alike, axis=2)
-        return consensus.Likelihoods(found.priors_, found.matrices_, pilot.member_totals()[1])
     fitted: Any = candidate(np.ones(pilot.N, bool))
     if rule == "without_weak":
         return candidates.Plurality([*fitted.members, *range(len(pilot.members), len(new.members))])

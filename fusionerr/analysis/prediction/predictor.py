@@ -153,7 +153,7 @@ def _first_places(
         return item, label
     weights = evidence.weighed(answers)
     backup = (weights == answers.most(weights)[answers.item]) & (weights > 0)
-    if rule in ON_LABELS:
+    if rule in [*ON_LABELS]:
         is_open[answers.item[backup & (answers.label >= len(pilot.labels))]] = True
     kept, backup = ~is_open[item], backup & is_open[answers.item]
     order = np.argsort(item := np.append(item[kept], answers.item[backup]), kind="stable")

@@ -98,9 +98,8 @@ def _action(summary: Summary, tally: Tally, rule: str) -> str:
         return "Follow each item's most accurate voter in place of the vote"
     if rule in summary["errors"]:
         return _IN_PLACE.get(rule, f"Fuse the supports by their {rule} in place of the vote")
-    from fusionerr.combiners.stages import TRAINED
-
-    return f"Use {phrases.rule_name(rule, summary)} ({TRAINED[rule].__name__}) in place of the vote"
+    estimator = "BKS" if rule == "bks" else rule.title().replace("_", "")
+    return f"Use {phrases.rule_name(rule, summary)} ({estimator}Combiner) in place of the vote"
 
 
 def _gain(summary: Summary, row: Summary, few: str) -> str:

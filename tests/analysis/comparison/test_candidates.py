@@ -8,7 +8,8 @@ import pytest
 import fusionerr as fe
 from benchmarks.advice import candidates, members
 from fusionerr.analysis.ensemble import UNKNOWN
-from fusionerr.combiners import NaiveBayesCombiner
+from fusionerr.combiners.base import best_classes
+from fusionerr.combiners.stages import TRAINED
 
 
 def first_labels(decisions):
@@ -57,15 +58,16 @@ def test_the_losses_from_the_tally_are_those_of_the_rules_answers(rule):
     assert found.losses("split") == pytest.approx(report._analysis.comparison.fixed[rule].each)
 
 
-def test_a_combiners_row_answers_as_the_estimator_does(report):
-    ensemble, train = report._analysis.ensemble, np.arange(300) < 200
-    expected = (
-        NaiveBayesCombiner()
-        .fit(ensemble.table[train], ensemble.truth[train])
-        .predict(ensemble.table)
-    )
-    found = candidates(report)["naive_bayes"](train)(ensemble)
-    assert first_labels(found) == [{label} for label in expected.tolist()]
+@pytest.mark.parametrize("shape", [(40, 3, 2), (90, 4, 3), (300, 12, 5)])
+@pytest.mark.parametrize("name", ["weighted_vote", "naive_bayes", "bks"])
+def test_a_combiner_of_labels_puts_first_what_its_estimator_does(name, shape):
+    (N, L, c), rng = shape, np.random.default_rng(0)
+    votes, truth = members(rng, N, [1, *rng.uniform(0.3, 0.9, L - 1)], c)
+    votes = np.where(rng.random(votes.shape) < 0.3, np.nan, votes)
+    report, train = fe.analyze(votes, truth), np.arange(N) < N // 2
+    estimator = TRAINED[name](classes=range(c)).fit(votes[train], truth[train])
+    found = candidates(report)[name](train)(report._analysis.ensemble)
+    assert found.first.reshape(N, c).tolist() == best_classes(estimator, votes).tolist()
 
 
 def test_no_combiner_is_trained_where_every_item_has_the_same_truth():

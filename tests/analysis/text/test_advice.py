@@ -9,6 +9,8 @@ import fusionerr as fe
 from benchmarks.advice import GUESSING, is_clearly_better, members
 from fusionerr.analysis.curves import target
 from fusionerr.analysis.summary import Summary
+from fusionerr.analysis.text.advice import _action
+from fusionerr.combiners.stages import TRAINED
 
 
 def analyzed(ps, N, seed=0, c=2, **options):
@@ -249,3 +251,9 @@ def test_the_keys_of_the_decision_are_pinned():
     for name, keys in KEYS.items():
         part = parts[name][0] if isinstance(parts[name], list) else parts[name]
         assert {*keys.split()} <= {*part}, name
+
+
+@pytest.mark.parametrize("rule", TRAINED)
+def test_a_trained_rule_is_advised_by_the_name_of_its_estimator(rule):
+    summary = {"members": 3, "errors": {}}
+    assert f"({TRAINED[rule].__name__})" in _action(summary, None, rule)
