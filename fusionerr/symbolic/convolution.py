@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from fusionerr.exceptions import BadValue
-from fusionerr.special.core.chebyshev import by_pieces
+from fusionerr.special.core.panels import by_pieces
 from fusionerr.symbolic.core import compiler
 from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog
 from fusionerr.symbolic.core.complement import complement
@@ -27,7 +27,7 @@ class Convolution(Inexact, Functional):
     limitation = "a numerical convolution, right to 1e-6"
 
     def compile_logs(self) -> CompiledLog:
-        from fusionerr.special.convolution import sum_cdf
+        from fusionerr.special.convolution import Summand, sum_cdf
         from fusionerr.symbolic.frozen import crossings
 
         variable, symbols = self.variable, self.free_symbols
@@ -43,12 +43,13 @@ class Convolution(Inexact, Functional):
 
                 return at
 
-            level, n, low, high, at_low, at_high = (float(each(bindings)) for each in arguments)
+            level, n, low, *rest = (float(each(bindings)) for each in arguments)
             if level <= n * low or n == 0:
                 return float(level > 0 and n == 0)
             _check_resolved(function(below), level / n)
-            more: Any = {"at_low": at_low, "at_high": at_high, "breaks": breaks(bindings).ravel()}
-            value = sum_cdf(function(below), function(above), low, high, level, int(n), **more)
+            jumps = breaks(bindings).ravel()
+            summand = Summand._make([function(below), function(above), low, *rest, jumps])
+            value = sum_cdf(summand, level, int(n))
             # Only the range of the sum, and never its rounding, may say that the probability is 0.
             return max(value, 1e-200)
 

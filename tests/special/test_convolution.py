@@ -7,15 +7,16 @@ import pytest
 from scipy import integrate, special, stats
 
 from fusionerr.special.convolution import sum_cdf
-from fusionerr.special.core.filon import spherical_bessel
+from fusionerr.special.core.characteristic import Summand
+from fusionerr.special.core.panels import spherical_bessel
 
 
 def chance(law, level, n):
-    return sum_cdf(law.cdf, law.sf, *law.support(), level, n)
+    return sum_cdf(Summand(law.cdf, law.sf, *law.support()), level, n)
 
 
 def clipped(law, n):
-    return sum_cdf(law.cdf, law.sf, 0, 1, n / 2, n, at_low=law.cdf(0), at_high=law.sf(1))
+    return sum_cdf(Summand(law.cdf, law.sf, 0, 1, law.cdf(0), law.sf(1)), n / 2, n)
 
 
 def irwin_hall(x, n):
@@ -127,16 +128,8 @@ def test_nearly_discrete_outputs_are_not_smeared():
         below[-1] = 0.5 * (k == 0)
         exact += stats.binom.pmf(k, n, off) * (atoms.cdf(ones[0] - 1) + atoms.pmf(ones) @ below)
     low = 1 - off - high
-    found = sum_cdf(
-        lambda x: low + off * x,
-        lambda x: high + off * (1 - x),
-        0,
-        1,
-        n / 2,
-        n,
-        at_low=low,
-        at_high=high,
-    )
+    summand = Summand(lambda x: low + off * x, lambda x: high + off * (1 - x), 0, 1, low, high)
+    found = sum_cdf(summand, n / 2, n)
     assert found == pytest.approx(exact, abs=1e-8)
 
 
@@ -151,7 +144,8 @@ def test_three_log_odds_agree_with_quadrature(scale):
     y, step = np.linspace(-30, 30, 401, retstep=True)
     weights = step * law.pdf(special.expit(y)) * special.expit(y) * special.expit(-y) / mass
     exact = weights @ cdf(-np.add.outer(y, y)) @ weights
-    found = sum_cdf(cdf, lambda y: (law.sf(special.expit(y)) - high) / mass, -np.inf, np.inf, 0, 3)
+    odds = Summand(cdf, lambda y: (law.sf(special.expit(y)) - high) / mass, -np.inf, np.inf)
+    found = sum_cdf(odds, 0, 3)
     assert found == pytest.approx(exact, abs=1e-9)
 
 
@@ -179,7 +173,7 @@ def test_what_cannot_be_had_to_the_accuracy_is_refused():
         (stats.t(0.01).cdf, stats.t(0.01).sf),
     ]:
         with pytest.raises(ValueError, match="cannot be computed within 1e-07"):
-            sum_cdf(cdf, sf, -np.inf, np.inf, 0, 3)
+            sum_cdf(Summand(cdf, sf, -np.inf, np.inf), 0, 3)
 
 
 def test_spherical_bessel_functions_agree_with_scipy():

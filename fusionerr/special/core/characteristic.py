@@ -7,23 +7,21 @@ Fourier transform is known exactly, at any frequency.
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.polynomial import legendre
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from fusionerr.exceptions import BadValue
 from fusionerr.special.core.arithmetic import Floats
-from fusionerr.special.core.filon import flat_integrals, wave_integrals
+from fusionerr.special.core.panels import halve, wave_integrals
+from fusionerr.special.core.probability import in_batches
 
 Function = Callable[[Floats], Floats]
 
-_TOLERANCE = 1e-10
-_NOISY_TOLERANCE = 1e-8
-_MOST_PANELS = 6000
-_BLOCK = 2**13
+_TOLERANCE, _NOISY_TOLERANCE = 1e-10, 1e-8
+_MOST_PANELS, _BLOCK = 6000, 2**13
 # Terms of a panel's density that are this small are the rounding of the distribution function.
 _FLAT = 1e-13
 
@@ -36,9 +34,12 @@ _TO_SLOPES = _TO_DENSITY @ legendre.legvander(_NODES, len(_NODES) - 2).T
 _PAIRING = _TO_SERIES[:, :-1] / (np.arange(len(_NODES) - 1) + 0.5) @ _TO_DENSITY.T
 
 
-@dataclass(frozen=True)
-class Summand:
-    """Continuous on (low, high), with atoms at its ends. Its density may jump at `breaks`."""
+class Summand(NamedTuple):
+    """A variable with the vectorised functions `cdf` and `sf` on the open interval (low, high).
+
+    It may have atoms at the ends if both are finite. It saves work to name the `breaks` at which
+    its density jumps.
+    """
 
     cdf: Function
     sf: Function
@@ -52,129 +53,113 @@ class Summand:
     def continuous(self) -> float:
         return max(1 - self.at_low - self.at_high, 0.0)
 
-    def below(self, x: Floats) -> Floats:
+    def below(self, x: Any) -> Floats:
         """The continuous mass below x."""
-        return self._inside(self.cdf, x, self.at_low, x >= self.high)
+        return self._mass(self.cdf, x := np.asarray(x, float), self.at_low, x >= self.high)
 
-    def above(self, x: Floats) -> Floats:
+    def above(self, x: Any) -> Floats:
         """The continuous mass above x."""
-        return self._inside(self.sf, x, self.at_high, x <= self.low)
+        return self._mass(self.sf, x := np.asarray(x, float), self.at_high, x <= self.low)
 
-    def _inside(self, tail: Function, x: Floats, atom: float, whole: NDArray[np.bool_]) -> Floats:
+    @np.errstate(all="ignore")
+    def _mass(self, tail: Function, x: Floats, atom: float, whole: np.ndarray) -> Floats:
         mass = np.where(whole, self.continuous, 0.0)
-        inside = (self.low < x) & (x < self.high)
-        if inside.any():
-            with np.errstate(all="ignore"):
-                mass[inside] = tail(x[inside]) - atom
+        if (inside := (self.low < x) & (x < self.high)).any():
+            mass[inside] = tail(x[inside]) - atom
         return mass
 
 
-@dataclass(frozen=True)
-class Density:
-    """A piecewise polynomial density of (X - origin) / unit; half its mass is within ±1.
+class Characteristic:
+    """The characteristic function of (X - origin) / `unit`, and that of a sum of n copies.
 
-    `misfits` are the errors that the panels could cause in the distribution of the sum.
+    X is cut to the range from `start` to `stop`. The sum is taken only where two or more copies are
+    off the atoms, which has the probability `mass`. No copy lies beyond `extent`.
     """
 
-    unit: float
-    centres: Floats
-    radii: Floats
-    series: Floats
-    misfits: Floats
+    def __init__(self, summand: Summand, origin: float, start: float, stop: float, n: int) -> None:
+        unit, edges = _first_edges(summand, origin, start, stop, n)
 
-    @property
-    def mass(self) -> float:
-        return 2 * math.fsum(self.series[:, 0])
+        def fit(left: Floats, right: Floats) -> tuple[Any, Floats, Floats]:
+            radii, values = (right - left) / 2, _values(summand, origin, left, right)
+            # A panel that holds m copies moves their sum by m errors, against a spread of √m.
+            share = np.maximum(np.abs(values).max(axis=1), 1 / n)
+            misfits = _misfits(values) * np.sqrt(n / share)
+            felt = misfits * np.minimum(1, 1e5 * radii / unit)
+            rough = (felt > _TOLERANCE) & (radii > 2048 * np.spacing(np.maximum(-left, right)))
+            # Where halving helps nowhere, the error is the noise of the functions themselves.
+            if rough.sum() > 64:
+                rough &= felt > _NOISY_TOLERANCE
+            series = (values - values[:, :1]) @ _TO_DENSITY
+            series[:, 0] = (values[:, -1] - values[:, 0]) / 2
+            return rough, series, misfits
 
-    @property
-    def extent(self) -> float:
-        return float((np.abs(self.centres) + self.radii).max())
+        most = _MOST_PANELS + np.size(summand.breaks)
+        left, right, series, self._misfits = halve(fit, edges, most, "the distribution function")
+        self.n, self.unit, self._radii = n, unit, (right - left) / 2 / unit
+        self._centres = (left - origin) / unit + self._radii
+        curved = np.abs(series[:, 1:]).max(axis=1) > _FLAT
+        flat = ~curved & (series[:, 0] != 0)
+        #: The work at one frequency. A flat panel, as a histogram has, costs a tenth as much.
+        self.cost = curved.sum() + flat.sum() / 10 + 1
+        # An error in the mass would be multiplied by n, so the series are scaled to the right one.
+        off = summand.continuous - summand.below(start) - summand.above(stop)
+        series *= off / (2 * math.fsum(series[:, 0]))
+        groups = (curved, series[curved]), (flat, series[flat, :1])
+        self._panels = [group for group in groups if group[0].any()]
+        ends = ((summand.at_low, summand.low), (summand.at_high, summand.high))
+        self._atoms = [(mass, (end - origin) / unit) for mass, end in ends if mass]
+        self.mass = self._of_sum(summand.at_low + summand.at_high, off)
+        places = [left[0], right[-1], *(end for mass, end in ends if mass)]
+        self.extent = max(abs(place - origin) for place in places) / unit
 
-    @cached_property
-    def _shapes(self) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-        """The panels on which the density is curved, and those on which it is flat and not 0."""
-        curved = np.abs(self.series[:, 1:]).max(axis=1) > _FLAT
-        return curved, ~curved & (self.series[:, 0] != 0)
-
-    @property
-    def cost(self) -> float:
-        """The work of `transform` at one frequency, in curved panels."""
-        curved, flat = self._shapes
-        return curved.sum() + flat.sum() / 10
-
-    def transform(self, t: Floats) -> NDArray[np.complex128]:
-        """E exp(itY), over the mass that the panels hold."""
-        total = np.zeros(len(t), dtype=complex)
-        for chosen, integrals in zip(self._shapes, (wave_integrals, flat_integrals), strict=True):
-            series, radii, centres = self.series[chosen], self.radii[chosen], self.centres[chosen]
-            step = max(_BLOCK // max(len(radii), 1), 32)
-            for start in range(0, len(t) if len(radii) else 0, step):
-                block = t[start : start + step]
-                waves = integrals(series, np.outer(radii, block))
-                waves = waves * np.exp(1j * np.outer(centres, block))
-                total[start : start + step] += waves.sum(axis=0)
-        return total
+    def __call__(self, t: Floats) -> tuple[np.ndarray, np.ndarray]:
+        off = in_batches(self._of_density, max(_BLOCK // self._radii.size, 32), t)
+        on = sum(mass * np.exp(1j * place * t) for mass, place in self._atoms)
+        return on + off, self._of_sum(on, off)
 
     def misfit(self, frequency: float) -> float:
         """The error up to this frequency. A panel far narrower than a wavelength adds little."""
-        return float((self.misfits * np.minimum(1, self.radii * frequency)).max())
+        return float((self._misfits * np.minimum(1, self._radii * frequency)).max())
+
+    def _of_density(self, t: Floats) -> Any:
+        total = 0j * t
+        for chosen, series in self._panels:
+            waves = wave_integrals(series, np.outer(self._radii[chosen], t))
+            total += (waves * np.exp(1j * np.outer(self._centres[chosen], t))).sum(axis=0)
+        return total
+
+    def _of_sum(self, on: Any, off: Any) -> Any:
+        return (on + off) ** self.n - on ** (self.n - 1) * (on + self.n * off)
 
 
-def fit_density(summand: Summand, origin: float, start: float, stop: float, n: int) -> Density:
-    """The continuous part of `summand` between `start` and `stop`, fine enough for a sum of n."""
-    unit, edges = _first_edges(summand, origin, start, stop, n)
-    left, right = edges[:-1], edges[1:]
-    done = []
-    while len(left):
-        radii = (right - left) / 2
-        values = _values(summand, origin, left, right)
-        # A panel that holds m copies moves their sum by m errors, against a spread of √m.
-        share = np.maximum(np.abs(values).max(axis=1), 1 / n)
-        misfits = np.abs(values @ _TO_SERIES[:, -3:]).sum(axis=1) * np.sqrt(n / share)
-        felt = misfits * np.minimum(1, 1e5 * radii / unit)
-        rough = (felt > _TOLERANCE) & (radii > 2048 * np.spacing(np.maximum(-left, right)))
-        # Where halving helps nowhere, the error is the noise of the functions themselves.
-        if rough.sum() > 64:
-            rough &= felt > _NOISY_TOLERANCE
-        series = (values - values[:, :1]) @ _TO_DENSITY
-        series[:, 0] = (values[:, -1] - values[:, 0]) / 2
-        panels = ((left - origin + radii) / unit, radii / unit, series, misfits)
-        done.append([part[~rough] for part in panels])
-        middle = (left + radii)[rough]
-        left, right = np.append(left[rough], middle), np.append(middle, right[rough])
-        if len(left) + sum(len(batch[0]) for batch in done) > _MOST_PANELS + np.size(
-            summand.breaks
-        ):
-            raise BadValue("the distribution function is too rough or too noisy")
-    return Density(unit, *map(np.concatenate, zip(*done, strict=True)))
-
-
-def pair_cdf(summand: Summand, level: float) -> float | None:
-    """P(X + X' < level) by quadrature, or None if floats or the functions are too coarse for it.
+def pair_cdf(summand: Summand, level: float) -> float:
+    """P(X + X' < level) by quadrature, where floats and the functions are fine enough for it.
 
     Two copies are too few to smooth an infinite density, so their transform decays too slowly.
     """
-    origin = level / 2
-    _, edges = _first_edges(summand, origin, summand.low, summand.high, 2)
-    images = np.clip(level - np.asarray(summand.breaks), edges[0], origin)
-    edges = np.union1d(edges, images)
-    left, right = edges[edges <= origin][:-1], edges[edges <= origin][1:]
-    # The smaller of the two lies below the origin; where both do, the integral counts twice.
-    total, error = -(summand.below(np.array([origin]))[0] ** 2), 0.0
-    while 0 < len(left) < _MOST_PANELS + 2 * len(images):
+
+    def integrals(left: Floats, right: Floats) -> tuple[Any, Floats, Floats]:
         own = _values(summand, np.inf, left, right)
         other = _values(summand, np.inf, level - right, level - left)[:, ::-1]
-        misfits = sum(
-            np.abs(u @ _TO_SERIES[:, -3:]).sum(axis=1) * np.abs(v[:, -1] - v[:, 0])
-            for u, v in ((own, other), (other, own))
-        )
+        errors = sum(_misfits(u) * abs(v[:, -1] - v[:, 0]) for u, v in ((own, other), (other, own)))
         reach = np.maximum(np.abs(left), np.abs(level - left))
-        rough = (misfits > _TOLERANCE / 100) & (right - left > 4096 * np.spacing(reach))
-        total += 2 * (other @ _PAIRING * (own - own[:, :1]))[~rough].sum()
-        error += np.sum(misfits, where=~rough)
-        middle = (left + right)[rough] / 2
-        left, right = np.append(left[rough], middle), np.append(middle, right[rough])
-    return float(total) if not len(left) and error < 10 * _TOLERANCE else None
+        rough = (errors > _TOLERANCE / 100) & (right - left > 4096 * np.spacing(reach))
+        return rough, (other @ _PAIRING * (own - own[:, :1])).sum(axis=1), errors
+
+    origin = level / 2
+    _, edges = _first_edges(summand, origin, summand.low, summand.high, 2)
+    edges = np.union1d(edges, level - np.asarray(summand.breaks)).clip(edges[0], origin)
+    most = 2 * (_MOST_PANELS + edges.size)
+    _, _, masses, errors = halve(integrals, np.unique(edges), most, "the distribution function")
+    if not errors.sum() < 10 * _TOLERANCE:
+        raise BadValue("floats are too coarse for the distribution function")
+    # The smaller of the two lies below the origin; where both do, the integral counts twice.
+    return 2 * masses.sum() - summand.below(origin) ** 2
+
+
+def _misfits(values: Floats) -> Floats:
+    """The error estimate of each panel's polynomial, from its last coefficients."""
+    return np.abs(values @ _TO_SERIES[:, -3:]).sum(axis=1)
 
 
 def _values(summand: Summand, origin: float, left: Floats, right: Floats) -> Floats:
@@ -199,7 +184,7 @@ def _first_edges(
     """The radius about the origin that holds half the mass, and edges at its doublings."""
     negligible = _TOLERANCE / n / 4
 
-    def outside(powers: NDArray[np.int_]) -> Floats:
+    def outside(powers: np.ndarray) -> Floats:
         lower, upper = origin - 2.0**powers, origin + 2.0**powers
         below = summand.below(np.where(lower > start, lower, -np.inf))
         return np.stack([below, summand.above(np.where(upper < stop, upper, np.inf))])

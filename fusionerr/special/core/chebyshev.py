@@ -4,18 +4,14 @@ import math
 from collections.abc import Callable
 from fractions import Fraction
 from functools import cache, lru_cache
-from typing import Any
 
 import numpy as np
 from numpy.polynomial.chebyshev import chebder, chebval
-
-from fusionerr.exceptions import BadValue
 
 _DEGREE, _WIDEST = 44, 2.9
 _ROWS = 2**14
 # A long series is summed as its Taylor polynomial of this many terms, in each of so many cells.
 _TERMS, _CELLS = 8, 256
-_PIECE_DEGREE, _MOST_PIECES = 14, 60
 
 #: The variable in which a function is near to a polynomial, and the way back from it.
 Axis = tuple[np.ufunc, np.ufunc]
@@ -107,37 +103,3 @@ def _by_cells(table: np.ndarray, x: np.ndarray) -> np.ndarray:
         total *= offset
         total += terms.take(cell, mode="clip")
     return total
-
-
-def by_pieces(function: Callable[[np.ndarray], Any], low: float, high: float, within: float) -> Any:
-    """A piecewise polynomial that differs from a costly function by less than `within`.
-
-    The function is never called at `low` or at `high`, which may be infinite.
-    """
-
-    def share(x: np.ndarray) -> np.ndarray:
-        return (x - low) / (high - low if high < np.inf else 1 + x - low)
-
-    def at(share: np.ndarray) -> Any:
-        return function(low + share * (high - low if high < np.inf else 1 / (1 - share)))
-
-    ranges = [(0.0, 1.0)]
-    pieces: list[Any] = []
-    while ranges:
-        if len(pieces) + len(ranges) > _MOST_PIECES:
-            raise BadValue("a convolution in this formula is too rough to be integrated")
-        left, right = ranges.pop()
-        piece = np.polynomial.Chebyshev.interpolate(at, _PIECE_DEGREE, [left, right])
-        if np.abs(piece.coef[-3:]).max() < within / 3:
-            pieces.append(piece)
-        else:
-            middle = (left + right) / 2
-            ranges += [(middle, right), (left, middle)]
-    edges = np.array([piece.domain[1] for piece in pieces[:-1]])
-
-    def interpolant(x: np.ndarray) -> np.ndarray:
-        shares = np.nan_to_num(share(x), nan=1.0)
-        places = np.searchsorted(edges, shares)
-        return np.piecewise(shares, [places == index for index in range(len(pieces))], pieces)
-
-    return interpolant

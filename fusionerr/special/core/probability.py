@@ -1,4 +1,4 @@
-"""A probability that keeps its digits near 0 and near 1."""
+"""Probabilities that keep their digits near 0 and near 1, and arrays of them."""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -68,3 +68,12 @@ def log_difference(larger: Probability, smaller: Probability) -> Any:
 def pick(where: np.ndarray, *arrays: Any) -> list[np.ndarray]:
     """The elements at `where` of arrays that broadcast to its shape."""
     return [np.broadcast_to(array, where.shape)[where] for array in arrays]
+
+
+def in_batches(function: Callable[..., Any], most: int, *arrays: Any) -> np.ndarray:
+    """A function of flat arrays, on `most` elements at a time. It may give several results."""
+    shape, columns = np.broadcast(*arrays).shape, [*map(np.ravel, np.broadcast_arrays(*arrays))]
+    starts = range(0, columns[0].size, most)
+    parts = [function(*(column[start : start + most] for column in columns)) for start in starts]
+    found = np.concatenate(parts or [[]], axis=-1)
+    return found.reshape(found.shape[:-1] + shape)
