@@ -52,7 +52,6 @@ if TYPE_CHECKING:
     from fusionerr.simulation.estimate import Estimate
     from fusionerr.verbs.bounds import Bounds, matan_bounds, moment_bounds
     from fusionerr.verbs.compare import compare
-    from fusionerr.verbs.crossover import crossover
     from fusionerr.verbs.detection import DetectionPlan, detection_plan
     from fusionerr.verbs.diagnostics import repeated_tests
     from fusionerr.verbs.evaluate import (
@@ -68,10 +67,9 @@ if TYPE_CHECKING:
         threshold_vote,
     )
     from fusionerr.verbs.fuse import fuse, support
-    from fusionerr.verbs.simulate import simulate
+    from fusionerr.verbs.simulate import Check, simulate, verify
     from fusionerr.verbs.size import best_size, required_size
-    from fusionerr.verbs.solve import solve_for
-    from fusionerr.verbs.verify import Check, verify
+    from fusionerr.verbs.solve import crossover, solve_for
 
 __version__ = "0.1.0"
 
@@ -187,7 +185,6 @@ _NAMES = {
     "simulation.estimate": ["Estimate"],
     "verbs.bounds": ["Bounds", "matan_bounds", "moment_bounds"],
     "verbs.compare": ["compare"],
-    "verbs.crossover": ["crossover"],
     "verbs.detection": ["DetectionPlan", "detection_plan"],
     "verbs.diagnostics": ["repeated_tests"],
     "verbs.evaluate": [
@@ -203,10 +200,9 @@ _NAMES = {
         "threshold_vote",
     ],
     "verbs.fuse": ["fuse", "support"],
-    "verbs.simulate": ["simulate"],
+    "verbs.simulate": ["Check", "simulate", "verify"],
     "verbs.size": ["best_size", "required_size"],
-    "verbs.solve": ["solve_for"],
-    "verbs.verify": ["Check", "verify"],
+    "verbs.solve": ["crossover", "solve_for"],
 }
 _HOMES = {name: module for module, names in _NAMES.items() for name in names}
 

@@ -154,7 +154,7 @@ def test_floats_agree_with_logarithms_and_with_digits(model):
 @every_model
 def test_simulation_agrees_with_every_formula(model, monkeypatch):
     known = SimpleNamespace(error=recalled, expected_size=fe.expected_size)
-    monkeypatch.setattr("fusionerr.verbs.verify.evaluate", known)
+    monkeypatch.setattr("fusionerr.verbs.simulate.evaluate", known)
     for ties in TIES if model.L % 2 == 0 else TIES[:1]:
         exact = [rule for rule in errors(model, ties) if not rule.approximate]
         if not exact:

@@ -3,6 +3,7 @@
 An entry for a simpler model is averaged over the latent variable that leads to that model.
 """
 
+from functools import partial
 from typing import Any
 
 from sympy import Expr, S, Symbol, oo
@@ -29,10 +30,7 @@ def formula_of(of: Quantity, rule: Rule, model: Model, ties: Ties = "split") -> 
         return found(of, rule, model, ties)
     if of == "exponent":
         return found.least(lambda given: formula_of(of, rule, given, ties))
-    mean = found.mean(
-        lambda given: formula_of(of, rule, given, ties),
-        lambda given: formula_of(of, Single(), given, ties),
-    )
+    mean = found.mean(*(partial(formula_of, of, each, ties=ties) for each in (rule, Single())))
     return in_the_limit(mean, model) if of == "limit" else mean
 
 
@@ -59,8 +57,5 @@ def _limit_of(of: Quantity, rule: Rule, model: Model, ties: Ties) -> Expr:
     if isinstance(found, Entry) or not limit.has(Functional):
         return complement(limit)
     # One minus an integral would cancel, so the accuracy is a mean of its own.
-    mean = found.mean(
-        lambda given: _limit_of(of, rule, given, ties),
-        lambda given: _limit_of(of, Single(), given, ties),
-    )
+    mean = found.mean(*(partial(_limit_of, of, each, ties=ties) for each in (rule, Single())))
     return in_the_limit(mean, model)

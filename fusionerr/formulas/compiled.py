@@ -6,7 +6,7 @@ Compiled formulas are kept, so that one serves all the models that differ only i
 import gc
 import math
 from collections.abc import Iterable
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -37,6 +37,7 @@ from fusionerr.symbolic.quadrature import Quadrature
 _NEARLY_ONE = 1 - 1e-12
 _MOST_FORMULAS, _MOST_BYTES, _LARGE_BYTES = 256, 2**25, 2**14
 
+_PLAIN = frozenset((float, int))
 _symbol = cache(Symbol)
 #: The long vectors that formulas have been built on since the caches were last emptied.
 _held: dict[int, Any] = {}
@@ -67,8 +68,10 @@ class CompiledFormula:
 
     def at(self, point: dict[Symbol, Any], log: bool = False) -> Any:
         """The value or its logarithm in floats. It is nan below the resolution of a convolution."""
-        work = partial(over, self._log if log else self._value, point, self._block)
-        return unless_sensitive(work, self.resolution) if self.limitation else work()
+        function = self._log if log else self._value
+        if not self.limitation:
+            return over(function, point, self._block)
+        return unless_sensitive(lambda: over(function, point, self._block), self.resolution)
 
     def precisely(self, log: bool = False) -> mpf:
         """The value or its logarithm at mpmath's working precision, where no symbol is left."""
@@ -148,7 +151,7 @@ def split(of: Quantity, rule: Rule, model: Model, ties: Ties) -> tuple[Any, dict
     parameters = model.parameters
     exact = parameters if type(L) is not int and _has_exact_limit(model) else model.defaults
     for name, value in parameters.items():
-        if type(value) in (float, int) and value != exact.get(name) and value != math.inf:
+        if type(value) in _PLAIN and value != exact.get(name) and value != math.inf:
             point[_symbol(name)] = float(value)
         elif type(value) is np.ndarray:
             point[_symbol(name)] = value

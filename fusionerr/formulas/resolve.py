@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fusionerr.arguments.parameters import is_infinite, is_numeric, refuse_unless
+from fusionerr.arguments.parameters import is_infinite, refuse_unless
 from fusionerr.exceptions import BadValue, NoFormula, OutOfReach, Unstated
 from fusionerr.formulas.table import ASYMPTOTIC, SIDES, Entry, Quantity, find
 from fusionerr.models.base import Latent, Model
@@ -108,12 +108,12 @@ def check_pair(rule: Rule, model: Model, of: Quantity = "error") -> None:
             raise NoFormula(f"no formula for the limit of the {_NOUNS[of]}; give a large L")
         size_limit(rule, model.substitute(L=math.inf), of)
         L = L[~infinite].astype(int) if np.ndim(L) else None
-    known = type(L) is int or is_numeric(L)
-    for size in (L,) if type(L) is int else np.unique(L).tolist() if known else ():
-        rule.check_size(size)
+    ends = [L] if type(L) is int else [L.min(), L.max()] if np.ndim(L) and L.size else []
+    for size in ends:
+        rule.check_size(int(size))
     rule.check_classes(model.classes)
     most = size_limit(rule, model, of)
-    if known and (type(L) is not int or most < L):
+    if ends and most < ends[-1]:
         try:
             refuse_unless(most >= L, "L", L, f"at most {most:,} for {rule} under {model.family}")
         except BadValue as refusal:

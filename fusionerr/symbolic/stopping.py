@@ -269,7 +269,10 @@ class RuinDuration(GamblersRuin):
         if q.is_Rational:
             return self.displayed()
         if d > _MOST_WRITTEN:
-            raise BadValue(f"this is written out for a lead of at most {_MOST_WRITTEN:,}, got {d}")
+            raise BadValue(
+                f"the mean number of votes can be evaluated for a lead of {int(d):,}, but written "
+                f"out or differentiated only for a lead of up to {_MOST_WRITTEN:,}"
+            )
         return d * Add(*(q**k * (1 - q) ** (d - 1 - k) for k in range(d))) / (q**d + (1 - q) ** d)
 
     def displayed(self) -> Expr:

@@ -1,7 +1,7 @@
 """The way from a rule and a model to a number, which every verb takes.
 
-`_by_formula` has the four steps: resolve the pair to an entry of the table, build its expression,
-compile that, and evaluate it. `_in_floats` first takes apart a model that needs several formulas.
+`_in_floats` has the four steps: resolve the pair to an entry of the table, build its expression,
+compile that, and evaluate it. `_in_parts` first takes apart a model that needs several formulas.
 """
 
 import math
@@ -69,7 +69,8 @@ def evaluate(
 ) -> Any:
     """A float, an mpf under `digits`, or an array of either."""
     with lock:
-        rule, model = _read(rule, model, ties), following(model)
+        rule, model = as_rule(rule), following(model)
+        check_ties(ties)
         if digits is not None:
             return _to_digits(of, checked(rule, model, ties, of), model, ties, digits, log)
         result = _in_floats(of, rule, model, ties, log)
@@ -124,53 +125,13 @@ def _read(rule: RuleLike, model: Model, ties: Ties) -> Rule:
     return rule
 
 
-def _in_floats(of: Quantity, rule: Rule, model: Model, ties: Ties, log: bool) -> Any:
-    """The model is taken apart unless one formula serves all of it. An invalid point gives nan."""
-    if type(model) is Parametric:
-        if not model.shape or not (left := model.valid()).any():
-            return _in_floats(of, rule, Model.at(model, (0,) * len(model.shape)).plain(), ties, log)
-    elif _has_one_formula(of, rule, model):
-        return _by_formula(of, rule, model, ties, log)
-    else:
-        left = np.ones(model.shape, bool)
-    result, infinite = np.full(model.shape, np.nan), np.asarray(is_infinite(model.L))
-    for rows in filter(np.any, (left & infinite, left & ~infinite)):
-        # Many formulas take no symbols, and a user's expression may overflow in floats.
-        with suppress(Refusal if type(model) is Parametric else NoFormula):
-            if _has_one_formula(of, rule, part := _rows(model, rows)):
-                result[rows] = _by_formula(of, rule, part, ties, log)
-                left[rows] = np.isnan(result[rows]) & (not resolution_of(rule, part, of, ties))
-    for index in zip(*np.nonzero(left), strict=True):
-        result[index] = _in_floats(of, rule, model.at(index), ties, log)
-    return result
-
-
-def _has_one_formula(of: Quantity, rule: Rule, model: Model) -> bool:
-    """Not so where an array holds fractions, some infinite sizes, or values for an exact limit."""
-    L, values = model.L, model.parameters.values()
-    if np.ndarray not in map(type, values):
-        return True
-    if any(type(value) is np.ndarray and value.dtype == object for value in values):
-        return False
-    if type(L) is not np.ndarray:
-        return type(L) is not float or not depends_on_size(model)
-    if L.dtype == float:
-        return False
-    # A trimmed mean may be the average at some sizes, and the median at the others.
-    is_same = rule.simplest_for(int(L.max(initial=1)), model.classes) is rule
-    return is_same or has_formula(rule, model, of)
-
-
-def _rows(model: Model, mask: np.ndarray) -> Model:
-    """The model at some of its points, in flat arrays. Their sizes are all finite, or none is."""
-    arrays = ((name, value) for name, value in model.parameters.items() if np.ndim(value))
-    part = model.substitute(**{n: np.broadcast_to(v, model.shape)[mask] for n, v in arrays})
-    L = part.parameters.get("L")
-    return part.replace(L=math.inf if is_infinite(L[0]) else L) if np.ndim(L) else part
-
-
-def _by_formula(of: Quantity, rule: Rule, model: Model, ties: Ties, log: bool) -> Any:
+def _in_floats(
+    of: Quantity, rule: Rule, model: Model, ties: Ties, log: bool, *, is_part: bool = False
+) -> Any:
     key, point = split(of, rule, model, ties)
+    needs_parts = np.ndarray in map(type, point.values()) and not _has_one_formula(of, rule, model)
+    if (needs_parts or type(model) is Parametric) and not is_part:
+        return _in_parts(of, rule, model, ties, log)
     formula, L = built.get(key), model.L
 
     # Resolve. Up to its `sure_size`, a formula that has been built needs no further check.
@@ -191,6 +152,46 @@ def _by_formula(of: Quantity, rule: Rule, model: Model, ties: Ties, log: bool) -
         return formula.at(point, log)
     except OutOfReach as refusal:
         raise advised(refusal, model, of) from None
+
+
+def _in_parts(of: Quantity, rule: Rule, model: Model, ties: Ties, log: bool) -> Any:
+    """The finite sizes and the infinite ones each at once if they can be, or else point by point.
+
+    The result is nan where the values of a model's symbols are not valid.
+    """
+    left = model.valid() if isinstance(model, Parametric) else np.ones(model.shape, bool)
+    if type(model) is Parametric and not (model.shape and left.any()):
+        return _in_floats(of, rule, Model.at(model, (0,) * left.ndim).plain(), ties, log)
+    result, infinite = np.full(model.shape, np.nan), np.asarray(is_infinite(model.L))
+    for rows in filter(np.any, (left & infinite, left & ~infinite)):
+        # Many formulas take no symbols, and a user's expression may overflow in floats.
+        with suppress(Refusal if type(model) is Parametric else NoFormula):
+            if _has_one_formula(of, rule, part := _rows(model, rows)):
+                result[rows] = _in_floats(of, rule, part, ties, log, is_part=True)
+                left[rows] = np.isnan(result[rows]) & (not resolution_of(rule, part, of, ties))
+    for index in zip(*np.nonzero(left), strict=True):
+        result[index] = _in_floats(of, rule, model.at(index), ties, log)
+    return result
+
+
+def _has_one_formula(of: Quantity, rule: Rule, model: Model) -> bool:
+    """Not so where an array holds fractions, some infinite sizes, or values for an exact limit."""
+    if any(values.dtype == object for values in model.arrays.values()):
+        return False
+    if type(L := model.L) is not np.ndarray:
+        return not (type(L) is float and model.shape and depends_on_size(model))
+    if L.dtype == float:
+        return False
+    # A trimmed mean may be the average at some sizes, and the median at the others.
+    is_same = rule.simplest_for(int(L.max(initial=1)), model.classes) is rule
+    return is_same or has_formula(rule, model, of)
+
+
+def _rows(model: Model, mask: np.ndarray) -> Model:
+    """The model at some of its points, in flat arrays. Their sizes are all finite, or none is."""
+    flat = {name: np.broadcast_to(v, model.shape)[mask] for name, v in model.arrays.items()}
+    part, L = model.substitute(**flat), flat.get("L")
+    return part if L is None else part.replace(L=math.inf if is_infinite(L[0]) else L)
 
 
 def _refuse_symbols(symbols: set[Symbol], rule: Rule, model: Model) -> NoReturn:

@@ -41,8 +41,7 @@ class ByRule(dict[Any, Any]):
 
 def by_point(model: Model, columns: Mapping[Rule, Mapping[str, Any]]) -> Table:
     """A row for each rule at each point of the model. Each rule has the same columns."""
-    varied = [name for name, value in model.parameters.items() if np.ndim(value)]
-    rows = []
+    varied, rows = model.arrays, []
     for (rule, own), index in itertools.product(columns.items(), np.ndindex(model.shape)):
         cells = (np.asarray(values)[index] for values in own.values())
         point = (model.at(index).parameters[name] for name in varied)

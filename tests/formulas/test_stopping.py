@@ -228,3 +228,18 @@ def test_sizes_that_share_a_walk_agree_with_the_exact_fraction_at_each(rule, rho
     for verb, of in ((fe.error, "error"), (fe.expected_size, "expected_size")):
         expected = [float(fe.formula(rule, fe.Voters(0.7, L, rho), of=of).doit()) for L in sizes]
         assert verb(rule, fe.Voters(0.7, sizes, rho)) == pytest.approx(expected, rel=1e-12, abs=0)
+
+
+@pytest.mark.parametrize("lead", [2000, 10_001])
+def test_a_long_lead_takes_the_votes_of_walds_identity(lead):
+    # A wrong lead this long has a probability below 1e-350, so the walk only drifts.
+    model = fe.Voters([0.5, 0.6, 0.2], math.inf)
+    expected = [lead**2, lead / 0.2, lead / 0.6]
+    assert fe.expected_size(fe.FirstToLead(lead), model) == pytest.approx(expected, rel=1e-12)
+    precise = fe.expected_size(fe.FirstToLead(lead), model.replace(p=0.6), digits=30)
+    assert abs(precise - 5 * lead) < 1e-24
+
+
+def test_the_size_under_a_long_lead_is_not_written_out_and_says_why():
+    with pytest.raises(fe.Refusal, match=r"mean number of votes .* lead of 2,000"):
+        fe.formula(fe.FirstToLead(2000), fe.Voters(L=math.inf), of="expected_size", plain=True)
