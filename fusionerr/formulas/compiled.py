@@ -27,7 +27,7 @@ from fusionerr.special.core.lock import lock
 from fusionerr.special.core.probability import LOG_HALF
 from fusionerr.special.core.sensitivity import unless_sensitive
 from fusionerr.symbolic.core import compiler
-from fusionerr.symbolic.core.compiled import Bindings, Compiled, block_size, clear_caches, over
+from fusionerr.symbolic.core.bindings import Bindings, Compiled, block_size, clear_caches, over
 from fusionerr.symbolic.core.node import Inexact
 from fusionerr.symbolic.core.precise import precise
 from fusionerr.symbolic.interpolation import MANY, At, interpolated

@@ -25,7 +25,7 @@ from fusionerr.special.enumeration import check_size
 from fusionerr.special.plurality import most_votes
 from fusionerr.symbolic.binomial import BinomialTail
 from fusionerr.symbolic.cases import by_parity, cases
-from fusionerr.symbolic.core.atoms import Numbers, Word
+from fusionerr.symbolic.core.atoms import Numbers, Option
 from fusionerr.symbolic.plurality import Ending, Multinomial, PluralityError, ThresholdVoteError
 from fusionerr.symbolic.remainder import Remainder
 
@@ -49,7 +49,7 @@ def vote(model: Multiclass, ties: Ties) -> Expr:
     """Eq. 4.4. Against one rival the plurality is the majority."""
     if rivals(model) <= 1:
         return formula_of("error", Vote(), right_or_wrong(model), ties)
-    return _over_shares(PluralityError, model, Word(ties))
+    return _over_shares(PluralityError, model, Option(ties))
 
 
 def _most_with_quorum(of: Quantity, rule: ThresholdVote, model: Multiclass) -> int:
@@ -86,7 +86,7 @@ def endings(model: Multiclass, rule: ThresholdVote, of: Quantity) -> Expr:
 
     return cases(
         (by_counts, rule.counts(model.classes) or 2 * quorum > L),
-        (lambda: Ending(_over_shares(ThresholdVoteError, model, quorum), Word(of)), True),
+        (lambda: Ending(_over_shares(ThresholdVoteError, model, quorum), Option(of)), True),
     )
 
 

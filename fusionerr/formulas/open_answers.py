@@ -18,7 +18,7 @@ from fusionerr.symbolic.beta_binomial import BetaBinomialTail, BetaCDF, beta_sha
 from fusionerr.symbolic.binomial import BinomialMass
 from fusionerr.symbolic.cases import cases
 from fusionerr.symbolic.core import node
-from fusionerr.symbolic.core.atoms import Word
+from fusionerr.symbolic.core.atoms import Option
 from fusionerr.symbolic.core.complement import complement
 from fusionerr.symbolic.core.dummies import i
 from fusionerr.symbolic.finite_sums import FiniteSum
@@ -47,7 +47,7 @@ def threshold_vote(model: OpenAnswers, rule: ThresholdVote, of: Quantity) -> Exp
 
 def _ending(model: OpenAnswers, quorum: Expr, word: str) -> Expr:
     probabilities = model.p, model.agreement, model.rho, model.blank
-    return OpenAnswersError(model.L, *probabilities, sympify(quorum), Word(word))
+    return OpenAnswersError(model.L, *probabilities, sympify(quorum), Option(word))
 
 
 def _most_counted(of: Quantity, rule: Rule, model: OpenAnswers) -> int:

@@ -38,12 +38,12 @@ from fusionerr.special.plurality import most_votes
 from fusionerr.symbolic.argmax import Argmax, FusedNoise
 from fusionerr.symbolic.binomial import BinomialMass, BinomialTail, Power
 from fusionerr.symbolic.cases import cases
-from fusionerr.symbolic.core.atoms import Word
+from fusionerr.symbolic.complement_rules import WithComplement
+from fusionerr.symbolic.core.atoms import Option
 from fusionerr.symbolic.core.complement import complement
 from fusionerr.symbolic.core.dummies import x
 from fusionerr.symbolic.core.node import Inexact
-from fusionerr.symbolic.one_minus import Paired
-from fusionerr.symbolic.plurality import Ending, PluralityError, Tallied, ThresholdVoteError
+from fusionerr.symbolic.plurality import Ending, PluralityError, ThresholdVoteError, VoteAtShares
 from fusionerr.symbolic.quadrature import Quadrature
 from fusionerr.symbolic.tables import FEW, Rows
 
@@ -200,15 +200,17 @@ tallied = partial(register, under=SoftMulticlass, most=_most_votes, obstacle=_co
 
 @tallied(Vote, when=more_than_counts)
 def vote(model: SoftMulticlass, ties: Ties) -> Expr:
-    return Tallied(Lambda(w, PluralityError(w, model.L, Word(ties))), *_votes(model).shares())
+    return VoteAtShares(
+        Lambda(w, PluralityError(w, model.L, Option(ties))), *_votes(model).shares()
+    )
 
 
 @tallied(ThresholdVote, when=more_than_counts)
 @tallied(ThresholdVote, of=ENDINGS, when=lambda _, model: model.classes > 2)
 def threshold_vote(model: SoftMulticlass, rule: ThresholdVote, of: Quantity) -> Expr:
     error = ThresholdVoteError(w, model.L, rule.quorum(model.L))
-    body = error if of == "error" else Ending(error, Word(of))
-    return Tallied(Lambda(w, body), *_votes(model).shares())
+    body = error if of == "error" else Ending(error, Option(of))
+    return VoteAtShares(Lambda(w, body), *_votes(model).shares())
 
 
 # The probability of the wrong class
@@ -295,7 +297,7 @@ def gumbel(model: SoftMulticlass) -> Expr:
     """The maxima have Gumbel's distribution, and the probabilities to win are a softmax."""
     own, *rivals = _posteriors(model)
     odds = Rows(d=[own - p for p in rivals]).total(lambda d: exp(-d / model.noise.spread))
-    return Paired(odds / (1 + odds), 1 / (1 + odds))
+    return WithComplement(odds / (1 + odds), 1 / (1 + odds))
 
 
 @limit(CountingRule, when=has_share)

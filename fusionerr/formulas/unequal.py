@@ -23,8 +23,8 @@ from fusionerr.rules.labels import KOutOfN, NaiveBayes, Single, ThresholdVote, V
 from fusionerr.special.core.fractions import as_fractions
 from fusionerr.special.enumeration import check_size
 from fusionerr.special.whole_scores import whole_weights
-from fusionerr.symbolic import enumerated, votes
-from fusionerr.symbolic.core.atoms import Numbers, Word
+from fusionerr.symbolic import votes
+from fusionerr.symbolic.core.atoms import Numbers, Option
 from fusionerr.symbolic.core.outcomes import check_length, polynomial
 from fusionerr.symbolic.plurality import Ending
 
@@ -69,7 +69,7 @@ def weighted_vote(model: UnequalVoters, rule: WeightedVote, ties: Ties) -> Expr:
         check_length(accuracies)
         masses = partial(votes.weighted_vote_masses, *whole_weights(weights), accuracies, ties)
         return polynomial(masses, accuracies)
-    return votes.WeightedVoteError(Numbers(weights), Numbers(accuracies), Word(ties))
+    return votes.WeightedVoteError(Numbers(weights), Numbers(accuracies), Option(ties))
 
 
 @register(WeightedVote, NaiveBayes, under=UnequalVoters, most=MOST_MEMBERS)
@@ -85,7 +85,7 @@ def optimal_vote(model: UnequalVoters, ties: Ties) -> Expr:
     if len(distinct) <= 3 and len({abs(2 * p - 1) for p in as_fractions(distinct)} - {0}) <= 1:
         return _signed_majority(2 * accuracies - 1, accuracies, ties)
     _check_weighable(model.L)
-    return votes.OptimalVoteError(numbers(accuracies), Word(ties))
+    return votes.OptimalVoteError(numbers(accuracies), Option(ties))
 
 
 def bayes_error(
@@ -166,7 +166,7 @@ def threshold_vote(model: Confusions, rule: ThresholdVote, of: Quantity) -> Expr
     if of == "error" and 2 * quorum > model.L:
         return over_classes(model, S(quorum))
     error = _enumerated(model, np.ones(model.L), quorum, "error")
-    return error if of == "error" else Ending(error, Word(of))
+    return error if of == "error" else Ending(error, Option(of))
 
 
 @register(Vote, under=Confusions, when=lambda _, model: model.classes > 2)
@@ -192,7 +192,7 @@ def likeliest(model: Confusions | Given, rule: Rule, ties: Ties) -> Expr:
     assumed = known.even_matrices() if isinstance(rule, WeightedVote) else matrices
     shares = priors if truth is None else as_fractions(1.0 * (np.arange(model.classes) == truth))
     data = map(Numbers, (assumed, priors, matrices, shares))
-    return enumerated.NaiveBayesError(*data, Word(ties))
+    return votes.NaiveBayesError(*data, Option(ties))
 
 
 def weighted_error(
@@ -202,13 +202,13 @@ def weighted_error(
     weights = as_fractions(weights)
     if not (has_symbols(matrices) or has_symbols(priors)):
         data = Numbers(weights), quorum, Numbers(matrices), Numbers(priors)
-        return enumerated.WeightedPluralityError(*data, Word(ties))
+        return votes.WeightedPluralityError(*data, Option(ties))
     if len(priors) ** (len(matrices) + 1) > _MOST_SYMBOLIC_CELLS:
         raise BadValue(
             f"with symbols, c ** (L + 1) must be at most {_MOST_SYMBOLIC_CELLS:,}, "
             f"got c = {len(priors)} and L = {len(matrices)}"
         )
-    masses = partial(enumerated.weighted_plurality, weights, quorum, matrices, priors)
+    masses = partial(votes.weighted_plurality, weights, quorum, matrices, priors)
     entries = [*priors, *matrices.flat]
     return polynomial(lambda numbers: masses(numbers).lost_and_won(ties, numbers), entries)
 

@@ -30,13 +30,13 @@ from fusionerr.rules.soft import Average, AverageCLT, Maximum, Median, Minimum, 
 from fusionerr.special.core.arithmetic import objects, whole_numbers
 from fusionerr.special.core.fractions import as_fractions
 from fusionerr.symbolic.cases import cases
-from fusionerr.symbolic.constants import Long, Rounded, kept_whole
+from fusionerr.symbolic.complement_rules import WithComplement
+from fusionerr.symbolic.constants import IntactFraction, RoundedFraction, kept_intact
 from fusionerr.symbolic.core.complement import complement
 from fusionerr.symbolic.core.dummies import u, x, z
 from fusionerr.symbolic.distributions import Difference, NormalCDF, NormalPDF
-from fusionerr.symbolic.events import Ranked, Several, all_of
+from fusionerr.symbolic.events import KthGreatest, PoissonBinomialTail, all_of
 from fusionerr.symbolic.interpolation import At
-from fusionerr.symbolic.one_minus import Paired
 from fusionerr.symbolic.quadrature import Quadrature
 from fusionerr.symbolic.tables import Rows, counted
 
@@ -84,7 +84,7 @@ def _in_eigenvalues(model: UnequalNormal, terms: dict[tuple[int, int], Any]) -> 
     With no negative factor nothing cancels, unless sympy multiplies a number into a bracket.
     """
     across, along = 1 - model.rho, 1 + (model.L - 1) * model.rho
-    kept = Long if is_symbolic(model.rho) else S
+    kept = IntactFraction if is_symbolic(model.rho) else S
     factors = {powers: S(factor) for powers, factor in terms.items() if factor != 0}
     return Add(
         *((kept(f) if f.is_Rational else f) * across**i * along**j for (i, j), f in factors.items())
@@ -93,7 +93,10 @@ def _in_eigenvalues(model: UnequalNormal, terms: dict[tuple[int, int], Any]) -> 
 
 def _linear(model: UnequalNormal, total: Expr, bias: Expr, variance: Expr, ties: Ties) -> Expr:
     """A weighted sum is normal. Where the noises cancel, it is a number."""
-    shortfall, variance = HALF - model.p - kept_whole(bias / total), kept_whole(variance / total**2)
+    shortfall, variance = (
+        HALF - model.p - kept_intact(bias / total),
+        kept_intact(variance / total**2),
+    )
     return cases(
         (lambda: NormalCDF(shortfall / sqrt(variance)), not dependence(model) or variance > 0),
         (lambda: S.Zero, shortfall < 0),
@@ -110,7 +113,9 @@ def least_squares(model: UnequalNormal, ties: Ties) -> Expr:
     if model.L <= _MOST_EXACT or has_symbols(model.sigmas) or has_symbols(model.biases):
         return _linear(model, *_moments(model, _solved(model)), ties)
     total, bias, variance = _moments(model, _refined(model))
-    return _linear(model, S.One, Rounded(bias / total), Rounded(variance / total**2), ties)
+    return _linear(
+        model, S.One, RoundedFraction(bias / total), RoundedFraction(variance / total**2), ties
+    )
 
 
 def _under_one_correlation(model: UnequalNormal) -> tuple[Expr, Expr, Expr]:
@@ -194,7 +199,9 @@ def counting(model: UnequalNormal, rule: CountingRule, ties: Ties) -> Expr:
     """Given the part u of the noise that they share, the members are independent."""
     members, rho = _members(model), model.rho
 
-    def wrong(node: type[Several | Ranked], k: Expr, level: Expr, rho: Expr = S.Zero) -> Expr:
+    def wrong(
+        node: type[PoissonBinomialTail | KthGreatest], k: Expr, level: Expr, rho: Expr = S.Zero
+    ) -> Expr:
         probabilities = members.each(
             lambda sigma, b: NormalCDF(((level - b) / sigma - sqrt(rho) * u) / sqrt(1 - rho))
         )
@@ -204,15 +211,15 @@ def counting(model: UnequalNormal, rule: CountingRule, ties: Ties) -> Expr:
         return At(Lambda(z, Quadrature(Lambda(u, NormalPDF(u) * given), -oo, oo)), HALF - model.p)
 
     def shared(k: Expr) -> Expr:
-        given = wrong(Several, k, z, rho)
-        return Paired(mean(given), mean(complement(given)))
+        given = wrong(PoissonBinomialTail, k, z, rho)
+        return WithComplement(mean(given), mean(complement(given)))
 
     def by(law: Callable[[Expr], Expr]) -> Callable[[], Expr]:
         return lambda: too_few(law, rule, S(model.L), ties)
 
     return cases(
-        (by(lambda k: wrong(Several, k, HALF - model.p)), Eq(rho, 0)),
-        (by(lambda k: wrong(Ranked, k, HALF - model.p)), Eq(rho, 1)),
+        (by(lambda k: wrong(PoissonBinomialTail, k, HALF - model.p)), Eq(rho, 0)),
+        (by(lambda k: wrong(KthGreatest, k, HALF - model.p)), Eq(rho, 1)),
         (by(shared), rho > 0),
     )
 

@@ -25,7 +25,7 @@ from fusionerr.special.core.fractions import as_ratio
 from fusionerr.special.weighted_sum import two_class_masses
 from fusionerr.special.whole_scores import whole_weights
 from fusionerr.symbolic.cases import cases
-from fusionerr.symbolic.core.atoms import Numbers, Word
+from fusionerr.symbolic.core.atoms import Numbers, Option
 from fusionerr.symbolic.votes import WeightedVoteError
 
 #: The most members whose coalitions are counted by size. Independent ones can do without that.
@@ -86,7 +86,7 @@ def independent(model: Voters, rule: WeightedVote, ties: Ties) -> Expr:
     """Independent members may be many, and may have negative weights."""
     weights = given_weights(rule)
     if len(weights) > _FEW or weights.min() < 0:
-        return WeightedVoteError(Numbers(weights), model.p, Word(ties))
+        return WeightedVoteError(Numbers(weights), model.p, Option(ties))
     return coalitions(model, rule, ties)
 
 

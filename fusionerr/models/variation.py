@@ -16,9 +16,9 @@ from fusionerr.special.checked import CheckedDistribution
 from fusionerr.symbolic.beta_binomial import BetaCDF
 from fusionerr.symbolic.core import compiler
 from fusionerr.symbolic.core.assumptions import Assumptions
-from fusionerr.symbolic.core.compiled import over
+from fusionerr.symbolic.core.bindings import over
 from fusionerr.symbolic.distributions import Difference
-from fusionerr.symbolic.expectation import FrozenMean, stretched
+from fusionerr.symbolic.expectation import FrozenExpectation, expectation
 from fusionerr.symbolic.frozen import Frozen, FrozenCDF, FrozenPDF
 
 _NARROW = 10**4
@@ -66,7 +66,7 @@ class Variation(ABC):
             return weight.expr * Difference(*below)
         scale = (last - first) ** (a + b - 1) * (1 if a == b == 1 else beta(a, b, evaluate=False))
         density = (x - first) ** (a - 1) * (last - x) ** (b - 1) / scale
-        return stretched(Lambda(x, density * weight.expr), low, high)
+        return expectation(Lambda(x, density * weight.expr), low, high)
 
 
 class FromScipy(Variation):
@@ -94,7 +94,7 @@ class FromScipy(Variation):
     def _integral(self, weight: Lambda, low: Expr, high: Expr) -> Expr:
         (x,) = weight.variables
         if weight.expr.has(x):
-            return FrozenMean(Lambda(x, FrozenPDF(x, self.frozen) * weight.expr), low, high)
+            return FrozenExpectation(Lambda(x, FrozenPDF(x, self.frozen) * weight.expr), low, high)
         return weight.expr * Difference(FrozenCDF(high, self.frozen), FrozenCDF(low, self.frozen))
 
     def __repr__(self) -> str:
@@ -166,7 +166,7 @@ class FromSympy(Variation):
 
     def _integral(self, weight: Lambda, low: Expr, high: Expr) -> Expr:
         (x,) = weight.variables
-        return stretched(Lambda(x, self._density(x) * weight.expr), low, high)
+        return expectation(Lambda(x, self._density(x) * weight.expr), low, high)
 
     def __repr__(self) -> str:
         name = type(self.distribution).__name__.removesuffix("Distribution")

@@ -14,17 +14,17 @@ from sympy import Expr, Lambda, Max, S, Tuple, sympify
 from fusionerr.arguments.parameters import is_symbolic
 from fusionerr.exceptions import OutOfReach
 from fusionerr.special.core import quadrature
+from fusionerr.symbolic.complement_rules import WithComplement
 from fusionerr.symbolic.core import compiler
-from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog, in_batches
+from fusionerr.symbolic.core.bindings import Bindings, Compiled, CompiledLog, in_batches
 from fusionerr.symbolic.core.dummies import x, z
 from fusionerr.symbolic.distributions import Distribution
-from fusionerr.symbolic.events import Several, all_of
+from fusionerr.symbolic.events import PoissonBinomialTail, all_of
 from fusionerr.symbolic.frozen import Frozen, FrozenCDF, FrozenPDF, FrozenQuadrature
 from fusionerr.symbolic.interpolation import At
-from fusionerr.symbolic.one_minus import Paired
 from fusionerr.symbolic.quadrature import Quadrature, columns
 from fusionerr.symbolic.sums import IrwinHallCDF, IrwinHallSlope
-from fusionerr.symbolic.tables import FEW, Each, Rows, column, counted, otherwise
+from fusionerr.symbolic.tables import FEW, ForEachRow, Rows, column, counted, otherwise
 
 #: How many panels the integrals that are taken together may start with, and one that is smooth.
 _PANELS, _FIRST_PANELS = 2**17, 256
@@ -77,9 +77,9 @@ class Argmax:
         own, beaten = self._offset(self.own), self._beaten
         rivals = [beaten(x - own + self._offset(self.nearest))]
         rivals += self.rest.each(lambda d: beaten(x - own + self.base + d * self.unit))
-        some = Several(1, counted([self.n_nearest, *self.rest.counts]), *rivals)
+        some = PoissonBinomialTail(1, counted([self.n_nearest, *self.rest.counts]), *rivals)
         reach = self._offset(self.nearest) if self.ordered and self.own == 0 else S.Zero
-        return Paired(self._at(self._mean(some, S.Zero, reach)), self._wins(own))
+        return WithComplement(self._at(self._mean(some, S.Zero, reach)), self._wins(own))
 
     def shares(self) -> list[Expr]:
         """How many classes have each probability to win, then those, with class 0's first."""
@@ -147,13 +147,15 @@ class TableQuadrature(Quadrature):
         found = Quadrature(Lambda(x, marked), *self.ends).corners()
         for total in self.body.atoms(IrwinHallCDF, IrwinHallSlope):
             level, n = total.args[:2]
-            knots = range(n + 1) if n in range(FEW) and not self.has(Each) else ()
+            knots = range(n + 1) if n in range(FEW) and not self.has(ForEachRow) else ()
             found += [(knot - level.xreplace({x: S.Zero})) / level.diff(x) for knot in knots]
-        return [corner for corner in found if not (corner.has(column("d")) and self.has(Each))]
+        return [
+            corner for corner in found if not (corner.has(column("d")) and self.has(ForEachRow))
+        ]
 
     def _kinks(self) -> Iterator[Compiled]:
         """Each gives an array (1, points, rows). A scipy.stats distribution gives only its ends."""
-        for each in self.body.atoms(Each):
+        for each in self.body.atoms(ForEachRow):
             for node in each.atoms(Distribution):
                 start, slope = node.args[0].xreplace({x: S.Zero}), node.args[0].diff(x)
                 kinks = node.args[1].ends if isinstance(node, FrozenCDF) else map(S, node.corners)
@@ -167,7 +169,9 @@ class TableQuadrature(Quadrature):
         own = {at for at in own if at.has(column("d")) and at.free_symbols <= {x, *symbols}}
         centres = [*map(compiler.values, self.centres())]
         modes = [compiler.values(-at.xreplace({x: S.Zero}) / at.diff(x)) for at in own]
-        width = _FIRST_PANELS + len(kinks) * sum(len(e.args[1].payload) for e in self.atoms(Each))
+        width = _FIRST_PANELS + len(kinks) * sum(
+            len(e.args[1].payload) for e in self.atoms(ForEachRow)
+        )
 
         def integrate(bindings: Bindings) -> tuple[Any, Any]:
             low, high, *corners = columns(marks, bindings)

@@ -15,7 +15,7 @@ from fusionerr.exceptions import BadValue, spelled
 from fusionerr.special.core.fractions import as_fraction
 from fusionerr.special.whole_scores import whole_logs
 from fusionerr.symbolic.core import compiler
-from fusionerr.symbolic.core.compiled import Bindings, Compiled
+from fusionerr.symbolic.core.bindings import Bindings, Compiled
 from fusionerr.symbolic.core.node import Node
 
 

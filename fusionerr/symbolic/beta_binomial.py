@@ -28,7 +28,7 @@ from fusionerr.special import beta_binomial, incomplete_beta
 from fusionerr.special.core.probability import Probability
 from fusionerr.symbolic.binomial import BinomialTail, OfTrials, fits, is_known, rational_tail
 from fusionerr.symbolic.core import compiler, dummies
-from fusionerr.symbolic.core.compiled import Bindings, CompiledLog
+from fusionerr.symbolic.core.bindings import Bindings, CompiledLog
 from fusionerr.symbolic.core.complement import complement
 from fusionerr.symbolic.core.dummies import j
 from fusionerr.symbolic.core.node import Node

@@ -7,7 +7,7 @@ from sympy import Expr, Piecewise, S, log
 
 from fusionerr.special.binomial import deviance
 from fusionerr.symbolic.core import compiler
-from fusionerr.symbolic.core.compiled import Bindings, Compiled
+from fusionerr.symbolic.core.bindings import Bindings, Compiled
 from fusionerr.symbolic.core.complement import complement
 from fusionerr.symbolic.core.dummies import Functional
 from fusionerr.symbolic.core.node import Defined, Inexact

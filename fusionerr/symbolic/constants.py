@@ -10,7 +10,7 @@ from fusionerr.symbolic.core.node import Defined, Inexact
 _MOST_BITS, _MOST_SHOWN = 200, 40
 
 
-class Long(Defined):
+class IntactFraction(Defined):
     """A fraction that is kept whole.
 
     Sympy would multiply it into a bracket, or split it under a root into two numbers that overflow.
@@ -29,7 +29,7 @@ class Long(Defined):
         return f"({self.shown(printer)})"
 
 
-class Rounded(Inexact, Long):
+class RoundedFraction(Inexact, IntactFraction):
     """A number that is known to a float's digits."""
 
     limitation = "the weights of many members, which are solved for in floats"
@@ -38,9 +38,13 @@ class Rounded(Inexact, Long):
         return super().__new__(cls, exact(float(number)), **options) if number else number
 
 
-def kept_whole(expr: Expr) -> Expr:
-    long = {number: Long(number) for number in expr.atoms(Rational) if _bits(number) > _MOST_BITS}
-    return expr.xreplace(long | {node: node for node in expr.atoms(Long)})
+def kept_intact(expr: Expr) -> Expr:
+    long = {
+        number: IntactFraction(number)
+        for number in expr.atoms(Rational)
+        if _bits(number) > _MOST_BITS
+    }
+    return expr.xreplace(long | {node: node for node in expr.atoms(IntactFraction)})
 
 
 def _bits(number: Rational) -> int:

@@ -8,7 +8,7 @@ import numpy as np
 from fusionerr.exceptions import BadValue
 from fusionerr.special.core.panels import by_pieces
 from fusionerr.symbolic.core import compiler
-from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog
+from fusionerr.symbolic.core.bindings import Bindings, Compiled, CompiledLog
 from fusionerr.symbolic.core.complement import complement
 from fusionerr.symbolic.core.dummies import Functional
 from fusionerr.symbolic.core.expansion import Whole

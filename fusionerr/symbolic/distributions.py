@@ -32,8 +32,8 @@ from fusionerr.special.core.probability import Probability, log_difference
 from fusionerr.special.normal import precise_cdf, precise_density
 from fusionerr.symbolic.core import compiler, dummies
 from fusionerr.symbolic.core.assumptions import Branches
+from fusionerr.symbolic.core.bindings import Bindings
 from fusionerr.symbolic.core.cancellation import CheckedSum, Stabilized, without_cancellation
-from fusionerr.symbolic.core.compiled import Bindings
 from fusionerr.symbolic.core.complement import complement
 from fusionerr.symbolic.core.expansion import Expandable, tends
 from fusionerr.symbolic.core.node import Defined, Node, Polynomial

@@ -13,14 +13,14 @@ from fusionerr.special.core.probability import log1mexp
 from fusionerr.special.poisson_binomial import log_at_least
 from fusionerr.symbolic.core import compiler
 from fusionerr.symbolic.core.atoms import Numbers
-from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog, in_batches
+from fusionerr.symbolic.core.bindings import Bindings, Compiled, CompiledLog, in_batches
 from fusionerr.symbolic.core.complement import complement
 from fusionerr.symbolic.core.expansion import Whole
 from fusionerr.symbolic.core.node import Node, through_floats
 from fusionerr.symbolic.core.precise import precise
 from fusionerr.symbolic.core.step_functions import Step
 from fusionerr.symbolic.distributions import Difference
-from fusionerr.symbolic.tables import FEW, TERMS, Each, OfRow, Rows, counted, otherwise
+from fusionerr.symbolic.tables import FEW, TERMS, ForEachRow, OfRow, Rows, counted, otherwise
 
 
 class Events(Node):
@@ -36,7 +36,7 @@ class Events(Node):
 
     @property
     def tabled(self) -> bool:
-        return any(isinstance(part, Each) for part in self.parts)
+        return any(isinstance(part, ForEachRow) for part in self.parts)
 
     def over_points(self, kernel: Callable[..., Any], *sides: Sequence[Expr]) -> CompiledLog:
         """The log, by a kernel that takes the bindings and each side's logs (points, events)."""
@@ -59,7 +59,7 @@ class Events(Node):
         return compiled
 
     def compile_precise(self) -> Compiled:
-        return through_floats(self, Each.limitation) if self.tabled else self.compile_few()
+        return through_floats(self, ForEachRow.limitation) if self.tabled else self.compile_few()
 
     def compile_few(self) -> Compiled:
         """`compile_precise`, where the probabilities are written out."""
@@ -68,7 +68,7 @@ class Events(Node):
     def repeated(self) -> list[Expr]:
         """Every probability, as often as it occurs."""
         if self.tabled:
-            raise BadValue(f"this cannot be written out: the formula rests on {Each.limitation}")
+            raise BadValue(f"this cannot be written out: it rests on {ForEachRow.limitation}")
         return [part for part, n in zip(self.parts, self.counts, strict=True) for _ in range(n)]
 
     def jumps(self, x: Symbol) -> bool:
@@ -92,7 +92,7 @@ class _OfRank(Events):
         return self.args[0], *(self.parts if self.tabled else self.repeated())
 
 
-class Several(_OfRank):
+class PoissonBinomialTail(_OfRank):
     """The probability that k or more of the events happen."""
 
     @classmethod
@@ -100,7 +100,7 @@ class Several(_OfRank):
         total = int(counts.payload.sum())
         if k <= 0 or k > total:
             return S(int(bool(k <= 0)))
-        if k == total and not any(isinstance(part, Each) for part in parts):
+        if k == total and not any(isinstance(part, ForEachRow) for part in parts):
             return Mul(*(part ** int(n) for part, n in zip(parts, counts.payload, strict=True)))
         return None
 
@@ -153,7 +153,7 @@ class Several(_OfRank):
         every = self.args[0] == sum(self.counts)
         factors, row = [], 0
         for part in self.parts if every else map(otherwise, self.parts):
-            if isinstance(part, Each):
+            if isinstance(part, ForEachRow):
                 counts = self.counts[row : row + len(part.args[1].payload)]
                 factor = part.body ** (1 if max(counts) == 1 else Symbol("n_j"))
                 factors.append(Product(factor, (Symbol("j"), 1, len(counts))))
@@ -174,12 +174,12 @@ class Several(_OfRank):
                 left = np.subtract(self.counts, np.arange(len(self.counts)) == place)
                 kept = (part for part, m in zip(self.parts, left, strict=True) if m)
                 others = (counted(left[left > 0].tolist()), *kept)
-                at_most, fewer = (complement(Several(m, *others)) for m in (k, k - 1))
+                at_most, fewer = (complement(PoissonBinomialTail(m, *others)) for m in (k, k - 1))
                 total += n * slope * Difference(at_most, fewer)
         return total
 
 
-class Ranked(_OfRank):
+class KthGreatest(_OfRank):
     """The kth greatest probability: that k events happen, where each implies the likelier ones."""
 
     sign = r"\operatorname{greatest}"
@@ -205,7 +205,7 @@ class Ranked(_OfRank):
     def _eval_derivative(self, symbol: Symbol) -> Expr:
         """The slope of the one that is kth just above the point: level ones go by their slopes."""
         if self.tabled:
-            raise BadValue(f"this derivative is not available: it rests on {Each.limitation}")
+            raise BadValue(f"this derivative is not available: it rests on {ForEachRow.limitation}")
         k, slopes = self.args[0], [part.diff(symbol) for part in self.parts]
 
         def leads(i: int, j: int) -> Expr:
@@ -224,7 +224,7 @@ class Ranked(_OfRank):
 
 def all_of(rows: Rows, probability: OfRow) -> Expr:
     """The probability that the independent events of all the rows happen."""
-    return Several(sum(rows.counts), counted(rows.counts), *rows.each(probability))
+    return PoissonBinomialTail(sum(rows.counts), counted(rows.counts), *rows.each(probability))
 
 
 def _at_least(k: int, probabilities: Sequence[Any], counts: Sequence[int], add: Any) -> Any:
@@ -239,7 +239,7 @@ def _at_least(k: int, probabilities: Sequence[Any], counts: Sequence[int], add: 
 
 def _columns(part: Expr) -> Compiled:
     """Compile the logs of the probabilities that an argument stands for, as (points, events)."""
-    if isinstance(part, Each):
+    if isinstance(part, ForEachRow):
         logs = part.across(compiler.logs(part.body))
         return lambda bindings: logs(bindings)[1]
     log = compiler.logs(part)

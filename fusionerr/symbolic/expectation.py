@@ -14,7 +14,7 @@ from sympy import Dummy, Expr, Lambda, Mul, Pow, S, Symbol, beta, exp, oo
 from fusionerr.special.core.fractions import as_fraction
 from fusionerr.special.core.quadrature import mean_over_beta
 from fusionerr.symbolic.core import compiler
-from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog, in_batches
+from fusionerr.symbolic.core.bindings import Bindings, Compiled, CompiledLog, in_batches
 from fusionerr.symbolic.core.node import Inexact, Node
 from fusionerr.symbolic.core.precise import precise
 from fusionerr.symbolic.distributions import LogisticCDF
@@ -24,7 +24,7 @@ from fusionerr.symbolic.quadrature import DoubleQuadrature, Quadrature
 _ROWS = 256
 
 
-class Stretched(Quadrature):
+class Expectation(Quadrature):
     """An integral that is taken with its finite ends moved out to infinity."""
 
     def stretched(self) -> Expr:
@@ -81,13 +81,13 @@ class Stretched(Quadrature):
         return precise(self.stretched())
 
 
-class DoubleStretched(DoubleQuadrature, Stretched):
+class DoubleExpectation(DoubleQuadrature, Expectation):
     """The same over an integral."""
 
-    jumps = Stretched.jumps
+    jumps = Expectation.jumps
 
 
-class FrozenMean(Inexact, FrozenQuadrature):
+class FrozenExpectation(Inexact, FrozenQuadrature):
     """The same against a scipy.stats distribution. Its panels shrink towards both ends."""
 
     limitation = FrozenPDF.limitation
@@ -101,6 +101,6 @@ class FrozenMean(Inexact, FrozenQuadrature):
         return np.append(low + steps, high - steps)
 
 
-def stretched(integrand: Lambda, low: Expr, high: Expr) -> Expr:
+def expectation(integrand: Lambda, low: Expr, high: Expr) -> Expr:
     """The integral, by the node that suits it."""
-    return (DoubleStretched if integrand.has(Quadrature) else Stretched)(integrand, low, high)
+    return (DoubleExpectation if integrand.has(Quadrature) else Expectation)(integrand, low, high)

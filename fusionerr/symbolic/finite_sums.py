@@ -13,7 +13,7 @@ from sympy import Add, Expr, Integer, Sum, Symbol
 
 from fusionerr.exceptions import BadValue, spelled
 from fusionerr.symbolic.core import compiler
-from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog, in_batches
+from fusionerr.symbolic.core.bindings import Bindings, Compiled, CompiledLog, in_batches
 from fusionerr.symbolic.core.dummies import Functional
 from fusionerr.symbolic.core.expansion import Neighborhood, Whole
 from fusionerr.symbolic.core.node import plain

@@ -12,7 +12,7 @@ from fusionerr.migrations import moved_from
 from fusionerr.special.checked import CheckedDistribution
 from fusionerr.symbolic.core import compiler, dummies
 from fusionerr.symbolic.core.atoms import Opaque
-from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog, in_batches
+from fusionerr.symbolic.core.bindings import Bindings, Compiled, CompiledLog, in_batches
 from fusionerr.symbolic.core.node import Inexact
 from fusionerr.symbolic.distributions import Distribution
 from fusionerr.symbolic.quadrature import Quadrature

@@ -10,7 +10,7 @@ from sympy import Expr, Lambda, Max, Min, S, Subs, Symbol
 from fusionerr.special.core.chebyshev import LEVELS, Axis, interpolate
 from fusionerr.symbolic.core import compiler
 from fusionerr.symbolic.core.assumptions import CaseResolver
-from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog
+from fusionerr.symbolic.core.bindings import Bindings, Compiled, CompiledLog
 from fusionerr.symbolic.core.dummies import Functional
 from fusionerr.symbolic.core.expansion import Neighborhood, tends
 from fusionerr.symbolic.core.node import Inexact

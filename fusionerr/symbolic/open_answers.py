@@ -17,7 +17,7 @@ from fusionerr.special.core.probability import Probability
 from fusionerr.special.open_answers import Algebra, Event, Pair
 from fusionerr.symbolic.beta_binomial import beta_shapes, urn_mass
 from fusionerr.symbolic.core import compiler
-from fusionerr.symbolic.core.compiled import Compiled, CompiledLog
+from fusionerr.symbolic.core.bindings import Compiled, CompiledLog
 from fusionerr.symbolic.core.expansion import Whole
 from fusionerr.symbolic.core.node import Inexact
 from fusionerr.symbolic.core.outcomes import OutcomeSum

@@ -37,7 +37,7 @@ from fusionerr.special.plurality_sums import (
 )
 from fusionerr.symbolic.core import compiler
 from fusionerr.symbolic.core.atoms import Numbers
-from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog, cached
+from fusionerr.symbolic.core.bindings import Bindings, Compiled, CompiledLog, cached
 from fusionerr.symbolic.core.complement import complement
 from fusionerr.symbolic.core.dummies import Functional
 from fusionerr.symbolic.core.expansion import Whole
@@ -192,7 +192,7 @@ class ThresholdVoteError(PluralityError):
         return self.args[2], "error"
 
 
-class Tallied(Events, Functional):
+class VoteAtShares(Events, Functional):
     """A `Lambda` of the classes' shares, where those are integrals. Its body is `OutcomeSum`."""
 
     def opposite(self) -> Expr:

@@ -35,8 +35,8 @@ from sympy.functions.elementary.piecewise import ExprCondPair
 from fusionerr.exceptions import BadValue
 from fusionerr.special.core import quadrature, quadrature_precise
 from fusionerr.symbolic.core import compiler
-from fusionerr.symbolic.core.atoms import Word
-from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog, in_batches
+from fusionerr.symbolic.core.atoms import Option
+from fusionerr.symbolic.core.bindings import Bindings, Compiled, CompiledLog, in_batches
 from fusionerr.symbolic.core.complement import complement
 from fusionerr.symbolic.core.dummies import Functional
 from fusionerr.symbolic.core.node import Inexact, Node, plain, through_floats
@@ -47,7 +47,7 @@ from fusionerr.symbolic.sums import IrwinHallSlope
 
 _ROWS = 256
 _HIGHEST_DEGREE = 500
-_INFINITIES = {Word(str(end)): end for end in (-oo, oo)}
+_INFINITIES = {Option(str(end)): end for end in (-oo, oo)}
 
 
 class Quadrature(Functional):
@@ -55,7 +55,7 @@ class Quadrature(Functional):
 
     def __new__(cls, function: Lambda, *ends: Any, **options: Any) -> Expr:
         # Sympy takes no limit of an expression that has an infinity anywhere in it.
-        words = (Word(str(end)) if end in (-oo, oo) else end for end in ends)
+        words = (Option(str(end)) if end in (-oo, oo) else end for end in ends)
         return super().__new__(cls, function, *words, **options)
 
     @property

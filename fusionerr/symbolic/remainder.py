@@ -13,7 +13,7 @@ from fusionerr.special import beta_binomial, poisson_binomial
 from fusionerr.symbolic.beta_binomial import BetaBinomialTail
 from fusionerr.symbolic.binomial import BinomialTail
 from fusionerr.symbolic.core import compiler
-from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog
+from fusionerr.symbolic.core.bindings import Bindings, Compiled, CompiledLog
 from fusionerr.symbolic.core.complement import complement
 from fusionerr.symbolic.core.precise import precise
 from fusionerr.symbolic.distributions import Difference

@@ -10,7 +10,7 @@ from fusionerr.special.beta_power import log_mean_power
 from fusionerr.special.checked import CheckedDistribution
 from fusionerr.special.core.probability import Probability
 from fusionerr.symbolic.core import compiler
-from fusionerr.symbolic.core.compiled import Bindings, CompiledLog
+from fusionerr.symbolic.core.bindings import Bindings, CompiledLog
 from fusionerr.symbolic.core.complement import complement
 from fusionerr.symbolic.core.expansion import Whole
 from fusionerr.symbolic.core.node import Inexact

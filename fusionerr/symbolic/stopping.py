@@ -15,8 +15,8 @@ from fusionerr.special.core.arithmetic import Arithmetic, floats, objects
 from fusionerr.special.core.probability import Probability
 from fusionerr.symbolic.beta_binomial import beta_shapes
 from fusionerr.symbolic.binomial import fits
-from fusionerr.symbolic.core.atoms import Opaque, Word
-from fusionerr.symbolic.core.compiled import Compiled
+from fusionerr.symbolic.core.atoms import Opaque, Option
+from fusionerr.symbolic.core.bindings import Compiled
 from fusionerr.symbolic.core.complement import complement
 from fusionerr.symbolic.core.expansion import Neighborhood, Whole
 from fusionerr.symbolic.core.node import Defined, Node, WrittenOut
@@ -50,17 +50,17 @@ class StoppingMean(WrittenOut):
     )
 
     @classmethod
-    def eval(cls, stop: Stop, L: Expr, q: Expr, rho: Expr, measure: Word) -> Expr | None:
+    def eval(cls, stop: Stop, L: Expr, q: Expr, rho: Expr, measure: Option) -> Expr | None:
         if measure.payload == "size":
             return None
         return q if q in (0, 1) or (q is S.Half and measure.payload == "split") else None
 
     @staticmethod
-    def log_kernel(stop: Stop, L: Any, q: Probability, rho: Any, measure: Word) -> Any:
+    def log_kernel(stop: Stop, L: Any, q: Probability, rho: Any, measure: Option) -> Any:
         return stopping.log_mean(stop.payload, _within_reach(L), q, rho, measure.payload)
 
     @staticmethod
-    def precise_kernel(stop: Stop, L: mpf, q: Probability, rho: mpf, measure: Word) -> mpf:
+    def precise_kernel(stop: Stop, L: mpf, q: Probability, rho: mpf, measure: Option) -> mpf:
         size = _within_reach(int(L))
         return mp.fsum(
             stopping.terms(stop.payload, size, q.complement, q.value, rho, measure.payload)
@@ -70,7 +70,7 @@ class StoppingMean(WrittenOut):
         stop, L, q, rho, measure = self.args
         if measure.payload == "size":
             return 1 - self
-        return StoppingMean(stop, L, complement(q), rho, Word(OPPOSITE[measure.payload]))
+        return StoppingMean(stop, L, complement(q), rho, Option(OPPOSITE[measure.payload]))
 
     def written(self) -> Expr | None:
         """The sum over the endings, where it is short enough."""
@@ -137,7 +137,7 @@ class StoppingOfEach(WrittenOut):
         stop, measure, *wrong = self.args
         if measure.payload == "size":
             return 1 - self
-        return StoppingOfEach(stop, Word(OPPOSITE[measure.payload]), *map(complement, wrong))
+        return StoppingOfEach(stop, Option(OPPOSITE[measure.payload]), *map(complement, wrong))
 
     def written(self) -> Expr | None:
         stop, measure, *wrong = self.args

@@ -17,7 +17,7 @@ from fusionerr.special.core.saddle import Transform, log_lower_tail, precise_low
 from fusionerr.symbolic.binomial import fits
 from fusionerr.symbolic.core import compiler, dummies
 from fusionerr.symbolic.core.assumptions import Branches
-from fusionerr.symbolic.core.compiled import Bindings, CompiledLog
+from fusionerr.symbolic.core.bindings import Bindings, CompiledLog
 from fusionerr.symbolic.core.complement import complement
 from fusionerr.symbolic.core.dummies import r
 from fusionerr.symbolic.core.expansion import Neighborhood, Whole, tends

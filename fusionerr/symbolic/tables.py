@@ -17,7 +17,7 @@ from fusionerr.special.core.probability import log_sum
 from fusionerr.symbolic.binomial import BinomialTail, Power
 from fusionerr.symbolic.core import compiler
 from fusionerr.symbolic.core.atoms import Numbers
-from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog, in_batches
+from fusionerr.symbolic.core.bindings import Bindings, Compiled, CompiledLog, in_batches
 from fusionerr.symbolic.core.complement import complement
 from fusionerr.symbolic.core.dummies import Functional, i
 from fusionerr.symbolic.core.expansion import Neighborhood
@@ -44,11 +44,13 @@ class Rows:
         self.few = len(found) <= FEW or any(is_symbolic(v) for row in found for v in row)
 
     def each(self, term: OfRow, index: str = "j") -> list[Expr]:
-        """The term of each row, or one `Each` for all. One inside another needs its own index."""
+        """The term of each row, or one `ForEachRow` for all. A nested one needs its own index."""
         if self.few:
             return [term(*map(sympify, row)) for row in self.rows]
         variables = tuple(column(name, index) for name in self.names)
-        return [Each(Lambda(variables, term(*variables)), Numbers(np.array(self.rows, object)))]
+        return [
+            ForEachRow(Lambda(variables, term(*variables)), Numbers(np.array(self.rows, object)))
+        ]
 
     def total(self, term: OfRow) -> Expr:
         terms = self.each(term, "i")
@@ -68,7 +70,7 @@ def otherwise(probability: Expr) -> Expr:
     return Power(rest.args[2], rest.args[1]) if every else rest
 
 
-class Each(Inexact, Functional):
+class ForEachRow(Inexact, Functional):
     """A `Lambda` at each row of a table. It stands for that many arguments of an `Events` node."""
 
     limitation = f"more than {FEW} different members or classes, which are taken in floats"
@@ -124,7 +126,10 @@ class TableMean(Functional):
         return Add(*(share * value for share, value in self.rows()))
 
     def compile_logs(self) -> CompiledLog:
-        terms, symbols = Each(*self.args[:2]).across(compiler.logs(self.body)), self.free_symbols
+        terms, symbols = (
+            ForEachRow(*self.args[:2]).across(compiler.logs(self.body)),
+            self.free_symbols,
+        )
         weights = self.args[2].payload.astype(float, copy=False)
         log_shares, points = np.log(weights / weights.sum()), 1 + TERMS // len(weights)
 

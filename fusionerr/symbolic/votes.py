@@ -1,4 +1,4 @@
-"""Nodes for independent votes on two classes, with unequal accuracies or weights."""
+"""Nodes for independent votes with unequal accuracies, weights or confusion matrices."""
 
 import math
 from collections import Counter
@@ -12,10 +12,12 @@ from sympy import Expr
 from fusionerr.arguments.ties import Ties
 from fusionerr.exceptions import BadValue
 from fusionerr.special import poisson_binomial
-from fusionerr.special.core.arithmetic import Arithmetic
+from fusionerr.special.core.arithmetic import Arithmetic, objects
 from fusionerr.special.core.fractions import as_fraction
+from fusionerr.special.enumeration import enumerated_masses
+from fusionerr.special.plurality_sums import PluralityMasses
 from fusionerr.special.weighted_sum import two_class_masses, weighted_sum_masses
-from fusionerr.special.whole_scores import optimal_weights, whole_weights
+from fusionerr.special.whole_scores import optimal_weights, whole_logs, whole_weights
 from fusionerr.symbolic.core.atoms import Numbers
 from fusionerr.symbolic.core.outcomes import OutcomeSum, polynomial
 
@@ -115,6 +117,48 @@ class OptimalVoteError(OutcomeSum):
         return _work(optimal_weights(self.args[0].fractions)[0], self.args[0].bits)
 
 
+class Enumerated(OutcomeSum):
+    """An error summed over all patterns of votes. The last arguments: matrices, priors, ties."""
+
+    def masses(self, arithmetic: Arithmetic) -> PluralityMasses:
+        raise NotImplementedError
+
+    def count(self, arithmetic: Arithmetic) -> tuple[Any, Any]:
+        return self.masses(arithmetic).lost_and_won(self.args[-1].payload, arithmetic)
+
+    def work(self) -> float:
+        L, classes, _ = self.args[-3].payload.shape
+        return 2.0 * classes ** min(L + 1, 50)
+
+
+class WeightedPluralityError(Enumerated):
+    """The class whose voters weigh most is wrong, or is short of a quorum (0 for none).
+
+    The first arguments are the weights and the quorum.
+    """
+
+    sign = r"P_\text{weighted}"
+
+    def masses(self, arithmetic: Arithmetic) -> PluralityMasses:
+        weights, quorum, matrices, priors, _ = self.args
+        return weighted_plurality(
+            weights.fractions, int(quorum), matrices.fractions, priors.fractions, arithmetic
+        )
+
+
+class NaiveBayesError(Enumerated):
+    """The likeliest class is wrong. The first arguments: the matrices and priors it assumes."""
+
+    sign = r"P_\text{Bayes}"
+
+    def masses(self, arithmetic: Arithmetic) -> PluralityMasses:
+        assumed, expected, matrices, priors = (numbers.fractions for numbers in self.args[:4])
+        terms, classes = len(matrices) + 1, len(priors)
+        logs = whole_logs(np.append(expected, assumed), terms)
+        scores, offsets = logs[classes:].reshape(assumed.shape), logs[:classes]
+        return enumerated_masses(scores, offsets, 2 * terms, 0, matrices, priors, arithmetic)
+
+
 def at_most(k: int, probabilities: Collection[Any], arithmetic: Arithmetic) -> tuple[Any, Any]:
     """The masses of at most k successes, and of more."""
     few, _, many = weighted_sum_masses(
@@ -134,6 +178,16 @@ def weighted_vote_masses(
     return two_class_masses(weights, probabilities, slack, arithmetic).lost_and_won(
         ties, arithmetic
     )
+
+
+def weighted_plurality(
+    weights: np.ndarray, quorum: int, matrices: Any, priors: Any, arithmetic: Arithmetic
+) -> PluralityMasses:
+    """The outcomes of a vote in which each member gives its weight to the class that it says."""
+    whole, slack = whole_weights(weights)
+    scores = np.multiply.outer(objects(whole), np.eye(len(priors), dtype=int).astype(object))
+    offsets = np.zeros(len(priors), object)
+    return enumerated_masses(scores, offsets, slack, quorum, matrices, priors, arithmetic)
 
 
 def _work(weights: Sequence[int], bits: int) -> float:

@@ -5,7 +5,7 @@ A node is a sympy function of our own, which stands for a numerically unstable p
     node                        the base classes
     dummies, outcomes           the bases of integrals and sums, and of sums over a vote's outcomes
     atoms, step_functions       arrays as arguments, and the functions that jump
-    compiler, compiled          evaluation in floats and in logarithms
+    compiler, bindings          evaluation in floats and in logarithms
     precise                     evaluation in mpmath
     complement, cancellation    1 - P and other differences, without loss of digits
     assumptions                 removing the cases that cannot arise

@@ -85,7 +85,7 @@ class Numbers(Opaque):
         return array.astype(float, copy=False), (1 - array).astype(float, copy=False)
 
 
-class Word(Opaque):
+class Option(Opaque):
     """An option, such as the treatment of ties."""
 
 

@@ -17,7 +17,7 @@ from fusionerr.special.core.fractions import from_mpf
 from fusionerr.special.core.probability import anywhere
 from fusionerr.symbolic.core import compiler
 from fusionerr.symbolic.core.assumptions import rebuilt
-from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog
+from fusionerr.symbolic.core.bindings import Bindings, Compiled, CompiledLog
 from fusionerr.symbolic.core.complement import complement, is_arithmetic
 from fusionerr.symbolic.core.node import Defined, Inexact, Node, Polynomial
 from fusionerr.symbolic.core.precise import precise

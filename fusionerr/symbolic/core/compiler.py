@@ -18,7 +18,7 @@ from fusionerr.special.binomial import log_choose
 from fusionerr.special.core.fractions import as_fraction
 from fusionerr.special.core.probability import Probability, anywhere
 from fusionerr.symbolic.core.atoms import Opaque
-from fusionerr.symbolic.core.compiled import (
+from fusionerr.symbolic.core.bindings import (
     Bindings,
     Compilable,
     Compiled,

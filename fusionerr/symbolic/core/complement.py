@@ -1,14 +1,14 @@
 """The complement 1 - P, as an expression that keeps its digits where P is nearly 1.
 
 The compiler needs complements, and most of them are nodes, which need the compiler. So this module
-has only the entry point, and `symbolic/one_minus.py` registers a rule for each type of expression.
+has only the entry point, and `symbolic/complement_rules.py` registers a rule for each type.
 """
 
 from functools import singledispatch
 
 from sympy import Add, Expr, Mul, Pow, Symbol, expand_mul
 
-from fusionerr.symbolic.core.compiled import cached
+from fusionerr.symbolic.core.bindings import cached
 
 
 @cached

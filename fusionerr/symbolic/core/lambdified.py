@@ -16,7 +16,7 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 from fusionerr.exceptions import BadValue, spelled
 from fusionerr.special.core.lock import lock
 from fusionerr.special.core.sensitivity import unless_sensitive
-from fusionerr.symbolic.core.compiled import block_size, over
+from fusionerr.symbolic.core.bindings import block_size, over
 from fusionerr.symbolic.core.compiler import values
 from fusionerr.symbolic.core.precise import guarded
 

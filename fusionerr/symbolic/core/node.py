@@ -28,7 +28,7 @@ from sympy.printing.precedence import PRECEDENCE
 
 from fusionerr.exceptions import BadValue, spelled
 from fusionerr.symbolic.core import compiler, lambdified
-from fusionerr.symbolic.core.compiled import Bindings, Compilable, Compiled, CompiledLog, cached
+from fusionerr.symbolic.core.bindings import Bindings, Compilable, Compiled, CompiledLog, cached
 from fusionerr.symbolic.core.expansion import Expandable, Neighborhood
 from fusionerr.symbolic.core.precise import guarded, precise, precise_probabilities
 from fusionerr.symbolic.core.printing import Latex, Pretty, like

@@ -27,7 +27,7 @@ from fusionerr.special.core.arithmetic import (
     objects,
 )
 from fusionerr.special.core.fractions import from_mpf
-from fusionerr.symbolic.core.compiled import Bindings, Compiled, CompiledLog
+from fusionerr.symbolic.core.bindings import Bindings, Compiled, CompiledLog
 from fusionerr.symbolic.core.node import Node, WrittenOut
 
 #: The most work, in small multiplications, for `doit`, and for a float to be rounded from it.

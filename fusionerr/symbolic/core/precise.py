@@ -13,7 +13,7 @@ from fusionerr.exceptions import BadValue
 from fusionerr.special.core.lock import lock
 from fusionerr.special.core.probability import Probability
 from fusionerr.symbolic.core.atoms import Opaque
-from fusionerr.symbolic.core.compiled import Bindings, Compilable, Compiled, cached, shared
+from fusionerr.symbolic.core.bindings import Bindings, Compilable, Compiled, cached, shared
 from fusionerr.symbolic.core.complement import complement
 
 _FUNCTIONS: dict[type, Callable[..., Any]] = {

@@ -14,7 +14,7 @@ from sympy import Basic, Expr, Lambda, Pow, Rational, S, Symbol, Tuple, ordered
 from sympy.functions.elementary.piecewise import ExprCondPair
 
 from fusionerr.symbolic.core import compiler
-from fusionerr.symbolic.core.compiled import Bindings, Compilable, cached
+from fusionerr.symbolic.core.bindings import Bindings, Compilable, cached
 from fusionerr.symbolic.core.precise import guarded
 
 #: Four points, each with a value for the symbols that count something and one for the others.

@@ -36,8 +36,8 @@ from sympy import (
 from fusionerr.special.core.probability import LOG_HALF, anywhere, log1mexp
 from fusionerr.symbolic.binomial import BinomialTail
 from fusionerr.symbolic.core import compiler, dummies
+from fusionerr.symbolic.core.bindings import Bindings, Compilable, Compiled, CompiledLog
 from fusionerr.symbolic.core.cancellation import CheckedSum, Stabilized
-from fusionerr.symbolic.core.compiled import Bindings, Compilable, Compiled, CompiledLog
 from fusionerr.symbolic.core.complement import complement, complement_by_type, is_arithmetic
 from fusionerr.symbolic.core.node import Node
 from fusionerr.symbolic.core.precise import precise
@@ -217,7 +217,7 @@ def _is_probability(expr: Expr) -> bool:
     return bool(expr.is_Number and 0 <= expr <= 1)
 
 
-class Paired(Node):
+class WithComplement(Node):
     """The first of two integrals that add up to 1. Its value comes from the smaller."""
 
     probabilities = (0, 1)
@@ -228,7 +228,7 @@ class Paired(Node):
         return probability if probability.is_Rational else 1 - rest if rest.is_Rational else None
 
     def opposite(self) -> Expr:
-        return Paired(*self.args[::-1])
+        return WithComplement(*self.args[::-1])
 
     def compile_logs(self) -> CompiledLog:
         probability, rest = map(compiler.logs, self.args)
