@@ -88,7 +88,7 @@ def condorcet(model: Model, rule: CountingRule) -> Expr:
 @exponent(CountingRule, under=IID, when=has_share)
 def chernoff(model: Model, rule: CountingRule) -> Expr:
     """The Kullback–Leibler divergence of the share needed from the members' accuracy."""
-    q, share = formula_of("error", Single(), model), rule.share
+    q, share = formula_of("error", Single(), model), S(rule.share)
     rate = -log(q) if share == 0 else S.Zero if share == 1 else Divergence(1 - share, q)
     return _unless_never(model, lambda: rate)
 

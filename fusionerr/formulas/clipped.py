@@ -43,7 +43,7 @@ CLIPPED_NOISE = (Clipped, NoiseModel)
 
 def noise_of(model: Any) -> NoiseModel:
     """The noise inside `Clipped`, or a noise itself."""
-    return model.model if isinstance(model, Clipped) else model
+    return model if isinstance(model, NoiseModel) else model.model
 
 
 def _correlation(model: Model) -> str:

@@ -117,6 +117,8 @@ def optimal_vote(model: Multiclass, rule: Rule, ties: Ties) -> Expr:
 @register(Vote, ThresholdVote, under=Multiclass, of=ASYMPTOTIC, when=more_than_counts)
 def as_size_grows(model: Multiclass, rule: Rule, of: Quantity) -> Expr:
     """Among many classes only the strongest rival counts, and a quorum if there is one."""
+    if has_symbols(model.shares):
+        raise Unstated(f"no formula for the {of} of {rule} where the shares have symbols")
     right, *others = map(exact, model.shares.tolist())
     quorum = rule.ratio if isinstance(rule, ThresholdVote) else None
     if of == "exponent":

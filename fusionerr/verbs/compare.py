@@ -46,7 +46,8 @@ def compare(
         usual = (rule for rule in named_rules().values() if rule.usual)
         chosen = [rule for rule in usual if not mismatch(rule, model)]
     else:
-        chosen = [*map(as_rule, rules if is_several(rules) else [rules])]
+        listed: Any = rules if is_several(rules) else [rules]
+        chosen = [*map(as_rule, listed)]
     for rule in chosen:
         try:
             errors[rule] = evaluate("error", rule, model, ties, digits=digits)

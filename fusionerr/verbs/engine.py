@@ -159,9 +159,12 @@ def _in_parts(of: Quantity, rule: Rule, model: Model, ties: Ties, log: bool) -> 
 
     The result is nan where the values of a model's symbols are not valid.
     """
-    left = model.valid() if isinstance(model, Parametric) else np.ones(model.shape, bool)
-    if type(model) is Parametric and not (model.shape and left.any()):
-        return _in_floats(of, rule, Model.at(model, (0,) * left.ndim).plain(), ties, log)
+    left = np.ones(model.shape, bool)
+    if isinstance(model, Parametric):
+        if not model.shape or not (left := model.valid()).any():
+            return _in_floats(of, rule, Model.at(model, (0,) * left.ndim).plain(), ties, log)
+    elif not _changes_with_size(of, rule, model):
+        check_pair(rule, model, of)
     result, infinite = np.full(model.shape, np.nan), np.asarray(is_infinite(model.L))
     for rows in filter(np.any, (left & infinite, left & ~infinite)):
         # Many formulas take no symbols, and a user's expression may overflow in floats.
@@ -178,13 +181,17 @@ def _has_one_formula(of: Quantity, rule: Rule, model: Model) -> bool:
     """Not so where an array holds fractions, some infinite sizes, or values for an exact limit."""
     if any(values.dtype == object for values in model.arrays.values()):
         return False
-    if type(L := model.L) is not np.ndarray:
-        return not (type(L) is float and model.shape and depends_on_size(model))
-    if L.dtype == float:
+    if type(L := model.L) is np.ndarray:
+        return L.dtype != float and not _changes_with_size(of, rule, model)
+    return not (type(L) is float and model.shape and depends_on_size(model))
+
+
+def _changes_with_size(of: Quantity, rule: Rule, model: Model) -> bool:
+    """A trimmed mean may have the average's formula at some sizes, and the median's at others."""
+    if type(L := model.L) is not np.ndarray or L.dtype == float or not L.size:
         return False
-    # A trimmed mean may be the average at some sizes, and the median at the others.
-    is_same = rule.simplest_for(int(L.max(initial=1)), model.classes) is rule
-    return is_same or has_formula(rule, model, of)
+    is_another = rule.simplest_for(int(L.max()), model.classes) is not rule
+    return is_another and not has_formula(rule, model, of)
 
 
 def _rows(model: Model, mask: np.ndarray) -> Model:

@@ -1,3 +1,4 @@
+import math
 import pickle
 
 import numpy as np
@@ -64,3 +65,11 @@ def test_a_formula_in_both_the_shares_and_L_evaluates_differentiates_and_compile
 def test_symbols_for_shares_take_an_L_too_large_for_the_polynomial():
     formula = fe.formula("vote", fe.Multiclass([p, (1 - p) / 2, (1 - p) / 2], 1001))
     assert sympy.lambdify(p, formula)(1 / 3) == pytest.approx(2 / 3, rel=1e-11)
+
+
+def test_the_limit_and_the_exponent_need_numbers_for_shares():
+    a = sympy.Symbol("a")
+    model = fe.Multiclass([a, 0.2, 0.8 - a], math.inf)
+    for verb in (fe.formula, fe.exponent):
+        with pytest.raises(fe.NoFormula, match="the shares have symbols"):
+            verb("vote", model)

@@ -249,3 +249,13 @@ def test_fusing_needs_weights():
 def test_a_bad_model_gets_one_line(build, message):
     with pytest.raises((ValueError, TypeError), match=message):
         build()
+
+
+def test_counting_rules_on_many_soft_classes_have_condorcets_limit_and_chernoffs_rate():
+    model = fe.SoftMulticlass([0.6, 0.4], fe.Normal(sigma=0.3, L=np.inf))
+    wrong = stats.norm.cdf(-0.2 / 0.3 / 2**0.5)
+    rules = "oracle", fe.ThresholdVote(0.6), fe.ThresholdVote(0.7), fe.ThresholdVote(1)
+    assert [fe.error(rule, model) for rule in rules] == [0, 0, 1, 1]
+    rates = [-np.log(wrong), -np.log(4 * wrong * (1 - wrong)) / 2]
+    assert [fe.exponent(rule, model) for rule in ("oracle", "vote")] == pytest.approx(rates)
+    assert fe.exponent("vote", fe.SoftMulticlass([0.6, 0.4], fe.Uniform(b=0.05))) == np.inf

@@ -52,6 +52,7 @@ def test_clipped_sums_have_the_exponent_that_their_errors_approach(rule):
     ("rule", "model"),
     [
         ("single", fe.Voters(0.9)),
+        ("single", fe.SoftMulticlass([0.5, 0.3, 0.2], fe.Normal(sigma=0.001))),
         ("vote", fe.Voters(0.4)),
         ("vote", fe.Voters(0.9, rho=0.01)),
         ("vote", fe.PatternOfFailure(0.9)),
