@@ -30,4 +30,4 @@ class Interval(NamedTuple):
 
 def steady_mean(values: np.ndarray) -> float:
     """The mean, added in sorted order so that its rounding does not depend on the rows' order."""
-    return float(np.sort(values[values != 0]).sum() / len(values))
+    return float(np.sort(values).mean())

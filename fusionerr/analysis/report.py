@@ -11,6 +11,7 @@ from fusionerr.analysis.comparison.table import Selection
 from fusionerr.analysis.curves.sizes import LARGEST
 from fusionerr.analysis.curves.stopping import Replay, Replayer
 from fusionerr.analysis.ensemble import DoesNotApply, Ensemble
+from fusionerr.analysis.fits.mixtures import soft_model
 from fusionerr.analysis.interval import Interval
 from fusionerr.analysis.prediction.matching import named_rule
 from fusionerr.analysis.prediction.predictor import Predictions, predict
@@ -92,7 +93,7 @@ class Report:
         """
         return self._judged.vote_model
 
-    @property
+    @cached_property
     def soft_model(self) -> Model:
         """The same for decision profiles, fitted to the average. Labels raise `ValueError`.
 
@@ -103,7 +104,7 @@ class Report:
         >>> abs(fe.error("average", report.soft_model) - report.errors["average"]) < 0.015
         True
         """
-        return self._judged.soft_model
+        return soft_model(self._judged.curves)
 
     @property
     def combiners(self) -> dict[str, float]:

@@ -53,10 +53,6 @@ class Analysis:
     def vote_model(self) -> Model:
         return mixtures.vote_model(self.curves)
 
-    @cached_property
-    def soft_model(self) -> Model:
-        return mixtures.soft_model(self.curves)
-
 
 class Summary(dict[str, Any]):
     """Each part is computed when it is first looked up, by the options of `Report.to_dict`.
@@ -65,16 +61,11 @@ class Summary(dict[str, Any]):
     """
 
     def __init__(
-        self,
-        analysis: Analysis,
-        sizes: list[int] | None = None,
-        goal: float | None = None,
-        lost: int = 10,
-        train: bool | None = None,
+        self, analysis: Analysis, L: Any = None, goal: Any = None, lost: int = 10, train: Any = None
     ) -> None:
         self.analysis, self.tally, self.comparison = analysis, analysis.tally, analysis.comparison
         self.ensemble, self.left_out = analysis.ensemble, LeftOut()
-        self.sizes, self.goal, self.lost, self.train = sizes, goal, lost, train
+        self.sizes, self.goal, self.lost, self.train = L, goal, lost, train
         self.update(_counts(self.tally))
         self.update(dict.fromkeys(_UNJUDGED if self.ensemble.is_judged else _JUDGED | _DETAILS))
 
@@ -101,10 +92,10 @@ class Summary(dict[str, Any]):
 
 def _counts(tally: Tally) -> Part:
     ensemble, account = tally.ensemble, tally.ensemble.account
+    source = {"source": account.source, "layout": account.layout, "named_members": ensemble.named}
+    notes = {key: list(getattr(account, key)) for key in ("read", "dropped", "warnings")}
     return {
-        "input": {"source": account.source, "layout": account.layout}
-        | {"named_members": ensemble.named}
-        | {key: list(getattr(account, key)) for key in ("read", "dropped", "warnings")},
+        "input": source | notes,
         "items": ensemble.N,
         "items_without_truth": account.items_without_truth,
         "members": len(ensemble.members),
@@ -112,7 +103,7 @@ def _counts(tally: Tally) -> Part:
         "L": tally.usual,
         "L_min": int(tally.sizes[0]),
         "L_max": tally.most,
-        "blank_votes": ensemble.blanks,
+        "blank_votes": int(tally.label_votes[-1]),
         "ties": tally.ties,
     }
 
@@ -120,9 +111,8 @@ def _counts(tally: Tally) -> Part:
 def _advised(summary: Summary) -> Part:
     stop = None
     if summary.rule == "vote" and (rules := summary["stopping"]):
-        gains = (
-            not summary["verdict"] or summary["verdict"]["average_member"]["vote_is"] == "better"
-        )
+        verdict = summary["verdict"]
+        gains = not verdict or verdict["average_member"]["vote_is"] == "better"
         stop = stopping.advised_rule(rules, summary.ensemble.sizes.mean(), gains)
     return {"rule": summary.rule, "stopping": stop and stop["rule"]}
 
@@ -158,11 +148,6 @@ def _selection(summary: Summary) -> Part:
         "few_members": [names[member] for member in kept.get("few_members", ())],
         "weak": [names[member] for member in weak[~np.isin(weak, kept.get("without_weak", weak))]],
     }
-
-
-def _coverage(summary: Summary) -> list[Part]:
-    summary.comparison.check_wanted(summary.train or None)
-    return coverage(summary.comparison, summary.rule)
 
 
 def _independent(summary: Summary) -> Part:
@@ -291,7 +276,7 @@ _JUDGED: _Parts = {
     "errors": lambda s: s.comparison.errors(s.tally.ties),
     "combiners": lambda s: {rule: x.error for rule, x in s.comparison.trained(s.train).items()},
     "curve": _curve,
-    "coverage": _coverage,
+    "coverage": lambda s: coverage(s.comparison, s.rule, s.train),
     "target": _target,
 }
 _DETAILS: _Parts = {

@@ -98,13 +98,14 @@ class Tally:
     def __init__(self, ensemble: Ensemble, ties: Ties) -> None:
         self.ensemble, self.ties, self.classes = ensemble, ties, len(ensemble.labels)
         self.member_right, self.member_votes = ensemble.member_totals()
+        #: The votes for each label, and last the blanks.
         self.label_votes, keys = np.zeros(self.classes + 1, np.int64), []
         for _, block in ensemble.blocks():
             answers = Answers(block)
             keys.append(answers.sums(answers.hashes))
             np.add.at(self.label_votes, answers.label, answers.count)
-        distinct, items = np.unique(key := np.concatenate(keys), return_counts=True)
-        place, examples = distinct.searchsorted(key), np.empty(len(distinct), np.intp)
+        _, place, items = np.unique(np.concatenate(keys), return_inverse=True, return_counts=True)
+        examples = np.empty(len(items), np.intp)
         examples[place] = np.arange(ensemble.N)
         found = Patterns(replace(ensemble, profiles=None).part(examples), items, 1.0 * items)
         # Similar patterns stand together, so that a systematic sample of them is a good one.
@@ -119,9 +120,12 @@ class Tally:
         self.most = int(self.sizes[-1])
         #: The number of wrong labels that an item may be given.
         self.rivals = max(self.classes - 1, int(found.rivals.max()))
-        #: The share of right votes, for each member and among all votes.
+        #: Whether every vote is either right or for the one wrong label.
+        self.is_two_way = self.rivals <= 1 and not found.blank.any()
+        #: Shares of each member's votes and of all votes, in which items with more weigh more.
         self.accuracies = self.member_right / self.member_votes.clip(1)
-        self.accuracy = float(self.member_right.sum() / len(ensemble.votes))
+        right, votes = int(self.member_right.sum()), len(ensemble.votes)
+        self.accuracy, self.pooled_error = right / votes, (votes - right) / votes
 
     @cached_property
     def answers(self) -> Answers:
@@ -150,16 +154,6 @@ class Tally:
     def error(self, rule: str, ties: Ties | None = None) -> float:
         """The error of one of `COUNTING_RULES`, in which every item weighs the same."""
         return self.patterns.mean(self.patterns.loss(rule, ties or self.ties))
-
-    @property
-    def pooled_error(self) -> float:
-        """The share of all votes that are not right. Items with more votes weigh more in it."""
-        return float((self.member_votes - self.member_right).sum() / len(self.ensemble.votes))
-
-    @property
-    def is_two_way(self) -> bool:
-        """Whether every vote is either right or for the one wrong label."""
-        return self.rivals <= 1 and not self.patterns.blank.any()
 
     def check_pairs(self) -> None:
         """Refuse to compare votes where no two are on the same item."""

@@ -97,8 +97,8 @@ class Comparison:
     @cached_property
     def best_member(self) -> Losses:
         best = self.selector.best_member
-        # Which member is best depends much on the folds, so a small set is dealt up to ten times.
-        shuffles = range(1, min(1_000_000 // len(self.ensemble.votes), 10))
+        # Which member is best depends much on the folds, so a small set is dealt several times.
+        shuffles = range(1, min(validation.DEALT_VOTES // len(self.ensemble.votes), 10))
         deals = [self.fold, *(validation.deal_folds(self.tally, each) for each in shuffles)]
         # A tie between members is no tie between answers, so it is always split.
         losses = [validation.cross_validate(best, self.ensemble, fold, "split") for fold in deals]

@@ -20,6 +20,8 @@ FALSE_ALARMS = 0.04
 #: Each fold helps to train for the others, so a cross-validated error varies more than a mean of
 #: independent items does. `benchmarks.advice` checks this factor on the variance.
 CROSS_VALIDATION = 1.5
+#: A set is dealt up to ten times for the best member, as far as so many votes in all allow.
+DEALT_VOTES = 1_000_000
 # A rule that is so many standard errors behind the vote does not count as a try.
 _HOPELESS = -2.5
 _DRAWS = 5000
@@ -57,11 +59,11 @@ class Losses:
 
     def against(self, vote: np.ndarray) -> dict[str, float]:
         """The error less the vote's, and the ends of that difference's paired 95% interval."""
-        differences, N = self.each - vote, len(vote)
-        mean = steady_mean(differences)
+        differences, N = np.sort(self.each - vote), len(vote)
+        mean = float(differences.mean())
         # Half an item won and half an item lost (Agresti and Min) keep the interval open where the
         # two never differ.
-        squares = max(steady_mean(differences**2) - mean**2, 0) * N + 1
+        squares = differences.var() * N + 1
         margin = float(stdtrit(max(N - 1, 1), 0.975) * np.sqrt(self._worst_inflation * squares) / N)
         low, high = max(mean - margin, -1.0), min(mean + margin, 1.0)
         if self.final:
@@ -119,9 +121,10 @@ def deal_folds(tally: Tally, shuffle: int = 0) -> np.ndarray:
     )
     named = _hash_items(tally, scramble(~np.arange(len(members))), scramble(np.arange(len(labels))))
 
-    # One sort puts equal keys together, and exact copies together among them.
+    # One sort puts equal keys together, and exact copies together among them. Copies must keep
+    # their order from deal to deal, but a large set is dealt once, and may take the faster sort.
     words = (keys >> _COPY_BITS << _COPY_BITS) | (scramble(named) >> (64 - _COPY_BITS))
-    order = np.argsort(words, kind="stable")
+    order = np.argsort(words, stable=len(ensemble.votes) <= DEALT_VOTES)
     words = words[order]
     keys, copy = words >> _COPY_BITS, np.arange(ensemble.N) - _first_equal(words)
     dealt, later = _first_equal(keys), np.flatnonzero(copy)

@@ -28,54 +28,42 @@ class Curves:
     """`measured(L, rule)` is the mean over sub-ensembles, and `forecast(L)` goes beyond it."""
 
     def __init__(self, tally: Tally) -> None:
-        self.tally, self.ensemble, self.ties = tally, tally.ensemble, tally.ties
+        self.tally, self.ensemble, patterns = tally, tally.ensemble, tally.patterns
         self.fusing_rules = fusing_rules(tally.ensemble)
-        patterns = tally.patterns
         self._vote_is_majority = (patterns.right + patterns.top == patterns.votes).all()
         self._vote_is_majority &= not tally.has_split_truths
-        self._known: dict[tuple[int, str], Interval] = {}
+        self._known: dict[Any, Any] = {}
+
+    def _once(self, find: Callable[..., Any], *arguments: Any) -> Any:
+        """What `find` returns, which is kept."""
+        if (key := (find.__name__, *arguments)) not in self._known:
+            self._known[key] = find(*arguments)
+        return self._known[key]
 
     def measured(self, L: int, rule: str = "vote") -> Interval:
         """The mean error of all sub-ensembles of L votes."""
-        key = (1, "vote") if rule == "single" else (min(L, self.tally.most), rule)
-        if key not in self._known:
-            found = self._measure(*key)
-            self._known[key] = found if isinstance(found, Interval) else Interval.around(found, 0)
-        return self._known[key]
+        L, rule = (1, "vote") if rule == "single" else (min(L, self.tally.most), rule)
+        found = self._once(self._measure, L, rule)
+        return found if isinstance(found, Interval) else Interval.around(found, 0)
 
     def _measure(self, L: int, rule: str) -> Interval | float:
+        tally, ensemble, ties, once = self.tally, self.ensemble, self.tally.ties, self._once
         # On one vote, every score rule is the best score.
         if rule == "best_score" or (rule == "score_vote" and L == 1):
-            return subsets.best_of_n(self._losses_by_rank, L) / self.ensemble.N
+            return subsets.best_of_n(once(subsets.losses_by_rank, ensemble, ties), L) / ensemble.N
         if rule in self.fusing_rules:
-            groups = self._scored if rule == "score_vote" else self._soft
-            return subsets.over_subsets(groups, L, self.fusing_rules[rule], self.ties)
-        if self.tally.most == L:
-            return self.tally.error(rule)
+            groups = subsets.scored_groups if rule == "score_vote" else subsets.soft_groups
+            return subsets.over_subsets(once(groups, ensemble), L, self.fusing_rules[rule], ties)
+        if tally.most == L:
+            return tally.error(rule)
         if rule != "vote" or L == 1 or self._vote_is_majority:
-            return subsets.hypergeometric(self.tally.patterns, L, rule, self.ties)
-        return sampled_vote(self.tally, L) if self._plurality is None else self._plurality[L]
+            return subsets.hypergeometric(tally.patterns, L, rule, ties)
+        return once(subsets.plurality_curve, tally)[L] if self.is_exact else sampled_vote(tally, L)
 
     @property
     def is_exact(self) -> bool:
         """Whether the vote's error is counted at every size, and never sampled."""
-        return self._vote_is_majority or self._plurality is not None
-
-    @cached_property
-    def _plurality(self) -> np.ndarray | None:
-        return subsets.plurality_curve(self.tally)
-
-    @cached_property
-    def _losses_by_rank(self) -> list[np.ndarray]:
-        return subsets.losses_by_rank(self.ensemble, self.ties)
-
-    @cached_property
-    def _scored(self) -> list[subsets.Group]:
-        return [subsets.scored_group(self.ensemble, at) for _, at in self.ensemble.by_size()]
-
-    @cached_property
-    def _soft(self) -> list[subsets.Group]:
-        return [subsets.soft_group(self.ensemble)]
+        return self._vote_is_majority or self._once(subsets.plurality_curve, self.tally) is not None
 
     @cached_property
     def difficulty(self) -> Difficulty:
@@ -91,19 +79,14 @@ class Curves:
             return "there is only one class"
         return "one vote on an item cannot show how members agree" if self.tally.most < 2 else None
 
-    @cached_property
-    def _forecaster(self) -> Forecaster:
-        if self.obstacle:
-            raise DoesNotApply(f"there is no forecast: {self.obstacle}")
-        return Forecaster(self.tally, self.difficulty)
-
     def forecast(self, L: int) -> Interval:
         """The vote's error with L votes on every item: measured where an item has that many."""
-        if (L, "forecast") not in self._known:
-            change = self._forecaster.change(L) if self.tally.sizes[0] < L else 0
-            ends = np.add(self.measured(L), change).clip(0, 1)
-            self._known[L, "forecast"] = Interval(*ends.tolist())
-        return self._known[L, "forecast"]
+        if self.tally.sizes[0] >= L:
+            return self.measured(L)
+        if self.obstacle:
+            raise DoesNotApply(f"there is no forecast: {self.obstacle}")
+        change = self._once(self._once(Forecaster, self.tally, self.difficulty).change, L)
+        return Interval(*np.add(self.measured(L), change).clip(0, 1).tolist())
 
     def at(self, L: int) -> Interval:
         """The vote's error as the report shows it: a forecast past the usual number of votes."""

@@ -202,8 +202,11 @@ def over_subsets(groups: list[Group], L: int, rule: Rule, ties: Ties) -> Interva
     return Interval.around(total / N, sampled and Z * math.sqrt(variance) / N + 3 / sampled)
 
 
-def scored_group(ensemble: Ensemble, places: np.ndarray) -> Group:
-    """The votes at these places (items, L), with their scores."""
+def scored_groups(ensemble: Ensemble) -> list[Group]:
+    return [_scored_group(ensemble, places) for _, places in ensemble.by_size()]
+
+
+def _scored_group(ensemble: Ensemble, places: np.ndarray) -> Group:
     whole = scored_labels(ensemble, places)
     codes, classes, scores = whole.codes, whole.classes, whole.scores
     # An answer is hashed by its scores and its being right, and not by its name.
@@ -221,8 +224,7 @@ def scored_group(ensemble: Ensemble, places: np.ndarray) -> Group:
     )
 
 
-def soft_group(ensemble: Ensemble) -> Group:
-    """The decision profiles."""
+def soft_groups(ensemble: Ensemble) -> list[Group]:
     profiles = ensemble.profiles
     assert profiles is not None
     N, L, c = profiles.shape
@@ -234,10 +236,5 @@ def soft_group(ensemble: Ensemble) -> Group:
         classes = scramble(words.sum(axis=1) + is_truth[rows])[:, None]
         members[rows] = scramble(words + classes).sum(axis=2)
         named[rows] = words @ scramble(np.arange(c))
-    return Group(
-        lambda *some: Profiles.by_item(profiles[some].astype(float, copy=False)),
-        is_truth,
-        np.argsort(members.sum(axis=1)),
-        np.lexsort((named, members)),
-        c,
-    )
+    orders = np.argsort(members.sum(axis=1)), np.lexsort((named, members))
+    return [Group(lambda *at: Profiles.by_item(profiles[at].astype(float)), is_truth, *orders, c)]

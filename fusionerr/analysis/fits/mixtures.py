@@ -44,7 +44,7 @@ FEWEST = 5
 
 def vote_model(curves: Curves) -> fe.Mixture:
     """A mixture at the usual number of votes, whose vote follows the observed curve."""
-    tally, ties = curves.tally, curves.ties
+    tally, ties = curves.tally, curves.tally.ties
     reach = tally.most if tally.is_two_way else min(tally.most, _MOST_MATCHED)
     spaced = np.geomspace(1, reach, 8 if curves.is_exact else 4).round().astype(int)
     sizes = np.unique(np.minimum([2, 3, *spaced], reach))
@@ -130,7 +130,7 @@ def _binned(
 
 def soft_model(curves: Curves) -> fe.Mixture:
     """A mixture at the members in hand, whose average follows the observed curve."""
-    ensemble, ties = curves.tally.ensemble, curves.ties
+    ensemble, ties = curves.ensemble, curves.tally.ties
     profiles, truth = ensemble.profiles, ensemble.truth
     if profiles is None or not ensemble.has_truth:
         raise DoesNotApply("there is no soft model: it needs decision profiles and true labels")

@@ -118,8 +118,9 @@ def _held_out(
     return calibration, Thresholds(calibration(leads), worth, weight, items)
 
 
-def coverage(comparison: Comparison, rule: str) -> list[dict[str, float]]:
+def coverage(comparison: Comparison, rule: str, train: bool | None) -> list[dict[str, float]]:
     """The error among the surest answers, at about each 5% of them, with its 95% interval."""
+    comparison.check_wanted(train or None)
     found = _held_out(matching.named_rule(rule), comparison, comparison.ensemble)[1]
     columns = (column[4::5].tolist() for column in (found.confidence, found.answered, found.wrong))
     return [

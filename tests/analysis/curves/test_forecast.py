@@ -130,7 +130,8 @@ def test_a_sample_of_the_patterns_forecasts_what_all_of_them_do(monkeypatch):
 
 
 def test_a_change_is_kept_only_as_far_as_the_fit_can_tell_it_from_none():
-    forecaster = fe.analyze(*two_classes([0.7] * 2000, 7))._analysis.curves._forecaster
+    tally = fe.analyze(*two_classes([0.7] * 2000, 7))._analysis.tally
+    forecaster = forecast.Forecaster(tally, Difficulty(tally))
     clear = forecaster.change(21)[0]
     # Bootstrapped fits that disagree widely: each puts all its weight on another component.
     forecaster.fit.mixtures = np.eye(forecaster.fit.mixtures.shape[1]) * 20
