@@ -165,7 +165,7 @@ def _model(summary: Summary) -> Part:
 
 
 def _tie_ranges(summary: Summary) -> Part:
-    lenient, strict = map(summary.comparison.errors, ("correct", "error"))
+    lenient, strict = summary.comparison.errors("correct"), summary.comparison.errors("error")
     return {rule: {"low": lenient[rule], "high": strict[rule]} for rule in lenient}
 
 

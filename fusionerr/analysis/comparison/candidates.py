@@ -144,8 +144,8 @@ def _on_profiles(name: str, known: Ensemble) -> Fitted:
     from fusionerr.combiners.stages import TRAINED
 
     combiner = TRAINED[name](classes=np.arange(len(known.labels)), random_state=0)
-    combiner.fit(known.profiles, known.truth)
-    return lambda items: Decisions.among_classes(items, best_classes(combiner, items.profiles))
+    best: Any = partial(best_classes, combiner.fit(known.profiles, known.truth))
+    return lambda items: Decisions.among_classes(items, best(items.profiles))
 
 
 def _weighted_vote(known: Ensemble) -> Fitted:

@@ -163,6 +163,6 @@ def member_margin(tally: Tally) -> float:
         totals += np.bincount(block.casters, shifts, len(totals))
         alike += shifts @ shifts
     load = tally.member_votes.astype(float)
-    members = max(load.sum() ** 2 / (load @ load), 2)
-    excess = max(totals @ totals - alike, 0) * (members - 1) / members
+    members = max(float(load.sum() ** 2 / (load @ load)), 2)
+    excess = max(float(totals @ totals - alike), 0) * (members - 1) / members
     return float(stdtrit(members - 1, 0.975) * np.sqrt(excess) / ensemble.N)

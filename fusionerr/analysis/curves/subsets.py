@@ -116,6 +116,8 @@ def _work(patterns: Patterns) -> float:
         able = (answers.count >= hits) & (answers.label != ABSTAIN)
         rivals = answers.sums(able)[answers.item[able & (answers.worth > 0)]] - 1.0
         total += hits * (hits * rivals**3 + patterns.votes.max() * rivals).sum()
+        if total > EXACT_WORK or not rivals.any():
+            break
     return total
 
 

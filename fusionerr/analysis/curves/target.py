@@ -72,7 +72,8 @@ def by_other_rules(
     ]
     reached.sort(key=lambda way: (way["rule"] in doubtful, way["members"], way["error"]))
     if best := next(iter(reached), None):
-        best |= _size_range(*sized.get(best["rule"], (None, [])), target, N)
+        curve, sizes = sized.get(best["rule"], (None, []))
+        best |= _size_range(curve, sizes, target, N)
     return {"rules": {way["rule"]: way["members"] for way in reached}, "best": best}
 
 

@@ -88,8 +88,8 @@ def predict(
     places = np.array([*new.unvoted], int) - np.arange(len(new.unvoted))
     ids = np.insert(new.items, places, [*new.unvoted.values()])
     ids = _typed(ids.tolist(), "item" in new.numeric) if ids.dtype == object else ids
-    spellings = np.append(_typed([*new.labels, *new.spellings], "label" in new.numeric), None)
-    answer = spellings[np.insert(_spelled(new, label), places, ABSTAIN)]
+    spellings = _typed([*new.labels, *new.spellings], "label" in new.numeric)
+    answer = np.append(spellings, np.array(None))[np.insert(_spelled(new, label), places, ABSTAIN)]
     return Predictions(ids, answer, np.insert(confidence, places, unsure), str(rule), threshold)
 
 
