@@ -12,6 +12,7 @@ import numpy as np
 
 from fusionerr.special.binomial import deviance
 from fusionerr.special.binomial import log_factorial_rest as rest
+from fusionerr.special.core.probability import in_batches
 from fusionerr.special.core.quadrature import integrate
 
 _ROWS, _MOST_SUMMED = 256, 200
@@ -25,9 +26,8 @@ def log_mean_power(n: Any, log_x: Any, log_y: Any, a: Any, b: Any) -> Any:
     for size in np.unique(np.asarray(n)[np.less_equal(n, _MOST_SUMMED)]):
         rows = table[0] == size if np.ndim(n) else slice(None)
         result[rows] = _sum(int(size), *table[1:, rows])
-    left = np.flatnonzero(np.isnan(result))
-    for start in range(0, left.size, _ROWS):
-        result[left[start : start + _ROWS]] = _integral(*table[:, left[start : start + _ROWS]])
+    left = np.isnan(result)
+    result[left] = in_batches(_integral, _ROWS, *table[:, left])
     return result.reshape(given[0].shape)[()]
 
 

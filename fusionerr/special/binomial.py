@@ -1,13 +1,12 @@
-"""The binomial distribution's tail and mass, to full relative accuracy for n up to 10**9.
+"""The binomial distribution for n up to 10**9, and the incomplete beta function that is its tail.
 
-The tail is the incomplete beta function, or a polynomial by Horner's rule for small n on long
-arrays. Below 1e-250 it is its first term times a continued fraction, in logarithms. The mass is
-Loader's saddle-point form.
+Both have full relative accuracy. Floats come from scipy, or from a polynomial by Horner's rule for
+small n on long arrays. Below 1e-250 they are a first term over a continued fraction, in logarithms.
+The mass is Loader's saddle-point form.
 """
 
 import math
 from functools import lru_cache
-from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from mpmath import mp, mpf
 from numpy.typing import ArrayLike
 from scipy.special import betainc, betaincc, gammaln, xlogy
 
+from fusionerr.exceptions import OutOfReach
 from fusionerr.special.core.arithmetic import Floats
 from fusionerr.special.core.probability import Probability, anywhere, pick
 
@@ -24,15 +24,13 @@ _DEEP = 1e-250
 _VAST = 10**5
 # Horner's rule pays where a polynomial this short serves this many points.
 _SHORT, _MANY = 400, 500
-# For a `Probability` whose value, complement and their logarithms are already known.
-_PARTS = tuple(map(itemgetter, range(4)))
+_MOST_STEPS = 10**5
 
 
 def tail(k: Any, n: Any, q: Probability) -> Any:
     """The probability of k or more successes in n trials."""
     value = _shallow_tail(k, n, q)
-    deep = value < _DEEP
-    if anywhere(deep):
+    if anywhere(deep := value < _DEEP):
         return np.where(deep, np.exp(_deep_log_tail(deep, k, n, q)), value)
     return value
 
@@ -40,8 +38,7 @@ def tail(k: Any, n: Any, q: Probability) -> Any:
 def log_tail(k: Any, n: Any, q: Probability) -> Any:
     """The logarithm of `tail`."""
     value = _shallow_tail(k, n, q)
-    deep = value < _DEEP
-    if anywhere(deep):
+    if anywhere(deep := value < _DEEP):
         return np.where(deep, _deep_log_tail(deep, k, n, q), np.log(value))
     return np.log(value)
 
@@ -50,13 +47,29 @@ def log_trinomial_tail(k: Any, n: Any, hit: Probability, miss: Probability) -> A
     """The log probability that each of n trials is a hit or a miss, and k or more are hits."""
     either = np.maximum(np.logaddexp(hit.log, miss.log), -1e300)
     logs = hit.log - either, miss.log - either
-    share = Probability(_PARTS, (*map(np.exp, logs), *logs))
-    return np.maximum(n, 0) * either + log_tail(k, n, share)
+    return np.maximum(n, 0) * either + log_tail(k, n, Probability.known(*map(np.exp, logs), *logs))
 
 
 def log_mass(k: Any, n: Any, q: Probability) -> Any:
     """The logarithm of the probability of exactly k successes in n trials."""
-    return _log_mass(k, n, q.value, q.complement, q.log, q.log_complement)
+    k, n = np.asarray(k, dtype=float), np.asarray(n, dtype=float)
+    inner = _log_peak(k, n)
+    for count, probability, log in ((k, q.value, q.log), (n - k, q.complement, q.log_complement)):
+        inner = inner - deviance(count, count - n * probability, np.log(count / n) - log)
+    edges = [(k < 0) | (k > n), n == 0, k == 0, k == n]
+    return np.select(edges, [-np.inf, 0, n * q.log_complement, n * q.log], inner)
+
+
+def log_beta_cdf(x: Any, complement: Any, a: Any, b: Any) -> Any:
+    """log I_x(a, b), for shapes that need not be whole. `complement` is 1 - x."""
+    # At the very end of an integral over the mean, a shape underflows to 0.
+    given = np.broadcast_arrays(x, complement, np.maximum(a, 1e-307), np.maximum(b, 1e-307))
+    x, complement, a, b = given
+    log = np.array(np.log(np.where(x <= 0.5, betainc(a, b, x), betaincc(b, a, complement))))
+    for index in map(tuple, np.argwhere((log < math.log(_DEEP)) & (x > 0))):
+        with mp.workdps(20):
+            log[index] = mp.log(precise_beta_cdf(*(mpf(float(each[index])) for each in given)))
+    return log[()]
 
 
 def log_choose(n: Any, k: Any) -> Any:
@@ -153,43 +166,30 @@ def _waiting_coefficients(k: int, n: int) -> np.ndarray:
 
 
 def _deep_log_tail(deep: Any, k: Any, n: Any, q: Probability) -> np.ndarray:
-    """The log tail where it is `deep`: its first term, times a continued fraction."""
+    """The log tail where it is `deep`: its first term, over a continued fraction."""
     if np.all(k == 1):
         return np.log(n * 1.0) + q.log
     deep = np.asarray(deep)
-    k, n, p, rest, log_p, log_rest = pick(
-        deep, np.ceil(k), n * 1.0, q.value, q.complement, q.log, q.log_complement
-    )
-    first = _log_mass(k, n, p, rest, log_p, log_rest)
-    result = np.zeros(deep.shape)
-    result[deep] = np.where(k < n, first + log_rest + _log_fraction(k, n - k + 1, p), first)
+    k, n, *parts = pick(deep, np.ceil(k), n * 1.0, q.value, q.complement, q.log, q.log_complement)
+    first, result = log_mass(k, n, q := Probability.known(*parts)), np.zeros(deep.shape)
+    # This far out, it converges in a few steps.
+    fraction, _ = _fraction(q.value, k, n - k + 1, 1e-14, 400)
+    result[deep] = np.where(k < n, first + q.log_complement - np.log(fraction), first)
     return result
 
 
-def _log_fraction(a: np.ndarray, b: np.ndarray, x: np.ndarray) -> np.ndarray:
-    """The incomplete beta function's continued fraction. This far out, it converges quickly."""
-    d = 1 / (1 - (a + b) * x / (a + 1))
-    c, result = np.ones_like(x), d
-    for m in range(1, 200):
-        even = m * (b - m) * x / ((a + 2 * m - 1) * (a + 2 * m))
-        odd = -(a + m) * (a + b + m) * x / ((a + 2 * m) * (a + 2 * m + 1))
-        for term in (even, odd):
-            d, c = 1 / (1 + term * d), 1 + term / c
-            result = result * d * c
-        if not (abs(d * c - 1) > 1e-14).any():
-            break
-    return np.log(result)
-
-
-def _log_mass(k: Any, n: Any, p: Any, rest: Any, log_p: Any, log_rest: Any) -> Any:
-    """Loader's saddle-point form, in which nothing large cancels."""
-    k, n = np.asarray(k, dtype=float), np.asarray(n, dtype=float)
-    inner = _log_peak(k, n)
-    for count, probability, log in ((k, p, log_p), (n - k, rest, log_rest)):
-        inner = inner - deviance(count, count - n * probability, np.log(count / n) - log)
-    return np.select(
-        [(k < 0) | (k > n), n == 0, k == 0, k == n], [-np.inf, 0, n * log_rest, n * log_p], inner
-    )
+def _fraction(x: Any, a: Any, b: Any, tolerance: Any, most: int) -> tuple[Any, bool]:
+    """The continued fraction of I_x(a, b), by Lentz's method, and whether it converged."""
+    above, below, fraction = 1, 0, 1
+    for step in range(1, most):
+        m = step // 2
+        top = -(a + m) * (a + b + m) if step % 2 else m * (b - m)
+        term = top * x / ((a + step - 1) * (a + step))
+        above, below = 1 + term / above, 1 / (1 + term * below)
+        fraction = fraction * above * below
+        if step % 2 and not anywhere(abs(above * below - 1) > tolerance):
+            return fraction, True
+    return fraction, False
 
 
 def _log_peak(k: Any, n: Any) -> Any:
@@ -207,7 +207,8 @@ def log_factorial_rest(x: ArrayLike) -> Floats:
 
 def precise_mass(k: mpf, n: mpf, q: Probability) -> mpf:
     """The probability of exactly k successes in n trials, at mpmath's working precision."""
-    return _precise_mass(int(k), int(n), q.value, q.complement)
+    k, n = int(k), int(n)
+    return mp.binomial(n, k) * q.value**k * q.complement ** (n - k) if 0 <= k <= n else mpf(0)
 
 
 def precise_tail(k: mpf, n: mpf, q: Probability) -> mpf:
@@ -228,16 +229,27 @@ def precise_trinomial_tail(k: mpf, n: mpf, hit: Probability, miss: Probability) 
     hits, misses = max(hit.value, 0), miss.value
     if not (either := hits + misses):
         return mpf(k <= n <= 0)
-    return either**n * precise_tail(k, n, Probability(_PARTS, (hits / either, misses / either)))
+    return either**n * precise_tail(k, n, Probability.known(hits / either, misses / either))
 
 
-def _precise_mass(k: int, n: int, p: mpf, rest: mpf) -> mpf:
-    return mp.binomial(n, k) * p**k * rest ** (n - k) if 0 <= k <= n else mpf(0)
+def precise_beta_cdf(x: mpf, complement: mpf, a: mpf, b: mpf) -> mpf:
+    """I_x(a, b) at mpmath's working precision, by the continued fraction of the nearer tail."""
+    if x * (a + b + 2) > a + 1:
+        # Shapes near 0 leave this tail small although it is the farther one.
+        with mp.extraprec(max(0, -mp.mag(min(a, b)))):
+            return 1 - precise_beta_cdf(complement, x, b, a)
+    tolerance = mp.eps / _MOST_STEPS
+    with mp.extraprec(2 * max(0, mp.mag(a + b)) + 30):
+        fraction, converged = _fraction(x, a, b, tolerance, _MOST_STEPS)
+        if not converged:
+            raise OutOfReach("the beta distribution is too narrow here to give this many digits")
+        log = a * mp.log(x) + b * mp.log(complement)
+        return mp.exp(log + mp.loggamma(a + b) - mp.loggamma(a + 1) - mp.loggamma(b)) / fraction
 
 
 def _far_side(k: int, n: int, p: mpf, rest: mpf) -> mpf:
     """A tail that lies beyond the mean, whose terms only fall. They are summed in fixed point."""
-    first = _precise_mass(k, n, p, rest)
+    first = precise_mass(k, n, Probability.known(p, rest))
     if not first or k == n:
         return first
     bits = mp.prec + 2 * n.bit_length()

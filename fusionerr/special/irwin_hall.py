@@ -26,8 +26,7 @@ def log_lower_half(x: Any, n: Any) -> np.ndarray:
     for size in np.unique(n[pieces][: 1 if shared else None]):
         rows = pieces if shared else pieces & (n == size)
         result[rows] = np.log(_by_polynomials(x[rows], int(size)))
-    rows = np.asarray((x > 1) & (n > _SMALL))
-    if rows.any():
+    if (rows := np.asarray((x > 1) & (n > _SMALL))).any():
         result[rows] = log_lower_tail(_transform(n[rows].max()), x[rows], n[rows])[1]
     return result
 

@@ -8,27 +8,32 @@ short series in the power sums of the probabilities. So the cost is linear in th
 import math
 from collections import Counter
 from collections.abc import Sequence
+from decimal import Decimal
 from fractions import Fraction
+from typing import Any
 
 import mpmath
 import numpy as np
-from numpy.typing import NDArray
 
 from fusionerr.special.core.arithmetic import (
     Floats,
+    Mpmath,
     decimal_precision,
     decimals,
-    objects,
     with_complement,
 )
 from fusionerr.special.core.tilting import find_tilt
 
 #: Terms below exp(-_DEPTH) of the largest are dropped.
 _DEPTH = 40.0
-#: log(1 + x) is expanded in a series up to this size of x, and multiplied out beyond it.
-_RADIUS = 0.25
+#: log(1 + x) is expanded in a series up to this size of x, and multiplied out beyond it. The
+#: wide one is for many factors in mpmath, where a product costs far more than a power sum.
+_RADIUS, _WIDE_RADIUS = 0.25, 0.7
 #: Up to this many trials, a recursion over all rows at once is quicker than a transform for each.
 _FEW = 150
+
+#: Probabilities, and how many trials have each.
+Trials = tuple[np.ndarray, Any]
 
 
 def log_tails(k: int, p: Floats, q: Floats) -> tuple[float, float]:
@@ -94,23 +99,71 @@ def precise_tails(k: int, probabilities: Sequence[Fraction]) -> tuple[mpmath.mpf
 
 def _log_upper(k: int, p: Floats, q: Floats, terms: int | None = None) -> float:
     tilt, up, down, variance = _tilted(k, p, q)
-    points, frequencies = _grid(variance, _DEPTH)
-    angles = np.arange(frequencies) * (2 * np.pi / points)
-    z = np.expm1(1j * angles)
-
-    # Likely trials are counted by their failures, so that every probability in a series is below
-    # 1/2.
-    likely = up > down
-    sure, unsure = np.flatnonzero(likely), np.flatnonzero(~likely)
-    successes, failures = up[unsure], down[sure]
-    k -= len(sure)
-    spectrum = _product(successes, z) * _product(failures, z.conj()) * np.exp(-1j * k * angles)
-    masses = np.fft.irfft(spectrum.conj(), points)[: points // 2][:terms]
-    tail = masses @ np.exp(-tilt * np.arange(len(masses)))
-
+    sure, unsure = np.flatnonzero(up > down), np.flatnonzero(up <= down)
+    successes, failures, k = up[unsure], down[sure], k - len(sure)
+    tail = _fourier_sum(np, _DEPTH, k, (successes, 1), (failures, 1), tilt, variance, terms)
     scale = _log_scale(tilt, p[unsure], q[unsure], successes)
     scale += _log_scale(-tilt, q[sure], p[sure], failures)
     return scale - tilt * k + math.log(tail)
+
+
+def _precise_upper(k: int, counts: dict[Fraction, int]) -> mpmath.mpf:
+    """The route of `_log_upper` in decimals, with equal probabilities taken together."""
+    times = np.array(list(counts.values()))
+    p, q = decimals(list(counts)), decimals([1 - probability for probability in counts])
+    tilt, _, _, variance = _tilted(k, *(np.repeat(x.astype(float), times) for x in (p, q)))
+    factor, times = Decimal(tilt).exp(), times.astype(object)
+    totals = q + p * factor
+    up, down = p * factor / totals, q / totals
+    sure, depth = up > down, mpmath.mp.prec * math.log(2)
+    sides = (up[~sure], times[~sure]), (down[sure], times[sure])
+    tail = _fourier_sum(Mpmath, depth, k - times[sure].sum(), *sides, tilt, variance)
+    return tail * mpmath.mpf(str((totals**times).prod() / factor**k))
+
+
+def _fourier_sum(
+    library: Any,
+    depth: float,
+    k: int,
+    successes: Trials,
+    failures: Trials,
+    tilt: float,
+    variance: float,
+    terms: int | None = None,
+) -> Any:
+    """The sum of P(successes - failures = k + j) exp(-tilt j), over so many `terms` from j = 0.
+
+    Likely trials are counted by their failures, so that every probability is below 1/2.
+    """
+    reach = math.sqrt(2 * depth * variance)
+    # Bernstein's inequality bounds the mass further than this from the mean, which is aliased.
+    half = 16 * math.ceil((reach + 2 * depth / 3 + math.sqrt(variance)) / 16)
+    # The characteristic function is at most exp(-2 * variance * sin(angle / 2) ** 2).
+    widest = 2 * math.asin(depth / max(reach, depth))
+    frequencies = np.arange(min(math.ceil(widest * half / math.pi), half) + 1)
+    angles = frequencies * (1j * library.pi / half)
+    z, rates = library.expm1(angles), -angles - tilt
+    spectrum = _product(library, depth, *successes, z) * library.exp(-k * angles)
+    spectrum *= _product(library, depth, *failures, z.conj())
+    geometric = library.expm1(min(terms or half, half) * rates) / library.expm1(rates)
+    return library.real(spectrum * geometric) @ np.where(frequencies % half, 2, 1) / (2 * half)
+
+
+def _product(library: Any, depth: float, r: np.ndarray, times: Any, z: np.ndarray) -> Any:
+    """The product of (1 + r z) ** times over the probabilities r, at each z."""
+    sizes, power, product = np.asarray(r, float) * float(abs(z[-1])), r * times, 1
+    radius = _WIDE_RADIUS if library is Mpmath and len(r) > depth else _RADIUS
+    if (large := sizes > radius).any():
+        exponents = np.broadcast_to(times, r.shape)[large, None]
+        product = ((1 + z * library.asarray(r[large, None])) ** exponents).prod(axis=0)
+        r, sizes, power = r[~large], sizes[~large], power[~large]
+    # The other factors' logarithms are series, whose coefficients are power sums.
+    largest, sums = sizes.max(initial=0), []
+    length = (depth + math.log(float(power.sum()) + 1)) / -math.log(largest) if largest else 0
+    for order in range(1, math.ceil(length) + 2):
+        sums.append(power.sum() / order)
+        power *= r
+    return product * library.exp(z * (np.vander(-z, len(sums)) @ library.asarray(sums[::-1])))
 
 
 def _tilted(k: int, p: Floats, q: Floats) -> tuple[float, Floats, Floats, float]:
@@ -130,38 +183,9 @@ def _tilted(k: int, p: Floats, q: Floats) -> tuple[float, Floats, Floats, float]
 
     n = len(p)
     as_if_equal = math.log((k - 0.5) / (n - k + 0.5)) + math.log(q.sum()) - math.log(p.sum())
-    tilt = find_tilt(moments, k - 0.5, as_if_equal)
+    # A tilt of 0 would make 0/0 of a geometric sum.
+    tilt = find_tilt(moments, k - 0.5, as_if_equal) or 1e-200
     return tilt, up, down, variance
-
-
-def _grid(variance: float, depth: float) -> tuple[int, int]:
-    """Points on the circle that leave no aliasing, and how many frequencies of them matter."""
-    reach = math.sqrt(2 * depth * variance)
-    # Bernstein's inequality bounds the mass further than this from the mean.
-    points = 32 * math.ceil((reach + 2 * depth / 3 + math.sqrt(variance)) / 16)
-    # The characteristic function is at most exp(-2 * variance * sin(angle / 2) ** 2).
-    widest = 2 * math.asin(depth / max(reach, depth))
-    return points, min(math.ceil(widest * points / (2 * math.pi)), points // 2) + 1
-
-
-def _product(r: Floats, z: NDArray[np.complex128]) -> NDArray[np.complex128]:
-    """The product of 1 + r z over the probabilities r, at each z."""
-    product = np.ones_like(z)
-    size = abs(z[-1])
-    if r.max(initial=0) * size > _RADIUS:
-        large = r * size > _RADIUS
-        product, r = (1 + r[large, None] * z).prod(axis=0), r[~large]
-    power, sums = r.copy(), []
-    for _ in range(_series_length(r.max(initial=0) * size, len(r), _DEPTH)):
-        sums.append(power.sum())
-        power *= r
-    orders = np.arange(1, len(sums) + 1)
-    return product * np.exp(-((-z[:, None]) ** orders @ (sums / orders)))
-
-
-def _series_length(largest: float, n: int, depth: float) -> int:
-    """How many terms the series of log(1 + x) needs, when summed over n values of x."""
-    return math.ceil((depth + math.log(n)) / -math.log(largest)) if largest else 0
 
 
 def _log_scale(tilt: float, p: Floats, q: Floats, tilted: Floats) -> float:
@@ -170,45 +194,3 @@ def _log_scale(tilt: float, p: Floats, q: Floats, tilted: Floats) -> float:
         return float(np.log1p(p * math.expm1(tilt)).sum())
     log_q = np.where(p < 0.5, np.log1p(-np.minimum(p, 0.5)), np.log(q))
     return float((log_q - np.log1p(-tilted)).sum())
-
-
-def _precise_upper(k: int, counts: dict[Fraction, int]) -> mpmath.mpf:
-    """The route of `_log_upper`, with equal probabilities taken together."""
-    repeats = list(counts.values())
-    p, q = decimals(list(counts)), decimals([1 - probability for probability in counts])
-    tilt, _, _, variance = _tilted(k, *(np.repeat(x.astype(float), repeats) for x in (p, q)))
-    depth = mpmath.mp.prec * math.log(2)
-    points, frequencies = _grid(variance, depth)
-    circle = [mpmath.expjpi(mpmath.mpf(2 * m) / points) for m in range(frequencies)]
-
-    factor = decimals([Fraction(tilt)])[0].exp()
-    totals = q + p * factor
-    up, down, times = p * factor / totals, q / totals, objects(repeats)
-    likely = up > down
-    successes = _precise_product(up[~likely], times[~likely], circle, depth)
-    failures = _precise_product(down[likely], times[likely], circle, depth)
-
-    shrink, shift = 1 / mpmath.mpf(str(factor)), k - times[likely].sum()
-    tail = mpmath.mpf(0)
-    for m, (w, ups, downs) in enumerate(zip(circle, successes, failures, strict=True)):
-        ratio = shrink / w
-        geometric = points // 2 if ratio == 1 else mpmath.powm1(ratio, points // 2) / (ratio - 1)
-        mirrored = 1 if m in (0, points // 2) else 2
-        tail += mirrored * (ups * downs.conjugate() * w**-shift * geometric).real
-    return mpmath.mpf(str((totals**times).prod())) * shrink**k * tail / points
-
-
-def _precise_product(
-    r: NDArray[np.object_], times: NDArray[np.object_], circle: list[mpmath.mpc], depth: float
-) -> list[mpmath.mpc]:
-    sizes = r.astype(float) * float(abs(circle[-1] - 1))
-    large = sizes > _RADIUS
-    factors = [(mpmath.mpf(str(x)), n) for x, n in zip(r[large], times[large], strict=True)]
-    r, power, series = r[~large], times[~large], [mpmath.mpf(0)]
-    for order in range(1, _series_length(sizes[~large].max(initial=0), power.sum(), depth) + 1):
-        power = power * r
-        series.insert(0, mpmath.mpf(str(power.sum())) / order)
-    return [
-        mpmath.exp(-mpmath.polyval(series, -z)) * mpmath.fprod((1 + x * z) ** n for x, n in factors)
-        for z in (w - 1 for w in circle)
-    ]

@@ -20,7 +20,7 @@ from numpy.polynomial import legendre
 from scipy.special import betaln
 
 from fusionerr.exceptions import Unstated
-from fusionerr.special import incomplete_beta
+from fusionerr.special.binomial import log_beta_cdf
 from fusionerr.special.core.probability import Probability, log_sum
 
 #: Past these the panels would be too many, or floats too coarse for the edges of the intervals.
@@ -85,7 +85,7 @@ def _mean(side: int, alpha: float, p: np.ndarray, q: np.ndarray, rho: np.ndarray
     a, b = shapes
     edges = _edges(max(alpha / 3, rho.min() ** -0.5))
     z, half = _nodes(edges)
-    found = incomplete_beta.log_cdf(0.5, 0.5, b, a) if side else np.full(a.size, -np.inf)
+    found = log_beta_cdf(0.5, 0.5, b, a) if side else np.full(a.size, -np.inf)
     for n, *logs in _intervals(alpha, edges, side):
         s = (n + z).ravel()
         weighed = (logs[side] + np.log(half * _WEIGHTS)).ravel() - np.log(s)
@@ -94,7 +94,7 @@ def _mean(side: int, alpha: float, p: np.ndarray, q: np.ndarray, rho: np.ndarray
         if logs[1][-1, -1] < found.min() + _NEGLIGIBLE[0]:
             break
     if side == 0:
-        found = np.logaddexp(found, incomplete_beta.log_cdf(1 / (n + 2), (n + 1) / (n + 2), a, b))
+        found = np.logaddexp(found, log_beta_cdf(1 / (n + 2), (n + 1) / (n + 2), a, b))
     return found[place.ravel()]
 
 

@@ -24,7 +24,8 @@ from sympy import (
 )
 from sympy.core.function import ArgumentIndexError
 
-from fusionerr.special import beta_binomial, incomplete_beta
+from fusionerr.special import beta_binomial
+from fusionerr.special.binomial import log_beta_cdf, precise_beta_cdf
 from fusionerr.special.core.probability import Probability
 from fusionerr.symbolic.binomial import BinomialTail, OfTrials, fits, is_known, rational_tail
 from fusionerr.symbolic.core import compiler, dummies
@@ -53,7 +54,7 @@ class BetaBinomialTail(OfTrials):
 
     @staticmethod
     def log_kernel(k: Any, n: Any, q: Probability, rho: Any) -> Any:
-        return beta_binomial.log_tails(k, n, q.value, q.complement, rho)[0][()]
+        return beta_binomial.log_tail(k, n, q.value, q.complement, rho)
 
     @staticmethod
     def precise_kernel(k: mpf, n: mpf, q: Probability, rho: mpf) -> mpf:
@@ -109,11 +110,11 @@ class BetaCDF(Node):
 
     @staticmethod
     def log_kernel(x: Probability, a: Any, b: Any) -> Any:
-        return incomplete_beta.log_cdf(x.value, x.complement, a, b)
+        return log_beta_cdf(x.value, x.complement, a, b)
 
     @staticmethod
     def precise_kernel(x: Probability, a: mpf, b: mpf) -> mpf:
-        return incomplete_beta.precise_cdf(x.value, x.complement, a, b)
+        return precise_beta_cdf(x.value, x.complement, a, b)
 
     def plain(self) -> Expr:
         x, a, b = self.args

@@ -23,7 +23,7 @@ def by_beta_functions(counts, n, q, correlation):
 def test_both_tails_are_sums_of_beta_functions(k, n):
     for q, correlation in itertools.product([1e-40, 0.3, 1 - 1e-9], [1e-15, 0.02, 1 - 1e-12]):
         expected = [by_beta_functions(j, n, q, correlation) for j in (range(k, n + 1), range(k))]
-        found = np.array(beta_binomial.log_tails(k, n, q, 1 - q, correlation))
+        found = beta_binomial.log_tail([k, n - k + 1], n, [q, 1 - q], [1 - q, q], correlation)
         assert found.min() == pytest.approx(min(expected), rel=1e-12, abs=0)
         assert np.exp(found).sum() == pytest.approx(1, rel=1e-14)
         assert found.argmin() == np.argmin(expected)
@@ -49,7 +49,7 @@ def test_a_flat_beta_makes_every_count_as_likely_as_the_next():
     assert fe.error(fe.AtLeast(123_456), model) == pytest.approx(0.123456, rel=1e-12)
 
 
-def test_the_precise_rule_for_long_sums_agrees_with_adding_every_term(monkeypatch):
+def test_the_integral_that_stands_for_a_long_sum_agrees_with_adding_every_term(monkeypatch):
     with mpmath.workdps(30):
         arguments = 1001, 2001, mpmath.mpf(0.375), mpmath.mpf(0.625), mpmath.mpf(0.001)
         direct = beta_binomial.precise_tail(*arguments)

@@ -22,6 +22,16 @@ Arithmetic = Callable[[Sequence[Any]], NDArray[Any]]
 Count = Callable[[Arithmetic], Sequence[Any]]
 
 
+class Mpmath:
+    """It takes the place of `numpy` in a routine that is run on arrays of mpmath's numbers."""
+
+    pi = np.array([mpmath.pi], dtype=object)
+    asarray, real, exp, expm1, log, sin, sinh, cosh = (
+        np.frompyfunc(getattr(mpmath, name), 1, 1)
+        for name in ("mpmathify", "re", "exp", "expm1", "log", "sin", "sinh", "cosh")
+    )
+
+
 def in_logs(count: Count) -> list[float]:
     """The natural logarithm of each part's probability, at any depth."""
     for arithmetic, kind in ((floats, np.float64), (long_floats, np.longdouble)):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,11 @@ class Probability:
 
     def __init__(self, parts: tuple[Callable[[Any], Any], ...], point: Any) -> None:
         self._parts, self._point = parts, point
+
+    @classmethod
+    def known(cls, *parts: Any) -> "Probability":
+        """From the value, the complement and, if they will be read, the logarithms of the two."""
+        return cls(tuple(map(itemgetter, range(4))), parts)
 
     @property
     def value(self) -> Any:
