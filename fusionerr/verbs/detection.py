@@ -2,8 +2,8 @@
 
 That one L meets both bounds does not mean that the next does. But a test that tosses a coin at the
 threshold is at least as good, and by the Neyman-Pearson lemma it never gets worse as L grows. So
-bisection finds the first L that such a test allows, and the search goes on from there. Each
-k has a least L with few enough misses, and the first whose false alarms pass too is the plan.
+bisection finds the first L that such a test allows, and the search goes on from there. Each k has
+a least L with few enough misses, and the first k whose false alarms pass at that L is the plan.
 """
 
 from bisect import bisect_left

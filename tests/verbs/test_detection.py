@@ -90,3 +90,16 @@ def test_a_floor_is_unreachable(model, floor):
 def test_bad_input_is_refused_with_its_cause(model, miss, cause):
     with pytest.raises(fe.Refusal, match=cause):
         fe.detection_plan(model, miss=miss, false_alarm=0.1)
+
+
+def test_members_that_change_with_their_number_are_tried_at_every_size():
+    model = fe.Detectors(0.9 - 0.3 / fe.symbols.L, 0.8)
+    plans = (scanned(0.9 - 0.3 / L, 0.8, 0, 0.01, 0.01, L) for L in range(1, 40))
+    expected = next(plan for L, plan in enumerate(plans, 1) if plan and plan[0] == L)
+    assert fe.detection_plan(model, miss=0.01, false_alarm=0.01) == pytest.approx(expected)
+
+
+def test_a_bound_of_0_takes_members_that_never_make_that_error():
+    assert fe.detection_plan(fe.Detectors(1, 0.5), miss=0, false_alarm=0.1)[:2] == (4, 4)
+    with pytest.raises(fe.Unreachable):
+        fe.detection_plan(fe.Detectors(0.9, 0.8, rho=0.2), miss=0, false_alarm=1)
