@@ -15,7 +15,7 @@ from fusionerr.exceptions import BadValue, spelled
 from fusionerr.special.checked_tail import Tail
 from fusionerr.special.core.chebyshev import interpolate
 from fusionerr.special.core.probability import log1mexp, log_gap
-from fusionerr.special.core.quadrature import attempt
+from fusionerr.special.core.quadrature import Integrals
 from fusionerr.special.core.sensitivity import HARMLESS, perturbation
 from fusionerr.special.scipy_adapter import adapt, as_typed, quietly
 
@@ -307,7 +307,7 @@ class CheckedDistribution:
             return sign, log + self.log_pdf(np.clip(y * unit, *inside))
 
         low, high = np.clip([low, high], first, last) / unit
-        sign, log = attempt(integrand, low, high, corners / unit, tolerance)
+        sign, log = Integrals(integrand, low, high, corners / unit).attempt(tolerance)
         return sign, log + np.log(unit)
 
     def _over_cdf(
@@ -324,7 +324,7 @@ class CheckedDistribution:
             # The quantile jumps over a gap in the support.
             corners = np.vstack([corners * (1 - 2**-46), corners * (1 + 2**-46)])
         first = np.exp(np.fmin(start - stop, 0))
-        sign, log = attempt(integrand, first, np.ones(first.size), corners, tolerance)
+        sign, log = Integrals(integrand, first, np.ones(first.size), corners).attempt(tolerance)
         return sign, log + stop
 
     def _missed(self, weight: Any, low: Any, high: Any, stop: Any, error: Any) -> np.ndarray:

@@ -13,7 +13,7 @@ import numpy as np
 
 from fusionerr.special.core.chebyshev import interpolate
 from fusionerr.special.core.probability import log_gap
-from fusionerr.special.core.quadrature import adapt
+from fusionerr.special.core.quadrature import Integrals
 from fusionerr.special.core.sensitivity import HARMLESS
 from fusionerr.special.scipy_adapter import Adapter
 
@@ -221,5 +221,5 @@ class Tail:
         if np.isfinite(self.end):
             span = room * np.minimum(-np.log1p(-span / room), 50)
         tolerance = np.maximum(4 * np.spacing(abs(near)) / length, _TOLERANCE / 10)
-        logs = adapt(integrand, 0 * near, span / length, (), tolerance, _MOST_PANELS)[1]
+        logs = Integrals(integrand, 0 * near, span / length).adapt(tolerance, _MOST_PANELS)[1]
         return logs + np.log(length)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import log_expit
 
 from fusionerr.special.core.probability import log1mexp
-from fusionerr.special.core.quadrature import adapt
+from fusionerr.special.core.quadrature import Integrals
 
 _ROWS = 512
 
@@ -52,7 +52,7 @@ def _above_zero(name: str, x: np.ndarray, alpha: float, beta: float) -> np.ndarr
     ends = np.fmax(integrand(rows, -reach)[1], integrand(rows, reach)[1]) + reach
     light = np.fmax(-ends, 1) if min(spare, spare_alpha) == -np.inf else 1
     tolerance = np.clip(2e-15 * (abs(start) + abs(power)) * light, 1e-12, 1)
-    log = adapt(integrand, -reach, reach, (), tolerance, 400)[1] - np.log(np.pi)
+    log = Integrals(integrand, -reach, reach).adapt(tolerance, 400)[1] - np.log(np.pi)
     if name == "pdf":
         return log + np.log(abs(power)) - np.log(x)
     return np.minimum(log if name == "sf" else np.logaddexp(log, spare - np.log(np.pi)), 0)

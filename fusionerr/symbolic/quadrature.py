@@ -136,9 +136,9 @@ class Quadrature(Functional):
             floats = Bindings({symbol: np.float64(bindings[symbol]) for symbol in symbols})
             start, stop, *places = np.array([low, high, *corners, *hints], float)[:, None]
             with np.errstate(all="ignore"):
-                peaks = quadrature.peaks(
+                peaks = quadrature.Integrals(
                     lambda _, x: in_floats(floats.bind(variable, x)), start, stop, places
-                )
+                ).peaks()
             if peaks.size:
                 corners += [*hints, *map(mpf, peaks.ravel())]
             return quadrature_precise.integrate(

@@ -39,8 +39,7 @@ _NEGLIGIBLE = 48
 # A maximum is not resolved while the logarithm falls by more than this to the next point.
 _STEEP = 3
 _DEGREE, _BETA_DEGREE = 36, 64
-_TOLERANCE = 1e-12
-_MOST_PANELS = 3000
+_TOLERANCE, _MOST_PANELS = 1e-12, 3000
 
 
 def integrate(
@@ -62,18 +61,18 @@ def integrate(
         sign, log = integrand(rows, x)
         return sign, np.where((x == low[rows]) | (x == high[rows]), -np.inf, log)
 
-    def height(x: np.ndarray) -> np.ndarray:
-        return integrand(np.arange(x.size), x)[1] + (common(x)[1] if common else 0)
-
-    sign, log = attempt(integrand, low, high, corners, common=common, centres=centres)
+    sign, log = Integrals(integrand, low, high, corners, centres, common).attempt()
     if has_poles := (log == np.inf).any():
-        sign, log = attempt(inside, low, high, corners, common=common, centres=centres)
+        sign, log = Integrals(inside, low, high, corners, centres, common).attempt()
     for end, side in ((low, 1), (high, -1)) if has_poles or hidden_poles else ():
         if not (finite := np.isfinite(end) & (low < high)).any():
             continue
         end = np.where(finite, end, 0)
         gap = 2 * np.spacing(abs(end)) + 1e-290
-        near, far = (height(end + side * n * gap) for n in (1, 16))
+        near, far = (
+            integrand(np.arange(x.size), x)[1] + (common(x)[1] if common else 0)
+            for x in (end + side * gap, end + 16 * side * gap)
+        )
         sign[finite & (near > far + 0.05) & (near + np.log(gap) > log - 25)] = np.nan
         diverges = has_poles & finite & ((near > far + np.log(15)) | (near == np.inf))
         sign[diverges], log[diverges] = 1, np.inf
@@ -102,177 +101,200 @@ def mean_over_beta(
     )
 
 
-def attempt(
-    integrand: Integrand,
-    low: np.ndarray,
-    high: np.ndarray,
-    corners: Any = (),
-    tolerance: Any = _TOLERANCE,
-    common: Common | None = None,
-    centres: Any = (),
-) -> tuple[np.ndarray, np.ndarray]:
-    """`integrate` to a `tolerance` for each row, with nan for one that does not converge."""
-    most_panels = _MOST_PANELS + 100 * len(corners)
-    sign, log, multimodal = adapt(
-        integrand, low, high, corners, tolerance, most_panels, common, centres
-    )
-    if not (again := multimodal.nonzero()[0]).size:
+class Integrals:
+    """An integral for each element of `low` and `high`. One that does not converge is nan."""
+
+    def __init__(
+        self,
+        integrand: Integrand,
+        low: np.ndarray,
+        high: np.ndarray,
+        corners: Any = (),
+        centres: Any = (),
+        common: Common | None = None,
+    ) -> None:
+        self.integrand, self.common, self.low, self.high = integrand, common, low, high
+        self.anchor, self.corners = np.minimum(np.maximum(0, low), high), len(corners)
+        #: A row for each corner, and then for each centre.
+        self.marks = np.array([*corners, *centres]).reshape(len(corners) + len(centres), low.size)
+        reach = np.array([low, high]) - self.anchor
+        # Then all panels are halves of halves of the same first ones, and a middle names one.
+        self.alike = low.size > 1 and not len(corners) and (reach == reach[:, :1]).all()
+        edges = np.empty((low.size, 2 + len(EDGES) + len(corners)))
+        edges[:, :2] = np.arcsinh(np.minimum(np.maximum(reach, -_FARTHEST), _FARTHEST)).T
+        self.marks_in_t = np.arcsinh(self.marks - self.anchor).T
+        edges[:, 2 : 2 + len(EDGES)] = EDGES
+        edges[:, 2 + len(EDGES) :] = self.marks_in_t[:, : len(corners)]
+        #: The first panels' edges in t, in a row for each integral. Some coincide.
+        self.edges = np.fmin(np.fmax(edges, edges[:, :1]), edges[:, 1:2])
+        self.edges.sort(axis=1)
+
+    def attempt(self, tolerance: Any = _TOLERANCE) -> tuple[np.ndarray, np.ndarray]:
+        """The sign and the log of each, to its `tolerance`, with a search for further peaks."""
+        most_panels = _MOST_PANELS + 100 * self.corners
+        sign, log, multimodal = self.adapt(tolerance, most_panels)
+        if (again := multimodal.nonzero()[0]).size:
+            marks, tolerance = self.marks[:, again], np.broadcast_to(tolerance, log.shape)
+            some = (
+                (lambda rows, x: self.integrand(again[rows], x)),
+                self.low[again],
+                self.high[again],
+            )
+            marks = np.vstack([marks, Integrals(*some, marks, common=self.common).peaks()])
+            cut = Integrals(*some, marks, common=self.common)
+            sign[again], log[again], _ = cut.adapt(tolerance[again], most_panels)
         return sign, log
 
-    def whole(rows: np.ndarray, x: np.ndarray) -> tuple[Any, np.ndarray]:
-        (sign, log), factor = integrand(again[rows], x), common(x) if common else (1, 0)
-        return sign * factor[0], log + factor[1]
+    def adapt(self, tolerance: Any, most_panels: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Halve panels until they converge. The third array marks rows that may have more peaks."""
+        count, (_, weights, last_terms) = self.low.size, _rule()
+        tolerance, halvings = np.zeros(count) + tolerance, np.zeros(count, int)
+        rows, left, right, multimodal = self._first_panels()
+        # Each converged panel adds `area` times exp(`scale`) to its row. `size` is the logarithm of
+        # the integral of the modulus so far, to which the tolerance is relative.
+        converged, size = [(rows[:0], left[:0], left[:0])], np.full(count, -np.inf)
+        while rows.size:
+            middle, radius = (left + right) / 2, (right - left) / 2
+            sign, log = self._evaluate(rows, middle, radius)
+            scale = np.maximum(log.max(axis=0), -1e308)
+            if len(converged) == 1:
+                multimodal[_with_lesser_peak(rows, log, scale, radius)] = True
+            log -= scale
+            values = np.exp(np.fmin(log, 0, out=log))
+            area = weights @ values
+            sizes, whole = scale + np.log(area), size.copy()
+            np.logaddexp.at(whole, rows, sizes)
+            if type(sign) is not int or sign != 1:
+                values *= np.where(sign == sign, sign, 0)
+                area = weights @ values
+            # A large logarithm's own rounding is the limit of what can be known.
+            rounding = 4e-15 * abs(whole := whole[rows])
+            allowed = np.maximum(np.minimum(rounding, 1e-3), tolerance[rows])
+            done = ~(abs(last_terms @ values).max(axis=0) * np.exp(scale - whole) > allowed)
+            if not done.all():
+                done |= (-log.min(axis=0) < 10 * rounding) | (radius < 4e-16 * abs(middle) + 1e-300)
+            converged.append((rows[done], scale[done], area[done]))
+            if done.all():
+                break
+            np.logaddexp.at(size, rows[done], sizes[done])
+            halvings += np.bincount(rows[~done], minlength=count)
+            going = ~done & (2 * halvings[rows] <= most_panels)
+            rows, left, middle, right = (array[going] for array in (rows, left, middle, right))
+            rows, left, right = map(np.concatenate, [(rows, rows), (left, middle), (middle, right)])
+        rows, scale, area = map(np.concatenate, zip(*converged, strict=True))
+        largest = _row_maxima(rows, scale, count)
+        total = np.bincount(rows, area * np.exp(np.fmin(scale - largest[rows], 0)), count)
+        total = np.where(2 * halvings > most_panels, np.nan, total)
+        return np.sign(total), largest + np.log(abs(total)), multimodal
 
-    marks = np.reshape([*corners, *centres], (-1, low.size))[:, again]
-    low, high, tolerance = low[again], high[again], np.broadcast_to(tolerance, low.shape)[again]
-    marks = np.vstack([marks, peaks(whole, low, high, marks)])
-    sign[again], log[again], _ = adapt(whole, low, high, marks, tolerance, most_panels)
-    return sign, log
+    def peaks(self) -> np.ndarray:
+        """Further corners at and around each maximum that matters, in a column for each integral.
 
+        Maxima are looked for at the nodes of every first panel. Columns are padded with nan, and an
+        integrand with one maximum needs no corners.
+        """
+        edges, count = self.edges, self.low.size
+        inner = edges[:, :-1, None] + np.diff(edges)[:, :, None] * (1 + _rule()[0][:-1, 0]) / 2
+        grid = np.hstack([inner.reshape(count, -1), edges[:, -1:]])
+        distinct = np.diff(grid, prepend=-np.inf) > 0
+        rows, t = distinct.nonzero()[0], grid[distinct]
+        log, index = self._evaluate(rows, t)[1][0], np.arange(t.size)
+        # The end of a range is its own neighbour.
+        before = index - (np.diff(rows, prepend=-1) == 0)
+        after = index + (np.diff(rows, append=-1) == 0)
+        top = ((log > log[before]) | (before == index)) & (log >= log[after]) & (log > -np.inf)
+        top &= np.bincount(rows[top], minlength=count)[rows] > 1
+        rows, brackets = rows[top], t[np.array([before, index, after])[:, top]].T
+        log, narrow = self._zoom(rows, brackets)
 
-def adapt(
-    integrand: Integrand,
-    low: np.ndarray,
-    high: np.ndarray,
-    corners: Any,
-    tolerance: Any,
-    most_panels: int,
-    common: Common | None = None,
-    centres: Any = (),
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Halve panels until they converge. The third array marks rows that may have missed a peak."""
-    count = low.size
-    tolerance = np.zeros(count) + tolerance
-    anchor = np.minimum(np.maximum(0, low), high)
-    reach = np.array([low, high]) - anchor
-    # Then all panels are halves of halves of the same first ones, and a middle names one.
-    alike = count > 1 and not len(corners) and (reach == reach[:, :1]).all()
+        # The margin is doubled, since a faint peak may be far wider than the highest.
+        kept = log >= _row_maxima(rows, log, count)[rows] - 2 * _NEGLIGIBLE
+        # Panels widen by steps from a narrow peak, or it would loosen the others' tolerance.
+        steps = np.append(0, np.outer([-1, 1], 16.0 ** np.arange(1, 9)))
+        offsets = np.outer(narrow * np.ptp(brackets, axis=1), steps)
+        wanted = kept[:, None] & ((steps == 0) | ((offsets != 0) & (abs(offsets) < 0.1)))
+        rows, t = rows[wanted.nonzero()[0]], (brackets[:, 1:2] + offsets)[wanted]
+        place = np.arange(rows.size) - rows.searchsorted(rows)
+        found = np.full((place.max(initial=-1) + 1, count), np.nan)
+        found[place, rows] = self.anchor[rows] + np.sinh(t)
+        return found
 
-    def evaluate(rows: np.ndarray, middle: np.ndarray, radius: Any = None) -> tuple[Any, Any]:
+    def _evaluate(
+        self, rows: np.ndarray, middle: np.ndarray, radius: Any = None
+    ) -> tuple[Any, Any]:
         """The integrand in t, in a column for each panel. Without a radius, only at its middle."""
-        which, spread = _distinct(middle) if alike else (slice(None), lambda columns: columns)
-        t = middle[None, which] if radius is None else middle[which] + radius[which] * points
-        offset, logs = np.sinh(t), np.log(np.cosh(t))
+        which, spread = _distinct(middle) if self.alike else (slice(None), lambda columns: columns)
+        t = middle[None, which] if radius is None else middle[which] + radius[which] * _rule()[0]
+        offset, logs, signs = np.sinh(t), np.log(np.cosh(t)), 1
         if radius is not None:
             logs += np.log(radius[which])
-        signs: Any = 1
-        if common is None:
-            x = np.minimum(np.maximum(anchor[rows] + spread(offset), low[rows]), high[rows])
+        if self.common is None:
+            x = self._inside(rows, spread(offset))
         else:
-            x = np.minimum(np.maximum(anchor[0] + offset, low[0]), high[0])
-            signs, log = _shaped(common(x.ravel()), x.shape)
+            signs, log = _shaped(self.common((x := self._inside(0, offset)).ravel()), x.shape)
             x, logs, signs = spread(x), logs + log, spread(signs) if np.ndim(signs) else signs
-        logs = spread(logs)
-        sign, log = _shaped(integrand(rows[None].repeat(len(x), 0).ravel(), x.ravel()), x.shape)
+        logs, every = spread(logs), rows[None].repeat(len(x), 0).ravel()
+        sign, log = _shaped(self.integrand(every, x.ravel()), x.shape)
         logs += log
         # What is left undefined, such as 0 times infinity at an end, has no width.
         return signs * sign, np.fmax(logs, -np.inf, out=logs)
 
-    points, weights, last_terms = _rule()
-    rows, left, right, multimodal = _first_panels(evaluate, reach, anchor, corners, centres)
-    # Each converged panel adds `area` times exp(`scale`) to its row. `size` is the logarithm of the
-    # integral of the modulus so far, to which the tolerance is relative.
-    converged, size = [(rows[:0], left[:0], left[:0])], np.full(count, -np.inf)
-    halvings = np.zeros(count, int)
-    while rows.size:
-        middle, radius = (left + right) / 2, (right - left) / 2
-        sign, log = evaluate(rows, middle, radius)
-        scale = np.maximum(log.max(axis=0), -1e308)
-        if len(converged) == 1:
-            multimodal[_with_lesser_peak(rows, log, scale, radius)] = True
-        log -= scale
-        values = np.exp(np.fmin(log, 0, out=log))
-        area = weights @ values
-        sizes, whole = scale + np.log(area), size.copy()
-        np.logaddexp.at(whole, rows, sizes)
-        if type(sign) is not int or sign != 1:
-            values *= np.where(sign == sign, sign, 0)
-            area = weights @ values
-        # A large logarithm's own rounding is the limit of what can be known.
-        rounding = 4e-15 * abs(whole := whole[rows])
-        allowed = np.maximum(np.minimum(rounding, 1e-3), tolerance[rows])
-        done = ~(abs(last_terms @ values).max(axis=0) * np.exp(scale - whole) > allowed)
-        if not done.all():
-            done |= (-log.min(axis=0) < 10 * rounding) | (radius < 4e-16 * abs(middle) + 1e-300)
-        converged.append((rows[done], scale[done], area[done]))
-        if done.all():
-            break
-        np.logaddexp.at(size, rows[done], sizes[done])
-        halvings += np.bincount(rows[~done], minlength=count)
-        going = ~done & (2 * halvings[rows] <= most_panels)
-        rows, left, middle, right = (array[going] for array in (rows, left, middle, right))
-        rows, left, right = map(np.concatenate, [(rows, rows), (left, middle), (middle, right)])
-    rows, scale, area = map(np.concatenate, zip(*converged, strict=True))
-    largest = np.full(count, -np.inf)
-    np.maximum.at(largest, rows, scale)
-    total = np.bincount(rows, area * np.exp(np.fmin(scale - largest[rows], 0)), count)
-    total = np.where(2 * halvings > most_panels, np.nan, total)
-    return np.sign(total), largest + np.log(abs(total)), multimodal
+    def _inside(self, rows: Any, offset: np.ndarray) -> np.ndarray:
+        return np.minimum(np.maximum(self.anchor[rows] + offset, self.low[rows]), self.high[rows])
+
+    def _first_panels(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """The row and the two edges of each panel that may matter, and the rows with a valley."""
+        edges, marks, hints = self.edges, self.marks_in_t, self.marks_in_t[:, self.corners :]
+        left, right, count = edges[:, :-1], edges[:, 1:], edges.shape[1]
+        # Heights are also taken where a valley may show: in panels, and on the way to each centre.
+        t = np.concatenate([edges, hints, hints / 2, _PROBES.repeat(len(edges), axis=0)], axis=1)
+        t = np.fmin(np.fmax(t, edges[:, :1]), edges[:, -1:])
+        is_edge = t.argsort(axis=1, kind="stable") < count
+        t.sort(axis=1)
+        distinct = np.ones(t.shape, dtype=bool)
+        distinct[:, 1:] = t[:, 1:] > t[:, :-1]
+        heights = self._evaluate(distinct.nonzero()[0], t[distinct])[1][0]
+        heights = heights[distinct.cumsum().reshape(distinct.shape) - 1]
+        at_edges = heights[is_edge].reshape(edges.shape)
+        visible = at_edges >= at_edges.max(axis=1, keepdims=True) - _NEGLIGIBLE
+        keep = visible[:, :-1] | visible[:, 1:]
+        before, after = (np.maximum.accumulate(each, 1) for each in (heights, heights[:, ::-1]))
+        valley = _is_steep(np.minimum(before, after[:, ::-1]), heights) & (heights > -np.inf)
+        if marks.size:
+            # Between corners and centres the integrand may have further peaks.
+            first, last = (end.reduce(marks, axis=1, keepdims=True) for end in (np.fmin, np.fmax))
+            keep |= (right > first) & (left < last)
+            if not hints.size:
+                # Between corners every panel is kept, and its nodes tell more than its edges do.
+                valley &= (t < first) | (t > last)
+        keep &= right > left
+        return keep.nonzero()[0], left[keep], right[keep], valley.any(axis=1)
+
+    def _zoom(self, rows: np.ndarray, brackets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Shrink each bracket (left, highest, right) in place until its maximum is resolved.
+
+        Returns the logarithm at each maximum, and whether it needed more than one step.
+        """
+        log, narrow, going = np.empty(rows.size), np.zeros(rows.size, bool), np.arange(rows.size)
+        # Each step shrinks a bracket about fourfold, so these reach the spacing of floats.
+        for _ in range(30):
+            if not going.size:
+                break
+            left, middle, right = brackets[going].T
+            grid = np.vstack([np.linspace(left, middle, 5), np.linspace(middle, right, 5)[1:]]).T
+            logs = self._evaluate(rows[going].repeat(9), grid.ravel())[1].reshape(grid.shape)
+            best = np.where(logs[:, 4] >= logs.max(axis=1), 4, logs.argmax(axis=1))
+            around = (best[:, None] + [-1, 0, 1]).clip(0, 8)
+            brackets[going], logs = (np.take_along_axis(part, around, 1) for part in (grid, logs))
+            log[going] = logs[:, 1]
+            going = going[_is_steep(logs[:, 1], logs.min(axis=1))]
+            narrow[going] = True
+        return log, narrow
 
 
-def peaks(integrand: Integrand, low: np.ndarray, high: np.ndarray, marks: Any) -> np.ndarray:
-    """Panel edges at and around each maximum that matters, in a column for each integrand.
-
-    Maxima are looked for at the nodes of every first panel, with further edges at `marks`. Columns
-    are padded with nan, and an integrand with one maximum needs no edges.
-    """
-    anchor = np.minimum(np.maximum(0, low), high)
-
-    def heights(rows: np.ndarray, t: np.ndarray) -> np.ndarray:
-        x = np.clip(anchor[rows] + np.sinh(t), low[rows], high[rows])
-        return np.fmax(integrand(rows, x)[1] + np.log(np.cosh(t)), -np.inf)
-
-    edges = _edges(np.array([low, high]) - anchor, _in_t(marks, anchor))
-    inner = edges[:, :-1, None] + np.diff(edges)[:, :, None] * (1 + _rule()[0][:-1, 0]) / 2
-    grid = np.hstack([inner.reshape(low.size, -1), edges[:, -1:]])
-    distinct = np.diff(grid, prepend=-np.inf) > 0
-    rows, t = distinct.nonzero()[0], grid[distinct]
-    log, index = heights(rows, t), np.arange(t.size)
-    # The end of a range is its own neighbour.
-    before = index - (np.diff(rows, prepend=-1) == 0)
-    after = index + (np.diff(rows, append=-1) == 0)
-    top = ((log > log[before]) | (before == index)) & (log >= log[after]) & (log > -np.inf)
-    top &= np.bincount(rows[top], minlength=low.size)[rows] > 1
-    rows, brackets = rows[top], t[np.array([before, index, after])[:, top]].T
-    log, narrow = _zoom(heights, rows, brackets)
-
-    highest = np.full(low.size, -np.inf)
-    np.maximum.at(highest, rows, log)
-    # The margin is doubled, since a faint peak may be far wider than the highest.
-    kept = log >= highest[rows] - 2 * _NEGLIGIBLE
-    # Panels widen by steps from a narrow peak, or its height would loosen the others' tolerance.
-    steps = np.append(0, np.outer([-1, 1], 16.0 ** np.arange(1, 9)))
-    offsets = np.outer(narrow * np.ptp(brackets, axis=1), steps)
-    wanted = kept[:, None] & ((steps == 0) | ((offsets != 0) & (abs(offsets) < 0.1)))
-    rows, t = rows[wanted.nonzero()[0]], (brackets[:, 1:2] + offsets)[wanted]
-    place = np.arange(rows.size) - rows.searchsorted(rows)
-    found = np.full((place.max(initial=-1) + 1, low.size), np.nan)
-    found[place, rows] = anchor[rows] + np.sinh(t)
-    return found
-
-
-def _zoom(
-    heights: Callable[[np.ndarray, np.ndarray], np.ndarray], rows: np.ndarray, brackets: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Shrink each bracket (left, highest, right) in place until its maximum is resolved.
-
-    Returns the logarithm at each maximum, and whether it needed more than one step.
-    """
-    log, narrow, going = np.empty(rows.size), np.zeros(rows.size, bool), np.arange(rows.size)
-    # Each step shrinks a bracket about fourfold, so these reach the spacing of floats.
-    for _ in range(30):
-        if not going.size:
-            break
-        left, middle, right = brackets[going].T
-        grid = np.vstack([np.linspace(left, middle, 5), np.linspace(middle, right, 5)[1:]]).T
-        logs = heights(rows[going].repeat(9), grid.ravel()).reshape(grid.shape)
-        best = np.where(logs[:, 4] >= logs.max(axis=1), 4, logs.argmax(axis=1))
-        around = (best[:, None] + [-1, 0, 1]).clip(0, 8)
-        brackets[going], logs = (np.take_along_axis(part, around, 1) for part in (grid, logs))
-        log[going] = logs[:, 1]
-        going = going[_is_steep(logs[:, 1], logs.min(axis=1))]
-        narrow[going] = True
-    return log, narrow
+def _row_maxima(rows: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
+    np.maximum.at(largest := np.full(count, -np.inf), rows, values)
+    return largest
 
 
 def _is_steep(upper: np.ndarray, lower: np.ndarray) -> np.ndarray:
@@ -289,8 +311,7 @@ def _with_lesser_peak(
     top, beside = log[node + 1, panel], np.minimum(log[node, panel], log[node + 2, panel])
     if not (steep := _is_steep(top, beside) & (beside > -np.inf)).any():
         return rows[:0]
-    width, best = np.log(radius), np.full(rows[-1] + 1, -np.inf)
-    np.maximum.at(best, rows, highest - width)
+    best = _row_maxima(rows, highest - (width := np.log(radius)), rows[-1] + 1)
     return rows[panel[steep & (top - width[panel] < best[rows[panel]])]]
 
 
@@ -309,54 +330,6 @@ def _shaped(parts: Any, shape: tuple[int, ...]) -> list[Any]:
         part.reshape(shape if part.size > 1 else ()) if isinstance(part, np.ndarray) else part
         for part in parts
     ]
-
-
-def _in_t(points: Any, anchor: np.ndarray) -> np.ndarray:
-    """Points in x, given as (points, integrals), in t as (integrals, points)."""
-    return np.arcsinh(np.array(points).reshape(len(points), anchor.size) - anchor).T
-
-
-def _edges(reach: np.ndarray, marks: np.ndarray) -> np.ndarray:
-    """The first panels' edges in t, in a sorted row for each integral. Some coincide."""
-    edges = np.empty((len(marks), 2 + len(EDGES) + marks.shape[1]))
-    edges[:, :2] = np.arcsinh(np.minimum(np.maximum(reach, -_FARTHEST), _FARTHEST)).T
-    edges[:, 2 : 2 + len(EDGES)], edges[:, 2 + len(EDGES) :] = EDGES, marks
-    edges = np.fmin(np.fmax(edges, edges[:, :1]), edges[:, 1:2])
-    edges.sort(axis=1)
-    return edges
-
-
-def _first_panels(
-    evaluate: Callable[..., Any], reach: np.ndarray, anchor: np.ndarray, corners: Any, centres: Any
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """The row and the two edges of each panel that may matter, and the rows that show a valley."""
-    marks = _in_t([*corners, *centres], anchor)
-    edges = _edges(reach, marks[:, : len(corners)])
-    left, right, count = edges[:, :-1], edges[:, 1:], edges.shape[1]
-    # Heights are also taken where a valley may show: within panels, and on the way to each centre.
-    hints = marks[:, len(corners) :]
-    t = np.concatenate([edges, hints, hints / 2, _PROBES.repeat(len(edges), axis=0)], axis=1)
-    t = np.fmin(np.fmax(t, edges[:, :1]), edges[:, -1:])
-    is_edge = t.argsort(axis=1, kind="stable") < count
-    t.sort(axis=1)
-    distinct = np.ones(t.shape, dtype=bool)
-    distinct[:, 1:] = t[:, 1:] > t[:, :-1]
-    heights = evaluate(distinct.nonzero()[0], t[distinct])[1][0]
-    heights = heights[distinct.cumsum().reshape(distinct.shape) - 1]
-    at_edges = heights[is_edge].reshape(edges.shape)
-    visible = at_edges >= at_edges.max(axis=1, keepdims=True) - _NEGLIGIBLE
-    keep = visible[:, :-1] | visible[:, 1:]
-    rims = np.maximum.accumulate(heights, 1), np.maximum.accumulate(heights[:, ::-1], 1)[:, ::-1]
-    valley = _is_steep(np.minimum(*rims), heights) & (heights > -np.inf)
-    if marks.size:
-        # Between corners and centres the integrand may have further peaks.
-        first, last = (end.reduce(marks, axis=1, keepdims=True) for end in (np.fmin, np.fmax))
-        keep |= (right > first) & (left < last)
-        if not len(centres):
-            # Between corners every panel is kept, and its nodes tell more than its edges do.
-            valley &= (t < first) | (t > last)
-    keep &= right > left
-    return keep.nonzero()[0], left[keep], right[keep], valley.any(axis=1)
 
 
 @cache

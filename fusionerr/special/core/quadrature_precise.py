@@ -1,7 +1,7 @@
 """One integral at mpmath's working precision, by adaptive Clenshaw-Curtis quadrature.
 
 The variable and the first panels are those of `quadrature`. An integrand with several peaks must
-have a corner at each, and `quadrature.peaks` finds them in floats.
+have a corner at each, and `Integrals.peaks` finds them in floats.
 """
 
 from collections.abc import Callable, Sequence
