@@ -34,7 +34,7 @@ class Selector:
         self.tally, self.ensemble, self._fold = tally, tally.ensemble, fold
         #: The ways to choose that apply. A few members cannot be sought among sparse ones.
         self.ways = [way for way in CHOICES if self.ensemble.complete or way != "few_members"]
-        self._paths: dict[bytes, tuple[Iterator[Any], list[Any]]] = {}
+        self._paths: dict[bytes, list[tuple[int, np.ndarray]]] = {}
 
     def best_member(self, train: np.ndarray) -> Fitted:
         """The most accurate of an item's voters. A member that is new counts as an average one."""
@@ -60,8 +60,8 @@ class Selector:
         """So many members, or without a `size` the fewest that do about as well as any number."""
         if not self.ensemble.complete:
             return Plurality(self.ranked(train)[0][::-1][:size].tolist())
-        search, steps = self._paths.setdefault(train.tobytes(), (self._forward(train), []))
-        members, losses, best = (), (), 0
+        steps = self._paths.setdefault(train.tobytes(), [])
+        search, members, losses, best = self._forward(train, steps), (), (), 0
         most = min(MOST_CHOSEN, len(self.ensemble.members))
         # Without a size, the search ends well past the best number so far.
         while len(members) < (wanted := size or min(2 * best + 9, most)):
@@ -81,10 +81,8 @@ class Selector:
 
     def ranked(self, train: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The members by their right votes beyond their peers', fewest first, and each one's z."""
-        ensemble, lead = self.ensemble, self._leads * train[self.ensemble.owners]
-        leads, squares = (
-            np.bincount(ensemble.casters, x, len(ensemble.members)) for x in (lead, lead**2)
-        )
+        lead, members = self._leads * train[self.ensemble.owners], len(self.ensemble.members)
+        leads, squares = (np.bincount(self.ensemble.casters, x, members) for x in (lead, lead**2))
         # Scaled by its own squares, a lead over two votes is at most 1.2.
         return np.lexsort((self._hashes, leads.round(_DECIMALS))), leads / np.sqrt(squares + 1)
 
@@ -116,13 +114,14 @@ class Selector:
         np.add.at(hashes, ensemble.casters, words[answers.of_vote])
         return hashes
 
-    def _forward(self, train: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
-        """Each next member that helps the vote most, and the losses on the items in dispute."""
-        rows, answers = self._disputed
+    def _forward(self, train: np.ndarray, steps: Any) -> Iterator[tuple[int, np.ndarray]]:
+        """After these `steps`, each member that helps most, and the disputed items' losses."""
+        (rows, answers), chosen = self._disputed, [member for member, _ in steps]
         table = answers.of_vote.reshape(len(rows), -1)[train[rows]]
         # Of members that help alike, the more accurate is taken.
-        free, count = self.ranked(train)[0][::-1], np.zeros_like(answers.count)
-        best = free[0]
+        free = self.ranked(train)[0][::-1]
+        free, best = free[~np.isin(free, chosen)], chosen[-1] if chosen else free[0]
+        count = np.bincount(table[:, chosen].ravel(), minlength=len(answers.count))
         while len(free):
             worth = answers.worth_after_a_vote(count)[table]
             merit = worth.sum(axis=0)[free]

@@ -118,14 +118,12 @@ class Replayer:
 
     def _outcomes(self, rows: np.ndarray, times: np.ndarray) -> list[np.ndarray]:
         """The loss, the size, the cost and the disagreement of each order of these patterns."""
-        tally, patterns = self.tally, self.tally.patterns
+        tally, patterns, answers = self.tally, self.tally.patterns, self.tally.patterns.answers
 
         def by_order(table: np.ndarray) -> np.ndarray:
             return table.T.repeat(times, axis=1)
 
-        counts, worth = (
-            patterns.table(x, rows) for x in (patterns.answers.count, patterns.answers.worth)
-        )
+        counts, worth = patterns.table(answers.count, rows), patterns.table(answers.worth, rows)
         taken = self._take(counts, times) if self.rule else self._take_at_once(by_order(counts))
         first = (taken[1:] == taken[1:].max(axis=0)) & (taken[1:] > 0)
         loss = plurality_loss(first, by_order(worth[:, 1:]), tally.ties, axis=0)

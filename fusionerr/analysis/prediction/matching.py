@@ -161,10 +161,8 @@ def _stops(items: Ensemble, rule: StoppingRule, L: int) -> np.ndarray:
     """Where the rule stops on each item, if at least L votes could have been taken."""
     sizes = np.empty(items.N, np.int64)
     for rows, places in items.by_size():
-        gap = max(L - places.shape[1], 0)
-        sizes[rows] = rule.sizes(
-            np.pad(items.votes[places], [(0, 0), (0, gap)], constant_values=-1)
-        )
+        padding = (0, 0), (0, max(L - places.shape[1], 0))
+        sizes[rows] = rule.sizes(np.pad(items.votes[places], padding, constant_values=ABSTAIN))
     return sizes
 
 

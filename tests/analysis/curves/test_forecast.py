@@ -6,6 +6,7 @@ from scipy.stats import betabinom, binom
 
 import fusionerr as fe
 from fusionerr.analysis.curves import forecast, stopping, subsets
+from fusionerr.analysis.curves.sizes import first_size
 from fusionerr.analysis.fits import difficulty
 from fusionerr.analysis.fits.difficulty import Difficulty, fit_beta
 
@@ -207,3 +208,10 @@ def test_a_forecast_that_cannot_be_made_says_why(votes, truth, reason):
 def test_an_absurd_size_is_refused(correlated):
     with pytest.raises(ValueError, match="L must be at most 1,000,000"):
         correlated.forecast(10**12)
+
+
+def test_the_search_for_a_size_does_not_pass_over_an_odd_one_that_beats_the_next():
+    def curve(L):
+        return (1 / L + 0.01 * (L % 2 == 0),)
+
+    assert [first_size(curve, [7, 14, 28], 1 / L) for L in (15, 17, 19)] == [15, 17, 19]

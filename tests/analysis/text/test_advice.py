@@ -9,7 +9,7 @@ import fusionerr as fe
 from benchmarks.advice import GUESSING, is_clearly_better, members
 from fusionerr.analysis.curves import target
 from fusionerr.analysis.summary import Summary
-from fusionerr.analysis.text.advice import _action
+from fusionerr.analysis.text.advice import _action, to_reach
 from fusionerr.combiners.stages import TRAINED
 
 
@@ -257,3 +257,21 @@ def test_the_keys_of_the_decision_are_pinned():
 def test_a_trained_rule_is_advised_by_the_name_of_its_estimator(rule):
     summary = {"members": 3, "errors": {}}
     assert f"({TRAINED[rule].__name__})" in _action(summary, None, rule)
+
+
+@pytest.mark.parametrize(
+    ("votes", "target", "words"),
+    [
+        ([[0], [1]] * 9, 0.1, "do not reach an error of 10%, and there is no forecast"),
+        (
+            [[0, 0, 1]] * 9,
+            0.0,
+            "3 members to reach it with the plain vote, at a cost of 6 an item",
+        ),
+        ([[0, 0, 0], [1, 1, 1]] * 9, 0.1, "No number of members is forecast to reach"),
+    ],
+)
+def test_what_a_target_takes_is_worded(votes, target, words):
+    rows = [{"answers": row, "gold": 0} for row in votes]
+    summary = fe.analyze(rows, costs=np.full(np.shape(votes), 2)).to_dict(target=target)
+    assert words in to_reach(summary["target"], summary)
