@@ -26,7 +26,7 @@ from fusionerr.models.mixture import Mixture
 from fusionerr.models.parametric import Parametric
 from fusionerr.models.population import Population
 from fusionerr.rules.base import Rule
-from fusionerr.rules.labels import CountingRule, LabelRule
+from fusionerr.rules.labels import LabelRule
 from fusionerr.rules.stopping import StoppingRule
 from fusionerr.special.core.fractions import as_fraction, from_mpf
 from fusionerr.verbs.engine import evaluate, resolution_of, where_known
@@ -41,8 +41,6 @@ _BATCHES = (0, 16, 32, 64)
 _WIDEST, _GROWTH = 1 / 8, 2**0.5
 # Where nothing is known of the zigzag every size is tried, and a search gives up after so many.
 _MOST_TRIED, _MOST_CORRELATED = 2**17, 2**11
-# Past this size, L times the error's distance from its limit is steady if it varies by this share.
-_ASYMPTOTIC, _STEADY = 250, 0.15
 
 
 def first_where(holds: Callable[[int], Any], sizes: range) -> int:
@@ -180,8 +178,7 @@ class Curve:
         """Whether no larger size can have an error below a level that is at most the limit.
 
         That is known only of our own rules on labels, on items that are all alike or on each
-        component of a small mixture. The error must be far nearer its limit than the level is, or
-        have approached it as 1/L, the leading term under a latent variable, while L grew fourfold.
+        component of a small mixture. The error must be far nearer its limit than the level is.
         """
         if max(self._minima) <= _BATCHES[-1] or not all(part._is_plain for part in self._parts):
             return False
@@ -189,15 +186,8 @@ class Curve:
             return False
         sizes = sorted(self._minima.values())
         near = max(abs(level - self.limit) / 100, self.limit * TOLERANCE / 100)
-        if all(abs(part._excess(L)) < near for part in self._parts for L in sizes[-2:]):
-            return True
-        terms = np.array([L * self._excess(L) for L in sizes if sizes[-1] <= 4 * L])
-        is_far = sizes[-1] > max(_ASYMPTOTIC, 4 * self.sizes[0])
-        is_smooth = isinstance(self.rule, CountingRule) and self._period <= 2 and not self._turns
-        return is_far and is_smooth and self.limit > 0 and np.ptp(terms) < _STEADY * min(abs(terms))
-
-    def _excess(self, L: int) -> float:
-        return math.exp(self.log(L)) - self.limit
+        gaps = (math.exp(part.log(L)) - part.limit for part in self._parts for L in sizes[-2:])
+        return all(abs(gap) < near for gap in gaps)
 
     @cached_property
     def _parts(self) -> list["Curve"]:
