@@ -12,8 +12,7 @@ import pytest
 from mpmath import mp, mpf
 
 import fusionerr as fe
-from benchmarks.accuracy import __main__ as command
-from benchmarks.accuracy import references, reports, scipy_distributions, sweep
+from benchmarks.accuracy import __main__ as command, references, reports, scipy_distributions, sweep
 from benchmarks.accuracy.case import CALCULATOR, CONVOLUTION, Case
 from benchmarks.accuracy.domain import Draws
 from benchmarks.accuracy.references import labels, laws, logs, order, shared

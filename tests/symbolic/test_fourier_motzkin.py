@@ -1,8 +1,7 @@
 import itertools
 
 import sympy
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from sympy import Q, Rational, S
 
 from fusionerr.symbolic.core.assumptions import Assumptions

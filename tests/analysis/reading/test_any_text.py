@@ -3,8 +3,7 @@
 import json
 
 import pytest
-from hypothesis import example, given
-from hypothesis import strategies as st
+from hypothesis import example, given, strategies as st
 
 from fusionerr.analysis.reading.source import read
 from tests.texts import pieces, result_or_refusal, texts
