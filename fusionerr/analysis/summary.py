@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from fusionerr.analysis.comparison.table import BOUNDS, Comparison, LeftOut
+from fusionerr.analysis.comparison.table import BOUNDS, Comparison
 from fusionerr.analysis.comparison.validation import Losses
-from fusionerr.analysis.curves import stopping, target
-from fusionerr.analysis.curves.sizes import LARGEST, Curves
+from fusionerr.analysis.curves import stopping
+from fusionerr.analysis.curves.sizes import LARGEST, Curves, by_other_rules, by_vote
 from fusionerr.analysis.ensemble import UNKNOWN, DoesNotApply, Ensemble
 from fusionerr.analysis.fits import consensus, mixtures, theory
 from fusionerr.analysis.prediction.predictor import coverage
@@ -64,24 +64,43 @@ class Summary(dict[str, Any]):
         self, analysis: Analysis, L: Any = None, goal: Any = None, lost: int = 10, train: Any = None
     ) -> None:
         self.analysis, self.tally, self.comparison = analysis, analysis.tally, analysis.comparison
-        self.ensemble, self.left_out = analysis.ensemble, LeftOut()
+        self.ensemble, self.left_out = analysis.ensemble, dict[str, str]()
         self.sizes, self.goal, self.lost, self.train = L, goal, lost, train
         self.update(_counts(self.tally))
         self.update(dict.fromkeys(_UNJUDGED if self.ensemble.is_judged else _JUDGED | _DETAILS))
 
     def __missing__(self, key: str) -> Any:
-        self[key] = self.left_out.attempt(key, lambda: _PARTS[key](self))
+        self[key] = self.attempt(key, lambda: _PARTS[key](self))
         return self[key]
+
+    def attempt(self, key: str, find: Callable[[], Any]) -> Any:
+        """What `find` returns, or None if it does not apply."""
+        try:
+            return find()
+        except (DoesNotApply, ModuleNotFoundError) as reason:
+            self.left_out[key] = str(reason)
+            return None
 
     def whole(self, detailed: bool) -> Part:
         """Every part, or unless it is `detailed`, those that the screen shows."""
         self.update({} if detailed else dict.fromkeys(_DETAILS))
         parts = {key: self[key] for key in ("advice", "advised", *_counts(self.tally), *_PARTS)}
-        return parts | {"left_out": dict(self.left_out)}
+        return parts | {"left_out": self.left_out}
 
     @cached_property
     def table(self) -> dict[str, Losses]:
-        return self.comparison.table(self.train, self.left_out)
+        """The rules from the lowest error up. Of equals, the vote and the simpler rules lead."""
+        comparison, rows = self.comparison, dict(self.comparison.fixed)
+        rows |= self.attempt("best_member", lambda: {"best_member": comparison.best_member}) or {}
+        rows |= self.attempt("selection", lambda: comparison.chosen(self.train)) or {}
+        rows |= self.attempt("combiners", lambda: comparison.trained(self.train)) or {}
+        if self.ensemble.scores is not None and "score_vote" not in rows:
+            self.left_out["score_vote"] = (
+                "the scores are negative, as log-probabilities are, so their sum would favour "
+                "the rarest answer; give probabilities"
+            )
+        order = sorted(rows, key=lambda name: (round(rows[name].error, 12), name != "vote"))
+        return {name: rows[name] for name in order}
 
     @cached_property
     def rule(self) -> str:
@@ -119,7 +138,7 @@ def _advised(summary: Summary) -> Part:
 
 def _verdict(summary: Summary) -> Part:
     """The vote against the average member and the best one."""
-    comparison, attempt = summary.comparison, summary.left_out.attempt
+    comparison, attempt = summary.comparison, summary.attempt
 
     def against(rival: Losses) -> Part:
         summary.tally.check_pairs()
@@ -202,8 +221,8 @@ def _usual_sizes(in_hand: int) -> list[int]:
 def _target(summary: Summary) -> Part | None:
     if summary.goal is None:
         return None
-    found = target.by_vote(curves := summary.analysis.curves, summary.goal)
-    others = target.by_other_rules(curves, summary.comparison, summary, summary.goal)
+    found = by_vote(curves := summary.analysis.curves, summary.goal)
+    others = by_other_rules(curves, summary.comparison, summary, summary.goal)
     return found | _cost(summary.tally, found["members"]) | others
 
 

@@ -51,15 +51,11 @@ class Plurality:
 def fusing_rules(ensemble: Ensemble) -> dict[str, Rule]:
     """The soft rules and the score rules for which the ensemble has the numbers."""
     rules: list[Rule] = [*SOFT_RULES] * (ensemble.profiles is not None and ensemble.has_truth)
-    if ensemble.scores is not None:
-        rules += [BestScore()] if has_negative_scores(ensemble) else [BestScore(), ScoreVote()]
+    if (scores := ensemble.scores) is not None:
+        # Where the scores are nearly all below zero, their sum would favour the rarest answer.
+        are_negative = 10 * scores[scores > 0].sum() < -scores[scores < 0].sum()
+        rules += [BestScore()] if are_negative else [BestScore(), ScoreVote()]
     return {rule.name: rule for rule in rules}
-
-
-def has_negative_scores(ensemble: Ensemble) -> bool:
-    """Whether the scores are nearly all below zero, so that their sum favours the rarest answer."""
-    scores = ensemble.scores
-    return scores is not None and bool(10 * scores[scores > 0].sum() < -scores[scores < 0].sum())
 
 
 def fixed(rule: Rule) -> Fitted:

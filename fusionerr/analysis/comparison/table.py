@@ -1,6 +1,5 @@
-"""Every rule that applies, scored item by item, and the one that is advised."""
+"""Every rule that applies, scored item by item and set against the vote."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple
@@ -35,18 +34,6 @@ class Selection(NamedTuple):
     high: float
 
 
-class LeftOut(dict[str, str]):
-    """The parts of a report that do not apply, each with its reason."""
-
-    def attempt(self, key: str, find: Callable[[], Any]) -> Any:
-        """What `find` returns, or None if it does not apply."""
-        try:
-            return find()
-        except (DoesNotApply, ModuleNotFoundError) as reason:
-            self[key] = str(reason)
-            return None
-
-
 class Comparison:
     """Each rule's losses on items that it was not fitted on, computed when they are first wanted.
 
@@ -56,20 +43,6 @@ class Comparison:
     def __init__(self, tally: Tally) -> None:
         self.tally, self.ensemble, self.ties = tally, tally.ensemble, tally.ties
         self.everything = np.ones(tally.ensemble.N, bool)
-
-    def table(self, train: bool | None, left_out: LeftOut) -> dict[str, Losses]:
-        """The rules from the lowest error up. Of equals, the vote and the simpler rules lead."""
-        rows = dict(self.fixed)
-        rows |= left_out.attempt("best_member", lambda: {"best_member": self.best_member}) or {}
-        rows |= left_out.attempt("selection", lambda: self.chosen(train)) or {}
-        rows |= left_out.attempt("combiners", lambda: self.trained(train)) or {}
-        if candidates.has_negative_scores(self.ensemble):
-            left_out["score_vote"] = (
-                "the scores are negative, as log-probabilities are, so their sum would favour "
-                "the rarest answer; give probabilities"
-            )
-        order = sorted(rows, key=lambda name: (round(rows[name].error, 12), name != "vote"))
-        return {name: rows[name] for name in order}
 
     def errors(self, ties: Ties) -> dict[str, float]:
         """The fixed rules' errors. "single" pools all votes here, and nowhere else."""

@@ -55,8 +55,8 @@ def advice(summary: Summary, curves: Curves) -> str:
     else:
         first = f"{_action(summary, tally, row['rule'])}: {_gain(summary, row, few)}"
         others = _fewer_members(summary, tally, row)
-    doubts = [f"The vote is {suspect}."] if misread else _baseline(summary, row)
-    sentences = [f"{first}.", *_lost_classes(summary), *doubts, *others][:3]
+    cautions = [f"The vote is {suspect}."] if misread else _baseline(summary, row)
+    sentences = [f"{first}.", *_lost_classes(summary), *cautions, *others][:3]
     return " ".join(sentences) + APPLY + "report.predict(new), or fusionerr fuse NEW --pilot FILE"
 
 

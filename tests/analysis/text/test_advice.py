@@ -7,7 +7,7 @@ from scipy.stats import binom
 
 import fusionerr as fe
 from benchmarks.advice import GUESSING, is_clearly_better, members
-from fusionerr.analysis.curves import target
+from fusionerr.analysis.curves.sizes import by_other_rules
 from fusionerr.analysis.summary import Summary
 from fusionerr.analysis.text.advice import _action, to_reach
 from fusionerr.combiners.stages import TRAINED
@@ -129,7 +129,7 @@ def test_a_target_prefers_a_clear_rule_to_a_cheaper_one_that_may_be_luck():
     assert summary["target"]["best"]["members"] == 1
     for row in summary["rules"]:
         row["better"] = row["rule"] == "naive_bayes"
-    found = target.by_other_rules(analysis.curves, analysis.comparison, summary, 0.3)
+    found = by_other_rules(analysis.curves, analysis.comparison, summary, 0.3)
     assert found["best"]["rule"] == "naive_bayes"
 
 
