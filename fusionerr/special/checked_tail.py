@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from fusionerr.special.core.chebyshev import interpolate
-from fusionerr.special.core.probability import log_gap
+from fusionerr.special.core.probability import in_batches, log_gap
 from fusionerr.special.core.quadrature import Integrals
 from fusionerr.special.core.sensitivity import HARMLESS
 from fusionerr.special.scipy_adapter import Adapter
@@ -50,7 +50,7 @@ class Tail:
         grid = np.append(start, self.points[self.points > start])
         plain = ~np.isin(grid[:-1], self.poles) & ~np.isin(grid[1:], self.poles)
         masses = np.full(plain.size, np.nan)
-        masses[plain] = self._masses(grid[:-1][plain], grid[1:][plain])
+        masses[plain] = in_batches(self._masses, _ROWS, grid[:-1][plain], grid[1:][plain])
         # Far out a pdf may turn to noise, and then neither function is trusted past that cell.
         bounds = self._bound(grid[1:])
         if (noisy := np.flatnonzero(plain & ~(masses < 0.1) & (bounds < -20))).size:
@@ -174,8 +174,8 @@ class Tail:
 
         def direct(x: np.ndarray) -> np.ndarray:
             cell = np.searchsorted(self.grid, x).clip(2, self.grid.size - 1) - 1
-            found = np.logaddexp(self.logs[cell], self._masses(self.grid[cell], x))
-            return np.where(self._integrable[cell], found, np.nan)
+            masses = in_batches(self._masses, _ROWS, self.grid[cell], x)
+            return np.where(self._integrable[cell], np.logaddexp(self.logs[cell], masses), np.nan)
 
         # The change of variable rounds x, which would be felt next to an end.
         many = (x - self.end > 1e-3 * self.spread) & (x.size >= _MANY)
@@ -199,27 +199,14 @@ class Tail:
 
     def _masses(self, far: np.ndarray, near: np.ndarray) -> np.ndarray:
         """The integral of the pdf over each range, or nan where it does not converge."""
-        if not 0 < far.size <= _ROWS:
-            parts = (slice(start, start + _ROWS) for start in range(0, far.size, _ROWS))
-            return np.concatenate([[], *(self._masses(far[rows], near[rows]) for rows in parts)])
-        room = near - self.end
-        length = np.minimum(self._decay_length(near, near - far, side=-1), room)
+        length = np.minimum(self._decay_length(near, near - far, side=-1), near - self.end)
         # A pdf may jump at a cell's edge, so it is never read there.
         first, last = np.nextafter(far, np.inf), np.nextafter(near, -np.inf)
 
         def integrand(rows: np.ndarray, u: np.ndarray) -> tuple[int, np.ndarray]:
-            x, fall = near[rows] - length[rows] * u, 0.0
-            if np.isfinite(self.end):
-                # An end is approached geometrically, as suits a pdf that is a power there.
-                fall = u * (length / room)[rows]
-                x = near[rows] + room[rows] * np.expm1(-fall)
-                x = np.where(fall < 1, x, self.end + room[rows] * np.exp(-fall))
-            log = self.log_pdf(np.clip(x, first[rows], last[rows]))
-            return 1, np.where(np.isnan(log), np.inf, log) - fall
+            log = self.log_pdf(np.clip(near[rows] - length[rows] * u, first[rows], last[rows]))
+            return 1, np.where(np.isnan(log), np.inf, log)
 
-        span = near - far
-        if np.isfinite(self.end):
-            span = room * np.minimum(-np.log1p(-span / room), 50)
         tolerance = np.maximum(4 * np.spacing(abs(near)) / length, _TOLERANCE / 10)
-        logs = Integrals(integrand, 0 * near, span / length).adapt(tolerance, _MOST_PANELS)[1]
-        return logs + np.log(length)
+        integrals = Integrals(integrand, 0 * near, (near - far) / length)
+        return integrals.adapt(tolerance, _MOST_PANELS)[1] + np.log(length)
