@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 from mpmath import mp, mpf
-from numpy.typing import ArrayLike
 from scipy.special import betainc, betaincc, gammaln, xlogy
 
 from fusionerr.exceptions import OutOfReach
@@ -79,12 +78,17 @@ def log_choose(n: Any, k: Any) -> Any:
     return np.where(few > 0, entropy + _log_peak(few, n), np.where(few == 0, 0, -np.inf))
 
 
-def stirling_error(n: Any) -> Any:
-    """log n! less Stirling's approximation to it, for n > 0."""
-    r = 1 / np.square(n * 1.0)
-    series = (1 / 12 - r * (1 / 360 - r * (1 / 1260 - r * (1 / 1680 - r / 1188)))) / n
-    direct = gammaln(n + 1) - (n + 0.5) * np.log(n) + n - 0.5 * math.log(2 * math.pi)
-    return np.where(n > 15, series, direct)
+@np.errstate(all="ignore")
+def log_factorial_rest(x: Any) -> Floats:
+    """log(x!) - x log(x) + x for real x >= 0, to an absolute error of 1e-14."""
+    r = 1 / np.square(x * 1.0)
+    stirling = (1 / 12 - r * (1 / 360 - r * (1 / 1260 - r * (1 / 1680 - r / 1188)))) / x
+    return np.where(x > 15, np.log(2 * np.pi * x) / 2 + stirling, gammaln(x + 1) - xlogy(x, x) + x)
+
+
+def _log_peak(k: Any, n: Any) -> Any:
+    """The log mass at k where the probability is k/n."""
+    return log_factorial_rest(n) - log_factorial_rest(k) - log_factorial_rest(n - k)
 
 
 def deviance(y: Any, gap: Any, log_ratio: Any) -> Any:
@@ -190,19 +194,6 @@ def _fraction(x: Any, a: Any, b: Any, tolerance: Any, most: int) -> tuple[Any, b
         if step % 2 and not anywhere(abs(above * below - 1) > tolerance):
             return fraction, True
     return fraction, False
-
-
-def _log_peak(k: Any, n: Any) -> Any:
-    """The log mass at k where the probability is k/n."""
-    correction = stirling_error(n) - stirling_error(k) - stirling_error(n - k)
-    return correction - 0.5 * np.log(2 * np.pi * k * (n - k) / n)
-
-
-def log_factorial_rest(x: ArrayLike) -> Floats:
-    """log(x!) - x log(x) + x for real x >= 0, to an absolute error of 1e-14."""
-    small, large = np.minimum(x, 1.0), np.maximum(x, 1.0)
-    rest = np.log(2 * np.pi * large) / 2 + stirling_error(np.minimum(large, 1e100))
-    return np.where(small < 1, gammaln(small + 1) - xlogy(small, small) + small, rest)
 
 
 def precise_mass(k: mpf, n: mpf, q: Probability) -> mpf:

@@ -181,11 +181,7 @@ def over_blanks(algebra: Algebra, given: np.ndarray, blank: Pair, L: int) -> np.
 
 def log_probability(word: str, side: int, L: Any, quorum: Any, *probabilities: Probability) -> Any:
     """The log of an `Event`'s probability, for arrays of p, agreement, rho and blank."""
-    logs = [
-        log
-        for probability in probabilities
-        for log in (probability.log, probability.log_complement)
-    ]
+    logs = (log for each in probabilities for log in (each.log, each.log_complement))
     columns = np.broadcast_arrays(L, quorum, *logs)
     points = np.column_stack([column.ravel() for column in columns])
     found = np.full(len(points), np.nan)

@@ -8,16 +8,17 @@ fair draw among t + 1 tied classes is the integral of u**t over [0, 1], taken by
 
 import math
 from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fusionerr.arguments.ties import Ties
 from fusionerr.exceptions import OutOfReach
 from fusionerr.special.binomial import log_factorial_rest
 from fusionerr.special.core.arithmetic import Floats, with_complement
+from fusionerr.special.core.probability import log_sum
 from fusionerr.special.core.tilting import find_tilt
 
 MOST_VOTES = 100_001
@@ -25,6 +26,7 @@ MOST_VOTES = 100_001
 MOST_CELLS = 2_000_020
 
 _NEGLIGIBLE = -36.0
+_gauss_legendre = cache(np.polynomial.legendre.leggauss)
 
 
 def most_votes(classes: int) -> int:
@@ -59,21 +61,22 @@ class Plurality:
         self.counts = np.arange(L + 1)
         # The probability of a set of counts is exp(rest(L)) times the product of its cells' terms.
         self.terms = self._terms(rivals)
-        self.own = self._terms(shares[:1])[0] + log_factorial_rest(L)
+        own = self._terms(shares[:1])[0] + log_factorial_rest(L)
         self.rest = self._terms(rivals.sum(keepdims=True))[0][::-1]
-        self.tilt = 0.0
+        #: The log probability of each of class 0's counts.
+        self.log_masses, self.tilt = own + self.rest, 0.0
 
     def _terms(self, shares: Floats) -> Floats:
         log_means = np.log(self.L / np.maximum(self.counts, 1)) + np.log(shares)[:, None]
         return self.counts * log_means - log_factorial_rest(self.counts)
 
+    @np.errstate(divide="ignore")
     def total(self, given: Callable[[int], float]) -> float:
         """The log of the mean of a probability that is monotone in class 0's count.
 
         Between two counts it lies between their values, so most counts are never visited.
         """
-        log_masses = self.own + self.rest
-        logs = np.full(self.L + 1, -math.inf)
+        log_masses, logs = self.log_masses, np.full(self.L + 1, -math.inf)
         logs[0], logs[-1] = given(0), given(self.L)
         gaps, largest = [(math.inf, 0, self.L)], np.max((log_masses + logs)[[0, -1]])
         while gaps:
@@ -88,18 +91,17 @@ class Plurality:
             logs[middle] = given(middle)
             largest = max(largest, log_masses[middle] + logs[middle])
             for a, b in ((start, middle), (middle, stop)):
-                gaps.append((_logsumexp(log_masses[a : b + 1]) + max(logs[a], logs[b]), a, b))
+                gaps.append((log_sum(log_masses[a : b + 1])[1] + max(logs[a], logs[b]), a, b))
             gaps.sort()
-        return _logsumexp(log_masses + logs)
+        return float(log_sum(log_masses + logs)[1])
 
     def uncertain_counts(self, floor: float) -> range:
         """Class 0's counts at which both a win and a loss have a log probability above `floor`.
 
         At lower counts only a loss has, and at higher ones only a win.
         """
-        log_masses = self.own + self.rest
-        below = np.maximum.accumulate(log_masses)
-        above = np.maximum.accumulate(log_masses[::-1])[::-1]
+        below = np.maximum.accumulate(self.log_masses)
+        above = np.maximum.accumulate(self.log_masses[::-1])[::-1]
         counts = range(self.L + 1)
         start = bisect_left(counts, True, key=lambda m: below[m] + self.log_win(m) > floor)
         stop = bisect_left(counts, True, start, key=lambda m: above[m] + self.log_lose(m) < floor)
@@ -123,8 +125,7 @@ class Plurality:
         roots = _RootsOfUnity(n)
         spectra = roots.spectra(masses)
         level = masses[:, -1:] * roots.power(cap)
-        products = [w * (spectra - v * level).prod(axis=0) for v, w in self._tie_breaks(m)]
-        product = np.sum(products, axis=0)
+        product = sum(w * (spectra - v * level).prod(axis=0) for v, w in self._tie_breaks(m))
         return roots.log_coefficient(product) + scale - self.tilt * n - self.rest[m]
 
     def log_lose(self, m: int) -> float:
@@ -169,10 +170,14 @@ class Plurality:
             return True
         return False if self.L - m > (m - (self.ties == "error")) * len(self.rivals) else None
 
-    def _tie_breaks(self, m: int) -> list[tuple[float, float]]:
+    def _tie_breaks(self, m: int) -> Iterable[tuple[float, float]]:
         """Gauss nodes and weights for the probability that a tied rival is drawn before class 0."""
-        most_tied = min(len(self.rivals), (self.L - m) // m)
-        return _gauss_legendre(most_tied // 2 + 1) if self.ties == "split" else [(0.0, 1.0)]
+        nodes, weights = _gauss_legendre(self.tie_nodes(m))
+        return zip((nodes + 1) / 2 * (self.ties == "split"), weights / 2, strict=True)
+
+    def tie_nodes(self, m: int) -> int:
+        """How many nodes make Gauss's rule exact, for all the rivals that can have m votes."""
+        return min(len(self.rivals), (self.L - m) // m) // 2 + 1 if self.ties == "split" else 1
 
 
 class _RootsOfUnity:
@@ -181,25 +186,19 @@ class _RootsOfUnity:
     def __init__(self, n: int) -> None:
         self.n, self.points = n, 16 * math.ceil((13 * math.sqrt(n) + 40) / 16)
 
-    def spectra(self, masses: Floats) -> NDArray[np.complex128]:
+    def spectra(self, masses: Floats) -> np.ndarray:
         folded = np.zeros((len(masses), self.points))
         for start in range(0, masses.shape[1], self.points):
             part = masses[:, start : start + self.points]
             folded[:, : part.shape[1]] += part
         return np.fft.rfft(folded)
 
-    def power(self, exponent: int) -> NDArray[np.complex128]:
+    def power(self, exponent: int) -> np.ndarray:
         turns = np.arange(self.points // 2 + 1) * exponent % self.points
         return np.exp(turns * (-2j * np.pi / self.points))
 
-    def log_coefficient(self, spectrum: NDArray[np.complex128]) -> float:
+    def log_coefficient(self, spectrum: Any) -> float:
         return math.log(np.fft.irfft(spectrum, self.points)[self.n % self.points])
-
-
-@cache
-def _gauss_legendre(size: int) -> list[tuple[float, float]]:
-    nodes, weights = np.polynomial.legendre.leggauss(size)
-    return list(zip((nodes + 1) / 2, weights / 2, strict=True))
 
 
 def _normalized(logs: Floats) -> tuple[Floats, float]:
@@ -209,9 +208,3 @@ def _normalized(logs: Floats) -> tuple[Floats, float]:
     masses = np.exp(np.maximum(logs - peaks, -600))
     sums = masses.sum(axis=1, keepdims=True)
     return masses / sums, float((peaks + np.log(sums)).sum())
-
-
-def _logsumexp(logs: Floats) -> float:
-    """Scipy's takes many times as long on arrays this short."""
-    peak = logs.max()
-    return float(peak + math.log(np.exp(logs - peak).sum())) if peak > -math.inf else -math.inf

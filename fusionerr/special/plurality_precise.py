@@ -6,10 +6,10 @@ which counts of class 0 both a win and a loss are likely enough to matter.
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from fractions import Fraction
-from functools import cached_property, lru_cache, reduce
+from functools import lru_cache, reduce
 from typing import Any
 
 import numpy as np
@@ -23,25 +23,25 @@ from fusionerr.special.plurality import Plurality, log_plurality
 from fusionerr.special.plurality_sums import powers_over_factorials
 
 #: Real parts, then imaginary ones, along the first axis.
-Complex = NDArray[Any]
+Complex = Any
 
 
 class PrecisePlurality:
     """The plan of one evaluation. `steps` is about how many small multiplications it takes."""
 
     def __init__(self, shares: Sequence[Fraction], L: int, ties: Ties) -> None:
-        self.L, self.ties, self.own = L, ties, shares[0]
+        self.L, self.ties = L, ties
         #: How many rivals have each share.
         self.rivals = Counter(filter(None, shares[1:]))
-        rough = floats([self.own, *self.rivals.elements()])
+        rough = floats([shares[0], *self.rivals.elements()])
         smaller = min(log_plurality(rough, L, ties))
         floor = smaller - mp.prec * math.log(2) - math.log(L * len(rough))
-        vote = Plurality(rough, L, ties)
-        self.uncertain = vote.uncertain_counts(floor)
+        self.vote = Plurality(rough, L, ties)
+        self.uncertain = self.vote.uncertain_counts(floor)
 
         # The rivals' mean total is free. The best is the one that costs the fewest digits.
         totals = L - np.array(self.uncertain or [0])
-        needs = (vote.own + vote.rest)[L - totals] - floor + gammaln(totals + 1)
+        needs = self.vote.log_masses[L - totals] - floor + gammaln(totals + 1)
         depth, self.mean = min(
             ((needs - totals * math.log(mean) + mean).max(), mean)
             for mean in np.linspace(totals[-1], totals[0], 20).round() + 1
@@ -51,21 +51,23 @@ class PrecisePlurality:
         reach = math.sqrt(2 * depth * self.mean) + 2 * depth / 3 + abs(totals - self.mean).max()
         self.points = 2 * math.ceil(reach / 2)
 
+        scale = int(self.mean) / sum(shares[1:])
+        #: The Poisson means of class 0, and of each different rival.
+        self.means = [share * scale for share in (shares[0], *self.rivals)]
         depths = needs - totals * math.log(self.mean) + self.mean
         #: For each uncertain count, how many of the lowest frequencies add anything to the sum.
-        self.bands = {m: self._band(m, own) for m, own in zip(self.uncertain, depths, strict=False)}
+        self.bands = dict(zip(self.uncertain, self._bands(depths), strict=True))
         self.widest = max(self.bands.values(), default=0)
         factors = sum(2 * times.bit_length() - 1 for times in self.rivals.values())
-        products = 4 * factors * sum(self._node_count(m) * band for m, band in self.bands.items())
+        products = 4 * factors * sum(self.vote.tie_nodes(m) * n for m, n in self.bands.items())
         products += 2 * len(self.rivals) * self.uncertain.stop * self.widest
         self.steps = products * (2 + (self.digits / 70) ** 2)
 
     def lost_and_won(self) -> tuple[mpf, mpf]:
         """The probabilities that class 0 loses and that it wins."""
         with mp.workdps(self.digits), decimal_precision():
-            L, mean = self.L, Decimal(self.mean)
-            means = decimals(self._means(self.own, *self.rivals))
-            (rest,) = _poisson(objects([mean]), L)
+            L, means = self.L, decimals(self.means)
+            (rest,) = _poisson(objects([Decimal(self.mean)]), L)
             own = powers_over_factorials(means[:1], L)[0]
             masses = own * rest[::-1]
             lost, won = masses[: self.uncertain.start].sum(), masses[self.uncertain.stop :].sum()
@@ -73,22 +75,15 @@ class PrecisePlurality:
                 lost, won = lost + own[m] * (rest[L - m] - held), won + own[m] * held
             return mpf(str(lost / (lost + won))), mpf(str(won / (lost + won)))
 
-    def _means(self, *shares: Fraction) -> list[Fraction]:
-        total = sum(share * times for share, times in self.rivals.items())
-        return [share * int(self.mean) / total for share in shares]
-
-    def _band(self, m: int, depth: float) -> int:
+    def _bands(self, depths: NDArray[Any]) -> Iterator[int]:
         """A Poisson count cut at m has a transform no larger than the whole one plus its tail."""
-        means = self._rough_means[:, None]
+        means = floats(self.means[1:])[:, None]
         cosines = np.cos(np.arange(self.points // 2 + 1) * (2 * np.pi / self.points))
-        sizes = np.minimum(np.exp(means * (cosines - 1)) + pdtrc(m - 1, means), pdtr(m, means))
-        # The floor keeps this an upper bound where floats underflow.
-        logs = [*self.rivals.values()] @ np.log(np.maximum(sizes, 1e-290))
-        return max(int(np.count_nonzero(logs > -depth)), 1)
-
-    @cached_property
-    def _rough_means(self) -> NDArray[np.float64]:
-        return floats(self._means(*self.rivals))
+        for m, depth in zip(self.uncertain, depths, strict=False):
+            sizes = np.minimum(np.exp(means * (cosines - 1)) + pdtrc(m - 1, means), pdtr(m, means))
+            # The floor keeps this an upper bound where floats underflow.
+            logs = [*self.rivals.values()] @ np.log(np.maximum(sizes, 1e-290))
+            yield max(int(np.count_nonzero(logs > -depth)), 1)
 
     def _rivals_held(self, means: NDArray[Any]) -> dict[int, Decimal]:
         """For each uncertain count m, the mass with which the rivals share L - m votes and lose."""
@@ -101,11 +96,10 @@ class PrecisePlurality:
         for m, column in enumerate(masses.T):
             level = column[:, None, None] * circle[:, frequencies * m % self.points]
             if band := self.bands.get(m):
-                products = [
+                real, imaginary = sum(
                     w * self._over_rivals(below[..., :band] + level[..., :band] * u)
-                    for u, w in self._tie_breaks(m)
-                ]
-                real, imaginary = np.sum(products, axis=0)
+                    for u, w in _tie_breaks(self.ties, self.vote.tie_nodes(m), mp.prec)
+                )
                 cosines, sines = circle[:, frequencies[:band] * (self.L - m) % self.points]
                 held[m] = (real * cosines + imaginary * sines) @ mirrored[:band] / self.points
             below += level
@@ -114,14 +108,6 @@ class PrecisePlurality:
     def _over_rivals(self, factors: NDArray[Any]) -> Complex:
         """The product over the rivals, given one factor for each distinct share."""
         return reduce(_times, map(_power, factors, self.rivals.values()))
-
-    def _node_count(self, m: int) -> int:
-        return min(self.rivals.total(), (self.L - m) // m) // 2 + 1 if self.ties == "split" else 1
-
-    def _tie_breaks(self, m: int) -> list[tuple[Decimal, Decimal]]:
-        if self.ties == "split":
-            return _gauss_legendre(self._node_count(m), mp.prec)
-        return [(Decimal(self.ties == "correct"), Decimal(1))]
 
 
 def _poisson(means: NDArray[Any], most: int) -> NDArray[Any]:
@@ -141,7 +127,10 @@ def _power(base: Complex, exponent: int) -> Complex:
 
 
 @lru_cache(256)
-def _gauss_legendre(size: int, bits: int) -> list[tuple[Decimal, Decimal]]:
+def _tie_breaks(ties: Ties, size: int, bits: int) -> list[tuple[Decimal, Decimal]]:
+    """Gauss nodes and weights for the probability that class 0 is drawn before a tied rival."""
+    if ties != "split":
+        return [(Decimal(ties == "correct"), Decimal(1))]
     with mp.workprec(bits):
         nodes, weights = mp.gauss_quadrature(size, "legendre01")
         return [(_decimal(x), _decimal(w)) for x, w in zip(nodes, weights, strict=True)]

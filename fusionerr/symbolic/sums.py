@@ -11,9 +11,14 @@ import numpy as np
 from mpmath import mpf
 from sympy import Add, Expr, Max, Piecewise, S, Sum, Symbol, binomial, factorial, oo
 
-from fusionerr.special import irwin_hall
 from fusionerr.special.core.probability import log1mexp
-from fusionerr.special.core.saddle import Transform, log_lower_tail, precise_lower_tail
+from fusionerr.special.sums import (
+    Transform,
+    log_irwin_hall,
+    log_lower_tail,
+    precise_irwin_hall,
+    precise_lower_tail,
+)
 from fusionerr.symbolic.binomial import fits
 from fusionerr.symbolic.core import compiler, dummies
 from fusionerr.symbolic.core.assumptions import Branches
@@ -45,14 +50,14 @@ class IrwinHallCDF(Polynomial):
     @staticmethod
     def log_kernel(x: Any, n: Any) -> Any:
         upper = x > n / 2
-        log = irwin_hall.log_lower_half(np.where(upper, n - x, x), n)
+        log = log_irwin_hall(np.where(upper, n - x, x), n)
         return np.where(upper, log1mexp(log), log) if np.any(upper) else log
 
     @staticmethod
     def precise_kernel(x: mpf, n: mpf) -> mpf:
         if x > n / 2:
-            return 1 - irwin_hall.precise_lower_half(n - x, int(n))
-        return irwin_hall.precise_lower_half(x, int(n))
+            return 1 - precise_irwin_hall(n - x, int(n))
+        return precise_irwin_hall(x, int(n))
 
     def plain(self) -> Expr:
         x, n = self.args

@@ -2,21 +2,25 @@
 
 The inverse Laplace transform is taken along a contour through its saddle point. There the
 integrand does not oscillate and has the size of the result, so the tail keeps all its digits.
+
+A sum of uniform numbers has the Irwin–Hall distribution, whose textbook sum alternates in sign and
+cancels beyond n of about 25. For small n it takes exact local polynomials instead.
 """
 
+import math
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from mpmath import mp, mpf
-from scipy.special import expit
+from scipy.special import expit, gammaln
 
 from fusionerr.exceptions import BadValue
 from fusionerr.special.core.arithmetic import Mpmath, objects
 from fusionerr.special.core.probability import in_batches
 
-_ROWS = 2048
+_ROWS, _SMALL = 2048, 48
 
 
 class Transform(NamedTuple):
@@ -94,3 +98,54 @@ def _saddle(transform: Transform, x: np.ndarray, n: np.ndarray) -> tuple[np.ndar
         low, high = np.where(rising, middle, low), np.where(rising, high, middle)
     curvature = 2 * (cumulant(c) - cumulant(c + 0.1j * room).real) / (0.1 * room) ** 2
     return c, np.fmin(3 / np.sqrt(curvature), 2 * room)
+
+
+def log_irwin_hall(x: Any, n: Any) -> np.ndarray:
+    """log P(sum of n numbers uniform on [0, 1] < x), for x at most n/2."""
+    shared = np.ndim(n) == 0
+    result = np.array(np.where(x > 0, n * np.log(x) - gammaln(n + 1.0), -np.inf))
+    x, n = np.broadcast_arrays(x, n)
+    pieces = np.asarray((x > 1) & (n <= _SMALL))
+    for size in np.unique(n[pieces][: 1 if shared else None]):
+        rows = pieces if shared else pieces & (n == size)
+        result[rows] = np.log(_by_polynomials(x[rows], int(size)))
+    if (rows := np.asarray((x > 1) & (n > _SMALL))).any():
+        result[rows] = log_lower_tail(_uniform(n[rows].max()), x[rows], n[rows])[1]
+    return result
+
+
+def precise_irwin_hall(x: mpf, n: int) -> mpf:
+    """The same at mpmath's working precision, as a plain number."""
+    if x > 50 and n > max(300, 10 * mp.dps):
+        return precise_lower_tail(_uniform(n), x, n)
+    with mp.extraprec(min(2 * n, int(2 * max(x, 0) * n.bit_length()))):
+        terms = ((-1) ** k * math.comb(n, k) * (x - k) ** n for k in range(int(mp.ceil(x))))
+        return mp.fsum(terms) / mp.factorial(n)
+
+
+def _uniform(n: float) -> Transform:
+    # For x above 1 the saddle point lies above -n.
+    return Transform(lambda s, library: library.expm1(s) / s, reach=4.0 * float(n), bend=0)
+
+
+def _by_polynomials(x: np.ndarray, n: int) -> np.ndarray:
+    piece = x.astype(np.intp)
+    offset = x - piece
+    first, *others = _coefficients(n)
+    total = first[piece]
+    for coefficients in others:
+        total *= offset
+        total += coefficients[piece]
+    return total
+
+
+@lru_cache(_SMALL)
+def _coefficients(n: int) -> np.ndarray:
+    """Row r has, for each unit interval, the coefficient of the offset to the power n - r."""
+    signed = [(-1) ** k * math.comb(n, k) for k in range(n // 2 + 1)]
+
+    def coefficient(r: int, piece: int) -> float:
+        total = sum(signed[k] * (piece - k) ** r for k in range(piece + 1))
+        return math.comb(n, r) * total / math.factorial(n)
+
+    return np.array([[coefficient(r, piece) for piece in range(len(signed))] for r in range(n + 1)])
