@@ -21,8 +21,8 @@ from fusionerr.models.voters import Voters
 from fusionerr.rules.base import Rule
 from fusionerr.rules.labels import NaiveBayes, ThresholdVote, Vote, WeightedVote
 from fusionerr.special.core.arithmetic import objects
-from fusionerr.special.enumeration import check_size
 from fusionerr.special.plurality import most_votes
+from fusionerr.special.weighted import check_size
 from fusionerr.symbolic.binomial import BinomialTail
 from fusionerr.symbolic.cases import by_parity, cases
 from fusionerr.symbolic.core.atoms import Numbers, Option

@@ -21,7 +21,7 @@ from fusionerr.rules import labels
 from fusionerr.rules.base import Rule
 from fusionerr.rules.labels import KOutOfN, NaiveBayes, Single, ThresholdVote, Vote, WeightedVote
 from fusionerr.special.core.fractions import as_fractions
-from fusionerr.special.enumeration import check_size
+from fusionerr.special.weighted import check_size
 from fusionerr.special.whole_scores import whole_weights
 from fusionerr.symbolic import votes
 from fusionerr.symbolic.core.atoms import Numbers, Option

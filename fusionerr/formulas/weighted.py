@@ -22,7 +22,7 @@ from fusionerr.rules.labels import NaiveBayes, Single, Vote, WeightedVote
 from fusionerr.rules.soft import Average, WeightedAverage
 from fusionerr.special.core.arithmetic import objects, whole_numbers
 from fusionerr.special.core.fractions import as_ratio
-from fusionerr.special.weighted_sum import two_class_masses
+from fusionerr.special.weighted import two_class_masses
 from fusionerr.special.whole_scores import whole_weights
 from fusionerr.symbolic.cases import cases
 from fusionerr.symbolic.core.atoms import Numbers, Option

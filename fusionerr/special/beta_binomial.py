@@ -1,4 +1,4 @@
-"""The tails of the beta-binomial: n trials of probability q, with correlation rho between any two.
+"""The beta-binomial distribution: n trials of probability q, with correlation rho between any two.
 
 The masses are written as deviances from their saddle point, so that nothing large cancels however
 small rho is. A tail is their sum, in blocks that double in length from both its ends, where the
@@ -13,11 +13,10 @@ import numpy as np
 from mpmath import mp, mpf
 
 from fusionerr.special import binomial
-from fusionerr.special.binomial import deviance
-from fusionerr.special.binomial import log_factorial_rest as rest
+from fusionerr.special.binomial import deviance, log_factorial_rest as rest
+from fusionerr.special.core import quadrature, quadrature_precise
 from fusionerr.special.core.arithmetic import Floats
 from fusionerr.special.core.probability import Probability, in_batches
-from fusionerr.special.core.quadrature_precise import integrate
 from fusionerr.special.normal import precise_cdf
 
 _NODES, _ROWS = 20, 256
@@ -25,6 +24,8 @@ _NODES, _ROWS = 20, 256
 _HUGE = 1e300
 #: Up to this many terms, adding them one by one is quicker than an integral.
 _MOST_DIRECT_TERMS = 30_000
+#: The largest n whose generating function is summed.
+_MOST_SUMMED = 200
 
 
 @np.errstate(divide="ignore", over="ignore")
@@ -173,4 +174,56 @@ def _precise_upper(k: int, n: int, q: mpf, p: mpf, rho: mpf) -> mpf:
         return (mass(k + y) + mass(n - y)) * precise_cdf(side * (y - middle) / width)
 
     ends = mp.fsum(faded(-1, y) for y in range(2 * middle))
-    return ends + integrate(lambda y: faded(1, y), mpf(0), mpf(n - k) / 2)
+    return ends + quadrature_precise.integrate(lambda y: faded(1, y), mpf(0), mpf(n - k) / 2)
+
+
+def log_mean_power(n: Any, log_x: Any, log_y: Any, a: Any, b: Any) -> Any:
+    """The generating function: the log mean of (U x + (1 - U) y)^n, for U beta with shapes a and b.
+
+    For a small n it is the mean of x^X y^(n - X), and for a large n an integral. The logarithms of
+    the probabilities x and y must keep their digits near 0.
+    """
+    given = np.broadcast_arrays(*(np.asarray(each, float) for each in (n, log_x, log_y, a, b)))
+    table = np.reshape(given, (len(given), -1))
+    result = np.full(table.shape[1], np.nan)
+    for size in np.unique(np.asarray(n)[np.less_equal(n, _MOST_SUMMED)]):
+        rows = table[0] == size if np.ndim(n) else slice(None)
+        result[rows] = _summed_power(int(size), *table[1:, rows])
+    left = np.isnan(result)
+    result[left] = in_batches(_integrated_power, _ROWS, *table[:, left])
+    return result.reshape(given[0].shape)[()]
+
+
+def _summed_power(n: int, log_x: Floats, log_y: Floats, a: Floats, b: Floats) -> Floats:
+    """By Horner's rule, scaled so that no factor is above 1. It is nan where that underflows."""
+    top, scale = np.maximum(np.maximum(log_x, log_y), -1e300), a + b + n
+    x, y = np.exp(log_x - top) / scale, np.exp(log_y - top) / scale
+    total, of_y, norm = np.ones(top.shape), 1.0, 1.0
+    for k in reversed(range(n)):
+        of_y = of_y * (b + (n - 1 - k)) * y
+        total = of_y + total * (a + k) * x * ((n - k) / (k + 1))
+        norm = norm * (a + b + k) / scale
+    return np.where(total > 1e-200, np.log(total / norm) + n * top, np.nan)
+
+
+def _integrated_power(n: Floats, log_x: Floats, log_y: Floats, a: Floats, b: Floats) -> Floats:
+    """Over the log-odds of U, where the integrand has one peak and no pole."""
+    total = a + b
+    log_p, log_q, curvature = np.log(a / total), np.log(b / total), a * (b / total)
+    unit = np.minimum(1, curvature**-0.5)
+    not_x, not_y = -np.expm1(log_x), -np.expm1(log_y)
+
+    def integrand(rows: np.ndarray, z: np.ndarray) -> tuple[int, np.ndarray]:
+        t, p, q = z * unit[rows], log_p[rows], log_q[rows]
+        # The logarithms of p / U and of q / (1 - U).
+        under_p, under_q = np.logaddexp(p, q - t), np.logaddexp(q, p + t)
+        u, v = np.exp(p - under_p), np.exp(q - under_q)
+        gap = np.where(t > 0, u * b[rows], -v * a[rows]) * np.expm1(-abs(t))
+        log = -deviance(a[rows], gap, under_p) - deviance(b[rows], -gap, under_q)
+        short = u * not_x[rows] + v * not_y[rows]
+        far = np.logaddexp(p - under_p + log_x[rows], q - under_q + log_y[rows])
+        return 1, log + n[rows] * np.where(short < 0.5, np.log1p(-short), far)
+
+    ends = np.full(n.size, np.inf)
+    scale = np.log(curvature * unit) + rest(total) - rest(a) - rest(b)
+    return np.where(n == 0, 0, quadrature.integrate(integrand, -ends, ends)[1] + scale)

@@ -3,7 +3,7 @@
 For each value of the highest count, the rivals' Poisson masses are convolved, and sorted by how
 many rivals reach that count. Nothing cancels, so this works in floats, decimals, integers and
 polynomials, and one pass serves every L up to the largest. Its cost grows as L³ times the classes;
-`plurality` and `plurality_precise` are faster for one large L.
+`plurality` is faster for one large L.
 """
 
 import math

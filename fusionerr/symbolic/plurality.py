@@ -25,8 +25,7 @@ from fusionerr.arguments.ties import Ties
 from fusionerr.exceptions import BadValue
 from fusionerr.special.core.arithmetic import Arithmetic, floats, objects
 from fusionerr.special.core.fractions import as_fractions, from_mpf
-from fusionerr.special.plurality import log_plurality
-from fusionerr.special.plurality_precise import PrecisePlurality
+from fusionerr.special.plurality import PrecisePlurality, log_plurality
 from fusionerr.special.plurality_sums import (
     MOST_PRECISE_STEPS,
     PluralityMasses,

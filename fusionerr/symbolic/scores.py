@@ -6,7 +6,7 @@ import numpy as np
 from sympy import Expr, Lambda, S, hyper
 
 from fusionerr.exceptions import BadValue
-from fusionerr.special.beta_power import log_mean_power
+from fusionerr.special.beta_binomial import log_mean_power
 from fusionerr.special.checked import CheckedDistribution
 from fusionerr.special.core.probability import Probability
 from fusionerr.symbolic.core import compiler

@@ -14,9 +14,8 @@ from fusionerr.exceptions import BadValue
 from fusionerr.special import poisson_binomial
 from fusionerr.special.core.arithmetic import Arithmetic, objects
 from fusionerr.special.core.fractions import as_fraction
-from fusionerr.special.enumeration import enumerated_masses
 from fusionerr.special.plurality_sums import PluralityMasses
-from fusionerr.special.weighted_sum import two_class_masses, weighted_sum_masses
+from fusionerr.special.weighted import enumerated_masses, two_class_masses, weighted_sum_masses
 from fusionerr.special.whole_scores import optimal_weights, whole_logs, whole_weights
 from fusionerr.symbolic.core.atoms import Numbers
 from fusionerr.symbolic.core.outcomes import OutcomeSum, polynomial

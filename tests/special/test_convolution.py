@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from scipy import integrate, special, stats
 
+from fusionerr.special.characteristic import Summand
 from fusionerr.special.convolution import sum_cdf
-from fusionerr.special.core.characteristic import Summand
 from fusionerr.special.core.panels import spherical_bessel
 
 

@@ -8,8 +8,7 @@ import numpy as np
 import pytest
 
 from fusionerr.special.core.arithmetic import in_digits, in_logs
-from fusionerr.special.plurality import log_plurality
-from fusionerr.special.plurality_precise import PrecisePlurality
+from fusionerr.special.plurality import PrecisePlurality, log_plurality
 from fusionerr.special.plurality_sums import multinomial_masses, plurality_at_sizes
 
 PARTS = [

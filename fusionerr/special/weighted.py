@@ -1,8 +1,8 @@
-"""The probability that a weighted sum of Bernoulli trials is below, in or above an interval.
+"""The outcomes of a weighted vote of independent members. Weights are integers, so ties are exact.
 
-Weights are integers of any size, so ties are exact. Small ones are convolved on the lattice of
-possible sums. Large ones take the meet-in-the-middle method: each half of the trials lists its
-sums.
+On two classes, small weights are convolved on the lattice of possible sums. Large ones take the
+meet-in-the-middle method: each half of the members lists its sums. On c classes, and for naive
+Bayes, every pattern of votes is enumerated, at a cost of c**(L + 1).
 """
 
 import math
@@ -26,6 +26,9 @@ MOST_STEPS = 2 * 10**10
 MOST_PRECISE_STEPS = 10**9
 #: Listing a sum costs about as much as this many steps on the lattice.
 _STEPS_PER_SUM = 100
+#: The most that c ** (L + 1) may be: the patterns, times the classes.
+MOST_CELLS = 2**26
+_BLOCK = 2**16
 
 Trial = tuple[int, Any, Any]
 Masses = tuple[Any, Any, Any]
@@ -153,3 +156,68 @@ def _listed(
         starts = np.flatnonzero(np.append(True, sums[1:] != sums[:-1]))
         sums, masses = sums[starts], np.add.reduceat(masses, starts)
     return sums, masses
+
+
+def enumerated_masses(
+    scores: NDArray[np.object_],
+    offsets: NDArray[np.object_],
+    slack: int,
+    quorum: int,
+    matrices: NDArray[np.object_],
+    priors: NDArray[np.object_],
+    arithmetic: Arithmetic,
+) -> PluralityMasses:
+    """How the true class fares when a vote adds `scores[member, class, said]` to `offsets`.
+
+    Scores are whole numbers of any size, and those within `slack` of the highest tie with it.
+    A `quorum` other than 0 is the least score that decides.
+    """
+    L, c, _ = matrices.shape
+    check_size(L, c)
+    numbers = arithmetic([*priors, *matrices.flat])
+    priors, matrices = numbers[:c], numbers[c:].reshape(matrices.shape)
+    # The last members are listed once, and each pattern of the first ones is joined to that list.
+    inner = max([1, *(n for n in range(1, L + 1) if c ** (n + 1) <= _BLOCK)])
+    heads = _patterns(np.add, offsets, scores[:-inner])
+    head_masses = _patterns(np.multiply, priors, matrices[:-inner])
+    tails = _patterns(np.add, np.zeros(c, object), scores[-inner:])
+    tail_masses = _patterns(np.multiply, np.ones(c, numbers.dtype), matrices[-inner:])
+
+    shift = max(int(max(abs(heads).max(), abs(tails).max())).bit_length() - 60, 0)
+    rough_tails = (tails >> shift).astype(np.int64)
+    masses = np.zeros(2 * c + 1, numbers.dtype)
+    for head, head_mass in zip(heads.T, head_masses.T, strict=True):
+        rough = rough_tails + (head >> shift).astype(np.int64)[:, None]
+        leading = _leading(rough, (slack >> shift) + 3 * bool(shift))
+        if shift:
+            close = np.flatnonzero(leading.sum(axis=0) > 1)
+            leading[:, close] = _leading(tails[:, close] + head[:, None], slack)
+        endings = leading.sum(axis=0) - 1 + np.where(leading, 0, c)
+        if quorum:
+            endings[:, rough.max(axis=0) < quorum] = 2 * c
+        for truth in np.flatnonzero(head_mass):
+            block = np.zeros_like(masses)
+            np.add.at(block, endings[truth], tail_masses[truth])
+            masses += block * head_mass[truth : truth + 1]
+    return PluralityMasses(masses[:c], masses[c:-1], masses[-1])
+
+
+def check_size(L: int, classes: int) -> None:
+    """Refuse more patterns than can be listed."""
+    if classes ** min(L + 1, 64) > MOST_CELLS:
+        most = max(n for n in range(27) if classes ** (n + 1) <= MOST_CELLS)
+        raise OutOfReach(
+            f"with {classes} classes the votes of at most {most} members can be enumerated, got {L}"
+        )
+
+
+def _patterns(join: np.ufunc, start: NDArray[Any], members: NDArray[Any]) -> NDArray[Any]:
+    """For each class and each pattern of these members' votes, their entries joined to `start`."""
+    listed = start[:, None]
+    for member in members:
+        listed = join(listed[:, :, None], member[:, None, :]).reshape(len(start), -1)
+    return listed
+
+
+def _leading(scores: NDArray[Any], slack: int) -> NDArray[np.bool_]:
+    return scores >= scores.max(axis=0) - slack
