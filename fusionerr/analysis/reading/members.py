@@ -158,13 +158,18 @@ class _Evidence:
             if not is_testable or any(map(self.follows, family or [name])):
                 return "member"
             are_classes = len(own) == 1 or (classes <= own and len(own - classes) < 2)
-            is_flag = not names.MODEL.search(name) and self.lags(name)
+            # People's names tell nothing, so among them a column that guesses is a member.
+            are_models = all(map(self.is_named_as_member, filter(self.follows, self.likely[:6])))
+            is_flag = are_models and not names.MODEL.search(name) and self.lags(name)
             return "doubt" if is_flag or (is_alone and not are_classes) else "unmatched"
         if _holds_dates(column) and not _holds_dates(self.columns[self.likely[0]]):
             return "remark"
         if is_alone and _is_unlike(column, own, classes):
             return "recoded" if len(own) == len(classes) > 1 else "remark"
         return "unmatched"
+
+    def is_named_as_member(self, name: str) -> bool:
+        return bool(names.MODEL.search(name)) or len(self.families[names.stem(name)]) > 1
 
     def follows(self, name: str, least: float = 0) -> bool:
         """Whether a column agrees with the truth or a likely member more than by accident."""

@@ -45,9 +45,11 @@ def test_a_flag_that_holds_the_classes_and_follows_nothing_is_refused(flags, tru
 def test_a_flag_is_refused_beside_two_classes_and_weak_members_are_not(share):
     rng = np.random.default_rng(0)
     truth, flag = rng.random((2, 300)) < share
-    table = pd.DataFrame({n: truth ^ (rng.random(300) < 0.12) for n in ("ann", "bo", "cy")})
+    table = pd.DataFrame({n: truth ^ (rng.random(300) < 0.12) for n in ("m1", "m2", "svm")})
     with pytest.raises(ValueError, match="'urgent' could be a member"):
         read(table.assign(urgent=flag), truth)
+    people = table.set_axis(["ann", "bo", "cy"], axis=1).assign(dee=flag)
+    assert read(people, truth).members == ("ann", "bo", "cy", "dee")
     for _ in range(20):
         weak = {name: truth[:30] ^ (rng.random(30) < 0.3) for name in table}
         assert read(weak, truth[:30]).members == (*table,)
