@@ -182,31 +182,20 @@ def _first_edges(
     summand: Summand, origin: float, start: float, stop: float, n: int
 ) -> tuple[float, Floats]:
     """The radius about the origin that holds half the mass, and edges at its doublings."""
-    negligible = _TOLERANCE / n / 4
+    bounds = np.array([[summand.continuous / 2], *[[_TOLERANCE / n / 4]] * 2])
 
-    def outside(powers: np.ndarray) -> Floats:
+    def least(powers: np.ndarray) -> np.ndarray:
+        """The first powers of 2 that leave out half the mass, and next to none on each side."""
         lower, upper = origin - 2.0**powers, origin + 2.0**powers
         below = summand.below(np.where(lower > start, lower, -np.inf))
-        return np.stack([below, summand.above(np.where(upper < stop, upper, np.inf))])
-
-    guess = math.frexp(min(stop - start, max(1, abs(origin) * 2**-30)))[1]
-    powers = np.arange(guess - 10, guess + 4)
-    tails = outside(powers)
-    while not tails[:, 0].sum() > summand.continuous / 2 and powers[0] > -1000:
-        more = np.arange(max(powers[0] - len(powers), -1000), powers[0])
-        powers, tails = np.append(more, powers), np.hstack([outside(more), tails])
-        if origin + 2.0 ** powers[0] == origin:
-            break
-    while not (tails <= negligible).any(axis=1).all():
-        if powers[-1] >= 900:
+        above = summand.above(np.where(upper < stop, upper, np.inf))
+        small = ~(np.array([below + above, below, above]) > bounds)
+        if not small.any(axis=1).all():
             raise BadValue("the tails are too heavy: they outlast the range of floats")
-        more = np.arange(powers[-1] + 1, min(powers[-1] + len(powers), 901))
-        powers, tails = np.append(powers, more), np.hstack([tails, outside(more)])
-    ends = (tails <= negligible).argmax(axis=1)
-    # Far out, some distributions' functions give nan or noise.
-    tails[np.arange(len(powers)) > ends[:, None]] = 0
-    first = int((tails.sum(axis=0) <= summand.continuous / 2).argmax())
-    lower, upper = (2.0 ** powers[first : max(first, end) + 1] for end in ends)
+        return powers[small.argmax(axis=1)]
+
+    first, *ends = least(np.unique(least(np.arange(-1000, 901, 20))[:, None] - np.arange(20)))
+    lower, upper = (2.0 ** np.arange(first, max(first, end) + 1) for end in ends)
     edges = np.concatenate([origin - lower, [origin], origin + upper]).clip(start, stop)
     edges = np.append(edges, np.clip(summand.breaks, edges.min(), edges.max()))
-    return 2.0 ** int(powers[first]), np.unique(edges)
+    return 2.0 ** int(first), np.unique(edges)
