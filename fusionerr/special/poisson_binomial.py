@@ -32,9 +32,6 @@ _RADIUS, _WIDE_RADIUS = 0.25, 0.7
 #: Up to this many trials, a recursion over all rows at once is quicker than a transform for each.
 _FEW = 150
 
-#: Probabilities, and how many trials have each.
-Trials = tuple[np.ndarray, Any]
-
 
 def log_tails(k: int, p: Floats, q: Floats) -> tuple[float, float]:
     """log P(X >= k) and log P(X < k), for probabilities of success `p` and of failure `q`."""
@@ -99,9 +96,9 @@ def precise_tails(k: int, probabilities: Sequence[Fraction]) -> tuple[mpmath.mpf
 
 def _log_upper(k: int, p: Floats, q: Floats, terms: int | None = None) -> float:
     tilt, up, down, variance = _tilted(k, p, q)
-    sure, unsure = np.flatnonzero(up > down), np.flatnonzero(up <= down)
+    sure, unsure = np.flatnonzero(likely := up > down), np.flatnonzero(~likely)
     successes, failures, k = up[unsure], down[sure], k - len(sure)
-    tail = _fourier_sum(np, _DEPTH, k, (successes, 1), (failures, 1), tilt, variance, terms)
+    tail = _fourier_sum(np, k, [(successes, 1), (failures, 1)], tilt, variance, terms)
     scale = _log_scale(tilt, p[unsure], q[unsure], successes)
     scale += _log_scale(-tilt, q[sure], p[sure], failures)
     return scale - tilt * k + math.log(tail)
@@ -115,26 +112,21 @@ def _precise_upper(k: int, counts: dict[Fraction, int]) -> mpmath.mpf:
     factor, times = Decimal(tilt).exp(), times.astype(object)
     totals = q + p * factor
     up, down = p * factor / totals, q / totals
-    sure, depth = up > down, mpmath.mp.prec * math.log(2)
-    sides = (up[~sure], times[~sure]), (down[sure], times[sure])
-    tail = _fourier_sum(Mpmath, depth, k - times[sure].sum(), *sides, tilt, variance)
+    sure = up > down
+    sides = [(up[~sure], times[~sure]), (down[sure], times[sure])]
+    tail = _fourier_sum(Mpmath, k - times[sure].sum(), sides, tilt, variance)
     return tail * mpmath.mpf(str((totals**times).prod() / factor**k))
 
 
 def _fourier_sum(
-    library: Any,
-    depth: float,
-    k: int,
-    successes: Trials,
-    failures: Trials,
-    tilt: float,
-    variance: float,
-    terms: int | None = None,
+    library: Any, k: int, sides: list[Any], tilt: float, variance: float, terms: int | None = None
 ) -> Any:
     """The sum of P(successes - failures = k + j) exp(-tilt j), over so many `terms` from j = 0.
 
-    Likely trials are counted by their failures, so that every probability is below 1/2.
+    Likely trials are counted by their failures, so that every probability is below 1/2. Each of
+    the two `sides` gives its probabilities, and how many trials have each.
     """
+    depth = _DEPTH if library is np else mpmath.mp.prec * math.log(2)
     reach = math.sqrt(2 * depth * variance)
     # Bernstein's inequality bounds the mass further than this from the mean, which is aliased.
     half = 16 * math.ceil((reach + 2 * depth / 3 + math.sqrt(variance)) / 16)
@@ -143,26 +135,25 @@ def _fourier_sum(
     frequencies = np.arange(min(math.ceil(widest * half / math.pi), half) + 1)
     angles = frequencies * (1j * library.pi / half)
     z, rates = library.expm1(angles), -angles - tilt
-    spectrum = _product(library, depth, *successes, z) * library.exp(-k * angles)
-    spectrum *= _product(library, depth, *failures, z.conj())
+    successes, failures = (_product(library, depth, z, *side) for side in sides)
+    spectrum = successes * failures.conj() * library.exp(-k * angles)
     geometric = library.expm1(min(terms or half, half) * rates) / library.expm1(rates)
     return library.real(spectrum * geometric) @ np.where(frequencies % half, 2, 1) / (2 * half)
 
 
-def _product(library: Any, depth: float, r: np.ndarray, times: Any, z: np.ndarray) -> Any:
+def _product(library: Any, depth: float, z: np.ndarray, r: np.ndarray, times: Any) -> Any:
     """The product of (1 + r z) ** times over the probabilities r, at each z."""
-    sizes, power, product = np.asarray(r, float) * float(abs(z[-1])), r * times, 1
+    size, product, power = abs(z[-1]), 1, r * times
     radius = _WIDE_RADIUS if library is Mpmath and len(r) > depth else _RADIUS
-    if (large := sizes > radius).any():
+    if (large := r > radius / float(size)).any():
         exponents = np.broadcast_to(times, r.shape)[large, None]
         product = ((1 + z * library.asarray(r[large, None])) ** exponents).prod(axis=0)
-        r, sizes, power = r[~large], sizes[~large], power[~large]
+        r, power = r[~large], power[~large]
     # The other factors' logarithms are series, whose coefficients are power sums.
-    largest, sums = sizes.max(initial=0), []
-    length = (depth + math.log(float(power.sum()) + 1)) / -math.log(largest) if largest else 0
-    for order in range(1, math.ceil(length) + 2):
-        sums.append(power.sum() / order)
+    sums, negligible = [power.sum()], library.exp(-depth)
+    while (negligible := negligible / size) < library.asarray(sums[-1]):
         power *= r
+        sums.append(power.sum() / (len(sums) + 1))
     return product * library.exp(z * (np.vander(-z, len(sums)) @ library.asarray(sums[::-1])))
 
 

@@ -64,6 +64,11 @@ def test_bins_a_millionth_wide_are_answered_on_their_edges(rule):
         assert fe.accuracy(rule, fe.Noise(noise, float(p), 4)) == near(expected)
 
 
+def test_a_faint_last_bin_keeps_its_mass_beside_a_narrow_one():
+    noise = stats.rv_histogram(([1e6, 1, 1e-9], [-0.3, -0.2999999, 0.1, 0.2]), density=False)
+    assert fe.accuracy("single", fe.Noise(noise, 0.35, 1)) == near(0.5e-9 / (1e6 + 1))
+
+
 @pytest.mark.parametrize("rule", ["minimum", "average"])
 def test_a_thousand_bins_of_float32_are_answered(rule):
     half = np.random.default_rng(0).integers(0, 5, 500)

@@ -56,3 +56,14 @@ def test_fifty_digits_are_those_of_whole_numbers(k):
         found = precise_tails(k + 1, [Fraction(hit, 100) for hit in hundredths])
         for tail, count in zip(found, (counts[k + 1 :].sum(), counts[: k + 1].sum()), strict=True):
             assert abs(tail * counts.sum() - count) <= mpmath.mpf(count) * mpmath.mpf("1e-49")
+
+
+@pytest.mark.parametrize("k", [250, 400])
+def test_so_are_those_of_many_different_probabilities(k):
+    """They are symmetric about 1/2, so that k = 250 needs no tilt."""
+    counts = np.ones(1, object)
+    for hit in range(1, 500):
+        counts = np.append(counts * (500 - hit), 0) + np.append(0, counts * hit)
+    with mpmath.workdps(20):
+        upper, _ = precise_tails(k, [Fraction(hit, 500) for hit in range(1, 500)])
+        assert abs(upper * counts.sum() / counts[k:].sum() - 1) < 1e-19

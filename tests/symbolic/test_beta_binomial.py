@@ -49,9 +49,10 @@ def test_a_flat_beta_makes_every_count_as_likely_as_the_next():
     assert fe.error(fe.AtLeast(123_456), model) == pytest.approx(0.123456, rel=1e-12)
 
 
-def test_the_integral_that_stands_for_a_long_sum_agrees_with_adding_every_term(monkeypatch):
+@pytest.mark.parametrize(("q", "r"), [(0.375, 0.001), (2**-40, 1e-20), (1 - 2**-40, 0.999)])
+def test_the_integral_for_a_long_sum_agrees_with_adding_every_term(monkeypatch, q, r):
     with mpmath.workdps(30):
-        arguments = 1001, 2001, mpmath.mpf(0.375), mpmath.mpf(0.625), mpmath.mpf(0.001)
+        arguments = 1001, 2001, mpmath.mpf(q), mpmath.mpf(1 - q), mpmath.mpf(r)
         direct = beta_binomial.precise_tail(*arguments)
         monkeypatch.setattr(beta_binomial, "_MOST_DIRECT_TERMS", 0)
         assert abs(beta_binomial.precise_tail(*arguments) / direct - 1) < 1e-29
