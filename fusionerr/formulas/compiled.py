@@ -28,8 +28,8 @@ from fusionerr.special.core.probability import LOG_HALF
 from fusionerr.special.core.sensitivity import unless_sensitive
 from fusionerr.symbolic.core import compiler
 from fusionerr.symbolic.core.bindings import Bindings, Compiled, block_size, clear_caches, over
+from fusionerr.symbolic.core.compiler import precise
 from fusionerr.symbolic.core.node import Inexact
-from fusionerr.symbolic.core.precise import precise
 from fusionerr.symbolic.interpolation import MANY, At, interpolated
 from fusionerr.symbolic.quadrature import Quadrature
 

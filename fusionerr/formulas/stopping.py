@@ -92,7 +92,7 @@ _BY_PATHS: dict[str, Any] = {"of": ("error", _SIZE), "most": _most, "when": _has
 def alike(model: IID, rule: StoppingRule, of: Quantity, ties: Ties) -> Expr:
     """Each ending's probability, times the number of paths to it."""
     rho, measure = model.parameters.get("rho", S.Zero), Option(_measure(of, ties))
-    return nodes.StoppingMean(nodes.Stop(rule), _reached(rule, model), model.wrong, rho, measure)
+    return nodes.StoppingMean(Option(rule), _reached(rule, model), model.wrong, rho, measure)
 
 
 @register(
@@ -117,7 +117,7 @@ def many_classes(model: Multiclass, rule: StoppingRule, of: Quantity, ties: Ties
         return S.One
     shares, symbolic = shares[np.append(True, shares[1:] != 0)], has_symbols(shares)
     held = Tuple(*shares) if symbolic else Numbers(shares)
-    found = nodes.StoppingAmongClasses(held, L, nodes.Stop(rule), Option(_measure(of, ties)))
+    found = nodes.StoppingAmongClasses(held, L, Option(rule), Option(_measure(of, ties)))
     return (L if of == _SIZE else 1) * (found.doit() if symbolic else found)
 
 
@@ -128,7 +128,7 @@ def unequal(model: UnequalVoters, rule: StoppingRule, of: Quantity, ties: Ties) 
         check_length(accuracies)
         found = polynomial(partial(in_turn, rule, as_fractions(accuracies), measure), accuracies)
     else:
-        found = nodes.StoppingInTurn(numbers(accuracies), nodes.Stop(rule), Option(measure))
+        found = nodes.StoppingInTurn(numbers(accuracies), Option(rule), Option(measure))
     return len(accuracies) * found if of == _SIZE else found
 
 
@@ -138,7 +138,7 @@ def unequal(model: UnequalVoters, rule: StoppingRule, of: Quantity, ties: Ties) 
 def unequal_normal(model: UnequalNormal, rule: StoppingRule, of: Quantity, ties: Ties) -> Expr:
     members = zip(as_fractions(model.sigmas), as_fractions(model.biases), strict=True)
     wrong = (NormalCDF((HALF - model.p - bias) / sigma) for sigma, bias in members)
-    return nodes.StoppingOfEach(nodes.Stop(rule), Option(_measure(of, ties)), *wrong)
+    return nodes.StoppingOfEach(Option(rule), Option(_measure(of, ties)), *wrong)
 
 
 @register(

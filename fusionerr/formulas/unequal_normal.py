@@ -35,10 +35,9 @@ from fusionerr.symbolic.constants import IntactFraction, RoundedFraction, kept_i
 from fusionerr.symbolic.core.complement import complement
 from fusionerr.symbolic.core.dummies import u, x, z
 from fusionerr.symbolic.distributions import Difference, NormalCDF, NormalPDF
-from fusionerr.symbolic.events import KthGreatest, PoissonBinomialTail, all_of
 from fusionerr.symbolic.interpolation import At
 from fusionerr.symbolic.quadrature import Quadrature
-from fusionerr.symbolic.tables import Rows, counted
+from fusionerr.symbolic.tables import KthGreatest, PoissonBinomialTail, Rows, all_of, counted
 
 #: The most members for the minimum, which has an integral for each, and for exact weights.
 MOST_EXTREME, _MOST_EXACT = 201, 20

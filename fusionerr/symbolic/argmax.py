@@ -5,7 +5,8 @@ greatest, in the noise's units. So it is below a level y where its noise is belo
 Each probability is one integral, over one class's noise, of the product of the others' cdfs.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,16 +16,24 @@ from fusionerr.arguments.parameters import is_symbolic
 from fusionerr.exceptions import OutOfReach
 from fusionerr.special.core import quadrature
 from fusionerr.symbolic.complement_rules import WithComplement
-from fusionerr.symbolic.core import compiler
-from fusionerr.symbolic.core.bindings import Bindings, Compiled, CompiledLog, in_batches
+from fusionerr.symbolic.core.bindings import Bindings
+from fusionerr.symbolic.core.compiler import columns, values
 from fusionerr.symbolic.core.dummies import x, z
 from fusionerr.symbolic.distributions import Distribution
-from fusionerr.symbolic.events import PoissonBinomialTail, all_of
 from fusionerr.symbolic.frozen import Frozen, FrozenCDF, FrozenPDF, FrozenQuadrature
 from fusionerr.symbolic.interpolation import At
-from fusionerr.symbolic.quadrature import Quadrature, columns
+from fusionerr.symbolic.quadrature import Quadrature
 from fusionerr.symbolic.sums import IrwinHallCDF, IrwinHallSlope
-from fusionerr.symbolic.tables import FEW, ForEachRow, Rows, column, counted, otherwise
+from fusionerr.symbolic.tables import (
+    FEW,
+    ForEachRow,
+    PoissonBinomialTail,
+    Rows,
+    all_of,
+    column,
+    counted,
+    otherwise,
+)
 
 #: How many panels the integrals that are taken together may start with, and one that is smooth.
 _PANELS, _FIRST_PANELS = 2**17, 256
@@ -141,52 +150,51 @@ class Argmax:
 class TableQuadrature(Quadrature):
     """An integral that also has corners for every row of a table."""
 
+    @cached_property
     def corners(self) -> list[Expr]:
         """The corners but for those of one row, which `_kinks` gives for all rows alike."""
-        marked = self.body.replace(FrozenPDF, FrozenCDF)
-        found = Quadrature(Lambda(x, marked), *self.ends).corners()
-        for total in self.body.atoms(IrwinHallCDF, IrwinHallSlope):
-            level, n = total.args[:2]
-            knots = range(n + 1) if n in range(FEW) and not self.has(ForEachRow) else ()
-            found += [(knot - level.xreplace({x: S.Zero})) / level.diff(x) for knot in knots]
+        found = Quadrature(Lambda(x, self.body.replace(FrozenPDF, FrozenCDF)), *self.ends).corners
+        if self.has(ForEachRow):
+            return [corner for corner in found if not corner.has(column("d"))]
+        sums = (node.args[:2] for node in self.body.atoms(IrwinHallCDF, IrwinHallSlope))
+        return found + [_place(at, k) for at, n in sums if n in range(FEW) for k in range(n + 1)]
+
+    @cached_property
+    def _kinks(self) -> list[tuple[ForEachRow, Expr]]:
+        """Corners in terms of a row of a table. A scipy.stats distribution gives only its ends."""
         return [
-            corner for corner in found if not (corner.has(column("d")) and self.has(ForEachRow))
+            (table, _place(node.args[0], kink))
+            for table in self.body.atoms(ForEachRow)
+            for node in table.atoms(Distribution)
+            for kink in (node.args[1].ends if isinstance(node, FrozenCDF) else node.corners)
+            if S(kink).is_finite
         ]
 
-    def _kinks(self) -> Iterator[Compiled]:
-        """Each gives an array (1, points, rows). A scipy.stats distribution gives only its ends."""
-        for each in self.body.atoms(ForEachRow):
-            for node in each.atoms(Distribution):
-                start, slope = node.args[0].xreplace({x: S.Zero}), node.args[0].diff(x)
-                kinks = node.args[1].ends if isinstance(node, FrozenCDF) else map(S, node.corners)
-                places = ((kink - start) / slope for kink in kinks if kink.is_finite)
-                yield from (each.across(compiler.values(Tuple(place))) for place in places)
+    @cached_property
+    def _modes(self) -> list[Expr]:
+        """Where the winner's own noise is 0."""
+        levels = {node.args[0] for node in self.body.atoms(Distribution)}
+        own = (at for at in levels if at.has(column("d")) and at.free_symbols <= {x, *self.symbols})
+        return [_place(at, 0) for at in own]
 
-    def compile_logs(self) -> CompiledLog:
-        body, symbols, kinks = compiler.logs(self.body), self.free_symbols, [*self._kinks()]
-        marks = [compiler.values(mark) for mark in (*self.ends, *self.corners())]
-        own = {node.args[0] for node in self.body.atoms(Distribution)}
-        own = {at for at in own if at.has(column("d")) and at.free_symbols <= {x, *symbols}}
-        centres = [*map(compiler.values, self.centres())]
-        modes = [compiler.values(-at.xreplace({x: S.Zero}) / at.diff(x)) for at in own]
-        width = _FIRST_PANELS + len(kinks) * sum(
-            len(e.args[1].payload) for e in self.atoms(ForEachRow)
-        )
+    @property
+    def batch(self) -> int:
+        rows = sum(len(table.args[1].payload) for table in self.atoms(ForEachRow))
+        return 1 + _PANELS // (_FIRST_PANELS + len(self._kinks) * rows)
 
-        def integrate(bindings: Bindings) -> tuple[Any, Any]:
-            low, high, *corners = columns(marks, bindings)
-            corners += [row for kink in kinks for row in kink(bindings)[0].T]
-            sign, log = quadrature.integrate(
-                lambda rows, at: body(bindings.bind(x, at, rows)),
-                low,
-                high,
-                corners,
-                centres=columns(centres, bindings),
-            )
-            # Under a heavy tail, mass lies where a far class's own noise is 0, and x is coarse.
-            for at in columns(modes, bindings):
-                rounding = body(bindings.bind(x, at))[1] + np.log(4e-16 * abs(at)) - log
-                log = np.where(rounding > np.log(_MOST_ROUNDING), np.nan, log)
-            return sign, log
+    def log_at(self, bindings: Bindings) -> tuple[Any, Any]:
+        low, high, *corners = columns([*self.ends, *self.corners], bindings)
+        for table, kink in self._kinks:
+            corners += [*table.across(values(Tuple(kink)), bindings)[0].T]
+        body, centres = self.integrand(bindings), columns(self.centres, bindings)
+        sign, log = quadrature.integrate(body, low, high, corners, centres=centres)
+        # Under a heavy tail, mass lies where a far class's own noise is 0, and x is coarse.
+        for at in columns(self._modes, bindings):
+            rounding = body(slice(None), at)[1] + np.log(4e-16 * abs(at)) - log
+            log = np.where(rounding > np.log(_MOST_ROUNDING), np.nan, log)
+        return sign, log
 
-        return lambda bindings: in_batches(integrate, bindings.only(symbols), 1 + _PANELS // width)
+
+def _place(level: Expr, value: Any) -> Expr:
+    """The x at which a level that is linear in x has this value."""
+    return (value - level.xreplace({x: S.Zero})) / level.diff(x)

@@ -10,12 +10,11 @@ from typing import Any
 import numpy as np
 from sympy import Expr, Max, Min, S, Symbol, ceiling, floor, log
 
-from fusionerr.arguments.parameters import exact
 from fusionerr.exceptions import BadValue, spelled
 from fusionerr.special.core.fractions import as_fraction
 from fusionerr.special.whole_scores import whole_logs
-from fusionerr.symbolic.core import compiler
-from fusionerr.symbolic.core.bindings import Bindings, Compiled
+from fusionerr.symbolic.core.bindings import Bindings
+from fusionerr.symbolic.core.compiler import values
 from fusionerr.symbolic.core.node import Node
 
 
@@ -26,7 +25,7 @@ class BayesQuorum(Node):
     class's prior, and 1 if it is enough to be level or else 0.
     """
 
-    sign = r"k_\text{Bayes}"
+    latex_name = r"k_\text{Bayes}"
 
     @classmethod
     def eval(cls, *args: Expr) -> Expr | None:
@@ -54,22 +53,13 @@ class BayesQuorum(Node):
     def jumps(self, x: Symbol) -> bool:
         return True
 
-    def compile_values(self) -> Compiled:
-        parts, symbols = [*map(compiler.values, self.args[:4])], [*self.free_symbols]
-
-        def exactly(*point: float) -> float:
-            return float(self.xreplace(dict(zip(symbols, map(exact, point), strict=True))))
-
-        def compiled(bindings: Bindings) -> Any:
-            L, s, t, prior = np.broadcast_arrays(*(part(bindings) for part in parts))
-            slope = np.log(s / (1 - s) * t / (1 - t))
-            x = (L * np.log(t / (1 - s)) + np.log((1 - prior) / prior)) / slope
-            # A bound on the rounding of x, which grows as a probability nears 0 or 1.
-            roundings = sum(1 / (p * (1 - p)) for p in (s, t, prior))
-            sure = abs(x - np.rint(x)) > 1e-15 * (L + abs(x)) * roundings / abs(slope)
-            found = np.array(np.clip(np.ceil(x), 0, L + 1))
-            for row in np.flatnonzero(~sure):
-                found.flat[row] = exactly(*(bindings.take(row)[symbol] for symbol in symbols))
-            return found[()]
-
-        return compiled
+    def value_at(self, bindings: Bindings) -> Any:
+        bindings = bindings.only(self.symbols)
+        L, s, t, prior = (np.asarray(values(part)(bindings)) for part in self.args[:4])
+        slope = np.log(s / (1 - s) * t / (1 - t))
+        x = (L * np.log(t / (1 - s)) + np.log((1 - prior) / prior)) / slope
+        # A bound on the rounding of x, which grows as a probability nears 0 or 1.
+        roundings = sum(1 / (p * (1 - p)) for p in (s, t, prior))
+        sure = abs(x - np.rint(x)) > 1e-15 * (L + abs(x)) * roundings / abs(slope)
+        rounded = np.clip(np.ceil(x), 0, L + 1)
+        return bindings.one_by_one(lambda point: point.put_into(self), ~sure, rounded)

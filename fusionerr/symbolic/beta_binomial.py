@@ -3,35 +3,19 @@
 from typing import Any
 
 import numpy as np
+import sympy
 from mpmath import mp, mpf
-from sympy import (
-    Add,
-    Derivative,
-    Dummy,
-    Eq,
-    Expr,
-    Mul,
-    Piecewise,
-    Rational,
-    S,
-    Subs,
-    Sum,
-    Symbol,
-    beta,
-    betainc_regularized,
-    binomial,
-    rf,
-)
+from sympy import Add, Dummy, Eq, Expr, Mul, Piecewise, Rational, S, Subs, Sum, beta, binomial, rf
 from sympy.core.function import ArgumentIndexError
 
 from fusionerr.special import beta_binomial
 from fusionerr.special.binomial import log_beta_cdf, precise_beta_cdf
 from fusionerr.special.core.probability import Probability
 from fusionerr.symbolic.binomial import BinomialTail, OfTrials, fits, is_known, rational_tail
-from fusionerr.symbolic.core import compiler, dummies
-from fusionerr.symbolic.core.bindings import Bindings, CompiledLog
+from fusionerr.symbolic.core import compiler
+from fusionerr.symbolic.core.bindings import Bindings
 from fusionerr.symbolic.core.complement import complement
-from fusionerr.symbolic.core.dummies import j
+from fusionerr.symbolic.core.dummies import j, u, v
 from fusionerr.symbolic.core.node import Node
 
 #: The largest n that `doit` writes out, for rational arguments and for others.
@@ -100,6 +84,7 @@ class BetaBinomialTail(OfTrials):
 class BetaCDF(Node):
     """The probability that a beta variable with shapes a and b is below x. Arguments: x, a, b."""
 
+    latex_name = r"F_\text{beta}"
     probabilities = (0,)
 
     @classmethod
@@ -118,14 +103,7 @@ class BetaCDF(Node):
 
     def plain(self) -> Expr:
         x, a, b = self.args
-        return betainc_regularized(a, b, 0, x)
-
-    def shown(self, printer: Any) -> str:
-        x, a, b = map(printer._print, self.args)
-        return rf"I_{{{x}}}\left({a}, {b}\right)"
-
-    def drawn(self, printer: Any) -> Any:
-        return printer.called("I", self, self.args)
+        return sympy.betainc_regularized(a, b, 0, x)
 
     def opposite(self) -> Expr:
         x, a, b = self.args
@@ -156,17 +134,12 @@ class BetaBinomialSlope(OfTrials):
     def precise_kernel(k: mpf, n: mpf, q: Probability, rho: mpf, in_q: mpf, in_rho: mpf) -> mpf:
         return beta_binomial.precise_slope(k, n, q.value, rho, in_q, in_rho)
 
-    def compile_logs(self) -> CompiledLog:
-        parts = [compiler.values(argument) for argument in self.args]
-
-        def compiled(bindings: Bindings) -> tuple[Any, Any]:
-            return np.vectorize(_signed_log_slope, "dd")(*(part(bindings) for part in parts))
-
-        return compiled
+    def log_at(self, bindings: Bindings) -> tuple[Any, Any]:
+        arguments = (compiler.values(argument)(bindings) for argument in self.args)
+        return np.vectorize(_signed_log_slope, "dd")(*arguments)
 
     def plain(self) -> Expr:
         k, n, q, rho, in_q, in_rho = self.args
-        u, v = dummies.u, dummies.v
         tail = BetaBinomialTail(k, n, u, v)
         written = tail.exact() if isinstance(tail, BetaBinomialTail) else tail
         slope = (tail.plain() if written is None else written).diff((u, in_q), (v, in_rho))
@@ -174,13 +147,8 @@ class BetaBinomialSlope(OfTrials):
 
     def displayed(self) -> Expr:
         k, n, q, rho, in_q, in_rho = self.args
-        u, v = (each if each.is_Symbol else Symbol(name) for each, name in ((q, "q"), (rho, "r")))
-        slope = Derivative(BetaBinomialTail(k, n, u, v), (u, in_q), (v, in_rho))
-        given = {symbol: value for symbol, value in ((u, q), (v, rho)) if symbol != value}
-        return Subs(slope, tuple(given), tuple(given.values())) if given else slope
-
-    def shown(self, printer: Any) -> str:
-        return rf"\left[{printer._print(self.displayed())}\right]"
+        slope = sympy.Derivative(BetaBinomialTail(k, n, u, v), (u, in_q), (v, in_rho))
+        return Subs(slope, (u, v), (q, rho))
 
     def exact(self) -> Expr | None:
         k, n = self.args[:2]

@@ -1,19 +1,17 @@
 """Nodes for the binomial distribution."""
 
 import math
-from typing import Any, ClassVar
+from typing import Any
 
-from sympy import Add, Expr, Max, Rational, S, Sum, Symbol, binomial, log
+from sympy import Add, Expr, Max, Pow, Rational, S, Sum, Symbol, binomial, log
 from sympy.printing.precedence import PRECEDENCE
 
 from fusionerr.special import binomial as kernels
 from fusionerr.symbolic.core.assumptions import Assumptions
 from fusionerr.symbolic.core.complement import complement
 from fusionerr.symbolic.core.dummies import j, r
-from fusionerr.symbolic.core.expansion import Neighborhood, Whole
-from fusionerr.symbolic.core.node import Defined, Node, Polynomial
-from fusionerr.symbolic.core.printing import grouped
-from fusionerr.symbolic.core.step_functions import Kronecker
+from fusionerr.symbolic.core.node import Node, Polynomial
+from fusionerr.symbolic.core.step_functions import Step
 from fusionerr.symbolic.distributions import Difference, UniformCDF
 
 #: `doit` leaves a node as it is where the exact value would run to more bits than this.
@@ -24,7 +22,7 @@ _MOST_TERMS, _MOST_INTEGRATED = 1000, 32
 class OfTrials(Node):
     """A function of k successes in n trials with probability q each."""
 
-    whole: ClassVar[Whole] = {0: None, 1: 0}
+    whole = {0: None, 1: 0}
     probabilities = (2,)
 
     def may_vanish(self) -> bool:
@@ -69,21 +67,20 @@ class BinomialTail(Polynomial, OfTrials):
         k, n, q = self.args
         return Sum(binomial(n, j) * q**j * (1 - q) ** (n - j), (j, k, n))
 
-    def shown(self, printer: Any) -> str:
+    def displayed(self) -> Expr:
         k, n, q = self.args
-        first, last = printer._print(k), printer._print(n)
-        hit, miss = grouped(printer, q), grouped(printer, 1 - q)
-        if k == 1:
-            return rf"\left[1 - {{{miss}}}^{{{last}}}\right]"
-        index = self.counter().name
-        term = rf"\binom{{{last}}}{{{index}}} {{{hit}}}^{{{index}}} {{{miss}}}^{{{last} - {index}}}"
-        return rf"\sum_{{{index}={first}}}^{{{last}}} {term}"
+        return 1 - Pow(1 - q, n, evaluate=False) if k == 1 else self.plain()
 
-    def drawn(self, printer: Any) -> Any:
-        k, n, q = self.args
-        return printer._print(1 - (1 - q) ** n if k == 1 else self.plain())
+    def typeset(self, printer: Any) -> str:
+        """The factors are in the order of books."""
+        if self.args[0] == 1:
+            return super().typeset(printer)
+        k, n, j = map(printer._print, (*self.args[:2], self.counter()))
+        hit, miss = map(printer.grouped, (self.args[2], 1 - self.args[2]))
+        term = rf"\binom{{{n}}}{{{j}}} {{{hit}}}^{{{j}}} {{{miss}}}^{{{n} - {j}}}"
+        return rf"\sum_{{{j}={k}}}^{{{n}}} {term}"
 
-    def written(self) -> Expr:
+    def polynomials(self) -> Expr:
         return self.doit(deep=False) if self.args[1] in range(_MOST_INTEGRATED) else self
 
     def opposite(self) -> Expr:
@@ -109,7 +106,7 @@ class BinomialMass(OfTrials):
     """The probability of exactly k successes in n trials with probability q each."""
 
     # A high derivative of a tail has masses with a negative n, each multiplied by 0.
-    whole: ClassVar[Whole] = {0: None, 1: None}
+    whole = {0: None, 1: None}
     leads = True
     log_kernel = staticmethod(kernels.log_mass)
     precise_kernel = staticmethod(kernels.precise_mass)
@@ -118,7 +115,7 @@ class BinomialMass(OfTrials):
     def eval(cls, k: Expr, n: Expr, q: Expr) -> Expr | None:
         if k.is_negative or (n - k).is_negative:
             return S.Zero
-        return Kronecker(k - q * n) if q in (0, 1) else None
+        return Step(1 + k - q * n) * Step(1 - k + q * n) if q in (0, 1) else None
 
     def plain(self) -> Expr:
         k, n, q = self.args
@@ -134,14 +131,14 @@ class BinomialMass(OfTrials):
         return n * (BinomialMass(k - 1, n - 1, q) - BinomialMass(k, n - 1, q))
 
 
-class Power(Polynomial, Defined):
+class Power(Polynomial):
     """q**n, for a whole number n that is still a symbol.
 
     Sympy's own derivative, n q**n q'/q, is nan wherever a bounded noise makes q zero. Ours is
     n q**(n - 1) q'. A negative n arises only with a factor of 0, so its power is taken as 1.
     """
 
-    whole: ClassVar[Whole] = {1: None}
+    whole = {1: None}
     precedence = PRECEDENCE["Pow"]
     sharp_near_one = inline = True
 
@@ -151,21 +148,18 @@ class Power(Polynomial, Defined):
             # Sympy has no series for a power of a function that is identically 0 near the point.
             return None if n > 1 and isinstance(q, UniformCDF) else q ** max(n, 0)
         if q == 0:
-            return Kronecker(n)
+            return Step(1 - n)
         return None if q.has(UniformCDF, Difference) else q**n
 
     def plain(self) -> Expr:
         return self.args[0] ** self.args[1]
 
-    def meaning(self) -> Expr:
+    def evaluated_as(self) -> Expr:
         q, n = self.args
         return q ** (n if n.is_number else Max(0, n, evaluate=False))
 
     def opposite(self) -> Expr:
         return BinomialTail(1, self.args[1], complement(self.args[0]))
-
-    def local(self, near: Neighborhood) -> Expr:
-        return self
 
     def _eval_derivative(self, symbol: Symbol) -> Expr:
         q, n = self.args
@@ -180,7 +174,7 @@ class TrinomialTail(Polynomial):
     """
 
     # A high derivative has tails with a negative n, each multiplied by 0.
-    whole: ClassVar[Whole] = {0: None, 1: None}
+    whole = {0: None, 1: None}
     probabilities = (2, 3)
     log_kernel = staticmethod(kernels.log_trinomial_tail)
     precise_kernel = staticmethod(kernels.precise_trinomial_tail)

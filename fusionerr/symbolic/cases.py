@@ -4,31 +4,14 @@ from collections.abc import Callable
 from typing import Any
 
 import sympy
-from sympy import (
-    And,
-    Basic,
-    Eq,
-    Expr,
-    Mod,
-    Not,
-    Or,
-    Piecewise,
-    S,
-    Symbol,
-    false,
-    true,
-)
+from sympy import And, Basic, Eq, Expr, Mod, Not, Or, Piecewise, S, Symbol, false, true
 from sympy.functions.elementary.piecewise import ExprCondPair
 
 from fusionerr.symbolic.core.assumptions import CaseResolver, rebuilt
 from fusionerr.symbolic.core.cancellation import CheckedSum
 from fusionerr.symbolic.core.complement import complement, is_arithmetic
-from fusionerr.symbolic.core.expansion import (
-    Expandable,
-    Neighborhood,
-    switches,
-)
-from fusionerr.symbolic.core.node import Defined, Node, Polynomial, domain
+from fusionerr.symbolic.core.expansion import Expandable, switches
+from fusionerr.symbolic.core.node import Node, Polynomial, domain
 from fusionerr.symbolic.core.step_functions import Impulse
 
 
@@ -69,7 +52,7 @@ def for_algebra(expr: Basic, outermost: bool = True) -> Basic:
     return expr.func(*args)
 
 
-class Cases(Polynomial, Defined):
+class Cases(Polynomial):
     """The same as `Piecewise`, but of another class, so that sympy's rule for limits is avoided.
 
     That rule takes the case that holds at the point instead of next to it, and skips any case that
@@ -96,14 +79,11 @@ class Cases(Polynomial, Defined):
     def class_key(cls) -> tuple[int, int, str]:
         return Piecewise.class_key()
 
-    def meaning(self) -> Expr:
+    def plain(self) -> Expr:
         return Piecewise(*self.args, evaluate=False)
 
-    def each(self, change: Callable[[Expr], Expr]) -> Expr:
-        return Cases(*((change(expr), when) for expr, when in self.args))
-
     def opposite(self) -> Expr:
-        return self.each(complement)
+        return Cases(*((complement(expr), when) for expr, when in self.args))
 
     def domain(self, symbols: set[Symbol]) -> Any:
         sizes = (part.args[0] for _, when in self.args for part in when.atoms(Mod))
@@ -117,9 +97,6 @@ class Cases(Polynomial, Defined):
 
     def under(self, known: CaseResolver) -> Expr:
         return Cases(*known.surviving(self.args))
-
-    def local(self, near: Neighborhood) -> Expr:
-        return self
 
     def jumps(self, x: Symbol) -> bool:
         return switches(self, x)
@@ -146,12 +123,10 @@ def _impulses(branches: list[tuple[Expr, Any]], symbol: Symbol) -> Expr:
     if len(branches) < 2:
         return S.Zero
     (first, when), *rest = branches
-    later = _impulses(rest, symbol)
-    total = Cases((0, when), (later, true))
+    total = Cases((0, when), (_impulses(rest, symbol), true))
     if when.is_Relational and when.rel_op not in ("==", "!="):
         lead = when.gts - when.lts
-        beyond = Cases(*rest)
-        total += (first - beyond) * Impulse(lead) * lead.diff(symbol)
+        total += (first - Cases(*rest)) * Impulse(lead) * lead.diff(symbol)
     return total
 
 

@@ -15,33 +15,19 @@ it is evaluated. So does a plain 1 - P, where no rule applies.
 from typing import Any
 
 import numpy as np
+import sympy
 from mpmath import mp, mpf
-from sympy import (
-    Add,
-    Expr,
-    Float,
-    Heaviside,
-    Max,
-    Min,
-    Mul,
-    Piecewise,
-    Pow,
-    S,
-    Symbol,
-    exp,
-    fraction,
-    nsimplify,
-)
+from sympy import Add, Expr, Float, Heaviside, Max, Min, Mul, Piecewise, Pow, S, Symbol, exp
 
 from fusionerr.special.core.probability import LOG_HALF, anywhere, log1mexp
 from fusionerr.symbolic.binomial import BinomialTail
 from fusionerr.symbolic.core import compiler, dummies
-from fusionerr.symbolic.core.bindings import Bindings, Compilable, Compiled, CompiledLog
+from fusionerr.symbolic.core.bindings import Bindings, Compilable
 from fusionerr.symbolic.core.cancellation import CheckedSum, Stabilized
+from fusionerr.symbolic.core.compiler import precise
 from fusionerr.symbolic.core.complement import complement, complement_by_type, is_arithmetic
 from fusionerr.symbolic.core.node import Node
-from fusionerr.symbolic.core.precise import precise
-from fusionerr.symbolic.core.step_functions import Kronecker, Step
+from fusionerr.symbolic.core.step_functions import Step
 from fusionerr.symbolic.distributions import Difference, Distribution, Survival
 
 
@@ -54,60 +40,52 @@ class OneMinusPower(Stabilized):
             return 1 - base**exponent
         return None
 
-    def meaning(self) -> Expr:
+    def plain(self) -> Expr:
         return 1 - self.opposite()
 
     def opposite(self) -> Expr:
         return self.args[0] ** self.args[1]
 
-    def compile_values(self) -> Compiled:
-        return compiler.from_logs(compiler.logs(self))
-
-    def compile_logs(self) -> CompiledLog:
+    def log_at(self, bindings: Bindings) -> tuple[Any, Any]:
         base, exponent = self.args
         power = exp(exponent, evaluate=False) if base is S.Exp1 else Pow(*self.args, evaluate=False)
-        signs, logs = compiler.logs(power), compiler.sharp_logs(power)
-        first_order = -exponent if base is S.Exp1 else exponent * complement(base)
+        y, sign = compiler.sharp_logs(power)(bindings), compiler.logs(power)(bindings)[0]
+        size = np.maximum(y, 0) + np.log(-np.expm1(-abs(y)))
+        if anywhere(underflows := abs(y) < 1e-290):
+            first_order = -exponent if base is S.Exp1 else exponent * complement(base)
+            size = np.where(underflows, compiler.logs(first_order)(bindings)[1], size)
+        size = np.where(sign > 0, size, np.logaddexp(0, y) + 0 * sign)  # A nan sign stays nan.
+        return np.where((sign > 0) & (y > 0), -1, 1)[()], size[()]
 
-        def compiled(bindings: Bindings) -> tuple[Any, Any]:
-            y, sign = logs(bindings), signs(bindings)[0]
-            size = np.maximum(y, 0) + np.log(-np.expm1(-abs(y)))
-            if anywhere(underflows := abs(y) < 1e-290):
-                size = np.where(underflows, compiler.logs(first_order)(bindings)[1], size)
-            size = np.where(sign > 0, size, np.logaddexp(0, y) + 0 * sign)  # A nan sign stays nan.
-            return np.where((sign > 0) & (y > 0), -1, 1)[()], size[()]
-
-        return compiled
-
-    def compile_precise(self) -> Compiled:
-        base, exponent = self.args
+    def precise_at(self, bindings: Bindings) -> mpf:
+        base, y = self.args[0], precise(self.args[1])(bindings)
         if base is S.Exp1:
-            return compiler.apply(lambda y: -mp.expm1(y) if y > -1e50 else 1, [precise(exponent)])
-
-        def kernel(b: mpf, rest: mpf, e: mpf) -> mpf:
-            return -mp.expm1(e * mp.log1p(-rest)) if abs(rest) < 0.5 else -mp.powm1(b, e)
-
-        return compiler.apply(kernel, [*map(precise, (base, complement(base), exponent))])
+            return -mp.expm1(y) if y > -1e50 else 1
+        b, rest = (precise(side)(bindings) for side in (base, complement(base)))
+        return -mp.expm1(y * mp.log1p(-rest)) if abs(rest) < 0.5 else -mp.powm1(b, y)
 
 
-@complement_by_type.register(object)
-def _of_anything(expr: Expr) -> Expr:
-    return 1 - expr if expr.is_Number else CheckedSum(1 - expr)
-
-
-@complement_by_type.register(Compilable)
-def _of_node(node: Compilable) -> Expr:
-    opposite = node.opposite()
-    return CheckedSum(opposite) if opposite.is_Add and -node in opposite.args else opposite
-
-
-@complement_by_type.register(Pow)
-@complement_by_type.register(exp)
-def _of_power(power: Pow | exp) -> Expr:
-    base, exponent = power.base, power.exp
-    if _is_probability(base) and _is_count(exponent):
-        return BinomialTail(1, exponent, complement(base))
-    return _of_ratio(S.One, base) if exponent == -1 else OneMinusPower(base, exponent)
+@complement_by_type.register(Expr)
+def _by_rule(expr: Expr) -> Expr:
+    match expr:
+        case sympy.Number() | Heaviside() | Step():
+            return 1 - expr  # Its values are exact, so nothing is lost.
+        case Compilable():
+            rest = expr.opposite()
+            return CheckedSum(rest) if rest.is_Add and -expr in rest.args else rest
+        case Pow() | exp() if _is_probability(expr.base) and _is_count(expr.exp):
+            return BinomialTail(1, expr.exp, complement(expr.base))
+        case Pow() | exp():
+            base, power = expr.base, expr.exp
+            return _of_ratio(S.One, base) if power == -1 else OneMinusPower(base, power)
+        case Add() | Mul():
+            return _of_mixture(expr)
+        case Min() | Max():
+            other = Max if isinstance(expr, Min) else Min
+            return other(*map(complement, expr.args), evaluate=False)
+        case Piecewise():
+            return Piecewise(*((complement(part), when) for part, when in expr.args))
+    return CheckedSum(1 - expr)
 
 
 def _of_ratio(top: Expr, bottom: Expr) -> Expr:
@@ -127,14 +105,12 @@ def _of_ratio(top: Expr, bottom: Expr) -> Expr:
     return Piecewise(near_one, (bottom - top, True)) / bottom
 
 
-@complement_by_type.register(Add)
-@complement_by_type.register(Mul)
 def _of_mixture(total: Add | Mul) -> Expr:
     """Each term is a weight times factors that have a rule of their own."""
     if floats := total.atoms(Float):
         # Weights that were typed as floats, such as 1/3 and 1 - 1/3, must add up to exactly 1.
-        return complement(total.xreplace({x: nsimplify(x, rational=True) for x in floats}))
-    top, bottom = fraction(total)
+        return complement(total.xreplace({x: sympy.nsimplify(x, rational=True) for x in floats}))
+    top, bottom = sympy.fraction(total)
     if total.is_Mul and not is_arithmetic(bottom):
         return _of_ratio(top, bottom)
     if total.as_coeff_Add()[0] == 1:
@@ -164,26 +140,6 @@ def _of_product(factors: list[Expr]) -> Expr:
     return _of_product(first) + Mul(*first) * _of_product(others)
 
 
-@complement_by_type.register(Min)
-@complement_by_type.register(Max)
-def _of_extreme(extreme: Min | Max) -> Expr:
-    other = Max if isinstance(extreme, Min) else Min
-    return other(*map(complement, extreme.args), evaluate=False)
-
-
-@complement_by_type.register(Piecewise)
-def _of_cases(cases: Piecewise) -> Expr:
-    return Piecewise(*((complement(part), when) for part, when in cases.args))
-
-
-@complement_by_type.register(Heaviside)
-@complement_by_type.register(Step)
-@complement_by_type.register(Kronecker)
-def _of_step(step: Expr) -> Expr:
-    """Its values are exact, so nothing is lost."""
-    return 1 - step
-
-
 def _has_rule(factor: Expr) -> bool:
     if is_arithmetic(factor):
         return False
@@ -200,9 +156,9 @@ def _is_count(exponent: Expr) -> bool:
 
 def _is_probability(expr: Expr) -> bool:
     """Whether it is certain to lie between 0 and 1, as a node with its own complement does."""
-    if isinstance(expr, Compilable | Heaviside):
-        has_own = getattr(type(expr), "opposite", None) is not Compilable.opposite
-        return isinstance(expr, Step | Kronecker) or (has_own and not isinstance(expr, Stabilized))
+    if isinstance(expr, Compilable):
+        has_own = type(expr).opposite is not Compilable.opposite
+        return isinstance(expr, Step) or (has_own and not isinstance(expr, Stabilized))
     if expr.is_Add:
         constant, rest = expr.as_coeff_Add()
         weights, parts = zip(*(term.as_coeff_Mul() for term in Add.make_args(rest)), strict=True)
@@ -214,7 +170,7 @@ def _is_probability(expr: Expr) -> bool:
         return all(_is_probability(part.expr if expr.is_Piecewise else part) for part in expr.args)
     if expr.is_Symbol:
         return expr == dummies.u or expr.name in ("p", "p_i")
-    return bool(expr.is_Number and 0 <= expr <= 1)
+    return isinstance(expr, Heaviside) or bool(expr.is_Number and 0 <= expr <= 1)
 
 
 class WithComplement(Node):
@@ -230,28 +186,14 @@ class WithComplement(Node):
     def opposite(self) -> Expr:
         return WithComplement(*self.args[::-1])
 
-    def compile_logs(self) -> CompiledLog:
-        probability, rest = map(compiler.logs, self.args)
-
-        def compiled(bindings: Bindings) -> tuple[Any, Any]:
-            log = probability(bindings)[1]
-            if np.any(large := log > LOG_HALF):
-                log = np.where(large, log1mexp(rest(bindings)[1]), log)[()]
-            return 1, log
-
-        return compiled
-
-    def compile_precise(self) -> Compiled:
-        return precise(self.args[0])
+    def log_at(self, bindings: Bindings) -> tuple[Any, Any]:
+        log = compiler.logs(self.args[0])(bindings)[1]
+        if np.any(large := log > LOG_HALF):
+            log = np.where(large, log1mexp(compiler.logs(self.args[1])(bindings)[1]), log)[()]
+        return 1, log
 
     def plain(self) -> Expr:
         return self.args[0]
 
     def may_vanish(self) -> bool:
         return any(node.may_vanish() for node in self.args[0].atoms(Node))
-
-    def _eval_derivative(self, symbol: Symbol) -> Expr:
-        return self.args[0].diff(symbol)
-
-    def shown(self, printer: Any) -> str:
-        return rf"\left[{printer._print(self.args[0])}\right]"

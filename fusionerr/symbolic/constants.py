@@ -3,30 +3,29 @@
 from typing import Any
 
 from sympy import Expr, Rational
+from sympy.printing.precedence import PRECEDENCE
 
 from fusionerr.arguments.parameters import exact
-from fusionerr.symbolic.core.node import Defined, Inexact
+from fusionerr.symbolic.core.node import Inexact, Node
 
 _MOST_BITS, _MOST_SHOWN = 200, 40
 
 
-class IntactFraction(Defined):
+class IntactFraction(Node):
     """A fraction that is kept whole.
 
     Sympy would multiply it into a bracket, or split it under a root into two numbers that overflow.
     """
 
-    def meaning(self) -> Expr:
+    inline, precedence = True, PRECEDENCE["Mul"]
+
+    def evaluated_as(self) -> Expr:
         return self.args[0]
 
-    def shown(self, printer: Any) -> str:
-        (number,) = self.args
-        return printer._print(number if _bits(number) < _MOST_SHOWN else number.evalf(17))
+    plain = evaluated_as
 
-    drawn = shown
-
-    def _sympystr(self, printer: Any) -> str:
-        return f"({self.shown(printer)})"
+    def displayed(self) -> Expr:
+        return self.args[0] if _bits(self.args[0]) < _MOST_SHOWN else self.args[0].evalf(17)
 
 
 class RoundedFraction(Inexact, IntactFraction):

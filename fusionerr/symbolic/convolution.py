@@ -1,17 +1,17 @@
 """The nodes for the cdf of a sum of independent copies, by numerical convolution to 1e-6."""
 
-from functools import lru_cache
-from typing import Any, ClassVar
+from functools import partial
+from typing import Any
 
 import numpy as np
+from sympy import Expr
 
 from fusionerr.exceptions import BadValue
 from fusionerr.special.core.panels import by_pieces
-from fusionerr.symbolic.core import compiler
-from fusionerr.symbolic.core.bindings import Bindings, Compiled, CompiledLog
+from fusionerr.symbolic.core.bindings import Bindings, cached
+from fusionerr.symbolic.core.compiler import values
 from fusionerr.symbolic.core.complement import complement
 from fusionerr.symbolic.core.dummies import Functional
-from fusionerr.symbolic.core.expansion import Whole
 from fusionerr.symbolic.core.node import Inexact
 
 
@@ -22,48 +22,34 @@ class Convolution(Inexact, Functional):
     least and greatest values, and the masses of the atoms at those two.
     """
 
-    whole: ClassVar[Whole] = {2: 0}
+    whole = {2: 0}
     resolution = 1e-6
     limitation = "a numerical convolution, right to 1e-6"
+    latex_name = r"F_\text{sum}"
 
-    def compile_logs(self) -> CompiledLog:
+    def log_at(self, bindings: Bindings) -> tuple[Any, Any]:
+        return 1, np.log(bindings.only(self.symbols).one_by_one(self._at_one_point))
+
+    def _at_one_point(self, point: Bindings) -> float:
         from fusionerr.special.convolution import Summand, sum_cdf
         from fusionerr.symbolic.frozen import crossings
 
-        variable, symbols = self.variable, self.free_symbols
-        below, above = compiler.values(self.body), compiler.values(complement(self.body))
-        breaks = crossings(self.body, variable, lambda checked: checked.jumps)
-        arguments = [compiler.values(argument) for argument in self.args[1:]]
+        def at(side: Expr, x: Any) -> np.ndarray:
+            found = values(side)(point.bind(self.variable, np.ravel(x)))
+            return np.broadcast_to(found, np.size(x)).reshape(np.shape(x))
 
-        def at_one_point(bindings: Bindings) -> float:
-            def function(compiled: Compiled) -> Any:
-                def at(x: Any) -> np.ndarray:
-                    found = compiled(bindings.bind(variable, np.ravel(x)))
-                    return np.broadcast_to(found, np.size(x)).reshape(np.shape(x))
+        level, n, low, *rest = (float(values(argument)(point)) for argument in self.args[1:])
+        if level <= n * low or n == 0:
+            return float(level > 0 and n == 0)
+        below, above = partial(at, self.body), partial(at, complement(self.body))
+        _check_resolved(below, level / n)
+        jumps = crossings(self.body, self.variable, "jumps", point).ravel()
+        # Only the range of the sum, and never its rounding, may say that the probability is 0.
+        return max(sum_cdf(Summand._make([below, above, low, *rest, jumps]), level, int(n)), 1e-200)
 
-                return at
-
-            level, n, low, *rest = (float(each(bindings)) for each in arguments)
-            if level <= n * low or n == 0:
-                return float(level > 0 and n == 0)
-            _check_resolved(function(below), level / n)
-            jumps = breaks(bindings).ravel()
-            summand = Summand._make([function(below), function(above), low, *rest, jumps])
-            value = sum_cdf(summand, level, int(n))
-            # Only the range of the sum, and never its rounding, may say that the probability is 0.
-            return max(value, 1e-200)
-
-        def compiled(bindings: Bindings) -> tuple[Any, Any]:
-            bindings = bindings.only(symbols)
-            if not bindings.shape:
-                return 1, np.log(at_one_point(bindings))
-            return 1, np.log([at_one_point(bindings.take(row)) for row in range(bindings.shape[0])])
-
-        return compiled
-
-    def shown(self, printer: Any) -> str:
-        level, n, body, variable = map(printer._print, (*self.args[1:3], self.body, self.variable))
-        return rf"\left[{variable} \mapsto {body}\right]^{{\ast {n}}}\left({level}\right)"
+    @property
+    def listed(self) -> tuple[Expr, ...]:
+        return *self.args[1:3], self.args[0]
 
 
 class Tabulated(Inexact, Functional):
@@ -73,35 +59,23 @@ class Tabulated(Inexact, Functional):
     """
 
     resolution, limitation = Convolution.resolution, Convolution.limitation
+    inline = True
 
-    def compile_logs(self) -> CompiledLog:
-        body, variable = compiler.values(self.body), self.variable
-        others = list(self.args[0].free_symbols)
-        point, (low, high) = compiler.values(self.args[1]), map(float, self.args[2:])
+    def log_at(self, bindings: Bindings) -> tuple[Any, Any]:
+        others = bindings.only(self.args[0].free_symbols)
+        x = np.full(bindings.shape or 1, values(self.args[1])(bindings))
+        for rows, fixed in others.groups():
+            x[rows] = _table(self, frozenset(fixed.items()))(x[rows])
+        return 1, np.log(x.clip(1e-200, 1)).reshape(bindings.shape)
 
-        @lru_cache(256)
-        def table(*values: float) -> Any:
-            fixed = Bindings(zip(others, map(np.float64, values), strict=True))
-            return by_pieces(
-                lambda x: body(fixed.bind(variable, x)), low, high, self.resolution / 4
-            )
+    def displayed(self) -> Expr:
+        return self.args[0](self.args[1])
 
-        def compiled(bindings: Bindings) -> tuple[Any, Any]:
-            given = (bindings[symbol] for symbol in others)
-            x, *columns = np.broadcast_arrays(np.ravel(point(bindings)), *given)
-            rows, place = np.unique(np.column_stack([0 * x, *columns]), axis=0, return_inverse=True)
-            found = np.empty(x.size)
-            for index, (_, *values) in enumerate(rows.tolist()):
-                here = place.ravel() == index
-                found[here] = table(*values)(x[here])
-            return 1, np.log(found.clip(1e-200, 1))
 
-        return compiled
-
-    def shown(self, printer: Any) -> str:
-        return printer._print(self.args[0](self.args[1]))
-
-    _sympystr = drawn = shown
+@cached
+def _table(node: Tabulated, point: frozenset[Any]) -> Any:
+    body, fixed, (low, high) = values(node.body), Bindings(point), map(float, node.args[2:])
+    return by_pieces(lambda x: body(fixed.bind(node.variable, x)), low, high, node.resolution / 4)
 
 
 def _check_resolved(below: Any, centre: float) -> None:

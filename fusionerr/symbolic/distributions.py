@@ -5,27 +5,10 @@ from functools import cache
 from typing import Any, ClassVar
 
 import numpy as np
+import sympy
 from mpmath import mp, mpf
 from scipy.special import log_expit, log_ndtr, ndtr, ndtri, ndtri_exp
-from sympy import (
-    Eq,
-    Expr,
-    Function,
-    Max,
-    Min,
-    S,
-    Symbol,
-    erfc,
-    erfcinv,
-    exp,
-    factorial,
-    factorial2,
-    log,
-    oo,
-    pi,
-    sqrt,
-)
-from sympy.printing.precedence import PRECEDENCE
+from sympy import Eq, Expr, Function, Max, Min, S, Symbol, exp, log, oo, pi, sqrt
 
 from fusionerr.exceptions import Unsupported
 from fusionerr.special.core.probability import Probability, log_difference
@@ -51,6 +34,7 @@ class Distribution(Defined):
     True
     """
 
+    is_nonnegative = True
     #: Where the function or its density is not smooth.
     corners: ClassVar[Any] = ()
     #: Whether it is known to be symmetric about 0, and `definition` stable in the lower tail.
@@ -84,14 +68,14 @@ class Distribution(Defined):
         return mirrored and not np.any(abs(cdf.reshape(2, -1).sum(axis=0) - 1) > 1e-14)
 
     @property
-    def sign(self) -> str:  # type: ignore[override]
+    def latex_name(self) -> str:
         return rf"F_\text{{{type(self).__name__.removesuffix('CDF')}}}"
 
-    def meaning(self) -> Expr:
+    def plain(self) -> Expr:
         return self.definition(self.args[0])
 
     def evaluated_as(self) -> Expr:
-        return self.meaning() if self.vetted else without_cancellation(S(self.meaning()))
+        return self.plain() if self.vetted else without_cancellation(S(self.plain()))
 
     def opposite(self) -> Expr:
         return self.func(-self.args[0]) if self.is_symmetric() else Survival(self)
@@ -103,12 +87,6 @@ class Distribution(Defined):
         """The condition under which it is 0, and not only too small for a float."""
         return Eq(self, 0)
 
-    def jumps(self, x: Symbol) -> bool:
-        return False
-
-    def _eval_is_nonnegative(self) -> bool:
-        return True
-
 
 class Survival(Stabilized):
     """The upper tail 1 - F(x) of a skewed noise. Its argument is the `Distribution` F(x)."""
@@ -117,14 +95,14 @@ class Survival(Stabilized):
     def eval(cls, cdf: Expr) -> Expr | None:
         return None if isinstance(cdf, Distribution) else complement(cdf)
 
-    def meaning(self) -> Expr:
+    def plain(self) -> Expr:
         return 1 - self.args[0]
 
     def opposite(self) -> Expr:
         return self.args[0]
 
     def evaluated_as(self) -> Expr:
-        return complement(self.args[0].meaning())
+        return complement(self.args[0].plain())
 
 
 def never(probability: Expr) -> Any:
@@ -135,7 +113,7 @@ def never(probability: Expr) -> Any:
 class NormalCDF(Distribution):
     """The standard normal distribution function, Φ."""
 
-    sign = r"\Phi"
+    latex_name = r"\Phi"
     sharp_near_one = vetted = True
     kernel = staticmethod(ndtr)
     log_kernel = staticmethod(log_ndtr)
@@ -143,7 +121,7 @@ class NormalCDF(Distribution):
 
     @staticmethod
     def definition(x: Expr) -> Expr:
-        return erfc(-x / sqrt(2), evaluate=False) / 2
+        return sympy.erfc(-x / sqrt(2), evaluate=False) / 2
 
     @staticmethod
     def density(x: Expr) -> Expr:
@@ -156,7 +134,7 @@ class NormalCDF(Distribution):
         """Through Mills's ratio, with which sympy is five times as fast as with erfc."""
         if not (end := tends(z := self.args[0], x)).is_infinite:
             return self.plain()
-        return int(end is oo) - NormalPDF(z).meaning() / z * _Mills(z**-2, 0)
+        return int(end is oo) - NormalPDF(z).plain() / z * _Mills(z**-2, 0)
 
 
 class _Mills(Expandable, Function):
@@ -164,7 +142,7 @@ class _Mills(Expandable, Function):
 
     @classmethod
     def eval(cls, w: Expr, k: Expr) -> Expr | None:
-        return (-1) ** k * factorial(k) * factorial2(2 * k - 1) if w == 0 else None
+        return (-1) ** k * sympy.factorial(k) * sympy.factorial2(2 * k - 1) if w == 0 else None
 
     def fdiff(self, argindex: int = 1) -> Expr:
         return _Mills(self.args[0], self.args[1] + 1)
@@ -173,7 +151,7 @@ class _Mills(Expandable, Function):
 class NormalQuantile(Node):
     """The inverse of Φ."""
 
-    sign = r"\Phi^{-1}"
+    latex_name = r"\Phi^{-1}"
     probabilities = (0,)
 
     @classmethod
@@ -193,36 +171,32 @@ class NormalQuantile(Node):
         return x if q.value < 0.5 else -x
 
     def plain(self) -> Expr:
-        return -sqrt(2) * erfcinv(2 * self.args[0])
+        return -sqrt(2) * sympy.erfcinv(2 * self.args[0])
 
     def fdiff(self, argindex: int = 1) -> Expr:
         return 1 / NormalPDF(self)
 
 
-class NormalPDF(Defined):
+class NormalPDF(Node):
     """The standard normal density, φ."""
 
-    sign, leads = r"\varphi", True
+    latex_name, leads = r"\varphi", True
+    is_positive = True
     precise_kernel = staticmethod(precise_density)
 
     @classmethod
     def eval(cls, x: Expr) -> Expr | None:
-        if x.is_infinite or x == 0:
-            return 1 / sqrt(2 * pi) if x == 0 else S.Zero
-        return None
+        return 1 / sqrt(2 * pi) if x == 0 else S.Zero if x.is_infinite else None
 
     @staticmethod
     def log_kernel(x: Any) -> Any:
         return -0.5 * x * x - 0.5 * math.log(2 * math.pi)
 
-    def meaning(self) -> Expr:
+    def plain(self) -> Expr:
         return exp(-(self.args[0] ** 2) / 2) / sqrt(2 * pi)
 
     def fdiff(self, argindex: int = 1) -> Expr:
         return -self.args[0] * self
-
-    def _eval_is_positive(self) -> bool:
-        return True
 
 
 class LogisticCDF(Distribution):
@@ -251,7 +225,7 @@ class UniformCDF(Polynomial, Distribution):
     """The cdf of the uniform distribution on [0, 1], which is x clipped to that range."""
 
     corners = (0, 1)
-    sign = r"\operatorname{clip}"
+    latex_name = r"\operatorname{clip}"
 
     @classmethod
     def eval(cls, x: Expr) -> Expr | None:
@@ -260,10 +234,6 @@ class UniformCDF(Polynomial, Distribution):
     @staticmethod
     def kernel(x: Any) -> Any:
         return np.minimum(np.maximum(x, 0.0), 1.0)
-
-    @staticmethod
-    def log_kernel(x: Any) -> Any:
-        return np.log(UniformCDF.kernel(x))
 
     @staticmethod
     def precise_kernel(x: mpf) -> mpf:
@@ -284,9 +254,6 @@ class UniformCDF(Polynomial, Distribution):
     def vanishes(self) -> Any:
         return self.args[0] <= 0
 
-    def may_vanish(self) -> bool:
-        return True
-
     def inverse(self, argindex: int = 1) -> Any:
         def inside(y: Expr) -> Expr:
             if y in (0, 1):
@@ -306,7 +273,7 @@ class UniformCDF(Polynomial, Distribution):
 class PositivePart(UniformCDF):
     """max(0, x) for an x that is at most 1. Unlike `UniformCDF`, it is smooth at x = 1."""
 
-    sign = ""
+    latex_name = ""
 
     @staticmethod
     def definition(x: Expr) -> Expr:
@@ -324,7 +291,7 @@ class Difference(Polynomial):
     """One probability less a smaller one, with its digits also where both are nearly 1."""
 
     probabilities = (0, 1)
-    sharp_near_one = True
+    sharp_near_one = inline = True
     log_kernel = staticmethod(log_difference)
 
     @classmethod
@@ -342,15 +309,8 @@ class Difference(Polynomial):
     def plain(self) -> Expr:
         return self.args[0] - self.args[1]
 
-    def _sympystr(self, printer: Any) -> str:
-        larger, smaller = self.args
-        return f"({printer._print(larger)} - {printer.parenthesize(smaller, PRECEDENCE['Add'])})"
-
     def opposite(self) -> Expr:
         return complement(self.args[0]) + self.args[1]
 
     def exact(self) -> Expr | None:
         return None if self.plain().has(Node) else self.plain()
-
-    def fdiff(self, argindex: int = 1) -> Expr:
-        return S.One if argindex == 1 else S.NegativeOne

@@ -6,6 +6,8 @@ polynomial for the rest. Where that does not converge, an exponential or logisti
 variable moves each finite end out to infinity, and the quadrature is adaptive.
 """
 
+from fractions import Fraction
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,21 +15,20 @@ from sympy import Dummy, Expr, Lambda, Mul, Pow, S, Symbol, beta, exp, oo
 
 from fusionerr.special.core.fractions import as_fraction
 from fusionerr.special.core.quadrature import mean_over_beta
-from fusionerr.symbolic.core import compiler
-from fusionerr.symbolic.core.bindings import Bindings, Compiled, CompiledLog, in_batches
+from fusionerr.symbolic.core.bindings import Bindings
+from fusionerr.symbolic.core.compiler import logs, precise
 from fusionerr.symbolic.core.node import Inexact, Node
-from fusionerr.symbolic.core.precise import precise
 from fusionerr.symbolic.distributions import LogisticCDF
 from fusionerr.symbolic.frozen import FrozenPDF, FrozenQuadrature
 from fusionerr.symbolic.quadrature import DoubleQuadrature, Quadrature
 
-_ROWS = 256
-
 
 class Expectation(Quadrature):
-    """An integral that is taken with its finite ends moved out to infinity."""
+    """An integral against a density that may have poles at its ends."""
 
+    @cached_property
     def stretched(self) -> Expr:
+        """The same with its finite ends moved out to infinity."""
         x, (low, high) = self.variable, self.ends
         if low.is_infinite and high.is_infinite:
             return Quadrature(*self.args)
@@ -51,48 +52,42 @@ class Expectation(Quadrature):
         divisors = (each.base for node in nodes for each in node.atoms(Pow) if each.exp.is_negative)
         return density.has(x) or any(divisor.has(self.variable) for divisor in divisors)
 
-    def compile_logs(self) -> CompiledLog:
-        adaptive, x, (low, high) = compiler.logs(self.stretched()), self.variable, self.ends
-        if not (low.is_Rational and high.is_Rational) or self.corners():
-            return adaptive
-        powers = self.body.as_powers_dict()
+    @cached_property
+    def _against_beta(self) -> tuple[Expr, float, list[Fraction]] | None:
+        """A smooth weight, and the log of the mass and the shapes of a density that it is times."""
+        x, (low, high), powers = self.variable, self.ends, self.body.as_powers_dict()
+        if not (low.is_Rational and high.is_Rational) or self.corners:
+            return None
         a, b = (1 + S(powers[gap]) for gap in (x - low, high - x))
         if not all(shape.is_Rational and shape > 0 for shape in (a, b)):
-            return adaptive
-        density = (x - low) ** (a - 1) * (high - x) ** (b - 1)
-        weight, symbols = compiler.logs(self.body / density), self.free_symbols
+            return None
+        weight = self.body / ((x - low) ** (a - 1) * (high - x) ** (b - 1))
         mass = Mul((high - low) ** (a + b - 1), beta(a, b, evaluate=False), evaluate=False)
-        log_mass, shapes = compiler.logs(mass)(Bindings())[1], [*map(as_fraction, (a, b))]
-        ends = float(low), float(high)
+        return weight, logs(mass)(Bindings())[1], [as_fraction(a), as_fraction(b)]
 
-        def integrate(bindings: Bindings) -> tuple[Any, Any]:
-            (count,) = bindings.shape or (1,)
-            sign, log = mean_over_beta(
-                lambda rows, at: weight(bindings.bind(x, at, rows)), count, *ends, *shapes
-            )
-            log += log_mass
-            if (left := np.isnan(log)).any():
-                sign[left], log[left] = adaptive(bindings.take(left))
-            return sign, log
+    def log_at(self, bindings: Bindings) -> tuple[Any, Any]:
+        if self._against_beta is None:
+            return logs(self.stretched)(bindings)
+        (weight, log_mass, shapes), (count,) = self._against_beta, bindings.shape or (1,)
+        low, high = map(float, self.ends)
+        sign, log = mean_over_beta(self.integrand(bindings, weight), count, low, high, *shapes)
+        log += log_mass
+        if (left := np.isnan(log)).any():
+            sign[left], log[left] = logs(self.stretched)(bindings.take(left))
+        return sign, log
 
-        return lambda bindings: in_batches(integrate, bindings.only(symbols), _ROWS)
-
-    def compile_precise(self) -> Compiled:
-        return precise(self.stretched())
+    def precise_at(self, bindings: Bindings) -> Any:
+        return precise(self.stretched)(bindings)
 
 
-class DoubleExpectation(DoubleQuadrature, Expectation):
+class DoubleExpectation(Expectation, DoubleQuadrature):
     """The same over an integral."""
 
-    jumps = Expectation.jumps
 
-
-class FrozenExpectation(Inexact, FrozenQuadrature):
+class FrozenExpectation(FrozenQuadrature, Inexact):
     """The same against a scipy.stats distribution. Its panels shrink towards both ends."""
 
     limitation = FrozenPDF.limitation
-    drawn = Quadrature.drawn
-    _eval_derivative = Quadrature._eval_derivative
     has_floor = False
 
     def marks(self) -> np.ndarray:

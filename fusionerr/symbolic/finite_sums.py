@@ -5,19 +5,18 @@ A long sum must have terms with one peak, of which only those near the peak are 
 
 import math
 from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from mpmath import mp, mpf
 from sympy import Add, Expr, Integer, Sum, Symbol
 
 from fusionerr.exceptions import BadValue, spelled
-from fusionerr.symbolic.core import compiler
-from fusionerr.symbolic.core.bindings import Bindings, Compiled, CompiledLog, in_batches
+from fusionerr.symbolic.core.bindings import Bindings, in_batches
+from fusionerr.symbolic.core.compiler import columns, precise, values
 from fusionerr.symbolic.core.dummies import Functional
-from fusionerr.symbolic.core.expansion import Neighborhood, Whole
+from fusionerr.symbolic.core.expansion import Neighborhood
 from fusionerr.symbolic.core.node import plain
-from fusionerr.symbolic.core.precise import precise
 from fusionerr.symbolic.core.step_functions import Step
 from fusionerr.symbolic.sums import IrwinHallSlope
 
@@ -32,50 +31,30 @@ _MOST_PRECISE, _MOST_EXACT = 200, 60
 class FiniteSum(Functional):
     """The sum of a `Lambda` over the whole numbers from 0 to n. The terms have one peak."""
 
-    whole: ClassVar[Whole] = {1: -1}
+    whole = {1: -1}
+    inline = True
 
-    def compile_logs(self) -> CompiledLog:
-        body, variable, symbols = compiler.logs(self.body), self.variable, self.free_symbols
-        last = compiler.values(self.args[1])
+    def log_at(self, bindings: Bindings) -> Any:
+        def add(points: Bindings) -> tuple[Any, Any]:
+            return _add(self.integrand(points), columns(self.args[1:], points)[0].astype(int))
 
-        def add(bindings: Bindings) -> tuple[Any, Any]:
-            top = np.broadcast_to(last(bindings), bindings.shape or 1).astype(int)
+        most = _TERMS // int(np.max(values(self.args[1])(bindings)) + 1)
+        return in_batches(add, bindings.only(self.symbols), max(1, most))
 
-            def terms(rows: np.ndarray, index: np.ndarray) -> tuple[Any, np.ndarray]:
-                sign, log = body(bindings.bind(variable, 1.0 * index, rows))
-                return sign, np.broadcast_to(log, index.shape)
-
-            return _add(terms, top)
-
-        def compiled(bindings: Bindings) -> Any:
-            rows = max(1, _TERMS // int(np.max(last(bindings)) + 1))
-            return in_batches(add, bindings.only(symbols), rows)
-
-        return compiled
-
-    def compile_precise(self) -> Compiled:
-        body, variable, last = precise(self.body), self.variable, precise(self.args[1])
-        double = self.body.has(FiniteSum)
-
-        def compiled(bindings: Bindings) -> mpf:
-            top = int(last(bindings))
-            if double and top > _MOST_PRECISE:
-                raise BadValue(
-                    f"digits are available for a double sum of up to {_MOST_PRECISE + 1} members, "
-                    f"got {top + 1}; {spelled('fe.error')} without digits has no such limit"
-                )
-            return mp.fsum(body(bindings.bind(variable, mpf(index))) for index in range(top + 1))
-
-        return compiled
+    def precise_at(self, bindings: Bindings) -> mpf:
+        body, top = precise(self.body), int(precise(self.args[1])(bindings))
+        if top > _MOST_PRECISE and self.body.has(FiniteSum):
+            raise BadValue(
+                f"digits are available for a double sum of up to {_MOST_PRECISE + 1} members, "
+                f"got {top + 1}; {spelled('fe.error')} without digits has no such limit"
+            )
+        return mp.fsum(body(bindings.bind(self.variable, mpf(index))) for index in range(top + 1))
 
     def plain(self) -> Expr:
         return plain(self.displayed())
 
     def displayed(self) -> Expr:
         return Sum(self.body, (self.variable, 0, self.args[1]))
-
-    def as_text(self, *parts: str) -> str:
-        return "Sum({}, ({}, 0, {}))".format(*parts)
 
     def local(self, near: Neighborhood) -> Expr:
         """A short sum is written out, since each term has its own kinks."""
@@ -110,7 +89,8 @@ def _add(terms: Terms, top: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         counts = (last - first)[left] // stride[left] + 1
         rows, starts = np.repeat(left, counts), np.cumsum(counts) - counts
         place = np.arange(rows.size) - np.repeat(starts, counts)
-        signs, logs = terms(rows, first[rows] + place * stride[rows])
+        signs, logs = terms(rows, 1.0 * first[rows] + place * stride[rows])
+        logs = np.broadcast_to(logs, rows.shape)
         largest = np.maximum(np.maximum.reduceat(logs, starts), -1e308)
         scaled = signs * np.exp(logs - np.repeat(largest, counts))
         total, odd = (np.add.reduceat(part, starts) for part in (scaled, scaled * (place % 2)))
@@ -126,7 +106,8 @@ def _window(terms: Terms, top: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return np.zeros_like(top), top
     shares = np.linspace(0, 1, math.isqrt(top.max()))
     marks = np.rint(top[:, None] * shares).astype(int)
-    log = terms(np.repeat(np.arange(top.size), shares.size), marks.ravel())[1].reshape(marks.shape)
+    log = terms(np.repeat(np.arange(top.size), shares.size), 1.0 * marks.ravel())[1]
+    log = np.broadcast_to(log, marks.size).reshape(marks.shape)
     visible = log >= log.max(axis=1, keepdims=True) - 40
     visible[:, 1:] |= visible[:, :-1].copy()
     visible[:, :-1] |= visible[:, 1:].copy()

@@ -1,6 +1,6 @@
 """Nodes for the pdf and the cdf of a scipy.stats distribution, and for integrals against it."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -10,14 +10,16 @@ from sympy import Dummy, Expr, S, Symbol, exp, oo
 from fusionerr.arguments.parameters import exact
 from fusionerr.migrations import moved_from
 from fusionerr.special.checked import CheckedDistribution
-from fusionerr.symbolic.core import compiler, dummies
+from fusionerr.symbolic.core import dummies
 from fusionerr.symbolic.core.atoms import Opaque
-from fusionerr.symbolic.core.bindings import Bindings, Compiled, CompiledLog, in_batches
-from fusionerr.symbolic.core.node import Inexact
+from fusionerr.symbolic.core.bindings import Bindings, cached
+from fusionerr.symbolic.core.compiler import columns, logs, values
+from fusionerr.symbolic.core.node import Inexact, Node
 from fusionerr.symbolic.distributions import Distribution
 from fusionerr.symbolic.quadrature import Quadrature
 
-# An integral binds these for the nodes inside it: see `Weight`.
+# An integral binds these for the nodes inside it: the log of a mass that is too small to matter,
+# and the log of the cdf at its variable.
 _FLOOR, _LOG_BELOW = Dummy("floor"), Dummy("log_below")
 # How many panels the integrals that are taken together may start with.
 _PANELS = 2**13
@@ -85,7 +87,7 @@ class _OfFrozen(Inexact):
 class FrozenPDF(_OfFrozen):
     """The density at x."""
 
-    sign = "f"
+    latex_name = "f"
 
     @staticmethod
     def log_kernel(x: Any, frozen: Frozen) -> Any:
@@ -95,7 +97,9 @@ class FrozenPDF(_OfFrozen):
 class FrozenCDF(_OfFrozen, Distribution):
     """The probability of a value below x."""
 
-    sign = "F"
+    latex_name = "F"
+    # Unlike other distributions, it has no stock form to look into.
+    local, simplified = Node.local, Node.simplified
 
     @classmethod
     def eval(cls, x: Expr, frozen: Frozen) -> Expr | None:  # type: ignore[override]
@@ -103,18 +107,16 @@ class FrozenCDF(_OfFrozen, Distribution):
             return S.Zero if x <= frozen.ends[0] else S.One
         return None
 
-    def compile_values(self) -> Compiled:
-        return self._through(self.args[1].checked.cdf)
+    def value_at(self, bindings: Bindings) -> Any:
+        return self.args[1].checked.cdf(*self._level_and_floor(bindings))
 
-    def compile_logs(self) -> CompiledLog:
-        log = self._through(self.args[1].checked.log_cdf)
-        return lambda bindings: (1, log(bindings))
+    def log_at(self, bindings: Bindings) -> tuple[Any, Any]:
+        return 1, self.args[1].checked.log_cdf(*self._level_and_floor(bindings))
 
-    def _through(self, function: Any) -> Compiled:
-        x, frozen = compiler.values(self.args[0]), self.args[1]
+    def _level_and_floor(self, bindings: Bindings) -> tuple[Any, Any]:
         # Moving one value of an integral's variable would put a step into a smooth function.
-        placed = np.asarray if self.args[0].has(dummies.x) else frozen.placed
-        return lambda bindings: function(placed(x(bindings)), bindings.get(_FLOOR, -np.inf))
+        placed = np.asarray if dummies.x in self.symbols else self.args[1].placed
+        return placed(values(self.args[0])(bindings)), bindings.get(_FLOOR, -np.inf)
 
     @property
     def corners(self) -> list[Expr]:
@@ -135,63 +137,59 @@ class FrozenQuadrature(Quadrature):
 
     #: Whether tails in the weight may be rough where they are far below the integral's own mass.
     has_floor: ClassVar[bool] = True
-    #: By how many floats the weight is moved, to see whether their spacing matters.
-    ulps: ClassVar[int] = 0
 
     def marks(self) -> np.ndarray:
         """Further edges for the first panels."""
         return np.empty(0)
 
-    def compile_logs(self) -> CompiledLog:
-        variable, symbols = self.variable, self.free_symbols
-        density = next(node for node in self.body.atoms(FrozenPDF) if node.args[0] == variable)
-        frozen, weight = density.args[1], self.body.xreplace({density: S.One})
+    @cached_property
+    def _factors(self) -> tuple[Frozen, Expr, Expr]:
+        """The distribution, the weight, and the weight in terms of the distribution's own cdf."""
+        density = next(node for node in self.body.atoms(FrozenPDF) if node.args[0] == self.variable)
+        weight, below = self.body.xreplace({density: S.One}), FrozenCDF(*density.args)
         # Next to a pole, x is too coarse to tell the cdf there.
-        below = FrozenCDF(variable, frozen)
         by_cdf = {below: exp(_LOG_BELOW), below.opposite(): 1 - exp(_LOG_BELOW)}
-        weights = compiler.logs(weight), compiler.logs(weight.xreplace(by_cdf))
-        limits = [compiler.values(limit) for limit in self.ends]
-        corners = crossings(weight.xreplace(by_cdf), variable, lambda checked: checked.corners)
+        return density.args[1], weight, weight.xreplace(by_cdf)
 
-        def integrate(bindings: Bindings) -> tuple[Any, Any]:
-            def weigh(rows: np.ndarray, x: np.ndarray, log_below: Any, floor: Any) -> Any:
-                x = x + self.ulps * np.nan_to_num(np.spacing(abs(x))) if self.ulps else x
-                point = bindings.bind(variable, x, rows)
-                point.update({_FLOOR: floor if self.has_floor else -np.inf, _LOG_BELOW: log_below})
-                return weights[log_below is not None](point)
+    @property
+    def batch(self) -> int:
+        corners = self._factors[0].checked.corners
+        return 1 + _PANELS // (30 + 2 * corners.size + 8 * self.marks().size)
 
-            low, high = (
-                np.broadcast_to(frozen.placed(at(bindings)), bindings.shape or 1) for at in limits
-            )
-            edges = np.vstack([corners(bindings), marks.repeat(low.size, axis=1)])
-            return frozen.checked.integral(weigh, low, high, edges)
+    def log_at(self, bindings: Bindings) -> tuple[Any, Any]:
+        return self.integrate(bindings, self.has_floor)
 
-        marks = self.marks()[:, None]
-        rows = 1 + _PANELS // (30 + 2 * frozen.checked.corners.size + 8 * marks.size)
-        return lambda bindings: in_batches(integrate, bindings.only(symbols), rows)
+    def integrate(self, bindings: Bindings, has_floor: bool, ulps: int = 0) -> tuple[Any, Any]:
+        """The weight is moved by so many floats, to see whether their spacing matters."""
+        frozen, weight, by_cdf = self._factors
+
+        def weigh(rows: np.ndarray, x: np.ndarray, log_below: Any, floor: Any) -> Any:
+            x = x + ulps * np.nan_to_num(np.spacing(abs(x))) if ulps else x
+            point = bindings.bind(self.variable, x, rows)
+            point.update({_FLOOR: floor if has_floor else -np.inf, _LOG_BELOW: log_below})
+            return logs(weight if log_below is None else by_cdf)(point)
+
+        low, high = map(frozen.placed, columns(self.ends, bindings))
+        corners = crossings(by_cdf, self.variable, "corners", bindings)
+        edges = np.vstack([corners, self.marks()[:, None].repeat(low.size, axis=1)])
+        return frozen.checked.integral(weigh, low, high, edges)
 
 
-def crossings(
-    expr: Expr, variable: Symbol, points: Callable[[CheckedDistribution], np.ndarray]
-) -> Compiled:
-    """The values of a variable at which a distribution's argument reaches its `points`, as rows.
+def crossings(expr: Expr, variable: Symbol, points: str, bindings: Bindings) -> np.ndarray:
+    """Rows of the values of a variable at which a distribution reaches its corners or its jumps."""
+    found = (
+        (getattr(frozen.checked, points)[:, None] - columns([start], bindings)[0]) / slope
+        for frozen, start, slope in _linear(expr, variable)
+    )
+    return np.vstack([np.empty((0, *(bindings.shape or [1]))), *found])
 
-    Only arguments that are linear in the variable are followed.
-    """
-    lines = [
-        (
-            float(slope),
-            compiler.values(at.xreplace({variable: S.Zero})),
-            points(frozen.checked)[:, None],
-        )
+
+@cached
+def _linear(expr: Expr, variable: Symbol) -> list[tuple[Frozen, Expr, float]]:
+    """The distributions whose argument is linear in the variable, with its start and its slope."""
+    return [
+        (frozen, at.xreplace({variable: S.Zero}), float(slope))
         for at, frozen in {node.args for node in expr.atoms(_OfFrozen)}
         if at.free_symbols <= expr.free_symbols
         if (slope := at.diff(variable)).is_number and slope != 0
     ]
-
-    def compiled(bindings: Bindings) -> np.ndarray:
-        zeros = np.zeros(bindings.shape or 1)
-        found = ((marks - (start(bindings) + zeros)) / slope for slope, start, marks in lines)
-        return np.vstack([np.empty((0, zeros.size)), *found])
-
-    return compiled

@@ -1,6 +1,5 @@
 """Chebyshev interpolation of a costly expression's logarithm in one variable, over many points."""
 
-from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -10,11 +9,11 @@ from sympy import Expr, Lambda, Max, Min, S, Subs, Symbol
 from fusionerr.special.core.chebyshev import LEVELS, Axis, interpolate
 from fusionerr.symbolic.core import compiler
 from fusionerr.symbolic.core.assumptions import CaseResolver
-from fusionerr.symbolic.core.bindings import Bindings, Compiled, CompiledLog
+from fusionerr.symbolic.core.bindings import Bindings, Compiled, cached
+from fusionerr.symbolic.core.compiler import precise
 from fusionerr.symbolic.core.dummies import Functional
 from fusionerr.symbolic.core.expansion import Neighborhood, tends
 from fusionerr.symbolic.core.node import Inexact
-from fusionerr.symbolic.core.precise import precise
 from fusionerr.symbolic.core.step_functions import Step
 from fusionerr.symbolic.core.zero_test import is_half
 from fusionerr.symbolic.distributions import Distribution, UniformCDF
@@ -27,6 +26,7 @@ class At(Functional):
     """The value of a `Lambda` at a point. Over many points, its logarithm is interpolated."""
 
     block = 2**18
+    inline = True
 
     @classmethod
     def eval(cls, function: Lambda, point: Expr) -> Expr | None:
@@ -35,27 +35,17 @@ class At(Functional):
             return None
         return S.Half if is_half(function(point)) else None
 
-    def compile_logs(self) -> CompiledLog:
-        return interpolated(self.body, self.variable, self.args[1])
+    def log_at(self, bindings: Bindings) -> Any:
+        return interpolated(self.body, self.variable, self.args[1])(bindings)
 
-    def compile_precise(self) -> Compiled:
-        body, variable, point = precise(self.body), self.variable, precise(self.args[1])
-        return lambda bindings: body(bindings.bind(variable, point(bindings)))
+    def precise_at(self, bindings: Bindings) -> Any:
+        return precise(self.body)(bindings.bind(self.variable, precise(self.args[1])(bindings)))
 
     def plain(self) -> Expr:
         return self.args[0](self.args[1])
 
-    def shown(self, printer: Any) -> str:
-        body, variable, point = map(printer._print, (self.body, self.variable, self.args[1]))
-        # Without a bracket, a leading digit would run into that of a factor in front.
-        left, right = "[]" if body[0].isdigit() else ".|"
-        return rf"\left{left} {body} \right{right}_{{{variable} = {point}}}"
-
-    def as_text(self, *parts: str) -> str:
-        return "({} where {} = {})".format(*parts)
-
-    def drawn(self, printer: Any) -> Any:
-        return printer._print(Subs(self.body, self.variable, self.args[1]))
+    def displayed(self) -> Expr:
+        return Subs(self.body, self.variable, self.args[1])
 
     def under(self, known: CaseResolver) -> Expr:
         point = known.resolve(self.args[1])
@@ -72,10 +62,7 @@ class At(Functional):
         return self.has(UniformCDF) and bool(self.free_symbols)
 
     def exact(self) -> Expr | None:
-        if self.free_symbols:
-            return None
-        value = self.args[0](self.args[1]).doit()
-        return value if value.is_Rational else None
+        return value if self.is_number and (value := self.plain().doit()).is_Rational else None
 
     def _eval_derivative(self, symbol: Symbol) -> Expr:
         total = self.over_slope(self.body.diff(symbol))
@@ -84,7 +71,8 @@ class At(Functional):
         return total
 
 
-def interpolated(expr: Expr, variable: Symbol, at: Expr, axis: Axis = LEVELS) -> CompiledLog:
+@cached
+def interpolated(expr: Expr, variable: Symbol, at: Expr, axis: Axis = LEVELS) -> Compiled:
     """Compile the logarithm where the variable is `at`, for many points at the cost of a few."""
     body, point, others = compiler.logs(expr), compiler.values(at), expr.free_symbols - {variable}
 
@@ -97,7 +85,7 @@ def interpolated(expr: Expr, variable: Symbol, at: Expr, axis: Axis = LEVELS) ->
         if np.size(z) < MANY:
             return body(rest.bind(variable, z if np.ndim(z) else np.float64(z)))
         log = np.full(z.size, np.nan)
-        for rows, fixed in _large_groups(rest):
+        for rows, fixed in rest.groups(MANY):
             log[rows] = interpolate(partial(log_if_positive, fixed), z[rows], axis)
         if not (left := np.isnan(log)).any():
             return 1, log
@@ -106,14 +94,3 @@ def interpolated(expr: Expr, variable: Symbol, at: Expr, axis: Axis = LEVELS) ->
         return sign, log
 
     return compiled
-
-
-def _large_groups(bindings: Bindings) -> Iterator[tuple[Any, Bindings]]:
-    """Sets of many rows at which every symbol has one value, with those values."""
-    if not bindings.shape:
-        yield slice(None), bindings
-        return
-    order, new = bindings.runs()
-    for rows in np.split(order, np.flatnonzero(new)[1:]):
-        if rows.size >= MANY:
-            yield rows, bindings.take(rows[0])

@@ -1,7 +1,6 @@
 """Nodes for a plurality vote on an open set of answers."""
 
 import math
-from collections.abc import Callable
 from functools import partial
 from typing import Any, ClassVar
 
@@ -17,11 +16,10 @@ from fusionerr.special.core.probability import Probability
 from fusionerr.special.open_answers import Algebra, Event, Pair
 from fusionerr.symbolic.beta_binomial import beta_shapes, urn_mass
 from fusionerr.symbolic.core import compiler
-from fusionerr.symbolic.core.bindings import Compiled, CompiledLog
-from fusionerr.symbolic.core.expansion import Whole
+from fusionerr.symbolic.core.bindings import Bindings
+from fusionerr.symbolic.core.compiler import precise, precise_probabilities
 from fusionerr.symbolic.core.node import Inexact
 from fusionerr.symbolic.core.outcomes import OutcomeSum
-from fusionerr.symbolic.core.precise import precise, precise_probabilities
 
 #: The largest L for `digits`, and for `doit`: with a rational agreement, and with any other.
 _MOST_PRECISE, _MOST_EXACT, _MOST_SYMBOLIC = 1000, 60, 16
@@ -33,8 +31,8 @@ class OpenAnswersError(OutcomeSum):
     Arguments: L, p, agreement, rho, blank, the quorum, and the event's word.
     """
 
-    sign = r"P_\text{open}"
-    whole: ClassVar[Whole] = {0: 1, 5: 1}
+    latex_name = r"P_\text{open}"
+    whole = {0: 1, 5: 1}
     probabilities = (1, 2, 3, 4)
     sharp_near_one = False
     block = 2**17
@@ -43,15 +41,14 @@ class OpenAnswersError(OutcomeSum):
         f"{_MOST_SYMBOLIC} with a symbol for agreement, got {{0}}"
     )
 
-    def compile_values(self, side: int = 0) -> Compiled:
-        return compiler.from_logs(self.compile_logs(side))
+    def value_at(self, bindings: Bindings, side: int = 0) -> Any:
+        return np.exp(self.log_at(bindings, side)[1])
 
-    def compile_logs(self, side: int = 0) -> CompiledLog:
-        log = self._calling(partial(_in_logs, side), compiler.values, compiler.probabilities)
-        return lambda bindings: (1, log(bindings))
+    def log_at(self, bindings: Bindings, side: int = 0) -> tuple[Any, Any]:
+        return 1, self.calling(partial(_in_logs, side))(bindings)
 
-    def compile_precise(self, side: int = 0) -> Compiled:
-        return self._calling(partial(_in_digits, side), precise, precise_probabilities)
+    def precise_at(self, bindings: Bindings, side: int = 0) -> mpf:
+        return self.calling(partial(_in_digits, side), precise, precise_probabilities)(bindings)
 
     def work(self) -> float:
         return 100 * float(self.args[0]) ** 2 if self.args[0].is_Integer else math.inf
@@ -125,22 +122,17 @@ class OpenAnswersLimit(Inexact):
 
     probabilities = (0, 1)
     limitation = "the Poisson–Dirichlet distribution, which is integrated in floats"
+    latex_name = r"P_\text{upset}"
     side: ClassVar[int] = 0
 
-    def compile_logs(self) -> CompiledLog:
-        p, agreement, rho = self.args
-        parts: list[Callable[..., Any]] = [
-            compiler.values(1 - 2 * p),
-            *map(compiler.probabilities, (p, agreement)),
-            compiler.values(rho),
-        ]
-        log = partial(poisson_dirichlet.log_upset, self.side)
-        return lambda bindings: (1, log(*(part(bindings) for part in parts)))
+    def log_at(self, bindings: Bindings) -> tuple[Any, Any]:
+        gap = compiler.values(1 - 2 * self.args[0])(bindings)
+        return 1, self.calling(partial(poisson_dirichlet.log_upset, self.side, gap))(bindings)
 
     def opposite(self) -> Expr:
         return (OpenAnswersLimit if self.side else OpenAnswersLimitWon)(*self.args)
 
-    def shown(self, printer: Any) -> str:
+    def typeset(self, printer: Any) -> str:
         p, agreement, rho = self.args
         given = rf"V_1 \sim \mathrm{{PD}}\left({printer._print(1 / agreement - 1)}\right)"
         odds = printer._print(p / (1 - p))
@@ -154,4 +146,4 @@ class OpenAnswersLimit(Inexact):
 class OpenAnswersLimitWon(OpenAnswersLimit):
     """The probability that it is below."""
 
-    side = 1
+    side, latex_name = 1, r"P_\text{no upset}"

@@ -1,24 +1,12 @@
 """Nodes for equal, independent votes on many classes."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
+import sympy
 from mpmath import mp, mpf
-from sympy import (
-    Add,
-    Basic,
-    Dummy,
-    Expr,
-    Mul,
-    S,
-    Sum,
-    Symbol,
-    Tuple,
-    binomial,
-    floor,
-    sympify,
-)
+from sympy import Add, Basic, Dummy, Expr, Mul, S, Subs, Sum, Symbol, Tuple, binomial, floor
 
 from fusionerr.arguments.parameters import read
 from fusionerr.arguments.ties import Ties
@@ -36,14 +24,13 @@ from fusionerr.special.plurality_sums import (
 )
 from fusionerr.symbolic.core import compiler
 from fusionerr.symbolic.core.atoms import Numbers
-from fusionerr.symbolic.core.bindings import Bindings, Compiled, CompiledLog, cached
+from fusionerr.symbolic.core.bindings import Bindings, cached
+from fusionerr.symbolic.core.compiler import precise
 from fusionerr.symbolic.core.complement import complement
 from fusionerr.symbolic.core.dummies import Functional
-from fusionerr.symbolic.core.expansion import Whole
 from fusionerr.symbolic.core.node import plain
 from fusionerr.symbolic.core.outcomes import QUICK_WORK, OutcomeSum, is_short, polynomial
-from fusionerr.symbolic.core.precise import precise
-from fusionerr.symbolic.events import Events
+from fusionerr.symbolic.tables import Events
 
 #: The most classes whose sums, one inside another, are written out.
 _MOST_NESTED = 30
@@ -65,7 +52,7 @@ class Ending(OutcomeSum):
     The arguments are a node that gives its `masses`, and the word "wrong" or "rejected".
     """
 
-    sign = r"P_\text{ending}"
+    latex_name = r"P_\text{ending}"
 
     def count(self, arithmetic: Arithmetic) -> tuple[Any, Any]:
         vote, word = self.args
@@ -93,7 +80,7 @@ class Multinomial(OutcomeSum):
     The shares are `Numbers`, or a `Tuple` for as long as it has symbols.
     """
 
-    whole: ClassVar[Whole] = {1: 1}
+    whole = {1: 1}
 
     @classmethod
     def eval(cls, shares: Basic, *others: Basic) -> Expr | None:
@@ -136,7 +123,7 @@ class Multinomial(OutcomeSum):
 class PluralityError(Multinomial):
     """The probability that class 0 loses a plurality vote. Arguments: the shares, L, ties."""
 
-    sign = r"P_\text{plurality}"
+    latex_name = r"P_\text{plurality}"
 
     @property
     def voting(self) -> tuple[Expr, Ties]:
@@ -184,7 +171,7 @@ class PluralityError(Multinomial):
 class ThresholdVoteError(PluralityError):
     """P(class 0 does not lead alone with a quorum). Arguments: the shares, L, the quorum."""
 
-    sign = r"P_\text{threshold}"
+    latex_name = r"P_\text{threshold}"
 
     @property
     def voting(self) -> tuple[Expr, Ties]:
@@ -192,7 +179,9 @@ class ThresholdVoteError(PluralityError):
 
 
 class VoteAtShares(Events, Functional):
-    """A `Lambda` of the classes' shares, where those are integrals. Its body is `OutcomeSum`."""
+    """A `Lambda` at the classes' shares, which are integrals. Its body is an `OutcomeSum`."""
+
+    inline = True
 
     def opposite(self) -> Expr:
         return self.over(complement(self.body))
@@ -202,12 +191,8 @@ class VoteAtShares(Events, Functional):
         shares = shares.repeat(self.counts)
         return self.body.xreplace({self.variable: Numbers(shares / shares.sum())})
 
-    def compile_logs(self) -> CompiledLog:
-        def each(bindings: Bindings, logs: np.ndarray) -> np.ndarray:
-            points = map(bindings.take, range(len(logs)))
-            return np.array([self._log(*pair) for pair in zip(logs, points, strict=True)])
-
-        return self.over_points(each, self.parts)
+    def combined(self, logs: np.ndarray, bindings: Bindings) -> np.ndarray:
+        return np.array([self._log(shares, bindings.take(row)) for row, shares in enumerate(logs)])
 
     def _log(self, logs: np.ndarray, point: Bindings) -> float:
         own, rival = logs[0], logs[1:].max()
@@ -227,19 +212,13 @@ class VoteAtShares(Events, Functional):
             shares = objects([from_mpf(mp.exp(log)) for log in logs])
         return float(self.at(shares).compile_logs()(point)[1])
 
-    def compile_few(self) -> Compiled:
-        parts = [precise(part) for part in self.parts]
-
-        def compiled(bindings: Bindings) -> mpf:
-            shares = [part(bindings) for part in parts]
-            least = min(shares[0], max(shares[1:])) * mp.eps**2
-            shares = [share * (share >= least) for share in shares]
-            if any(0 < share < mp.exp(_LEAST) for share in shares):
-                raise BadValue("digits are not available for so small a share of the votes")
-            fractions = objects([from_mpf(share) for share in shares])
-            return self.at(fractions).compile_precise()(bindings)
-
-        return compiled
+    def precise_at(self, bindings: Bindings) -> mpf:
+        shares = [precise(part)(bindings) for part in self.parts]
+        least = min(shares[0], max(shares[1:])) * mp.eps**2
+        shares = [share * (share >= least) for share in shares]
+        if any(0 < share < mp.exp(_LEAST) for share in shares):
+            raise BadValue("digits are not available for so small a share of the votes")
+        return self.at(objects([*map(from_mpf, shares)])).compile_precise()(bindings)
 
     def plain(self) -> Expr:
         shares = {Dummy(): share for share in self.repeated()}
@@ -256,22 +235,12 @@ class VoteAtShares(Events, Functional):
     def _eval_derivative(self, symbol: Symbol) -> Expr | None:
         return None if self.args[0].free_symbols else self.plain().diff(symbol)
 
-    def shown(self, printer: Any) -> str:
-        body, variable = map(printer._print, (self.body, self.variable))
-        shares = r",\ ".join(
-            printer._print(part) + (rf"\ \text{{{n} times}}" if n > 1 and not self.tabled else "")
-            for part, n in zip(self.parts, self.counts, strict=False)
+    def displayed(self) -> Expr:
+        shares = Tuple(*self.parts)
+        repeated = (
+            shares if max(self.counts) == 1 else sympy.Function("repeat")(shares, self.args[1])
         )
-        return rf"\left. {body} \right|_{{{variable} = \left({shares}\right)}}"
-
-    def as_text(self, *parts: str) -> str:
-        body, variable, counts, *shares = parts
-        return f"({body} where {variable} = repeat([{', '.join(shares)}], {counts}))"
-
-    def drawn(self, printer: Any) -> Any:
-        shares = self.parts if self.tabled else self.repeated()
-        delimiter = f" at {self.variable.name} = "
-        return printer._print_seq([self.body, Tuple(*shares)], delimiter=delimiter)
+        return Subs(self.body, self.variable, Tuple(repeated))
 
 
 def _over_counts(shares: np.ndarray, L: Expr, quorum: Expr, ties: Ties) -> Expr:
@@ -287,9 +256,9 @@ def _over_counts(shares: np.ndarray, L: Expr, quorum: Expr, ties: Ties) -> Expr:
     ]
     mass, own = S.One, L
     for share, count in zip(shares[1:], rivals, strict=True):
-        mass, own = mass * binomial(own, count) * sympify(share) ** count, own - count
+        mass, own = mass * binomial(own, count) * S(share) ** count, own - count
     # Limits that depend on an outer count would stop `doit`. Past them a binomial is 0.
-    mass *= sympify(shares[0]) ** abs(own)
+    mass *= S(shares[0]) ** abs(own)
 
     def reaches(count: Expr, level: Expr) -> Expr:
         """1 if count >= level, else 0. `doit` takes minutes over nested sums of `Piecewise`."""

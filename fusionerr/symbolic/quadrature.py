@@ -3,49 +3,29 @@
 Its integrand is an expression like any other, from which its corners and centres are read.
 """
 
-from collections.abc import Iterable
+from functools import cached_property, partial
 from itertools import combinations, pairwise
 from typing import Any
 
 import numpy as np
+import sympy
 from mpmath import mpf
-from sympy import (
-    Abs,
-    Add,
-    Basic,
-    Dummy,
-    Expr,
-    Heaviside,
-    Integral,
-    Lambda,
-    Max,
-    Min,
-    Mul,
-    Piecewise,
-    Poly,
-    S,
-    Symbol,
-    factorial2,
-    oo,
-    sign,
-)
+from sympy import Abs, Add, Basic, Dummy, Expr, Lambda, Max, Min, Mul, Poly, S, Symbol, oo
 from sympy.core.relational import Relational
 from sympy.functions.elementary.piecewise import ExprCondPair
 
 from fusionerr.exceptions import BadValue
 from fusionerr.special.core import quadrature, quadrature_precise
-from fusionerr.symbolic.core import compiler
 from fusionerr.symbolic.core.atoms import Option
-from fusionerr.symbolic.core.bindings import Bindings, Compiled, CompiledLog, in_batches
+from fusionerr.symbolic.core.bindings import Bindings
+from fusionerr.symbolic.core.compiler import columns, precise
 from fusionerr.symbolic.core.complement import complement
 from fusionerr.symbolic.core.dummies import Functional
-from fusionerr.symbolic.core.node import Inexact, Node, plain, through_floats
-from fusionerr.symbolic.core.precise import precise
+from fusionerr.symbolic.core.node import Inexact, Node, plain
 from fusionerr.symbolic.core.step_functions import Step
 from fusionerr.symbolic.distributions import Distribution, NormalPDF
 from fusionerr.symbolic.sums import IrwinHallSlope
 
-_ROWS = 256
 _HIGHEST_DEGREE = 500
 _INFINITIES = {Option(str(end)): end for end in (-oo, oo)}
 
@@ -53,12 +33,14 @@ _INFINITIES = {Option(str(end)): end for end in (-oo, oo)}
 class Quadrature(Functional):
     """The integral of a `Lambda` between two limits, of which the first is not the greater."""
 
+    batch, inline = 256, True
+
     def __new__(cls, function: Lambda, *ends: Any, **options: Any) -> Expr:
         # Sympy takes no limit of an expression that has an infinity anywhere in it.
         words = (Option(str(end)) if end in (-oo, oo) else end for end in ends)
         return super().__new__(cls, function, *words, **options)
 
-    @property
+    @cached_property
     def ends(self) -> list[Expr]:
         return [_INFINITIES.get(end, end) for end in self.args[1:]]
 
@@ -69,6 +51,7 @@ class Quadrature(Functional):
         everywhere = low in _INFINITIES and high in _INFINITIES
         return _normal_mean(integrand.expr, integrand.variables[0]) if everywhere else None
 
+    @cached_property
     def corners(self) -> list[Expr]:
         """The values of the variable at which the integrand may not be smooth."""
         nodes = self.body.atoms(Distribution, Step)
@@ -77,6 +60,7 @@ class Quadrature(Functional):
         found |= {self._where(lead, S.Zero) for lead in turning_points(self.body)}
         return sorted(found - {None}, key=str)
 
+    @cached_property
     def centres(self) -> list[Expr]:
         """The zeros of the integrand's linear parts. A peak far out lies near one of them."""
         x, known, found = self.variable, self.free_symbols, set()
@@ -97,78 +81,50 @@ class Quadrature(Functional):
             return (value - argument.xreplace({self.variable: S.Zero})) / slope
         return None
 
-    def compile_logs(self) -> CompiledLog:
-        variable, symbols = self.variable, self.free_symbols
-        places = [*self.ends, *self.corners()]
-        fixed = symbols and len(places) == 2 and not any(end.free_symbols for end in places)
+    @cached_property
+    def _factors(self) -> tuple[Expr | None, Expr]:
+        """Where all the integrals have one range, the factor that they share; and the rest."""
+        if not self.symbols or self.corners or any(end.free_symbols for end in self.ends):
+            return None, self.body
         factors = Mul.make_args(self.body)
-        alike = [factor for factor in factors if fixed and factor.free_symbols <= {variable}]
-        body = compiler.logs(Mul(*(factor for factor in factors if factor not in alike)))
-        common, in_cases = compiler.logs(Mul(*alike)), self.body.has(Piecewise)
-        marks, centres = ([*map(compiler.values, part)] for part in (places, self.centres()))
+        alike, rest = sympy.sift(factors, lambda f: f.free_symbols <= {self.variable}, binary=True)
+        return Mul(*alike), Mul(*rest)
 
-        def integrate(bindings: Bindings) -> tuple[Any, Any]:
-            low, high, *corners = columns(marks, bindings)
-            return quadrature.integrate(
-                lambda rows, x: body(bindings.bind(variable, x, rows)),
-                low,
-                high,
-                corners,
-                (lambda x: common(Bindings({variable: x}))) if fixed else None,
-                columns(centres, bindings),
-                in_cases,
-            )
+    def log_at(self, bindings: Bindings) -> tuple[Any, Any]:
+        alike, rest = self._factors
+        common = None if alike is None else partial(self.integrand(Bindings(), alike), None)
+        low, high, *corners = columns([*self.ends, *self.corners], bindings)
+        body, centres = self.integrand(bindings, rest), columns(self.centres, bindings)
+        in_cases = self.body.has(sympy.Piecewise)
+        return quadrature.integrate(body, low, high, corners, common, centres, in_cases)
 
-        return lambda bindings: in_batches(integrate, bindings.only(symbols), _ROWS)
-
-    def compile_precise(self) -> Compiled:
-        if rough := self.body.atoms(Inexact):
-            # On an integrand with a float's digits, the precise rule would never converge.
-            return through_floats(self, rough.pop().limitation)
-        body, variable = precise(self.body), self.variable
-        marks = [precise(mark) for mark in (*self.ends, *self.corners())]
-        centres, in_floats = [*map(precise, self.centres())], compiler.logs(self.body)
-        symbols = self.free_symbols
-
-        def compiled(bindings: Bindings) -> Any:
-            low, high, *corners = (at(bindings) for at in marks)
-            hints = [at(bindings) for at in centres]
-            floats = Bindings({symbol: np.float64(bindings[symbol]) for symbol in symbols})
-            start, stop, *places = np.array([low, high, *corners, *hints], float)[:, None]
-            with np.errstate(all="ignore"):
-                peaks = quadrature.Integrals(
-                    lambda _, x: in_floats(floats.bind(variable, x)), start, stop, places
-                ).peaks()
-            if peaks.size:
-                corners += [*hints, *map(mpf, peaks.ravel())]
-            return quadrature_precise.integrate(
-                lambda x: body(bindings.bind(variable, x)), low, high, corners
-            )
-
-        return compiled
+    def precise_at(self, bindings: Bindings) -> mpf:
+        low, high, *corners = (precise(at)(bindings) for at in (*self.ends, *self.corners))
+        centres = [precise(at)(bindings) for at in self.centres]
+        floats = Bindings({symbol: np.float64(bindings[symbol]) for symbol in self.symbols})
+        start, stop, *places = np.array([low, high, *corners, *centres], float)[:, None]
+        with np.errstate(all="ignore"):
+            peaks = quadrature.Integrals(self.integrand(floats), start, stop, places).peaks()
+        if peaks.size:
+            corners += [*centres, *map(mpf, peaks.ravel())]
+        body = precise(self.body)
+        return quadrature_precise.integrate(
+            lambda x: body(bindings.bind(self.variable, x)), low, high, corners
+        )
 
     def plain(self) -> Expr:
-        if self.free_symbols or not all(mark.is_Number for mark in self.ends):
-            return Integral(plain(self.body), (self.variable, *self.ends))
         # Sympy's own quadrature is slow and rough across a corner.
-        return Add(*(Integral(plain(self.body), (self.variable, *ends)) for ends in self.ranges()))
+        known = self.is_number and all(end.is_Number for end in self.ends)
+        ranges = self.ranges() if known else [self.ends]
+        return Add(*(sympy.Integral(plain(self.body), (self.variable, *ends)) for ends in ranges))
 
-    def ranges(self) -> list[tuple[Expr, Expr]]:
+    def ranges(self) -> list[Any]:
         """The ranges between corners, where the limits are numbers."""
         low, high = self.ends
-        return list(pairwise(sorted({low, high, *(c for c in self.corners() if low < c < high)})))
+        return list(pairwise(sorted({low, high, *(c for c in self.corners if low < c < high)})))
 
-    def shown(self, printer: Any) -> str:
-        low, high, body, variable = map(printer._print, (*self.ends, self.body, self.variable))
-        if self.body.is_Add:
-            body = rf"\left({body}\right)"
-        return rf"\int_{{{low}}}^{{{high}}} {body}\, d{variable}"
-
-    def as_text(self, *parts: str) -> str:
-        return "Integral({}, ({}, {}, {}))".format(*parts)
-
-    def drawn(self, printer: Any) -> Any:
-        return printer._print(Integral(self.body, (self.variable, *self.ends)))
+    def displayed(self) -> Expr:
+        return sympy.Integral(self.body, (self.variable, *self.ends))
 
     def exact(self) -> Expr | None:
         """An integrand that is a rational polynomial between its corners is integrated."""
@@ -200,11 +156,13 @@ class Quadrature(Functional):
         if isinstance(part, Step):
             return self._where(part.args[0], 0) is None
         if isinstance(part, Functional):
-            return part.has(Step, Heaviside)
+            return part.has(Step, sympy.Heaviside)
         if isinstance(part, ExprCondPair):
             moved = part.cond.has(symbol) and part.cond.has(self.variable)
             return moved or self._hides_jump(part.expr, symbol)
-        if isinstance(part, Heaviside) or (isinstance(part, IrwinHallSlope) and part.jumps(symbol)):
+        if isinstance(part, sympy.Heaviside) or (
+            isinstance(part, IrwinHallSlope) and part.jumps(symbol)
+        ):
             return True
         return any(self._hides_jump(each, symbol) for each in part.args)
 
@@ -221,23 +179,17 @@ class Quadrature(Functional):
         return (height * speed).xreplace({self.variable: place}) * inside
 
 
-class DoubleQuadrature(Inexact, Quadrature):
+class DoubleQuadrature(Quadrature, Inexact):
     """An integral of an integral. In mpmath it would take hours."""
 
     limitation = "a double integral, which is taken in floats"
-    plain, drawn, jumps = Quadrature.plain, Quadrature.drawn, Quadrature.jumps
-    _eval_derivative = Quadrature._eval_derivative
-
-
-def columns(places: Iterable[Compiled], bindings: Bindings) -> list[np.ndarray]:
-    """Each place as an array, with a value for each integral."""
-    return [np.full(bindings.shape or 1, at(bindings)) for at in places]
+    jumps = Node.jumps
 
 
 def turning_points(expr: Expr) -> set[Expr]:
     """The expressions that are 0 where one case of a function gives way to another."""
     leads = {case.lhs - case.rhs for case in expr.atoms(Relational)}
-    leads |= {step.args[0] for step in expr.atoms(Abs, Heaviside, sign)}
+    leads |= {step.args[0] for step in expr.atoms(Abs, sympy.Heaviside, sympy.sign)}
     leads |= {a - b for each in expr.atoms(Max, Min) for a, b in combinations(each.args, 2)}
     return {branch for lead in leads for branch in _branches(lead)}
 
@@ -263,7 +215,7 @@ def _normal_mean(body: Expr, variable: Symbol) -> Expr | None:
     terms = Poly(weight, variable, density).terms()
     if any(times != 1 for (_, times), _ in terms):
         return None
-    return Add(*(factor * factorial2(n - 1) for (n, _), factor in terms if n % 2 == 0))
+    return Add(*(factor * sympy.factorial2(n - 1) for (n, _), factor in terms if n % 2 == 0))
 
 
 def _polynomial_near(expr: Expr, variable: Symbol, point: Expr) -> Poly | None:

@@ -1,6 +1,7 @@
 """Nodes for the highest of many scores, some from one distribution and some from another."""
 
-from typing import Any, ClassVar
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from sympy import Expr, Lambda, S, hyper
@@ -9,14 +10,14 @@ from fusionerr.exceptions import BadValue
 from fusionerr.special.beta_binomial import log_mean_power
 from fusionerr.special.checked import CheckedDistribution
 from fusionerr.special.core.probability import Probability
-from fusionerr.symbolic.core import compiler
-from fusionerr.symbolic.core.bindings import Bindings, CompiledLog
+from fusionerr.symbolic.core.bindings import Bindings
 from fusionerr.symbolic.core.complement import complement
-from fusionerr.symbolic.core.expansion import Whole
 from fusionerr.symbolic.core.node import Inexact
 from fusionerr.symbolic.frozen import Frozen, FrozenPDF, FrozenQuadrature
 
 _PROMISE = 1e-9
+#: A shift by so many floats is more than the rounding of a quadrature point.
+_ULPS = 6
 
 
 def blend(q: Expr, x: Expr, y: Expr) -> Expr:
@@ -28,7 +29,7 @@ class BetaBlendPower(Inexact):
     """The mean of `blend`(U, x, y)**n, where U is a beta variable. Arguments: n, x, y, a, b."""
 
     limitation = FrozenPDF.limitation
-    whole: ClassVar[Whole] = {0: 0}
+    whole = {0: 0}
     probabilities = (1, 2)
 
     @classmethod
@@ -52,40 +53,24 @@ class TopQuadrature(FrozenQuadrature):
     weight shifted by a few floats, and refused if the two values differ.
     """
 
-    def compile_logs(self) -> CompiledLog:
+    @cached_property
+    def _reflected(self) -> FrozenQuadrature:
         x, (low, high) = self.variable, self.ends
-        reflected = {
-            pdf: FrozenPDF(x, pdf.args[1].reflected()) for pdf in self.body.atoms(FrozenPDF)
-        }
-        args = Lambda(x, self.body.xreplace(reflected | {x: -x})), -high, -low
-        integral = compiler.logs(_Reflected(*args))
-        if not any(_may_be_coarse(frozen.checked) for frozen in self.body.atoms(Frozen)):
-            return integral
-        perturbed = compiler.logs(_Perturbed(*args))
+        densities = {f: FrozenPDF(x, f.args[1].reflected()) for f in self.body.atoms(FrozenPDF)}
+        return FrozenQuadrature(Lambda(x, self.body.xreplace(densities | {x: -x})), -high, -low)
 
-        def checked(bindings: Bindings) -> tuple[Any, Any]:
-            (sign, log), other = integral(bindings), perturbed(bindings)[1]
+    def log_at(self, bindings: Bindings) -> tuple[Any, Any]:
+        # There is no floor, since a high power magnifies any tail's error.
+        sign, log = self._reflected.integrate(bindings, has_floor=False)
+        if any(_may_be_coarse(frozen.checked) for frozen in self.body.atoms(Frozen)):
+            other = self._reflected.integrate(bindings, has_floor=False, ulps=_ULPS)[1]
             # Of a value that underflows, only the logarithm is promised.
             if np.any(abs(other - log) > _PROMISE * np.where(log < -700, -log, 1)):
                 raise BadValue(
                     "the top scores lie too close together for floats to give the promised "
                     "accuracy; take fewer votes, or scores on a wider scale, such as their logits"
                 )
-            return sign, log
-
-        return checked
-
-
-class _Reflected(FrozenQuadrature):
-    """The integral over -x. It has no floor, since a high power magnifies any tail's error."""
-
-    has_floor = False
-
-
-class _Perturbed(_Reflected):
-    """The same, with the weight moved by more than the rounding of a quadrature point."""
-
-    ulps = 6
+        return sign, log
 
 
 def _may_be_coarse(checked: CheckedDistribution) -> bool:

@@ -1,7 +1,7 @@
 """Nodes for the error of a stopping rule, and for the mean number of votes that it takes."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from mpmath import mp, mpf
@@ -15,13 +15,13 @@ from fusionerr.special.core.arithmetic import Arithmetic, floats, objects
 from fusionerr.special.core.probability import Probability
 from fusionerr.symbolic.beta_binomial import beta_shapes
 from fusionerr.symbolic.binomial import fits
-from fusionerr.symbolic.core.atoms import Opaque, Option
-from fusionerr.symbolic.core.bindings import Compiled
+from fusionerr.symbolic.core.atoms import Option
+from fusionerr.symbolic.core.bindings import Bindings
+from fusionerr.symbolic.core.compiler import precise_probabilities, probabilities
 from fusionerr.symbolic.core.complement import complement
-from fusionerr.symbolic.core.expansion import Neighborhood, Whole
-from fusionerr.symbolic.core.node import Defined, Node, WrittenOut
+from fusionerr.symbolic.core.expansion import Neighborhood
+from fusionerr.symbolic.core.node import Node, WrittenOut
 from fusionerr.symbolic.core.outcomes import OutcomeSum
-from fusionerr.symbolic.core.printing import grouped
 from fusionerr.symbolic.plurality import Multinomial
 
 #: The largest L that is written out, for independent voters and for correlated ones.
@@ -30,37 +30,34 @@ _MOST_EXPANDED, _MOST_NESTED = 50, 12
 _TIED = {"split": r"[w > r] + \frac{1}{2} [w = r]", "error": r"[w \geq r]", "correct": "[w > r]"}
 
 
-class Stop(Opaque):
-    """A stopping rule, as a node's argument."""
-
-
 class StoppingMean(WrittenOut):
     """The mean error or size of a stopping rule, for alike voters on two classes.
 
-    Arguments: the `Stop`, L, the probability q of a wrong vote, the correlation rho, and the
+    Arguments: the rule, L, the probability q of a wrong vote, the correlation rho, and the
     measure.
     """
 
-    whole: ClassVar[Whole] = {1: 1}
+    whole = {1: 1}
     probabilities = (2,)
     correlations = (3,)
+    latex_name = r"E_\text{stop}"
     too_long = (
         f"a stopping rule's formula is written out for a given L of at most {_MOST_WRITTEN:,}, "
         f"or {_MOST_CORRELATED} with rho; got {{1}}"
     )
 
     @classmethod
-    def eval(cls, stop: Stop, L: Expr, q: Expr, rho: Expr, measure: Option) -> Expr | None:
+    def eval(cls, stop: Option, L: Expr, q: Expr, rho: Expr, measure: Option) -> Expr | None:
         if measure.payload == "size":
             return None
         return q if q in (0, 1) or (q is S.Half and measure.payload == "split") else None
 
     @staticmethod
-    def log_kernel(stop: Stop, L: Any, q: Probability, rho: Any, measure: Option) -> Any:
+    def log_kernel(stop: Option, L: Any, q: Probability, rho: Any, measure: Option) -> Any:
         return stopping.log_mean(stop.payload, _within_reach(L), q, rho, measure.payload)
 
     @staticmethod
-    def precise_kernel(stop: Stop, L: mpf, q: Probability, rho: mpf, measure: Option) -> mpf:
+    def precise_kernel(stop: Option, L: mpf, q: Probability, rho: mpf, measure: Option) -> mpf:
         size = _within_reach(int(L))
         return mp.fsum(
             stopping.terms(stop.payload, size, q.complement, q.value, rho, measure.payload)
@@ -84,11 +81,11 @@ class StoppingMean(WrittenOut):
         long = q.is_Rational and L.is_Integer and not fits(q, L, bits=10**4)
         return None if long or (q.is_number and q.has(Node)) else self.written()
 
-    def shown(self, printer: Any) -> str:
+    def typeset(self, printer: Any) -> str:
         """A sum over the r right and w wrong votes at which the rule stops, in any of N orders."""
         stop, L, q, rho, measure = self.args
         if rho == 0:
-            mass = f"{{{grouped(printer, 1 - q)}}}^{{r}} {{{grouped(printer, q)}}}^{{w}}"
+            mass = f"{{{printer.grouped(1 - q)}}}^{{r}} {{{printer.grouped(q)}}}^{{w}}"
         else:
             a, b = map(printer._print, beta_shapes(1 - q, rho))
             mass = rf"\frac{{B\left(r + {a}, w + {b}\right)}}{{B\left({a}, {b}\right)}}"
@@ -96,42 +93,31 @@ class StoppingMean(WrittenOut):
         weight = _TIED.get(measure.payload, "r + w")
         return rf"\sum_{{(r, w) \in {ends}}} \left({weight}\right) N_{{r,w}} {mass}"
 
-    def drawn(self, printer: Any) -> Any:
-        *listed, measure = self.args
-        if measure.payload == "size":
-            return printer.called("N_stop", self, listed)
-        return printer.called("P_stop", self, self.args)
-
 
 class StoppingOfEach(WrittenOut):
     """The mean error or size of a stopping rule, where each voter's error is an expression.
 
-    Arguments: the `Stop`, the measure, and each voter's probability of being wrong.
+    Arguments: the rule, the measure, and each voter's probability of being wrong.
     """
 
     too_long = f"a stopping rule's formula is written out for up to {_MOST_NESTED} unequal members"
+    latex_name = StoppingMean.latex_name
 
-    @property
-    def sign(self) -> str:  # type: ignore[override]
-        return r"N_\text{stop}" if self.args[1].payload == "size" else r"P_\text{stop}"
-
-    def _calling(self, kernel: Any, number: Any, probability: Any) -> Compiled:
+    def log_at(self, bindings: Bindings) -> tuple[Any, Any]:
         stop, measure, *wrong = self.args
-        parts = [*map(probability, wrong)]
-        return lambda bindings: kernel(stop.payload, measure.payload, [q(bindings) for q in parts])
+        each = [probabilities(q)(bindings) for q in wrong]
+        logs = np.array(np.broadcast_arrays(*(x for q in each for x in (q.log_complement, q.log))))
+        return 1, stopping.log_in_turn(stop.payload, logs[::2], logs[1::2], measure.payload)
 
-    @staticmethod
-    def log_kernel(
-        rule: stopping.Stopper, measure: stopping.Measure, wrong: list[Probability]
-    ) -> Any:
-        logs = np.broadcast_arrays(*(log for q in wrong for log in (q.log_complement, q.log)))
-        return stopping.log_in_turn(rule, np.array(logs[::2]), np.array(logs[1::2]), measure)
+    def precise_at(self, bindings: Bindings) -> mpf:
+        each = (precise_probabilities(q)(bindings) for q in self.args[2:])
+        return self._mean([(q.value, q.complement) for q in each])
 
-    @staticmethod
-    def precise_kernel(
-        rule: stopping.Stopper, measure: stopping.Measure, wrong: list[Probability]
-    ) -> mpf:
-        return _mean(rule, measure, [(q.value, q.complement) for q in wrong])
+    def _mean(self, sides: list[tuple[Any, Any]]) -> Any:
+        """`by_probabilities` doubles an error's mass, so that a tie is whole."""
+        stop, measure = (argument.payload for argument in self.args[:2])
+        mass = stopping.by_probabilities(stop, [*map(objects, sides)], measure)[0]
+        return mass if measure == "size" else mass / 2
 
     def opposite(self) -> Expr:
         stop, measure, *wrong = self.args
@@ -140,29 +126,18 @@ class StoppingOfEach(WrittenOut):
         return StoppingOfEach(stop, Option(OPPOSITE[measure.payload]), *map(complement, wrong))
 
     def written(self) -> Expr | None:
-        stop, measure, *wrong = self.args
-        sides = [(q, 1 - q) for q in wrong]
-        return _mean(stop.payload, measure.payload, sides) if len(wrong) <= _MOST_NESTED else None
-
-
-def _mean(
-    rule: stopping.Stopper, measure: stopping.Measure, probabilities: list[tuple[Any, Any]]
-) -> Any:
-    """The measure's mean. `by_probabilities` doubles an error's mass, so that a tie is whole."""
-    mass = stopping.by_probabilities(rule, [*map(objects, probabilities)], measure)[0]
-    return mass if measure == "size" else mass / 2
+        wrong = self.args[2:]
+        return self._mean([(q, 1 - q) for q in wrong]) if len(wrong) <= _MOST_NESTED else None
 
 
 class _Walked(OutcomeSum):
     """A stopping rule's error, or the share of the L votes that it takes. The measure is last."""
 
+    latex_name = r"P_\text{stop}"
+
     @property
     def measure(self) -> stopping.Measure:
         return self.args[-1].payload
-
-    @property
-    def sign(self) -> str:  # type: ignore[override]
-        return r"P_\text{taken}" if self.measure == "size" else r"P_\text{stop}"
 
     def logs(self) -> Sequence[float]:
         if self.measure != "size":
@@ -174,7 +149,7 @@ class _Walked(OutcomeSum):
 
 
 class StoppingInTurn(_Walked):
-    """For unequal voters on two classes. Arguments: their accuracies, the `Stop`, the measure."""
+    """For unequal voters on two classes. Arguments: their accuracies, the rule, the measure."""
 
     def count(self, arithmetic: Arithmetic) -> tuple[Any, Any]:
         accuracies, stop, _ = self.args
@@ -186,7 +161,7 @@ class StoppingInTurn(_Walked):
 
 
 class StoppingAmongClasses(_Walked, Multinomial):
-    """For alike voters on many classes. Arguments: the shares, L, the `Stop`, the measure."""
+    """For alike voters on many classes. Arguments: the shares, L, the rule, the measure."""
 
     def count(self, arithmetic: Arithmetic) -> tuple[Any, Any]:
         L, stop = self.args[1:3]
@@ -201,15 +176,13 @@ class StoppingAmongClasses(_Walked, Multinomial):
         raise BadValue("among many classes, a stopping rule is written out only for a small L")
 
 
-class GamblersRuin(Defined):
+class GamblersRuin(Node):
     """The probability that wrong votes, of probability q each, first lead by d. Arguments: d, q."""
 
-    whole: ClassVar[Whole] = {0: 1}
+    whole = {0: 1}
     probabilities = (1,)
     precedence = PRECEDENCE["Mul"]
     inline = True
-    # The powers in its meaning underflow for a long lead, so the value comes from the logarithm.
-    compile_values = Node.compile_values
 
     @classmethod
     def eval(cls, d: Expr, q: Expr) -> Expr | None:
@@ -219,7 +192,7 @@ class GamblersRuin(Defined):
     def log_kernel(d: Any, q: Probability) -> Any:
         return -np.logaddexp(0, d * (q.log_complement - q.log))
 
-    def meaning(self) -> Expr:
+    def plain(self) -> Expr:
         d, q = self.args
         return q**d / (q**d + complement(q) ** d)
 
@@ -231,19 +204,19 @@ class GamblersRuin(Defined):
     def exact(self) -> Expr | None:
         d, q = self.args
         if q.is_number:
-            return self.meaning() if q.is_Rational and fits(q, d) else None
-        return self.meaning()
+            return self.plain() if q.is_Rational and fits(q, d) else None
+        return self.plain()
 
     def _eval_expand_multinomial(self, **hints: Any) -> Expr:
         """This lets `simplify` cancel it against the same in stock sympy."""
         d, q = self.args
-        return self if d > _MOST_EXPANDED or q.has(Node) or q.is_number else self.meaning()
+        return self if d > _MOST_EXPANDED or q.has(Node) or q.is_number else self.plain()
 
     def opposite(self) -> Expr:
         return GamblersRuin(self.args[0], complement(self.args[1]))
 
     def local(self, near: Neighborhood) -> Expr:
-        return self.meaning()
+        return self.plain()
 
 
 class RuinDuration(GamblersRuin):
@@ -263,7 +236,7 @@ class RuinDuration(GamblersRuin):
         half = (mp.log(q.complement) - mp.log(q.value)) / 2
         return d * mp.tanh(d * half) / mp.tanh(half) if half else d**2
 
-    def meaning(self) -> Expr:
+    def plain(self) -> Expr:
         """The familiar form is 0/0 at one half, so the common factor is divided out."""
         d, q = self.args
         if q.is_Rational:

@@ -5,7 +5,7 @@ inverted along a contour through its saddle point.
 """
 
 import math
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from mpmath import mpf
@@ -22,11 +22,11 @@ from fusionerr.special.sums import (
 from fusionerr.symbolic.binomial import fits
 from fusionerr.symbolic.core import compiler, dummies
 from fusionerr.symbolic.core.assumptions import Branches
-from fusionerr.symbolic.core.bindings import Bindings, CompiledLog
+from fusionerr.symbolic.core.bindings import Bindings
 from fusionerr.symbolic.core.complement import complement
 from fusionerr.symbolic.core.dummies import r
-from fusionerr.symbolic.core.expansion import Neighborhood, Whole, tends
-from fusionerr.symbolic.core.node import Defined, Node, Polynomial
+from fusionerr.symbolic.core.expansion import tends
+from fusionerr.symbolic.core.node import Node, Polynomial
 from fusionerr.symbolic.core.step_functions import Step
 
 #: The most uniform numbers whose sum's pieces are written out for sympy to integrate.
@@ -36,8 +36,8 @@ _MOST_WRITTEN = 12
 class IrwinHallCDF(Polynomial):
     """The probability that a sum of n numbers, each uniform on [0, 1], is below x."""
 
-    sign, leads = r"F_\text{Irwin--Hall}", True
-    whole: ClassVar[Whole] = {1: 0}
+    latex_name, leads = r"F_\text{Irwin--Hall}", True
+    whole = {1: 0}
 
     @classmethod
     def eval(cls, x: Expr, n: Expr) -> Expr | None:
@@ -69,15 +69,13 @@ class IrwinHallCDF(Polynomial):
 
     def exact(self) -> Expr | None:
         x, n = self.args
-        if not (x.is_Rational and n.is_Integer):
-            return None
-        if n > 2000 or not fits(x, n):
+        if not (x.is_Rational and n.is_Integer and n <= 2000 and fits(x, n)):
             return None
         n = int(n)
         terms = ((-1) ** k * math.comb(n, k) * (x.p - k * x.q) ** n for k in range(int(x) + 1))
         return S(sum(terms)) / (x.q**n * math.factorial(n))
 
-    def written(self) -> Expr:
+    def polynomials(self) -> Expr:
         x, n = self.args
         if n not in range(_MOST_WRITTEN):
             return self
@@ -88,26 +86,25 @@ class IrwinHallCDF(Polynomial):
         x, n = self.args
         return [(S.Zero, x / n <= 0), (S.One, x / n >= 1)]
 
-    def may_vanish(self) -> bool:
-        return not (self.args[0] / self.args[1]).is_positive
-
     def fdiff(self, argindex: int = 1) -> Expr:
         return IrwinHallSlope(*self.args, 1)
 
 
-class IrwinHallSlope(Polynomial, Defined):
+class IrwinHallSlope(Polynomial):
     """A derivative of `IrwinHallCDF` in x. The third argument is its order."""
 
-    whole: ClassVar[Whole] = {1: 0}
+    whole = {1: 0}
 
     @classmethod
     def eval(cls, x: Expr, n: Expr, order: Expr) -> Expr | None:
         if n == order:
             return _differences(x, n, order)
-        return cls(x, n, order, evaluate=False).meaning() if x.is_Number and n.is_Number else None
+        return (
+            cls(x, n, order, evaluate=False).evaluated_as() if x.is_Number and n.is_Number else None
+        )
 
     @property
-    def sign(self) -> str:  # type: ignore[override]
+    def latex_name(self) -> str:
         primes = "'" * (self.args[2] - 1)
         return rf"f{primes}_\text{{Irwin--Hall}}"
 
@@ -115,7 +112,7 @@ class IrwinHallSlope(Polynomial, Defined):
     def listed(self) -> tuple[Expr, ...]:
         return self.args[:2]
 
-    def meaning(self) -> Expr:
+    def evaluated_as(self) -> Expr:
         """It is even or odd about n/2, and in the lower half the differences cancel least."""
         x, n, order = self.args
         upper = Step(2 * x - n)
@@ -124,14 +121,11 @@ class IrwinHallSlope(Polynomial, Defined):
 
     def plain(self) -> Expr:
         x, n, order = self.args
-        return _differences(x, n, order) if (n - order).is_nonnegative else self.meaning()
+        return _differences(x, n, order) if (n - order).is_nonnegative else self.evaluated_as()
 
     def pieces(self) -> Branches:
         x, n, _ = self.args
         return [(S.Zero, (x / n < 0) | (x / n > 1))]
-
-    def local(self, near: Neighborhood) -> Expr:
-        return self
 
     def jumps(self, x: Symbol) -> bool:
         """Where n may be as small as the order, it jumps at the whole numbers."""
@@ -157,7 +151,7 @@ class SumCDF(Node):
     and the moment `generating` function, whose poles must be real and no nearer to 0 than 1.
     """
 
-    whole: ClassVar[Whole] = {1: 1}
+    whole = {1: 1}
 
     @staticmethod
     def generating(s: Any, library: Any) -> Any:
@@ -183,18 +177,12 @@ class SumCDF(Node):
     def transform(cls) -> Transform:
         return Transform(cls.generating, reach=1, bend=0.5)
 
-    def compile_logs(self) -> CompiledLog:
-        level, size = map(compiler.values, self.args[:2])
-        transform, order = self.transform(), self.order
-
-        def compiled(bindings: Bindings) -> tuple[Any, Any]:
-            x = level(bindings)
-            sign, log = log_lower_tail(transform, -abs(x), size(bindings), order)
-            if order:
-                return np.where(x > 0, sign * (-1) ** (order - 1), sign), log
-            return 1, np.where(x > 0, log1mexp(log), log)
-
-        return compiled
+    def log_at(self, bindings: Bindings) -> tuple[Any, Any]:
+        x, n = (compiler.values(argument)(bindings) for argument in self.args[:2])
+        sign, log = log_lower_tail(self.transform(), -abs(x), n, self.order)
+        if self.order:
+            return np.where(x > 0, sign * (-1) ** (self.order - 1), sign), log
+        return 1, np.where(x > 0, log1mexp(log), log)
 
     @classmethod
     def precise_kernel(cls, x: mpf, n: mpf, order: Any = 0) -> mpf:

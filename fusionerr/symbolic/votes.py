@@ -29,7 +29,7 @@ _MOST_DIGITS = 5 * 10**6
 class MeanError(OutcomeSum):
     """The probability that a member picked at random is wrong. The argument is the accuracies."""
 
-    sign = r"\overline{q}"
+    latex_name = r"q_\text{mean}"
 
     def count(self, arithmetic: Arithmetic) -> tuple[Any, Any]:
         accuracies = self.args[0].fractions
@@ -51,7 +51,7 @@ class MeanError(OutcomeSum):
 class PoissonBinomialCDF(OutcomeSum):
     """P(at most k of some independent events happen). Arguments: k, their probabilities."""
 
-    sign = r"F_\text{Poisson binomial}"
+    latex_name = r"F_\text{Poisson binomial}"
 
     def count(self, arithmetic: Arithmetic) -> tuple[Any, Any]:
         return at_most(int(self.args[0]), self.args[1].fractions, arithmetic)
@@ -80,7 +80,7 @@ class PoissonBinomialCDF(OutcomeSum):
 class WeightedVoteError(OutcomeSum):
     """The error of a weighted vote. Arguments: the weights, the accuracies or one for all, ties."""
 
-    sign = r"P_\text{weighted}"
+    latex_name = r"P_\text{weighted}"
 
     def count(self, arithmetic: Arithmetic) -> tuple[Any, Any]:
         weights, accuracies, ties = self.args
@@ -106,7 +106,7 @@ class WeightedVoteError(OutcomeSum):
 class OptimalVoteError(OutcomeSum):
     """The error of a vote weighted by log odds (Theorem 4.2). Arguments: the accuracies, ties."""
 
-    sign = r"P_\text{optimal}"
+    latex_name = r"P_\text{optimal}"
 
     def count(self, arithmetic: Arithmetic) -> tuple[Any, Any]:
         accuracies, ties = self.args[0].fractions, self.args[1].payload
@@ -136,7 +136,7 @@ class WeightedPluralityError(Enumerated):
     The first arguments are the weights and the quorum.
     """
 
-    sign = r"P_\text{weighted}"
+    latex_name = r"P_\text{weighted}"
 
     def masses(self, arithmetic: Arithmetic) -> PluralityMasses:
         weights, quorum, matrices, priors, _ = self.args
@@ -148,7 +148,7 @@ class WeightedPluralityError(Enumerated):
 class NaiveBayesError(Enumerated):
     """The likeliest class is wrong. The first arguments: the matrices and priors it assumes."""
 
-    sign = r"P_\text{Bayes}"
+    latex_name = r"P_\text{Bayes}"
 
     def masses(self, arithmetic: Arithmetic) -> PluralityMasses:
         assumed, expected, matrices, priors = (numbers.fractions for numbers in self.args[:4])

@@ -27,7 +27,7 @@ from fusionerr.special.core.lock import lock
 from fusionerr.symbolic.cases import for_algebra
 from fusionerr.symbolic.convolution import Convolution
 from fusionerr.symbolic.core import node
-from fusionerr.symbolic.core.precise import converged
+from fusionerr.symbolic.core.compiler import converged
 
 MOST_DIGITS = 1000
 

@@ -74,7 +74,7 @@ def test_evalf_of_an_integral_over_a_scipy_noise_has_the_digits_of_a_float():
 
 def test_an_integral_prints_as_mathematics():
     assert str(fe.formula("minimum", fe.Normal())) == (
-        "(L*Integral(NormalPDF(x)*(NormalCDF(-x + 2*z) - NormalCDF(x))**(L - 1), (x, -oo, z))"
+        "(L*Integral(NormalPDF(x)*(NormalCDF(2*z - x) - NormalCDF(x))**(L - 1), (x, -oo, z))"
         " where z = (1/2 - p)/sigma)"
     )
     assert "⌠" in sympy.pretty(fe.formula("minimum", fe.Normal()), use_unicode=True)
@@ -82,5 +82,5 @@ def test_an_integral_prints_as_mathematics():
 
 def test_a_users_symbol_is_not_shown_as_a_bound_one():
     text = str(fe.formula("minimum", fe.Normal(sympy.Symbol("z"))))
-    assert "where _z = (1/2 - z)/sigma" in text
+    assert "where z' = (1/2 - z)/sigma" in text
     assert r"\sum_{j'=3}" in sympy.latex(fe.formula("vote", fe.Voters(sympy.Symbol("j"), 5)))

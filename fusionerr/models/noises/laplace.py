@@ -32,16 +32,13 @@ class LaplaceCDF(Distribution):
 
 
 class LaplacePDF(Defined):
-    sign, leads = r"f_\text{Laplace}", True
+    latex_name, leads = r"f_\text{Laplace}", True
 
     @classmethod
     def eval(cls, x: Expr) -> Expr | None:
         return exp(-abs(x)) / 2 if x == 0 or x.is_infinite else None
 
-    def jumps(self, x: Symbol) -> bool:
-        return False
-
-    def meaning(self) -> Expr:
+    def plain(self) -> Expr:
         x = self.args[0]
         return exp(Piecewise((x, x < 0), (-x, True))) / 2
 

@@ -11,31 +11,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import lru_cache
+from functools import lru_cache, reduce
 from itertools import combinations, product
 from typing import Any, NamedTuple
 
 import sympy
-from sympy import (
-    And,
-    Basic,
-    Dummy,
-    Eq,
-    Expr,
-    Heaviside,
-    Max,
-    Min,
-    Mod,
-    Ne,
-    Not,
-    Or,
-    Piecewise,
-    Rational,
-    S,
-    Symbol,
-    false,
-    true,
-)
+from sympy import And, Basic, Dummy, Eq, Expr, Max, Min, Not, Or, Piecewise, S, Symbol, false, true
 from sympy.assumptions import AppliedPredicate
 from sympy.logic.boolalg import to_nnf
 
@@ -43,6 +24,7 @@ from sympy.logic.boolalg import to_nnf
 SIGNS = {"<": {-1}, "<=": {-1, 0}, "==": {0}, "!=": {-1, 1}, ">=": {0, 1}, ">": {1}}
 ANY_SIGN = frozenset({-1, 0, 1})
 ROUNDINGS = (sympy.floor, sympy.ceiling, sympy.Mod)
+STEPS = (sympy.Heaviside, *ROUNDINGS)
 
 Branches = list[tuple[Expr, Any]]
 
@@ -86,10 +68,10 @@ class CaseResolver(ABC):
             return expr.under(self)
         if isinstance(expr, Piecewise):
             return Piecewise(*self.surviving(expr.args))
-        if isinstance(expr, Heaviside):
+        if isinstance(expr, sympy.Heaviside):
             x, tie = expr.args
             return self.resolve(Piecewise((0, x < 0), (tie, Eq(x, 0)), (1, True)))
-        if not expr.args or not expr.has(Resolvable, Piecewise, Heaviside, Max, Min, *ROUNDINGS):
+        if not expr.args or not expr.has(Resolvable, Piecewise, Max, Min, *STEPS):
             return expr
         expr = rebuilt(expr, map(self.resolve, expr.args))
         if isinstance(expr, Max | Min):
@@ -108,7 +90,7 @@ class CaseResolver(ABC):
         if not wanted or wanted == possible:
             return true if wanted else false
         # Only equality would falsify it. A limit can decide `Ne` where it cannot decide a sign.
-        return Ne(*condition.args) if possible - wanted == {0} else condition
+        return sympy.Ne(*condition.args) if possible - wanted == {0} else condition
 
     def surviving(self, branches: Iterable[Any]) -> Branches:
         """The cases that may arise, each resolved by its own condition."""
@@ -149,7 +131,7 @@ def rebuilt(expr: Any, args: Iterable[Basic]) -> Any:
 
 
 # Sympy's predicates go by their names here, since the first use of `Q` is slow.
-_PREDICATES = {
+_COMPARISONS = {
     "positive": ">", "nonnegative": ">=", "negative": "<", "nonpositive": "<=",
     "zero": "==", "nonzero": "!=",
     "gt": ">", "ge": ">=", "lt": "<", "le": "<=", "eq": "==", "ne": "!=",
@@ -218,21 +200,15 @@ class _Conjunction:
         if isinstance(condition, Or):
             return [branch for part in condition.args for branch in self.given(part)]
         if isinstance(condition, And):
-            conjunctions = [self]
-            for part in condition.args:
-                more = [each for branch in conjunctions for each in branch.given(part)]
-                conjunctions = more if len(more) <= _MOST_CONJUNCTIONS else conjunctions
-            return conjunctions
-        if isinstance(condition, AppliedPredicate) and not condition.free_symbols:
-            return [] if sympy.ask(condition) is False else [self]
+            return list(reduce(_narrowed, condition.args, (self,)))
         if stride := _stride(condition):
             return [replace(self, strides=(*self.strides, stride))]
-        if (relation := _relation(condition)) is None or relation.has(*NOT_FINITE):
+        if not condition.is_Relational or condition.has(*NOT_FINITE):
             return [] if condition is false else [self]
-        top, bottom = _exactly(relation.lhs - relation.rhs).as_numer_denom()
+        top, bottom = _exactly(condition.lhs - condition.rhs).as_numer_denom()
         if len(below := self.signs(bottom) - {0}) != 1:
             return [self]
-        top, signs = top * below.pop(), SIGNS[relation.rel_op]
+        top, signs = top * below.pop(), SIGNS[condition.rel_op]
         if signs == {0}:
             return [self.bounded(top, False).bounded(-top, False)]
         return [self.bounded(sign * top, 0 not in signs) for sign in signs - {0}]
@@ -250,15 +226,9 @@ class Assumptions(CaseResolver):
         return any(branch.is_possible() for branch in self.conjunctions)
 
     def given(self, condition: Any) -> "Assumptions":
-        condition = to_nnf(S(condition).xreplace(dict(self.values)), simplify=False)
-        conjunctions = tuple(
-            each for branch in self.conjunctions for each in branch.given(condition)
-        )
-        return (
-            replace(self, conjunctions=conjunctions)
-            if len(conjunctions) <= _MOST_CONJUNCTIONS
-            else self
-        )
+        relations = {each: _as_relation(each) for each in S(condition).atoms(AppliedPredicate)}
+        condition = to_nnf(S(condition).xreplace(relations).xreplace(dict(self.values)), False)
+        return replace(self, conjunctions=_narrowed(self.conjunctions, condition))
 
     def where(self, variable: Symbol, value: Expr) -> "Assumptions":
         return replace(self, values=(*self.values, (variable, value)))
@@ -268,11 +238,8 @@ class Assumptions(CaseResolver):
         if expr.has(*NOT_FINITE) or len(expr.args) > _MOST_TERMS:
             return {*ANY_SIGN}
         factored = sympy.factor_terms(sympy.Mul(*map(sympy.expand_mul, expr.as_numer_denom())))
-        found = set()
-        for branch in self.conjunctions:
-            if branch.is_possible():
-                found |= branch.signs(factored)
-        return found or {*ANY_SIGN}
+        possible = (branch for branch in self.conjunctions if branch.is_possible())
+        return {sign for branch in possible for sign in branch.signs(factored)} or {*ANY_SIGN}
 
     def rounded(self, expr: Expr) -> Expr:
         def in_one(branch: _Conjunction) -> Expr:
@@ -289,37 +256,36 @@ class Assumptions(CaseResolver):
         return found.pop() if len(found) == 1 else expr
 
 
+def _narrowed(conjunctions: Any, condition: Any) -> Any:
+    """The ways in which a condition may hold too. If they are too many, it is left unused."""
+    narrowed = tuple(each for branch in conjunctions for each in branch.given(condition))
+    return narrowed if len(narrowed) <= _MOST_CONJUNCTIONS else conjunctions
+
+
 def _exactly(expr: Expr) -> Expr:
-    return expr.xreplace({x: Rational(str(x)) for x in expr.atoms(sympy.Float)})
+    return expr.xreplace({x: sympy.Rational(str(x)) for x in expr.atoms(sympy.Float)})
+
+
+def _as_relation(predicate: AppliedPredicate) -> Any:
+    """One of sympy's `Q` as a comparison, as far as it is one."""
+    name, (left, right, *_) = str(predicate.function.name), [*predicate.arguments, S.Zero]
+    if not predicate.free_symbols:
+        return predicate if (holds := sympy.ask(predicate)) is None else S(holds)
+    if name in _STRIDES:
+        return Eq(sympy.Mod(left, _STRIDES[name][0]), _STRIDES[name][1])
+    return sympy.Rel(left, right, _COMPARISONS[name]) if name in _COMPARISONS else predicate
 
 
 def _stride(condition: Any) -> tuple[Symbol, tuple[int, int]] | None:
     """The symbol that a condition calls whole, odd or even."""
-    if isinstance(condition, AppliedPredicate) and str(condition.function.name) in _STRIDES:
-        (symbol,) = condition.arguments
-        return (symbol, _STRIDES[str(condition.function.name)]) if symbol.is_Symbol else None
-    if isinstance(condition, Eq | sympy.Ne) and isinstance(condition.lhs, Mod):
+    if isinstance(condition, Eq | sympy.Ne) and isinstance(condition.lhs, sympy.Mod):
         symbol, divisor = condition.lhs.args
         if symbol.is_Symbol and divisor == 1 and condition == Eq(condition.lhs, 0):
             return symbol, (1, 0)
         if symbol.is_Symbol and divisor == 2 and condition.rhs in (0, 1):
             # Formulas ask the parity of L alone, which is odd if it is not even.
             return symbol, (2, int(isinstance(condition, Eq) == (condition.rhs == 1)))
-    if isinstance(condition, sympy.Not) and (stride := _stride(condition.args[0])):
-        symbol, (step, rest) = stride
-        return (symbol, (2, 1 - rest)) if step == 2 else None
     return None
-
-
-def _relation(condition: Any) -> Any:
-    """A condition as a comparison, if it is one."""
-    if isinstance(condition, sympy.Not):
-        inner = _relation(condition.args[0])
-        return None if inner is None else inner.negated
-    if isinstance(condition, AppliedPredicate) and str(condition.function.name) in _PREDICATES:
-        left, right = [*condition.arguments, S.Zero][:2]
-        return sympy.Rel(left, right, _PREDICATES[str(condition.function.name)], evaluate=False)
-    return condition if condition.is_Relational else None
 
 
 def _linked(expr: Expr, bounds: tuple[_Bound, ...]) -> list[_Bound]:

@@ -86,7 +86,7 @@ class Numbers(Opaque):
 
 
 class Option(Opaque):
-    """An option, such as the treatment of ties."""
+    """An option, such as the treatment of ties or a stopping rule."""
 
 
 def _shown(number: Fraction) -> str:

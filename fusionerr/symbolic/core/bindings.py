@@ -1,11 +1,13 @@
-"""The types of compiled expressions, their caches, and their evaluation over arrays in blocks."""
+"""What compiled expressions take and give, their caches, and their evaluation in blocks."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 from sympy import Expr, Function, Symbol
+
+from fusionerr.arguments.parameters import exact
 
 
 class Bindings(dict[Any, Any]):
@@ -20,6 +22,16 @@ class Bindings(dict[Any, Any]):
         order = np.lexsort(arrays)
         changes = np.any([np.diff(array[order]) != 0 for array in arrays], axis=0)
         return order, np.append(True, changes)
+
+    def groups(self, fewest: int = 1) -> Iterator[tuple[Any, "Bindings"]]:
+        """Each set of so many rows or more at which every symbol has one value, with the values."""
+        if not self.shape:
+            yield slice(None), self
+            return
+        order, new = self.runs()
+        for rows in np.split(order, np.flatnonzero(new)[1:]):
+            if rows.size >= fewest:
+                yield rows, self.take(rows[0])
 
     def take(self, rows: Any) -> "Bindings":
         """The bindings at some of the points."""
@@ -39,6 +51,17 @@ class Bindings(dict[Any, Any]):
         """The bindings without the symbols that an expression does not have."""
         return Bindings({symbol: self[symbol] for symbol in symbols})
 
+    def put_into(self, expr: Expr) -> Any:
+        """The expression at a single point, with each float as the decimal that it stands for."""
+        return expr.xreplace({symbol: exact(self[symbol]) for symbol in expr.free_symbols})
+
+    def one_by_one(self, function: "Compiled", where: Any = True, elsewhere: Any = np.nan) -> Any:
+        """A function of a single point at each point `where` a condition holds."""
+        found = np.full(self.shape, elsewhere, float)
+        for row in np.flatnonzero(np.full(self.shape, where)):
+            found.flat[row] = function(self.take(row))
+        return found[()]
+
     @property
     def shape(self) -> tuple[int, ...]:
         """(length,), or () where every symbol has one number."""
@@ -48,12 +71,8 @@ class Bindings(dict[Any, Any]):
         return ()
 
 
-#: Gives an expression's value under some bindings, or its logarithm.
+#: Gives an expression's value, or its sign and the logarithm of its modulus.
 Compiled = Callable[[Bindings], Any]
-#: Gives an expression's sign, and the logarithm of its modulus.
-CompiledLog = Callable[[Bindings], tuple[Any, Any]]
-
-
 Cached = TypeVar("Cached", bound=Callable[..., Any])
 
 _caches: list[Any] = []
@@ -66,15 +85,9 @@ class Compilable(Function):
     sharp_near_one: ClassVar[bool] = False
     #: How many points to take at a time.
     block: ClassVar[int] = 2**14
-
-    def compile_values(self) -> Compiled:
-        raise NotImplementedError
-
-    def compile_logs(self) -> CompiledLog:
-        raise NotImplementedError
-
-    def compile_precise(self) -> Compiled:
-        raise NotImplementedError
+    compile_values: Callable[[], Compiled]
+    compile_logs: Callable[[], Compiled]
+    compile_precise: Callable[[], Compiled]
 
     def opposite(self) -> Expr:
         """One minus the function, in a form that does not cancel."""
@@ -104,7 +117,7 @@ def shared(compiled: Compiled) -> Compiled:
     return once
 
 
-def in_batches(compiled: CompiledLog, bindings: Bindings, rows: int) -> Any:
+def in_batches(compiled: Compiled, bindings: Bindings, rows: int) -> Any:
     """Run a function that always gives arrays on so many points at a time, to bound its memory."""
     if not bindings.shape:
         return np.ravel(compiled(bindings))

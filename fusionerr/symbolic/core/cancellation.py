@@ -4,23 +4,21 @@ Where a sum is far smaller than its largest term, it is evaluated again in mpmat
 This keeps the digits of a user's formula, about whose terms nothing is known in advance.
 """
 
-from collections.abc import Callable
-from fractions import Fraction
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from mpmath import mp, mpf
-from sympy import Add, Dummy, Expr, Max, Min, Mul, Piecewise, Rational, Symbol, exp
+from sympy import Add, Dummy, Expr, Max, Min, Mul, Piecewise, Rational, Symbol, Tuple, exp
 
 from fusionerr.exceptions import OutOfReach
-from fusionerr.special.core.fractions import from_mpf
+from fusionerr.special.core.fractions import as_fraction, from_mpf
 from fusionerr.special.core.probability import anywhere
 from fusionerr.symbolic.core import compiler
 from fusionerr.symbolic.core.assumptions import rebuilt
-from fusionerr.symbolic.core.bindings import Bindings, Compiled, CompiledLog
+from fusionerr.symbolic.core.bindings import Bindings
 from fusionerr.symbolic.core.complement import complement, is_arithmetic
-from fusionerr.symbolic.core.node import Defined, Inexact, Node, Polynomial
-from fusionerr.symbolic.core.precise import precise
+from fusionerr.symbolic.core.node import Inexact, Node, Polynomial
 
 #: A sum that is a smaller share of its terms than this is not left to floats.
 _CANCELLED = 1e-3
@@ -30,16 +28,16 @@ _CANCELLED_INEXACT = 1e-6
 _EXTRA_BITS = (64, 256, 1152, 8192)
 
 
-class Stabilized(Polynomial, Defined):
-    """A node that only evaluates its `meaning` more carefully. In algebra it is that expression."""
+class Stabilized(Polynomial):
+    """A node that only evaluates its stock form more carefully. In algebra it is that form."""
 
     inline = True
 
     def exact(self) -> Expr:
-        return self.meaning()
+        return self.plain()
 
     def local(self, near: Any) -> Expr:
-        return near.resolve(self.meaning())
+        return near.resolve(self.plain())
 
 
 class CheckedSum(Stabilized):
@@ -55,7 +53,7 @@ class CheckedSum(Stabilized):
         # A convolution promises only an absolute error, which a subtraction keeps.
         return total if any(node.resolution for node in total.atoms(Inexact)) else None
 
-    def meaning(self) -> Expr:
+    def plain(self) -> Expr:
         return self.args[0]
 
     def opposite(self) -> Expr:
@@ -64,84 +62,66 @@ class CheckedSum(Stabilized):
     @property
     def _in_integrand(self) -> bool:
         """An integral visits far tails, where a value below every float can stand as 0."""
-        return any(isinstance(symbol, Dummy) for symbol in self.free_symbols)
+        return any(isinstance(symbol, Dummy) for symbol in self.symbols)
 
-    def compile_values(self) -> Compiled:
-        total = compiler.values(self.args[0])
-        terms = [*map(compiler.values, self.args[0].args)]
-        checked = compiler.from_logs(self._checked_logs(may_underflow=True))
+    def value_at(self, bindings: Bindings) -> Any:
+        value = compiler.values(self.args[0])(bindings)
+        size = sum(abs(compiler.values(term)(bindings)) for term in self.args[0].args)
+        if not np.all(safe := (abs(value) >= _CANCELLED * size) & (size < np.inf)):
+            sign, log = self.log_at(bindings, may_underflow=True)
+            value = np.where(safe, value, sign * np.exp(log))
+        return np.asarray(value)[()]
 
-        def compiled(bindings: Bindings) -> Any:
-            value: Any = total(bindings)
-            size: Any = sum(abs(term(bindings)) for term in terms)
-            safe: Any = (abs(value) >= _CANCELLED * size) & (size < np.inf)
-            if not np.all(safe):
-                value = np.where(safe, value, checked(bindings))
-            return np.asarray(value)[()]
+    def log_at(self, bindings: Bindings, may_underflow: bool = False) -> tuple[Any, Any]:
+        terms = [compiler.logs(term)(bindings) for term in self.args[0].args]
+        sign, log, largest = compiler.signed_log_sum(terms)
+        least = np.log(_CANCELLED_INEXACT if self._inexact else _CANCELLED)
+        lost = (log < largest + least) & (largest > -1e308)
+        for symbol in self.symbols:
+            lost = lost & np.isfinite(bindings[symbol])
+        if not anywhere(lost) or (self._inexact and self._in_integrand):
+            return sign, log
+        if self._inexact:
+            return sign, np.where(lost, np.nan, log)[()]
+        sign, log = (np.full(lost.shape, each, float) for each in (sign, log))
+        terms, may_underflow = self.args[0].args, may_underflow or self._in_integrand
+        for row in np.flatnonzero(lost):
+            sign.flat[row], log.flat[row] = log_of_sum(terms, bindings.take(row), may_underflow)
+        return sign[()], log[()]
 
-        return compiled
+    def precise_at(self, bindings: Bindings) -> mpf:
+        if mp.isnan(total := _total(self.args[0].args, bindings, self._in_integrand)):
+            raise OutOfReach(
+                f"the terms of {self.args[0]} cancel to more than {_EXTRA_BITS[-1]:,} bits; "
+                "register a formula for this quantity in which they do not"
+            )
+        return total
 
-    def compile_logs(self) -> CompiledLog:
-        return self._checked_logs(may_underflow=self._in_integrand)
 
-    def _checked_logs(self, may_underflow: bool) -> CompiledLog:
-        terms, symbols = [*map(compiler.logs, self.args[0].args)], self.free_symbols
-        inexact = self.has(Inexact)
-        least = np.log(_CANCELLED_INEXACT if inexact else _CANCELLED)
+def log_of_sum(terms: Sequence[Expr], point: Bindings, may_underflow: bool = True) -> Any:
+    """The sign and the log of a sum at one point, with each float taken as its decimal."""
+    typed = {symbol: as_fraction(float(point[symbol])) for symbol in Tuple(*terms).free_symbols}
+    with mp.workprec(53):
+        total = _total(terms, typed, may_underflow)
+        total = total if isinstance(total, mpf) else mp.nan
+        return -1.0 if total < 0 else 1.0, float(mp.log(abs(total)))
 
-        def again(point: Bindings) -> tuple[float, float]:
-            typed = {symbol: Fraction(repr(float(point[symbol]))) for symbol in symbols}
-            with mp.workprec(53):
-                total = mp.nan if inexact else self._total(typed.get, may_underflow)
-                total = total if isinstance(total, mpf) else mp.nan
-                return -1.0 if total < 0 else 1.0, float(mp.log(abs(total)))
 
-        def compiled(bindings: Bindings) -> tuple[Any, Any]:
-            parts = [term(bindings) for term in terms]
-            sign, log, largest = compiler.signed_log_sum(parts)
-            lost = (log < largest + least) & (largest > -1e308)
-            for symbol in symbols:
-                lost = lost & np.isfinite(bindings[symbol])
-            if not anywhere(lost) or (inexact and self._in_integrand):
-                return sign, log
-            sign, log = (np.array(np.broadcast_to(x, lost.shape), float) for x in (sign, log))
-            point = bindings.only(symbols)
-            for row in np.flatnonzero(lost):
-                sign.flat[row], log.flat[row] = again(point.take(row))
-            return sign[()], log[()]
-
-        return compiled
-
-    def compile_precise(self) -> Compiled:
-        if self.has(Inexact):
-            return super().compile_precise()
-
-        def compiled(bindings: Bindings) -> mpf:
-            total = self._total(bindings.get, self._in_integrand)
-            if mp.isnan(total):
-                raise OutOfReach(
-                    f"the terms of {self.args[0]} cancel to more than {_EXTRA_BITS[-1]:,} bits; "
-                    "register a formula for this quantity in which they do not"
-                )
-            return total
-
-        return compiled
-
-    def _total(self, value: Callable[[Symbol], Any], may_underflow: bool) -> mpf:
-        """The sum at the working precision, or nan if no precision that is tried is enough."""
-        symbols, terms = self.free_symbols, self.args[0].args
-        for extra in _EXTRA_BITS[: 3 if may_underflow else None]:
-            with mp.extraprec(extra + 32):
-                point = Bindings((symbol, mp.convert(value(symbol))) for symbol in symbols)
-                parts = [precise(term)(point) for term in terms]
-                total = mp.fsum(parts)
-            if abs(total) >= mp.ldexp(max(map(abs, parts)), -extra):
-                return +total
-        if may_underflow:
-            return mpf(0)
-        numbers = {s: from_mpf(x) if isinstance(x := value(s), mpf) else x for s in symbols}
-        exactly = self.args[0].xreplace({s: Rational(x) for s, x in numbers.items()}).doit()
-        return mp.convert(exactly) if exactly.is_Rational else mp.nan
+def _total(terms: Sequence[Expr], values: dict[Symbol, Any], may_underflow: bool) -> mpf:
+    """The sum at the working precision, or nan if no precision that is tried is enough."""
+    symbols = Tuple(*terms).free_symbols
+    for extra in _EXTRA_BITS[: 3 if may_underflow else None]:
+        with mp.extraprec(extra + 32):
+            point = Bindings((symbol, mp.convert(values[symbol])) for symbol in symbols)
+            parts = [compiler.precise(term)(point) for term in terms]
+            total = mp.fsum(parts)
+        if abs(total) >= mp.ldexp(max(map(abs, parts)), -extra):
+            return +total
+    if may_underflow:
+        return mpf(0)
+    numbers = {s: from_mpf(x) if isinstance(x := values[s], mpf) else x for s in symbols}
+    exactly = Add(*terms).xreplace({s: Rational(x) for s, x in numbers.items()}).doit()
+    return mp.convert(exactly) if exactly.is_Rational else mp.nan
 
 
 def without_cancellation(expr: Expr) -> Expr:

@@ -1,34 +1,30 @@
-"""From an expression to functions of arrays: one for its value, and one for its logarithm.
+"""From an expression to functions of its symbols: its value, its logarithm, or its value in mpmath.
 
 Each subexpression is compiled once, so a node that a formula has twice is evaluated once.
 """
 
 import math
 import operator
-from collections.abc import Callable
-from functools import partial, reduce
+from collections.abc import Callable, Iterable
+from functools import lru_cache, partial, reduce
 from typing import Any
 
 import numpy as np
 import sympy
+from mpmath import mp, mpf
 from scipy.special import betaln, gammaln
 from sympy import Add, Basic, Dummy, Expr, Mul, Piecewise, Pow
 
+from fusionerr.exceptions import BadValue
 from fusionerr.special.binomial import log_choose
 from fusionerr.special.core.fractions import as_fraction
+from fusionerr.special.core.lock import lock
 from fusionerr.special.core.probability import Probability, anywhere
 from fusionerr.symbolic.core.atoms import Opaque
-from fusionerr.symbolic.core.bindings import (
-    Bindings,
-    Compilable,
-    Compiled,
-    CompiledLog,
-    cached,
-    shared,
-)
+from fusionerr.symbolic.core.bindings import Bindings, Compilable, Compiled, cached, shared
 from fusionerr.symbolic.core.complement import complement, is_arithmetic
 
-_FUNCTIONS: dict[type, Callable[..., Any]] = {
+_IN_NUMPY: dict[type, Callable[..., Any]] = {
     sympy.exp: np.exp,
     sympy.atan2: np.arctan2,
     sympy.Heaviside: np.heaviside,
@@ -45,6 +41,22 @@ _FUNCTIONS: dict[type, Callable[..., Any]] = {
     sympy.Or: lambda *values: reduce(np.logical_or, values),
     sympy.Tuple: lambda *values: values,
 }
+_IN_MPMATH: dict[type, Callable[..., Any]] = {
+    Add: lambda *terms: mp.fsum(terms),
+    Mul: lambda *factors: reduce(operator.mul, factors),
+    Pow: operator.pow,
+    # Far out in a doubly exponential tail, mpmath would take minutes over the exponent alone.
+    sympy.exp: lambda x: mpf(0) if mp.re(x) < -1e300 else mp.exp(x),
+    sympy.log: mp.log,
+    sympy.atan2: mp.atan2,
+    sympy.binomial: mp.binomial,
+    sympy.Min: min,
+    sympy.Max: max,
+    sympy.And: lambda *conditions: all(conditions),
+    sympy.Or: lambda *conditions: any(conditions),
+    sympy.Tuple: lambda *values: values,
+}
+_GUARD_BITS = 48
 
 
 class _Constant:
@@ -66,11 +78,13 @@ def values(expr: Basic) -> Compiled:
         return operator.itemgetter(expr)
     if expr.is_Atom:
         return _Constant(_constant(expr))
-    return _VALUES.get(type(expr), _call)(expr)
+    if type(expr) in _VALUES:
+        return _VALUES[type(expr)](expr)
+    return _call(expr, _IN_NUMPY, values, "scipy", "numpy")
 
 
 @cached
-def logs(expr: Expr) -> CompiledLog:
+def logs(expr: Expr) -> Compiled:
     """Compile the expression's sign and the log of its modulus, which cannot underflow."""
     if isinstance(expr, Compilable):
         return shared(expr.compile_logs())
@@ -100,6 +114,21 @@ def sharp_logs(expr: Expr, one_minus: Expr | None = None) -> Compiled:
     return shared(compiled)
 
 
+@cached
+def precise(expr: Basic) -> Compiled:
+    """Compile the expression's value, under bindings to mpmath numbers."""
+    if isinstance(expr, Compilable):
+        return shared(expr.compile_precise())
+    if expr.is_Atom:
+        return (lambda _: _in_mpmath(expr, mp.prec)) if expr.is_number else values(expr)
+    if isinstance(expr, Piecewise):
+        cases = [(precise(part), precise(when)) for part, when in expr.args]
+        return lambda point: next((part(point) for part, when in cases if when(point)), mp.nan)
+    if isinstance(expr, sympy.floor | sympy.ceiling):
+        return _rounded(mp.floor if isinstance(expr, sympy.floor) else mp.ceil, expr, precise)
+    return _call(expr, _IN_MPMATH, precise, "mpmath")
+
+
 def probabilities(expr: Expr) -> Compiled:
     """Compile a probability that is carried with its complement."""
     parts = (
@@ -111,7 +140,46 @@ def probabilities(expr: Expr) -> Compiled:
     return partial(Probability, parts)
 
 
-def from_logs(compiled: CompiledLog) -> Compiled:
+def precise_probabilities(expr: Expr) -> Compiled:
+    """The same in mpmath."""
+    parts = (precise(expr), lambda bindings: precise(complement(expr))(bindings))
+    return lambda bindings: Probability(parts, bindings)
+
+
+def guarded(expr: Expr, point: dict[Any, Any], bits: int) -> mpf:
+    """The value, found with enough guard bits for a power of 10**9 and rounded to `bits`."""
+    with lock, mp.workprec(bits + _GUARD_BITS):
+        value = precise(expr)(Bindings({symbol: mp.convert(point[symbol]) for symbol in point}))
+    with lock, mp.workprec(bits):
+        return +value
+
+
+def converged(compute: Callable[[], mpf], digits: int) -> mpf:
+    """Add guard digits until two precisions agree. The caller's precision is left as it was."""
+
+    def at(guard: int) -> mpf:
+        with mp.workdps(digits + guard):
+            return mp.convert(compute())
+
+    # The higher of the first two goes first, so that a method past its limit refuses at once.
+    guard, value, before = 24, at(24), at(12)
+    while guard < 1000:
+        with mp.workdps(digits + guard):
+            if value == before or abs(value - before) <= mpf(10) ** -(digits + 3) * abs(value):
+                # Five more digits keep the last one right when the result is printed.
+                with mp.workdps(digits + 5):
+                    return +value
+        guard *= 2
+        value, before = at(guard), value
+    raise BadValue(f"the value does not converge to {digits} digits")
+
+
+def columns(exprs: Iterable[Expr], bindings: Bindings) -> list[np.ndarray]:
+    """Each expression as an array with a value for each point."""
+    return [np.full(bindings.shape or 1, values(expr)(bindings)) for expr in exprs]
+
+
+def from_logs(compiled: Compiled) -> Compiled:
     """The value, for an expression whose parts may overflow or underflow where it does not."""
 
     def value(bindings: Bindings) -> Any:
@@ -129,14 +197,17 @@ def _constant(atom: Basic) -> Any:
     return float(atom) if atom.is_extended_real else np.nan
 
 
-def _call(expr: Basic) -> Compiled:
-    function = _FUNCTIONS.get(type(expr))
-    if function is None:
-        # Whatever else a user's own expression brings in is left to sympy.
-        symbols = list(expr.free_symbols)
-        stock = sympy.lambdify(symbols, expr, ["scipy", "numpy"])
-        return lambda bindings: stock(*(bindings[symbol] for symbol in symbols))
-    return apply(function, [values(part) for part in expr.args])
+@lru_cache(256)
+def _in_mpmath(number: Expr, bits: int) -> mpf:
+    return mp.convert(number._to_mpmath(bits, allow_ints=False))
+
+
+def _call(expr: Basic, functions: dict[type, Any], compile_: Any, *modules: str) -> Compiled:
+    if type(expr) in functions:
+        return apply(functions[type(expr)], [*map(compile_, expr.args)])
+    # Whatever else a user's own expression brings in is left to sympy.
+    symbols = list(expr.free_symbols)
+    return apply(sympy.lambdify(symbols, expr, modules), [*map(values, symbols)])
 
 
 def apply(function: Callable[..., Any], parts: list[Compiled]) -> Compiled:
@@ -168,7 +239,7 @@ def _fold(operation: Callable[[Any, Any], Any], parts: list[Compiled]) -> Compil
 
 def _sum(total: Add) -> Compiled:
     if _may_cancel(total):
-        return shared(_compensated_sum(total, [values(term) for term in total.args]))
+        return shared(_compensated_sum(total))
     added = [term for term in total.args if term.as_coeff_Mul()[0] != -1] or [total.args[0]]
     kept = set(added)
     taken = [values(-term) for term in total.args if term not in kept]
@@ -182,15 +253,14 @@ def _may_cancel(total: Add) -> bool:
     return len(total.args) > 2 or not all(map(_is_exact, total.args))
 
 
-def _compensated_sum(total: Add, terms: list[Compiled]) -> Compiled:
+def _compensated_sum(total: Add) -> Compiled:
     """Knuth's compensated sum, redone in exact decimals where the terms nearly cancel.
 
     1/2 - p + b is the distance to the edge of uniform noise. A plain sum of floats loses its digits
     near 0, and misses 0 itself where the user typed p = 0.7 and b = 0.2.
     """
-    exact_terms = all(map(_is_exact, total.args))
+    terms, exact_terms = [*map(values, total.args)], all(map(_is_exact, total.args))
     tolerance = 1e-13 if exact_terms else 1e-3
-    symbols = total.free_symbols
 
     def compiled(bindings: Bindings) -> Any:
         result, *others = (term(bindings) for term in terms)
@@ -205,8 +275,7 @@ def _compensated_sum(total: Add, terms: list[Compiled]) -> Compiled:
         if exact_terms:
             cancelled &= result != 0
         for row in np.flatnonzero(cancelled):
-            point = bindings.only(symbols).take(row)
-            result.flat[row] = _in_decimals(total, point)
+            result.flat[row] = _in_decimals(total, bindings.take(row))
         return result[()]
 
     return compiled
@@ -250,9 +319,9 @@ def _is_mild(power: Pow) -> bool:
     return power.exp.is_Rational and abs(power.exp) <= 8
 
 
-def _rounded(rounding: Callable[[Any], Any], expr: Expr) -> Compiled:
+def _rounded(rounding: Callable[[Any], Any], expr: Expr, compile_: Any = values) -> Compiled:
     """Floor or ceiling, with the division done last so that a whole number stays exact."""
-    parts = [values(part) for part in expr.args[0].as_numer_denom()]
+    parts = [compile_(part) for part in expr.args[0].as_numer_denom()]
     return apply(lambda top, bottom: rounding(top / bottom), parts)
 
 
@@ -285,7 +354,7 @@ def _cases(cases: Piecewise, compile_: Callable[[Expr], Compiled], outputs: int)
     return compiled
 
 
-def log_of_value(expr: Expr) -> CompiledLog:
+def log_of_value(expr: Expr) -> Compiled:
     """The sign and the logarithm, for an expression whose value cannot underflow."""
     value = values(expr)
 
@@ -301,7 +370,7 @@ def _sign(value: Any) -> Any:
     return np.copysign(1, value) if anywhere(np.signbit(value)) else 1
 
 
-def _signed_sum(total: Add) -> CompiledLog:
+def _signed_sum(total: Add) -> Compiled:
     if is_arithmetic(total) and not any(term.is_Pow for term in total.args):
         return log_of_value(total)
     terms = [logs(term) for term in total.args]
@@ -315,7 +384,7 @@ def signed_log_sum(parts: list[tuple[Any, Any]]) -> tuple[Any, Any, Any]:
     return _sign(scaled), largest + np.log(abs(scaled)), largest
 
 
-def _signed_product(product: Mul) -> CompiledLog:
+def _signed_product(product: Mul) -> Compiled:
     first, *others = map(logs, product.args)
 
     def compiled(bindings: Bindings) -> tuple[Any, Any]:
@@ -328,7 +397,7 @@ def _signed_product(product: Mul) -> CompiledLog:
     return compiled
 
 
-def _signed_power(power: Pow) -> CompiledLog:
+def _signed_power(power: Pow) -> Compiled:
     base, exponent = logs(power.base), values(power.exp)
     modulus = (lambda bindings: base(bindings)[1]) if _is_mild(power) else sharp_logs(power.base)
     log = _log_of_power(power, modulus)
@@ -352,7 +421,8 @@ def _log_of_power(power: Pow, base: Compiled) -> Compiled:
     return compiled
 
 
-def _positive(log: Compiled) -> CompiledLog:
+def positive(log: Compiled) -> Compiled:
+    """The sign and the logarithm, given the logarithm of what cannot be negative."""
     return lambda bindings: (1, log(bindings))
 
 
@@ -366,13 +436,13 @@ _VALUES: dict[type, Callable[[Any], Compiled]] = {
     sympy.log: lambda log: sharp_logs(log.args[0]),
     sympy.binomial: lambda choose: from_logs(logs(choose)),
 }
-_LOGS: dict[type, Callable[[Any], CompiledLog]] = {
+_LOGS: dict[type, Callable[[Any], Compiled]] = {
     Add: _signed_sum,
     Mul: _signed_product,
     Pow: _signed_power,
     Piecewise: lambda cases: _cases(cases, logs, 2),
-    sympy.gamma: lambda gamma: _positive(apply(gammaln, [values(gamma.args[0])])),
-    sympy.beta: lambda beta: _positive(apply(betaln, [*map(values, beta.args)])),
-    sympy.exp: lambda power: _positive(values(power.args[0])),
-    sympy.binomial: lambda choose: _positive(apply(log_choose, [*map(values, choose.args)])),
+    sympy.gamma: lambda gamma: positive(apply(gammaln, [values(gamma.args[0])])),
+    sympy.beta: lambda beta: positive(apply(betaln, [*map(values, beta.args)])),
+    sympy.exp: lambda power: positive(values(power.args[0])),
+    sympy.binomial: lambda choose: positive(apply(log_choose, [*map(values, choose.args)])),
 }

@@ -1,7 +1,7 @@
 """The complement 1 - P, as an expression that keeps its digits where P is nearly 1.
 
 The compiler needs complements, and most of them are nodes, which need the compiler. So this module
-has only the entry point, and `symbolic/complement_rules.py` registers a rule for each type.
+has only the entry point, and `symbolic/complement_rules.py` registers the rules.
 """
 
 from functools import singledispatch

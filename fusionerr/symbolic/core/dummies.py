@@ -1,9 +1,13 @@
 """The dummy variables of integrals and sums, and `Functional`, the base of the nodes for those."""
 
+from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 from sympy import DiracDelta, Dummy, Expr, Lambda, S, Symbol, powsimp
 
+from fusionerr.symbolic.core import compiler
+from fusionerr.symbolic.core.bindings import Bindings
 from fusionerr.symbolic.core.node import Node
 from fusionerr.symbolic.core.step_functions import Impulse
 
@@ -16,6 +20,10 @@ class Sealed(Lambda):
     """A `Lambda` that passes for an atom, so that `sympy.cse` takes nothing out of its body."""
 
     is_Atom = True
+
+    def doit(self, **hints: Any) -> Expr:
+        # Written out, the body would lose the nodes that keep it accurate.
+        return self
 
 
 class Functional(Node):
@@ -31,13 +39,18 @@ class Functional(Node):
         sealed = Expr.__new__(Sealed, function.signature, function.expr)
         return super().__new__(cls, sealed, *rest, **options)
 
-    @property
+    @cached_property
     def variable(self) -> Symbol:
         return self.args[0].variables[0]
 
     @property
     def body(self) -> Expr:
         return self.args[0].expr
+
+    def integrand(self, bindings: Bindings, body: Expr | None = None) -> Callable[..., Any]:
+        """The sign and the log of a body, given rows of the bindings and the variable in each."""
+        logs = compiler.logs(self.body if body is None else body)
+        return lambda rows, at: logs(bindings.bind(self.variable, at, rows))
 
     def over(self, body: Expr) -> Expr:
         """The same node with another body."""
@@ -52,21 +65,3 @@ class Functional(Node):
             return S.Zero
         # Joining x**n / x keeps a derivative finite where x is 0.
         return self.over(powsimp(body, combine="exp"))
-
-    def doit(self, **hints: Any) -> Expr:
-        # Written out, the body would lose the nodes that keep it accurate.
-        node = self.func(self.args[0], *(part.doit(**hints) for part in self.args[1:]))
-        closed = node.exact() if isinstance(node, type(self)) else None
-        return node if closed is None else closed
-
-    def as_text(self, *parts: str) -> str:
-        """The node as text, given the text of its body, its variable and its other arguments."""
-        body, variable, *rest = parts
-        return f"{type(self).__name__}({', '.join([f'{variable} -> {body}', *rest])})"
-
-    def _sympystr(self, printer: Any) -> str:
-        # Sympy prefixes a dummy with an underscore, which is needed only if two names clash.
-        clash = self.variable.name in {symbol.name for symbol in self.free_symbols}
-        variable = self.variable if clash else Symbol(self.variable.name)
-        body = self.body.xreplace({self.variable: variable})
-        return self.as_text(*map(printer._print, (body, variable, *self.args[1:])))

@@ -17,29 +17,22 @@ from sympy import Add, Basic, Dummy, Expr, Lambda, Mul, Order, Piecewise, PoleEr
 from sympy.series.gruntz import limitinf
 
 from fusionerr.exceptions import Unsupported
-from fusionerr.symbolic.core.assumptions import (
-    ANY_SIGN,
-    NOT_FINITE,
-    ROUNDINGS,
-    Assumptions,
-    CaseResolver,
-    Resolvable,
-)
+from fusionerr.symbolic.core import assumptions
+from fusionerr.symbolic.core.assumptions import ANY_SIGN, NOT_FINITE, Assumptions, Resolvable
 from fusionerr.symbolic.core.complement import is_arithmetic
 from fusionerr.symbolic.core.zero_test import is_half, is_zero
 
-_JUMPS = (sympy.Heaviside, sympy.DiracDelta, sympy.sign, sympy.Derivative, *ROUNDINGS)
+_JUMPS = (sympy.DiracDelta, sympy.sign, sympy.Derivative, *assumptions.STEPS)
 _ELEMENTARY = (sympy.exp, sympy.log, sympy.atan, sympy.atan2, sympy.erf, sympy.erfc, sympy.tanh)
 _SMALL, _LARGE = Dummy("x", positive=True), Dummy("y", positive=True)
-
-Whole = dict[int, int | None]
+_UNKNOWN = "the result depends on a sign that is not known, or on a function that works in floats"
 
 
 class Expandable(Resolvable):
     """The base that implements sympy's `series`, `limit` and `refine` for a function."""
 
     #: The arguments that count something, each with its least value, or None if it has none.
-    whole: ClassVar[Whole] = {}
+    whole: ClassVar[dict[int, int | None]] = {}
     #: The highest order of a series. Without a bound, sympy expands a zero difference for ever.
     most_terms: ClassVar[int] = 32
 
@@ -57,7 +50,7 @@ class Expandable(Resolvable):
 
     def may_vanish(self) -> bool:
         """Whether it is 0 for some ordinary values of its symbols, and not for others."""
-        return False
+        return any(value == 0 and when is not S.false for value, when in self.pieces())
 
     def local(self, near: "Neighborhood") -> Expr:
         """An expression that equals it near the point, and whose kinks are explicit."""
@@ -71,8 +64,8 @@ class Expandable(Resolvable):
         # Sympy must see that F(p) - F(1/2) is 0 at p = 1/2, or it would divide by that zero.
         return self if self.free_symbols else self.simplified()
 
-    def _eval_refine(self, assumptions: Any) -> Expr:
-        return Assumptions().given(assumptions).resolve(self)
+    def _eval_refine(self, condition: Any) -> Expr:
+        return Assumptions().given(condition).resolve(self)
 
     def _eval_is_meromorphic(self, x: Symbol, a: Expr) -> None:
         return None
@@ -97,7 +90,7 @@ class Expandable(Resolvable):
 
 
 @dataclass(frozen=True)
-class Neighborhood(CaseResolver):
+class Neighborhood(assumptions.CaseResolver):
     """The signs that hold for all small x > 0. Those of bound variables stay unknown."""
 
     x: Symbol
@@ -186,7 +179,7 @@ def _elementary(node: Any, x: Symbol, functions: tuple[type, ...]) -> Expr:
     """The node's stock form for small x. It is refused if it needs any but these functions."""
     form = near(node.elementary(x), x)
     allowed = (Expandable, *functions, Add, Mul, sympy.Pow, Symbol)
-    parts = sympy.preorder_traversal(form.replace(_is_expandable, lambda _: Dummy()))
+    parts = sympy.preorder_traversal(form.xreplace(dict.fromkeys(form.atoms(Expandable), Dummy())))
     if form == node or not all(isinstance(part, allowed) or not part.has(x) for part in parts):
         _check_whole(node, x)
         raise Unsupported(f"{type(node).__name__} has no expansion at this point")
@@ -268,7 +261,8 @@ def _coefficients(expr: Expr, x: Symbol, most: int) -> Iterator[Expr]:
             expr = near(near(expr, x, opened=True).diff(x) / order, x, opened=True)
         elif not _is_continuous(expr := near(expr, x), x):
             expr = near(expr, x, opened=True)
-        _check_continuous(expr, x)
+        if not _is_continuous(expr, x):
+            raise Unsupported(_UNKNOWN)
         value = expr.xreplace({x: S.Zero})
         roots = (part.base for part in expr.atoms(sympy.Pow) if not part.exp.is_Integer)
         if value.has(*NOT_FINITE[:2]) or any(b.has(x) and b.subs(x, 0) == 0 for b in roots):
@@ -279,10 +273,6 @@ def _coefficients(expr: Expr, x: Symbol, most: int) -> Iterator[Expr]:
         if value.has(Expandable):
             value = S.Half if order == 0 and is_half(value) else S.Zero if is_zero(value) else value
         yield value
-
-
-def _is_expandable(expr: Basic) -> bool:
-    return isinstance(expr, Expandable)
 
 
 def _is_constant(expr: Basic) -> bool:
@@ -296,13 +286,6 @@ def _check_whole(expr: Expr, x: Symbol) -> None:
                 f"{type(part).__name__} has no series in a number of members; "
                 "for the limit, give the model L=sympy.oo"
             )
-
-
-def _check_continuous(expr: Expr, x: Symbol) -> None:
-    if not _is_continuous(expr, x):
-        raise Unsupported(
-            "the result depends on a sign that is not known, or on a function that works in floats"
-        )
 
 
 def _is_continuous(expr: Expr, x: Symbol) -> bool:

@@ -17,8 +17,7 @@ from fusionerr.exceptions import BadValue, spelled
 from fusionerr.special.core.lock import lock
 from fusionerr.special.core.sensitivity import unless_sensitive
 from fusionerr.symbolic.core.bindings import block_size, over
-from fusionerr.symbolic.core.compiler import values
-from fusionerr.symbolic.core.precise import guarded
+from fusionerr.symbolic.core.compiler import guarded, values
 
 #: For each node, its key in `_nodes` and the inputs that the code must hand over.
 _calls: dict[Expr, tuple[int, list[Expr]]] = {}

@@ -1,37 +1,22 @@
 """The base of the sympy functions that stand for the unstable parts of formulas."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
+import sympy
 from mpmath import mp, mpf
-from sympy import (
-    And,
-    Basic,
-    Eq,
-    Expr,
-    Float,
-    Function,
-    I,
-    Integral,
-    Lambda,
-    Max,
-    Min,
-    Mod,
-    Piecewise,
-    S,
-    Symbol,
-    sympify,
-)
+from sympy import And, Basic, Eq, Expr, Float, Integral, Lambda, Mod, Piecewise, S, Symbol
 from sympy.concrete.expr_with_limits import AddWithLimits
 from sympy.printing.precedence import PRECEDENCE
 
 from fusionerr.exceptions import BadValue, spelled
 from fusionerr.symbolic.core import compiler, lambdified
-from fusionerr.symbolic.core.bindings import Bindings, Compilable, Compiled, CompiledLog, cached
+from fusionerr.symbolic.core.bindings import Bindings, Compilable, Compiled, cached, in_batches
+from fusionerr.symbolic.core.compiler import guarded, precise, precise_probabilities
 from fusionerr.symbolic.core.expansion import Expandable, Neighborhood
-from fusionerr.symbolic.core.precise import guarded, precise, precise_probabilities
-from fusionerr.symbolic.core.printing import Latex, Pretty, like
+from fusionerr.symbolic.core.printing import Latex, Pretty, Text
 from fusionerr.symbolic.core.zero_test import is_half
 
 # Sympy calls `evalf` at a low precision to find signs. Up to this many bits, floats answer it.
@@ -44,32 +29,42 @@ _SHORT_DENOMINATOR = 10**60
 class Node(Expandable, Compilable):
     """A function that knows its stock form, its derivative, and how to get its value right.
 
-    A subclass gives `plain`, `fdiff`, `log_kernel` and `precise_kernel`; a probability gives
-    `opposite` too. The rest has defaults. Kernels get one number or a flat array for each
-    argument, and run with NumPy's warnings off. Outside the domain that `whole`, `probabilities`
-    and `correlations` declare, the node is nan.
+    A subclass gives `plain`, and a probability gives `opposite` too. Without an `fdiff`, the
+    derivative is that of `plain`. Outside the domain that `whole`, `probabilities` and
+    `correlations` declare, the node is nan.
+
+    A node is evaluated by kernels, which take one number or a flat array for each argument, or by
+    methods, which take the `Bindings`. Both run with NumPy's warnings off. Of the value and the
+    logarithm, either follows from the other, and a node with neither is `evaluated_as` an
+    expression.
     """
 
+    is_commutative = is_real = True
     #: The arguments that kernels get as a `Probability`.
     probabilities: ClassVar[tuple[int, ...]] = ()
     #: The places of the arguments that are correlations, from 0 to 1.
     correlations: ClassVar[tuple[int, ...]] = ()
-    #: The function's name in LaTeX. Without one, it is shown as its stock form.
-    sign: ClassVar[str] = ""
-    #: Whether `str` too shows the expression that it is `displayed` as, and not its own name.
+    #: The kernel, or the method, for the value.
+    kernel: Any = None
+    value_at: Any = None
+    #: The kernel for the logarithm, with an absolute error near 1e-13 or its own rounding, or the
+    #: method for the sign and the logarithm.
+    log_kernel: Any = None
+    log_at: Any = None
+    #: The kernel, or the method, for the value at mpmath's working precision.
+    precise_kernel: Any = None
+    precise_at: Any = None
+    #: If it is not 0, `log_at` gets at most so many points at a time, and always gives arrays.
+    batch: Any = 0
+    #: The function's name in LaTeX. Without one, it is shown as what is `displayed`.
+    latex_name: Any = ""
+    #: Whether `str` too shows what is `displayed`, and not the name of the class.
     inline: ClassVar[bool] = False
     #: Whether it is printed first in a product, as a density is.
     leads: ClassVar[bool] = False
-    #: The value on arrays, where there is a faster way to it than through its logarithm.
-    kernel: ClassVar[Any] = None
-    #: The logarithm on arrays, with an absolute error near 1e-13 or its own rounding. A node
-    #: that cannot underflow may leave it out.
-    log_kernel: ClassVar[Any] = None
-    #: The value at mpmath's working precision.
-    precise_kernel: ClassVar[Any] = None
 
     def __new__(cls, *args: Any, **options: Any) -> Expr:
-        args = tuple(map(sympify, args))
+        args = tuple(map(sympy.sympify, args))
         conditions = cls._conditions(args, lambda each: each.is_Number)
         if any(map(_is_undefined, args)) or not all(conditions):
             return S.NaN
@@ -98,26 +93,60 @@ class Node(Expandable, Compilable):
         """What `doit` gives, where the arguments allow a closed form."""
         return None
 
-    def compile_values(self) -> Compiled:
-        if self.kernel is None:
-            return compiler.from_logs(compiler.logs(self))
-        return self._calling(self.kernel, compiler.values, compiler.probabilities)
+    def evaluated_as(self) -> Expr:
+        return self.plain()
 
-    def compile_logs(self) -> CompiledLog:
-        if self.log_kernel is None:
-            return compiler.log_of_value(self)
-        log = self._calling(self.log_kernel, compiler.values, compiler.probabilities)
-        return lambda bindings: (1, log(bindings))
+    def compile_values(self) -> Compiled:
+        if self.kernel or self.value_at:
+            return self.value_at or self.calling(self.kernel)
+        if self.log_kernel or self.log_at:
+            return compiler.from_logs(compiler.logs(self))
+        return compiler.values(self.evaluated_as())
+
+    def compile_logs(self) -> Compiled:
+        if self.log_kernel:
+            return compiler.positive(self.calling(self.log_kernel))
+        if batch := self.batch:
+            return lambda bindings: in_batches(self.log_at, bindings.only(self.symbols), batch)
+        if self.kernel or self.value_at or self.log_at:
+            return self.log_at or compiler.log_of_value(self)
+        return compiler.logs(self.evaluated_as())
 
     def compile_precise(self) -> Compiled:
-        return self._calling(self.precise_kernel, precise, precise_probabilities)
+        if self.precise_kernel:
+            return self.calling(self.precise_kernel, precise, precise_probabilities)
+        if not (self.precise_at or isinstance(self, Inexact)):
+            return precise(self.evaluated_as())
+        return self._through_floats if self._inexact else self.precise_at
 
-    def _calling(self, kernel: Any, number: Any, probability: Any) -> Compiled:
+    def calling(
+        self, kernel: Any, number: Any = compiler.values, probability: Any = compiler.probabilities
+    ) -> Compiled:
+        """Compile a call of a kernel with the node's arguments."""
         parts = [
             (probability if index in self.probabilities else number)(argument)
             for index, argument in enumerate(self.args)
         ]
         return compiler.apply(kernel, parts)
+
+    def _through_floats(self, bindings: Bindings) -> mpf:
+        """The float value as an mpf, which serves `evalf` for as many digits as a float has."""
+        if mp.prec > _MOST_BITS:
+            limitation = self._inexact.limitation
+            raise BadValue(f"more digits are not available: the formula rests on {limitation}")
+        with np.errstate(all="ignore"):
+            sign, log = compiler.logs(self)(Bindings((s, float(bindings[s])) for s in self.symbols))
+        return float(sign) * mp.exp(mpf(float(log)))
+
+    @cached_property
+    def _inexact(self) -> Any:
+        """The first part that has no more digits than a float, if there is one."""
+        return next((x for x in sympy.preorder_traversal(self) if isinstance(x, Inexact)), None)
+
+    @cached_property
+    def symbols(self) -> set[Symbol]:
+        """The free symbols, which sympy would search for each time."""
+        return self.free_symbols
 
     @classmethod
     def class_key(cls) -> tuple[int, int, str]:
@@ -131,12 +160,6 @@ class Node(Expandable, Compilable):
     def _should_evalf(cls, arg: Basic) -> int:
         # Sympy would turn a node of floats into a float, and lose its complement.
         return -1
-
-    def _eval_is_commutative(self) -> bool:
-        return True
-
-    def _eval_is_real(self) -> bool:
-        return True
 
     def _eval_evalf(self, prec: int) -> Expr | None:
         if self.free_symbols:
@@ -156,48 +179,44 @@ class Node(Expandable, Compilable):
         return node if closed is None else closed
 
     def _eval_derivative(self, symbol: Symbol) -> Expr | None:
-        """The chain rule, with `fdiff`. A derivative in a whole number stays unevaluated."""
+        """A derivative in a whole number stays unevaluated."""
         if any(self.args[index].diff(symbol) != 0 for index in self.whole):
             return None
-        return super()._eval_derivative(symbol)
+        has_own = type(self).fdiff is not Node.fdiff
+        return super()._eval_derivative(symbol) if has_own else self.plain().diff(symbol)
 
     @property
     def listed(self) -> tuple[Expr, ...]:
-        """The arguments that are shown after the `sign`."""
+        """The arguments that are shown after the `latex_name`."""
         return self.args
 
-    def _pretty(self, printer: Any) -> Any:
-        printer = like(Pretty, printer)
-        return printer.called(self.sign, self, self.listed) if self.sign else self.drawn(printer)
-
     def displayed(self) -> Expr:
-        """The expression that is printed for a node that has no `sign`."""
         return self.plain()
 
-    def drawn(self, printer: Pretty) -> Any:
-        """How a terminal shows a node that has no `sign`."""
-        return printer._print(self.displayed())
+    def typeset(self, printer: Latex) -> str:
+        """The node in LaTeX."""
+        if self.latex_name:
+            return rf"{self.latex_name}\left({', '.join(map(printer._print, self.listed))}\right)"
+        text = printer._print(form := self.displayed())
+        is_open = form.is_Add or form.has(sympy.Product, sympy.Derivative)
+        return rf"\left[{text}\right]" if is_open else text
+
+    def _latex(self, printer: Any, exp: str | None = None) -> str:
+        text = self.typeset(Latex.like(printer, self))
+        if exp is None:
+            return text
+        closed = self.latex_name or (text.startswith(r"\left[") and text.endswith(r"\right]"))
+        return rf"{{{text}}}^{{{exp}}}" if closed else rf"\left({text}\right)^{{{exp}}}"
+
+    def _pretty(self, printer: Any) -> Any:
+        printer = Pretty.like(printer, self)
+        return printer.called(self) if self.latex_name else printer._print(self.displayed())
 
     def _sympystr(self, printer: Any) -> str:
+        printer = Text.like(printer, self)
         if not self.inline:
             return printer._print_Function(self)
         return printer.parenthesize(self.displayed(), PRECEDENCE["Mul"], strict=True)
-
-    def _latex(self, printer: Any, exp: str | None = None) -> str:
-        printer = like(Latex, printer)
-        if self.sign:
-            text = rf"{self.sign}\left({', '.join(map(printer._print, self.listed))}\right)"
-        else:
-            text = self.shown(printer)
-        if exp is None:
-            return text
-        closed = self.sign or (text.startswith(r"\left[") and text.endswith(r"\right]"))
-        return rf"{{{text}}}^{{{exp}}}" if closed else rf"\left({text}\right)^{{{exp}}}"
-
-    def shown(self, printer: Any) -> str:
-        """The LaTeX of a node that has no `sign`."""
-        text = printer._print(form := self.displayed())
-        return rf"\left[{text}\right]" if form.is_Add else text
 
     def _numpycode(self, printer: Any) -> str:
         return lambdified.code(self, printer, "node_in_floats")
@@ -209,44 +228,17 @@ class Node(Expandable, Compilable):
 
 
 class Defined(Node):
-    """A node that is evaluated through a stable expression of other things."""
-
-    def meaning(self) -> Expr:
-        """The expression that the node stands for."""
-        raise NotImplementedError
-
-    def plain(self) -> Expr:
-        return self.meaning()
+    """A node whose stock form is short, and may be in cases."""
 
     def simplified(self) -> Expr:
-        return S.Zero if self.meaning() == 0 else super().simplified()
-
-    def _eval_derivative(self, symbol: Symbol) -> Expr | None:
-        has_own = type(self).fdiff is not Node.fdiff
-        return super()._eval_derivative(symbol) if has_own else self.meaning().diff(symbol)
+        return S.Zero if self.plain() == 0 else super().simplified()
 
     def local(self, near: Neighborhood) -> Expr:
-        """If it is defined by cases, the case that holds near the point, where that is decided."""
-        if not self.meaning().has(Piecewise, Max, Min):
+        """The case that holds near the point, where that is decided."""
+        in_cases = (Piecewise, sympy.Max, sympy.Min)
+        if not self.plain().has(*in_cases):
             return self
-        chosen = near.resolve(self.meaning())
-        return self if chosen.has(Piecewise, Max, Min) else chosen
-
-    def jumps(self, x: Symbol) -> bool:
-        return self.meaning().has(Piecewise)
-
-    def evaluated_as(self) -> Expr:
-        """An equal expression, which is compiled where the node has no kernel."""
-        return self.meaning()
-
-    def compile_values(self) -> Compiled:
-        return super().compile_values() if self.kernel else compiler.values(self.evaluated_as())
-
-    def compile_logs(self) -> CompiledLog:
-        return super().compile_logs() if self.log_kernel else compiler.logs(self.evaluated_as())
-
-    def compile_precise(self) -> Compiled:
-        return super().compile_precise() if self.precise_kernel else precise(self.evaluated_as())
+        return self if (chosen := near.resolve(self.plain())).has(*in_cases) else chosen
 
 
 class WrittenOut(Node):
@@ -267,7 +259,7 @@ class WrittenOut(Node):
         return written
 
     def local(self, near: Neighborhood) -> Expr:
-        return self if (written := self.written()) is None else written
+        return self if (written := self.written()) is None else near.resolve(written)
 
     def jumps(self, x: Symbol) -> bool:
         """Its discontinuities are unknown until it is written out."""
@@ -288,11 +280,32 @@ class Polynomial(Node):
         return Integral(cases, *limits, **options)
 
     def _eval_rewrite_as_Piecewise(self, *args: Any, **hints: Any) -> Expr:
-        return self if (written := self.written()) == self else written.rewrite(Piecewise)
+        return self if (written := self.polynomials()) == self else written.rewrite(Piecewise)
 
-    def written(self) -> Expr:
-        """The polynomials, or the node itself where they would be too long."""
+    def polynomials(self) -> Expr:
+        """The stock form, or the node itself where that would be too long."""
         return self.plain()
+
+
+class Inexact(Node):
+    """A node that has neither a stock form nor more digits than a float."""
+
+    #: What the node is, for the message that refuses more.
+    limitation: ClassVar[str]
+    #: The absolute error, below which a value is refused. It is 0 where the error is relative.
+    resolution: ClassVar[float] = 0.0
+
+    def plain(self) -> Expr:
+        raise BadValue(
+            f"{spelled('plain=True')} is not possible: the formula rests on {self.limitation}"
+        )
+
+    def jumps(self, x: Symbol) -> bool:
+        """Its discontinuities are unknown, so it is assumed to have some."""
+        return True
+
+    def _eval_derivative(self, symbol: Symbol) -> Expr:
+        raise BadValue(f"this derivative is not available: the formula rests on {self.limitation}")
 
 
 @cached
@@ -312,7 +325,7 @@ def _simplified(node: Node) -> Expr:
 
 def _is_undefined(argument: Basic) -> bool:
     argument = argument.expr if isinstance(argument, Lambda) else argument
-    imaginary = isinstance(argument, Expr) and argument.is_number and argument.has(I)
+    imaginary = isinstance(argument, Expr) and argument.is_number and argument.has(S.ImaginaryUnit)
     return argument in (S.NaN, S.ComplexInfinity) or (imaginary and not argument.is_real)
 
 
@@ -328,49 +341,3 @@ def plain(expr: Basic) -> Basic:
     if isinstance(expr, Node):
         return plain(expr.plain())
     return expr.func(*map(plain, expr.args)) if expr.has(Node) else expr
-
-
-class Inexact(Node):
-    """A node that has neither a stock form nor more digits than a float."""
-
-    #: What the node is, for the message that refuses more.
-    limitation: ClassVar[str]
-    #: The absolute error, below which a value is refused. It is 0 where the error is relative.
-    resolution: ClassVar[float] = 0.0
-
-    def plain(self) -> Expr:
-        raise BadValue(
-            f"{spelled('plain=True')} is not possible: the formula rests on {self.limitation}"
-        )
-
-    def displayed(self) -> Expr:
-        return Function(type(self).__name__)(*self.args)
-
-    def jumps(self, x: Symbol) -> bool:
-        """Its discontinuities are unknown, so it is assumed to have some."""
-        return True
-
-    def local(self, near: Neighborhood) -> Expr:
-        return self
-
-    def _eval_derivative(self, symbol: Symbol) -> Expr:
-        if symbol not in self.free_symbols:
-            return S.Zero
-        raise BadValue(f"this derivative is not available: the formula rests on {self.limitation}")
-
-    def compile_precise(self) -> Compiled:
-        return through_floats(self, self.limitation)
-
-
-def through_floats(node: Node, limitation: str) -> Compiled:
-    """The node's float value as an mpf, which serves `evalf` for as many digits as a float has."""
-    log, symbols = compiler.logs(node), node.free_symbols
-
-    def compiled(bindings: Bindings) -> Any:
-        if mp.prec > _MOST_BITS:
-            raise BadValue(f"more digits are not available: the formula rests on {limitation}")
-        with np.errstate(all="ignore"):
-            sign, found = log(Bindings((symbol, float(bindings[symbol])) for symbol in symbols))
-        return float(sign) * mp.exp(mpf(float(found)))
-
-    return compiled

@@ -13,21 +13,14 @@ from typing import Any
 
 import numpy as np
 from mpmath import mpf
-from sympy import QQ, Dummy, Expr, Rational, S, default_sort_key, nsimplify
+from sympy import QQ, Dummy, Expr, Rational, default_sort_key, nsimplify
 from sympy.polys.rings import PolyRing
 
-from fusionerr.arguments.parameters import exact, is_symbolic
+from fusionerr.arguments.parameters import is_symbolic
 from fusionerr.exceptions import BadValue
-from fusionerr.special.core.arithmetic import (
-    Arithmetic,
-    Count,
-    exactly,
-    in_digits,
-    in_logs,
-    objects,
-)
+from fusionerr.special.core.arithmetic import Arithmetic, exactly, in_digits, in_logs, objects
 from fusionerr.special.core.fractions import from_mpf
-from fusionerr.symbolic.core.bindings import Bindings, Compiled, CompiledLog
+from fusionerr.symbolic.core.bindings import Bindings
 from fusionerr.symbolic.core.node import Node, WrittenOut
 
 #: The most work, in small multiplications, for `doit`, and for a float to be rounded from it.
@@ -75,48 +68,27 @@ class OutcomeSum(WrittenOut):
     def simplified(self) -> Expr:
         return super().simplified() if self.work() < 100 * QUICK_WORK else self
 
-    def compile_values(self, side: int = 0) -> Compiled:
-        return self._at_each(lambda node: node._values[side], lambda both: both[side])
+    def value_at(self, bindings: Bindings, side: int = 0) -> Any:
+        """Side 1 is the complement."""
+        both = self.together(bindings)
+        found = np.nan if both is None else both[side]
+        return self._completed(found, lambda node: node._values[side], bindings)
 
-    def compile_logs(self, side: int = 0) -> CompiledLog:
-        def sharp(both: np.ndarray) -> np.ndarray:
+    def log_at(self, bindings: Bindings, side: int = 0) -> tuple[Any, Any]:
+        found: Any = np.nan
+        if (both := self.together(bindings)) is not None:
             own, other = both[side], both[1 - side]
-            return np.where(own < other, np.log(own), np.log1p(-other))
+            found = np.where(own < other, np.log(own), np.log1p(-other))
+        return 1, self._completed(found, lambda node: node._logs[side], bindings)
 
-        log = self._at_each(lambda node: node._logs[side], sharp)
-        return lambda bindings: (1, log(bindings))
+    def precise_at(self, bindings: Bindings, side: int = 0) -> mpf:
+        point = {symbol: Rational(from_mpf(bindings[symbol])) for symbol in self.symbols}
+        return self.xreplace(point).digits()[side]
 
-    def compile_precise(self, side: int = 0) -> Compiled:
-        symbols = self.free_symbols
-
-        def compiled(bindings: Bindings) -> mpf:
-            point = {symbol: Rational(from_mpf(bindings[symbol])) for symbol in symbols}
-            return self.xreplace(point).digits()[side]
-
-        return compiled
-
-    def _at_each(
-        self, read: Callable[["OutcomeSum"], float], read_many: Callable[..., Any]
-    ) -> Compiled:
-        symbols = list(self.free_symbols)
-        if not symbols:
-            return lambda bindings: np.float64(read(self))
-
-        def at(*numbers: float) -> float:
-            return read(self.xreplace(dict(zip(symbols, map(exact, numbers), strict=True))))
-
-        def one_by_one(bindings: Bindings) -> Any:
-            return np.vectorize(at, "d")(*(bindings[symbol] for symbol in symbols))[()]
-
-        def compiled(bindings: Bindings) -> Any:
-            if (both := self.together(bindings)) is None:
-                return one_by_one(bindings)
-            found = read_many(both)
-            left = np.isnan(found)
-            found[left] = one_by_one(bindings.take(left))
-            return found
-
-        return compiled
+    def _completed(self, found: Any, read: Callable[[Any], float], bindings: Bindings) -> Any:
+        """What is nan is read from the node with that point's numbers in it."""
+        points = bindings.only(self.symbols)
+        return points.one_by_one(lambda point: read(point.put_into(self)), np.isnan(found), found)
 
     @cached_property
     def _logs(self) -> Sequence[float]:
@@ -131,9 +103,9 @@ class OutcomeSum(WrittenOut):
 
 
 class OtherOutcomes(Node):
-    """One minus a `OutcomeSum` node, from the complement's own sum."""
+    """One minus an `OutcomeSum`, from the complement's own sum."""
 
-    sharp_near_one = True
+    sharp_near_one = inline = True
 
     @classmethod
     def eval(cls, probability: Expr) -> Expr | None:
@@ -145,23 +117,20 @@ class OtherOutcomes(Node):
     def opposite(self) -> Expr:
         return self.args[0]
 
-    def fdiff(self, argindex: int = 1) -> Expr:
-        return S.NegativeOne
+    def value_at(self, bindings: Bindings) -> Any:
+        return self.args[0].value_at(bindings, side=1)
 
-    def compile_values(self) -> Compiled:
-        return self.args[0].compile_values(side=1)
+    def log_at(self, bindings: Bindings) -> tuple[Any, Any]:
+        return self.args[0].log_at(bindings, side=1)
 
-    def compile_logs(self) -> CompiledLog:
-        return self.args[0].compile_logs(side=1)
-
-    def compile_precise(self) -> Compiled:
-        return self.args[0].compile_precise(side=1)
+    def precise_at(self, bindings: Bindings) -> mpf:
+        return self.args[0].precise_at(bindings, side=1)
 
 
 _MOST_MONOMIALS, _MOST_DEGREE = 2**14, 101
 
 
-def polynomial(count: Count, entries: Iterable[Any]) -> Expr:
+def polynomial(count: Callable[[Arithmetic], Any], entries: Iterable[Any]) -> Expr:
     """The probability of the event that `count` sums, as a function of the entries' symbols."""
     entries = [nsimplify(entry, rational=True) for entry in entries if is_symbolic(entry)]
     stand_ins = {

@@ -1,9 +1,12 @@
-"""LaTeX and terminal printers that write (L + 1)/2 and 2z - x for L/2 + 1/2 and -x + 2z."""
+"""The printers of nodes, for `str`, for LaTeX and for a terminal.
+
+The last two write (L + 1)/2 and 2z - x for sympy's L/2 + 1/2 and -x + 2z, as books do.
+"""
 
 import re
 from typing import Any
 
-from sympy import Add, Dummy, Expr, Integral, Lambda, Mul, Pow, S, Sum, ilcm
+from sympy import Add, Dummy, Expr, Integral, Lambda, Mul, Pow, S, StrPrinter, Sum, Symbol, ilcm
 from sympy.printing.latex import LatexPrinter, tex_greek_dictionary
 from sympy.printing.pretty.pretty import PrettyPrinter
 from sympy.printing.pretty.pretty_symbology import pretty_use_unicode
@@ -11,11 +14,25 @@ from sympy.printing.pretty.pretty_symbology import pretty_use_unicode
 # `fe.symbols.scale` is sympy's own Symbol("scale"), which it would set as five variables.
 tex_greek_dictionary.setdefault("scale", r"\mathrm{scale}")
 
-_LETTERS = {r"\Phi": "Φ", r"\varphi": "φ", r"\theta": "θ", r"\delta": "δ", "--": "–"}
+_LETTERS = {r"\Phi": "Φ", r"\varphi": "φ", r"\theta": "θ", "--": "–"}
 
 
-class _AsInBooks:
+class _OfNodes:
     _print: Any
+    #: The names of the user's symbols. A bound variable of such a name is shown with a prime.
+    taken: Any = ()
+
+    @classmethod
+    def like(cls: Any, printer: Any, node: Expr) -> Any:
+        """A printer for a node, with the settings of the one that sympy has handed over."""
+        if isinstance(printer, cls):
+            return printer
+        ours = cls({k: v for k, v in printer._settings.items() if k in cls._default_settings})
+        ours.taken = {symbol.name for symbol in node.free_symbols if not symbol.is_Dummy}
+        return ours
+
+    def _print_Dummy(self, dummy: Dummy) -> Any:
+        return self._print(Symbol(dummy.name + "'" * (dummy.name in self.taken)))
 
     def _as_ordered_terms(self, expr: Expr, order: Any = None) -> list[Expr]:
         # To put numbers in order sympy evaluates them, which takes it seconds for an integral.
@@ -24,6 +41,16 @@ class _AsInBooks:
         first = next((term for term in terms if not term.could_extract_minus_sign()), terms[0])
         return [first, *(term for term in terms if term is not first)]
 
+
+class Text(_OfNodes, StrPrinter):
+    def _print_Lambda(self, function: Lambda) -> str:
+        return f"{self.stringify(function.variables, ', ')} -> {self._print(function.expr)}"
+
+    def _print_Subs(self, subs: Any) -> str:
+        return f"({self._print(subs.expr)} where {_equations(self, subs)})"
+
+
+class _AsInBooks(_OfNodes):
     def _print_Add(self, expr: Expr, order: Any = None) -> Any:
         denominators = {term.as_coeff_Mul(rational=True)[0].q for term in expr.args}
         if len(denominators) > 1 or 1 in denominators or not expr.is_polynomial():
@@ -47,6 +74,25 @@ class Latex(_AsInBooks, LatexPrinter):
     def _print_beta(self, expr: Expr, exp: str | None = None) -> str:
         return rf"\mathrm{{B}}\left({', '.join(map(self._print, expr.args))}\right)"
 
+    def _print_Integral(self, expr: Integral) -> str:
+        return super()._print_Integral(expr).replace(r"\limits", "")
+
+    def _print_Subs(self, subs: Any) -> str:
+        body = self._print(subs.expr)
+        # Without a bracket, a leading digit would run into that of a factor in front.
+        left, right = "[]" if body[0].isdigit() else ".|"
+        return rf"\left{left} {body} \right{right}_{{{_equations(self, subs)}}}"
+
+    def grouped(self, expr: Expr) -> str:
+        """The expression, in brackets if it is a sum or a fraction."""
+        loose = expr.is_Add or expr.is_Mul or (expr.is_Rational and not expr.is_Integer)
+        return rf"\left({self._print(expr)}\right)" if loose else self._print(expr)
+
+
+def _equations(printer: Any, subs: Any) -> str:
+    pairs = zip(subs.variables, subs.point, strict=True)
+    return ", ".join(" = ".join(map(printer._print, pair)) for pair in pairs)
+
 
 def _is_tall(factor: Expr) -> bool:
     if factor.is_Pow:
@@ -55,16 +101,13 @@ def _is_tall(factor: Expr) -> bool:
 
 
 class Pretty(_AsInBooks, PrettyPrinter):
-    def _print_Dummy(self, symbol: Dummy) -> Any:
-        return self._print_Symbol(symbol)
-
-    def called(self, sign: str, node: Expr, args: Any) -> Any:
-        """A function by the name that it has in LaTeX, as far as the terminal has the letters."""
-        name = re.sub(r"\\(text|operatorname)|[{}]", "", sign)
+    def called(self, node: Any) -> Any:
+        """A node by the name that it has in LaTeX, as far as the terminal has the letters."""
+        name = re.sub(r"\\(text|operatorname)|[{}]", "", node.latex_name)
         for command, letter in _LETTERS.items():
-            name = name.replace(command, letter if self._use_unicode else command.lstrip("\\"))
-        name = type(node).__name__ if "\\" in name else name.replace("^-1", "_inverse")
-        return self._helper_print_function(node.func, args, func_name=name.replace(" ", "_"))
+            name = name.replace(command, letter if self._use_unicode else command)
+        name = name.replace("\\", "").replace("^-1", "_inverse").replace(" ", "_")
+        return self._helper_print_function(node.func, node.listed, func_name=name)
 
 
 def drawing(expr: Expr, unicode: bool) -> str:
@@ -75,17 +118,3 @@ def drawing(expr: Expr, unicode: bool) -> str:
     finally:
         pretty_use_unicode(before)
     return "\n".join(line.rstrip() for line in picture.splitlines())
-
-
-def like(kind: Any, printer: Any) -> Any:
-    """A printer of ours with the settings of the one that sympy has handed over."""
-    if isinstance(printer, kind):
-        return printer
-    return kind({k: v for k, v in printer._settings.items() if k in kind._default_settings})
-
-
-def grouped(printer: Any, expr: Expr) -> str:
-    """The LaTeX of an expression, in brackets if it is a sum or a fraction."""
-    text = printer._print(expr)
-    loose = expr.is_Add or expr.is_Mul or (expr.is_Rational and not expr.is_Integer)
-    return rf"\left({text}\right)" if loose else text

@@ -1,49 +1,41 @@
-"""The unit step, Dirac's δ and Kronecker's δ, as nodes that may stand inside an integral."""
+"""The unit step and Dirac's δ, as nodes that may stand inside an integral."""
 
-from sympy import DiracDelta, Eq, Expr, KroneckerDelta, Ne, Piecewise, S, Symbol
+from sympy import DiracDelta, Expr, Ne, Piecewise, S, Symbol
 
 from fusionerr.symbolic.core.assumptions import Branches
-from fusionerr.symbolic.core.node import Defined, Polynomial
+from fusionerr.symbolic.core.node import Polynomial
 
 
-class _Jump(Polynomial, Defined):
-    """A function that is constant on each of its `pieces`."""
-
-    @classmethod
-    def eval(cls, x: Expr) -> Expr | None:
-        if not (x.is_number and x.is_comparable):
-            return None
-        return next((value for value, when in cls(x, evaluate=False).pieces() if when), None)
-
-    def meaning(self) -> Expr:
-        *others, (last, _) = self.pieces()
-        return Piecewise(*others, (last, True))
-
-    def jumps(self, x: Symbol) -> bool:
-        return True
-
-    def may_vanish(self) -> bool:
-        return True
-
-
-class Step(_Jump):
+class Step(Polynomial):
     """1 above 0, and otherwise 0."""
 
     corners = (0,)
-    sign = r"\theta"
+    latex_name = r"\theta"
+
+    @classmethod
+    def eval(cls, x: Expr) -> Expr | None:
+        return S(int(bool(x > 0))) if x.is_number and x.is_comparable else None
 
     def pieces(self) -> Branches:
         return [(S.One, self.args[0] > 0), (S.Zero, self.args[0] <= 0)]
+
+    def plain(self) -> Expr:
+        return Piecewise((1, self.args[0] > 0), (0, True))
+
+    def jumps(self, x: Symbol) -> bool:
+        return True
 
     def fdiff(self, argindex: int = 1) -> Expr:
         return Impulse(self.args[0])
 
 
-class Impulse(_Jump):
+class Impulse(Polynomial):
     """Dirac's δ, or with a second argument a derivative of it. As a number it is 0.
 
     Were a step's derivative 0, sympy would integrate the step as a constant.
     """
+
+    jumps = Step.jumps
 
     @classmethod
     def eval(cls, x: Expr, order: Expr = S.Zero) -> Expr | None:
@@ -55,20 +47,8 @@ class Impulse(_Jump):
     def plain(self) -> Expr:
         return DiracDelta(*self.args)
 
-    def fdiff(self, argindex: int = 1) -> Expr:
-        return Impulse(self.args[0], sum(self.args[1:]) + 1)
-
-
-class Kronecker(_Jump):
-    """1 at the whole number 0, and 0 at the others."""
-
-    def pieces(self) -> Branches:
-        return [(S.One, Eq(self.args[0], 0)), (S.Zero, Ne(self.args[0], 0))]
-
-    def fdiff(self, argindex: int = 1) -> Expr:
+    def evaluated_as(self) -> Expr:
         return S.Zero
 
-    def plain(self) -> Expr:
-        offset, rest = self.args[0].as_coeff_Add()
-        sign = -1 if rest.could_extract_minus_sign() else 1
-        return KroneckerDelta(sign * rest, -sign * offset)
+    def fdiff(self, argindex: int = 1) -> Expr:
+        return Impulse(self.args[0], sum(self.args[1:]) + 1)

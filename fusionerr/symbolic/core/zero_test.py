@@ -15,7 +15,7 @@ from sympy.functions.elementary.piecewise import ExprCondPair
 
 from fusionerr.symbolic.core import compiler
 from fusionerr.symbolic.core.bindings import Bindings, Compilable, cached
-from fusionerr.symbolic.core.precise import guarded
+from fusionerr.symbolic.core.compiler import guarded
 
 #: Four points, each with a value for the symbols that count something and one for the others.
 _POINTS = ((3, 0.31), (4, 0.47), (5, 0.59), (6, 0.73))
