@@ -1,6 +1,7 @@
 """`fusionerr reproduce`."""
 
 import textwrap
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -11,7 +12,13 @@ from fusionerr.cli.options import FORMAT, flag, option
 from fusionerr.cli.output import Format, say, show_csv, show_json, show_table
 from fusionerr.display.progress import track
 from fusionerr.exceptions import BadValue
-from fusionerr.experiments.results import Beside, Listing, Picture
+from fusionerr.experiments.tables import Beside, Listing
+from fusionerr.extras import require
+
+_NO_LETTERS = (
+    "Table 5.5 is skipped: get letter-recognition.data from the UCI Machine Learning Repository "
+    "(https://archive.ics.uci.edu/dataset/59/letter+recognition) and add --letter FILE"
+)
 
 
 def reproduce(
@@ -25,29 +32,35 @@ def reproduce(
 
     The book is Kuncheva's Combining Pattern Classifiers, 2nd edition.
     """
-    import matplotlib
+    from matplotlib import pyplot
 
-    from fusionerr.experiments.program import program
+    from fusionerr.experiments import program
     from fusionerr.plot.files import house_style, save
 
     # What is sure to fail should fail before the minutes of work, not after them.
-    experiments = program(everything, letter)
+    if everything or letter:
+        require("sklearn", "an experiment with trained classifiers")
+    experiments = program.THEORY + (program.trained() if everything else [])
+    if letter:
+        from fusionerr.experiments.letter import read_letters, table_5_5
+
+        experiments.append(partial(table_5_5, *read_letters(letter)))
     if out.exists() and not out.is_dir():
         raise BadValue(f"--out must be a folder, got the file {str(out)!r}")
     out.mkdir(parents=True, exist_ok=True)
 
-    listings, drawn = [], 0
+    listings, drawn = list[Listing](), 0
     # No window is wanted, and the usual backend may need a display.
-    matplotlib.use("agg")
-    with house_style():
-        for result in (each for some in track(experiments, "Reproducing") for each in some):
-            if isinstance(result, Picture):
-                save(result.figure, out / f"{result.name}.{ending}")
+    pyplot.switch_backend("agg")
+    for experiment in track(experiments, "Reproducing"):
+        pyplot.close("all")
+        with house_style():
+            listings += experiment() or ()
+            if pyplot.get_fignums():
+                save(pyplot.gcf(), out / f"{experiment.__name__}.{ending}")
                 drawn += 1
-            elif isinstance(result, Listing):
-                listings.append(result)
-            else:
-                say(result)
+    if everything and not letter:
+        say(_NO_LETTERS)
     # Printed last, so that no table is broken by a progress bar or left half written.
     _show(listings, form)
     say(f"wrote {drawn} figures to {out}")

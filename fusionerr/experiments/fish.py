@@ -4,9 +4,9 @@ from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from matplotlib import pyplot
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
-from matplotlib.figure import Figure
 from scipy.special import expit
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.svm import LinearSVC
@@ -16,7 +16,7 @@ import fusionerr as fe
 from fusionerr import combiners
 from fusionerr.display.progress import track
 from fusionerr.display.style import BLUE, INK, SKY, VERMILION
-from fusionerr.experiments.results import Beside, Listing, Picture, Results
+from fusionerr.experiments.tables import Beside, Listing, Tables
 
 SIDE, L, FEW, NOISE = 50, 50, 17, 0.2
 _TICKS = np.arange(1, SIDE + 1) / SIDE
@@ -91,7 +91,7 @@ def _by_labels(seed: int) -> tuple[Lines, dict[str, np.ndarray]]:
     }
 
 
-def table_4_9(runs: int = 200) -> Results:
+def table_4_9(runs: int = 200) -> Tables:
     outcomes = (_by_labels(seed)[1] for seed in track(range(runs), "Table 4.9"))
     scores = 100 * np.array([[np.mean(said == FISH) for said in run.values()] for run in outcomes])
     rows = [
@@ -104,29 +104,26 @@ def table_4_9(runs: int = 200) -> Results:
     yield Listing(title, header, rows, note)
 
 
-def figure_4_5() -> Results:
-    figure = Figure(figsize=(9, 3.6))
+def figure_4_5() -> None:
+    figure, panels = pyplot.subplots(1, 3, figsize=(9, 3.6))
     figure.suptitle(f"BKS on {L} random lines. Dots: training labels. Blue: where it says fish")
-    for ax, noise in zip(figure.subplots(1, 3), (0, 0.2, 0.35), strict=True):
+    for ax, noise in zip(panels, (0, 0.2, 0.35), strict=True):
         labels = with_noise(noise, np.random.default_rng(1))
         lines = Lines.draw(L, labels, np.random.default_rng(0))
         votes = lines.votes()
         said = combiners.BKSCombiner(random_state=0).fit(votes, labels).predict(votes)
         _draw(ax, f"noise {noise:.0%}, accuracy {np.mean(said == FISH):.2%}", labels, lines, said)
-    yield Picture("figure_4_5", figure)
 
 
-def figure_4_6() -> Results:
+def figure_4_6() -> None:
     lines, said = _by_labels(0)
-    figure = Figure(figsize=(9, 3.1))
+    figure, (first, *others) = pyplot.subplots(1, 4, figsize=(9, 3.1))
     key = "Dots: the fish. Blue: where each says fish"
     figure.suptitle(f"Three combiners of the same members. {key}")
-    first, *others = figure.subplots(1, 4)
     _draw(first, f"{L} random lines", FISH, lines, None)
     for ax, name in zip(others, ("majority vote", "naive Bayes", "BKS"), strict=True):
         title = f"{name} {np.mean(said[name] == FISH):.2%}\n(book {_TABLE_4_9[name][0]}%)"
         _draw(ax, title, FISH, None, said[name])
-    yield Picture("figure_4_6", figure)
 
 
 #: Each combiner of Figure 5.16, with what the book's text says of its accuracy.
@@ -156,10 +153,10 @@ def _by_supports(seed: int) -> tuple[np.ndarray, Lines, dict[str, Any]]:
     return labels, lines, {n: fusing(c).fit(POINTS, labels) for n, (c, _) in _OF_SUPPORTS.items()}
 
 
-def figure_5_16(runs: int = 20) -> Results:
+def figure_5_16(runs: int = 20) -> Tables:
     results = [_by_supports(seed) for seed in track(range(runs), "Figure 5.16")]
     labels, lines, ensembles = results[0]
-    figure = Figure(figsize=(10, 6.1))
+    figure = pyplot.figure(figsize=(10, 6.1))
     key = "Left, in blue: where each says fish. Right: its support for fish"
     figure.suptitle(f"{FEW} random linear members, {NOISE:.0%} label noise. {key}")
     panels, rows = figure.subplots(3, 6).reshape(9, 2), []
@@ -173,7 +170,6 @@ def figure_5_16(runs: int = 20) -> Results:
             right.contour(_TICKS, _TICKS, support, [0.5], colors=BLUE, linewidths=1.2)
         _frame(right, f"{scores[0]:.2f}%")
     figure.colorbar(image, ax=panels.ravel().tolist(), shrink=0.6, aspect=30, pad=0.015)
-    yield Picture("figure_5_16", figure)
     yield Listing(
         f"Figure 5.16. Accuracy in % of nine combiners on the fish data with {NOISE:.0%} noise",
         ["combiner", "the figure", f"mean of {runs} runs", "the book"],
@@ -191,16 +187,14 @@ def _support_for_fish(ensemble: Any) -> np.ndarray:
     return (1 + lead) / 2 if hasattr(ensemble.combiner_, "support") else expit(lead)
 
 
-def figure_5_a1() -> Results:
+def figure_5_a1() -> None:
     rng = np.random.default_rng(0)
     labels = with_noise(NOISE, rng)
     lines = Lines.draw(L, labels, rng)
     supports = expit(lines.scores())
     said = discriminant().fit(supports, labels).predict(supports)
-    figure = Figure(figsize=(4.4, 4.6))
     title = f"LDC on {L} random lines, {NOISE:.0%} noise\naccuracy {np.mean(said == FISH):.2%}"
-    _draw(figure.subplots(), title, labels, lines, said)
-    yield Picture("figure_5_a1", figure)
+    _draw(pyplot.figure(figsize=(4.4, 4.6)).gca(), title, labels, lines, said)
 
 
 def _draw(ax: Axes, title: str, labels: Any, lines: Any, said: Any, dot: float = 2.5) -> None:

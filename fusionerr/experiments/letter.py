@@ -1,5 +1,6 @@
 """Ridge regression as the combiner on the letter data: Example 5.5 and Table 5.5."""
 
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from fusionerr.combiners import FusionClassifier, RegressionCombiner
 from fusionerr.display.progress import track
 from fusionerr.exceptions import BadValue
 from fusionerr.experiments.fish import discriminant, tree
-from fusionerr.experiments.results import Beside, Listing, Results
+from fusionerr.experiments.tables import Beside, Listing, Tables
 
 NAME = "letter-recognition.data"
 ROWS, FEWEST_ROWS, FEATURES, HIGHEST = 20_000, 700, 16, 15
@@ -35,26 +36,9 @@ _BOOK = {
 }
 
 
-def table_5_5(path: Path | None, L: int = 51) -> Results:
-    """The file is read at once, so that a bad one is refused before any long work."""
-    if path is None:
-        skipped = (
-            f"Table 5.5 is skipped: get {NAME} from the UCI Machine Learning Repository "
-            "(https://archive.ics.uci.edu/dataset/59/letter+recognition) and add --letter FILE"
-        )
-        return iter([skipped])
-    X, y = read_letters(path)
-    if len(y) < FEWEST_ROWS:
-        raise BadValue(
-            f"the letter data must have at least {FEWEST_ROWS} rows, to train on 4% of them, "
-            f"got {len(y)}; the whole file has {ROWS:,}"
-        )
-    return _table(X, y, L)
-
-
-def _table(X: np.ndarray, y: np.ndarray, L: int) -> Results:
+def table_5_5(X: np.ndarray, y: np.ndarray, L: int = 51) -> Tables:
     if len(y) != ROWS:
-        yield f"the letter data has {len(y):,} rows, and the book's has {ROWS:,}"
+        warnings.warn(f"the letter data has {len(y):,} rows, and the book's {ROWS:,}", stacklevel=2)
     rng = np.random.default_rng(0)
     columns = [_errors(X, y, split, L, rng) for split in track(_SPLITS, "Table 5.5")]
     rows = [
@@ -102,9 +86,15 @@ def read_letters(path: Path) -> tuple[np.ndarray, np.ndarray]:
     A row holds a letter, in any column, and 16 whole numbers.
     """
     try:
-        return _features_and_letters(load(path, Plan().is_name, Notes(), NAME))
+        X, y = _features_and_letters(load(path, Plan().is_name, Notes(), NAME))
     except BadValue as fault:
         raise BadValue(f"{quoted(path.name)} is not the letter data: {fault}") from None
+    if len(y) < FEWEST_ROWS:
+        raise BadValue(
+            f"the letter data must have at least {FEWEST_ROWS} rows, to train on 4% of them, "
+            f"got {len(y)}; the whole file has {ROWS:,}"
+        )
+    return X, y
 
 
 def _features_and_letters(table: Any) -> tuple[np.ndarray, np.ndarray]:

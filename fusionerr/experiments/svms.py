@@ -1,7 +1,7 @@
 """The experiments with SVMs: scores as probabilities, and the generalised mean of several."""
 
 import numpy as np
-from matplotlib.figure import Figure
+from matplotlib import pyplot
 from scipy.special import expit
 from sklearn.calibration import calibration_curve
 from sklearn.metrics import brier_score_loss
@@ -12,7 +12,7 @@ import fusionerr as fe
 from fusionerr.combiners import FusionClassifier, LogisticCalibrator
 from fusionerr.display.progress import track
 from fusionerr.display.style import GREY, INK, SERIES
-from fusionerr.experiments.results import Listing, Picture, Results
+from fusionerr.experiments.tables import Listing, Tables
 from fusionerr.rules.catalog import as_rule
 
 # Example 5.1. The book does not define its clouds. Ours are normal, about plus and minus a point.
@@ -24,7 +24,7 @@ _ALPHAS = np.unique(np.r_[np.arange(-50, 51, 5), np.arange(-4, 11) / 2, np.arang
 _MEANS: dict[float, str] = {-1: "harmonic mean", 0: "product", 1: "average"}
 
 
-def figure_5_2() -> Results:
+def figure_5_2() -> Tables:
     rng = np.random.default_rng(0)
     y = np.repeat([0, 1], EACH)
     X = rng.standard_normal((len(y), 2)) + np.outer(2 * y - 1, CENTRE)
@@ -37,9 +37,8 @@ def figure_5_2() -> Results:
         "fitted link": LogisticCalibrator().fit(held_out, y[rows]).predict_proba(scores)[:, 1],
     }
 
-    figure = Figure(figsize=(9, 3.9))
+    figure, (data, reliability) = pyplot.subplots(1, 2, figsize=(9, 3.9))
     figure.suptitle("An SVM's scores as probabilities")
-    data, reliability = figure.subplots(1, 2)
     for label, (color, marker, _) in enumerate(SERIES[:2]):
         data.scatter(*X[y == label].T, s=3, color=color, marker=marker, alpha=0.25, linewidths=0)
         own = X[rows][y[rows] == label]
@@ -55,7 +54,6 @@ def figure_5_2() -> Results:
     reliability.set(xlabel="estimated probability", ylabel="share of the class among the labels")
     reliability.set_title(f"{BINS} bins")
     reliability.legend()
-    yield Picture("figure_5_2", figure)
 
     posterior = expit(X @ (2 * CENTRE))
     table = [
@@ -75,19 +73,18 @@ def checkerboard(n: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarr
     return points, (np.ceil(across) + np.floor(up)).astype(int) % 2
 
 
-def figure_5_7() -> Results:
+def figure_5_7() -> None:
     rng = np.random.default_rng(0)
-    figure = Figure(figsize=(7.6, 4.2))
+    figure, panels = pyplot.subplots(1, 2, figsize=(7.6, 4.2))
     figure.suptitle("The rotated checkerboard")
     sets = {"training": TRAINING, "testing": TESTING}
-    for ax, (name, n) in zip(figure.subplots(1, 2), sets.items(), strict=True):
+    for ax, (name, n) in zip(panels, sets.items(), strict=True):
         points, labels = checkerboard(n, rng)
         for label, (color, marker, _) in enumerate(SERIES[:2]):
             ax.scatter(*points[labels == label].T, s=9, color=color, marker=marker, linewidths=0)
         ax.set(title=f"{name} set, {n:,} points", xlabel="$x_1$", ylabel="$x_2$", aspect="equal")
         ax.set(xlim=(0, 1), ylim=(0, 1))
         ax.grid(False)
-    yield Picture("figure_5_7", figure)
 
 
 def _errors(seed: int) -> list[float]:
@@ -100,14 +97,14 @@ def _errors(seed: int) -> list[float]:
     return [(fe.fuse(fe.GeneralizedMean(a), profiles, seed=seed) != truth).mean() for a in _ALPHAS]
 
 
-def figure_5_8(runs: int = 100) -> Results:
+def figure_5_8(runs: int = 100) -> Tables:
     errors = np.array([_errors(seed) for seed in track(range(runs), "Figure 5.8")])
     curve = errors.mean(axis=0)
     at = dict(zip(_ALPHAS.tolist(), errors.T, strict=True))
 
-    figure = Figure(figsize=(9, 3.9))
+    figure, panels = pyplot.subplots(1, 2, figsize=(9, 3.9))
     figure.suptitle(f"The generalised mean of {L} SVMs, over {runs} runs")
-    for ax, (low, high) in zip(figure.subplots(1, 2), [(-50, 50), (-2, 5)], strict=True):
+    for ax, (low, high) in zip(panels, [(-50, 50), (-2, 5)], strict=True):
         shown = (low <= _ALPHAS) & (high >= _ALPHAS)
         ax.plot(_ALPHAS[shown], curve[shown], color=GREY)
         for alpha, name in _MEANS.items():
@@ -115,7 +112,6 @@ def figure_5_8(runs: int = 100) -> Results:
             ax.plot(alpha, at[alpha].mean(), marker, color=color, markersize=8, label=name)
         ax.set(xlabel="level of optimism α", ylabel="test error", title=f"α from {low} to {high}")
     figure.legend(handles=ax.lines[1:], loc="outside lower center", ncols=3, columnspacing=1.4)
-    yield Picture("figure_5_8", figure)
 
     named: dict[float, str] = {-50: "near the minimum", **_MEANS, 50: "near the maximum"}
     named.setdefault(float(_ALPHAS[curve.argmin()]), "the least error")

@@ -8,7 +8,7 @@ from itertools import combinations_with_replacement, product
 from typing import Any
 
 import fusionerr as fe
-from fusionerr.experiments.results import Beside, Listing, Results
+from fusionerr.experiments.tables import Beside, Listing, Tables
 from fusionerr.models.base import Model
 
 #: The columns of Table 4.3, in the book's order.
@@ -17,7 +17,7 @@ _ACCURACY = "accuracy of the vote"
 _TRIALS = 1_000_000
 
 
-def table_4_1() -> Results:
+def table_4_1() -> Tables:
     sizes = (3, 5, 7, 9)
     printed = {
         0.6: "0.6480 0.6826 0.7102 0.7334",
@@ -34,7 +34,7 @@ def table_4_1() -> Results:
     yield Listing(title, ["p", *(f"L = {L}" for L in sizes)], rows, note)
 
 
-def example_4_1() -> Results:
+def example_4_1() -> Tables:
     printed: Any = {"unanimity": ("0.8574", "1.0000"), "majority": ("0.9928", "0.9997")}
     rows = []
     for scheme, book in printed.items():
@@ -44,7 +44,7 @@ def example_4_1() -> Results:
     yield Listing(title, ["scheme", "sensitivity", "specificity"], rows)
 
 
-def table_4_3() -> Results:
+def table_4_3() -> Tables:
     """As in the book, the letters from a count the objects under each of the `PATTERNS`."""
     tables = []
     # To rename the members is to permute b, c and e, which the book prints in rising order.
@@ -67,7 +67,7 @@ def table_4_3() -> Results:
     yield Listing(title, [*PATTERNS, _ACCURACY], rows, note)
 
 
-def example_4_2() -> Results:
+def example_4_2() -> Tables:
     accuracies = [0.56, 0.58, 0.60, 0.60, 0.62]
     lower, upper = fe.matan_bounds(accuracies)
     rows = [
@@ -79,7 +79,7 @@ def example_4_2() -> Results:
     yield Listing(title, ["members", _ACCURACY], rows)
 
 
-def example_4_3() -> Results:
+def example_4_3() -> Tables:
     members = fe.UnequalVoters([0.6, 0.6, 0.7])
     rows = [
         ["equal", Beside(fe.accuracy("vote", members), "0.6960")],
@@ -90,7 +90,7 @@ def example_4_3() -> Results:
     yield Listing(title, ["weights", _ACCURACY], rows)
 
 
-def example_4_4() -> Results:
+def example_4_4() -> Tables:
     members = fe.UnequalVoters([0.9, 0.9, 0.6, 0.6, 0.6])
     printed = fe.WeightedVote([Fraction(1, 3)] * 2 + [Fraction(1, 9)] * 3)
     rows = [
@@ -107,19 +107,19 @@ def example_4_4() -> Results:
     yield Listing(title, ["weights", _ACCURACY], rows, note)
 
 
-def table_5_3() -> Results:
+def table_5_3() -> Tables:
     rules = ["single", "minimum", "maximum", "average", "median", "vote", "oracle"]
     note = "The book leaves minimum and maximum blank."
     yield from _formulas("Table 5.3", fe.Normal(L=5), rules, note, p=0.6, sigma=0.3)
 
 
-def table_5_4() -> Results:
+def table_5_4() -> Tables:
     rules = ["single", "minimum", "maximum", "average", "average_clt", "median", "vote", "oracle"]
     note = "The book's row for the average is the approximation average_clt."
     yield from _formulas("Table 5.4", fe.Uniform(L=5), rules, note, p=0.6, b=0.5)
 
 
-def _formulas(name: str, model: Model, rules: list[str], note: str, **point: float) -> Results:
+def _formulas(name: str, model: Model, rules: list[str], note: str, **point: float) -> Tables:
     """The book gives the table as formulas. Their values stand beside a simulation."""
     sharing: dict[str, list[str]] = {}
     for rule in rules:

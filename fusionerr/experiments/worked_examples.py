@@ -8,7 +8,7 @@ import numpy as np
 
 import fusionerr as fe
 from fusionerr import combiners
-from fusionerr.experiments.results import Beside, Listing, Results
+from fusionerr.experiments.tables import Beside, Listing, Tables
 from fusionerr.rules.catalog import RuleLike
 from fusionerr.rules.winners import winners
 
@@ -26,7 +26,7 @@ def _supports(title: str, kind: str, rows: dict[str, tuple[Any, str]], note: str
     return Listing(title, [kind, *(f"class {j}" for j in range(1, len(cells[0])))], cells, note)
 
 
-def examples_4_5_and_4_6() -> Results:
+def examples_4_5_and_4_6() -> Tables:
     matrices = np.array([[[6, 2, 0], [1, 8, 0], [1, 0, 2]], [[4, 3, 1], [3, 5, 1], [0, 0, 3]]])
     votes = np.column_stack([np.tile([1, 2, 3], 3).repeat(cm.ravel()) for cm in matrices])
     truth = np.repeat([1, 2, 3], matrices[0].sum(axis=1))
@@ -41,7 +41,7 @@ def examples_4_5_and_4_6() -> Results:
     yield _supports("Examples 4.5 and 4.6. Naive Bayes supports for the votes 2, 1", "counts", rows)
 
 
-def table_4_8() -> Results:
+def table_4_8() -> Tables:
     """Under which assumptions each combiner of labels reaches the Bayes error."""
     rng = np.random.default_rng(0)
     confusions = np.eye(C) / 3 + rng.dirichlet(np.ones(C), (L, C)) * 2 / 3
@@ -91,7 +91,7 @@ def _symmetric(accuracies: list[float]) -> np.ndarray:
     return _independent(np.where(np.eye(C, dtype=bool), p, (1 - p) / (C - 1)))
 
 
-def table_5_1() -> Results:
+def table_5_1() -> Tables:
     distances, labels = np.sqrt([1, 1, 2, 4, 8, 8, 13]), [2, 1, 1, 3, 1, 1, 2]
     counts = np.bincount(labels)[1:]
     by_distance = combiners.distance_weighted_estimate(distances, labels)
@@ -106,7 +106,7 @@ def table_5_1() -> Results:
     yield _supports("Table 5.1. Probabilities from seven neighbours", "estimate", rows, note)
 
 
-def example_5_3() -> Results:
+def example_5_3() -> Tables:
     profile = [[0.1, 0.5, 0.4], [0.0, 0.0, 1.0], [0.4, 0.3, 0.4], [0.2, 0.7, 0.1], [0.1, 0.8, 0.2]]
     printed: dict[RuleLike, str] = {
         "average": "0.16 0.46 0.42",
@@ -120,7 +120,7 @@ def example_5_3() -> Results:
     yield _supports("Example 5.3. Fixed rules on one decision profile", "rule", rows)
 
 
-def example_5_6() -> Results:
+def example_5_6() -> Tables:
     templates = [[[0.6, 0.4], [0.8, 0.2], [0.5, 0.5]], [[0.3, 0.7], [0.4, 0.6], [0.1, 0.9]]]
     profile = [[0.3, 0.7], [0.6, 0.4], [0.5, 0.5]]
     rows = {}

@@ -3,7 +3,7 @@
 import doctest
 import re
 from decimal import Decimal
-from functools import cache
+from functools import cache, partial
 from itertools import islice, product
 from pathlib import Path
 
@@ -19,7 +19,6 @@ import fusionerr as fe
 from fusionerr.combiners import softmax
 from fusionerr.experiments import fish, letter, svms
 from fusionerr.experiments.program import THEORY, trained
-from fusionerr.experiments.results import Listing, Picture
 
 PAGE = (Path(__file__).parents[2] / "docs" / "book.md").read_text(encoding="utf-8")
 ROWS = re.findall(r"^\| (.+?) \| .+? \| `(.+?)` \| (.+) \|$", PAGE, flags=re.MULTILINE)
@@ -106,6 +105,7 @@ def briefly(steps, description):
 
 
 @rows(is_command)
+@pytest.mark.filterwarnings("ignore:the letter data has 700 rows")
 def test_a_command_has_an_experiment_that_gives_the_item(
     item, call, gives, letter_file, monkeypatch
 ):
@@ -113,20 +113,19 @@ def test_a_command_has_an_experiment_that_gives_the_item(
         monkeypatch.setattr(module, "track", briefly)
     title = item.partition(";")[0]
     name = re.sub(r"[ .-]", "_", title.replace("A.", "a").lower())
+    table_5_5 = partial(letter.table_5_5, *letter.read_letters(letter_file), L=2)
     experiments = {
-        "fusionerr reproduce": lambda: {getattr(e, "func", e).__name__: e() for e in THEORY},
-        "fusionerr reproduce --all": lambda: {e.__name__: e() for e in trained()},
-        "fusionerr reproduce --letter FILE": lambda: {
-            "table_5_5": letter.table_5_5(letter_file, L=2)
-        },
+        "fusionerr reproduce": {experiment.__name__: experiment for experiment in THEORY},
+        "fusionerr reproduce --all": {experiment.__name__: experiment for experiment in trained()},
+        "fusionerr reproduce --letter FILE": {"table_5_5": table_5_5},
     }
-    results = list(experiments[call]()[name])
+    tables = list(experiments[call][name]() or ())
     if gives == "a table":
-        assert any(isinstance(r, Listing) and r.title.startswith(title) and r.rows for r in results)
+        assert any(table.title.startswith(title) and table.rows for table in tables)
     else:
-        (picture,) = (result for result in results if isinstance(result, Picture))
-        assert gives == f"`{picture.name}.png`"
-        assert all(ax.has_data() for ax in picture.figure.axes)
+        (figure,) = map(pyplot.figure, pyplot.get_fignums())
+        assert gives == f"`{name}.png`"
+        assert all(ax.has_data() for ax in figure.axes)
 
 
 @pytest.fixture

@@ -36,8 +36,8 @@ def test_the_readmes_picture_is_what_the_line_above_it_draws(tmp_path):
         exec(f"import fusionerr as fe; {line}", {})
         save(pyplot.gcf(), tmp_path / "readme.png")
     with house_style():
-        for picture in program.surface():
-            save(picture.figure, tmp_path / f"{picture.name}.png")
+        program.surface()
+        save(pyplot.gcf(), tmp_path / f"{program.surface.__name__}.png")
     assert (tmp_path / f"{name}.png").read_bytes() == (tmp_path / "readme.png").read_bytes()
 
 

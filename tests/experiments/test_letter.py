@@ -66,17 +66,11 @@ def test_the_repositorys_archive_is_read_without_unpacking(tmp_path):
 )
 def test_a_bad_file_is_refused_before_any_work(tmp_path, content, message):
     with pytest.raises(ValueError, match=message):
-        table_5_5(saved(tmp_path, content))
-
-
-def test_without_a_file_one_line_says_where_to_get_it():
-    (remark,) = table_5_5(None)
-    assert "UCI" in remark
-    assert "--letter FILE" in remark
+        read_letters(saved(tmp_path, content))
 
 
 def test_letters_that_stand_well_apart_are_learnt_by_every_row(tmp_path):
-    remark, listing = table_5_5(saved(tmp_path, text(ROWS)), L=3)
-    assert "900 rows" in remark
+    with pytest.warns(UserWarning, match="900 rows"):
+        (listing,) = table_5_5(*read_letters(saved(tmp_path, text(ROWS))), L=3)
     assert len(listing.rows) == 7
     assert max(cell.ours for row in listing.rows for cell in row[1:]) < 0.05

@@ -2,11 +2,10 @@ import numpy as np
 import pytest
 
 from fusionerr.experiments import fish, svms, worked_examples
-from fusionerr.experiments.results import Listing
 
 
 def table(results):
-    (listing,) = (result for result in results if isinstance(result, Listing))
+    (listing,) = results
     return {name: cells for name, *cells in listing.rows}
 
 

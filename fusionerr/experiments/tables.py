@@ -1,13 +1,7 @@
-"""What an experiment hands to `fusionerr reproduce`.
-
-An experiment is a generator of tables, pictures, and remarks as text. It prints and saves nothing.
-"""
+"""The tables that an experiment yields."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from typing import Any, NamedTuple
 
 
 class Beside(NamedTuple):
@@ -35,11 +29,4 @@ class Listing(NamedTuple):
         return [dict(zip(self.header, row, strict=True)) for row in self.rows]
 
 
-class Picture(NamedTuple):
-    """A figure, and the name of its file without the ending."""
-
-    name: str
-    figure: "Figure"
-
-
-Results: TypeAlias = Iterator[Listing | Picture | str]
+Tables = Iterator[Listing]
