@@ -147,11 +147,16 @@ def joined(parts: list[Part], files: list[str], plan: Plan) -> Votes:
     if not has_any and (lacking := sum(count < len({*names}) for count in files_on.values())):
         notes.warnings.append(f"{counted(lacking, 'item')} with no vote in some of the files")
     shared = [role for role in votes[0].measures if all(role in each.measures for each in votes)]
-    for role in {role for each in votes for role in each.measures} - {*shared}:
+    for role in sorted({role for each in votes for role in each.measures} - {*shared}):
         if role == "correct" and any(each.truth.filled < len(each.truth) for each in votes):
             raise BadValue("some of the files have verdicts, and others have none")
         notes.dropped.append(f"the {role.replace('correct', 'verdicts')}, which some files lack")
-    ends = np.cumsum([len(each.sizes) for each in votes])
+    ends, items = np.cumsum([len(each.sizes) for each in votes]), concatenate(ids)
+    truths = [each.truth.as_whole_numbers() if plan.normalize else each.truth for each in votes]
+    if plan.truths:
+        # Truths that do not go by id are in the order of the first file.
+        given = plan.truths.for_rows(votes[0].ids and items, None, int(ends[0]), notes)
+        truths = [given, Column.blank(len(items) - len(given))]
     return Votes(
         "files",
         np.concatenate([each.sizes for each in votes]),
@@ -161,8 +166,8 @@ def joined(parts: list[Part], files: list[str], plan: Plan) -> Votes:
         named,
         {role: np.concatenate([each.measures[role] for each in votes]) for role in shared},
         all(each.is_numeric for each in votes),
-        concatenate(ids),
-        concatenate([v.truth.as_whole_numbers() if plan.normalize else v.truth for v in votes]),
+        items,
+        concatenate(truths),
     )
 
 

@@ -1,7 +1,7 @@
 """The usual names of columns, fields and arrays."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from fusionerr.analysis.reading.notes import listed, option, quoted
 from fusionerr.exceptions import BadValue
@@ -94,6 +94,10 @@ PLACEHOLDER = re.compile(
 def among(name: object, *groups: Tiers) -> bool:
     spelling = key(name)
     return any(spelling in tier for tiers in groups for tier in tiers)
+
+
+def any_among(names: Iterable[object], *groups: Tiers) -> bool:
+    return any(among(name, *groups) for name in names)
 
 
 def has_other_use(name: str) -> bool:

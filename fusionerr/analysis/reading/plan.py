@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import numpy as np
 
 from fusionerr.analysis.reading.cells import is_label, is_sequence, spell
-from fusionerr.analysis.reading.column import Column
+from fusionerr.analysis.reading.column import Column, as_list
 from fusionerr.analysis.reading.matching.extraction import extractor
 from fusionerr.analysis.reading.matching.numbers import number
 from fusionerr.analysis.reading.names import ITEM, LABEL, MEMBER, TRUTH, among, key
@@ -37,7 +37,7 @@ class Plan:
     missing: frozenset[str] = frozenset()
     normalize: Any = "auto"
     extract: Any = None
-    classes: Any = None
+    classes: list[str] | None = None
     #: The truths, if they are given apart; and whether the votes are to be judged at all.
     truths: "Truths | None" = None
     is_judged: bool = True
@@ -84,12 +84,14 @@ class Plan:
                 raise BadType(f"{role} must be {wanted}, got {quoted(value)}")
         if keep is not None and not (keep := _several(keep)):
             raise BadValue("keep must name at least one member")
-        if not all(map(is_label, missing := _several(missing))):
-            raise BadType(f"missing must be a label or a list of labels, got {quoted(missing)}")
         if layout not in (None, "wide", "long"):
             raise BadValue(f"layout must be 'wide', 'long' or None, got {layout!r}")
         ignore, keep = (tuple(map(str, _several(names))) for names in (ignore, keep))
-        plan = cls(named, arrays, layout, ignore, keep, frozenset(map(spell, missing)), **given)
+        plan = cls(
+            named, arrays, layout, ignore, keep, frozenset(_labels("missing", missing)), **given
+        )
+        if plan.classes is not None:
+            plan.classes = _labels("classes", plan.classes)
         if (how := plan.normalize) not in ("auto", True, False, "math") and not callable(how):
             raise BadType(
                 f"normalize must be 'auto', True, False, 'math' or a function, got {how!r}"
@@ -128,7 +130,13 @@ class Plan:
 
 
 def _several(value: Any) -> list[Any]:
-    return [] if value is None else [value] if is_label(value) else list(value)
+    return [] if value is None else [value] if is_label(value) else list(as_list(value))
+
+
+def _labels(name: str, value: Any) -> list[str]:
+    if not all(map(is_label, labels := _several(value))):
+        raise BadType(f"{name} must be a label or a list of labels, got {quoted(value)}")
+    return [str(spell(label)) for label in labels]
 
 
 def _storable(value: Any) -> Any:

@@ -34,9 +34,8 @@ def read_profiles(votes: Votes, plan: Plan) -> None:
 
     Each member votes for the class that it supports most, and abstains where that is shared.
     """
-    supports, classes, notes = votes.answer, votes.classes, plan.notes
-    if plan.classes is not None:
-        classes = Column.of(plan.classes).map(str).tolist()
+    supports, notes = votes.answer, plan.notes
+    classes = votes.classes if plan.classes is None else plan.classes
     if isinstance(supports, Column) or supports.ndim == 1:
         if (of_class_one := _of_class_one(votes, plan)) is None:
             votes.answer, votes.classes = Column.of(supports), None
@@ -50,10 +49,8 @@ def read_profiles(votes: Votes, plan: Plan) -> None:
     if (count := supports.shape[1]) < 2:
         raise BadValue(f"profiles need a support for each of two or more classes, got {count}")
     supports = votes.measures["profiles"] = _checked(supports, int(votes.sizes[0]), notes)
-    votes.layout, (votes.classes, votes.truth) = (
-        "profiles",
-        _classes(votes.truth, count, classes, plan),
-    )
+    votes.layout = "profiles"
+    votes.classes, votes.truth = _classes(votes.truth, count, classes, plan)
     tied = np.count_nonzero(supports == supports.max(axis=1, keepdims=True), axis=1) > 1
     if ties := int(tied.sum()):
         notes.read.append(f"{counted(ties, 'vote')} left blank for want of one largest support")

@@ -2,11 +2,9 @@
 
 import os
 import re
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -18,13 +16,13 @@ from fusionerr.analysis.reading.column import Column
 from fusionerr.analysis.reading.joining import Part, check_ids, grouped, joined, member_names
 from fusionerr.analysis.reading.loading import memory
 from fusionerr.analysis.reading.loading.files import load
-from fusionerr.analysis.reading.names import ANSWERS, ITEM, TRUTH, among, kept_members, key
+from fusionerr.analysis.reading.names import TRUTH, among, any_among, kept_members, key
 from fusionerr.analysis.reading.notes import Notes, quoted
 from fusionerr.analysis.reading.plan import Plan
 from fusionerr.analysis.reading.planning import make_plan
 from fusionerr.analysis.reading.table import Table
 from fusionerr.analysis.reading.truths import Truths, given_truths, truths_in
-from fusionerr.analysis.reading.votes import Votes, gather
+from fusionerr.analysis.reading.votes import gather
 from fusionerr.exceptions import BadType, BadValue
 
 _SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx", ".npy", ".npz", ".gz", ".parquet", ".eval", ".json"}
@@ -78,9 +76,7 @@ def _read(source: Any, plan: Plan) -> Ensemble:
     files = source if isinstance(source, list | tuple) else [source]
     are_names = len(files) and all(isinstance(name, str | os.PathLike) for name in files)
     if not are_names or (files is source and not any(map(_is_file, files))):
-        memory.check_index(source, plan.arrays)
-        items = len(plan.truths.values) if plan.truths else None
-        return _from_table(memory.as_table(source, items, plan.notes), "arrays", plan)
+        return _from_table(memory.as_table(source, plan), "arrays", plan)
     first, *others = map(_path, files)
     if others:
         return _from_files([first, *others], f"{_shown(first)} and {len(others):,} more", plan)
@@ -91,7 +87,14 @@ def _read(source: Any, plan: Plan) -> Ensemble:
 def _from_table(table: Table, source: str, plan: Plan) -> Ensemble:
     table = make_plan(_without_total(table, plan.notes), plan)
     votes = gather(table, plan)
-    _add_truths(votes, plan.truths, table.index, plan.notes)
+    if truths := plan.truths:
+        rows, members = len(votes.sizes), len(votes.member.texts)
+        if votes.is_array and not truths.ids and 1 < rows != len(truths.values) == members > 1:
+            raise BadValue(
+                f"predictions have {rows:,} rows of {members:,} but there are {members:,} truths; "
+                "items come first, so swap the first two axes"
+            )
+        votes.truth = truths.for_rows(votes.ids, table.index, rows, plan.notes)
     if plan.layout == "long":
         votes = grouped(votes, plan)
     elif "item" in plan.roles:
@@ -102,20 +105,15 @@ def _from_table(table: Table, source: str, plan: Plan) -> Ensemble:
 def _from_files(paths: list[Path], source: str, options: Plan) -> Ensemble:
     for role in options.arrays:
         raise BadValue(f"with several files, {role} must be the name of a column or a field")
-    names, truths, notes, arrays = member_names(paths), options.truths, options.notes, {}
-    parts: list[Part] = []
+    names, notes, arrays, parts = member_names(paths), options.notes, {}, []
     for path, name in zip(paths, names, strict=True):
-        plan = replace(options, several=True)
         with _naming(path, notes):
-            table = _loaded(path, plan)
+            table = _loaded(path, plan := replace(options, several=True))
             if table.is_arrays and len(table.cells) == 1:
                 arrays[name] = table.values(table.names[0])
                 continue
             table = make_plan(_without_total(table, notes), plan)
             votes = gather(table, plan)
-            # Truths without ids are in the order of the first file.
-            if truths and not truths.ids and not parts:
-                _add_truths(votes, truths, None, notes)
         if table.is_text:  # Each file has a decimal mark of its own.
             votes.read_decimal_commas(notes)
         field = plan.roles.get("contents")
@@ -124,11 +122,9 @@ def _from_files(paths: list[Path], source: str, options: Plan) -> Ensemble:
     if arrays and parts:
         raise BadValue("files of bare arrays have no ids, so they cannot be joined to tables")
     if arrays:
-        return _from_table(memory.as_table(arrays, None, notes), source, options)
+        return _from_table(memory.as_table(arrays, options), source, options)
     plan, plans = parts[0].plan, [part.plan for part in parts]
     votes = grouped(joined(parts, names, plan), plan)
-    if truths and truths.ids:
-        _add_truths(votes, replace(truths, is_indexed=False), None, notes)
     # Positions count the files as they were given, and a name to ignore may be any file's column.
     if {*names} == {*votes.member.texts}:
         plan.kept = kept_members(names, plan.kept)
@@ -138,62 +134,18 @@ def _from_files(paths: list[Path], source: str, options: Plan) -> Ensemble:
     return assemble(votes, plan, source)
 
 
-def _add_truths(votes: Votes, truths: Truths | None, index: Column | None, notes: Notes) -> None:
-    if truths is None:
-        return
-    rows, members = len(votes.sizes), len(votes.member.texts)
-    if votes.is_array and truths.ids is None and 1 < rows != len(truths.values) == members > 1:
-        raise BadValue(
-            f"predictions have {rows:,} rows of {members:,} but there are {members:,} truths; "
-            "items come first, so swap the first two axes"
-        )
-    votes.truth = truths.for_rows(votes.ids, index, rows, notes)
-
-
 def _loaded(path: Path, plan: Plan) -> Table:
-    """A file's table. A lone JSON object of lists, or of objects of lists, holds columns."""
-    table = load(path, plan.is_name, plan.notes)
-    if not table.lone:
-        return table
-    (record,) = table.records
-    objects = [[*cells] for cells in record.values() if isinstance(cells, dict)]
-    # pandas writes each column as an object, by the rows' ids.
-    if objects == objects[:1] * len(record) != [] and (
-        all(map(str.isdecimal, objects[0])) or any(among(name, TRUTH[:1]) for name in record)
-    ):
-        columns = {name: [*cells.values()] for name, cells in record.items()}
-        return replace(memory.frame_table(columns, plan.notes), index=Column.of(objects[0]))
-    fields = [*chain(*(v.items() if isinstance(v, dict) else [(n, v)] for n, v in record.items()))]
-    lists = {name: cells for name, cells in fields if isinstance(cells, list)}
-    lengths = Counter(len(cells) for cells in lists.values() if len(cells) > 1)
-    truths = [name for name in lists if among(name, TRUTH) and lengths[len(lists[name])] > 1]
-    # A line of JSON Lines is an item if it has a list of answers, and no list of ids.
-    has_answers = any(among(n, ANSWERS) for n in record) or "answers" in plan.named
-    is_item = table.lone == "jsonl" and has_answers and not any(among(n, ITEM) for n in lists)
-    if len(lists) == len(fields) > 1 and not is_item:
-        return memory.frame_table(lists, plan.notes)
-    has_id = table.lone == "jsonl" and any(among(n, ITEM) for n in record.keys() - lists.keys())
-    if truths and not has_id:
-        raise BadValue(
-            f"the one object could be an item with several truths in {quoted(truths[0])}, or "
-            "columns; for an item put it in a list, and for columns save only those, as .json"
-        )
-    return table
+    return memory.as_columns(load(path, plan.is_name, plan.notes), plan)
 
 
 def _truth_file(name: Any, plan: Plan) -> Truths:
     path, notes = _path(name), Notes(dropped=plan.notes.dropped)
+    plan.notes.read.append(f"truth from {_shown(path)}")
     with _naming(path, notes):
         table = load(path, plan.is_name, notes)
-        if table.noun == "field" and len(table) == 1:
-            (record,) = table.records
-            if not any(among(name, TRUTH) for name in record):
-                table = Table({"id": [*record], "truth": [*record.values()]})
-            elif all(isinstance(cells, list) for cells in record.values()):
-                table = memory.frame_table(record, notes)
-        truths = truths_in(_without_total(table, notes), plan)
-    plan.notes.read.append(f"truth from {_shown(path)}")
-    return replace(truths, is_text=table.is_text)
+        if table.noun == "field" and len(table) == 1 and not any_among(table.names, TRUTH):
+            return given_truths(table.records[0], plan)
+        return truths_in(_without_total(memory.as_columns(table, plan), notes), plan)
 
 
 def _without_total(table: Table, notes: Notes) -> Table:

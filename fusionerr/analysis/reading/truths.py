@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -33,20 +33,18 @@ class Truths:
     is_text: bool = False
 
     def for_rows(self, ids: Column | None, index: Column | None, rows: int, notes: Notes) -> Column:
-        """The truths of so many rows, by their ids or their index where both sides have one."""
-        own, numbers = self.ids, Column.of(np.arange(rows if self.ids and not ids else 0))
-        if self.is_indexed:
-            labels = own or Column.of(np.arange(len(self.values) if index else 0))
-            if index and len(labels.used) == len(labels) and {*index.used} <= {*labels.used}:
+        """The truths by the votes' ids or index where both sides have one, or of so many rows."""
+        own, keys = self.ids, ids if self.is_indexed else ids or index
+        if self.is_indexed and index:
+            labels = own or Column.of(np.arange(len(self.values)))
+            if len(labels.used) == len(labels) and {*index.used} <= {*labels.used}:
                 return self._joined(labels, index, notes)
-            if own and ids and (len(own) != rows or {*own.used} == {*ids.used}):
-                return self._joined(own, ids, notes)
-        elif own and (ids := ids or index):
-            return self._joined(own, ids, notes)
+        if own and keys and (not self.is_indexed or len(own) != rows or _are_ids(own, keys)):
+            return self._joined(own, keys, notes)
         if own and not (ids or index):
-            is_numbered = {*own.used} == {*numbers.used}
+            is_numbered = {*own.used} == {*map(str, range(rows))}
             if is_numbered and not self.is_indexed:
-                return self._joined(own, numbers, notes)
+                return self._joined(own, Column.of(np.arange(rows)), notes)
             if is_numbered or not self.is_indexed:
                 notes.warnings.append("the votes have no ids, so truths were matched by order")
         lacks_header = self.is_text and self.name and not among(self.name, TRUTH, LABEL)
@@ -75,11 +73,17 @@ class Truths:
         return self.values[rows].where(rows >= 0)
 
 
+def _are_ids(index: Column, ids: Column) -> bool:
+    """Whether an index holds these ids. One of numbers may overlap them by accident."""
+    own, voted = {*index.used}, {*ids.used}
+    return own == voted or len(own & voted) >= (len(index) if index.is_numeric else 1)
+
+
 def given_truths(truth: Any, plan: Plan) -> Truths:
     """Truths in order, or by id in a mapping, a Series or a frame."""
     if isinstance(truth, Mapping):
         table = Table({"id": [*truth], "truth": [*truth.values()]})
-        return Truths(truth_column(table, "truth", plan), table.column("id"))
+        return _by_id(table, "id", truth_column(table, "truth", plan))
     if is_frame(truth):
         return truths_in(frame_table(truth, plan.notes), plan)
     is_series = hasattr(truth, "iloc")
@@ -97,11 +101,8 @@ def given_truths(truth: Any, plan: Plan) -> Truths:
 def truths_in(table: Table, plan: Plan) -> Truths:
     """The truths in a table of their own: one column, or ids and truths."""
     names = [n for n in table.names if n not in table.levels and n not in plan.ignore]
-    if len(names) == 1:
-        column, is_indexed = truth_column(table, names[0], plan), table.index is not None
-        return Truths(column, table.index, names[0], is_indexed=is_indexed)
-    truth = usual(names, TRUTH, "truth")
-    rest = [name for name in table.names if name != truth]
+    truth = names[0] if len(names) == 1 else usual(names, TRUTH, "truth")
+    rest = [name for name in table.names if name != truth and len(names) > 1]
     same = [n for n in rest if "item" in plan.named and key(n) == key(plan.named["item"])]
     item = same[0] if same else usual(rest, LIKELY_ITEM, "item")
     if len(names) == 2 and table.noun != "array":
@@ -111,15 +112,20 @@ def truths_in(table: Table, plan: Plan) -> Truths:
         raise BadValue(f"none of the columns {listed(names)} is named 'truth'; rename one")
     values = truth_column(table, truth, plan)
     if item is None:
-        return Truths(values, table.index, is_indexed=table.index is not None)
+        name, is_indexed = None if rest else truth, table.index is not None
+        return Truths(values, table.index, name, is_indexed=is_indexed, is_text=table.is_text)
+    return replace(_by_id(table, item, values), id_name=item, is_text=table.is_text)
+
+
+def _by_id(table: Table, item: str, values: Column) -> Truths:
+    """One truth for each id, in the order in which the ids first come."""
     ids = table.column(item).as_whole_numbers()
     if len(ids) != len(values):
         raise BadValue(f"found {counted(len(values), 'truth')} for {counted(len(ids), 'id')}")
     for row in np.flatnonzero(ids.among({""}) & ~values.among({""}))[:1]:
         raise BadValue(f"{table.place(row)} has a truth but no {quoted(item)}")
-    ids = ids.sorted()
-    distinct = Column(np.arange(len(ids.texts)), ids.texts)
-    return Truths(one_for_each(ids, values, table.place), distinct, id_name=item)
+    distinct = ids[np.sort(np.unique(ids.codes, return_index=True)[1])]
+    return Truths(one_for_each(ids, values, table.place)[distinct.codes], distinct)
 
 
 def truth_column(table: Table, path: str, plan: Plan) -> Column:

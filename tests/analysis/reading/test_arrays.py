@@ -1,3 +1,4 @@
+import json
 from functools import partial
 
 import numpy as np
@@ -220,3 +221,43 @@ def test_single_precision_in_pyarrow_is_spelled_as_it_was_typed():
 def test_tuples_among_the_answers_are_refused_with_a_path_into_them():
     with pytest.raises(ValueError, match=r"answers\[\*\]\[0\]"):
         read([{"gold": "x", "answers": [("x", 0.9), ("y", 0.1)]}])
+
+
+@pytest.mark.parametrize("ids", [["q", "p"], [30, 20]])
+def test_truths_whose_ids_the_votes_lack_keep_their_order(ids):
+    assert read([["x"], ["y"]], pd.DataFrame({"id": ids, "truth": ["x", "y"]})).right.all()
+
+
+@pytest.mark.parametrize("orient", ["list", "dict"])
+@pytest.mark.parametrize("columns", [{"id": [2, 1], "truth": ["y", "x"]}, {"truth": ["x", "y"]}])
+def test_a_json_file_of_truths_may_hold_columns(columns, orient, save):
+    truth = save(json.dumps(pd.DataFrame(columns).to_dict(orient)), "truth.json")
+    assert read({"id": [1, 2], "svm": ["x", "y"]}, truth).right.all()
+
+
+def test_a_dict_with_two_truths_for_one_id_is_refused():
+    with pytest.raises(ValueError, match="item '1' has conflicting truths"):
+        read({"id": [1], "svm": ["x"]}, {1: "x", "1": "y"})
+
+
+@pytest.mark.parametrize(
+    ("other", "label"),
+    [(np.array(["7", "7", "2"]), "7"), (np.array([BIG, BIG, 2]), str(BIG)), (np.ones(3, int), "1")],
+)
+@pytest.mark.parametrize("gapped", [np.array([1, np.nan, 2]), np.ma.masked_equal([1, 9, 2], 9)])
+def test_the_members_arrays_keep_their_gaps_and_their_labels(gapped, other, label, decoded):
+    assert decoded(read([gapped, other], [1, 1, 2]))[:2] == [
+        ("1", ["1", label]),
+        ("1", [None, label]),
+    ]
+
+
+def test_a_members_masked_profile_abstains():
+    masked = np.ma.masked_array([[0.9, 0.1]] * 3, [[1, 1], [0, 0], [0, 0]])
+    assert read({"a": masked, "b": masked.data}, [0, 0, 0]).blanks == 1
+
+
+@pytest.mark.parametrize("classes", [3, [["a"], ["b"], ["c"]]])
+def test_classes_that_are_no_list_of_labels_are_refused(classes):
+    with pytest.raises((TypeError, ValueError), match="classes must be"):
+        read(PROFILES, [0, 1], classes=classes)

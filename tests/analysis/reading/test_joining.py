@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from fusionerr.analysis.reading.source import read
@@ -100,3 +101,21 @@ def test_logs_of_different_tasks_hold_different_items(task_logs, decoded):
 def test_tasks_with_the_same_truths_are_prompts_for_the_same_items(task_logs):
     ensemble = read(task_logs(plain="xy", cot="xy"))
     assert (ensemble.N, len(ensemble.members)) == (2, 4)
+
+
+@pytest.mark.parametrize("ids", [("", ""), ("0,", "1,")])
+def test_a_series_from_a_split_is_in_the_order_of_the_first_file(ids, save):
+    text = f"{'id,' * bool(ids[0])}pred\n{ids[0]}x\n{ids[1]}y"
+    found = read([save(text, "a.csv"), save(text, "b.csv")], pd.Series(["x", "y"], [7, 0]))
+    assert found.right.tolist() == [True] * 4
+
+
+def test_the_rows_of_files_without_ids_are_not_the_truths_ids(save):
+    files = [save("pred\nx\ny\nz", f"{name}.csv") for name in "ab"]
+    assert read(files, {1: "x", 2: "y", 3: "z"}).right.tolist() == [True] * 6
+
+
+@pytest.mark.parametrize("index", [[2, 1], ["2", "1"], ["2", "9"]])
+def test_a_series_goes_by_id_where_another_file_has_more_items(index, save):
+    files = [save("id,pred\n1,x\n2,y", "a.csv"), save("id,pred\n1,x\n2,y\n3,z", "b.csv")]
+    assert read(files, pd.Series(["y", "x"], index)).right.all()

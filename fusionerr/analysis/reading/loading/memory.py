@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -10,31 +12,61 @@ from fusionerr.analysis.reading import limits
 from fusionerr.analysis.reading.cells import NestedCell, is_label, is_sequence, spell
 from fusionerr.analysis.reading.column import Column, as_list, combine
 from fusionerr.analysis.reading.loading.grid import distinct_names
-from fusionerr.analysis.reading.names import ANSWERS, among
+from fusionerr.analysis.reading.names import ANSWERS, ITEM, TRUTH, among, any_among
 from fusionerr.analysis.reading.notes import Notes, quoted
+from fusionerr.analysis.reading.plan import Plan
 from fusionerr.analysis.reading.table import Table
 from fusionerr.exceptions import BadType, BadValue
+from fusionerr.rules.coding import as_array
 
 SHAPES = "labels (N, L), a list of votes for each item, or profiles (N, L, c)"
 
 
-def as_table(source: Any, items: int | None, notes: Notes) -> Table:
-    """`items`, the number of truths if known, tells a list of members from a list of items."""
+def as_table(source: Any, plan: Plan) -> Table:
+    """The number of truths, if they are given, tells a list of members from a list of items."""
+    _check_index(source, plan.arrays)
     if hasattr(source, "collect_schema") and hasattr(source, "collect"):
         source = source.collect()
-    if stacked := _by_member(source, items):
-        notes.read.append("an array for each member")
+    if stacked := _by_member(source, len(plan.truths.values) if plan.truths else None):
+        plan.notes.read.append("an array for each member")
         return stacked
     if isinstance(source, Mapping) and isinstance(source.get("eval"), Mapping):
         source = [source]  # A whole log of Inspect is one record.
     if is_frame(source):
-        return frame_table(source, notes)
+        return frame_table(source, plan.notes)
     if isinstance(source, list | tuple) and source and all(isinstance(r, Mapping) for r in source):
         return Table.of_records(enumerate(source), "row")
     outputs = np.asanyarray(source) if hasattr(source, "__array__") else source
     if not is_sequence(outputs):
         raise BadType(f"predictions must be a path, a frame, {SHAPES}, got {quoted(source)}")
     return Table({"predictions": outputs}, noun="", index=index_of(source))
+
+
+def as_columns(table: Table, plan: Plan) -> Table:
+    """A file's only object as the columns that it holds, unless it is one item."""
+    if not table.lone:
+        return table
+    (record,), is_line = table.records, table.lone == "jsonl"
+    # pandas writes each column as an object, by the rows' ids.
+    ids, *others = [[*cells] if isinstance(cells, dict) else [] for cells in record.values()]
+    are_rows = all(map(str.isdecimal, ids)) or any_among(record, TRUTH[:1])
+    if ids and are_rows and all(other == ids for other in others):
+        columns = {name: [*cells.values()] for name, cells in record.items()}
+        return replace(frame_table(columns, plan.notes), index=Column.of(ids))
+    fields = [*chain(*(v.items() if isinstance(v, dict) else [(n, v)] for n, v in record.items()))]
+    lists = {name: cells for name, cells in fields if isinstance(cells, list)}
+    has_answers = any_among(record, ANSWERS) or "answers" in plan.named
+    is_item = has_answers and (len(fields) == 1 or (is_line and not any_among(lists, ITEM)))
+    if len(lists) == len(fields) > 0 and not is_item:
+        return frame_table(lists, plan.notes)
+    lengths = [len(cells) for cells in lists.values() if len(cells) > 1]
+    truths = [name for name in lists if among(name, TRUTH) and lengths.count(len(lists[name])) > 1]
+    if truths and not (is_line and any_among(record.keys() - lists.keys(), ITEM)):
+        raise BadValue(
+            f"the one object could be an item with several truths in {quoted(truths[0])}, or "
+            "columns; for an item put it in a list, and for columns save only those, as .json"
+        )
+    return table
 
 
 def is_frame(value: Any) -> bool:
@@ -102,7 +134,7 @@ def _levels(frame: Any, cells: dict[str, Any]) -> dict[Any, Column]:
     return levels
 
 
-def check_index(source: Any, others: Mapping[str, Any]) -> None:
+def _check_index(source: Any, others: Mapping[str, Any]) -> None:
     """Arrays go by position, which would not be what is meant where two indices differ."""
     for name, other in others.items():
         indexed = hasattr(source, "iloc") and hasattr(other, "iloc")
@@ -123,7 +155,7 @@ def _by_member(source: Any, items: int | None) -> Table | None:
     else:
         dimensions = 2 * (len(first) > 0 and is_sequence(first[0]))
     if is_named:
-        fits = dimensions == 2 and not any(among(name, ANSWERS) for name in source)
+        fits = dimensions == 2 and not any_among(source, ANSWERS)
     elif items is None:
         fits = dimensions == 2 and len(parts) < len(first)
     else:
@@ -134,15 +166,18 @@ def _by_member(source: Any, items: int | None) -> Table | None:
     if len(shapes) > 1 and not is_named:
         raise BadValue(f"the members' arrays must have one shape, got {shapes[0]} and {shapes[1]}")
     cells: dict[str, Any] = {"members": [*map(str, source)]} if is_named else {}
-    check_index(first, {f"member {j}": part for j, part in enumerate(parts)})
+    _check_index(first, {f"member {j}": part for j, part in enumerate(parts)})
     # Frames of probabilities name their classes, and need not have them in one order.
     classes = column_names(first)
     if classes and all(sorted(column_names(part)) == sorted(classes) for part in parts):
         parts = [np.asarray(f)[:, [*map(column_names(f).index, classes)]] for f in parts]
         cells["classes"] = classes
     limits.CELLS.check(len(parts) * len(first) * (len(parts[0][0]) if dimensions == 2 else 1))
-    with suppress(ValueError):
-        stacked = np.stack([np.asarray(part) for part in parts], axis=1)
+    with suppress(TypeError, ValueError):
+        arrays = [as_array(p) if dimensions == 1 else np.ma.filled(p, np.nan) for p in parts]
+        # A common type would spell NaN as "nan", and round long whole numbers.
+        are_mixed = dimensions == 1 and len({each.dtype.kind for each in arrays}) > 1
+        stacked = np.stack(arrays, axis=1, dtype=object if are_mixed else None)
         if stacked.ndim == 2 or stacked.dtype.kind == "f":
             return Table(cells | {"predictions": stacked}, noun="")
     return None
