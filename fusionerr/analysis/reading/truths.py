@@ -76,7 +76,8 @@ class Truths:
 def _are_ids(index: Column, ids: Column) -> bool:
     """Whether an index holds these ids. One of numbers may overlap them by accident."""
     own, voted = {*index.used}, {*ids.used}
-    return own == voted or len(own & voted) >= (len(index) if index.is_numeric else 1)
+    are_numbers = index.is_numeric or all(map(str.isdecimal, own))
+    return own == voted or len(own & voted) >= (len(index) if are_numbers else 1)
 
 
 def given_truths(truth: Any, plan: Plan) -> Truths:

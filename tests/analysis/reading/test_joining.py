@@ -115,7 +115,7 @@ def test_the_rows_of_files_without_ids_are_not_the_truths_ids(save):
     assert read(files, {1: "x", 2: "y", 3: "z"}).right.tolist() == [True] * 6
 
 
-@pytest.mark.parametrize("index", [[2, 1], ["2", "1"], ["2", "9"]])
+@pytest.mark.parametrize("index", [[2, 1], ["2", "1"], ["2", "q"]])
 def test_a_series_goes_by_id_where_another_file_has_more_items(index, save):
     files = [save("id,pred\n1,x\n2,y", "a.csv"), save("id,pred\n1,x\n2,y\n3,z", "b.csv")]
     assert read(files, pd.Series(["y", "x"], index)).right.all()
