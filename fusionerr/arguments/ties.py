@@ -3,8 +3,6 @@
 from fractions import Fraction
 from typing import Any, Literal
 
-import numpy as np
-
 from fusionerr.exceptions import BadValue
 
 Ties = Literal["split", "error", "correct"]
@@ -26,10 +24,3 @@ def tie_loss(tied: Any, ties: Ties) -> Any:
     """
     rivals = tied - (Fraction(1) if isinstance(tied, int) else 1.0)
     return rivals / tied if ties == "split" else 0 * rivals + (rivals > 0) * (ties == "error")
-
-
-def loss(right_leads: np.ndarray, tied: np.ndarray, ties: Ties) -> np.ndarray:
-    """Each item's probability of an error. Where no item has a tie, these are bools."""
-    if tied.max(initial=0) <= 1:
-        return ~right_leads
-    return np.where(right_leads, tie_loss(np.maximum(tied, 1), ties), 1.0)

@@ -96,7 +96,6 @@ class DawidSkeneCombiner(ByConfusions):
             member,
             outputs[item, member],
             truth,
-            items=len(outputs),
             members=outputs.shape[1],
             classes=len(self.classes_),
             weight=weight,

@@ -14,8 +14,7 @@ from fusionerr.combiners.estimates import m_estimate
 from fusionerr.combiners.inputs import Floats, amount, prior_shares, vote_codes
 from fusionerr.exceptions import BadValue
 from fusionerr.rules.coding import ABSTAIN, code_type
-from fusionerr.rules.outputs import blocks, check_labels, harden
-from fusionerr.rules.voting import tally
+from fusionerr.rules.outputs import blocks, check_labels, harden, tally
 from fusionerr.rules.winners import Scores, count_true, safe_log, winners
 
 # Sums of fractional weights that differ by no more than this many roundings are tied.

@@ -13,12 +13,12 @@ from typing import Any, ClassVar, Self, dataclass_transform
 import numpy as np
 
 from fusionerr.arguments.parameters import refuse_unless_each
-from fusionerr.arguments.ties import Ties, loss
+from fusionerr.arguments.ties import Ties
 from fusionerr.display.style import INDIGO, Look
 from fusionerr.exceptions import BadValue, spelled
 from fusionerr.rules.coding import ABSTAIN, with_label
 from fusionerr.rules.outputs import Outputs, Truth, TwoClasses, of_truth
-from fusionerr.rules.winners import Scores, count_true, pick
+from fusionerr.rules.winners import Scores, count_true, loss, pick
 from fusionerr.special.core.fractions import as_fraction
 
 _MOST_SHOWN = 20
@@ -131,6 +131,12 @@ class Rule(ABC):
 
     def check_fixed(self, L: int) -> None:
         """Refuse to fuse the outputs of L members, if the rule needs more than those."""
+        if self.trained:
+            way = "give it weights, or use" if vars(self) else "use"
+            raise BadValue(
+                f"rule {self} must be trained, since outputs alone do not tell its parameters; "
+                f"{way} fusionerr.combiners.{type(self).__name__}Combiner"
+            )
         self.check_size(L)
 
     @property
@@ -169,14 +175,6 @@ class OptionalWeights(Rule):
 
     member_weights = property(attrgetter("weights"))
     trained = property(lambda self: self.weights is None)
-
-    def check_fixed(self, L: int) -> None:
-        if self.trained:
-            raise BadValue(
-                f"{self} needs weights here, since outputs alone do not tell the optimal ones; "
-                f"give them, or train fusionerr.combiners.{type(self).__name__}Combiner"
-            )
-        self.check_size(L)
 
 
 @lru_cache(maxsize=64, typed=True)

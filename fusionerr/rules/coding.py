@@ -127,7 +127,11 @@ def _code_objects(array: np.ndarray, keep_blank: bool) -> tuple[np.ndarray, np.n
         places = dict.fromkeys(cells, ABSTAIN)
     except TypeError as unhashable:
         raise BadType(f"labels must be numbers, text or the like, got {unhashable}") from None
-    classes = _sorted([_native(label) for label in places if not is_missing(label, keep_blank)])
+    classes = [_native(label) for label in places if not is_missing(label, keep_blank)]
+    try:
+        classes = sorted(classes)
+    except TypeError:
+        classes.sort(key=lambda label: (type(label).__name__, repr(label)))
     places.update((label, place) for place, label in enumerate(classes))
     codes = np.fromiter(map(places.__getitem__, cells), code_type(len(classes)), len(cells))
     return codes.reshape(array.shape), _typed(classes)
@@ -148,13 +152,6 @@ def is_missing(label: Any, keep_blank: bool = False) -> bool:
         return True
 
 
-def _sorted(labels: list[Any]) -> list[Any]:
-    try:
-        return sorted(labels)
-    except TypeError:
-        return sorted(labels, key=lambda label: (type(label).__name__, repr(label)))
-
-
 def _typed(classes: list[Any]) -> np.ndarray:
     """An array of the classes: of a plain type where that keeps every one, else of objects."""
     types = set(map(type, classes))
@@ -164,3 +161,14 @@ def _typed(classes: list[Any]) -> np.ndarray:
             if plain.tolist() == classes:
                 return plain
     return np.fromiter(classes, dtype=object, count=len(classes))
+
+
+def shortlist(codes: np.ndarray) -> np.ndarray:
+    """Number each row's answers from 0, so that open answers need L classes. Blanks stay -1."""
+    order = np.argsort(codes, axis=1)
+    ranked = np.take_along_axis(codes, order, axis=1)
+    is_new = ranked != ABSTAIN
+    is_new[:, 1:] &= ranked[:, 1:] != ranked[:, :-1]
+    slots = np.empty(codes.shape, np.int32)
+    np.put_along_axis(slots, order, np.cumsum(is_new, axis=1, dtype=np.int32) - 1, axis=1)
+    return slots

@@ -7,6 +7,7 @@ import scipy.sparse
 from numpy.typing import NDArray
 
 from fusionerr.exceptions import BadValue
+from fusionerr.rules.winners import safe_log
 
 Floats = NDArray[np.float64]
 
@@ -32,7 +33,6 @@ def fit(
     label: np.ndarray,
     truth: np.ndarray,
     *,
-    items: int,
     members: int,
     classes: int,
     weight: np.ndarray | None = None,
@@ -50,7 +50,7 @@ def fit(
 
     >>> item, member = np.divmod(np.arange(12), 3)
     >>> label = np.array([0, 0, 1, 0, 0, 1, 1, 1, 0, 1, 1, 1])
-    >>> found = fit(item, member, label, np.full(4, -1), items=4, members=3, classes=2)
+    >>> found = fit(item, member, label, np.full(4, -1), members=3, classes=2)
     >>> found.posteriors.argmax(axis=1)
     array([0, 0, 1, 1])
     """
@@ -59,6 +59,7 @@ def fit(
             f"Dawid–Skene needs a few classes that all items share, got {classes:,}: the "
             f"confusion matrices of {members:,} members would have {cells:,} cells"
         )
+    items = len(truth)
     item, said = item.astype(np.intp), label.astype(np.intp) * members + member.astype(np.intp)
     votes = scipy.sparse.csr_array((np.ones(len(item)), (item, said)), (items, classes * members))
     # An item with neither a vote nor a truth would only hand the priors back to themselves.
@@ -87,9 +88,8 @@ def fit(
 
 def _posteriors(votes: scipy.sparse.csr_array, priors: Floats, matrices: Floats) -> Floats:
     """By class and item, from `matrices[said][member][true]`. If all are vetoed, they tie."""
-    with np.errstate(divide="ignore"):
-        evidence = np.log(matrices).reshape(-1, len(priors))
-        logs = np.add((votes @ evidence).T, np.log(priors)[:, None], order="C")
+    evidence = safe_log(matrices).reshape(-1, len(priors))
+    logs = np.add((votes @ evidence).T, safe_log(priors)[:, None], order="C")
     top = logs.max(axis=0)
     return _shares(np.exp(logs - np.where(np.isinf(top), 0, top)))
 

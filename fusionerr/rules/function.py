@@ -3,7 +3,6 @@
 import inspect
 from collections.abc import Callable, Hashable
 from contextlib import suppress
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -56,17 +55,12 @@ class Function(Pool):
 
     def _at_once(self, rows: np.ndarray) -> np.ndarray | None:
         """The result of one call on all the rows, or None if the function wants them singly."""
-        call = partial(self.function, axis=-1) if _takes_axis(self.function) else self.function
+        axis = {}
+        # Some built-in functions have no signature.
+        with suppress(ValueError):
+            axis = {"axis": -1} if "axis" in inspect.signature(self.function).parameters else {}
         # A fault of the function's own is raised again by the call on a single row.
         with suppress(TypeError, ValueError, IndexError, AttributeError):
-            fused = np.asarray(call(rows.copy(order="K")))
-            if fused.shape == (len(rows),):
-                return fused
+            fused = np.asarray(self.function(rows.copy(order="K"), **axis))
+            return fused if fused.shape == (len(rows),) else None
         return None
-
-
-def _takes_axis(function: Callable[..., Any]) -> bool:
-    try:
-        return "axis" in inspect.signature(function).parameters
-    except ValueError:
-        return False

@@ -3,6 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Hashable
+from functools import lru_cache
 from operator import attrgetter
 from typing import Any, NoReturn
 
@@ -18,14 +19,16 @@ from fusionerr.arguments.parameters import (
     refuse_unless,
     vector,
 )
-from fusionerr.arguments.ties import Ties, loss
+from fusionerr.arguments.ties import Ties
 from fusionerr.display.style import GREY, INDIGO, INK, OLIVE, ORANGE, PINK, SKY, WINE, Look
 from fusionerr.exceptions import BadType, BadValue, spelled
 from fusionerr.rules.base import OptionalWeights, Rule, intended
 from fusionerr.rules.coding import ABSTAIN, with_label
-from fusionerr.rules.outputs import Outputs, Profiles, Truth, TwoClasses, of_truth
-from fusionerr.rules.voting import weighted_winners, whole_units
-from fusionerr.rules.winners import Scores, count_true, pick, winners
+from fusionerr.rules.outputs import Outputs, Profiles, Truth, TwoClasses, of_truth, tally
+from fusionerr.rules.winners import Scores, count_true, loss, pick, winners
+from fusionerr.special.core.arithmetic import objects
+from fusionerr.special.core.fractions import as_ratio
+from fusionerr.special.whole_scores import whole_weights
 
 
 class LabelRule(Rule):
@@ -208,6 +211,12 @@ class _ByTruth(CountingRule):
         """The classes for which it would be right."""
         return outputs.totals >= self.fewest
 
+    def check_fixed(self, L: int) -> NoReturn:
+        raise BadValue(
+            f"rule {self} needs the true labels; {spelled('fe.analyze')} reports the oracle, and "
+            f"{spelled('fe.ThresholdVote')} asks for a quorum without them"
+        )
+
 
 class Oracle(_ByTruth):
     """Right when any member is."""
@@ -215,9 +224,6 @@ class Oracle(_ByTruth):
     name = "oracle"
     look = Look(GREY, "*", ":")
     usual = True
-
-    def check_fixed(self, L: int) -> NoReturn:
-        raise BadValue(f"rule {self} needs the true labels; {spelled('fe.analyze')} reports it")
 
 
 class NaiveBayes(LabelRule):
@@ -227,11 +233,8 @@ class NaiveBayes(LabelRule):
     look = Look(OLIVE, "h")
     trained = True
 
-    def winners(self, outputs: Outputs) -> NoReturn:
+    def winners(self, outputs: Outputs) -> Any:
         self.check_fixed(outputs.L)
-
-    def check_fixed(self, L: int) -> NoReturn:
-        raise BadValue(f"rule {self} must be trained; use fusionerr.combiners.NaiveBayesCombiner")
 
 
 class AtLeast(_ByTruth):
@@ -248,12 +251,6 @@ class AtLeast(_ByTruth):
     look = Look(WINE, ">")
     checks = {"k": count}
     fewest = property(attrgetter("k"))
-
-    def check_fixed(self, L: int) -> NoReturn:
-        raise BadValue(
-            f"rule {self} needs the true labels; "
-            f"{spelled('fe.ThresholdVote')} asks for a quorum without them"
-        )
 
 
 class KOutOfN(LabelRule):
@@ -305,12 +302,26 @@ class WeightedVote(OptionalWeights, LabelRule):
     @property
     def whole(self) -> tuple[list[int], int]:
         """The weights in whole units, and the greatest margin that is a tie."""
-        return whole_units(*self.weights)
+        return _whole_units(*self.weights)
 
     def winners(self, outputs: Outputs) -> np.ndarray:
+        """Floats rank the classes. Where they are close on labels, the `whole` weights decide."""
         if isinstance(outputs, Profiles):
             return outputs.tally(self.weights).winners()
-        return weighted_winners(outputs.codes, outputs.classes, self.weights, lambda: self.whole)
+        weights = as_floats("weights", self.weights)
+        weights = weights / (np.abs(weights).max() or 1)
+        totals = tally(outputs.codes, outputs.classes, weights)
+        first = winners(totals, terms=4 * (outputs.L + 3), scale=float(np.abs(weights).sum()))
+        if not len(close := np.flatnonzero(count_true(first, -1) > 1)):
+            return first
+        whole, slack = self.whole
+        # Unequal integers this small differ by far more than the tolerance of the floats.
+        if slack or sum(map(abs, whole)) * (outputs.L + 4) >= 2**46:
+            sums = np.zeros((len(close), outputs.classes + 1), object)
+            np.add.at(sums, (np.arange(len(close))[:, None], outputs.codes[close]), objects(whole))
+            # Abstentions have gone to the last column.
+            first[close] = sums[:, :-1] >= sums[:, :-1].max(axis=1, keepdims=True) - slack
+        return first
 
     def margin(self, outputs: TwoClasses, ties: Ties) -> np.ndarray:
         """The weighted median of the members' own margins."""
@@ -325,6 +336,12 @@ class WeightedVote(OptionalWeights, LabelRule):
     def simplest(self) -> Rule:
         first, *others = set(self.weights or (0,))
         return self if others or is_symbolic(first) or first <= 0 else Vote()
+
+
+@lru_cache(maxsize=16, typed=True)
+def _whole_units(*weights: Any) -> tuple[list[int], int]:
+    """`whole_weights` of any numbers, kept for the next block of votes."""
+    return whole_weights(map(as_ratio, weights))
 
 
 class ThresholdVote(CountingRule):

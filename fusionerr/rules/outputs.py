@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 
 from fusionerr.arguments.parameters import as_floats
-from fusionerr.arguments.ties import Ties, loss
+from fusionerr.arguments.ties import Ties
 from fusionerr.exceptions import BadType, BadValue
 from fusionerr.rules.coding import ABSTAIN, as_array
-from fusionerr.rules.voting import tally, weigh
-from fusionerr.rules.winners import Scores, count_true, pick, winners
+from fusionerr.rules.winners import Scores, count_true, loss, pick, winners
 
 #: Each item's right class, or the one class that is right on all.
 Truth = np.ndarray | int
@@ -20,6 +19,8 @@ Truth = np.ndarray | int
 LARGEST = 1e300
 # Items are taken about this many numbers at a time, which keeps the work in the cache.
 _BLOCK = 2**17
+# Up to this many classes, a pass over the votes for each beats one scattered count.
+_FEW_CLASSES = 16
 
 
 class Outputs:
@@ -32,7 +33,8 @@ class Outputs:
 
     def tally(self, weights: Any = None) -> Scores:
         """The votes for each class: their number, or with `weights` their total weight."""
-        scale = float(sum(abs(as_floats("weights", weights or ()))))
+        weights = None if weights is None else as_floats("weights", weights)
+        scale = 0.0 if weights is None else float(np.abs(weights).sum())
         return Scores(tally(self.codes, self.classes, weights), terms=self.L, scale=scale)
 
     @cached_property
@@ -133,6 +135,24 @@ class TwoClasses(Outputs):
     def supports(self) -> np.ndarray:
         """Both classes' supports, (L, items, 2)."""
         return np.moveaxis(np.array([self.first, 1 - self.first]), 0, -1)
+
+
+def tally(codes: np.ndarray, classes: int, weights: Any = None) -> np.ndarray:
+    """The votes for each class, (N, c): their number, or the sum of `weights` (L,) or (N, L)."""
+    by_member = np.ascontiguousarray(codes.T)
+    n = len(codes)
+    if weights is None and 0 < classes <= _FEW_CLASSES:
+        counts = [count_true(by_member == label, 0) for label in range(classes)]
+        return np.array(counts, dtype=np.int32).T
+    cells = (by_member.astype(np.intp) - ABSTAIN) * n + np.arange(n)
+    each = None if weights is None else np.broadcast_to(weights, codes.shape).T.ravel()
+    totals = np.bincount(cells.ravel(), each, minlength=(classes + 1) * n)
+    return totals.reshape(classes + 1, n)[1:].T
+
+
+def weigh(weights: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """The weighted sum over members. Unlike a matrix product, it starts no threads of its own."""
+    return np.einsum("i,i...->...", weights, values)
 
 
 def harden(supports: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from fusionerr.display.style import BLUE, WINE, Look
 from fusionerr.exceptions import BadValue
 from fusionerr.rules.base import Rule
 from fusionerr.rules.coding import ABSTAIN, as_array
-from fusionerr.rules.outputs import LARGEST, Labels, Outputs, Truth, as_reals
+from fusionerr.rules.outputs import LARGEST, Labels, Outputs, Truth, as_reals, tally
 from fusionerr.rules.winners import pick, slack
 
 
@@ -28,9 +28,7 @@ class ScoredLabels(Labels):
 
     def sums(self, values: np.ndarray) -> np.ndarray:
         """For each class, the sum of a value that each vote has, (items, classes)."""
-        n, width = len(self.codes), self.classes + 1
-        cells = self.codes + (np.arange(n) * width - ABSTAIN)[:, None]
-        return np.bincount(cells.ravel(), values.ravel(), n * width).reshape(n, width)[:, 1:]
+        return tally(self.codes, self.classes, values)
 
 
 class ScoreRule(Rule):

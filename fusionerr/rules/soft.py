@@ -16,8 +16,7 @@ from fusionerr.display.style import Look
 from fusionerr.exceptions import BadType, BadValue
 from fusionerr.rules import labels
 from fusionerr.rules.base import OptionalWeights, Rule, intended
-from fusionerr.rules.outputs import Outputs, Profiles, TwoClasses
-from fusionerr.rules.voting import weigh
+from fusionerr.rules.outputs import Outputs, Profiles, TwoClasses, weigh
 from fusionerr.rules.winners import Scores, count_true, safe_log, slack
 
 # Up to this many members, and on rows this long, comparing whole rows beats sorting each column.

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fusionerr.arguments.ties import Ties, tie_loss
+
 _EPSILON = float(np.finfo(float).eps)
 
 
@@ -74,3 +76,10 @@ def pick(mask: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
     ranks = (uniforms[tied] * sizes[tied]).astype(sizes.dtype)
     chosen[tied] = count_true(mask[tied].cumsum(axis=-1, dtype=sizes.dtype) <= ranks[:, None], -1)
     return chosen
+
+
+def loss(right_leads: np.ndarray, tied: np.ndarray, ties: Ties) -> np.ndarray:
+    """Each item's probability of an error. Where no item has a tie, these are bools."""
+    if tied.max(initial=0) <= 1:
+        return ~right_leads
+    return np.where(right_leads, tie_loss(np.maximum(tied, 1), ties), 1.0)

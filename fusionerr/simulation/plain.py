@@ -13,12 +13,11 @@ from fusionerr.models.mixture import Mixture
 from fusionerr.models.open_answers import OPEN
 from fusionerr.models.wrapper import Wrapper
 from fusionerr.rules.base import Rule
-from fusionerr.rules.coding import ABSTAIN
+from fusionerr.rules.coding import ABSTAIN, shortlist
 from fusionerr.rules.labels import Vote
 from fusionerr.rules.outputs import Labels, Outputs, Profiles, Truth, TwoClasses
 from fusionerr.rules.scores import ScoredLabels
 from fusionerr.rules.stopping import StoppingRule
-from fusionerr.rules.voting import shortlist
 from fusionerr.simulation.estimate import Count, added
 from fusionerr.simulation.rounding import by_rounding
 
@@ -122,5 +121,5 @@ def _open_labels(drawn: np.ndarray, truth: Truth) -> tuple[Labels, Truth]:
     classes = len(drawn) + 2
     if max(drawn.max(), np.max(truth)) < classes:
         return Labels(drawn.T, classes), truth
-    slots = shortlist(np.column_stack([np.broadcast_to(truth, drawn.shape[1]), drawn.T]))[0]
+    slots = shortlist(np.column_stack([np.broadcast_to(truth, drawn.shape[1]), drawn.T]))
     return Labels(slots[:, 1:], classes), slots[:, 0]

@@ -9,11 +9,10 @@ from numpy.typing import ArrayLike
 from fusionerr.exceptions import BadValue
 from fusionerr.rules.base import Rule
 from fusionerr.rules.catalog import RuleLike, as_rule
-from fusionerr.rules.coding import ABSTAIN, as_array, check_wide, code_labels
+from fusionerr.rules.coding import ABSTAIN, as_array, check_wide, code_labels, shortlist
 from fusionerr.rules.labels import LabelRule
 from fusionerr.rules.outputs import Labels, Outputs, Profiles, as_profiles, blocks, check_labels
 from fusionerr.rules.scores import ScoredLabels, ScoreRule, as_scores
-from fusionerr.rules.voting import shortlist
 from fusionerr.simulation.seeds import as_seed
 
 _LOG_RANGE = np.log([np.finfo(float).tiny, np.finfo(float).max])
@@ -74,11 +73,12 @@ def fuse(
     sparse = outputs.ndim == 2 and len(classes) > 4 * L and rule.sparse
     c, chosen = L if sparse else len(classes), np.full(n, ABSTAIN)
     for at in blocks(n, max(outputs[:1].size, c)) if c else ():
-        block, candidates = shortlist(outputs[at]) if sparse else (outputs[at], None)
+        block = shortlist(outputs[at]) if sparse else outputs[at]
         given = _outputs(block, c) if scored is None else ScoredLabels(block, c, scored[at])
         found = rule.decide(given, uniforms[at])
-        if candidates is not None:
-            found = np.where(found == ABSTAIN, ABSTAIN, candidates[np.arange(len(found)), found])
+        if sparse:
+            voter = (block == found[:, None]).argmax(axis=1)
+            found = np.where(found == ABSTAIN, ABSTAIN, outputs[at][np.arange(len(found)), voter])
         chosen[at] = found
     return rule.labels(classes, chosen)
 

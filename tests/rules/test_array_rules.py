@@ -5,13 +5,11 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from fusionerr.arguments.ties import loss
-from fusionerr.rules.coding import code_labels
+from fusionerr.rules.coding import code_labels, shortlist
 from fusionerr.rules.labels import WeightedVote
-from fusionerr.rules.outputs import Labels
+from fusionerr.rules.outputs import Labels, tally
 from fusionerr.rules.soft import ranked
-from fusionerr.rules.voting import shortlist, tally
-from fusionerr.rules.winners import winners
+from fusionerr.rules.winners import loss, winners
 
 
 @pytest.mark.parametrize("L", range(1, 17))
@@ -55,10 +53,9 @@ def test_a_tally_counts_each_class_and_no_abstention(L, classes):
 
 def test_a_shortlist_keeps_every_vote():
     codes = np.random.default_rng(0).integers(-1, 6, (50, 4))
-    slots, candidates = shortlist(codes)
-    back = np.where(slots < 0, -1, np.take_along_axis(candidates, slots, axis=1))
-    np.testing.assert_array_equal(back, codes)
-    assert all(len(set(a)) == len(set(b)) for a, b in zip(slots, codes, strict=True))
+    for slots, row in zip(shortlist(codes), codes, strict=True):
+        answers = sorted({*row} - {-1})
+        assert slots.tolist() == [answers.index(code) if code >= 0 else -1 for code in row]
 
 
 @pytest.mark.parametrize(

@@ -246,7 +246,7 @@ def test_a_function_may_take_an_axis_a_table_or_one_row(median, n):
         ("oracle", [[1, 2]], "needs the true labels"),
         (fe.AtLeast(1), [[1, 2]], "needs the true labels"),
         ("naive_bayes", [[1, 2]], "must be trained"),
-        (fe.WeightedVote(), [[1, 2]], "needs weights here"),
+        (fe.WeightedVote(), [[1, 2]], "give it weights"),
         (fe.WeightedVote([1, 2, 3]), [[1, 2]], "each of the 2 members, got 3"),
         (fe.WeightedVote([sympy.Symbol("w"), 1]), [[1, 2]], "got the symbol w"),
         (fe.WeightedProduct(priors=[0.5, 0.5]), EXAMPLE_5_3, "each of the 3 classes, got 2"),

@@ -15,13 +15,12 @@ from fusionerr.analysis.answers import Answers, Decisions
 from fusionerr.analysis.ensemble import DoesNotApply, Ensemble
 from fusionerr.analysis.fits import consensus
 from fusionerr.rules.base import Rule
-from fusionerr.rules.coding import ABSTAIN
+from fusionerr.rules.coding import ABSTAIN, shortlist
 from fusionerr.rules.labels import LabelRule
 from fusionerr.rules.outputs import Labels, Profiles, blocks
 from fusionerr.rules.scores import BestScore, ScoredLabels, ScoreVote
 from fusionerr.rules.soft import Average, Borda, Maximum, Median, Minimum, Product
 from fusionerr.rules.stopping import StoppingRule
-from fusionerr.rules.voting import shortlist
 from fusionerr.rules.winners import safe_log, winners
 from fusionerr.special.core.splitmix import scramble
 
@@ -87,7 +86,7 @@ def _on_votes(rule: Rule, items: Ensemble) -> Decisions:
         if rule.needs_scores:
             outputs = scored_labels(items, places)
         elif rule.sparse:
-            outputs = Labels(shortlist(outputs.codes)[0], outputs.L)
+            outputs = Labels(shortlist(outputs.codes), outputs.L)
         if isinstance(rule, BestScore):
             return outputs.tops()
         return np.take_along_axis(rule.winners(outputs), outputs.codes, axis=1)
@@ -105,7 +104,7 @@ def _on_votes(rule: Rule, items: Ensemble) -> Decisions:
 def scored_labels(ensemble: Ensemble, places: np.ndarray) -> ScoredLabels:
     """The votes at these places (items, L), with each item's answers numbered from 0."""
     assert ensemble.scores is not None
-    codes = shortlist(ensemble.votes[places])[0]
+    codes = shortlist(ensemble.votes[places])
     return ScoredLabels(codes, max(int(codes.max()) + 1, 1), ensemble.scores[places])
 
 

@@ -123,9 +123,7 @@ def _fit(items: Ensemble, *others: Ensemble) -> dawid_skene.Fit:
         start += part.N
     item, member, label = map(np.concatenate, zip(*columns, strict=True))
     truth = np.concatenate([np.full(items.N, UNKNOWN), *(part.truth for part in others)])
-    return dawid_skene.fit(
-        item, member, label, truth, items=start, members=len(members), classes=len(labels)
-    )
+    return dawid_skene.fit(item, member, label, truth, members=len(members), classes=len(labels))
 
 
 def agreement(tally: Tally) -> dict[str, float]:
