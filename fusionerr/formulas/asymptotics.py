@@ -36,9 +36,8 @@ from fusionerr.symbolic.binomial import BinomialTail
 from fusionerr.symbolic.cases import cases
 from fusionerr.symbolic.chernoff import ChernoffRate, Divergence
 from fusionerr.symbolic.core.complement import complement
-from fusionerr.symbolic.core.dummies import s, x
+from fusionerr.symbolic.core.integrands import Step, s, x
 from fusionerr.symbolic.core.node import Inexact, plain
-from fusionerr.symbolic.core.step_functions import Step
 from fusionerr.symbolic.distributions import NormalCDF, UniformCDF, never
 from fusionerr.symbolic.frozen import FrozenCDF
 

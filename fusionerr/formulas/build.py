@@ -16,7 +16,7 @@ from fusionerr.models.parametric import depends_on_size, names_in
 from fusionerr.rules.base import Rule
 from fusionerr.rules.labels import Single
 from fusionerr.symbolic.core.complement import complement
-from fusionerr.symbolic.core.dummies import Functional
+from fusionerr.symbolic.core.integrands import Functional
 
 
 def formula_of(of: Quantity, rule: Rule, model: Model, ties: Ties = "split") -> Expr:

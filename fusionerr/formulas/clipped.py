@@ -30,7 +30,7 @@ from fusionerr.symbolic.binomial import (
 from fusionerr.symbolic.cases import by_parity, cases
 from fusionerr.symbolic.convolution import Convolution
 from fusionerr.symbolic.core.complement import complement
-from fusionerr.symbolic.core.dummies import i, j, x
+from fusionerr.symbolic.core.integrands import i, j, x
 from fusionerr.symbolic.distributions import Difference, never
 from fusionerr.symbolic.finite_sums import FiniteSum
 from fusionerr.symbolic.sums import IrwinHallCDF

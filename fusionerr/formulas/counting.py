@@ -19,7 +19,7 @@ from fusionerr.symbolic.binomial import BinomialTail
 from fusionerr.symbolic.cases import cases
 from fusionerr.symbolic.core.cancellation import without_cancellation
 from fusionerr.symbolic.core.complement import complement
-from fusionerr.symbolic.core.dummies import i
+from fusionerr.symbolic.core.integrands import i
 
 
 def law(*, under: type[Model], most: int = VAST) -> Callable[[Builder], Builder]:

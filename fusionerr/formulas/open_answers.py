@@ -20,7 +20,7 @@ from fusionerr.symbolic.cases import cases
 from fusionerr.symbolic.core import node
 from fusionerr.symbolic.core.atoms import Option
 from fusionerr.symbolic.core.complement import complement
-from fusionerr.symbolic.core.dummies import i
+from fusionerr.symbolic.core.integrands import i
 from fusionerr.symbolic.finite_sums import FiniteSum
 from fusionerr.symbolic.open_answers import OpenAnswersError, OpenAnswersLimit
 

@@ -25,7 +25,7 @@ from fusionerr.symbolic.beta_binomial import beta_shapes
 from fusionerr.symbolic.binomial import Power, every, some
 from fusionerr.symbolic.cases import cases
 from fusionerr.symbolic.core.complement import complement
-from fusionerr.symbolic.core.dummies import i, x
+from fusionerr.symbolic.core.integrands import i, x
 from fusionerr.symbolic.finite_sums import FiniteSum
 from fusionerr.symbolic.frozen import FrozenCDF, FrozenPDF
 from fusionerr.symbolic.scores import BetaBlendPower, TopQuadrature, blend

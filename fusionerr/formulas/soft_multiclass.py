@@ -41,7 +41,7 @@ from fusionerr.symbolic.cases import cases
 from fusionerr.symbolic.complement_rules import WithComplement
 from fusionerr.symbolic.core.atoms import Option
 from fusionerr.symbolic.core.complement import complement
-from fusionerr.symbolic.core.dummies import x
+from fusionerr.symbolic.core.integrands import x
 from fusionerr.symbolic.core.node import Inexact
 from fusionerr.symbolic.plurality import Ending, PluralityError, ThresholdVoteError, VoteAtShares
 from fusionerr.symbolic.quadrature import Quadrature

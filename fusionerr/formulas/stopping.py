@@ -34,7 +34,7 @@ from fusionerr.symbolic import stopping as nodes
 from fusionerr.symbolic.beta_binomial import beta_shapes
 from fusionerr.symbolic.cases import cases
 from fusionerr.symbolic.core.atoms import Numbers, Option
-from fusionerr.symbolic.core.dummies import v
+from fusionerr.symbolic.core.integrands import v
 from fusionerr.symbolic.core.outcomes import check_length, polynomial
 from fusionerr.symbolic.distributions import LogisticCDF, NormalCDF
 from fusionerr.symbolic.quadrature import Quadrature

@@ -21,7 +21,7 @@ from fusionerr.rules.soft import Average, AverageCLT, Maximum, Median, Minimum, 
 from fusionerr.symbolic.binomial import BinomialTail, Power, TrinomialTail, choose, every
 from fusionerr.symbolic.cases import by_parity, cases
 from fusionerr.symbolic.core.complement import complement
-from fusionerr.symbolic.core.dummies import x, z
+from fusionerr.symbolic.core.integrands import x, z
 from fusionerr.symbolic.distributions import Difference, NormalCDF, PositivePart
 from fusionerr.symbolic.interpolation import At
 

@@ -33,7 +33,7 @@ from fusionerr.symbolic.cases import cases
 from fusionerr.symbolic.complement_rules import WithComplement
 from fusionerr.symbolic.constants import IntactFraction, RoundedFraction, kept_intact
 from fusionerr.symbolic.core.complement import complement
-from fusionerr.symbolic.core.dummies import u, x, z
+from fusionerr.symbolic.core.integrands import u, x, z
 from fusionerr.symbolic.distributions import Difference, NormalCDF, NormalPDF
 from fusionerr.symbolic.interpolation import At
 from fusionerr.symbolic.quadrature import Quadrature

@@ -13,7 +13,7 @@ from fusionerr.exceptions import Unstated
 from fusionerr.models.base import Formula, Latent, Model
 from fusionerr.symbolic.binomial import BinomialTail
 from fusionerr.symbolic.cases import cases
-from fusionerr.symbolic.core.dummies import u
+from fusionerr.symbolic.core.integrands import u
 from fusionerr.symbolic.distributions import Difference, NormalCDF, NormalQuantile
 from fusionerr.symbolic.quadrature import DoubleQuadrature, Quadrature
 

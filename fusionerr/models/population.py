@@ -20,7 +20,7 @@ from fusionerr.special.core.fractions import as_fractions
 from fusionerr.symbolic.convolution import Convolution, Tabulated
 from fusionerr.symbolic.core.assumptions import Assumptions
 from fusionerr.symbolic.core.complement import is_arithmetic
-from fusionerr.symbolic.core.dummies import v
+from fusionerr.symbolic.core.integrands import v
 from fusionerr.symbolic.quadrature import Quadrature, turning_points
 
 MOST_ITEMS = 10**6

@@ -14,7 +14,7 @@ from fusionerr.models.noises import derived
 from fusionerr.symbolic.convolution import Convolution
 from fusionerr.symbolic.core.cancellation import without_cancellation
 from fusionerr.symbolic.core.complement import complement
-from fusionerr.symbolic.core.dummies import x
+from fusionerr.symbolic.core.integrands import x
 from fusionerr.symbolic.quadrature import Quadrature
 
 HALF = Rational(1, 2)

@@ -18,7 +18,7 @@ from fusionerr.special.core import quadrature
 from fusionerr.symbolic.complement_rules import WithComplement
 from fusionerr.symbolic.core.bindings import Bindings
 from fusionerr.symbolic.core.compiler import columns, values
-from fusionerr.symbolic.core.dummies import x, z
+from fusionerr.symbolic.core.integrands import x, z
 from fusionerr.symbolic.distributions import Distribution
 from fusionerr.symbolic.frozen import Frozen, FrozenCDF, FrozenPDF, FrozenQuadrature
 from fusionerr.symbolic.interpolation import At
@@ -177,7 +177,7 @@ class TableQuadrature(Quadrature):
         own = (at for at in levels if at.has(column("d")) and at.free_symbols <= {x, *self.symbols})
         return [_place(at, 0) for at in own]
 
-    @property
+    @cached_property
     def batch(self) -> int:
         rows = sum(len(table.args[1].payload) for table in self.atoms(ForEachRow))
         return 1 + _PANELS // (_FIRST_PANELS + len(self._kinks) * rows)

@@ -14,7 +14,6 @@ from fusionerr.exceptions import BadValue, spelled
 from fusionerr.special.core.fractions import as_fraction
 from fusionerr.special.whole_scores import whole_logs
 from fusionerr.symbolic.core.bindings import Bindings
-from fusionerr.symbolic.core.compiler import values
 from fusionerr.symbolic.core.node import Node
 
 
@@ -41,9 +40,8 @@ class BayesQuorum(Node):
     def plain(self) -> Expr:
         L, s, t, prior, level = self.args
         if {s, t, prior} & {0, 1}:
-            raise BadValue(
-                f"{spelled('plain=True')} needs a number for L where a probability is 0 or 1"
-            )
+            option = spelled("plain=True")
+            raise BadValue(f"{option} needs a number for L where a probability is 0 or 1")
         x = (L * log(t / (1 - s)) + log((1 - prior) / prior)) / log(s * t / ((1 - s) * (1 - t)))
         return Min(L + 1, Max(0, ceiling(x) if level else floor(x) + 1))
 
@@ -55,7 +53,7 @@ class BayesQuorum(Node):
 
     def value_at(self, bindings: Bindings) -> Any:
         bindings = bindings.only(self.symbols)
-        L, s, t, prior = (np.asarray(values(part)(bindings)) for part in self.args[:4])
+        L, s, t, prior = map(np.asarray, self.arguments(bindings)[:4])
         slope = np.log(s / (1 - s) * t / (1 - t))
         x = (L * np.log(t / (1 - s)) + np.log((1 - prior) / prior)) / slope
         # A bound on the rounding of x, which grows as a probability nears 0 or 1.

@@ -6,16 +6,14 @@ import numpy as np
 import sympy
 from mpmath import mp, mpf
 from sympy import Add, Dummy, Eq, Expr, Mul, Piecewise, Rational, S, Subs, Sum, beta, binomial, rf
-from sympy.core.function import ArgumentIndexError
 
 from fusionerr.special import beta_binomial
 from fusionerr.special.binomial import log_beta_cdf, precise_beta_cdf
 from fusionerr.special.core.probability import Probability
 from fusionerr.symbolic.binomial import BinomialTail, OfTrials, fits, is_known, rational_tail
-from fusionerr.symbolic.core import compiler
 from fusionerr.symbolic.core.bindings import Bindings
 from fusionerr.symbolic.core.complement import complement
-from fusionerr.symbolic.core.dummies import j, u, v
+from fusionerr.symbolic.core.integrands import j, u, v
 from fusionerr.symbolic.core.node import Node
 
 #: The largest n that `doit` writes out, for rational arguments and for others.
@@ -30,29 +28,24 @@ class BetaBinomialTail(OfTrials):
 
     @classmethod
     def eval(cls, k: Expr, n: Expr, q: Expr, rho: Expr) -> Expr | None:
-        if q in (0, 1) or (q is S.Half and 2 * k == n + 1):
-            return BinomialTail(k, n, q)
-        if rho == 0 or n == 1 or (k.is_Number and k <= 0) or ((k - n).is_Number and k - n > 0):
+        is_sure = q in (0, 1) or (k.is_Number and k <= 0) or ((k - n).is_Number and k - n > 0)
+        if is_sure or rho == 0 or n == 1 or (q is S.Half and 2 * k == n + 1):
             return BinomialTail(k, n, q)
         return q if rho == 1 and is_known((k > 0) & (k < n + 1), n) else None
 
-    @staticmethod
-    def log_kernel(k: Any, n: Any, q: Probability, rho: Any) -> Any:
+    def log_kernel(self, k: Any, n: Any, q: Probability, rho: Any) -> Any:
         return beta_binomial.log_tail(k, n, q.value, q.complement, rho)
 
-    @staticmethod
-    def precise_kernel(k: mpf, n: mpf, q: Probability, rho: mpf) -> mpf:
+    def precise_kernel(self, k: mpf, n: mpf, q: Probability, rho: mpf) -> mpf:
         return beta_binomial.precise_tail(int(mp.ceil(k)), int(n), q.value, q.complement, rho)
 
     def plain(self) -> Expr:
         k, n, q, rho = self.args
         a, b = beta_shapes(q, rho)
         mass = binomial(n, j) * rf(a, j) * rf(b, n - j) / rf((1 - rho) / rho, n)
-        as_one = Piecewise((1, k <= 0), (0, k > n), (q, True))
-        independent = BinomialTail(k, n, q)
-        return Piecewise(
-            (independent, Eq(rho, 0)), (as_one, Eq(rho, 1)), (Sum(mass, (j, k, n)), True)
-        )
+        independent = BinomialTail(k, n, q), Eq(rho, 0)
+        as_one = Piecewise((1, k <= 0), (0, k > n), (q, True)), Eq(rho, 1)
+        return Piecewise(independent, as_one, (Sum(mass, (j, k, n)), True))
 
     def displayed(self) -> Expr:
         """The usual form, of which the values at rho = 0 and 1 are limits."""
@@ -93,12 +86,10 @@ class BetaCDF(Node):
             return S.NaN
         return x if x in (0, 1) or (a == b and (x is S.Half or a == 1)) else None
 
-    @staticmethod
-    def log_kernel(x: Probability, a: Any, b: Any) -> Any:
+    def log_kernel(self, x: Probability, a: Any, b: Any) -> Any:
         return log_beta_cdf(x.value, x.complement, a, b)
 
-    @staticmethod
-    def precise_kernel(x: Probability, a: mpf, b: mpf) -> mpf:
+    def precise_kernel(self, x: Probability, a: mpf, b: mpf) -> mpf:
         return precise_beta_cdf(x.value, x.complement, a, b)
 
     def plain(self) -> Expr:
@@ -110,10 +101,9 @@ class BetaCDF(Node):
         return BetaCDF(complement(x), b, a)
 
     def fdiff(self, argindex: int = 1) -> Expr:
-        if argindex != 1:
-            raise ArgumentIndexError(self, argindex)
         x, a, b = self.args
-        return x ** (a - 1) * (1 - x) ** (b - 1) / beta(a, b)
+        density = x ** (a - 1) * (1 - x) ** (b - 1) / beta(a, b)
+        return density if argindex == 1 else super().fdiff(argindex)
 
 
 def beta_shapes(q: Expr, rho: Expr) -> tuple[Expr, Expr]:
@@ -130,13 +120,12 @@ class BetaBinomialSlope(OfTrials):
         is_even = q is S.Half and 2 * k == n + 1 and in_q.is_even
         return S.Zero if is_even and in_q + in_rho > 0 else None
 
-    @staticmethod
-    def precise_kernel(k: mpf, n: mpf, q: Probability, rho: mpf, in_q: mpf, in_rho: mpf) -> mpf:
-        return beta_binomial.precise_slope(k, n, q.value, rho, in_q, in_rho)
+    def precise_kernel(self, k: mpf, n: mpf, q: Probability, rho: mpf, *orders: mpf) -> mpf:
+        return beta_binomial.precise_slope(k, n, q.value, rho, *orders)
 
     def log_at(self, bindings: Bindings) -> tuple[Any, Any]:
-        arguments = (compiler.values(argument)(bindings) for argument in self.args)
-        return np.vectorize(_signed_log_slope, "dd")(*arguments)
+        k, n, q, *others = self.arguments(bindings)
+        return np.vectorize(_signed_log_slope, "dd")(k, n, q.value, *others)
 
     def plain(self) -> Expr:
         k, n, q, rho, in_q, in_rho = self.args

@@ -9,9 +9,8 @@ from sympy.printing.precedence import PRECEDENCE
 from fusionerr.special import binomial as kernels
 from fusionerr.symbolic.core.assumptions import Assumptions
 from fusionerr.symbolic.core.complement import complement
-from fusionerr.symbolic.core.dummies import j, r
+from fusionerr.symbolic.core.integrands import Step, j, r
 from fusionerr.symbolic.core.node import Node, Polynomial
-from fusionerr.symbolic.core.step_functions import Step
 from fusionerr.symbolic.distributions import Difference, UniformCDF
 
 #: `doit` leaves a node as it is where the exact value would run to more bits than this.

@@ -10,9 +10,9 @@ from sympy.functions.elementary.piecewise import ExprCondPair
 from fusionerr.symbolic.core.assumptions import CaseResolver, rebuilt
 from fusionerr.symbolic.core.cancellation import CheckedSum
 from fusionerr.symbolic.core.complement import complement, is_arithmetic
-from fusionerr.symbolic.core.expansion import Expandable, switches
+from fusionerr.symbolic.core.expansion import Expandable
+from fusionerr.symbolic.core.integrands import Impulse
 from fusionerr.symbolic.core.node import Node, Polynomial, domain
-from fusionerr.symbolic.core.step_functions import Impulse
 
 
 def cases(*branches: tuple[Callable[[], Expr], Any]) -> Expr:
@@ -99,7 +99,7 @@ class Cases(Polynomial):
         return Cases(*known.surviving(self.args))
 
     def jumps(self, x: Symbol) -> bool:
-        return switches(self, x)
+        return any(when.has(x) for _, when in self.args)
 
     def may_vanish(self) -> bool:
         return any(expr == 0 or expr.has(Cases) for expr, _ in self.args)

@@ -11,7 +11,7 @@ from fusionerr.symbolic.core import compiler
 from fusionerr.symbolic.core.bindings import Bindings
 from fusionerr.symbolic.core.cancellation import log_of_sum
 from fusionerr.symbolic.core.complement import complement
-from fusionerr.symbolic.core.dummies import Functional
+from fusionerr.symbolic.core.integrands import Functional
 from fusionerr.symbolic.core.node import Defined, Inexact
 
 _GRID = np.linspace(-1, 1, 17)
@@ -46,7 +46,6 @@ class ChernoffRate(Inexact, Functional):
             return np.where(small, series[0](bindings), rate)
         return np.where(rate > _LEAST_RATE, rate, 0.0)
 
-    @property
     def listed(self) -> tuple[Expr, ...]:
         return (-log(self.body),)
 
@@ -71,7 +70,7 @@ class Divergence(Defined):
     def value_at(self, bindings: Bindings) -> Any:
         """Next to q = a the terms cancel, so they are taken from a - q, with all its digits."""
         (a, q), bindings = self.args, bindings.only(self.symbols)
-        share, wrong = float(a), compiler.probabilities(q)(bindings)
+        share, wrong = self.arguments(bindings)
         close = (abs(gap := share - wrong.value) < _CLOSE) & (not self._inexact)
         precisely = compiler.from_logs(partial(log_of_sum, [a, -q]))
         gap = np.atleast_1d(bindings.one_by_one(precisely, close, gap))

@@ -21,13 +21,12 @@ from sympy import Add, Expr, Float, Heaviside, Max, Min, Mul, Piecewise, Pow, S,
 
 from fusionerr.special.core.probability import LOG_HALF, anywhere, log1mexp
 from fusionerr.symbolic.binomial import BinomialTail
-from fusionerr.symbolic.core import compiler, dummies
 from fusionerr.symbolic.core.bindings import Bindings, Compilable
 from fusionerr.symbolic.core.cancellation import CheckedSum, Stabilized
-from fusionerr.symbolic.core.compiler import precise
+from fusionerr.symbolic.core.compiler import logs, precise, sharp_logs
 from fusionerr.symbolic.core.complement import complement, complement_by_type, is_arithmetic
+from fusionerr.symbolic.core.integrands import Step, u
 from fusionerr.symbolic.core.node import Node
-from fusionerr.symbolic.core.step_functions import Step
 from fusionerr.symbolic.distributions import Difference, Distribution, Survival
 
 
@@ -36,9 +35,8 @@ class OneMinusPower(Stabilized):
 
     @classmethod
     def eval(cls, base: Expr, exponent: Expr) -> Expr | None:
-        if base in (0, 1) or exponent == 0 or exponent.is_infinite:
-            return 1 - base**exponent
-        return None
+        is_known = base in (0, 1) or exponent == 0 or exponent.is_infinite
+        return 1 - base**exponent if is_known else None
 
     def plain(self) -> Expr:
         return 1 - self.opposite()
@@ -49,11 +47,11 @@ class OneMinusPower(Stabilized):
     def log_at(self, bindings: Bindings) -> tuple[Any, Any]:
         base, exponent = self.args
         power = exp(exponent, evaluate=False) if base is S.Exp1 else Pow(*self.args, evaluate=False)
-        y, sign = compiler.sharp_logs(power)(bindings), compiler.logs(power)(bindings)[0]
+        y, sign = sharp_logs(power)(bindings), logs(power)(bindings)[0]
         size = np.maximum(y, 0) + np.log(-np.expm1(-abs(y)))
         if anywhere(underflows := abs(y) < 1e-290):
             first_order = -exponent if base is S.Exp1 else exponent * complement(base)
-            size = np.where(underflows, compiler.logs(first_order)(bindings)[1], size)
+            size = np.where(underflows, logs(first_order)(bindings)[1], size)
         size = np.where(sign > 0, size, np.logaddexp(0, y) + 0 * sign)  # A nan sign stays nan.
         return np.where((sign > 0) & (y > 0), -1, 1)[()], size[()]
 
@@ -90,10 +88,8 @@ def _by_rule(expr: Expr) -> Expr:
 
 def _of_ratio(top: Expr, bottom: Expr) -> Expr:
     """Conditional probabilities are ratios of differences, which often have a term in common."""
-    gap = (bottom - top).xreplace(
-        {d: d.plain() for d in (top, bottom) if isinstance(d, Difference)}
-    )
-    if not gap.is_Add:
+    opened = {d: d.plain() for d in (top, bottom) if isinstance(d, Difference)}
+    if not (gap := (bottom - top).xreplace(opened)).is_Add:
         return gap / bottom
     if type(top) is type(bottom) is Difference and top.args[1] == bottom.args[1]:
         return Difference(bottom.args[0], top.args[0]) / bottom
@@ -141,9 +137,8 @@ def _of_product(factors: list[Expr]) -> Expr:
 
 
 def _has_rule(factor: Expr) -> bool:
-    if is_arithmetic(factor):
-        return False
-    return _is_probability(factor) or isinstance(factor, Add | Pow | exp | Piecewise | Node)
+    has_parts = isinstance(factor, Add | Pow | exp | Piecewise | Node)
+    return not is_arithmetic(factor) and (has_parts or _is_probability(factor))
 
 
 def _is_count(exponent: Expr) -> bool:
@@ -169,7 +164,7 @@ def _is_probability(expr: Expr) -> bool:
     if expr.is_Mul or expr.is_Piecewise:
         return all(_is_probability(part.expr if expr.is_Piecewise else part) for part in expr.args)
     if expr.is_Symbol:
-        return expr == dummies.u or expr.name in ("p", "p_i")
+        return expr == u or expr.name in ("p", "p_i")
     return isinstance(expr, Heaviside) or bool(expr.is_Number and 0 <= expr <= 1)
 
 
@@ -187,9 +182,9 @@ class WithComplement(Node):
         return WithComplement(*self.args[::-1])
 
     def log_at(self, bindings: Bindings) -> tuple[Any, Any]:
-        log = compiler.logs(self.args[0])(bindings)[1]
+        log = logs(self.args[0])(bindings)[1]
         if np.any(large := log > LOG_HALF):
-            log = np.where(large, log1mexp(compiler.logs(self.args[1])(bindings)[1]), log)[()]
+            log = np.where(large, log1mexp(logs(self.args[1])(bindings)[1]), log)[()]
         return 1, log
 
     def plain(self) -> Expr:

@@ -11,7 +11,7 @@ from fusionerr.special.core.panels import by_pieces
 from fusionerr.symbolic.core.bindings import Bindings, cached
 from fusionerr.symbolic.core.compiler import values
 from fusionerr.symbolic.core.complement import complement
-from fusionerr.symbolic.core.dummies import Functional
+from fusionerr.symbolic.core.integrands import Functional
 from fusionerr.symbolic.core.node import Inexact
 
 
@@ -47,7 +47,6 @@ class Convolution(Inexact, Functional):
         # Only the range of the sum, and never its rounding, may say that the probability is 0.
         return max(sum_cdf(Summand._make([below, above, low, *rest, jumps]), level, int(n)), 1e-200)
 
-    @property
     def listed(self) -> tuple[Expr, ...]:
         return *self.args[1:3], self.args[0]
 

@@ -13,14 +13,14 @@ from sympy import Eq, Expr, Function, Max, Min, S, Symbol, exp, log, oo, pi, sqr
 from fusionerr.exceptions import Unsupported
 from fusionerr.special.core.probability import Probability, log_difference
 from fusionerr.special.normal import precise_cdf, precise_density
-from fusionerr.symbolic.core import compiler, dummies
+from fusionerr.symbolic.core import compiler
 from fusionerr.symbolic.core.assumptions import Branches
 from fusionerr.symbolic.core.bindings import Bindings
 from fusionerr.symbolic.core.cancellation import CheckedSum, Stabilized, without_cancellation
 from fusionerr.symbolic.core.complement import complement
 from fusionerr.symbolic.core.expansion import Expandable, tends
+from fusionerr.symbolic.core.integrands import Step
 from fusionerr.symbolic.core.node import Defined, Node, Polynomial
-from fusionerr.symbolic.core.step_functions import Step
 
 
 class Distribution(Defined):
@@ -58,11 +58,11 @@ class Distribution(Defined):
         """Whether F(x) + F(-x) = 1 and f(x) = f(-x), on a grid that reaches far into the tails."""
         if cls.vetted:
             return True
-        grid = np.geomspace(1e-6, 1e6, 2001)
-        points = Bindings({dummies.x: np.append(grid, -grid)})
+        x, grid = sympy.Dummy(), np.geomspace(1e-6, 1e6, 2001)
+        points = Bindings({x: np.append(grid, -grid)})
         with np.errstate(all="ignore"):
-            cdf = compiler.values(S(cls.definition(dummies.x)))(points)
-            log_pdf = compiler.logs(S(cls.density(dummies.x)))(points)[1] + 0 * points[dummies.x]
+            cdf = compiler.values(S(cls.definition(x)))(points)
+            log_pdf = compiler.logs(S(cls.density(x)))(points)[1] + 0 * points[x]
             right, left = log_pdf.reshape(2, -1)
             mirrored = np.allclose(right, left, rtol=1e-14, atol=1e-13, equal_nan=True)
         return mirrored and not np.any(abs(cdf.reshape(2, -1).sum(axis=0) - 1) > 1e-14)
@@ -160,12 +160,10 @@ class NormalQuantile(Node):
             return q.args[0]
         return {S.Zero: -oo, S.Half: S.Zero, S.One: oo}.get(q)
 
-    @staticmethod
-    def kernel(q: Probability) -> Any:
+    def kernel(self, q: Probability) -> Any:
         return np.where(q.value < 0.5, ndtri_exp(q.log), -ndtri(q.complement))[()]
 
-    @staticmethod
-    def precise_kernel(q: Probability) -> mpf:
+    def precise_kernel(self, q: Probability) -> mpf:
         tail = mp.log(min(q.value, q.complement))
         x = mp.findroot(lambda x: mp.log(mp.ncdf(x)) / tail - 1, ndtri_exp(float(tail)))
         return x if q.value < 0.5 else -x
@@ -188,8 +186,7 @@ class NormalPDF(Node):
     def eval(cls, x: Expr) -> Expr | None:
         return 1 / sqrt(2 * pi) if x == 0 else S.Zero if x.is_infinite else None
 
-    @staticmethod
-    def log_kernel(x: Any) -> Any:
+    def log_kernel(self, x: Any) -> Any:
         return -0.5 * x * x - 0.5 * math.log(2 * math.pi)
 
     def plain(self) -> Expr:
@@ -205,8 +202,7 @@ class LogisticCDF(Distribution):
     sharp_near_one = vetted = True
     log_kernel = staticmethod(log_expit)
 
-    @staticmethod
-    def kernel(x: Any) -> Any:
+    def kernel(self, x: Any) -> Any:
         return 1 / (1 + np.exp(-x))
 
     @staticmethod
@@ -231,12 +227,10 @@ class UniformCDF(Polynomial, Distribution):
     def eval(cls, x: Expr) -> Expr | None:
         return min(max(x, S.Zero), S.One) if x.is_Number else None
 
-    @staticmethod
-    def kernel(x: Any) -> Any:
+    def kernel(self, x: Any) -> Any:
         return np.minimum(np.maximum(x, 0.0), 1.0)
 
-    @staticmethod
-    def precise_kernel(x: mpf) -> mpf:
+    def precise_kernel(self, x: mpf) -> mpf:
         return min(max(x, mpf(0)), mpf(1))
 
     @staticmethod
@@ -300,8 +294,7 @@ class Difference(Polynomial):
             return complement(smaller)
         return larger - smaller if smaller in (0, larger) else None
 
-    @staticmethod
-    def precise_kernel(larger: Probability, smaller: Probability) -> mpf:
+    def precise_kernel(self, larger: Probability, smaller: Probability) -> mpf:
         if smaller.value > 0.5:
             return smaller.complement - larger.complement
         return larger.value - smaller.value

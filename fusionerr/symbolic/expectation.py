@@ -90,6 +90,7 @@ class FrozenExpectation(FrozenQuadrature, Inexact):
     limitation = FrozenPDF.limitation
     has_floor = False
 
+    @property
     def marks(self) -> np.ndarray:
         low, high = map(float, self.ends)
         steps = (high - low) * 8.0 ** -np.arange(1, 17 if high - low < np.inf else 0)

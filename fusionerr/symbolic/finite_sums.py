@@ -14,10 +14,9 @@ from sympy import Add, Expr, Integer, Sum, Symbol
 from fusionerr.exceptions import BadValue, spelled
 from fusionerr.symbolic.core.bindings import Bindings, in_batches
 from fusionerr.symbolic.core.compiler import columns, precise, values
-from fusionerr.symbolic.core.dummies import Functional
 from fusionerr.symbolic.core.expansion import Neighborhood
+from fusionerr.symbolic.core.integrands import Functional, Step
 from fusionerr.symbolic.core.node import plain
-from fusionerr.symbolic.core.step_functions import Step
 from fusionerr.symbolic.sums import IrwinHallSlope
 
 #: The sign and the log of the term of each of `rows` at the matching index.

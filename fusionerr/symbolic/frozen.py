@@ -10,7 +10,7 @@ from sympy import Dummy, Expr, S, Symbol, exp, oo
 from fusionerr.arguments.parameters import exact
 from fusionerr.migrations import moved_from
 from fusionerr.special.checked import CheckedDistribution
-from fusionerr.symbolic.core import dummies
+from fusionerr.symbolic.core import integrands
 from fusionerr.symbolic.core.atoms import Opaque
 from fusionerr.symbolic.core.bindings import Bindings, cached
 from fusionerr.symbolic.core.compiler import columns, logs, values
@@ -78,26 +78,20 @@ class Frozen(Opaque):
         return aliases[moved][order], breaks[moved][order]
 
 
-class _OfFrozen(Inexact):
-    """A function of x and a `Frozen`."""
+class FrozenPDF(Inexact):
+    """The density at x. The second argument is a `Frozen`."""
 
     limitation = "a scipy.stats distribution, which works in floats"
-
-
-class FrozenPDF(_OfFrozen):
-    """The density at x."""
-
     latex_name = "f"
 
-    @staticmethod
-    def log_kernel(x: Any, frozen: Frozen) -> Any:
+    def log_kernel(self, x: Any, frozen: Frozen) -> Any:
         return frozen.checked.log_pdf(x)
 
 
-class FrozenCDF(_OfFrozen, Distribution):
+class FrozenCDF(Inexact, Distribution):
     """The probability of a value below x."""
 
-    latex_name = "F"
+    limitation, latex_name = FrozenPDF.limitation, "F"
     # Unlike other distributions, it has no stock form to look into.
     local, simplified = Node.local, Node.simplified
 
@@ -115,7 +109,7 @@ class FrozenCDF(_OfFrozen, Distribution):
 
     def _level_and_floor(self, bindings: Bindings) -> tuple[Any, Any]:
         # Moving one value of an integral's variable would put a step into a smooth function.
-        placed = np.asarray if dummies.x in self.symbols else self.args[1].placed
+        placed = np.asarray if integrands.x in self.symbols else self.args[1].placed
         return placed(values(self.args[0])(bindings)), bindings.get(_FLOOR, -np.inf)
 
     @property
@@ -137,13 +131,11 @@ class FrozenQuadrature(Quadrature):
 
     #: Whether tails in the weight may be rough where they are far below the integral's own mass.
     has_floor: ClassVar[bool] = True
-
-    def marks(self) -> np.ndarray:
-        """Further edges for the first panels."""
-        return np.empty(0)
+    #: Further edges for the first panels.
+    marks: Any = np.empty(0)
 
     @cached_property
-    def _factors(self) -> tuple[Frozen, Expr, Expr]:
+    def _weights(self) -> tuple[Frozen, Expr, Expr]:
         """The distribution, the weight, and the weight in terms of the distribution's own cdf."""
         density = next(node for node in self.body.atoms(FrozenPDF) if node.args[0] == self.variable)
         weight, below = self.body.xreplace({density: S.One}), FrozenCDF(*density.args)
@@ -151,17 +143,17 @@ class FrozenQuadrature(Quadrature):
         by_cdf = {below: exp(_LOG_BELOW), below.opposite(): 1 - exp(_LOG_BELOW)}
         return density.args[1], weight, weight.xreplace(by_cdf)
 
-    @property
+    @cached_property
     def batch(self) -> int:
-        corners = self._factors[0].checked.corners
-        return 1 + _PANELS // (30 + 2 * corners.size + 8 * self.marks().size)
+        corners = self._weights[0].checked.corners
+        return 1 + _PANELS // (30 + 2 * corners.size + 8 * self.marks.size)
 
     def log_at(self, bindings: Bindings) -> tuple[Any, Any]:
         return self.integrate(bindings, self.has_floor)
 
     def integrate(self, bindings: Bindings, has_floor: bool, ulps: int = 0) -> tuple[Any, Any]:
         """The weight is moved by so many floats, to see whether their spacing matters."""
-        frozen, weight, by_cdf = self._factors
+        frozen, weight, by_cdf = self._weights
 
         def weigh(rows: np.ndarray, x: np.ndarray, log_below: Any, floor: Any) -> Any:
             x = x + ulps * np.nan_to_num(np.spacing(abs(x))) if ulps else x
@@ -171,7 +163,7 @@ class FrozenQuadrature(Quadrature):
 
         low, high = map(frozen.placed, columns(self.ends, bindings))
         corners = crossings(by_cdf, self.variable, "corners", bindings)
-        edges = np.vstack([corners, self.marks()[:, None].repeat(low.size, axis=1)])
+        edges = np.vstack([corners, self.marks[:, None].repeat(low.size, axis=1)])
         return frozen.checked.integral(weigh, low, high, edges)
 
 
@@ -189,7 +181,7 @@ def _linear(expr: Expr, variable: Symbol) -> list[tuple[Frozen, Expr, float]]:
     """The distributions whose argument is linear in the variable, with its start and its slope."""
     return [
         (frozen, at.xreplace({variable: S.Zero}), float(slope))
-        for at, frozen in {node.args for node in expr.atoms(_OfFrozen)}
+        for at, frozen in {node.args for node in expr.atoms(FrozenPDF, FrozenCDF)}
         if at.free_symbols <= expr.free_symbols
         if (slope := at.diff(variable)).is_number and slope != 0
     ]

@@ -11,10 +11,9 @@ from fusionerr.symbolic.core import compiler
 from fusionerr.symbolic.core.assumptions import CaseResolver
 from fusionerr.symbolic.core.bindings import Bindings, Compiled, cached
 from fusionerr.symbolic.core.compiler import precise
-from fusionerr.symbolic.core.dummies import Functional
 from fusionerr.symbolic.core.expansion import Neighborhood, tends
+from fusionerr.symbolic.core.integrands import Functional, Step
 from fusionerr.symbolic.core.node import Inexact
-from fusionerr.symbolic.core.step_functions import Step
 from fusionerr.symbolic.core.zero_test import is_half
 from fusionerr.symbolic.distributions import Distribution, UniformCDF
 

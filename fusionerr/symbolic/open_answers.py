@@ -1,7 +1,6 @@
 """Nodes for a plurality vote on an open set of answers."""
 
 import math
-from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -15,9 +14,8 @@ from fusionerr.special.core.fractions import from_mpf
 from fusionerr.special.core.probability import Probability
 from fusionerr.special.open_answers import Algebra, Event, Pair
 from fusionerr.symbolic.beta_binomial import beta_shapes, urn_mass
-from fusionerr.symbolic.core import compiler
 from fusionerr.symbolic.core.bindings import Bindings
-from fusionerr.symbolic.core.compiler import precise, precise_probabilities
+from fusionerr.symbolic.core.compiler import precise, values
 from fusionerr.symbolic.core.node import Inexact
 from fusionerr.symbolic.core.outcomes import OutcomeSum
 
@@ -45,10 +43,20 @@ class OpenAnswersError(OutcomeSum):
         return np.exp(self.log_at(bindings, side)[1])
 
     def log_at(self, bindings: Bindings, side: int = 0) -> tuple[Any, Any]:
-        return 1, self.calling(partial(_in_logs, side))(bindings)
+        L, *probabilities, quorum, word = self.arguments(bindings)
+        _check_size(np.max(L), open_answers.MOST_VOTES, "a vote")
+        return 1, open_answers.log_probability(word.payload, side, L, quorum, *probabilities)
 
     def precise_at(self, bindings: Bindings, side: int = 0) -> mpf:
-        return self.calling(partial(_in_digits, side), precise, precise_probabilities)(bindings)
+        L, *probabilities, quorum, word = self.arguments(bindings, precise)
+        _check_size(L, _MOST_PRECISE, "the digits of a vote")
+        algebra, sizes = Algebra(decimals), range(int(L) + 1)
+        event = Event(word.payload, int(quorum), side)
+        with decimal_precision():
+            p, agreement, rho, blank = map(_in_decimals, probabilities)
+            table = open_answers.table(algebra, agreement, sizes, event)
+            given = open_answers.given_cast(algebra, table, 0, [0], p, rho, sizes)
+            return mpf(str(open_answers.over_blanks(algebra, given, blank, int(L))[0]))
 
     def work(self) -> float:
         return 100 * float(self.args[0]) ** 2 if self.args[0].is_Integer else math.inf
@@ -63,9 +71,8 @@ class OpenAnswersError(OutcomeSum):
         field = QQ if agreement.is_Rational else QQ.frac_field(stand_in)
         inner = Algebra(lambda values: objects([field.from_sympy(S(x)) for x in values]))
         a = inner.numbers([agreement if agreement.is_Rational else stand_in])[:, None]
-        table = open_answers.table(
-            inner, (a, 1 - a), range(L + 1), Event(word.payload, int(quorum), 0)
-        )
+        event = Event(word.payload, int(quorum), 0)
+        table = open_answers.table(inner, (a, 1 - a), range(L + 1), event)
         losses = (factor(field.to_sympy(entry)).subs(stand_in, agreement) for entry in table[0])
         outcomes = ((S(n), k) for n in range(L + 1) for k in range(n + 1))
         terms = (
@@ -74,7 +81,6 @@ class OpenAnswersError(OutcomeSum):
         )
         return Add(*terms)
 
-    @property
     def listed(self) -> tuple[Expr, ...]:
         """The later arguments are named, and left out where they make no difference."""
         L, p, agreement, *rest, word = self.args
@@ -83,30 +89,9 @@ class OpenAnswersError(OutcomeSum):
         return (L, p, agreement, *named, word)
 
 
-def _in_logs(side: int, L: Any, *arguments: Any) -> Any:
-    *probabilities, quorum, word = arguments
-    _check_size(np.max(L), open_answers.MOST_VOTES, "")
-    return open_answers.log_probability(word.payload, side, L, quorum, *probabilities)
-
-
-def _in_digits(side: int, L: mpf, *arguments: Any) -> mpf:
-    *probabilities, quorum, word = arguments
-    _check_size(L, _MOST_PRECISE, "the digits of ")
-    algebra, sizes = Algebra(decimals), range(int(L) + 1)
-    with decimal_precision():
-        p, agreement, rho, blank = map(_in_decimals, probabilities)
-        table = open_answers.table(
-            algebra, agreement, sizes, Event(word.payload, int(quorum), side)
-        )
-        given = open_answers.given_cast(algebra, table, 0, [0], p, rho, sizes)
-        return mpf(str(open_answers.over_blanks(algebra, given, blank, int(L))[0]))
-
-
 def _check_size(L: Any, most: int, what: str) -> None:
     if most < L:
-        raise OutOfReach(
-            f"L must be at most {most:,} for {what}a vote on open answers, got {int(L)}"
-        )
+        raise OutOfReach(f"L must be at most {most:,} for {what} on open answers, got {int(L)}")
 
 
 def _in_decimals(probability: Probability) -> Pair:
@@ -126,8 +111,8 @@ class OpenAnswersLimit(Inexact):
     side: ClassVar[int] = 0
 
     def log_at(self, bindings: Bindings) -> tuple[Any, Any]:
-        gap = compiler.values(1 - 2 * self.args[0])(bindings)
-        return 1, self.calling(partial(poisson_dirichlet.log_upset, self.side, gap))(bindings)
+        gap = values(1 - 2 * self.args[0])(bindings)
+        return 1, poisson_dirichlet.log_upset(self.side, gap, *self.arguments(bindings))
 
     def opposite(self) -> Expr:
         return (OpenAnswersLimit if self.side else OpenAnswersLimitWon)(*self.args)

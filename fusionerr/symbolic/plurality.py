@@ -11,23 +11,15 @@ from sympy import Add, Basic, Dummy, Expr, Mul, S, Subs, Sum, Symbol, Tuple, bin
 from fusionerr.arguments.parameters import read
 from fusionerr.arguments.ties import Ties
 from fusionerr.exceptions import BadValue
+from fusionerr.special import plurality_sums as sums
 from fusionerr.special.core.arithmetic import Arithmetic, floats, objects
 from fusionerr.special.core.fractions import as_fractions, from_mpf
 from fusionerr.special.plurality import PrecisePlurality, log_plurality
-from fusionerr.special.plurality_sums import (
-    MOST_PRECISE_STEPS,
-    PluralityMasses,
-    check_steps,
-    multinomial_masses,
-    plurality_at_sizes,
-    steps_of_sums,
-)
-from fusionerr.symbolic.core import compiler
 from fusionerr.symbolic.core.atoms import Numbers
 from fusionerr.symbolic.core.bindings import Bindings, cached
-from fusionerr.symbolic.core.compiler import precise
+from fusionerr.symbolic.core.compiler import precise, values
 from fusionerr.symbolic.core.complement import complement
-from fusionerr.symbolic.core.dummies import Functional
+from fusionerr.symbolic.core.integrands import Functional
 from fusionerr.symbolic.core.node import plain
 from fusionerr.symbolic.core.outcomes import QUICK_WORK, OutcomeSum, is_short, polynomial
 from fusionerr.symbolic.tables import Events
@@ -97,27 +89,12 @@ class Multinomial(OutcomeSum):
         given = self.args[0]
         return given.fractions if isinstance(given, Numbers) else as_fractions(objects(given))
 
-    def sums(self) -> Expr:
-        """The stock sums, which serve any L."""
-        raise NotImplementedError
-
-    def work(self) -> float:
-        return self._work(int(self.args[1]))
-
-    def _work(self, L: Any) -> Any:
-        classes = len(self.shares)
-        return classes * L * (L * L / 4 + 30) * (1 + classes * L * (self.args[0].bits + 10) / 2000)
-
     def exact(self) -> Expr | None:
         shares, L = self.args[:2]
         if isinstance(shares, Numbers) or not L.is_Integer:
             return super().exact()
         short = is_short(self.shares.repeat(min(L, 200)), int(L))
         return polynomial(self.count, self.shares) if short else None
-
-    def plain(self) -> Expr:
-        written = self.exact()
-        return self.sums() if written is None else written
 
 
 class PluralityError(Multinomial):
@@ -130,15 +107,25 @@ class PluralityError(Multinomial):
         """The fewest votes that can win, and the treatment of ties."""
         return S.Zero, self.args[2].payload
 
-    def masses(self, arithmetic: Arithmetic) -> PluralityMasses:
+    def masses(self, arithmetic: Arithmetic) -> sums.PluralityMasses:
         quorum, ties = self.voting
-        return multinomial_masses(self.shares, int(self.args[1]), int(quorum), ties, arithmetic)
+        return sums.multinomial_masses(
+            self.shares, int(self.args[1]), int(quorum), ties, arithmetic
+        )
 
     def count(self, arithmetic: Arithmetic) -> tuple[Any, Any]:
         return self.masses(arithmetic).lost_and_won(self.voting[1], arithmetic)
 
-    def sums(self) -> Expr:
-        return _over_counts(self.shares, self.args[1], *self.voting)
+    def work(self) -> float:
+        return self._work(int(self.args[1]))
+
+    def _work(self, L: Any) -> Any:
+        classes = len(self.shares)
+        return classes * L * (L * L / 4 + 30) * (1 + classes * L * (self.args[0].bits + 10) / 2000)
+
+    def plain(self) -> Expr:
+        written = self.exact()
+        return _over_counts(self.shares, self.args[1], *self.voting) if written is None else written
 
     def logs(self) -> Sequence[float]:
         quorum, ties = self.voting
@@ -148,23 +135,22 @@ class PluralityError(Multinomial):
 
     def together(self, bindings: Bindings) -> np.ndarray | None:
         """One sum for many L. Small cases are left to be rounded from their fractions."""
-        (quorum, ties), L = self.voting, compiler.values(self.args[1])(bindings)
-        if not (np.ndim(L) and isinstance(self.args[0], Numbers)):
-            return None
-        if (shares := self.args[0].floats()) is None:
+        (quorum, ties), L = self.voting, values(self.args[1])(bindings)
+        given = self.args[0]
+        if not (np.ndim(L) and isinstance(given, Numbers) and (shares := given.floats())):
             return None
         sizes = np.where(self._work(L) > QUICK_WORK, L, 0)
-        return plurality_at_sizes(shares[0], sizes, ties, compiler.values(quorum)(bindings))
+        return sums.plurality_at_sizes(shares[0], sizes, ties, values(quorum)(bindings))
 
     def digits(self) -> Sequence[mpf]:
         """By the sum of positive terms or by the Fourier sum, whichever is shorter."""
         shares, L, (quorum, ties) = self.args[0], int(self.args[1]), self.voting
         classes = shares.payload.size
-        direct = steps_of_sums(classes, L, 1, "split")
+        direct = sums.steps_of_sums(classes, L, 1, "split")
         if quorum or direct < _FEW_STEPS or shares.floats() is None or not shares.fractions[0]:
             return super().digits()
         fourier = PrecisePlurality(shares.fractions, L, ties)
-        check_steps(min(direct, fourier.steps), MOST_PRECISE_STEPS, classes, L)
+        sums.check_steps(min(direct, fourier.steps), sums.MOST_PRECISE_STEPS, classes, L)
         return fourier.lost_and_won() if fourier.steps < direct else super().digits()
 
 
@@ -237,10 +223,9 @@ class VoteAtShares(Events, Functional):
 
     def displayed(self) -> Expr:
         shares = Tuple(*self.parts)
-        repeated = (
-            shares if max(self.counts) == 1 else sympy.Function("repeat")(shares, self.args[1])
-        )
-        return Subs(self.body, self.variable, Tuple(repeated))
+        if max(self.counts) > 1:
+            shares = sympy.Function("repeat")(shares, self.args[1])
+        return Subs(self.body, self.variable, Tuple(shares))
 
 
 def _over_counts(shares: np.ndarray, L: Expr, quorum: Expr, ties: Ties) -> Expr:
@@ -250,10 +235,7 @@ def _over_counts(shares: np.ndarray, L: Expr, quorum: Expr, ties: Ties) -> Expr:
             f"the sums over {len(shares):,} classes are too long to write out; "
             f"the limit is {_MOST_NESTED}"
         )
-    rivals = [
-        Dummy(f"n_{index}", dummy_index=100 + index, integer=True)
-        for index in range(1, len(shares))
-    ]
+    rivals = [Dummy(f"n_{k}", dummy_index=100 + k, integer=True) for k in range(1, len(shares))]
     mass, own = S.One, L
     for share, count in zip(shares[1:], rivals, strict=True):
         mass, own = mass * binomial(own, count) * S(share) ** count, own - count

@@ -20,9 +20,8 @@ from fusionerr.symbolic.core.atoms import Option
 from fusionerr.symbolic.core.bindings import Bindings
 from fusionerr.symbolic.core.compiler import columns, precise
 from fusionerr.symbolic.core.complement import complement
-from fusionerr.symbolic.core.dummies import Functional
+from fusionerr.symbolic.core.integrands import Functional, Step
 from fusionerr.symbolic.core.node import Inexact, Node, plain
-from fusionerr.symbolic.core.step_functions import Step
 from fusionerr.symbolic.distributions import Distribution, NormalPDF
 from fusionerr.symbolic.sums import IrwinHallSlope
 
@@ -133,10 +132,10 @@ class Quadrature(Functional):
             return None
         total = S.Zero
         for left, right in self.ranges():
-            piece = _polynomial_near(self.body, self.variable, (left + right) / 2)
-            if piece is None:
+            try:
+                area = _polynomial_near(self.body, self.variable, (left + right) / 2).integrate()
+            except LookupError:
                 return None
-            area = piece.integrate()
             total += area.eval(right) - area.eval(left)
         return total
 
@@ -160,16 +159,14 @@ class Quadrature(Functional):
         if isinstance(part, ExprCondPair):
             moved = part.cond.has(symbol) and part.cond.has(self.variable)
             return moved or self._hides_jump(part.expr, symbol)
-        if isinstance(part, sympy.Heaviside) or (
-            isinstance(part, IrwinHallSlope) and part.jumps(symbol)
-        ):
+        if isinstance(part, IrwinHallSlope) and part.jumps(symbol):
             return True
-        return any(self._hides_jump(each, symbol) for each in part.args)
+        inside = (self._hides_jump(each, symbol) for each in part.args)
+        return isinstance(part, sympy.Heaviside) or any(inside)
 
     def _jump(self, step: Step, symbol: Symbol) -> Expr:
         """What the integral gains as the symbol moves a step of the integrand along."""
-        place = self._where(step.args[0], 0)
-        if place is None:
+        if (place := self._where(step.args[0], 0)) is None:
             return S.Zero
         height = self.body.xreplace({step: S.One}) - self.body.xreplace({step: S.Zero})
         slope = step.args[0].diff(self.variable)
@@ -218,27 +215,21 @@ def _normal_mean(body: Expr, variable: Symbol) -> Expr | None:
     return Add(*(factor * sympy.factorial2(n - 1) for (n, _), factor in terms if n % 2 == 0))
 
 
-def _polynomial_near(expr: Expr, variable: Symbol, point: Expr) -> Poly | None:
-    """The rational polynomial that an expression equals around a point, if there is one."""
-
-    def local(part: Expr) -> Poly:
-        if isinstance(part, Min | Max):
-            choose = min if isinstance(part, Min) else max
-            return choose(map(local, part.args), key=lambda piece: piece.eval(point))
-        if isinstance(part, Step):
-            return local(Step(local(part.args[0]).eval(point)))
-        if isinstance(part, Node) and not isinstance(part, Inexact):
-            return local(part.plain())
-        if part.is_Pow and part.exp.is_Integer and 0 <= part.exp <= _HIGHEST_DEGREE:
-            return local(part.base) ** int(part.exp)
-        if part.is_Add or part.is_Mul:
-            first, rest = map(local, part.as_two_terms())
-            return first + rest if part.is_Add else first * rest
-        if part == variable or part.doit().is_Rational:
-            return Poly(part.doit(), variable, domain="QQ")
-        raise LookupError
-
-    try:
-        return local(expr)
-    except LookupError:
-        return None
+def _polynomial_near(expr: Expr, variable: Symbol, point: Expr) -> Poly:
+    """The rational polynomial that an expression equals around a point, or else LookupError."""
+    local = partial(_polynomial_near, variable=variable, point=point)
+    if isinstance(expr, Min | Max):
+        choose = min if isinstance(expr, Min) else max
+        return choose(map(local, expr.args), key=lambda piece: piece.eval(point))
+    if isinstance(expr, Step):
+        return local(Step(local(expr.args[0]).eval(point)))
+    if isinstance(expr, Node) and not isinstance(expr, Inexact):
+        return local(expr.plain())
+    if expr.is_Pow and expr.exp.is_Integer and 0 <= expr.exp <= _HIGHEST_DEGREE:
+        return local(expr.base) ** int(expr.exp)
+    if expr.is_Add or expr.is_Mul:
+        first, rest = map(local, expr.as_two_terms())
+        return first + rest if expr.is_Add else first * rest
+    if expr == variable or expr.doit().is_Rational:
+        return Poly(expr.doit(), variable, domain="QQ")
+    raise LookupError

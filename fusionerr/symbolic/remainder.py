@@ -24,11 +24,11 @@ class Remainder(Difference):
     """Where the terms cancel, the masses between two tails are summed, or else mpmath is used."""
 
     sharp_near_one = False
-    log_kernel = None
+    log_kernel: Any = None
 
     def log_at(self, bindings: Bindings) -> tuple[Any, Any]:
         (larger, smaller), bindings = self.args, bindings.only(self.symbols)
-        log = np.full(bindings.shape or 1, self.calling(log_difference)(bindings))
+        log = np.full(bindings.shape or 1, log_difference(*self.arguments(bindings)))
         sides = (logs(side)(bindings)[1] for side in (larger, complement(smaller)))
         if (thin := log < _LOG_THIN + np.minimum(*sides)).any():
             log[thin] = self._thin(bindings.take(thin))

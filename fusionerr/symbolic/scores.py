@@ -36,8 +36,7 @@ class BetaBlendPower(Inexact):
     def eval(cls, n: Expr, x: Expr, y: Expr, a: Expr, b: Expr) -> Expr | None:
         return S.One if n == 0 else None
 
-    @staticmethod
-    def log_kernel(n: Any, x: Probability, y: Probability, a: Any, b: Any) -> Any:
+    def log_kernel(self, n: Any, x: Probability, y: Probability, a: Any, b: Any) -> Any:
         return log_mean_power(n, x.log, y.log, a, b)
 
     def displayed(self) -> Expr:

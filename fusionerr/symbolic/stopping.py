@@ -17,7 +17,7 @@ from fusionerr.symbolic.beta_binomial import beta_shapes
 from fusionerr.symbolic.binomial import fits
 from fusionerr.symbolic.core.atoms import Option
 from fusionerr.symbolic.core.bindings import Bindings
-from fusionerr.symbolic.core.compiler import precise_probabilities, probabilities
+from fusionerr.symbolic.core.compiler import precise, probabilities
 from fusionerr.symbolic.core.complement import complement
 from fusionerr.symbolic.core.expansion import Neighborhood
 from fusionerr.symbolic.core.node import Node, WrittenOut
@@ -48,20 +48,17 @@ class StoppingMean(WrittenOut):
 
     @classmethod
     def eval(cls, stop: Option, L: Expr, q: Expr, rho: Expr, measure: Option) -> Expr | None:
-        if measure.payload == "size":
-            return None
-        return q if q in (0, 1) or (q is S.Half and measure.payload == "split") else None
+        is_even = q is S.Half and measure.payload == "split"
+        return q if is_even or (q in (0, 1) and measure.payload != "size") else None
 
-    @staticmethod
-    def log_kernel(stop: Option, L: Any, q: Probability, rho: Any, measure: Option) -> Any:
+    def log_kernel(self, stop: Option, L: Any, q: Probability, rho: Any, measure: Option) -> Any:
         return stopping.log_mean(stop.payload, _within_reach(L), q, rho, measure.payload)
 
-    @staticmethod
-    def precise_kernel(stop: Option, L: mpf, q: Probability, rho: mpf, measure: Option) -> mpf:
-        size = _within_reach(int(L))
-        return mp.fsum(
-            stopping.terms(stop.payload, size, q.complement, q.value, rho, measure.payload)
-        )
+    def precise_kernel(
+        self, stop: Option, L: mpf, q: Probability, rho: mpf, measure: Option
+    ) -> mpf:
+        size, right, wrong = _within_reach(int(L)), q.complement, q.value
+        return mp.fsum(stopping.terms(stop.payload, size, right, wrong, rho, measure.payload))
 
     def opposite(self) -> Expr:
         stop, L, q, rho, measure = self.args
@@ -110,7 +107,7 @@ class StoppingOfEach(WrittenOut):
         return 1, stopping.log_in_turn(stop.payload, logs[::2], logs[1::2], measure.payload)
 
     def precise_at(self, bindings: Bindings) -> mpf:
-        each = (precise_probabilities(q)(bindings) for q in self.args[2:])
+        each = (probabilities(q, precise)(bindings) for q in self.args[2:])
         return self._mean([(q.value, q.complement) for q in each])
 
     def _mean(self, sides: list[tuple[Any, Any]]) -> Any:
@@ -163,6 +160,8 @@ class StoppingInTurn(_Walked):
 class StoppingAmongClasses(_Walked, Multinomial):
     """For alike voters on many classes. Arguments: the shares, L, the rule, the measure."""
 
+    too_long = "among many classes, a stopping rule is written out only for a small L"
+
     def count(self, arithmetic: Arithmetic) -> tuple[Any, Any]:
         L, stop = self.args[1:3]
         size = _within_reach(int(L), stopping.most_among(len(self.shares)))
@@ -171,9 +170,6 @@ class StoppingAmongClasses(_Walked, Multinomial):
     def work(self) -> float:
         L = int(self.args[1])
         return stopping.steps_among(len(self.shares), L) * (10 + L * self.args[0].bits / 200)
-
-    def sums(self) -> Expr:
-        raise BadValue("among many classes, a stopping rule is written out only for a small L")
 
 
 class GamblersRuin(Node):
@@ -188,8 +184,7 @@ class GamblersRuin(Node):
     def eval(cls, d: Expr, q: Expr) -> Expr | None:
         return q if d == 1 or q in (0, S.Half, 1) else None
 
-    @staticmethod
-    def log_kernel(d: Any, q: Probability) -> Any:
+    def log_kernel(self, d: Any, q: Probability) -> Any:
         return -np.logaddexp(0, d * (q.log_complement - q.log))
 
     def plain(self) -> Expr:
@@ -203,9 +198,7 @@ class GamblersRuin(Node):
 
     def exact(self) -> Expr | None:
         d, q = self.args
-        if q.is_number:
-            return self.plain() if q.is_Rational and fits(q, d) else None
-        return self.plain()
+        return self.plain() if not q.is_number or (q.is_Rational and fits(q, d)) else None
 
     def _eval_expand_multinomial(self, **hints: Any) -> Expr:
         """This lets `simplify` cancel it against the same in stock sympy."""
@@ -226,13 +219,11 @@ class RuinDuration(GamblersRuin):
     def eval(cls, d: Expr, q: Expr) -> Expr | None:
         return d if d == 1 or q in (0, 1) else d**2 if q is S.Half else None
 
-    @staticmethod
-    def log_kernel(d: Any, q: Probability) -> Any:
+    def log_kernel(self, d: Any, q: Probability) -> Any:
         half = np.maximum(abs(q.log_complement - q.log) / 2, 1e-100)
         return np.log(d * np.tanh(d * half) / np.tanh(half))
 
-    @staticmethod
-    def precise_kernel(d: mpf, q: Probability) -> mpf:
+    def precise_kernel(self, d: mpf, q: Probability) -> mpf:
         half = (mp.log(q.complement) - mp.log(q.value)) / 2
         return d * mp.tanh(d * half) / mp.tanh(half) if half else d**2
 

@@ -11,23 +11,15 @@ import numpy as np
 from mpmath import mpf
 from sympy import Add, Expr, Max, Piecewise, S, Sum, Symbol, binomial, factorial, oo
 
+from fusionerr.special import sums
 from fusionerr.special.core.probability import log1mexp
-from fusionerr.special.sums import (
-    Transform,
-    log_irwin_hall,
-    log_lower_tail,
-    precise_irwin_hall,
-    precise_lower_tail,
-)
 from fusionerr.symbolic.binomial import fits
-from fusionerr.symbolic.core import compiler, dummies
 from fusionerr.symbolic.core.assumptions import Branches
 from fusionerr.symbolic.core.bindings import Bindings
 from fusionerr.symbolic.core.complement import complement
-from fusionerr.symbolic.core.dummies import r
 from fusionerr.symbolic.core.expansion import tends
+from fusionerr.symbolic.core.integrands import Step, r, z
 from fusionerr.symbolic.core.node import Node, Polynomial
-from fusionerr.symbolic.core.step_functions import Step
 
 #: The most uniform numbers whose sum's pieces are written out for sympy to integrate.
 _MOST_WRITTEN = 12
@@ -47,17 +39,14 @@ class IrwinHallCDF(Polynomial):
             return S.Zero if x.is_nonpositive else S.One
         return S.Half if 2 * x == n else None
 
-    @staticmethod
-    def log_kernel(x: Any, n: Any) -> Any:
+    def log_kernel(self, x: Any, n: Any) -> Any:
         upper = x > n / 2
-        log = log_irwin_hall(np.where(upper, n - x, x), n)
+        log = sums.log_irwin_hall(np.where(upper, n - x, x), n)
         return np.where(upper, log1mexp(log), log) if np.any(upper) else log
 
-    @staticmethod
-    def precise_kernel(x: mpf, n: mpf) -> mpf:
-        if x > n / 2:
-            return 1 - precise_irwin_hall(n - x, int(n))
-        return precise_irwin_hall(x, int(n))
+    def precise_kernel(self, x: mpf, n: mpf) -> mpf:
+        lower = sums.precise_irwin_hall(min(x, n - x), int(n))
+        return 1 - lower if x > n / 2 else lower
 
     def plain(self) -> Expr:
         x, n = self.args
@@ -99,16 +88,14 @@ class IrwinHallSlope(Polynomial):
     def eval(cls, x: Expr, n: Expr, order: Expr) -> Expr | None:
         if n == order:
             return _differences(x, n, order)
-        return (
-            cls(x, n, order, evaluate=False).evaluated_as() if x.is_Number and n.is_Number else None
-        )
+        known = x.is_Number and n.is_Number
+        return cls(x, n, order, evaluate=False).evaluated_as() if known else None
 
     @property
     def latex_name(self) -> str:
         primes = "'" * (self.args[2] - 1)
         return rf"f{primes}_\text{{Irwin--Hall}}"
 
-    @property
     def listed(self) -> tuple[Expr, ...]:
         return self.args[:2]
 
@@ -165,35 +152,30 @@ class SumCDF(Node):
     def eval(cls, x: Expr, n: Expr, order: Expr = S.Zero) -> Expr | None:
         if x.is_infinite:
             return S.One if x is oo and order == 0 else S.Zero
-        if x == 0 and order.is_even:
-            return S.Zero if order else S.Half
-        return None
+        return (S.Zero if order else S.Half) if x == 0 and order.is_even else None
 
     @property
     def order(self) -> int:
         return int(self.args[2]) if len(self.args) > 2 else 0
 
-    @classmethod
-    def transform(cls) -> Transform:
-        return Transform(cls.generating, reach=1, bend=0.5)
+    @property
+    def transform(self) -> sums.Transform:
+        return sums.Transform(self.generating, reach=1, bend=0.5)
 
     def log_at(self, bindings: Bindings) -> tuple[Any, Any]:
-        x, n = (compiler.values(argument)(bindings) for argument in self.args[:2])
-        sign, log = log_lower_tail(self.transform(), -abs(x), n, self.order)
+        x, n, *_ = self.arguments(bindings)
+        sign, log = sums.log_lower_tail(self.transform, -abs(x), n, self.order)
         if self.order:
             return np.where(x > 0, sign * (-1) ** (self.order - 1), sign), log
         return 1, np.where(x > 0, log1mexp(log), log)
 
-    @classmethod
-    def precise_kernel(cls, x: mpf, n: mpf, order: Any = 0) -> mpf:
-        lower = precise_lower_tail(cls.transform(), -abs(x), int(n), int(order))
-        return lower if x <= 0 else (order == 0) - (-1) ** int(order) * lower
+    def precise_kernel(self, x: mpf, n: mpf, *_: Any) -> mpf:
+        lower = sums.precise_lower_tail(self.transform, -abs(x), int(n), self.order)
+        return lower if x <= 0 else (self.order == 0) - (-1) ** self.order * lower
 
     def plain(self) -> Expr:
-        x, n = self.args[:2]
-        if not self.order:
-            return self.definition(x, n)
-        return self.definition(dummies.z, n).diff(dummies.z, self.order).subs(dummies.z, x)
+        (x, n, *_), order = self.args, self.order
+        return self.definition(z, n).diff(z, order).subs(z, x) if order else self.definition(x, n)
 
     def opposite(self) -> Expr:
         return 1 - self if self.order else self.func(-self.args[0], self.args[1])

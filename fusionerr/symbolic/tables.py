@@ -21,12 +21,10 @@ from fusionerr.special.poisson_binomial import log_at_least
 from fusionerr.symbolic.binomial import BinomialTail, Power
 from fusionerr.symbolic.core import compiler
 from fusionerr.symbolic.core.atoms import Numbers
-from fusionerr.symbolic.core.bindings import Bindings, Compiled, in_batches
-from fusionerr.symbolic.core.compiler import precise
+from fusionerr.symbolic.core.bindings import Bindings, Compiled, cached, in_batches
 from fusionerr.symbolic.core.complement import complement
-from fusionerr.symbolic.core.dummies import Functional, i
+from fusionerr.symbolic.core.integrands import Functional, Step, i
 from fusionerr.symbolic.core.node import Inexact, Node, WrittenOut
-from fusionerr.symbolic.core.step_functions import Step
 from fusionerr.symbolic.distributions import Difference
 
 #: Up to this many different rows are written out.
@@ -53,9 +51,8 @@ class Rows:
         if self.few:
             return [term(*map(sympify, row)) for row in self.rows]
         variables = tuple(column(name, index) for name in self.names)
-        return [
-            ForEachRow(Lambda(variables, term(*variables)), Numbers(np.array(self.rows, object)))
-        ]
+        table = Numbers(np.array(self.rows, object))
+        return [ForEachRow(Lambda(variables, term(*variables)), table)]
 
     def total(self, term: OfRow) -> Expr:
         terms = self.each(term, "i")
@@ -87,22 +84,17 @@ class ForEachRow(Inexact, Functional):
 
     def across(self, function: Compiled, bindings: Bindings) -> np.ndarray:
         """A function of a row's variables at every row, as (outputs, points, rows)."""
-        (points,), blocks = bindings.shape or (1,), []
-        for block in np.split(self._table, range(TERMS, len(self._table), TERMS)):
+        (points,), table, blocks = bindings.shape or (1,), self.args[1].rounded, []
+        for block in np.split(table, range(TERMS, len(table), TERMS)):
             rows = bindings.take(np.arange(points).repeat(len(block)))
             rows.update(zip(self.args[0].variables, np.tile(block.T, points), strict=True))
             found = [np.broadcast_to(output, rows.shape) for output in function(rows)]
             blocks.append(np.reshape(found, (len(found), points, -1)))
         return np.dstack(blocks)
 
-    @cached_property
-    def _table(self) -> np.ndarray:
-        return self.args[1].payload.astype(float, copy=False)
-
     def _eval_evalf(self, prec: int) -> None:
         return None
 
-    @property
     def listed(self) -> tuple[Expr, ...]:
         return (self.body,)
 
@@ -110,11 +102,8 @@ class ForEachRow(Inexact, Functional):
 class TableMean(WrittenOut, Functional):
     """The mean of a `Lambda` over rows. Arguments: it, the rows' values, and their weights."""
 
+    @cached
     def written(self) -> Expr:
-        return self._sum
-
-    @cached_property
-    def _sum(self) -> Expr:
         """The sum, with a term for each row."""
         function, table, weights = self.args
         if len(table.payload) > _MOST_EXACT_ROWS:
@@ -131,11 +120,8 @@ class TableMean(WrittenOut, Functional):
 
     def log_at(self, bindings: Bindings) -> tuple[Any, Any]:
         signs, logs = ForEachRow(*self.args[:2]).across(compiler.logs(self.body), bindings)
-        weights = self.args[2].payload.astype(float, copy=False)
+        weights = self.args[2].rounded
         return log_sum(logs + np.log(weights / weights.sum()), signs)
-
-    def precise_at(self, bindings: Bindings) -> Any:
-        return precise(self._sum)(bindings)
 
     def opposite(self) -> Expr:
         return self.over(complement(self.body))
@@ -143,7 +129,7 @@ class TableMean(WrittenOut, Functional):
     def exact(self) -> Expr | None:
         if self.free_symbols or len(self.args[1].payload) > _MOST_EXACT_ROWS:
             return None
-        return total if (total := self._sum.doit()).is_Rational else None
+        return total if (total := self.written().doit()).is_Rational else None
 
     def _eval_derivative(self, symbol: Symbol) -> Expr:
         slope = self.body.diff(symbol)
@@ -213,7 +199,6 @@ class _OfRank(Events):
         rest = sum(self.counts) - self.args[0] + 1
         return self.func(rest, self.args[1], *map(complement, self.parts))
 
-    @property
     def listed(self) -> tuple[Expr, ...]:
         return self.args[0], *(self.parts if self.tabled else self.repeated())
 
@@ -247,7 +232,7 @@ class PoissonBinomialTail(_OfRank):
         return log
 
     def precise_at(self, bindings: Bindings) -> mpf:
-        sides = [(precise(q)(bindings), precise(complement(q))(bindings)) for q in self.parts]
+        sides = ([compiler.precise(x)(bindings) for x in (q, complement(q))] for q in self.parts)
         return _at_least(int(self.args[0]), sides, self.counts, mp.fsum)
 
     def plain(self) -> Expr:
@@ -284,7 +269,7 @@ class KthGreatest(_OfRank):
         return np.sort(logs.repeat(self.counts, 1))[:, -int(self.args[0])]
 
     def precise_at(self, bindings: Bindings) -> mpf:
-        return sorted(precise(part)(bindings) for part in self.repeated())[-int(self.args[0])]
+        return sorted(compiler.precise(q)(bindings) for q in self.repeated())[-int(self.args[0])]
 
     def plain(self) -> Expr:
         if len(probabilities := self.repeated()) > FEW // 2:
@@ -321,7 +306,7 @@ def all_of(rows: Rows, probability: OfRow) -> Expr:
     return PoissonBinomialTail(sum(rows.counts), counted(rows.counts), *rows.each(probability))
 
 
-def _at_least(k: int, probabilities: Sequence[Any], counts: Sequence[int], add: Any) -> Any:
+def _at_least(k: int, probabilities: Iterable[Any], counts: Sequence[int], add: Any) -> Any:
     """A sum of positive terms: over the event that is the kth to happen."""
     fewer, terms = [1] + [0] * (k - 1), []
     for (hit, miss), n in zip(probabilities, counts, strict=True):

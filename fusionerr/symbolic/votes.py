@@ -82,20 +82,21 @@ class WeightedVoteError(OutcomeSum):
 
     latex_name = r"P_\text{weighted}"
 
+    def weights(self) -> tuple[Sequence[int], int]:
+        """The weights as whole numbers, and the lead that still counts as a tie."""
+        return whole_weights(self.args[0].fractions)
+
     def count(self, arithmetic: Arithmetic) -> tuple[Any, Any]:
-        weights, accuracies, ties = self.args
-        if isinstance(accuracies, Numbers):
-            probabilities = accuracies.fractions
-        else:
-            probabilities = np.full(weights.payload.size, as_fraction(accuracies))
-        whole, slack = whole_weights(weights.fractions)
-        return weighted_vote_masses(whole, slack, probabilities, ties.payload, arithmetic)
+        (weights, slack), (given, ties) = self.weights(), self.args[-2:]
+        accuracies = given.fractions if isinstance(given, Numbers) else as_fraction(given)
+        each = np.full(len(weights), accuracies)
+        return weighted_vote_masses(weights, slack, each, ties.payload, arithmetic)
 
     def work(self) -> float:
-        weights, accuracies, _ = self.args
-        whole = whole_weights(weights.fractions)[0]
-        bits = accuracies.bits if isinstance(accuracies, Numbers) else 57
-        return _work(whole, bits)
+        n = len(weights := self.weights()[0])
+        listed = sum(math.log2(repeats + 1) for repeats in Counter(weights).values()) / 2
+        steps = min(n * sum(map(abs, weights)), 20 * 2 ** min(listed, 100) + n * n)
+        return steps * (1 + n * getattr(self.args[-2], "bits", 57) / 2000)
 
     def exact(self) -> Expr | None:
         if self.free_symbols and self.args[0].payload.size <= 100:
@@ -103,17 +104,13 @@ class WeightedVoteError(OutcomeSum):
         return super().exact()
 
 
-class OptimalVoteError(OutcomeSum):
+class OptimalVoteError(WeightedVoteError):
     """The error of a vote weighted by log odds (Theorem 4.2). Arguments: the accuracies, ties."""
 
     latex_name = r"P_\text{optimal}"
 
-    def count(self, arithmetic: Arithmetic) -> tuple[Any, Any]:
-        accuracies, ties = self.args[0].fractions, self.args[1].payload
-        return weighted_vote_masses(*optimal_weights(accuracies), accuracies, ties, arithmetic)
-
-    def work(self) -> float:
-        return _work(optimal_weights(self.args[0].fractions)[0], self.args[0].bits)
+    def weights(self) -> tuple[Sequence[int], int]:
+        return optimal_weights(self.args[0].fractions)
 
 
 class Enumerated(OutcomeSum):
@@ -139,10 +136,8 @@ class WeightedPluralityError(Enumerated):
     latex_name = r"P_\text{weighted}"
 
     def masses(self, arithmetic: Arithmetic) -> PluralityMasses:
-        weights, quorum, matrices, priors, _ = self.args
-        return weighted_plurality(
-            weights.fractions, int(quorum), matrices.fractions, priors.fractions, arithmetic
-        )
+        weights, matrices, priors = (self.args[place].fractions for place in (0, 2, 3))
+        return weighted_plurality(weights, int(self.args[1]), matrices, priors, arithmetic)
 
 
 class NaiveBayesError(Enumerated):
@@ -158,25 +153,17 @@ class NaiveBayesError(Enumerated):
         return enumerated_masses(scores, offsets, 2 * terms, 0, matrices, priors, arithmetic)
 
 
-def at_most(k: int, probabilities: Collection[Any], arithmetic: Arithmetic) -> tuple[Any, Any]:
-    """The masses of at most k successes, and of more."""
-    few, _, many = weighted_sum_masses(
-        [1] * len(probabilities), probabilities, k + 1, k, arithmetic
-    )
+def at_most(k: int, each: Collection[Any], arithmetic: Arithmetic) -> tuple[Any, Any]:
+    """The masses of at most k successes and of more, given the probability of each."""
+    few, _, many = weighted_sum_masses([1] * len(each), each, k + 1, k, arithmetic)
     return few, many
 
 
 def weighted_vote_masses(
-    weights: Sequence[int],
-    slack: int,
-    probabilities: Collection[Any],
-    ties: Ties,
-    arithmetic: Arithmetic,
+    weights: Sequence[int], slack: int, each: Collection[Any], ties: Ties, arithmetic: Arithmetic
 ) -> tuple[Any, Any]:
-    """The masses of a wrong and of a right weighted vote."""
-    return two_class_masses(weights, probabilities, slack, arithmetic).lost_and_won(
-        ties, arithmetic
-    )
+    """The masses of a wrong and of a right weighted vote, given the accuracy of each member."""
+    return two_class_masses(weights, each, slack, arithmetic).lost_and_won(ties, arithmetic)
 
 
 def weighted_plurality(
@@ -187,10 +174,3 @@ def weighted_plurality(
     scores = np.multiply.outer(objects(whole), np.eye(len(priors), dtype=int).astype(object))
     offsets = np.zeros(len(priors), object)
     return enumerated_masses(scores, offsets, slack, quorum, matrices, priors, arithmetic)
-
-
-def _work(weights: Sequence[int], bits: int) -> float:
-    n = len(weights)
-    listed = sum(math.log2(repeats + 1) for repeats in Counter(weights).values()) / 2
-    steps = min(n * sum(map(abs, weights)), 20 * 2 ** min(listed, 100) + n * n)
-    return steps * (1 + n * bits / 2000)

@@ -197,6 +197,12 @@ def test_refine_takes_the_case_that_holds():
     assert sympy.refine(F("vote", fe.Voters()), Q.odd(L)) == F("vote", fe.Voters(), assume="book")
 
 
+def test_refine_takes_negated_predicates():
+    vote, single = F("vote", fe.Voters()), F("single", fe.Uniform())
+    assert sympy.refine(vote, ~Q.even(L)) == F("vote", fe.Voters(), assume="book")
+    assert sympy.refine(single, Q.positive(b) & ~Q.negative(p - b - HALF)) == 0
+
+
 def test_a_node_is_nan_outside_its_domain():
     vote = F("vote", fe.Voters())
     found = sympy.lambdify((p, L), vote)(np.array([0.6, 0.6, 1.2, 0.6]), np.array([3, 1.5, 3, -1]))

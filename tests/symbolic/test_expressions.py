@@ -84,3 +84,36 @@ def test_a_users_symbol_is_not_shown_as_a_bound_one():
     text = str(fe.formula("minimum", fe.Normal(sympy.Symbol("z"))))
     assert "where z' = (1/2 - z)/sigma" in text
     assert r"\sum_{j'=3}" in sympy.latex(fe.formula("vote", fe.Voters(sympy.Symbol("j"), 5)))
+
+
+IN_P = {
+    "correlated": ("vote", lambda p: fe.Voters(p, 4, rho=0.2)),
+    "unequal": ("vote", lambda p: fe.UnequalNormal(p, [0.2, 0.3, 0.4])),
+    "stopping": (fe.FirstToLead(2), lambda p: fe.Voters(p, 6)),
+    "stopping, unequal": (fe.FirstToLead(2), lambda p: fe.UnequalNormal(p, [0.2, 0.3, 0.4, 0.5])),
+    "ruin": (fe.FirstToLead(3), lambda p: fe.Voters(p, math.inf)),
+    "plurality": ("vote", lambda p: fe.Multiclass([p, 0.1, 0.9 - p], 4)),
+    "open answers": ("vote", lambda p: fe.OpenAnswers(p, 0.3, 4)),
+    "weighted": (fe.WeightedVote([1, 2, 3, 2]), lambda p: fe.Voters(p, 4)),
+    "items": ("vote", lambda p: fe.Population(fe.Normal(p, L=3), sigma=np.arange(1, 15) / 20)),
+}
+
+
+@pytest.mark.parametrize(("rule", "model"), IN_P.values(), ids=IN_P)
+def test_the_slope_and_the_stock_form_agree_with_values_in_floats(rule, model):
+    below, at, above = (fe.error(rule, model(0.6 + step)) for step in (-1e-5, 0, 1e-5))
+    point = {p: sympy.Rational(3, 5)}
+    slope = fe.formula(rule, model(p)).diff(p).subs(point)
+    assert float(slope.evalf(10)) == pytest.approx((above - below) / 2e-5, rel=1e-7)
+    stock = fe.formula(rule, model(p), plain=True).subs(point).doit()
+    assert float(stock) == pytest.approx(at, rel=1e-12)
+
+
+def test_a_power_has_a_slope_at_0_only_for_one_member():
+    at_one = fe.extend.BinomialTail(L, L, 1 - p).diff(p).subs(p, 1)
+    assert [at_one.subs(L, n) for n in (1, 2, 3)] == [-1, 0, 0]
+
+
+def test_a_complement_prints_as_a_difference():
+    accuracy = fe.formula("vote", fe.Multiclass([0.5, 0.3, 0.2]), of="accuracy")
+    assert str(1 / accuracy) == "1/(1 - PluralityError([0.5, 0.3, 0.2], L, split))"

@@ -13,7 +13,7 @@ from sympy import Add, Dummy, Expr, Piecewise, Rational, S, oo, solve
 from fusionerr.exceptions import BadValue
 from fusionerr.symbolic.core import compiler
 from fusionerr.symbolic.core.bindings import Bindings, cached
-from fusionerr.symbolic.core.dummies import x
+from fusionerr.symbolic.core.integrands import x
 from fusionerr.symbolic.core.node import plain
 from fusionerr.symbolic.quadrature import turning_points
 

@@ -12,7 +12,7 @@ from fusionerr.arguments.parameters import Parameter, exact
 from fusionerr.models.soft import NoiseModel
 from fusionerr.special.checked import CheckedDistribution
 from fusionerr.symbolic.cases import cases
-from fusionerr.symbolic.core.dummies import x
+from fusionerr.symbolic.core.integrands import x
 from fusionerr.symbolic.frozen import Frozen, FrozenCDF, FrozenPDF, FrozenQuadrature
 
 

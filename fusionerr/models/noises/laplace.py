@@ -8,10 +8,9 @@ from sympy import Expr, Piecewise, S, Sum, Symbol, binomial, exp, gamma, log, oo
 from fusionerr.arguments.parameters import Parameter
 from fusionerr.models.soft import NoiseModel
 from fusionerr.symbolic.cases import Cases
-from fusionerr.symbolic.core.dummies import j
 from fusionerr.symbolic.core.expansion import Neighborhood, tends
+from fusionerr.symbolic.core.integrands import Step, j
 from fusionerr.symbolic.core.node import Defined
-from fusionerr.symbolic.core.step_functions import Step
 from fusionerr.symbolic.distributions import Distribution
 from fusionerr.symbolic.sums import SumCDF
 

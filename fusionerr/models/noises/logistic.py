@@ -7,7 +7,7 @@ from sympy import Expr, Integral, S, oo, pi, sin, sinh
 
 from fusionerr.arguments.parameters import Parameter
 from fusionerr.models.soft import NoiseModel
-from fusionerr.symbolic.core.dummies import t
+from fusionerr.symbolic.core.integrands import t
 from fusionerr.symbolic.distributions import LogisticCDF
 from fusionerr.symbolic.sums import SumCDF
 

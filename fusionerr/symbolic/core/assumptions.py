@@ -268,7 +268,7 @@ def _exactly(expr: Expr) -> Expr:
 
 def _as_relation(predicate: AppliedPredicate) -> Any:
     """One of sympy's `Q` as a comparison, as far as it is one."""
-    name, (left, right, *_) = str(predicate.function.name), [*predicate.arguments, S.Zero]
+    name, (left, right) = str(predicate.function.name), [*predicate.arguments, S.Zero][:2]
     if not predicate.free_symbols:
         return predicate if (holds := sympy.ask(predicate)) is None else S(holds)
     if name in _STRIDES:

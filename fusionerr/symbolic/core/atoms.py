@@ -70,6 +70,10 @@ class Numbers(Opaque):
     def fractions(self) -> np.ndarray:
         return as_fractions(self.payload)
 
+    @cached_property
+    def rounded(self) -> np.ndarray:
+        return self.payload.astype(float, copy=False)
+
     @property
     def bits(self) -> int:
         """The length of the longest denominator; for many floats, a guess."""
@@ -82,7 +86,7 @@ class Numbers(Opaque):
         array = self.payload
         if array.dtype == object and any(0 < min(x, 1 - x) < 1e-300 for x in array.flat):
             return None
-        return array.astype(float, copy=False), (1 - array).astype(float, copy=False)
+        return self.rounded, (1 - array).astype(float, copy=False)
 
 
 class Option(Opaque):

@@ -101,7 +101,7 @@ def sharp_logs(expr: Expr, one_minus: Expr | None = None) -> Compiled:
     if isinstance(expr, Compilable) and expr.sharp_near_one:
         return lambda bindings: rough(bindings)[1]
     if isinstance(expr, Pow):
-        return _log_of_power(expr, sharp_logs(expr.base))
+        return apply(_log_of_power, [values(expr.exp), sharp_logs(expr.base)])
     if isinstance(expr, sympy.exp):
         return values(expr.exp)
     rest = values(complement(expr) if one_minus is None else one_minus)
@@ -129,21 +129,15 @@ def precise(expr: Basic) -> Compiled:
     return _call(expr, _IN_MPMATH, precise, "mpmath")
 
 
-def probabilities(expr: Expr) -> Compiled:
-    """Compile a probability that is carried with its complement."""
+def probabilities(expr: Expr, compile_: Any = values) -> Compiled:
+    """Compile a probability that is carried with its complement. Its logs are always floats."""
     parts = (
-        values(expr),
-        lambda bindings: values(complement(expr))(bindings),
+        compile_(expr),
+        lambda bindings: compile_(complement(expr))(bindings),
         lambda bindings: sharp_logs(expr)(bindings),
         lambda bindings: sharp_logs(complement(expr), expr)(bindings),
     )
     return partial(Probability, parts)
-
-
-def precise_probabilities(expr: Expr) -> Compiled:
-    """The same in mpmath."""
-    parts = (precise(expr), lambda bindings: precise(complement(expr))(bindings))
-    return lambda bindings: Probability(parts, bindings)
 
 
 def guarded(expr: Expr, point: dict[Any, Any], bits: int) -> mpf:
@@ -181,12 +175,7 @@ def columns(exprs: Iterable[Expr], bindings: Bindings) -> list[np.ndarray]:
 
 def from_logs(compiled: Compiled) -> Compiled:
     """The value, for an expression whose parts may overflow or underflow where it does not."""
-
-    def value(bindings: Bindings) -> Any:
-        sign, log = compiled(bindings)
-        return sign * np.exp(log)
-
-    return value
+    return apply(lambda both: both[0] * np.exp(both[1]), [compiled])
 
 
 def _constant(atom: Basic) -> Any:
@@ -356,13 +345,7 @@ def _cases(cases: Piecewise, compile_: Callable[[Expr], Compiled], outputs: int)
 
 def log_of_value(expr: Expr) -> Compiled:
     """The sign and the logarithm, for an expression whose value cannot underflow."""
-    value = values(expr)
-
-    def compiled(bindings: Bindings) -> tuple[Any, Any]:
-        found = value(bindings)
-        return _sign(found), np.log(abs(found))
-
-    return compiled
+    return apply(lambda value: (_sign(value), np.log(abs(value))), [values(expr)])
 
 
 def _sign(value: Any) -> Any:
@@ -385,40 +368,25 @@ def signed_log_sum(parts: list[tuple[Any, Any]]) -> tuple[Any, Any, Any]:
 
 
 def _signed_product(product: Mul) -> Compiled:
-    first, *others = map(logs, product.args)
-
-    def compiled(bindings: Bindings) -> tuple[Any, Any]:
-        sign, log = first(bindings)
-        for factor in others:
-            its_sign, its_log = factor(bindings)
-            sign, log = sign * its_sign, log + its_log
-        return sign, log
-
-    return compiled
+    return _fold(lambda a, b: (a[0] * b[0], a[1] + b[1]), [*map(logs, product.args)])
 
 
 def _signed_power(power: Pow) -> Compiled:
     base, exponent = logs(power.base), values(power.exp)
-    modulus = (lambda bindings: base(bindings)[1]) if _is_mild(power) else sharp_logs(power.base)
-    log = _log_of_power(power, modulus)
+    sharp = None if _is_mild(power) else sharp_logs(power.base)
 
     def compiled(bindings: Bindings) -> tuple[Any, Any]:
-        sign = base(bindings)[0]
-        sign = np.float_power(sign, exponent(bindings)) if anywhere(sign < 0) else 1
-        return sign, log(bindings)
+        (sign, log), times = base(bindings), exponent(bindings)
+        sign = np.float_power(sign, times) if anywhere(sign < 0) else 1
+        return sign, _log_of_power(times, sharp(bindings) if sharp else log)
 
     return compiled
 
 
-def _log_of_power(power: Pow, base: Compiled) -> Compiled:
-    exponent = values(power.exp)
-
-    def compiled(bindings: Bindings) -> Any:
-        times = exponent(bindings)
-        log = times * base(bindings)
-        return np.where(times == 0, 0.0, log) if anywhere(times == 0) else log
-
-    return compiled
+def _log_of_power(exponent: Any, log: Any) -> Any:
+    """A power of 0 is 1, whatever the base is."""
+    log = exponent * log
+    return np.where(exponent == 0, 0.0, log) if anywhere(exponent == 0) else log
 
 
 def positive(log: Compiled) -> Compiled:

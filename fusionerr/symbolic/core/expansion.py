@@ -267,16 +267,12 @@ def _coefficients(expr: Expr, x: Symbol, most: int) -> Iterator[Expr]:
         roots = (part.base for part in expr.atoms(sympy.Pow) if not part.exp.is_Integer)
         if value.has(*NOT_FINITE[:2]) or any(b.has(x) and b.subs(x, 0) == 0 for b in roots):
             raise Unsupported("there is no Taylor series at this point")
-        value = value.replace(_is_constant, lambda node: node.simplified())
+        value = value.replace(lambda f: isinstance(f, Expandable), Expandable._eval_expand_basic)
         # At p = 1/2 symmetry makes the error 1/2, and every other coefficient 0. Sympy cannot see
         # that in an integral, and would divide by what it takes for a small number.
         if value.has(Expandable):
             value = S.Half if order == 0 and is_half(value) else S.Zero if is_zero(value) else value
         yield value
-
-
-def _is_constant(expr: Basic) -> bool:
-    return isinstance(expr, Expandable) and not expr.free_symbols
 
 
 def _check_whole(expr: Expr, x: Symbol) -> None:
@@ -293,16 +289,11 @@ def _is_continuous(expr: Expr, x: Symbol) -> bool:
 
     def jumps(part: Basic) -> bool:
         if isinstance(part, Piecewise):
-            return switches(part, x)
+            return any(when.has(x) for _, when in part.args)
         return part.jumps(x) if isinstance(part, Expandable) else isinstance(part, _JUMPS)
 
     moving = filter(Neighborhood(x, expr.free_symbols).moves, sympy.preorder_traversal(expr))
     return not any(map(jumps, moving))
-
-
-def switches(cases: Any, x: Symbol) -> bool:
-    """Whether the case that holds depends on x."""
-    return any(when.has(x) for _, when in cases.args)
 
 
 def _tractable(node: Expr, x: Symbol) -> Expr | None:

@@ -4,6 +4,7 @@ A node's arguments cannot be worked out first, or their complements would be los
 hands the values of the node's symbols to our own compiler.
 """
 
+from functools import cache
 from typing import Any
 from uuid import uuid4
 
@@ -19,8 +20,6 @@ from fusionerr.special.core.sensitivity import unless_sensitive
 from fusionerr.symbolic.core.bindings import block_size, over
 from fusionerr.symbolic.core.compiler import guarded, values
 
-#: For each node, its key in `_nodes` and the inputs that the code must hand over.
-_calls: dict[Expr, tuple[int, list[Expr]]] = {}
 #: The keys are random, so that code which is sent to another process cannot reach another node.
 _nodes: dict[int, tuple[Expr, list[Symbol], int]] = {}
 
@@ -28,19 +27,21 @@ _nodes: dict[int, tuple[Expr, list[Symbol], int]] = {}
 def code(node: Any, printer: Any, function: str) -> str:
     """The source of a call that evaluates the node, or gives nan outside its domain."""
     with lock:
-        if node not in _calls:
-            # What only the caller's code can evaluate is an input, as a symbol is.
-            stand_ins = {each: Dummy() for each in node.atoms(Indexed, MatrixElement, AppliedUndef)}
-            inputs = {dummy: each for each, dummy in stand_ins.items()}
-            bare = node.xreplace(stand_ins)
-            symbols = sorted(bare.free_symbols, key=default_sort_key)
-            checked = Piecewise((bare, bare.domain({*symbols})), evaluate=False)
-            key = uuid4().int
-            _calls[node] = key, [inputs.get(symbol, symbol) for symbol in symbols]
-            _nodes[key] = checked, symbols, block_size(bare)
-    number, arguments = _calls[node]
-    listed = ", ".join([str(number), *map(printer._print, arguments)])
+        key, inputs = _entered(node)
+    listed = ", ".join([str(key), *map(printer._print, inputs)])
     return f"{printer._module_format(f'{__name__}.{function}')}({listed})"
+
+
+@cache
+def _entered(node: Any) -> tuple[int, list[Expr]]:
+    """The node's key in `_nodes`, and the inputs that the code must hand over."""
+    # What only the caller's code can evaluate is an input, as a symbol is.
+    inputs = {Dummy(): each for each in node.atoms(Indexed, MatrixElement, AppliedUndef)}
+    bare, key = node.xreplace({each: dummy for dummy, each in inputs.items()}), uuid4().int
+    symbols = sorted(bare.free_symbols, key=default_sort_key)
+    checked = Piecewise((bare, bare.domain({*symbols})), evaluate=False)
+    _nodes[key] = checked, symbols, block_size(bare)
+    return key, [inputs.get(symbol, symbol) for symbol in symbols]
 
 
 def node_in_floats(number: int, *arguments: Any) -> Any:

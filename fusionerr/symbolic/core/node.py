@@ -14,7 +14,7 @@ from sympy.printing.precedence import PRECEDENCE
 from fusionerr.exceptions import BadValue, spelled
 from fusionerr.symbolic.core import compiler, lambdified
 from fusionerr.symbolic.core.bindings import Bindings, Compilable, Compiled, cached, in_batches
-from fusionerr.symbolic.core.compiler import guarded, precise, precise_probabilities
+from fusionerr.symbolic.core.compiler import guarded, precise, probabilities
 from fusionerr.symbolic.core.expansion import Expandable, Neighborhood
 from fusionerr.symbolic.core.printing import Latex, Pretty, Text
 from fusionerr.symbolic.core.zero_test import is_half
@@ -114,29 +114,34 @@ class Node(Expandable, Compilable):
 
     def compile_precise(self) -> Compiled:
         if self.precise_kernel:
-            return self.calling(self.precise_kernel, precise, precise_probabilities)
+            return self.calling(self.precise_kernel, precise)
         if not (self.precise_at or isinstance(self, Inexact)):
             return precise(self.evaluated_as())
         return self._through_floats if self._inexact else self.precise_at
 
-    def calling(
-        self, kernel: Any, number: Any = compiler.values, probability: Any = compiler.probabilities
-    ) -> Compiled:
+    def calling(self, kernel: Any, compile_: Any = compiler.values) -> Compiled:
         """Compile a call of a kernel with the node's arguments."""
         parts = [
-            (probability if index in self.probabilities else number)(argument)
-            for index, argument in enumerate(self.args)
+            probabilities(part, compile_) if place in self.probabilities else compile_(part)
+            for place, part in enumerate(self.args)
         ]
         return compiler.apply(kernel, parts)
+
+    def arguments(self, bindings: Bindings, compile_: Any = compiler.values) -> Any:
+        """What a kernel would get."""
+        return self.calling(lambda *arguments: arguments, compile_)(bindings)
 
     def _through_floats(self, bindings: Bindings) -> mpf:
         """The float value as an mpf, which serves `evalf` for as many digits as a float has."""
         if mp.prec > _MOST_BITS:
             limitation = self._inexact.limitation
             raise BadValue(f"more digits are not available: the formula rests on {limitation}")
-        with np.errstate(all="ignore"):
-            sign, log = compiler.logs(self)(Bindings((s, float(bindings[s])) for s in self.symbols))
-        return float(sign) * mp.exp(mpf(float(log)))
+        return self._from_log(Bindings((s, float(bindings[s])) for s in self.symbols))
+
+    @np.errstate(all="ignore")
+    def _from_log(self, point: Bindings) -> mpf:
+        sign, log = compiler.logs(self)(point)
+        return float(sign) * mp.exp(float(log))
 
     @cached_property
     def _inexact(self) -> Any:
@@ -161,17 +166,20 @@ class Node(Expandable, Compilable):
         # Sympy would turn a node of floats into a float, and lose its complement.
         return -1
 
+    @cached
     def _eval_evalf(self, prec: int) -> Expr | None:
-        if self.free_symbols:
+        """Cached, since sympy evaluates a node repeatedly, for example to sort terms."""
+        if self.symbols:
             return None
-        if prec <= _FLOAT_BITS:
-            with np.errstate(all="ignore"):
-                sign, log = compiler.logs(self)(Bindings())
-            return Float(float(sign) * mp.exp(float(log)), precision=prec)
-        return Float(_in_bits(self, prec), precision=prec)
+        value = self._from_log(Bindings()) if prec <= _FLOAT_BITS else guarded(self, {}, prec)
+        return Float(value, precision=prec)
 
+    @cached
     def simplified(self) -> Expr:
-        return _simplified(self)
+        if (value := self.doit()).is_Rational:
+            return value if value.q < _SHORT_DENOMINATOR else self
+        # At p = 1/2 symmetry makes an integral 1/2.
+        return S.Half if self.has(Lambda) and not self._inexact and is_half(self) else self
 
     def doit(self, **hints: Any) -> Expr:
         node = super().doit(**hints)
@@ -185,7 +193,6 @@ class Node(Expandable, Compilable):
         has_own = type(self).fdiff is not Node.fdiff
         return super()._eval_derivative(symbol) if has_own else self.plain().diff(symbol)
 
-    @property
     def listed(self) -> tuple[Expr, ...]:
         """The arguments that are shown after the `latex_name`."""
         return self.args
@@ -195,10 +202,10 @@ class Node(Expandable, Compilable):
 
     def typeset(self, printer: Latex) -> str:
         """The node in LaTeX."""
-        if self.latex_name:
-            return rf"{self.latex_name}\left({', '.join(map(printer._print, self.listed))}\right)"
+        if name := self.latex_name:
+            return rf"{name}\left({', '.join(map(printer._print, self.listed()))}\right)"
         text = printer._print(form := self.displayed())
-        is_open = form.is_Add or form.has(sympy.Product, sympy.Derivative)
+        is_open = form.is_Add or form.has(sympy.Derivative)
         return rf"\left[{text}\right]" if is_open else text
 
     def _latex(self, printer: Any, exp: str | None = None) -> str:
@@ -253,9 +260,8 @@ class WrittenOut(Node):
 
     def plain(self) -> Expr:
         if (written := self.written()) is None:
-            raise BadValue(
-                self.too_long.format(*self.args, node=self, option=spelled("plain=True"))
-            )
+            option = spelled("plain=True")
+            raise BadValue(self.too_long.format(*self.args, node=self, option=option))
         return written
 
     def local(self, near: Neighborhood) -> Expr:
@@ -296,9 +302,8 @@ class Inexact(Node):
     resolution: ClassVar[float] = 0.0
 
     def plain(self) -> Expr:
-        raise BadValue(
-            f"{spelled('plain=True')} is not possible: the formula rests on {self.limitation}"
-        )
+        option = spelled("plain=True")
+        raise BadValue(f"{option} is not possible: the formula rests on {self.limitation}")
 
     def jumps(self, x: Symbol) -> bool:
         """Its discontinuities are unknown, so it is assumed to have some."""
@@ -306,21 +311,6 @@ class Inexact(Node):
 
     def _eval_derivative(self, symbol: Symbol) -> Expr:
         raise BadValue(f"this derivative is not available: the formula rests on {self.limitation}")
-
-
-@cached
-def _in_bits(node: Node, bits: int) -> mpf:
-    """Cached, since sympy evaluates a node repeatedly, for example to sort terms for printing."""
-    return guarded(node, {}, bits)
-
-
-@cached
-def _simplified(node: Node) -> Expr:
-    value = node.doit()
-    if value.is_Rational:
-        return value if value.q < _SHORT_DENOMINATOR else node
-    # At p = 1/2 symmetry makes an integral 1/2.
-    return S.Half if node.has(Lambda) and not node.has(Inexact) and is_half(node) else node
 
 
 def _is_undefined(argument: Basic) -> bool:

@@ -133,9 +133,7 @@ _MOST_MONOMIALS, _MOST_DEGREE = 2**14, 101
 def polynomial(count: Callable[[Arithmetic], Any], entries: Iterable[Any]) -> Expr:
     """The probability of the event that `count` sums, as a function of the entries' symbols."""
     entries = [nsimplify(entry, rational=True) for entry in entries if is_symbolic(entry)]
-    stand_ins = {
-        entry: Dummy() for entry in entries if entry.as_poly(*entry.free_symbols, domain=QQ) is None
-    }
+    stand_ins = {x: Dummy() for x in entries if x.as_poly(*x.free_symbols, domain=QQ) is None}
     symbols = {symbol for entry in entries for symbol in entry.xreplace(stand_ins).free_symbols}
     polynomials = PolyRing(sorted(symbols, key=default_sort_key), QQ)
 
@@ -148,21 +146,16 @@ def polynomial(count: Callable[[Arithmetic], Any], entries: Iterable[Any]) -> Ex
         return polynomials(stand_ins.get(value, value))
 
     masses = [polynomials(mass) for mass in count(lambda values: objects([*map(convert, values)]))]
-    total = sum(masses, polynomials.zero)
-    if total.is_ground:
-        ratio = (masses[0] / total).as_expr()
-    else:
-        ratio = masses[0].as_expr() / total.as_expr()
+    own, total = masses[0], sum(masses, polynomials.zero)
+    ratio = (own / total).as_expr() if total.is_ground else own.as_expr() / total.as_expr()
     return ratio.xreplace({dummy: entry for entry, dummy in stand_ins.items()})
 
 
 def is_short(entries: np.ndarray, degree: int) -> bool:
     """Whether a polynomial of this degree in the entries' symbols has few enough terms."""
     repeats = Counter(symbol for x in entries.flat if is_symbolic(x) for symbol in x.free_symbols)
-    terms = min(
-        math.prod(n + 1 for n in repeats.values()), math.comb(degree + len(repeats), degree)
-    )
-    return terms <= _MOST_MONOMIALS and degree <= _MOST_DEGREE
+    bounds = math.prod(n + 1 for n in repeats.values()), math.comb(degree + len(repeats), degree)
+    return min(bounds) <= _MOST_MONOMIALS and degree <= _MOST_DEGREE
 
 
 def check_length(accuracies: np.ndarray) -> None:

@@ -72,7 +72,8 @@ class Latex(_AsInBooks, LatexPrinter):
         return " ".join(self._print(factor) for factor in (front, *tall))
 
     def _print_beta(self, expr: Expr, exp: str | None = None) -> str:
-        return rf"\mathrm{{B}}\left({', '.join(map(self._print, expr.args))}\right)"
+        name = r"\mathrm{B}" if exp is None else rf"\mathrm{{B}}^{{{exp}}}"
+        return rf"{name}\left({', '.join(map(self._print, expr.args))}\right)"
 
     def _print_Integral(self, expr: Integral) -> str:
         return super()._print_Integral(expr).replace(r"\limits", "")
@@ -107,7 +108,7 @@ class Pretty(_AsInBooks, PrettyPrinter):
         for command, letter in _LETTERS.items():
             name = name.replace(command, letter if self._use_unicode else command)
         name = name.replace("\\", "").replace("^-1", "_inverse").replace(" ", "_")
-        return self._helper_print_function(node.func, node.listed, func_name=name)
+        return self._helper_print_function(node.func, node.listed(), func_name=name)
 
 
 def drawing(expr: Expr, unicode: bool) -> str:

@@ -1,19 +1,67 @@
-"""The dummy variables of integrals and sums, and `Functional`, the base of the nodes for those."""
+"""What integrals and sums are made of: their variables, steps, and the base of their nodes."""
 
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
-from sympy import DiracDelta, Dummy, Expr, Lambda, S, Symbol, powsimp
+from sympy import DiracDelta, Dummy, Expr, Lambda, Ne, Piecewise, S, Symbol, powsimp
 
 from fusionerr.symbolic.core import compiler
+from fusionerr.symbolic.core.assumptions import Branches
 from fusionerr.symbolic.core.bindings import Bindings
-from fusionerr.symbolic.core.node import Node
-from fusionerr.symbolic.core.step_functions import Impulse
+from fusionerr.symbolic.core.node import Node, Polynomial
 
 # Fixed indices keep them equal across processes, and distinct from every symbol of a user's.
 i, j, r = (Dummy(name, dummy_index=index, integer=True) for index, name in enumerate("ijr"))
 s, t, u, v, x, z = (Dummy(name, dummy_index=index) for index, name in enumerate("stuvxz", 3))
+
+
+class Step(Polynomial):
+    """1 above 0, and otherwise 0."""
+
+    corners = (0,)
+    latex_name = r"\theta"
+
+    @classmethod
+    def eval(cls, x: Expr) -> Expr | None:
+        return S(int(bool(x > 0))) if x.is_number and x.is_comparable else None
+
+    def pieces(self) -> Branches:
+        return [(S.One, self.args[0] > 0), (S.Zero, self.args[0] <= 0)]
+
+    def plain(self) -> Expr:
+        return Piecewise((1, self.args[0] > 0), (0, True))
+
+    def jumps(self, x: Symbol) -> bool:
+        return True
+
+    def fdiff(self, argindex: int = 1) -> Expr:
+        return Impulse(self.args[0])
+
+
+class Impulse(Polynomial):
+    """Dirac's δ, or with a second argument a derivative of it. As a number it is 0.
+
+    Were a step's derivative 0, sympy would integrate the step as a constant.
+    """
+
+    jumps = Step.jumps
+
+    @classmethod
+    def eval(cls, x: Expr, order: Expr = S.Zero) -> Expr | None:
+        return S.Zero if x.is_number else None
+
+    def pieces(self) -> Branches:
+        return [(S.Zero, Ne(self.args[0], 0))]
+
+    def plain(self) -> Expr:
+        return DiracDelta(*self.args)
+
+    def evaluated_as(self) -> Expr:
+        return S.Zero
+
+    def fdiff(self, argindex: int = 1) -> Expr:
+        return Impulse(self.args[0], sum(self.args[1:]) + 1)
 
 
 class Sealed(Lambda):
