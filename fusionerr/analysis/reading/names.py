@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import count
 
 from fusionerr.analysis.reading.notes import listed, option, quoted
 from fusionerr.exceptions import BadValue
@@ -110,6 +111,17 @@ def has_other_use(name: str) -> bool:
 def stem(name: str) -> str:
     """What rater1 and rater2 have in common, or model_a and model_b, or a and b."""
     return re.sub(r"\d+|(?<![A-Za-z])[A-Za-z]$|(?<=[a-z])[A-Z]$", "", name)
+
+
+def numbered(names: Sequence[str]) -> list[str]:
+    """The names, with a number after each repeat, as in "tree (2)", that makes it a new one."""
+    taken, numbers = {*names}, {name: count(1) for name in names}
+
+    def distinct(name: str) -> str:
+        tries = (f"{name} ({n})" if n > 1 else name for n in numbers[name])
+        return next(each for each in tries if each == name or each not in taken)
+
+    return [*map(distinct, names)]
 
 
 def usual(names: Sequence[str], tiers: Tiers, role: str) -> str | None:

@@ -65,18 +65,15 @@ def _of_class_one(votes: Votes, plan: Plan) -> NDArray[np.floating] | None:
         return None
     # New items have the pilot's classes and no truths, and are read as the pilot was.
     is_known = bool(votes.classes and not truths)
-    if not isinstance(answer, Column):
-        numbers, is_blank = answer, np.isnan(answer)
-    elif is_known or are_probabilities(answer):
-        numbers, is_blank = floats(answer.texts)[answer.codes], answer.among({""})
-    else:
+    if isinstance(answer, Column) and not (is_known or are_probabilities(answer)):
         return None
-    unfit = ~((numbers >= -_SLACK) & (numbers <= 1 + _SLACK) | is_blank)
+    numbers = floats(answer.texts)[answer.codes] if isinstance(answer, Column) else answer
+    unfit = ~((numbers >= -_SLACK) & (numbers <= 1 + _SLACK) | votes.is_blank)
     fractions = np.count_nonzero((numbers > 0) & (numbers < 1))
     is_complete = votes.sizes.min() == len(votes.member.texts)
     if (fractions or is_known) and is_complete and not unfit.any():
         return numbers
-    if not is_known and (not truths or fractions <= _MOST * np.count_nonzero(~is_blank)):
+    if not is_known and (not truths or fractions <= _MOST * np.count_nonzero(~votes.is_blank)):
         return None
     if not unfit.any():
         raise BadValue("the votes are probabilities, so every member needs one on every item")

@@ -1,9 +1,9 @@
-"""The one table of votes, and how each layout is gathered into it."""
+"""The one table of votes with their scores, costs and verdicts, gathered from each layout."""
 
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 from typing import Any
 
@@ -14,9 +14,8 @@ from fusionerr.analysis.reading import limits
 from fusionerr.analysis.reading.cells import ABSENT, NESTS, NestedCell, is_label, is_sequence
 from fusionerr.analysis.reading.column import Column, concatenate
 from fusionerr.analysis.reading.loading.grid import distinct_names
-from fusionerr.analysis.reading.loading.memory import SHAPES
-from fusionerr.analysis.reading.matching.numbers import has_decimal_commas, number
-from fusionerr.analysis.reading.measures import read_measures
+from fusionerr.analysis.reading.loading.memory import SHAPES, column_names
+from fusionerr.analysis.reading.matching.numbers import credit, floats, has_decimal_commas, number
 from fusionerr.analysis.reading.names import LABEL, among
 from fusionerr.analysis.reading.notes import Notes, counted, option, quoted
 from fusionerr.analysis.reading.paths import NAME_THE_ANSWERS, follow
@@ -25,6 +24,14 @@ from fusionerr.analysis.reading.table import Place, Table
 from fusionerr.analysis.reading.truths import truth_column
 from fusionerr.exceptions import BadValue
 from fusionerr.rules.coding import code_type
+from fusionerr.rules.outputs import LARGEST
+
+# Each measure's least and greatest value, and what a refusal says that it must be.
+_RANGES = {
+    "scores": (-LARGEST, LARGEST, "finite numbers"),
+    "costs": (0, LARGEST, "finite numbers, 0 or more"),
+    "correct": (0, 1, "verdicts such as true and false, 1 and 0, or C and I"),
+}
 
 
 @dataclass(eq=False)
@@ -61,6 +68,13 @@ class Votes:
         names = self.member.texts
         return self.layout == "wide" and names == [*map(str, range(len(names)))]
 
+    @property
+    def is_blank(self) -> NDArray[np.bool_]:
+        """Whether each vote abstains, which a profile is not yet known to."""
+        if isinstance(self.answer, Column):
+            return self.answer.among({""})
+        return np.isnan(self.answer) if self.answer.ndim == 1 else np.zeros(len(self.answer), bool)
+
     def take(self, votes: NDArray[Any], **changes: Any) -> "Votes":
         """Some of the votes, or all in another order."""
         measures = {role: values[votes] for role, values in self.measures.items()}
@@ -69,7 +83,8 @@ class Votes:
 
     def place_of_vote(self, vote: int) -> str:
         item = int(self.item[vote])
-        return f"vote {vote - self.sizes[:item].sum() + 1} of {self.place(item)}"
+        which = f"vote {vote - self.sizes[:item].sum() + 1} of " if self.sizes.max() > 1 else ""
+        return which + self.place(item)
 
     def read_decimal_commas(self, notes: Notes) -> None:
         """In the votes of a text file, put points in place of any decimal commas."""
@@ -111,7 +126,7 @@ def gather(table: Table, plan: Plan) -> Votes:
         _check_not_batches(table, roles["truth"], votes.sizes)
     if isinstance(votes.answer, Column):
         votes.answer = plan.blanked(votes.answer)
-    votes.measures = read_measures(votes, table, plan) if votes.measures or plan.arrays else {}
+    votes.measures = _measures(votes, table, plan) if votes.measures or plan.arrays else {}
     # Objects may list their members in any order.
     has_objects = votes.layout == "samples" and votes.named
     return votes.take(np.lexsort((votes.member.codes, votes.item))) if has_objects else votes
@@ -140,12 +155,10 @@ def _long(table: Table, plan: Plan) -> Votes:
     for name in (roles[role] for role in ("item", "member") if role in roles):
         for row in np.flatnonzero(table.column(name).among({""}))[:1]:
             raise BadValue(f"{table.place(row)} has nothing in {table.noun} {quoted(name)}")
-    label, member = table.find(roles["label"], "label"), positions(sizes)
+    label = table.find(roles["label"], "label")
     answer = table.labels(label) if among(label, LABEL[-1:]) else table.column(label)
-    member = table.column(roles["member"]) if "member" in roles else member
-    cells = {
-        role: table.column(table.find(roles[role], role)) for role in MEASURED if role in roles
-    }
+    member = table.column(roles["member"]) if "member" in roles else positions(sizes)
+    cells = {r: table.column(table.find(roles[r], r)) for r in MEASURED if r in roles}
     return Votes("long", sizes, table.place, member, answer, "member" in roles, cells)
 
 
@@ -222,16 +235,17 @@ def _arrays(table: Table, plan: Plan) -> Votes:
                 raise BadValue(f"predictions must be {SHAPES}, but row {row} is {quoted(cells)}")
         sizes = np.array([*map(len, outputs)], np.int64)
         answer = _answers(outputs, table, roles["answers"])
-    names = {
-        r: table.column(roles[r]).map(str).tolist() for r in ("member", "classes") if r in roles
-    }
-    member = positions(sizes, distinct_names(names.get("member", []), plan.notes))
+    members, classes = (
+        table.column(roles[role]).map(str).tolist() if role in roles else None
+        for role in ("member", "classes")
+    )
+    member = positions(sizes, distinct_names(members or [], plan.notes))
     if len(member.texts) != sizes.max():
         raise BadValue(f"found {counted(len(member.texts), 'member')} for outputs of shape {shape}")
     named = bool(sizes.min() == sizes.max())
     cells = {role: table.values(roles[role]) for role in MEASURED if role in roles}
     votes = Votes("wide" if named else "samples", sizes, table.place, member, answer, named, cells)
-    votes.classes, votes.is_numeric = names.get("classes"), getattr(answer, "is_numeric", True)
+    votes.classes, votes.is_numeric = classes, getattr(answer, "is_numeric", True)
     return votes
 
 
@@ -245,3 +259,79 @@ def _as_array(rows: Any) -> Any:
         with suppress(TypeError, ValueError):
             return np.array(list(rows), dtype=float)
     raise BadValue(f"row 0 has nested answers; predictions must be {SHAPES}")
+
+
+def _measures(votes: Votes, table: Table, plan: Plan) -> dict[str, NDArray[np.float64]]:
+    """The numbers in the measures' cells, which the votes hold by row, and in the given arrays."""
+    commas = bool(votes.measures) and any(
+        isinstance(cells, Column) and has_decimal_commas(cells.used[:1000])
+        for name, cells in table.cells.items()
+        if name not in (plan.roles.get("item"), plan.roles.get("member"))
+    )
+    measures = {}
+    for role, rows in (votes.measures | plan.arrays).items():
+        is_tools = plan.tool is not None and role not in {*plan.named, *plan.arrays}
+        try:
+            measures[role] = _numbers(role, _by_vote(role, rows, votes, plan), votes, commas)
+        except BadValue as refusal:
+            # Tools write placeholders for what they did not measure.
+            if not is_tools or role == "correct":
+                raise
+            plan.notes.dropped.append(f"the {role}, since {str(refusal).partition(';')[0]}")
+        if is_tools and role == "correct" and (odd := votes.is_blank & (measures[role] == 1)).any():
+            raise BadValue(
+                f"{plan.tool} counts {votes.place_of_vote(odd.argmax())} as right, but "
+                f"{quoted(plan.roles['label'])} has no answer there; name the answers with "
+                f"{option('label')} and the verdicts with {option('correct')}"
+            )
+    return measures
+
+
+def _by_vote(role: str, rows: Any, votes: Votes, plan: Plan) -> Any:
+    """A cell for each vote, from an entry for each row. A table's columns go by their names."""
+    names, sizes = column_names(rows), votes.sizes
+    rows = rows if isinstance(rows, Column | list | tuple) else np.asanyarray(rows)
+    if plan.members and {*plan.members} <= {*names}:
+        rows = rows[:, [names.index(name) for name in plan.members]]
+    if len(rows) != len(sizes):
+        each = f"each of the {len(sizes):,} {'rows' if plan.layout == 'long' else 'items'}"
+        raise BadValue(f"{role} must have an entry for {each}, got {len(rows):,}")
+    if plan.layout == "long":
+        return rows
+    is_array = isinstance(rows, np.ndarray) and rows.ndim > 1
+    lengths = rows.shape[1] if is_array else [len(row) if is_sequence(row) else -1 for row in rows]
+    for item in np.flatnonzero(lengths != sizes)[:1].tolist():
+        found = f"{len(rows[item]):,}" if is_sequence(rows[item]) else "no list of them"
+        raise BadValue(
+            f"{role} must have a number for each vote, but {votes.place(item)} has "
+            f"{counted(int(sizes[item]), 'vote')} and {found}"
+        )
+    return rows.reshape(-1, *rows.shape[2:]) if is_array else [*chain.from_iterable(rows)]
+
+
+def _numbers(role: str, cells: Any, votes: Votes, decimal_comma: bool) -> NDArray[np.float64]:
+    """The number in each vote's cell. A blank needs no score and no verdict.
+
+    `decimal_comma` says that another column has decimal commas, so a point may mark thousands.
+    """
+    if isinstance(cells, np.ndarray) and cells.ndim == 1 and cells.dtype.kind in "biuf":
+        values = np.ma.filled(cells.astype(float), np.nan)
+    else:
+        cells = [*cells] if isinstance(cells, np.ndarray) else cells
+        cells = Table({role: cells}, votes.place_of_vote).column(role)
+        read = credit if role == "correct" else partial(floats, decimal_comma=decimal_comma)
+        values = read(cells.texts)[cells.codes]
+    low, high, wanted = _RANGES[role]
+    unfit, is_blank = ~((values >= low) & (values <= high)), votes.is_blank
+    if role != "costs":
+        values[is_blank & unfit if role == "correct" else is_blank] = 0
+        unfit &= ~is_blank
+    for vote in np.flatnonzero(unfit)[:1].tolist():
+        text = str(cells.at(vote) if isinstance(cells, Column) else cells[vote])
+        way = f"; mend it, or leave the column out with {option('ignore')}"
+        if "," in text or (decimal_comma and "." in text):
+            way = "; write all numbers with one decimal mark, and none for thousands"
+        held = "nothing or NaN" if text in ("", "nan") else quoted(text)
+        raise BadValue(f"{role} must be {wanted}, but {votes.place_of_vote(vote)} has {held}{way}")
+    # Adding 0 makes one number of 0 and -0.
+    return values + 0.0

@@ -13,7 +13,7 @@ from fusionerr.analysis.reading import limits
 from fusionerr.analysis.reading.cells import spell
 from fusionerr.analysis.reading.column import Column
 from fusionerr.analysis.reading.matching.numbers import floats
-from fusionerr.analysis.reading.names import TRUTH, among, key
+from fusionerr.analysis.reading.names import TRUTH, among, key, numbered
 from fusionerr.analysis.reading.notes import Notes, counted, listed, quoted
 from fusionerr.analysis.reading.table import Place, Table
 from fusionerr.exceptions import BadValue
@@ -176,10 +176,4 @@ def distinct_names(names: Sequence[str], notes: Notes) -> list[str]:
             raise BadValue(f"more than one column is named {quoted(name)}; rename all but one")
     if repeated:
         notes.warnings.append(f"columns that share a name were numbered: {listed(repeated)}")
-    taken, numbers = {*names}, {name: count(1) for name in repeated}
-
-    def numbered(name: str) -> str:
-        new = (f"{name} ({n})" if n > 1 else name for n in numbers.get(name, [1]))
-        return next(each for each in new if each == name or each not in taken)
-
-    return [*map(numbered, names)]
+    return numbered(names)

@@ -1,4 +1,4 @@
-"""The one test of whether a text is a number, for labels, scores, costs and profiles."""
+"""The one test of whether a text is a number, for labels, profiles, scores, costs and verdicts."""
 
 import math
 import re
@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fusionerr.analysis.reading.cells import Boolean
+from fusionerr.analysis.reading.names import key
 
 #: For `str.translate`: the dashes that serve as a minus, the spaces that group digits, curled
 #: quotes, and the full-width forms that East Asian keyboards give.
@@ -28,6 +29,11 @@ _ONE_GROUP = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _COMMA = re.compile(r"[+-]?[0-9]++,[0-9]++(?:[eE][+-]?[0-9]++)?")
 _POINT = re.compile(r"[+-]?[0-9]*+\.[0-9]++")
 _INFINITY = re.compile(r"(?i)[+-]?inf(?:inity)?")
+_CREDIT = {
+    **dict.fromkeys(["true", "t", "c", "correct", "yes", "y", "right", "pass", "passed"], 1.0),
+    **dict.fromkeys(["false", "f", "i", "incorrect", "no", "n", "wrong", "fail", "failed"], 0.0),
+    **dict.fromkeys(["p", "partial"], 0.5),
+}
 
 
 def number(text: str, *, decimal_comma: bool = False) -> Decimal | None:
@@ -67,6 +73,12 @@ def floats(texts: Sequence[str], *, decimal_comma: bool = False) -> NDArray[np.f
         return float(word) if _INFINITY.fullmatch(word) else math.nan
 
     return np.fromiter(map(value, words), float, len(words))
+
+
+def credit(texts: Sequence[str]) -> NDArray[np.float64]:
+    """Each verdict as a number from 0 to 1, or nan for a text that is none."""
+    pairs = zip(texts, floats(texts).tolist(), strict=True)
+    return np.array([_CREDIT.get(key(text), value) for text, value in pairs])
 
 
 def has_decimal_commas(*columns: Iterable[Any]) -> bool:

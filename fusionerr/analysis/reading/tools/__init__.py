@@ -24,19 +24,23 @@ class Tool(NamedTuple):
     fits: Callable[[Table], bool] = bool
 
 
+def _has_lists(table: Table) -> bool:
+    """The test of a tool that writes lists, which is still known where `answers` names one."""
+    return table.has_paths
+
+
 _INSPECT = "id epoch scores, id epoch target output, version status eval, samples"
 _NEMO = (
     "predicted_answer symbolic_correct|generation, generation expected_answer, "
     "predicted_answer expected_answer problem|is_correct|judgement"
 )
+_SAL = "completions agg_scores, completions scores pred"
 _STUDIO = "id annotator annotation_id|lead_time"
 _TOOLS = (
-    Tool("lm-evaluation-harness", "doc_id (filtered_)?resps", logs.harness, logs.is_harness),
+    Tool("lm-evaluation-harness", "doc_id (filtered_)?resps", logs.harness, _has_lists),
     Tool("Inspect", _INSPECT, logs.inspect, logs.is_inspect),
     Tool("NeMo-Skills", _NEMO, logs.nemo_skills),
-    Tool(
-        "search-and-learn", "completions agg_scores, completions scores pred", logs.sal, logs.is_sal
-    ),
+    Tool("search-and-learn", _SAL, logs.sal, _has_lists),
     Tool("Toloka", "OUTPUT:.+ ASSIGNMENT:(worker|user)_id", exports.toloka),
     Tool("Mechanical Turk", "HIT_Id Worker_Id", exports.mechanical_turk),
     Tool("Label Studio", "annotations data", exports.full_studio, exports.is_full_studio),
@@ -49,8 +53,8 @@ def known_tool(table: Table, plan: Plan) -> Tool | None:
     for tool in () if table.is_arrays or plan.stated_layout == "wide" else _TOOLS:
         signs = (sign.split() for sign in tool.signs.split(","))
         has_signs = any(all(exports.like(each, table.names) for each in sign) for sign in signs)
-        has_lists = tool.prepare in (logs.harness, logs.sal)
-        if has_signs and (has_lists or "answers" not in plan.named) and tool.fits(table):
+        is_overruled = "answers" in plan.named and tool.fits is not _has_lists
+        if has_signs and not is_overruled and tool.fits(table):
             return tool
     return None
 

@@ -13,7 +13,7 @@ import numpy as np
 from fusionerr.analysis.reading.cells import one_label
 from fusionerr.analysis.reading.column import Column, combine
 from fusionerr.analysis.reading.matching.spelling import class_key
-from fusionerr.analysis.reading.names import ITEM, TRUTH, among, key
+from fusionerr.analysis.reading.names import ITEM, TRUTH, among, any_among, key
 from fusionerr.analysis.reading.notes import counted, listed, option
 from fusionerr.analysis.reading.plan import Plan
 from fusionerr.analysis.reading.table import Table
@@ -167,7 +167,7 @@ def _stem(name: str) -> str:
 
 def is_short_studio(table: Table) -> bool:
     """Any long table may number its rows "id" and its annotations too, and name its items apart."""
-    return bool(like("lead_time", table.names)) or not any(among(n, ITEM[:2]) for n in table.names)
+    return bool(like("lead_time", table.names)) or not any_among(table.names, ITEM[:2])
 
 
 def is_full_studio(table: Table) -> bool:

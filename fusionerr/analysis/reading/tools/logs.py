@@ -1,17 +1,14 @@
 """The logs of evaluation tools: the roles of their fields, and the columns to derive from them."""
 
 import re
-from collections import defaultdict
 from importlib.util import find_spec
-from itertools import count
 from typing import Any
 
 import numpy as np
 
 from fusionerr.analysis.reading.cells import ABSENT, LISTS, is_label
-from fusionerr.analysis.reading.column import Column
-from fusionerr.analysis.reading.matching.numbers import floats
-from fusionerr.analysis.reading.measures import credit
+from fusionerr.analysis.reading.matching.numbers import credit, floats
+from fusionerr.analysis.reading.names import numbered
 from fusionerr.analysis.reading.notes import counted, listed, option, quoted
 from fusionerr.analysis.reading.paths import follow
 from fusionerr.analysis.reading.plan import Plan
@@ -45,10 +42,6 @@ def _choose(names: list[str], noun: str, plan: Plan) -> str:
         plan.notes.dropped.append(f"the other {noun}s: {others}; {option('keep')} chooses one")
     plan.kept = [name for name in plan.keep if name != chosen]
     return chosen
-
-
-def is_harness(table: Table) -> bool:
-    return not table.is_text
 
 
 def harness(table: Table, plan: Plan) -> Table:
@@ -108,7 +101,7 @@ def _likelihoods(record: dict[str, Any]) -> list[float]:
 def _choices(table: Table, plan: Plan) -> Table:
     """The harness writes a choice as every option's likelihood, and its target in three ways."""
     metric = "acc_norm" if plan.named.get("correct") == "acc_norm" else plan.roles.get("correct")
-    if metric == "acc" and plan.seeks_truth and (credit(table.column("acc")) % 1 > 0).any():
+    if metric == "acc" and plan.seeks_truth and (credit(table.column("acc").used) % 1 > 0).any():
         raise BadValue("'acc' is no verdict but a share of probability, as in TruthfulQA's MC2")
     choices, targets = [], []
     others = [name for name in table.names if re.fullmatch("acc_.+|exact_match", name)]
@@ -215,7 +208,7 @@ def _check_accuracy(table: Table, plan: Plan, header: dict[str, Any], scorer: st
     results = results if isinstance(results, list) else []
     stated = [follow(r, "metrics.accuracy.value") for r in results if follow(r, "name") == scorer]
     reducers = follow(header, "eval.config.epochs_reducer")
-    found = credit(table.column(plan.roles["correct"]))
+    found = credit(table.column(plan.roles["correct"]).tolist())
     if not (stated and len(found) and plan.seeks_truth) or reducers not in (ABSENT, None, ["mean"]):
         return
     ids = table.column("id").sorted()
@@ -230,11 +223,9 @@ def _check_accuracy(table: Table, plan: Plan, header: dict[str, Any], scorer: st
 
 def nemo_skills(table: Table, plan: Plan) -> Table:
     """A judge's verdict follows the last "Judgement:", or is a box, points or SimpleQA's letter."""
-    _declare(table, plan, item="id unique_id uuid problem question")
+    _declare(table, plan, item="id unique_id uuid problem question", contents="problem question")
     _declare(table, plan, label="predicted_answer generation", truth="expected_answer")
-    _declare(
-        table, plan, correct="symbolic_correct is_correct judgement", contents="problem question"
-    )
+    _declare(table, plan, correct="symbolic_correct is_correct judgement")
     _declare(table, plan, scores="reward_model_score", costs="num_generated_tokens")
     label, item = plan.roles.get("label"), plan.roles.get("item")
     plan.extract = plan.extract or ("boxed" if label == "generation" else None)
@@ -245,11 +236,9 @@ def nemo_skills(table: Table, plan: Plan) -> Table:
         table = table.assign({"judgement": texts.map(_judgement)})
     # The files of one run are matched line by line, so a problem that comes twice is two items,
     # unless a lone file repeats most, as when the seeds' files have been put end to end.
-    ids = table.column(item) if item else Column.blank(0)
-    if item and len(ids) > len(ids.used) and (plan.several or len(ids.used) > len(ids) / 2):
-        times: dict[str, Any] = defaultdict(lambda: count(1))
-        numbered = [f"{t} ({n})" if (n := next(times[t])) > 1 else t for t in ids.tolist()]
-        table = table.assign({item: numbered})
+    distinct = len(table.column(item).used) if item else 0
+    if item and distinct < len(table) and (plan.several or distinct > len(table) / 2):
+        table = table.assign({item: numbered(table.column(item).tolist())})
     return table
 
 
@@ -259,10 +248,6 @@ def _judgement(text: str) -> str:
     said = said or re.findall(r"\\boxed\W*(\w+)", text) or [text]
     is_proved = bool(re.search(r"<points>\s*[67] out of 7", text))
     return str(is_proved or said[-1].lower() in ("yes", "a", "true", "1", "correct"))
-
-
-def is_sal(table: Table) -> bool:
-    return "completions" in table.cells and table.is_nested("completions")
 
 
 def sal(table: Table, plan: Plan) -> Table:
