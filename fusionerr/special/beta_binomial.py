@@ -114,7 +114,7 @@ def _log_run(k: Floats, last: Floats, n: Floats, q: Floats, p: Floats, rho: Floa
 
 
 @lru_cache(maxsize=4096)
-def _gauss_rule(length: int) -> tuple[Floats, Floats]:
+def _gauss_rule(length: int) -> tuple[np.ndarray, np.ndarray]:
     """Nodes and weights for a sum over 0, ..., length - 1. A short sum is taken as it is."""
     m = np.arange(_NODES, dtype=float)
     if length <= _NODES:
@@ -198,7 +198,7 @@ def _summed_power(n: int, log_x: Floats, log_y: Floats, a: Floats, b: Floats) ->
     """By Horner's rule, scaled so that no factor is above 1. It is nan where that underflows."""
     top, scale = np.maximum(np.maximum(log_x, log_y), -1e300), a + b + n
     x, y = np.exp(log_x - top) / scale, np.exp(log_y - top) / scale
-    total, of_y, norm = np.ones(top.shape), 1.0, 1.0
+    total = of_y = norm = np.ones(top.shape)
     for k in reversed(range(n)):
         of_y = of_y * (b + (n - 1 - k)) * y
         total = of_y + total * (a + k) * x * ((n - k) / (k + 1))

@@ -138,7 +138,7 @@ def pair_cdf(summand: Summand, level: float) -> float:
     Two copies are too few to smooth an infinite density, so their transform decays too slowly.
     """
 
-    def integrals(left: Floats, right: Floats) -> tuple[Any, Floats, Floats]:
+    def integrals(left: Floats, right: Floats) -> tuple[Any, ...]:
         own = _values(summand, np.inf, left, right)
         other = _values(summand, np.inf, level - right, level - left)[:, ::-1]
         errors = sum(_misfits(u) * abs(v[:, -1] - v[:, 0]) for u, v in ((own, other), (other, own)))

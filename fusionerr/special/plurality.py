@@ -254,7 +254,7 @@ class PrecisePlurality:
         reach = math.sqrt(2 * depth * self.mean) + 2 * depth / 3 + abs(totals - self.mean).max()
         self.points = 2 * math.ceil(reach / 2)
 
-        scale = int(self.mean) / sum(shares[1:])
+        scale = Fraction(int(self.mean)) / sum(shares[1:])
         #: The Poisson means of class 0, and of each different rival.
         self.means = [share * scale for share in (shares[0], *self.rivals)]
         depths = needs - totals * math.log(self.mean) + self.mean
@@ -299,12 +299,12 @@ class PrecisePlurality:
         for m, column in enumerate(masses.T):
             level = column[:, None, None] * circle[:, frequencies * m % self.points]
             if band := self.bands.get(m):
-                real, imaginary = sum(
+                product: Complex = sum(
                     w * self._over_rivals(below[..., :band] + level[..., :band] * u)
                     for u, w in _precise_tie_breaks(self.ties, self.vote.tie_nodes(m), mp.prec)
                 )
-                cosines, sines = circle[:, frequencies[:band] * (self.L - m) % self.points]
-                held[m] = (real * cosines + imaginary * sines) @ mirrored[:band] / self.points
+                waves = circle[:, frequencies[:band] * (self.L - m) % self.points]
+                held[m] = (product * waves).sum(axis=0) @ mirrored[:band] / self.points
             below += level
         return held
 

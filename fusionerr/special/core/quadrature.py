@@ -225,7 +225,8 @@ class Integrals:
         """The integrand in t, in a column for each panel. Without a radius, only at its middle."""
         which, spread = _distinct(middle) if self.alike else (slice(None), lambda columns: columns)
         t = middle[None, which] if radius is None else middle[which] + radius[which] * _rule()[0]
-        offset, logs, signs = np.sinh(t), np.log(np.cosh(t)), 1
+        offset, logs = np.sinh(t), np.log(np.cosh(t))
+        signs: Any = 1
         if radius is not None:
             logs += np.log(radius[which])
         if self.common is None:
