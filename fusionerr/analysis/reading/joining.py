@@ -166,8 +166,8 @@ def joined(parts: list[Part], files: list[str], plan: Plan) -> Votes:
         named,
         {role: np.concatenate([each.measures[role] for each in votes]) for role in shared},
         all(each.is_numeric for each in votes),
-        items,
-        concatenate(truths),
+        ids=items,
+        truth=concatenate(truths),
     )
 
 

@@ -34,8 +34,10 @@ def read_profiles(votes: Votes, plan: Plan) -> None:
 
     Each member votes for the class that it supports most, and abstains where that is shared.
     """
-    supports, notes = votes.answer, plan.notes
-    classes = votes.classes if plan.classes is None else plan.classes
+    supports, notes, own = votes.answer, plan.notes, votes.classes or []
+    classes = own if plan.classes is None else plan.classes
+    if own not in (classes, [*map(str, range(len(own)))]) and sorted(own) == sorted(classes):
+        raise BadValue(f"classes are in another order than the profiles' own names, {listed(own)}")
     if isinstance(supports, Column) or supports.ndim == 1:
         if (of_class_one := _of_class_one(votes, plan)) is None:
             votes.answer, votes.classes = Column.of(supports), None
@@ -43,7 +45,7 @@ def read_profiles(votes: Votes, plan: Plan) -> None:
         notes.read.append("the numbers are supports: each member's probability of class 1")
         supports = np.stack([1 - of_class_one, of_class_one], axis=1)
         in_words = any(str(text).isalpha() for text in votes.truth.used)
-        classes = votes.classes or (["false", "true"] if in_words else ["0", "1"])
+        classes = own or (["false", "true"] if in_words else ["0", "1"])
     elif plan.extract is not None:
         raise BadValue("extract takes answers out of text, and profiles hold none")
     if (count := supports.shape[1]) < 2:
@@ -106,7 +108,7 @@ def _checked(supports: NDArray[Any], members: int, notes: Notes) -> NDArray[np.f
     return supports.clip(0, 1)
 
 
-def _classes(truth: Column, count: int, given: Any, plan: Plan) -> tuple[list[str], Column]:
+def _classes(truth: Column, count: int, given: list[str], plan: Plan) -> tuple[list[str], Column]:
     """The name of each class, and the truths under those names."""
     stated = [*map(str, truth.used)]
 
@@ -114,10 +116,12 @@ def _classes(truth: Column, count: int, given: Any, plan: Plan) -> tuple[list[st
         alike = {class_key(name): name for name in classes}
         return [text if text in classes else alike.get(class_key(text)) for text in stated]
 
-    if given is not None and (len(given) != count or len(set(given) - {""}) != count):
+    if (given or plan.classes is not None) and (
+        len(given) != count or len(set(given) - {""}) != count
+    ):
         raise BadValue(f"classes must be {count} distinct labels, got {listed(given)}")
     classes = [*map(str, range(count))]
-    are_indices, found = all(matched(classes)), matched(given or [])
+    are_indices, found = all(matched(classes)), matched(given)
     # The columns of frames may be named "p0" and "p1", whatever the truths are.
     if given and (plan.classes is not None or all(found) or (any(found) and not are_indices)):
         classes = given

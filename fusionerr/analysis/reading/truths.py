@@ -59,18 +59,17 @@ class Truths:
         return self.values
 
     def _joined(self, own: Column, ids: Column, notes: Notes) -> Column:
-        place = {text: row for row, text in enumerate(own.tolist())}
-        rows = np.array([place.get(text, -1) for text in ids.texts])[ids.codes]
-        if (rows < 0).all():
+        if (voted := {*ids.used}).isdisjoint(own.used):
             raise BadValue(
                 f"no item has a truth: the votes are on {listed(ids.used, 3)}, "
                 f"and the truths on {listed(own.used, 3)}"
             )
-        voted = set(ids.used)
         if spare := [text for text in own.used if text not in voted]:
             some = listed(spare, 3)
             notes.dropped.append(f"{counted(len(spare), 'truth')} without votes: {some}")
-        return self.values[rows].where(rows >= 0)
+        place = {text: code for code, text in enumerate(own.texts)}
+        rows = np.array([place.get(text, -1) for text in ids.texts])[ids.codes]
+        return one_for_each(own, self.values, "row {}".format)[rows].where(rows >= 0)
 
 
 def _are_ids(index: Column, ids: Column) -> bool:

@@ -16,7 +16,7 @@ from fusionerr.analysis.reading.column import Column, concatenate
 from fusionerr.analysis.reading.loading.grid import distinct_names
 from fusionerr.analysis.reading.loading.memory import SHAPES, column_names
 from fusionerr.analysis.reading.matching.numbers import credit, floats, has_decimal_commas, number
-from fusionerr.analysis.reading.names import LABEL, among
+from fusionerr.analysis.reading.names import LABEL, among, key, named
 from fusionerr.analysis.reading.notes import Notes, counted, option, quoted
 from fusionerr.analysis.reading.paths import NAME_THE_ANSWERS, follow
 from fusionerr.analysis.reading.plan import MEASURED, Plan
@@ -51,11 +51,11 @@ class Votes:
     measures: dict[str, Any] = field(default_factory=dict)
     #: Whether numbers among the answers may be probabilities.
     is_numeric: bool = True
+    #: The names of the profiles' columns, where the input or the profiles have given them.
+    classes: list[str] | None = None
     #: For each item: its id, and its truth.
     ids: Column | None = None
     truth: Column = field(default_factory=lambda: Column.blank(0))
-    #: The names of the profiles' columns, where the input or the profiles have given them.
-    classes: list[str] | None = None
 
     @cached_property
     def item(self) -> NDArray[np.int32]:
@@ -116,14 +116,13 @@ def gather(table: Table, plan: Plan) -> Votes:
     votes, roles = layouts[plan.layout](table, plan), plan.roles
     rows, index = len(votes.sizes), None if plan.layout == "long" else table.index
     votes.ids = table.column(roles["item"]).as_whole_numbers() if "item" in roles else index
-    votes.truth = (
-        truth_column(table, roles["truth"], plan) if "truth" in roles else Column.blank(rows)
-    )
+    path = roles.get("truth")
+    votes.truth = Column.blank(rows) if path is None else truth_column(table, path, plan)
     for role, column in (("id", votes.ids), ("truth", votes.truth)):
         if column is not None and len(column) != rows:
             raise BadValue(f"found {counted(len(column), role)} for {counted(rows, 'item')}")
-    if plan.layout == "lists" and "truth" in roles and not table.is_arrays:
-        _check_not_batches(table, roles["truth"], votes.sizes)
+    if plan.layout == "lists" and path is not None and not table.is_arrays:
+        _check_not_batches(table, path, votes.sizes)
     if isinstance(votes.answer, Column):
         votes.answer = plan.blanked(votes.answer)
     votes.measures = _measures(votes, table, plan) if votes.measures or plan.arrays else {}
@@ -242,11 +241,10 @@ def _arrays(table: Table, plan: Plan) -> Votes:
     member = positions(sizes, distinct_names(members or [], plan.notes))
     if len(member.texts) != sizes.max():
         raise BadValue(f"found {counted(len(member.texts), 'member')} for outputs of shape {shape}")
-    named = bool(sizes.min() == sizes.max())
+    is_even = bool(sizes.min() == sizes.max())
     cells = {role: table.values(roles[role]) for role in MEASURED if role in roles}
-    votes = Votes("wide" if named else "samples", sizes, table.place, member, answer, named, cells)
-    votes.classes, votes.is_numeric = classes, getattr(answer, "is_numeric", True)
-    return votes
+    layout, is_numeric = "wide" if is_even else "samples", getattr(answer, "is_numeric", True)
+    return Votes(layout, sizes, table.place, member, answer, is_even, cells, is_numeric, classes)
 
 
 def _as_array(rows: Any) -> Any:
@@ -291,13 +289,14 @@ def _by_vote(role: str, rows: Any, votes: Votes, plan: Plan) -> Any:
     """A cell for each vote, from an entry for each row. A table's columns go by their names."""
     names, sizes = column_names(rows), votes.sizes
     rows = rows if isinstance(rows, Column | list | tuple) else np.asanyarray(rows)
-    if plan.members and {*plan.members} <= {*names}:
-        rows = rows[:, [names.index(name) for name in plan.members]]
     if len(rows) != len(sizes):
         each = f"each of the {len(sizes):,} {'rows' if plan.layout == 'long' else 'items'}"
         raise BadValue(f"{role} must have an entry for {each}, got {len(rows):,}")
     if plan.layout == "long":
         return rows
+    if names and votes.named and {*map(key, votes.member.texts)} <= {*map(key, names)}:
+        columns = [names.index(named(names, name, "a member")) for name in votes.member.texts]
+        return rows[votes.item, np.array(columns)[votes.member.codes]]
     is_array = isinstance(rows, np.ndarray) and rows.ndim > 1
     lengths = rows.shape[1] if is_array else [len(row) if is_sequence(row) else -1 for row in rows]
     for item in np.flatnonzero(lengths != sizes)[:1].tolist():

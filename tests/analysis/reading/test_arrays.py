@@ -235,9 +235,10 @@ def test_a_json_file_of_truths_may_hold_columns(columns, orient, save):
     assert read({"id": [1, 2], "svm": ["x", "y"]}, truth).right.all()
 
 
-def test_a_dict_with_two_truths_for_one_id_is_refused():
+@pytest.mark.parametrize("truth", [{1: "x", "1": "y"}, pd.Series(["x", "y"], [1, 1])])
+def test_two_truths_for_one_id_are_refused(truth):
     with pytest.raises(ValueError, match="item '1' has conflicting truths"):
-        read({"id": [1], "svm": ["x"]}, {1: "x", "1": "y"})
+        read({"id": [1], "svm": ["x"]}, truth)
 
 
 @pytest.mark.parametrize(
@@ -261,3 +262,12 @@ def test_a_members_masked_profile_abstains():
 def test_classes_that_are_no_list_of_labels_are_refused(classes):
     with pytest.raises((TypeError, ValueError), match="classes must be"):
         read(PROFILES, [0, 1], classes=classes)
+
+
+def test_classes_may_not_contradict_the_columns_names():
+    frame = pd.DataFrame({"dog": [0.9], "cat": [0.1]})
+    with pytest.raises(
+        ValueError, match="another order than the profiles' own names, 'dog', 'cat'"
+    ):
+        read({"a": frame}, ["dog"], classes=["cat", "dog"])
+    assert read({"a": frame.set_axis([0, 1], axis=1)}, [1], classes=[1, 0]).right.all()

@@ -223,3 +223,8 @@ def test_numbers_to_keep_are_names_where_members_are_numbered(save):
     assert read(path, keep=[1, 2]).members == ("1", "2")
     with pytest.raises(ValueError, match="keep is '0', which is not one of '1', '2', '3'"):
         read(path, keep=[0, 2])
+
+
+def test_the_rule_under_a_header_in_markdown_is_no_item(save, decoded):
+    path = save("| a | b | truth |\n|:---|---:|-----|\n| x | y | x |\n| y | y | y |\n")
+    assert decoded(read(path)) == [("x", ["x", "y"]), ("y", ["y", "y"])]

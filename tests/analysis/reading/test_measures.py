@@ -118,3 +118,18 @@ def test_the_command_line_names_them(tmp_path):
     found = json.loads(CliRunner().invoke(app, ["analyze", str(path), *options]).stdout)
     assert (found["errors"]["best_score"], found["errors"]["score_vote"]) == (0, 1)
     assert found["curve"][0]["cost"] == pytest.approx(60)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        {"x": [0], "y": [1]},
+        [{"answers": {"y": 1, "x": 0}}],
+        {"x": np.array([[0.9, 0.1]]), "y": np.array([[0.1, 0.9]])},
+    ],
+)
+@pytest.mark.parametrize("names", ["yx", "YX", "xy"])
+def test_a_table_of_scores_goes_by_the_members_names(source, names):
+    scores = pd.DataFrame({name: [{"x": 1, "y": 2}[name.lower()]] for name in names})
+    ensemble = read(source, [0], scores=scores)
+    assert (ensemble.members, ensemble.scores.tolist()) == (("x", "y"), [1, 2])

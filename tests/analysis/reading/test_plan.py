@@ -229,3 +229,18 @@ def test_the_command_merges_spellings_unless_it_is_exact(save):
         return json.loads(CliRunner().invoke(app, arguments).stdout)["errors"]["vote"]
 
     assert (error(), error("--exact")) == (0, 1)
+
+
+def test_a_truth_named_label_holds_no_new_votes(save):
+    plan = read({"id": [1, 2], "model": [*"xy"], "svm": [*"xx"], "label": [*"xy"]}).plan
+    new = read_new({"id": [3, 4], "model": [*"xy"], "svm": [*"yy"], "label": ["", ""]}, plan)
+    assert (new.members, new.table.tolist()) == (("model", "svm"), [[0, 1], [1, 1]])
+    files = [save(f"id,{name},label\n1,x,y", f"{name}.csv") for name in "ab"]
+    new = read_new(files, read(files).plan)
+    assert [new.labels[vote] for vote in new.votes] == ["x", "x"]
+
+
+def test_one_new_record_is_an_item_as_the_pilots_were(save):
+    plan = read([{"gold": "x", "answers": ["x"], "r": [1]}], scores="r").plan
+    new = read_new(save('{"answers": ["x", "y"], "r": [1, 2]}', "new.json"), plan)
+    assert (new.N, new.scores.tolist()) == (1, [1, 2])

@@ -25,6 +25,8 @@ Rows = Iterable[tuple[int, list[Any]]]
 
 # The number of rows, empty ones aside, in which the header is sought.
 _SAMPLE = 200
+# Markdown draws this under the header.
+_RULE = re.compile(r"(?::?-{3,}+:?)++")
 _UNIT = re.compile(r"[^\d\\]{1,12}")
 
 
@@ -138,6 +140,8 @@ def tidy(head: Head, columns: Sequence[Column], place: Place, notes: Notes) -> T
     patterns = {"empty row": [""] * len(titles)}
     if not all(title.isdecimal() for title in titles if title):
         patterns["repeated header"] = titles
+    if _RULE.fullmatch("".join(top := [column.at(0) for column in columns if len(column)])):
+        patterns["ruled line"] = top
     kept = np.ones(len(columns[0]), bool)
     for what, cells in patterns.items():
         rows = np.flatnonzero(kept)

@@ -46,7 +46,8 @@ def as_columns(table: Table, plan: Plan) -> Table:
     """A file's only object as the columns that it holds, unless it is one item."""
     if not table.lone:
         return table
-    (record,), is_line = table.records, table.lone == "jsonl"
+    (record,) = table.records
+    is_line = table.lone == "jsonl" or (plan.pilot and plan.pilot.layout == "lists")
     # pandas writes each column as an object, by the rows' ids.
     ids, *others = [[*cells] if isinstance(cells, dict) else [] for cells in record.values()]
     are_rows = all(map(str.isdecimal, ids)) or any_among(record, TRUTH[:1])
