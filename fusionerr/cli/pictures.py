@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
-import matplotlib
 import numpy as np
 
 import fusionerr as fe
@@ -19,9 +18,6 @@ from fusionerr.display.progress import working
 from fusionerr.exceptions import BadValue
 from fusionerr.models.base import Model
 from fusionerr.models.parametric import parametric
-from fusionerr.plot import files
-from fusionerr.plot._explore import page_of
-from fusionerr.plot._series import Question, chosen
 from fusionerr.verbs.evaluate import Stated
 
 Kind = Literal["curves", "3d", "heatmap", "best_rule"]
@@ -47,6 +43,10 @@ def plot(
 
     Example: fusionerr plot uniform --L 5 --b 0.2:0.8 --out surface.png
     """
+    from matplotlib import pyplot
+
+    from fusionerr.plot import files
+
     files.file_format(out)
     check_output("--out", out, [])
     model, ranges = _axes(request, spans)
@@ -75,7 +75,7 @@ def plot(
         options["kind"] = kind
     draw = getattr(fe.plot, "surface" if kind in ("3d", "heatmap") else kind)
     # No window is wanted, and the usual backend may need a display.
-    matplotlib.use("agg")
+    pyplot.switch_backend("agg")
     with files.user_style(), working("Drawing"):
         files.save(draw(model, request.rules or None, **options).figure, out)
     say(f"wrote {out}")
@@ -96,12 +96,13 @@ def explore(
 
     Example: fusionerr explore voters --rho free --L 1:51
     """
+    from fusionerr.plot._explore import page_of
+
     if out:
         check_output("--out", out, [])
     model, ranges = _axes(request, spans)
     models = [model] if request.name else [model, fe.Uniform()]
-    pairs = [chosen(one, request.rules or None) for one in models]
-    page = page_of(pairs, Question(of, request.ties), log, ranges)
+    page = page_of(models, request.rules or None, of, request.ties, log, ranges)
     # The browser reads the file after we have ended, so it stays.
     path = out or Path(tempfile.mkdtemp(prefix="fusionerr-")) / "explore.html"
     page.save(path)

@@ -30,6 +30,7 @@ from fusionerr.display.style import SERIES
 from fusionerr.exceptions import BadValue, Refusal
 from fusionerr.extras import require
 from fusionerr.models.base import Model
+from fusionerr.models.given import on_class
 from fusionerr.models.parametric import parametric
 from fusionerr.plot._canvas import LOG_TEN
 from fusionerr.plot._series import Grid, Question, Series, chosen, evaluate, is_size, lay_out
@@ -84,22 +85,22 @@ def explore(
     >>> fe.plot.explore(fe.Voters(), "vote", L=(1, 51)).html[:15]
     '<!doctype html>'
     """
-    return page_of([chosen(model, rules, given)], Question(of, ties), log, ranges)
+    return page_of([on_class(model, given)], rules, of, ties, log, ranges)
 
 
 def page_of(
-    models: list[tuple[Model, list[Rule]]], question: Question, log: bool, ranges: Any
+    models: list[Model], rules: Rules | None, of: Stated, ties: Ties, log: bool, ranges: Any
 ) -> Page:
-    """One page for several models with their rules, among which the reader chooses."""
+    """One page for several models, among which the reader chooses."""
     plotly = require("plotly.offline", "an interactive page")
     require("ziamath", "an interactive page")
-    most = _MOST_VALUES // len(models)
+    question, most = Question(of, ties), _MOST_VALUES // len(models)
     data = {
         "label": question.label,
         "noun": question.noun,
-        "greatestFirst": question.of == "accuracy",
+        "greatestFirst": of == "accuracy",
         "log": bool(log),
-        "models": [_described(model, rules, question, ranges, most) for model, rules in models],
+        "models": [_described(*chosen(model, rules), question, ranges, most) for model in models],
     }
     markup, style, script = (
         (resources.files("fusionerr.plot") / "page" / f"explore.{ending}").read_text("utf-8")

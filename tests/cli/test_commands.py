@@ -80,10 +80,13 @@ def test_the_manual_shows_what_is_printed(run):
     assert run(line).stdout == printed
 
 
-def test_the_module_runs_and_loads_no_heavy_package():
-    line = "-X importtime -m fusionerr error voters --p 0.6 --L 3"
-    done = subprocess.run([sys.executable, *line.split()], capture_output=True, text=True)
-    assert (done.returncode, "0.352" in done.stdout) == (0, True)
+@pytest.mark.parametrize(
+    ("line", "shown"), [("error voters --p 0.6 --L 3", "0.352"), ("plot --help", "--kind")]
+)
+def test_the_module_runs_and_loads_no_heavy_package(line, shown):
+    words = [sys.executable, "-X", "importtime", "-m", "fusionerr", *line.split()]
+    done = subprocess.run(words, capture_output=True, encoding="utf-8", errors="replace")
+    assert (done.returncode, shown in done.stdout) == (0, True)
     loaded = {row.rpartition("|")[2].strip() for row in done.stderr.splitlines()}
     assert "sympy" in loaded
     assert not loaded & {"matplotlib", "pandas", "sklearn", "scipy.stats", "distributed"}
@@ -106,7 +109,7 @@ def test_help_and_the_version_load_neither_sympy_nor_scipy(line, shown):
     assert (done.returncode, shown in done.stdout) == (0, True)
     loaded = {row.rpartition("|")[2].strip() for row in done.stderr.splitlines()}
     assert "typer" in loaded
-    assert not loaded & {"sympy", "scipy"}
+    assert not loaded & {"numpy", "sympy", "scipy"}
 
 
 def test_several_formulas_are_each_named(run):
