@@ -1,7 +1,8 @@
 """What the trained combiners share: reading outputs, and going from supports to a label."""
 
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from dataclasses import KW_ONLY, dataclass, replace
+from inspect import get_annotations
+from typing import Any, Self, TypeVar, dataclass_transform
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,6 +10,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import InputTags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from fusionerr.arguments.names import is_ours
 from fusionerr.combiners.inputs import Floats, check_discrete, class_codes, item_weights
 from fusionerr.combiners.ties import Ranking, draw_salt
 from fusionerr.exceptions import BadValue
@@ -16,11 +18,24 @@ from fusionerr.rules.coding import as_array
 from fusionerr.rules.outputs import as_profiles, blocks
 from fusionerr.rules.winners import Scores
 
+Class = TypeVar("Class", bound=type)
 
-@dataclass(kw_only=True, eq=False, repr=False)
+
+@dataclass_transform(eq_default=False)
+def with_init(cls: Class) -> Class:
+    """Give an estimator the `__init__` that stores its annotated parameters, and its bases'."""
+    bases = filter(is_ours, reversed(cls.__mro__))
+    cls.__annotations__ = {n: hint for base in bases for n, hint in get_annotations(base).items()}
+    # Dask and others rebuild a dataclass from its fields, which would lose what was fitted.
+    delattr(dataclass(eq=False, repr=False)(cls), "__dataclass_fields__")
+    return cls
+
+
+@with_init
 class Combiner(ClassifierMixin, BaseEstimator):
     """The base class. A subclass defines `_train` and `_score_block`, of the outputs as `_read`."""
 
+    _: KW_ONLY
     classes: ArrayLike | None = None
     random_state: Any = None
 

@@ -1,12 +1,12 @@
 """The Dawid–Skene combiner, which needs few truths or none."""
 
-from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from fusionerr.arguments.parameters import count
+from fusionerr.combiners.base import with_init
 from fusionerr.combiners.inputs import Floats, amount, check_discrete, class_codes
 from fusionerr.combiners.labels import ByConfusions
 from fusionerr.exceptions import BadValue
@@ -17,7 +17,7 @@ from fusionerr.rules.coding import ABSTAIN, as_array, check_wide, code_labels
 _UNLABELLED = -1
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@with_init
 class DawidSkeneCombiner(ByConfusions):
     """Naive Bayes fitted by EM, from the votes and as many truths as there are, or none.
 

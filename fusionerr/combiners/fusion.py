@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from copy import copy, deepcopy
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
@@ -15,6 +15,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import assert_all_finite, check_is_fitted, column_or_1d, validate_data
 
 from fusionerr.combiners import members, metadata, splits
+from fusionerr.combiners.base import with_init
 from fusionerr.combiners.inputs import Floats, item_weights
 from fusionerr.combiners.stages import RuleStage, stage_for, trainable
 from fusionerr.combiners.ties import draw_salt
@@ -31,7 +32,7 @@ def _if_offered(method: Callable[..., Any]) -> Any:
     return available_if(offered)(method)
 
 
-@dataclass(eq=False, repr=False)
+@with_init
 class FusionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     """Members joined by a rule, by a trained combiner, or by any classifier.
 
@@ -73,6 +74,8 @@ class FusionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
 
     # The rows that the members were fitted on, if a pairwise member was fitted on only some.
     _fitted_on = None
+    # Under routing, `score` takes the weights unless it declines.
+    __metadata_request__score = {"sample_weight": True}  # noqa: RUF012
 
     @metadata.WeightsIfTaken
     def fit(

@@ -1,7 +1,6 @@
 """The trained combiners of labels (the book's chapter 4)."""
 
 import warnings
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ import scipy.sparse
 from numpy.typing import ArrayLike
 from sklearn.utils import InputTags
 
-from fusionerr.combiners.base import Combiner
+from fusionerr.combiners.base import Combiner, with_init
 from fusionerr.combiners.estimates import m_estimate
 from fusionerr.combiners.inputs import Floats, amount, prior_shares, vote_codes
 from fusionerr.exceptions import BadValue
@@ -55,7 +54,7 @@ class LabelCombiner(Combiner):
         self.priors_ = seen if priors is None else prior_shares(priors, c)
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@with_init
 class WeightedVoteCombiner(LabelCombiner):
     """A vote weighted by log(p (c - 1) / (1 - p)), plus each class's log prior (Theorem 4.2).
 
@@ -117,7 +116,7 @@ class ByConfusions(LabelCombiner):
         return Scores(totals, log=True, terms=terms, scale=terms)
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@with_init
 class NaiveBayesCombiner(ByConfusions):
     """The prior times the probability of each member's vote, from its confusion matrix (eq. 4.54).
 

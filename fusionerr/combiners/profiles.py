@@ -1,13 +1,11 @@
 """The trained combiners of decision profiles that need no solver (the book's chapter 5)."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import scipy.sparse
 from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
 
-from fusionerr.combiners.base import Combiner
+from fusionerr.combiners.base import Combiner, with_init
 from fusionerr.combiners.inputs import Floats, one_of
 from fusionerr.exceptions import BadValue
 from fusionerr.rules.outputs import Profiles, blocks
@@ -63,7 +61,7 @@ def _symmetric_difference(profiles: Floats, templates: Floats) -> Floats:
 _METRICS = {"euclidean": _euclidean, "symmetric_difference": _symmetric_difference}
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@with_init
 class DecisionTemplatesCombiner(Combiner):
     """The class whose mean decision profile is most like the item's (section 5.5.2).
 

@@ -1,50 +1,23 @@
 """The linear combiner whose weights come from a penalised regression."""
 
-from dataclasses import dataclass
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import log_expit
 from sklearn.utils.metaestimators import available_if
 
-from fusionerr.combiners.base import Combiner
+from fusionerr.combiners.base import Combiner, with_init
 from fusionerr.combiners.estimates import softmax
 from fusionerr.combiners.inputs import Floats, amount, one_of
 from fusionerr.combiners.solvers import Objective
 from fusionerr.combiners.ties import Ranking
 from fusionerr.rules.winners import Scores
 
-
-def _by_member(goal: Objective, profiles: Floats, targets: Any, weight: Floats) -> Any:
-    """One regression, in which each item has a row for each class."""
-    _, L, c = profiles.shape
-    rows = profiles.transpose(0, 2, 1).reshape(-1, L)
-    weights, intercept = goal.minimise(rows, targets.reshape(-1, 1), weight.repeat(c))
-    return weights[0], intercept.repeat(c)
-
-
-def _by_class(goal: Objective, profiles: Floats, targets: Any, weight: Floats) -> Any:
-    """A regression for each class, on its own column of the profiles."""
-    c = profiles.shape[2]
-    fits = [goal.minimise(profiles[:, :, j], targets[:, [j]], weight) for j in range(c)]
-    return tuple(np.concatenate(part) for part in zip(*fits, strict=True))
-
-
-def _in_full(goal: Objective, profiles: Floats, targets: Any, weight: Floats) -> Any:
-    """A regression for each class, on the whole profiles."""
-    n, L, c = profiles.shape
-    weights, intercepts = goal.minimise(profiles.reshape(n, L * c), targets, weight)
-    return weights.reshape(c, L, c).transpose(0, 2, 1), intercepts
-
-
-_REGRESSIONS = {"member": _by_member, "class": _by_class, "full": _in_full}
-
+_LAYOUTS = "member", "class", "full"
 # Eqs. 5.44, 5.45 and 5.46, by the number of the weights' axes.
 _SUMS = {1: "nij,i->nj", 2: "nij,ji->nj", 3: "nik,jki->nj"}
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@with_init
 class RegressionCombiner(Combiner):
     """Supports that are linear in the decision profile, fitted by regression (section 5.4.3).
 
@@ -88,15 +61,27 @@ class RegressionCombiner(Combiner):
         return ranking.lifted(softmax(log_expit(ranking.scores.values)))
 
     def _train(self, outputs: np.ndarray, truth: np.ndarray, weight: Floats) -> None:
-        regress = _REGRESSIONS[one_of("weights", self.weights, _REGRESSIONS)]
+        layout, (_, L, c) = one_of("weights", self.weights, _LAYOUTS), outputs.shape
         if not weight.all():
             outputs, truth, weight = (values[weight > 0] for values in (outputs, truth, weight))
-        targets = truth[:, None] == np.arange(len(self.classes_))
-        self.weights_, self.intercept_ = regress(self._objective(), outputs, targets, weight)
+        # The solvers' tolerances suit weights of about 1.
+        minimise, weight = self._objective(unit=weight.mean()).minimise, weight / weight.mean()
+        targets = truth[:, None] == np.arange(c)
+        if layout == "member":
+            # One regression, in which each item has a row for each class.
+            rows = outputs.transpose(0, 2, 1).reshape(-1, L)
+            weights, intercept = minimise(rows, targets.reshape(-1, 1), weight.repeat(c))
+            self.weights_, self.intercept_ = weights[0], intercept.repeat(c)
+        elif layout == "class":
+            fits = [minimise(outputs[:, :, j], targets[:, [j]], weight) for j in range(c)]
+            self.weights_, self.intercept_ = map(np.concatenate, zip(*fits, strict=True))
+        else:
+            weights, self.intercept_ = minimise(outputs.reshape(-1, L * c), targets, weight)
+            self.weights_ = weights.reshape(c, L, c).transpose(0, 2, 1)
 
-    def _objective(self) -> Objective:
-        alpha, mixed = amount("alpha", self.alpha), amount("l1_ratio", self.l1_ratio, most=1)
-        ratios = {"ridge": 0.0, "lasso": 1.0, "elastic_net": mixed}
+    def _objective(self, unit: float) -> Objective:
+        alpha = amount("alpha", self.alpha) / unit
+        ratios = {"ridge": 0, "lasso": 1, "elastic_net": amount("l1_ratio", self.l1_ratio, most=1)}
         ratio = ratios[one_of("penalty", self.penalty, ratios)]
         loss = one_of("loss", self.loss, ("square", "hinge", "logistic"))
         return Objective(loss, alpha * ratio, alpha * (1 - ratio), self.fit_intercept)

@@ -1,8 +1,8 @@
 """Minimising the sum of the losses plus l1 |w|₁ + l2 |w|₂², over the weights w and an intercept.
 
-Scikit-learn solves the square loss, and the hinge loss under a ridge. Under a lasso it has only
-stochastic descent, which can end at twice the least objective. So in all other cases w is written
-as the difference of two vectors that are not negative, and L-BFGS-B finds the minimum.
+Scikit-learn solves the square loss, and the hinge loss under a ridge. The hinge loss under a lasso
+is a linear program. In the other cases w is written as the difference of two vectors that are not
+negative, and L-BFGS-B finds the minimum.
 """
 
 import warnings
@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.optimize import Bounds, minimize
+from scipy.optimize import Bounds, linprog, minimize
 from scipy.special import expit, log_expit
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import ElasticNet, LinearRegression, Ridge
@@ -71,15 +71,25 @@ class Objective(NamedTuple):
         centre = X.mean(axis=0) * self.fit_intercept
         signed = np.column_stack([X - centre, np.full(len(X), self.fit_intercept)])
         signed[~target] *= -1
-        solve = self._hinge if self.loss == "hinge" else self._logistic
-        found = solve(signed, weight, np.zeros(signed.shape[1]))
+        hinge = self._hinge_by_smoothing if self.l2 else self._hinge_by_simplex
+        found = (hinge if self.loss == "hinge" else self._logistic)(signed, weight)
         return found[:-1], found[-1] - centre @ found[:-1]
 
-    def _logistic(self, signed: Floats, weight: Floats, start: Floats) -> Floats:
-        bits = weight / np.log(2)
+    def _logistic(self, signed: Floats, weight: Floats) -> Floats:
+        bits, start = weight / np.log(2), np.zeros(signed.shape[1])
         return self._descend(lambda m: (-bits @ log_expit(m), -bits * expit(-m)), signed, start)[0]
 
-    def _hinge(self, signed: Floats, weight: Floats, found: Floats) -> Floats:
+    def _hinge_by_simplex(self, signed: Floats, weight: Floats) -> Floats:
+        """The multipliers of the dual program. They lie at a vertex, and so are sparse."""
+        rows, limits = np.hstack([signed, -signed]).T, [*[self.l1] * (signed.shape[1] - 1), 0] * 2
+        box, options = np.outer(weight, [0, 1]), {"presolve": False}
+        found = linprog(-np.ones(len(weight)), rows, limits, bounds=box, options=options)
+        if not found.success:
+            raise BadValue(f"the hinge loss cannot be minimised here: {found.message}")
+        above, below = found.ineqlin.marginals.reshape(2, -1)
+        return below - above
+
+    def _hinge_by_smoothing(self, signed: Floats, weight: Floats) -> Floats:
         """The method of multipliers: each round smooths the kinks about the last one's slopes."""
 
         def smoothed(margins: Floats) -> tuple[Any, Floats]:
@@ -87,7 +97,7 @@ class Objective(NamedTuple):
             losses = new * (1 - margins) - (new - slopes) ** 2 / (2 * steepness)
             return weight @ losses, -weight * new
 
-        slopes, steepness = np.zeros_like(weight), 1.0
+        found, slopes, steepness = np.zeros(signed.shape[1]), np.zeros_like(weight), 1.0
         for _ in range(_ROUNDS):
             found, objective = self._descend(smoothed, signed, found)
             loss, gradient = smoothed(margins := signed @ found)

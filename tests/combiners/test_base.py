@@ -1,5 +1,6 @@
 """What every trained combiner must do."""
 
+import dataclasses
 import pickle
 import subprocess
 import sys
@@ -193,3 +194,9 @@ def test_without_scikit_learn_the_import_says_what_to_install():
     script = "import sys; sys.modules['sklearn'] = None; import fusionerr.combiners"
     run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert 'pip install ".[data]"' in run.stderr.splitlines()[-1]
+
+
+@pytest.mark.parametrize("estimator", [*OF_LABELS, *OF_PROFILES, combiners.FusionClassifier([])])
+def test_code_that_takes_dataclasses_apart_leaves_an_estimator_whole(estimator):
+    run = dataclasses.make_dataclass("Run", ["model"])(estimator)
+    assert type(dataclasses.asdict(run)["model"]) is type(estimator)

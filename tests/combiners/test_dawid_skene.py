@@ -25,7 +25,7 @@ FEW = np.where(np.arange(4000) < 20, TRUTH, -1)
 def core(votes, truth, **options):
     item, member = np.nonzero(~np.isnan(votes))
     label, (items, members) = votes[item, member].astype(np.int8), votes.shape
-    sizes = {"items": items, "members": members, "classes": 3}
+    sizes = {"members": members, "classes": 3}
     return dawid_skene.fit(item, member, label, truth, **sizes, **options)
 
 

@@ -123,3 +123,19 @@ def test_the_hinge_loss_converges_under_a_faint_elastic_net():
     combiner = RegressionCombiner(weights="class", fit_intercept=False, **options).fit(PROFILES, Y)
     reached = objective("hinge", combiner.support(PROFILES), combiner.weights_, 0.009, 0.001)
     assert reached == pytest.approx(least("hinge", (C, L), 0.009, 0.001), rel=1e-5)
+
+
+def test_the_lasso_keeps_one_of_two_supports_that_sum_to_1():
+    y = np.arange(200) % 2
+    profiles = softmax(np.random.default_rng(0).normal(size=(200, 4, 2)) + np.eye(2)[y][:, None])
+    weights = RegressionCombiner(loss="hinge", penalty="lasso").fit(profiles, y).weights_
+    assert np.count_nonzero(weights, axis=1).tolist() == [[1] * 4] * 2
+
+
+@pytest.mark.parametrize("loss", ["hinge", "logistic"])
+def test_only_the_ratio_of_alpha_to_the_items_weights_matters(loss):
+    fits = [
+        RegressionCombiner(loss=loss, penalty="elastic_net", alpha=unit).fit(PROFILES, Y, unit)
+        for unit in (1, 2.0**-30)
+    ]
+    assert_allclose(fits[1].weights_, fits[0].weights_, atol=1e-4)
