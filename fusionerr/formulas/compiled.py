@@ -149,7 +149,7 @@ def split(of: Quantity, rule: Rule, model: Model, ties: Ties) -> tuple[Any, dict
     key: tuple[Any, ...] = (of, simplest, type(rule), model.structure, ties)
     point: dict[Symbol, Any] = {}
     parameters = model.parameters
-    exact = parameters if type(L) is not int and _has_exact_limit(model) else model.defaults
+    exact = model.defaults if type(L) in (int, np.ndarray) else _exact_in_limit(model)
     for name, value in parameters.items():
         if type(value) in _PLAIN and value != exact.get(name) and value != math.inf:
             point[_symbol(name)] = float(value)
@@ -160,13 +160,16 @@ def split(of: Quantity, rule: Rule, model: Model, ties: Ties) -> tuple[Any, dict
     return key, point
 
 
-def _has_exact_limit(model: Model) -> bool:
-    """Whether L grows in a model whose limit is derived from its numbers, and not stated for all.
+def _exact_in_limit(model: Model) -> dict[str, Any]:
+    """The values that enter exactly as L grows, since the limit is not stated for all of them.
 
-    Sympy needs the signs of the parameters that go with L, and a user's noise may lack a mean.
+    Sympy needs the signs of the parameters that go with L, and whether a user's noise has a mean
+    may turn on its shapes.
     """
+    if depends_on_size(model):
+        return model.parameters
     is_users = not all(map(is_ours, model.lineage))
-    return type(model.L) is not np.ndarray and (is_users or depends_on_size(model))
+    return model.parameters | {"p": None, "scale": None} if is_users else model.defaults
 
 
 def make_room(model: Model) -> None:

@@ -82,10 +82,15 @@ def at_trials(model: Model, rows: Any) -> Model:
     return model.substitute(**{name: values[rows] for name, values in model.arrays.items()})
 
 
-def sample_parts(model: Model, rng: np.random.Generator, trials: int) -> Sample:
-    """The samples of a model's `parts` as one, with the trials in a random order."""
-    samples = [part.sample(rng, n) for part, n in model.parts(rng, trials)]
-    return gathered(samples, rng.permutation(trials)) if samples[1:] else samples[0]
+def sample_items(model: Model, rng: np.random.Generator, trials: int) -> Sample:
+    """The `sample` of a model whose items differ."""
+    return sample_parts(model.parts(rng, trials), rng)
+
+
+def sample_parts(parts: list[tuple[Model, int]], rng: np.random.Generator) -> Sample:
+    """So many trials of each model as one sample, in a random order."""
+    samples = [part.sample(rng, n) for part, n in parts]
+    return gathered(samples, rng.permutation(sum(n for _, n in parts))) if parts[1:] else samples[0]
 
 
 def gathered(samples: Sequence[Sample], rows: np.ndarray) -> Sample:

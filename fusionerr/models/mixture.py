@@ -14,7 +14,7 @@ from fusionerr.arguments.parameters import Check, Parameter, is_list, is_symboli
 from fusionerr.exceptions import BadType, BadValue
 from fusionerr.models.base import Formula, Latent, Model, as_key, shown
 from fusionerr.models.evidence import Evidence
-from fusionerr.models.items import FEW, Items, at_trials, sample_parts
+from fusionerr.models.items import FEW, Items, at_trials, sample_items
 from fusionerr.models.probabilities import distributions, has_symbols, normalized
 from fusionerr.models.wrapper import Wrapper
 
@@ -51,7 +51,7 @@ class Mixture(Model):
     alike, bounded, scored = _of_all("alike"), _of_all("bounded"), _of_all("scored")
     per_trial, has_priors = _of_all("per_trial"), _of_all("has_priors")
     complementary = _of_all("complementary")
-    sample = sample_parts
+    sample = sample_items
 
     def __post_init__(self) -> None:
         models = _components(self.models)

@@ -3,16 +3,16 @@
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from sympy import Add, Basic, Dummy, Expr, Lambda, Max, Min, S, oo
 
-from fusionerr.arguments.parameters import Parameter, is_list, is_symbolic, read
+from fusionerr.arguments.parameters import is_list, is_symbolic, read
 from fusionerr.exceptions import BadType, BadValue, Refusal, Unstated
 from fusionerr.models.base import Formula, Latent, Model, as_key, check_model, shown
 from fusionerr.models.evidence import Evidence
-from fusionerr.models.items import Items, at_trials, corners, sample_parts
+from fusionerr.models.items import Items, at_trials, corners, sample_items
 from fusionerr.models.variation import Variation, variation
 from fusionerr.models.voters import Voters
 from fusionerr.models.wrapper import Wrapper
@@ -47,7 +47,7 @@ class Population(Wrapper):
     supplied = property(lambda self: self.varying.keys())
     domain = property(lambda self: self.model.symbolic().domain)
     bounded = property(lambda self: self.model.substitute(**self._corners).bounded)
-    as_in_book, sample = Model.as_in_book, sample_parts
+    as_in_book, sample = Model.as_in_book, sample_items
 
     def __init__(self, model: Model, **varying: Any) -> None:
         check_model(model)
@@ -64,11 +64,6 @@ class Population(Wrapper):
 
     def check(self) -> None:
         self.model.replace(**self._corners)
-
-    def replace(self, **values: Parameter) -> Self:
-        other = super().replace(**values)
-        other.check()
-        return other
 
     @property
     def columns(self) -> dict[str, np.ndarray]:

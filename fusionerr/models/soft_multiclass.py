@@ -1,10 +1,9 @@
 """Members that report every class's posterior plus noise."""
 
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 
-from fusionerr.arguments.parameters import Parameter
 from fusionerr.exceptions import BadType, BadValue, spelled
 from fusionerr.models.base import Sample
 from fusionerr.models.clipped import Clipped
@@ -71,12 +70,6 @@ class SoftMulticlass(Nested):
     @property
     def title(self) -> str:
         return f"{self.noise.title} on {in_title(self.posteriors) or f'{self.classes:,} classes'}"
-
-    def replace(self, **values: Parameter) -> Self:
-        data = {name: values.pop(name) for name in self._data_names if name in values}
-        if data:
-            return type(self)(**self.arguments | data).replace(**values)
-        return super().replace(**values)
 
     def sample(self, rng: np.random.Generator, trials: int) -> Sample:
         # Each class of each trial is a trial of the noise.

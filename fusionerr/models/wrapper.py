@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 
 from fusionerr.arguments.parameters import Parameter
-from fusionerr.exceptions import BadType
 from fusionerr.models.base import Latent, Model, as_key
 
 
@@ -49,9 +48,13 @@ class Nested(Model):
         return type(self), self.model.structure, *own
 
     def replace(self, **values: Parameter) -> Self:
-        if taken := values.keys() & self.supplied:
-            raise BadType(f"{self} has no {min(taken)} to replace, since it supplies that itself")
-        return self.around(self.model.replace(**values))
+        if own := {name: values.pop(name) for name in self._data_names if name in values}:
+            return type(self)(**self.arguments | own).replace(**values)
+        fields = {name for cls in self.lineage for name in cls.__dataclass_fields__}
+        self.require_parameters(values.keys() - fields.difference(self.supplied))
+        other = self.around(self.model.replace(**values))
+        other.check()
+        return other
 
     def substitute(self, **values: Parameter) -> Self:
         return self.around(self.model.substitute(**values))

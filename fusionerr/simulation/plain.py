@@ -1,5 +1,6 @@
 """Plain Monte Carlo: draw from the model, and score every rule on the same draws."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import reduce
@@ -9,6 +10,7 @@ import numpy as np
 from fusionerr.arguments.ties import Ties
 from fusionerr.exceptions import BadValue
 from fusionerr.models.base import Model
+from fusionerr.models.items import sample_parts
 from fusionerr.models.mixture import Mixture
 from fusionerr.models.open_answers import OPEN
 from fusionerr.models.wrapper import Wrapper
@@ -45,16 +47,21 @@ class Plain:
     def run(self, rng: np.random.Generator, trials: int) -> list[Count]:
         """Each rule's errors in one block of trials."""
         model, by_posteriors = self.model, self.of in ("misclassification", "added_error")
-        # One array cannot hold the profiles of components that differ in their number of classes.
         profiles = model.outputs == "supports" and not model.complementary
         split = by_posteriors or (profiles and Mixture in model.lineage)
-        parts = model.parts(rng, trials) if split else [(model, trials)]
-        return reduce(added, [list(self._counts(*part, rng, by_posteriors)) for part in parts])
+        # One array holds the profiles of the parts that have the same number of classes.
+        groups = defaultdict(list)
+        for place, (part, n) in enumerate(model.parts(rng, trials) if split else [(model, trials)]):
+            groups[place if by_posteriors else part.classes].append((part, n))
+        return reduce(
+            added, [[*self._counts(each, rng, by_posteriors)] for each in groups.values()]
+        )
 
     def _counts(
-        self, model: Model, trials: int, rng: np.random.Generator, by_posteriors: bool
+        self, parts: list[tuple[Model, int]], rng: np.random.Generator, by_posteriors: bool
     ) -> Iterator[Count]:
-        drawn, truth, scores = model.sample(rng, trials)
+        model, trials = parts[0][0], sum(n for _, n in parts)
+        drawn, truth, scores = sample_parts(parts, rng)
         outputs, truth = _as_outputs(model, drawn, truth, trials)
         if scores is not None:
             outputs = ScoredLabels(outputs.codes, outputs.classes, scores.T)

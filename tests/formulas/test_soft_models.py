@@ -259,3 +259,18 @@ def test_counting_rules_on_many_soft_classes_have_condorcets_limit_and_chernoffs
     rates = [-np.log(wrong), -np.log(4 * wrong * (1 - wrong)) / 2]
     assert [fe.exponent(rule, model) for rule in ("oracle", "vote")] == pytest.approx(rates)
     assert fe.exponent("vote", fe.SoftMulticlass([0.6, 0.4], fe.Uniform(b=0.05))) == np.inf
+
+
+@pytest.mark.parametrize("name", ["p", "q"])
+def test_a_name_that_cannot_be_replaced_is_refused_with_the_models_own_parameters(name):
+    for model in (THREE, fe.Clipped(THREE), fe.Population(fe.Normal(), p=[0.6, 0.7])):
+        with pytest.raises(TypeError, match=f"has no {name}; its parameters: sigma, L, rho$"):
+            model.replace(**{name: 0.6})
+
+
+def test_components_with_different_numbers_of_classes_are_simulated_together():
+    noise = fe.Normal(sigma=0.3, L=3)
+    tables = [0.6, 0.4], [0.5, 0.3, 0.2], [0.3, 0.7], [0.2, 0.5, 0.3]
+    inner = fe.Mixture([fe.SoftMulticlass(posteriors, noise) for posteriors in tables])
+    model = fe.Mixture([inner, noise.replace(p=0.8), fe.SoftMulticlass(tables[1], noise)])
+    assert fe.verify("average", model, trials=50_000, seed=0).status == "agrees"
