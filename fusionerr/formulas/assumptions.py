@@ -7,6 +7,7 @@ from sympy.logic.boolalg import Boolean
 
 from fusionerr.exceptions import BadType, BadValue
 from fusionerr.models.base import Model
+from fusionerr.models.noises.uniform import Uniform
 from fusionerr.rules.base import Rule
 from fusionerr.rules.labels import Majority, Vote
 from fusionerr.rules.soft import Median
@@ -30,10 +31,15 @@ def assumed(rule: Rule, model: Model, assume: Any) -> tuple[Assumptions, dict[Sy
 
 
 def _as_in_book(rule: Rule, model: Model) -> Boolean:
-    """The book needs an odd L only for the vote and the median. Other rules take any given L."""
-    if isinstance(rule, Vote | Majority | Median) or not S(model.L).is_Integer:
-        return model.as_in_book
-    return model.as_in_book.xreplace({Q.odd(model.L): true})
+    """p > 1/2, an odd L, and in Table 5.4 that a member with uniform noise can be wrong.
+
+    Only the vote and the median need the odd L. Other rules take any L that is given.
+    """
+    p, b, L = map(model.parameters.get, ("p", "b", "L"))
+    by_halves = isinstance(rule, Vote | Majority | Median)
+    is_odd = L not in (None, S.Infinity) and (by_halves or not S(L).is_Integer)
+    is_uniform = None not in (p, b) and issubclass(model.lineage[-1], Uniform)
+    return And(p is None or 2 * p > 1, not is_odd or Q.odd(L), not is_uniform or b > p - S.Half)
 
 
 def _condition(rule: Rule, model: Model, assume: Any) -> Boolean:

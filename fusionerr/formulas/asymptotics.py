@@ -157,19 +157,17 @@ def bounded_sum(model: Model, rule: Rule) -> Expr:
 
 
 @exponent(*EXTREMES, under=NoiseModel)
-def minimum(model: NoiseModel) -> Expr:
-    """The lowest outputs reach their bound, and all but a few must stay below its mirror image."""
-    if not model.ends[0].is_finite:
-        return S.Zero
-    return _unless_never(model, lambda: -log(model.cdf(1 - _least(model))))
-
-
 @exponent(*EXTREMES, under=CLIPPED_NOISE)
-def clipped_minimum(model: Clipped) -> Expr:
-    """Sooner or later an output is cut to 0, if it can be."""
-    noise = noise_of(model)
-    is_cut = noise.ends[0].is_finite and _least(noise) < 0
-    return cases((lambda: S.Zero, is_cut), (lambda: minimum(noise), True))
+def minimum(model: Model) -> Expr:
+    """The lowest outputs reach their bound, and all but a few must stay below its mirror image.
+
+    Under `Clipped`, sooner or later an output is cut to 0, if it can be.
+    """
+    if not (noise := noise_of(model)).ends[0].is_finite:
+        return S.Zero
+    least = noise.location + noise.spread * noise.ends[0]
+    uncut = partial(_unless_never, noise, lambda: -log(noise.cdf(1 - least)))
+    return cases((lambda: S.Zero, model is not noise and least < 0), (uncut, True))
 
 
 @limit(Average, AverageCLT, under=NoiseModel, when=lambda _, model: model.mean is not None)
@@ -258,10 +256,6 @@ def _never(model: Model, tail: Expr, end: int = 0) -> Expr:
     return never(tail) if all(each.is_finite for each in ends) else S.false
 
 
-def _least(noise: NoiseModel) -> Expr:
-    return noise.location + noise.spread * noise.ends[0]
-
-
 # Where a parameter depends on L, the law of large numbers may not decide. The central limit theorem
 # for triangular arrays does, or Poisson's limit for rare right votes.
 
@@ -271,16 +265,10 @@ def changing_single(model: IID) -> Expr:
     return at_infinity(model.wrong, model)
 
 
-@joint_limit(Average, AverageCLT, under=Normal, marginal=True)
-def changing_normal(model: Normal) -> Expr:
-    variance = (1 + (model.L - 1) * model.rho) / model.L
-    return NormalCDF(at_infinity(model.position(HALF) / sqrt(variance), model))
-
-
-@joint_limit(Average, AverageCLT, under=Uniform | Laplace | Logistic)
+@joint_limit(Average, AverageCLT, under=Normal | Uniform | Laplace | Logistic, marginal=True)
 def changing_average(model: NoiseModel) -> Expr:
-    gap = model.position(HALF) - model.mean
-    return NormalCDF(at_infinity(gap * sqrt(model.L / model.variance), model))
+    variance = model.variance * (1 + (model.L - 1) * model.parameters.get("rho", 0)) / model.L
+    return NormalCDF(at_infinity((model.position(HALF) - model.mean) / sqrt(variance), model))
 
 
 @joint_limit(CountingRule, under=IID, when=lambda r, m: is_ours(type(r)) and has_share(r, m))

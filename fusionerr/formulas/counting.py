@@ -60,11 +60,7 @@ def law(*, under: type[Model], most: int = VAST) -> Callable[[Builder], Builder]
                 probability = without_cancellation(S(fewer_right(model, k)))
                 return probability if of == "error" else complement(probability)
 
-            if (L := S(model.L)).is_Integer:
-                return Add(*(term(S(k + 1)) for k in range(L))) / L
-            from fusionerr.symbolic.finite_sums import FiniteSum
-
-            return FiniteSum(Lambda(i, term(i + 1)), L - 1) / L
+            return summed(lambda j: term(j + 1), S(model.L) - 1) / model.L
 
         # They are the user's entries where the function is.
         counted.__module__ = single.__module__ = fewer_right.__module__
@@ -73,6 +69,15 @@ def law(*, under: type[Model], most: int = VAST) -> Callable[[Builder], Builder]
         return fewer_right
 
     return enter
+
+
+def summed(term: Callable[[Expr], Expr], last: Expr) -> Expr:
+    """The sum of the terms from 0 to `last`. It is written out where that is a number."""
+    from fusionerr.symbolic.finite_sums import FiniteSum
+
+    if last.is_Integer:
+        return Add(*(term(S(j)) for j in range(last + 1)))
+    return FiniteSum(Lambda(i, term(i)), last)
 
 
 def counts(rule: CountingRule, model: Model) -> bool:

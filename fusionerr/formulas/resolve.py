@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fusionerr.arguments.parameters import is_infinite, refuse_unless
+from fusionerr.arguments.parameters import is_infinite
 from fusionerr.exceptions import BadValue, NoFormula, OutOfReach, Unstated
 from fusionerr.formulas.table import ASYMPTOTIC, SIDES, Entry, Quantity, find
 from fusionerr.models.base import Latent, Model
@@ -114,10 +114,8 @@ def check_pair(rule: Rule, model: Model, of: Quantity = "error") -> None:
     rule.check_classes(model.classes)
     most = size_limit(rule, model, of)
     if ends and most < ends[-1]:
-        try:
-            refuse_unless(most >= L, "L", L, f"at most {most:,} for {rule} under {model.family}")
-        except BadValue as refusal:
-            raise advised(OutOfReach(refusal), model) from None
+        limit = f"L must be at most {most:,} for {rule} under {model.family}, got {ends[-1]}"
+        raise advised(OutOfReach(limit), model)
 
 
 def check_can_grow(rule: Rule) -> None:

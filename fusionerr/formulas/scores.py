@@ -6,9 +6,9 @@ Scores are continuous, so there are no ties.
 from collections.abc import Callable
 from typing import Any
 
-from sympy import Add, Eq, Expr, Lambda, S
+from sympy import Eq, Expr, Lambda, S
 
-from fusionerr.formulas.counting import fewer_right
+from fusionerr.formulas.counting import fewer_right, summed
 from fusionerr.formulas.table import LARGE, SIDES, Quantity, register
 from fusionerr.models.base import IID
 from fusionerr.models.confusions import Confusions
@@ -25,8 +25,7 @@ from fusionerr.symbolic.beta_binomial import beta_shapes
 from fusionerr.symbolic.binomial import Power, every, some
 from fusionerr.symbolic.cases import cases
 from fusionerr.symbolic.core.complement import complement
-from fusionerr.symbolic.core.integrands import i, x
-from fusionerr.symbolic.finite_sums import FiniteSum
+from fusionerr.symbolic.core.integrands import x
 from fusionerr.symbolic.frozen import FrozenCDF, FrozenPDF
 from fusionerr.symbolic.scores import BetaBlendPower, TopQuadrature, blend
 
@@ -97,13 +96,7 @@ def best_by_counts(model: Scored, of: Quantity) -> Expr:
 
     def total(term: Callable[[Expr], Expr]) -> Expr:
         """The sum over the right votes among the L - 2 that are below x."""
-
-        def weighed(j: Expr) -> Expr:
-            return Power(F, j) * Power(G, L - 2 - j) * term(j)
-
-        if L.is_Integer:
-            return Add(*(weighed(S(j)) for j in range(L - 1)))
-        return FiniteSum(Lambda(i, weighed(i)), L - 2)
+        return summed(lambda j: Power(F, j) * Power(G, L - 2 - j) * term(j), L - 2)
 
     def gains() -> Expr:
         spared = _integral(right, complement(G) * total(lambda j: (j + 1) * below(j + 2)))

@@ -182,12 +182,6 @@ class Model(ABC):
         return sympy.And(*map(allowed.domain, map(self.check_of, symbols), symbols.values()))
 
     @property
-    def as_in_book(self) -> Any:
-        """What the book assumes of those parameters: p > 1/2, and an odd L."""
-        p, L = self.parameters.get("p", sympy.S.One), self.parameters.get("L", sympy.oo)
-        return (2 * p > 1) & (sympy.true if L is sympy.oo else sympy.Q.odd(L))
-
-    @property
     def voters(self) -> "Model":
         """The model as a rule on labels sees it."""
         return self

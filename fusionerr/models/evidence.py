@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fusionerr.models.base import Model
-from fusionerr.special.core.fractions import as_fractions
+from fusionerr.special.core.fractions import as_fractions, log_of
 
 
 class Evidence(NamedTuple):
@@ -50,7 +50,7 @@ class Evidence(NamedTuple):
         """log(p (c - 1) / (1 - p)), which is infinite for an accuracy of 0 or 1."""
         others = len(self.priors) - 1
         return np.array(
-            [math.inf if p == 1 else _log(p * others / (1 - p)) for p in self.accuracies]
+            [math.inf if p == 1 else log_of(p * others / (1 - p)) for p in self.accuracies]
         )
 
 
@@ -63,14 +63,4 @@ def evidence(model: Model) -> Evidence:
 
 def logs(values: np.ndarray) -> np.ndarray:
     """The logarithms of fractions, as floats, also where the fractions would underflow."""
-    return np.frompyfunc(_log, 1, 1)(values).astype(float)
-
-
-def _log(value: Any) -> float:
-    if not value:
-        return -math.inf
-    if 0.5 < value < 2:
-        return math.log1p(value - 1)
-    if 1e-300 < value < 1e300:
-        return math.log(value)
-    return math.log(value.numerator) - math.log(value.denominator)
+    return np.frompyfunc(log_of, 1, 1)(values).astype(float)

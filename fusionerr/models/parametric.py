@@ -38,8 +38,7 @@ class Parametric(Wrapper):
     values: Mapping[str, Parameter]
 
     checks: ClassVar[dict[str, Any]] = {}
-    latent = None
-    as_in_book, domain = Model.as_in_book, Model.domain
+    latent, domain = None, Model.domain
     evidence, least_squares = inner("evidence"), inner("least_squares")
     family, sample = inner("family"), inner("sample")
     parameters = property(lambda self: dict(self.values))

@@ -47,7 +47,7 @@ class Population(Wrapper):
     supplied = property(lambda self: self.varying.keys())
     domain = property(lambda self: self.model.symbolic().domain)
     bounded = property(lambda self: self.model.substitute(**self._corners).bounded)
-    as_in_book, sample = Model.as_in_book, sample_items
+    sample = sample_items
 
     def __init__(self, model: Model, **varying: Any) -> None:
         check_model(model)

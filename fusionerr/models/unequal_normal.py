@@ -149,7 +149,6 @@ class UnequalNormal(Model):
 
 def _entries(name: str, values: Any) -> np.ndarray:
     """A read-only array of floats, or of objects if any entry is a Fraction or from sympy."""
-    allowed.refuse_masked(name, values)
     entries = allowed.vector(name, values)
     array = np.array(entries, float) if {*map(type, entries)} <= {int, float} else objects(entries)
     array.flags.writeable = False

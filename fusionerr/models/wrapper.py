@@ -73,7 +73,7 @@ class Wrapper(Nested):
     keeps_labels: ClassVar[bool] = False
 
     outputs, classes, alike = inner("outputs"), inner("classes"), inner("alike")
-    scored, complementary, as_in_book = inner("scored"), inner("complementary"), inner("as_in_book")
+    scored, complementary = inner("scored"), inner("complementary")
     has_priors, prior = inner("has_priors"), inner("prior")
 
     @property

@@ -28,9 +28,8 @@ from fusionerr.models.population import Population
 from fusionerr.rules.base import Rule
 from fusionerr.rules.labels import LabelRule
 from fusionerr.rules.stopping import StoppingRule
-from fusionerr.special.core.fractions import as_fraction, from_mpf
+from fusionerr.special.core.fractions import as_fraction, from_mpf, log_of
 from fusionerr.verbs.engine import evaluate, resolution_of, where_known
-from fusionerr.verbs.unknown import log_of
 from fusionerr.verbs.zigzag import period_of, troughs
 
 #: Errors that differ by less than this share may be equal, for all that floats promise.

@@ -23,9 +23,10 @@ from fusionerr.models.base import Model
 from fusionerr.models.detectors import Detectors
 from fusionerr.models.given import Given
 from fusionerr.rules.labels import KOutOfN
+from fusionerr.special.core.fractions import log_of
 from fusionerr.special.core.lock import lock
 from fusionerr.verbs.evaluate import error
-from fusionerr.verbs.unknown import at_each_point, log_of, without_size
+from fusionerr.verbs.unknown import at_each_point, without_size
 
 _K = Symbol("k")
 # A rate that passes its bound by less than this share meets it, but for rounding.
@@ -64,7 +65,6 @@ def detection_plan(model: Detectors, *, miss: Any, false_alarm: Any) -> Detectio
     if not isinstance(model, Detectors):
         raise BadType(f"a detection plan needs {spelled('fe.Detectors')}, got {model}")
     free = without_size(model.replace(prevalence=np.full(np.shape(model.prevalence), 0.5)))
-    free.require_numbers(name for name in free.parameters if name != "L")
     plans = at_each_point(_plan, free, "i8, i8, f8, f8", miss=miss, false_alarm=false_alarm)
     is_one = isinstance(plans, DetectionPlan)
     return plans if is_one else DetectionPlan(*(plans[field] for field in plans.dtype.names))

@@ -66,15 +66,20 @@ def evaluate(
     *,
     digits: int | None = None,
     log: bool = False,
+    strict: bool = True,
 ) -> Any:
-    """A float, an mpf under `digits`, or an array of either."""
+    """A float, an mpf under `digits`, or an array of either. If `strict`, a nan is refused."""
     with lock:
         rule, model = as_rule(rule), following(model)
         check_ties(ties)
-        if digits is not None:
-            return _to_digits(of, checked(rule, model, ties, of), model, ties, digits, log)
-        result = _in_floats(of, rule, model, ties, log)
-    if result != result if type(result) is float else np.isnan(np.max(result, initial=0)):
+        try:
+            if digits is not None:
+                return _to_digits(of, rule, model, ties, digits, log)
+            result = _in_floats(of, rule, model, ties, log)
+        except OutOfReach as refusal:
+            raise advised(refusal, model, of) from None
+    is_nan = result != result if type(result) is float else np.isnan(np.max(result, initial=0))
+    if is_nan and strict:
         place: Any = np.unravel_index(np.argmax(np.isnan(result)), np.shape(result))
         formula = compiled(of, rule, point := model.at(place), ties)
         reason = "cannot be computed to the promised accuracy"
@@ -87,12 +92,8 @@ def evaluate(
     return result
 
 
-def where_known(
-    of: Quantity, rule: RuleLike, model: Model, ties: Ties = "split", *, log: bool = False
-) -> Any:
-    """`evaluate` in floats, with nan in place of a value that is too small to be computed."""
-    with lock:
-        return _in_floats(of, _read(rule, model, ties), model, ties, log)
+#: `evaluate`, with nan in place of a value that is too small to be computed.
+where_known = partial(evaluate, strict=False)
 
 
 def rough_log_error(rule: RuleLike, model: Model, ties: Ties) -> Any:
@@ -107,7 +108,9 @@ def rough_log_error(rule: RuleLike, model: Model, ties: Ties) -> Any:
 
 def checked(rule: RuleLike, model: Model, ties: Ties, of: Quantity = "error") -> Rule:
     """The rule as an object, once the arguments have passed their checks."""
-    rule = _read(rule, model, ties)
+    rule = as_rule(rule)
+    check_model(model)
+    check_ties(ties)
     with lock:
         check_pair(rule, model, of)
     return rule
@@ -118,16 +121,10 @@ def resolution_of(rule: Rule, model: Model, of: Quantity = "error", ties: Ties =
     return compiled(of, rule, model, ties).resolution
 
 
-def _read(rule: RuleLike, model: Model, ties: Ties) -> Rule:
-    rule = as_rule(rule)
-    check_model(model)
-    check_ties(ties)
-    return rule
-
-
 def _in_floats(
     of: Quantity, rule: Rule, model: Model, ties: Ties, log: bool, *, is_part: bool = False
 ) -> Any:
+    # The key names the formula, and the point has the floats that its symbols stand for.
     key, point = split(of, rule, model, ties)
     needs_parts = np.ndarray in map(type, point.values()) and not _has_one_formula(of, rule, model)
     if (needs_parts or type(model) is Parametric) and not is_part:
@@ -140,18 +137,15 @@ def _in_floats(
     else:
         check_pair(rule, model, of)
 
-    try:
-        # Build and compile, with a symbol for each float.
-        formula = formula or compiled(of, rule, model, ties)
-        if formula.unbound:
-            _refuse_symbols(formula.unbound, rule, model)
-        if formula.sure_size is None and type(L) is int:
-            formula.sure_size = sure_size(rule, model, of)
+    # Build and compile, with a symbol for each float.
+    formula = formula or compiled(of, rule, model, ties)
+    if formula.unbound:
+        _refuse_symbols(formula.unbound, rule, model)
+    if formula.sure_size is None and type(L) is int:
+        formula.sure_size = sure_size(rule, model, of)
 
-        # Evaluate, with the floats for those symbols.
-        return formula.at(point, log)
-    except OutOfReach as refusal:
-        raise advised(refusal, model, of) from None
+    # Evaluate, with the floats for those symbols.
+    return formula.at(point, log)
 
 
 def _in_parts(of: Quantity, rule: Rule, model: Model, ties: Ties, log: bool) -> Any:
@@ -213,21 +207,18 @@ def _refuse_symbols(symbols: set[Symbol], rule: Rule, model: Model) -> NoReturn:
 
 
 def _to_digits(of: Quantity, rule: Rule, model: Model, ties: Ties, digits: Any, log: bool) -> Any:
-    digits = count("digits", digits)
-    if digits > MOST_DIGITS:
+    check_pair(rule, model, of)
+    if (digits := count("digits", digits)) > MOST_DIGITS:
         raise BadValue(f"digits must be at most {MOST_DIGITS}, got {digits}")
     make_room(model)
     result = np.empty(model.shape, dtype=object)
-    try:
-        for index in np.ndindex(result.shape):
-            formula = CompiledFormula(of, rule, model.at(index).replace().symbolic(), ties)
-            if formula.unbound:
-                _refuse_symbols(formula.unbound, rule, model)
-            if limitation := formula.limitation:
-                raise BadValue(
-                    f"digits are not available for {rule} under {model}: it rests on {limitation}"
-                )
-            result[index] = converged(partial(formula.precisely, log), digits)
-    except OutOfReach as refusal:
-        raise advised(refusal, model, of) from None
+    for index in np.ndindex(result.shape):
+        formula = CompiledFormula(of, rule, model.at(index).replace().symbolic(), ties)
+        if formula.unbound:
+            _refuse_symbols(formula.unbound, rule, model)
+        if limitation := formula.limitation:
+            raise BadValue(
+                f"digits are not available for {rule} under {model}: it rests on {limitation}"
+            )
+        result[index] = converged(partial(formula.precisely, log), digits)
     return result[()]

@@ -76,7 +76,6 @@ def _question(rule: RuleLike, model: Model, ties: Ties) -> tuple[Rule, Model]:
     """The rule and the model, once they have passed the checks of a question about L."""
     model, rule = without_size(model), as_rule(rule)
     checked(rule, growing(rule, model), ties)
-    model.require_numbers(name for name in model.parameters if name != "L")
     return rule, model
 
 

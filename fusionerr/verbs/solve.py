@@ -21,12 +21,12 @@ from fusionerr.models.given import on_class
 from fusionerr.models.parametric import Parametric
 from fusionerr.rules.base import Rule
 from fusionerr.rules.catalog import RuleLike, as_rule
-from fusionerr.special.core.fractions import as_fraction
+from fusionerr.special.core.fractions import as_fraction, log_of
 from fusionerr.symbolic.convolution import Convolution
 from fusionerr.verbs.curve import first_where
 from fusionerr.verbs.engine import checked, evaluate, resolution_of, rough_log_error, where_known
 from fusionerr.verbs.size import required_size, size_between
-from fusionerr.verbs.unknown import at_each_point, ends_of, log_of, unknown_of
+from fusionerr.verbs.unknown import at_each_point, ends_of, unknown_of
 
 #: How many values `solve_for` scans, and how many values or first sizes `crossover` does.
 _POINTS, _STEPS, _SIZES = 33, 17, 256

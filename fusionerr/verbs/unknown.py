@@ -1,6 +1,5 @@
 """The terms of a design question: the parameter left out, its range, and the target error."""
 
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -11,7 +10,6 @@ from fusionerr.arguments.parameters import is_infinite, is_numeric, is_symbolic,
 from fusionerr.exceptions import BadType, BadValue
 from fusionerr.models.base import Model, broadcast_shape, check_model
 from fusionerr.models.parametric import bound, parametric
-from fusionerr.special.core.fractions import as_fraction
 
 
 def unknown_of(model: Model) -> tuple[str, Model]:
@@ -28,6 +26,7 @@ def without_size(model: Model) -> Model:
     model = parametric(_with_size_named(model))
     if model.parameters.get("L") is not None:
         raise BadValue(f"L is the unknown here, so leave it out of {model}")
+    model.require_numbers(name for name in model.parameters if name != "L")
     return model
 
 
@@ -67,9 +66,3 @@ def at_each_point(search: Callable[..., Any], model: Model, dtype: Any, **target
     questions = np.broadcast(points, *(np.asarray(target, object) for target in targets.values()))
     found = [search(*question) for question in questions]
     return np.array(found, dtype).reshape(shape) if shape else found[0]
-
-
-def log_of(target: Any) -> float:
-    """The logarithm of a number that may be a fraction too small for a float."""
-    goal = as_fraction(target)
-    return math.log(goal.numerator) - math.log(goal.denominator) if goal else -math.inf

@@ -2,7 +2,6 @@
 
 from fractions import Fraction
 from functools import partial
-from typing import Any
 
 import numpy as np
 from sympy import Expr, Rational, S
@@ -33,11 +32,6 @@ class Uniform(NoiseModel):
     location = property(lambda self: self.p - self.b)
     spread = property(lambda self: 2 * self.b)
     F, sum_cdf = UniformCDF, IrwinHallCDF
-
-    @property
-    def as_in_book(self) -> Any:
-        """Table 5.4 also takes it that a member can be wrong."""
-        return super().as_in_book & (self.b > self.p - S.Half)
 
     def f(self, x: Expr) -> Expr:
         return S.One

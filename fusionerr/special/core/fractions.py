@@ -1,5 +1,6 @@
 """The fractions that a user's numbers stand for."""
 
+import math
 from decimal import Decimal
 from fractions import Fraction
 from numbers import Rational
@@ -47,3 +48,13 @@ def as_ratio(value: Any) -> Any:
         simple = typed.limit_denominator(_SIMPLE_DENOMINATOR)
         return simple if float(simple) == value else typed
     return typed
+
+
+def log_of(value: Any) -> float:
+    """The logarithm of a number that may be too near to 1, or too small, for a float."""
+    exact = value if type(value) is Fraction else as_fraction(value)
+    if 0.5 < exact < 2:
+        return math.log1p(exact - 1)
+    if 1e-300 < exact < 1e300:
+        return math.log(exact)
+    return math.log(exact.numerator) - math.log(exact.denominator) if exact else -math.inf
