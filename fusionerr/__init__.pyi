@@ -9,9 +9,12 @@ from fusionerr.exceptions import (
 )
 from fusionerr.models.base import Model as Model
 from fusionerr.models.clipped import Clipped as Clipped
-from fusionerr.models.confusions import Confusions as Confusions
+from fusionerr.models.dependent import (
+    Joint as Joint,
+    PatternOfFailure as PatternOfFailure,
+    PatternOfSuccess as PatternOfSuccess,
+)
 from fusionerr.models.detectors import Detectors as Detectors
-from fusionerr.models.joint import Joint as Joint
 from fusionerr.models.mixture import Mixture as Mixture
 from fusionerr.models.multiclass import Multiclass as Multiclass
 from fusionerr.models.noises.cauchy import Cauchy as Cauchy
@@ -21,14 +24,10 @@ from fusionerr.models.noises.logistic import Logistic as Logistic
 from fusionerr.models.noises.normal import Normal as Normal
 from fusionerr.models.noises.uniform import Uniform as Uniform
 from fusionerr.models.open_answers import OpenAnswers as OpenAnswers
-from fusionerr.models.patterns import (
-    PatternOfFailure as PatternOfFailure,
-    PatternOfSuccess as PatternOfSuccess,
-)
 from fusionerr.models.population import Population as Population
 from fusionerr.models.scored import Scored as Scored
 from fusionerr.models.soft_multiclass import SoftMulticlass as SoftMulticlass
-from fusionerr.models.unequal import UnequalVoters as UnequalVoters
+from fusionerr.models.unequal import Confusions as Confusions, UnequalVoters as UnequalVoters
 from fusionerr.models.unequal_normal import UnequalNormal as UnequalNormal
 from fusionerr.models.voters import Voters as Voters
 from fusionerr.rules.base import Rule as Rule

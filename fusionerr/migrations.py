@@ -22,6 +22,11 @@ MOVED: dict[str, dict[str, str]] = {
     "fusionerr.rules.catalog": {"Named": "fusionerr.migrations:Named"},
     "fusionerr.special.foreign.door": {"Foreign": "fusionerr.special.checked:CheckedDistribution"},
     "fusionerr.symbolic.frozen": {"Law": "fusionerr.migrations:frozen_of"},
+    "fusionerr.models.confusions": _now_in("models.unequal", "Confusions"),
+    "fusionerr.models.joint": _now_in("models.dependent", "Joint", "_Table"),
+    "fusionerr.models.patterns": _now_in(
+        "models.dependent", "PatternOfFailure", "PatternOfSuccess"
+    ),
     "fusionerr.combiners.average": _now_in("combiners.profiles", "WeightedAverageCombiner"),
     "fusionerr.combiners.bks": _now_in("combiners.labels", "BKSCombiner"),
     "fusionerr.combiners.naive_bayes": _now_in("combiners.labels", "NaiveBayesCombiner"),

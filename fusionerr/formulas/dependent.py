@@ -8,9 +8,8 @@ from fusionerr.exceptions import NoFormula
 from fusionerr.formulas.counting import has_share, law
 from fusionerr.formulas.table import ASYMPTOTIC, TIE, VAST, Quantity, register
 from fusionerr.formulas.weighted import given_weights
+from fusionerr.models.dependent import Joint, Pattern, PatternOfFailure, PatternOfSuccess
 from fusionerr.models.evidence import evidence
-from fusionerr.models.joint import Joint
-from fusionerr.models.patterns import Pattern, PatternOfFailure, PatternOfSuccess
 from fusionerr.models.probabilities import has_symbols
 from fusionerr.rules import labels
 from fusionerr.rules.base import Rule

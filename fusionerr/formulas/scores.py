@@ -11,13 +11,11 @@ from sympy import Eq, Expr, Lambda, S
 from fusionerr.formulas.counting import fewer_right, summed
 from fusionerr.formulas.table import LARGE, SIDES, Quantity, register
 from fusionerr.models.base import IID
-from fusionerr.models.confusions import Confusions
-from fusionerr.models.joint import Joint
+from fusionerr.models.dependent import Joint, Pattern
 from fusionerr.models.multiclass import Multiclass
 from fusionerr.models.open_answers import OpenAnswers
-from fusionerr.models.patterns import Pattern
 from fusionerr.models.scored import Scored
-from fusionerr.models.unequal import UnequalVoters
+from fusionerr.models.unequal import Confusions, UnequalVoters
 from fusionerr.models.variation import FromScipy
 from fusionerr.models.voters import Voters
 from fusionerr.rules.scores import BestScore

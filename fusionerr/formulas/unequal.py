@@ -4,7 +4,7 @@ import itertools
 from functools import partial
 
 import numpy as np
-from sympy import Add, Expr, Heaviside, Max, Mul, S, sympify
+from sympy import Add, Expr, Heaviside, Min, Mul, S, sympify
 
 from fusionerr.arguments.parameters import number
 from fusionerr.arguments.ties import Ties
@@ -12,11 +12,10 @@ from fusionerr.exceptions import BadValue, NoFormula, OutOfReach, spelled
 from fusionerr.formulas.counting import law, too_few
 from fusionerr.formulas.table import ENDINGS, TIE, Quantity, register
 from fusionerr.formulas.weighted import given_weights, has_weights
-from fusionerr.models.confusions import Confusions
 from fusionerr.models.evidence import evidence
 from fusionerr.models.given import Given
 from fusionerr.models.probabilities import has_symbols
-from fusionerr.models.unequal import UnequalVoters
+from fusionerr.models.unequal import Confusions, UnequalVoters
 from fusionerr.rules import labels
 from fusionerr.rules.base import Rule
 from fusionerr.rules.labels import KOutOfN, NaiveBayes, Single, ThresholdVote, Vote, WeightedVote
@@ -104,7 +103,9 @@ def bayes_error(
         for said in itertools.product(range(classes), repeat=L)
     ]
     if truth is None:
-        return 1 - Add(*(Max(*row, evaluate=False) for row in masses))
+        # All but the greatest mass of a pattern is error, which is summed so that nothing cancels.
+        rests = ([Add(*row[:k], *row[k + 1 :]) for k in range(classes)] for row in masses)
+        return Add(*(Min(*row, evaluate=False) for row in rests))
 
     def lost(row: list[Expr]) -> Expr:
         leads = [row[truth] - mass for mass in row]

@@ -63,7 +63,8 @@ class Model(ABC):
     __dataclass_fields__: ClassVar[dict[str, dataclasses.Field[Any]]]
     _parameter_names: ClassVar[tuple[str, ...]]
     _data_names: ClassVar[tuple[str, ...]]
-    _defaults: ClassVar[dict[str, Any]]
+    #: The parameters that have a number for their default, with that number.
+    defaults: ClassVar[dict[str, Any]] = {}
     #: The model's name on the command line.
     name: ClassVar[str] = ""
     #: Whether `sample` takes, for any parameter but L, an array with a value for each trial.
@@ -108,13 +109,14 @@ class Model(ABC):
         fields = {field.name: field.default for field in dataclasses.fields(cls)}
         cls._parameter_names = names = tuple(name for name in fields if name in cls.checks)
         cls._data_names = tuple(name for name in fields if name not in cls.checks)
-        cls._defaults = {n: fields[n] for n in names if isinstance(fields[n], int | float)}
+        if names:
+            cls.defaults = {n: fields[n] for n in names if isinstance(fields[n], int | float)}
 
     def __post_init__(self) -> None:
         shapes = {}
-        fields, checks, defaults = self.__dict__, self.checks, self._defaults
+        fields, checks = self.__dict__, self.checks
         for name in self._parameter_names:
-            if name in defaults and fields[name] is defaults[name]:
+            if name in self.defaults and fields[name] is self.defaults[name]:
                 continue
             value = fields[name] = checks[name](name, fields[name])
             if type(value) is np.ndarray:
@@ -200,11 +202,6 @@ class Model(ABC):
     def title(self) -> str:
         """Its name over a plot."""
         return type(self).__name__
-
-    @property
-    def defaults(self) -> dict[str, Any]:
-        """The parameters that have a number for their default, with that number."""
-        return self._defaults
 
     @property
     def parameters(self) -> dict[str, Parameter]:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from fusionerr.arguments import parameters as checks
 from fusionerr.arguments.parameters import as_floats, number
 from fusionerr.exceptions import BadValue
-from fusionerr.models.joint import Joint
+from fusionerr.models.dependent import Joint
 from fusionerr.models.probabilities import probabilities
 from fusionerr.special.core.arithmetic import whole_numbers
 from fusionerr.special.core.fractions import as_fraction, as_fractions

@@ -132,8 +132,9 @@ class _Search:
         L = int(_first(self.may_do, 1)) if s + t > 1 else 1
         k = self.least_k(L)
         for turn in range(_MOST_ROUNDS if s + t > 1 else 12):
-            if L > VAST:
-                break
+            # For members that are worse than a coin, the test with a coin never gets better.
+            if L > VAST or (s + t < 1 and not self.may_do(L)):
+                return VAST + 1, False
             ks = k + np.arange(min(2**turn, _MOST_AT_ONCE))
             sizes = _first(partial(self.meets, 1, ks), np.maximum(L, ks))
             if (found := self.meets(0, ks, sizes) & (sizes <= VAST)).any():

@@ -7,9 +7,8 @@ import numpy as np
 
 from fusionerr.arguments.parameters import as_floats, count, number, probability
 from fusionerr.exceptions import BadValue
-from fusionerr.models.confusions import Confusions
 from fusionerr.models.probabilities import probabilities
-from fusionerr.models.unequal import UnequalVoters
+from fusionerr.models.unequal import Confusions, UnequalVoters
 from fusionerr.rules.labels import KOutOfN, Vote
 from fusionerr.rules.stopping import UntilSettled
 from fusionerr.special.core.fractions import as_fractions

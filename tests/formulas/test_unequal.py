@@ -116,3 +116,9 @@ def test_a_loop_over_long_vectors_lets_go_of_the_early_ones(verb):
         verb("single", model)
         vectors.append(weakref.ref(model.accuracies))
     assert [vector() is None for vector in vectors[:2]] == [True, True]
+
+
+def test_the_optimal_vote_with_a_symbol_keeps_a_small_error():
+    """The best member outweighs the two others together, and so decides alone."""
+    formula = fe.formula(fe.WeightedVote(), fe.UnequalVoters([a, 0.7, 0.8]))
+    assert sympy.lambdify(a, formula)(2.0**-80) == pytest.approx(2.0**-80, rel=1e-12, abs=0)

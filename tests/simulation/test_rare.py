@@ -5,8 +5,7 @@ import pytest
 from scipy import integrate, stats
 
 import fusionerr as fe
-from fusionerr.simulation.importance.marginals import Marginals, fit
-from fusionerr.simulation.importance.sampler import Proposal
+from fusionerr.simulation.importance.sampler import Marginals, Proposal, fit
 
 
 def normal_midrange(z, L):

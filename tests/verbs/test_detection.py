@@ -103,3 +103,8 @@ def test_a_bound_of_0_takes_members_that_never_make_that_error():
     assert fe.detection_plan(fe.Detectors(1, 0.5), miss=0, false_alarm=0.1)[:2] == (4, 4)
     with pytest.raises(fe.Unreachable):
         fe.detection_plan(fe.Detectors(0.9, 0.8, rho=0.2), miss=0, false_alarm=1)
+
+
+def test_members_that_are_worse_than_a_coin_never_reach_a_coins_rates():
+    with pytest.raises(fe.Unreachable, match=r"the floor of the misses is 0\.5"):
+        fe.detection_plan(fe.Detectors(0.79, 0.04, rho=0.3), miss=0.5, false_alarm=0.5)

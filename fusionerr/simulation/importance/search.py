@@ -20,8 +20,14 @@ from fusionerr.rules.base import Rule
 from fusionerr.rules.outputs import TwoClasses
 from fusionerr.rules.soft import Pool
 from fusionerr.simulation.importance.coverage import check_coverage
-from fusionerr.simulation.importance.marginals import FLAT, Marginals, Steps, fit
-from fusionerr.simulation.importance.sampler import ImportanceSampler, Proposal
+from fusionerr.simulation.importance.sampler import (
+    FLAT,
+    ImportanceSampler,
+    Marginals,
+    Proposal,
+    Steps,
+    fit,
+)
 from fusionerr.simulation.rounding import by_rounding
 
 #: The most members, and the most that differ in weight or accuracy.
