@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain, compress
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from fusionerr.analysis.ensemble import UNKNOWN, Account, Ensemble
 from fusionerr.analysis.reading import limits
 from fusionerr.analysis.reading.cells import aliases_of, spell
-from fusionerr.analysis.reading.column import Column, recode, without_unused
+from fusionerr.analysis.reading.column import Column, natural, without_unused
 from fusionerr.analysis.reading.matching import extraction
 from fusionerr.analysis.reading.matching.equivalence import Matched, match_answers
 from fusionerr.analysis.reading.names import PLACEHOLDER, kept_members, key, named
@@ -110,10 +110,10 @@ def _chosen(votes: Votes, plan: Plan) -> Votes:
         raise BadValue("ignore leaves no members")
     if left := [name for name in members if name not in keep]:
         plan.notes.dropped.append(f"{counted(len(left), 'member')} left out: {listed(left)}")
-    is_kept, places = votes.member.among(keep), np.cumsum([name in keep for name in members]) - 1
-    member = Column(recode(votes.member.codes[is_kept], places), [n for n in members if n in keep])
+    is_kept = votes.member.among(keep)
+    names, codes = without_unused(members, votes.member.codes[is_kept])
     sizes = np.bincount(votes.item[is_kept], minlength=len(votes.sizes))
-    return votes.take(is_kept, sizes=sizes, member=member)
+    return votes.take(is_kept, sizes=sizes, member=Column(codes, [*names]))
 
 
 def _extract(votes: Votes, plan: Plan) -> None:
@@ -178,15 +178,14 @@ def _only(whole: Ensemble, kept: NDArray[np.bool_], keeps_labels: bool, notes: N
     """Some of the items, with only the members and the labels that they have."""
     part = whole if kept.all() else whole.part(np.flatnonzero(kept))
     if not keeps_labels:
-        labels, votes, truth = without_unused(part.labels, 0, part.votes, part.truth)
-        part = replace(part, votes=votes, truth=truth, labels=tuple(labels))
+        labels, votes, truth = without_unused(part.labels, part.votes, part.truth)
+        part = replace(part, votes=votes, truth=truth, labels=labels)
     if part.sizes.min() < len(part.members):
-        is_active = np.bincount(part.casters, minlength=len(part.members)) > 0
-        if idle := [*compress(part.members, ~is_active)]:
+        members, voters = without_unused(part.members, part.casters)
+        if idle := sorted({*part.members} - {*members}, key=natural):
             who = counted(len(idle), "member")
             notes.dropped.append(f"{who} with no vote on the items kept: {listed(idle, 3)}")
-        members = tuple(compress(part.members, is_active))
-        part = replace(part, members=members, voters=recode(part.casters, np.cumsum(is_active) - 1))
+        part = replace(part, members=members, voters=voters)
     return replace(part, voters=None) if part.sizes.min() == len(part.members) else part
 
 

@@ -146,14 +146,13 @@ def recode(codes: Codes, new: Any) -> Codes:
     return new[codes]
 
 
-def without_unused(
-    labels: Sequence[str], kept: int, votes: Codes, truth: Codes
-) -> tuple[list[str], Codes, Codes]:
-    """Drop the labels, after the first `kept`, that nothing has. The codes -2 and -1 stay."""
-    used = np.arange(len(labels) + 2) < kept
-    used[votes] = used[truth] = True
+def without_unused(texts: Sequence[str], *codes: Codes, kept: int = 0) -> tuple[Any, ...]:
+    """The first `kept` texts and those in use, then each array's new codes. -2 and -1 stay."""
+    used = np.arange(len(texts) + 2) < kept
+    for each in codes:
+        used[each] = True
     new = np.append(np.cumsum(used[:-2]) - 1, [-2, -1])
-    return [*compress(labels, used)], recode(votes, new), recode(truth, new)
+    return tuple(compress(texts, used)), *(recode(each, new) for each in codes)
 
 
 def concatenate(columns: Sequence[Column]) -> Column:

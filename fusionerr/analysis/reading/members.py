@@ -23,7 +23,7 @@ from fusionerr.analysis.reading.matching.extraction import extractor, truth_extr
 from fusionerr.analysis.reading.matching.notation import is_formula
 from fusionerr.analysis.reading.matching.numbers import floats
 from fusionerr.analysis.reading.matching.spelling import BINARY, class_key
-from fusionerr.analysis.reading.names import ITEM, SCORES, TRUTH, among, key
+from fusionerr.analysis.reading.names import BOOKKEEPING, ITEM, TRUTH, among, has_other_use, key
 from fusionerr.analysis.reading.notes import Notes, listed, option, quoted
 from fusionerr.analysis.reading.plan import Plan
 from fusionerr.analysis.reading.profiles import are_probabilities
@@ -82,9 +82,7 @@ def plan_members(table: Table, plan: Plan) -> None:
 def _choose(columns: dict[str, Column], truth: Column, plan: Plan) -> list[str]:
     """The members among the columns that have no other role."""
     kept = [name for name in columns if key(name) in map(key, plan.keep)]
-    columns = {
-        n: c for n, c in columns.items() if n in kept or not among(n, ITEM, names.BOOKKEEPING)
-    }
+    columns = {n: c for n, c in columns.items() if n in kept or not among(n, ITEM, BOOKKEEPING)}
     evidence = _Evidence(columns, truth, plan)
     roles = {name: "member" if name in kept else evidence.role(name) for name in columns}
     members = [name for name in columns if roles[name] in ("member", "unmatched")]
@@ -118,7 +116,7 @@ class _Evidence:
             classes = shared.union(*(o for o in labels if 10 * len(o & shared) > len(o) > 20))
         self.columns, self.answers, self.classes = columns, answers, classes
         #: The columns that may well be members, and the same by the stems of their names.
-        self.likely = [n for n in columns if answers[n] & classes and not names.has_other_use(n)]
+        self.likely = [n for n in columns if answers[n] & classes and not has_other_use(n)]
         self.families = defaultdict(list)
         for name in self.likely:
             self.families[names.stem(name)].append(name)
@@ -139,14 +137,10 @@ class _Evidence:
         if classes <= BINARY and name in self.supports:
             has_labels = any(self.answers[other] <= classes for other in self.likely)
             return "remark" if has_labels and names.CONFIDENCE.search(name) else "member"
-        if (
-            names.has_other_use(name)
-            and is_alone
-            and not all(map(names.has_other_use, self.columns))
-        ):
+        if has_other_use(name) and is_alone and not all(map(has_other_use, self.columns)):
             doubt = "doubt" if are_labels and not _counts_up(column) else "remark"
             return "member" if self.follows(name, least=0.3) else doubt
-        if among(name, names.LIKELY_ITEM, names.REMARKS, SCORES):
+        if among(name, names.LIKELY_ITEM, names.REMARKS, names.SCORES):
             return "member" if are_labels else "remark"
         if _holds_ids(column, own, classes, is_first=name == next(iter(self.columns))):
             return "remark"
@@ -203,7 +197,7 @@ def _id_column(others: dict[str, Column]) -> str | None:
         is_distinct = len(others[name].used) == len(others[name])
         # A column named "task" that repeats is more often a category than an id.
         is_named = among(name, ITEM) and (is_distinct or key(name) != "task")
-        could_be = is_named or (is_distinct and not among(name, names.BOOKKEEPING[:1], SCORES))
+        could_be = is_named or (is_distinct and not among(name, BOOKKEEPING[:1], names.SCORES))
         return could_be, is_distinct, key(name) != "unnamed0", is_named
 
     best = max(others, key=rank, default=None)

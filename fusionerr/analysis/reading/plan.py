@@ -37,7 +37,7 @@ class Plan:
     missing: frozenset[str] = frozenset()
     normalize: Any = "auto"
     extract: Any = None
-    classes: list[str] | None = None
+    classes: list[str] = field(default_factory=list)
     #: The truths, if they are given apart; and whether the votes are to be judged at all.
     truths: "Truths | None" = None
     is_judged: bool = True
@@ -67,9 +67,7 @@ class Plan:
         self.apart: frozenset[str] = frozenset()
 
     @classmethod
-    def checked(
-        cls, ignore: Any = (), keep: Any = None, missing: Any = (), layout: Any = None, **given: Any
-    ) -> "Plan":
+    def checked(cls, layout: Any = None, keep: Any = None, **given: Any) -> "Plan":
         """From the keywords of `analyze`, where a name may be a number and a list one value."""
         named, arrays = {}, {}
         for role in ("truth", "item", "member", "label", "answers", *MEASURED):
@@ -86,16 +84,13 @@ class Plan:
             raise BadValue("keep must name at least one member")
         if layout not in (None, "wide", "long"):
             raise BadValue(f"layout must be 'wide', 'long' or None, got {layout!r}")
-        ignore, keep = (tuple(map(str, _several(names))) for names in (ignore, keep))
-        plan = cls(
-            named, arrays, layout, ignore, keep, frozenset(_labels("missing", missing)), **given
-        )
-        if plan.classes is not None:
-            plan.classes = _labels("classes", plan.classes)
+        ignore, keep = (tuple(map(str, _several(n))) for n in (given.pop("ignore", ()), keep))
+        plan = cls(named, arrays, layout, ignore, keep, **given)
+        plan.missing = frozenset(_labels("missing", plan.missing))
+        plan.classes = _labels("classes", plan.classes)
         if (how := plan.normalize) not in ("auto", True, False, "math") and not callable(how):
-            raise BadType(
-                f"normalize must be 'auto', True, False, 'math' or a function, got {how!r}"
-            )
+            wanted = "'auto', True, False, 'math' or a function"
+            raise BadType(f"normalize must be {wanted}, got {how!r}")
         if plan.extract is not None:
             extractor(plan.extract)
         return plan

@@ -108,13 +108,13 @@ def _as_long(table: Table, plan: Plan) -> dict[str, str]:
         truth = plan.seeks_truth and "truth" not in plan.named and usual(free, TRUTH, "truth")
         roles = _found(roles, [name for name in free if name != truth], label=LABEL)
     is_stated = plan.stated_layout == "long" or "member" in roles or "label" in roles
-    if not is_stated and not any(among(name, LABEL) for name in free):
+    if not is_stated and not names.any_among(free, LABEL):
         return {}
     # Only a file that is joined to others, or a tool's, may lack ids; each row is then an item.
     may_lack_ids = bool(plan.several or plan.tool)
     ids = [name for name in free if among(name, names.LIKELY_ITEM)]
     # An id that never repeats numbers the rows, if another names the items.
-    repeat = not may_lack_ids or any(among(name, MEMBER[:2]) for name in free)
+    repeat = not may_lack_ids or names.any_among(free, MEMBER[:2])
     likely = [name for name in ids if _repeats(table.column(name)) == repeat]
     try:
         roles = _found(roles, likely or ids, item=names.LIKELY_ITEM)

@@ -35,7 +35,7 @@ def read_profiles(votes: Votes, plan: Plan) -> None:
     Each member votes for the class that it supports most, and abstains where that is shared.
     """
     supports, notes, own = votes.answer, plan.notes, votes.classes or []
-    classes = own if plan.classes is None else plan.classes
+    classes = plan.classes or own
     if own not in (classes, [*map(str, range(len(own)))]) and sorted(own) == sorted(classes):
         raise BadValue(f"classes are in another order than the profiles' own names, {listed(own)}")
     if isinstance(supports, Column) or supports.ndim == 1:
@@ -116,14 +116,12 @@ def _classes(truth: Column, count: int, given: list[str], plan: Plan) -> tuple[l
         alike = {class_key(name): name for name in classes}
         return [text if text in classes else alike.get(class_key(text)) for text in stated]
 
-    if (given or plan.classes is not None) and (
-        len(given) != count or len(set(given) - {""}) != count
-    ):
+    if given and not len(given) == len({*given} - {""}) == count:
         raise BadValue(f"classes must be {count} distinct labels, got {listed(given)}")
     classes = [*map(str, range(count))]
     are_indices, found = all(matched(classes)), matched(given)
     # The columns of frames may be named "p0" and "p1", whatever the truths are.
-    if given and (plan.classes is not None or all(found) or (any(found) and not are_indices)):
+    if given and (plan.classes or all(found) or (any(found) and not are_indices)):
         classes = given
     elif not are_indices and len(stated) == count:
         numbers = floats(stated)

@@ -57,6 +57,16 @@ class Dialect(NamedTuple):
             line = start + reader.line_num
 
 
+@contextmanager
+def _long_cells() -> Iterator[None]:
+    before = csv.field_size_limit(limits.BYTES.most)
+    try:
+        yield
+    finally:
+        csv.field_size_limit(before)
+
+
+@_long_cells()
 def read_delimited(data: bytes, is_name: IsName, notes: Notes) -> Table:
     """The table in UTF-8 text."""
     # Counted in blocks that fit the processor's cache.
@@ -64,24 +74,23 @@ def read_delimited(data: bytes, is_name: IsName, notes: Notes) -> Table:
     lines = sum(int(np.count_nonzero(block == ord("\n"))) for block in blocks)
     limits.ROWS.check(lines, "the table")
     _check_line_lengths(data)
-    with _long_cells():
-        dialect, head = _dialect(data, is_name)
-        if head is None or not head.below:
-            for _ in dialect.rows(data):  # An open quote may have swallowed the rows.
-                pass
-            under = f" under the header on line {head.line}" if head else ", only empty cells"
-            raise BadValue(f"there are no rows{under}")
-        limits.COLUMNS.check(head.width, "the table")
-        limits.CELLS.check(lines * head.width, "the table")
-        least = head.width - 2 * ((head.header or [])[: head.width][-2:] == _FOR_REVIEW)
+    dialect, head = _dialect(data, is_name)
+    if head is None or not head.below:
+        for _ in dialect.rows(data):  # An open quote may have swallowed the rows.
+            pass
+        under = f" under the header on line {head.line}" if head else ", only empty cells"
+        raise BadValue(f"there are no rows{under}")
+    limits.COLUMNS.check(head.width, "the table")
+    limits.CELLS.check(lines * head.width, "the table")
+    least = head.width - 2 * ((head.header or [])[: head.width][-2:] == _FOR_REVIEW)
 
-        def line_of(row: int) -> str:
-            with _long_cells():
-                return f"line {next(islice(dialect.rows(data, head.start), row, None))[0]}"
+    @_long_cells()
+    def line_of(row: int) -> str:
+        return f"line {next(islice(dialect.rows(data, head.start), row, None))[0]}"
 
-        quick = _characters(data, dialect, head) or _by_arrow(data, dialect, head, least)
-        rows = dialect.rows(data, head.start)
-        columns, place = (quick, line_of) if quick else grid.code_rows(rows, head.width, least)
+    quick = _characters(data, dialect, head) or _by_arrow(data, dialect, head, least)
+    rows = dialect.rows(data, head.start)
+    columns, place = (quick, line_of) if quick else grid.code_rows(rows, head.width, least)
     while len(columns) > least and not columns[-1].used:
         columns.pop()
     if dialect.separator in "\t;| ":
@@ -100,15 +109,6 @@ def _check_line_lengths(data: bytes) -> None:
         if end < 0:
             raise limits.LINE.refusal(line_at(data, start))
         start = end + 1
-
-
-@contextmanager
-def _long_cells() -> Iterator[None]:
-    before = csv.field_size_limit(limits.BYTES.most)
-    try:
-        yield
-    finally:
-        csv.field_size_limit(before)
 
 
 def _dialect(data: bytes, is_name: IsName) -> tuple[Dialect, Head | None]:

@@ -10,7 +10,7 @@ from typing import Any
 from fusionerr.analysis.reading import limits
 from fusionerr.analysis.reading.cells import spell
 from fusionerr.analysis.reading.loading.grid import IsName, code_rows, extent, find_head, tidy
-from fusionerr.analysis.reading.names import TRUTH, among
+from fusionerr.analysis.reading.names import TRUTH, any_among
 from fusionerr.analysis.reading.notes import Notes, listed, quoted
 from fusionerr.analysis.reading.table import Table
 from fusionerr.exceptions import BadValue
@@ -95,6 +95,5 @@ def _rank(page: Any, is_name: IsName) -> tuple[bool, ...]:
     if not (head := find_head(_rows(page), is_name)):
         return ()
     header = head.header or head.below[0]
-    has_truth = any(among(name, TRUTH) for name in header)
     is_table = len(header) > 1 and bool(head.below)
-    return any(map(is_name, header)) and len(header) > 2, has_truth, is_table
+    return any(map(is_name, header)) and len(header) > 2, any_among(header, TRUTH), is_table

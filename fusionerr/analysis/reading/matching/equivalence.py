@@ -123,8 +123,7 @@ def match_answers(
                 same = {c: accepted[0] if new in accepted else new for c, new in same.items()}
                 row[:] = [same.get(c, c) for c in row.tolist()]
         notes.warnings += mathematics.warnings()
-        names, votes, coded = without_unused(names, len(labels), votes, coded)
-        votes, coded = (each.astype(code_type(len(names))) for each in (votes, coded))
+        names, votes, coded = without_unused(names, votes, coded, kept=len(labels))
     if shortest := nsmallest(2, merged.items(), key=lambda pair: (len(pair[0] + pair[1]), pair)):
         examples = " and ".join(f"{quoted(a)} with {quoted(b)}" for a, b in shortest)
         notes.read.append(f"merged {counted(len(merged), 'spelling')}, such as {examples}")

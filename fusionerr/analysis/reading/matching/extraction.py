@@ -224,10 +224,8 @@ def _number(text: str) -> str | None:
 
 def _magnitude(match: re.Match[str]) -> str:
     if below := match["under"] or match["below"]:
-        above, whole = (
-            match["over"] or match["top"] or match["above"],
-            match["units"] or match["ones"],
-        )
+        above = match["over"] or match["top"] or match["above"]
+        whole = match["units"] or match["ones"]
         if whole and len(above + below) < 9 and 0 < int(above) < int(below):
             above = str(int(whole) * int(below) + int(above))
         return f"{above}/{below}"
@@ -264,9 +262,7 @@ def _compiled(pattern: str) -> re.Pattern[str]:
     try:
         return re.compile(pattern)
     except (re.error, OverflowError, RecursionError) as fault:
-        raise BadValue(
-            f"extract is {quoted(pattern)}, which is no regular expression: {fault}"
-        ) from None
+        raise BadValue(f"extract {quoted(pattern)} is no regular expression: {fault}") from None
 
 
 def _last_match(pattern: re.Pattern[str], text: str) -> str | None:

@@ -146,9 +146,8 @@ class Mathematics:
     def _structure(self, text: str) -> Hashable:
         """The key of a set, a list, a relation, a union, a matrix or a tuple; otherwise None."""
         if (found := _SET.fullmatch(text)) and not _is_too_large(found[1] or ""):
-            return frozenset(
-                (self._key(entry), 1) for entry in _entries(found[1] or found[2] or "")
-            )
+            entries = _entries(found[1] or found[2] or "")
+            return frozenset((self._key(entry), 1) for entry in entries)
         if len(entries := _entries(text)) > 1:
             return frozenset(Counter(map(self._key, entries)).items())
         if len(parts := split(text, _RELATIONS)) > 1:
