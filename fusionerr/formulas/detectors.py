@@ -13,8 +13,8 @@ from fusionerr.models.detectors import ClassVoters, Detectors
 from fusionerr.models.given import Given
 from fusionerr.rules.base import Rule
 from fusionerr.rules.labels import KOutOfN, NaiveBayes, WeightedVote
-from fusionerr.symbolic.bayes_quorum import BayesQuorum
 from fusionerr.symbolic.cases import cases
+from fusionerr.symbolic.votes import BayesQuorum
 
 _QUANTITIES: tuple[Quantity, ...] = (*SIDES, "limit")
 

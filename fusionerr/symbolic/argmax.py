@@ -15,6 +15,7 @@ from sympy import Expr, Lambda, Max, S, Tuple, sympify
 from fusionerr.arguments.parameters import is_symbolic
 from fusionerr.exceptions import OutOfReach
 from fusionerr.special.core import quadrature
+from fusionerr.symbolic import tables
 from fusionerr.symbolic.complement_rules import WithComplement
 from fusionerr.symbolic.core.bindings import Bindings
 from fusionerr.symbolic.core.compiler import columns, values
@@ -24,16 +25,7 @@ from fusionerr.symbolic.frozen import Frozen, FrozenCDF, FrozenPDF, FrozenQuadra
 from fusionerr.symbolic.interpolation import At
 from fusionerr.symbolic.quadrature import Quadrature
 from fusionerr.symbolic.sums import IrwinHallCDF, IrwinHallSlope
-from fusionerr.symbolic.tables import (
-    FEW,
-    ForEachRow,
-    PoissonBinomialTail,
-    Rows,
-    all_of,
-    column,
-    counted,
-    otherwise,
-)
+from fusionerr.symbolic.tables import FEW, ForEachRow, Rows, all_of, column, counted, otherwise
 
 #: How many panels the integrals that are taken together may start with, and one that is smooth.
 _PANELS, _FIRST_PANELS = 2**17, 256
@@ -83,10 +75,10 @@ class Argmax:
         """The probability that some rival has more support than class 0."""
         if self.own == 0 and self.n_nearest == self.classes - 1 and self.nearest == 0:
             return 1 - S.One / self.classes
-        own, beaten = self._offset(self.own), self._beaten
-        rivals = [beaten(x - own + self._offset(self.nearest))]
-        rivals += self.rest.each(lambda d: beaten(x - own + self.base + d * self.unit))
-        some = PoissonBinomialTail(1, counted([self.n_nearest, *self.rest.counts]), *rivals)
+        own, cdf = self._offset(self.own), self.fused.cdf
+        rivals = [otherwise(cdf(x - own + self._offset(self.nearest)))]
+        rivals += self.rest.each(lambda d: otherwise(cdf(x - own + self.base + d * self.unit)))
+        some = tables.PoissonBinomialTail(1, counted([self.n_nearest, *self.rest.counts]), *rivals)
         reach = self._offset(self.nearest) if self.ordered and self.own == 0 else S.Zero
         return WithComplement(self._at(self._mean(some, S.Zero, reach)), self._wins(own))
 
@@ -115,9 +107,6 @@ class Argmax:
 
     def _offset(self, gap: Any) -> Expr:
         return S.Zero if gap == 0 else self.base + (gap - self.origin) * self.unit
-
-    def _beaten(self, level: Expr) -> Expr:
-        return otherwise(self.fused.cdf(level))
 
     def _wins(self, offset: Expr) -> Expr:
         """All classes but the one with this offset are below its level."""

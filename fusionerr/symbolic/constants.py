@@ -38,11 +38,7 @@ class RoundedFraction(Inexact, IntactFraction):
 
 
 def kept_intact(expr: Expr) -> Expr:
-    long = {
-        number: IntactFraction(number)
-        for number in expr.atoms(Rational)
-        if _bits(number) > _MOST_BITS
-    }
+    long = {x: IntactFraction(x) for x in expr.atoms(Rational) if _bits(x) > _MOST_BITS}
     return expr.xreplace(long | {node: node for node in expr.atoms(IntactFraction)})
 
 

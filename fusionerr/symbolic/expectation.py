@@ -38,10 +38,8 @@ class Expectation(Quadrature):
             above, below = (high - low) * LogisticCDF(x), (high - low) * LogisticCDF(-x)
             slope = above * below / (high - low)
         # The distance to an end keeps its digits, where the variable would have lost them.
-        gaps = [(low, above), (high, -below)]
-        known = {
-            s * (x - end): s * gap for end, gap in gaps if end.is_finite for s in (1, -1, 2, -2)
-        }
+        gaps = [(x - end, gap) for end, gap in ((low, above), (high, -below)) if end.is_finite]
+        known = {s * distance: s * gap for distance, gap in gaps for s in (1, -1, 2, -2)}
         known[x] = high - below if low.is_infinite else low + above
         return Quadrature(Lambda(x, self.body.xreplace(known) * slope), -oo, oo)
 
@@ -54,7 +52,7 @@ class Expectation(Quadrature):
 
     @cached_property
     def _against_beta(self) -> tuple[Expr, float, list[Fraction]] | None:
-        """A smooth weight, and the log of the mass and the shapes of a density that it is times."""
+        """The body as a smooth weight times a beta density, with that one's log mass and shapes."""
         x, (low, high), powers = self.variable, self.ends, self.body.as_powers_dict()
         if not (low.is_Rational and high.is_Rational) or self.corners:
             return None

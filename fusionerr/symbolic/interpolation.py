@@ -7,10 +7,9 @@ import numpy as np
 from sympy import Expr, Lambda, Max, Min, S, Subs, Symbol
 
 from fusionerr.special.core.chebyshev import LEVELS, Axis, interpolate
-from fusionerr.symbolic.core import compiler
 from fusionerr.symbolic.core.assumptions import CaseResolver
 from fusionerr.symbolic.core.bindings import Bindings, Compiled, cached
-from fusionerr.symbolic.core.compiler import precise
+from fusionerr.symbolic.core.compiler import logs, precise, values
 from fusionerr.symbolic.core.expansion import Neighborhood, tends
 from fusionerr.symbolic.core.integrands import Functional, Step
 from fusionerr.symbolic.core.node import Inexact
@@ -73,7 +72,7 @@ class At(Functional):
 @cached
 def interpolated(expr: Expr, variable: Symbol, at: Expr, axis: Axis = LEVELS) -> Compiled:
     """Compile the logarithm where the variable is `at`, for many points at the cost of a few."""
-    body, point, others = compiler.logs(expr), compiler.values(at), expr.free_symbols - {variable}
+    body, point, others = logs(expr), values(at), expr.free_symbols - {variable}
 
     def log_if_positive(rest: Bindings, z: np.ndarray) -> np.ndarray:
         sign, log = body(rest.bind(variable, z))

@@ -81,6 +81,10 @@ class Quadrature(Functional):
         return None
 
     @cached_property
+    def _in_cases(self) -> bool:
+        return self.body.has(sympy.Piecewise)
+
+    @cached_property
     def _factors(self) -> tuple[Expr | None, Expr]:
         """Where all the integrals have one range, the factor that they share; and the rest."""
         if not self.symbols or self.corners or any(end.free_symbols for end in self.ends):
@@ -94,8 +98,7 @@ class Quadrature(Functional):
         common = None if alike is None else partial(self.integrand(Bindings(), alike), None)
         low, high, *corners = columns([*self.ends, *self.corners], bindings)
         body, centres = self.integrand(bindings, rest), columns(self.centres, bindings)
-        in_cases = self.body.has(sympy.Piecewise)
-        return quadrature.integrate(body, low, high, corners, common, centres, in_cases)
+        return quadrature.integrate(body, low, high, corners, common, centres, self._in_cases)
 
     def precise_at(self, bindings: Bindings) -> mpf:
         low, high, *corners = (precise(at)(bindings) for at in (*self.ends, *self.corners))
