@@ -91,7 +91,7 @@ class DawidSkeneCombiner(ByConfusions):
         item, member = np.nonzero(outputs != ABSTAIN)
         if not item.size and (truth == ABSTAIN).all():
             raise BadValue("outputs must hold at least one vote where y holds no truth")
-        found = dawid_skene.fit(
+        self.priors_, self.matrices_, _ = dawid_skene.fit(
             item,
             member,
             outputs[item, member],
@@ -102,8 +102,6 @@ class DawidSkeneCombiner(ByConfusions):
             smoothing=amount("alpha", self.alpha),
             steps=count("n_iter", self.n_iter),
         )
-        self.priors_ = found.priors
-        self.matrices_ = found.matrices
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -41,7 +41,7 @@ def laplace_estimate(counts: ArrayLike) -> Floats:
     >>> laplace_estimate([4, 2, 1])
     array([0.5, 0.3, 0.2])
     """
-    counts = _counts(counts)
+    counts = _per_class("counts", non_negative("counts", counts))
     return m_estimate(counts, counts.shape[-1])
 
 
@@ -55,7 +55,7 @@ def m_estimate(counts: ArrayLike, m: float, *, priors: ArrayLike | None = None) 
     >>> m_estimate([4, 2, 1], m=12).round(3)
     array([0.421, 0.316, 0.263])
     """
-    counts = _counts(counts)
+    counts = _per_class("counts", non_negative("counts", counts))
     c = counts.shape[-1]
     shares = np.full(c, 1 / c) if priors is None else prior_shares(priors, c)
     smoothed = counts + amount("m", m) * shares
@@ -73,7 +73,7 @@ def ting_witten_estimate(counts: ArrayLike) -> Floats:
     >>> ting_witten_estimate([4, 2, 1]) * 27
     array([15.,  8.,  4.])
     """
-    counts = _counts(counts)
+    counts = _per_class("counts", non_negative("counts", counts))
     c = counts.shape[-1]
     if c == 1:
         return np.ones_like(counts)
@@ -110,10 +110,6 @@ def distance_weighted_estimate(
     weights = np.divide(nearest, distances, out=np.ones_like(distances), where=distances > 0)
     totals = np.stack([(weights * (codes == j)).sum(axis=-1) for j in range(len(classes))], -1)
     return totals / totals.sum(axis=-1, keepdims=True)
-
-
-def _counts(counts: ArrayLike) -> Floats:
-    return _per_class("counts", non_negative("counts", counts))
 
 
 def _per_class(name: str, values: Floats) -> Floats:

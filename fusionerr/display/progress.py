@@ -30,7 +30,7 @@ def working(
     if not (terminal if shown is None else shown):
         yield lambda steps=1: None
         return
-    bars = _shared_display() if terminal else _display(transient=False)
+    bars = _shared_display(transient=True) if terminal else _display(transient=False)
     with ExitStack() as stack:
         if not bars.tasks:
             stack.enter_context(bars)
@@ -38,12 +38,6 @@ def working(
         if terminal:
             stack.callback(bars.remove_task, task)
         yield lambda steps=1: bars.advance(task, steps)
-
-
-@cache
-def _shared_display() -> Any:
-    """One display for all bars, since a terminal can hold only one."""
-    return _display(transient=True)
 
 
 def _display(transient: bool) -> Any:
@@ -54,3 +48,7 @@ def _display(transient: bool) -> Any:
     columns = name, BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
     console = Console(stderr=True)
     return Progress(*columns, console=console, transient=transient, redirect_stdout=False)
+
+
+#: One display for all bars, since a terminal can hold only one.
+_shared_display = cache(_display)

@@ -61,11 +61,6 @@ class Ticks(MaxNLocator):
         return super().__call__()
 
 
-def power_of_ten(exponent: float, _position: Any = None) -> str:
-    """The label of a tick that stands for a logarithm."""
-    return f"$10^{{{exponent:g}}}$"
-
-
 def against_votes(ax: Axes, xlabel: str, ylabel: str) -> None:
     """Give x a logarithmic scale, with ticks at 1, 2, 5, 10 and so on."""
     ax.set(xscale="log", xlabel=xlabel, ylabel=ylabel)

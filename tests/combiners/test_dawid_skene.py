@@ -24,8 +24,8 @@ FEW = np.where(np.arange(4000) < 20, TRUTH, -1)
 
 def core(votes, truth, **options):
     item, member = np.nonzero(~np.isnan(votes))
-    label, (items, members) = votes[item, member].astype(np.int8), votes.shape
-    sizes = {"members": members, "classes": 3}
+    label = votes[item, member].astype(np.int8)
+    sizes = {"members": votes.shape[1], "classes": 3}
     return dawid_skene.fit(item, member, label, truth, **sizes, **options)
 
 
