@@ -77,9 +77,9 @@ class Rule(ABC):
         """Rules of this class for L members, which the tests try under every model."""
         return [cls()]
 
-    @abstractmethod
     def scores(self, outputs: Outputs) -> Scores:
-        """The ensemble's support for each class."""
+        """The ensemble's support for each class, where the outputs alone settle it."""
+        raise BadValue(f"rule {self} has no fixed support; use {spelled('fe.fuse')}")
 
     @abstractmethod
     def winners(self, outputs: Outputs) -> np.ndarray:

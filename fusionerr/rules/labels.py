@@ -114,13 +114,8 @@ class Single(LabelRule):
     look = Look(INK, "s")
     usual = smooth = sparse = True
     may_refuse = False
-
-    def scores(self, outputs: Outputs) -> NoReturn:
-        raise BadValue(
-            f"rule {self} draws a member, so it has no fixed support; use {spelled('fe.fuse')}"
-        )
-
-    winners = scores
+    # Both turn on the draw, and so are refused.
+    scores = winners = Rule.scores  # type: ignore[assignment]
 
     def decide(self, outputs: Outputs, uniforms: np.ndarray) -> np.ndarray:
         return outputs.draw_member(uniforms)

@@ -1,6 +1,6 @@
 """The rules that choose by a score on each vote, such as a reward model's."""
 
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from fusionerr.display.style import BLUE, WINE, Look
 from fusionerr.exceptions import BadValue
 from fusionerr.rules.base import Rule
 from fusionerr.rules.coding import ABSTAIN, as_array
-from fusionerr.rules.outputs import LARGEST, Labels, Outputs, Truth, as_reals, tally
+from fusionerr.rules.outputs import LARGEST, Labels, Truth, as_reals, tally
 from fusionerr.rules.winners import pick, slack
 
 
@@ -38,9 +38,6 @@ class ScoreRule(Rule):
     may_refuse = False
     #: Whether it adds scores up, so that their rounding accumulates.
     adds = False
-
-    def scores(self, outputs: Outputs) -> NoReturn:
-        raise BadValue(f"rule {self} reads a score for each vote; use fe.fuse, with scores=")
 
 
 class BestScore(ScoreRule):

@@ -13,10 +13,10 @@ from fusionerr.arguments.parameters import as_floats, count, number, refuse_unle
 from fusionerr.arguments.ties import Ties
 from fusionerr.display import style
 from fusionerr.display.style import Look
-from fusionerr.exceptions import BadType, BadValue
+from fusionerr.exceptions import BadValue
 from fusionerr.rules import labels
 from fusionerr.rules.base import OptionalWeights, Rule, intended
-from fusionerr.rules.outputs import Outputs, Profiles, TwoClasses, weigh
+from fusionerr.rules.outputs import Outputs, TwoClasses, weigh
 from fusionerr.rules.winners import Scores, count_true, safe_log, slack
 
 # Up to this many members, and on rows this long, comparing whole rows beats sorting each column.
@@ -56,9 +56,7 @@ class Pool(Rule):
         """For an affine pool, the one that gives 1 minus its result on 1 minus the supports."""
         return self
 
-    def scores(self, outputs: Outputs) -> Scores:
-        if not isinstance(outputs, Profiles | TwoClasses):
-            raise BadType(f"rule {self} fuses degrees of support, got labels")
+    def scores(self, outputs: Any) -> Scores:
         supports = outputs.supports
         if self.logarithmic and isinstance(outputs, TwoClasses):
             # An edge typed in decimals may lie a rounding outside [0, 1].
