@@ -59,7 +59,7 @@ def python_names():
 def members(cls):
     ours = [base for base in cls.mro() if base.__module__.startswith("fusionerr")]
     # An estimator's parameters are in its signature.
-    fields = getattr(cls, "__dataclass_fields__", {}) if hasattr(cls, "get_params") else {}
+    fields = inspect.signature(cls).parameters if hasattr(cls, "get_params") else {}
     for name in sorted({name for base in ours for name in vars(base)} - {*fields}):
         member = inspect.getattr_static(cls, name)
         # Scikit-learn adds set_..._request by itself.
