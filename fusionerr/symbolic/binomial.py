@@ -139,7 +139,7 @@ class Power(Polynomial):
 
     whole = {1: None}
     precedence = PRECEDENCE["Pow"]
-    sharp_near_one = inline = True
+    inline = True
 
     @classmethod
     def eval(cls, q: Expr, n: Expr) -> Expr | None:

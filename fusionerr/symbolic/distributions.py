@@ -285,7 +285,7 @@ class Difference(Polynomial):
     """One probability less a smaller one, with its digits also where both are nearly 1."""
 
     probabilities = (0, 1)
-    sharp_near_one = inline = True
+    inline = True
     log_kernel = staticmethod(log_difference)
 
     @classmethod

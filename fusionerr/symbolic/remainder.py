@@ -23,7 +23,6 @@ _LOG_THIN = math.log(0.05)
 class Remainder(Difference):
     """Where the terms cancel, the masses between two tails are summed, or else mpmath is used."""
 
-    sharp_near_one = False
     log_kernel: Any = None
 
     def log_at(self, bindings: Bindings) -> tuple[Any, Any]:

@@ -64,11 +64,20 @@ def log_sum(logs: np.ndarray, signs: Any = 1) -> tuple[Any, Any]:
 
 
 def log_difference(larger: Probability, smaller: Probability) -> Any:
-    """log(larger - smaller). Where both round to 1, it comes from their complements."""
-    result = log_gap(larger.log, smaller.log)
-    if anywhere(lost := smaller.log > -1e-290):
-        return np.where(lost, log_gap(smaller.log_complement, larger.log_complement), result)
-    return result
+    """log(larger - smaller), from the complements where both are near 1."""
+    high, low = larger.value, smaller.value
+    if anywhere(upper := low > 0.5):
+        high, low = (
+            np.where(upper, smaller.complement, high),
+            np.where(upper, larger.complement, low),
+        )
+    log = np.log(np.maximum(high - low, 0))
+    if anywhere(underflows := high < 1e-280):
+        deep = log_gap(larger.log, smaller.log)
+        if anywhere(underflows & upper):
+            deep = np.where(upper, log_gap(smaller.log_complement, larger.log_complement), deep)
+        return np.where(underflows, deep, log)
+    return log
 
 
 def pick(where: np.ndarray, *arrays: Any) -> list[np.ndarray]:

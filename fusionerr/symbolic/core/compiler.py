@@ -57,6 +57,8 @@ _IN_MPMATH: dict[type, Callable[..., Any]] = {
     sympy.Tuple: lambda *values: values,
 }
 _GUARD_BITS = 48
+# A greater exponent magnifies the rounding of its base too much.
+_MILD = 8
 
 
 class _Constant:
@@ -298,14 +300,9 @@ def _product(product: Mul) -> Compiled:
 
 
 def _power(power: Pow) -> Compiled:
-    if _is_mild(power):
+    if power.exp.is_Rational and abs(power.exp) <= _MILD:
         return apply(np.float_power, [values(power.base), values(power.exp)])
     return from_logs(logs(power))
-
-
-def _is_mild(power: Pow) -> bool:
-    """Whether the exponent is too small to magnify the rounding of the base."""
-    return power.exp.is_Rational and abs(power.exp) <= 8
 
 
 def _rounded(rounding: Callable[[Any], Any], expr: Expr, compile_: Any = values) -> Compiled:
@@ -373,12 +370,12 @@ def _signed_product(product: Mul) -> Compiled:
 
 def _signed_power(power: Pow) -> Compiled:
     base, exponent = logs(power.base), values(power.exp)
-    sharp = None if _is_mild(power) else sharp_logs(power.base)
 
     def compiled(bindings: Bindings) -> tuple[Any, Any]:
         (sign, log), times = base(bindings), exponent(bindings)
         sign = np.float_power(sign, times) if anywhere(sign < 0) else 1
-        return sign, _log_of_power(times, sharp(bindings) if sharp else log)
+        log = sharp_logs(power.base)(bindings) if anywhere(abs(times) > _MILD) else log
+        return sign, _log_of_power(times, log)
 
     return compiled
 
