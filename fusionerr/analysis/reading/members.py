@@ -45,7 +45,9 @@ def plan_members(table: Table, plan: Plan) -> None:
     """Give the plan of a wide table its members and its ids."""
     roles, truths, pilot = plan.roles, plan.truths, plan.pilot
     rest = [name for name in table.free(roles) if not table.is_nested(name)]
-    ids = [name for name in rest if truths and truths.id_name and key(name) == key(truths.id_name)]
+    # An index that the truths share needs no role, and may repeat.
+    keyed = truths and not (truths.is_indexed and table.levels) and truths.id_name
+    ids = [name for name in rest if keyed and key(name) == key(keyed)]
     free = {name: table.column(name) for name in rest if name not in (*ids, *table.levels)}
     if pilot and (members := [name for name in free if name in pilot.members]):
         ids = [name for name in free if name == pilot.roles.get("item")]

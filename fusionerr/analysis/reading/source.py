@@ -85,7 +85,8 @@ def _read(source: Any, plan: Plan) -> Ensemble:
 
 
 def _from_table(table: Table, source: str, plan: Plan) -> Ensemble:
-    table = make_plan(_without_total(table, plan.notes), plan)
+    notes = plan.notes
+    table = make_plan(_without_total(table, notes), plan)
     votes = gather(table, plan)
     if truths := plan.truths:
         rows, members = len(votes.sizes), len(votes.member.texts)
@@ -94,11 +95,14 @@ def _from_table(table: Table, source: str, plan: Plan) -> Ensemble:
                 f"predictions have {rows:,} rows of {members:,} but there are {members:,} truths; "
                 "items come first, so swap the first two axes"
             )
-        votes.truth = truths.for_rows(votes.ids, table.index, rows, plan.notes)
+        # Truths after `set_index("id")` go by the column of ids, whatever numbers the rows have.
+        is_named = truths.id_name and "item" in plan.roles and not table.levels
+        index = None if is_named and truths.knows_any(votes.ids) else table.index
+        votes.truth = truths.for_rows(votes.ids, index, rows, notes)
     if plan.layout == "long":
         votes = grouped(votes, plan)
     elif "item" in plan.roles:
-        check_ids(votes, plan.notes)
+        check_ids(votes, notes)
     return assemble(votes, plan, source)
 
 

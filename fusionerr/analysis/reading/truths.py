@@ -24,7 +24,7 @@ class Truths:
 
     values: Column
     ids: Column | None = None
-    #: The names of the truths' column and of the ids' column.
+    #: The names of the truths' column, and of the ids' column or index.
     name: str | None = None
     id_name: str | None = None
     #: Whether the ids are an index of pandas, which may mean nothing.
@@ -37,6 +37,8 @@ class Truths:
         own, keys = self.ids, ids if self.is_indexed else ids or index
         if self.is_indexed and index:
             labels = own or Column.of(np.arange(len(self.values)))
+            if labels.tolist() == index.tolist():
+                return self.values
             if len(labels.used) == len(labels) and {*index.used} <= {*labels.used}:
                 return self._joined(labels, index, notes)
         if own and keys and (not self.is_indexed or len(own) != rows or _are_ids(own, keys)):
@@ -57,6 +59,9 @@ class Truths:
                 "give a truth for each row of votes, or the items' ids on both sides"
             )
         return self.values
+
+    def knows_any(self, ids: Column | None) -> bool:
+        return bool(self.ids and ids and not {*self.ids.used}.isdisjoint(ids.used))
 
     def _joined(self, own: Column, ids: Column, notes: Notes) -> Column:
         if (voted := {*ids.used}).isdisjoint(own.used):
@@ -86,7 +91,6 @@ def given_truths(truth: Any, plan: Plan) -> Truths:
         return _by_id(table, "id", truth_column(table, "truth", plan))
     if is_frame(truth):
         return truths_in(frame_table(truth, plan.notes), plan)
-    is_series = hasattr(truth, "iloc")
     # Beside a gap, NumPy would round long whole numbers to floats.
     is_plain = isinstance(getattr(truth, "dtype", None), np.dtype)
     values = truth if is_plain else as_list(truth)
@@ -94,8 +98,9 @@ def given_truths(truth: Any, plan: Plan) -> Truths:
     if not is_sequence(values):
         raise BadType(f"truth must be a label for each item, a name or a path, got {quoted(truth)}")
     column = truth_column(Table({"truth": values}, noun=""), "truth", plan)
-    name = str(truth.name) if is_series else None
-    return Truths(column, index_of(truth), name, is_indexed=is_series)
+    if not hasattr(truth, "iloc"):
+        return Truths(column)
+    return Truths(column, index_of(truth), str(truth.name), truth.index.name, is_indexed=True)
 
 
 def truths_in(table: Table, plan: Plan) -> Truths:
@@ -112,8 +117,8 @@ def truths_in(table: Table, plan: Plan) -> Truths:
         raise BadValue(f"none of the columns {listed(names)} is named 'truth'; rename one")
     values = truth_column(table, truth, plan)
     if item is None:
-        name, is_indexed = None if rest else truth, table.index is not None
-        return Truths(values, table.index, name, is_indexed=is_indexed, is_text=table.is_text)
+        name, level = None if rest else truth, table.levels[0] if len(table.levels) == 1 else None
+        return Truths(values, table.index, name, level, table.index is not None, table.is_text)
     return replace(_by_id(table, item, values), id_name=item, is_text=table.is_text)
 
 

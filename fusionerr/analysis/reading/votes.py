@@ -295,8 +295,8 @@ def _by_vote(role: str, rows: Any, votes: Votes, plan: Plan) -> Any:
     if plan.layout == "long":
         return rows
     if names and votes.named and {*map(key, votes.member.texts)} <= {*map(key, names)}:
-        columns = [names.index(named(names, name, "a member")) for name in votes.member.texts]
-        return rows[votes.item, np.array(columns)[votes.member.codes]]
+        rows = rows[:, [names.index(named(names, n, "a member")) for n in votes.member.texts]]
+        return rows.ravel() if votes.layout == "wide" else rows[votes.item, votes.member.codes]
     is_array = isinstance(rows, np.ndarray) and rows.ndim > 1
     lengths = rows.shape[1] if is_array else [len(row) if is_sequence(row) else -1 for row in rows]
     for item in np.flatnonzero(lengths != sizes)[:1].tolist():

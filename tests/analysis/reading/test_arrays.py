@@ -271,3 +271,30 @@ def test_classes_may_not_contradict_the_columns_names():
     ):
         read({"a": frame}, ["dog"], classes=["cat", "dog"])
     assert read({"a": frame.set_axis([0, 1], axis=1)}, [1], classes=[1, 0]).right.all()
+
+
+@pytest.mark.parametrize("rows", [[2, 1, 0], [2, 0]])
+@pytest.mark.parametrize("column", ["truth", ["truth"]])
+@pytest.mark.parametrize("name", ["id", "task"])
+def test_truths_indexed_by_id_go_by_the_ids_and_not_by_the_rows_numbers(name, column, rows):
+    frame = pd.DataFrame({"id": [1, 2, 0], "svm": [*"xyz"], "truth": [*"xyz"]})
+    truth = frame.set_index("id")[column].rename_axis(name)
+    assert read(frame[["id", "svm"]].iloc[rows], truth).right.tolist() == [True] * len(rows)
+
+
+def test_a_long_frames_own_column_of_truths_goes_by_its_named_index():
+    columns = {"item": [0, 0, 1, 1], "worker": [*"abab"], "label": [*"xxyy"]}
+    frame = pd.DataFrame(columns, pd.Index([3, 2, 1, 0], name="n"))
+    assert read(frame, frame["label"].rename("truth")[::-1]).right.all()
+
+
+@pytest.mark.parametrize("name", [None, "batch"])
+def test_a_frame_whose_index_repeats_takes_its_own_truths_in_order(name):
+    frame = pd.DataFrame({"svm": [*"wxyz"], "y": [*"wxyz"]}, pd.Index([0, 1, 0, 1], name=name))
+    assert read(frame[["svm"]], frame["y"]).right.tolist() == [True] * 4
+
+
+def test_an_index_of_ids_comes_before_a_column_that_only_looks_like_ids():
+    frame = pd.DataFrame({"text": [f"t{j}" for j in range(4)], "svm": [*"xyzz"]}, [*"pqrs"])
+    truth = pd.Series([*"zzyx"], pd.Index([*"srqp"], name="key"))
+    assert read(frame, truth).right.all()
