@@ -32,7 +32,8 @@ _INFINITIES = {Option(str(end)): end for end in (-oo, oo)}
 class Quadrature(Functional):
     """The integral of a `Lambda` between two limits, of which the first is not the greater."""
 
-    batch, inline = 256, True
+    batch: Any = 256
+    inline = True
 
     def __new__(cls, function: Lambda, *ends: Any, **options: Any) -> Expr:
         # Sympy takes no limit of an expression that has an infinity anywhere in it.

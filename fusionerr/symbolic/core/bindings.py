@@ -81,7 +81,7 @@ _caches: list[Any] = []
 class Compilable(Function):
     """The interface through which a node gives the compiler its own evaluation."""
 
-    #: Whether `compile_logs` keeps its digits where the value is nearly 1.
+    #: Whether its logarithm keeps its digits where the value is nearly 1.
     sharp_near_one: ClassVar[bool] = False
     #: How many points to take at a time.
     block: ClassVar[int] = 2**14
