@@ -135,6 +135,7 @@ def compiled(of: Quantity, rule: Rule, model: Model, ties: Ties) -> CompiledForm
         key, point = split(of, rule, model, ties)
         if key not in built:
             make_room(model)
+            # A parameter that is left out becomes the symbol of its name.
             generic = model.substitute(**dict.fromkeys(symbol.name for symbol in point)).symbolic()
             built[key] = CompiledFormula(of, key[1], generic, ties, point)
         return built[key]

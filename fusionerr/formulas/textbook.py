@@ -52,6 +52,7 @@ def uniform_minimum(model: Uniform) -> Expr:
 
 @register(*EXTREMES, Median, under=NoiseModel, most=LARGE, mirror=True)
 def order_statistic(model: NoiseModel, rule: Rule) -> Expr:
+    """For the minimum and the maximum this is L ∫ f(x) (F(2z - x) - F(x))^(L - 1) dx, up to z."""
     return by_rank(model, rule, lambda j: pair_below(model, j, model.ends[0]))
 
 

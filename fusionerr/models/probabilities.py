@@ -11,8 +11,8 @@ from fusionerr.arguments.parameters import (
     exact,
     is_list,
     is_symbolic,
-    read,
     refuse_unless,
+    vector,
 )
 from fusionerr.exceptions import BadType, BadValue
 from fusionerr.special.core.fractions import as_fractions
@@ -100,13 +100,7 @@ def _array(name: str, values: Any, ndim: int) -> np.ndarray:
         raise BadValue(f"{wrong_layout} {found}")
     if array.dtype.kind in "iuf":
         return array.astype(float)
-    entries = [_entry(f"each of {name}", entry) for entry in array.astype(object).flat]
+    entries = [exact(v) if is_symbolic(v) else v for v in vector(name, array.astype(object).flat)]
     is_exact = not {*map(type, entries)} <= {int, float}
     entries = [Fraction(entry) if type(entry) is int else entry for entry in entries]
     return np.array(entries, object if is_exact else float).reshape(array.shape)
-
-
-def _entry(name: str, value: Any) -> Any:
-    if value is None:
-        raise BadType(f"{name} must be a real number, got None")
-    return exact(found) if is_symbolic(found := read(name, value)) else found
