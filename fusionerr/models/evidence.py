@@ -1,6 +1,5 @@
 """What the optimal combiners know of a label model. Formulas and simulation both start here."""
 
-import math
 from fractions import Fraction
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -8,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fusionerr.models.base import Model
-from fusionerr.special.core.fractions import as_fractions, log_of
+from fusionerr.special.core.fractions import as_fractions
 
 
 class Evidence(NamedTuple):
@@ -46,21 +45,9 @@ class Evidence(NamedTuple):
         classes = len(self.priors)
         return np.where(np.eye(classes, dtype=bool), right, (1 - right) / (classes - 1))
 
-    def weights(self) -> np.ndarray:
-        """log(p (c - 1) / (1 - p)), which is infinite for an accuracy of 0 or 1."""
-        others = len(self.priors) - 1
-        return np.array(
-            [math.inf if p == 1 else log_of(p * others / (1 - p)) for p in self.accuracies]
-        )
-
 
 # Few are kept, since a million accuracies as fractions take over 100 MB.
 @lru_cache(maxsize=2)
 def evidence(model: Model) -> Evidence:
     """The evidence of a model whose parameters are single values."""
     return model.evidence()
-
-
-def logs(values: np.ndarray) -> np.ndarray:
-    """The logarithms of fractions, as floats, also where the fractions would underflow."""
-    return np.frompyfunc(log_of, 1, 1)(values).astype(float)

@@ -4,18 +4,20 @@ Their scores are logarithms. Floats rank the classes, and where they find a tie 
 logarithms that the formulas use decide whether it is one.
 """
 
+import math
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from fusionerr.models.base import Model
-from fusionerr.models.evidence import evidence, logs
+from fusionerr.models.evidence import Evidence, evidence
 from fusionerr.rules.base import Rule
 from fusionerr.rules.labels import LabelRule, NaiveBayes, Vote, WeightedVote
 from fusionerr.rules.outputs import Outputs
 from fusionerr.rules.soft import Average, WeightedAverage
 from fusionerr.rules.winners import count_true, winners
+from fusionerr.special.core.fractions import log_of
 from fusionerr.special.whole_scores import optimal_weights, whole_logs
 
 
@@ -70,18 +72,21 @@ def optimal(rule: Rule, model: Model) -> Rule:
         return Average() if model.alike else SignedAverage(tuple(model.least_squares().tolist()))
     model = model.voters
     if model.alike and "L" in model.parameters and not model.has_priors:
-        sign = int(np.sign(evidence(model.substitute(L=1)).weights()[0]))
+        sign = int(np.sign(_log_odds(evidence(model.substitute(L=1)))[0]))
         return Vote() if sign > 0 else WeightedVote([sign] * model.L)
     known = evidence(model)
     if known.matrices is None:
-        return OptimalVote(_finite(known.weights()), known)
+        return OptimalVote(_log_odds(known), known)
     matrices = known.matrices if isinstance(rule, NaiveBayes) else known.even_matrices()
     priors = np.broadcast_to(known.priors, matrices[:1].shape)
     probabilities = np.concatenate([priors, matrices.transpose(0, 2, 1)])
-    return Likeliest(probabilities, logs(probabilities))
+    return Likeliest(probabilities, np.vectorize(log_of)(probabilities))
 
 
-def _finite(weights: np.ndarray) -> np.ndarray:
-    """A member that is always right, or always wrong, outweighs all the uncertain ones together."""
+def _log_odds(known: Evidence) -> np.ndarray:
+    """log(p (c - 1) / (1 - p)). A member with p of 0 or 1 outweighs all the others together."""
+    others = len(known.priors) - 1
+    odds = (log_of(p * others / (1 - p)) if p < 1 else math.inf for p in known.accuracies)
+    weights = np.fromiter(odds, float)
     decisive = 2 * np.abs(weights[np.isfinite(weights)]).sum() + 1
     return np.clip(weights, -decisive, decisive)

@@ -223,7 +223,7 @@ def test_rare_errors_under_negative_weights():
 
 
 def test_fusing_needs_weights():
-    with pytest.raises(ValueError, match=r"WeightedAverage\(\) needs weights"):
+    with pytest.raises(ValueError, match=r"WeightedAverage\(\) must be trained"):
         fe.fuse(LEAST, [[[0.5, 0.5]]])
 
 

@@ -10,6 +10,7 @@ from scipy import stats
 
 import fusionerr as fe
 from fusionerr.extend import NoiseModel, Parameter
+from fusionerr.formulas.table import built
 from fusionerr.special.core import quadrature_precise
 from tests.strangers import Gumbel, Triangle
 
@@ -144,3 +145,10 @@ def test_a_pole_that_floats_cannot_resolve_is_refused_though_a_case_hides_it():
     assert fe.error("median", Steep(0.1, 0.5, 3)) == near(fe.error("median", twin))
     with pytest.raises(fe.Refusal, match="promised accuracy"):
         fe.exponent("average", Steep(0.3, 0.5))
+
+
+def test_the_limit_is_built_once_for_every_p_and_scale():
+    built.clear()
+    limits = [fe.error("vote", Gumbel(p, p / 10, math.inf)) for p in (0.1, 0.2, 0.8, 0.9)]
+    assert limits == [1, 1, 0, 0]
+    assert len(built) == 1
