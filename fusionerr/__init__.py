@@ -37,7 +37,7 @@ def __getattr__(name: str) -> Any:
     collecting = _gc.isenabled()
     _gc.disable()
     try:
-        globals()[name] = getattr(_import_module(_HOMES[name]), name)
+        globals()[name] = getattr(_import_module(f"fusionerr.{_HOMES[name]}"), name)
     finally:
         if collecting:
             _gc.enable()

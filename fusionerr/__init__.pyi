@@ -1,68 +1,61 @@
 # The public names. Type checkers read this file, and so does `__init__.py`.
 
-from fusionerr import extend as extend, plot as plot, symbols as symbols
-from fusionerr.analysis import Report as Report, analyze as analyze
-from fusionerr.exceptions import (
-    NoFormula as NoFormula,
-    Refusal as Refusal,
-    Unreachable as Unreachable,
-)
-from fusionerr.models.base import Model as Model
-from fusionerr.models.clipped import Clipped as Clipped
-from fusionerr.models.dependent import (
+from . import extend as extend, plot as plot, symbols as symbols
+from .analysis import Report as Report, analyze as analyze
+from .exceptions import NoFormula as NoFormula, Refusal as Refusal, Unreachable as Unreachable
+from .models.base import Model as Model
+from .models.clipped import Clipped as Clipped
+from .models.dependent import (
     Joint as Joint,
     PatternOfFailure as PatternOfFailure,
     PatternOfSuccess as PatternOfSuccess,
 )
-from fusionerr.models.detectors import Detectors as Detectors
-from fusionerr.models.mixture import Mixture as Mixture
-from fusionerr.models.multiclass import Multiclass as Multiclass
-from fusionerr.models.noises.cauchy import Cauchy as Cauchy
-from fusionerr.models.noises.frozen import Noise as Noise
-from fusionerr.models.noises.laplace import Laplace as Laplace
-from fusionerr.models.noises.logistic import Logistic as Logistic
-from fusionerr.models.noises.normal import Normal as Normal
-from fusionerr.models.noises.uniform import Uniform as Uniform
-from fusionerr.models.open_answers import OpenAnswers as OpenAnswers
-from fusionerr.models.population import Population as Population
-from fusionerr.models.scored import Scored as Scored
-from fusionerr.models.soft_multiclass import SoftMulticlass as SoftMulticlass
-from fusionerr.models.unequal import Confusions as Confusions, UnequalVoters as UnequalVoters
-from fusionerr.models.unequal_normal import UnequalNormal as UnequalNormal
-from fusionerr.models.voters import Voters as Voters
-from fusionerr.rules.base import Rule as Rule
-from fusionerr.rules.labels import (
+from .models.detectors import Detectors as Detectors
+from .models.mixture import Mixture as Mixture
+from .models.multiclass import Multiclass as Multiclass
+from .models.noises.cauchy import Cauchy as Cauchy
+from .models.noises.frozen import Noise as Noise
+from .models.noises.laplace import Laplace as Laplace
+from .models.noises.logistic import Logistic as Logistic
+from .models.noises.normal import Normal as Normal
+from .models.noises.uniform import Uniform as Uniform
+from .models.open_answers import OpenAnswers as OpenAnswers
+from .models.population import Population as Population
+from .models.scored import Scored as Scored
+from .models.soft_multiclass import SoftMulticlass as SoftMulticlass
+from .models.unequal import Confusions as Confusions, UnequalVoters as UnequalVoters
+from .models.unequal_normal import UnequalNormal as UnequalNormal
+from .models.voters import Voters as Voters
+from .rules.base import Rule as Rule
+from .rules.labels import (
     AtLeast as AtLeast,
     KOutOfN as KOutOfN,
     ThresholdVote as ThresholdVote,
     WeightedVote as WeightedVote,
 )
-from fusionerr.rules.soft import (
+from .rules.soft import (
     GeneralizedMean as GeneralizedMean,
     OrderStatistic as OrderStatistic,
     TrimmedMean as TrimmedMean,
     WeightedAverage as WeightedAverage,
     WeightedProduct as WeightedProduct,
 )
-from fusionerr.rules.stopping import (
+from .rules.stopping import (
     FirstTo as FirstTo,
     FirstToLead as FirstToLead,
     UntilConfident as UntilConfident,
     UntilSettled as UntilSettled,
 )
-from fusionerr.simulation.estimate import Estimate as Estimate
-from fusionerr.verbs.bounds import (
+from .simulation.estimate import Estimate as Estimate
+from .verbs.bounds import (
     Bounds as Bounds,
     matan_bounds as matan_bounds,
     moment_bounds as moment_bounds,
 )
-from fusionerr.verbs.compare import compare as compare
-from fusionerr.verbs.detection import (
-    DetectionPlan as DetectionPlan,
-    detection_plan as detection_plan,
-)
-from fusionerr.verbs.diagnostics import repeated_tests as repeated_tests
-from fusionerr.verbs.evaluate import (
+from .verbs.compare import compare as compare
+from .verbs.detection import DetectionPlan as DetectionPlan, detection_plan as detection_plan
+from .verbs.diagnostics import repeated_tests as repeated_tests
+from .verbs.evaluate import (
     Outcome as Outcome,
     accuracy as accuracy,
     added_error as added_error,
@@ -74,9 +67,9 @@ from fusionerr.verbs.evaluate import (
     misclassification as misclassification,
     threshold_vote as threshold_vote,
 )
-from fusionerr.verbs.fuse import fuse as fuse, support as support
-from fusionerr.verbs.simulate import Check as Check, simulate as simulate, verify as verify
-from fusionerr.verbs.size import best_size as best_size, required_size as required_size
-from fusionerr.verbs.solve import crossover as crossover, solve_for as solve_for
+from .verbs.fuse import fuse as fuse, support as support
+from .verbs.simulate import Check as Check, simulate as simulate, verify as verify
+from .verbs.size import best_size as best_size, required_size as required_size
+from .verbs.solve import crossover as crossover, solve_for as solve_for
 
 __version__: str
