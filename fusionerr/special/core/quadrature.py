@@ -96,9 +96,8 @@ def mean_over_beta(
     values = sign * np.exp(log - scale[:, None])
     mean = values @ beta_weights(_BETA_DEGREE, a, b)
     error = abs(values @ matrix[:, -4:]).max(axis=1) + 1e-16
-    return np.sign(mean), np.where(
-        error < _TOLERANCE * abs(mean), scale + np.log(abs(mean)), np.nan
-    )
+    mean[~(error < _TOLERANCE * abs(mean))] = np.nan
+    return np.sign(mean), scale + np.log(abs(mean))
 
 
 class Integrals:
@@ -135,11 +134,8 @@ class Integrals:
         sign, log, multimodal = self.adapt(tolerance, most_panels)
         if (again := multimodal.nonzero()[0]).size:
             marks, tolerance = self.marks[:, again], np.broadcast_to(tolerance, log.shape)
-            some = (
-                (lambda rows, x: self.integrand(again[rows], x)),
-                self.low[again],
-                self.high[again],
-            )
+            ends = self.low[again], self.high[again]
+            some = (lambda rows, x: self.integrand(again[rows], x)), *ends
             marks = np.vstack([marks, Integrals(*some, marks, common=self.common).peaks()])
             cut = Integrals(*some, marks, common=self.common)
             sign[again], log[again], _ = cut.adapt(tolerance[again], most_panels)
@@ -223,7 +219,8 @@ class Integrals:
         self, rows: np.ndarray, middle: np.ndarray, radius: Any = None
     ) -> tuple[Any, Any]:
         """The integrand in t, in a column for each panel. Without a radius, only at its middle."""
-        which, spread = _distinct(middle) if self.alike else (slice(None), lambda columns: columns)
+        shares = self.alike and (radius is not None or self.common is not None)
+        which, spread = _distinct(middle) if shares else (slice(None), lambda columns: columns)
         t = middle[None, which] if radius is None else middle[which] + radius[which] * _rule()[0]
         offset, logs = np.sinh(t), np.log(np.cosh(t))
         signs: Any = 1
@@ -318,10 +315,7 @@ def _with_lesser_peak(
 
 def _distinct(middle: np.ndarray) -> tuple[Any, Callable[[np.ndarray], np.ndarray]]:
     """A panel for each different middle, and the way from their columns to those of all."""
-    ordered = np.sort(middle)
-    middles = np.concatenate([ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]])
-    places, which = middles.searchsorted(middle), np.empty(middles.size, dtype=int)
-    which[places] = np.arange(middle.size)
+    _, which, places = np.unique(middle, return_index=True, return_inverse=True)
     return which, lambda columns: columns.take(places, axis=1)
 
 
