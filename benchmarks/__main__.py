@@ -45,9 +45,6 @@ from a cache. A ratio above 1 means that fusionerr is faster.
 |---|---|---:|---:|---:|
 {races}
 
-`digits` needs only mpmath. python-flint took the 50-digit integral ten times as fast, but only with
-the infinite range cut by hand, which Arb does not certify.
-
 ## At ten times the size
 
 Memory is the peak that `tracemalloc` sees during the call.
