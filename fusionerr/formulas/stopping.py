@@ -126,7 +126,8 @@ def unequal(model: UnequalVoters, rule: StoppingRule, of: Quantity, ties: Ties) 
     accuracies, measure = model.accuracies[: _reached(rule, model)], _measure(of, ties)
     if has_symbols(accuracies):
         check_length(accuracies)
-        found = polynomial(partial(in_turn, rule, as_fractions(accuracies), measure), accuracies)
+        right = as_fractions(accuracies)
+        found = polynomial(partial(in_turn, rule, 1 - right, right, measure), accuracies)
     else:
         found = nodes.StoppingInTurn(numbers(accuracies), Option(rule), Option(measure))
     return len(accuracies) * found if of == _SIZE else found

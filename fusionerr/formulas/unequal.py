@@ -20,7 +20,7 @@ from fusionerr.rules import labels
 from fusionerr.rules.base import Rule
 from fusionerr.rules.labels import KOutOfN, NaiveBayes, Single, ThresholdVote, Vote, WeightedVote
 from fusionerr.special.core.fractions import as_fractions
-from fusionerr.special.weighted import check_size
+from fusionerr.special.weighted import check_size, weighted_vote_masses
 from fusionerr.special.whole_scores import whole_weights
 from fusionerr.symbolic import votes
 from fusionerr.symbolic.core.atoms import Numbers, Option
@@ -66,7 +66,7 @@ def weighted_vote(model: UnequalVoters, rule: WeightedVote, ties: Ties) -> Expr:
     accuracies = as_fractions(model.accuracies)
     if has_symbols(accuracies):
         check_length(accuracies)
-        masses = partial(votes.weighted_vote_masses, *whole_weights(weights), accuracies, ties)
+        masses = partial(weighted_vote_masses, *whole_weights(weights), accuracies, ties)
         return polynomial(masses, accuracies)
     return votes.WeightedVoteError(Numbers(weights), Numbers(accuracies), Option(ties))
 

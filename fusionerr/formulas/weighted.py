@@ -22,7 +22,7 @@ from fusionerr.rules.labels import NaiveBayes, Single, Vote, WeightedVote
 from fusionerr.rules.soft import Average, WeightedAverage
 from fusionerr.special.core.arithmetic import objects, whole_numbers
 from fusionerr.special.core.fractions import as_ratio
-from fusionerr.special.weighted import two_class_masses
+from fusionerr.special.weighted import weighted_vote_masses
 from fusionerr.special.whole_scores import whole_weights
 from fusionerr.symbolic.cases import cases
 from fusionerr.symbolic.core.atoms import Numbers, Option
@@ -117,11 +117,7 @@ def _losing_shares(weights: list[int], slack: int, ties: Ties) -> list[Expr]:
     # At odds of `base` to 1, a mass in whole numbers has the counts by size for its digits.
     heavy = [weight for weight in weights if weight]
     L, base = len(weights), 2 ** (len(weights) + 1)
-    masses = two_class_masses(heavy, [Fraction(base, base + 1)] * len(heavy), slack, whole_numbers)
-    scale = (base + 1) ** L // (sum(masses.level) + masses.beaten[0])
-
-    def share(mass: int, size: int) -> Expr:
-        return Rational(mass * scale // base**size % base, math.comb(L, size))
-
-    beaten, tied = masses.beaten[0], masses.level[1]
-    return [share(beaten, size) + TIE[ties] * share(tied, size) for size in range(L + 1)]
+    accuracies = [Fraction(base, base + 1)] * len(heavy)
+    lost, won = weighted_vote_masses(heavy, slack, accuracies, ties, whole_numbers)
+    halves = 2 * (base + 1) ** L * lost // (lost + won)
+    return [Rational(halves // base**size % base, 2 * math.comb(L, size)) for size in range(L + 1)]

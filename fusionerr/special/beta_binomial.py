@@ -183,9 +183,8 @@ def log_mean_power(n: Any, log_x: Any, log_y: Any, a: Any, b: Any) -> Any:
     For a small n it is the mean of x^X y^(n - X), and for a large n an integral. The logarithms of
     the probabilities x and y must keep their digits near 0.
     """
-    given = np.broadcast_arrays(*(np.asarray(each, float) for each in (n, log_x, log_y, a, b)))
-    table = np.reshape(given, (len(given), -1))
-    result = np.full(table.shape[1], np.nan)
+    given = np.array(np.broadcast_arrays(n, log_x, log_y, a, b), float)
+    table, result = given.reshape(len(given), -1), np.full(given[0].size, np.nan)
     for size in np.unique(np.asarray(n)[np.less_equal(n, _MOST_SUMMED)]):
         rows = table[0] == size if np.ndim(n) else slice(None)
         result[rows] = _summed_power(int(size), *table[1:, rows])

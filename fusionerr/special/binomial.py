@@ -14,7 +14,7 @@ from mpmath import mp, mpf
 from scipy.special import betainc, betaincc, gammaln, xlogy
 
 from fusionerr.exceptions import OutOfReach
-from fusionerr.special.core.arithmetic import Floats
+from fusionerr.special.core.arithmetic import Floats, power
 from fusionerr.special.core.probability import Probability, anywhere, pick
 
 # Below this, the incomplete beta function loses digits to underflow on its way.
@@ -121,7 +121,7 @@ def _horner(k: int, n: int, p: np.ndarray) -> np.ndarray:
     """Sum over the number of failures before the kth success: every term is positive."""
     total = _polynomial(_waiting_coefficients(k, n), 1 - p)
     # In two halves, since p**k may underflow where the product does not.
-    half = _power(p, k // 2)
+    half = power(p, k // 2)
     total *= half
     total *= half
     return np.multiply(total, p, out=total) if k % 2 else total
@@ -132,32 +132,18 @@ def _polynomial(coefficients: np.ndarray, x: np.ndarray) -> np.ndarray:
 
     A pass over an array costs far more than its arithmetic, and this makes about 4 sqrt(degree).
     """
-    width = coefficients.shape[1]
-    if width == 1:
-        groups, step = coefficients, x
-    else:
+    groups, step, width = coefficients, x, coefficients.shape[1]
+    if width > 1:
         powers = np.empty((width + 1, x.size))
         powers[0], powers[1] = 1, x
         for row in range(2, width + 1):
             np.multiply(powers[row - 1], x, out=powers[row])
         groups, step = coefficients @ powers[:-1], powers[-1]
-    if len(groups) == 1:
-        return np.full_like(x, groups[0])
-    total = groups[-1] * step
-    for group in groups[-2:0:-1]:
-        total += group
+    total = np.full_like(x, groups[-1])
+    for group in groups[-2::-1]:
         total *= step
-    total += groups[0]
+        total += group
     return total
-
-
-def _power(base: np.ndarray, exponent: int) -> Any:
-    """Repeated squaring, which is many times faster than `np.power`."""
-    if exponent < 2:
-        return base if exponent else 1.0
-    root = _power(base, exponent // 2)
-    square = np.square(root, out=None if root is base else root)
-    return np.multiply(square, base, out=square) if exponent % 2 else square
 
 
 @lru_cache
@@ -210,9 +196,11 @@ def precise_tail(k: mpf, n: mpf, q: Probability) -> mpf:
     p, rest = q.value, q.complement
     if k == 1 and p < 0.5:
         return -mp.expm1(n * mp.log1p(-p))
-    if k > n * p:
-        return _far_side(k, n, p, rest)
-    return 1 - _far_side(n - k + 1, n, rest, p)
+    if k <= n * p:
+        return 1 - precise_tail(n - k + 1, n, Probability.known(rest, p))
+    # Beyond the mean the terms only fall. They are a hypergeometric series in the odds.
+    series = mp.hypsum(2, 1, "ZZZ", [k - n, 1, k + 1], -p / rest, maxterms=n + 1) if k < n else 1
+    return precise_mass(k, n, Probability.known(p, rest)) * series
 
 
 def precise_trinomial_tail(k: mpf, n: mpf, hit: Probability, miss: Probability) -> mpf:
@@ -236,18 +224,3 @@ def precise_beta_cdf(x: mpf, complement: mpf, a: mpf, b: mpf) -> mpf:
             raise OutOfReach("the beta distribution is too narrow here to give this many digits")
         log = a * mp.log(x) + b * mp.log(complement)
         return mp.exp(log + mp.loggamma(a + b) - mp.loggamma(a + 1) - mp.loggamma(b)) / fraction
-
-
-def _far_side(k: int, n: int, p: mpf, rest: mpf) -> mpf:
-    """A tail that lies beyond the mean, whose terms only fall. They are summed in fixed point."""
-    first = precise_mass(k, n, Probability.known(p, rest))
-    if not first or k == n:
-        return first
-    bits = mp.prec + 2 * n.bit_length()
-    odds = int(mp.ldexp(p / rest, bits))
-    term = total = 1 << bits
-    while term:
-        term = (term * odds >> bits) * (n - k) // (k + 1)
-        total += term
-        k += 1
-    return first * mp.ldexp(total, -bits)

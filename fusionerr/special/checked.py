@@ -20,7 +20,7 @@ from fusionerr.special.core.sensitivity import HARMLESS, perturbation
 from fusionerr.special.scipy_adapter import adapt, as_typed, quietly
 
 #: The sign and the log of the weight of each of `rows` at the matching x, given also the
-#: logarithm of the cdf there (None where x tells it well enough) and the floor for `log_cdf`.
+#: logarithm of the cdf there (None where x tells it well enough) and the floor for `cdf`.
 Weight = Callable[[np.ndarray, np.ndarray, Any, np.ndarray], tuple[Any, np.ndarray]]
 
 # The logarithms of the probabilities at which scipy's quantile is tested before it is used on many.
@@ -35,7 +35,7 @@ class CheckedDistribution:
     A value that is known only within a bound is reported to `sensitivity`.
 
     >>> from scipy import stats
-    >>> round(float(CheckedDistribution(stats.dgamma(1)).log_cdf(-1000)), 6)
+    >>> round(float(CheckedDistribution(stats.dgamma(1)).cdf(-1000)[1]), 6)
     -1000.693147
     """
 
@@ -101,11 +101,16 @@ class CheckedDistribution:
         log = self.adapter.call(self.sign, "logpdf", x := np.asarray(x, dtype=float))
         return np.where((x < self.ends[0]) | (x > self.ends[1]), -np.inf, log)[()]
 
-    def cdf(self, x: Any, floor: Any = -np.inf) -> Any:
-        return self._perturbed(x, floor)[0]
-
-    def log_cdf(self, x: Any, floor: Any = -np.inf) -> Any:
-        return self._perturbed(x, floor)[1]
+    @np.errstate(all="ignore")
+    def cdf(self, x: Any, floor: Any = -np.inf) -> tuple[Any, Any]:
+        """The cdf and its logarithm. In a second run, the nearer tail grows by its error bound."""
+        value, log, error = self._cdf(np.asarray(x, dtype=float), floor)
+        more = perturbation(np.maximum(log, floor), error)
+        if np.ndim(more) or more > -np.inf:
+            upper = value > 0.5
+            value = np.clip(value + np.where(upper, -1, 1) * np.exp(more), 0, 1)
+            log = np.where(upper, log_gap(log, more), np.minimum(np.logaddexp(log, more), 0))
+        return value[()], log[()]
 
     @np.errstate(all="ignore")
     def quantile(self, u: np.ndarray) -> np.ndarray:
@@ -239,17 +244,6 @@ class CheckedDistribution:
             rest, log_rest, error[upper] = other.cdf(-x[upper], np.maximum(floor[upper], -10))
             value[upper], log[upper] = 1 - rest, log1mexp(log_rest)
         return value, log, error
-
-    @np.errstate(all="ignore")
-    def _perturbed(self, x: Any, floor: Any) -> tuple[Any, Any]:
-        """The cdf and its logarithm. In a second run, the nearer tail grows by its error bound."""
-        value, log, error = self._cdf(np.asarray(x, dtype=float), floor)
-        more = perturbation(np.maximum(log, floor), error)
-        if np.ndim(more) or more > -np.inf:
-            upper = value > 0.5
-            value = np.clip(value + np.where(upper, -1, 1) * np.exp(more), 0, 1)
-            log = np.where(upper, log_gap(log, more), np.minimum(np.logaddexp(log, more), 0))
-        return value[()], log[()]
 
     def _ppf(self, log: np.ndarray, floor: Any, within: float) -> np.ndarray:
         """Scipy's quantile where the cdf passes `log` within a few floats of it, and else nan."""

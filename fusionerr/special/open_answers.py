@@ -26,8 +26,8 @@ _TABLES, _ROWS = 2**21, 2**17
 # A table is built from this many rows of L numbers at a time, which keeps its memory linear in L.
 _BLOCK = 32
 
-#: Columns of probabilities, and of their complements.
-Pair = tuple[np.ndarray, np.ndarray]
+#: A column of probabilities and a column of their complements.
+Pair = tuple[np.ndarray, np.ndarray] | np.ndarray
 
 
 class Event(NamedTuple):
@@ -201,7 +201,7 @@ def log_probability(word: str, side: int, L: Any, quorum: Any, *probabilities: P
 
 @lru_cache(16)
 def _log_table(agreements: tuple[float, ...], sizes: range, event: Event) -> np.ndarray:
-    return table(_LOGS, _pair(np.reshape(agreements, (-1, 2))), sizes, event)
+    return table(_LOGS, np.reshape(agreements, (-1, 2)).T[..., None], sizes, event)
 
 
 def _from_tables(
@@ -213,13 +213,13 @@ def _from_tables(
     for distinct, place, rows in _batches(keys, np.arange(len(L)), step):
         thinned = blank[rows, 0] > -np.inf
         sizes = {*L[rows].tolist(), *range(L[rows][thinned].max(initial=0))}
-        p, rho = _pair(distinct[:, :2]), _pair(distinct[:, 2:4])
+        p, rho = distinct.T[:2, :, None], distinct.T[2:4, :, None]
         given = given_cast(_LOGS, tables, least, distinct[:, 4].astype(int), p, rho, sizes)
         found[rows] = given[place, L[rows]]
         for size in np.unique(L[rows][thinned]).tolist():
             same = np.flatnonzero(thinned & (L[rows] == size))
             for some in np.split(same, range(step, len(same), step)):
-                pair = _pair(blank[rows[some]])
+                pair = blank[rows[some]].T[..., None]
                 found[rows[some]] = over_blanks(_LOGS, given[place[some]], pair, size)
     return found
 
@@ -231,7 +231,3 @@ def _batches(keys: np.ndarray, rows: np.ndarray, most: int) -> Iterator[tuple[np
     for start in range(0, len(distinct), most):
         inside = place // most == start // most
         yield distinct[start : start + most], place[inside] - start, rows[inside]
-
-
-def _pair(columns: np.ndarray) -> Pair:
-    return columns[:, :1], columns[:, 1:]

@@ -12,7 +12,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from decimal import Decimal
 from fractions import Fraction
-from functools import cache, lru_cache, reduce
+from functools import cache, lru_cache, partial, reduce
 from typing import Any
 
 import numpy as np
@@ -22,15 +22,8 @@ from scipy.special import gammaln, pdtr, pdtrc
 from fusionerr.arguments.ties import Ties
 from fusionerr.exceptions import OutOfReach
 from fusionerr.special.binomial import log_factorial_rest
-from fusionerr.special.core.arithmetic import (
-    Floats,
-    decimal_precision,
-    decimals,
-    floats,
-    objects,
-    with_complement,
-)
-from fusionerr.special.core.probability import log_sum
+from fusionerr.special.core.arithmetic import Floats, decimal_precision, decimals, floats, power
+from fusionerr.special.core.probability import log_sum, with_complement
 from fusionerr.special.core.tilting import find_tilt
 from fusionerr.special.plurality_sums import powers_over_factorials
 
@@ -202,11 +195,8 @@ class _RootsOfUnity:
         self.n, self.points = n, 16 * math.ceil((13 * math.sqrt(n) + 40) / 16)
 
     def spectra(self, masses: Floats) -> np.ndarray:
-        folded = np.zeros((len(masses), self.points))
-        for start in range(0, masses.shape[1], self.points):
-            part = masses[:, start : start + self.points]
-            folded[:, : part.shape[1]] += part
-        return np.fft.rfft(folded)
+        padded = np.hstack([masses, np.zeros((len(masses), -masses.shape[1] % self.points))])
+        return np.fft.rfft(padded.reshape(len(masses), -1, self.points).sum(axis=1))
 
     def power(self, exponent: int) -> np.ndarray:
         turns = np.arange(self.points // 2 + 1) * exponent % self.points
@@ -269,9 +259,9 @@ class PrecisePlurality:
     def lost_and_won(self) -> tuple[mpf, mpf]:
         """The probabilities that class 0 loses and that it wins."""
         with mp.workdps(self.digits), decimal_precision():
+            # The Poisson masses lack their factors exp(-mean), which cancel in the end.
             L, means = self.L, decimals(self.means)
-            (rest,) = _poisson(objects([Decimal(self.mean)]), L)
-            own = powers_over_factorials(means[:1], L)[0]
+            own, rest = powers_over_factorials(np.array([means[0], Decimal(self.mean)]), L)
             masses = own * rest[::-1]
             lost, won = masses[: self.uncertain.start].sum(), masses[self.uncertain.stop :].sum()
             for m, held in self._rivals_held(means[1:]).items():
@@ -291,42 +281,27 @@ class PrecisePlurality:
     def _rivals_held(self, means: np.ndarray) -> dict[int, Decimal]:
         """For each uncertain count m, the mass with which the rivals share L - m votes and lose."""
         turns = [mp.expjpi(mpf(2 * turn) / self.points) for turn in range(self.points)]
-        circle = np.array([[_decimal(w.real) for w in turns], [_decimal(w.imag) for w in turns]])
+        circle = np.array([[Decimal(str(part(w))) for w in turns] for part in (mp.re, mp.im)])
         frequencies = np.arange(self.widest)
         mirrored = np.where(2 * frequencies % self.points, 2, 1).astype(object)
-        masses, held = _poisson(means, max(self.uncertain, default=0)), {}
+        masses, held = powers_over_factorials(means, max(self.uncertain, default=0)), {}
         below = np.zeros((len(means), 2, self.widest), object)
         for m, column in enumerate(masses.T):
             level = column[:, None, None] * circle[:, frequencies * m % self.points]
             if band := self.bands.get(m):
-                product: Complex = sum(
-                    w * self._over_rivals(below[..., :band] + level[..., :band] * u)
-                    for u, w in _precise_tie_breaks(self.ties, self.vote.tie_nodes(m), mp.prec)
-                )
+                product: Complex = 0
+                for u, w in _precise_tie_breaks(self.ties, self.vote.tie_nodes(m), mp.prec):
+                    factors = below[..., :band] + level[..., :band] * u
+                    powers = map(partial(power, times=_times), factors, self.rivals.values())
+                    product += w * reduce(_times, powers)
                 waves = circle[:, frequencies[:band] * (self.L - m) % self.points]
                 held[m] = (product * waves).sum(axis=0) @ mirrored[:band] / self.points
             below += level
         return held
 
-    def _over_rivals(self, factors: np.ndarray) -> Complex:
-        """The product over the rivals, given one factor for each distinct share."""
-        return reduce(_times, map(_power, factors, self.rivals.values()))
-
-
-def _poisson(means: np.ndarray, most: int) -> np.ndarray:
-    """For each mean, the Poisson masses of 0 to `most`."""
-    return powers_over_factorials(means, most) * np.exp(-means)[:, None]
-
 
 def _times(a: Complex, b: Complex) -> Complex:
     return np.array([a[0] * b[0] - a[1] * b[1], a[0] * b[1] + a[1] * b[0]])
-
-
-def _power(base: Complex, exponent: int) -> Complex:
-    if exponent == 1:
-        return base
-    half = _power(_times(base, base), exponent // 2)
-    return _times(half, base) if exponent % 2 else half
 
 
 @lru_cache(256)
@@ -336,8 +311,4 @@ def _precise_tie_breaks(ties: Ties, size: int, bits: int) -> list[tuple[Decimal,
         return [(Decimal(ties == "correct"), Decimal(1))]
     with mp.workprec(bits):
         nodes, weights = mp.gauss_quadrature(size, "legendre01")
-        return [(_decimal(x), _decimal(w)) for x, w in zip(nodes, weights, strict=True)]
-
-
-def _decimal(x: mpf) -> Decimal:
-    return Decimal(str(x))
+        return [(Decimal(str(x)), Decimal(str(w))) for x, w in zip(nodes, weights, strict=True)]

@@ -8,6 +8,7 @@ polynomials, and one pass serves every L up to the largest. Its cost grows as LÂ
 
 import math
 from collections.abc import Iterable, Iterator
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,7 +34,7 @@ class PluralityMasses(NamedTuple):
 
     level: NDArray[Any]
     beaten: NDArray[Any]
-    short: Any
+    short: Any = 0
 
     def lost_and_won(self, ties: Ties, arithmetic: Arithmetic) -> tuple[Any, Any]:
         """The masses of a wrong and of a right decision."""
@@ -133,22 +134,19 @@ def _rivals(
     """
     states = [np.ones(1, rivals[0].dtype if rivals else object)]
     for terms in rivals:
-        before, states, raised = states, [], terms[:0]
-        for tied, masses in enumerate(before):
+        kept, raised = [], [terms[:0]]
+        for tied, masses in enumerate(states):
             room = L + 1 - tied * start
-            if tied == most_tied:
-                states.append(_plus(raised, _product(masses, terms[:stop], room)))
-                break
-            states.append(_plus(raised, _product(masses, terms[:start], room)))
-            raised = _product(masses, terms[start:stop], room - start)
-        else:
-            states += [raised] if len(raised) else []
+            kept.append(_product(masses, terms[: start if tied < most_tied else stop], room))
+            if tied < most_tied and room > start:
+                raised.append(_product(masses, terms[start:stop], room - start))
+        states = [_plus(*pair) for pair in zip_longest(kept, raised, fillvalue=terms[:0])]
     return states
 
 
 def _product(a: NDArray[Any], b: NDArray[Any], length: int) -> NDArray[Any]:
     """The first coefficients of a product of polynomials."""
-    return np.convolve(a[:length], b[:length])[:length] if length > 0 else a[:0]
+    return np.convolve(a[:length], b[:length])[:length]
 
 
 def _plus(a: NDArray[Any], b: NDArray[Any]) -> NDArray[Any]:

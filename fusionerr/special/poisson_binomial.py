@@ -15,13 +15,8 @@ from typing import Any
 import mpmath
 import numpy as np
 
-from fusionerr.special.core.arithmetic import (
-    Floats,
-    Mpmath,
-    decimal_precision,
-    decimals,
-    with_complement,
-)
+from fusionerr.special.core.arithmetic import Floats, Mpmath, decimal_precision, decimals
+from fusionerr.special.core.probability import with_complement
 from fusionerr.special.core.tilting import find_tilt
 
 #: Terms below exp(-_DEPTH) of the largest are dropped.
@@ -42,8 +37,8 @@ def log_tails(k: int, p: Floats, q: Floats) -> tuple[float, float]:
     if not 0 < k <= len(p):
         return (0.0, -math.inf) if k <= 0 else (-math.inf, 0.0)
     if k - 0.5 >= p.sum():
-        return with_complement(_log_upper(k, p, q))
-    return with_complement(_log_upper(len(p) - k + 1, q, p))[::-1]
+        return with_complement(log_run(k, p, q))
+    return with_complement(log_run(len(p) - k + 1, q, p))[::-1]
 
 
 def log_at_least(k: int, log_p: Floats, log_q: Floats) -> Floats:
@@ -73,11 +68,6 @@ def _log_recursion(k: int, log_p: Floats, log_q: Floats) -> Floats:
     return masses[k]
 
 
-def log_thin_band(first: int, last: int, p: Floats, q: Floats) -> float:
-    """log P(first <= X <= last), where that is small beside each tail around it."""
-    return _log_upper(first, p, q, last - first + 1)
-
-
 def precise_tails(k: int, probabilities: Sequence[Fraction]) -> tuple[mpmath.mpf, mpmath.mpf]:
     """P(X >= k) and P(X < k) at mpmath's working precision."""
     counts = Counter(probabilities)
@@ -86,15 +76,15 @@ def precise_tails(k: int, probabilities: Sequence[Fraction]) -> tuple[mpmath.mpf
     n = counts.total()
     if not 0 < k <= n:
         return mpmath.mpf(k <= 0), mpmath.mpf(k > 0)
+    if flipped := k - 0.5 < sum(float(p) * count for p, count in counts.items()):
+        k, counts = n - k + 1, Counter({1 - p: count for p, count in counts.items()})
     with mpmath.extradps(12), decimal_precision():
-        if k - 0.5 >= sum(float(p) * count for p, count in counts.items()):
-            upper = _precise_upper(k, counts)
-            return upper, 1 - upper
-        lower = _precise_upper(n - k + 1, {1 - p: count for p, count in counts.items()})
-        return 1 - lower, lower
+        tail = _precise_upper(k, counts)
+        return (1 - tail, tail) if flipped else (tail, 1 - tail)
 
 
-def _log_upper(k: int, p: Floats, q: Floats, terms: int | None = None) -> float:
+def log_run(k: int, p: Floats, q: Floats, terms: int | None = None) -> float:
+    """The log mass of so many counts from k up, or of all if k is above the mean."""
     tilt, up, down, variance = _tilted(k, p, q)
     sure, unsure = np.flatnonzero(likely := up > down), np.flatnonzero(~likely)
     successes, failures, k = up[unsure], down[sure], k - len(sure)
@@ -105,7 +95,7 @@ def _log_upper(k: int, p: Floats, q: Floats, terms: int | None = None) -> float:
 
 
 def _precise_upper(k: int, counts: dict[Fraction, int]) -> mpmath.mpf:
-    """The route of `_log_upper` in decimals, with equal probabilities taken together."""
+    """The route of `log_run` in decimals, with equal probabilities taken together."""
     times = np.array(list(counts.values()))
     p, q = decimals(list(counts)), decimals([1 - probability for probability in counts])
     tilt, _, _, variance = _tilted(k, *(np.repeat(x.astype(float), times) for x in (p, q)))

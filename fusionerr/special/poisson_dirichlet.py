@@ -63,13 +63,13 @@ def log_upset(side: int, deficit: Any, p: Probability, agreement: Probability, r
 
 def _at(side: int, alpha: float, excess: np.ndarray) -> np.ndarray:
     """At s = 1 + `excess`, by interpolation within a panel."""
-    edges = _edges(alpha / 3)
+    edges, z, half = _panels(alpha / 3)
     found = np.where((excess > 0) == (side == 0), 0.0, -np.inf)
     whole, part = np.divmod(excess, 1)
-    for n, *logs in _intervals(alpha, edges, side):
+    for n, *logs in _intervals(alpha, z, half, side):
         if (rows := (whole == n - 1) & (excess > 0)).any():
             panel = np.searchsorted(edges, part[rows], "right") - 1
-            place = 2 * (part[rows] - edges[panel]) / np.diff(edges)[panel] - 1
+            place = (part[rows] - edges[panel]) / half[panel, 0] - 1
             found[rows] = legendre.legval(place, _FIT @ logs[side][panel].T, tensor=False)
         if not (excess >= n).any():
             break
@@ -83,10 +83,9 @@ def _mean(side: int, alpha: float, p: np.ndarray, q: np.ndarray, rho: np.ndarray
     """The mean over the right answer's share 1/(1 + s), which has a beta distribution."""
     shapes, place = np.unique(np.stack([p, q]) * (1 - rho) / rho, axis=1, return_inverse=True)
     a, b = shapes
-    edges = _edges(max(alpha / 3, rho.min() ** -0.5))
-    z, half = _nodes(edges)
+    _, z, half = _panels(max(alpha / 3, rho.min() ** -0.5))
     found = log_beta_cdf(0.5, 0.5, b, a) if side else np.full(a.size, -np.inf)
-    for n, *logs in _intervals(alpha, edges, side):
+    for n, *logs in _intervals(alpha, z, half, side):
         s = (n + z).ravel()
         weighed = (logs[side] + np.log(half * _WEIGHTS)).ravel() - np.log(s)
         density = -np.outer(a, np.log1p(s)) - np.outer(b, np.log1p(1 / s))
@@ -98,9 +97,8 @@ def _mean(side: int, alpha: float, p: np.ndarray, q: np.ndarray, rho: np.ndarray
     return found[place.ravel()]
 
 
-def _intervals(alpha: float, edges: np.ndarray, side: int) -> Iterator[tuple[Any, ...]]:
+def _intervals(alpha: float, z: np.ndarray, half: np.ndarray, side: int) -> Iterator[Any]:
     """For n from 1, until G is negligible: n, log(1 - G) and log G at n plus each node."""
-    z, half = _nodes(edges)
 
     def running(values: np.ndarray) -> tuple[np.ndarray, float]:
         """The integral from 0 to each node, and to 1."""
@@ -132,14 +130,10 @@ def _log_first(alpha: float, z: np.ndarray) -> np.ndarray:
     return alpha * np.log(w) + np.log(np.polyval((alpha / (alpha + j))[::-1], w))
 
 
-def _edges(panels: float) -> np.ndarray:
-    """At least this many equal panels from 0 to 1, with the outer ones halved repeatedly."""
-    bits = max(4, math.ceil(math.log2(panels)))
+def _panels(least: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The edges, rows of nodes and half widths of panels on [0, 1] that shrink towards its ends."""
+    bits = max(4, math.ceil(math.log2(least)))
     ends = 0.5 ** np.arange(bits, 46)
-    return np.unique(np.concatenate([np.linspace(0, 1, 2**bits + 1), ends, 1 - ends]))
-
-
-def _nodes(edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A row of nodes for each panel, and half of its width."""
+    edges = np.unique(np.concatenate([np.linspace(0, 1, 2**bits + 1), ends, 1 - ends]))
     half = np.diff(edges)[:, None] / 2
-    return edges[:-1, None] + half * (1 + _NODES), half
+    return edges, edges[:-1, None] + half * (1 + _NODES), half

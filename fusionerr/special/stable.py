@@ -4,10 +4,12 @@ J. P. Nolan (1997), Numerical calculation of stable densities and distribution f
 in the parameterization S1. Scipy's own functions round an alpha near 1, and lose the tails.
 """
 
+from functools import partial
+
 import numpy as np
 from scipy.special import log_expit
 
-from fusionerr.special.core.probability import log1mexp
+from fusionerr.special.core.probability import in_batches, log1mexp
 from fusionerr.special.core.quadrature import Integrals
 
 _ROWS = 512
@@ -18,19 +20,18 @@ def log_stable(name: str, x: np.ndarray, alpha: float, beta: float) -> np.ndarra
     mirrored = {"pdf": "pdf", "cdf": "sf", "sf": "cdf"}[name]
     found, distance = np.full(x.shape, np.nan), abs(x).clip(1e-300, 1e308)
     for side, which, skew in ((x >= 0, name, beta), (x < 0, mirrored, -beta)):
-        blocks = np.array_split(distance[side], 1 + side.sum() // _ROWS)
-        found[side] = np.concatenate([_above_zero(which, each, alpha, skew) for each in blocks])
+        found[side] = in_batches(partial(_above_zero, which, alpha, skew), _ROWS, distance[side])
     return found
 
 
-def _above_zero(name: str, x: np.ndarray, alpha: float, beta: float) -> np.ndarray:
+def _above_zero(name: str, alpha: float, beta: float, x: np.ndarray) -> np.ndarray:
     """The angle of integration lies u and v from the ends of its range, which is `width` wide."""
     turn, power = np.arctan(beta * np.tan(np.pi * alpha / 2)), alpha / (alpha - 1)
     width = np.pi / 2 + turn / alpha
     # With beta of 1 or -1, one of these is 0 but for its rounding.
     angles = np.array([width, np.pi - width, np.pi - alpha * width])
     log_width, spare, spare_alpha = np.log(np.where(angles < 4e-15, 0, angles))
-    if not x.size or log_width == -np.inf:
+    if log_width == -np.inf:
         return np.full(x.shape, 0.0 if name == "cdf" else -np.inf)
     start = power * np.log(x) + np.log(np.cos(turn)) / (alpha - 1)
 

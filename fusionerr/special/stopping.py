@@ -7,7 +7,7 @@ a forward recursion carries the probability of each count. All terms are positiv
 """
 
 import math
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import lru_cache
 from itertools import accumulate, chain, zip_longest
 from operator import mul
@@ -25,7 +25,7 @@ from fusionerr.special.core.probability import Probability, log_sum
 MOST_VOTES = 10_001
 # The limit on `steps_among`, which takes a few seconds.
 _MOST_STEPS = 5 * 10**7
-_TERMS = 2**16
+_TERMS, _LEAST = 2**16, np.finfo(float).min
 # The most that the sizes of one walk may add up to, which bounds its memory.
 _MOST_SHARED = 2**18
 
@@ -60,7 +60,8 @@ def log_mean(rule: Stopper, L: Any, q: Probability, rho: Any, measure: Measure) 
                 if correlated:
                     logs = log_share + _log_urn(right, wrong, log_p, log_q, *others)
                 else:
-                    logs = log_paths + _times(right, log_p) + _times(wrong, log_q)
+                    # With the least float for the logarithm of 0, a count of 0 times it is 0.
+                    logs = log_paths + right * log_p.clip(_LEAST) + wrong * log_q.clip(_LEAST)
                 found[at] = log_sum(logs)[1]
     return found.reshape(given[0].shape)[()]
 
@@ -77,29 +78,22 @@ def terms(rule: Stopper, L: int, p: Any, q: Any, rho: Any, measure: Measure) -> 
 
     rights, wrongs, votes = runs(p), runs(q), runs(1 + 0 * rho)
     for right, wrong, paths in endings:
-        if weight := _weight(right, wrong, measure):
+        if weight := _weight(right + wrong, _tied(right, wrong), measure):
             mass = rights[right] * wrongs[wrong] * (1 - rho if right and wrong else 1)
             yield mass * (paths * int(2 * weight)) / (2 * votes[right + wrong])
 
 
 def in_turn(
-    rule: Stopper, accuracies: np.ndarray, measure: Measure, arithmetic: Arithmetic
+    rule: Stopper, wrong: Any, right: Any, measure: Measure, arithmetic: Arithmetic
 ) -> tuple[Any, Any]:
     """For unequal voters, the masses of an error and of none, or of the votes taken and spared."""
-    return by_probabilities(rule, [arithmetic([1 - p, p]) for p in accuracies], measure)
-
-
-def by_probabilities(
-    rule: Stopper, probabilities: Sequence[np.ndarray], measure: Measure
-) -> tuple[Any, Any]:
-    """`in_turn`, given each voter's probabilities of being wrong and right."""
-    L = len(probabilities)
+    probabilities, L = [*map(arithmetic, zip(wrong, right, strict=True))], len(right)
 
     def vote(n: int, fewest: int, row: np.ndarray) -> np.ndarray:
         return _spread(row * probabilities[n - 1][:1], row * probabilities[n - 1][1:])
 
     steps = (
-        (probabilities[n - 1].sum(), [(_tied(right, n - right), mass) for right, mass in ended])
+        (probabilities[n - 1].sum(), [(_tied(k, n - k), mass) for k, mass in ended])
         for n, ended in _walk(rule, L, np.ones(1, probabilities[0].dtype), vote)
     )
     return _summed(steps, L, 2, measure)
@@ -111,14 +105,9 @@ def log_in_turn(rule: Stopper, log_p: np.ndarray, log_q: np.ndarray, measure: Me
     def vote(n: int, fewest: int, row: np.ndarray) -> np.ndarray:
         return _spread(row + log_q[n - 1], row + log_p[n - 1], np.logaddexp)
 
-    return np.logaddexp.reduce(
-        [
-            log + math.log(weight)
-            for n, ended in _walk(rule, len(log_p), np.zeros_like(log_p[:1]), vote)
-            for right, log in ended
-            if (weight := _weight(right, n - right, measure))
-        ]
-    )
+    steps = _walk(rule, len(log_p), np.zeros_like(log_p[:1]), vote)
+    ends = ((log, _weight(n, _tied(k, n - k), measure)) for n, ended in steps for k, log in ended)
+    return np.logaddexp.reduce([log + math.log(weight) for log, weight in ends if weight])
 
 
 def among_classes(
@@ -173,7 +162,7 @@ def _summed(
     for n, (total, ended) in enumerate(steps, 1):
         inside, outside = total * inside, total * outside
         for tied, mass in ended:
-            part = n if measure == "size" else int(whole * _loss(tied, measure))
+            part = n if measure == "size" else int(whole * _weight(n, tied, measure))
             inside, outside = inside + mass * part, outside + mass * (whole - part)
     return inside, outside
 
@@ -182,12 +171,9 @@ def _tied(right: int, wrong: int) -> int:
     return (right >= wrong) + (right == wrong)
 
 
-def _loss(tied: int, ties: Ties) -> Any:
-    return tie_loss(tied, ties) if tied else 1
-
-
-def _weight(right: int, wrong: int, measure: Measure) -> Any:
-    return right + wrong if measure == "size" else _loss(_tied(right, wrong), measure)
+def _weight(n: int, tied: int, measure: Measure) -> Any:
+    """What an ending after n votes adds to the measure."""
+    return n if measure == "size" else tie_loss(tied, measure) if tied else 1
 
 
 def _walk(
@@ -258,7 +244,7 @@ def _log_endings(rule: Stopper, sizes: tuple[int, ...], measure: Measure) -> np.
         return [
             (right, n - right, math.log(share * weight) - halvings * math.log(2))
             for right, share in ended
-            if (weight := float(_weight(right, n - right, measure)))
+            if (weight := float(_weight(n, _tied(right, n - right), measure)))
         ]
 
     def vote(n: int, fewest: int, row: np.ndarray) -> np.ndarray:
@@ -276,10 +262,6 @@ def _log_endings(rule: Stopper, sizes: tuple[int, ...], measure: Measure) -> np.
     padded = np.array([*zip_longest(*rows, fillvalue=(1, 0, -np.inf))])
     right, wrong, log_share = np.ascontiguousarray(padded.T)
     return np.array([right, wrong, log_share + log_choose(right + wrong, right), log_share])
-
-
-def _times(count: np.ndarray, log: np.ndarray) -> np.ndarray:
-    return count * log if np.isfinite(log).all() else np.where(count > 0, count * log, 0)
 
 
 def _log_urn(right: Any, wrong: Any, log_p: Any, log_q: Any, rho: Any, p: Any, q: Any) -> Any:

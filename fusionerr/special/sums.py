@@ -108,7 +108,8 @@ def log_irwin_hall(x: Any, n: Any) -> np.ndarray:
     pieces = np.asarray((x > 1) & (n <= _SMALL))
     for size in np.unique(n[pieces][: 1 if shared else None]):
         rows = pieces if shared else pieces & (n == size)
-        result[rows] = np.log(_by_polynomials(x[rows], int(size)))
+        piece = (inside := x[rows]).astype(np.intp)
+        result[rows] = np.log(np.polyval(_coefficients(int(size)).take(piece, 1), inside - piece))
     if (rows := np.asarray((x > 1) & (n > _SMALL))).any():
         result[rows] = log_lower_tail(_uniform(n[rows].max()), x[rows], n[rows])[1]
     return result
@@ -126,17 +127,6 @@ def precise_irwin_hall(x: mpf, n: int) -> mpf:
 def _uniform(n: float) -> Transform:
     # For x above 1 the saddle point lies above -n.
     return Transform(lambda s, library: library.expm1(s) / s, reach=4.0 * float(n), bend=0)
-
-
-def _by_polynomials(x: np.ndarray, n: int) -> np.ndarray:
-    piece = x.astype(np.intp)
-    offset = x - piece
-    first, *others = _coefficients(n)
-    total = first[piece]
-    for coefficients in others:
-        total *= offset
-        total += coefficients[piece]
-    return total
 
 
 @lru_cache(_SMALL)

@@ -8,11 +8,13 @@ Bayes, every pattern of votes is enumerated, at a cost of c**(L + 1).
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import reduce
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fusionerr.arguments.ties import Ties
 from fusionerr.exceptions import OutOfReach
 from fusionerr.special.core.arithmetic import Arithmetic, objects
 from fusionerr.special.plurality_sums import PluralityMasses
@@ -30,30 +32,27 @@ _STEPS_PER_SUM = 100
 MOST_CELLS = 2**26
 _BLOCK = 2**16
 
-Trial = tuple[int, Any, Any]
+#: A weight, and an array of the masses of a failure and of a success.
+Trial = tuple[int, NDArray[Any]]
 Masses = tuple[Any, Any, Any]
 
 
-def two_class_masses(
-    weights: Sequence[int], probabilities: Iterable[Any], slack: int, arithmetic: Arithmetic
-) -> PluralityMasses:
-    """The outcomes of a weighted vote on two classes. A margin of `slack` or less is a tie."""
+def weighted_vote_masses(
+    weights: Sequence[int], slack: int, accuracies: Any, ties: Ties, arithmetic: Arithmetic
+) -> tuple[Any, Any]:
+    """The masses of a wrong and of a right vote on two classes. A margin up to `slack` is a tie."""
     total = sum(weights)
     low, high = (total - slack + 1) // 2, (total + slack) // 2
-    below, level, above = weighted_sum_masses(weights, probabilities, low, high, arithmetic)
-    return PluralityMasses(objects([above, level]), objects([below]), 0)
+    below, tie, above = weighted_sum_masses(weights, accuracies, low, high, arithmetic)
+    return PluralityMasses(objects([above, tie]), objects([below])).lost_and_won(ties, arithmetic)
 
 
 def weighted_sum_masses(
-    weights: Sequence[int],
-    probabilities: Iterable[Any],
-    low: int,
-    high: int,
-    arithmetic: Arithmetic,
+    weights: Sequence[int], accuracies: Iterable[Any], low: int, high: int, arithmetic: Arithmetic
 ) -> Masses:
     """The masses of S < low, low <= S <= high and S > high; S sums the weights of successes."""
     sizes, ups = [], []
-    for weight, probability in zip(weights, probabilities, strict=True):
+    for weight, probability in zip(weights, accuracies, strict=True):
         if weight < 0:
             low, high, weight, probability = low - weight, high - weight, -weight, 1 - probability
         if probability == 1:
@@ -67,9 +66,8 @@ def weighted_sum_masses(
 
     unit = math.gcd(*sizes)
     low, high, total = max(-(-low // unit), 0), min(high, total) // unit, total // unit
-    numbers = arithmetic([*ups, *(1 - probability for probability in ups)])
-    n = len(sizes)
-    trials = [(size // unit, numbers[i], numbers[n + i]) for i, size in enumerate(sizes)]
+    numbers, n = arithmetic([*(1 - probability for probability in ups), *ups]), len(sizes)
+    trials = [(size // unit, numbers[i::n]) for i, size in enumerate(sizes)]
 
     halves, sums = _halves(trials)
     most = MOST_PRECISE_STEPS if numbers.dtype == object else MOST_STEPS
@@ -78,7 +76,7 @@ def weighted_sum_masses(
     if can_convolve and not (can_meet and _STEPS_PER_SUM * sums < n * total):
         return _convolve(trials, low, high, numbers.dtype)
     if can_meet:
-        return _meet(halves, low, high, numbers.dtype, np.int64 if total < 2**62 else object)
+        return _meet(halves, low, high, np.int64 if total < 2**62 else object)
     raise OutOfReach(
         f"an exact weighted vote takes up to 40 members with any weights, or more if the weights "
         f"are whole numbers or short decimals (in whole units, a sum of at most "
@@ -92,7 +90,7 @@ def _convolve(trials: list[Trial], low: int, high: int, dtype: np.dtype[Any]) ->
     masses[0] = 1
     below = above = masses[0] * 0
     start, stop, remaining = 0, 1, sum(trial[0] for trial in trials)
-    for weight, p, q in sorted(trials, key=lambda trial: trial[0]):
+    for weight, (q, p) in sorted(trials, key=lambda trial: trial[0]):
         moved = masses[start:stop] * p
         masses[start:stop] *= q
         staying = max(min(stop, high + 1 - weight) - start, 0)
@@ -119,35 +117,26 @@ def _halves(trials: list[Trial]) -> tuple[list[list[list[Trial]]], int]:
     return halves, max(sums)
 
 
-def _meet(
-    halves: list[list[list[Trial]]], low: int, high: int, dtype: np.dtype[Any], whole: type
-) -> Masses:
-    (sums, masses), (others, other_masses) = (_listed(half, dtype, whole) for half in halves)
+def _meet(halves: list[list[list[Trial]]], low: int, high: int, whole: type) -> Masses:
+    (sums, masses), (others, other_masses) = (_listed(half, whole) for half in halves)
     first = np.searchsorted(others, low - sums)
     last = np.searchsorted(others, high - sums, side="right")
-    padded = np.concatenate([np.zeros(1, dtype), other_masses, np.zeros(1, dtype)])
+    padded = np.concatenate([[0], other_masses, [0]])
     before, after = np.cumsum(padded), np.cumsum(padded[::-1])[::-1]
     # A difference of running sums would cancel, so each run of tied sums is added up apart.
     tied = np.flatnonzero(first < last)[::-1]
     edges = np.column_stack([first[tied], last[tied]]).ravel()
     runs = np.add.reduceat(padded[1:], edges)[::2]
-    return (
-        (masses * before[first]).sum(),
-        (masses[tied] * runs).sum(),
-        (masses * after[last + 1]).sum(),
-    )
+    below, above = masses * before[first], masses * after[last + 1]
+    return below.sum(), (masses[tied] * runs).sum(), above.sum()
 
 
-def _listed(
-    groups: list[list[Trial]], dtype: np.dtype[Any], whole: type
-) -> tuple[NDArray[Any], NDArray[Any]]:
+def _listed(groups: list[list[Trial]], whole: type) -> tuple[NDArray[Any], NDArray[Any]]:
     """Every distinct sum of these trials, ascending, and its mass."""
     sums: NDArray[Any] = np.zeros(1, whole)
-    masses = np.ones(1, dtype)
+    masses = np.ones(1, int)
     for group in groups:
-        by_count = np.ones(1, dtype)
-        for _, p, q in group:
-            by_count = np.append(by_count * q, 0) + np.append(0, by_count * p)
+        by_count = reduce(np.convolve, (pair for _, pair in group))
         steps: NDArray[Any] = np.arange(len(by_count)).astype(whole) * group[0][0]
         sums = np.add.outer(steps, sums).ravel()
         # A stable sort merges the runs that are in order already.

@@ -102,15 +102,16 @@ class FrozenCDF(Inexact, Distribution):
         return None
 
     def value_at(self, bindings: Bindings) -> Any:
-        return self.args[1].checked.cdf(*self._level_and_floor(bindings))
+        return self._value_and_log(bindings)[0]
 
     def log_at(self, bindings: Bindings) -> tuple[Any, Any]:
-        return 1, self.args[1].checked.log_cdf(*self._level_and_floor(bindings))
+        return 1, self._value_and_log(bindings)[1]
 
-    def _level_and_floor(self, bindings: Bindings) -> tuple[Any, Any]:
+    def _value_and_log(self, bindings: Bindings) -> tuple[Any, Any]:
         # Moving one value of an integral's variable would put a step into a smooth function.
         placed = np.asarray if integrands.x in self.symbols else self.args[1].placed
-        return placed(values(self.args[0])(bindings)), bindings.get(_FLOOR, -np.inf)
+        x = placed(values(self.args[0])(bindings))
+        return self.args[1].checked.cdf(x, bindings.get(_FLOOR, -np.inf))
 
     @property
     def corners(self) -> list[Expr]:

@@ -37,8 +37,8 @@ class Remainder(Difference):
         larger, smaller = self.args
         alike = type(larger) is type(smaller) and larger.args[1:] == smaller.args[1:]
         if alike and isinstance(larger, PoissonBinomialCDF) and (both := larger.args[1].floats()):
-            first, last = int(smaller.args[0]) + 1, int(larger.args[0])
-            return poisson_binomial.log_thin_band(first, last, *both)
+            (p, q), before, last = both, int(smaller.args[0]), int(larger.args[0])
+            return poisson_binomial.log_run(before + 1, p, q, terms=last - before)
         if alike and isinstance(larger, BinomialTail | BetaBinomialTail):
             first, n, q, *rho = larger.args
             arguments = (first, smaller.args[0] - 1, n, q, complement(q), *rho)

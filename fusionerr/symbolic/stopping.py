@@ -11,7 +11,7 @@ from sympy.printing.precedence import PRECEDENCE
 from fusionerr.arguments.ties import OPPOSITE
 from fusionerr.exceptions import BadValue, OutOfReach
 from fusionerr.special import stopping
-from fusionerr.special.core.arithmetic import Arithmetic, floats, objects
+from fusionerr.special.core.arithmetic import Arithmetic, floats, log_shares, objects
 from fusionerr.special.core.probability import Probability
 from fusionerr.symbolic.beta_binomial import beta_shapes
 from fusionerr.symbolic.binomial import fits
@@ -107,13 +107,13 @@ class StoppingOfEach(WrittenOut):
         return 1, stopping.log_in_turn(stop.payload, logs[::2], logs[1::2], measure.payload)
 
     def precise_at(self, bindings: Bindings) -> mpf:
-        each = (probabilities(q, precise)(bindings) for q in self.args[2:])
-        return self._mean([(q.value, q.complement) for q in each])
+        each = [probabilities(q, precise)(bindings) for q in self.args[2:]]
+        return self._mean([q.value for q in each], [q.complement for q in each])
 
-    def _mean(self, sides: list[tuple[Any, Any]]) -> Any:
-        """`by_probabilities` doubles an error's mass, so that a tie is whole."""
+    def _mean(self, wrong: Sequence[Any], right: Sequence[Any]) -> Any:
+        """`in_turn` doubles an error's mass, so that a tie is whole."""
         stop, measure = (argument.payload for argument in self.args[:2])
-        mass = stopping.by_probabilities(stop, [*map(objects, sides)], measure)[0]
+        mass = stopping.in_turn(stop, wrong, right, measure, objects)[0]
         return mass if measure == "size" else mass / 2
 
     def opposite(self) -> Expr:
@@ -124,7 +124,7 @@ class StoppingOfEach(WrittenOut):
 
     def written(self) -> Expr | None:
         wrong = self.args[2:]
-        return self._mean([(q, 1 - q) for q in wrong]) if len(wrong) <= _MOST_NESTED else None
+        return self._mean(wrong, [1 - q for q in wrong]) if len(wrong) <= _MOST_NESTED else None
 
 
 class _Walked(OutcomeSum):
@@ -137,20 +137,16 @@ class _Walked(OutcomeSum):
         return self.args[-1].payload
 
     def logs(self) -> Sequence[float]:
-        if self.measure != "size":
-            return super().logs()
-        # The first vote is always taken, so this share has no tail to follow.
-        masses = np.array(self.count(floats))
-        with np.errstate(divide="ignore"):
-            return np.log(masses / masses.sum()).tolist()
+        # The first vote is always taken, so the share of the votes has no tail to follow.
+        return log_shares(self.count(floats)) if self.measure == "size" else super().logs()
 
 
 class StoppingInTurn(_Walked):
     """For unequal voters on two classes. Arguments: their accuracies, the rule, the measure."""
 
     def count(self, arithmetic: Arithmetic) -> tuple[Any, Any]:
-        accuracies, stop, _ = self.args
-        return stopping.in_turn(stop.payload, accuracies.fractions, self.measure, arithmetic)
+        right, stop = self.args[0].fractions, self.args[1].payload
+        return stopping.in_turn(stop, 1 - right, right, self.measure, arithmetic)
 
     def work(self) -> float:
         n = self.args[0].payload.size

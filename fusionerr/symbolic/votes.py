@@ -10,13 +10,12 @@ import numpy as np
 from mpmath import mp, mpf
 from sympy import Expr, Max, Min, S, Symbol, ceiling, floor, log
 
-from fusionerr.arguments.ties import Ties
 from fusionerr.exceptions import BadValue, spelled
 from fusionerr.special import poisson_binomial
-from fusionerr.special.core.arithmetic import Arithmetic, objects
+from fusionerr.special.core.arithmetic import Arithmetic, log_shares, objects
 from fusionerr.special.core.fractions import as_fraction
 from fusionerr.special.plurality_sums import PluralityMasses
-from fusionerr.special.weighted import enumerated_masses, two_class_masses, weighted_sum_masses
+from fusionerr.special.weighted import enumerated_masses, weighted_sum_masses, weighted_vote_masses
 from fusionerr.special.whole_scores import optimal_weights, whole_logs, whole_weights
 from fusionerr.symbolic.core.atoms import Numbers
 from fusionerr.symbolic.core.bindings import Bindings
@@ -45,10 +44,8 @@ class MeanError(OutcomeSum):
     def logs(self) -> Sequence[float]:
         if (floats := self.args[0].floats()) is None:
             return super().logs()
-        right, wrong = (side.mean() for side in floats)
-        sides = (wrong, right), (right, wrong)
-        with np.errstate(divide="ignore"):
-            return [np.log(own) if own < other else np.log1p(-other) for own, other in sides]
+        right, wrong = floats
+        return log_shares([wrong.mean(), right.mean()])
 
 
 class PoissonBinomialCDF(OutcomeSum):
@@ -209,13 +206,6 @@ def at_most(k: int, each: Collection[Any], arithmetic: Arithmetic) -> tuple[Any,
     """The masses of at most k successes and of more, given the probability of each."""
     few, _, many = weighted_sum_masses([1] * len(each), each, k + 1, k, arithmetic)
     return few, many
-
-
-def weighted_vote_masses(
-    weights: Sequence[int], slack: int, each: Collection[Any], ties: Ties, arithmetic: Arithmetic
-) -> tuple[Any, Any]:
-    """The masses of a wrong and of a right weighted vote, given the accuracy of each member."""
-    return two_class_masses(weights, each, slack, arithmetic).lost_and_won(ties, arithmetic)
 
 
 def weighted_plurality(

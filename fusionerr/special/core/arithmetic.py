@@ -1,6 +1,6 @@
 """Run one sum of positive terms in floats, to many digits, or exactly.
 
-A `Count` splits all outcomes into parts and returns their masses. It takes the numbers that it
+A `Count` returns the masses of an event and of its complement. It takes the numbers that it
 works in from an `Arithmetic`, and uses only addition and multiplication, so nothing cancels.
 Masses matter only in proportion to each other, which lets exact counts run in whole numbers.
 """
@@ -38,9 +38,17 @@ def in_logs(count: Count) -> list[float]:
         masses = np.array(count(arithmetic), dtype=kind)
         # Terms lost to underflow cannot add up to a visible share of a mass this large.
         if masses.min() > np.finfo(kind).tiny * 1e30:
-            return _logs(masses, np.log, np.log1p)
+            return log_shares(masses)
     with mpmath.workprec(64):
-        return _logs(in_digits(count), mpmath.log, mpmath.log1p)
+        return log_shares(in_digits(count), mpmath)
+
+
+@np.errstate(divide="ignore")
+def log_shares(masses: Any, library: Any = np) -> list[float]:
+    """The log of each of two masses' share of their sum. The larger's comes from the smaller."""
+    p, q = (mass / sum(masses) for mass in masses)
+    logs = (library.log(a) if a < b else library.log1p(-b) for a, b in ((p, q), (q, p)))
+    return [float(log) + 0.0 for log in logs]
 
 
 def in_digits(count: Count) -> list[mpmath.mpf]:
@@ -84,20 +92,13 @@ def objects(values: Sequence[Any]) -> NDArray[np.object_]:
 def decimal_precision(digits: int | None = None) -> AbstractContextManager[decimal.Context]:
     """Decimals with guard digits beyond `digits` or mpmath's, and an exponent without bounds."""
     precision = (digits or mpmath.mp.dps) + 10
-    return decimal.localcontext(
-        decimal.Context(prec=precision, Emin=decimal.MIN_EMIN, Emax=decimal.MAX_EMAX)
-    )
+    context = decimal.Context(prec=precision, Emin=decimal.MIN_EMIN, Emax=decimal.MAX_EMAX)
+    return decimal.localcontext(context)
 
 
-def with_complement(log_probability: float) -> tuple[float, float]:
-    """log P and log(1 - P), for a P that is not close to 1."""
-    return log_probability, math.log1p(-math.exp(log_probability)) + 0.0
-
-
-def _logs(masses: Any, log: Callable[[Any], Any], log1p: Callable[[Any], Any]) -> list[float]:
-    total = sum(masses)
-    rests = [sum(masses[:i]) + sum(masses[i + 1 :]) for i in range(len(masses))]
-    return [
-        float(log(mass / total) if mass < rest else log1p(-rest / total)) + 0.0
-        for mass, rest in zip(masses, rests, strict=True)
-    ]
+def power(base: Any, exponent: int, times: Any = np.multiply) -> Any:
+    """Repeated squaring, which is many times faster than `np.power`."""
+    if exponent < 2:
+        return base if exponent else 1.0
+    even = power(times(base, base), exponent // 2, times)
+    return times(even, base) if exponent % 2 else even

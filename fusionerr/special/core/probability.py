@@ -1,5 +1,6 @@
 """Probabilities that keep their digits near 0 and near 1, and arrays of them."""
 
+import math
 from collections.abc import Callable
 from functools import cached_property
 from operator import itemgetter
@@ -51,6 +52,11 @@ def log1mexp(x: Any) -> Any:
     return result
 
 
+def with_complement(log_probability: float) -> tuple[float, float]:
+    """log P and log(1 - P), for a P that is not close to 1."""
+    return log_probability, math.log1p(-math.exp(log_probability)) + 0.0
+
+
 def log_gap(high: Any, low: Any) -> Any:
     """log(exp(high) - exp(low)), and -inf where rounding has put the two out of order."""
     return high + log1mexp(np.fmin(low - high, 0))
@@ -67,10 +73,8 @@ def log_difference(larger: Probability, smaller: Probability) -> Any:
     """log(larger - smaller), from the complements where both are near 1."""
     high, low = larger.value, smaller.value
     if anywhere(upper := low > 0.5):
-        high, low = (
-            np.where(upper, smaller.complement, high),
-            np.where(upper, larger.complement, low),
-        )
+        high = np.where(upper, smaller.complement, high)
+        low = np.where(upper, larger.complement, low)
     log = np.log(np.maximum(high - low, 0))
     if anywhere(underflows := high < 1e-280):
         deep = log_gap(larger.log, smaller.log)
