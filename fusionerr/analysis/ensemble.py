@@ -174,9 +174,7 @@ class Ensemble:
         """Whether each vote equals its item's truth, or else the grader's verdict on it."""
         if self.verdicts is not None:
             return self.verdicts
-        return self.votes == np.repeat(
-            self.truth, len(self.members) if self.complete else self.sizes
-        )
+        return self.votes == self.truth.repeat(len(self.members) if self.complete else self.sizes)
 
     def member_totals(self, rows: Any = None) -> tuple[NDArray[np.int64], ...]:
         """Each member's right votes and all its votes, on all items or those that a mask marks."""

@@ -22,7 +22,7 @@ from fusionerr.analysis.text.rendering import as_html, as_text
 from fusionerr.analysis.text.sections import sections
 from fusionerr.arguments import parameters as checks
 from fusionerr.arguments.ties import Ties
-from fusionerr.exceptions import BadType, BadValue, spelled
+from fusionerr.exceptions import BadValue, spelled
 from fusionerr.models.base import Model
 from fusionerr.rules.catalog import RuleLike, as_rule
 from fusionerr.rules.labels import Vote
@@ -40,7 +40,14 @@ class Report:
     """
 
     def __init__(self, ensemble: Ensemble, ties: Ties) -> None:
-        self._analysis = Analysis(ensemble, ties)
+        self._ensemble, self._ties = ensemble, ties
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Report, (self._ensemble, self._ties)
+
+    @cached_property
+    def _analysis(self) -> Analysis:
+        return Analysis(self._ensemble, self._ties)
 
     @cached_property
     def advice(self) -> str:
@@ -56,12 +63,12 @@ class Report:
     @property
     def items(self) -> int:
         """The number of items that are reported on: those with votes, and a truth if any has."""
-        return self._analysis.ensemble.N
+        return self._ensemble.N
 
     @property
     def members(self) -> int:
         """The number of distinct columns, workers or positions."""
-        return len(self._analysis.ensemble.members)
+        return len(self._ensemble.members)
 
     @property
     def errors(self) -> dict[str, float]:
@@ -91,7 +98,7 @@ class Report:
         >>> report.model.L, report.model.replace(L=200).L
         (5, 200)
         """
-        return self._judged.vote_model
+        return self._judged.vote_model()
 
     @cached_property
     def soft_model(self) -> Model:
@@ -109,10 +116,7 @@ class Report:
     @property
     def combiners(self) -> dict[str, float]:
         """The trained combiners' cross-validated errors. Empty where none can be trained."""
-        try:
-            return {name: row.error for name, row in self._judged.comparison.trained(True).items()}
-        except DoesNotApply:
-            return {}
+        return Summary(self._analysis, train=True)["combiners"] or {}
 
     @property
     def diversity(self) -> dict[str, Any]:
@@ -178,16 +182,16 @@ class Report:
                 f"rule must be a stopping rule such as fe.FirstToLead(3), or 'vote', got {rule}; "
                 "curve(L, rule) takes the fixed rules"
             )
-        L = self._most if L is None else self._in_hand(L, "leave it out to take them all")
-        stopping = rule if isinstance(rule, StoppingRule) else None
-        return Replayer(self._analysis.tally, stopping, L).replay
+        tally = self._analysis.tally
+        L = tally.most if L is None else self._in_hand(L, "leave it out to take them all")
+        return Replayer(tally, rule if isinstance(rule, StoppingRule) else None, L).replay
 
     def forecast(self, L: int) -> Interval:
         """The vote's error on these items with L votes each, as `error`, `low` and `high`.
 
         The 95% range spans what the votes in hand cannot rule out. Up to those it is `curve`.
         """
-        return self._judged.curves.forecast(_size(L))
+        return self._judged.curves.forecast(checks.count("L", L, LARGEST))
 
     def required_size(self, *, error: float) -> int:
         """The fewest members, measured or forecast, whose vote has at most this error.
@@ -221,7 +225,7 @@ class Report:
         >>> found.answer.tolist(), found.confidence.round(1).tolist()
         ([1, None], [1.0, 0.8])
         """
-        pilot, rng = self._analysis.ensemble, np.random.default_rng(as_seed(seed))
+        pilot, rng = self._ensemble, np.random.default_rng(as_seed(seed))
         if max_error is not None:
             if not 0 < (max_error := _target("max_error", max_error)) < 1:
                 raise BadValue(f"max_error must be above 0 and below 1, got {max_error:g}")
@@ -256,27 +260,19 @@ class Report:
         the number of lost items to list. By default `combiners` are trained, and members chosen,
         unless that is slow.
         """
-        return self._summary(L, target, lost, combiners)
+        return self._summary(L, target, lost, combiners).whole()
 
-    def _summary(
-        self,
-        L: Any = None,
-        target: Any = None,
-        lost: int = 10,
-        combiners: bool | None = None,
-        detailed: bool = True,
-    ) -> dict[str, Any]:
+    def _summary(self, L: Any, target: Any, lost: int, combiners: bool | None) -> Summary:
         if L is not None:
-            L = sorted({_size(size) for size in (L if isinstance(L, Iterable) else [L])})
+            L = sorted({checks.count("L", n, LARGEST) for n in (L if np.iterable(L) else [L])})
         if target is not None:
             target = _target("target", target)
-            if not self._analysis.ensemble.is_judged:
+            if not self._ensemble.is_judged:
                 raise BadValue("a target needs a truth, without which no error can be measured")
-        lost = checks.count("lost", lost)
-        return Summary(self._analysis, L, target, lost, combiners).whole(detailed)
+        return Summary(self._analysis, L, target, checks.count("lost", lost), combiners)
 
     def __repr__(self) -> str:
-        return as_text(sections(self._summary(detailed=False), brief=True, detailed=False))
+        return as_text(sections(Summary(self._analysis).whole(False), brief=True, detailed=False))
 
     def __format__(self, style: str) -> str:
         """`f"{report:details}"` is what `--details` prints."""
@@ -287,12 +283,8 @@ class Report:
     def _repr_html_(self) -> str:
         return as_html(sections(self.to_dict(lost=5), label_width=60), level=4)
 
-    @property
-    def _most(self) -> int:
-        return self._analysis.tally.most
-
     def _in_hand(self, L: int, way: str) -> int:
-        L, most = checks.count("L", L), self._most
+        L, most = checks.count("L", L), self._analysis.tally.most
         if most < L:
             raise BadValue(f"L must be at most the {most} votes in hand, got {L}; {way}")
         return L
@@ -300,21 +292,10 @@ class Report:
     @property
     def _judged(self) -> Analysis:
         """The analysis, for whatever measures an error."""
-        if not self._analysis.ensemble.is_judged:
+        if not self._ensemble.is_judged:
             raise DoesNotApply("without a truth no error can be measured")
         return self._analysis
 
 
-def _size(L: int) -> int:
-    L = checks.count("L", L)
-    if L > LARGEST:
-        raise BadValue(f"L must be at most {LARGEST:,}, got {L}")
-    return L
-
-
 def _target(name: str, error: float) -> float:
-    value = checks.probability(name, error)
-    try:
-        return float(value)
-    except TypeError:
-        raise BadType(f"{name} must be one number between 0 and 1, got {error!r}") from None
+    return float(checks.probability(name, checks.number(name, error)))

@@ -2,8 +2,7 @@
 
 import heapq
 from collections.abc import Callable
-from copy import deepcopy
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -18,40 +17,19 @@ from fusionerr.analysis.prediction.predictor import coverage
 from fusionerr.analysis.tally import COUNTING_RULES, Tally
 from fusionerr.analysis.text.advice import advice, vote_against_members
 from fusionerr.arguments.ties import Ties
-from fusionerr.models.base import Model
 from fusionerr.rules.coding import ABSTAIN
 
 Part = dict[str, Any]
 
 
 class Analysis:
-    """One ensemble's costly results, each computed when first wanted."""
+    """What the parts of one ensemble's report share. Each costly result is found only once."""
 
     def __init__(self, ensemble: Ensemble, ties: Ties) -> None:
-        self.ensemble, self.ties = ensemble, ties
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Analysis, (self.ensemble, self.ties)
-
-    @cached_property
-    def tally(self) -> Tally:
-        return Tally(self.ensemble, self.ties)
-
-    @cached_property
-    def comparison(self) -> Comparison:
-        return Comparison(self.tally)
-
-    @cached_property
-    def stopping_rules(self) -> list[Part]:
-        return stopping.stopping_rules(self.tally)
-
-    @cached_property
-    def curves(self) -> Curves:
-        return Curves(self.tally)
-
-    @cached_property
-    def vote_model(self) -> Model:
-        return mixtures.vote_model(self.curves)
+        self.ensemble, self.tally = ensemble, Tally(ensemble, ties)
+        self.comparison, self.curves = Comparison(self.tally), Curves(self.tally)
+        self.stopping_rules = cache(partial(stopping.stopping_rules, self.tally))
+        self.vote_model = cache(partial(mixtures.vote_model, self.curves))
 
 
 class Summary(dict[str, Any]):
@@ -81,7 +59,7 @@ class Summary(dict[str, Any]):
             self.left_out[key] = str(reason)
             return None
 
-    def whole(self, detailed: bool) -> Part:
+    def whole(self, detailed: bool = True) -> Part:
         """Every part, or unless it is `detailed`, those that the screen shows."""
         self.update({} if detailed else dict.fromkeys(_DETAILS))
         parts = {key: self[key] for key in ("advice", "advised", *_counts(self.tally), *_PARTS)}
@@ -179,7 +157,7 @@ def _model(summary: Summary) -> Part:
     tally, limit = summary.tally, mixtures.QUICK_SIZE
     if tally.most > limit and not tally.is_two_way:
         raise DoesNotApply(f"slow with over {limit} votes on an item; see Report.model")
-    errors = mixtures.predicted(summary.analysis.vote_model, tally, COUNTING_RULES, [tally.most])
+    errors = mixtures.predicted(summary.analysis.vote_model(), tally, COUNTING_RULES, [tally.most])
     return {rule: error for rule, (error,) in zip(COUNTING_RULES, errors, strict=True)}
 
 
@@ -195,7 +173,7 @@ def _curve(summary: Summary) -> list[Part]:
     if curves.obstacle:
         summary.left_out["forecast"], sizes = curves.obstacle, in_hand
     if in_hand and summary["model"]:
-        (errors,) = mixtures.predicted(summary.analysis.vote_model, tally, ["vote"], in_hand)
+        (errors,) = mixtures.predicted(summary.analysis.vote_model(), tally, ["vote"], in_hand)
         model = dict(zip(in_hand, errors, strict=True))
     scored = [name for name, rule in curves.fusing_rules.items() if rule.needs_scores]
     for L in sizes:
@@ -320,5 +298,5 @@ _UNJUDGED: _Parts = {
 _PARTS: _Parts = (_JUDGED | _DETAILS | _UNJUDGED) | {
     "advice": lambda s: advice(s, s.analysis.curves),
     "advised": _advised,
-    "stopping": lambda s: deepcopy(s.analysis.stopping_rules),
+    "stopping": lambda s: [row.copy() for row in s.analysis.stopping_rules()],
 }

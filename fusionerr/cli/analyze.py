@@ -68,7 +68,7 @@ def analyze(
 
     detailed = details or lost is not None or form != "table"
     listed = lost or (3 if form == "table" else 10)
-    record = report._summary(lost=listed, detailed=detailed, **asked)
+    record = report._summary(lost=listed, **asked).whole(detailed)
     command = _command(files, reading, record) if files else None
     if html is not None:
         from fusionerr.plot._report import page

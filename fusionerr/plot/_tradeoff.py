@@ -54,7 +54,7 @@ def tradeoff(
         title, is_judged = heading(subject, L=f"L = {L}"), True
         lines = [_by_model(rules, subject, options) for rules in _families(L)]
     elif isinstance(subject, fe.Report):
-        L, is_judged = subject._most, subject._analysis.ensemble.is_judged
+        L, is_judged = subject._analysis.tally.most, subject._ensemble.is_judged
         title = f"{subject.items:,} items, with up to {L:,} votes each"
         lines = [_replayed(rules, subject, L, is_judged) for rules in _families(L)]
     else:

@@ -129,9 +129,9 @@ def trainable(known: Ensemble) -> list[str]:
     return [name for name in applies if applies[name]]
 
 
-def trained(name: str, ensemble: Ensemble, train: np.ndarray) -> Fitted:
-    """A combiner by its name, fitted on the items that `train` marks."""
-    return ON_LABELS.get(name, partial(_on_profiles, name))(ensemble.part(train))
+def trained(name: str, ensemble: Ensemble) -> Candidate:
+    """A combiner by its name."""
+    return lambda train: ON_LABELS.get(name, partial(_on_profiles, name))(ensemble.part(train))
 
 
 def _on_profiles(name: str, known: Ensemble) -> Fitted:

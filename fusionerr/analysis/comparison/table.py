@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fusionerr.analysis.comparison import candidates, validation
-from fusionerr.analysis.comparison.candidates import Candidate
 from fusionerr.analysis.comparison.members import Selector
-from fusionerr.analysis.comparison.validation import CROSS_VALIDATION, FOLDS, Losses
+from fusionerr.analysis.comparison.validation import FOLDS, Losses, cross_validate
 from fusionerr.analysis.ensemble import DoesNotApply
 from fusionerr.analysis.fits.consensus import ITEMS_PER_CLASS
 from fusionerr.analysis.interval import Interval, steady_mean
@@ -74,7 +73,7 @@ class Comparison:
         shuffles = range(1, min(validation.DEALT_VOTES // len(self.ensemble.votes), 10))
         deals = [self.fold, *(validation.deal_folds(self.tally, each) for each in shuffles)]
         # A tie between members is no tie between answers, so it is always split.
-        losses = [validation.cross_validate(best, self.ensemble, fold, "split") for fold in deals]
+        losses = [cross_validate(best, self.ensemble, fold, "split").each for fold in deals]
         return Losses(np.mean(losses, axis=0), self.selector.inflation)
 
     def trained(self, train: bool | None) -> dict[str, Losses]:
@@ -85,11 +84,11 @@ class Comparison:
 
     @cached_property
     def _combiners(self) -> dict[str, Losses]:
-        ensemble = self.ensemble
-        if len(np.unique(self.fold[ensemble.owners[ensemble.votes != ABSTAIN]])) < 2:
+        ensemble, fold = self.ensemble, self.fold
+        if len(np.unique(fold[ensemble.owners[ensemble.votes != ABSTAIN]])) < 2:
             raise DoesNotApply("the items are too few or too alike to split")
-        names, trained = candidates.trainable(ensemble), candidates.trained
-        return {name: self._validated(partial(trained, name, ensemble)) for name in names}
+        ways = {name: candidates.trained(name, ensemble) for name in candidates.trainable(ensemble)}
+        return {name: cross_validate(way, ensemble, fold, self.ties) for name, way in ways.items()}
 
     def chosen(self, train: bool | None) -> dict[str, Losses]:
         """The ways to choose members. A choice of one member is the best member over again."""
@@ -115,13 +114,12 @@ class Comparison:
         return Selection([names[at] for at in best.members] or [*names], *best.interval)
 
     def _choice(self, way: Any) -> Losses:
-        losses, fitted = self._validated(way), way(self.everything)
+        losses, fitted = (
+            cross_validate(way, self.ensemble, self.fold, self.ties),
+            way(self.everything),
+        )
         final = Losses(fitted(self.ensemble).losses(self.ties))
         return replace(losses, final=final, members=fitted.members)
-
-    def _validated(self, candidate: Candidate) -> Losses:
-        losses = validation.cross_validate(candidate, self.ensemble, self.fold, self.ties)
-        return Losses(losses, CROSS_VALIDATION)
 
     def against_vote(self, table: dict[str, Losses]) -> list[dict[str, Any]]:
         """The table as plain data. `better` marks what is clearly better than the vote."""
@@ -144,9 +142,8 @@ class Comparison:
         classes = np.flatnonzero(items)
         if not 2 <= len(classes) <= max(N / ITEMS_PER_CLASS, min(N / 2, 10)):
             raise DoesNotApply("the items do not share a few true classes")
-        vote, other = (
-            (np.bincount(truth, 1 - each) / items.clip(1)).tolist() for each in (self.vote, advised)
-        )
+        right = [np.bincount(truth, 1 - losses) for losses in (self.vote, advised)]
+        vote, other = (right / items.clip(1)).tolist()
         labels, sizes = self.ensemble.labels, items.tolist()
         order = sorted(classes, key=lambda c: (-sizes[c], round(vote[c], 9), round(other[c], 9)))
         return [

@@ -72,15 +72,13 @@ class Losses:
         return {"difference": mean, "difference_low": low, "difference_high": high}
 
 
-def cross_validate(
-    candidate: Candidate, ensemble: Ensemble, fold: np.ndarray, ties: Ties
-) -> np.ndarray:
+def cross_validate(candidate: Candidate, items: Ensemble, fold: np.ndarray, ties: Ties) -> Losses:
     """The candidate's expected error on each item, when it is fitted on the other folds."""
-    losses = np.empty(ensemble.N)
+    losses = np.empty(items.N)
     for held_out in np.flatnonzero(np.bincount(fold)):
         test = np.flatnonzero(fold == held_out)
-        losses[test] = candidate(fold != held_out)(ensemble.part(test)).losses(ties)
-    return losses
+        losses[test] = candidate(fold != held_out)(items.part(test)).losses(ties)
+    return Losses(losses, CROSS_VALIDATION)
 
 
 def clearly_better(rivals: dict[str, Losses], vote: np.ndarray) -> set[str]:
@@ -89,8 +87,6 @@ def clearly_better(rivals: dict[str, Losses], vote: np.ndarray) -> set[str]:
     Rules that win on the same items count as fewer tries, as in Dunnett's test. Those that clearly
     lose count as none, as in Hansen's test for superior predictive ability.
     """
-    if not rivals:
-        return set()
     gains = np.array([vote - rival.each for rival in rivals.values()])
     products = gains @ gains.T + np.eye(len(gains))
     # Scaled by the gains' own squares, so that a handful of items can never be enough.

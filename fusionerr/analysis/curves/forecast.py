@@ -73,9 +73,8 @@ class Population:
         # To save time, no votes are drawn for a label that is too far behind to catch up.
         gain = missing * self.shares
         mean, reach = self.counts + gain, 3 * np.sqrt(gain.clip(0)) + 1
-        shares = np.pad(
-            self.shares * (mean + reach >= (mean - reach).max(axis=0)), [(0, 1), (0, 0)]
-        )
+        may_win = mean + reach >= (mean - reach).max(axis=0)
+        shares = np.pad(self.shares * may_win, [(0, 1), (0, 0)])
         later = _loss(self.counts + rng.multinomial(missing, shares.T).T[:-1], ties)
         means, squares = np.add.reduceat([later, later**2], self.starts, axis=1) / self.draws
         return means, np.maximum(squares - means**2, 0)

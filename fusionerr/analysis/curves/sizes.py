@@ -184,10 +184,8 @@ def by_other_rules(
     ways: dict[str, tuple[float, Interval]] = {}
     for name, (curve, sizes) in sized.items():
         if L := first_size(curve, sizes, target):
-            ways[name] = (
-                L,
-                chosen(L) if name == "few_members" else Interval.of_share(curve(L)[0], N),
-            )
+            there = chosen(L) if name == "few_members" else Interval.of_share(curve(L).error, N)
+            ways[name] = L, there
     for name, row in rows.items():
         if name not in ("single", "vote", *BOUNDS, *sized):
             asked = comparison.choices[name].members if name == "without_weak" else slice(None)

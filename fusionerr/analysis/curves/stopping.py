@@ -61,7 +61,7 @@ def sampled_vote(tally: Tally, L: int) -> Interval:
     """The vote's mean error over random subsets of L votes, with the sample's 95% interval."""
     answers = tally.patterns.mean(tally.patterns.rivals) + 2
     precision = max(SAMPLING_ERROR, np.sqrt(answers / SAMPLED_WORK) / 2)
-    found = Replayer(tally, None, L, precision, min(_FEWEST, 0.25 / precision**2))
+    found = Replayer(tally, None, L, precision)
     # The second term keeps the interval open where every draw came out alike.
     margin = Z * found.replay.sampling_error + (found.orders and 3 / found.orders)
     return Interval.around(found.replay.error, margin)
@@ -74,18 +74,14 @@ class Replayer:
     """
 
     def __init__(
-        self,
-        tally: Tally,
-        rule: StoppingRule | None,
-        L: int,
-        precision: float = SAMPLING_ERROR,
-        fewest: float = _FEWEST,
+        self, tally: Tally, rule: StoppingRule | None, L: int, precision: float = SAMPLING_ERROR
     ) -> None:
         self.tally, self.rule, self.L, self._rng = tally, rule, L, np.random.default_rng(0)
         patterns, share = tally.patterns, tally.patterns.weight / tally.ensemble.N
         # The order does not matter where all votes are the same, or all are taken.
         mixed = patterns.answers.most(patterns.answers.count) < patterns.votes
         mixed &= (patterns.votes > L) | (rule is not None)
+        fewest = _FEWEST if rule else min(_FEWEST, 0.25 / precision**2)
         least = orders = 2 + (fewest * mixed * share).astype(int)
         for attempt in itertools.count():
             means, variance = self._run(orders)
@@ -97,10 +93,9 @@ class Replayer:
             orders = orders.astype(int)
         self.losses, self.orders = means[0], int(orders[mixed].sum())
         error, size, cost, disagreement = map(patterns.mean, means)
-        has_costs, is_judged = tally.ensemble.costs is not None, tally.ensemble.is_judged
-        self.replay = Replay(
-            error if is_judged else None, size, cost if has_costs else None, disagreement, spread
-        )
+        paid = None if tally.ensemble.costs is None else cost
+        judged = error if tally.ensemble.is_judged else None
+        self.replay = Replay(judged, size, paid, disagreement, spread)
 
     def _run(self, orders: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each pattern's four means over so many orders, and the variance of the precise one."""

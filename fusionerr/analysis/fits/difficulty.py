@@ -56,13 +56,8 @@ class Difficulty:
 
     def __init__(self, tally: Tally) -> None:
         self.patterns = patterns = tally.patterns.thinned(PATTERNS)
-        self.rivals = max(tally.rivals, 1)
-        right, wrong, blank, weight = (
-            patterns.right,
-            patterns.wrong,
-            patterns.blank,
-            patterns.weight,
-        )
+        self.rivals, weight = max(tally.rivals, 1), patterns.weight
+        right, wrong, blank = patterns.right, patterns.wrong, patterns.blank
         # Seeded by the data, so that sampling noise does not lean the same way in every study.
         self.seed = int(patterns.items @ (31 * right + patterns.top**2))
         self.rng = np.random.default_rng(self.seed)

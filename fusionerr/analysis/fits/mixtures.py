@@ -139,9 +139,8 @@ def soft_model(curves: Curves) -> fe.Mixture:
         raise DoesNotApply("there is no soft model: it needs two members and two classes")
 
     means = profiles.mean(axis=1, dtype=float)
-    ranks = np.argsort(
-        np.where(np.arange(classes) == truth[:, None], -np.inf, -means), kind="stable"
-    )
+    is_truth = np.arange(classes) == truth[:, None]
+    ranks = np.argsort(np.where(is_truth, -np.inf, -means), kind="stable")
     means = np.take_along_axis(means, ranks[:, : 1 + RIVALS], axis=1)
     own, rival = (profiles[np.arange(N), :, ranks[:, place]] for place in (0, 1))
     leads = own.astype(float) - rival
@@ -154,11 +153,9 @@ def soft_model(curves: Curves) -> fe.Mixture:
 
     sizes = np.unique(np.geomspace(min(_FEWEST_MEMBERS, L), L, 4).round().astype(int))
     observed = [curves.measured(size, "average").error for size in sizes.tolist()]
-    errors = np.array(
-        [fe.error("average", each.replace(L=sizes), ties=ties) for each in components]
-    )
-    weights = np.mean(groups, axis=1)
-    return _calibrated(components, weights, errors - observed, observed[-1], curves.tally)
+    errors = [fe.error("average", each.replace(L=sizes), ties=ties) for each in components]
+    weights, misses = np.mean(groups, axis=1), np.subtract(errors, observed)
+    return _calibrated(components, weights, misses, observed[-1], curves.tally)
 
 
 def _component(supports: np.ndarray, spread: float) -> fe.Model:

@@ -1,7 +1,6 @@
 """What the library's own models predict for members like these, and the measures of diversity."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -44,22 +43,22 @@ def unequal(tally: Tally) -> dict[str, float]:
 
 def matan(tally: Tally) -> dict[str, float]:
     """The majority's least and greatest error, under any dependence, given each accuracy."""
-    return _majority_bounds(tally, partial(fe.matan_bounds, _accuracies(tally)))
+    return _majority_bounds(tally, fe.matan_bounds, _accuracies(tally))
 
 
 def moment(tally: Tally) -> dict[str, float]:
     """The same, given the pooled accuracy and correlation."""
     if len(tally.sizes) > 1:
         raise DoesNotApply("items have different numbers of votes")
-    bounds = partial(fe.moment_bounds, tally.accuracy, tally.usual, _correlation(tally))
-    return _majority_bounds(tally, bounds)
+    given = tally.accuracy, tally.usual, _correlation(tally)
+    return _majority_bounds(tally, fe.moment_bounds, *given)
 
 
-def _majority_bounds(tally: Tally, bounds: Callable[..., Any]) -> dict[str, float]:
+def _majority_bounds(tally: Tally, bounds: Callable[..., Any], *given: Any) -> dict[str, float]:
     """A split tie is half of each way to count it, and so are its bounds."""
     strict, lenient = tally.usual // 2 + 1, (tally.usual + 1) // 2
     needed = {"error": {strict}, "correct": {lenient}, "split": {strict, lenient}}[tally.ties]
-    lower, upper = np.mean([tuple(bounds(k=k)) for k in needed], axis=0)
+    lower, upper = np.mean([tuple(bounds(*given, k=k)) for k in needed], axis=0)
     return {"low": float(1 - upper), "high": float(1 - lower)}
 
 
@@ -137,13 +136,11 @@ def diversity(tally: Tally) -> dict[str, Any]:
     if tally.ensemble.N < 2:
         raise DoesNotApply("there is only one item")
     right, wrong = patterns.right.astype(float), patterns.votes - patterns.right
-    both, neither, one = (
-        np.array([patterns.mean(pairs)])
-        for pairs in (right * (right - 1), wrong * (wrong - 1.0), right * wrong)
-    )
-    pairs = (both + neither + 2 * one).item()
+    products = right * (right - 1), wrong * (wrong - 1.0), right * wrong
+    both, neither, one = map(patterns.mean, products)
+    pairs = both + neither + 2 * one
     pairwise = tally.ensemble.complete and len(tally.member_votes) <= PAIRWISE_MEMBERS
-    n11, n00, n10, n01 = _pair_tables(tally) if pairwise else (both, neither, one, one)
+    n11, n00, n10, n01 = _pair_tables(tally) if pairwise else np.vstack([both, neither, one, one])
 
     agreement = n11 * n00 - n10 * n01
     spread = np.sqrt((n11 + n10) * (n01 + n00) * ((n11 + n01) * (n10 + n00)))
@@ -153,12 +150,12 @@ def diversity(tally: Tally) -> dict[str, Any]:
         "correlation": _mean_ratio(agreement, spread) if pairwise else pooled,
         "correlation_pooled": pooled,
         "Q": _mean_ratio(agreement, n11 * n00 + n10 * n01),
-        "disagreement": 2 * one.item() / pairs,
-        "double_fault": neither.item() / pairs,
+        "disagreement": 2 * one / pairs,
+        "double_fault": neither / pairs,
     }
 
 
-def _pair_tables(tally: Tally) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+def _pair_tables(tally: Tally) -> np.ndarray:
     """For each pair of members: items where both, neither, the first or the second is right."""
     members = len(tally.member_votes)
     together = np.zeros((members, members))
@@ -168,7 +165,7 @@ def _pair_tables(tally: Tally) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.n
     i, j = np.triu_indices(members, 1)
     both = together[i, j]
     first, second = tally.member_right[i] - both, tally.member_right[j] - both
-    return both, tally.ensemble.N - both - first - second, first, second
+    return np.array([both, tally.ensemble.N - both - first - second, first, second])
 
 
 def _mean_ratio(above: np.ndarray, below: np.ndarray) -> float | None:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -73,7 +72,7 @@ def candidate_for(rule: Any, comparison: Comparison) -> Candidate:
         raise DoesNotApply("the members have too few of the items each")
     if rule in CHOICES:
         return getattr(comparison.selector, rule)
-    return partial(candidates.trained, rule, pilot)
+    return candidates.trained(rule, pilot)
 
 
 def fitted_for(rule: Any, candidate: Candidate, pilot: Ensemble, new: Ensemble) -> Fitted:

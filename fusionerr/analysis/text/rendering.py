@@ -4,6 +4,7 @@ import html
 import shlex
 import textwrap
 from collections.abc import Callable, Iterator
+from itertools import cycle
 from typing import NamedTuple
 
 from rich.cells import cell_len
@@ -52,11 +53,8 @@ def _lines(section: Section, width: int, style: Style) -> Iterator[str]:
         if isinstance(block, Table):
             rows = [[f"{indent}{name}", *cells] for name, *cells in block.rows]
             table = Table([title or f"{indent}{block.header[0]}", *block.header[1:]], rows)
-            lines = [
-                (line, section.key if number else "header")
-                for part in _folded(table, width)
-                for number, line in enumerate(part)
-            ]
+            roles = cycle(["header", *[section.key] * len(rows)])
+            lines = [*zip(_folded(table, width), roles, strict=False)]
         elif isinstance(block, Command):
             lines = [(line, section.key) for line in _continued(block, width)]
         else:
@@ -79,7 +77,7 @@ def _continued(command: str, width: int) -> list[str]:
     return lines
 
 
-def _folded(table: Table, width: int) -> list[list[str]]:
+def _folded(table: Table, width: int) -> list[str]:
     """The table's lines. Columns that do not fit follow below, with the first one repeated."""
     names, *columns = table.columns()
     parts = [names]
@@ -87,7 +85,7 @@ def _folded(table: Table, width: int) -> list[list[str]]:
         if parts[-1] is not names and cell_len(f"{parts[-1][0]}  {column[0]}") > width:
             parts.append(names)
         parts[-1] = [f"{line}  {cell}" for line, cell in zip(parts[-1], column, strict=True)]
-    return [[line.rstrip() for line in part] for part in parts]
+    return [line.rstrip() for part in parts for line in part]
 
 
 def as_html(sections: list[Section], level: int) -> str:

@@ -71,7 +71,7 @@ def sections(
         # Repeated samples have these in the JSON, by their positions, but they mean nothing.
         unnamed = dict.fromkeys(("independent_unequal", "matan_bounds"))
         summary = summary | unnamed | {"left_out": summary["left_out"] | unnamed}
-    writer = _Writer(summary, label_width, brief, detailed)
+    writer = _Writer(summary, label_width, brief, detailed, most=15 if detailed else 5)
     keys = [key for key in _TITLES if summary[key]]
     found = (Section(key, _TITLES[key], [*getattr(writer, key)(summary[key])]) for key in keys)
     return [section for section in found if section.blocks]
@@ -99,11 +99,8 @@ class _Writer:
     width: int
     brief: bool
     detailed: bool
-
-    @property
-    def most(self) -> int:
-        """The members at either end of a table."""
-        return 15 if self.detailed else 5
+    #: The members at either end of a table.
+    most: int
 
     def name(self, rule: str) -> str:
         return phrases.rule_name(rule, self.summary)
