@@ -1,6 +1,6 @@
 """A real ensemble's votes, coded as integers, with the account of how they were read."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise, starmap
@@ -139,18 +139,16 @@ class Ensemble:
         if not self.complete:
             shifts = np.repeat(by_item(self.starts[1:]) - sizes.cumsum(), sizes)
             by_vote = itemgetter(shifts + np.arange(len(shifts)))
-        takers = dict.fromkeys(_BY_VOTE, by_vote) | dict.fromkeys(_BY_ITEM, by_item)
-        return self._taken(sizes, takers)
+        taken = self._taken(_BY_VOTE, by_vote) | self._taken(_BY_ITEM, by_item)
+        return replace(self, starts=np.append(0, sizes.cumsum()), **taken)
 
     def with_votes(self, places: NDArray[np.intp], sizes: NDArray[np.int64]) -> "Ensemble":
         """All the items with the votes at these places, so many each, and without profiles."""
-        whole = replace(self, voters=self.casters, profiles=None)
-        return whole._taken(sizes, dict.fromkeys(_BY_VOTE, itemgetter(places)))
+        taken = self._taken(_BY_VOTE, itemgetter(places)) | {"voters": self.casters[places]}
+        return replace(self, starts=np.append(0, sizes.cumsum()), profiles=None, **taken)
 
-    def _taken(self, sizes: NDArray[np.int64], takers: dict[str, Any]) -> "Ensemble":
-        held = {name: whole for name in takers if (whole := getattr(self, name)) is not None}
-        taken = {name: takers[name](whole) for name, whole in held.items()}
-        return replace(self, starts=np.append(0, sizes.cumsum()), **taken)
+    def _taken(self, names: tuple[str, ...], take: Callable[[Any], Any]) -> dict[str, Any]:
+        return {name: take(whole) for name in names if (whole := getattr(self, name)) is not None}
 
     @cached_property
     def owners(self) -> NDArray[np.intp]:

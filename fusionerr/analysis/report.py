@@ -116,7 +116,10 @@ class Report:
     @property
     def combiners(self) -> dict[str, float]:
         """The trained combiners' cross-validated errors. Empty where none can be trained."""
-        return Summary(self._analysis, train=True)["combiners"] or {}
+        try:
+            return {name: row.error for name, row in self._judged.comparison.trained(True).items()}
+        except DoesNotApply:
+            return {}
 
     @property
     def diversity(self) -> dict[str, Any]:

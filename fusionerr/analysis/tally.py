@@ -42,9 +42,6 @@ class Patterns:
         self.widths = np.bincount(answers.item)
         self._order = np.lexsort((answers.count, -groups, is_cast, answers.item))
 
-    def __len__(self) -> int:
-        return len(self.items)
-
     def __getitem__(self, rows: np.ndarray) -> "Patterns":
         return Patterns(self.answers.ensemble.part(rows), self.items[rows], self.weight[rows])
 
@@ -77,7 +74,7 @@ class Patterns:
 
     def thinned(self, limit: int) -> "Patterns":
         """About `limit` patterns that stand for all: the common ones, and a sample of the rest."""
-        if len(self) <= limit:
+        if len(self.items) <= limit:
             return self
         step = self.weight.sum() / limit
         for _ in range(30):
@@ -120,6 +117,11 @@ class Tally:
         self.most = int(self.sizes[-1])
         #: The number of wrong labels that an item may be given.
         self.rivals = max(self.classes - 1, int(found.rivals.max()))
+        #: Whether some item's right votes are not exactly those of one answer.
+        worth = found.answers.worth
+        self.has_split_truths = bool((worth % 1).any() or found.answers.sums(worth).max() > 1)
+        #: Whether an item has one right label and one wrong one, besides any blanks.
+        self.is_two_class = self.rivals == 1 and not self.has_split_truths
         #: Whether every vote is either right or for the one wrong label.
         self.is_two_way = self.rivals <= 1 and not found.blank.any()
         #: Shares of each member's votes and of all votes, in which items with more weigh more.
@@ -130,12 +132,6 @@ class Tally:
     @cached_property
     def answers(self) -> Answers:
         return Answers(self.ensemble)
-
-    @cached_property
-    def has_split_truths(self) -> bool:
-        """Whether some item's right votes are not exactly those of one answer."""
-        answers = self.patterns.answers
-        return bool((answers.worth % 1).any() or answers.sums(answers.worth).max() > 1)
 
     @cached_property
     def prices(self) -> np.ndarray:
@@ -155,7 +151,9 @@ class Tally:
         """The error of one of `COUNTING_RULES`, in which every item weighs the same."""
         return self.patterns.mean(self.patterns.loss(rule, ties or self.ties))
 
-    def check_pairs(self) -> None:
-        """Refuse to compare votes where no two are on the same item."""
+    def check_pairs(self, by_name: bool = False) -> None:
+        """Refuse to compare votes if no two are on one item, or `by_name` if they have no names."""
+        if by_name and not self.ensemble.named:
+            raise DoesNotApply("repeated samples are all alike")
         if self.most < 2:
             raise DoesNotApply("no item has two votes")

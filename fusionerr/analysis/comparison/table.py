@@ -42,6 +42,7 @@ class Comparison:
     def __init__(self, tally: Tally) -> None:
         self.tally, self.ensemble, self.ties = tally, tally.ensemble, tally.ties
         self.everything = np.ones(tally.ensemble.N, bool)
+        self.vote = tally.patterns.loss("vote", tally.ties)[tally.place]
 
     def errors(self, ties: Ties) -> dict[str, float]:
         """The fixed rules' errors. "single" pools all votes here, and nowhere else."""
@@ -61,10 +62,6 @@ class Comparison:
         counted = {rule: patterns.loss(rule, self.ties)[place] for rule in COUNTING_RULES}
         fused = {rule: each.losses(self.ties) for rule, each in self._fused.items()}
         return {rule: Losses(each) for rule, each in (counted | fused).items()}
-
-    @property
-    def vote(self) -> np.ndarray:
-        return self.fixed["vote"].each
 
     @cached_property
     def best_member(self) -> Losses:
@@ -179,9 +176,7 @@ class Comparison:
         return Selector(self.tally, self.fold)
 
     def _check_named(self) -> None:
-        if not self.ensemble.named:
-            raise DoesNotApply("repeated samples are all alike")
-        self.tally.check_pairs()
+        self.tally.check_pairs(by_name=True)
         if self.ensemble.N < FOLDS:
             raise DoesNotApply(f"it takes {FOLDS} items to choose on some and score on others")
 

@@ -112,9 +112,8 @@ def deal_folds(tally: Tally, shuffle: int = 0) -> np.ndarray:
     truths = np.bincount(ensemble.truth[ensemble.truth >= 0], minlength=tally.classes)
     members = scramble(scramble(tally.member_right) + scramble(~tally.member_votes))
     labels = scramble(scramble(tally.label_votes[:-1]) + scramble(~truths))
-    keys: np.ndarray = scramble(
-        scramble(_hash_items(tally, members, labels) + scramble(tally.place)) + np.uint64(shuffle)
-    )
+    unnamed = scramble(_hash_items(tally, members, labels) + scramble(tally.place))
+    keys: np.ndarray = scramble(unnamed + np.uint64(shuffle))
     named = _hash_items(tally, scramble(~np.arange(len(members))), scramble(np.arange(len(labels))))
 
     # One sort puts equal keys together, and exact copies together among them. Copies must keep
@@ -144,7 +143,7 @@ def _hash_items(tally: Tally, members: np.ndarray, labels: np.ndarray) -> np.nda
         if block.verdicts is not None:
             said = scramble(said + block.verdicts)
         if block.voters is None:
-            words[rows] += said.reshape(block.N, -1) @ members
+            words[rows] += np.einsum("ij,j->i", said.reshape(block.N, -1), members)
         else:
             words[rows] += np.add.reduceat(said * members[block.voters], block.starts[:-1])
         if block.profiles is not None:

@@ -43,7 +43,7 @@ class Population:
         minority = betainc(a + right, b + wrong, 0.5)
         effort = patterns.weight * (np.sqrt(np.minimum(upset, minority)) + 0.01)
         self.draws = 3 + np.round(size * effort / effort.sum()).astype(int)
-        self.rows = rows = np.repeat(np.arange(len(patterns)), self.draws)
+        self.rows = rows = np.repeat(np.arange(len(right)), self.draws)
         self.starts = np.cumsum(self.draws) - self.draws
 
         # The components are drawn by systematic sampling.

@@ -35,6 +35,8 @@ class Curves:
         self.fusing_rules = fusing_rules(tally.ensemble)
         self._vote_is_majority = (patterns.right + patterns.top == patterns.votes).all()
         self._vote_is_majority &= not tally.has_split_truths
+        #: Gives the fit behind the forecast and the model.
+        self.difficulty = cache(partial(Difficulty, tally))
         self._known: dict[Any, Any] = {}
 
     def _once(self, find: Callable[..., Any], *arguments: Any) -> Any:
@@ -68,11 +70,6 @@ class Curves:
         """Whether the vote's error is counted at every size, and never sampled."""
         return self._vote_is_majority or self._once(subsets.plurality_curve, self.tally) is not None
 
-    @cached_property
-    def difficulty(self) -> Difficulty:
-        """The fit behind the forecast and the model."""
-        return Difficulty(self.tally)
-
     @property
     def obstacle(self) -> str | None:
         """Why there can be no forecast, if there cannot."""
@@ -88,7 +85,7 @@ class Curves:
             return self.measured(L)
         if self.obstacle:
             raise DoesNotApply(f"there is no forecast: {self.obstacle}")
-        change = self._once(self._once(Forecaster, self.tally, self.difficulty).change, L)
+        change = self._once(self._once(Forecaster, self.tally, self.difficulty()).change, L)
         return Interval(*np.add(self.measured(L), change).clip(0, 1).tolist())
 
     def at(self, L: int) -> Interval:

@@ -9,6 +9,7 @@ import itertools
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
 from fusionerr.analysis.answers import plurality_loss
 from fusionerr.analysis.ensemble import DoesNotApply
@@ -38,8 +39,6 @@ STOPS: dict[str, tuple[StoppingRule, str]] = {
 _LONGEST, _MOST_VOTES = 1000, 5_000_000
 #: Without a truth, a rule is safe if it differs from the vote of all on at most this share.
 DISAGREEMENT = 0.01
-# The normal quantile of a one-sided 95% bound.
-_ONE_SIDED = 1.6448536269514722
 
 
 class Replay(NamedTuple):
@@ -219,4 +218,4 @@ def _added_error(rule: Replayer) -> tuple[float, float]:
     loss = patterns.mean(added := rule.losses - patterns.loss("vote", rule.tally.ties))
     # One item that is wholly lost stands for the sorts of item that have not been seen.
     variance = (patterns.weight @ (added - loss) ** 2 + 1) / N**2 + rule.replay.sampling_error**2
-    return loss, loss + _ONE_SIDED * float(np.sqrt(variance))
+    return loss, loss + float(ndtri(0.95) * np.sqrt(variance))

@@ -217,13 +217,9 @@ def _scored_group(ensemble: Ensemble, places: np.ndarray) -> Group:
     answers = np.zeros((len(places), classes + 1), np.uint64)
     np.add.at(answers, cells, words)
     answers[:, ABSTAIN] = 0
-    return Group(
-        lambda *some: ScoredLabels(codes[some], classes, scores[some]),
-        whole.sums(ensemble.right[places]) / np.maximum(whole.totals, 1),
-        np.argsort(scramble(answers[cells]).sum(axis=1)),
-        np.lexsort((words, codes, answers[cells])),
-        1,
-    )
+    hashes, worth = answers[cells], whole.sums(ensemble.right[places]) / whole.totals.clip(1)
+    orders = np.argsort(scramble(hashes).sum(axis=1)), np.lexsort((words, codes, hashes))
+    return Group(lambda *at: ScoredLabels(codes[at], classes, scores[at]), worth, *orders, 1)
 
 
 def soft_groups(ensemble: Ensemble) -> list[Group]:

@@ -146,9 +146,7 @@ def ranking(tally: Tally) -> list[dict[str, Any]]:
     members' votes.
     """
     ensemble = tally.ensemble
-    if not ensemble.named:
-        raise DoesNotApply("repeated samples are all alike")
-    tally.check_pairs()
+    tally.check_pairs(by_name=True)
     if len(ensemble.members) < 3:
         raise DoesNotApply("of two members that differ, either may be right")
     if has_confusions(ensemble):
@@ -159,11 +157,9 @@ def ranking(tally: Tally) -> list[dict[str, Any]]:
     totals = np.bincount(ensemble.casters, agrees * (ensemble.votes != ABSTAIN)).round(9)
     usual = totals.sum() / len(ensemble.votes)
     merit = (totals + PRIOR_VOTES * usual) / (tally.member_votes + PRIOR_VOTES)
-    rows = zip(-merit, ensemble.members, totals.tolist(), tally.member_votes.tolist(), strict=True)
-    return [
-        {"member": name, "agreement": total / votes, "votes": votes}
-        for _, name, total, votes in sorted(rows)
-    ]
+    columns = -merit, ensemble.members, totals.tolist(), tally.member_votes.tolist()
+    rows = sorted(zip(*columns, strict=True))
+    return [{"member": name, "agreement": total / n, "votes": n} for _, name, total, n in rows]
 
 
 def _parts(ensemble: Ensemble) -> list[Ensemble]:

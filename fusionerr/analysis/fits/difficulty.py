@@ -10,6 +10,7 @@ and a mixture of many, fitted by EM.
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.optimize import nnls
 from scipy.special import betaln, expit, gammaln, logit
 
 from fusionerr.analysis.tally import Tally
@@ -166,8 +167,6 @@ class Profile:
 
     def _solve(self, penalty: np.ndarray) -> tuple[np.ndarray, float]:
         """The weights with the least misfit plus squared mean `penalty`, and that misfit."""
-        from scipy.optimize import nnls
-
         rows = np.vstack([self._design, penalty, np.ones(len(penalty))])
         weights = nnls(rows, np.arange(len(rows)) == len(rows) - 1, maxiter=100 * len(penalty))[0]
         weights /= weights.sum()

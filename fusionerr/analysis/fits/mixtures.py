@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from scipy.optimize import minimize
 from scipy.special import betainc, softmax
 
 import fusionerr as fe
@@ -51,7 +52,7 @@ def vote_model(curves: Curves) -> fe.Mixture:
     drawn, shares = _drawn_sizes(tally, sizes)
 
     components, weights, errors = [], [], []
-    for family, columns, masses in _families(tally, curves.difficulty):
+    for family, columns, masses in _families(tally, curves.difficulty()):
         rows = zip(*(column.tolist() for column in columns.values()), strict=True)
         components += [family(**dict(zip(columns, row, strict=True))) for row in rows]
         weights.append(masses)
@@ -117,9 +118,7 @@ def _families(tally: Tally, fit: Difficulty) -> Iterator[tuple[Any, dict[str, An
     yield fe.OpenAnswers, columns | {"blank": blank[masses > 0]}, masses[masses > 0]
 
 
-def _binned(
-    shapes: np.ndarray, weights: np.ndarray, edges: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+def _binned(shapes: np.ndarray, weights: np.ndarray, edges: np.ndarray) -> tuple[np.ndarray, ...]:
     """For each row of weights over some beta distributions, each bin's mass and its mean."""
     a, b = shapes.T[:, :, None]
     masses = weights @ np.diff(betainc(a, b, edges))
@@ -176,8 +175,6 @@ def _calibrated(
     `misses` has a row for each component: its error less the observed one, at several sizes. The
     standard error is that of the tally's items with this `error`.
     """
-    from scipy.optimize import minimize
-
     standard = np.sqrt(max(error * (1 - error), 0.1 / tally.ensemble.N) / tally.ensemble.N)
     logs, ridge = np.log(weights), SLACK * standard
 

@@ -17,7 +17,7 @@ PAIRWISE_MEMBERS = 2000
 def independent(tally: Tally) -> dict[str, float]:
     """The errors of independent members that all have the pooled accuracy."""
     errors = _errors(tally, fe.Voters(tally.accuracy, tally.sizes))
-    if not _is_two_class(tally) or tally.is_two_way:
+    if not tally.is_two_class or tally.is_two_way:
         return errors
     # With blanks, the vote is the majority of the votes cast, whose number is binomial.
     votes = len(tally.ensemble.votes)
@@ -80,12 +80,8 @@ def _errors(tally: Tally, model: fe.Model) -> dict[str, float]:
         min(float(np.sum(tally.shares * fe.error(rule, model, ties=tally.ties))), 1.0)
         for rule in ("vote", "oracle")
     )
-    vote = {"vote": majority} if _is_two_class(tally) and tally.is_two_way else {}
+    vote = {"vote": majority} if tally.is_two_class and tally.is_two_way else {}
     return {"single": tally.pooled_error, **vote, "majority": majority, "oracle": oracle}
-
-
-def _is_two_class(tally: Tally) -> bool:
-    return tally.rivals == 1 and not tally.has_split_truths
 
 
 def _binomial(n: int, p: float) -> np.ndarray:

@@ -33,26 +33,16 @@ _TITLES = {
     "lost": "Items lost with most confidence",
     "left_out": "",
 }
-#: The parts that are named if they are left out.
+#: How a part that is left out is named, unless that is "the" and the words of its key.
 _PARTS = {
-    "average_member": "the average member",
-    "best_member": "the best member",
     "selection": "choosing members",
     "combiners": "trained combiners",
-    "score_vote": "the score vote",
     "stopping": "stopping early",
     "independent_unequal": "unequal members",
     "dependent": "fitted dependence",
     "matan_bounds": "Matan's bounds",
-    "moment_bounds": "moment bounds",
-    "predicted_vote": "predicted vote",
-    "forecast": "the forecast",
-    "model": "the model",
-    "diversity": "diversity",
     "harmful": "harmful members",
     "coverage": "the share answered",
-    "agreement": "agreement",
-    "ranking": "the ranking",
 }
 _GLOSSES = {
     "single": "single (one vote)",
@@ -284,16 +274,17 @@ class _Writer:
             rows.append([shown(item["item"], self.width * 2 // 3), *labels, votes])
         yield Table(["item", "truth", "winner", "votes"], rows)
 
-    def left_out(self, _: Summary) -> Blocks:
+    def left_out(self, reasons: Summary) -> Blocks:
         if self.detailed:
             made_up_for = self.summary["model"] and "predicted_vote"
-            yield from self._missing([key for key in _PARTS if key != made_up_for])
+            yield from self._missing(sorted(reasons.keys() - {"recall", made_up_for}))
 
     def _missing(self, keys: list[str]) -> Blocks:
         """Which of these parts are left out, and why."""
         by_reason: dict[str, list[str]] = {}
         for key in keys:
             if reason := self.summary["left_out"].get(key):
-                by_reason.setdefault(reason, []).append(_PARTS[key])
+                name = _PARTS.get(key, f"the {key.replace('_', ' ')}")
+                by_reason.setdefault(reason, []).append(name)
         if parts := [f"{phrases.listed(names)} ({reason})" for reason, names in by_reason.items()]:
             yield Note(f"Left out: {'; '.join(parts)}.")
