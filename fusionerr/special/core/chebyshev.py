@@ -63,7 +63,8 @@ def interpolate(
             if abs(coefficients[-4:]).max() <= max(3e-13, 4e-15 * abs(known).min()) < np.inf:
                 table = (coefficients @ _to_cells()).reshape(_TERMS, -1)
                 table[0] += known[_DEGREE // 2]
-                for block in (rows[start : start + _ROWS] for start in range(0, rows.size, _ROWS)):
+                for some in (slice(start, start + _ROWS) for start in range(0, rows.size, _ROWS)):
+                    block = some if rows.size == t.size else rows[some]
                     result[block] = _by_cells(table, (t[block] - middle) * (_CELLS / 2 / radius))
             elif radius > 1e-3 and np.isfinite(known).any():
                 unfit += _split(t, rows, 1.01 * radius)

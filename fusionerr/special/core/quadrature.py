@@ -315,7 +315,10 @@ def _with_lesser_peak(
 
 def _distinct(middle: np.ndarray) -> tuple[Any, Callable[[np.ndarray], np.ndarray]]:
     """A panel for each different middle, and the way from their columns to those of all."""
-    _, which, places = np.unique(middle, return_index=True, return_inverse=True)
+    ordered = np.sort(middle)
+    middles = np.concatenate([ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]])
+    places, which = middles.searchsorted(middle), np.empty(middles.size, dtype=int)
+    which[places] = np.arange(middle.size)
     return which, lambda columns: columns.take(places, axis=1)
 
 
