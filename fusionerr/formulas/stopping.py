@@ -29,13 +29,13 @@ from fusionerr.rules.base import Rule
 from fusionerr.rules.labels import Single, Vote
 from fusionerr.rules.stopping import FirstTo, FirstToLead, StoppingRule, UntilSettled
 from fusionerr.special.core.fractions import as_fractions
-from fusionerr.special.stopping import MOST_VOTES, Measure, in_turn, most_among
+from fusionerr.special.stopping import MOST_VOTES, Measure, most_among
 from fusionerr.symbolic import stopping as nodes
 from fusionerr.symbolic.beta_binomial import beta_shapes
 from fusionerr.symbolic.cases import cases
 from fusionerr.symbolic.core.atoms import Numbers, Option
 from fusionerr.symbolic.core.integrands import v
-from fusionerr.symbolic.core.outcomes import check_length, polynomial
+from fusionerr.symbolic.core.outcomes import in_accuracies
 from fusionerr.symbolic.distributions import LogisticCDF, NormalCDF
 from fusionerr.symbolic.quadrature import Quadrature
 
@@ -124,13 +124,8 @@ def many_classes(model: Multiclass, rule: StoppingRule, of: Quantity, ties: Ties
 @register(StoppingRule, under=UnequalVoters, **_BY_PATHS)
 def unequal(model: UnequalVoters, rule: StoppingRule, of: Quantity, ties: Ties) -> Expr:
     accuracies, measure = model.accuracies[: _reached(rule, model)], _measure(of, ties)
-    if has_symbols(accuracies):
-        check_length(accuracies)
-        right = as_fractions(accuracies)
-        found = polynomial(partial(in_turn, rule, 1 - right, right, measure), accuracies)
-    else:
-        found = nodes.StoppingInTurn(numbers(accuracies), Option(rule), Option(measure))
-    return len(accuracies) * found if of == _SIZE else found
+    mean = nodes.StoppingInTurn(numbers(accuracies), Option(rule), Option(measure))
+    return (len(accuracies) if of == _SIZE else 1) * in_accuracies(mean, accuracies)
 
 
 @register(

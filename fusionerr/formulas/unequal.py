@@ -8,7 +8,7 @@ from sympy import Add, Expr, Heaviside, Min, Mul, S, sympify
 
 from fusionerr.arguments.parameters import number
 from fusionerr.arguments.ties import Ties
-from fusionerr.exceptions import BadValue, NoFormula, OutOfReach, spelled
+from fusionerr.exceptions import BadValue, NoFormula, spelled
 from fusionerr.formulas.counting import law, too_few
 from fusionerr.formulas.table import ENDINGS, TIE, Quantity, register
 from fusionerr.formulas.weighted import given_weights, has_weights
@@ -20,11 +20,10 @@ from fusionerr.rules import labels
 from fusionerr.rules.base import Rule
 from fusionerr.rules.labels import KOutOfN, NaiveBayes, Single, ThresholdVote, Vote, WeightedVote
 from fusionerr.special.core.fractions import as_fractions
-from fusionerr.special.weighted import check_size, weighted_vote_masses
-from fusionerr.special.whole_scores import whole_weights
+from fusionerr.special.weighted import check_size
 from fusionerr.symbolic import votes
 from fusionerr.symbolic.core.atoms import Numbers, Option
-from fusionerr.symbolic.core.outcomes import check_length, polynomial
+from fusionerr.symbolic.core.outcomes import in_accuracies, polynomial, within_reach
 from fusionerr.symbolic.plurality import Ending
 
 #: A little over a million, so that the odd size just past it is in.
@@ -41,10 +40,7 @@ def members(model: UnequalVoters, k: Expr) -> Expr:
 
 def poisson_binomial(accuracies: np.ndarray, k: Expr) -> Expr:
     """The probability that fewer than k members with these accuracies are right."""
-    if has_symbols(accuracies):
-        check_length(accuracies)
-        return polynomial(partial(votes.at_most, int(k) - 1, as_fractions(accuracies)), accuracies)
-    return votes.PoissonBinomialCDF(k - 1, numbers(accuracies))
+    return in_accuracies(votes.PoissonBinomialCDF(k - 1, numbers(accuracies)), accuracies)
 
 
 @register(Single, under=UnequalVoters, most=MOST_MEMBERS)
@@ -64,11 +60,8 @@ def weighted_vote(model: UnequalVoters, rule: WeightedVote, ties: Ties) -> Expr:
     if len({*map(abs, weights)} - {0}) <= 1:
         return _signed_majority(weights, model.accuracies, ties)
     accuracies = as_fractions(model.accuracies)
-    if has_symbols(accuracies):
-        check_length(accuracies)
-        masses = partial(weighted_vote_masses, *whole_weights(weights), accuracies, ties)
-        return polynomial(masses, accuracies)
-    return votes.WeightedVoteError(Numbers(weights), Numbers(accuracies), Option(ties))
+    error = votes.WeightedVoteError(Numbers(weights), Numbers(accuracies), Option(ties))
+    return in_accuracies(error, accuracies)
 
 
 @register(WeightedVote, NaiveBayes, under=UnequalVoters, most=MOST_MEMBERS)
@@ -132,10 +125,7 @@ def _signed_majority(signs: np.ndarray, accuracies: np.ndarray, ties: Ties) -> E
 
 
 def _check_weighable(L: int) -> None:
-    if L > _MOST_WEIGHED:
-        raise OutOfReach(
-            f"L must be at most {_MOST_WEIGHED:,} for an exact vote with unlike weights, got {L:,}"
-        )
+    within_reach(L, _MOST_WEIGHED, "an exact vote with unlike weights")
 
 
 # Confusion matrices
@@ -200,18 +190,16 @@ def weighted_error(
     weights: np.ndarray, quorum: int, matrices: np.ndarray, priors: np.ndarray, ties: Ties
 ) -> Expr:
     """The weighted plurality's error, summed over every pattern of votes."""
-    weights = as_fractions(weights)
+    data = Numbers(as_fractions(weights)), quorum, Numbers(matrices), Numbers(priors)
+    error = votes.WeightedPluralityError(*data, Option(ties))
     if not (has_symbols(matrices) or has_symbols(priors)):
-        data = Numbers(weights), quorum, Numbers(matrices), Numbers(priors)
-        return votes.WeightedPluralityError(*data, Option(ties))
+        return error
     if len(priors) ** (len(matrices) + 1) > _MOST_SYMBOLIC_CELLS:
         raise BadValue(
             f"with symbols, c ** (L + 1) must be at most {_MOST_SYMBOLIC_CELLS:,}, "
             f"got c = {len(priors)} and L = {len(matrices)}"
         )
-    masses = partial(votes.weighted_plurality, weights, quorum, matrices, priors)
-    entries = [*priors, *matrices.flat]
-    return polynomial(lambda numbers: masses(numbers).lost_and_won(ties, numbers), entries)
+    return polynomial(error, [*priors, *matrices.flat])
 
 
 def _enumerated(model: Confusions, weights: np.ndarray, quorum: int, ties: Ties) -> Expr:

@@ -61,7 +61,7 @@ def multinomial_masses(
     return PluralityMasses(masses.level[:, 0], masses.beaten[:, 0], masses.short[0])
 
 
-def plurality_at_sizes(shares: Floats, sizes: Floats, ties: Ties, quorums: Any) -> Floats | None:
+def plurality_at_sizes(shares: Floats, sizes: Floats, ties: Ties, quorums: Any) -> Floats:
     """The probabilities that class 0 loses, or misses the quorum, and that it wins, as two rows.
 
     They are nan where they might underflow, and at sizes that are quicker to take one by one.
@@ -69,13 +69,13 @@ def plurality_at_sizes(shares: Floats, sizes: Floats, ties: Ties, quorums: Any) 
     taken = (sizes >= 1) & (sizes <= _MOST_AT_ONCE) & (sizes % 1 == 0)
     L, quorums = (np.broadcast_to(x, sizes.shape)[taken].astype(int) for x in (sizes, quorums))
     most, rivals = int(L.max(initial=0)), shares[1:][shares[1:] > 0]
+    found = np.full((2, sizes.size), np.nan)
     # The sum up to a size costs as much as this many sizes do, taken one by one.
     if not rivals.size or len(np.unique(L)) < 4 + most * math.sqrt(rivals.size) / 100:
-        return None
+        return found
     rate = most / math.e
     terms = powers_over_factorials(rate * np.append(shares[0], rivals), most)
     masses = np.array(_masses([*terms], L, quorums, ties).lost_and_won(ties, floats))
-    found = np.full((2, sizes.size), np.nan)
     safe = masses.min(axis=0) > 1e-280 * math.exp(rate)
     found[:, taken] = np.where(safe, masses / masses.sum(axis=0), np.nan)
     return found

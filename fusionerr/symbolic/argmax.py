@@ -124,7 +124,8 @@ class Argmax:
         """The integral over the noise less `shift`. The weight is 0 within `reach` of the end."""
         integral = self.fused.mean(weight, shift != 0)
         # The integrator of a scipy.stats distribution can take a pole, but not a table of rows.
-        plain = all(not self.rest.few and each.is_plain for each in integral.atoms(Frozen))
+        tails = (tail for f in integral.atoms(Frozen) for tail in (f.checked, f.checked.mirror))
+        plain = all(not self.rest.few and tail.is_plain for tail in tails)
         if not (isinstance(integral, Quadrature) and plain):
             return integral
         low, high = self.fused.ends

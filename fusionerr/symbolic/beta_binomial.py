@@ -49,10 +49,10 @@ class BetaBinomialTail(OfTrials):
 
     def displayed(self) -> Expr:
         """The usual form, of which the values at rho = 0 and 1 are limits."""
-        (k, n, q, rho), count = self.args, self.counter()
+        k, n, q, rho = self.args
         a, b = Dummy("alpha"), Dummy("beta")
-        mass = beta(count + a, n - count + b, evaluate=False) / beta(a, b, evaluate=False)
-        total = mass.subs(count, n) if k == n else Sum(binomial(n, count) * mass, (count, k, n))
+        mass = beta(j + a, n - j + b, evaluate=False) / beta(a, b, evaluate=False)
+        total = mass.subs(j, n) if k == n else Sum(binomial(n, j) * mass, (j, k, n))
         return Subs(total, (a, b), beta_shapes(q, rho))
 
     def opposite(self) -> Expr:

@@ -27,10 +27,6 @@ class OfTrials(Node):
     def may_vanish(self) -> bool:
         return self.args[2] in (0, 1)
 
-    def counter(self) -> Symbol:
-        """The variable of its sum, as it is shown."""
-        return Symbol("j'" if "j" in {symbol.name for symbol in self.free_symbols} else "j")
-
 
 def is_known(condition: Any, n: Expr) -> bool:
     """Whether a condition follows from n being a number of trials."""
@@ -74,10 +70,10 @@ class BinomialTail(Polynomial, OfTrials):
         """The factors are in the order of books."""
         if self.args[0] == 1:
             return super().typeset(printer)
-        k, n, j = map(printer._print, (*self.args[:2], self.counter()))
+        k, n, i = map(printer._print, (*self.args[:2], j))
         hit, miss = map(printer.grouped, (self.args[2], 1 - self.args[2]))
-        term = rf"\binom{{{n}}}{{{j}}} {{{hit}}}^{{{j}}} {{{miss}}}^{{{n} - {j}}}"
-        return rf"\sum_{{{j}={k}}}^{{{n}}} {term}"
+        term = rf"\binom{{{n}}}{{{i}}} {{{hit}}}^{{{i}}} {{{miss}}}^{{{n} - {i}}}"
+        return rf"\sum_{{{i}={k}}}^{{{n}}} {term}"
 
     def polynomials(self) -> Expr:
         return self.doit(deep=False) if self.args[1] in range(_MOST_INTEGRATED) else self

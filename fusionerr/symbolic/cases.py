@@ -7,7 +7,7 @@ import sympy
 from sympy import And, Basic, Eq, Expr, Mod, Not, Or, Piecewise, S, Symbol, false, true
 from sympy.functions.elementary.piecewise import ExprCondPair
 
-from fusionerr.symbolic.core.assumptions import CaseResolver, rebuilt
+from fusionerr.symbolic.core.assumptions import Assumptions
 from fusionerr.symbolic.core.cancellation import CheckedSum
 from fusionerr.symbolic.core.complement import complement, is_arithmetic
 from fusionerr.symbolic.core.expansion import Expandable
@@ -60,6 +60,7 @@ class Cases(Polynomial):
     """
 
     inline = True
+    class_key = Piecewise.class_key
 
     def __new__(cls, *branches: Any, **options: Any) -> Expr:
         pairs = [ExprCondPair(*branch) for branch in branches]
@@ -74,10 +75,6 @@ class Cases(Polynomial):
         if pairs[-1].cond is true and isinstance(pairs[-1].expr, Cases):
             pairs[-1:] = pairs[-1].expr.args
         return super().__new__(cls, *pairs, **options)
-
-    @classmethod
-    def class_key(cls) -> tuple[int, int, str]:
-        return Piecewise.class_key()
 
     def plain(self) -> Expr:
         return Piecewise(*self.args, evaluate=False)
@@ -95,7 +92,7 @@ class Cases(Polynomial):
             rest = And(rest, Not(when))
         return And(Or(*within), *(Eq(Mod(L, 1), 0) & (L >= 1) for L in sizes))
 
-    def under(self, known: CaseResolver) -> Expr:
+    def under(self, known: Assumptions) -> Expr:
         return Cases(*known.surviving(self.args))
 
     def jumps(self, x: Symbol) -> bool:
@@ -148,10 +145,6 @@ class _Extreme(Expandable):
 
     def __hash__(self) -> int:
         return hash(self.stock(*self.args, evaluate=False))
-
-    def under(self, known: CaseResolver) -> Expr:
-        node = rebuilt(self, map(known.resolve, self.args))
-        return known.extreme(node) if isinstance(node, self.stock) else node
 
 
 class Max(_Extreme, sympy.Max):

@@ -9,7 +9,7 @@ from sympy import Expr
 from fusionerr.exceptions import BadValue
 from fusionerr.special.core.panels import by_pieces
 from fusionerr.symbolic.core.bindings import Bindings, cached
-from fusionerr.symbolic.core.compiler import values
+from fusionerr.symbolic.core.compiler import columns, values
 from fusionerr.symbolic.core.complement import complement
 from fusionerr.symbolic.core.integrands import Functional
 from fusionerr.symbolic.core.node import Inexact
@@ -35,8 +35,7 @@ class Convolution(Inexact, Functional):
         from fusionerr.symbolic.frozen import crossings
 
         def at(side: Expr, x: Any) -> np.ndarray:
-            found = values(side)(point.bind(self.variable, np.ravel(x)))
-            return np.broadcast_to(found, np.size(x)).reshape(np.shape(x))
+            return columns([side], point.bind(self.variable, np.ravel(x)))[0].reshape(np.shape(x))
 
         level, n, low, *rest = (float(values(argument)(point)) for argument in self.args[1:])
         if level <= n * low or n == 0:

@@ -83,10 +83,6 @@ class Distribution(Defined):
     def fdiff(self, argindex: int = 1) -> Expr:
         return self.density(self.args[0])
 
-    def vanishes(self) -> Any:
-        """The condition under which it is 0, and not only too small for a float."""
-        return Eq(self, 0)
-
 
 class Survival(Stabilized):
     """The upper tail 1 - F(x) of a skewed noise. Its argument is the `Distribution` F(x)."""
@@ -106,8 +102,8 @@ class Survival(Stabilized):
 
 
 def never(probability: Expr) -> Any:
-    """The condition under which a probability is 0."""
-    return probability.vanishes() if isinstance(probability, Distribution) else Eq(probability, 0)
+    """The condition under which a probability is 0, and not only too small for a float."""
+    return probability.vanishes() if hasattr(probability, "vanishes") else Eq(probability, 0)
 
 
 class NormalCDF(Distribution):

@@ -7,7 +7,7 @@ variable moves each finite end out to infinity, and the quadrature is adaptive.
 """
 
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, partialmethod
 from typing import Any
 
 import numpy as np
@@ -86,7 +86,7 @@ class FrozenExpectation(FrozenQuadrature, Inexact):
     """The same against a scipy.stats distribution. Its panels shrink towards both ends."""
 
     limitation = FrozenPDF.limitation
-    has_floor = False
+    log_at: Any = partialmethod(FrozenQuadrature.log_at, has_floor=False)
 
     @property
     def marks(self) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from sympy import Dummy, Expr, S, Symbol, exp, oo
@@ -43,11 +43,6 @@ class Frozen(Opaque):
 
     def reflected(self) -> "Frozen":
         return Frozen(self.checked.mirror)
-
-    @property
-    def is_plain(self) -> bool:
-        """Whether an integral over x finds all of the mass, in both tails."""
-        return self.checked.is_plain and self.checked.mirror.is_plain
 
     @cached_property
     def ends(self) -> tuple[Expr, Expr]:
@@ -130,8 +125,6 @@ class FrozenCDF(Inexact, Distribution):
 class FrozenQuadrature(Quadrature):
     """An integral whose integrand has for a factor the `FrozenPDF` of its variable."""
 
-    #: Whether tails in the weight may be rough where they are far below the integral's own mass.
-    has_floor: ClassVar[bool] = True
     #: Further edges for the first panels.
     marks: Any = np.empty(0)
 
@@ -149,11 +142,11 @@ class FrozenQuadrature(Quadrature):
         corners = self._weights[0].checked.corners
         return 1 + _PANELS // (30 + 2 * corners.size + 8 * self.marks.size)
 
-    def log_at(self, bindings: Bindings) -> tuple[Any, Any]:
-        return self.integrate(bindings, self.has_floor)
+    def log_at(self, bindings: Bindings, has_floor: bool = True, ulps: int = 0) -> tuple[Any, Any]:
+        """With a floor, tails in the weight may be rough where they are far below the total mass.
 
-    def integrate(self, bindings: Bindings, has_floor: bool, ulps: int = 0) -> tuple[Any, Any]:
-        """The weight is moved by so many floats, to see whether their spacing matters."""
+        The weight is moved by `ulps` floats, to see whether their spacing matters.
+        """
         frozen, weight, by_cdf = self._weights
 
         def weigh(rows: np.ndarray, x: np.ndarray, log_below: Any, floor: Any) -> Any:

@@ -7,7 +7,7 @@ import numpy as np
 from sympy import Expr, Lambda, Max, Min, S, Subs, Symbol
 
 from fusionerr.special.core.chebyshev import LEVELS, Axis, interpolate
-from fusionerr.symbolic.core.assumptions import CaseResolver
+from fusionerr.symbolic.core.assumptions import Assumptions
 from fusionerr.symbolic.core.bindings import Bindings, Compiled, cached
 from fusionerr.symbolic.core.compiler import logs, precise, values
 from fusionerr.symbolic.core.expansion import Neighborhood, tends
@@ -45,7 +45,7 @@ class At(Functional):
     def displayed(self) -> Expr:
         return Subs(self.body, self.variable, self.args[1])
 
-    def under(self, known: CaseResolver) -> Expr:
+    def under(self, known: Assumptions) -> Expr:
         point = known.resolve(self.args[1])
         body = known.where(self.variable, point).resolve(self.body)
         return At(Lambda(self.variable, body), point) if body.has(self.variable) else body

@@ -7,7 +7,6 @@ import numpy as np
 from mpmath import mpf
 from sympy import QQ, Add, Dummy, Eq, Expr, Mul, S, binomial, factor, symbols
 
-from fusionerr.exceptions import OutOfReach
 from fusionerr.special import open_answers, poisson_dirichlet
 from fusionerr.special.core.arithmetic import decimal_precision, decimals, objects
 from fusionerr.special.core.fractions import from_mpf
@@ -17,7 +16,7 @@ from fusionerr.symbolic.beta_binomial import beta_shapes, urn_mass
 from fusionerr.symbolic.core.bindings import Bindings
 from fusionerr.symbolic.core.compiler import precise, values
 from fusionerr.symbolic.core.node import Inexact
-from fusionerr.symbolic.core.outcomes import OutcomeSum
+from fusionerr.symbolic.core.outcomes import OutcomeSum, within_reach
 
 #: The largest L for `digits`, and for `doit`: with a rational agreement, and with any other.
 _MOST_PRECISE, _MOST_EXACT, _MOST_SYMBOLIC = 1000, 60, 16
@@ -44,12 +43,12 @@ class OpenAnswersError(OutcomeSum):
 
     def log_at(self, bindings: Bindings, side: int = 0) -> tuple[Any, Any]:
         L, *probabilities, quorum, word = self.arguments(bindings)
-        _check_size(np.max(L), open_answers.MOST_VOTES, "a vote")
+        within_reach(L, open_answers.MOST_VOTES, "a vote on open answers")
         return 1, open_answers.log_probability(word.payload, side, L, quorum, *probabilities)
 
     def precise_at(self, bindings: Bindings, side: int = 0) -> mpf:
         L, *probabilities, quorum, word = self.arguments(bindings, precise)
-        _check_size(L, _MOST_PRECISE, "the digits of a vote")
+        within_reach(L, _MOST_PRECISE, "the digits of a vote on open answers")
         algebra, sizes = Algebra(decimals), range(int(L) + 1)
         event = Event(word.payload, int(quorum), side)
         with decimal_precision():
@@ -87,11 +86,6 @@ class OpenAnswersError(OutcomeSum):
         options = zip(symbols("rho blank quorum"), rest, (0, 0, 1), strict=True)
         named = (x if x == s else Eq(s, x, evaluate=False) for s, x, usual in options if x != usual)
         return (L, p, agreement, *named, word)
-
-
-def _check_size(L: Any, most: int, what: str) -> None:
-    if most < L:
-        raise OutOfReach(f"L must be at most {most:,} for {what} on open answers, got {int(L)}")
 
 
 def _in_decimals(probability: Probability) -> Pair:

@@ -94,27 +94,19 @@ class Multinomial(OutcomeSum):
         if isinstance(shares, Numbers) or not L.is_Integer:
             return super().exact()
         short = is_short(self.shares.repeat(min(L, 200)), int(L))
-        return polynomial(self.count, self.shares) if short else None
+        return polynomial(self, self.shares) if short else None
 
 
 class PluralityError(Multinomial):
     """The probability that class 0 loses a plurality vote. Arguments: the shares, L, ties."""
 
     latex_name = r"P_\text{plurality}"
-
-    @property
-    def voting(self) -> tuple[Expr, Ties]:
-        """The fewest votes that can win, and the treatment of ties."""
-        return S.Zero, self.args[2].payload
+    #: The fewest votes that can win.
+    quorum: Any = S.Zero
 
     def masses(self, arithmetic: Arithmetic) -> sums.PluralityMasses:
-        quorum, ties = self.voting
-        return sums.multinomial_masses(
-            self.shares, int(self.args[1]), int(quorum), ties, arithmetic
-        )
-
-    def count(self, arithmetic: Arithmetic) -> tuple[Any, Any]:
-        return self.masses(arithmetic).lost_and_won(self.voting[1], arithmetic)
+        L, quorum = int(self.args[1]), int(self.quorum)
+        return sums.multinomial_masses(self.shares, L, quorum, self.ties, arithmetic)
 
     def work(self) -> float:
         return self._work(int(self.args[1]))
@@ -124,32 +116,31 @@ class PluralityError(Multinomial):
         return classes * L * (L * L / 4 + 30) * (1 + classes * L * (self.args[0].bits + 10) / 2000)
 
     def plain(self) -> Expr:
-        written = self.exact()
-        return _over_counts(self.shares, self.args[1], *self.voting) if written is None else written
+        if (written := self.exact()) is not None:
+            return written
+        return _over_counts(self.shares, self.args[1], self.quorum, self.ties)
 
     def logs(self) -> Sequence[float]:
-        quorum, ties = self.voting
         if (shares := self.args[0].floats()) is None:
             return super().logs()
-        return log_plurality(shares[0], int(self.args[1]), ties, int(quorum))
+        return log_plurality(shares[0], int(self.args[1]), self.ties, int(self.quorum))
 
-    def together(self, bindings: Bindings) -> np.ndarray | None:
+    def together(self, bindings: Bindings) -> Any:
         """One sum for many L. Small cases are left to be rounded from their fractions."""
-        (quorum, ties), L = self.voting, values(self.args[1])(bindings)
-        given = self.args[0]
+        given, L = self.args[0], values(self.args[1])(bindings)
         if not (np.ndim(L) and isinstance(given, Numbers) and (shares := given.floats())):
-            return None
+            return super().together(bindings)
         sizes = np.where(self._work(L) > QUICK_WORK, L, 0)
-        return sums.plurality_at_sizes(shares[0], sizes, ties, values(quorum)(bindings))
+        return sums.plurality_at_sizes(shares[0], sizes, self.ties, values(self.quorum)(bindings))
 
     def digits(self) -> Sequence[mpf]:
         """By the sum of positive terms or by the Fourier sum, whichever is shorter."""
-        shares, L, (quorum, ties) = self.args[0], int(self.args[1]), self.voting
+        shares, L, quorum = self.args[0], int(self.args[1]), self.quorum
         classes = shares.payload.size
         direct = sums.steps_of_sums(classes, L, 1, "split")
         if quorum or direct < _FEW_STEPS or shares.floats() is None or not shares.fractions[0]:
             return super().digits()
-        fourier = PrecisePlurality(shares.fractions, L, ties)
+        fourier = PrecisePlurality(shares.fractions, L, self.ties)
         sums.check_steps(min(direct, fourier.steps), sums.MOST_PRECISE_STEPS, classes, L)
         return fourier.lost_and_won() if fourier.steps < direct else super().digits()
 
@@ -158,10 +149,7 @@ class ThresholdVoteError(PluralityError):
     """P(class 0 does not lead alone with a quorum). Arguments: the shares, L, the quorum."""
 
     latex_name = r"P_\text{threshold}"
-
-    @property
-    def voting(self) -> tuple[Expr, Ties]:
-        return self.args[2], "error"
+    quorum, ties = property(lambda self: self.args[2]), "error"
 
 
 class VoteAtShares(Events, Functional):

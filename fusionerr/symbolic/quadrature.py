@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 import sympy
 from mpmath import mpf
-from sympy import Abs, Add, Basic, Dummy, Expr, Lambda, Max, Min, Mul, Poly, S, Symbol, oo
+from sympy import Abs, Add, Basic, Dummy, Expr, Lambda, Max, Min, Mul, Poly, Pow, S, Symbol, oo
 from sympy.core.relational import Relational
 from sympy.functions.elementary.piecewise import ExprCondPair
 
-from fusionerr.exceptions import BadValue
+from fusionerr.exceptions import BadValue, Refusal
 from fusionerr.special.core import quadrature, quadrature_precise
+from fusionerr.symbolic.core.assumptions import Assumptions
 from fusionerr.symbolic.core.atoms import Option
 from fusionerr.symbolic.core.bindings import Bindings
 from fusionerr.symbolic.core.compiler import columns, precise
@@ -134,11 +135,15 @@ class Quadrature(Functional):
         low, high = self.ends
         if self.free_symbols or not (low.is_Rational and high.is_Rational):
             return None
-        total = S.Zero
+        x, total = self.variable, S.Zero
         for left, right in self.ranges():
             try:
-                area = _polynomial_near(self.body, self.variable, (left + right) / 2).integrate()
-            except LookupError:
+                piece = plain(Assumptions().given((x > left) & (x < right)).resolve(self.body))
+            except Refusal:  # A part has no stock form, or one that is too long.
+                return None
+            if not piece.is_polynomial(x) or any(f.exp > _HIGHEST_DEGREE for f in piece.atoms(Pow)):
+                return None
+            if not (area := sympy.poly(piece.doit(), x).integrate()).domain.is_QQ:
                 return None
             total += area.eval(right) - area.eval(left)
         return total
@@ -184,7 +189,7 @@ class DoubleQuadrature(Quadrature, Inexact):
     """An integral of an integral. In mpmath it would take hours."""
 
     limitation = "a double integral, which is taken in floats"
-    jumps = Node.jumps
+    continuous = True
 
 
 def turning_points(expr: Expr) -> set[Expr]:
@@ -217,23 +222,3 @@ def _normal_mean(body: Expr, variable: Symbol) -> Expr | None:
     if any(times != 1 for (_, times), _ in terms):
         return None
     return Add(*(factor * sympy.factorial2(n - 1) for (n, _), factor in terms if n % 2 == 0))
-
-
-def _polynomial_near(expr: Expr, variable: Symbol, point: Expr) -> Poly:
-    """The rational polynomial that an expression equals around a point, or else LookupError."""
-    local = partial(_polynomial_near, variable=variable, point=point)
-    if isinstance(expr, Min | Max):
-        choose = min if isinstance(expr, Min) else max
-        return choose(map(local, expr.args), key=lambda piece: piece.eval(point))
-    if isinstance(expr, Step):
-        return local(Step(local(expr.args[0]).eval(point)))
-    if isinstance(expr, Node) and not isinstance(expr, Inexact):
-        return local(expr.plain())
-    if expr.is_Pow and expr.exp.is_Integer and 0 <= expr.exp <= _HIGHEST_DEGREE:
-        return local(expr.base) ** int(expr.exp)
-    if expr.is_Add or expr.is_Mul:
-        first, rest = map(local, expr.as_two_terms())
-        return first + rest if expr.is_Add else first * rest
-    if expr == variable or expr.doit().is_Rational:
-        return Poly(expr.doit(), variable, domain="QQ")
-    raise LookupError

@@ -58,11 +58,11 @@ class TopQuadrature(FrozenQuadrature):
         densities = {f: FrozenPDF(x, f.args[1].reflected()) for f in self.body.atoms(FrozenPDF)}
         return FrozenQuadrature(Lambda(x, self.body.xreplace(densities | {x: -x})), -high, -low)
 
-    def log_at(self, bindings: Bindings) -> tuple[Any, Any]:
+    def log_at(self, bindings: Bindings) -> tuple[Any, Any]:  # type: ignore[override]
         # There is no floor, since a high power magnifies any tail's error.
-        sign, log = self._reflected.integrate(bindings, has_floor=False)
+        sign, log = self._reflected.log_at(bindings, has_floor=False)
         if any(_may_be_coarse(frozen.checked) for frozen in self.body.atoms(Frozen)):
-            other = self._reflected.integrate(bindings, has_floor=False, ulps=_ULPS)[1]
+            other = self._reflected.log_at(bindings, has_floor=False, ulps=_ULPS)[1]
             # Of a value that underflows, only the logarithm is promised.
             if np.any(abs(other - log) > _PROMISE * np.where(log < -700, -log, 1)):
                 raise BadValue(

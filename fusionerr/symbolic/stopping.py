@@ -1,6 +1,7 @@
 """Nodes for the error of a stopping rule, and for the mean number of votes that it takes."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from sympy import Add, Expr, Mul, Pow, S
 from sympy.printing.precedence import PRECEDENCE
 
 from fusionerr.arguments.ties import OPPOSITE
-from fusionerr.exceptions import BadValue, OutOfReach
+from fusionerr.exceptions import BadValue
 from fusionerr.special import stopping
 from fusionerr.special.core.arithmetic import Arithmetic, floats, log_shares, objects
 from fusionerr.special.core.probability import Probability
@@ -21,13 +22,14 @@ from fusionerr.symbolic.core.compiler import precise, probabilities
 from fusionerr.symbolic.core.complement import complement
 from fusionerr.symbolic.core.expansion import Neighborhood
 from fusionerr.symbolic.core.node import Node, WrittenOut
-from fusionerr.symbolic.core.outcomes import OutcomeSum
+from fusionerr.symbolic.core.outcomes import OutcomeSum, within_reach
 from fusionerr.symbolic.plurality import Multinomial
 
 #: The largest L that is written out, for independent voters and for correlated ones.
 _MOST_WRITTEN, _MOST_CORRELATED = 1000, 100
 _MOST_EXPANDED, _MOST_NESTED = 50, 12
 _TIED = {"split": r"[w > r] + \frac{1}{2} [w = r]", "error": r"[w \geq r]", "correct": "[w > r]"}
+_within_reach = partial(within_reach, most=stopping.MOST_VOTES, what="this stopping rule")
 
 
 class StoppingMean(WrittenOut):
@@ -131,10 +133,7 @@ class _Walked(OutcomeSum):
     """A stopping rule's error, or the share of the L votes that it takes. The measure is last."""
 
     latex_name = r"P_\text{stop}"
-
-    @property
-    def measure(self) -> stopping.Measure:
-        return self.args[-1].payload
+    measure = property(lambda self: self.args[-1].payload)
 
     def logs(self) -> Sequence[float]:
         # The first vote is always taken, so the share of the votes has no tail to follow.
@@ -148,10 +147,6 @@ class StoppingInTurn(_Walked):
         right, stop = self.args[0].fractions, self.args[1].payload
         return stopping.in_turn(stop, 1 - right, right, self.measure, arithmetic)
 
-    def work(self) -> float:
-        n = self.args[0].payload.size
-        return n * n * (1 + n * self.args[0].bits / 2000)
-
 
 class StoppingAmongClasses(_Walked, Multinomial):
     """For alike voters on many classes. Arguments: the shares, L, the rule, the measure."""
@@ -160,7 +155,7 @@ class StoppingAmongClasses(_Walked, Multinomial):
 
     def count(self, arithmetic: Arithmetic) -> tuple[Any, Any]:
         L, stop = self.args[1:3]
-        size = _within_reach(int(L), stopping.most_among(len(self.shares)))
+        size = _within_reach(int(L), most=stopping.most_among(len(self.shares)))
         return stopping.among_classes(stop.payload, self.shares, size, self.measure, arithmetic)
 
     def work(self) -> float:
@@ -211,6 +206,8 @@ class GamblersRuin(Node):
 class RuinDuration(GamblersRuin):
     """The mean number of votes until either class leads by d."""
 
+    opposite = Node.opposite
+
     @classmethod
     def eval(cls, d: Expr, q: Expr) -> Expr | None:
         return d if d == 1 or q in (0, 1) else d**2 if q is S.Half else None
@@ -239,13 +236,3 @@ class RuinDuration(GamblersRuin):
         d, q = self.args
         right, wrong = (1 - q) ** d, q**d
         return Mul(d, right - wrong, 1 / (1 - 2 * q), 1 / (right + wrong))
-
-    def opposite(self) -> Expr:
-        return 1 - self
-
-
-def _within_reach(L: Any, most: int = stopping.MOST_VOTES) -> Any:
-    """A formula's L may have been set after the verbs' checks."""
-    if np.any(most < L):
-        raise OutOfReach(f"L must be at most {most:,} for this stopping rule, got {np.max(L):,.0f}")
-    return L

@@ -5,6 +5,7 @@ inverted along a contour through its saddle point.
 """
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -135,18 +136,12 @@ class SumCDF(Node):
     """The probability that a sum of n copies of a symmetric noise is below x.
 
     A third argument is the order of a derivative in x. A subclass gives the stock `definition`,
-    and the moment `generating` function, whose poles must be real and no nearer to 0 than 1.
+    and the moment generating function as a `transform`.
     """
 
     whole = {1: 1}
-
-    @staticmethod
-    def generating(s: Any, library: Any) -> Any:
-        raise NotImplementedError
-
-    @staticmethod
-    def definition(x: Expr, n: Expr) -> Expr:
-        raise NotImplementedError
+    definition: Callable[[Expr, Expr], Expr]
+    transform: sums.Transform
 
     @classmethod
     def eval(cls, x: Expr, n: Expr, order: Expr = S.Zero) -> Expr | None:
@@ -157,10 +152,6 @@ class SumCDF(Node):
     @property
     def order(self) -> int:
         return int(self.args[2]) if len(self.args) > 2 else 0
-
-    @property
-    def transform(self) -> sums.Transform:
-        return sums.Transform(self.generating, reach=1, bend=0.5)
 
     def log_at(self, bindings: Bindings) -> tuple[Any, Any]:
         x, n, *_ = self.arguments(bindings)

@@ -184,7 +184,7 @@ class Events(Node):
         return [part for part, n in zip(self.parts, self.counts, strict=True) for _ in range(n)]
 
     def jumps(self, x: Symbol) -> bool:
-        return self.tabled
+        return self.tabled or not self.continuous
 
     def may_vanish(self) -> bool:
         return any(node.may_vanish() for part in self.parts for node in part.atoms(Node))
@@ -264,6 +264,7 @@ class KthGreatest(_OfRank):
     """The kth greatest probability: that k events happen, where each implies the likelier ones."""
 
     latex_name = r"\operatorname{greatest}"
+    continuous = False  # Its slope jumps where the order changes.
 
     def combined(self, logs: np.ndarray, bindings: Bindings) -> np.ndarray:
         return np.sort(logs.repeat(self.counts, 1))[:, -int(self.args[0])]
@@ -277,14 +278,8 @@ class KthGreatest(_OfRank):
         groups = combinations(probabilities, int(self.args[0]))
         return Max(*(Min(*group, evaluate=False) for group in groups), evaluate=False)
 
-    def jumps(self, x: Symbol) -> bool:
-        """Its slope does, where the order changes."""
-        return True
-
     def _eval_derivative(self, symbol: Symbol) -> Expr:
         """The slope of the one that is kth just above the point: level ones go by their slopes."""
-        if self.tabled:
-            raise BadValue(f"this derivative is not available: it rests on {ForEachRow.limitation}")
         k, slopes = self.args[0], [part.diff(symbol) for part in self.parts]
 
         def leads(i: int, j: int) -> Expr:

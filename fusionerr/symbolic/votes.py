@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -54,11 +54,9 @@ class PoissonBinomialCDF(OutcomeSum):
     latex_name = r"F_\text{Poisson binomial}"
 
     def count(self, arithmetic: Arithmetic) -> tuple[Any, Any]:
-        return at_most(int(self.args[0]), self.args[1].fractions, arithmetic)
-
-    def work(self) -> float:
-        n = self.args[1].payload.size
-        return n * n * (1 + n * self.args[1].bits / 2000)
+        k, each = int(self.args[0]), self.args[1].fractions
+        few, _, many = weighted_sum_masses([1] * len(each), each, k + 1, k, arithmetic)
+        return few, many
 
     def logs(self) -> Sequence[float]:
         if (floats := self.args[1].floats()) is None:
@@ -87,10 +85,10 @@ class WeightedVoteError(OutcomeSum):
         return whole_weights(self.args[0].fractions)
 
     def count(self, arithmetic: Arithmetic) -> tuple[Any, Any]:
-        (weights, slack), (given, ties) = self.weights(), self.args[-2:]
+        (weights, slack), given = self.weights(), self.args[-2]
         accuracies = given.fractions if isinstance(given, Numbers) else as_fraction(given)
         each = np.full(len(weights), accuracies)
-        return weighted_vote_masses(weights, slack, each, ties.payload, arithmetic)
+        return weighted_vote_masses(weights, slack, each, self.ties, arithmetic)
 
     def work(self) -> float:
         n = len(weights := self.weights()[0])
@@ -100,7 +98,7 @@ class WeightedVoteError(OutcomeSum):
 
     def exact(self) -> Expr | None:
         if self.free_symbols and self.args[0].payload.size <= 100:
-            return polynomial(self.count, [self.args[1]])
+            return polynomial(self, [self.args[1]])
         return super().exact()
 
 
@@ -115,12 +113,6 @@ class OptimalVoteError(WeightedVoteError):
 
 class Enumerated(OutcomeSum):
     """An error summed over all patterns of votes. The last arguments: matrices, priors, ties."""
-
-    def masses(self, arithmetic: Arithmetic) -> PluralityMasses:
-        raise NotImplementedError
-
-    def count(self, arithmetic: Arithmetic) -> tuple[Any, Any]:
-        return self.masses(arithmetic).lost_and_won(self.args[-1].payload, arithmetic)
 
     def work(self) -> float:
         L, classes, _ = self.args[-3].payload.shape
@@ -137,7 +129,10 @@ class WeightedPluralityError(Enumerated):
 
     def masses(self, arithmetic: Arithmetic) -> PluralityMasses:
         weights, matrices, priors = (self.args[place].fractions for place in (0, 2, 3))
-        return weighted_plurality(weights, int(self.args[1]), matrices, priors, arithmetic)
+        (whole, slack), quorum = whole_weights(weights), int(self.args[1])
+        scores = np.multiply.outer(objects(whole), np.eye(len(priors), dtype=int).astype(object))
+        offsets = np.zeros(len(priors), object)
+        return enumerated_masses(scores, offsets, slack, quorum, matrices, priors, arithmetic)
 
 
 class NaiveBayesError(Enumerated):
@@ -164,6 +159,7 @@ class BayesQuorum(Node):
     """
 
     latex_name = r"k_\text{Bayes}"
+    continuous = False
 
     @classmethod
     def eval(cls, *args: Expr) -> Expr | None:
@@ -187,9 +183,6 @@ class BayesQuorum(Node):
     def _eval_derivative(self, symbol: Symbol) -> Expr:
         return S.Zero
 
-    def jumps(self, x: Symbol) -> bool:
-        return True
-
     def value_at(self, bindings: Bindings) -> Any:
         bindings = bindings.only(self.symbols)
         L, s, t, prior = map(np.asarray, self.arguments(bindings)[:4])
@@ -200,19 +193,3 @@ class BayesQuorum(Node):
         sure = abs(x - np.rint(x)) > 1e-15 * (L + abs(x)) * roundings / abs(slope)
         rounded = np.clip(np.ceil(x), 0, L + 1)
         return bindings.one_by_one(lambda point: point.put_into(self), ~sure, rounded)
-
-
-def at_most(k: int, each: Collection[Any], arithmetic: Arithmetic) -> tuple[Any, Any]:
-    """The masses of at most k successes and of more, given the probability of each."""
-    few, _, many = weighted_sum_masses([1] * len(each), each, k + 1, k, arithmetic)
-    return few, many
-
-
-def weighted_plurality(
-    weights: np.ndarray, quorum: int, matrices: Any, priors: Any, arithmetic: Arithmetic
-) -> PluralityMasses:
-    """The outcomes of a vote in which each member gives its weight to the class that it says."""
-    whole, slack = whole_weights(weights)
-    scores = np.multiply.outer(objects(whole), np.eye(len(priors), dtype=int).astype(object))
-    offsets = np.zeros(len(priors), object)
-    return enumerated_masses(scores, offsets, slack, quorum, matrices, priors, arithmetic)

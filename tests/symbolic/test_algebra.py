@@ -301,3 +301,9 @@ def test_the_vote_of_members_with_one_noise_has_the_slope_of_the_middle_one(at):
     vote = F("vote", fe.UnequalNormal(None, [0.02, 0.03, 0.1], rho=1))
     slope = -math.exp(-(((0.5 - at) / 0.03) ** 2) / 2) / (0.03 * math.sqrt(2 * math.pi))
     assert sympy.lambdify(p, vote.diff(p))(at) == pytest.approx(slope, rel=1e-11, abs=0)
+
+
+def test_doit_leaves_an_integral_whose_integrand_is_too_long_to_write_out():
+    items = fe.Population(fe.Voters(L=1501), p=stats.uniform(0.5, 0.4))
+    formula = fe.formula(fe.FirstToLead(3), items)
+    assert formula.doit() == formula

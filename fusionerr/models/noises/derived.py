@@ -87,10 +87,9 @@ def check_functions(noise: Any) -> None:
         raise BadValue(f"the F of {name} must hold for every x: 0 below its ends, and 1 above them")
 
 
+@np.errstate(all="ignore")
 def _at(compiled: Any, points: Any) -> np.ndarray:
-    with np.errstate(all="ignore"):
-        values = compiled(Bindings({x: np.ravel(points)}))
-    return np.broadcast_to(values, np.size(points)).reshape(np.shape(points))
+    return np.resize(compiled(Bindings({x: np.ravel(points)})), np.shape(points))
 
 
 def _shaped(expr: Expr) -> Expr:

@@ -34,6 +34,7 @@ class Noise(NoiseModel):
     L: Parameter = None
 
     name = "noise"
+    spread = 1
 
     def check(self) -> None:
         _ = self.frozen
@@ -79,10 +80,6 @@ class Noise(NoiseModel):
             return S.Zero
         edges = [brentq(sign, middle, end, xtol=1e-17) if sign(end) > 0 else end for end in ends]
         return exact(float(f"{np.ptp(edges):.12g}"))
-
-    @property
-    def spread(self) -> Parameter:
-        return 1
 
     def mirrored(self) -> Self:
         return self.substitute(p=1 - self.p, frozen=self.frozen.reflected())

@@ -7,6 +7,7 @@ from sympy import Expr, Piecewise, S, Sum, Symbol, binomial, exp, gamma, log, oo
 
 from fusionerr.arguments.parameters import Parameter
 from fusionerr.models.soft import NoiseModel
+from fusionerr.special.sums import Transform
 from fusionerr.symbolic.cases import Cases
 from fusionerr.symbolic.core.expansion import Neighborhood, tends
 from fusionerr.symbolic.core.integrands import Step, j
@@ -46,9 +47,7 @@ class LaplacePDF(Defined):
 
 
 class LaplaceSumCDF(SumCDF):
-    @staticmethod
-    def generating(s: Any, library: Any) -> Any:
-        return 1 / ((1 - s) * (1 + s))
+    transform = Transform(lambda s, library: 1 / ((1 - s) * (1 + s)), reach=1, bend=0.5)
 
     @staticmethod
     def definition(x: Expr, n: Expr) -> Expr:

@@ -1,21 +1,18 @@
 """Logistic noise."""
 
-from typing import Any
-
 import numpy as np
 from sympy import Expr, Integral, S, oo, pi, sin, sinh
 
 from fusionerr.arguments.parameters import Parameter
 from fusionerr.models.soft import NoiseModel
+from fusionerr.special.sums import Transform
 from fusionerr.symbolic.core.integrands import t
 from fusionerr.symbolic.distributions import LogisticCDF
 from fusionerr.symbolic.sums import SumCDF
 
 
 class LogisticSumCDF(SumCDF):
-    @staticmethod
-    def generating(s: Any, library: Any) -> Any:
-        return library.pi * s / library.sin(library.pi * s)
+    transform = Transform(lambda s, lib: lib.pi * s / lib.sin(lib.pi * s), reach=1, bend=0.5)
 
     @staticmethod
     def definition(x: Expr, n: Expr) -> Expr:

@@ -1,13 +1,11 @@
 """Removing the cases of an expression that cannot arise.
 
-A `CaseResolver` does this from the signs that expressions may have. `Assumptions` finds those signs
-by Fourier–Motzkin elimination on the inequalities that are assumed, since sympy's `ask` cannot tell
-that b > p - 1/2 makes (b - p + 1/2)/b positive. It decides what is linear, or a product of two
-linear terms, and leaves any other case in place.
+`Assumptions` finds the signs that an expression may have by Fourier–Motzkin elimination, since
+sympy's `ask` cannot tell that b > p - 1/2 makes (b - p + 1/2)/b positive. It decides what is
+linear, or a product of two linear terms, and leaves any other case in place.
 """
 
 import math
-from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -36,92 +34,11 @@ class Resolvable(Expr):
         """Simpler forms, each with a condition under which the function equals it."""
         return []
 
-    def under(self, known: "CaseResolver") -> Expr:
+    def under(self, known: "Assumptions") -> Expr:
         """The same, with the cases gone from its arguments and from itself."""
         node = rebuilt(self, map(known.resolve, self.args))
         pieces = node.pieces() if isinstance(node, Resolvable) else []
         return next((piece for piece, when in pieces if known.decide(when) is true), node)
-
-
-class CaseResolver(ABC):
-    """Decides conditions and removes cases, given the `signs` that an expression may have."""
-
-    @abstractmethod
-    def signs(self, expr: Expr) -> Iterable[int]:
-        """Which of -1, 0 and 1 cannot be ruled out."""
-
-    def given(self, condition: Any) -> "CaseResolver":
-        """What is known where a condition holds too."""
-        return self
-
-    def where(self, variable: sympy.Symbol, value: Expr) -> "CaseResolver":
-        """What is known where a bound variable stands for a value."""
-        return self
-
-    def rounded(self, expr: Expr) -> Expr:
-        """A floor, a ceiling or a remainder, worked out as far as is known."""
-        return expr
-
-    def resolve(self, expr: Basic) -> Basic:
-        """The expression, with only the cases that may arise."""
-        if isinstance(expr, Resolvable):
-            return expr.under(self)
-        if isinstance(expr, Piecewise):
-            return Piecewise(*self.surviving(expr.args))
-        if isinstance(expr, sympy.Heaviside):
-            x, tie = expr.args
-            return self.resolve(Piecewise((0, x < 0), (tie, Eq(x, 0)), (1, True)))
-        if not expr.args or not expr.has(Resolvable, Piecewise, Max, Min, *STEPS):
-            return expr
-        expr = rebuilt(expr, map(self.resolve, expr.args))
-        if isinstance(expr, Max | Min):
-            return self.extreme(expr)
-        return self.rounded(expr) if isinstance(expr, ROUNDINGS) else expr
-
-    def decide(self, condition: Any) -> Any:
-        """True or false, or what is left open of the condition."""
-        if isinstance(condition, And | Or | Not):
-            return condition.func(*map(self.decide, condition.args))
-        condition = self.resolve(S(condition))
-        if not condition.is_Relational:
-            return condition
-        possible = {*self.signs(condition.lhs - condition.rhs)}
-        wanted = SIGNS[condition.rel_op] & possible
-        if not wanted or wanted == possible:
-            return true if wanted else false
-        # Only equality would falsify it. A limit can decide `Ne` where it cannot decide a sign.
-        return sympy.Ne(*condition.args) if possible - wanted == {0} else condition
-
-    def surviving(self, branches: Iterable[Any]) -> Branches:
-        """The cases that may arise, each resolved by its own condition."""
-        kept: Branches = []
-        known = self
-        for expr, condition in branches:
-            if (when := known.decide(condition)) is not false:
-                kept.append((known.given(when).resolve(expr), when))
-            if when is true:
-                break
-            known = known.given(Not(when))
-        while len(kept) > 1 and kept[-1][1] is true and _covers(kept[-1][0], *kept[-2]):
-            del kept[-2]
-        return kept or [(S.NaN, true)]
-
-    def extreme(self, extreme: Max | Min) -> Expr:
-        """A maximum or a minimum without the arguments that cannot be it."""
-        ahead = 1 if isinstance(extreme, Max) else -1
-        kept = list(extreme.args)
-        for one in extreme.args:
-            if any(ahead not in self.signs(one - other) for other in kept if other != one):
-                kept.remove(one)
-        return rebuilt(extreme, kept)
-
-
-def _covers(general: Expr, special: Expr, when: Any) -> bool:
-    """Whether the case for one value of a symbol says no more than the general formula does."""
-    if not (isinstance(when, Eq) and when.lhs.is_Symbol and when.rhs.is_Number):
-        return False
-    gap = (general - special).xreplace({when.lhs: when.rhs})
-    return not gap.has(sympy.Lambda) and gap.expand() == 0
 
 
 def rebuilt(expr: Any, args: Iterable[Basic]) -> Any:
@@ -214,8 +131,8 @@ class _Conjunction:
         return [self.bounded(sign * top, 0 not in signs) for sign in signs - {0}]
 
 
-@dataclass(frozen=True)
-class Assumptions(CaseResolver):
+@dataclass(frozen=True, kw_only=True)
+class Assumptions:
     """A disjunction of `conjunctions`. `values` says what bound variables stand for."""
 
     conjunctions: tuple[_Conjunction, ...] = (_Conjunction(),)
@@ -226,6 +143,7 @@ class Assumptions(CaseResolver):
         return any(branch.is_possible() for branch in self.conjunctions)
 
     def given(self, condition: Any) -> "Assumptions":
+        """What is known where a condition holds too."""
         relations = {each: _as_relation(each) for each in S(condition).atoms(AppliedPredicate)}
         condition = to_nnf(S(condition).xreplace(relations).xreplace(dict(self.values)), False)
         return replace(self, conjunctions=_narrowed(self.conjunctions, condition))
@@ -234,6 +152,7 @@ class Assumptions(CaseResolver):
         return replace(self, values=(*self.values, (variable, value)))
 
     def signs(self, expr: Expr) -> set[int]:
+        """Which of -1, 0 and 1 cannot be ruled out."""
         expr = _exactly(expr.xreplace(dict(self.values)))
         if expr.has(*NOT_FINITE) or len(expr.args) > _MOST_TERMS:
             return {*ANY_SIGN}
@@ -242,6 +161,8 @@ class Assumptions(CaseResolver):
         return {sign for branch in possible for sign in branch.signs(factored)} or {*ANY_SIGN}
 
     def rounded(self, expr: Expr) -> Expr:
+        """A floor, a ceiling or a remainder, worked out as far as is known."""
+
         def in_one(branch: _Conjunction) -> Expr:
             steps = branch.steps(expr)
             back = {
@@ -254,6 +175,67 @@ class Assumptions(CaseResolver):
 
         found = {in_one(branch) for branch in self.conjunctions if branch.is_possible()}
         return found.pop() if len(found) == 1 else expr
+
+    def resolve(self, expr: Basic) -> Basic:
+        """The expression, with only the cases that may arise."""
+        if isinstance(expr, Resolvable) and not isinstance(expr, Max | Min):
+            return expr.under(self)
+        if isinstance(expr, Piecewise):
+            return Piecewise(*self.surviving(expr.args))
+        if isinstance(expr, sympy.Heaviside):
+            x, tie = expr.args
+            return self.resolve(Piecewise((0, x < 0), (tie, Eq(x, 0)), (1, True)))
+        if not expr.args or not expr.has(Resolvable, Piecewise, Max, Min, *STEPS):
+            return expr
+        expr = rebuilt(expr, map(self.resolve, expr.args))
+        if isinstance(expr, Max | Min):
+            return self.extreme(expr)
+        return self.rounded(expr) if isinstance(expr, ROUNDINGS) else expr
+
+    def decide(self, condition: Any) -> Any:
+        """True or false, or what is left open of the condition."""
+        if isinstance(condition, And | Or | Not):
+            return condition.func(*map(self.decide, condition.args))
+        condition = self.resolve(S(condition))
+        if not condition.is_Relational:
+            return condition
+        possible = self.signs(condition.lhs - condition.rhs)
+        wanted = SIGNS[condition.rel_op] & possible
+        if not wanted or wanted == possible:
+            return true if wanted else false
+        # Only equality would falsify it. A limit can decide `Ne` where it cannot decide a sign.
+        return sympy.Ne(*condition.args) if possible - wanted == {0} else condition
+
+    def surviving(self, branches: Iterable[Any]) -> Branches:
+        """The cases that may arise, each resolved by its own condition."""
+        kept: Branches = []
+        known = self
+        for expr, condition in branches:
+            if (when := known.decide(condition)) is not false:
+                kept.append((known.given(when).resolve(expr), when))
+            if when is true:
+                break
+            known = known.given(Not(when))
+        while len(kept) > 1 and kept[-1][1] is true and _covers(kept[-1][0], *kept[-2]):
+            del kept[-2]
+        return kept or [(S.NaN, true)]
+
+    def extreme(self, extreme: Max | Min) -> Expr:
+        """A maximum or a minimum without the arguments that cannot be it."""
+        ahead = 1 if isinstance(extreme, Max) else -1
+        kept = list(extreme.args)
+        for one in extreme.args:
+            if any(ahead not in self.signs(one - other) for other in kept if other != one):
+                kept.remove(one)
+        return rebuilt(extreme, kept)
+
+
+def _covers(general: Expr, special: Expr, when: Any) -> bool:
+    """Whether the case for one value of a symbol says no more than the general formula does."""
+    if not (isinstance(when, Eq) and when.lhs.is_Symbol and when.rhs.is_Number):
+        return False
+    gap = (general - special).xreplace({when.lhs: when.rhs})
+    return not gap.has(sympy.Lambda) and gap.expand() == 0
 
 
 def _narrowed(conjunctions: Any, condition: Any) -> Any:

@@ -53,7 +53,10 @@ _MOST_SHOWN = 20
 
 
 class Numbers(Opaque):
-    """An array of floats, which stand for their shortest decimals, or of Fractions."""
+    """An array of floats, which stand for their shortest decimals, or of Fractions.
+
+    It may have symbols only in a node that is at once written out as a polynomial.
+    """
 
     def identity(self) -> Hashable:
         array = self.payload

@@ -62,10 +62,14 @@ _MILD = 8
 
 
 class _Constant:
-    """A compiled number, which an operation can take as it is."""
+    """A compiled atom, which an operation can take as it is."""
 
-    def __init__(self, value: Any) -> None:
-        self.value = value
+    def __init__(self, atom: Basic) -> None:
+        self.value: Any = atom
+        if atom.is_Boolean:
+            self.value = bool(atom)
+        elif not isinstance(atom, Opaque):
+            self.value = float(atom) if atom.is_extended_real else np.nan
 
     def __call__(self, bindings: Bindings) -> Any:
         return self.value
@@ -79,7 +83,7 @@ def values(expr: Basic) -> Compiled:
     if expr.is_Symbol:
         return operator.itemgetter(expr)
     if expr.is_Atom:
-        return _Constant(_constant(expr))
+        return _Constant(expr)
     if type(expr) in _VALUES:
         return _VALUES[type(expr)](expr)
     return _call(expr, _IN_NUMPY, values, "scipy", "numpy")
@@ -178,14 +182,6 @@ def columns(exprs: Iterable[Expr], bindings: Bindings) -> list[np.ndarray]:
 def from_logs(compiled: Compiled) -> Compiled:
     """The value, for an expression whose parts may overflow or underflow where it does not."""
     return apply(lambda both: both[0] * np.exp(both[1]), [compiled])
-
-
-def _constant(atom: Basic) -> Any:
-    if isinstance(atom, Opaque):
-        return atom
-    if atom.is_Boolean:
-        return bool(atom)
-    return float(atom) if atom.is_extended_real else np.nan
 
 
 @lru_cache(256)

@@ -35,6 +35,8 @@ class Expandable(Resolvable):
     whole: ClassVar[dict[int, int | None]] = {}
     #: The highest order of a series. Without a bound, sympy expands a zero difference for ever.
     most_terms: ClassVar[int] = 32
+    #: False if it has steps, or if nothing is known about them.
+    continuous: Any = True
 
     def plain(self) -> Expr:
         """The same in stock sympy. Nodes that are left in it are rewritten in their turn."""
@@ -46,7 +48,7 @@ class Expandable(Resolvable):
 
     def jumps(self, x: Symbol) -> bool:
         """Whether it may be discontinuous in x."""
-        return False
+        return not self.continuous
 
     def may_vanish(self) -> bool:
         """Whether it is 0 for some ordinary values of its symbols, and not for others."""
@@ -90,13 +92,16 @@ class Expandable(Resolvable):
 
 
 @dataclass(frozen=True)
-class Neighborhood(assumptions.CaseResolver):
+class Neighborhood(Assumptions):
     """The signs that hold for all small x > 0. Those of bound variables stay unknown."""
 
     x: Symbol
     symbols: set[Symbol]
     #: Whether nodes take their `local` forms.
     opened: bool = False
+
+    def given(self, condition: Any) -> "Neighborhood":
+        return self
 
     def signs(self, expr: Expr) -> Any:
         if not self.moves(expr):

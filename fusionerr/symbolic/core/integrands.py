@@ -19,7 +19,7 @@ s, t, u, v, x, z = (Dummy(name, dummy_index=index) for index, name in enumerate(
 class Step(Polynomial):
     """1 above 0, and otherwise 0."""
 
-    corners = (0,)
+    corners, continuous = (0,), False
     latex_name = r"\theta"
 
     @classmethod
@@ -32,9 +32,6 @@ class Step(Polynomial):
     def plain(self) -> Expr:
         return Piecewise((1, self.args[0] > 0), (0, True))
 
-    def jumps(self, x: Symbol) -> bool:
-        return True
-
     def fdiff(self, argindex: int = 1) -> Expr:
         return Impulse(self.args[0])
 
@@ -45,7 +42,7 @@ class Impulse(Polynomial):
     Were a step's derivative 0, sympy would integrate the step as a constant.
     """
 
-    jumps = Step.jumps
+    continuous = False
 
     @classmethod
     def eval(cls, x: Expr, order: Expr = S.Zero) -> Expr | None:

@@ -253,6 +253,7 @@ class WrittenOut(Node):
 
     #: The refusal of a node that is too long.
     too_long: ClassVar[str] = "{node} is too long to write out in stock sympy; leave out {option}"
+    continuous = False
 
     def written(self) -> Expr | None:
         """The stock form, or None if it would be too long."""
@@ -266,10 +267,6 @@ class WrittenOut(Node):
 
     def local(self, near: Neighborhood) -> Expr:
         return self if (written := self.written()) is None else near.resolve(written)
-
-    def jumps(self, x: Symbol) -> bool:
-        """Its discontinuities are unknown until it is written out."""
-        return True
 
     def _eval_derivative(self, symbol: Symbol) -> Expr | None:
         """It stays unevaluated until the number of members is given."""
@@ -300,14 +297,11 @@ class Inexact(Node):
     limitation: ClassVar[str]
     #: The absolute error, below which a value is refused. It is 0 where the error is relative.
     resolution: ClassVar[float] = 0.0
+    continuous = False
 
     def plain(self) -> Expr:
         option = spelled("plain=True")
         raise BadValue(f"{option} is not possible: the formula rests on {self.limitation}")
-
-    def jumps(self, x: Symbol) -> bool:
-        """Its discontinuities are unknown, so it is assumed to have some."""
-        return True
 
     def _eval_derivative(self, symbol: Symbol) -> Expr:
         raise BadValue(f"this derivative is not available: the formula rests on {self.limitation}")
