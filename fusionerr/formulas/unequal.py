@@ -29,7 +29,7 @@ from fusionerr.symbolic.plurality import Ending
 #: A little over a million, so that the odd size just past it is in.
 MOST_MEMBERS = 2**20
 #: The most members of unlike weights. Whether they can be summed depends on the weights.
-_MOST_WEIGHED = 20_001
+_check_weighable = partial(within_reach, most=20_001, what="an exact vote with unlike weights")
 _MOST_SYMBOLIC_CELLS = 3**7
 
 
@@ -122,10 +122,6 @@ def _signed_majority(signs: np.ndarray, accuracies: np.ndarray, ties: Ties) -> E
     if not len(counted):
         return TIE[ties]
     return too_few(partial(poisson_binomial, counted), labels.Majority(), S(len(counted)), ties)
-
-
-def _check_weighable(L: int) -> None:
-    within_reach(L, _MOST_WEIGHED, "an exact vote with unlike weights")
 
 
 # Confusion matrices

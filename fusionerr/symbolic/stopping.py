@@ -20,7 +20,6 @@ from fusionerr.symbolic.core.atoms import Option
 from fusionerr.symbolic.core.bindings import Bindings
 from fusionerr.symbolic.core.compiler import precise, probabilities
 from fusionerr.symbolic.core.complement import complement
-from fusionerr.symbolic.core.expansion import Neighborhood
 from fusionerr.symbolic.core.node import Node, WrittenOut
 from fusionerr.symbolic.core.outcomes import OutcomeSum, within_reach
 from fusionerr.symbolic.plurality import Multinomial
@@ -198,9 +197,6 @@ class GamblersRuin(Node):
 
     def opposite(self) -> Expr:
         return GamblersRuin(self.args[0], complement(self.args[1]))
-
-    def local(self, near: Neighborhood) -> Expr:
-        return self.plain()
 
 
 class RuinDuration(GamblersRuin):
