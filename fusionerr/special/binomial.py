@@ -174,7 +174,7 @@ def _fraction(x: Any, a: Any, b: Any, tolerance: Any, most: int) -> tuple[Any, b
     for step in range(1, most):
         m = step // 2
         top = -(a + m) * (a + b + m) if step % 2 else m * (b - m)
-        term = top * x / ((a + step - 1) * (a + step))
+        term = top * x / ((a + (step - 1)) * (a + step))
         above, below = 1 + term / above, 1 / (1 + term * below)
         fraction = fraction * above * below
         if step % 2 and not anywhere(abs(above * below - 1) > tolerance):

@@ -37,7 +37,7 @@ class Transform(NamedTuple):
 
 def log_lower_tail(transform: Transform, x: Any, n: Any, order: int = 0) -> Any:
     """The sign and the log of P(sum of n < x), or of a derivative, for x at most the mean."""
-    return in_batches(partial(_invert, transform, order, np, 53), _ROWS, x, n * 1.0)
+    return in_batches(partial(_invert, transform, order, np, 53), _ROWS, x * 1.0, n * 1.0)
 
 
 @np.errstate(all="ignore")

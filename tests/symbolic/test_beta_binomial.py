@@ -74,3 +74,11 @@ def test_a_compiled_derivative_takes_one_member():
     p, L = fe.symbols.p, fe.symbols.L
     slope = sympy.lambdify((p, L), fe.formula("vote", fe.Voters(rho=0.2)).diff(p))
     assert slope(0.42, np.array([1, 2])) == pytest.approx([-1, -1], rel=1e-12)
+
+
+@pytest.mark.parametrize("zeros", [45, 60, 200])
+def test_the_floor_keeps_its_digits_where_voters_all_but_act_as_one(zeros):
+    """Both shapes are near 0, and the floor is within 1 - rho of one voter's error."""
+    model = fe.Voters(0.6, np.inf, rho=1 - sympy.Rational(1, 10**zeros))
+    with mpmath.workdps(50):
+        assert abs(fe.error("vote", model, digits=40) - mpmath.mpf("0.4")) < 1e-40

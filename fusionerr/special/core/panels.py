@@ -75,7 +75,7 @@ def spherical_bessel(orders: int, x: Floats) -> Floats:
     one before is a continued fraction.
     """
     j, ratio, size, inverse = np.empty((orders, *x.shape)), 0 * x, abs(x), 1 / x
-    for k in range(2 * orders, 0, -1) if orders > 1 else ():
+    for k in range(max(2 * orders, 20), 0, -1) if orders > 1 else ():
         j[min(k, orders - 1)] = ratio = x / (2 * k + 1 - x * ratio)
     j[0] = np.where(x == 0, 1, np.sin(x) * inverse)
     for k in range(1, orders):
