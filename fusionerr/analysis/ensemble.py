@@ -144,7 +144,7 @@ class Ensemble:
 
     def with_votes(self, places: NDArray[np.intp], sizes: NDArray[np.int64]) -> "Ensemble":
         """All the items with the votes at these places, so many each, and without profiles."""
-        taken = self._taken(_BY_VOTE, itemgetter(places)) | {"voters": self.casters[places]}
+        taken = replace(self, voters=self.casters)._taken(_BY_VOTE, itemgetter(places))
         return replace(self, starts=np.append(0, sizes.cumsum()), profiles=None, **taken)
 
     def _taken(self, names: tuple[str, ...], take: Callable[[Any], Any]) -> dict[str, Any]:

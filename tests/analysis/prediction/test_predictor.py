@@ -254,3 +254,8 @@ def test_the_report_has_the_error_of_the_surest_answers():
     assert found == [(0.6, 0), (1, 0.1)]
     assert "Surest items answered  60%   100%\n  error                 0%  10.0%" in str(report)
     assert "report.predict(new)" in report.advice
+
+
+def test_bks_takes_the_plain_vote_on_a_pattern_with_a_new_label():
+    new = pd.DataFrame([["ant", "dog", "bee", "bee", "cat"]], columns=[*"pqrst"])
+    assert fe.analyze(*wide(0, 300)).predict(new, rule="bks").answer.tolist() == ["bee"]
