@@ -22,7 +22,7 @@ from fusionerr.special.core.tilting import find_tilt
 #: Terms below exp(-_DEPTH) of the largest are dropped.
 _DEPTH = 40.0
 #: log(1 + x) is expanded in a series up to this size of x, and multiplied out beyond it. The
-#: wide one is for many factors in mpmath, where a product costs far more than a power sum.
+#: wide one is for mpmath, unless the factors are far fewer than the terms of a series.
 _RADIUS, _WIDE_RADIUS = 0.25, 0.7
 #: Up to this many trials, a recursion over all rows at once is quicker than a transform for each.
 _FEW = 150
@@ -134,7 +134,7 @@ def _fourier_sum(
 def _product(library: Any, depth: float, z: np.ndarray, r: np.ndarray, times: Any) -> Any:
     """The product of (1 + r z) ** times over the probabilities r, at each z."""
     size, product, power = abs(z[-1]), 1, r * times
-    radius = _WIDE_RADIUS if library is Mpmath and len(r) > depth else _RADIUS
+    radius = _RADIUS if library is np else _WIDE_RADIUS if len(r) > depth / 16 else 0
     if (large := r > radius / float(size)).any():
         exponents = np.broadcast_to(times, r.shape)[large, None]
         product = ((1 + z * library.asarray(r[large, None])) ** exponents).prod(axis=0)

@@ -22,8 +22,9 @@ from fusionerr.symbolic.core.bindings import Bindings
 from fusionerr.symbolic.core.node import Node
 from fusionerr.symbolic.core.outcomes import OutcomeSum, polynomial
 
-#: Up to this many members, convolving in decimals is quicker than the precise transform.
-_FEW = 1500
+#: Convolving in decimals is quicker than the precise transform for this many members, and for
+#: this many to each digit if enough of them differ.
+_FEW, _FEW_PER_DIGIT = 1500, 50
 #: The most for the distinct probabilities times the working digits, which takes half a minute.
 _MOST_DIGITS = 5 * 10**6
 
@@ -70,7 +71,8 @@ class PoissonBinomialCDF(OutcomeSum):
                 f"this many digits are available for up to {_MOST_DIGITS // mp.dps:,} different "
                 f"accuracies, got {distinct:,}; round the accuracies, or leave out digits"
             )
-        if probabilities.payload.size <= _FEW or probabilities.floats() is None:
+        few = max(_FEW, min(_FEW_PER_DIGIT * mp.dps, math.sqrt(500 * distinct * mp.dps)))
+        if probabilities.payload.size <= few or probabilities.floats() is None:
             return super().digits()
         return poisson_binomial.precise_tails(int(k) + 1, probabilities.fractions)[::-1]
 
