@@ -54,9 +54,9 @@ class Report:
         """What to do, in at most three sentences. It advises the rule with the lowest error.
 
         >>> import fusionerr as fe
-        >>> truth = ["a", "b"] * 20
-        >>> fe.analyze({"ann": truth, "bob": ["a"] * 40, "cy": ["a"] * 40}, truth).advice
-        'Use the best member alone (ann): on held-out items the error falls from 50.0% to 0% ...'
+        >>> truth, weak = ["a", "b"] * 20, ["a", "b", "a", "a"] * 10
+        >>> fe.analyze({"ann": truth, "bob": weak, "cy": weak}, truth).advice
+        'Use the best member alone (ann): on held-out items the error falls from 25.0% to 0% ...'
         """
         return Summary(self._analysis)["advice"]
 

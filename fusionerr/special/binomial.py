@@ -139,10 +139,13 @@ def _polynomial(coefficients: np.ndarray, x: np.ndarray) -> np.ndarray:
         for row in range(2, width + 1):
             np.multiply(powers[row - 1], x, out=powers[row])
         groups, step = coefficients @ powers[:-1], powers[-1]
-    total = np.full_like(x, groups[-1])
-    for group in groups[-2::-1]:
-        total *= step
+    if len(groups) == 1:
+        return np.full_like(x, groups[0])
+    total = groups[-1] * step
+    for group in groups[-2:0:-1]:
         total += group
+        total *= step
+    total += groups[0]
     return total
 
 
