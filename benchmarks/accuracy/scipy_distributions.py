@@ -106,8 +106,6 @@ def classic(name: str, shapes: Any, seed: int = 0) -> Iterator[Question]:
 
 def newer(seed: int = 0) -> Iterator[Question]:
     """Each is held to a classic distribution where there is one, and else to its own density."""
-    if not hasattr(stats, "Mixture"):
-        return
     normal, gamma = stats.Normal(), stats.make_distribution(stats.gamma)
     pairs = [
         (normal, stats.norm()),

@@ -158,7 +158,7 @@ class Stable(Classic):
 
 
 class Newer(Adapter):
-    """A `ContinuousDistribution` or a `Mixture`, which scipy has from 1.15."""
+    """A `ContinuousDistribution` or a `Mixture`, of scipy's newer interface."""
 
     def __init__(self, given: Any) -> None:
         own, parts = given, getattr(given, "components", [given])

@@ -10,8 +10,6 @@ from scipy import stats
 
 import fusionerr as fe
 
-newer = pytest.mark.skipif(not hasattr(stats, "Mixture"), reason="scipy has it from 1.15")
-
 SPLIT = stats.rv_histogram(([1, 0, 1], [-0.5, -0.3, 0.3, 0.5]), density=False)
 
 
@@ -77,7 +75,6 @@ def test_on_two_classes_a_half_in_the_gap_errs_half_the_time(rule):
         assert fe.error(rule, model).tolist() == [1, 0.5, 0.5, 0]
 
 
-@newer
 def test_a_component_of_no_weight_changes_nothing():
     def padded(part, unused):
         return stats.Mixture([part, unused], weights=[1.0, 0.0])

@@ -17,8 +17,6 @@ from benchmarks.accuracy.references.histogram import Histogram
 from fusionerr.special.checked import CheckedDistribution
 from fusionerr.special.scipy_adapter import quietly
 
-newer = pytest.mark.skipif(not hasattr(stats, "Mixture"), reason="scipy has it from 1.15")
-
 COUNTS = [10, 0, 1, 0, 1, 0, 10]
 EDGES = ["-.433", "-.4329", "-.41", "-.4099", "-.269", "-.2689", "-.205", "-.2049"]
 
@@ -264,7 +262,6 @@ def test_a_later_change_to_a_distribution_does_not_reach_its_formulas():
 # The newer interface
 
 
-@newer
 @pytest.mark.parametrize("rule", ["vote", "minimum", "median", "average", "average_clt"])
 def test_the_newer_distributions_give_what_the_classic_ones_do(rule):
     gamma = stats.make_distribution(stats.gamma)
@@ -277,7 +274,6 @@ def test_the_newer_distributions_give_what_the_classic_ones_do(rule):
         assert found == near(expected, 1e-7 if rule == "average" else 1e-9)
 
 
-@newer
 def test_two_humped_noise_favours_the_extremes_and_not_the_vote():
     humps = stats.Mixture([stats.Normal(mu=-0.2, sigma=0.05), stats.Normal(mu=0.2, sigma=0.05)])
     model = fe.Noise(humps, 0.6, 9)
@@ -291,14 +287,12 @@ def test_two_humped_noise_favours_the_extremes_and_not_the_vote():
     assert fe.verify("minimum", model, trials=100_000, seed=0).status == "agrees"
 
 
-@newer
 def test_a_narrow_and_faint_component_is_seen():
     parts = [stats.Normal(sigma=0.01), stats.Normal(mu=-0.35, sigma=1e-5)]
     model = fe.Noise(stats.Mixture(parts, weights=[1 - 1e-13, 1e-13]), 0.6, 2)
     assert fe.error("minimum", model) == near(2e-13)
 
 
-@newer
 def test_a_newer_normal_keeps_its_parameters_through_a_pickle():
     model = fe.Noise(2 * stats.Normal(mu=0.05, sigma=0.1), 0.7, 1)
     copy = pickle.loads(pickle.dumps(model))
@@ -306,7 +300,6 @@ def test_a_newer_normal_keeps_its_parameters_through_a_pickle():
     assert copy.distribution.cdf(-0.2) == near(special.ndtr(-1.5))
 
 
-@newer
 def test_the_newer_distributions_are_checked_like_the_others():
     with pytest.raises(ValueError, match="one value"):
         fe.Noise(stats.Normal(sigma=[1, 2]))

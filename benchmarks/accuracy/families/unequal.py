@@ -68,9 +68,9 @@ def _counting(kind: str, rule: Any, accuracies: list[float], read: Reading) -> C
 
 
 def _obvious(rule: Any, accuracies: list[float]) -> Obvious | None:
-    """It came with scipy 1.15, and its time grows as the square of L."""
+    """Its time grows as the square of L."""
     L = len(accuracies)
-    if L > 1001 or not hasattr(stats, "poisson_binom"):
+    if L > 1001:
         return None
     right_votes = partial(stats.poisson_binom, accuracies)
     return obvious.counted("poisson_binom.cdf", right_votes, L, needed(rule, L))
