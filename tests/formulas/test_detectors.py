@@ -7,7 +7,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 import sympy
-from scipy import stats
+from scipy import special, stats
 
 import fusionerr as fe
 from fusionerr.formulas.resolve import has_formula
@@ -73,10 +73,10 @@ def test_naive_bayes_finds_every_tie_and_opposes_members_worse_than_a_coin(ties)
 
 def test_naive_bayes_is_the_best_k_for_a_billion_members():
     s, t, size = 0.50004, 0.50001, 10**9
-    ks = np.arange(499_800_000, 500_200_000)
-    # Older scipy's cdf is off by 1e-8 at this size, so the masses are summed.
-    misses, rejections = (stats.binom.pmf(ks - 1, size, q).cumsum() for q in (s, 1 - t))
-    errors = 0.3 * misses + 0.7 * (1 - rejections)
+    ks = np.arange(500_000_000, 500_030_000)
+    # In scipy 1.16, `binom.cdf` is off by 1e-8 at this size.
+    rest = size - ks + 1
+    errors = 0.3 * special.betaincc(ks, rest, s) + 0.7 * special.betaincc(rest, ks, t)
     assert 0 < errors.argmin() < len(ks) - 1
     assert fe.error("naive_bayes", fe.Detectors(s, t, size, 0.3)) == near(errors.min())
 

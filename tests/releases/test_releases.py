@@ -4,8 +4,6 @@ import json
 from pathlib import Path
 
 import pytest
-import scipy
-from numpy.lib import NumpyVersion
 from scipy import stats
 from sklearn.linear_model import LogisticRegression
 
@@ -50,8 +48,6 @@ def test_a_released_call_keeps_its_answer(row):
 def test_a_released_pickle_loads_and_answers_as_it_did(row):
     if "LogisticRegression" in row["made"] and hasattr(LogisticRegression(), "multi_class"):
         pytest.skip("the member was pickled by a later scikit-learn, which this one cannot run")
-    if "stats.Normal(" in row["made"] and NumpyVersion(scipy.__version__) < "1.16.0":
-        pytest.skip("the distribution was pickled by a later scipy, which this one cannot read")
     thing = unpickled(row)
     assert_kept(plain(evaluate(row["call"], it=thing)), row["answer"])
     if "combiners" not in row["made"]:
