@@ -141,7 +141,7 @@ def extremes(value: Any) -> list[Any]:
     if not isinstance(value, np.ndarray):
         return [value]
     core = _core(value)
-    return [core.min(), core.max()] if value.size else []
+    return [core.item(core.argmin()), core.item(core.argmax())] if value.size else []
 
 
 def refuse_unless(fine: Any, name: str, value: Any, wording: str) -> None:
@@ -166,6 +166,8 @@ def read(name: str, value: Any) -> Parameter:
     """Bring any spelling of a number, or of an array of numbers, to a `Parameter`."""
     if value is None or type(value) is float:
         return value
+    if isinstance(value, np.ndarray):
+        return _read_array(name, value)
     if type(value) in (int, Fraction):
         if abs(value) > sys.float_info.max:
             raise BadValue(f"{name} must be within the range of floats, which ends near 1e308")
@@ -226,7 +228,7 @@ def _read_array(name: str, value: Any) -> Parameter:
         return read(name, array.item())
     # A copy, so that the model does not change with the caller's array.
     own = np.array(_core(array), float if array.dtype.kind == "f" else None)
-    own.flags.writeable = False
+    own.setflags(write=False)
     return own if own.shape == array.shape else np.broadcast_to(own, array.shape)
 
 

@@ -4,6 +4,7 @@ import dataclasses
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Mapping
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self, dataclass_transform
 
 import numpy as np
@@ -387,10 +388,13 @@ def check_model(model: object) -> None:
         raise BadType(f"model must be a model such as fe.Voters(p=0.6, L=5), got {model!r}")
 
 
+_broadcast_shapes = lru_cache(np.broadcast_shapes)
+
+
 def broadcast_shape(shapes: dict[str, tuple[int, ...]]) -> tuple[int, ...]:
     """The shape that named shapes broadcast to."""
     try:
-        return np.broadcast_shapes(*shapes.values())
+        return _broadcast_shapes(*shapes.values())
     except ValueError:
         listed = ", ".join(f"{name} {shape}" for name, shape in shapes.items())
         raise BadValue(f"the parameters' shapes do not broadcast: {listed}") from None

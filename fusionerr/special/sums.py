@@ -18,6 +18,7 @@ from scipy.special import expit, gammaln
 
 from fusionerr.exceptions import BadValue
 from fusionerr.special.core.arithmetic import Mpmath, objects
+from fusionerr.special.core.chebyshev import in_pieces
 from fusionerr.special.core.probability import in_batches
 
 _ROWS, _SMALL = 2048, 48
@@ -100,16 +101,21 @@ def _saddle(transform: Transform, x: np.ndarray, n: np.ndarray) -> tuple[np.ndar
     return c, np.fmin(3 / np.sqrt(curvature), 2 * room)
 
 
+def irwin_hall(x: Any, n: Any) -> Any:
+    """P(sum of n numbers uniform on [0, 1] < x), for x at most n/2."""
+    if isinstance(n, np.ndarray) or not 0 < n <= _SMALL:
+        return np.exp(log_irwin_hall(x, n))
+    piece = np.floor(x := np.maximum(x, 0.0))
+    return in_pieces(_coefficients(int(n)), piece.astype(np.intp), x - piece)
+
+
 def log_irwin_hall(x: Any, n: Any) -> np.ndarray:
-    """log P(sum of n numbers uniform on [0, 1] < x), for x at most n/2."""
-    shared = np.ndim(n) == 0
+    """The logarithm of `irwin_hall`."""
     result = np.array(np.where(x > 0, n * np.log(x) - gammaln(n + 1.0), -np.inf))
-    x, n = np.broadcast_arrays(x, n)
-    pieces = np.asarray((x > 1) & (n <= _SMALL))
-    for size in np.unique(n[pieces][: 1 if shared else None]):
-        rows = pieces if shared else pieces & (n == size)
-        piece = (inside := x[rows]).astype(np.intp)
-        result[rows] = np.log(np.polyval(_coefficients(int(size)).take(piece, 1), inside - piece))
+    sizes, (x, n) = np.unique(n), np.broadcast_arrays(x, n)
+    for size in sizes[(sizes > 2) & (sizes <= _SMALL)]:
+        rows = np.asarray((x > 1) & (n == size))
+        result[rows] = np.log(irwin_hall(x[rows], size))
     if (rows := np.asarray((x > 1) & (n > _SMALL))).any():
         result[rows] = log_lower_tail(_uniform(n[rows].max()), x[rows], n[rows])[1]
     return result
@@ -131,11 +137,11 @@ def _uniform(n: float) -> Transform:
 
 @lru_cache(_SMALL)
 def _coefficients(n: int) -> np.ndarray:
-    """Row r has, for each unit interval, the coefficient of the offset to the power n - r."""
+    """Row r has, for each unit interval, the coefficient of the offset to the power r."""
     signed = [(-1) ** k * math.comb(n, k) for k in range(n // 2 + 1)]
 
     def coefficient(r: int, piece: int) -> float:
-        total = sum(signed[k] * (piece - k) ** r for k in range(piece + 1))
+        total = sum(signed[k] * (piece - k) ** (n - r) for k in range(piece + 1))
         return math.comb(n, r) * total / math.factorial(n)
 
     return np.array([[coefficient(r, piece) for piece in range(len(signed))] for r in range(n + 1)])

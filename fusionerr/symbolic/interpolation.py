@@ -7,6 +7,7 @@ import numpy as np
 from sympy import Expr, Lambda, Max, Min, S, Subs, Symbol
 
 from fusionerr.special.core.chebyshev import LEVELS, Axis, interpolate
+from fusionerr.special.core.probability import anywhere
 from fusionerr.symbolic.core.assumptions import Assumptions
 from fusionerr.symbolic.core.bindings import Bindings, Compiled, cached
 from fusionerr.symbolic.core.compiler import logs, precise, values
@@ -76,7 +77,7 @@ def interpolated(expr: Expr, variable: Symbol, at: Expr, axis: Axis = LEVELS) ->
 
     def log_if_positive(rest: Bindings, z: np.ndarray) -> np.ndarray:
         sign, log = body(rest.bind(variable, z))
-        return np.where(sign < 0, np.nan, log) + np.zeros(z.shape)
+        return np.zeros(z.shape) + (np.where(sign < 0, np.nan, log) if anywhere(sign < 0) else log)
 
     def compiled(bindings: Bindings) -> Any:
         z, rest = point(bindings), bindings.only(others)
@@ -85,7 +86,7 @@ def interpolated(expr: Expr, variable: Symbol, at: Expr, axis: Axis = LEVELS) ->
         log = np.full(z.size, np.nan)
         for rows, fixed in rest.groups(MANY):
             log[rows] = interpolate(partial(log_if_positive, fixed), z[rows], axis)
-        if not (left := np.isnan(log)).any():
+        if not anywhere(left := np.isnan(log)):
             return 1, log
         sign = np.ones(z.size)
         sign[left], log[left] = body(rest.bind(variable, z[left], left))

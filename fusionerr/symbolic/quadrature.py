@@ -98,8 +98,9 @@ class Quadrature(Functional):
     def log_at(self, bindings: Bindings) -> tuple[Any, Any]:
         alike, rest = self._factors
         common = None if alike is None else partial(self.integrand(Bindings(), alike), None)
-        low, high, *corners = columns([*self.ends, *self.corners], bindings)
-        body, centres = self.integrand(bindings, rest), columns(self.centres, bindings)
+        low, high, *marks = columns([*self.ends, *self.corners, *self.centres], bindings)
+        corners, centres = marks[: len(self.corners)], marks[len(self.corners) :]
+        body = self.integrand(bindings, rest)
         return quadrature.integrate(body, low, high, corners, common, centres, self._in_cases)
 
     def precise_at(self, bindings: Bindings) -> mpf:

@@ -40,6 +40,10 @@ class IrwinHallCDF(Polynomial):
             return S.Zero if x.is_nonpositive else S.One
         return S.Half if 2 * x == n else None
 
+    def kernel(self, x: Any, n: Any) -> Any:
+        lower = sums.irwin_hall(np.minimum(x, n - x), n)
+        return np.where(x > n / 2, 1 - lower, lower)[()]
+
     def log_kernel(self, x: Any, n: Any) -> Any:
         upper = x > n / 2
         log = sums.log_irwin_hall(np.where(upper, n - x, x), n)

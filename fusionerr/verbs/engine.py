@@ -24,6 +24,7 @@ from fusionerr.models.parametric import Parametric, depends_on_size, following
 from fusionerr.rules.base import Rule
 from fusionerr.rules.catalog import RuleLike, as_rule
 from fusionerr.special.core.lock import lock
+from fusionerr.special.core.probability import anywhere
 from fusionerr.symbolic.cases import for_algebra
 from fusionerr.symbolic.convolution import Convolution
 from fusionerr.symbolic.core import node
@@ -78,8 +79,7 @@ def evaluate(
             result = _in_floats(of, rule, model, ties, log)
         except OutOfReach as refusal:
             raise advised(refusal, model, of) from None
-    is_nan = result != result if type(result) is float else np.isnan(np.max(result, initial=0))
-    if is_nan and strict:
+    if strict and anywhere(result != result):
         place: Any = np.unravel_index(np.argmax(np.isnan(result)), np.shape(result))
         formula = compiled(of, rule, point := model.at(place), ties)
         reason = "cannot be computed to the promised accuracy"

@@ -4,9 +4,12 @@ import math
 from collections.abc import Callable
 from fractions import Fraction
 from functools import cache, lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.polynomial.chebyshev import chebder, chebval
+
+from fusionerr.special.core.probability import anywhere
 
 _DEGREE, _WIDEST = 44, 2.9
 _ROWS = 2**14
@@ -44,6 +47,34 @@ def beta_weights(degree: int, a: Fraction, b: Fraction) -> np.ndarray:
     return chebyshev(degree)[1] @ np.array(means, float)
 
 
+class _Part(NamedTuple):
+    """Some `rows` of x, and the ratio of two linear functions that takes their range to [-1, 1].
+
+    It takes the range's `middle` on the axis to 0. A polynomial then fits about as well as on the
+    axis itself, whose function costs ten times as much.
+    """
+
+    rows: np.ndarray
+    low: float
+    middle: float
+    high: float
+
+    def nodes(self) -> np.ndarray:
+        u, (_, low, middle, high) = chebyshev(_DEGREE)[0], self
+        return low + (high - low) * ((1 + u) / (1 + u + (high - middle) / (middle - low) * (1 - u)))
+
+    def fill(self, result: np.ndarray, x: np.ndarray, table: np.ndarray) -> None:
+        """Sum each point's Taylor polynomial about the middle of the nearest cell."""
+        rows, low, middle, high = self
+        skew = (high - middle - (middle - low)) / (high - low)
+        for some in (slice(start, start + _ROWS) for start in range(0, rows.size, _ROWS)):
+            block = some if rows.size == x.size else rows[some]
+            place = x[block] - middle
+            place /= 2 / _CELLS * skew * place + 2 / _CELLS * (1 + skew) * (middle - low)
+            cell = np.rint(place)
+            result[block] = in_pieces(table, cell.astype(np.intp) + _CELLS // 2, place - cell)
+
+
 def interpolate(
     function: Callable[[np.ndarray], np.ndarray], x: np.ndarray, axis: Axis = LEVELS
 ) -> np.ndarray:
@@ -52,39 +83,39 @@ def interpolate(
     The range on the axis is halved until a polynomial fits each part. Parts with few points, such
     as those around a kink, are evaluated directly.
     """
-    points, matrix = chebyshev(_DEGREE)
-    t, result = axis[0](x), np.full(x.shape, np.nan)
-    parts = _split(t, np.isfinite(t).nonzero()[0], _WIDEST)
+    result = np.full(x.shape, np.nan)
+    parts = _split(x, np.isfinite(x).nonzero()[0], axis, _WIDEST)
     while parts:
-        nodes = np.concatenate([middle + radius * points for _, middle, radius in parts])
-        values, unfit = function(axis[1](nodes)).reshape(len(parts), -1), []
-        for (rows, middle, radius), known in zip(parts, values, strict=True):
-            coefficients = (known - known[_DEGREE // 2]) @ matrix
+        values, unfit = function(np.concatenate([part.nodes() for part in parts])), []
+        for part, known in zip(parts, values.reshape(len(parts), -1), strict=True):
+            coefficients = (known - known[_DEGREE // 2]) @ chebyshev(_DEGREE)[1]
             if abs(coefficients[-4:]).max() <= max(3e-13, 4e-15 * abs(known).min()) < np.inf:
                 table = (coefficients @ _to_cells()).reshape(_TERMS, -1)
                 table[0] += known[_DEGREE // 2]
-                for some in (slice(start, start + _ROWS) for start in range(0, rows.size, _ROWS)):
-                    block = some if rows.size == t.size else rows[some]
-                    result[block] = _by_cells(table, (t[block] - middle) * (_CELLS / 2 / radius))
-            elif radius > 1e-3 and np.isfinite(known).any():
-                unfit += _split(t, rows, 1.01 * radius)
+                part.fill(result, x, table)
+            elif (width := axis[0](part.high) - axis[0](part.low)) > 2e-3:
+                unfit += (
+                    _split(x, part.rows, axis, 0.505 * width) if np.isfinite(known).any() else []
+                )
         parts = unfit
-    if (left := np.isnan(result)).any():
+    if anywhere(left := np.isnan(result)):
         result[left] = function(x[left])
     return result
 
 
-def _split(t: np.ndarray, rows: np.ndarray, width: float) -> list[tuple[np.ndarray, float, float]]:
-    """The rows, middle and radius of equal parts up to `width`, but for those with few points."""
+def _split(x: np.ndarray, rows: np.ndarray, axis: Axis, width: float) -> list[_Part]:
+    """Equal parts up to `width` on the axis, but for those with few points."""
     if rows.size <= 2 * _DEGREE:
         return []
-    own = t if rows.size == t.size else t[rows]
+    own, (forth, back) = x if rows.size == x.size else x[rows], axis
     low, high = float(own.min()), float(own.max())
-    if (count := int((high - low) / width) + 1) == 1:
-        return [(rows, (low + high) / 2, max((high - low) / 2, 1e-9))]
-    group = ((own - low) * (count / (high - low + 1e-9))).astype(np.int16)
+    high = max(high, back((first := forth(low)) + 2e-9))
+    if (count := int((forth(high) - first) / width) + 1) == 1:
+        return [_Part(rows, low, back((first + forth(high)) / 2), high)]
+    edges = back(np.linspace(first, forth(high), count + 1)[1:-1])
+    group = edges.searchsorted(own).astype(np.int16)
     groups = np.split(rows[np.argsort(group, kind="stable")], np.cumsum(np.bincount(group))[:-1])
-    return [part for each in groups for part in _split(t, each, np.inf)]
+    return [part for each in groups for part in _split(x, each, axis, np.inf)]
 
 
 @cache
@@ -95,12 +126,10 @@ def _to_cells() -> np.ndarray:
     return np.hstack([chebval(middles, each) / math.factorial(k) for k, each in enumerate(slopes)])
 
 
-def _by_cells(table: np.ndarray, x: np.ndarray) -> np.ndarray:
-    """Horner's rule about the middle of the nearest cell. x counts cells from the central one."""
-    middle = np.rint(x)
-    offset, cell = x - middle, middle.astype(np.intp) + _CELLS // 2
-    total = table[-1].take(cell, mode="clip")
+def in_pieces(table: np.ndarray, piece: Any, offset: Any) -> Any:
+    """Horner's rule for a piecewise polynomial, given as (ascending powers of `offset`, pieces)."""
+    total = table[-1].take(piece, mode="clip")
     for terms in table[-2::-1]:
         total *= offset
-        total += terms.take(cell, mode="clip")
+        total += terms.take(piece, mode="clip")
     return total

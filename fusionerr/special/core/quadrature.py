@@ -21,6 +21,7 @@ import numpy as np
 
 from fusionerr.exceptions import BadValue
 from fusionerr.special.core.chebyshev import beta_weights, chebyshev
+from fusionerr.special.core.probability import anywhere
 
 #: The sign and the log of the integrand of each of `rows` at the matching `x`.
 Integrand = Callable[[np.ndarray, np.ndarray], tuple[Any, np.ndarray]]
@@ -32,8 +33,9 @@ _OUTWARD = (1.3, 2.2, 3.05, 4.7, 7, 12, 24, 48, 120, 300)
 #: The first panels' edges in t.
 EDGES = (*(-edge for edge in reversed(_OUTWARD)), 0, *_OUTWARD)
 _PROBES = np.outer([-1, 1], [1.75, 2.6, 3.8]).reshape(1, -1)
+# An infinite range ends where sinh(t) nearly overflows.
+_ALL_EDGES = np.array([-700, *EDGES, 700])
 
-_FARTHEST = np.sinh(700)
 # A panel whose logarithm is this far below the highest at both edges adds nothing.
 _NEGLIGIBLE = 48
 # A maximum is not resolved while the logarithm falls by more than this to the next point.
@@ -62,7 +64,7 @@ def integrate(
         return sign, np.where((x == low[rows]) | (x == high[rows]), -np.inf, log)
 
     sign, log = Integrals(integrand, low, high, corners, centres, common).attempt()
-    if has_poles := (log == np.inf).any():
+    if has_poles := bool(anywhere(log == np.inf)):
         sign, log = Integrals(inside, low, high, corners, centres, common).attempt()
     for end, side in ((low, 1), (high, -1)) if has_poles or hidden_poles else ():
         if not (finite := np.isfinite(end) & (low < high)).any():
@@ -76,7 +78,7 @@ def integrate(
         sign[finite & (near > far + 0.05) & (near + np.log(gap) > log - 25)] = np.nan
         diverges = has_poles & finite & ((near > far + np.log(15)) | (near == np.inf))
         sign[diverges], log[diverges] = 1, np.inf
-    if np.isnan(sign).any():
+    if anywhere(np.isnan(sign)):
         raise BadValue("an integral in this formula does not converge to the promised accuracy")
     return sign, log
 
@@ -114,19 +116,19 @@ class Integrals:
     ) -> None:
         self.integrand, self.common, self.low, self.high = integrand, common, low, high
         self.anchor, self.corners = np.minimum(np.maximum(0, low), high), len(corners)
+        places = np.array([low, high, *corners, *centres])
         #: A row for each corner, and then for each centre.
-        self.marks = np.array([*corners, *centres]).reshape(len(corners) + len(centres), low.size)
-        reach = np.array([low, high]) - self.anchor
+        self.marks, t = places[2:], np.arcsinh(places - self.anchor).T
+        self.marks_in_t, first, last = t[:, 2:], t[:, :1], t[:, 1:2]
         # Then all panels are halves of halves of the same first ones, and a middle names one.
-        self.alike = low.size > 1 and not len(corners) and (reach == reach[:, :1]).all()
-        edges = np.empty((low.size, 2 + len(EDGES) + len(corners)))
-        edges[:, :2] = np.arcsinh(np.minimum(np.maximum(reach, -_FARTHEST), _FARTHEST)).T
-        self.marks_in_t = np.arcsinh(self.marks - self.anchor).T
-        edges[:, 2 : 2 + len(EDGES)] = EDGES
-        edges[:, 2 + len(EDGES) :] = self.marks_in_t[:, : len(corners)]
+        self.alike = low.size > 1 and not self.corners and not anywhere(t[:, :2] != t[0, :2])
         #: The first panels' edges in t, in a row for each integral. Some coincide.
-        self.edges = np.fmin(np.fmax(edges, edges[:, :1]), edges[:, 1:2])
-        self.edges.sort(axis=1)
+        self.edges = np.fmin(np.fmax(_ALL_EDGES, first), last)
+        if self.corners:
+            inner = np.fmin(
+                np.fmax(t[:, 2 : 2 + self.corners], self.edges[:, :1]), self.edges[:, -1:]
+            )
+            self.edges = np.sort(np.hstack([self.edges, inner]))
 
     def attempt(self, tolerance: Any = _TOLERANCE) -> tuple[np.ndarray, np.ndarray]:
         """The sign and the log of each, to its `tolerance`, with a search for further peaks."""
@@ -166,21 +168,22 @@ class Integrals:
             # A large logarithm's own rounding is the limit of what can be known.
             rounding = 4e-15 * abs(whole := whole[rows])
             allowed = np.maximum(np.minimum(rounding, 1e-3), tolerance[rows])
-            done = ~(abs(last_terms @ values).max(axis=0) * np.exp(scale - whole) > allowed)
-            if not done.all():
-                done |= (-log.min(axis=0) < 10 * rounding) | (radius < 4e-16 * abs(middle) + 1e-300)
-            converged.append((rows[done], scale[done], area[done]))
-            if done.all():
+            rough = abs(last_terms @ values).max(axis=0) * np.exp(scale - whole) > allowed
+            if not anywhere(rough):
+                converged.append((rows, scale, area))
                 break
+            is_flat = -log.min(axis=0) < 10 * rounding
+            done = ~rough | is_flat | (radius < 4e-16 * abs(middle) + 1e-300)
+            converged.append((rows[done], scale[done], area[done]))
             np.logaddexp.at(size, rows[done], sizes[done])
             halvings += np.bincount(rows[~done], minlength=count)
-            going = ~done & (2 * halvings[rows] <= most_panels)
+            going = ~done & (halvings[rows] <= most_panels // 2)
             rows, left, middle, right = (array[going] for array in (rows, left, middle, right))
             rows, left, right = map(np.concatenate, [(rows, rows), (left, middle), (middle, right)])
         rows, scale, area = map(np.concatenate, zip(*converged, strict=True))
         largest = _row_maxima(rows, scale, count)
         total = np.bincount(rows, area * np.exp(np.fmin(scale - largest[rows], 0)), count)
-        total = np.where(2 * halvings > most_panels, np.nan, total)
+        total = np.where(halvings > most_panels // 2, np.nan, total)
         return np.sign(total), largest + np.log(abs(total)), multimodal
 
     def peaks(self) -> np.ndarray:
@@ -304,13 +307,15 @@ def _with_lesser_peak(
     rows: np.ndarray, log: np.ndarray, highest: np.ndarray, radius: np.ndarray
 ) -> np.ndarray:
     """The rows in which a panel's nodes show an unresolved maximum that is not the highest."""
-    rises = log[1:] > log[:-1]
-    node, panel = np.divmod((rises[:-1] > rises[1:]).ravel().nonzero()[0], rows.size)
-    top, beside = log[node + 1, panel], np.minimum(log[node, panel], log[node + 2, panel])
-    if not (steep := _is_steep(top, beside) & (beside > -np.inf)).any():
+    rises, flat, panels = log[1:] > log[:-1], log.ravel(), rows.size
+    before = (rises[:-1] > rises[1:]).ravel().nonzero()[0]
+    top, beside = flat[panels:][before], np.minimum(flat[before], flat[2 * panels :][before])
+    if not anywhere(steep := _is_steep(top, beside)):
         return rows[:0]
-    best = _row_maxima(rows, highest - (width := np.log(radius)), rows[-1] + 1)
-    return rows[panel[steep & (top - width[panel] < best[rows[panel]])]]
+    panel, best = before % panels, _row_maxima(rows, highest - np.log(radius), rows[-1] + 1)
+    return rows[
+        panel[steep & (beside > -np.inf) & (top - np.log(radius[panel]) < best[rows[panel]])]
+    ]
 
 
 def _distinct(middle: np.ndarray) -> tuple[Any, Callable[[np.ndarray], np.ndarray]]:

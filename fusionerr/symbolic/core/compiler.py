@@ -3,9 +3,9 @@
 Each subexpression is compiled once, so a node that a formula has twice is evaluated once.
 """
 
-import math
 import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
+from decimal import Decimal
 from functools import lru_cache, partial, reduce
 from typing import Any
 
@@ -17,7 +17,7 @@ from sympy import Add, Basic, Dummy, Expr, Mul, Piecewise, Pow
 
 from fusionerr.exceptions import BadValue
 from fusionerr.special.binomial import log_choose
-from fusionerr.special.core.fractions import as_fraction
+from fusionerr.special.core.arithmetic import decimal_precision
 from fusionerr.special.core.lock import lock
 from fusionerr.special.core.probability import Probability, anywhere
 from fusionerr.symbolic.core.atoms import Opaque
@@ -57,6 +57,8 @@ _IN_MPMATH: dict[type, Callable[..., Any]] = {
     sympy.Tuple: lambda *values: values,
 }
 _GUARD_BITS = 48
+# With so many digits, the rounding of the greatest float is less than the least one.
+_PAST_FLOATS = 700
 # A greater exponent magnifies the rounding of its base too much.
 _MILD = 8
 
@@ -174,9 +176,12 @@ def converged(compute: Callable[[], mpf], digits: int) -> mpf:
     raise BadValue(f"the value does not converge to {digits} digits")
 
 
-def columns(exprs: Iterable[Expr], bindings: Bindings) -> list[np.ndarray]:
-    """Each expression as an array with a value for each point."""
-    return [np.full(bindings.shape or 1, values(expr)(bindings)) for expr in exprs]
+def columns(exprs: Sequence[Expr], bindings: Bindings) -> np.ndarray:
+    """A row for each expression, with its value at each point."""
+    found = np.empty((len(exprs), *(bindings.shape or [1])))
+    for row, expr in enumerate(exprs):
+        found[row] = values(expr)(bindings)
+    return found
 
 
 def from_logs(compiled: Compiled) -> Compiled:
@@ -262,7 +267,8 @@ def _compensated_sum(total: Add) -> Compiled:
         if exact_terms:
             cancelled &= result != 0
         for row in np.flatnonzero(cancelled):
-            result.flat[row] = _in_decimals(total, bindings.take(row))
+            with decimal_precision(_PAST_FLOATS):
+                result.flat[row] = float(_in_decimals(total, bindings.take(row))) + 0.0
         return result[()]
 
     return compiled
@@ -276,13 +282,11 @@ def _is_exact(term: Expr) -> bool:
     return abs(factor.p) < 2**53 if rest == 1 else rest.is_Symbol and factor.p.bit_count() == 1
 
 
-def _in_decimals(expr: Expr, point: Bindings) -> Any:
+def _in_decimals(expr: Expr, point: Bindings) -> Decimal:
     if expr.is_Atom:
-        return as_fraction(float(point[expr]) if expr.is_Symbol else expr)
-    parts = [_in_decimals(part, point) for part in expr.args]
-    if expr.is_Pow:
-        return parts[0] ** parts[1]
-    return sum(parts) if expr.is_Add else math.prod(parts)
+        return Decimal(repr(float(point[expr]))) if expr.is_Symbol else Decimal(expr.p) / expr.q
+    operation = operator.add if expr.is_Add else operator.mul if expr.is_Mul else operator.pow
+    return reduce(operation, [_in_decimals(part, point) for part in expr.args])
 
 
 def _product(product: Mul) -> Compiled:
