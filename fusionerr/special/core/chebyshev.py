@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.polynomial.chebyshev import chebder, chebval
+from numpy.polynomial.chebyshev import chebder, chebvander
 
 from fusionerr.special.core.probability import anywhere
 
@@ -48,31 +48,31 @@ def beta_weights(degree: int, a: Fraction, b: Fraction) -> np.ndarray:
 
 
 class _Part(NamedTuple):
-    """Some `rows` of x, and the ratio of two linear functions that takes their range to [-1, 1].
+    """Some `rows` of x, whose range is mapped onto [-1, 1] by a ratio of two linear functions.
 
-    It takes the range's `middle` on the axis to 0. A polynomial then fits about as well as on the
-    axis itself, whose function costs ten times as much.
+    The map takes the middle of the range on the axis to 0: `skew` is the length above that point
+    over the length below it. A polynomial then fits about as well as on the axis itself, whose
+    function costs ten times as much.
     """
 
     rows: np.ndarray
     low: float
-    middle: float
     high: float
+    skew: float
 
     def nodes(self) -> np.ndarray:
-        u, (_, low, middle, high) = chebyshev(_DEGREE)[0], self
-        return low + (high - low) * ((1 + u) / (1 + u + (high - middle) / (middle - low) * (1 - u)))
+        above = 1 + chebyshev(_DEGREE)[0]
+        return self.low + (self.high - self.low) * (above / (above + self.skew * above[::-1]))
 
     def fill(self, result: np.ndarray, x: np.ndarray, table: np.ndarray) -> None:
         """Sum each point's Taylor polynomial about the middle of the nearest cell."""
-        rows, low, middle, high = self
-        skew = (high - middle - (middle - low)) / (high - low)
+        rows, low, high, skew = self
         for some in (slice(start, start + _ROWS) for start in range(0, rows.size, _ROWS)):
             block = some if rows.size == x.size else rows[some]
-            place = x[block] - middle
-            place /= 2 / _CELLS * skew * place + 2 / _CELLS * (1 + skew) * (middle - low)
-            cell = np.rint(place)
-            result[block] = in_pieces(table, cell.astype(np.intp) + _CELLS // 2, place - cell)
+            place = x[block] - low
+            place /= (1 - 1 / skew) / _CELLS * place + (high - low) / (skew * _CELLS)
+            place -= (cell := np.rint(place))
+            result[block] = in_pieces(table, cell.astype(np.intp), place)
 
 
 def interpolate(
@@ -83,20 +83,20 @@ def interpolate(
     The range on the axis is halved until a polynomial fits each part. Parts with few points, such
     as those around a kink, are evaluated directly.
     """
-    result = np.full(x.shape, np.nan)
+    result, (slopes, at_cells) = np.full(x.shape, np.nan), _to_cells()
     parts = _split(x, np.isfinite(x).nonzero()[0], axis, _WIDEST)
     while parts:
         values, unfit = function(np.concatenate([part.nodes() for part in parts])), []
         for part, known in zip(parts, values.reshape(len(parts), -1), strict=True):
             coefficients = (known - known[_DEGREE // 2]) @ chebyshev(_DEGREE)[1]
             if abs(coefficients[-4:]).max() <= max(3e-13, 4e-15 * abs(known).min()) < np.inf:
-                table = (coefficients @ _to_cells()).reshape(_TERMS, -1)
+                table = (coefficients @ slopes).reshape(_TERMS, -1) @ at_cells
                 table[0] += known[_DEGREE // 2]
                 part.fill(result, x, table)
-            elif (width := axis[0](part.high) - axis[0](part.low)) > 2e-3:
-                unfit += (
-                    _split(x, part.rows, axis, 0.505 * width) if np.isfinite(known).any() else []
-                )
+                continue
+            width = axis[0](part.high) - axis[0](part.low)
+            if width > 2e-3 and np.isfinite(known).any():
+                unfit += _split(x, part.rows, axis, 0.505 * width)
         parts = unfit
     if anywhere(left := np.isnan(result)):
         result[left] = function(x[left])
@@ -108,22 +108,25 @@ def _split(x: np.ndarray, rows: np.ndarray, axis: Axis, width: float) -> list[_P
     if rows.size <= 2 * _DEGREE:
         return []
     own, (forth, back) = x if rows.size == x.size else x[rows], axis
-    low, high = float(own.min()), float(own.max())
-    high = max(high, back((first := forth(low)) + 2e-9))
-    if (count := int((forth(high) - first) / width) + 1) == 1:
-        return [_Part(rows, low, back((first + forth(high)) / 2), high)]
-    edges = back(np.linspace(first, forth(high), count + 1)[1:-1])
-    group = edges.searchsorted(own).astype(np.int16)
+    low, high = own.item(own.argmin()), own.item(own.argmax())
+    first, last = forth(low), forth(high)
+    if (count := int((last - first) / width) + 1) == 1:
+        high = high if last > first + 2e-9 else back(last := first + 2e-9)
+        middle = back((first + last) / 2)
+        return [_Part(rows, low, high, (high - middle) / (middle - low))]
+    group = back(np.linspace(first, last, count + 1)[1:-1]).searchsorted(own).astype(np.int16)
     groups = np.split(rows[np.argsort(group, kind="stable")], np.cumsum(np.bincount(group))[:-1])
     return [part for each in groups for part in _split(x, each, axis, np.inf)]
 
 
 @cache
-def _to_cells() -> np.ndarray:
-    """The map from Chebyshev coefficients to Taylor's, as (coefficients, terms × cells)."""
-    middles = np.linspace(-1, 1, _CELLS + 1)
-    slopes = (chebder(np.eye(_DEGREE + 1), order, 2 / _CELLS) for order in range(_TERMS))
-    return np.hstack([chebval(middles, each) / math.factorial(k) for k, each in enumerate(slopes)])
+def _to_cells() -> tuple[np.ndarray, np.ndarray]:
+    """The maps from a Chebyshev series to those of its Taylor terms, and from one to each cell."""
+    slopes = np.zeros((_DEGREE + 1, _TERMS, _DEGREE + 1))
+    for k in range(_TERMS):
+        each = chebder(np.eye(_DEGREE + 1), k, 2 / _CELLS).T
+        slopes[:, k, : _DEGREE + 1 - k] = each / math.factorial(k)
+    return slopes.reshape(_DEGREE + 1, -1), chebvander(np.linspace(-1, 1, _CELLS + 1), _DEGREE).T
 
 
 def in_pieces(table: np.ndarray, piece: Any, offset: Any) -> Any:
