@@ -222,6 +222,8 @@ def _read_array(name: str, value: Any) -> Parameter:
             if type(entry) not in (int, float, Fraction):
                 raise BadType(f"{name} must be a regular array of numbers, but holds {entry!r}")
         array = np.reshape(numbers, array.shape)
+        # Among fractions, the least and the greatest number would not show it.
+        refuse_unless(array.dtype != object or array == array, name, array, "a number")
     elif array.dtype.kind not in "iuf":
         raise BadType(f"{name} must be a number or an array of numbers, got {value!r}")
     if array.ndim == 0:

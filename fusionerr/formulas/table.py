@@ -9,7 +9,7 @@ import pkgutil
 from collections import defaultdict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal, TypeVar, get_args
@@ -62,10 +62,13 @@ class Entry:
     #: Whether it gives way to any other entry for the same pair.
     derived: bool = False
 
+    @cached_property
+    def _wanted(self) -> set[str]:
+        return set(inspect.signature(self.builder).parameters)
+
     def __call__(self, of: Quantity, rule: Rule, model: Model, ties: Ties) -> Expr:
         known = {"of": of, "rule": rule, "ties": ties}
-        wanted = inspect.signature(self.builder).parameters
-        arguments = {name: known[name] for name in known if name in wanted}
+        arguments = {name: known[name] for name in known if name in self._wanted}
         if is_ours(self.builder):
             return S(self.builder(model, **arguments))
         with taking_symbols(f"the formula for {rule} under {model.family}"):

@@ -142,8 +142,8 @@ def _product(library: Any, depth: float, z: np.ndarray, r: np.ndarray, times: An
     # The other factors' logarithms are series, whose coefficients are power sums.
     sums, negligible = [power.sum()], library.exp(-depth)
     while (negligible := negligible / size) < library.asarray(sums[-1]):
+        sums.append(power.dot(r) / (len(sums) + 1))
         power *= r
-        sums.append(power.sum() / (len(sums) + 1))
     return product * library.exp(z * (np.vander(-z, len(sums)) @ library.asarray(sums[::-1])))
 
 

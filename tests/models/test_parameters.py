@@ -16,6 +16,7 @@ import fusionerr as fe
     [
         (lambda: fe.Voters(1.2, 3), "p must be between 0 and 1, got 1.2"),
         (lambda: fe.Voters([0.5, np.nan], 3), "got nan at index 1"),
+        (lambda: fe.Voters([sympy.S.Half, np.nan, 0.7], 3), "got nan at index 1"),
         (lambda: fe.Voters("0.6", 3), "p must be a real number"),
         (lambda: fe.Voters([[0.5], [0.6, 0.7]], 3), "regular array"),
         (lambda: fe.Voters([np.eye(2), np.ones((2, 3))], 3), "rows of different lengths"),
