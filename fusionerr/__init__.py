@@ -40,6 +40,10 @@ def __getattr__(name: str) -> Any:
         globals()[name] = getattr(_import_module(f"fusionerr.{_HOMES[name]}"), name)
     finally:
         if collecting:
+            if not _gc.get_freeze_count():
+                # This moves what was imported to the oldest generation, without a search.
+                _gc.freeze()
+                _gc.unfreeze()
             _gc.enable()
     return globals()[name]
 

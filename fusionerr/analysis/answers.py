@@ -124,7 +124,10 @@ class Answers:
 
     def totals(self, values: np.ndarray) -> np.ndarray:
         """For each answer but the blank, the sum of a value that each vote has."""
-        totals = np.bincount(self.of_vote, values, len(self._keys))
+        if self._are_few:
+            totals = np.bincount(self._vote_keys, values, self._size)[self._keys]
+        else:
+            totals = np.bincount(self.of_vote, values, len(self._keys))
         totals[self.starts] = 0
         return totals
 

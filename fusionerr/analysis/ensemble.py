@@ -176,11 +176,12 @@ class Ensemble:
 
     def member_totals(self, rows: Any = None) -> tuple[NDArray[np.int64], ...]:
         """Each member's right votes and all its votes, on all items or those that a mask marks."""
-        L, rows = len(self.members), np.ones(self.N, bool) if rows is None else rows
+        L = len(self.members)
         if self.voters is None:
-            right = self.right.reshape(-1, L).compress(rows, axis=0)
-            return np.einsum("ij->j", right, dtype=int), np.full(L, len(right))
-        taken = rows[self.owners]
+            right = self.right.reshape(-1, L)
+            right = right if rows is None else right.compress(rows, axis=0)
+            return np.einsum("ij->j", right, dtype=np.int32).astype(int), np.full(L, len(right))
+        taken = np.ones(len(self.votes), bool) if rows is None else rows[self.owners]
         return tuple(np.bincount(self.voters[x], minlength=L) for x in (taken & self.right, taken))
 
     @cached_property

@@ -91,3 +91,12 @@ def test_loading_a_name_leaves_the_garbage_collector_as_it_was(collecting):
         assert gc.isenabled() == collecting
     finally:
         gc.enable()
+
+
+def test_loading_a_name_leaves_frozen_objects_frozen():
+    gc.freeze()
+    try:
+        fe.__getattr__("Voters")
+        assert gc.get_freeze_count() > 10_000
+    finally:
+        gc.unfreeze()

@@ -8,6 +8,7 @@ from scipy.special import gammaln, xlog1py, xlogy
 
 import fusionerr as fe
 from fusionerr.analysis.ensemble import DoesNotApply
+from fusionerr.analysis.interval import steady_mean
 from fusionerr.analysis.tally import Patterns, Tally
 
 #: With more members than this, pairs are pooled and not taken one by one.
@@ -166,5 +167,4 @@ def _pair_tables(tally: Tally) -> np.ndarray:
 
 def _mean_ratio(above: np.ndarray, below: np.ndarray) -> float | None:
     defined = below > 0
-    # Sorted, so that not even the rounding depends on the members' order.
-    return float(np.sort(above[defined] / below[defined]).mean()) if defined.any() else None
+    return steady_mean(above[defined] / below[defined]) if defined.any() else None

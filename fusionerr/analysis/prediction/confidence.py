@@ -94,7 +94,7 @@ class Evidence:
 
 def _shrunk(lead: np.ndarray) -> np.ndarray:
     """Members' errors are seldom independent, so a large sum of their evidence says little more."""
-    return np.copysign(np.log1p(np.abs(lead)), lead)
+    return np.copysign(np.log(1 + np.abs(lead)), lead)
 
 
 class Calibration:

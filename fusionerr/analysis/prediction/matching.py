@@ -49,7 +49,7 @@ def check_outputs(rule: Any, pilot: Ensemble, new: Ensemble) -> None:
         raise DoesNotApply("it needs decision profiles of all the items")
     if isinstance(rule, str):
         return
-    for size in np.union1d(pilot.sizes, new.sizes).tolist():
+    for size in np.flatnonzero(np.bincount(np.append(pilot.sizes, new.sizes))).tolist():
         rule.check_fixed(size)
     rule.check_classes(len(new.labels))
     if rule.needs_scores and pilot.scores is None:

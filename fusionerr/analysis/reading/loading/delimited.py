@@ -144,12 +144,15 @@ def _characters(data: bytes, dialect: Dialect, head: Head) -> list[Column] | Non
     rows, rest = divmod(len(data) - start, 2 * width)
     if head.start != 2 or rest or data[start + 1 : start + 2 * width : 2] != ends:
         return None
-    cells = np.frombuffer(data, np.int8, offset=start)[::2].reshape(rows, width).T.copy()
+    # A cell and the byte after it are one number, which is the cell's once that byte is taken away.
+    pairs = np.frombuffer(data, "<i2", offset=start).reshape(rows, width)
+    cells = pairs - (pairs[0] & -256)
     low, high = int(cells.min()), int(cells.max())
-    are_labels = ord("0") <= low <= high <= ord("z") and not low <= ends[0] <= high
-    if not are_labels or data[start + 1 :: 2] != ends * rows:
+    if not ord("0") <= low <= high <= ord("z") or low <= ends[0] <= high:
         return None
-    return [Column(codes - low, [*map(chr, range(low, high + 1))]) for codes in cells]
+    cells = cells.astype(np.int8)
+    cells -= low
+    return [Column(codes, [*map(chr, range(low, high + 1))]) for codes in cells.T.copy()]
 
 
 def _by_arrow(data: bytes, dialect: Dialect, head: Head, least: int) -> list[Column] | None:
