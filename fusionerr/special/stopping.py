@@ -28,6 +28,7 @@ _MOST_STEPS = 5 * 10**7
 _TERMS, _LEAST = 2**16, np.finfo(float).min
 # The most that the sizes of one walk may add up to, which bounds its memory.
 _MOST_SHARED = 2**18
+_NO_ENDING = 1, 0, -math.inf
 
 
 class Stopper(Hashable, Protocol):
@@ -45,25 +46,25 @@ Ended = list[tuple[int, Any]]
 
 def log_mean(rule: Stopper, L: Any, q: Probability, rho: Any, measure: Measure) -> Any:
     """The log of the measure's mean, for voters with error probability q and correlation rho."""
-    given = np.broadcast_arrays(L, q.log_complement, q.log, rho, q.complement, q.value)
-    sizes, *columns = map(np.ravel, given)
+    voters = [*map(np.asarray, (q.log_complement, q.log, rho, q.complement, q.value))]
+    sizes, is_correlated = np.broadcast_arrays(np.atleast_1d(L), rho > 0, *voters)[:2]
     found = np.empty(sizes.shape)
     for some in _shared_walks(rule, sizes):
-        endings = _log_endings(rule, some, measure)
-        walked, step = (sizes >= some[0]) & (sizes <= some[-1]), max(_TERMS // endings.shape[2], 1)
+        stops, cut_off = _log_endings(rule, some, measure)
+        walked = (sizes >= some[0]) & (sizes <= some[-1])
+        step = max(_TERMS // (stops.shape[2] + cut_off.shape[2]), 1)
         for correlated in (False, True):
-            rows = np.flatnonzero(walked & ((columns[2] > 0) == correlated))
+            rows = np.flatnonzero(walked & (is_correlated == correlated))
             for at in (rows[start : start + step] for start in range(0, len(rows), step)):
-                own = endings if len(some) == 1 else endings[:, np.searchsorted(some, sizes[at])]
-                right, wrong, log_paths, log_share = own
-                log_p, log_q, *others = (column[at, None] for column in columns)
-                if correlated:
-                    logs = log_share + _log_urn(right, wrong, log_p, log_q, *others)
-                else:
-                    # With the least float for the logarithm of 0, a count of 0 times it is 0.
-                    logs = log_paths + right * log_p.clip(_LEAST) + wrong * log_q.clip(_LEAST)
+                # Where L is the only array, one row of the stops' masses serves every size.
+                own = [each[at, None] if each.ndim else each for each in voters]
+                logs = _log_terms(stops, correlated, *own)
+                if len(some) > 1:
+                    logs = np.where(stops[0] + stops[1] <= sizes[at, None], logs, -np.inf)
+                    last = cut_off[:, np.searchsorted(some, sizes[at])]
+                    logs = np.hstack([logs, _log_terms(last, correlated, *own)])
                 found[at] = log_sum(logs)[1]
-    return found.reshape(given[0].shape)[()]
+    return found.reshape(np.broadcast(L, *voters).shape)[()]
 
 
 def terms(rule: Stopper, L: int, p: Any, q: Any, rho: Any, measure: Measure) -> Iterator[Any]:
@@ -229,45 +230,49 @@ def _shared_walks(rule: Stopper, sizes: np.ndarray) -> list[tuple[int, ...]]:
 
 
 @lru_cache(maxsize=32)
-def _log_endings(rule: Stopper, sizes: tuple[int, ...], measure: Measure) -> np.ndarray:
-    """Four arrays (sizes, endings), which are padded with endings of no weight.
+def _log_endings(rule: Stopper, sizes: tuple[int, ...], measure: Measure) -> tuple[Any, Any]:
+    """One row of the endings at which the rule stops, and a row of those that each size cuts off.
 
-    They hold the right votes, the wrong votes, and the logs of the number of paths and of their
-    share of all orders of those votes, times the weight. The walk follows the share, which floats
-    can hold.
+    Each is four arrays, padded with endings of no weight: the right votes, the wrong votes, and the
+    logs of the number of paths and of their share of all orders of those votes, times the weight.
+    The walk follows the share, which floats can hold.
     """
-    halvings, wanted = 0, set(sizes)
-    stopped: list[Any] = []
-    at_size = {}
+    halvings, losses = 0, [float(_weight(1, tied, measure)) for tied in range(3)]
+    stopped, cut_off = [_NO_ENDING], {size: [_NO_ENDING] for size in sizes}
 
     def weighed(n: int, ended: Iterable[tuple[int, float]]) -> list[tuple[int, int, float]]:
         return [
             (right, n - right, math.log(share * weight) - halvings * math.log(2))
             for right, share in ended
-            if (weight := float(_weight(n, _tied(right, n - right), measure)))
+            if (weight := n if measure == "size" else losses[_tied(right, n - right)])
         ]
 
     def vote(n: int, fewest: int, row: np.ndarray) -> np.ndarray:
         nonlocal halvings
-        if n - 1 in wanted:
-            at_size[n - 1] = stopped + weighed(n - 1, enumerate(row.tolist(), fewest))
+        if n - 1 in cut_off:
+            cut_off[n - 1] += weighed(n - 1, enumerate(row.tolist(), fewest))
         if row[len(row) // 2] < 2.0**-100:
             row, halvings = row * 2.0**100, halvings + 100
         right = np.arange(fewest, fewest + len(row), dtype=float)
         return _spread(row * (n - right), row * (right + 1)) / n
 
+    def padded(*rows: list[Any]) -> np.ndarray:
+        right, wrong, log_share = np.array([*zip_longest(*rows, fillvalue=_NO_ENDING)]).T
+        return np.array([right, wrong, log_share + log_choose(right + wrong, right), log_share])
+
     for n, ended in _walk(rule, sizes[-1], np.ones(1), vote):
         stopped += weighed(n, ended)
-    rows = [at_size.get(size, stopped) for size in sizes]
-    padded = np.array([*zip_longest(*rows, fillvalue=(1, 0, -np.inf))])
-    right, wrong, log_share = np.ascontiguousarray(padded.T)
-    return np.array([right, wrong, log_share + log_choose(right + wrong, right), log_share])
+    return padded(stopped), padded(*cut_off.values())
 
 
-def _log_urn(right: Any, wrong: Any, log_p: Any, log_q: Any, rho: Any, p: Any, q: Any) -> Any:
-    """The log of the beta-binomial mass."""
+def _log_terms(endings: np.ndarray, correlated: bool, *voters: np.ndarray) -> Any:
+    """The log of each ending's weighted mass, which is binomial or beta-binomial."""
+    (right, wrong, log_paths, log_share), (log_p, log_q, rho, p, q) = endings, voters
+    if not correlated:
+        # With the least float for the logarithm of 0, a count of 0 times it is 0.
+        return log_paths + right * log_p.clip(_LEAST) + wrong * log_q.clip(_LEAST)
     n = right + wrong
     excess = np.where(q < p, wrong - n * q, n * p - right)
     mixed = beta_binomial.log_mass(wrong, right, excess, n, q, p, rho / (1 - rho))
     as_one = np.where(right == 0, log_q, np.where(wrong == 0, log_p, -np.inf))
-    return np.where((rho < 1) & (p > 0) & (q > 0), mixed, as_one)
+    return log_share + np.where((rho < 1) & (p > 0) & (q > 0), mixed, as_one)
