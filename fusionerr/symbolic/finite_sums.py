@@ -12,7 +12,7 @@ from mpmath import mp, mpf
 from sympy import Add, Expr, Integer, Sum, Symbol
 
 from fusionerr.exceptions import BadValue, spelled
-from fusionerr.symbolic.core.bindings import Bindings, in_batches
+from fusionerr.symbolic.core.bindings import Bindings
 from fusionerr.symbolic.core.compiler import columns, precise, values
 from fusionerr.symbolic.core.expansion import Neighborhood
 from fusionerr.symbolic.core.integrands import Functional, Step
@@ -38,7 +38,7 @@ class FiniteSum(Functional):
             return _add(self.integrand(points), columns(self.args[1:], points)[0].astype(int))
 
         most = _TERMS // int(np.max(values(self.args[1])(bindings)) + 1)
-        return in_batches(add, bindings.only(self.symbols), max(1, most))
+        return bindings.only(self.symbols).in_batches(add, max(1, most))
 
     def precise_at(self, bindings: Bindings) -> mpf:
         body, top = precise(self.body), int(precise(self.args[1])(bindings))

@@ -21,7 +21,7 @@ from fusionerr.special.poisson_binomial import log_at_least
 from fusionerr.symbolic.binomial import BinomialTail, Power
 from fusionerr.symbolic.core import compiler
 from fusionerr.symbolic.core.atoms import Numbers
-from fusionerr.symbolic.core.bindings import Bindings, Compiled, cached, in_batches
+from fusionerr.symbolic.core.bindings import Bindings, Compiled, cached
 from fusionerr.symbolic.core.complement import complement
 from fusionerr.symbolic.core.integrands import Functional, Step, i
 from fusionerr.symbolic.core.node import Inexact, Node, WrittenOut
@@ -170,11 +170,11 @@ class Events(Node):
 
         bindings, most = bindings.only(self.symbols), 1 + TERMS // len(self.counts)
         if not (self.tabled and bindings.shape):
-            return in_batches(batch, bindings, most)
+            return bindings.in_batches(batch, most)
         # Integrals that have this factor in common ask for it at the same points.
         order, new = bindings.runs()
         found = np.empty((2, order.size))
-        found[:, order] = in_batches(batch, bindings.take(order[new]), most)[:, np.cumsum(new) - 1]
+        found[:, order] = bindings.take(order[new]).in_batches(batch, most)[:, np.cumsum(new) - 1]
         return found
 
     def repeated(self) -> list[Expr]:

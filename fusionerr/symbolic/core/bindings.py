@@ -62,6 +62,14 @@ class Bindings(dict[Any, Any]):
             found.flat[row] = function(self.take(row))
         return found[()]
 
+    def in_batches(self, compiled: "Compiled", rows: int) -> Any:
+        """A function that always gives arrays, on so many points at a time to bound its memory."""
+        if not (shape := self.shape):
+            return np.ravel(compiled(self))
+        if len(starts := range(0, shape[0], rows)) == 1:
+            return np.array(compiled(self))
+        return np.hstack([compiled(self.take(slice(start, start + rows))) for start in starts])
+
     @property
     def shape(self) -> tuple[int, ...]:
         """(length,), or () where every symbol has one number."""
@@ -115,15 +123,6 @@ def shared(compiled: Compiled) -> Compiled:
         return bindings[compiled]
 
     return once
-
-
-def in_batches(compiled: Compiled, bindings: Bindings, rows: int) -> Any:
-    """Run a function that always gives arrays on so many points at a time, to bound its memory."""
-    if not bindings.shape:
-        return np.ravel(compiled(bindings))
-    if len(starts := range(0, bindings.shape[0], rows)) == 1:
-        return np.array(compiled(bindings))
-    return np.hstack([compiled(bindings.take(slice(start, start + rows))) for start in starts])
 
 
 def block_size(expr: Expr) -> int:

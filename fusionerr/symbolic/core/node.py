@@ -13,7 +13,7 @@ from sympy.printing.precedence import PRECEDENCE
 
 from fusionerr.exceptions import BadValue, spelled
 from fusionerr.symbolic.core import compiler, lambdified
-from fusionerr.symbolic.core.bindings import Bindings, Compilable, Compiled, cached, in_batches
+from fusionerr.symbolic.core.bindings import Bindings, Compilable, Compiled, cached
 from fusionerr.symbolic.core.compiler import guarded, precise, probabilities
 from fusionerr.symbolic.core.expansion import Expandable, Neighborhood
 from fusionerr.symbolic.core.printing import Latex, Pretty, Text
@@ -107,7 +107,7 @@ class Node(Expandable, Compilable):
         if self.log_kernel:
             return compiler.positive(self.calling(self.log_kernel))
         if batch := self.batch:
-            return lambda bindings: in_batches(self.log_at, bindings.only(self.symbols), batch)
+            return lambda bindings: bindings.only(self.symbols).in_batches(self.log_at, batch)
         if self.kernel or self.value_at or self.log_at:
             return self.log_at or compiler.log_of_value(self)
         return compiler.logs(self.evaluated_as())
