@@ -8,6 +8,8 @@ from mpmath import mp, mpf
 from scipy import stats
 
 import fusionerr as fe
+from fusionerr.symbolic.core.bindings import Bindings
+from fusionerr.symbolic.core.compiler import values
 from fusionerr.symbols import L, b, p, sigma
 
 HALF = sympy.Rational(1, 2)
@@ -81,7 +83,10 @@ def test_the_uniform_average_matches_the_alternating_sum_in_fractions(level, L):
     x = Fraction(str(level)) * L
     terms = ((-1) ** k * sympy.binomial(L, k) * (x - k) ** L for k in range(int(x) + 1))
     expected = sympy.log(sum(terms) / sympy.factorial(L), evaluate=False).evalf(20)
-    assert fe.log_error("average", fe.Uniform(round(1 - level, 3), 0.5, L)) == near(float(expected))
+    model = fe.Uniform(round(1 - level, 3), 0.5, L)
+    assert fe.log_error("average", model) == near(float(expected))
+    errors = fe.error("average", model.replace(b=[0.5, 0.5])).tolist()
+    assert [*errors, fe.error("average", model)] == near([float(sympy.exp(expected))] * 3)
 
 
 @given(st.integers(51, 100), st.sampled_from(RULES), st.integers(1, 12))
@@ -90,6 +95,15 @@ def test_an_edge_typed_in_decimals_is_the_edge(percent, rule, L):
     assert (fe.error(rule, above), fe.accuracy(rule, above)) == (0, 1)
     assert fe.log_error(rule, above) == -np.inf
     assert fe.accuracy(rule, fe.Uniform((100 - percent) / 100, (percent - 50) / 100, L)) == 0
+
+
+@pytest.mark.parametrize("scale", [1e-300, 1, 1e300])
+def test_a_sum_with_thirds_cancels_as_its_decimals_do(scale):
+    tenth, three_tenths, above = (
+        float(f"{x}e{np.log10(scale):.0f}") for x in (0.1, 0.3, 0.1000001)
+    )
+    found = values(b - p / 3)(Bindings({p: three_tenths, b: np.array([tenth, above])}))
+    assert found.tolist() == [0, near(1e-7 * scale, 1e-15)]
 
 
 def test_an_edge_given_in_fractions_is_the_edge():

@@ -89,7 +89,9 @@ def interpolate(
         values, unfit = function(np.concatenate([part.nodes() for part in parts])), []
         for part, known in zip(parts, values.reshape(len(parts), -1), strict=True):
             coefficients = (known - known[_DEGREE // 2]) @ chebyshev(_DEGREE)[1]
-            if abs(coefficients[-4:]).max() <= max(3e-13, 4e-15 * abs(known).min()) < np.inf:
+            # The rounding of the greatest value spreads over the whole part.
+            error = abs(coefficients[-4:]).max() + 1e-16 * (sizes := abs(known)).max()
+            if error <= max(3e-13, 4e-15 * sizes.min()) < np.inf:
                 table = (coefficients @ slopes).reshape(_TERMS, -1) @ at_cells
                 table[0] += known[_DEGREE // 2]
                 part.fill(result, x, table)

@@ -83,6 +83,11 @@ def test_cells_of_one_character_give_only_the_labels_that_occur(alphabet, separa
     assert (sorted(ensemble.labels), ensemble.account.warnings) == (sorted(alphabet), ())
 
 
+def test_a_row_as_long_as_those_of_single_characters_may_have_other_cells(save, decoded):
+    ensemble = read(save("a,b,truth\n1,2,2\n12,,1\n1,1,1\n"))
+    assert decoded(ensemble) == [("2", ["1", "2"]), ("1", ["12", None]), ("1", ["1", "1"])]
+
+
 def test_a_column_of_numbers_or_booleans_keeps_its_spelling(save, decoded):
     ensemble = read(save("a,b,truth\n07,TRUE,7\n7.0,false,7\n"), normalize=False)
     assert decoded(ensemble) == [("7", ["07", "TRUE"]), ("7", ["7.0", "false"])]
