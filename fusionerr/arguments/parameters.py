@@ -141,7 +141,7 @@ def extremes(value: Any) -> list[Any]:
     if not isinstance(value, np.ndarray):
         return [value]
     core = _core(value)
-    return [core.item(core.argmin()), core.item(core.argmax())] if value.size else []
+    return [core.min(), core.max()] if value.size else []
 
 
 def refuse_unless(fine: Any, name: str, value: Any, wording: str) -> None:

@@ -144,7 +144,7 @@ def _characters(data: bytes, dialect: Dialect, head: Head) -> list[Column] | Non
     rows, rest = divmod(len(data) - start, 2 * width)
     if head.start != 2 or rest or data[start + 1 : start + 2 * width : 2] != ends:
         return None
-    # A cell and the byte after it are one number, which is the cell's once that byte is taken away.
+    # A cell and its separator are read as one number. Any other separator puts it out of range.
     pairs = np.frombuffer(data, "<i2", offset=start).reshape(rows, width)
     cells = pairs - (pairs[0] & -256)
     low, high = int(cells.min()), int(cells.max())
