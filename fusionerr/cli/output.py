@@ -90,9 +90,9 @@ def printable(text: str) -> str:
 
 
 def as_inert(text: str) -> str:
-    """The text, behind an apostrophe if a spreadsheet would run it. A number stays a number."""
+    """The text, behind an apostrophe if a spreadsheet would run it. Numbers and signs stay."""
     starts_formula = text.lstrip().startswith(("=", "+", "-", "@"))
-    is_run = starts_formula and not re.fullmatch(r"[-+][0-9.]+([eE][-+]?[0-9]+)?", text)
+    is_run = starts_formula and not re.fullmatch(r"[-+]+|[-+][0-9.]+([eE][-+]?[0-9]+)?", text)
     return f"'{text}" if is_run else text
 
 

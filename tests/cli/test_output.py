@@ -26,9 +26,9 @@ def test_a_message_is_one_line_without_escape_codes(capsys):
 
 
 def test_no_csv_cell_starts_a_formula(capsys):
-    show_csv(["=a"], [["=1+1"], [" @x"], ["-1+2"], ["-1"], [-0.5], ['a,"b']])
+    show_csv(["=a"], [["=1+1"], [" @x"], ["-1+2"], ["-1"], [-0.5], ['a,"b'], ["+"], ["--"]])
     cells = [cell for (cell,) in csv.reader(capsys.readouterr().out.splitlines())]
-    assert cells == ["'=a", "'=1+1", "' @x", "'-1+2", "-1", "-0.5", 'a,"b']
+    assert cells == ["'=a", "'=1+1", "' @x", "'-1+2", "-1", "-0.5", 'a,"b', "+", "--"]
 
 
 def test_json_is_strict(capsys):

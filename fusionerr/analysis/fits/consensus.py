@@ -86,7 +86,7 @@ def crowd_rule(known: Ensemble, new: Ensemble) -> Likelihoods:
 
     EM runs on both, so it learns about new members too. They are drawn towards the average one.
     """
-    some, seen = _sample(new), len(known.members)
+    some, seen = sample(new), len(known.members)
     some = replace(some, votes=known_votes(some, len(known.labels)), labels=known.labels)
     others = [part for part in _parts(known) if part.items is not new.items]
     priors, matrices, _ = _fit(some, *others)
@@ -103,15 +103,15 @@ def known_votes(items: Ensemble, classes: int) -> np.ndarray:
     return votes if len(items.labels) == classes else np.where(votes < classes, votes, ABSTAIN)
 
 
-def _sample(items: Ensemble) -> Ensemble:
-    """Evenly spaced items with enough votes for EM, which are all of them unless they are many."""
+def sample(items: Ensemble) -> Ensemble:
+    """Evenly spaced items with enough votes to learn from: all, unless they are many."""
     step = len(items.votes) // max(_ENOUGH_VOTES, _VOTES_EACH * len(items.members))
     return items.part(np.arange(0, items.N, step)) if step > 1 else items
 
 
 def _fit(items: Ensemble, *others: Ensemble) -> dawid_skene.Fit:
     """From all the votes and the truths of the `others`. The items and their members come first."""
-    others = tuple(part if part.has_truth else _sample(part) for part in others)
+    others = tuple(part if part.has_truth else sample(part) for part in others)
     members: dict[str, int] = {}
     labels = {label: code for code, label in enumerate(items.labels)}
     columns, start = [], 0

@@ -75,11 +75,13 @@ def candidate_for(rule: Any, comparison: Comparison) -> Candidate:
     return candidates.trained(rule, pilot)
 
 
-def fitted_for(rule: Any, candidate: Candidate, pilot: Ensemble, new: Ensemble) -> Fitted:
-    """The rule fitted on all of the pilot, whose members and labels `new` begins with."""
-    if rule == "dawid_skene":
+def fitted_for(
+    rule: Any, candidate: Candidate, pilot: Ensemble, new: Ensemble, train: Any = None
+) -> Fitted:
+    """The rule fitted on the pilot, or on its items to `train` on, for `recoded` items."""
+    if rule == "dawid_skene" and train is None:
         return consensus.crowd_rule(pilot, new)
-    fitted: Any = candidate(np.ones(pilot.N, bool))
+    fitted: Any = candidate(np.ones(pilot.N, bool) if train is None else train)
     if rule == "without_weak":
         return candidates.Plurality([*fitted.members, *range(len(pilot.members), len(new.members))])
     return fitted
@@ -87,7 +89,10 @@ def fitted_for(rule: Any, candidate: Candidate, pilot: Ensemble, new: Ensemble) 
 
 def recoded(new: Ensemble, pilot: Ensemble) -> Ensemble:
     """The new items under labels and members that begin with the pilot's."""
-    if pilot.named and {new.account.layout, pilot.account.layout} <= {"wide", "profiles"}:
+    are_columns = {new.account.layout, pilot.account.layout} <= {"wide", "profiles"}
+    # A member that has a file of its own goes by that file's name.
+    is_renamed = new.account.layout == "files" and {*pilot.members}.isdisjoint(new.members)
+    if pilot.named and (are_columns or (is_renamed and pilot.complete)):
         _check_columns(new, pilot)
     if new.profiles is not None and new.labels != pilot.labels:
         raise BadValue(
@@ -127,27 +132,57 @@ def _joined(known: tuple[str, ...], names: tuple[str, ...]) -> tuple[tuple[str, 
     return tuple(places), np.array([places[name] for name in names], code_type(len(places)))
 
 
-def like_new(pilot: Ensemble, new: Ensemble) -> View | None:
-    """If the new items have fewer votes, a view that gives the pilot's items as few.
+def like_new(pilot: Ensemble, new: Ensemble, stop: View | None) -> View:
+    """A view that makes the pilot's items like the new ones, for the confidence to be learned on.
 
-    Three votes that agree are not as sure as forty, so the confidence must be learned on three.
+    Three votes that agree are not as sure as forty, nor strangers' votes as those of known members.
     """
-    if new.sizes.mean() > 0.9 * pilot.sizes.mean():
-        return None
+    lose, known = _with_gaps(pilot, new), len(pilot.members)
+    are_fewer = new.sizes.mean() < (1 if pilot.complete else 0.9) * pilot.sizes.mean()
     some, L = new.part(slice(1000)), int(pilot.sizes.max())
-    for rule, _ in STOPS.values() if some.sizes.min() < some.sizes.max() else ():
-        if np.mean(_stops(some, rule, L) == some.sizes) > 0.95:
-            return stopping(rule, pilot)
-    # Members are kept in proportion to how often they vote on the new items.
-    before, after = (np.bincount(e.casters, minlength=len(pilot.members)) for e in (pilot, new))
-    rates = (after[: len(before)] + 1e-3) / before if pilot.named else np.ones(len(before))
-    rng = np.random.default_rng(0)
+    for rule, _ in STOPS.values() if are_fewer and np.ptp(some.sizes) else ():
+        if not stop and np.mean(_stops(some, rule, L) == some.sizes) > 0.95:
+            stop = stopping(rule, pilot)
+    if stop or not are_fewer:
+        return lambda items: stop(lose(items)) if stop else lose(items)
+    # Members are kept in proportion to how often they vote on the new items. Strangers are as one.
+    casters = (np.minimum(each.casters, known, dtype=int) for each in (lose(pilot), new))
+    before, after = (np.bincount(each, minlength=known + 1) + 1e-3 for each in casters)
+    rates, rng = after / before if pilot.named else np.ones(1), np.random.default_rng(0)
 
     def thinned(items: Ensemble) -> Ensemble:
-        waits = rng.exponential(1 / rates[items.casters])
+        waits = rng.exponential(1 / items.by_member(rates))
         return _first(items, rng.choice(new.sizes, items.N), np.lexsort((waits, items.owners)))
 
-    return thinned
+    return lambda items: thinned(lose(items))
+
+
+def _with_gaps(pilot: Ensemble, new: Ensemble) -> View:
+    """A view with as large a share of blanks, and of votes by strangers, as the new items have.
+
+    They take the place of votes by those members whose share of the votes has fallen.
+    """
+    known, rng = len(pilot.members), np.random.default_rng(1)
+    blank = max(new.blanks / len(new.votes) - pilot.blanks / len(pilot.votes), 0)
+    if pilot.profiles is not None or not (blank or (pilot.named and len(new.members) > known)):
+        return lambda items: items
+    before, after = (
+        np.bincount(each.casters, each.votes != ABSTAIN, known) / len(each.votes)
+        for each in (pilot, consensus.sample(new))
+    )
+    fallen, strange = np.maximum(before - after[:known], 0), after[known:].sum() * pilot.named
+    chances = fallen / (before * fallen.sum() + 1e-300)
+    members = (*pilot.members, *(f"{name}\0" for name in pilot.members))
+
+    def lose(items: Ensemble) -> Ensemble:
+        draws, chance = rng.random(len(items.votes)), items.by_member(chances)
+        is_blank = draws < chance * blank
+        voters = items.casters + known * (~is_blank & (draws < chance * (blank + strange)))
+        verdicts = None if items.verdicts is None else items.verdicts & ~is_blank
+        votes = np.where(is_blank, ABSTAIN, items.votes)
+        return replace(items, votes=votes, voters=voters, members=members, verdicts=verdicts)
+
+    return lose
 
 
 def stopping(rule: StoppingRule, pilot: Ensemble) -> View:

@@ -65,7 +65,7 @@ def predict(
     stop = isinstance(rule, StoppingRule) and matching.stopping(rule, pilot)
     calibration, threshold, unsure = None, 0.0, 0.0 if pilot.is_judged else np.nan
     if pilot.is_judged:
-        view = stop or matching.like_new(pilot, new)
+        view = matching.like_new(pilot, new, stop or None)
         calibration, thresholds = _held_out(rule, comparison, pilot, view)
         threshold = 0.0 if max_error is None else _threshold(thresholds, max_error)
 
@@ -100,7 +100,8 @@ def _held_out(
     candidate, fold, parts, items = matching.candidate_for(rule, comparison), comparison.fold, [], 0
     for each in np.flatnonzero(np.bincount(fold)):
         test, train = pilot.part(fold == each), fold != each
-        test, fitted = view(test) if view else test, candidate(train)
+        test = view(test) if view else test
+        fitted = matching.fitted_for(rule, candidate, pilot, test, train)
         evidence = Evidence(pilot, train)
         item, label = _first_places(rule, fitted, Answers(test), evidence)
         if len(item):

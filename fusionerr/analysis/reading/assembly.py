@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -84,7 +85,7 @@ def assemble(votes: Votes, plan: Plan, source: str) -> Ensemble:
     read, dropped, warnings = (tuple(dict.fromkeys(each)) for each in told)
     account = Account(source, votes.layout, read, dropped, warnings, int(apart.sum()))
     # The ensemble keeps the plan, with what new items need and without this input's data.
-    plan.labels, plan.apart = ensemble.labels, matched.apart
+    plan.labels, plan.apart, plan.items = ensemble.labels, matched.apart, ensemble.N
     plan.kept = votes.member.texts if plan.kept else []
     plan.arrays, plan.truths, plan.pilot = {}, None, None
     return replace(ensemble, account=account, without_truth=others, plan=plan)
@@ -92,7 +93,8 @@ def assemble(votes: Votes, plan: Plan, source: str) -> Ensemble:
 
 def _follow_pilot(votes: Votes, plan: Plan, pilot: Plan) -> None:
     """An array has its members in the pilot's order. Some that were named may be absent."""
-    if votes.is_array and len(votes.member.texts) == len(pilot.members):
+    is_named = {*plan.members} == {*pilot.members}
+    if votes.is_array and not is_named and len(votes.member.texts) == len(pilot.members):
         votes.member = Column(votes.member.codes, pilot.members)
     plan.kept = [name for name in pilot.kept if name in votes.member.texts] or plan.kept
     plan.unwanted = [name for name in plan.unwanted if key(name) in map(key, votes.member.texts)]
@@ -195,7 +197,9 @@ def _check_labels(ensemble: Ensemble, plan: Plan) -> None:
     true = {labels[code] for code in np.flatnonzero(stated)}
     notes, refuses = plan.notes, bool(plan.normalize) and not callable(plan.normalize)
     exact = f"; {spelled('normalize=False')} reads the labels as they are"
-    for doubt, matters in _placeholders(ensemble, true) if ensemble.profiles is None else ():
+    for doubt, matters in (
+        _placeholders(ensemble, true, plan.pilot) if ensemble.profiles is None else ()
+    ):
         if matters and refuses:
             raise BadValue(doubt + exact)
         notes.warnings.append(doubt)
@@ -219,17 +223,20 @@ def _check_labels(ensemble: Ensemble, plan: Plan) -> None:
         notes.warnings.append("no vote ever equals a truth: every vote is blank")
     elif ensemble.has_truth and not ensemble.right.any():
         voted = [labels[code] for code in np.unique(ensemble.votes) if code != ABSTAIN]
+        if refuses and all(re.fullmatch(r"(?s)\[.+[, ].+\]", label) for label in voted[:20]):
+            raise BadValue(f"{quoted(voted[0])} is a list as text; save lists as JSON Lines{exact}")
         notes.warnings.append(
             f"no vote ever equals a truth: votes are {listed(voted, 3)}, "
             f"and truths are {listed(sorted(true), 3)}"
         )
 
 
-def _placeholders(ensemble: Ensemble, true: set[str]) -> Iterator[tuple[str, bool]]:
+def _placeholders(ensemble: Ensemble, true: set[str], pilot: Any) -> Iterator[tuple[str, bool]]:
     """A sentence on each label that may be no answer, and whether the result would rest on it."""
+    true, items = ({*pilot.labels}, pilot.items) if pilot else (true, ensemble.N)
     labels, classes = ensemble.labels, len(true or ensemble.labels)
     # Among open answers, -1 and 99 are wrong answers like any others.
-    is_closed = len(labels) <= min(2 * classes + 1, ensemble.N / 3)
+    is_closed = len(labels) <= min(2 * classes + 1, items / 3)
     for code, label in enumerate(labels):
         found = _SENTINEL.fullmatch(label)
         is_lone = found and found[1] == "-1" and len(labels) - 1 == len(true) > 1
@@ -241,7 +248,7 @@ def _placeholders(ensemble: Ensemble, true: set[str]) -> Iterator[tuple[str, boo
         if most and label not in true and (true or not found or len(labels) > 2):
             doubt = f"{quoted(label)} counts as a label, but it may stand for no vote{way}"
             yield doubt, bool(is_lone or (is_closed and len(true) > 1 and most > 1))
-        elif label in true and not most:
+        elif label in true and not (most or pilot):
             doubt = f"no member gives the truth {quoted(label)}, so it may stand for none{way}"
             yield doubt, is_closed and len(true) > 2
 

@@ -87,7 +87,7 @@ MODEL = re.compile(
 )
 # Labels that may stand for no vote.
 PLACEHOLDER = re.compile(
-    r"(?i)#?n/?a|nan|null|none|<na>|-+|\?+|#(div/0|value|ref|num|name)[!?]"
+    r"(?i)#?n/?a|nan|null|none|<na>|\\N|\.|-+|\?+|#(div/0|value|ref|num|name)[!?]"
     r"|abstain(ed)?|skip(ped)?|missing|no[ _]?(vote|answer)|\[?invalid\]?"
 )
 

@@ -62,7 +62,8 @@ class Plan:
         self.author: str | None = None
         #: Whether the table is delimited text, and whether its votes are supports for the classes.
         self.is_text = self.has_profiles = False
-        #: The labels of the votes, and the spellings that the truths tell apart.
+        #: The number of items, the votes' labels, and the spellings that the truths tell apart.
+        self.items = 0
         self.labels: tuple[str, ...] = ()
         self.apart: frozenset[str] = frozenset()
 

@@ -27,7 +27,7 @@ from fusionerr.exceptions import BadType, BadValue
 
 _SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx", ".npy", ".npz", ".gz", ".parquet", ".eval", ".json"}
 _SUFFIXES |= {".jsonl", ".ndjson"}
-_TOTALS = {"total", "totals", "grandtotal", "sum", "mean", "average", "accuracy"}
+_TOTALS = {"total", "totals", "grandtotal", "sum", "mean", "average", "accuracy", "all"}
 
 
 def read(source: Any, truth: Any = None, **given: Any) -> Ensemble:
@@ -103,6 +103,7 @@ def _from_table(table: Table, source: str, plan: Plan) -> Ensemble:
         votes = grouped(votes, plan)
     elif "item" in plan.roles:
         check_ids(votes, notes)
+    votes.ids = votes.ids or table.numbers
     return assemble(votes, plan, source)
 
 
@@ -118,6 +119,7 @@ def _from_files(paths: list[Path], source: str, options: Plan) -> Ensemble:
                 continue
             table = make_plan(_without_total(table, notes), plan)
             votes = gather(table, plan)
+        votes.ids = votes.ids or table.numbers
         if table.is_text:  # Each file has a decimal mark of its own.
             votes.read_decimal_commas(notes)
         field = plan.roles.get("contents")

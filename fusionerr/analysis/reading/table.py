@@ -29,6 +29,8 @@ class Table:
     #: A frame's index, and those of its levels that have names and so are among the `cells`.
     index: Column | None = None
     levels: tuple[str, ...] = ()
+    #: The rows' numbers, where empty rows were left out. They stand in for ids, as in pandas.
+    numbers: Column | None = None
     #: Whether this is delimited text, which may have decimal commas or lack a header.
     is_text: bool = False
     #: Where a file's only object may hold columns and not a record: "json" or "jsonl".
@@ -139,8 +141,9 @@ class Table:
             name: [each[row] for row in rows] if isinstance(each, list) else each[rows]
             for name, each in self.cells.items()
         }
-        index = None if self.index is None else self.index[rows]
-        return replace(self, cells=cells, place=lambda row: self.place(int(rows[row])), index=index)
+        index, numbers = (each and each[rows] for each in (self.index, self.numbers))
+        taken = replace(self, cells=cells, index=index, numbers=numbers)
+        return replace(taken, place=lambda row: self.place(int(rows[row])))
 
     def assign(self, cells: Mapping[str, Any]) -> "Table":
         """With these columns added or replaced."""

@@ -90,7 +90,11 @@ def given_truths(truth: Any, plan: Plan) -> Truths:
         table = Table({"id": [*truth], "truth": [*truth.values()]})
         return _by_id(table, "id", truth_column(table, "truth", plan))
     if is_frame(truth):
-        return truths_in(frame_table(truth, plan.notes), plan)
+        found = truths_in(frame_table(truth, plan.notes), plan)
+        # An index that only numbers the rows is an index all the same.
+        return (
+            replace(found, is_indexed=True) if hasattr(truth, "iloc") and not found.ids else found
+        )
     # Beside a gap, NumPy would round long whole numbers to floats.
     is_plain = isinstance(getattr(truth, "dtype", None), np.dtype)
     values = truth if is_plain else as_list(truth)

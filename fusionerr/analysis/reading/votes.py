@@ -156,7 +156,9 @@ def _long(table: Table, plan: Plan) -> Votes:
             raise BadValue(f"{table.place(row)} has nothing in {table.noun} {quoted(name)}")
     label = table.find(roles["label"], "label")
     answer = table.labels(label) if among(label, LABEL[-1:]) else table.column(label)
-    member = table.column(roles["member"]) if "member" in roles else positions(sizes)
+    member = (
+        table.column(roles["member"]).as_whole_numbers() if "member" in roles else positions(sizes)
+    )
     cells = {r: table.column(table.find(roles[r], r)) for r in MEASURED if r in roles}
     return Votes("long", sizes, table.place, member, answer, "member" in roles, cells)
 

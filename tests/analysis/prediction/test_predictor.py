@@ -259,3 +259,84 @@ def test_the_report_has_the_error_of_the_surest_answers():
 def test_bks_takes_the_plain_vote_on_a_pattern_with_a_new_label():
     new = pd.DataFrame([["ant", "dog", "bee", "bee", "cat"]], columns=[*"pqrst"])
     assert fe.analyze(*wide(0, 300)).predict(new, rule="bks").answer.tolist() == ["bee"]
+
+
+def experts_crowd(seed, N):
+    """One member is right on 97% of the items, and four others on 60%."""
+    votes, truth, _ = studies.independent(np.random.default_rng(seed), N, (0.97, *[0.6] * 4), 2)
+    return pd.DataFrame(NAMES[votes], columns=[*"pqrst"]), NAMES[truth]
+
+
+def melted(frame):
+    return frame.reset_index(names="item").melt("item", var_name="worker", value_name="label")
+
+
+@pytest.mark.filterwarnings("ignore:no answers are given")
+@pytest.mark.parametrize("rule", ["vote", "best_member", "without_weak", "dawid_skene"])
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda new: melted(new.rename(columns={"p": "P2"})),
+        lambda new: melted(new.rename(columns=lambda name: name + "2")),
+        lambda new: melted(new.drop(columns="p")),
+        lambda new: new.assign(p=None),
+        lambda new: new.mask(np.random.default_rng(0).random(new.shape) < 0.4),
+    ],
+)
+def test_the_confidence_allows_for_strangers_and_blanks_that_the_pilot_lacks(change, rule):
+    report, (new, truth) = fe.analyze(*experts_crowd(0, 1500)), experts_crowd(1, 3000)
+    found = report.predict(change(new), max_error=0.05, rule=rule, seed=0)
+    every = report.predict(change(new), rule=rule, seed=0)
+    truth, answered = truth[every.item.astype(int)], pd.notna(found.answer)
+    assert every.confidence.mean() == pytest.approx(np.mean(every.answer == truth), abs=0.045)
+    assert np.sum((found.answer != truth)[answered]) <= 0.06 * answered.sum()
+
+
+def test_members_files_under_other_names_are_refused(tmp_path):
+    def saved(suffix, frame, **more):
+        for name in frame:
+            columns = {"id": frame.index, "prediction": frame[name], **more}
+            pd.DataFrame(columns).to_csv(tmp_path / f"{name}_{suffix}.csv", index=False)
+        return sorted(tmp_path.glob(f"*_{suffix}.csv"))
+
+    votes, truth = wide(0, 100)
+    report = fe.analyze(saved("val", votes, truth=truth))
+    with pytest.raises(fe.Refusal, match=r"lack 'p_val', .* and add 'p_test', "):
+        report.predict(saved("test", votes))
+
+
+def test_columns_that_are_numbers_go_by_their_names_and_an_array_by_its_order():
+    votes = {2: [*"ab"] * 50, 0: [*"aabb"] * 25, 1: [*"abba"] * 25}
+    ask = partial(fe.analyze(pd.DataFrame(votes), [*"ab"] * 50).predict, rule="best_member")
+    assert ask(pd.DataFrame({0: ["b"], 1: ["b"], 2: ["a"]})).answer.tolist() == ["a"]
+    assert ask([["a", "b", "b"]]).answer.tolist() == ["a"]
+
+
+def test_members_that_pandas_wrote_as_floats_are_the_same_members(tmp_path):
+    votes, truth = experts_crowd(0, 300)
+    report = fe.analyze(melted(votes.set_axis(range(101, 106), axis=1)), dict(enumerate(truth)))
+    (path := tmp_path / "new.csv").write_text(
+        "item,worker,label\nx,101.0,ant\nx,102.0,bee\nx,103.0,bee"
+    )
+    assert report.predict(path, rule="best_member").answer.tolist() == ["ant"]
+
+
+@pytest.mark.parametrize("blank", ["NA", ".", "\\N", "-1"])
+def test_a_placeholder_that_the_pilot_lacks_is_refused_until_it_is_named(blank):
+    new = [[blank, blank, blank, "cat", "cat"]]
+    with pytest.raises(fe.Refusal, match="may stand for no vote"):
+        fe.analyze(*wide(0, 100)).predict(new)
+    assert fe.analyze(*wide(0, 100), missing=blank).predict(new).answer.tolist() == ["cat"]
+
+
+@pytest.mark.parametrize(("suffix", "rows"), [("csv", 40), ("csv", 60_000), ("xlsx", 40)])
+def test_an_empty_row_keeps_its_number_as_in_pandas(report, tmp_path, suffix, rows):
+    new, path = wide(1, rows)[0], tmp_path / f"new.{suffix}"
+    new.iloc[[0, 7, 8]] = None
+    (new.to_csv if suffix == "csv" else new.to_excel)(path, index=False)
+    found = report.predict(path, rule="best_member")
+    assert found.item.tolist() == new.dropna().index.tolist()
+    assert found.answer.tolist() == new["p"].dropna().tolist()
+    if suffix == "csv":
+        path.write_text(path.read_text().replace("\n", "\n\n"))
+        assert report.predict(path).item.tolist() == found.item.tolist()

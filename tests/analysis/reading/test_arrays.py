@@ -64,7 +64,8 @@ def test_a_frame_may_hold_its_truth(decoded):
 
 def test_a_shuffled_frame_finds_its_truths_by_the_index(decoded):
     frame = pd.DataFrame({"a": [1, None], "b": [2, 2]})
-    assert decoded(read(frame[::-1], pd.Series([1, 2]))) == ITEMS[::-1]
+    for truth in pd.Series([1, 2]), pd.DataFrame({"truth": [1, 2]}):
+        assert decoded(read(frame[::-1], truth)) == ITEMS[::-1]
 
 
 @pytest.mark.parametrize("index", [[1, 0], [17, 4]])

@@ -1,6 +1,7 @@
 import random
 
 import numpy as np
+import pandas as pd
 import pytest
 import xlsxwriter
 
@@ -155,7 +156,7 @@ def test_a_column_of_fractions_names_no_members(save):
     assert not read(save("item,a,prm,gold\n1,x,.9,x\n1,y,.2,x\n1,y,.3,x\n"), label="a").named
 
 
-@pytest.mark.parametrize("last", ["Total,,5", "TOTAL:,4,5"])
+@pytest.mark.parametrize("last", ["Total,,5", "TOTAL:,4,5", "All,4,5"])
 def test_a_long_table_may_end_in_a_total(last, save, decoded):
     assert decoded(read(save(f"{LONG}\n{last}"), save(TRUTH, "truth.csv"))) == ITEMS
 
@@ -223,6 +224,28 @@ def test_numbers_to_keep_are_names_where_members_are_numbered(save):
     assert read(path, keep=[1, 2]).members == ("1", "2")
     with pytest.raises(ValueError, match="keep is '0', which is not one of '1', '2', '3'"):
         read(path, keep=[0, 2])
+
+
+@pytest.mark.parametrize("first", ["-,-,-,-", "--,-,--,-"])
+def test_a_first_row_of_minus_signs_is_votes(first, save):
+    assert read(save(f"a,b,c,truth\n{first}\n+,+,--,+\n{first}\n+,-,+,+\n")).N == 4
+
+
+def test_numbers_that_numpy_saved_are_a_table(tmp_path):
+    rng = np.random.default_rng(0)
+    truth = rng.integers(3, size=60)
+    votes = np.where(rng.random((60, 5)) < 0.7, truth[:, None], rng.integers(3, size=(60, 5)))
+    np.savetxt(tmp_path / "votes.txt", votes)
+    np.savetxt(tmp_path / "truth.txt", truth)
+    ensemble = read(tmp_path / "votes.txt", tmp_path / "truth.txt")
+    assert ensemble.right.tolist() == (votes == truth[:, None]).ravel().tolist()
+
+
+@pytest.mark.parametrize("answers", [["a", "b", "a"], [1, 2, 1], np.array([1, 2, 1])])
+def test_lists_that_were_saved_as_text_are_refused(answers, save):
+    frame = pd.DataFrame({"answers": [answers] * 3, "gold": answers[0]})
+    with pytest.raises(ValueError, match="is a list as text"):
+        read(save(frame.to_csv(index=False)))
 
 
 def test_the_rule_under_a_header_in_markdown_is_no_item(save, decoded):

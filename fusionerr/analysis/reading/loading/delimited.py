@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from importlib.util import find_spec
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +19,7 @@ from fusionerr.analysis.reading import limits
 from fusionerr.analysis.reading.column import Column
 from fusionerr.analysis.reading.loading import grid
 from fusionerr.analysis.reading.loading.grid import Head, IsName, extent, find_head
+from fusionerr.analysis.reading.matching.numbers import floats
 from fusionerr.analysis.reading.names import TRUTH, among
 from fusionerr.analysis.reading.notes import Notes
 from fusionerr.analysis.reading.table import Table
@@ -41,7 +42,7 @@ class Dialect(NamedTuple):
     padded: bool = True
 
     def rows(self, data: bytes, start: int = 1, whole: bool = True) -> grid.Rows:
-        """The rows from line `start` on. Only in a `whole` file is an open quote refused."""
+        """The rows from line `start` on, less blank lines. A `whole` file has no open quote."""
         # No text holds a zero byte, so this last line is lost only inside an open quote.
         end = b"\0" if data.endswith(b"\n") else b"\n\0"
         lines = io.TextIOWrapper(io.BytesIO(data + end), "utf-8", "replace", newline="")
@@ -53,7 +54,8 @@ class Dialect(NamedTuple):
                 if whole and cells != ["\0"]:
                     raise BadValue(f"line {line} opens a quote that is never closed")
                 return
-            yield line, cells
+            if cells:
+                yield line, cells
             line = start + reader.line_num
 
 
@@ -130,7 +132,8 @@ def _dialect(data: bytes, is_name: IsName) -> tuple[Dialect, Head | None]:
         fit = sum(extent(row) <= extent(header) <= len(row) for row in rows) / len(rows)
         # Spaces align the columns, unless single ones give every row the header's cells.
         aligned = not dialect.padded and (fit < 1 or not all(header[1 : extent(header)]))
-        if len(header) < 2 or (is_spaced and (aligned or not marked or fit < 0.5)):
+        is_table = marked or (is_spaced and not np.isnan(floats([*chain(*rows)][:1000])).any())
+        if len(header) < 2 or (is_spaced and (aligned or not is_table or fit < 0.5)):
             continue
         if top is None or (marked, even) > top:
             best, top = (dialect, head), (marked, even)
@@ -171,9 +174,7 @@ def _by_arrow(data: bytes, dialect: Dialect, head: Head, least: int) -> list[Col
     types = dict.fromkeys(map(str, range(width)), coded)
     types |= {str(j): arrow.string() for j, cells in enumerate(sample) if len({*cells}) > 100}
 
-    syntax = parser.ParseOptions(
-        delimiter=dialect.separator, newlines_in_values=has_quotes, ignore_empty_lines=False
-    )
+    syntax = parser.ParseOptions(delimiter=dialect.separator, newlines_in_values=has_quotes)
 
     def parsed(start: int, end: int | None) -> Any:
         skipped = 0 if start else head.start - 1

@@ -4,7 +4,8 @@ import re
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from itertools import count, islice
+from dataclasses import replace
+from itertools import count, islice, tee
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -47,6 +48,7 @@ class Head(NamedTuple):
 
 def find_head(rows: Rows, is_name: IsName) -> Head | None:
     """Tell the header from titles and from data. None if all the rows are empty."""
+    rows, again = tee(rows)
     filled = ((number, row) for number, row in rows if any(str(cell).strip() for cell in row))
     sample = list(islice(filled, _SAMPLE))
     if not sample:
@@ -58,7 +60,9 @@ def find_head(rows: Rows, is_name: IsName) -> Head | None:
     longer = header and all(extent(row) == len(row) == len(header) + 1 for row in below)
     if header and longer and len({row[0] for row in below}) == len(below) > 2:
         header = ["", *header]
-    start = sample[at + has_header][0] if below else 0
+    start = (
+        next(number for number, _ in again if number >= sample[at][0] + has_header) if below else 0
+    )
     return Head(cells[:at], header, below, sample[at][0], start)
 
 
@@ -140,9 +144,11 @@ def tidy(head: Head, columns: Sequence[Column], place: Place, notes: Notes) -> T
     patterns = {"empty row": [""] * len(titles)}
     if not all(title.isdecimal() for title in titles if title):
         patterns["repeated header"] = titles
-    if _RULE.fullmatch("".join(top := [column.at(0) for column in columns if len(column)])):
+    # A row of "-" and "--" is votes, unless bars enclose it.
+    top = [column.at(0) for column in columns if len(column)]
+    if _RULE.fullmatch("".join(top)) and (titles[0] == top[0] == "" or max(map(len, top)) > 2):
         patterns["ruled line"] = top
-    kept = np.ones(len(columns[0]), bool)
+    kept, gaps = np.ones(len(columns[0]), bool), np.arange(0)
     for what, cells in patterns.items():
         rows = np.flatnonzero(kept)
         for column, cell in sorted(zip(columns, cells, strict=True), key=lambda p: len(p[0].texts)):
@@ -150,6 +156,7 @@ def tidy(head: Head, columns: Sequence[Column], place: Place, notes: Notes) -> T
         kept[rows] = False
         if len(rows) and (what != "empty row" or rows[0] < len(kept) - len(rows)):
             notes.dropped.append(counted(len(rows), what))
+            gaps = rows if what == "empty row" else gaps
     if not kept.any():
         raise BadValue("there are no rows under the header")
     pairs = [(title, c) for title, c in zip(titles, columns, strict=True) if title or c.used]
@@ -159,6 +166,9 @@ def tidy(head: Head, columns: Sequence[Column], place: Place, notes: Notes) -> T
     named = zip(distinct_names(names, notes), pairs, strict=True)
     table = Table({name: column for name, (_, column) in named}, place)
     table = table if kept.all() else table.take(np.flatnonzero(kept))
+    if gaps.size:
+        numbers = np.arange(len(table)) + gaps.searchsorted(np.flatnonzero(kept))
+        table = replace(table, numbers=Column.of(numbers))
     if head.header and _has_units(table):
         raise BadValue(f"{table.place(0)} looks like a row of units, and not of votes; delete it")
     return table

@@ -67,17 +67,18 @@ def _uncomputed(archive: Any, sheet: str) -> bytes | None:
 
 
 def _rows(page: Any) -> Iterator[tuple[int, list[Any]]]:
-    """The rows that are not empty, with their numbers."""
+    """The rows up to the last that is not empty, with their numbers."""
     # The size that a sheet states is often wrong, and would cut rows off or pad them.
     page.reset_dimensions()
-    cells = 0
+    cells = last = 0
     try:
         for number, row in enumerate(page.iter_rows(values_only=True), 1):
             _EXCEL_ROWS.check(number, "the sheet")
             limits.CELLS.check(cells := cells + len(row), "the sheet")
             values = [*map(_shown, row)]
             if length := extent(values):
-                yield number, values[:length]
+                yield from ((empty, []) for empty in range(last + 1, number))
+                yield (last := number), values[:length]
     except BadValue:
         raise
     except Exception as fault:
