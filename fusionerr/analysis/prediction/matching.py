@@ -89,6 +89,11 @@ def fitted_for(
 
 def recoded(new: Ensemble, pilot: Ensemble) -> Ensemble:
     """The new items under labels and members that begin with the pilot's."""
+    absent = {name.casefold(): name for name in sorted({*pilot.members} - {*new.members})}
+    known = {name: name for name in pilot.members}
+    new = replace(
+        new, members=tuple(known.get(n) or absent.pop(n.casefold(), n) for n in new.members)
+    )
     are_columns = {new.account.layout, pilot.account.layout} <= {"wide", "profiles"}
     # A member that has a file of its own goes by that file's name.
     is_renamed = new.account.layout == "files" and {*pilot.members}.isdisjoint(new.members)

@@ -208,6 +208,13 @@ def test_different_columns_are_refused_by_name(report, change, message):
         report.predict(change(wide(1, 20)[0]))
 
 
+@pytest.mark.parametrize("layout", [pd.DataFrame, lambda new: melted(new)])
+def test_a_members_name_may_change_its_case(report, layout):
+    new = wide(1, 30)[0]
+    found = report.predict(layout(new.rename(columns=str.upper)), rule="best_member")
+    assert found.answer.tolist() == new["p"].tolist()
+
+
 def test_ids_remarks_and_truths_may_be_added_to_the_new_items(report):
     new, truth = wide(1, 20)
     more = new.assign(id=range(100, 120), text=[f"a photo of {n}" for n in range(20)], truth=truth)
@@ -338,5 +345,7 @@ def test_an_empty_row_keeps_its_number_as_in_pandas(report, tmp_path, suffix, ro
     assert found.item.tolist() == new.dropna().index.tolist()
     assert found.answer.tolist() == new["p"].dropna().tolist()
     if suffix == "csv":
-        path.write_text(path.read_text().replace("\n", "\n\n"))
-        assert report.predict(path).item.tolist() == found.item.tolist()
+        text = path.read_text()
+        for gap in "\n\n", "\n  \n":
+            path.write_text(text.replace("\n", gap))
+            assert report.predict(path).item.tolist() == found.item.tolist()

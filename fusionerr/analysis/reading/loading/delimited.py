@@ -91,7 +91,8 @@ def read_delimited(data: bytes, is_name: IsName, notes: Notes) -> Table:
         return f"line {next(islice(dialect.rows(data, head.start), row, None))[0]}"
 
     quick = _characters(data, dialect, head) or _by_arrow(data, dialect, head, least)
-    rows = dialect.rows(data, head.start)
+    # In a single column, "" is a row. Among several it is a line of spaces.
+    rows = (row for row in dialect.rows(data, head.start) if head.width == 1 or row[1] != [""])
     columns, place = (quick, line_of) if quick else grid.code_rows(rows, head.width, least)
     while len(columns) > least and not columns[-1].used:
         columns.pop()
