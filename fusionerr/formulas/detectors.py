@@ -49,11 +49,13 @@ def likeliest(model: Given, rule: Rule, of: Quantity, ties: Ties) -> Expr:
             return formula_of(of, Enough(k, share), voters.substitute(p=p))
 
         if of == "limit":
+            share = S.Half if s == t else log(t / (1 - s)) / log(s * t / (1 - s) / (1 - t))
+            is_consistent = isinstance(rule, NaiveBayes) and Eq(voters.parameters["rho"], 0)
             return cases(
                 (by_prior, Eq(prior, 0) | Eq(prior, 1)),
-                (lambda: S.Zero, Eq(s, 1)),
+                (lambda: S.Zero, Eq(s, 1) | is_consistent),
                 (lambda: enough(None, S.Zero), Eq(t, 1)),
-                (lambda: enough(None, log(t / (1 - s)) / log(s * t / (1 - s) / (1 - t))), True),
+                (lambda: enough(None, share), True),
             )
         shares = enumerate((TIE[ties], 1 - TIE[ties]))
         return sum(w * enough(BayesQuorum(model.L, s, t, prior, level)) for level, w in shares if w)

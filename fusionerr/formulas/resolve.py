@@ -99,6 +99,7 @@ def size_limit(rule: Rule, model: Model, of: Quantity = "error") -> int:
         raise NoFormula(f"no formula for the {_NOUNS.get(of, of)} of {pair}") from None
 
 
+@np.errstate(invalid="ignore")  # An infinite L has no parity.
 def check_pair(rule: Rule, model: Model, of: Quantity = "error") -> None:
     """Refuse a pair that has no formula, and an L that the rule or its formula cannot take."""
     L = model.L

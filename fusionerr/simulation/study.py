@@ -59,7 +59,7 @@ class Study:
         for name in ("rare", "progress"):
             if not isinstance(getattr(self, name), bool | np.bool_):
                 raise BadType(f"{name} must be True or False, got {getattr(self, name)!r}")
-        if self.rare and self.of not in ("error", "accuracy"):
+        if self.rare and self.of != "error":
             raise BadValue(f"{spelled('rare=True')} estimates the error, and not the {self.of}")
         self.seed = as_seed(self.seed)
         self._plans = [(point, self._plain(point)) for point in points]

@@ -165,19 +165,36 @@ class Curve:
             return True
         if self._has_converged(level):
             return False
+        if self.drift is not None:
+            return self.error(self.sizes[-1]) - self.drift < level
         last = self._least(len(self.sizes) - 1)
         half = self._least(bisect_left(self.sizes, last // 2))
         error, falls = math.exp(self.log(last)), self.log(last) < self.log(half) - TOLERANCE
         if level == 0 or not falls:
             return False
-        if not math.isnan(self.limit):
-            # It may pass below its limit, but hardly by more than it still differs from it.
-            return error < self.limit or (self._turns and 2 * self.limit - error < level)
-        if isinstance(self.rule, StoppingRule):
-            # Only the sequences of votes that reach the last one can still end otherwise.
-            sizes = evaluate("expected_size", self.rule, self.model.replace(L=[last - 1, last]))
-            return bool(error - (sizes[1] - sizes[0]) < level)
-        return True
+        if math.isnan(self.limit):
+            return True
+        # It may pass below its limit, but hardly by more than it still differs from it.
+        return error < self.limit or (self._turns and 2 * self.limit - error < level)
+
+    @cached_property
+    def drift(self) -> float | None:
+        """How far a stopping rule's error may still fall, where its limit is not known.
+
+        Only the sequences of votes that reach the last size can still end otherwise.
+        """
+        if not (self.goes_on and isinstance(self.rule, StoppingRule) and math.isnan(self.limit)):
+            return None
+        fall = self.log(self.sizes[len(self.sizes) // 2]) - self.log(self.sizes[-1])
+        if not (fall if self.is_steady else abs(fall)) > TOLERANCE:
+            return 0.0
+        sizes = evaluate("expected_size", self.rule, self.model.replace(L=[*self.sizes[-2:]]))
+        return max(float(sizes[1] - sizes[0]), 0.0)
+
+    @property
+    def is_steady(self) -> bool:
+        """Whether a stopping rule's error goes one way, as on two classes and items all alike."""
+        return self.model.classes == 2 and not self._turns
 
     def _has_converged(self, level: Any) -> bool:
         """Whether no larger size can have an error below a level that is at most the limit.

@@ -93,7 +93,10 @@ def _smallest(curve: Curve, target: Any) -> int:
     floor = curve.error(curve.best())
     if curve.goes_on and curve.limit <= floor * (1 + TOLERANCE / 100):
         floor = curve.limit
-    raise Unreachable(f"no number of members reaches {asked}: the floor is {floor:.6g}", floor)
+    if is_bound := curve.drift and curve.error(curve.sizes[-1]) - curve.drift < floor * (1 - 1e-6):
+        floor = curve.error(curve.sizes[-1]) - curve.drift
+    found = f"the floor is {'at least ' * bool(is_bound)}{floor:.6g}"
+    raise Unreachable(f"no number of members reaches {asked}: {found}", floor)
 
 
 def _best(curve: Curve) -> float:
@@ -107,9 +110,11 @@ def _best(curve: Curve) -> float:
     vanishes = not least and curve.log(last) < 1.5 * curve.log(curve.sizes[len(curve.sizes) // 2])
     if curve.goes_on and (vanishes or curve.limit == 0 or curve.limit < least * (1 - TOLERANCE)):
         return math.inf
-    # A stopping rule's error is final once no sequence of votes is cut short by L.
-    # So is any other that has stayed at its least over half of the sizes.
-    is_final = isinstance(curve.rule, StoppingRule) or (curve.goes_on and 2 * best < last)
+    # An error is final if it has stayed at its least over half of the sizes, and a stopping rule's
+    # if it cannot turn, or no sequence of votes is cut short by L.
+    is_final = curve.goes_on and 2 * best < last
+    if isinstance(curve.rule, StoppingRule):
+        is_final = curve.is_steady or (curve.drift or 0) <= TOLERANCE * least
     limit = math.exp(curve.log(last)) if is_final and math.isnan(curve.limit) else curve.limit
     if abs(least - limit) <= TOLERANCE * least:
         # An error that only tends to its limit comes as near to it as floats can tell.

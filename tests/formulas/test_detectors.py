@@ -183,3 +183,11 @@ def test_fusing_takes_the_second_label_for_the_positive_one():
 def test_bad_input_is_refused_with_its_cause(verb, rule, model, given, cause):
     with pytest.raises(fe.Refusal, match=cause):
         verb(rule, model, given=given)
+
+
+@pytest.mark.parametrize("rates", [(0.8, None), (None, 0.8)])
+def test_the_limit_of_naive_bayes_takes_one_rate_as_a_symbol(rates):
+    limit = fe.formula("naive_bayes", fe.Detectors(*rates, math.inf))
+    # Members tell nothing only where the two rates add up to 1.
+    at = [limit.subs(dict.fromkeys(limit.free_symbols, sympy.Rational(n, 5))) for n in (1, 3, 5)]
+    assert [*map(float, at)] == [0.5, 0, 0]

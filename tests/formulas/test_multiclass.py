@@ -73,3 +73,9 @@ def test_the_limit_and_the_exponent_need_numbers_for_shares():
     for verb in (fe.formula, fe.exponent):
         with pytest.raises(fe.NoFormula, match="the shares have symbols"):
             verb("vote", model)
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_infinite_size_among_others_raises_no_warning():
+    model = fe.Multiclass([0.6, 0.2, 0.2], [1, np.inf])
+    assert fe.error(fe.ThresholdVote(0.5), model).tolist() == [pytest.approx(0.4), 0]

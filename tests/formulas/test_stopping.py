@@ -210,6 +210,39 @@ def test_the_searches_know_that_stopping_sets_a_floor():
     assert fe.solve_for(fe.FirstToLead(2), fe.Voters(L=math.inf), error=0.1) == near(0.75)
     assert fe.best_size(fe.FirstTo(4), fe.Voters(0.6)) == 7
     assert fe.best_size(fe.FirstToLead(2), fe.Voters(0.6)) == math.inf
+    sizes = fe.best_size(fe.UntilConfident(0.95), fe.Voters([0.499, 0.5, 0.51]))
+    assert sizes.tolist() == [1, 1, math.inf]
+
+
+@pytest.mark.parametrize("rule", [fe.FirstToLead(4), fe.UntilConfident(0.95), fe.FirstTo(10)])
+def test_a_target_that_is_met_past_the_limit_on_L_is_not_called_unreachable(rule):
+    model = fe.Multiclass([0.55] + [0.05] * 9)
+    assert fe.simulate(rule, model.replace(L=40), trials=20_000, seed=0).high < 0.01
+    with pytest.raises(fe.Refusal, match="takes more than 12 members"):
+        fe.required_size(rule, model, error=0.01)
+
+
+def test_the_floor_holds_past_the_limit_on_L():
+    rule, model = fe.FirstToLead(3), fe.Multiclass([0.5, 0.3, 0.1, 0.05, 0.03, 0.02])
+    with pytest.raises(fe.Unreachable, match="at least") as refusal:
+        fe.required_size(rule, model, error=0.001)
+    assert (
+        0.1
+        < refusal.value.floor
+        < fe.simulate(rule, model.replace(L=80), trials=50_000, seed=0).low
+    )
+
+
+@pytest.mark.parametrize(
+    ("rule", "model"),
+    [
+        (fe.FirstToLead(8), fe.Multiclass([0.25, 0.26] + [0.07] * 7)),
+        (fe.UntilConfident(0.999), fe.Mixture([fe.Voters(0.51), fe.Voters(0.499)])),
+    ],
+)
+def test_an_error_that_turns_past_the_limit_on_L_is_not_said_to_keep_falling(rule, model):
+    with pytest.raises(fe.Refusal, match="may be least past"):
+        fe.best_size(rule, model)
 
 
 def test_without_a_limit_the_searches_claim_no_floor_that_more_votes_could_break():

@@ -76,3 +76,8 @@ def test_array_parameters_give_a_status_for_each_point():
 def test_a_missing_formula_is_refused_before_any_trial():
     with pytest.raises(fe.NoFormula):
         fe.verify(fe.TrimmedMean(0.4), NORMAL, trials=10**14)
+
+
+def test_importance_sampling_of_errors_says_nothing_of_a_small_accuracy():
+    with pytest.raises(fe.Refusal, match="estimates the error, and not the accuracy"):
+        fe.verify("average", fe.Normal(0.2, 0.1, 9), rare=True, of="accuracy")
