@@ -30,6 +30,8 @@ _NO_MEMBER = re.compile(
 
 def as_array(outputs: Any, name: str = "outputs") -> np.ndarray:
     """The outputs as an array in which no label has changed its type or its value."""
+    if isinstance(outputs, list | tuple) and np.ma.MaskedArray in map(type, outputs):
+        outputs = [as_array(row, name) for row in outputs]
     if np.ma.is_masked(outputs):
         return np.where(outputs.mask, np.array(None), outputs.data.astype(object))
     if hasattr(outputs, "iloc") and outputs.ndim == 2 and len(set(outputs.dtypes)) > 1:

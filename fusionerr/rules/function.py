@@ -11,6 +11,8 @@ from fusionerr.exceptions import BadValue
 from fusionerr.rules.soft import Pool
 from fusionerr.rules.winners import Scores
 
+_ROWS_TRIED = 8
+
 
 class Function(Pool):
     """A function from the members' supports for one class to the ensemble's support for it."""
@@ -62,5 +64,15 @@ class Function(Pool):
         # A fault of the function's own is raised again by the call on a single row.
         with suppress(TypeError, ValueError, IndexError, AttributeError):
             fused = np.asarray(self.function(rows.copy(order="K"), **axis))
-            return fused if fused.shape == (len(rows),) else None
+            if fused.shape == (len(rows),) and (axis or not self._mixes_items(rows, fused)):
+                return fused
         return None
+
+    def _mixes_items(self, rows: np.ndarray, fused: np.ndarray) -> bool:
+        """Whether an item alone gets another number than in the array, as by `d @ w / d.sum()`."""
+        tried = np.arange(0, len(rows), len(rows) // _ROWS_TRIED + 1)
+        # A function that takes only whole arrays may refuse one row in any way.
+        with suppress(Exception):
+            alone = [float(self.function(row)) for row in rows[tried]]
+            return not np.allclose(alone, fused[tried], rtol=1e-9, atol=0)
+        return False

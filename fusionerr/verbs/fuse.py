@@ -65,7 +65,12 @@ def fuse(
     >>> fe.fuse("best_score", [["cat", "dog", "dog"]], scores=[[0.9, 0.6, 0.5]]).tolist()
     ['cat']
     """
+    _check_same_order(outputs, scores)
     rule, outputs, classes = _read(rule, outputs, "outputs", scores is not None)
+    if rule.needs_priors and outputs.ndim == 2 and classes.tolist() in ([0], [1]):
+        # The rule may choose the class that no member voted for.
+        outputs = np.where(outputs == ABSTAIN, ABSTAIN, int(classes[0]))
+        classes = np.array([0, 1], classes.dtype)
     scored = None if scores is None else as_scores(scores, outputs)
     n, L = outputs.shape[:2]
     uniforms = np.random.default_rng(as_seed(seed)).random((n,))
@@ -107,6 +112,16 @@ def _read(
     if not scored:
         _refuse_probabilities(classes, name)
     return rule, array, classes
+
+
+def _check_same_order(outputs: Any, scores: Any) -> None:
+    """Votes and scores are paired by position, which the names of two frames may contradict."""
+    for own, theirs in zip(getattr(outputs, "axes", ()), getattr(scores, "axes", ()), strict=False):
+        if not own.equals(theirs) and set(own) == set(theirs):
+            raise BadValue(
+                "scores have the rows or columns of outputs in another order; "
+                "give scores.reindex_like(outputs), or an array to pair them by position"
+            )
 
 
 def _outputs(block: np.ndarray, classes: int) -> Outputs:

@@ -304,3 +304,31 @@ def test_other_floats_are_labels():
     assert fe.fuse("vote", [[0.0, 1.0, 1.0]]).tolist() == [1]
     assert fe.fuse("vote", [[0.5, 0.5, 2.5]]).tolist() == [0.5]
     assert fe.fuse("best_score", [[0.5, 0.25]], scores=[[1, 2]]).tolist() == [0.25]
+
+
+def test_a_list_of_masked_rows_keeps_its_masks():
+    rows = [np.ma.array([1, 1, 2], mask=[True, True, False]), np.ma.array([1, 1, 2])]
+    assert fe.fuse("vote", rows).tolist() == [2, 1]
+
+
+@pytest.mark.parametrize(("vote", "wanted"), [(0, [0, 0]), (1, [0, 1]), (True, [False, True])])
+def test_k_out_of_n_knows_both_classes_where_the_votes_hold_one(vote, wanted):
+    votes = [[vote, None, None], [vote, vote, None], [None] * 3]
+    assert fe.fuse(fe.KOutOfN(2), votes).tolist() == [*wanted, None]
+
+
+@pytest.mark.parametrize("items", [1, 3, 50])
+@pytest.mark.parametrize("total", [len, np.sum, np.max])
+def test_a_function_of_one_item_is_not_run_over_all_although_it_could_be(items, total):
+    profiles = np.random.default_rng(0).random((items, 2, 3))
+    wanted = [[(d[0] + 2 * d[1]) / total(d) for d in profile.T] for profile in profiles]
+    np.testing.assert_allclose(fe.support(lambda d: d @ [1, 2] / total(d), profiles), wanted)
+
+
+def test_a_frame_of_scores_in_another_order_is_refused():
+    votes = pd.DataFrame({"m1": ["a", "a"], "m2": ["b", "b"]})
+    scores = pd.DataFrame({"m1": [9, 1], "m2": [1, 9]})
+    for shuffled in scores[::-1], scores[["m2", "m1"]]:
+        with pytest.raises(fe.Refusal, match="another order"):
+            fe.fuse("best_score", votes, scores=shuffled)
+    assert fe.fuse("best_score", votes, scores=scores.add_prefix("of ")).tolist() == ["a", "b"]
