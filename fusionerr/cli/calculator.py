@@ -21,15 +21,23 @@ from fusionerr.cli.request import Request, described, takes_model
 from fusionerr.cli.values import combinations, data, numbers
 from fusionerr.exceptions import BadValue
 from fusionerr.formulas.resolve import default_rules
+from fusionerr.formulas.table import Quantity
 from fusionerr.models.base import Model
 from fusionerr.models.parametric import parametric
 from fusionerr.rules.base import Rule
 from fusionerr.rules.stopping import StoppingRule
 from fusionerr.symbolic.core.printing import drawing
-from fusionerr.verbs.evaluate import Stated
+from fusionerr.verbs.engine import evaluate
+from fusionerr.verbs.evaluate import Stated, check_quantity
 
 _SMALLEST_FLOAT = 1e-300
 _MOST_EQUAL_MEMBERS = 10**6
+#: The columns that stand beside the error: the rules that have each, and its quantity.
+_BESIDE: dict[str, tuple[type, Quantity]] = {
+    "wrong": (fe.ThresholdVote, "wrong"),
+    "rejected": (fe.ThresholdVote, "rejected"),
+    "size": (StoppingRule, "expected_size"),
+}
 
 
 @takes_model
@@ -85,6 +93,7 @@ def error(
     """
 
     def ask(rule: Rule, model: Model) -> Iterator[Record]:
+        check_quantity(of, model)
         value = quantity(of, rule, model, request.ties, digits)
         columns: Record = {of: _cell(value, digits)}
         if of == "error" and form != "table":
@@ -92,35 +101,32 @@ def error(
             is_lossy = digits is None and not _SMALLEST_FLOAT < value < 0.5
             log = fe.log_error(rule, model, ties=request.ties) if is_lossy else mpmath.log(value)
             columns["log_error"] = float(log)
-        yield columns | (_beside_the_error(rule, model, digits) if of == "error" else {})
+        yield columns | dict(_beside_the_error(rule, model, digits) if of == "error" else ())
 
     show(request.records(request.models(), ask), form)
 
 
-def quantity(of: Stated, rule: Rule, model: Model, ties: Ties, digits: int | None = None) -> Any:
-    """Its value. An error that underflows in floats has the digits that its logarithm gives."""
-    value = getattr(fe, of)(rule, model, ties=ties, digits=digits)
-    if of != "error" or digits is not None or value > _SMALLEST_FLOAT:
+def quantity(of: Quantity, rule: Rule, model: Model, ties: Ties, digits: int | None = None) -> Any:
+    """Its value. One that underflows in floats has the digits that its logarithm gives."""
+    value = evaluate(of, rule, model, ties, digits=digits)
+    if digits is not None or not 0 <= value <= _SMALLEST_FLOAT:
         return value
-    if (logarithm := fe.log_error(rule, model, ties=ties)) == -math.inf:
+    if (logarithm := evaluate(of, rule, model, ties, log=True)) == -math.inf:
         return value
     if (digits := 11 - math.ceil(math.log10(-logarithm))) < 1:
         return Formatted(value, f"exp({logarithm:.6g})")
     return Context(prec=digits, Emin=MIN_EMIN, Emax=MAX_EMAX).exp(Decimal(logarithm))
 
 
-def _beside_the_error(rule: Rule, model: Model, digits: int | None) -> Record:
+def _beside_the_error(rule: Rule, model: Model, digits: int | None) -> Iterator[tuple[str, Any]]:
     """The two parts of the error of a vote that may refuse, or a stopping rule's mean votes."""
-    if isinstance(rule, fe.ThresholdVote) and digits is None:
-        outcome = fe.threshold_vote(model, rule.alpha)
-        return {"wrong": outcome.wrong, "rejected": outcome.rejected}
-    if not isinstance(rule, StoppingRule):
-        return {}
-    try:
-        return {"size": _cell(fe.expected_size(rule, model, digits=digits), digits)}
-    except fe.Refusal as refusal:
-        say(f"note: the size of {rule} is left out: {refusal}")
-        return {"size": None}
+    for key, (cls, of) in _BESIDE.items():
+        try:
+            if isinstance(rule, cls):
+                yield key, _cell(quantity(of, rule, model, "split", digits), digits)
+        except fe.Refusal as refusal:
+            say(f"note: the column {key} of {rule} is left out: {refusal}")
+            yield key, None
 
 
 def _cell(value: Any, digits: int | None) -> Any:

@@ -7,11 +7,13 @@ import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
+from fractions import Fraction
 from numbers import Integral, Number, Real
 from typing import Any, Literal
 
 import typer
 
+from fusionerr.cli.values import simplest
 from fusionerr.display.table import Table
 
 Record = dict[str, Any]
@@ -40,6 +42,7 @@ def as_given(**values: Any) -> Record:
 def _as_given(value: Any) -> Any:
     if getattr(value, "free_symbols", None):
         return str(value)
+    value = simplest(value) if isinstance(value, Fraction) else value
     return value if isinstance(value, int) else Formatted(value, str(value))
 
 

@@ -1,6 +1,7 @@
 """What every command about a model is given: the model, its parameters' values, and the rules."""
 
 from collections.abc import Callable, Iterable, Iterator
+from fractions import Fraction
 from functools import wraps
 from inspect import Parameter, Signature, signature
 from typing import Any, NamedTuple
@@ -53,7 +54,8 @@ class Request(NamedTuple):
 
     def models(self, free: Iterable[str] = ()) -> list[Model]:
         """A checked model for every combination of the lists. Only `free` may be left out."""
-        models = [self.model.replace(**point) for point in combinations(self.values())]
+        lists = {name: [*map(_exact_near_one, values)] for name, values in self.values().items()}
+        models = [self.model.replace(**point) for point in combinations(lists)]
         if arrays := [name for name, value in models[0].parameters.items() if np.ndim(value)]:
             raise BadValue(f"{arrays[0]} must be one number in JSON; --{arrays[0]} takes a list")
         if missing := [f"--{name}" for name in models[0].free if name not in free]:
@@ -85,6 +87,11 @@ class Request(NamedTuple):
         for rule, reason in refusals.items():
             say(f"note: {rule} is left out: {reason}")
         return found
+
+
+def _exact_near_one(value: Any) -> Any:
+    """The float of 0.9999999999 has lost most digits of 1 - p, which a fraction keeps."""
+    return Fraction(repr(value)) if isinstance(value, float) and 0.9999 < value < 1 else value
 
 
 def described(model: Model) -> Record:

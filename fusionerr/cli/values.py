@@ -32,7 +32,7 @@ def number(name: str, text: str) -> Number:
         return float(text)
     if len(text) > 1000 or not _NUMBER.fullmatch(text):
         raise BadValue(f"{name} must be a number such as 3, 0.6 or 2/3, got {_cut(text)!r}")
-    return _simplest(_within(_DIGITS, name, Fraction(text), text))
+    return simplest(_within(_DIGITS, name, Fraction(text), text))
 
 
 def _within(digits: int, name: str, exact: Fraction, text: str) -> Fraction:
@@ -41,7 +41,8 @@ def _within(digits: int, name: str, exact: Fraction, text: str) -> Fraction:
     return exact
 
 
-def _simplest(exact: Fraction) -> Number:
+def simplest(exact: Fraction) -> Number:
+    """A whole number, or the float that prints as this decimal, or else the fraction."""
     if exact.denominator == 1:
         return int(exact)
     fits = abs(exact) < 1e300 and Fraction(repr(float(exact))) == exact
@@ -59,6 +60,8 @@ def entry(name: str, text: str) -> Any:
 
 def numbers(name: str, text: str, read: Callable[[str, str], Any] = number) -> list[Any]:
     """Numbers between commas. LOW:HIGH:STEP among them runs from LOW up to HIGH."""
+    if re.search(r"\d,0\d\d\b", text):
+        raise BadValue(f"a comma parts the values of {name}, so write 10001 and not 10,001")
     found: list[Number] = []
     for part in text.split(","):
         found += _steps(name, part) if ":" in part else [read(name, part)]
@@ -77,7 +80,7 @@ def _steps(name: str, text: str) -> list[Number]:
     low, high, step = (_within(_DIGITS_IN_RANGE, subject, Fraction(str(v)), text) for v in given)
     if (count := (high - low) // step + 1) > _MOST_VALUES:
         raise BadValue(f"a range of {name} may hold {_MOST_VALUES:,} values, got {text!r}")
-    return [_simplest(low + place * step) for place in range(count)]
+    return [simplest(low + place * step) for place in range(count)]
 
 
 def combinations(lists: dict[str, list[Any]]) -> list[dict[str, Any]]:

@@ -131,3 +131,26 @@ def test_a_stopping_rule_has_its_size_beside_its_error(records):
     assert [(r["error"], r["size"]) for r in stopping] == [pytest.approx((0.352, 2.48))] * 2
     checked = records(f"verify {model} --trials 1e4 --seed 0")[1]
     assert (checked["size"], checked["simulated_size"]) == pytest.approx((2.48, 2.48), abs=0.03)
+
+
+def test_a_decimal_next_to_1_is_taken_as_typed(records, run):
+    line = "error voters --p 0.9999999999999 --L 3 --rule vote"
+    assert records(line)[0]["error"] == pytest.approx(3e-26, rel=1e-9, abs=0)
+    assert " 0.9999999999999 " in run(line).stdout
+
+
+def test_every_probability_below_the_floats_is_printed_from_its_logarithm(records):
+    line = "error voters --p 0.1 --L 1000 --rule threshold_vote:1 --of accuracy"
+    assert records(line, parse_float=Decimal)[0]["accuracy"] == Decimal("1e-1000")
+    line = "error voters --p 0.9 --L 1000 --rule threshold_vote:1"
+    assert records(line, parse_float=Decimal)[0]["wrong"] == Decimal("1e-1000")
+
+
+def test_a_threshold_vote_has_its_limit_although_its_parts_have_none(records):
+    (record,) = records("error voters --p 0.7 --L inf --rule threshold_vote:0.75")
+    assert (record["error"], record["wrong"]) == (1, None)
+
+
+def test_a_comma_between_thousands_is_not_read_as_a_list(run):
+    result = run("error voters --p 0.7 --L 10,001")
+    assert (result.exit_code, "not 10,001" in result.stderr) == (2, True)
