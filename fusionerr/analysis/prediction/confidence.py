@@ -34,7 +34,7 @@ _EDGES, _TRUST = (*np.arange(1, 10) / 10, 0.95, 0.98, 0.995), 60
 class Evidence:
     """What the items that `train` marks tell about the members, and about the scale of scores."""
 
-    def __init__(self, pilot: Ensemble, train: np.ndarray) -> None:
+    def __init__(self, pilot: Ensemble, train: np.ndarray, fewest: float) -> None:
         self.pilot, known = pilot, pilot.part(train)
         is_cast, right = known.votes != ABSTAIN, known.member_totals()[0]
         votes = np.bincount(known.casters, is_cast, len(right))
@@ -45,7 +45,8 @@ class Evidence:
         #: Each member's weight in the vote, and last that of an unknown member.
         self.weights = weights if pilot.named and pilot.is_judged else np.ones(1)
         self.scores = None if known.scores is None else np.sort(known.scores[is_cast])
-        self.bayes = None
+        #: A lead is a share of at least so many votes, or one vote would be as sure as forty.
+        self.fewest, self.bayes = fewest, None
         if pilot.has_truth and has_confusions(pilot):
             priors, counts = confusions(known)
             # A member's confusions are drawn towards everyone's.
@@ -76,10 +77,10 @@ class Evidence:
 
         weighted = among_answers(self.weighed(answers))
         counted = among_answers(answers.count * (answers.label != ABSTAIN))
-        columns = [counted / items.sizes, _shrunk(weighted)]
+        sizes = np.maximum(items.sizes, self.fewest)
+        columns = [counted / sizes, _shrunk(weighted)]
         if chosen:
-            votes = answers.totals(np.isin(items.casters, chosen))
-            columns.append(among_answers(votes.copy()) / answers.sums(votes).clip(1))
+            columns.append(among_answers(answers.totals(np.isin(items.casters, chosen))) / sizes)
         if self.bayes:
             columns.append(among_classes(self.bayes.scores(items)))
         if self.pilot.profiles is not None and items.profiles is not None:
@@ -88,7 +89,7 @@ class Evidence:
             ranks = self.scores.searchsorted(items.scores, "right") / (len(self.scores) + 1)
             best = np.zeros(len(answers.count))
             np.maximum.at(best, answers.of_vote, ranks * (items.votes != ABSTAIN))
-            columns += [among_answers(best), among_answers(answers.totals(ranks)) / items.sizes]
+            columns += [among_answers(best), among_answers(answers.totals(ranks)) / sizes]
         return np.transpose(columns)
 
 

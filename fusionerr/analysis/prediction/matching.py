@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -42,6 +43,21 @@ def named_rule(rule: Any) -> Any:
     return rule.name if rule.trained else rule
 
 
+def with_shared_outputs(pilot: Ensemble, new: Ensemble) -> Ensemble:
+    """The pilot without profiles or scores that the new items lack, or have on another scale."""
+    if new.profiles is None:
+        pilot = replace(pilot, profiles=None)
+    if pilot.scores is None or new.scores is None:
+        return replace(pilot, scores=None)
+    known, found = (each.scores[each.votes != ABSTAIN] for each in (pilot, new))
+    if not (len(known) and len(found)):
+        return pilot
+    middle = np.median(found)
+    # Among few items, the scores may all fall outside the known range by luck.
+    is_outside = not known.min() <= middle <= known.max() and pilot.N * new.N >= 500
+    return replace(pilot, scores=None) if is_outside or middle < 0 <= known.min() else pilot
+
+
 def check_outputs(rule: Any, pilot: Ensemble, new: Ensemble) -> None:
     """Say why the rule cannot read these items, if it cannot."""
     is_on_votes = candidates.reads_votes(rule) or rule in (*CHOICES, *ON_LABELS)
@@ -53,7 +69,7 @@ def check_outputs(rule: Any, pilot: Ensemble, new: Ensemble) -> None:
         rule.check_fixed(size)
     rule.check_classes(len(new.labels))
     if rule.needs_scores and pilot.scores is None:
-        raise DoesNotApply("it needs scores on all the items")
+        raise DoesNotApply("it needs scores on all the items, on the scale of the labelled ones")
     if rule.member_weights and pilot.named and not new.complete:
         raise DoesNotApply("it needs the same members on all the items")
 
@@ -91,14 +107,21 @@ def recoded(new: Ensemble, pilot: Ensemble) -> Ensemble:
     """The new items under labels and members that begin with the pilot's."""
     absent = {name.casefold(): name for name in sorted({*pilot.members} - {*new.members})}
     known = {name: name for name in pilot.members}
-    new = replace(
-        new, members=tuple(known.get(n) or absent.pop(n.casefold(), n) for n in new.members)
-    )
+    names = [known.get(name) or absent.pop(name.casefold(), name) for name in new.members]
+    if len(names) == 1 and (file := Path(new.account.source).stem) in known:
+        names = [file]
+    new = replace(new, members=tuple(names))
     are_columns = {new.account.layout, pilot.account.layout} <= {"wide", "profiles"}
     # A member that has a file of its own goes by that file's name.
     is_renamed = new.account.layout == "files" and {*pilot.members}.isdisjoint(new.members)
     if pilot.named and (are_columns or (is_renamed and pilot.complete)):
         _check_columns(new, pilot)
+    # Positions in a list or an array are not the workers who happen to have those numbers.
+    is_array = new.account.layout == "wide" and new.plan and not new.plan.members
+    are_positions = (is_array or not new.named) and all(map(str.isdecimal, new.members))
+    is_whole = {*new.members} == {*known}
+    if pilot.named and are_positions and not (is_whole and new.complete):
+        new = replace(new, members=tuple(f"{name}\0" for name in new.members))
     if new.profiles is not None and new.labels != pilot.labels:
         raise BadValue(
             f"the new profiles have the classes {listed(new.labels)}, "
@@ -143,8 +166,8 @@ def like_new(pilot: Ensemble, new: Ensemble, stop: View | None) -> View:
     Three votes that agree are not as sure as forty, nor strangers' votes as those of known members.
     """
     lose, known = _with_gaps(pilot, new), len(pilot.members)
-    are_fewer = new.sizes.mean() < (1 if pilot.complete else 0.9) * pilot.sizes.mean()
     some, L = new.part(slice(1000)), int(pilot.sizes.max())
+    are_fewer = new.sizes.clip(max=L).mean() < (1 if pilot.complete else 0.9) * pilot.sizes.mean()
     for rule, _ in STOPS.values() if are_fewer and np.ptp(some.sizes) else ():
         if not stop and np.mean(_stops(some, rule, L) == some.sizes) > 0.95:
             stop = stopping(rule, pilot)
@@ -168,23 +191,30 @@ def _with_gaps(pilot: Ensemble, new: Ensemble) -> View:
     They take the place of votes by those members whose share of the votes has fallen.
     """
     known, rng = len(pilot.members), np.random.default_rng(1)
-    blank = max(new.blanks / len(new.votes) - pilot.blanks / len(pilot.votes), 0)
-    if pilot.profiles is not None or not (blank or (pilot.named and len(new.members) > known)):
+    # In two tables of the same members, one's fewer blanks do not make up for another's more.
+    are_tables = pilot.named and pilot.complete and new.complete and new.members == pilot.members
+    groups = known if are_tables and new.blanks else 1
+    was, now = ((each.votes == ABSTAIN).reshape(-1, groups).mean(axis=0) for each in (pilot, new))
+    blank = np.maximum(now - was, 0).mean()
+    if not (blank or (pilot.named and len(new.members) > known)):
         return lambda items: items
     before, after = (
         np.bincount(each.casters, each.votes != ABSTAIN, known) / len(each.votes)
         for each in (pilot, consensus.sample(new))
     )
     fallen, strange = np.maximum(before - after[:known], 0), after[known:].sum() * pilot.named
-    chances = fallen / (before * fallen.sum() + 1e-300)
+    rates = fallen / (before * fallen.sum() + 1e-300)
     members = (*pilot.members, *(f"{name}\0" for name in pilot.members))
 
     def lose(items: Ensemble) -> Ensemble:
-        draws, chance = rng.random(len(items.votes)), items.by_member(chances)
-        is_blank = draws < chance * blank
-        voters = items.casters + known * (~is_blank & (draws < chance * (blank + strange)))
+        draws, rate = rng.random(len(items.votes)), items.by_member(rates)
+        is_blank = draws < rate * blank
+        voters = items.casters + known * (~is_blank & (draws < rate * (blank + strange)))
         verdicts = None if items.verdicts is None else items.verdicts & ~is_blank
         votes = np.where(is_blank, ABSTAIN, items.votes)
+        if (supports := items.profiles) is not None:
+            missing = is_blank.reshape(items.N, -1, 1)
+            items = replace(items, profiles=np.where(missing, 1 / len(items.labels), supports))
         return replace(items, votes=votes, voters=voters, members=members, verdicts=verdicts)
 
     return lose

@@ -4,7 +4,7 @@ import json
 import math
 import warnings
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from decimal import ROUND_UP, Context
 from typing import Any
 
@@ -14,6 +14,7 @@ from fusionerr.analysis.answers import Answers
 from fusionerr.analysis.comparison.candidates import ON_LABELS, Fitted, Plurality, reads_votes
 from fusionerr.analysis.comparison.table import Comparison
 from fusionerr.analysis.ensemble import DoesNotApply, Ensemble
+from fusionerr.analysis.fits.consensus import sample
 from fusionerr.analysis.interval import Interval
 from fusionerr.analysis.prediction import matching
 from fusionerr.analysis.prediction.confidence import Calibration, Evidence, Thresholds, fewest_items
@@ -55,8 +56,7 @@ def predict(
 ) -> Predictions:
     """Apply what `matching.named_rule` gives, as it is learned on the comparison's items."""
     new = matching.recoded(new, comparison.ensemble)
-    lacking: dict[str, Any] = {n: None for n in ("scores", "profiles") if getattr(new, n) is None}
-    pilot = replace(comparison.ensemble, **lacking)
+    pilot = matching.with_shared_outputs(comparison.ensemble, new)
     try:
         matching.check_outputs(rule, pilot, new)
         candidate = matching.candidate_for(rule, comparison)
@@ -64,13 +64,14 @@ def predict(
         raise DoesNotApply(f"the rule {rule} does not apply: {reason}") from None
     stop = isinstance(rule, StoppingRule) and matching.stopping(rule, pilot)
     calibration, threshold, unsure = None, 0.0, 0.0 if pilot.is_judged else np.nan
+    view = matching.like_new(pilot, new, stop or None) if pilot.is_judged else None
+    fewest = _fewest_votes(pilot, view)
     if pilot.is_judged:
-        view = matching.like_new(pilot, new, stop or None)
-        calibration, thresholds = _held_out(rule, comparison, pilot, view)
+        calibration, thresholds = _held_out(rule, comparison, pilot, view, fewest)
         threshold = 0.0 if max_error is None else _threshold(thresholds, max_error)
 
     fitted = matching.fitted_for(rule, candidate, pilot, new)
-    evidence = Evidence(pilot, comparison.everything)
+    evidence = Evidence(pilot, comparison.everything, fewest)
     label, confidence = np.full(new.N, ABSTAIN), np.full(new.N, unsure)
     for rows, items in new.blocks():
         answers = Answers(stop(items) if stop else items)
@@ -82,6 +83,8 @@ def predict(
         if calibration:
             leads = evidence.leads(answers, label[rows], getattr(fitted, "members", None))
             confidence[rows] = calibration(leads) * (label[rows] != ABSTAIN)
+    if max_error is not None:
+        threshold = _checked(threshold, confidence[label != ABSTAIN], max_error)
     label[confidence < threshold] = ABSTAIN
 
     # The items without any vote go back in their places.
@@ -93,8 +96,13 @@ def predict(
     return Predictions(ids, answer, np.insert(confidence, places, unsure), str(rule), threshold)
 
 
+def _fewest_votes(pilot: Ensemble, view: matching.View | None = None) -> float:
+    """The fewest votes that are usual on the items from which the confidence is learned."""
+    return float(np.quantile((view(sample(pilot)) if view else pilot).sizes, 0.1))
+
+
 def _held_out(
-    rule: Any, comparison: Comparison, pilot: Ensemble, view: matching.View | None = None
+    rule: Any, comparison: Comparison, pilot: Ensemble, view: matching.View | None, fewest: float
 ) -> tuple[Calibration, Thresholds]:
     """What the answers on held-out items teach. Each answer in a tie has its share of the item."""
     candidate, fold, parts, items = matching.candidate_for(rule, comparison), comparison.fold, [], 0
@@ -102,7 +110,7 @@ def _held_out(
         test, train = pilot.part(fold == each), fold != each
         test = view(test) if view else test
         fitted = matching.fitted_for(rule, candidate, pilot, test, train)
-        evidence = Evidence(pilot, train)
+        evidence = Evidence(pilot, train, fewest)
         item, label = _first_places(rule, fitted, Answers(test), evidence)
         if len(item):
             answers = Answers(test.part(item))
@@ -122,7 +130,8 @@ def _held_out(
 def coverage(comparison: Comparison, rule: str, train: bool | None) -> list[dict[str, float]]:
     """The error among the surest answers, at about each 5% of them, with its 95% interval."""
     comparison.check_wanted(train or None)
-    found = _held_out(matching.named_rule(rule), comparison, comparison.ensemble)[1]
+    pilot = comparison.ensemble
+    found = _held_out(matching.named_rule(rule), comparison, pilot, None, _fewest_votes(pilot))[1]
     columns = (column[4::5].tolist() for column in (found.confidence, found.answered, found.wrong))
     return [
         {"share": answered / found.items, "confidence": round(confidence, 6)}
@@ -177,6 +186,23 @@ def _threshold(thresholds: Thresholds, max_error: float) -> float:
     warnings.warn(
         f"no answers are given, since no threshold can be certified for an error of "
         f"{100 * max_error:g}% on {counted(thresholds.items, 'labelled item')}; {way}",
+        stacklevel=4,
+    )
+    return math.inf
+
+
+def _checked(threshold: float, confidence: np.ndarray, max_error: float) -> float:
+    """The threshold, unless the new answers above it are clearly less sure than the bound allows.
+
+    A threshold lets some doubtful answers through because the labelled items have few of them.
+    """
+    given = confidence[confidence >= threshold]
+    allowed = max_error * len(given)
+    if (1 - given).sum() <= allowed + 2 * math.sqrt(allowed) + 1:
+        return threshold
+    warnings.warn(
+        "no answers are given, since the new items are more doubtful than the labelled ones: "
+        f"about {percent(1 - given.mean())} of the answers would be wrong; label some such items",
         stacklevel=4,
     )
     return math.inf

@@ -18,7 +18,7 @@ from fusionerr.analysis.reading.matching.equivalence import Matched, match_answe
 from fusionerr.analysis.reading.names import PLACEHOLDER, kept_members, key, named
 from fusionerr.analysis.reading.notes import TRUTH_OR_NONE, Notes, counted, listed, option, quoted
 from fusionerr.analysis.reading.plan import Plan
-from fusionerr.analysis.reading.profiles import read_profiles
+from fusionerr.analysis.reading.profiles import are_probabilities, read_profiles
 from fusionerr.analysis.reading.truths import with_printed_aliases
 from fusionerr.analysis.reading.votes import Votes
 from fusionerr.exceptions import BadValue, spelled
@@ -32,6 +32,7 @@ _SET = re.compile(r"\w[\w -]*+([#|;,] ?[^\W\d][\w -]*+)++")
 def assemble(votes: Votes, plan: Plan, source: str) -> Ensemble:
     """Code the answers, and set aside the items that cannot be scored."""
     notes = plan.notes
+    plan.voters, plan.supported = votes.member.texts * votes.named, votes.classes
     if plan.pilot:
         _follow_pilot(votes, plan, plan.pilot)
     votes = _chosen(votes, plan) if plan.kept or plan.unwanted else votes
@@ -98,8 +99,11 @@ def _follow_pilot(votes: Votes, plan: Plan, pilot: Plan) -> None:
         votes.member = Column(votes.member.codes, pilot.members)
     plan.kept = [name for name in pilot.kept if name in votes.member.texts] or plan.kept
     plan.unwanted = [name for name in plan.unwanted if key(name) in map(key, votes.member.texts)]
-    votes.classes = votes.classes or ([*pilot.labels] if pilot.has_profiles else None)
-    votes.is_numeric = pilot.has_profiles
+    if pilot.has_profiles and votes.classes in (None, pilot.supported):
+        votes.classes = [*pilot.labels]
+    # Beside two classes, fractions are probabilities even if the pilot held labels.
+    is_binary = len(pilot.labels) == 2 and not are_probabilities(Column.of(pilot.labels))
+    votes.is_numeric = pilot.has_profiles or is_binary
 
 
 def _chosen(votes: Votes, plan: Plan) -> Votes:

@@ -62,6 +62,11 @@ class Plan:
         self.author: str | None = None
         #: Whether the table is delimited text, and whether its votes are supports for the classes.
         self.is_text = self.has_profiles = False
+        #: Whether the input had an array for each member.
+        self.is_stacked = False
+        #: The names that the input gave its members, and the columns of its profiles.
+        self.voters: list[str] = []
+        self.supported: list[str] | None = None
         #: The number of items, the votes' labels, and the spellings that the truths tell apart.
         self.items = 0
         self.labels: tuple[str, ...] = ()

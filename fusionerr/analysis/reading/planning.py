@@ -101,6 +101,8 @@ def _as_long(table: Table, plan: Plan) -> dict[str, str]:
     free = [n for n in table.free(roles) if not table.is_nested(n) or among(n, LABEL[-1:])]
     if pilot and pilot.members and (any if plan.several else all)(map(table.has, pilot.members)):
         return {}
+    if pilot and len({*pilot.voters} & {*free}) > 1:
+        return {}
     if pilot and pilot.layout == "long" and pilot.roles["label"] in free:
         roles = {role: n for role, n in pilot.roles.items() if n in free} | roles
     if plan.several and not plan.stated_layout:

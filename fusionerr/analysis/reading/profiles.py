@@ -46,6 +46,7 @@ def read_profiles(votes: Votes, plan: Plan) -> None:
         supports = np.stack([1 - of_class_one, of_class_one], axis=1)
         in_words = any(str(text).isalpha() for text in votes.truth.used)
         classes = own or (["false", "true"] if in_words else ["0", "1"])
+        supports = supports[:, ::-1] if class_key(classes[0]) == 1 else supports
     elif plan.extract is not None:
         raise BadValue("extract takes answers out of text, and profiles hold none")
     if (count := supports.shape[1]) < 2:

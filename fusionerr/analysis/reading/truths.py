@@ -39,7 +39,16 @@ class Truths:
             labels = own or Column.of(np.arange(len(self.values)))
             if labels.tolist() == index.tolist():
                 return self.values
-            if len(labels.used) == len(labels) and {*index.used} <= {*labels.used}:
+            shared = len({*index.used} & {*labels.used})
+            is_covered = len(labels.used) == len(labels) and shared == len(index.used)
+            # Frames that were concatenated or cut apart keep numbers that may mean nothing.
+            is_partial = own and ids is index and rows < 2 * shared and not _are_ids(own, index)
+            if len(labels) == rows > shared and (is_covered or is_partial):
+                raise BadValue(
+                    "the indices of the truths and the votes agree only in part; reindex the "
+                    "truths by the votes' index, or give them as an array to match them in order"
+                )
+            if is_covered:
                 return self._joined(labels, index, notes)
         if own and keys and (not self.is_indexed or len(own) != rows or _are_ids(own, keys)):
             return self._joined(own, keys, notes)

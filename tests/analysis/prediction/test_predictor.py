@@ -349,3 +349,107 @@ def test_an_empty_row_keeps_its_number_as_in_pandas(report, tmp_path, suffix, ro
         for gap in "\n\n", "\n  \n":
             path.write_text(text.replace("\n", gap))
             assert report.predict(path).item.tolist() == found.item.tolist()
+
+
+def assert_calibrated(found, truth, rows=slice(None), within=0.04):
+    right = found.answer == truth
+    assert found.confidence[rows].mean() == pytest.approx(right[rows].mean(), abs=within)
+
+
+@pytest.mark.parametrize(
+    ("every", "longest", "within"), [(2, 31, 0.04), (6, 9, 0.07), (20, 9, 0.12)]
+)
+def test_an_item_with_one_vote_is_not_sure_among_items_with_many(every, longest, within):
+    votes, truth, _ = studies.independent(np.random.default_rng(0), 6000, [0.6] * 31, 3)
+    report = fe.analyze([{"answers": row[:9]} for row in votes[:2000].tolist()], truth[:2000])
+    sizes = np.where(np.arange(4000) % every, longest, 1)
+    found = report.predict([row[:n] for row, n in zip(votes[2000:].tolist(), sizes, strict=True)])
+    assert found.confidence[sizes == 1].mean() == pytest.approx(0.6, abs=within)
+
+
+def test_the_confidence_allows_for_blanks_that_move_to_another_member():
+    (votes, known), (new, truth) = experts_crowd(0, 1500), experts_crowd(1, 3000)
+    votes.loc[:1000, "t"] = new.loc[:2000, "p"] = None
+    assert_calibrated(fe.analyze(votes, known).predict(new, seed=0), truth)
+
+
+@pytest.mark.parametrize("rule", ["product", "best_member"])
+def test_the_confidence_allows_for_missing_profiles(rule):
+    rng, skill = np.random.default_rng(0), np.array([2.5, 1, 1, 0.5])[:, None]
+    truth = rng.integers(3, size=4000)
+    odds = np.exp(skill * (rng.normal(size=(4000, 4, 3)) + skill * np.eye(3)[truth][:, None]))
+    profiles = odds / odds.sum(axis=2, keepdims=True)
+    profiles[1500:, 0] = np.nan
+    found = fe.analyze(profiles[:1500], truth[:1500]).predict(profiles[1500:], rule=rule)
+    assert_calibrated(found, truth[1500:])
+
+
+def test_no_bound_is_promised_where_doubtful_items_are_commoner_than_among_the_labelled():
+    sure, split = {"answers": [*"aaa"], "gold": "a"}, {"answers": [*"aab"], "gold": "a"}
+    report = fe.analyze([sure] * 960 + [split, split | {"gold": "b"}] * 20)
+    assert None not in report.predict([sure] * 96 + [split] * 4, max_error=0.05).answer
+    with pytest.warns(UserWarning, match="more doubtful"):
+        found = report.predict([sure] * 50 + [split] * 50, max_error=0.05)
+    assert found.answer.tolist() == [None] * 100
+
+
+@pytest.mark.parametrize("new", [[[*"abb"]], [{"answers": [*"abb"]}]])
+def test_positions_are_not_taken_for_workers_with_those_numbers(new):
+    votes, truth = experts_crowd(0, 300)
+    votes = melted(votes.set_axis(range(5), axis=1).replace({"ant": "a", "bee": "b"}))
+    report = fe.analyze(votes, {item: name[0] for item, name in enumerate(truth)})
+    assert report.predict(new, rule="weighted_vote").answer.tolist() == ["b"]
+
+
+def test_one_members_file_is_that_member(tmp_path):
+    votes, truth = experts_crowd(0, 1000)
+    for name in votes:
+        pd.DataFrame({"prediction": votes[name], "truth": truth}).to_csv(tmp_path / f"{name}.csv")
+    report = fe.analyze(sorted(tmp_path.iterdir()))
+    for name in "pt":
+        assert_calibrated(report.predict(tmp_path / f"{name}.csv"), truth)
+
+
+def test_the_truth_in_a_wide_table_is_no_vote_after_a_long_one():
+    votes, truth = experts_crowd(0, 200)
+    report = fe.analyze(melted(votes), dict(enumerate(truth)))
+    found = report.predict(votes.assign(item=range(200), label=truth), rule="best_member")
+    assert found.answer.tolist() == votes["p"].tolist()
+
+
+@pytest.mark.parametrize("rule", ["score_vote", "best_score"])
+def test_scores_on_another_scale_are_refused(rule):
+    rows, truth, _ = studies.samples(np.random.default_rng(0), 100, 3)
+    scores = np.random.default_rng(0).random((100, 3))
+    report = fe.analyze(rows, truth, scores=scores)
+    for other in np.log(scores), 100 * scores:
+        with pytest.raises(fe.Refusal, match="on the scale of the labelled"):
+            report.predict(rows, rule=rule, scores=other)
+
+
+@pytest.mark.parametrize("items", [1, 3, 4])
+def test_new_profiles_are_read_in_the_form_of_the_labelled_ones(items):
+    profiles = np.random.default_rng(0).dirichlet([1, 1], (50, 3))
+    expected = profiles.mean(axis=1).argmax(axis=1)
+    forms = (
+        np.ndarray.tolist,
+        lambda each: [*each.swapaxes(0, 1)],
+        lambda each: {j: pd.DataFrame(each[:, j], columns=["p0", "p1"]) for j in range(3)},
+    )
+    for form in forms:
+        found = fe.analyze(form(profiles), expected).predict(form(profiles[:items]), rule="average")
+        assert found.answer.tolist() == expected[:items].tolist()
+
+
+def test_fractions_are_probabilities_of_class_one_whatever_the_labelled_items_held():
+    profiles = np.random.default_rng(0).dirichlet([1, 1], (50, 3))
+    truth, new = profiles.mean(axis=1).argmax(axis=1), [[0.9, 0.8, 0.3], [0.1, 0.2, 0.6]]
+    reversed_classes = fe.analyze(profiles[..., ::-1], truth, classes=[1, 0])
+    for report in fe.analyze(profiles.argmax(axis=2), truth), reversed_classes:
+        assert report.predict(new, rule="vote").answer.tolist() == [1, 0]
+
+
+def test_a_tools_new_log_is_known_without_its_truths():
+    new = [{"problem": "3+4?", "type": "Algebra", "generation": r"So it is \boxed{7}."}]
+    report = fe.analyze([new[0] | {"expected_answer": "7"}])
+    assert report.predict(new).answer.tolist() == ["7"]

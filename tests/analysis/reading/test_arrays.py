@@ -299,3 +299,25 @@ def test_an_index_of_ids_comes_before_a_column_that_only_looks_like_ids():
     frame = pd.DataFrame({"text": [f"t{j}" for j in range(4)], "svm": [*"xyzz"]}, [*"pqrs"])
     truth = pd.Series([*"zzyx"], pd.Index([*"srqp"], name="key"))
     assert read(frame, truth).right.all()
+
+
+def test_series_and_frames_in_a_dict_go_by_their_indices():
+    truth = pd.Series([0, 1, 1, 0], index=[*"wxyz"])
+    assert fe.analyze({"a": truth[::-1], "b": truth.sort_values()}, truth).errors["single"] == 0
+    frame = pd.DataFrame({0: 1.0 - truth, 1: 1.0 * truth}).iloc[[1, 0, 2, 3]]
+    assert fe.analyze({"a": frame, "b": frame}, truth).errors["single"] == 0
+    fresh = pd.Series(truth.to_numpy())
+    assert fe.analyze({"a": fresh, "b": fresh, "truth": truth}).errors["single"] == 0
+
+
+def test_indices_and_classes_that_agree_only_in_part_are_refused():
+    truth = pd.Series([0, 1, 1, 0, 1, 0])
+    frame = pd.DataFrame({"a": truth, "b": truth})
+    for votes, truths, message in [
+        (frame.set_axis([0, 1, 2] * 2), truth, "agree only in part"),
+        (frame[1:5], truth[2:], "agree only in part"),
+        ({"a": truth, "b": truth[::-1]}, truth, "must have the index"),
+        ({"a": frame, "b": frame.rename(columns=str.upper)}, truth, "same classes"),
+    ]:
+        with pytest.raises(fe.Refusal, match=message):
+            fe.analyze(votes, truths)

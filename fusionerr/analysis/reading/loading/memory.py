@@ -23,12 +23,13 @@ SHAPES = "labels (N, L), a list of votes for each item, or profiles (N, L, c)"
 
 
 def as_table(source: Any, plan: Plan) -> Table:
-    """The number of truths, if they are given, tells a list of members from a list of items."""
+    """The table of anything but a file."""
     _check_index(source, plan.arrays)
     if hasattr(source, "collect_schema") and hasattr(source, "collect"):
         source = source.collect()
-    if stacked := _by_member(source, len(plan.truths.values) if plan.truths else None):
+    if stacked := _by_member(source, plan):
         plan.notes.read.append("an array for each member")
+        plan.is_stacked = True
         return stacked
     if isinstance(source, Mapping) and isinstance(source.get("eval"), Mapping):
         source = [source]  # A whole log of Inspect is one record.
@@ -81,7 +82,9 @@ def column_names(table: Any) -> list[str]:
 
 def frame_table(frame: Any, notes: Notes) -> Table:
     """A table of pandas, polars or pyarrow, or a mapping from each column's name to its cells."""
-    if hasattr(frame, "items"):
+    if isinstance(frame, Mapping):
+        frame, pairs = _aligned(frame)
+    elif hasattr(frame, "items"):
         pairs = list(frame.items())
     else:
         columns = frame.get_columns() if hasattr(frame, "get_columns") else frame.columns
@@ -107,6 +110,23 @@ def frame_table(frame: Any, notes: Notes) -> Table:
     named = {name: level for name, level in levels.items() if isinstance(name, str)}
     index = combine([*levels.values()]) if levels else None
     return Table(named | cells, index=index, levels=tuple(n for n in named if n not in cells))
+
+
+def _aligned(columns: Mapping[Any, Any]) -> tuple[Any, list[tuple[Any, Any]]]:
+    """A Series with the index that all share, if any does, and the columns in its order.
+
+    An index that only numbers the rows goes by position, unless another holds the same numbers.
+    """
+    series = {name: values for name, values in columns.items() if hasattr(values, "iloc")}
+    first = next(filter(index_of, series.values()), None)
+    for name, each in series.items() if first is not None else ():
+        is_alike = {*each.index} == {*first.index}
+        if is_alike and index_of(each) and each.index.is_unique:
+            series[name] = each.loc[first.index]
+        if is_alike or index_of(each):
+            _check_index(first, {f"column {quoted(name)}": series[name]})
+    is_shared = all(map(index_of, series.values()))
+    return first if is_shared else None, [*{**columns, **series}.items()]
 
 
 def index_of(values: Any) -> Column | None:
@@ -143,8 +163,11 @@ def _check_index(source: Any, others: Mapping[str, Any]) -> None:
             raise BadValue(f"{name} must have the index of the predictions; reindex them by it")
 
 
-def _by_member(source: Any, items: int | None) -> Table | None:
-    """The table of a dict or a list with an array for each member, or None for anything else."""
+def _by_member(source: Any, plan: Plan) -> Table | None:
+    """The table of a dict or a list with an array for each member, or None for anything else.
+
+    The number of the pilot's members, or of the truths, tells a list of members from one of items.
+    """
     is_named = isinstance(source, Mapping)
     parts = list(source.values()) if is_named else source
     if not isinstance(parts, list | tuple) or not parts or not all(map(is_sequence, parts)):
@@ -157,10 +180,13 @@ def _by_member(source: Any, items: int | None) -> Table | None:
         dimensions = 2 * (len(first) > 0 and is_sequence(first[0]))
     if is_named:
         fits = dimensions == 2 and not any_among(source, ANSWERS)
-    elif items is None:
-        fits = dimensions == 2 and len(parts) < len(first)
+    elif plan.pilot and (L := len(plan.pilot.voters)) in (len(parts), len(first)):
+        is_clear = plan.pilot.is_stacked or (dimensions == 2 and len(first) != L)
+        fits = dimensions in (1, 2) and len(parts) == L and is_clear
+    elif plan.truths:
+        fits = dimensions in (1, 2) and len(parts) != len(plan.truths.values) == len(first)
     else:
-        fits = dimensions in (1, 2) and len(parts) != items == len(first)
+        fits = dimensions == 2 and len(parts) < len(first)
     if not fits or not len(first):
         return None
     shapes = sorted({np.shape(part) for part in parts if hasattr(part, "shape")})
@@ -169,8 +195,9 @@ def _by_member(source: Any, items: int | None) -> Table | None:
     cells: dict[str, Any] = {"members": [*map(str, source)]} if is_named else {}
     _check_index(first, {f"member {j}": part for j, part in enumerate(parts)})
     # Frames of probabilities name their classes, and need not have them in one order.
-    classes = column_names(first)
-    if classes and all(sorted(column_names(part)) == sorted(classes) for part in parts):
+    if classes := column_names(first):
+        if any(sorted(column_names(part)) != sorted(classes) for part in parts):
+            raise BadValue("the members' frames must name the same classes; or pass them as arrays")
         parts = [np.asarray(f)[:, [*map(column_names(f).index, classes)]] for f in parts]
         cells["classes"] = classes
     limits.CELLS.check(len(parts) * len(first) * (len(parts[0][0]) if dimensions == 2 else 1))
@@ -180,5 +207,5 @@ def _by_member(source: Any, items: int | None) -> Table | None:
         are_mixed = dimensions == 1 and len({each.dtype.kind for each in arrays}) > 1
         stacked = np.stack(arrays, axis=1, dtype=object if are_mixed else None)
         if stacked.ndim == 2 or stacked.dtype.kind == "f":
-            return Table(cells | {"predictions": stacked}, noun="")
+            return Table(cells | {"predictions": stacked}, noun="", index=index_of(first))
     return None

@@ -50,9 +50,11 @@ _TOOLS = (
 
 def known_tool(table: Table, plan: Plan) -> Tool | None:
     """The tool that wrote a table, unless the options say that it is laid out otherwise."""
+    # New items need not have the field of the truth.
+    names = [*table.names, plan.pilot and plan.pilot.roles.get("truth")]
     for tool in () if table.is_arrays or plan.stated_layout == "wide" else _TOOLS:
         signs = (sign.split() for sign in tool.signs.split(","))
-        has_signs = any(all(exports.like(each, table.names) for each in sign) for sign in signs)
+        has_signs = any(all(exports.like(each, names) for each in sign) for sign in signs)
         is_overruled = "answers" in plan.named and tool.fits is not _has_lists
         if has_signs and not is_overruled and tool.fits(table):
             return tool
