@@ -3,7 +3,7 @@
 from functools import partial
 
 import numpy as np
-from sympy import Add, Eq, Expr, Lambda, Min, S, sympify
+from sympy import Add, Eq, Expr, Lambda, S, sympify
 
 from fusionerr.arguments.ties import Ties
 from fusionerr.formulas.build import formula_of
@@ -21,6 +21,7 @@ from fusionerr.symbolic.core import node
 from fusionerr.symbolic.core.atoms import Option
 from fusionerr.symbolic.core.complement import complement
 from fusionerr.symbolic.core.integrands import i
+from fusionerr.symbolic.distributions import UniformCDF
 from fusionerr.symbolic.finite_sums import FiniteSum
 from fusionerr.symbolic.open_answers import OpenAnswersError, OpenAnswersLimit
 
@@ -104,7 +105,7 @@ def counted_limit(model: OpenAnswers, rule: CountingRule) -> Expr:
         (lambda: given(p), Eq(rho, 0)),
         (lambda: S.One, Eq(blank, 1)),
         (lambda: 1 - p + p * given(S.One), _all_or_none(model)),
-        (lambda: BetaCDF(Min(1, rule.share / (1 - blank)), *beta_shapes(p, rho)), True),
+        (lambda: BetaCDF(UniformCDF(rule.share / (1 - blank)), *beta_shapes(p, rho)), True),
     )
 
 

@@ -133,6 +133,8 @@ class _Extreme(Expandable):
     stock: Any
 
     def __new__(cls, *args: Any, **options: Any) -> Expr:
+        if S.ComplexInfinity in args or S.NaN in args:
+            return S.NaN  # As in a case that does not apply, where sympy's own would raise.
         found = cls.stock(*args, **options)
         return Expr.__new__(cls, *found.args) if type(found) is cls.stock else found
 

@@ -22,7 +22,7 @@ from sympy import Symbol, Tuple, ceiling, floor
 
 from fusionerr.arguments.names import is_ours
 from fusionerr.arguments.ties import Ties
-from fusionerr.exceptions import Refusal
+from fusionerr.exceptions import BadValue, Refusal
 from fusionerr.formulas.resolve import size_limit
 from fusionerr.models.base import Model
 from fusionerr.models.detectors import Detectors
@@ -53,7 +53,7 @@ def first_where(holds: Callable[[int], Any], sizes: range) -> int:
     return sizes[bisect_left(sizes[:-1], True, key=holds)]
 
 
-def between(sizes: range, low: float, high: float) -> range:
+def sizes_between(sizes: range, low: float, high: float) -> range:
     return sizes[bisect_left(sizes, low) : bisect_left(sizes, high + 1)]
 
 
@@ -65,17 +65,26 @@ class Curve:
     ) -> None:
         self.rule, self.model, self.ties = rule, model, ties
         self._period = period_of(rule.simplest(), model, ties)
-        self._possible = between(model.sizes, rule.fewest, most := size_limit(rule, model))
-        self.sizes = asked = between(self._possible, low, high)
+        self._possible = sizes_between(model.sizes, rule.fewest, size_limit(rule, model))
+        self.sizes = sizes_between(self._possible, low, high)
+        if not self.sizes:
+            raise BadValue(f"{rule} under {model} has a formula for no L from {low} to {high}")
         if self._period == math.inf:
-            self.sizes = asked[: _MOST_CORRELATED if _is_correlated(model) else _MOST_TRIED]
-        #: Whether sizes were left out because each would have had to be tried.
-        self.is_cut = len(self.sizes) < len(asked)
+            self.sizes = self.sizes[: _MOST_CORRELATED if _is_correlated(model) else _MOST_TRIED]
         #: Whether sizes are asked for past those searched. With a negative rho there may be none.
-        self.goes_on = high == math.inf and (self.is_cut or self.sizes.stop > most)
+        self.is_cut = bool(sizes_between(model.sizes, self.sizes[-1] + 1, high))
+        #: Whether those have no end, neither in the question nor in the model.
+        self.goes_on = self.is_cut and high == math.inf and model.sizes.stop >= Model.sizes.stop
         self._logs: dict[int, float] = {}
         #: For the place in `sizes` at which a window starts, its size with the least error.
         self._minima: dict[int, int] = {}
+
+    @property
+    def last_size(self) -> str:
+        """For a message, the size at which the search is cut, and why."""
+        at_limit = self.sizes[-1] == self._possible[-1]
+        reason = "the limit on L" if at_limit else "the most that are tried one by one"
+        return f"{self.sizes[-1]:,} members, {reason}"
 
     # The error at one size
 
@@ -161,6 +170,8 @@ class Curve:
 
     def may_fall_below(self, level: Any) -> bool:
         """Whether the error may be below the level past the last size, once all are searched."""
+        if not self.goes_on:
+            return self.is_cut
         if self.limit < level * (1 - TOLERANCE):
             return True
         if self._has_converged(level):
@@ -289,12 +300,12 @@ class Curve:
             return next((L for L in self._evaluated(sizes) if self.meets(L, target)), None)
 
         def meets_by(L: int) -> bool:
-            return bool(first_of(troughs(self.rule, between(window, 1, L))))
+            return bool(first_of(troughs(self.rule, sizes_between(window, 1, L))))
 
         found = first_where(meets_by, window)
         # Among many classes, and under a stopping rule, the error has a faint ripple of its own.
         ripple = 24 if isinstance(self.rule, StoppingRule) else min(24, self.model.classes)
-        while earlier := first_of(between(self.sizes, 1, found - 1)[-ripple:]):
+        while earlier := first_of(sizes_between(self.sizes, 1, found - 1)[-ripple:]):
             found = earlier
         return found
 

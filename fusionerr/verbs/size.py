@@ -12,7 +12,7 @@ from fusionerr.models.given import on_class
 from fusionerr.rules.base import Rule
 from fusionerr.rules.catalog import RuleLike, as_rule
 from fusionerr.rules.stopping import StoppingRule
-from fusionerr.verbs.curve import TOLERANCE, Curve, between
+from fusionerr.verbs.curve import TOLERANCE, Curve, sizes_between
 from fusionerr.verbs.engine import checked
 from fusionerr.verbs.evaluate import growing
 from fusionerr.verbs.unknown import at_each_point, without_size
@@ -54,21 +54,22 @@ def best_size(
     rule, model = _question(rule, model, ties)
 
     def best(point: Model) -> float:
+        curve = Curve(rule, point, ties, high=high)
         if high < math.inf:
-            checked(rule, point.replace(L=between(point.sizes, 1, high)[-1]), ties)
-        return _best(Curve(rule, point, ties, high=high))
+            checked(rule, point.replace(L=sizes_between(point.sizes, 1, high)[-1]), ties)
+        return _best(curve)
 
     return at_each_point(best, model, None)
 
 
-def size_between(rule: Rule, ties: Ties, ends: Any, model: Model, target: Any) -> int:
+def smallest_between(rule: Rule, ties: Ties, ends: Any, model: Model, target: Any) -> int:
     """The smallest L from one end to the other whose error is at most the target."""
     curve = Curve(*_question(rule, model, ties), ties, *ends)
     if found := curve.first(target):
         return found
     raise BadValue(
-        f"no L from {ends[0]} to {curve.sizes[-1] if curve.is_cut else ends[1]} gives an error of "
-        f"{float(target):g} for {rule} under {model}"
+        f"no L from {ends[0]} to {f'{curve.last_size},' if curve.is_cut else ends[1]} gives an "
+        f"error of {float(target):g} for {rule} under {model}"
     )
 
 
@@ -79,17 +80,12 @@ def _question(rule: RuleLike, model: Model, ties: Ties) -> tuple[Rule, Model]:
     return rule, model
 
 
-def _last_size(curve: Curve) -> str:
-    reason = "the most that are tried one by one" if curve.is_cut else "the limit on L"
-    return f"{curve.sizes[-1]:,} members, {reason}"
-
-
 def _smallest(curve: Curve, target: Any) -> int:
     if found := curve.first(target):
         return found
     asked = f"an error of {float(target):g} for {curve.rule} under {curve.model}"
-    if curve.goes_on and curve.may_fall_below(target):
-        raise BadValue(f"{asked} takes more than {_last_size(curve)}")
+    if curve.may_fall_below(target):
+        raise BadValue(f"{asked} takes more than {curve.last_size}")
     floor = curve.error(curve.best())
     if curve.goes_on and curve.limit <= floor * (1 + TOLERANCE / 100):
         floor = curve.limit
@@ -122,9 +118,9 @@ def _best(curve: Curve) -> float:
             return best
         keeps_parity = not curve.rule.simplest().smooth
         return math.inf if curve.goes_on else last - keeps_parity * (last - best) % 2
-    if curve.may_fall_below(least) if curve.goes_on else curve.is_cut:
+    if curve.may_fall_below(least):
         raise BadValue(
             f"the error of {curve.rule} under {curve.model} may be least past "
-            f"{_last_size(curve)}; give {'' if curve.goes_on else 'a smaller '}up_to"
+            f"{curve.last_size}; give {'' if curve.goes_on else 'a smaller '}up_to"
         )
     return best

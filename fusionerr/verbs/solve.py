@@ -15,7 +15,6 @@ import numpy as np
 from fusionerr.arguments.parameters import is_infinite, positive
 from fusionerr.arguments.ties import Ties
 from fusionerr.exceptions import BadValue
-from fusionerr.formulas.table import VAST
 from fusionerr.models.base import Model
 from fusionerr.models.given import on_class
 from fusionerr.models.parametric import Parametric
@@ -23,9 +22,9 @@ from fusionerr.rules.base import Rule
 from fusionerr.rules.catalog import RuleLike, as_rule
 from fusionerr.special.core.fractions import as_fraction, log_of
 from fusionerr.symbolic.convolution import Convolution
-from fusionerr.verbs.curve import first_where
+from fusionerr.verbs.curve import first_where, sizes_between
 from fusionerr.verbs.engine import checked, evaluate, resolution_of, rough_log_error, where_known
-from fusionerr.verbs.size import required_size, size_between
+from fusionerr.verbs.size import required_size, smallest_between
 from fusionerr.verbs.unknown import at_each_point, ends_of, unknown_of
 
 #: How many values `solve_for` scans, and how many values or first sizes `crossover` does.
@@ -69,7 +68,7 @@ def solve_for(
         return at_each_point(partial(_solved, rule, ties, name, ends), model, float, error=error)
     if ends is None:
         return required_size(rule, model, error=error, ties=ties)
-    return at_each_point(partial(size_between, rule, ties, ends), model, int, error=error)
+    return at_each_point(partial(smallest_between, rule, ties, ends), model, int, error=error)
 
 
 def _closed(model: Model, name: str, between: Any) -> Any:
@@ -79,7 +78,7 @@ def _closed(model: Model, name: str, between: Any) -> Any:
     low, high = between
     if model.check_of(name) is positive and np.ndim(low) == 0 and low == 0:
         low = _SCALES[0]
-    return low, (VAST if name == "L" else _SCALES[-1]) if is_infinite(high) is True else high
+    return low, _SCALES[-1] if is_infinite(high) is True and name != "L" else high
 
 
 def _solved(rule: Rule, ties: Ties, name: str, ends: Any, model: Model, target: Any) -> float:
@@ -227,8 +226,13 @@ def crossover(
     if model.shape:
         raise BadValue(f"the other parameters must be single numbers, got {model}")
     low, high = ends_of(model, name, between)
+    if high == math.inf:
+        raise BadValue(f"between must be finite, got {between!r}")
     if name == "L":
-        low = min(max(low, as_rule(rule_a).fewest, as_rule(rule_b).fewest), high)
+        fewest = max(as_rule(rule).fewest for rule in (rule_a, rule_b))
+        # Where there is no such size, the check of the last one says why.
+        sizes = sizes_between(model.sizes, max(low, fewest), high) or range(high, high + 1)
+        low, high = sizes[0], sizes[-1]
     ends = model.replace(**{name: [low, high]})
     rules = checked(rule_a, ends, ties), checked(rule_b, ends, ties)
     middle = model.replace(**{name: high if name == "L" else (low + high) / 2})
@@ -247,7 +251,6 @@ def crossover(
 
     if name == "L":
         # The first sizes one by one, then neighbouring pairs ever further apart.
-        sizes = range(low, high + 1, model.sizes.step)
         stops = np.geomspace(2, len(sizes), 40).round().astype(int)
         grid = np.unique([*sizes[:_SIZES], *(L for stop in stops for L in sizes[stop - 2 : stop])])
         order = order_at(grid)
@@ -281,8 +284,11 @@ def crossover(
 def _orders(
     order_at: Callable[[Any], Any], low: float, high: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Even steps with their order, and finer ones where the rules part from an equal end."""
-    order = order_at(grid := np.linspace(low, high, _STEPS))
+    """Even steps and scales with their order, and finer steps next to an end where it is 0."""
+    grid = np.linspace(low, high, _STEPS)
+    if 0 < 100 * low < high:
+        grid = np.union1d(grid, _SCALES.clip(low, high))
+    order = order_at(grid)
     for _ in range(2 * order.any()):
         unequal = np.flatnonzero(order)
         for place in sorted({unequal[0], unequal[-1] + 1} - {0, grid.size}, reverse=True):

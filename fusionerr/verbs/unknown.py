@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sympy import Symbol
 
-from fusionerr.arguments.parameters import is_infinite, is_numeric, is_symbolic, probability
+from fusionerr.arguments.parameters import is_numeric, is_symbolic, probability
 from fusionerr.exceptions import BadType, BadValue
 from fusionerr.models.base import Model, broadcast_shape, check_model
 from fusionerr.models.parametric import bound, parametric
@@ -48,10 +48,10 @@ def ends_of(model: Model, name: str, between: Any) -> tuple[Any, Any]:
     low, high = (model.check_of(name)(name, end) for end in between)
     if any(not is_numeric(end) or np.ndim(end) for end in (low, high)) or low >= high:
         raise BadValue(f"between must be two numbers, the lower first, got {between!r}")
+    if name == "L":
+        return low, high  # A search takes the sizes between them that the model can have.
     model.replace(**{name: low}), model.replace(**{name: high})
-    if is_infinite(high):
-        raise BadValue(f"between must be finite, got {between!r}")
-    return (low, high) if name == "L" else (float(low), float(high))
+    return float(low), float(high)
 
 
 def at_each_point(search: Callable[..., Any], model: Model, dtype: Any, **targets: Any) -> Any:

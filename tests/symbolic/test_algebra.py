@@ -307,3 +307,11 @@ def test_doit_leaves_an_integral_whose_integrand_is_too_long_to_write_out():
     items = fe.Population(fe.Voters(L=1501), p=stats.uniform(0.5, 0.4))
     formula = fe.formula(fe.FirstToLead(3), items)
     assert formula.doit() == formula
+
+
+@pytest.mark.parametrize("simultaneous", [False, True])
+def test_a_case_that_does_not_apply_may_divide_by_zero(simultaneous):
+    alone = fe.formula(fe.ThresholdVote(0.6), fe.PatternOfSuccess(0.6))
+    assert alone.subs({fe.symbols.L: 1}, simultaneous=simultaneous) == S(2) / 5
+    limit = fe.formula("majority", fe.OpenAnswers(0.6, 0.5, sympy.oo, rho=0.25, blank=None))
+    assert limit.subs({sympy.Symbol("blank"): 1}, simultaneous=simultaneous) == 1

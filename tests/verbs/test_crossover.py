@@ -52,3 +52,11 @@ def test_a_convolutions_rounding_is_no_crossing():
     # Of two members, the midrange is the average.
     with pytest.raises(ValueError, match="the same error"):
         fe.crossover("average", "minimum", fe.Noise(stats.logistic(), L=2), between=(0.1, 0.9))
+
+
+def test_a_crossing_is_found_in_a_range_of_many_orders_of_magnitude():
+    model = fe.Clipped(fe.Uniform(p=0.7, L=8))
+    b = fe.crossover("minimum", "average", model, between=(0.01, 1e6))
+    errors = [fe.error(rule, model.replace(b=b)) for rule in ("minimum", "average")]
+    assert errors[0] == pytest.approx(errors[1], rel=1e-9)
+    assert 0.7 < b < 0.8

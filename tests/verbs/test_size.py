@@ -291,3 +291,16 @@ def test_the_floor_of_open_answers_is_their_limit_where_they_fall_to_it():
 
 def test_an_error_that_falls_as_one_over_L_may_still_reach_0():
     assert fe.required_size("vote", fe.PatternOfSuccess(0.5001), error=0) == 5001
+
+
+def test_a_model_that_has_none_of_the_sizes_is_refused():
+    with pytest.raises(fe.Refusal, match="no L from 1 to 4"):
+        fe.best_size("vote", fe.Voters(0.5 + 5 / fe.symbols.L), up_to=4)
+    with pytest.raises(fe.Refusal, match="no L from 1"):
+        fe.required_size(fe.AtLeast(5), fe.Voters(0.4 - fe.symbols.L / 10), error=0.1)
+
+
+def test_more_members_do_not_always_help_where_the_model_has_a_last_size():
+    # The noises cancel at L = 10**10 + 1, and no larger ensemble has this correlation.
+    with pytest.raises(fe.Refusal, match="may be least past 1,000,000,000 members"):
+        fe.best_size("average", fe.Normal(0.6, 0.3, rho=-1e-10))

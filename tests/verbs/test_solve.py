@@ -77,3 +77,22 @@ def test_an_error_that_only_touches_the_target_is_solved_at_its_peak():
 def test_a_jump_at_0_is_refused():
     with pytest.raises(fe.Refusal, match=r"jumps past that at p = 0$"):
         fe.solve_for("oracle", fe.Voters(L=math.inf), error=0.2)
+
+
+def test_a_range_of_sizes_may_reach_past_those_that_the_model_has():
+    # The error is (L + 1 - 2 p L) / (L + 1), which first falls below 0.1 at L = 7.
+    for between in (2, 40), (3, math.inf):
+        assert fe.solve_for("vote", fe.PatternOfSuccess(0.52), error=0.1, between=between) == 7
+
+
+@pytest.mark.parametrize(
+    ("rule", "between", "message"),
+    [
+        (fe.OrderStatistic(5), (1, 3), "a formula for no L from 1 to 3"),
+        ("minimum", (200_000, 300_000), "a formula for no L from 200000"),
+        ("minimum", (2, math.inf), "no L from 2 to 100,000 members, the limit on L"),
+    ],
+)
+def test_nothing_is_said_of_sizes_that_have_no_formula(rule, between, message):
+    with pytest.raises(fe.Refusal, match=message):
+        fe.solve_for(rule, fe.Normal(0.6, 0.3), error=1e-9, between=between)
