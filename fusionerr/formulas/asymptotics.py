@@ -117,8 +117,10 @@ def exponential_midrange(model: NoiseModel, rule: Rule) -> Expr:
 
 
 @limit(*EXTREMES, under=Cauchy)
-def cauchy_midrange(model: Cauchy) -> Expr:
-    return HALF
+@limit(*EXTREMES, under=(SoftMulticlass, Cauchy))
+def cauchy_extremes(model: Model) -> Expr:
+    """The extremes outgrow any lead, so that every class wins equally often."""
+    return 1 - S.One / model.classes
 
 
 @limit(*EXTREMES, under=NoiseModel, when=lambda _, model: model.ends != (-oo, oo))

@@ -42,13 +42,13 @@ CLIPPED_NOISE = (Clipped, NoiseModel)
 
 
 def noise_of(model: Any) -> NoiseModel:
-    """The noise inside `Clipped`, or a noise itself."""
+    """The noise inside `Clipped` or `SoftMulticlass`, or a noise itself."""
     return model if isinstance(model, NoiseModel) else model.model
 
 
-def _correlation(model: Model) -> str:
-    """An integral over the shared noise of a convolution, or of a double sum, takes too long."""
-    return "rho other than 0" if model.latent else ""
+def correlation(model: Model) -> str:
+    """The obstacle to a formula that would take too long to integrate over the shared noise."""
+    return "rho other than 0" if noise_of(model).latent else ""
 
 
 @register(*EXTREMES, Median, under=CLIPPED_NOISE, most=LARGE, mirror=True)
@@ -75,7 +75,7 @@ def order_statistic(model: Clipped, rule: Rule, ties: Ties) -> Expr:
     return by_rank(noise, rule, pair)
 
 
-by_convolution = partial(register, most=LARGE, mirror=True, marginal=True, obstacle=_correlation)
+by_convolution = partial(register, most=LARGE, mirror=True, marginal=True, obstacle=correlation)
 
 
 @by_convolution(Product, under=CLIPPED_NOISE)

@@ -17,6 +17,7 @@ from fusionerr.arguments.ties import Ties, tie_loss
 from fusionerr.exceptions import NoFormula
 from fusionerr.formulas.asymptotics import LEAST_MEAN, chernoff, condorcet
 from fusionerr.formulas.build import formula_of, same_as
+from fusionerr.formulas.clipped import correlation
 from fusionerr.formulas.counting import counts, has_share, more_than_counts, too_few
 from fusionerr.formulas.resolve import most_of
 from fusionerr.formulas.table import ENDINGS, LARGE, Quantity, register
@@ -50,10 +51,6 @@ from fusionerr.symbolic.tables import FEW, Rows
 _NORMAL = (SoftMulticlass, Normal)
 
 w = Dummy("w", dummy_index=20)
-
-
-def _correlation(model: SoftMulticlass) -> str:
-    return "rho other than 0" if model.noise.latent else ""
 
 
 def _posteriors(model: SoftMulticlass) -> list[Any]:
@@ -106,7 +103,7 @@ def single(model: SoftMulticlass, of: Quantity) -> Expr:
     return _argmax(model, _ranked(model.noise), of)
 
 
-@soft_rule(*EXTREMES, most=LARGE, obstacle=_correlation)
+@soft_rule(*EXTREMES, most=LARGE, obstacle=correlation)
 def order_statistic(model: SoftMulticlass, rule: Rule, of: Quantity) -> Expr:
     k = model.L if isinstance(rule, soft.Maximum) else rule.fewest
     return _argmax(model, _ranked(model.noise, k, model.L), of)
@@ -114,7 +111,7 @@ def order_statistic(model: SoftMulticlass, rule: Rule, of: Quantity) -> Expr:
 
 @np.errstate(invalid="ignore")
 def _even_or_correlated(model: SoftMulticlass) -> str:
-    return "an even L" if is_numeric(model.L) and np.any(model.L % 2 == 0) else _correlation(model)
+    return "an even L" if is_numeric(model.L) and np.any(model.L % 2 == 0) else correlation(model)
 
 
 @soft_rule(soft.Median, most=LARGE, obstacle=_even_or_correlated)
@@ -185,7 +182,7 @@ def _votes(model: SoftMulticlass) -> Argmax:
     return Argmax(_posteriors(model), _ranked(model.noise))
 
 
-@register(CountingRule, under=SoftMulticlass, most=LARGE, when=counts, obstacle=_correlation)
+@register(CountingRule, under=SoftMulticlass, most=LARGE, when=counts, obstacle=correlation)
 def counting(model: SoftMulticlass, rule: CountingRule, ties: Ties) -> Expr:
     q, L = _votes(model).error(), model.L
     return too_few(lambda k: BinomialTail(L - k + 1, L, q), rule, L, ties)
@@ -195,7 +192,7 @@ def _most_votes(of: Quantity, rule: Rule, model: SoftMulticlass) -> int:
     return most_votes(model.classes)
 
 
-tallied = partial(register, under=SoftMulticlass, most=_most_votes, obstacle=_correlation)
+tallied = partial(register, under=SoftMulticlass, most=_most_votes, obstacle=correlation)
 
 
 @tallied(Vote, when=more_than_counts)
@@ -246,7 +243,7 @@ def misclassification(model: SoftMulticlass, rule: Rule, ties: Ties) -> Expr:
 # As L grows
 
 
-limit = partial(register, under=SoftMulticlass, of="limit", obstacle=_correlation)
+limit = partial(register, under=SoftMulticlass, of="limit", obstacle=correlation)
 
 
 @limit(Vote)
@@ -285,11 +282,6 @@ def median_limit(model: SoftMulticlass) -> Expr:
 
 
 same_as(Single(), soft.Average, under=(SoftMulticlass, Cauchy), of="limit")
-
-
-@limit(*EXTREMES, under=(SoftMulticlass, Cauchy))
-def cauchy_extremes(model: SoftMulticlass) -> Expr:
-    return 1 - S.One / model.classes
 
 
 @limit(soft.Maximum, under=(SoftMulticlass, Laplace | Logistic))

@@ -7,7 +7,7 @@ where its support is below 1/2: that is, where X is below z, which has the proba
 
 from collections.abc import Callable
 
-from sympy import Eq, Expr, Lambda, Min, Piecewise, S, sqrt
+from sympy import Eq, Expr, Heaviside, Lambda, Min, Piecewise, S, sqrt
 
 from fusionerr.arguments.ties import Ties
 from fusionerr.formulas.table import LARGE, TIE, register
@@ -103,9 +103,7 @@ def normal_mean(model: Normal, gain: Expr, inflation: Expr, ties: Ties) -> Expr:
     return cases(
         (lambda: NormalCDF(gain * ((HALF - p) / sigma) / sqrt(inflation)), inflation > 0),
         # At rho = -1/(L - 1) the noises cancel.
-        (lambda: S.Zero, p > HALF),
-        (lambda: TIE[ties], Eq(p, HALF)),
-        (lambda: S.One, True),
+        (lambda: Heaviside(HALF - p, TIE[ties]), True),
     )
 
 

@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from sympy import Add, Dummy, Eq, Expr, Lambda, Matrix, Poly, S, expand, oo, sqrt
+from sympy import Add, Dummy, Eq, Expr, Heaviside, Lambda, Matrix, Poly, S, expand, oo, sqrt
 from sympy.polys.matrices import DomainMatrix
 
 from fusionerr.arguments.parameters import is_symbolic
@@ -92,15 +92,11 @@ def _in_eigenvalues(model: UnequalNormal, terms: dict[tuple[int, int], Any]) -> 
 
 def _linear(model: UnequalNormal, total: Expr, bias: Expr, variance: Expr, ties: Ties) -> Expr:
     """A weighted sum is normal. Where the noises cancel, it is a number."""
-    shortfall, variance = (
-        HALF - model.p - kept_intact(bias / total),
-        kept_intact(variance / total**2),
-    )
+    shortfall = HALF - model.p - kept_intact(bias / total)
+    variance = kept_intact(variance / total**2)
     return cases(
         (lambda: NormalCDF(shortfall / sqrt(variance)), not dependence(model) or variance > 0),
-        (lambda: S.Zero, shortfall < 0),
-        (lambda: TIE[ties], Eq(shortfall, 0)),
-        (lambda: S.One, True),
+        (lambda: Heaviside(shortfall, TIE[ties]), True),
     )
 
 

@@ -41,6 +41,7 @@ class NoiseModel(IID):
 
     #: The variance of X, or None where it has none.
     variance: ClassVar[Any] = None
+    _quadrature: ClassVar[type[Quadrature]] = Quadrature
 
     def __init_subclass__(cls) -> None:
         """A user's cdf may be written so that its lower tail cancels, as 1 - exp(-exp(x)) does."""
@@ -114,10 +115,7 @@ class NoiseModel(IID):
             limit = Max(low, limit) if low.is_finite else limit
             return Min(high, limit) if high.is_finite else limit
 
-        return self._integral(weight, reached(start), reached(stop))
-
-    def _integral(self, weight: Expr, low: Expr, high: Expr) -> Expr:
-        return Quadrature(Lambda(x, self.f(x) * weight), low, high)
+        return self._quadrature(Lambda(x, self.f(x) * weight), reached(start), reached(stop))
 
     @property
     def location(self) -> Parameter:

@@ -162,7 +162,6 @@ def enumerated_masses(
     A `quorum` other than 0 is the least score that decides.
     """
     L, c, _ = matrices.shape
-    check_size(L, c)
     numbers = arithmetic([*priors, *matrices.flat])
     priors, matrices = numbers[:c], numbers[c:].reshape(matrices.shape)
     # The last members are listed once, and each pattern of the first ones is joined to that list.

@@ -74,7 +74,5 @@ def _series(L: int | None, **rates: Any) -> list[np.ndarray]:
     if len({*sizes.values()}) > 1:
         listed = ", ".join(f"{name} is {size}" for name, size in sizes.items())
         raise BadValue(f"the numbers of tests must agree, but {listed}")
-    size = max(sizes.values(), default=3)
-    if size > MOST_VOTES:
-        raise BadValue(f"L must be at most {MOST_VOTES:,}, got {size:,}")
+    size = count("L", max(sizes.values(), default=3), MOST_VOTES)
     return [np.broadcast_to(rate, size) for rate in rates.values()]

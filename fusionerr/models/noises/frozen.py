@@ -6,13 +6,12 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from sympy import Expr, Lambda, S
+from sympy import Expr, S
 
 from fusionerr.arguments.parameters import Parameter, exact
 from fusionerr.models.soft import NoiseModel
 from fusionerr.special.checked import CheckedDistribution
 from fusionerr.symbolic.cases import cases
-from fusionerr.symbolic.core.integrands import x
 from fusionerr.symbolic.frozen import Frozen, FrozenCDF, FrozenPDF, FrozenQuadrature
 
 
@@ -35,6 +34,7 @@ class Noise(NoiseModel):
 
     name = "noise"
     spread = 1
+    _quadrature = FrozenQuadrature
 
     def check(self) -> None:
         _ = self.frozen
@@ -99,9 +99,6 @@ class Noise(NoiseModel):
             (lambda: S.One, high.is_finite and each - high >= 0),
             (lambda: total, True),
         )
-
-    def _integral(self, weight: Expr, low: Expr, high: Expr) -> Expr:
-        return FrozenQuadrature(Lambda(x, self.f(x) * weight), low, high)
 
     def quantile(self, u: np.ndarray) -> np.ndarray:
         return np.clip(self.frozen.checked.quantile(u), -1e300, 1e300)
