@@ -58,6 +58,6 @@ def analyze(
     options = locals().copy()
     check_ties(options.pop("ties"))
     ensemble = read(options.pop("predictions"), **options)
-    for warning in ensemble.account.warnings:
+    for warning in ensemble.notes.warnings:
         warnings.warn(warning, stacklevel=2)
     return Report(ensemble, ties)

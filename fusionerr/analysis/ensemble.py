@@ -1,4 +1,4 @@
-"""A real ensemble's votes, coded as integers, with the account of how they were read."""
+"""A real ensemble's votes, coded as integers, with notes on how they were read."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fusionerr.analysis.reading.notes import Notes
 from fusionerr.exceptions import BadValue
 from fusionerr.rules.coding import ABSTAIN
 
@@ -26,21 +27,6 @@ _BY_VOTE = ("votes", "voters", "scores", "costs", "verdicts", "spelled")
 
 class DoesNotApply(BadValue):
     """The ensemble cannot have this part of a report. The reason is worded to follow a colon."""
-
-
-@dataclass(frozen=True)
-class Account:
-    """What was read, what was left out, and what looks wrong, in sentences of one line each.
-
-    Users' text in the sentences is quoted by `repr`, so it holds no control characters.
-    """
-
-    source: str = "arrays"
-    layout: str = "wide"
-    read: tuple[str, ...] = ()
-    dropped: tuple[str, ...] = ()
-    warnings: tuple[str, ...] = ()
-    items_without_truth: int = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +64,7 @@ class Ensemble:
     items: NDArray[Any]
     named: bool = True
     profiles: NDArray[np.floating] | None = None
-    account: Account = field(default_factory=Account)
+    notes: Notes = field(default_factory=Notes)
     scores: NDArray[np.float64] | None = None
     costs: NDArray[np.float64] | None = None
     verdicts: NDArray[np.bool_] | None = None

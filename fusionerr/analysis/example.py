@@ -35,6 +35,6 @@ def digits_ensemble() -> Ensemble:
             member.fit(seen[train], digits[train])
             supports[f"{name}_{number}"] = member.predict_proba(seen[test])
 
-    ensemble = read(np.stack(list(supports.values()), axis=1), digits[test])
-    account = replace(ensemble.account, source="scikit-learn's digits")
-    return replace(ensemble, members=tuple(supports), items=test, account=account)
+    ensemble = read(supports, digits[test])
+    ensemble.notes.source = "scikit-learn's digits"
+    return replace(ensemble, items=test)

@@ -239,7 +239,7 @@ class Report:
         else:
             assert pilot.plan is not None
             items = read_new(new, pilot.plan, scores=scores)
-            for warning in items.account.warnings:
+            for warning in items.notes.warnings:
                 warnings.warn(warning, stacklevel=2)
         if items is None:
             raise BadValue(

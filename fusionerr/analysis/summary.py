@@ -2,6 +2,7 @@
 
 import heapq
 from collections.abc import Callable
+from dataclasses import asdict
 from functools import cache, cached_property, partial
 from typing import Any
 
@@ -88,13 +89,11 @@ class Summary(dict[str, Any]):
 
 
 def _counts(tally: Tally) -> Part:
-    ensemble, account = tally.ensemble, tally.ensemble.account
-    source = {"source": account.source, "layout": account.layout, "named_members": ensemble.named}
-    notes = {key: list(getattr(account, key)) for key in ("read", "dropped", "warnings")}
+    ensemble = tally.ensemble
     return {
-        "input": source | notes,
+        "input": asdict(ensemble.notes) | {"named_members": ensemble.named},
         "items": ensemble.N,
-        "items_without_truth": account.items_without_truth,
+        "items_without_truth": ensemble.without_truth.N if ensemble.without_truth else 0,
         "members": len(ensemble.members),
         "classes": tally.classes,
         "L": tally.usual,

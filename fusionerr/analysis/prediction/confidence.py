@@ -34,7 +34,7 @@ _EDGES, _TRUST = (*np.arange(1, 10) / 10, 0.95, 0.98, 0.995), 60
 class Evidence:
     """What the items that `train` marks tell about the members, and about the scale of scores."""
 
-    def __init__(self, pilot: Ensemble, train: np.ndarray, fewest: float) -> None:
+    def __init__(self, pilot: Ensemble, train: np.ndarray) -> None:
         self.pilot, known = pilot, pilot.part(train)
         is_cast, right = known.votes != ABSTAIN, known.member_totals()[0]
         votes = np.bincount(known.casters, is_cast, len(right))
@@ -45,8 +45,7 @@ class Evidence:
         #: Each member's weight in the vote, and last that of an unknown member.
         self.weights = weights if pilot.named and pilot.is_judged else np.ones(1)
         self.scores = None if known.scores is None else np.sort(known.scores[is_cast])
-        #: A lead is a share of at least so many votes, or one vote would be as sure as forty.
-        self.fewest, self.bayes = fewest, None
+        self.bayes = None
         if pilot.has_truth and has_confusions(pilot):
             priors, counts = confusions(known)
             # A member's confusions are drawn towards everyone's.
@@ -58,10 +57,11 @@ class Evidence:
         """The total weight of each answer's voters."""
         return answers.totals(answers.ensemble.by_member(self.weights)).round(9)
 
-    def leads(self, answers: Answers, label: np.ndarray, chosen: list[int] | None) -> np.ndarray:
+    def leads(self, answers: Answers, label: np.ndarray, chosen: Any, fewest: float) -> np.ndarray:
         """The leads of a `label` on each item, with a column for each way of scoring.
 
-        If a rule has `chosen` some members, their vote is one more way.
+        If a rule has `chosen` some members, their vote is one more way. A lead is a share of at
+        least the `fewest` votes that are usual, or one vote would be as sure as forty that agree.
         """
         items, (place, is_voted) = answers.ensemble, answers.find(label)
 
@@ -77,10 +77,11 @@ class Evidence:
 
         weighted = among_answers(self.weighed(answers))
         counted = among_answers(answers.count * (answers.label != ABSTAIN))
-        sizes = np.maximum(items.sizes, self.fewest)
+        sizes = np.maximum(items.sizes, fewest)
         columns = [counted / sizes, _shrunk(weighted)]
         if chosen:
-            columns.append(among_answers(answers.totals(np.isin(items.casters, chosen))) / sizes)
+            votes, least = answers.totals(np.isin(items.casters, chosen)), min(len(chosen), fewest)
+            columns.append(among_answers(votes.copy()) / answers.sums(votes).clip(least))
         if self.bayes:
             columns.append(among_classes(self.bayes.scores(items)))
         if self.pilot.profiles is not None and items.profiles is not None:

@@ -15,10 +15,11 @@ from fusionerr.analysis.comparison.table import Comparison
 from fusionerr.analysis.curves.stopping import STOPS
 from fusionerr.analysis.ensemble import DoesNotApply, Ensemble
 from fusionerr.analysis.fits import consensus
+from fusionerr.analysis.reading.column import coded, recode
 from fusionerr.analysis.reading.notes import listed, option
 from fusionerr.exceptions import BadValue
 from fusionerr.rules.catalog import as_rule
-from fusionerr.rules.coding import ABSTAIN, code_type
+from fusionerr.rules.coding import ABSTAIN
 from fusionerr.rules.stopping import StoppingRule
 
 _LEARNING = (*CHOICES, *ON_LABELS, *ON_PROFILES)
@@ -105,32 +106,18 @@ def fitted_for(
 
 def recoded(new: Ensemble, pilot: Ensemble) -> Ensemble:
     """The new items under labels and members that begin with the pilot's."""
-    absent = {name.casefold(): name for name in sorted({*pilot.members} - {*new.members})}
-    known = {name: name for name in pilot.members}
-    names = [known.get(name) or absent.pop(name.casefold(), name) for name in new.members]
-    if len(names) == 1 and (file := Path(new.account.source).stem) in known:
-        names = [file]
-    new = replace(new, members=tuple(names))
-    are_columns = {new.account.layout, pilot.account.layout} <= {"wide", "profiles"}
-    # A member that has a file of its own goes by that file's name.
-    is_renamed = new.account.layout == "files" and {*pilot.members}.isdisjoint(new.members)
-    if pilot.named and (are_columns or (is_renamed and pilot.complete)):
-        _check_columns(new, pilot)
-    # Positions in a list or an array are not the workers who happen to have those numbers.
-    is_array = new.account.layout == "wide" and new.plan and not new.plan.members
-    are_positions = (is_array or not new.named) and all(map(str.isdecimal, new.members))
-    is_whole = {*new.members} == {*known}
-    if pilot.named and are_positions and not (is_whole and new.complete):
-        new = replace(new, members=tuple(f"{name}\0" for name in new.members))
+    new = replace(new, members=_known_names(new, pilot))
     if new.profiles is not None and new.labels != pilot.labels:
         raise BadValue(
             f"the new profiles have the classes {listed(new.labels)}, "
             f"but the labelled items have {listed(pilot.labels)}"
         )
-    labels, codes = _joined(pilot.labels, new.labels)
-    if labels != new.labels:
-        new = replace(new, labels=labels, votes=np.append(codes, np.int8(ABSTAIN))[new.votes])
-    members, codes = _joined(pilot.members, new.members)
+    codes, labels = coded(pilot.labels + new.labels)
+    if tuple(labels) != new.labels:
+        votes = recode(new.votes, [*codes[len(pilot.labels) :], ABSTAIN])
+        new = replace(new, labels=tuple(labels), votes=votes)
+    codes, members = coded(pilot.members + new.members)
+    codes, members = codes[len(pilot.members) :], tuple(members)
     if not pilot.named or new.members == pilot.members:
         return new
     if new.complete and len(new.members) == len(members) == len(pilot.members):
@@ -141,23 +128,36 @@ def recoded(new: Ensemble, pilot: Ensemble) -> Ensemble:
     return replace(new, members=members, voters=codes[new.casters], profiles=None)
 
 
-def _check_columns(new: Ensemble, pilot: Ensemble) -> None:
+def _known_names(new: Ensemble, pilot: Ensemble) -> tuple[str, ...]:
+    """The new items' members, under the pilot's names where they are the same members."""
+    known, layout = {*pilot.members}, new.notes.layout
+    absent = {name.casefold(): name for name in sorted(known - {*new.members})}
+    names = tuple(n if n in known else absent.pop(n.casefold(), n) for n in new.members)
+    # A member that has a file of its own goes by that file's name.
+    if len(names) == 1 and (file := Path(new.notes.source).stem) in known:
+        names = (file,)
+    is_renamed = layout == "files" and pilot.complete and known.isdisjoint(names)
+    if pilot.named and (is_renamed or {layout, pilot.notes.layout} <= {"wide", "profiles"}):
+        _check_columns(names, pilot.members)
+    # Positions in a list or an array are not the workers who happen to have those numbers.
+    is_array = layout == "wide" and new.plan and not new.plan.members
+    are_positions = (is_array or not new.named) and all(map(str.isdecimal, names))
+    if pilot.named and are_positions and not (new.complete and {*names} == known):
+        return tuple(f"{name}\0" for name in names)
+    return names
+
+
+def _check_columns(names: tuple[str, ...], known: tuple[str, ...]) -> None:
     """A column that is missing or added may be one that was renamed."""
     faults = {
-        "lack": [name for name in pilot.members if name not in new.members],
-        "add": [name for name in new.members if name not in pilot.members],
+        "lack": [name for name in known if name not in names],
+        "add": [name for name in names if name not in known],
     }
-    if told := [f"{verb} {listed(names)}" for verb, names in faults.items() if names]:
+    if told := [f"{verb} {listed(some)}" for verb, some in faults.items() if some]:
         raise BadValue(
             f"the new items must have the members of the labelled ones, but {' and '.join(told)}"
             + f"; to do without some, name the others with {option('keep')}" * bool(faults["lack"])
         )
-
-
-def _joined(known: tuple[str, ...], names: tuple[str, ...]) -> tuple[tuple[str, ...], np.ndarray]:
-    """The known names and then the others, with the place of each of `names` among them."""
-    places = {name: place for place, name in enumerate(dict.fromkeys(known + names))}
-    return tuple(places), np.array([places[name] for name in names], code_type(len(places)))
 
 
 def like_new(pilot: Ensemble, new: Ensemble, stop: View | None) -> View:

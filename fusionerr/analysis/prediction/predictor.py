@@ -64,14 +64,13 @@ def predict(
         raise DoesNotApply(f"the rule {rule} does not apply: {reason}") from None
     stop = isinstance(rule, StoppingRule) and matching.stopping(rule, pilot)
     calibration, threshold, unsure = None, 0.0, 0.0 if pilot.is_judged else np.nan
-    view = matching.like_new(pilot, new, stop or None) if pilot.is_judged else None
-    fewest = _fewest_votes(pilot, view)
     if pilot.is_judged:
-        calibration, thresholds = _held_out(rule, comparison, pilot, view, fewest)
+        view = matching.like_new(pilot, new, stop or None)
+        calibration, thresholds, fewest = _held_out(rule, comparison, pilot, view)
         threshold = 0.0 if max_error is None else _threshold(thresholds, max_error)
 
     fitted = matching.fitted_for(rule, candidate, pilot, new)
-    evidence = Evidence(pilot, comparison.everything, fewest)
+    evidence = Evidence(pilot, comparison.everything)
     label, confidence = np.full(new.N, ABSTAIN), np.full(new.N, unsure)
     for rows, items in new.blocks():
         answers = Answers(stop(items) if stop else items)
@@ -81,7 +80,7 @@ def predict(
         drawn = level.cumsum() - level + rng.integers(level)
         label[rows][item[drawn]] = first[drawn]
         if calibration:
-            leads = evidence.leads(answers, label[rows], getattr(fitted, "members", None))
+            leads = evidence.leads(answers, label[rows], getattr(fitted, "members", None), fewest)
             confidence[rows] = calibration(leads) * (label[rows] != ABSTAIN)
     if max_error is not None:
         threshold = _checked(threshold, confidence[label != ABSTAIN], max_error)
@@ -96,27 +95,25 @@ def predict(
     return Predictions(ids, answer, np.insert(confidence, places, unsure), str(rule), threshold)
 
 
-def _fewest_votes(pilot: Ensemble, view: matching.View | None = None) -> float:
-    """The fewest votes that are usual on the items from which the confidence is learned."""
-    return float(np.quantile((view(sample(pilot)) if view else pilot).sizes, 0.1))
-
-
 def _held_out(
-    rule: Any, comparison: Comparison, pilot: Ensemble, view: matching.View | None, fewest: float
-) -> tuple[Calibration, Thresholds]:
-    """What the answers on held-out items teach. Each answer in a tie has its share of the item."""
+    rule: Any, comparison: Comparison, pilot: Ensemble, view: matching.View = lambda items: items
+) -> tuple[Calibration, Thresholds, float]:
+    """What the answers on held-out items teach. Each answer in a tie has its share of the item.
+
+    The last result is the fewest votes that are usual on those items.
+    """
+    fewest = float(np.quantile(view(sample(pilot)).sizes, 0.1))
     candidate, fold, parts, items = matching.candidate_for(rule, comparison), comparison.fold, [], 0
     for each in np.flatnonzero(np.bincount(fold)):
-        test, train = pilot.part(fold == each), fold != each
-        test = view(test) if view else test
+        test, train = view(pilot.part(fold == each)), fold != each
         fitted = matching.fitted_for(rule, candidate, pilot, test, train)
-        evidence = Evidence(pilot, train, fewest)
+        evidence = Evidence(pilot, train)
         item, label = _first_places(rule, fitted, Answers(test), evidence)
         if len(item):
             answers = Answers(test.part(item))
             place, is_voted = answers.find(label)
             worth = np.where(is_voted, answers.worth[place], label == test.truth[item])
-            leads = evidence.leads(answers, label, getattr(fitted, "members", None))
+            leads = evidence.leads(answers, label, getattr(fitted, "members", None), fewest)
             parts.append((leads, worth, 1 / np.bincount(item)[item]))
         if (items := items + test.N) >= _ENOUGH:
             break
@@ -124,14 +121,13 @@ def _held_out(
         raise DoesNotApply("the rule answers none of the labelled items")
     leads, worth, weight = map(np.concatenate, zip(*parts, strict=True))
     calibration = Calibration(leads, worth, weight)
-    return calibration, Thresholds(calibration(leads), worth, weight, items)
+    return calibration, Thresholds(calibration(leads), worth, weight, items), fewest
 
 
 def coverage(comparison: Comparison, rule: str, train: bool | None) -> list[dict[str, float]]:
     """The error among the surest answers, at about each 5% of them, with its 95% interval."""
     comparison.check_wanted(train or None)
-    pilot = comparison.ensemble
-    found = _held_out(matching.named_rule(rule), comparison, pilot, None, _fewest_votes(pilot))[1]
+    found = _held_out(matching.named_rule(rule), comparison, comparison.ensemble)[1]
     columns = (column[4::5].tolist() for column in (found.confidence, found.answered, found.wrong))
     return [
         {"share": answered / found.items, "confidence": round(confidence, 6)}

@@ -1,4 +1,4 @@
-"""The last step, from the table of votes to an `Ensemble`, with the account of how it was read."""
+"""The last step, from the table of votes to an `Ensemble`, with notes on how it was read."""
 
 import re
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fusionerr.analysis.ensemble import UNKNOWN, Account, Ensemble
+from fusionerr.analysis.ensemble import UNKNOWN, Ensemble
 from fusionerr.analysis.reading import limits
 from fusionerr.analysis.reading.cells import aliases_of, spell
 from fusionerr.analysis.reading.column import Column, natural, without_unused
@@ -29,7 +29,7 @@ _SENTINEL = re.compile(r"(-1|-100|-9|-?9{2,4}|255)(\.0+)?")
 _SET = re.compile(r"\w[\w -]*+([#|;,] ?[^\W\d][\w -]*+)++")
 
 
-def assemble(votes: Votes, plan: Plan, source: str) -> Ensemble:
+def assemble(votes: Votes, plan: Plan) -> Ensemble:
     """Code the answers, and set aside the items that cannot be scored."""
     notes = plan.notes
     plan.voters, plan.supported = votes.member.texts * votes.named, votes.classes
@@ -83,13 +83,12 @@ def assemble(votes: Votes, plan: Plan, source: str) -> Ensemble:
     others = _only(whole, apart, plan.has_profiles, Notes()) if apart.any() else None
     _check_labels(ensemble, plan)
     told = ([_summary(ensemble, votes.layout), *notes.read], notes.dropped, notes.warnings)
-    read, dropped, warnings = (tuple(dict.fromkeys(each)) for each in told)
-    account = Account(source, votes.layout, read, dropped, warnings, int(apart.sum()))
+    notes = Notes(notes.source, votes.layout, *([*dict.fromkeys(each)] for each in told))
     # The ensemble keeps the plan, with what new items need and without this input's data.
     plan.labels, plan.apart, plan.items = ensemble.labels, matched.apart, ensemble.N
     plan.kept = votes.member.texts if plan.kept else []
     plan.arrays, plan.truths, plan.pilot = {}, None, None
-    return replace(ensemble, account=account, without_truth=others, plan=plan)
+    return replace(ensemble, notes=notes, without_truth=others, plan=plan)
 
 
 def _follow_pilot(votes: Votes, plan: Plan, pilot: Plan) -> None:

@@ -2,13 +2,14 @@
 
 import math
 import re
-import sys
 import unicodedata
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from typing import Any
 
 import numpy as np
+
+from fusionerr.rules.coding import is_missing
 
 #: The value of a field that a record lacks. As a label it is a blank.
 ABSENT: Any = object()
@@ -69,9 +70,7 @@ def spell(value: Any) -> str:
         return str(int(value)) if math.isfinite(value) and value == int(value) else str(value)
     if not is_label(value):
         raise NestedCell
-    pandas = sys.modules.get("pandas")
-    is_missing = value is None or value is ABSENT or (pandas and pandas.isna(value))
-    return "" if is_missing else str(value).strip()
+    return "" if value is ABSENT or is_missing(value) else str(value).strip()
 
 
 def spell_result(value: Any) -> str:

@@ -6,8 +6,13 @@ from dataclasses import dataclass, field
 
 @dataclass
 class Notes:
-    """The sentences of an `Account`, while they are being collected."""
+    """What was read, what was left out, and what looks wrong, in sentences of one line each.
 
+    Users' text in the sentences is `quoted`, so it holds no control characters.
+    """
+
+    source: str = "arrays"
+    layout: str = "wide"
     read: list[str] = field(default_factory=list)
     dropped: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)

@@ -127,7 +127,11 @@ class Plan:
 
     def __getstate__(self) -> dict[str, Any]:
         # A report can be pickled even if its answers went through a lambda.
-        return vars(self) | {name: _storable(vars(self)[name]) for name in ("normalize", "extract")}
+        try:
+            pickle.dumps((self.normalize, self.extract))
+        except (pickle.PicklingError, AttributeError, TypeError):
+            return vars(self) | dict.fromkeys(("normalize", "extract"), _lost_function)
+        return vars(self)
 
 
 def _several(value: Any) -> list[Any]:
@@ -138,14 +142,6 @@ def _labels(name: str, value: Any) -> list[str]:
     if not all(map(is_label, labels := _several(value))):
         raise BadType(f"{name} must be a label or a list of labels, got {quoted(value)}")
     return [str(spell(label)) for label in labels]
-
-
-def _storable(value: Any) -> Any:
-    try:
-        pickle.dumps(value)
-    except (pickle.PicklingError, AttributeError, TypeError):
-        return _lost_function
-    return value
 
 
 def _lost_function(text: str) -> NoReturn:

@@ -76,15 +76,16 @@ def _read(source: Any, plan: Plan) -> Ensemble:
     files = source if isinstance(source, list | tuple) else [source]
     are_names = len(files) and all(isinstance(name, str | os.PathLike) for name in files)
     if not are_names or (files is source and not any(map(_is_file, files))):
-        return _from_table(memory.as_table(source, plan), "arrays", plan)
+        return _from_table(memory.as_table(source, plan), plan)
     first, *others = map(_path, files)
+    plan.notes.source = _shown(first) + f" and {len(others):,} more" * bool(others)
     if others:
-        return _from_files([first, *others], f"{_shown(first)} and {len(others):,} more", plan)
+        return _from_files([first, *others], plan)
     with _naming(first):
-        return _from_table(_loaded(first, plan), _shown(first), plan)
+        return _from_table(_loaded(first, plan), plan)
 
 
-def _from_table(table: Table, source: str, plan: Plan) -> Ensemble:
+def _from_table(table: Table, plan: Plan) -> Ensemble:
     notes = plan.notes
     table = make_plan(_without_total(table, notes), plan)
     votes = gather(table, plan)
@@ -104,10 +105,10 @@ def _from_table(table: Table, source: str, plan: Plan) -> Ensemble:
     elif "item" in plan.roles:
         check_ids(votes, notes)
     votes.ids = votes.ids or table.numbers
-    return assemble(votes, plan, source)
+    return assemble(votes, plan)
 
 
-def _from_files(paths: list[Path], source: str, options: Plan) -> Ensemble:
+def _from_files(paths: list[Path], options: Plan) -> Ensemble:
     for role in options.arrays:
         raise BadValue(f"with several files, {role} must be the name of a column or a field")
     names, notes, arrays, parts = member_names(paths), options.notes, {}, []
@@ -128,7 +129,7 @@ def _from_files(paths: list[Path], source: str, options: Plan) -> Ensemble:
     if arrays and parts:
         raise BadValue("files of bare arrays have no ids, so they cannot be joined to tables")
     if arrays:
-        return _from_table(memory.as_table(arrays, options), source, options)
+        return _from_table(memory.as_table(arrays, options), options)
     plan, plans = parts[0].plan, [part.plan for part in parts]
     votes = grouped(joined(parts, names, plan), plan)
     # Positions count the files as they were given, and a name to ignore may be any file's column.
@@ -137,7 +138,7 @@ def _from_files(paths: list[Path], source: str, options: Plan) -> Ensemble:
     plan.unwanted = [n for n in plan.ignore if n in names or all(n in p.unwanted for p in plans)]
     plan.members = [*dict.fromkeys(name for each in plans for name in each.members)]
     plan.is_text = all(each.is_text for each in plans)
-    return assemble(votes, plan, source)
+    return assemble(votes, plan)
 
 
 def _loaded(path: Path, plan: Plan) -> Table:

@@ -27,7 +27,7 @@ def test_columns_of_completions_are_members(save):
 
 def test_completions_are_warned_of():
     text = "First we add the two numbers.\nThen we halve them, and so the answer is \\boxed{7}."
-    assert "--extract" in read([[text]], ["7"]).account.warnings[0]
+    assert "--extract" in read([[text]], ["7"]).notes.warnings[0]
 
 
 def test_a_function_normalizes_votes_and_truths(decoded):
@@ -79,7 +79,7 @@ def test_verdicts_take_the_place_of_the_truth(verdicts):
     ):
         assert found.verdicts.tolist() == [True, True, False, False]
         assert (found.labels, found.truth.tolist()) == (("a", "b"), [UNKNOWN])
-        assert any("partial" in w for w in found.account.warnings) == (verdicts[1] in (0.5, "P"))
+        assert any("partial" in w for w in found.notes.warnings) == (verdicts[1] in (0.5, "P"))
 
 
 @pytest.mark.parametrize("verdict", ["maybe", 2, None])

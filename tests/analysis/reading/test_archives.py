@@ -52,7 +52,7 @@ def test_a_workbook_is_read_past_its_notes_title_and_margin(save, decoded):
     ]
     ensemble = read(save(xlsx(Notes=[["Read me"]], Votes=rows), "votes.xlsx"))
     assert decoded(ensemble) == [("7", ["7", "7"]), ("1", ["NA", None])]
-    assert "the other sheets: 'Notes'" in ensemble.account.dropped
+    assert "the other sheets: 'Notes'" in ensemble.notes.dropped
 
 
 @pytest.mark.parametrize(

@@ -146,7 +146,7 @@ def test_probabilities_of_class_1_are_supports(form, truth):
     ensemble = read(form(np.array(SUPPORTS)) if form is pl.DataFrame else form(SUPPORTS), truth)
     assert ensemble.right.all()
     assert ensemble.profiles[:, :, 1].tolist() == SUPPORTS
-    assert any("probability of class 1" in note for note in ensemble.account.read)
+    assert any("probability of class 1" in note for note in ensemble.notes.read)
 
 
 def test_a_file_of_probabilities_keeps_its_members(save):

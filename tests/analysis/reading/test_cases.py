@@ -37,7 +37,7 @@ def test_a_case_has_the_errors_counted_by_eye(name, options, shape, errors):
 
 
 def test_the_report_says_how_many_spellings_were_merged():
-    assert "merged 2 spellings" in read([["Cat", "cat", "cat", "(cat)"]], ["cat"]).account.read[-1]
+    assert "merged 2 spellings" in read([["Cat", "cat", "cat", "(cat)"]], ["cat"]).notes.read[-1]
 
 
 PAIRS = {"answers": "all_answers[*][0]", "costs": "all_answers[*][1]", "normalize": False}

@@ -51,7 +51,7 @@ def test_an_export_needs_at_most_its_truth_named(name, form, save, decoded):
     texts = {"csv": frame.to_csv(index=False), "json": json.dumps(rows)}
     ensemble = read(frame if form == "frame" else save(texts[form], f"export.{form}"), truth)
     assert (decoded(ensemble), ensemble.members) == (ITEMS, ("w1", "w2"))
-    assert f"written by {name.partition(',')[0]}" in ensemble.account.read
+    assert f"written by {name.partition(',')[0]}" in ensemble.notes.read
 
 
 def annotation(who, vote, **more):

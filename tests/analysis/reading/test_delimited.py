@@ -80,7 +80,7 @@ def test_cells_of_one_character_give_only_the_labels_that_occur(alphabet, separa
     lines = [separator.join(row) for row in [["x", "w", "v", "truth"], *rows]]
     ensemble = read(save("\n".join(lines) + "\n"))
     assert decoded(ensemble) == [(row[3], row[:3]) for row in rows]
-    assert (sorted(ensemble.labels), ensemble.account.warnings) == (sorted(alphabet), ())
+    assert (sorted(ensemble.labels), ensemble.notes.warnings) == (sorted(alphabet), [])
 
 
 def test_a_row_as_long_as_those_of_single_characters_may_have_other_cells(save, decoded):
@@ -110,7 +110,7 @@ def test_columns_aligned_by_spaces_are_read(save, decoded):
 def test_a_first_row_of_votes_is_not_taken_for_a_header(save, decoded):
     ensemble = read(save("true,false,true\nfalse,false,false\ntrue,true,true\n"), "3")
     assert decoded(ensemble)[0] == ("true", ["true", "false"])
-    assert "looks like data" in ensemble.account.warnings[0]
+    assert "looks like data" in ensemble.notes.warnings[0]
 
 
 def test_the_header_that_pandas_gives_an_array_is_a_header(save, decoded):
@@ -183,8 +183,8 @@ def test_a_row_of_thousands_of_cells_is_refused(save):
 
 
 def test_escape_codes_in_a_file_do_not_reach_a_message(save):
-    account = read(save("\x1b[2J\na,b,truth\n\x1b[1mX,\x1b[1mx,y\n")).account
-    notes = account.read + account.dropped + account.warnings
+    notes = read(save("\x1b[2J\na,b,truth\n\x1b[1mX,\x1b[1mx,y\n")).notes
+    notes = notes.read + notes.dropped + notes.warnings
     assert sum("x1b" in line for line in notes) == 3
     assert all(line.isprintable() for line in notes)
 

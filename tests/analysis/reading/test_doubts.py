@@ -59,7 +59,7 @@ def test_a_flag_is_refused_beside_two_classes_and_weak_members_are_not(share):
 def test_a_member_may_guess(cells):
     found = read(WIDE.assign(dummy=cells))
     assert found.members == ("svm", "tree", "dummy")
-    assert "only by accident: 'dummy'" in found.account.warnings[0]
+    assert "only by accident: 'dummy'" in found.notes.warnings[0]
 
 
 @pytest.mark.parametrize("blank", ["-999", "99", "-1.0", "NA", "?", "abstain"])
@@ -73,8 +73,8 @@ def test_a_placeholder_that_could_win_is_refused(blank):
 
 def test_the_last_class_and_a_wrong_number_are_no_placeholders():
     votes, truth = [[99, 99], *[[97, 98]] * 19], [97, 98] * 10
-    assert read(votes, truth).account.warnings == ()
-    assert read([[99, 99], [5, 5]], [70, 5]).account.warnings == ()
+    assert read(votes, truth).notes.warnings == []
+    assert read([[99, 99], [5, 5]], [70, 5]).notes.warnings == []
 
 
 @pytest.mark.parametrize("unknown", [-1, "NA"])

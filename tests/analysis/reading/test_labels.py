@@ -33,18 +33,18 @@ def test_missing_names_more_blanks_and_truths_that_are_unknown(decoded):
     ensemble = read([["?", -1, "x"], ["x", "x", "x"]], ["x", "?"], missing=["?", -1.0])
     assert decoded(ensemble) == [("x", [None, None, "x"])]
     assert ensemble.labels == ("x",)
-    assert ensemble.account.items_without_truth == 1
+    assert ensemble.without_truth.N == 1
 
 
 def test_a_placeholder_is_a_label_with_a_hint():
     ensemble = read([["N/A", "x"]], ["x"])
     assert ensemble.blanks == 0
-    assert "--missing" in ensemble.account.warnings[0]
+    assert "--missing" in ensemble.notes.warnings[0]
 
 
 @pytest.mark.parametrize("votes", [[["cat", "dog"]], [[None, None]]])
 def test_votes_that_never_equal_a_truth_are_warned_of(votes):
-    assert "no vote ever equals a truth" in read(votes, [0]).account.warnings[0]
+    assert "no vote ever equals a truth" in read(votes, [0]).notes.warnings[0]
 
 
 @pytest.mark.parametrize("truth", [[1, 0], [True, False], ["True", "False"], ["true", "false"]])

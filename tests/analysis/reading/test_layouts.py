@@ -18,12 +18,12 @@ def test_a_long_table_joins_its_truths_by_id_and_says_what_is_dropped(save, deco
     assert decoded(ensemble) == ITEMS
     assert ensemble.items.tolist() == ["2", "10"]
     assert [ensemble.members[j] for j in ensemble.voters] == ["ann", "cy", "ann", "bob"]
-    assert ensemble.account.items_without_truth == 1
-    assert ensemble.account.dropped == (
+    assert ensemble.without_truth.N == 1
+    assert ensemble.notes.dropped == [
         "1 truth without votes: '99'",
         "1 item without a truth: '7'",
         "1 member with no vote on the items kept: 'dee'",
-    )
+    ]
 
 
 def test_the_order_of_a_long_table_changes_no_code(save):
@@ -131,7 +131,7 @@ def test_a_member_whose_open_answers_all_differ_is_still_a_member(save):
 
 def test_a_column_that_shares_no_label_is_warned_of_and_can_be_ignored(save):
     path = save("a,b,colour,truth\nx,x,red,x\nx,y,red,y\n")
-    assert "'colour'" in read(path).account.warnings[0]
+    assert "'colour'" in read(path).notes.warnings[0]
     assert read(path, ignore="Colour").members == ("a", "b")
 
 
@@ -193,7 +193,7 @@ def test_a_confidence_beside_labels_is_no_member(save):
 
 def test_a_column_that_may_be_a_member_in_other_words_is_not_dropped_in_silence(save):
     path = save("tree,svm,truth\n" + "cat,0,cat\ndog,1,dog\n" * 2)
-    assert "'svm'" in read(path).account.warnings[0]
+    assert "'svm'" in read(path).notes.warnings[0]
 
 
 def test_without_a_truth_a_member_that_seldom_agrees_is_still_one(save):

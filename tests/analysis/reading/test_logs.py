@@ -30,7 +30,7 @@ def test_the_harness_chooses_the_likeliest_option(targets, graded, lines, decode
     log = [choices(0, targets[0], [-10, -9, -11], **first)]
     ensemble = read(lines([*log, choices(1, targets[1], [-0.5, -2, -3], **second)]))
     assert decoded(ensemble) == [("1", ["1"]), ("2", ["0"])]
-    assert "written by lm-evaluation-harness" in ensemble.account.read
+    assert "written by lm-evaluation-harness" in ensemble.notes.read
 
 
 def generated(doc, name, answer, match):
@@ -42,7 +42,7 @@ def test_the_harness_is_read_under_one_filter_with_its_own_verdicts(lines, decod
     strict = [generated(doc, "strict-match", "[invalid]", 0.0) for doc in (0, 1)]
     path = lines([*strict, *(generated(doc, "flexible", "1,200", 1.0) for doc in (0, 1))])
     assert said(read(path)) == [None, None]
-    assert "--keep" in read(path).account.dropped[0]
+    assert "--keep" in read(path).notes.dropped[0]
     assert read(path, keep="flexible").verdicts.tolist() == [True, True]
     assert decoded(read(path, extract="number")) == [("1200", ["1200"])] * 2
 
@@ -95,7 +95,7 @@ def test_the_epochs_of_inspect_are_repeated_samples(form, save, tmp_path, monkey
     ensemble = read(sources.get(form) or archive(tmp_path / "log.eval", form == "zstd"))
     assert (said(ensemble), ensemble.named) == (["z", "x", "q", "p"], False)
     assert ensemble.right.tolist() == [True, True, False, False]
-    assert "1 sample that no scorer graded" in ensemble.account.dropped
+    assert "1 sample that no scorer graded" in ensemble.notes.dropped
 
 
 def test_an_entry_may_be_several_frames_of_zstd(tmp_path, monkeypatch):

@@ -17,9 +17,9 @@ SCORED = "item,answer,score,truth\nq1,A,0.9,A\nq1,B,{},A\nq2,C,0.8,C\nq2,D,0.1,C
 
 
 def test_the_plan_is_printed(save):
-    account = read(save("id,a,b,split,truth\n1,x,y,dev,x\n2,y,y,dev,y")).account
-    assert "truth from column 'truth', ids from column 'id', members from 'a', 'b'" in account.read
-    assert account.dropped == ("the other columns: 'split'",)
+    notes = read(save("id,a,b,split,truth\n1,x,y,dev,x\n2,y,y,dev,y")).notes
+    assert "truth from column 'truth', ids from column 'id', members from 'a', 'b'" in notes.read
+    assert notes.dropped == ["the other columns: 'split'"]
 
 
 @pytest.mark.parametrize("name", ["fold", "Split", "seed", "difficulty", "epoch", "is_correct"])
@@ -193,7 +193,7 @@ def test_a_column_named_like_bookkeeping_is_a_member_if_it_follows_the_truth():
 
 def test_an_index_that_repeats_holds_no_ids():
     found = read(pd.concat([WIDE, WIDE[::-1].reset_index(drop=True)]))
-    assert (found.N, found.account.warnings) == (120, ())
+    assert (found.N, found.notes.warnings) == (120, [])
 
 
 def test_a_list_of_one_record_is_one_item(save):

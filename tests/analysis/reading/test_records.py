@@ -29,7 +29,7 @@ def test_samples_are_read_however_the_json_is_laid_out(contents, save, decoded):
     assert decoded(ensemble) == ITEMS
     assert not ensemble.named
     assert ensemble.voters.tolist() == [0, 1, 2, 3, 0, 1]
-    assert ensemble.account.dropped == ("1 item without votes: '3'", "1 item without a truth: '2'")
+    assert ensemble.notes.dropped == ["1 item without votes: '3'", "1 item without a truth: '2'"]
 
 
 def test_records_in_memory_are_read_as_the_file_is(decoded):
