@@ -35,7 +35,7 @@ class Evidence:
     """What the items that `train` marks tell about the members, and about the scale of scores."""
 
     def __init__(self, pilot: Ensemble, train: np.ndarray) -> None:
-        self.pilot, known = pilot, pilot.part(train)
+        self.known = known = pilot.part(train)
         is_cast, right = known.votes != ABSTAIN, known.member_totals()[0]
         votes = np.bincount(known.casters, is_cast, len(right))
         pooled = (right.sum() + 1) / (votes.sum() + 2)
@@ -45,6 +45,8 @@ class Evidence:
         #: Each member's weight in the vote, and last that of an unknown member.
         self.weights = weights if pilot.named and pilot.is_judged else np.ones(1)
         self.scores = None if known.scores is None else np.sort(known.scores[is_cast])
+        #: The labels that a trained rule can learn to give.
+        self.classes = np.unique(known.truth) if pilot.has_truth else np.arange(len(pilot.labels))
         self.bayes = None
         if pilot.has_truth and has_confusions(pilot):
             priors, counts = confusions(known)
@@ -56,6 +58,15 @@ class Evidence:
     def weighed(self, answers: Answers) -> np.ndarray:
         """The total weight of each answer's voters."""
         return answers.totals(answers.ensemble.by_member(self.weights)).round(9)
+
+    def is_unforeseen(self, answers: Answers) -> np.ndarray:
+        """Whether each answer was never a truth, and has more weight than it ever had."""
+        most = np.zeros(len(answers.ensemble.labels))
+        most[self.classes] = np.inf
+        if len(self.classes) < len(self.known.labels):
+            seen = Answers(self.known)
+            np.maximum.at(most, seen.label, self.weighed(seen))
+        return self.weighed(answers) > most[answers.label]
 
     def leads(self, answers: Answers, label: np.ndarray, chosen: Any, fewest: float) -> np.ndarray:
         """The leads of a `label` on each item, with a column for each way of scoring.
@@ -84,7 +95,7 @@ class Evidence:
             columns.append(among_answers(votes.copy()) / answers.sums(votes).clip(least))
         if self.bayes:
             columns.append(among_classes(self.bayes.scores(items)))
-        if self.pilot.profiles is not None and items.profiles is not None:
+        if self.known.profiles is not None and items.profiles is not None:
             columns.append(among_classes(np.log(items.profiles.mean(axis=1, dtype=float).T + 1e-9)))
         if self.scores is not None and items.scores is not None:
             ranks = self.scores.searchsorted(items.scores, "right") / (len(self.scores) + 1)

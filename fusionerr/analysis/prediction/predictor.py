@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from fusionerr.analysis.answers import Answers
-from fusionerr.analysis.comparison.candidates import ON_LABELS, Fitted, Plurality, reads_votes
+from fusionerr.analysis.comparison import candidates
+from fusionerr.analysis.comparison.candidates import ON_LABELS, ON_PROFILES, Fitted, Plurality
 from fusionerr.analysis.comparison.table import Comparison
 from fusionerr.analysis.ensemble import DoesNotApply, Ensemble
 from fusionerr.analysis.fits.consensus import sample
@@ -142,9 +143,9 @@ def _first_places(
     """Each pair of an item and a label that comes first on it, in the order of the items.
 
     The weighted vote answers where the rule has no known voter to go by, and where it puts first a
-    label that the rule cannot give. An item without votes has no pair.
+    label that the rule could not learn. An item without votes has no pair.
     """
-    items, pilot = answers.ensemble, evidence.pilot
+    items, pilot = answers.ensemble, evidence.known
     found = answers.plurality() if fitted == Plurality() else fitted(items)
     at = np.flatnonzero(found.first & (found.label != ABSTAIN))
     item, label = np.searchsorted(found.starts, at, "right") - 1, found.label[at]
@@ -153,15 +154,17 @@ def _first_places(
         is_silent[is_silent] = ~np.ptp(items.profiles[is_silent], axis=2).any(axis=1)
     item, label = item[~is_silent[item]], label[~is_silent[item]]
 
-    is_open = (np.bincount(item, minlength=items.N) == 0) & (not reads_votes(rule))
+    is_open = (np.bincount(item, minlength=items.N) == 0) & (not candidates.reads_votes(rule))
     if rule == "best_member":
         is_open |= ~np.logical_or.reduceat(items.casters < len(pilot.members), items.starts[:-1])
-    if not is_open.any() and items.labels == pilot.labels:
+    is_trained = rule in (*ON_LABELS, *ON_PROFILES)
+    is_foreseen = not is_trained or len(evidence.classes) == len(items.labels)
+    if is_foreseen and not is_open.any():
         return item, label
     weights = evidence.weighed(answers)
     backup = (weights == answers.most(weights)[answers.item]) & (weights > 0)
-    if rule in [*ON_LABELS]:
-        is_open[answers.item[backup & (answers.label >= len(pilot.labels))]] = True
+    if not is_foreseen:
+        is_open[answers.item[backup & evidence.is_unforeseen(answers)]] = True
     kept, backup = ~is_open[item], backup & is_open[answers.item]
     order = np.argsort(item := np.append(item[kept], answers.item[backup]), kind="stable")
     return item[order], np.append(label[kept], answers.label[backup])[order]

@@ -34,7 +34,7 @@ def grouped(votes: Votes, plan: Plan) -> Votes:
     """Rows that share an id as one item, sorted so that the order of the rows does not matter."""
     ids = (votes.ids or Column.of(np.arange(len(votes.sizes)))).sorted()
     truth = one_for_each(ids, votes.truth, votes.place)
-    items, member = ids.codes[votes.item], votes.member.sorted()
+    items, member = ids.codes[votes.item], votes.member
     if votes.named and plan.normalize:
         _check_spellings(member, items)
     keys = items.astype(np.int64) * len(member.texts) + member.codes * votes.named
@@ -161,7 +161,7 @@ def joined(parts: list[Part], files: list[str], plan: Plan) -> Votes:
         "files",
         np.concatenate([each.sizes for each in votes]),
         lambda row: f"in {quoted(files[ends.searchsorted(row, side='right')])}",
-        concatenate(members),
+        concatenate(members).sorted() if has_any else concatenate(members),
         concatenate([Column.of(each.answer) for each in votes]),
         named,
         {role: np.concatenate([each.measures[role] for each in votes]) for role in shared},

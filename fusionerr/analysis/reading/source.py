@@ -16,7 +16,7 @@ from fusionerr.analysis.reading.column import Column
 from fusionerr.analysis.reading.joining import Part, check_ids, grouped, joined, member_names
 from fusionerr.analysis.reading.loading import memory
 from fusionerr.analysis.reading.loading.files import load
-from fusionerr.analysis.reading.names import TRUTH, among, any_among, kept_members, key
+from fusionerr.analysis.reading.names import TRUTH, among, any_among, key
 from fusionerr.analysis.reading.notes import Notes, quoted
 from fusionerr.analysis.reading.plan import Plan
 from fusionerr.analysis.reading.planning import make_plan
@@ -132,9 +132,7 @@ def _from_files(paths: list[Path], options: Plan) -> Ensemble:
         return _from_table(memory.as_table(arrays, options), options)
     plan, plans = parts[0].plan, [part.plan for part in parts]
     votes = grouped(joined(parts, names, plan), plan)
-    # Positions count the files as they were given, and a name to ignore may be any file's column.
-    if {*names} == {*votes.member.texts}:
-        plan.kept = kept_members(names, plan.kept)
+    # A name to ignore may be any file's column.
     plan.unwanted = [n for n in plan.ignore if n in names or all(n in p.unwanted for p in plans)]
     plan.members = [*dict.fromkeys(name for each in plans for name in each.members)]
     plan.is_text = all(each.is_text for each in plans)

@@ -1,5 +1,6 @@
 """The one table of votes with their scores, costs and verdicts, gathered from each layout."""
 
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -156,9 +157,8 @@ def _long(table: Table, plan: Plan) -> Votes:
             raise BadValue(f"{table.place(row)} has nothing in {table.noun} {quoted(name)}")
     label = table.find(roles["label"], "label")
     answer = table.labels(label) if among(label, LABEL[-1:]) else table.column(label)
-    member = (
-        table.column(roles["member"]).as_whole_numbers() if "member" in roles else positions(sizes)
-    )
+    member = table.column(roles["member"]) if "member" in roles else positions(sizes)
+    member = member.as_whole_numbers().sorted()
     cells = {r: table.column(table.find(roles[r], r)) for r in MEASURED if r in roles}
     return Votes("long", sizes, table.place, member, answer, "member" in roles, cells)
 
@@ -299,6 +299,10 @@ def _by_vote(role: str, rows: Any, votes: Votes, plan: Plan) -> Any:
     if names and votes.named and {*map(key, votes.member.texts)} <= {*map(key, names)}:
         rows = rows[:, [names.index(named(names, n, "a member")) for n in votes.member.texts]]
         return rows.ravel() if votes.layout == "wide" else rows[votes.item, votes.member.codes]
+    for member, own in zip(votes.member.texts, names if votes.named else (), strict=False):
+        naming = re.compile(rf"(?i)(?<![a-z0-9]){re.escape(member)}(?![a-z0-9])")
+        if not (member.isdecimal() or naming.search(own)) and any(map(naming.search, names)):
+            raise BadValue(f"the columns of {role} must have the members' names, or their order")
     is_array = isinstance(rows, np.ndarray) and rows.ndim > 1
     lengths = rows.shape[1] if is_array else [len(row) if is_sequence(row) else -1 for row in rows]
     for item in np.flatnonzero(lengths != sizes)[:1].tolist():

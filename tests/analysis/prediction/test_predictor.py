@@ -453,3 +453,18 @@ def test_a_tools_new_log_is_known_without_its_truths():
     new = [{"problem": "3+4?", "type": "Algebra", "generation": r"So it is \boxed{7}."}]
     report = fe.analyze([new[0] | {"expected_answer": "7"}])
     assert report.predict(new).answer.tolist() == ["7"]
+
+
+@pytest.mark.parametrize("rule", ["weighted_vote", "naive_bayes"])
+def test_a_class_that_no_labelled_item_has_wins_with_more_votes_than_it_ever_had(rule):
+    report = fe.analyze([[*"aac"], [*"bbb"], [*"cca"], [*"bcb"]] * 20, [*"abab"] * 20)
+    assert report.predict([[*"ccc"], [*"cca"]], rule=rule).answer.tolist() == [*"ca"]
+
+
+def test_weights_go_with_the_files_in_their_order(tmp_path):
+    votes, truth = wide(0, 50)
+    files = [tmp_path / f"{name}.csv" for name in "tsrqp"]
+    for path in files:
+        pd.DataFrame({"prediction": votes[path.stem], "truth": truth}).to_csv(path)
+    found = fe.analyze(files).predict(files[::-1], rule=fe.WeightedVote([9, 1, 1, 1, 1]))
+    assert found.answer.tolist() == votes["t"].tolist()

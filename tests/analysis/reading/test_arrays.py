@@ -321,3 +321,13 @@ def test_indices_and_classes_that_agree_only_in_part_are_refused():
     ]:
         with pytest.raises(fe.Refusal, match=message):
             fe.analyze(votes, truths)
+
+
+def test_scores_that_may_be_in_another_order_are_refused():
+    votes = pd.DataFrame({"svm": [0, 1], "tree": [1, 1]})
+    scores = pd.DataFrame({"svm_score": [0.9, 0.5], "tree_score": [0.1, 0.5]})
+    assert fe.analyze(votes, [0, 1], scores=scores).errors["best_score"] == 0
+    with pytest.raises(fe.Refusal, match="the members' names, or their order"):
+        fe.analyze(votes, [0, 1], scores=scores.iloc[:, ::-1])
+    with pytest.raises(fe.Refusal, match="must have the index"):
+        fe.analyze(dict(votes[::-1].items()), [1, 0], scores=scores)

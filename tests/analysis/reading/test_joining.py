@@ -33,7 +33,7 @@ def test_files_of_one_name_go_by_their_folders(save, tmp_path):
     for folder in ("big", "small"):
         (tmp_path / folder).mkdir()
         save("id,answer,gold\n1,x,x", f"{folder}/out.csv")
-    assert read(tmp_path.glob("*/out.csv")).members == ("big", "small")
+    assert {*read(tmp_path.glob("*/out.csv")).members} == {"big", "small"}
     assert read(tmp_path.glob("*/out.csv"), ignore="big").members == ("small",)
 
 
@@ -72,7 +72,7 @@ def test_a_file_given_twice_is_refused(save):
 
 def test_positions_to_keep_count_the_files_as_they_were_given(save):
     files = [save("id,pred,truth\n1,x,x", f"{name}.csv") for name in "cab"]
-    assert read(files, keep=[0, 2]).members == ("b", "c")
+    assert read(files, keep=[0, 2]).members == ("c", "b")
 
 
 @pytest.fixture

@@ -24,7 +24,8 @@ SHAPES = "labels (N, L), a list of votes for each item, or profiles (N, L, c)"
 
 def as_table(source: Any, plan: Plan) -> Table:
     """The table of anything but a file."""
-    _check_index(source, plan.arrays)
+    for part in source.values() if isinstance(source, Mapping) else [source]:
+        _check_index(part, plan.arrays)
     if hasattr(source, "collect_schema") and hasattr(source, "collect"):
         source = source.collect()
     if stacked := _by_member(source, plan):
