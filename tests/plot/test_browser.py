@@ -76,8 +76,8 @@ def test_the_default_page_follows_the_keyboard_and_the_mouse(browser, tmp_path):
         assert page.evaluate("[...document.images].filter(i => i.naturalWidth > 40).length") == 6
 
         page.locator("#surface").hover(position={"x": 400, "y": 220})
-        page.wait_for_selector("#tip", state="visible")
-        heading, where = page.inner_text("#tip").split("\n")
+        page.wait_for_selector(".hovertext .line")
+        heading, where = page.locator(".hovertext .line").all_text_contents()
         rule, value = heading.split(": ")
         p, sigma, L = (float(part.split(" = ")[1]) for part in where.split(", "))
         assert float(value) == pytest.approx(fe.error(rule, fe.Normal(p, sigma, int(L))), rel=1e-4)
@@ -104,7 +104,7 @@ def test_the_default_page_follows_the_keyboard_and_the_mouse(browser, tmp_path):
         page.get_by_label("logarithmic").press("Space")
         assert_the_table_is_right(page, fe.Uniform)
         page.wait_for_function("() => byId('surface').layout.scene.zaxis.range[0] < -1")
-        drawn = page.evaluate("byId('surface').data.filter(t => t.meta).map(t => t.meta[0])")
+        drawn = page.evaluate("byId('surface').data.filter(t => t.name).map(t => t.name)")
         assert {*drawn} == {"single", "minimum", "average", "median", "vote"}
         assert eye(page) == pytest.approx(turned, abs=1e-3)
 
@@ -128,3 +128,7 @@ def test_a_notebook_shows_curves_alone_tiny_values_and_a_users_name_as_text(brow
         assert frame.text_content(".xtitle") == name
         assert frame.inner_text("#sliders label").startswith(name)
         assert frame.locator("b").count() == 0
+        frame.evaluate("Plotly.Fx.hover('curves', [{curveNumber: 0, pointNumber: 0}])")
+        frame.wait_for_selector(".hovertext .line")
+        tip = frame.locator(".hovertext .line").all_text_contents()
+        assert tip == ["oracle: 0.10000", f"{name} = 1"]

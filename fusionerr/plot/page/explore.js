@@ -16,28 +16,32 @@ const GRID = "#e3e6ea";
 const CONFIG = { displayModeBar: false, responsive: true, plotGlPixelRatio: Math.min(devicePixelRatio, 2) };
 
 let model; // the one that is shown
-let point; // the chosen index on each of its axes
+let point = []; // the chosen index on each of its axes
 let pair = [0, 1]; // the axes that span the surface
 let pending = false; // whether a frame has been asked for
 let surfaceTimer, drawnSlice;
 const switchedOff = new Set(); // names of rules
-const moved = []; // the index of each slider that the reader has moved
 
 // Values
 
 const isLog = () => byId("log").checked;
 const shownRules = () => model.rules.filter((rule) => !switchedOff.has(rule.name));
-const height = (log) => (isLog() ? (Number.isFinite(log) ? log : NaN) : 10 ** log);
 
 /** The place in a table of the point with these indices. The first axis runs fastest. */
 function place(indices) {
   return model.axes.reduceRight((at, axis, a) => at * axis.values.length + indices[a], 0);
 }
 
-/** A rule's heights along one axis, through a point. */
-function along(rule, a, through) {
-  return model.axes[a].values.map((_, i) => height(rule.logs[place(through.with(a, i))]));
+/** A rule's height at the point with these indices, and the text that the cursor shows there. */
+function sample(rule, indices) {
+  const log = rule.logs[place(indices)];
+  const where = model.axes.map((axis, a) => `${axis.name} = ${axis.values[indices[a]]}`);
+  const text = [`${rule.name}: ${formatted(log)}`, where.join(", ")].map(forPlotly).join("<br>");
+  return { z: isLog() ? (Number.isFinite(log) ? log : NaN) : 10 ** log, text };
 }
+
+/** Points as Plotly takes them, with a list for each property. */
+const listed = (points) => Object.fromEntries(["x", "y", "z", "text"].map((key) => [key, points.map((each) => each[key])]));
 
 /** Five significant digits of the value that has this logarithm. */
 function formatted(log) {
@@ -64,7 +68,7 @@ const forPlotly = (text) => text.replace(/[&<>]/g, (sign) => `&#${sign.charCodeA
 function showModel(chosen) {
   model = chosen;
   point = model.axes.map((axis, a) =>
-    Math.min(moved[a] ?? Math.round((axis.values.length - 1) * (a === 1 ? 0.55 : 0.3)), axis.values.length - 1));
+    Math.min(point[a] ?? Math.round((axis.values.length - 1) * (a === 1 ? 0.55 : 0.3)), axis.values.length - 1));
   document.title = byId("title").textContent = `${model.title} · ${data.label}`;
   byId("sliders").replaceChildren(...model.axes.map(slider));
   byId("ranking").replaceChildren(...model.rules.map(row));
@@ -82,7 +86,7 @@ function slider(axis, a) {
   const show = () => (output.value = input.ariaValueText = String(axis.values[point[a]]));
   input.ariaLabel = axis.label;
   input.oninput = () => {
-    moved[a] = point[a] = input.valueAsNumber;
+    point[a] = input.valueAsNumber;
     show();
     update();
   };
@@ -152,12 +156,9 @@ function heightAxis(heights) {
   if (!isLog()) return { range: [0, top > 0 ? 1.03 * top : 1], nticks: 6 };
   const bottom = finite.reduce((a, b) => Math.min(a, b), Infinity);
   const [low, high] = finite.length ? [Math.floor(bottom - 1e-9), Math.ceil(top)] : [-3, 0];
-  const unit = 10 ** Math.max(0, Math.floor(Math.log10((high - low) / 5)));
-  const step = [1, 2, 5, 10].map((n) => n * unit).find((n) => (high - low) / n <= 5);
-  const tickvals = [];
-  for (let power = Math.floor(high / step) * step; power >= low; power -= step) tickvals.push(power);
-  const ticktext = tickvals.map((power) => (power ? `10<sup>${power}</sup>`.replace("-", "−") : "1"));
-  return { range: [low, high + 0.03 * (high - low)], tickvals, ticktext };
+  const powers = { tickprefix: "10<sup>", ticksuffix: "</sup>", exponentformat: "none" };
+  // Plotly chooses round ticks, but they must be whole.
+  return { range: [low, high + 0.03 * (high - low)], nticks: Math.min(6, high - low), ...powers };
 }
 
 /** A panel for each axis, with the curves through the chosen point. */
@@ -170,10 +171,11 @@ function drawCurves() {
   const layout = { margin: { l: 52, r: 12, t: 8, b: 44, autoexpand: false } };
   const traces = model.axes.flatMap(({ values, label }, a) => {
     const [x, n] = [values[point[a]], a ? a + 1 : ""];
-    const lines = rules.map((rule) => ({
-      x: values, y: along(rule, a, point), meta: [rule.name, a], mode: "lines", hoverinfo: "none",
-      line: { color: rule.color, width: 2, dash: rule.dashed ? "5px,4px" : "solid" },
-    }));
+    const lines = rules.map((rule) => {
+      const { z, text } = listed(values.map((_, i) => sample(rule, point.with(a, i))));
+      const line = { color: rule.color, width: 2, dash: rule.dashed ? "5px,4px" : "solid" };
+      return { ...hovering(rule), x: values, y: z, text, mode: "lines", line };
+    });
     const dots = {
       x: rules.map(() => x), y: lines.map(({ y }) => y[point[a]]), mode: "markers", hoverinfo: "skip",
       marker: { color: rules.map((rule) => rule.color), size: 8 }, cliponaxis: false,
@@ -204,21 +206,22 @@ function drawSurface() {
   const [columns, rows] = pair.map((each) => spaced(model.axes[each].values, MESH));
   const [xs, ys] = [columns.map((i) => model.axes[a].values[i]), rows.map((j) => model.axes[b].values[j])];
   const rules = shownRules();
-  const sheets = rules.map(({ logs }) =>
-    rows.map((j) => columns.map((i) => height(logs[place(point.with(a, i).with(b, j))]))));
-  const zaxis = heightAxis(sheets.flat(2));
+  const sheets = rules.map((rule) =>
+    rows.map((j, row) => columns.map((i, column) => ({ x: xs[column], y: ys[row], ...sample(rule, point.with(a, i).with(b, j)) }))));
+  const heights = sheets.map((sheet) => listed(sheet.flat()).z);
+  const zaxis = heightAxis(heights.flat());
   // Sheets and lines at one height would flicker through each other, so they are drawn a hair apart.
-  const lifted = (sheet, hairs) =>
-    sheet.map((line) => line.map((z) => z + 2e-4 * hairs * (zaxis.range[1] - zaxis.range[0])));
+  const hair = 2e-4 * (zaxis.range[1] - zaxis.range[0]);
+  const lifted = (sheet, hairs) => sheet.map((line) => line.map((each) => ({ ...each, z: each.z + hairs * hair })));
   // The sheet that is higher on the whole lies on top there.
-  const totals = sheets.map((sheet) => sheet.flat().reduce((sum, z) => sum + (z || 0), 0));
+  const totals = heights.map((own) => own.reduce((sum, z) => sum + (z || 0), 0));
   // One member's sheet would cover those of the rules that beat it, so beside them it is a net.
   const isNet = rules.map(({ name }) => name === "single" && rules.length > 1);
   const traces = rules.flatMap((rule, r) => {
-    const isRepeat = sheets.slice(0, r).some((other, o) => !isNet[o] && coincide(other, sheets[r]));
-    const lines = net(rule, xs, ys, lifted(sheets[r], 16 + r), isNet[r] ? 7 : 2);
+    const isRepeat = heights.slice(0, r).some((other, o) => !isNet[o] && coincide(other, heights[r]));
+    const lines = net(rule, lifted(sheets[r], 16 + r), isNet[r] ? 7 : 2);
     lines.line.dash = isRepeat ? "dash" : "solid";
-    return isNet[r] || isRepeat ? [lines] : [lines, mesh(rule, xs, ys, lifted(sheets[r], totals.filter((total) => total < totals[r]).length))];
+    return isNet[r] || isRepeat ? [lines] : [lines, mesh(rule, lifted(sheets[r], totals.filter((total) => total < totals[r]).length))];
   });
   const [x, y] = pair.map((each) => model.axes[each].values[point[each]]);
   traces.push({
@@ -243,7 +246,7 @@ function drawSurface() {
 }
 
 function coincide(one, other) {
-  return one.every((line, j) => line.every((z, i) => Object.is(z, other[j][i]) || Math.abs(z - other[j][i]) < 1e-9));
+  return one.every((z, at) => Object.is(z, other[at]) || Math.abs(z - other[at]) < 1e-9);
 }
 
 function paled(color) {
@@ -252,53 +255,40 @@ function paled(color) {
 }
 
 /** A sheet of triangles, with gaps where a corner has no height. */
-function mesh(rule, xs, ys, sheet) {
-  const z = sheet.flat();
-  const [i, j, k] = [[], [], []];
-  for (let at = 0; at < z.length - xs.length; at++) {
-    const [next, above] = [at + 1, at + xs.length];
-    if (next % xs.length && [at, next, above, above + 1].every((corner) => Number.isFinite(z[corner]))) {
+function mesh(rule, sheet) {
+  const { x, y, z, text } = listed(sheet.flat());
+  const [i, j, k, width] = [[], [], [], sheet[0].length];
+  for (let at = 0; at < z.length - width; at++) {
+    const [next, above] = [at + 1, at + width];
+    if (next % width && [at, next, above, above + 1].every((corner) => Number.isFinite(z[corner]))) {
       i.push(at, next), j.push(next, above + 1), k.push(above, above);
     }
   }
   const known = z.find(Number.isFinite);
   return {
-    type: "mesh3d", meta: [rule.name, ...pair], hoverinfo: "none", color: paled(rule.color), visible: i.length > 0,
-    x: ys.flatMap(() => xs), y: ys.flatMap((y) => xs.map(() => y)), z: z.map((h) => (Number.isFinite(h) ? h : known)),
+    ...hovering(rule), type: "mesh3d", color: paled(rule.color), visible: i.length > 0,
+    x, y, z: z.map((h) => (Number.isFinite(h) ? h : known)), text,
     i, j, k, lighting: { ambient: 0.88, diffuse: 0.3, specular: 0, fresnel: 0 },
   };
 }
 
 /** So many lines of a sheet in each direction. Two are its edges. */
-function net(rule, xs, ys, sheet, count) {
-  const gap = [NaN, NaN, NaN];
-  const points = [
-    ...spaced(ys, count).flatMap((j) => [...xs.map((x, i) => [x, ys[j], sheet[j][i]]), gap]),
-    ...spaced(xs, count).flatMap((i) => [...ys.map((y, j) => [xs[i], y, sheet[j][i]]), gap]),
-  ];
-  const [x, y, z] = [0, 1, 2].map((c) => points.map((each) => each[c]));
+function net(rule, sheet, count) {
+  const across = spaced(sheet, count).map((j) => sheet[j]);
+  const along = spaced(sheet[0], count).map((i) => sheet.map((line) => line[i]));
+  // An empty point parts each line from the next.
+  const points = [...across, ...along].flatMap((line) => [...line, {}]);
   const line = { color: rule.color, width: count > 2 ? 2 : 4 };
-  return { type: "scatter3d", meta: [rule.name, ...pair], hoverinfo: "none", mode: "lines", x, y, z, line };
+  return { ...hovering(rule), type: "scatter3d", mode: "lines", ...listed(points), line };
 }
 
-/** Draw, and show the value under the cursor. A trace's `meta` is its rule, and its axes along x and y. */
+/** The settings by which a rule's trace shows its `text` under the cursor. */
+function hovering({ name, color }) {
+  return { name, hoverinfo: "text", hoverlabel: { bgcolor: "#fff", bordercolor: color, font: FONT, align: "left" } };
+}
+
 function plot(target, traces, layout) {
-  const isNew = !target.on;
   Plotly.react(target, traces, { font: FONT, showlegend: false, hovermode: "closest", ...layout }, CONFIG);
-  if (!isNew) return;
-  target.on("plotly_unhover", () => (byId("tip").hidden = true));
-  target.onpointerleave = () => (byId("tip").hidden = true);
-  target.on("plotly_hover", ({ points: [{ x, y, data: trace }] }) => {
-    const [ruleName, ...axes] = trace.meta ?? [];
-    const rule = model.rules.find(({ name }) => name === ruleName);
-    const indices = [...point];
-    axes.forEach((a, c) => (indices[a] = model.axes[a].values.indexOf([x, y][c])));
-    if (!rule || indices.includes(-1)) return;
-    const where = model.axes.map((axis, a) => `${axis.name} = ${axis.values[indices[a]]}`);
-    byId("tip").textContent = `${rule.name}: ${formatted(rule.logs[place(indices)])}\n${where.join(", ")}`;
-    byId("tip").style.borderColor = rule.color;
-    byId("tip").hidden = false;
-  });
 }
 
 // The camera
@@ -334,10 +324,6 @@ byId("surface").onkeydown = (event) => {
 
 // Start. The models of one page have equally many axes.
 
-document.addEventListener("pointermove", ({ clientX, clientY }) => {
-  const left = Math.max(0, Math.min(clientX + 14, innerWidth - 230));
-  Object.assign(byId("tip").style, { left: `${left}px`, top: `${clientY + 14}px` });
-});
 const [{ axes }] = data.models;
 byId("models").append(...data.models.map((each, m) => element("label", {},
   element("input", { type: "radio", name: "model", checked: !m, onchange: () => showModel(each) }), ` ${each.title}`)));
