@@ -72,7 +72,8 @@ def densities(
         look = {"color": pale(ax, line.get_color(), 0.3), "zorder": 2 - np.nan_to_num(error) / 3}
         ax.fill_between(t[t <= 0.5], density[t <= 0.5], alpha=0.9, lw=0, **look)
         statistic = f" ({_STATISTICS[rule]})" if rule in _STATISTICS else ""
-        shown = f"under {resolution_of(rule, model):.0e}" if np.isnan(error) else f"{error:.3g}"
+        is_lost = not error > 0 and where_known("error", rule, model, log=True) != -np.inf
+        shown = f"under {resolution_of(rule, model) or 1e-323:.0e}" if is_lost else f"{error:.3g}"
         texts.append(f"{name}{statistic}\nerror {shown}")
     # Dashed and on top, since a rule may gain nothing over one member.
     lines[0].set(linestyle="--", zorder=2.5)
@@ -82,7 +83,9 @@ def densities(
     low, middle, high = np.interp([0.15, 0.5, 0.85], cdf, t)
     low, high = min(2 * low - middle, 0.5), max(2 * high - middle, 0.5)
     ax.set_xlim(low - 0.02 * (high - low), high + 0.02 * (high - low))
-    ax.set(xlabel="support for the likelier class", ylabel="density", ylim=(0, None))
+    is_likelier = all(part.parameters["p"] >= 0.5 for _, part in _components(model))
+    subject = "likelier class" if is_likelier else "class of p"
+    ax.set(xlabel=f"support for the {subject}", ylabel="density", ylim=(0, None))
     legend_beside(ax, lines, texts, labelspacing=1)
     set_title(ax, title(series))
     return ax

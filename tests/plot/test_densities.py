@@ -71,3 +71,13 @@ def test_a_skewed_noise_is_not_drawn_as_its_mirror_image():
 def test_what_has_no_density_is_refused(model, rules, message):
     with pytest.raises(ValueError, match=message):
         fe.plot.densities(model, rules)
+
+
+def test_the_words_hold_for_a_tiny_error_and_for_a_p_below_one_half():
+    def errors(model):
+        legend = fe.plot.densities(model, "single").get_legend()
+        return [text.get_text() for text in legend.get_texts()]
+
+    assert errors(fe.Normal(0.99, 0.01, 5)) == ["single\nerror under 1e-323"]
+    assert errors(fe.Uniform(0.99, 0.01, 5)) == ["single\nerror 0"]
+    assert "likelier" not in fe.plot.densities(fe.Normal(0.4, 0.2, 5), "single").get_xlabel()
