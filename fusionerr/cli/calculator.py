@@ -5,6 +5,7 @@ import shutil
 import sys
 from collections.abc import Iterator
 from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
+from functools import partial
 from itertools import product
 from typing import Any
 
@@ -28,7 +29,7 @@ from fusionerr.rules.base import Rule
 from fusionerr.rules.stopping import StoppingRule
 from fusionerr.symbolic.core.printing import drawing
 from fusionerr.verbs.engine import evaluate
-from fusionerr.verbs.evaluate import Stated, check_quantity
+from fusionerr.verbs.evaluate import Stated
 
 _SMALLEST_FLOAT = 1e-300
 _MOST_EQUAL_MEMBERS = 10**6
@@ -93,7 +94,6 @@ def error(
     """
 
     def ask(rule: Rule, model: Model) -> Iterator[Record]:
-        check_quantity(of, model)
         value = quantity(of, rule, model, request.ties, digits)
         columns: Record = {of: _cell(value, digits)}
         if of == "error" and form != "table":
@@ -108,7 +108,8 @@ def error(
 
 def quantity(of: Quantity, rule: Rule, model: Model, ties: Ties, digits: int | None = None) -> Any:
     """Its value. One that underflows in floats has the digits that its logarithm gives."""
-    value = evaluate(of, rule, model, ties, digits=digits)
+    # The two parts of a threshold vote's error have no verb of their own.
+    value = getattr(fe, of, partial(evaluate, of))(rule, model, ties=ties, digits=digits)
     if digits is not None or not 0 <= value <= _SMALLEST_FLOAT:
         return value
     if (logarithm := evaluate(of, rule, model, ties, log=True)) == -math.inf:

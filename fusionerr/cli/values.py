@@ -31,13 +31,13 @@ def number(name: str, text: str) -> Number:
     if _INFINITY.fullmatch(text):
         return float(text)
     if len(text) > 1000 or not _NUMBER.fullmatch(text):
-        raise BadValue(f"{name} must be a number such as 3, 0.6 or 2/3, got {_cut(text)!r}")
+        raise BadValue(f"{name} must be a number such as 3, 0.6 or 2/3, got {text!r}")
     return simplest(_within(_DIGITS, name, Fraction(text), text))
 
 
 def _within(digits: int, name: str, exact: Fraction, text: str) -> Fraction:
     if math.log10(max(abs(exact.numerator), exact.denominator)) >= digits:
-        raise BadValue(f"{name} may have {digits:,} digits when written out, got {_cut(text)!r}")
+        raise BadValue(f"{name} may have {digits:,} digits when written out, got {text!r}")
     return exact
 
 
@@ -110,7 +110,7 @@ def data(name: str, text: str) -> Any:
         with open(os.path.expanduser(text), "rb") as file:
             content = file.read(_LARGEST_FILE + 1)
     except ValueError:
-        raise BadValue(f"no file can have the name {_cut(text)!r}") from None
+        raise BadValue(f"no file can have the name {text!r}") from None
     if len(content) > _LARGEST_FILE:
         raise BadValue(f"{text} is larger than the limit of {_LARGEST_FILE // 2**20} MB")
     return _from_json(name, content, text)
@@ -130,7 +130,7 @@ def _from_json(name: str, content: str | bytes, source: str) -> Any:
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     for key, count in Counter(key for key, _ in pairs).most_common(1):
         if count > 1:
-            raise BadValue(f"the key {_cut(key)!r} stands {count} times")
+            raise BadValue(f"the key {key!r} stands {count} times")
     return dict(pairs)
 
 
@@ -141,16 +141,16 @@ def call(text: str) -> tuple[str, list[Any], dict[str, Any]]:
     """
     match = re.fullmatch(r"([\w.-]+)\s*(?::(.*)|\((.*)\))?", text.strip(), re.S)
     if match is None:
-        raise BadValue(f"expected NAME, NAME:VALUES or NAME(VALUES), got {_cut(text)!r}")
+        raise BadValue(f"expected NAME, NAME:VALUES or NAME(VALUES), got {text!r}")
     name, given = match[1], (match[2] or match[3] or "").strip()
     if given.count("[") > _MOST_LISTS:
         raise BadValue(f"{name} is given more than {_MOST_LISTS} lists, or lists within lists")
     if re.search(r"(^|,)\s*,", given):
-        raise BadValue(f"a value is missing before a comma in {_cut(text)!r}")
+        raise BadValue(f"a value is missing before a comma in {text!r}")
     positional, *named = re.split(r"(?:^|,)\s*([A-Za-z]\w*)\s*=", given)
     keys = named[::2]
     if len(set(keys)) < len(keys):
-        raise BadValue(f"a keyword is repeated in {_cut(text)!r}")
+        raise BadValue(f"a keyword is repeated in {text!r}")
     keywords = {}
     for key, part in zip(keys, named[1::2], strict=True):
         values = _arguments(key, part)
@@ -171,11 +171,7 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> BadValue:
     known = list(known)
     nearest = get_close_matches(name.lower(), known, n=1)
     advice = f"did you mean {nearest[0]!r}?" if nearest else f"the names are {', '.join(known)}"
-    return BadValue(f"unknown {kind} {_cut(name)!r}; {advice}")
-
-
-def _cut(text: str) -> str:
-    return text if len(text) <= 60 else text[:57] + "..."
+    return BadValue(f"unknown {kind} {name!r}; {advice}")
 
 
 def distribution(option: str, text: str) -> Any:

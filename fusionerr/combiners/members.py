@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse
 from sklearn.base import BaseEstimator, clone
 from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.utils import _safe_indexing, get_tags
 from sklearn.utils.multiclass import unique_labels
 from sklearn.utils.validation import check_is_fitted
@@ -25,21 +25,12 @@ def named(estimators: Any) -> list[tuple[str, Any]]:
     """(name, estimator) pairs. A bare estimator is named after its class, as in `make_pipeline`."""
     if not isinstance(estimators, list | tuple):
         return []
-    names = [type(entry).__name__.lower() for entry in estimators]
-    totals, seen = Counter(names), Counter[str]()
-    pairs = []
-    for name, entry in zip(names, estimators, strict=True):
-        seen[name] += 1
-        if isinstance(entry, tuple | list) and len(entry) == 2 and isinstance(entry[0], str):
-            pairs.append((entry[0], entry[1]))
-        else:
-            pairs.append((name if totals[name] == 1 else f"{name}-{seen[name]}", entry))
-    return pairs
+    steps = make_pipeline(*estimators).steps
+    return [tuple(entry) if _is_pair(entry) else (name, entry) for name, entry in steps]
 
 
-def is_dropped(member: Any) -> bool:
-    """Whether the member has been replaced by "drop"."""
-    return isinstance(member, str) and member == "drop"
+def _is_pair(entry: Any) -> bool:
+    return isinstance(entry, tuple | list) and len(entry) == 2 and isinstance(entry[0], str)
 
 
 def checked(estimators: Any, reserved: Any) -> dict[str, Any]:
@@ -51,7 +42,7 @@ def checked(estimators: Any, reserved: Any) -> dict[str, Any]:
                 "estimators must have distinct names, without '__' and unlike the ensemble's own "
                 f"parameters, got {name!r}"
             )
-    members = {name: member for name, member in pairs if not is_dropped(member)}
+    members = {name: member for name, member in pairs if member != "drop"}
     if not members:
         raise BadValue(
             "estimators must be a list of one or more classifiers or (name, classifier) pairs, "

@@ -1,4 +1,4 @@
-"""The experiments that `fusionerr reproduce` runs, in the book's order."""
+"""The experiments that `fusionerr reproduce` runs."""
 
 from collections.abc import Callable
 from inspect import isfunction
@@ -30,18 +30,5 @@ def trained() -> list[Callable[[], Any]]:
     """What `reproduce --all` adds, but for the table that needs a file."""
     from fusionerr.experiments import fish, svms, worked_examples
 
-    return [
-        worked_examples.examples_4_5_and_4_6,
-        fish.figure_4_5,
-        worked_examples.table_4_8,
-        fish.table_4_9,
-        fish.figure_4_6,
-        svms.figure_5_2,
-        worked_examples.table_5_1,
-        worked_examples.example_5_3,
-        svms.figure_5_7,
-        svms.figure_5_8,
-        worked_examples.example_5_6,
-        fish.figure_5_16,
-        fish.figure_5_a1,
-    ]
+    defined = [*_defined_in(worked_examples), *_defined_in(fish), *_defined_in(svms)]
+    return [each for each in defined if each.__name__.startswith(("example", "table", "figure"))]

@@ -172,8 +172,9 @@ class Majority(_ByHalves):
         return outputs.unless_blank(np.where(lost, ABSTAIN, pick(carries, uniforms)))
 
     def loss(self, outputs: Outputs, truth: Truth, ties: Ties) -> np.ndarray:
-        """Against the truth, a blank is one of the votes that are not right."""
-        lead = 2 * of_truth(outputs.totals, truth) - outputs.voters
+        """A blank is one of the votes that are not right, but a support of one half is no vote."""
+        voters = outputs.totals.sum(axis=1) if isinstance(outputs, TwoClasses) else outputs.L
+        lead = 2 * of_truth(outputs.totals, truth) - voters
         return self.loss_of_lead(np.round(lead, 9), ties)
 
     @staticmethod

@@ -42,11 +42,6 @@ class Outputs:
         """The number of votes for each class, (items, classes)."""
         return self.tally().values
 
-    @property
-    def voters(self) -> np.ndarray | int:
-        """How many votes an item has, with its blanks."""
-        return self.L
-
     def draw_member(self, uniforms: np.ndarray) -> np.ndarray:
         """On each item, the class of the member that a draw on [0, 1) names."""
         member = pick(self.codes != ABSTAIN, uniforms)
@@ -125,11 +120,6 @@ class TwoClasses(Outputs):
         labels = (self.first < 0.5).view(np.int8)
         labels -= (self.first == 0.5).view(np.int8)
         return labels.T
-
-    @property
-    def voters(self) -> np.ndarray:
-        """A member that reports one half is not counted as a voter."""
-        return self.totals.sum(axis=1)
 
     @property
     def supports(self) -> np.ndarray:
