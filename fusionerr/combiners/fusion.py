@@ -203,7 +203,7 @@ class FusionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     def _receivers(self) -> dict[str, Any]:
         """The members, the combiner and the splitter that `fit` may pass metadata to, by name."""
         pairs = [] if self._prefit else members.named(self.estimators)
-        found = {name: member for name, member in pairs if member != "drop"}
+        found = {name: member for name, member in pairs if not members.is_dropped(member)}
         if (combiner := trainable(self.combiner)) is not None:
             found["combiner"] = combiner
         return found | {"cv": None if self._prefit else self.cv}

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fusionerr.arguments import parameters
 from fusionerr.arguments.parameters import as_floats, number, refuse_unless, refuse_unless_each
 from fusionerr.exceptions import BadValue
 from fusionerr.models.probabilities import distributions
@@ -17,6 +18,7 @@ Floats = NDArray[np.float64]
 
 def numbers(name: str, values: Any) -> Floats:
     """An array of floats without nan."""
+    parameters.refuse_masked(name, values)
     try:
         array = np.asarray(values)
     except ValueError:

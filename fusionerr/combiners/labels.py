@@ -10,7 +10,7 @@ from sklearn.utils import InputTags
 
 from fusionerr.combiners.base import Combiner, with_init
 from fusionerr.combiners.estimates import m_estimate
-from fusionerr.combiners.inputs import Floats, amount, prior_shares, vote_codes
+from fusionerr.combiners.inputs import Floats, amount, check_discrete, prior_shares, vote_codes
 from fusionerr.exceptions import BadValue
 from fusionerr.rules.coding import ABSTAIN, code_type
 from fusionerr.rules.outputs import blocks, check_labels, harden, tally
@@ -35,6 +35,7 @@ class LabelCombiner(Combiner):
             return codes.astype(code_type(len(self.classes_)))
         check_labels(outputs, "outputs")
         codes, unknown = vote_codes(outputs, self.classes_)
+        check_discrete("outputs", np.array([vote for vote in unknown if isinstance(vote, float)]))
         if unknown and not self.__sklearn_is_fitted__() and (codes == ABSTAIN).all():
             raise BadValue(
                 f"outputs must hold labels of the classes, such as {self.classes_.tolist()[0]!r}, "

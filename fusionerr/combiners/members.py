@@ -33,6 +33,11 @@ def _is_pair(entry: Any) -> bool:
     return isinstance(entry, tuple | list) and len(entry) == 2 and isinstance(entry[0], str)
 
 
+def is_dropped(member: Any) -> bool:
+    """Whether the member has been replaced by "drop"."""
+    return isinstance(member, str) and member == "drop"
+
+
 def checked(estimators: Any, reserved: Any) -> dict[str, Any]:
     """The members that take part, by name."""
     pairs = named(estimators)
@@ -42,7 +47,7 @@ def checked(estimators: Any, reserved: Any) -> dict[str, Any]:
                 "estimators must have distinct names, without '__' and unlike the ensemble's own "
                 f"parameters, got {name!r}"
             )
-    members = {name: member for name, member in pairs if member != "drop"}
+    members = {name: member for name, member in pairs if not is_dropped(member)}
     if not members:
         raise BadValue(
             "estimators must be a list of one or more classifiers or (name, classifier) pairs, "

@@ -28,7 +28,7 @@ from fusionerr.combiners.ties import Ranking, draw_uniforms
 from fusionerr.exceptions import BadType, BadValue
 from fusionerr.rules.base import Rule
 from fusionerr.rules.catalog import as_rule
-from fusionerr.rules.coding import ABSTAIN
+from fusionerr.rules.coding import ABSTAIN, decoded
 from fusionerr.rules.labels import LabelRule, Single
 from fusionerr.rules.outputs import Labels, Profiles, as_profiles
 from fusionerr.rules.winners import Scores
@@ -95,7 +95,8 @@ class ClassifierStage(Stage):
         self.combiner = members.trained(self.combiner, self._features(outputs), y, metadata)
 
     def predict(self, outputs: np.ndarray, X: Any) -> np.ndarray:
-        return self.classes[members.votes(self.combiner, self._features(outputs), self.classes)]
+        codes = members.votes(self.combiner, self._features(outputs), self.classes)
+        return decoded(self.classes, codes)
 
     def predict_proba(self, outputs: np.ndarray, X: Any) -> Floats:
         return members.supports(self.combiner, self._features(outputs), self.classes)
@@ -115,7 +116,7 @@ class ClassifierStage(Stage):
         return profiles if ours else profiles.reshape(len(profiles), -1)
 
 
-class CombinerStage(ClassifierStage):
+class CombinerStage(Stage):
     """One of our trained combiners."""
 
     takes_labels = property(lambda self: isinstance(self.combiner, LabelCombiner))
@@ -128,7 +129,7 @@ class CombinerStage(ClassifierStage):
                 f"got {own}"
             )
         combiner = clone(self.combiner).set_params(classes=self.classes)
-        given = self.classes[outputs] if self.takes_labels else outputs
+        given = decoded(self.classes, outputs) if self.takes_labels else outputs
         self.combiner = combiner.fit(given, y, **metadata)
 
     def predict(self, outputs: np.ndarray, X: Any) -> np.ndarray:

@@ -16,7 +16,7 @@ from fusionerr.arguments.parameters import refuse_unless_each
 from fusionerr.arguments.ties import Ties
 from fusionerr.display.style import INDIGO, Look
 from fusionerr.exceptions import BadValue, spelled
-from fusionerr.rules.coding import ABSTAIN, with_label
+from fusionerr.rules.coding import ABSTAIN, decoded
 from fusionerr.rules.outputs import Outputs, Truth, TwoClasses, of_truth
 from fusionerr.rules.winners import Scores, count_true, loss, pick
 from fusionerr.special.core.fractions import as_fraction
@@ -95,7 +95,7 @@ class Rule(ABC):
 
     def labels(self, classes: np.ndarray, chosen: np.ndarray) -> np.ndarray:
         """The labels that `decide` has chosen."""
-        return (with_label(classes, None) if (chosen == ABSTAIN).any() else classes)[chosen]
+        return decoded(classes, chosen)
 
     def loss(self, outputs: Outputs, truth: Truth, ties: Ties) -> np.ndarray:
         """Each item's probability of an error, which may be given as bools."""

@@ -95,6 +95,11 @@ def code_labels(labels: Any, *, keep_blank: bool = False) -> tuple[np.ndarray, n
     return codes.astype(code_type(len(classes))), classes
 
 
+def decoded(classes: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """The labels that the codes stand for, with None for a missing one."""
+    return (with_label(classes, None) if (codes == ABSTAIN).any() else classes)[codes]
+
+
 def with_label(classes: np.ndarray, label: Any) -> np.ndarray:
     """The classes and one more, in their own type if that can hold it unchanged."""
     listed = classes.tolist()

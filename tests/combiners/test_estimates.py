@@ -104,3 +104,8 @@ def test_bad_input_is_named(call, message):
 
 def test_softmax_of_scores_whose_gap_overflows_gives_no_warning():
     assert softmax([1e308, -1e308]).tolist() == [1, 0]
+
+
+def test_what_lies_under_a_mask_is_not_read():
+    with pytest.raises(ValueError, match="masked"):
+        softmax(np.ma.array([1.0, 5.0], mask=[False, True]))

@@ -369,3 +369,17 @@ def test_an_empty_text_may_be_a_class():
     y = np.where(Y == "setosa", "", Y)
     for combiner in ("vote", "naive_bayes"):
         assert FusionClassifier(MEMBERS, combiner).fit(X, y).predict(X[:1]).tolist() == [""]
+
+
+def test_a_member_that_refuses_abstains_in_training_too():
+    X, y = np.zeros((10, 1)), np.arange(10) % 2
+    divided = [DummyClassifier(strategy="constant", constant=label) for label in (0, 1)]
+    refusing = FusionClassifier(divided, fe.ThresholdVote(1))
+    fitted = FusionClassifier([refusing], "naive_bayes").fit(X, y)
+    assert fitted.combiner_.matrices_.tolist() == [[[0.5, 0.5], [0.5, 0.5]]]
+    assert FusionClassifier(divided, refusing).fit(X, y).predict(X[:1]).tolist() == [None]
+
+
+def test_predictions_in_place_of_members_are_refused():
+    with pytest.raises(fe.Refusal, match="must be classifiers"):
+        FusionClassifier([np.zeros(4), np.ones(4)]).fit(np.eye(4), [0, 1, 0, 1])

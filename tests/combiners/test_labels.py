@@ -147,3 +147,8 @@ def test_it_is_a_dictionary_of_patterns_at_any_size(L):
 def test_only_the_cells_seen_are_stored():
     votes = np.random.default_rng(0).integers(26, size=(100, 50))
     assert len(pickle.dumps(BKSCombiner(classes=range(26)).fit(votes, votes[:, 0]))) < 20_000
+
+
+def test_probabilities_are_not_taken_for_votes_that_abstain():
+    with pytest.raises(ValueError, match=r"continuous value 0\.1"):
+        NaiveBayesCombiner().fit([[0.9, 0.8], [0.1, 0.2], [1, 1], [0, 0]], [1, 0, 1, 0])
