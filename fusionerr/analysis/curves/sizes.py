@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections.abc import Callable
 from functools import cache, cached_property, partial
 from itertools import pairwise
+from operator import call
 from typing import Any
 
 import numpy as np
@@ -37,13 +38,8 @@ class Curves:
         self._vote_is_majority &= not tally.has_split_truths
         #: Gives the fit behind the forecast and the model.
         self.difficulty = cache(partial(Difficulty, tally))
-        self._known: dict[Any, Any] = {}
-
-    def _once(self, find: Callable[..., Any], *arguments: Any) -> Any:
-        """What `find` returns, which is kept."""
-        if (key := (find.__name__, *arguments)) not in self._known:
-            self._known[key] = find(*arguments)
-        return self._known[key]
+        #: Calls a function with some arguments, and keeps what it returns.
+        self._once: Callable[..., Any] = cache(call)
 
     def measured(self, L: int, rule: str = "vote") -> Interval:
         """The mean error of all sub-ensembles of L votes."""

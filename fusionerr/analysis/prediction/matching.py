@@ -50,7 +50,7 @@ def with_shared_outputs(pilot: Ensemble, new: Ensemble) -> Ensemble:
         pilot = replace(pilot, profiles=None)
     if pilot.scores is None or new.scores is None:
         return replace(pilot, scores=None)
-    known, found = (each.scores[each.votes != ABSTAIN] for each in (pilot, new))
+    known, found = pilot.scores[pilot.votes != ABSTAIN], new.scores[new.votes != ABSTAIN]
     if not (len(known) and len(found)):
         return pilot
     middle = np.median(found)
@@ -116,8 +116,8 @@ def recoded(new: Ensemble, pilot: Ensemble) -> Ensemble:
     if tuple(labels) != new.labels:
         votes = recode(new.votes, [*codes[len(pilot.labels) :], ABSTAIN])
         new = replace(new, labels=tuple(labels), votes=votes)
-    codes, members = coded(pilot.members + new.members)
-    codes, members = codes[len(pilot.members) :], tuple(members)
+    codes, names = coded(pilot.members + new.members)
+    codes, members = codes[len(pilot.members) :], tuple(names)
     if not pilot.named or new.members == pilot.members:
         return new
     if new.complete and len(new.members) == len(members) == len(pilot.members):
@@ -191,11 +191,12 @@ def _with_gaps(pilot: Ensemble, new: Ensemble) -> View:
     They take the place of votes by those members whose share of the votes has fallen.
     """
     known, rng = len(pilot.members), np.random.default_rng(1)
-    # In two tables of the same members, one's fewer blanks do not make up for another's more.
-    are_tables = pilot.named and pilot.complete and new.complete and new.members == pilot.members
-    groups = known if are_tables and new.blanks else 1
-    was, now = ((each.votes == ABSTAIN).reshape(-1, groups).mean(axis=0) for each in (pilot, new))
-    blank = np.maximum(now - was, 0).mean()
+    blank = max(new.blanks / len(new.votes) - pilot.blanks / len(pilot.votes), 0)
+    are_tables = pilot.named and pilot.complete and new.complete and pilot.members == new.members
+    if are_tables and new.blanks:
+        # One member's fewer blanks do not make up for another's more.
+        was, now = ((each.table == ABSTAIN).mean(axis=0) for each in (pilot, new))
+        blank = np.maximum(now - was, 0).mean()
     if not (blank or (pilot.named and len(new.members) > known)):
         return lambda items: items
     before, after = (

@@ -119,15 +119,18 @@ def _aligned(columns: Mapping[Any, Any]) -> tuple[Any, list[tuple[Any, Any]]]:
     An index that only numbers the rows goes by position, unless another holds the same numbers.
     """
     series = {name: values for name, values in columns.items() if hasattr(values, "iloc")}
-    first = next(filter(index_of, series.values()), None)
-    for name, each in series.items() if first is not None else ():
-        is_alike = {*each.index} == {*first.index}
-        if is_alike and index_of(each) and each.index.is_unique:
+    first: Any = next(filter(index_of, series.values()), None)
+
+    def differs(each: Any) -> bool:
+        return first is not None and not each.index.equals(first.index)
+
+    for name, each in [pair for pair in series.items() if differs(pair[1])]:
+        is_alike, is_own = {*each.index} == {*first.index}, index_of(each)
+        if is_alike and is_own and each.index.is_unique:
             series[name] = each.loc[first.index]
-        if is_alike or index_of(each):
+        if is_alike or is_own:
             _check_index(first, {f"column {quoted(name)}": series[name]})
-    is_shared = all(map(index_of, series.values()))
-    return first if is_shared else None, [*{**columns, **series}.items()]
+    return None if any(map(differs, series.values())) else first, [*{**columns, **series}.items()]
 
 
 def index_of(values: Any) -> Column | None:
@@ -140,7 +143,7 @@ def _levels(frame: Any, cells: dict[str, Any]) -> dict[Any, Column]:
     levels = {}
     if hasattr(frame, "iloc"):
         index = frame.index
-        if index.dtype.kind != "i" or index.name or not np.array_equal(index, range(len(index))):
+        if index.dtype.kind != "i" or index.name or (index != np.arange(len(index))).any():
             for j, name in enumerate(index.names):
                 level = index.get_level_values(j)
                 levels[name or j] = Column.of(level if is_label(level[0]) else level.map(str))
