@@ -18,6 +18,7 @@ from fusionerr.models.parametric import Parametric
 from fusionerr.rules.base import Rule
 from fusionerr.rules.labels import Single, ThresholdVote
 from fusionerr.rules.stopping import StoppingRule
+from fusionerr.symbolic.core.cancellation import without_cancellation
 from fusionerr.symbolic.remainder import Remainder
 
 any_pair = partial(register, Rule, under=Model, marginal=True)
@@ -68,4 +69,5 @@ def _most_inside(of: Quantity, rule: Rule, model: Parametric) -> int:
 
 @register(Rule, under=Parametric, of=get_args(Quantity), most=_most_inside)
 def with_values(model: Parametric, of: Quantity, rule: Rule, ties: Ties) -> Expr:
-    return model.expression(lambda inner: formula_of(of, rule, inner, ties))
+    """A user's expression may cancel in floats, as 1 - p does where p = 1 / (1 + exp(-a))."""
+    return model.expression(lambda inner: without_cancellation(formula_of(of, rule, inner, ties)))

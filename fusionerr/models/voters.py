@@ -13,6 +13,7 @@ from fusionerr.exceptions import spelled
 from fusionerr.models.base import IID, Sample, Source
 from fusionerr.models.correlation import SharedAccuracy
 from fusionerr.models.evidence import Evidence
+from fusionerr.symbolic.core.cancellation import CheckedSum
 
 # Past the log-odds of any uniform number that is drawn.
 _CERTAIN = 800.0
@@ -49,7 +50,8 @@ class Voters(IID):
 
     @property
     def wrong(self) -> Expr:
-        return 1 - self.p
+        # A number such as 1 / (1 + exp(-40)) is 1 in floats.
+        return CheckedSum(1 - self.p) if self.p.is_number else 1 - self.p
 
     def evidence(self) -> Evidence:
         return Evidence.even(2, np.full(self.L, self.p, dtype=object))

@@ -286,7 +286,7 @@ def _orders(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Even steps and scales with their order, and finer steps next to an end where it is 0."""
     grid = np.linspace(low, high, _STEPS)
-    if 0 < 100 * low < high:
+    if high > 100 * (low if low > 0 else 1):
         grid = np.union1d(grid, _SCALES.clip(low, high))
     order = order_at(grid)
     for _ in range(2 * order.any()):

@@ -224,3 +224,13 @@ def test_a_crossover_in_the_size_starts_at_k():
     model = fe.Detectors(0.9, 0.6)
     found = (fe.crossover(fe.KOutOfN(4), "vote", model, between=(low, 30)) for low in (1, 4))
     assert len({*found}) == 1
+
+
+def test_an_accuracy_that_rounds_to_1_keeps_its_error():
+    a, L = sympy.Symbol("a"), fe.symbols.L
+    logistic = 1 / (1 + sympy.exp(-a))
+    assert fe.log_error("single", fe.Voters(logistic.subs(a, 51), 3)) == pytest.approx(-51, 1e-12)
+    # The error is 1 / (1 + exp(L)), and log(1e30) is 69.08.
+    assert fe.required_size("single", fe.Voters(logistic.subs(a, L)), error=1e-30) == 70
+    even = fe.crossover("vote", "single", fe.Voters(logistic, 5), between=(-1000, 3000))
+    assert even == pytest.approx(0, abs=1e-12)
