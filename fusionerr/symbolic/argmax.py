@@ -176,7 +176,7 @@ class TableQuadrature(Quadrature):
         low, high, *corners = columns([*self.ends, *self.corners], bindings)
         for table, kink in self._kinks:
             corners += [*table.across(values(Tuple(kink)), bindings)[0].T]
-        body, centres = self.integrand(bindings), columns(self.centres, bindings)
+        body, centres = self.integrand(bindings), [*columns(self.centres, bindings)]
         sign, log = quadrature.integrate(body, low, high, corners, centres=centres)
         # Under a heavy tail, mass lies where a far class's own noise is 0, and x is coarse.
         for at in columns(self._modes, bindings):

@@ -89,10 +89,11 @@ def _smallest(curve: Curve, target: Any) -> int:
     floor = curve.error(curve.best())
     if curve.goes_on and curve.limit <= floor * (1 + TOLERANCE / 100):
         floor = curve.limit
-    if is_bound := curve.drift and curve.error(curve.sizes[-1]) - curve.drift < floor * (1 - 1e-6):
-        floor = curve.error(curve.sizes[-1]) - curve.drift
-    found = f"the floor is {'at least ' * bool(is_bound)}{floor:.6g}"
-    raise Unreachable(f"no number of members reaches {asked}: {found}", floor)
+    bound = curve.error(curve.sizes[-1]) - curve.drift if curve.drift else floor
+    is_bound = bound < floor * (1 - 1e-6)
+    floor = bound if is_bound else floor
+    stated = f"at least {floor:.6g}" if is_bound else f"{floor:.6g}"
+    raise Unreachable(f"no number of members reaches {asked}: the floor is {stated}", floor)
 
 
 def _best(curve: Curve) -> float:
