@@ -28,7 +28,7 @@ from fusionerr.combiners.ties import Ranking, draw_uniforms
 from fusionerr.exceptions import BadType, BadValue
 from fusionerr.rules.base import Rule
 from fusionerr.rules.catalog import as_rule
-from fusionerr.rules.coding import ABSTAIN, decoded
+from fusionerr.rules.coding import decoded
 from fusionerr.rules.labels import LabelRule, Single
 from fusionerr.rules.outputs import Labels, Profiles, as_profiles
 from fusionerr.rules.winners import Scores
@@ -70,8 +70,7 @@ class RuleStage(Stage):
             return self.classes[Ranking(self._scores(outputs, X), X, self.salt).winners()]
         uniforms = draw_uniforms(X, np.arange(len(outputs)), self.salt)
         chosen = self.combiner.decide(Labels(outputs, len(self.classes)), uniforms)
-        refuses = (chosen == ABSTAIN).any()
-        return self.combiner.labels(self.classes, chosen) if refuses else self.classes[chosen]
+        return decoded(self.classes, chosen, self.combiner.reject)
 
     def predict_proba(self, outputs: np.ndarray, X: Any) -> Floats:
         return Ranking(self._scores(outputs, X), X, self.salt).probabilities()

@@ -16,7 +16,7 @@ from fusionerr.arguments.parameters import refuse_unless_each
 from fusionerr.arguments.ties import Ties
 from fusionerr.display.style import INDIGO, Look
 from fusionerr.exceptions import BadValue, spelled
-from fusionerr.rules.coding import ABSTAIN, decoded
+from fusionerr.rules.coding import ABSTAIN
 from fusionerr.rules.outputs import Outputs, Truth, TwoClasses, of_truth
 from fusionerr.rules.winners import Scores, count_true, loss, pick
 from fusionerr.special.core.fractions import as_fraction
@@ -45,6 +45,8 @@ class Rule(ABC):
     approximate: ClassVar[bool] = False
     #: Whether an item may be left without a label.
     may_refuse: ClassVar[bool] = True
+    #: What such an item gets in place of one.
+    reject: Any = None
     #: Whether its error follows one curve over odd and even sizes.
     smooth: ClassVar[bool] = False
     #: Whether it reads a score for each vote.
@@ -92,10 +94,6 @@ class Rule(ABC):
         if self.may_refuse:
             chosen[~first.any(axis=1)] = ABSTAIN
         return outputs.unless_blank(chosen)
-
-    def labels(self, classes: np.ndarray, chosen: np.ndarray) -> np.ndarray:
-        """The labels that `decide` has chosen."""
-        return decoded(classes, chosen)
 
     def loss(self, outputs: Outputs, truth: Truth, ties: Ties) -> np.ndarray:
         """Each item's probability of an error, which may be given as bools."""

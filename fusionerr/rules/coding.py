@@ -95,19 +95,17 @@ def code_labels(labels: Any, *, keep_blank: bool = False) -> tuple[np.ndarray, n
     return codes.astype(code_type(len(classes))), classes
 
 
-def decoded(classes: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    """The labels that the codes stand for, with None for a missing one."""
-    return (with_label(classes, None) if (codes == ABSTAIN).any() else classes)[codes]
-
-
-def with_label(classes: np.ndarray, label: Any) -> np.ndarray:
-    """The classes and one more, in their own type if that can hold it unchanged."""
+def decoded(classes: np.ndarray, codes: np.ndarray, missing: Any = None) -> np.ndarray:
+    """The codes' labels, with `missing` for -1: in the classes' type if that holds it unchanged."""
+    if not (codes == ABSTAIN).any():
+        return classes[codes]
     listed = classes.tolist()
-    if listed and type(listed[0]) is type(_native(label)) and classes.dtype.kind in "biufUS":
-        joined = np.append(classes, label)
+    if listed and type(listed[0]) is type(_native(missing)) and classes.dtype.kind in "biufUS":
+        joined = np.append(classes, missing)
         if joined.dtype.kind == classes.dtype.kind or joined.dtype.kind == "i":
-            return joined
-    return np.fromiter([*(classes if classes.dtype.kind in "mM" else listed), label], dtype=object)
+            return joined[codes]
+    labels = [*(classes if classes.dtype.kind in "mM" else listed), missing]
+    return np.fromiter(labels, dtype=object)[codes]
 
 
 def code_type(classes: int) -> np.dtype:

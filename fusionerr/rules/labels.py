@@ -23,7 +23,7 @@ from fusionerr.arguments.ties import Ties
 from fusionerr.display.style import GREY, INDIGO, INK, OLIVE, ORANGE, PINK, SKY, WINE, Look
 from fusionerr.exceptions import BadType, BadValue, spelled
 from fusionerr.rules.base import OptionalWeights, Rule, intended
-from fusionerr.rules.coding import ABSTAIN, with_label
+from fusionerr.rules.coding import ABSTAIN
 from fusionerr.rules.outputs import Outputs, Profiles, Truth, TwoClasses, of_truth, tally
 from fusionerr.rules.winners import Scores, count_true, loss, pick, winners
 from fusionerr.special.core.arithmetic import objects
@@ -387,6 +387,3 @@ class ThresholdVote(CountingRule):
         first = winners(totals, terms=quorum)
         # Members that split their votes leave totals that are whole only up to rounding.
         return first & (count_true(first, -1) == 1)[..., None] & (totals >= quorum - 1e-9)
-
-    def labels(self, classes: np.ndarray, chosen: np.ndarray) -> np.ndarray:
-        return with_label(classes, self.reject)[chosen]

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from fusionerr.exceptions import BadValue
 from fusionerr.rules.base import Rule
 from fusionerr.rules.catalog import RuleLike, as_rule
-from fusionerr.rules.coding import ABSTAIN, as_array, check_wide, code_labels, shortlist
+from fusionerr.rules.coding import ABSTAIN, as_array, check_wide, code_labels, decoded, shortlist
 from fusionerr.rules.labels import LabelRule
 from fusionerr.rules.outputs import Labels, Outputs, Profiles, as_profiles, blocks, check_labels
 from fusionerr.rules.scores import ScoredLabels, ScoreRule, as_scores
@@ -85,7 +85,7 @@ def fuse(
             voter = (block == found[:, None]).argmax(axis=1)
             found = np.where(found == ABSTAIN, ABSTAIN, outputs[at][np.arange(len(found)), voter])
         chosen[at] = found
-    return rule.labels(classes, chosen)
+    return decoded(classes, chosen, rule.reject)
 
 
 def _read(
