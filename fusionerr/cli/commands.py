@@ -5,7 +5,6 @@ The exit status is 0, 1 where a verification disagrees, 2 for a refusal, and 70 
 
 import ast
 import io
-import os
 import sys
 import traceback
 import warnings
@@ -118,7 +117,6 @@ class Commands(TyperGroup):
             sys.stdout.flush()
         except BrokenPipeError:
             # `| head` has seen enough. Typer would exit with 1.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             return 0
         return status
 
