@@ -170,6 +170,8 @@ def parametric(model: Model) -> Model:
 def following(model: Model) -> Model:
     """The model with its own numbers in any list or distribution that is a function of them."""
     check_model(model)
+    if "_expressions" in model.__dict__ and (leading := _too_near_one(model)):
+        return parametric(model.replace(**dict.fromkeys(leading))).replace(**leading)
     if not model._data_names or id(model) in _without_symbols or isinstance(model, Parametric):
         return model
     if not (values := {name: model.parameters.get(name) for name in names_in(model)}):
@@ -178,6 +180,16 @@ def following(model: Model) -> Model:
         return parametric(model)
     single = {n: v for n, v in values.items() if is_numeric(v) and not isinstance(v, np.ndarray)}
     return bound(model, single) if single else model
+
+
+def _too_near_one(model: Model) -> dict[str, np.ndarray]:
+    """The arrays that others follow, if floats have lost those others' distance from 1."""
+    followers, arrays = vars(model)["_expressions"], model.arrays
+    shares = (
+        arrays[n] for n in followers.keys() & arrays if model.checks[n] is allowed.probability
+    )
+    is_lost = any(np.any(share > 0.9999) for share in shares)
+    return {name: values for name, values in arrays.items() if is_lost and name not in followers}
 
 
 def names_in(value: Any) -> set[str]:

@@ -234,3 +234,8 @@ def test_an_accuracy_that_rounds_to_1_keeps_its_error():
     assert fe.required_size("single", fe.Voters(logistic.subs(a, L)), error=1e-30) == 70
     even = fe.crossover("vote", "single", fe.Voters(logistic, 5), between=(-1000, 3000))
     assert even == pytest.approx(0, abs=1e-12)
+
+
+def test_an_accuracy_that_follows_an_array_of_sizes_keeps_its_error():
+    model = fe.Voters(1 - sympy.exp(-L), [3, 31, 51])
+    assert fe.log_error("single", model) == near([-3, -31, -51])
