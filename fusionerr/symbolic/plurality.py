@@ -16,7 +16,7 @@ from fusionerr.special.core.arithmetic import Arithmetic, floats, objects
 from fusionerr.special.core.fractions import as_fractions, from_mpf
 from fusionerr.special.plurality import PrecisePlurality, log_plurality
 from fusionerr.symbolic.core.atoms import Numbers
-from fusionerr.symbolic.core.bindings import Bindings, cached
+from fusionerr.symbolic.core.bindings import Bindings
 from fusionerr.symbolic.core.compiler import precise, values
 from fusionerr.symbolic.core.complement import complement
 from fusionerr.symbolic.core.integrands import Functional
@@ -48,7 +48,7 @@ class Ending(OutcomeSum):
 
     def count(self, arithmetic: Arithmetic) -> tuple[Any, Any]:
         vote, word = self.args
-        masses = _in_floats(vote) if arithmetic is floats else vote.masses(arithmetic).endings()
+        masses = vote.masses(arithmetic).endings()
         others = dict(zip(_ENDINGS, masses, strict=True))
         return others.pop(word.payload), sum(others.values())
 
@@ -59,11 +59,6 @@ class Ending(OutcomeSum):
         """Good down to 1e-280. The wider arithmetics that reach lower take far fewer members."""
         masses = np.array(self.count(floats), dtype=float)
         return (masses / masses.sum()).tolist()
-
-
-@cached
-def _in_floats(vote: Any) -> tuple[Any, Any, Any]:
-    return vote.masses(floats).endings()
 
 
 class Multinomial(OutcomeSum):
