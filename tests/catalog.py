@@ -14,7 +14,7 @@ import docs.recipes.rule  # noqa: F401
 import fusionerr as fe
 import tests.strangers  # noqa: F401
 from fusionerr.arguments.names import named_subclasses
-from fusionerr.models.catalog import named_models
+from fusionerr.cli.models import named_models
 from fusionerr.models.wrapper import Wrapper
 from fusionerr.rules.catalog import as_rule
 from tests.model_examples import examples_of

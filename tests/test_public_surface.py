@@ -16,8 +16,8 @@ from typer.testing import CliRunner
 import fusionerr as fe
 from fusionerr.cli import app
 from fusionerr.cli.commands import loaded
+from fusionerr.cli.models import named_models
 from fusionerr.models.base import Model
-from fusionerr.models.catalog import named_models
 from fusionerr.rules.base import Rule
 from fusionerr.rules.catalog import named_rules
 

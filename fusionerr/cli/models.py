@@ -7,16 +7,20 @@ A model may also be JSON: an object with its `name`, and its arguments as Python
 
 import dataclasses
 import inspect
+import pkgutil
 import re
+from functools import cache
+from importlib import import_module
 from typing import Any
 
 import typer
 
+from fusionerr import models
+from fusionerr.arguments.names import is_ours, named_subclasses
 from fusionerr.cli.options import option
 from fusionerr.cli.values import data, distribution, entry, unknown, with_entries
 from fusionerr.exceptions import BadValue
 from fusionerr.models.base import Model
-from fusionerr.models.catalog import named_models
 from fusionerr.models.clipped import Clipped
 
 PANEL = "The model"
@@ -46,6 +50,14 @@ _HELP = {
 }
 _LISTS = ("accuracies", "shares", "matrices", "priors", "table", "sigmas", "biases")
 _READERS = {"distribution": distribution} | dict.fromkeys(_LISTS, data)
+
+
+@cache
+def named_models() -> dict[str, type[Model]]:
+    """Our model classes by name, found by looking through their package."""
+    for module in pkgutil.walk_packages(models.__path__, f"{models.__name__}."):
+        import_module(module.name)
+    return {name: cls for name, cls in sorted(named_subclasses(Model).items()) if is_ours(cls)}
 
 
 def nested_fields(cls: type[Model]) -> list[str]:

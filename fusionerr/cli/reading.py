@@ -1,27 +1,24 @@
 """The options that say how to read a file of votes, which `analyze` and `fuse` share."""
 
-import inspect
 import os
-from collections.abc import Callable, Iterable, Iterator
-from functools import wraps
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Any, NamedTuple
 
-import typer
-
+from fusionerr.cli.options import Command, option, sharing
 from fusionerr.cli.values import number
 from fusionerr.exceptions import BadValue
 
-# Each option's value as the help shows it, or None for a switch, and its help.
+# Each option's value as the help shows it, or nothing for a switch, and its help.
 _OPTIONS = {
     "truth": ("COLUMN_OR_FILE", "Where the true labels are."),
-    "no_truth": (None, "There is none: report agreement, and no error."),
+    "no_truth": ("", "There is none: report agreement, and no error."),
     "correct": ("PATH", "A grader's verdicts, in place of a truth."),
     "extract": ("HOW", "Find answers in text: boxed, number, choice, or a regex."),
     "missing": ("TEXT", "A label that abstains. Repeats."),
-    "exact": (None, "Compare answers as text, and merge no spellings."),
-    "normalize": (None, "Ignore case and punctuation, in the truths too."),
-    "math": (None, "Compare the answers of every item as mathematics."),
+    "exact": ("", "Compare answers as text, and merge no spellings."),
+    "normalize": ("", "Ignore case and punctuation, in the truths too."),
+    "math": ("", "Compare the answers of every item as mathematics."),
     "layout": ("wide|long", "A column for each member, or a row a vote."),
     "item": ("NAME", "The items' ids."),
     "member": ("NAME", "A long file's members."),
@@ -42,29 +39,20 @@ class Reading(NamedTuple):
     flags: list[str]
 
 
-def with_reading(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the `_OPTIONS`, in place of its last parameter, `reading`."""
-
-    @wraps(command)
-    def run(**given: Any) -> None:
-        typed = {name: given.pop(name) for name in _OPTIONS}
-        command(**given, reading=Reading(_keywords(**typed), [*_flags(typed)]))
-
-    *own, _ = inspect.signature(command).parameters.values()
-    run.__signature__ = inspect.Signature([*own, *map(_parameter, _OPTIONS)])  # type: ignore[attr-defined]
-    return run
+def with_reading(command: Command) -> Command:
+    """Give a command the `_OPTIONS`, in place of its parameter `reading`."""
+    options = {name: _declared(name, *usage) for name, usage in _OPTIONS.items()}
+    return sharing(command, "reading", options, lambda **t: Reading(_keywords(**t), [*_flags(t)]))
 
 
 def _flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def _parameter(name: str) -> inspect.Parameter:
-    (metavar, text), panel = _OPTIONS[name], "Reading the file"
-    option = typer.Option(_flag(name), metavar=metavar, help=text, rich_help_panel=panel)
-    value = bool if metavar is None else list[str] | None if name in _REPEATED else str | None
-    keyword, default = inspect.Parameter.KEYWORD_ONLY, None if metavar else False
-    return inspect.Parameter(name, keyword, default=default, annotation=Annotated[value, option])
+def _declared(name: str, value: str, about: str) -> tuple[Any, Any]:
+    kind = list[str] if name in _REPEATED else str if value else bool
+    usage, panel = f"{_flag(name)} {value}", "Reading the file"
+    return kind, option(usage, about, None if value else False, rich_help_panel=panel)
 
 
 def _flags(typed: dict[str, Any]) -> Iterator[str]:

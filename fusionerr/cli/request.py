@@ -2,15 +2,13 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
-from functools import wraps
-from inspect import Parameter, Signature, signature
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fusionerr.arguments.ties import Ties
 from fusionerr.cli.models import PANEL, model_options, read_model
-from fusionerr.cli.options import TIES, option
+from fusionerr.cli.options import TIES, Command, option, sharing
 from fusionerr.cli.output import Record, as_given, say
 from fusionerr.cli.rules import read_rules
 from fusionerr.cli.values import combinations, entry, numbers
@@ -100,26 +98,14 @@ def described(model: Model) -> Record:
     return as_given(**model.parameters | {"L": model.L, "given": truth})
 
 
-def takes_model(command: Callable[..., None], required: bool = True) -> Callable[..., None]:
-    """Put MODEL and the options of a `Request` in place of a command's first parameter."""
-    texts = model_options(... if required else None)
-    shared = {name: (str, declared) for name, declared in texts.items()} | _OPTIONS
-
-    @wraps(command)
-    def run(**given: Any) -> None:
-        typed = {name: value for name in shared if (value := given.pop(name)) is not None}
-        command(_request(**typed), **given)
-
-    first = [
-        Parameter(name, Parameter.POSITIONAL_OR_KEYWORD, default=declared, annotation=kind)
-        for name, (kind, declared) in shared.items()
-    ]
-    _, *own = signature(command).parameters.values()
-    run.__signature__ = Signature([*first, *own])  # type: ignore[attr-defined]
-    return run
+def takes_model(command: Command, required: bool = True) -> Command:
+    """Put MODEL and the options of a `Request` in place of a command's parameter `request`."""
+    texts = {name: (str, each) for name, each in model_options(... if required else None).items()}
+    return sharing(command, "request", texts | _OPTIONS, _request)
 
 
-def _request(ties: Ties, name: str | None = None, rule: Any = (), **typed: Any) -> Request:
+def _request(ties: Ties, name: str | None, rule: Any, **options: Any) -> Request:
+    typed = {key: value for key, value in options.items() if value is not None}
     if name is None and typed:
         raise BadValue(f"--{min(typed)} needs a MODEL, such as normal")
     clipped, truth = typed.pop("clipped", False), typed.pop("given", None)
@@ -128,4 +114,4 @@ def _request(ties: Ties, name: str | None = None, rule: Any = (), **typed: Any) 
         raise BadValue(f"--clipped needs a model with soft outputs, such as normal, got {name}")
     typed = {key: typed[key] for key in model.parameters if key in typed}
     model = on_class(Clipped(model) if clipped else model, truth)
-    return Request(name, model, typed, read_rules(rule), ties)
+    return Request(name, model, typed, read_rules(rule or ()), ties)

@@ -110,12 +110,9 @@ def held_out(
     member: Any, X: Any, y: np.ndarray, metadata: Metadata, folds: Any, read: Any, classes: Any
 ) -> np.ndarray:
     """What `read` gives on each fold's test rows, from a copy that was fitted on the others."""
-    return np.concatenate(
-        [
-            read(trained(member, X, y, metadata, train), view(member, X, test, train), classes)
-            for train, test in folds
-        ]
-    )
+    copies = (trained(member, X, y, metadata, train) for train, _ in folds)
+    views = (view(member, X, test, train) for train, test in folds)
+    return np.concatenate([read(*pair, classes) for pair in zip(copies, views, strict=True)])
 
 
 def view(member: Any, X: Any, rows: Any, fitted_on: Any) -> Any:

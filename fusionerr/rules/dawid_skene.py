@@ -4,12 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse
-from numpy.typing import NDArray
 
 from fusionerr.exceptions import BadValue
 from fusionerr.rules.winners import safe_log
-
-Floats = NDArray[np.float64]
+from fusionerr.special.core.arithmetic import Floats
 
 #: The most steps of EM.
 STEPS = 40

@@ -23,8 +23,8 @@ from benchmarks.accuracy.references.precision import right_to
 from benchmarks.accuracy.references.quadrature import integral
 from benchmarks.accuracy.references.sums import inverted_tail, irwin_hall
 from benchmarks.accuracy.score import Row
+from fusionerr.cli.models import named_models
 from fusionerr.formulas.resolve import size_limit
-from fusionerr.models.catalog import named_models
 from fusionerr.rules.catalog import as_rule, named_rules
 
 THREE_VOTERS = Case(

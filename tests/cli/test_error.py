@@ -8,8 +8,7 @@ from fractions import Fraction
 import pytest
 from scipy import stats
 
-from fusionerr.cli.models import nested_fields
-from fusionerr.models.catalog import named_models
+from fusionerr.cli.models import named_models, nested_fields
 
 
 def test_a_record_has_the_rule_the_parameters_and_the_error(records):

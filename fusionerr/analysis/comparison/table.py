@@ -111,10 +111,8 @@ class Comparison:
         return Selection([names[at] for at in best.members] or [*names], *best.interval)
 
     def _choice(self, way: Any) -> Losses:
-        losses, fitted = (
-            cross_validate(way, self.ensemble, self.fold, self.ties),
-            way(self.everything),
-        )
+        losses = cross_validate(way, self.ensemble, self.fold, self.ties)
+        fitted = way(self.everything)
         final = Losses(fitted(self.ensemble).losses(self.ties))
         return replace(losses, final=final, members=fitted.members)
 
