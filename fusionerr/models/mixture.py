@@ -141,6 +141,8 @@ class Mixture(Model):
     def replace(self, **values: Parameter) -> Self:
         self.require_parameters(values)
         other = self._changed("replace", values)
+        # A parameter that follows an array is an array too, and so needs a name.
+        vars(other)["_slots"] = _slots(other.models, True, self._slots)
         other.check()
         return other
 
@@ -243,13 +245,19 @@ def _size(models: list[Model], L: Parameter) -> tuple[Parameter, bool]:
     return next(iter(sizes.values()), None), any("L" not in model.parameters for model in models)
 
 
-def _slots(models: list[Model], fixed: bool) -> list[dict[str, str]]:
-    """L and what is left out go by their own names. So does an array, if that name is free."""
+def _slots(models: Sequence[Model], fixed: bool, known: Any = ()) -> list[dict[str, str]]:
+    """L and what is left out go by their own names. So does an array, if that name is free.
+
+    Any names that are `known` already stay, and are shared with nothing new.
+    """
+    slots = [dict(own) for own in known] or [{} for _ in models]
     owners: dict[str, Hashable] = {name: None for model in models for name in model.free}
-    slots: list[dict[str, str]] = [{} for _ in models]
-    for index, model in enumerate(models):
+    owners |= dict.fromkeys((ours for own in slots for ours in own.values()), object())
+    for index, (model, own) in enumerate(zip(models, slots, strict=True)):
         for name, value in model.parameters.items():
-            if value is None or isinstance(value, np.ndarray) or (name == "L" and not fixed):
-                shared = owners.setdefault(name, as_key(value)) == as_key(value)
-                slots[index][name] = name if shared else f"{name}_{index}"
+            is_open = value is None or isinstance(value, np.ndarray)
+            if name not in own and (is_open or (name == "L" and not fixed)):
+                own[name] = name
+                while owners.setdefault(own[name], key := as_key(value)) != key:
+                    own[name] += f"_{index}"
     return slots

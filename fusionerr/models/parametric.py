@@ -170,9 +170,12 @@ def parametric(model: Model) -> Model:
 def following(model: Model) -> Model:
     """The model with its own numbers in any list or distribution that is a function of them."""
     check_model(model)
-    if "_expressions" in model.__dict__ and (leading := _too_near_one(model)):
+    may_follow = model._data_names or "_expressions" in model.__dict__
+    if not may_follow or id(model) in _without_symbols or isinstance(model, Parametric):
+        return model
+    if leading := {n: v for n, v in model.arrays.items() if n in names_in(_near_one(model))}:
         return parametric(model.replace(**dict.fromkeys(leading))).replace(**leading)
-    if not model._data_names or id(model) in _without_symbols or isinstance(model, Parametric):
+    if not model._data_names:
         return model
     if not (values := {name: model.parameters.get(name) for name in names_in(model)}):
         _without_symbols[id(model)] = model
@@ -182,14 +185,13 @@ def following(model: Model) -> Model:
     return bound(model, single) if single else model
 
 
-def _too_near_one(model: Model) -> dict[str, np.ndarray]:
-    """The arrays that others follow, if floats have lost those others' distance from 1."""
-    followers, arrays = vars(model)["_expressions"], model.arrays
-    shares = (
-        arrays[n] for n in followers.keys() & arrays if model.checks[n] is allowed.probability
-    )
-    is_lost = any(np.any(share > 0.9999) for share in shares)
-    return {name: values for name, values in arrays.items() if is_lost and name not in followers}
+def _near_one(model: Any) -> list[Expr]:
+    """The probabilities that follow arrays, where floats have lost their distance from 1."""
+    own = vars(model).get("_expressions", {})
+    shares = (name for name in own if model.checks[name] is allowed.probability)
+    lost = [own[n] for n in shares if n in model.arrays and model.arrays[n].max(initial=0) > 0.9999]
+    parts = [model.model] if isinstance(model, Wrapper) else getattr(model, "models", ())
+    return [*lost, *itertools.chain(*map(_near_one, parts))]
 
 
 def names_in(value: Any) -> set[str]:

@@ -239,3 +239,36 @@ def test_an_accuracy_that_rounds_to_1_keeps_its_error():
 def test_an_accuracy_that_follows_an_array_of_sizes_keeps_its_error():
     model = fe.Voters(1 - sympy.exp(-L), [3, 31, 51])
     assert fe.log_error("single", model) == near([-3, -31, -51])
+
+
+def test_a_component_follows_an_array_of_sizes():
+    mixture = fe.Mixture([fe.Voters(0.6 + 1 / (L + 3)), fe.Voters()])
+    sizes = np.array([3, 5, 9])
+    errors = [stats.binom.cdf(sizes // 2, sizes, each) for each in (0.6 + 1 / (sizes + 3), 0.9)]
+    model = mixture.replace(p=0.9).replace(L=sizes)
+    assert fe.error("vote", model) == near(np.mean(errors, axis=0))
+    assert fe.error("vote", model.replace(L=5)) == near(np.mean(errors, axis=0)[1])
+    assert fe.error("vote", fe.Mixture([mixture]).replace(p=0.9, L=sizes)) == near(sum(errors) / 2)
+
+
+@pytest.mark.parametrize(
+    "around",
+    [
+        lambda model: fe.Mixture([model, model]),
+        lambda model: fe.Scored(model, right=stats.norm(1), wrong=stats.norm()),
+    ],
+)
+def test_an_inner_accuracy_that_follows_an_array_keeps_its_error(around):
+    voters, sizes = fe.Voters(1 - sympy.exp(-L)), [3, 31, 51]
+    for model in around(voters).replace(L=sizes), around(voters.replace(L=sizes)):
+        assert fe.log_error("single", model) == near([-3, -31, -51])
+
+
+def test_the_arrays_of_nested_mixtures_stay_apart():
+    first, second, third = np.array([[0.6, 0.7], [0.8, 0.9], [0.55, 0.95]])
+    alone = fe.Voters(first, 3)
+    inner = fe.Mixture([fe.Voters(second, 3), fe.Voters(L=3)])
+    model = fe.Mixture([alone, inner]).replace(p=0.5)
+    assert fe.accuracy("single", model) == near(first / 2 + second / 4 + 0.5 / 4)
+    model = fe.Mixture([fe.Mixture([fe.Voters(third, 3), fe.Voters(second, 3)]), alone])
+    assert fe.accuracy("single", model) == near(first / 2 + second / 4 + third / 4)
