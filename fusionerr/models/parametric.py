@@ -173,7 +173,8 @@ def following(model: Model) -> Model:
     may_follow = model._data_names or "_expressions" in model.__dict__
     if not may_follow or id(model) in _without_symbols or isinstance(model, Parametric):
         return model
-    if leading := {n: v for n, v in model.arrays.items() if n in names_in(_near_one(model))}:
+    followed = names_in(_near_one(model)) if model.arrays else ()
+    if leading := {name: values for name, values in model.arrays.items() if name in followed}:
         return parametric(model.replace(**dict.fromkeys(leading))).replace(**leading)
     if not model._data_names:
         return model
